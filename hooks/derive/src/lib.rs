@@ -1,0 +1,1 @@
+//! Macros for Embee's Rust test hook.

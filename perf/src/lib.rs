@@ -1,0 +1,1 @@
+//! Scope-scaling runs and their plots.

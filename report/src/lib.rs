@@ -1,0 +1,1 @@
+//! Embee's reports: text, JSON, JUnit, SARIF and HTML.

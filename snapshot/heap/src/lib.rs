@@ -1,0 +1,1 @@
+//! A program's objects, and the files that hold them.

@@ -1,0 +1,1 @@
+//! Turns a program's objects into a state of a specification.

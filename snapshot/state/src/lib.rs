@@ -1,0 +1,15 @@
+//! Atoms, relations and states, as Embee's engines read them.
+//!
+//! A state may break any declaration of its specification, so nothing here is taken from one.
+
+mod evaluator;
+mod relation;
+mod state;
+mod universe;
+mod value;
+
+pub use evaluator::{Answer, Binding, Deadline, Evaluator, Stop};
+pub use relation::{Layout, Relation};
+pub use state::{Integers, Part, State, Trace};
+pub use universe::{AtomNames, Strings, Universe};
+pub use value::{Atom, Unpacked, Value};

@@ -1,0 +1,172 @@
+//! Sets of tuples, stored by column where their shape allows it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Atom, Value};
+
+/// A finite set of tuples, in ascending order. Cloning shares the storage.
+#[derive(Clone, Debug)]
+pub struct Relation {
+    arity: usize,
+    len: usize,
+    layout: Arc<Layout>,
+}
+
+/// Any relation may come in any layout that fits it.
+#[derive(Debug)]
+pub enum Layout {
+    /// A set of consecutive atoms.
+    Range(Range<Atom>),
+    /// Pairs of the atom `first + i` and `values[i]`, unless that is [`Value::EMPTY`].
+    Column { first: Atom, values: Vec<Value> },
+    /// The atom `first + i` owns rows `offsets[i]..offsets[i + 1]`, which are sorted and distinct.
+    /// A row is the rest of a tuple: `arity - 1` cells.
+    Rows { first: Atom, offsets: Vec<u32>, cells: Vec<Value> },
+    /// Whole tuples, sorted and distinct.
+    Tuples(Vec<Value>),
+}
+
+impl Relation {
+    /// The layout must keep the invariants that its variant states.
+    pub fn new(arity: usize, layout: Layout) -> Self {
+        let len = match &layout {
+            Layout::Range(atoms) => atoms.len(),
+            Layout::Column { values, .. } => values.iter().filter(|value| !value.is_empty()).count(),
+            Layout::Rows { cells, .. } => cells.len() / (arity - 1),
+            Layout::Tuples(cells) => cells.len() / arity,
+        };
+        Self { arity, len, layout: Arc::new(layout) }
+    }
+
+    pub fn empty(arity: usize) -> Self {
+        Self::new(arity, Layout::Tuples(Vec::new()))
+    }
+
+    pub fn singleton(value: Value) -> Self {
+        Self::new(1, Layout::Tuples(vec![value]))
+    }
+
+    pub fn range(atoms: Range<Atom>) -> Self {
+        Self::new(1, Layout::Range(atoms))
+    }
+
+    /// From tuples laid end to end, in any order and with repeats.
+    pub fn from_cells(arity: usize, mut cells: Vec<Value>) -> Self {
+        if arity == 1 {
+            cells.sort_unstable();
+            cells.dedup();
+        } else if !cells.chunks_exact(arity).is_sorted_by(|a, b| a < b) {
+            let mut tuples: Vec<_> = cells.chunks_exact(arity).collect();
+            tuples.sort_unstable();
+            tuples.dedup();
+            cells = tuples.concat();
+        }
+        Self::new(arity, Layout::Tuples(cells))
+    }
+
+    pub fn from_tuples<T: AsRef<[Value]>>(arity: usize, tuples: impl IntoIterator<Item = T>) -> Self {
+        let mut cells = Vec::new();
+        for tuple in tuples {
+            cells.extend_from_slice(tuple.as_ref());
+        }
+        Self::from_cells(arity, cells)
+    }
+
+    pub fn arity(&self) -> usize {
+        self.arity
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Visits the tuples in ascending order, without allocating for each.
+    pub fn for_each(&self, mut visit: impl FnMut(&[Value])) {
+        match self.layout() {
+            Layout::Range(atoms) => atoms.clone().for_each(|atom| visit(&[Value::atom(atom)])),
+            Layout::Column { first, values } => {
+                for (atom, &value) in (*first..).zip(values).filter(|(_, value)| !value.is_empty()) {
+                    visit(&[Value::atom(atom), value]);
+                }
+            }
+            Layout::Rows { first, offsets, cells } => {
+                let width = self.arity - 1;
+                let mut tuple = vec![Value::EMPTY; self.arity];
+                for (atom, rows) in (*first..).zip(offsets.windows(2)) {
+                    tuple[0] = Value::atom(atom);
+                    for row in cells[rows[0] as usize * width..rows[1] as usize * width].chunks_exact(width) {
+                        tuple[1..].copy_from_slice(row);
+                        visit(&tuple);
+                    }
+                }
+            }
+            Layout::Tuples(cells) => cells.chunks_exact(self.arity).for_each(visit),
+        }
+    }
+
+    /// The tuples laid end to end, in ascending order. For a set, its members.
+    pub fn cells(&self) -> Vec<Value> {
+        let mut cells = Vec::with_capacity(self.len * self.arity);
+        self.for_each(|tuple| cells.extend_from_slice(tuple));
+        cells
+    }
+
+    pub fn tuples(&self) -> Vec<Vec<Value>> {
+        let mut tuples = Vec::with_capacity(self.len);
+        self.for_each(|tuple| tuples.push(tuple.to_vec()));
+        tuples
+    }
+
+    pub fn contains(&self, tuple: &[Value]) -> bool {
+        let Some((&head, rest)) = tuple.split_first() else { return false };
+        match self.layout() {
+            Layout::Range(atoms) => head.as_atom().is_some_and(|atom| atoms.contains(&atom)),
+            Layout::Column { first, values } => {
+                offset(head, *first).and_then(|index| values.get(index)) == rest.first()
+            }
+            Layout::Rows { first, offsets, cells } => {
+                let width = self.arity - 1;
+                let rows = offset(head, *first).and_then(|index| offsets.get(index..index + 2));
+                rows.is_some_and(|rows| {
+                    has_row(&cells[rows[0] as usize * width..rows[1] as usize * width], rest)
+                })
+            }
+            Layout::Tuples(cells) => has_row(cells, tuple),
+        }
+    }
+}
+
+impl PartialEq for Relation {
+    fn eq(&self, other: &Self) -> bool {
+        (self.arity, self.len) == (other.arity, other.len)
+            && (Arc::ptr_eq(&self.layout, &other.layout) || self.cells() == other.cells())
+    }
+}
+
+impl Eq for Relation {}
+
+fn offset(owner: Value, first: Atom) -> Option<usize> {
+    owner.as_atom()?.checked_sub(first).map(|index| index as usize)
+}
+
+fn has_row(sorted: &[Value], row: &[Value]) -> bool {
+    let (mut low, mut high) = (0, sorted.len() / row.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        match sorted[middle * row.len()..][..row.len()].cmp(row) {
+            std::cmp::Ordering::Less => low = middle + 1,
+            std::cmp::Ordering::Equal => return true,
+            std::cmp::Ordering::Greater => high = middle,
+        }
+    }
+    false
+}

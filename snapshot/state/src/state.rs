@@ -1,0 +1,106 @@
+//! A value for every signature and field of a specification.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use embee_spec::{FieldId, SigId, SigKind, Spec};
+
+use crate::{Relation, Universe};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Integers {
+    /// A program's: `Int` is infinite and nothing wraps.
+    Exact,
+    /// Alloy's: two's complement of this many bits, and `seq/Int` is `0..max_seq`.
+    Wrapping { bit_width: u32, max_seq: u32 },
+}
+
+/// A signature or a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    Sig(SigId),
+    Field(FieldId),
+}
+
+#[derive(Clone)]
+pub struct State {
+    pub universe: Arc<Universe>,
+    pub integers: Integers,
+    /// By [`SigId`]. A signature includes the atoms of its extensions.
+    pub sigs: Vec<Relation>,
+    /// By [`FieldId`].
+    pub fields: Vec<Relation>,
+    /// The set `String`: for a dump, the strings in its mapped fields and the specification's literals.
+    pub strings: Relation,
+    /// What the state leaves to be searched for. These are stored as empty, and only the SAT engine
+    /// may read them.
+    pub open: Vec<Part>,
+}
+
+impl State {
+    /// The state in which everything is empty.
+    pub fn empty(spec: &Spec, universe: Arc<Universe>, integers: Integers) -> Self {
+        Self {
+            universe,
+            integers,
+            sigs: vec![Relation::empty(1); spec.sigs.len()],
+            fields: spec.fields.iter().map(|field| Relation::empty(field.columns.len() + 1)).collect(),
+            strings: Relation::empty(1),
+            open: Vec::new(),
+        }
+    }
+
+    /// The most atoms in any one top-level signature.
+    pub fn scope(&self, spec: &Spec) -> usize {
+        let top_level = spec.sig_ids().filter(|&sig| spec[sig].kind == SigKind::TopLevel);
+        top_level.map(|sig| self[sig].len()).max().unwrap_or(0)
+    }
+}
+
+impl Index<SigId> for State {
+    type Output = Relation;
+
+    fn index(&self, sig: SigId) -> &Relation {
+        &self.sigs[sig.index()]
+    }
+}
+
+impl Index<FieldId> for State {
+    type Output = Relation;
+
+    fn index(&self, field: FieldId) -> &Relation {
+        &self.fields[field.index()]
+    }
+}
+
+impl Index<Part> for State {
+    type Output = Relation;
+
+    fn index(&self, part: Part) -> &Relation {
+        match part {
+            Part::Sig(sig) => &self[sig],
+            Part::Field(field) => &self[field],
+        }
+    }
+}
+
+/// States over one universe. After the last comes the one at `loop_start`, for ever.
+#[derive(Clone)]
+pub struct Trace {
+    /// Never empty.
+    pub states: Vec<State>,
+    pub loop_start: usize,
+}
+
+impl Trace {
+    pub fn at(&self, step: usize) -> &State {
+        let lap = self.states.len() - self.loop_start;
+        &self.states[step.checked_sub(self.loop_start).map_or(step, |past| self.loop_start + past % lap)]
+    }
+}
+
+impl From<State> for Trace {
+    fn from(state: State) -> Self {
+        Self { states: vec![state], loop_start: 0 }
+    }
+}

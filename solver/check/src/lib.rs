@@ -1,0 +1,1 @@
+//! Checks a state with an engine, and explains what fails.

@@ -1,0 +1,1 @@
+//! Method contracts, and the comparison of two runs.

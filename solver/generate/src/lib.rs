@@ -1,0 +1,1 @@
+//! Every conforming state once, up to renaming.

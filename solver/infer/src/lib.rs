@@ -1,0 +1,1 @@
+//! A first specification from dumps.

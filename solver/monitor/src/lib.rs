@@ -1,0 +1,1 @@
+//! Temporal properties of a run, checked step by step.

@@ -1,0 +1,1 @@
+//! From dumps to verdicts: reads, maps and checks them in order.

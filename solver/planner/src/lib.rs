@@ -1,0 +1,1 @@
+//! The planned evaluator: constraints as near-linear queries.

@@ -1,0 +1,1 @@
+//! The evaluator that follows Alloy's definitions.

@@ -1,0 +1,1 @@
+//! Relational formulas as Boolean circuits, and their solvers.

@@ -1,0 +1,1 @@
+//! Searches within a scope: commands, equivalence and induction.

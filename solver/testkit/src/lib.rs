@@ -1,0 +1,1 @@
+//! Random specifications and states for Embee's tests.

@@ -1,0 +1,92 @@
+//! Errors and warnings that point into a source file.
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use crate::{Sources, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub span: Span,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub message: String,
+    /// The first label is the place of the fault; the others give context.
+    pub labels: Vec<Label>,
+    pub help: Vec<String>,
+}
+
+impl Diagnostic {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, message: message.into(), labels: Vec::new(), help: Vec::new() }
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    #[must_use]
+    pub fn at(mut self, span: Span, text: impl Into<String>) -> Self {
+        self.labels.push(Label { span, text: text.into() });
+        self
+    }
+
+    #[must_use]
+    pub fn help(mut self, text: impl Into<String>) -> Self {
+        self.help.push(text.into());
+        self
+    }
+
+    /// The message with its source lines underlined, without a final newline.
+    pub fn render(&self, sources: &Sources, color: bool) -> String {
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let snippets = self.labels.iter().enumerate().map(|(index, label)| {
+            let file = sources.file(label.span.file);
+            let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+            let annotation = kind
+                .span(label.span.start as usize..label.span.end as usize)
+                .label((!label.text.is_empty()).then_some(label.text.as_str()));
+            Snippet::source(&file.text).path(&file.name).annotation(annotation)
+        });
+        let help = self.help.iter().map(|text| Level::HELP.message(text));
+        let group = level.primary_title(&self.message).elements(snippets).elements(help);
+        let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+        renderer.render(&[group])
+    }
+}
+
+/// Diagnostics with the sources that they point into.
+#[derive(Clone, Debug)]
+pub struct Diagnostics {
+    pub sources: Sources,
+    pub items: Vec<Diagnostic>,
+}
+
+impl Diagnostics {
+    pub fn render(&self, color: bool) -> String {
+        let rendered: Vec<_> = self.items.iter().map(|item| item.render(&self.sources, color)).collect();
+        rendered.join("\n\n")
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}
+
+impl std::error::Error for Diagnostics {}
