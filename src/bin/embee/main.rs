@@ -1,1 +1,61 @@
-fn main() {}
+//! The `embee` command.
+
+mod commands;
+mod exit;
+mod interrupt;
+mod options;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing::Level;
+
+use crate::commands::Command;
+use crate::exit::Exit;
+
+/// Checks the states of a running program against an Alloy specification.
+#[derive(Parser)]
+#[command(name = "embee", version, max_term_width = 110, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Say more on standard error: -v adds plans, -vv the log
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  embee check list.als dumps/
+  embee run list.als --break List.add -- java -cp out List
+  embee infer dumps/ > list.als
+
+Exit status:
+  0  every state conforms       2  bad input or usage
+  1  a violation was found      3  no violation, but something stayed undecided";
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_log(cli.verbose);
+    interrupt::install();
+    let exit = cli.command.run().unwrap_or_else(|failure| {
+        failure.print();
+        Exit::BadInput
+    });
+    interrupt::wait_if_interrupted();
+    ExitCode::from(exit as u8)
+}
+
+fn start_log(verbosity: u8) {
+    let level = match verbosity {
+        0 => return,
+        1 => Level::INFO,
+        2 => Level::DEBUG,
+        _ => Level::TRACE,
+    };
+    let log = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
+    log.without_time().with_target(false).with_level(false).log_internal_errors(false).init();
+}

@@ -1,0 +1,13 @@
+//! `embee merge`.
+
+use crate::exit::{Exit, Failure};
+
+/// Not built yet
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Failure> {
+        Err(Failure::new("`embee merge` is not built yet"))
+    }
+}

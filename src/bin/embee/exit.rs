@@ -1,0 +1,54 @@
+//! How a command ends.
+
+use std::fmt::Display;
+
+use embee_check::Verdict;
+use embee_spec::{Diagnostic, Diagnostics, Sources};
+
+use crate::output;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Violation = 1,
+    BadInput = 2,
+    Undecided = 3,
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Conforms => Self::Success,
+            Verdict::Violation => Self::Violation,
+            Verdict::Error => Self::BadInput,
+            Verdict::Undecided => Self::Undecided,
+        }
+    }
+}
+
+/// Bad input or usage. `?` makes one of any error, and keeps the source lines of [`Diagnostics`].
+#[derive(Debug)]
+pub struct Failure(Diagnostics);
+
+impl Failure {
+    pub fn new(message: impl Display) -> Self {
+        Self::at(Diagnostic::error(message.to_string()), &Sources::default())
+    }
+
+    pub fn at(diagnostic: Diagnostic, sources: &Sources) -> Self {
+        Self(Diagnostics { sources: sources.clone(), items: vec![diagnostic] })
+    }
+
+    pub fn print(&self) {
+        for item in &self.0.items {
+            output::diagnostic(item, &self.0.sources);
+        }
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let error: Box<dyn std::error::Error> = Box::new(error);
+        error.downcast::<Diagnostics>().map_or_else(Self::new, |diagnostics| Self(*diagnostics))
+    }
+}

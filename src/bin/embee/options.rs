@@ -1,0 +1,100 @@
+//! Options that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use embee_spec::Spec;
+
+use crate::exit::Failure;
+use crate::output::{self, Sink};
+
+/// Loads a specification and prints its warnings.
+pub fn load_spec(path: &Path) -> Result<Spec, Failure> {
+    let spec = embee_spec::load(path)?;
+    for warning in &spec.warnings {
+        output::diagnostic(warning, &spec.sources);
+    }
+    Ok(spec)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum PlainFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+/// For a command whose report is text or JSON.
+#[derive(Args, Debug)]
+pub struct ReportOptions {
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: PlainFormat,
+
+    /// Write the report to a file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+impl ReportOptions {
+    pub fn sink(&self) -> Result<Sink, Failure> {
+        Sink::open(self.output.as_deref())
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct MappingOption {
+    /// The mapping file [default: the specification's name with .toml, if that exists]
+    #[arg(long, value_name = "FILE")]
+    mapping: Option<PathBuf>,
+}
+
+impl MappingOption {
+    pub fn path(&self, spec: &Path) -> Option<PathBuf> {
+        self.mapping.clone().or_else(|| embee_pipeline::default_mapping(spec))
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct TimeoutOption {
+    /// Give up after this long; what is left is undecided
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or_else(|| "expected a positive number of seconds, such as 30 or 0.5".to_owned())
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum EngineName {
+    /// The planned engine, with the solver for what a state leaves open
+    #[default]
+    Auto,
+    /// Near-linear queries over columns
+    Planned,
+    /// A Boolean formula for a bounded scope, decided by a SAT solver
+    Sat,
+    /// The definitions, plainly and slowly
+    Reference,
+}
+
+#[derive(Args, Debug)]
+pub struct EngineOption {
+    /// How formulas are evaluated; all engines give the same verdicts
+    #[arg(long, value_enum, default_value_t)]
+    engine: EngineName,
+}
+
+impl EngineOption {
+    pub fn engine(&self) -> embee_check::Engine {
+        match self.engine {
+            EngineName::Auto | EngineName::Planned => embee_check::Engine::Planned,
+            EngineName::Sat => embee_check::Engine::Sat,
+            EngineName::Reference => embee_check::Engine::Reference,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Reports go to standard output or a file; everything else goes to standard error.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::{AutoStream, ColorChoice};
+use embee_spec::{Diagnostic, Sources};
+use tempfile::TempPath;
+
+use crate::exit::Failure;
+use crate::{interrupt, progress};
+
+/// A line on standard error. Unlike `eprintln!` it survives a closed pipe and a progress bar.
+pub fn note(text: impl Display) {
+    progress::suspend(|| drop(writeln!(anstream::stderr(), "{text}")));
+}
+
+pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) {
+    note(diagnostic.render(sources, true));
+}
+
+/// Where a report is written. A file appears whole on [`Sink::finish`], or not at all.
+///
+/// When the reader of a pipe goes away, further output is dropped, so the exit status stays the verdict.
+pub struct Sink {
+    writer: BufWriter<Box<dyn Write + Send>>,
+    name: String,
+    pending: Option<PendingFile>,
+    color: bool,
+    closed: bool,
+}
+
+struct PendingFile {
+    temporary: TempPath,
+    target: PathBuf,
+    _removal: interrupt::Guard,
+}
+
+impl Sink {
+    /// Standard output for `None` and for `-`.
+    pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
+        let Some(path) = path.filter(|&path| path != "-") else {
+            let color = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+            return Ok(Self { color, ..Self::new(io::stdout(), "standard output".to_owned(), None) });
+        };
+        Self::open_file(path)
+            .map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))
+    }
+
+    /// Writes a whole report or file at once.
+    pub fn write_whole(path: Option<&Path>, content: impl AsRef<[u8]>) -> Result<(), Failure> {
+        let mut sink = Self::open(path)?;
+        sink.write_all(content.as_ref())?;
+        sink.finish()
+    }
+
+    fn new(writer: impl Write + Send + 'static, name: String, pending: Option<PendingFile>) -> Self {
+        Self { writer: BufWriter::new(Box::new(writer)), name, pending, color: false, closed: false }
+    }
+
+    fn open_file(path: &Path) -> io::Result<Self> {
+        let name = path.display().to_string();
+        if path.starts_with("/dev") && path.exists() || fs::metadata(path).is_ok_and(|found| !found.is_file())
+        {
+            return Ok(Self::new(File::options().append(true).open(path)?, name, None));
+        }
+        // Through a symbolic link, the file is replaced and the link stays.
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        fs::metadata(folder)?;
+        let file = tempfile::Builder::new()
+            .prefix(".embee-")
+            .suffix(".tmp")
+            .make_in(folder, |path| File::create_new(path))?;
+        let (file, temporary) = file.into_parts();
+        let doomed = temporary.to_path_buf();
+        let removal = interrupt::on_interrupt(move || drop(fs::remove_file(doomed)));
+        Ok(Self::new(file, name, Some(PendingFile { temporary, target, _removal: removal })))
+    }
+
+    /// Whether text written here should be coloured: a terminal, without `NO_COLOR`.
+    pub fn color(&self) -> bool {
+        self.color
+    }
+
+    /// Whether the reader of the pipe has gone.
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    pub fn finish(mut self) -> Result<(), Failure> {
+        self.flush()?;
+        let Some(PendingFile { temporary, target, _removal }) = self.pending.take() else { return Ok(()) };
+        temporary
+            .persist(target)
+            .map_err(|error| Failure::new(format!("cannot write {}: {}", self.name, error.error)))
+    }
+
+    fn attempt(&mut self, action: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        if self.closed {
+            return Ok(());
+        }
+        action(&mut self.writer).or_else(|error| {
+            self.closed = error.kind() == ErrorKind::BrokenPipe;
+            let named = io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name));
+            if self.closed { Ok(()) } else { Err(named) }
+        })
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(|writer| writer.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(|writer| progress::suspend(|| writer.flush()))
+    }
+}

@@ -1,0 +1,4 @@
+//! Drives the built `embee` as a user does.
+
+mod help;
+mod support;
