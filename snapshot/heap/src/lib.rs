@@ -1,1 +1,34 @@
-//! A program's objects, and the files that hold them.
+//! A program's objects, and the files that hold them. This crate knows no Alloy.
+//!
+//! A [`Heap`] keeps objects by [`Type`] and by [`Column`], with one [`Word`] for each value.
+//! Nothing is silently misread: a file gives exactly what it says, or a [`ReadError`].
+
+mod builder;
+mod column;
+mod error;
+mod heap;
+mod ids;
+mod limits;
+mod metadata;
+mod resolve;
+mod strings;
+mod types;
+mod value;
+mod word;
+mod write;
+
+pub use builder::{Builder, Handle};
+pub use column::Column;
+pub use error::{Place, ReadError};
+pub use heap::Heap;
+pub use limits::{Limit, Limits, MAX_NESTING};
+pub use metadata::{Event, Format, Metadata};
+pub use resolve::BuildError;
+pub use strings::Strings;
+pub use types::{Type, TypeIndex};
+pub use value::{Id, Value};
+pub use word::{Kind, ObjectIndex, Word};
+pub use write::Layout;
+
+/// The version of the dump format that is written, and the newest that is read.
+pub const FORMAT_VERSION: u64 = 1;

@@ -1,0 +1,213 @@
+//! Makes a heap, or a changed copy of one.
+//!
+//! Until [`Builder::finish`], a reference is the id that it names, so objects come in any order.
+
+use num_bigint::BigInt;
+
+use crate::resolve::{self, BuildError};
+use crate::word::tag;
+use crate::{Column, Heap, Id, Metadata, ObjectIndex, Type, TypeIndex, Word};
+
+/// An object of a [`Builder`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Handle {
+    pub(crate) ty: TypeIndex,
+    pub(crate) row: u32,
+}
+
+/// A word belongs to the builder that made it, or to the heap that the builder started from.
+#[derive(Clone, Debug, Default)]
+pub struct Builder {
+    pub(crate) heap: Heap,
+    /// The objects of the heap that this builder started from.
+    originals: Vec<Handle>,
+    removed: Vec<Handle>,
+}
+
+impl Heap {
+    /// A copy to change. This heap's words keep their meaning in it.
+    pub fn to_builder(&self) -> Builder {
+        let handles =
+            |(ty, of): (TypeIndex, &Type)| (0..of.ids.len() as u32).map(move |row| Handle { ty, row });
+        let originals = self.types.iter().enumerate().flat_map(handles).collect();
+        let mut heap = self.clone();
+        heap.by_id.take();
+        Builder { heap, originals, removed: Vec::new() }
+    }
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.heap.metadata
+    }
+
+    /// Finds or adds a type. It has the same index in the finished heap.
+    pub fn type_named(&mut self, name: &str) -> TypeIndex {
+        let index = self.heap.type_names.intern(name) as usize;
+        if index == self.heap.types.len() {
+            self.heap.types.push(Type {
+                name: name.to_owned(),
+                ids: Vec::with_capacity(64),
+                ..Type::default()
+            });
+        }
+        index
+    }
+
+    pub fn set_supers(&mut self, ty: TypeIndex, supers: Vec<String>) {
+        self.heap.types[ty].supers = supers;
+    }
+
+    pub fn set_static(&mut self, ty: TypeIndex, name: &str, value: Word) {
+        set_named(&mut self.heap.types[ty].statics, name, value);
+    }
+
+    pub fn set_root(&mut self, name: &str, value: Word) {
+        set_named(&mut self.heap.roots, name, value);
+    }
+
+    pub fn add_object(&mut self, ty: TypeIndex, id: Id<'_>) -> Handle {
+        let id = self.reference(id);
+        self.add_row(ty, id)
+    }
+
+    /// An object of the heap that this builder started from.
+    pub fn original(&self, object: ObjectIndex) -> Handle {
+        self.originals[object as usize]
+    }
+
+    /// Nothing may refer to it when the heap is finished.
+    pub fn remove_object(&mut self, object: Handle) {
+        self.removed.push(object);
+    }
+
+    /// Replaces any earlier value. [`Word::ABSENT`] takes the field away.
+    pub fn set_field(&mut self, object: Handle, name: &str, value: Word) {
+        let ty = &mut self.heap.types[object.ty];
+        let field = ty.field_index(name);
+        ty.fields[field].set(object.row, value);
+    }
+
+    /// Makes the object a container: `value` is a list, set or map.
+    pub fn set_contents(&mut self, object: Handle, value: Word) {
+        self.heap.types[object.ty].contents.set(object.row, value);
+    }
+
+    /// The object may be added later.
+    pub fn reference(&mut self, id: Id<'_>) -> Word {
+        self.heap.store.id(id)
+    }
+
+    pub fn reference_to(&self, object: Handle) -> Word {
+        self.heap.types[object.ty].ids[object.row as usize]
+    }
+
+    pub fn interior(&mut self, id: Id<'_>, path: &str) -> Word {
+        let parts = [self.reference(id), self.string(path)];
+        self.heap.store.container(tag::INTERIOR, &parts)
+    }
+
+    pub fn invalid(&mut self, address: &str) -> Word {
+        self.heap.store.text(tag::INVALID, address)
+    }
+
+    pub fn integer(&mut self, number: impl Into<i128>) -> Word {
+        self.heap.store.integer(number.into())
+    }
+
+    pub fn big_integer(&mut self, number: &BigInt) -> Word {
+        self.heap.store.decimal(&number.to_string())
+    }
+
+    /// A whole number becomes the integer that its shortest decimal form spells, as in a dump.
+    pub fn float(&mut self, number: f64) -> Word {
+        match number.fract() == 0.0 {
+            true if number.abs() < 1e15 => self.integer(number as i64),
+            true => self.heap.store.decimal(&number.to_string()),
+            false => self.heap.store.fraction(number),
+        }
+    }
+
+    pub fn string(&mut self, text: &str) -> Word {
+        self.heap.store.text(tag::STR, text)
+    }
+
+    pub fn enum_constant(&mut self, name: &str) -> Word {
+        self.heap.store.text(tag::ENUM, name)
+    }
+
+    pub fn list(&mut self, items: &[Word]) -> Word {
+        self.heap.store.container(tag::LIST, items)
+    }
+
+    pub fn set(&mut self, items: &[Word]) -> Word {
+        self.heap.store.container(tag::SET, items)
+    }
+
+    pub fn map(&mut self, entries: &[[Word; 2]]) -> Word {
+        self.heap.store.container(tag::MAP, entries.as_flattened())
+    }
+
+    pub fn tuple(&mut self, items: &[Word]) -> Word {
+        self.heap.store.container(tag::TUPLE, items)
+    }
+
+    pub fn finish(mut self) -> Result<Heap, BuildError> {
+        if !self.originals.is_empty() {
+            self.restore_ids();
+        }
+        if !self.removed.is_empty() {
+            self.drop_removed();
+        }
+        resolve::resolve(self.heap)
+    }
+
+    #[inline]
+    pub(crate) fn add_row(&mut self, ty: TypeIndex, id: Word) -> Handle {
+        let ids = &mut self.heap.types[ty].ids;
+        ids.push(id);
+        Handle { ty, row: ids.len() as u32 - 1 }
+    }
+
+    /// Turns references by index back into ids, since the objects are about to be numbered anew.
+    fn restore_ids(&mut self) {
+        let ids: Vec<Word> = self.originals.iter().map(|&object| self.reference_to(object)).collect();
+        resolve::for_each_run(&mut self.heap, |words| {
+            for word in words {
+                *word = word.as_object().map_or(*word, |object| ids[object as usize]);
+            }
+        });
+    }
+
+    fn drop_removed(&mut self) {
+        self.removed.sort_unstable();
+        self.removed.dedup();
+        for removed in self.removed.chunk_by(|a, b| a.ty == b.ty) {
+            let ty = &mut self.heap.types[removed[0].ty];
+            let new_row = |row: u32| {
+                let removed_before = removed.binary_search_by_key(&row, |object| object.row).err()?;
+                Some(row - removed_before as u32)
+            };
+            let mut rows = 0..;
+            ty.ids.retain(|_| rows.next().and_then(new_row).is_some());
+            for column in ty.columns_mut() {
+                let mut kept = Column::default();
+                for (row, word) in column.present().filter_map(|(row, word)| Some((new_row(row)?, word))) {
+                    kept.set(row, word);
+                }
+                *column = kept;
+            }
+        }
+    }
+}
+
+fn set_named(values: &mut Vec<(String, Word)>, name: &str, value: Word) {
+    match values.iter_mut().find(|(known, _)| known == name) {
+        Some((_, word)) => *word = value,
+        None => values.push((name.to_owned(), value)),
+    }
+}

@@ -1,0 +1,124 @@
+//! Distinct strings, laid end to end and numbered in order of first appearance.
+
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+/// So few strings are searched in turn, which spares a small dump the hash table.
+const FEW: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct Strings {
+    text: String,
+    ends: Vec<usize>,
+    /// Empty while there are few strings.
+    table: HashTable<Entry>,
+    hasher: RandomState,
+}
+
+/// The hash is kept so that growing the table does not visit the text.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    hash: u32,
+    index: u32,
+}
+
+impl Strings {
+    pub fn count(&self) -> u32 {
+        self.ends.len() as u32
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> &str {
+        &self.text[self.span(index)]
+    }
+
+    pub fn find(&self, text: &str) -> Option<u32> {
+        self.find_hashed(text.as_bytes(), self.hash(text.as_bytes()))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.count()).map(|index| self.get(index))
+    }
+
+    pub(crate) fn intern(&mut self, text: &str) -> u32 {
+        let hash = self.hash(text.as_bytes());
+        self.find_hashed(text.as_bytes(), hash).unwrap_or_else(|| self.push(text, hash))
+    }
+
+    /// `None` unless the bytes are UTF-8, which is checked only when they are new.
+    #[inline]
+    pub(crate) fn intern_bytes(&mut self, bytes: &[u8]) -> Option<u32> {
+        let hash = self.hash(bytes);
+        self.find_hashed(bytes, hash).or_else(|| Some(self.push(str::from_utf8(bytes).ok()?, hash)))
+    }
+
+    /// Adds the strings of `other`, and gives the index here of each.
+    pub(crate) fn absorb(&mut self, other: &Self) -> Vec<u32> {
+        if other.ends.len() > FEW {
+            self.table.reserve(other.ends.len(), |entry| spread(entry.hash));
+        }
+        other.iter().map(|text| self.intern(text)).collect()
+    }
+
+    #[inline]
+    fn span(&self, index: u32) -> std::ops::Range<usize> {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        start..self.ends[index as usize]
+    }
+
+    #[inline]
+    fn hash(&self, bytes: &[u8]) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(bytes);
+        hasher.finish() as u32
+    }
+
+    #[inline]
+    fn find_hashed(&self, bytes: &[u8], hash: u32) -> Option<u32> {
+        let is_at = |index| self.text.as_bytes()[self.span(index)] == *bytes;
+        if self.ends.len() <= FEW {
+            return (0..self.count()).find(|&index| is_at(index));
+        }
+        let entry = self.table.find(spread(hash), |entry| entry.hash == hash && is_at(entry.index));
+        entry.map(|entry| entry.index)
+    }
+
+    fn push(&mut self, text: &str, hash: u32) -> u32 {
+        let index = self.count();
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+        if self.ends.len() == FEW + 1 {
+            self.table.reserve(4 * FEW, |entry| spread(entry.hash));
+            for earlier in 0..index {
+                self.enter(self.hash(self.get(earlier).as_bytes()), earlier);
+            }
+        }
+        if self.ends.len() > FEW {
+            self.enter(hash, index);
+        }
+        index
+    }
+
+    fn enter(&mut self, hash: u32, index: u32) {
+        self.table.insert_unique(spread(hash), Entry { hash, index }, |entry| spread(entry.hash));
+    }
+}
+
+/// The table takes its bucket from the low bits and its tag from the high ones.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Appends UTF-16 text. A program's string may hold half of a surrogate pair, which UTF-8 cannot:
+/// each half stands as a private-use character of its own, so that unequal strings stay unequal.
+pub(crate) fn push_utf16(text: &mut String, units: impl IntoIterator<Item = u16>) {
+    text.extend(char::decode_utf16(units).map(|decoded| {
+        decoded.unwrap_or_else(|half| {
+            let stand_in = 0x10_F000 + u32::from(half.unpaired_surrogate() - 0xD800);
+            char::from_u32(stand_in).unwrap_or(char::REPLACEMENT_CHARACTER)
+        })
+    }));
+}

@@ -1,0 +1,161 @@
+//! Words spelled out, and the storage that they point into.
+
+use std::fmt;
+
+use num_bigint::BigInt;
+
+use crate::word::{MAX_PAYLOAD, tag};
+use crate::{Kind, ObjectIndex, Strings, Word};
+
+/// What a [`Word`] stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// The object has no such member.
+    Absent,
+    Null,
+    Bool(bool),
+    /// Any whole number of at most 62 bits, however it was written.
+    Int(i64),
+    /// Any other whole number.
+    BigInt(BigInt),
+    /// A fraction, an infinity or NaN.
+    Float(f64),
+    Str(&'a str),
+    Enum(&'a str),
+    Ref(ObjectIndex),
+    /// A pointer to the member `path` inside an object.
+    Interior {
+        object: ObjectIndex,
+        path: &'a str,
+    },
+    /// A pointer that could not be read, with its address.
+    Invalid(&'a str),
+    /// The walk stopped here.
+    Cut,
+    /// There is a value, but the file's format does not record it.
+    Unknown,
+    List(&'a [Word]),
+    Set(&'a [Word]),
+    /// Keys with their values. A key may repeat.
+    Map(&'a [[Word; 2]]),
+    Tuple(&'a [Word]),
+}
+
+/// What names an object throughout a run. The integer 7 and the string "7" are different ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Id<'a> {
+    Int(i128),
+    Text(&'a str),
+}
+
+impl fmt::Display for Id<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// Big integers and floats are kept as canonical text, so that equal ones have equal words.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Store {
+    pub strings: Strings,
+    /// Each container is its length followed by its items. An empty one has no place here.
+    pub arena: Vec<Word>,
+}
+
+impl Store {
+    pub fn text(&mut self, tag: u8, text: &str) -> Word {
+        Word::new(tag, self.strings.intern(text).into())
+    }
+
+    pub fn integer(&mut self, number: i128) -> Word {
+        let small = i64::try_from(number).ok().and_then(Word::small);
+        small.unwrap_or_else(|| self.text(tag::BIG_INT, &number.to_string()))
+    }
+
+    /// `digits` has no leading zero, and may have a minus sign.
+    pub fn decimal(&mut self, digits: &str) -> Word {
+        digits.parse().ok().and_then(Word::small).unwrap_or_else(|| self.text(tag::BIG_INT, digits))
+    }
+
+    pub fn fraction(&mut self, number: f64) -> Word {
+        let bits = if number.is_nan() { f64::NAN.to_bits() } else { number.to_bits() };
+        self.text(tag::FLOAT, &format!("{bits:x}"))
+    }
+
+    pub fn id(&mut self, id: Id<'_>) -> Word {
+        match id {
+            Id::Int(number) => match u64::try_from(number) {
+                Ok(number) if number <= MAX_PAYLOAD => Word::new(tag::ID_NUMBER, number),
+                _ => self.text(tag::ID_DIGITS, &number.to_string()),
+            },
+            Id::Text(text) => self.text(tag::ID_TEXT, text),
+        }
+    }
+
+    /// The payload is the place of the first item, so 0 is free to mean that there is none.
+    #[inline]
+    pub fn container(&mut self, tag: u8, items: &[Word]) -> Word {
+        if items.is_empty() {
+            return Word::new(tag, 0);
+        }
+        self.arena.push(Word::new(tag::NULL, items.len() as u64));
+        let word = Word::new(tag, self.arena.len() as u64);
+        self.arena.extend_from_slice(items);
+        word
+    }
+
+    #[inline]
+    pub fn items(&self, container: Word) -> &[Word] {
+        let first = container.payload() as usize;
+        if first == 0 || !container.is_in_arena() {
+            return &[];
+        }
+        &self.arena[first..][..self.arena[first - 1].payload() as usize]
+    }
+
+    pub fn text_of(&self, word: Word) -> &str {
+        self.strings.get(word.payload() as u32)
+    }
+
+    pub fn id_of(&self, word: Word) -> Id<'_> {
+        match word.tag() {
+            tag::ID_NUMBER => Id::Int(word.payload().into()),
+            tag::ID_DIGITS => Id::Int(self.text_of(word).parse().expect("ids are stored in decimal")),
+            _ => Id::Text(self.text_of(word)),
+        }
+    }
+
+    #[inline]
+    pub fn value(&self, word: Word) -> Value<'_> {
+        match word.kind() {
+            Kind::Ref => Value::Ref(word.payload() as u32),
+            Kind::Absent => Value::Absent,
+            Kind::Null => Value::Null,
+            Kind::Bool => Value::Bool(word == Word::TRUE),
+            Kind::Cut => Value::Cut,
+            Kind::Unknown => Value::Unknown,
+            Kind::Int => Value::Int(word.as_int().unwrap_or_default()),
+            Kind::BigInt => {
+                Value::BigInt(self.text_of(word).parse().expect("integers are stored in decimal"))
+            }
+            Kind::Float => {
+                let bits = u64::from_str_radix(self.text_of(word), 16).expect("floats are stored in hex");
+                Value::Float(f64::from_bits(bits))
+            }
+            Kind::Str => Value::Str(self.text_of(word)),
+            Kind::Enum => Value::Enum(self.text_of(word)),
+            Kind::Invalid => Value::Invalid(self.text_of(word)),
+            Kind::List => Value::List(self.items(word)),
+            Kind::Set => Value::Set(self.items(word)),
+            Kind::Map => Value::Map(self.items(word).as_chunks().0),
+            Kind::Tuple => Value::Tuple(self.items(word)),
+            Kind::Interior => {
+                let parts = self.items(word);
+                Value::Interior { object: parts[0].payload() as u32, path: self.text_of(parts[1]) }
+            }
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Writes a heap as a dump that reads back as the same heap.
+
+use std::io::{self, Write};
+
+use crate::{Heap, Id, Metadata, ObjectIndex, Type, Value, Word};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// For files of many dumps.
+    OneLine,
+    /// For people and for `diff`.
+    ObjectPerLine,
+}
+
+impl Heap {
+    /// Ends with a newline. It makes many small writes, so `out` should be buffered.
+    pub fn write(&self, out: &mut impl Write, layout: Layout) -> io::Result<()> {
+        Writer { heap: self, out }.dump(if layout == Layout::OneLine { "" } else { "\n" })
+    }
+
+    pub fn to_json(&self, layout: Layout) -> String {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes, layout).expect("writing to memory does not fail");
+        String::from_utf8(bytes).expect("JSON is UTF-8")
+    }
+}
+
+struct Writer<'a, W> {
+    heap: &'a Heap,
+    out: &'a mut W,
+}
+
+impl<'a, W: Write> Writer<'a, W> {
+    fn dump(&mut self, line_break: &str) -> io::Result<()> {
+        let heap = self.heap;
+        write!(self.out, "{{\"embee\":{}", crate::FORMAT_VERSION)?;
+        self.metadata(&heap.metadata)?;
+        if !heap.roots.is_empty() {
+            self.raw(",\"roots\":")?;
+            self.members(heap.roots.iter().map(|(name, word)| (name.as_str(), *word)))?;
+        }
+        let needs_entry = |ty: &&Type| !ty.supers.is_empty() || !ty.statics.is_empty() || ty.ids.is_empty();
+        if heap.types.iter().any(|ty| needs_entry(&ty)) {
+            self.sequence(",\"types\":{", heap.types.iter().filter(needs_entry), "}", Self::type_entry)?;
+        }
+        self.raw(",\"objects\":[")?;
+        for ty in &heap.types {
+            let mut cells = Cells::new(ty);
+            for object in ty.objects() {
+                self.raw(if object == 0 { "" } else { "," })?;
+                self.raw(line_break)?;
+                self.object(ty, object, cells.of_row(object - ty.first))?;
+            }
+        }
+        writeln!(self.out, "{line_break}]}}")
+    }
+
+    fn metadata(&mut self, metadata: &Metadata) -> io::Result<()> {
+        let json = serde_json::json!([
+            metadata.at,
+            metadata.event.as_ref().map(|event| event.name()),
+            metadata.seq,
+            metadata.call,
+            (!metadata.params.is_empty()).then_some(&metadata.params),
+            metadata.thread,
+            metadata.caller,
+            metadata.truncated.then_some(true),
+        ]);
+        let keys = ["at", "event", "seq", "call", "params", "thread", "caller", "truncated"];
+        for (index, key) in keys.iter().enumerate().filter(|(index, _)| !json[index].is_null()) {
+            write!(self.out, ",\"{key}\":{}", json[index])?;
+        }
+        for (key, text) in &metadata.other {
+            self.raw(",")?;
+            self.key(key)?;
+            self.on_one_line(text)?;
+        }
+        Ok(())
+    }
+
+    fn type_entry(&mut self, ty: &'a Type) -> io::Result<()> {
+        self.key(&ty.name)?;
+        self.sequence("{\"supers\":[", &ty.supers, "]", |this, name| this.string(name))?;
+        if !ty.statics.is_empty() {
+            self.raw(",\"statics\":")?;
+            self.members(ty.statics.iter().map(|(name, word)| (name.as_str(), *word)))?;
+        }
+        self.raw("}")
+    }
+
+    fn object(&mut self, ty: &Type, object: ObjectIndex, fields: Vec<(&str, Word)>) -> io::Result<()> {
+        let row = object - ty.first;
+        self.raw("{\"id\":")?;
+        self.id(object)?;
+        self.raw(",\"type\":")?;
+        self.string(&ty.name)?;
+        let contents = ty.contents.get(row);
+        if !fields.is_empty() || contents == Word::ABSENT {
+            self.raw(",\"fields\":")?;
+            self.members(fields)?;
+        }
+        if contents != Word::ABSENT {
+            self.raw(",\"value\":")?;
+            self.value(contents)?;
+        }
+        if let Value::Str(text) = self.heap.value(ty.other_keys.get(row)) {
+            self.on_one_line(text)?;
+        }
+        self.raw("}")
+    }
+
+    fn members<'n>(&mut self, members: impl IntoIterator<Item = (&'n str, Word)>) -> io::Result<()> {
+        self.sequence("{", members, "}", |this, (name, word)| {
+            this.key(name)?;
+            this.value(word)
+        })
+    }
+
+    fn value(&mut self, word: Word) -> io::Result<()> {
+        let item = |this: &mut Self, word: &Word| this.value(*word);
+        match self.heap.value(word) {
+            Value::Absent | Value::Null => self.raw("null"),
+            Value::Bool(value) => write!(self.out, "{value}"),
+            Value::Int(number) => write!(self.out, "{number}"),
+            Value::BigInt(number) if number.bits() < 64 => write!(self.out, "{number}"),
+            Value::BigInt(number) => write!(self.out, "{{\"int\":\"{number}\"}}"),
+            Value::Float(number) if number.is_nan() => self.raw("{\"float\":\"nan\"}"),
+            Value::Float(number) if number.fract() == 0.0 || number.is_infinite() => {
+                write!(self.out, "{{\"float\":\"{number:?}\"}}")
+            }
+            Value::Float(number) => write!(self.out, "{number:?}"),
+            Value::Str(text) => self.string(text),
+            Value::Enum(name) => self.sequence("{\"enum\":", [name], "}", Self::string),
+            Value::Invalid(address) => self.sequence("{\"invalid\":", [address], "}", Self::string),
+            Value::Ref(object) => self.sequence("{\"ref\":", [object], "}", Self::id),
+            Value::Interior { object, path } => {
+                self.sequence("{\"ref\":", [object], ",", Self::id)?;
+                self.sequence("\"into\":", [path], "}", Self::string)
+            }
+            Value::Cut => self.raw("{\"cut\":true}"),
+            Value::Unknown => self.raw("{\"unknown\":true}"),
+            Value::List(items) => self.sequence("[", items, "]", item),
+            Value::Set(items) => self.sequence("{\"set\":[", items, "]}", item),
+            Value::Tuple(items) => self.sequence("{\"tuple\":[", items, "]}", item),
+            Value::Map(entries) => {
+                self.sequence("{\"map\":[", entries, "]}", |this, entry| this.sequence("[", entry, "]", item))
+            }
+        }
+    }
+
+    fn sequence<T>(
+        &mut self,
+        open: &str,
+        items: impl IntoIterator<Item = T>,
+        close: &str,
+        mut write: impl FnMut(&mut Self, T) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.raw(open)?;
+        for (index, item) in items.into_iter().enumerate() {
+            self.raw(if index == 0 { "" } else { "," })?;
+            write(self, item)?;
+        }
+        self.raw(close)
+    }
+
+    fn id(&mut self, object: ObjectIndex) -> io::Result<()> {
+        match self.heap.id(object) {
+            Id::Int(number) => write!(self.out, "{number}"),
+            Id::Text(text) => self.string(text),
+        }
+    }
+
+    fn key(&mut self, key: &str) -> io::Result<()> {
+        self.string(key)?;
+        self.raw(":")
+    }
+
+    fn string(&mut self, text: &str) -> io::Result<()> {
+        Ok(serde_json::to_writer(&mut *self.out, text)?)
+    }
+
+    /// In JSON a line break is always white space.
+    fn on_one_line(&mut self, json: &str) -> io::Result<()> {
+        json.split(['\r', '\n']).try_for_each(|line| self.raw(line))
+    }
+
+    fn raw(&mut self, text: &str) -> io::Result<()> {
+        self.out.write_all(text.as_bytes())
+    }
+}
+
+/// A type's fields row by row, in time that follows the values present and not rows times columns.
+struct Cells<'a> {
+    ty: &'a Type,
+    /// Row, field and value, last first.
+    cells: Vec<(u32, u32, Word)>,
+}
+
+impl<'a> Cells<'a> {
+    fn new(ty: &'a Type) -> Self {
+        let columns = (0..).zip(&ty.fields);
+        let cells =
+            columns.flat_map(|(field, column)| column.present().map(move |(row, word)| (row, field, word)));
+        let mut cells: Vec<_> = cells.collect();
+        cells.sort();
+        cells.reverse();
+        Self { ty, cells }
+    }
+
+    /// Rows must be asked for in ascending order.
+    fn of_row(&mut self, row: u32) -> Vec<(&'a str, Word)> {
+        let names = &self.ty.field_names;
+        let cells = std::iter::from_fn(|| self.cells.pop_if(|cell| cell.0 == row));
+        cells.map(|(_, field, word)| (names.get(field), word)).collect()
+    }
+}
