@@ -1,0 +1,169 @@
+//! The operators on values that are only known within bounds.
+//!
+//! Whatever the unknown values are, the true result lies within the estimate. So a formula that
+//! still gets a truth value has it for every one of them.
+
+use embee_spec::{ArithmeticOp, BinaryOp, Comparison, ExprId};
+use embee_state::Integers;
+use num_bigint::BigInt;
+
+use crate::interval::Interval;
+use crate::scope::Scope;
+use crate::search::attempt;
+use crate::set::Set;
+use crate::term::{Halt, Outcome, Term, all};
+use crate::{Reference, arithmetic};
+
+impl Term {
+    pub fn subset_of(within: Set, single: bool) -> Self {
+        if within.is_empty() { Self::Set(within) } else { Self::SomeSet { within, single } }
+    }
+
+    /// A relation that includes this one.
+    pub fn upper(&self) -> Outcome<&Set> {
+        match self {
+            Self::Set(set) | Self::SomeSet { within: set, .. } => Ok(set),
+            _ => Err(Halt::Vague),
+        }
+    }
+
+    pub fn interval(&self) -> Outcome<Interval> {
+        match self {
+            Self::Int(number) => Ok(Interval::point(number.clone())),
+            Self::SomeInt(interval) => Ok(interval.clone()),
+            _ => Err(Halt::Vague),
+        }
+    }
+
+    fn is_single(&self) -> bool {
+        match self {
+            Self::Set(set) => set.count_to_two() == 1,
+            _ => matches!(self, Self::SomeSet { single: true, .. }),
+        }
+    }
+
+    /// Whether `allows` holds of the number of tuples, counted up to 2.
+    pub fn estimate_test(&self, allows: impl Fn(usize) -> bool) -> Outcome<bool> {
+        let mut counts = if self.is_single() { 1..=1 } else { 0..=self.upper()?.count_to_two() };
+        let answer = allows(*counts.start());
+        if counts.all(|count| allows(count) == answer) { Ok(answer) } else { Err(Halt::Vague) }
+    }
+}
+
+pub fn comparison(op: Comparison, a: &Interval, b: &Interval) -> Outcome<bool> {
+    let (surely, never) = match op {
+        Comparison::Equal => (false, a.is_below(b) || b.is_below(a)),
+        Comparison::Less => (a.is_below(b), b.is_at_most(a)),
+        Comparison::LessOrEqual => (a.is_at_most(b), b.is_below(a)),
+        Comparison::Greater => (b.is_below(a), a.is_at_most(b)),
+        Comparison::GreaterOrEqual => (b.is_at_most(a), a.is_below(b)),
+    };
+    if surely || never { Ok(surely) } else { Err(Halt::Vague) }
+}
+
+impl Reference<'_> {
+    /// The set of one unknown integer.
+    pub(crate) fn some_member(&self, interval: &Interval) -> Outcome<Term> {
+        Ok(Term::subset_of(Set::of_interval(interval, self.universe)?, true))
+    }
+
+    fn some_integer(&self, interval: Interval) -> Outcome<Term> {
+        if let Some(number) = interval.as_point() {
+            return Ok(self.wrapped(number.clone()));
+        }
+        let range = arithmetic::range(self.integers()).ok_or(Halt::Vague)?;
+        let may_wrap = range.hull(&interval) != range;
+        Ok(Term::SomeInt(if may_wrap { range } else { interval }))
+    }
+
+    pub(crate) fn estimate_subset(&self, a: &Term, b: &Term) -> Outcome<bool> {
+        let (most_a, most_b) = (a.upper()?, b.upper()?);
+        let fits = most_a.is_subset(most_b, self.universe)?;
+        match (a, b) {
+            (Term::Set(a), _) if a.is_empty() => Ok(true),
+            (Term::Set(_), _) if !fits => Ok(false),
+            (_, Term::Set(_)) if fits => Ok(true),
+            _ if a.is_single() && most_a.intersection(most_b, self.universe)?.is_empty() => Ok(false),
+            _ => Err(Halt::Vague),
+        }
+    }
+
+    pub(crate) fn estimate_binary(&self, op: BinaryOp, a: &Term, b: &Term) -> Outcome<Term> {
+        let (most_a, most_b) = (a.upper()?, b.upper()?);
+        let within = match (op, b) {
+            (BinaryOp::Difference | BinaryOp::Override, Term::Set(b)) => self.combine(op, most_a, b)?,
+            (BinaryOp::Difference, _) => most_a.clone(),
+            (BinaryOp::Override, _) => self.combine(BinaryOp::Union, most_a, most_b)?,
+            _ => self.combine(op, most_a, most_b)?,
+        };
+        Ok(Term::subset_of(within, op == BinaryOp::Product && a.is_single() && b.is_single()))
+    }
+
+    pub(crate) fn estimate_count(&self, relation: &Term) -> Outcome<Term> {
+        self.some_integer(match relation.upper()?.as_table() {
+            _ if relation.is_single() => Interval::point(1.into()),
+            Some(table) => Interval::between(0, table.len()),
+            None => return Err(Halt::Vague),
+        })
+    }
+
+    pub(crate) fn estimate_sum(&self, set: &Term) -> Outcome<Term> {
+        let (listed, intervals) = set.upper()?.members(self.universe);
+        let summands =
+            listed.cells().iter().map(|&value| self.universe.as_integer(value).unwrap_or_default());
+        let summands = summands.map(Interval::point);
+        let zero = Interval::point(BigInt::ZERO);
+        let sum = if set.is_single() {
+            summands.chain(intervals).reduce(|a, b| a.hull(&b))
+        } else {
+            intervals.is_empty().then(|| summands.fold(zero.clone(), |sum, each| sum.plus(&each.hull(&zero))))
+        };
+        self.some_integer(sum.ok_or(Halt::Vague)?)
+    }
+
+    pub(crate) fn estimate_arithmetic(&self, op: ArithmeticOp, a: &Interval, b: &Interval) -> Outcome<Term> {
+        let divisor = b.as_point().filter(|&divisor| *divisor > BigInt::ZERO);
+        self.some_integer(match (op, divisor) {
+            (ArithmeticOp::Add, _) => a.plus(b),
+            (ArithmeticOp::Subtract, _) => a.plus(&b.negated()),
+            (ArithmeticOp::Multiply, _) => a.times(b),
+            (ArithmeticOp::Divide, Some(divisor)) => Interval {
+                low: a.low.as_ref().map(|low| low / divisor),
+                high: a.high.as_ref().map(|high| high / divisor),
+            },
+            (ArithmeticOp::Remainder, Some(divisor)) => Interval::between(1 - divisor, divisor - 1),
+            (ArithmeticOp::Divide | ArithmeticOp::Remainder, None) => Interval::ALL,
+            _ if self.integers() == Integers::Exact => return Err(Halt::Vague),
+            _ => Interval::ALL,
+        })
+    }
+
+    /// What is known of a choice whose condition is not.
+    pub(crate) fn estimate_choice(
+        &self,
+        then: ExprId,
+        otherwise: ExprId,
+        scope: &Scope,
+    ) -> Outcome<Option<Term>> {
+        let branch = |expr| attempt(self.term(expr, &scope.tentatively()));
+        let Some(a) = branch(then)? else { return Ok(None) };
+        let Some(b) = branch(otherwise)? else { return Ok(None) };
+        Ok(match (&a, &b) {
+            (Term::Bool(x), Term::Bool(y)) => (x == y).then_some(a),
+            (Term::Int(x), Term::Int(y)) if x == y => Some(a),
+            (Term::Set(x), Term::Set(y))
+                if all([x.is_subset(y, self.universe), y.is_subset(x, self.universe)])? =>
+            {
+                Some(a)
+            }
+            _ if !scope.tentative => None,
+            (Term::Int(_) | Term::SomeInt(_), _) => {
+                Some(self.some_integer(a.interval()?.hull(&b.interval()?))?)
+            }
+            _ => {
+                let either = a.upper()?.union(b.upper()?, self.universe)?;
+                Some(Term::subset_of(either, a.is_single() && b.is_single()))
+            }
+        })
+    }
+}

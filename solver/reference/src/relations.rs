@@ -1,0 +1,116 @@
+//! Signatures, fields, constants and the relational operators.
+
+use embee_spec::{BinaryOp, Constant, Diagnostic, ExprId, SigKind, UnaryOp};
+use embee_state::{Integers, Part, Stop};
+use num_bigint::BigInt;
+
+use crate::family::Family;
+use crate::interval::Interval;
+use crate::scope::Scope;
+use crate::set::Set;
+use crate::table::Table;
+use crate::term::{Outcome, Term};
+use crate::{Reference, arithmetic};
+
+/// Up to this bit width, the integers are listed like any other atoms.
+const MAX_LISTED_BIT_WIDTH: u32 = 8;
+
+impl Reference<'_> {
+    pub(crate) fn stored(&self, part: Part, user: ExprId, scope: &Scope) -> Outcome<Term> {
+        self.table_of(part, user, scope).map(|table| Term::Set(table.into()))
+    }
+
+    fn table_of(&self, part: Part, user: ExprId, scope: &Scope) -> Outcome<Table> {
+        let state = self.trace.at(scope.step);
+        if state.open.contains(&part) {
+            let reason = Diagnostic::warning("the state leaves this open").at(self.spec[user].span, "");
+            return Err(Stop::NeedsSolver(Box::new(reason)).into());
+        }
+        Ok((&state[part]).into())
+    }
+
+    pub(crate) fn constant(&self, constant: Constant, user: ExprId, scope: &Scope) -> Outcome<Set> {
+        let range = arithmetic::range(self.integers());
+        let all = || self.of_integers(1, range.as_ref().map(Family::of_interval));
+        let steps =
+            |distance| self.of_integers(2, range.as_ref().and_then(|range| Family::steps(range, distance)));
+        let end = |end: Option<BigInt>| {
+            self.of_integers(1, end.map(|end| Family::of_interval(&Interval::point(end))))
+        };
+        match constant {
+            Constant::None => Ok(Set::empty(1)),
+            Constant::String => Ok(Table::from(&self.trace.at(scope.step).strings).into()),
+            Constant::Int => all(),
+            Constant::SeqInt => self.sequence_indices()?.intersection(&all()?, self.universe),
+            Constant::IntNext => steps(1),
+            Constant::IntMin => end(range.clone().and_then(|range| range.low)),
+            Constant::IntMax => end(range.clone().and_then(|range| range.high)),
+            Constant::Univ => all()?.union(&self.atoms_and_strings(user, scope)?.into(), self.universe),
+            Constant::Iden => {
+                steps(0)?.union(&self.atoms_and_strings(user, scope)?.project(&[0, 0]).into(), self.universe)
+            }
+        }
+    }
+
+    fn of_integers(&self, arity: usize, family: Option<Family>) -> Outcome<Set> {
+        let set = Set::empty(arity).with(family, self.universe)?;
+        match self.integers() {
+            Integers::Wrapping { bit_width: ..=MAX_LISTED_BIT_WIDTH, .. } => {
+                Ok(set.listed(self.universe)?.into())
+            }
+            _ => Ok(set),
+        }
+    }
+
+    fn sequence_indices(&self) -> Outcome<Set> {
+        let indices = match self.integers() {
+            Integers::Exact => Interval::at_least(0),
+            Integers::Wrapping { max_seq: 0, .. } => return Ok(Set::empty(1)),
+            Integers::Wrapping { max_seq, .. } => Interval::between(0, max_seq - 1),
+        };
+        Set::of_interval(&indices, self.universe)
+    }
+
+    fn atoms_and_strings(&self, user: ExprId, scope: &Scope) -> Outcome<Table> {
+        let mut cells = self.trace.at(scope.step).strings.cells();
+        for sig in self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel) {
+            cells.extend(self.table_of(Part::Sig(sig), user, scope)?.cells());
+        }
+        Ok(Table::new(1, cells))
+    }
+
+    pub(crate) fn unary(&self, op: UnaryOp, operand: ExprId, user: ExprId, scope: &Scope) -> Outcome<Term> {
+        let apply = |set: &Set| match op {
+            UnaryOp::Transpose => set.project(&[1, 0], self.universe),
+            UnaryOp::Closure => set.closure(self.universe, self.deadline),
+            UnaryOp::ReflexiveClosure => {
+                let identity = self.constant(Constant::Iden, user, scope)?;
+                identity.union(&set.closure(self.universe, self.deadline)?, self.universe)
+            }
+        };
+        match self.term(operand, scope)? {
+            Term::Set(set) => apply(&set).map(Term::Set),
+            vague => Ok(Term::subset_of(apply(vague.upper()?)?, false)),
+        }
+    }
+
+    pub(crate) fn binary(&self, op: BinaryOp, a: ExprId, b: ExprId, scope: &Scope) -> Outcome<Term> {
+        match (self.term(a, scope)?, self.term(b, scope)?) {
+            (Term::Set(a), Term::Set(b)) => self.combine(op, &a, &b).map(Term::Set),
+            (a, b) => self.estimate_binary(op, &a, &b),
+        }
+    }
+
+    pub(crate) fn combine(&self, op: BinaryOp, a: &Set, b: &Set) -> Outcome<Set> {
+        match op {
+            BinaryOp::Join => a.join(b, self.universe),
+            BinaryOp::Product => a.product(b, self.universe),
+            BinaryOp::Union => a.union(b, self.universe),
+            BinaryOp::Intersection => a.intersection(b, self.universe),
+            BinaryOp::Difference => a.difference(b, self.universe),
+            BinaryOp::Override => a.overridden(b, self.universe),
+            BinaryOp::DomainRestriction => b.restricted(0, a, self.universe),
+            BinaryOp::RangeRestriction => a.restricted(a.arity() - 1, b, self.universe),
+        }
+    }
+}

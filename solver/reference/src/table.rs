@@ -1,0 +1,137 @@
+//! Finite relations, as sorted lists of distinct tuples.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use embee_state::{Deadline, Relation, Value};
+
+use crate::term::{Outcome, TOO_LARGE};
+
+/// No relation is built with more cells than this.
+pub const MAX_CELLS: usize = 1 << 25;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Table {
+    arity: usize,
+    cells: Rc<[Value]>,
+}
+
+impl From<&Relation> for Table {
+    fn from(relation: &Relation) -> Self {
+        Self { arity: relation.arity(), cells: relation.cells().into() }
+    }
+}
+
+impl Table {
+    /// From tuples laid end to end, in any order and with repeats.
+    pub fn new(arity: usize, cells: Vec<Value>) -> Self {
+        if cells.chunks_exact(arity).is_sorted_by(|a, b| a < b) {
+            return Self { arity, cells: cells.into() };
+        }
+        let mut tuples: Vec<_> = cells.chunks_exact(arity).collect();
+        tuples.sort();
+        tuples.dedup();
+        Self { arity, cells: tuples.concat().into() }
+    }
+
+    pub fn singleton(value: Value) -> Self {
+        Self { arity: 1, cells: Rc::new([value]) }
+    }
+
+    pub fn to_relation(&self) -> Relation {
+        Relation::from_cells(self.arity, self.cells.to_vec())
+    }
+
+    pub fn arity(&self) -> usize {
+        self.arity
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len() / self.arity
+    }
+
+    pub fn cells(&self) -> &[Value] {
+        &self.cells
+    }
+
+    pub fn tuples(&self) -> std::slice::ChunksExact<'_, Value> {
+        self.cells.chunks_exact(self.arity)
+    }
+
+    pub fn starting_with(&self, prefix: &[Value]) -> impl Iterator<Item = &[Value]> {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if &self.cells[middle * self.arity..][..prefix.len()] < prefix {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        self.cells[low * self.arity..].chunks_exact(self.arity).take_while(|tuple| tuple.starts_with(prefix))
+    }
+
+    pub fn contains(&self, tuple: &[Value]) -> bool {
+        self.starting_with(tuple).next().is_some()
+    }
+
+    pub fn filter(&self, mut keep: impl FnMut(&[Value]) -> bool) -> Self {
+        Self {
+            arity: self.arity,
+            cells: self.tuples().filter(|tuple| keep(tuple)).flatten().copied().collect(),
+        }
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        Self::new(self.arity, [self.cells(), other.cells()].concat())
+    }
+
+    /// Each tuple replaced by these of its columns.
+    pub fn project(&self, columns: &[usize]) -> Self {
+        let cells = self.tuples().flat_map(|tuple| columns.iter().map(|&column| tuple[column]));
+        Self::new(columns.len(), cells.collect())
+    }
+
+    pub fn product(&self, other: &Self) -> Outcome<Self> {
+        let arity = self.arity + other.arity;
+        if self.len().saturating_mul(other.len()).saturating_mul(arity) > MAX_CELLS {
+            return Err(TOO_LARGE);
+        }
+        let pairs = self.tuples().flat_map(|a| other.tuples().flat_map(move |b| a.iter().chain(b)));
+        Ok(Self { arity, cells: pairs.copied().collect() })
+    }
+
+    pub fn join(&self, other: &Self) -> Outcome<Self> {
+        let mut cells = Vec::new();
+        for left in self.tuples() {
+            let (front, last) = left.split_at(self.arity - 1);
+            for right in other.starting_with(last) {
+                cells.extend_from_slice(front);
+                cells.extend_from_slice(&right[1..]);
+            }
+            if cells.len() > MAX_CELLS {
+                return Err(TOO_LARGE);
+            }
+        }
+        Ok(Self::new(self.arity + other.arity - 2, cells))
+    }
+
+    /// The pairs that a path of one or more steps connects.
+    pub fn closure(&self, deadline: Deadline) -> Outcome<Self> {
+        let mut cells = Vec::new();
+        for &start in self.project(&[0]).cells() {
+            let mut reached = BTreeSet::new();
+            let mut frontier = vec![start];
+            while let Some(from) = frontier.pop() {
+                frontier
+                    .extend(self.starting_with(&[from]).map(|pair| pair[1]).filter(|&to| reached.insert(to)));
+            }
+            cells.extend(reached.into_iter().flat_map(|end| [start, end]));
+            deadline.check()?;
+            if cells.len() > MAX_CELLS {
+                return Err(TOO_LARGE);
+            }
+        }
+        Ok(Self::new(2, cells))
+    }
+}
