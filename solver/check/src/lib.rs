@@ -1,13 +1,20 @@
-//! Checks a state with an engine, and explains what fails.
+//! Checks a state with an engine, and explains what fails. It knows no heap and prints nothing.
 
+mod checker;
+mod coverage;
+mod engines;
+mod explain;
+mod inline;
+mod open;
 mod outcome;
+pub mod show;
 
+pub use checker::{Checker, Options};
+pub use coverage::{Coverage, Gap};
+pub use engines::Engine;
 pub use outcome::*;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Engine {
-    #[default]
-    Planned,
-    Sat,
-    Reference,
+/// Inlined formulas are deeper than the parser's limit allows written ones to be.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 * 1024, 2 * 1024 * 1024, work)
 }

@@ -1,0 +1,272 @@
+//! The verdict on each constraint of a specification.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use embee_sat::{SatEngine, Statistics};
+use embee_spec::{Constraint, Diagnostic, ExprId, Spec};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Part, Stop, Trace};
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use crate::engines::{Dispatch, Engine, Engines};
+use crate::explain::{self, Outline};
+use crate::{Cost, Findings, FormulaSize, Undecided, Violation, open};
+
+/// Below this many tuples, threads and cost estimates take longer than the check.
+const LARGE_STATE: usize = 500;
+const PARALLEL_STATE: usize = 20_000;
+/// An explanation that takes longer ends where it has got to; the verdict already stands.
+const EXPLANATION_TIME: Duration = Duration::from_secs(10);
+
+pub type OnWarning = Arc<dyn Fn(&Diagnostic) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Options {
+    pub engine: Engine,
+    /// For each state.
+    pub timeout: Option<Duration>,
+    pub max_circuit: usize,
+    /// How many witnesses to find for a violation.
+    pub witnesses: usize,
+    /// Fill [`Findings::costs`].
+    pub costs: bool,
+    /// Told once of each constraint that is slow by nature, before it runs.
+    pub on_warning: Option<OnWarning>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let max_circuit = embee_sat::Options::DEFAULT_MAX_CIRCUIT;
+        Self { engine: Engine::default(), timeout: None, max_circuit, witnesses: 1, costs: false, on_warning: None }
+    }
+}
+
+/// Made once for a specification; its plans and formulas serve every state.
+pub struct Checker {
+    pub(crate) engines: Engines,
+    sat: SatEngine,
+    options: Options,
+    outlines: Mutex<HashMap<ExprId, Arc<Outline>>>,
+    warned: Mutex<HashSet<ExprId>>,
+    plans_logged: Mutex<HashSet<ExprId>>,
+}
+
+/// One constraint's verdict: the first step at which it is false, if there is one.
+struct Judgement {
+    false_at: Result<Option<usize>, Stop>,
+    time: Duration,
+    steps: Option<u64>,
+}
+
+impl Checker {
+    pub fn new(spec: Arc<Spec>, options: Options) -> Self {
+        Self {
+            sat: SatEngine::new(Arc::clone(&spec), options.max_circuit),
+            engines: Engines::new(spec, options.max_circuit),
+            options,
+            outlines: Mutex::default(),
+            warned: Mutex::default(),
+            plans_logged: Mutex::default(),
+        }
+    }
+
+    pub fn spec(&self) -> &Arc<Spec> {
+        &self.engines.spec
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn deadline(&self) -> Deadline {
+        Deadline::after(self.options.timeout)
+    }
+
+    pub fn check(&self, trace: &Trace) -> Findings {
+        self.check_only(trace, |_| true)
+    }
+
+    /// Checks the constraints whose positions are `chosen`.
+    pub fn check_only(&self, trace: &Trace, chosen: impl Fn(usize) -> bool) -> Findings {
+        let deadline = self.deadline();
+        let mut chosen: Vec<_> = (0..self.spec().constraints.len()).filter(|&index| chosen(index)).collect();
+        let mut findings = Findings::default();
+        let completed = open::settle(self, trace, &mut chosen, deadline, &mut findings);
+        let trace = completed.as_ref().unwrap_or(trace);
+        let judgements = match self.options.engine {
+            Engine::Sat => self.judge_by_formula(trace, &chosen, deadline, &mut findings),
+            _ => self.judge_by_evaluation(trace, &chosen, deadline),
+        };
+        let mut failures = Vec::new();
+        for (&index, Judgement { false_at, time, steps }) in chosen.iter().zip(judgements) {
+            let constraint = &self.spec().constraints[index];
+            if self.options.costs {
+                findings.costs.push(Cost { constraint: constraint.name.clone(), time, steps });
+            }
+            match false_at {
+                Ok(step) => failures.extend(step.map(|step| (constraint, step))),
+                Err(stop) => findings.add_stop(constraint, stop),
+            }
+        }
+        let explain = |&(constraint, step): &(&Constraint, usize)| {
+            let mut violation = self.explain(trace, step, constraint, constraint.formula, &[]);
+            if constraint.every_step && trace.states.len() > 1 {
+                violation.explanation.notes.push(("step".to_owned(), step.to_string()));
+            }
+            violation
+        };
+        findings.violations.extend(map_by_size(trace, &failures, explain));
+        findings
+    }
+
+    /// The value of an expression at the first step. It must not read what the trace leaves open.
+    pub fn evaluate(&self, trace: &Trace, expr: ExprId, bindings: &[Binding]) -> Result<Answer, Stop> {
+        let deadline = self.deadline();
+        let completed = open::complete_for(self, trace, expr, deadline)?;
+        self.evaluator(completed.as_ref().unwrap_or(trace), 0, deadline).evaluate(expr, bindings)
+    }
+
+    /// The chosen engine, helped by the others where it needs them.
+    pub fn evaluator<'a>(&'a self, trace: &'a Trace, step: usize, deadline: Deadline) -> impl Evaluator + 'a {
+        self.engines.at(self.options.engine, trace, step, deadline)
+    }
+
+    /// Describes a violation of `constraint`, given that `formula` is false at `step` under `bindings`.
+    pub fn explain(&self, trace: &Trace, step: usize, constraint: &Constraint, formula: ExprId, bindings: &[Binding]) -> Violation {
+        let outline = {
+            let mut outlines = self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
+            Arc::clone(outlines.entry(formula).or_insert_with(|| Arc::new(Outline::new(&self.engines, formula))))
+        };
+        let deadline = Deadline::after(Some(self.options.timeout.map_or(EXPLANATION_TIME, |limit| limit.min(EXPLANATION_TIME))));
+        let witnesses = self.options.witnesses;
+        explain::explain(&outline, &explain::Request { trace, step, constraint, bindings, witnesses, deadline })
+    }
+
+    fn judge_by_formula(&self, trace: &Trace, chosen: &[usize], deadline: Deadline, findings: &mut Findings) -> Vec<Judgement> {
+        let checked = self.sat.check(trace, deadline);
+        findings.formula = Some(checked.statistics.into());
+        let judge = |&index: &usize| {
+            let false_at = checked.verdicts[index].clone().map(|holds| (!holds).then(|| self.failing_step(trace, index, deadline)));
+            Judgement { false_at, time: Duration::ZERO, steps: None }
+        };
+        chosen.iter().map(judge).collect()
+    }
+
+    /// The formula says that a constraint fails, but not when.
+    fn failing_step(&self, trace: &Trace, index: usize, deadline: Deadline) -> usize {
+        let constraint = &self.spec().constraints[index];
+        let fails = |&step: &usize| self.engines.evaluator(trace, step, deadline).holds(constraint.formula, &[]) == Ok(false);
+        if trace.states.len() == 1 { 0 } else { (0..self.steps_to_check(trace, constraint)).find(fails).unwrap_or(0) }
+    }
+
+    /// Past operators tell the laps of a loop apart: one more lap for each of them is enough.
+    fn steps_to_check(&self, trace: &Trace, constraint: &Constraint) -> usize {
+        if !constraint.every_step {
+            return 1;
+        }
+        let nodes = if self.engines.is_temporal(constraint.formula) { self.spec().reachable([constraint.formula]) } else { Vec::new() };
+        let laps = nodes.iter().filter(|&&node| matches!(self.spec()[node].kind, embee_spec::ExprKind::Temporal(..) | embee_spec::ExprKind::TemporalPair(..))).count();
+        trace.states.len() + laps * (trace.states.len() - trace.loop_start)
+    }
+
+    fn judge_by_evaluation(&self, trace: &Trace, chosen: &[usize], deadline: Deadline) -> Vec<Judgement> {
+        let first_step = self.engines.at(self.options.engine, trace, 0, deadline);
+        let large = size(trace) >= LARGE_STATE;
+        // Slow constraints go last, so that they cannot use up the others' time.
+        let mut order: Vec<_> = (0..chosen.len()).map(|position| (large && self.is_slow(&first_step, chosen[position]), position)).collect();
+        order.sort_unstable();
+        let (quick, slow) = order.split_at(order.partition_point(|&(slow, _)| !slow));
+        let judge = |&(_, position): &(bool, usize)| (position, self.judge(trace, &first_step, chosen[position], deadline));
+        let mut judgements = map_by_size(trace, quick, judge);
+        judgements.extend(map_by_size(trace, slow, judge));
+        judgements.sort_unstable_by_key(|&(position, _)| position);
+        judgements.into_iter().map(|(_, judgement)| judgement).collect()
+    }
+
+    fn is_slow(&self, engine: &Dispatch<'_>, index: usize) -> bool {
+        let formula = self.spec().constraints[index].formula;
+        let Some(warning) = engine.session_for(&[formula]).and_then(|session| session.slow_warning(formula)) else { return false };
+        if let Some(tell) = self.options.on_warning.as_ref().filter(|_| is_first_time(&self.warned, formula)) {
+            tell(&warning);
+        }
+        true
+    }
+
+    fn judge(&self, trace: &Trace, first_step: &Dispatch<'_>, index: usize, deadline: Deadline) -> Judgement {
+        let constraint = &self.spec().constraints[index];
+        let started = self.options.costs.then(Instant::now);
+        let mut steps = None;
+        let mut false_at = Ok(None);
+        for step in 0..self.steps_to_check(trace, constraint) {
+            let holds = match step {
+                0 => self.holds(first_step, constraint, &mut steps),
+                _ => self.holds(&self.engines.at(self.options.engine, trace, step, deadline), constraint, &mut steps),
+            };
+            match holds {
+                Ok(true) => continue,
+                // A later step may still be plainly false.
+                Err(stop @ (Stop::Undecided(_) | Stop::NeedsSolver(_))) => false_at = Err(stop),
+                decided => {
+                    false_at = decided.map(|_| Some(step));
+                    break;
+                }
+            }
+        }
+        Judgement { false_at, time: started.map_or(Duration::ZERO, |started| started.elapsed()), steps }
+    }
+
+    fn holds(&self, engine: &Dispatch<'_>, constraint: &Constraint, steps: &mut Option<u64>) -> Result<bool, Stop> {
+        let formula = constraint.formula;
+        let Some(session) = engine.session_for(&[formula]) else { return engine.holds(formula, &[]) };
+        let log_plan = tracing::enabled!(tracing::Level::INFO) && is_first_time(&self.plans_logged, formula);
+        let outcome = if log_plan { session.check_with_plan(formula) } else { session.check(formula) };
+        if let Some(plan) = &outcome.plan {
+            tracing::info!("plan of {} ({}):\n{}", constraint.name, self.spec().sources.position(constraint.span), plan.trim_end());
+        }
+        *steps = Some(steps.unwrap_or(0) + outcome.steps);
+        match outcome.holds {
+            Err(Stop::NeedsSolver(_)) => engine.solver().holds(formula, &[]),
+            holds => holds,
+        }
+    }
+
+    /// The constraints, by position, that read any of these parts.
+    pub fn readers(&self, parts: &[Part]) -> Vec<usize> {
+        let constraints = self.spec().constraints.iter().enumerate();
+        constraints.filter(|(_, constraint)| embee_sat::reads(self.spec(), constraint.formula, parts)).map(|(index, _)| index).collect()
+    }
+}
+
+fn is_first_time(seen: &Mutex<HashSet<ExprId>>, formula: ExprId) -> bool {
+    seen.lock().unwrap_or_else(PoisonError::into_inner).insert(formula)
+}
+
+fn size(trace: &Trace) -> usize {
+    let state = &trace.states[0];
+    state.sigs.iter().chain(&state.fields).map(embee_state::Relation::len).sum()
+}
+
+fn map_by_size<T: Sync, U: Send>(trace: &Trace, items: &[T], work: impl Fn(&T) -> U + Sync + Send) -> Vec<U> {
+    if items.len() > 1 && size(trace) >= PARALLEL_STATE { items.par_iter().with_max_len(1).map(work).collect() } else { items.iter().map(work).collect() }
+}
+
+impl Findings {
+    /// Records that an evaluation of `constraint` gave no answer.
+    pub fn add_stop(&mut self, constraint: &Constraint, stop: Stop) {
+        let reason = match stop {
+            Stop::Error(error) if self.errors.contains(&error) => return,
+            Stop::Error(error) => return self.errors.push(*error),
+            Stop::Timeout => Diagnostic::warning("the time limit passed").help("raise it with --timeout SECONDS"),
+            Stop::Undecided(reason) | Stop::NeedsSolver(reason) => *reason,
+        };
+        let Constraint { kind, span, .. } = *constraint;
+        self.undecided.push(Undecided { constraint: constraint.name.clone(), kind, span, reason });
+    }
+}
+
+impl From<Statistics> for FormulaSize {
+    fn from(Statistics { variables, gates, clauses, encode, solve, reused }: Statistics) -> Self {
+        Self { variables: variables as u64, gates: gates as u64, clauses: clauses as u64, encode, solve, reused }
+    }
+}

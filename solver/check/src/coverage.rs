@@ -1,0 +1,192 @@
+//! Passes that prove nothing: the parts of constraints that no state of a run ever put to the test.
+//!
+//! Each such part gets a closed probe formula, true when the part is reached. A probe is evaluated
+//! until it has been true once, so coverage costs little after the first few states.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use embee_spec::{Constraint, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, Spec};
+use embee_state::Trace;
+
+use crate::Checker;
+use crate::engines::Engines;
+use crate::inline::{Inliner, is_library};
+
+/// Inlined `let`s can share one formula exponentially often.
+const MAX_PARTS: usize = 10_000;
+
+#[derive(Clone, Debug)]
+pub struct Gap {
+    /// The constraint, or the signature.
+    pub constraint: String,
+    pub span: Span,
+    pub message: String,
+}
+
+pub struct Coverage {
+    engines: Engines,
+    probes: Vec<Probe>,
+}
+
+struct Probe {
+    formula: ExprId,
+    gap: Gap,
+    /// The probe of the enclosing part. While that is unreached, this one says nothing new.
+    within: Option<usize>,
+    reached: AtomicBool,
+}
+
+impl Coverage {
+    pub fn new(checker: &Checker) -> Self {
+        let spec = checker.spec();
+        let mut inliner = Inliner::new(spec);
+        let written = spec.constraints.iter().filter(|constraint| !is_library(spec, constraint.span));
+        let formulas: Vec<_> = written.map(|constraint| (constraint, inliner.inline(constraint.formula))).collect();
+        let mut finder = ProbeFinder { spec: inliner.spec, probes: Vec::new(), context: Vec::new(), parts_left: 0 };
+        finder.probe_signatures();
+        for (constraint, formula) in formulas {
+            finder.parts_left = MAX_PARTS;
+            finder.visit(constraint, formula, None);
+        }
+        Self { engines: checker.engines.for_spec(Arc::new(finder.spec)), probes: finder.probes }
+    }
+
+    pub fn observe(&self, checker: &Checker, trace: &Trace) {
+        for (step, state) in trace.states.iter().enumerate() {
+            let evaluator = self.engines.evaluator(trace, step, checker.deadline());
+            for probe in self.probes.iter().filter(|probe| !probe.is_reached() && self.is_exposed(probe)) {
+                // What cannot be evaluated is not claimed as a gap.
+                let open = embee_sat::reads(&self.engines.spec, probe.formula, &state.open);
+                if open || evaluator.holds(probe.formula, &[]) != Ok(false) {
+                    probe.reached.store(true, Ordering::Relaxed);
+                }
+            }
+        }
+    }
+
+    /// A place that a constraint reaches by several calls is a gap only if none of them tests it.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let same = |a: &Gap, b: &Gap| a.constraint == b.constraint && a.span == b.span;
+        let mut gaps: Vec<Gap> = Vec::new();
+        for probe in self.probes.iter().filter(|probe| !probe.is_reached() && self.is_exposed(probe)) {
+            let reached_elsewhere = self.probes.iter().any(|other| other.is_reached() && same(&other.gap, &probe.gap));
+            if !reached_elsewhere && !gaps.iter().any(|gap| same(gap, &probe.gap)) {
+                gaps.push(probe.gap.clone());
+            }
+        }
+        gaps
+    }
+
+    fn is_exposed(&self, probe: &Probe) -> bool {
+        probe.within.is_none_or(|outer| self.probes[outer].is_reached())
+    }
+}
+
+impl Probe {
+    fn is_reached(&self) -> bool {
+        self.reached.load(Ordering::Relaxed)
+    }
+}
+
+/// What must be so for a part to matter.
+#[derive(Clone)]
+enum Condition {
+    Exists(Vec<Decl>),
+    Holds(ExprId),
+}
+
+struct ProbeFinder {
+    spec: Spec,
+    probes: Vec<Probe>,
+    context: Vec<Condition>,
+    parts_left: usize,
+}
+
+impl ProbeFinder {
+    fn probe_signatures(&mut self) {
+        for sig in self.spec.sig_ids() {
+            let (name, span) = (self.spec[sig].name.clone(), self.spec[sig].span);
+            if !is_library(&self.spec, span) {
+                let atoms = self.spec.add_expr(ExprKind::Sig(sig), Sort::Relation(1), span);
+                let formula = self.formula(ExprKind::Test(Multiplicity::Some, atoms), span);
+                let gap = Gap { constraint: name, span, message: "this signature never had an object".to_owned() };
+                self.probes.push(Probe { formula, gap, within: None, reached: AtomicBool::new(false) });
+            }
+        }
+    }
+
+    fn visit(&mut self, constraint: &Constraint, formula: ExprId, within: Option<usize>) {
+        let node = self.spec[formula].clone();
+        if self.parts_left == 0 || node.sort != Sort::Formula {
+            return;
+        }
+        self.parts_left -= 1;
+        let branch = |finder: &mut Self, conditions: Vec<Condition>, place: ExprId, message: &str, inner: ExprId| {
+            finder.enter(constraint, conditions, (!node.synthetic).then_some((place, message)), inner, within);
+        };
+        crate::with_stack(|| match node.kind.clone() {
+            ExprKind::Quantified { decls, body, .. } if decls.iter().all(|decl| !decl.higher_order) => {
+                let place = decls.last().map_or(formula, |decl| decl.domain);
+                let guards = self.lowered_guards(body);
+                let message = if guards.is_empty() { "this range was always empty" } else { "this range never had enough distinct objects" };
+                let conditions = [Condition::Exists(decls)].into_iter().chain(guards.into_iter().map(Condition::Holds));
+                branch(self, conditions.collect(), place, message, body);
+            }
+            ExprKind::Quantified { .. } | ExprKind::Let { .. } | ExprKind::Call { .. } => {}
+            ExprKind::Implies(premise, conclusion) => {
+                self.visit(constraint, premise, within);
+                branch(self, vec![Condition::Holds(premise)], premise, "this premise never held", conclusion);
+            }
+            ExprKind::If { condition, then, otherwise } => {
+                let negated = self.formula(ExprKind::Not(condition), node.span);
+                branch(self, vec![Condition::Holds(condition)], then, "this branch was never taken", then);
+                branch(self, vec![Condition::Holds(negated)], otherwise, "this branch was never taken", otherwise);
+            }
+            other => other.children().into_iter().for_each(|child| self.visit(constraint, child, within)),
+        });
+    }
+
+    /// The distinctness that `disj` puts in front of a quantifier's body.
+    fn lowered_guards(&self, body: ExprId) -> Vec<ExprId> {
+        let is_guard = |&part: &ExprId| self.spec[part].synthetic;
+        match &self.spec[body].kind {
+            &ExprKind::Implies(guard, _) if self.spec[body].synthetic && is_guard(&guard) => vec![guard],
+            ExprKind::And(parts) if self.spec[body].synthetic => parts.iter().rev().skip(1).copied().filter(is_guard).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn enter(&mut self, constraint: &Constraint, conditions: Vec<Condition>, gap: Option<(ExprId, &str)>, inner: ExprId, mut within: Option<usize>) {
+        // A probe looks at one state, so it cannot follow a condition over time.
+        let over_time = |condition: &Condition| match condition {
+            Condition::Exists(decls) => decls.iter().any(|decl| self.spec.is_temporal(decl.domain)),
+            Condition::Holds(formula) => self.spec.is_temporal(*formula),
+        };
+        if conditions.iter().any(over_time) {
+            return;
+        }
+        let outer = self.context.len();
+        self.context.extend(conditions);
+        if let Some((place, message)) = gap.filter(|&(place, _)| !is_library(&self.spec, self.spec[place].span)) {
+            let gap = Gap { constraint: constraint.name.clone(), span: self.spec[place].span, message: message.to_owned() };
+            let formula = self.reached_formula(gap.span);
+            self.probes.push(Probe { formula, gap, within, reached: AtomicBool::new(false) });
+            within = Some(self.probes.len() - 1);
+        }
+        self.visit(constraint, inner, within);
+        self.context.truncate(outer);
+    }
+
+    fn reached_formula(&mut self, span: Span) -> ExprId {
+        let truth = self.formula(ExprKind::Bool(true), span);
+        self.context.clone().into_iter().rev().fold(truth, |body, condition| match condition {
+            Condition::Exists(decls) => self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }, span),
+            Condition::Holds(formula) => self.formula(ExprKind::And(vec![formula, body]), span),
+        })
+    }
+
+    fn formula(&mut self, kind: ExprKind, span: Span) -> ExprId {
+        self.spec.add_expr(kind, Sort::Formula, span)
+    }
+}

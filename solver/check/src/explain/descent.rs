@@ -1,0 +1,205 @@
+//! Through connectives, quantifiers, calls and temporal operators.
+
+use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp};
+use embee_state::{Answer, Value};
+
+use super::Explainer;
+use crate::Witness;
+use crate::inline::is_library;
+
+/// Past operators can tell laps of the loop apart, so a first failure may lie beyond the first lap.
+const LAPS_SEARCHED: usize = 4;
+
+impl Explainer<'_> {
+    /// The first false line of a block.
+    pub(super) fn failing_conjunct(&self, mut formula: ExprId) -> ExprId {
+        while let ExprKind::And(parts) = &self.spec[formula].kind
+            && !self.outline.calls.contains_key(&formula)
+            && let Some(part) = self.deciding_part(parts, false)
+        {
+            formula = part;
+        }
+        formula
+    }
+
+    /// Explains why `formula` has the unwanted value `is`.
+    pub(super) fn descend(&mut self, formula: ExprId, is: bool) {
+        let (outer_span, bound) = (self.user_span, self.bindings.len());
+        self.user_span = self.place(formula);
+        if crate::with_stack(|| self.explain_node(formula, is)).is_none() {
+            self.conclude(formula, format!("{} is {is}", self.quote(formula)));
+        }
+        self.user_span = outer_span;
+        self.bindings.truncate(bound);
+    }
+
+    fn explain_node(&mut self, formula: ExprId, is: bool) -> Option<()> {
+        if let Some(args) = self.outline.calls.get(&formula) {
+            return self.follow_call(formula, args, is);
+        }
+        match self.spec[formula].kind {
+            ExprKind::Not(inner) => self.descend(inner, !is),
+            ExprKind::And(ref parts) if !is => self.descend(self.deciding_part(parts, is)?, is),
+            ExprKind::Or(ref parts) if is => self.descend(self.deciding_part(parts, is)?, is),
+            ExprKind::And(ref parts) | ExprKind::Or(ref parts) => {
+                let written = parts.iter().rposition(|&part| !self.spec[part].synthetic);
+                let main = *parts.get(written.unwrap_or(0))?;
+                self.descend(main, is);
+                parts.iter().filter(|&&part| part != main).for_each(|&part| self.aside(part, is));
+            }
+            ExprKind::Implies(premise, _) if is && !self.truth(premise)? => self.descend(premise, false),
+            ExprKind::Implies(premise, conclusion) => {
+                self.descend(conclusion, is);
+                self.aside(premise, true);
+            }
+            ExprKind::Iff(left, right) => {
+                let left_is = self.truth(left)?;
+                let (main, main_is, other) = if left_is { (right, is, left) } else { (left, false, right) };
+                self.descend(main, main_is);
+                self.aside(other, main_is == is);
+            }
+            ExprKind::If { condition, then, otherwise } => {
+                let taken = self.truth(condition)?;
+                self.descend(if taken { then } else { otherwise }, is);
+                self.aside(condition, taken);
+            }
+            ExprKind::Quantified { quantifier, ref decls, body } if decls.iter().all(|decl| !decl.higher_order) => {
+                return self.explain_quantifier(formula, quantifier, decls, body, is);
+            }
+            ExprKind::Next(inner) => self.at_step(self.step + 1, inner, is),
+            ExprKind::Temporal(op, inner) => return self.explain_temporal(op, inner, is),
+            _ => return self.explain_leaf(formula, is),
+        }
+        Some(())
+    }
+
+    /// The last part needs no evaluation: if no other decides the whole, it does.
+    fn deciding_part(&self, parts: &[ExprId], is: bool) -> Option<ExprId> {
+        let (&last, earlier) = parts.split_last()?;
+        let mut all_known = true;
+        for &part in earlier {
+            match self.truth(part) {
+                Some(truth) if truth == is => return Some(part),
+                truth => all_known &= truth.is_some(),
+            }
+        }
+        (all_known || self.truth(last)? == is).then_some(last)
+    }
+
+    /// A circumstance of the fault, such as the premise that held.
+    fn aside(&mut self, formula: ExprId, is: bool) {
+        if self.has_room() && !self.spec[formula].synthetic && !is_library(self.spec, self.spec[formula].span) {
+            let was_main = std::mem::replace(&mut self.on_main_line, false);
+            self.descend(formula, is);
+            self.on_main_line = was_main;
+        }
+    }
+
+    fn follow_call(&mut self, call: ExprId, args: &[ExprId], is: bool) -> Option<()> {
+        let body = *self.spec[call].kind.children().first()?;
+        let in_library = is_library(self.spec, self.spec[body].span);
+        let values = self.single_values(args);
+        match values {
+            // `lt[a, b]` is told best by `a` and `b`, not by how the library defines it.
+            Some(values) if in_library => self.conclude(call, format!("{} is {is}: {values}", self.quote(call))),
+            _ if in_library => self.descend(body, is),
+            values if !self.on_main_line => self.mark(call, values.map_or(is.to_string(), |values| format!("{is}: {values}"))),
+            _ => {
+                if self.has_room() {
+                    self.mark(call, format!("this call is {is}"));
+                }
+                self.descend(body, is);
+            }
+        }
+        Some(())
+    }
+
+    fn explain_quantifier(&mut self, formula: ExprId, quantifier: Quantifier, decls: &[Decl], body: ExprId, is: bool) -> Option<()> {
+        let wanted = quantifier != Quantifier::All;
+        let counts = matches!(quantifier, Quantifier::Lone | Quantifier::One);
+        let first_choice = self.on_main_line && self.violation.other_witnesses.is_empty();
+        let limit = if counts { 2 } else if first_choice { self.request.witnesses.max(1) } else { 1 };
+        let rows = self.evaluator.find(decls, body, wanted, &self.bindings, limit).ok()?;
+        match &rows[..] {
+            [] => return self.explain_absence(formula, decls, body, wanted),
+            [first, second] if counts && !is => {
+                let found = [first, second].map(|row| self.describe_row(decls, row));
+                self.conclude(formula, format!("more than one fits: {}, and {}", found[0], found[1]));
+                rows.concat().into_iter().for_each(|value| self.blame(value));
+            }
+            [first, others @ ..] => {
+                let others: Vec<Witness> = others.iter().map(|row| self.named_row(decls, row)).collect();
+                self.violation.other_witnesses.extend(others);
+                self.bind_row(decls, first);
+                if !self.on_main_line {
+                    self.mark(formula, format!("with {}", self.describe_row(decls, first)));
+                }
+                self.descend(body, wanted);
+            }
+        }
+        Some(())
+    }
+
+    /// No binding makes the body `wanted`. If there is just one candidate, says why that one fails.
+    fn explain_absence(&mut self, formula: ExprId, decls: &[Decl], body: ExprId, wanted: bool) -> Option<()> {
+        let candidates = self.evaluator.find(decls, self.outline.truth, true, &self.bindings, 2).unwrap_or_default();
+        let names = decls.iter().map(|decl| self.spec[decl.var].name.as_str()).collect::<Vec<_>>().join(", ");
+        let range = self.quote(decls.last()?.domain);
+        let summary = if wanted { format!("no `{names}` in {range} fits") } else { format!("every `{names}` in {range} fits") };
+        match &candidates[..] {
+            [only] if self.has_room() => {
+                self.conclude(formula, format!("{summary}; the only one is {}", self.describe_row(decls, only)));
+                let was_main = std::mem::replace(&mut self.on_main_line, false);
+                self.bind_row(decls, only);
+                self.descend(body, !wanted);
+                self.on_main_line = was_main;
+            }
+            _ => {
+                self.conclude(formula, summary);
+                self.explain_orphan(decls, body);
+            }
+        }
+        Some(())
+    }
+
+    fn bind_row(&mut self, decls: &[Decl], row: &[Value]) {
+        for (decl, &value) in decls.iter().zip(row) {
+            self.bind(Answer::bind(decl.var, value));
+        }
+    }
+
+    fn named_row(&self, decls: &[Decl], row: &[Value]) -> Witness {
+        decls.iter().zip(row).map(|(decl, &value)| (self.spec[decl.var].name.clone(), self.name(value))).collect()
+    }
+
+    fn describe_row(&self, decls: &[Decl], row: &[Value]) -> String {
+        crate::show::witness(&self.named_row(decls, row))
+    }
+
+    fn explain_temporal(&mut self, op: TemporalOp, inner: ExprId, is: bool) -> Option<()> {
+        let horizon = self.step + self.request.trace.states.len() * LAPS_SEARCHED;
+        let mut steps = match (op, is) {
+            (TemporalOp::Always, false) | (TemporalOp::Eventually, true) => self.step..horizon,
+            (TemporalOp::Historically, false) | (TemporalOp::Once, true) => 0..self.step + 1,
+            (TemporalOp::Before, _) => self.step.checked_sub(1)?..self.step,
+            _ => return None,
+        };
+        let step = steps.find(|&step| {
+            let evaluator = self.outline.engines.evaluator(self.request.trace, step, self.request.deadline);
+            evaluator.holds(inner, &self.bindings) == Ok(is)
+        })?;
+        self.at_step(step, inner, is);
+        Some(())
+    }
+
+    fn at_step(&mut self, step: usize, formula: ExprId, is: bool) {
+        let evaluator = self.outline.engines.evaluator(self.request.trace, step, self.request.deadline);
+        let outer = (std::mem::replace(&mut self.step, step), std::mem::replace(&mut self.evaluator, evaluator.into()));
+        if self.on_main_line && self.request.trace.states.len() > 1 {
+            self.evidence().notes.retain(|(heading, _)| heading != "step");
+            self.note("step", step.to_string());
+        }
+        self.descend(formula, is);
+        (self.step, self.evaluator) = outer;
+    }
+}

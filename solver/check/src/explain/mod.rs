@@ -1,0 +1,183 @@
+//! Why a formula is false: a descent from it to the smallest parts that are at fault.
+//!
+//! It runs only after a failure and never changes a verdict. Where an evaluation stops, the
+//! explanation ends at the part that it has reached.
+
+mod closure;
+mod descent;
+mod leaves;
+mod outline;
+mod paths;
+
+use std::rc::Rc;
+
+use embee_spec::{Constraint, ExprId, ExprKind, Span, Spec};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, Trace, Value};
+
+pub use self::outline::Outline;
+use crate::inline::is_library;
+use crate::{Explanation, Violation, Witness, show};
+
+const MAX_MARKS: usize = 5;
+const MAX_ATOMS: usize = 12;
+const MAX_QUOTED_CHARS: usize = 48;
+
+pub struct Request<'a> {
+    pub trace: &'a Trace,
+    pub step: usize,
+    pub constraint: &'a Constraint,
+    pub bindings: &'a [Binding],
+    pub witnesses: usize,
+    pub deadline: Deadline,
+}
+
+struct Explainer<'a> {
+    outline: &'a Outline,
+    spec: &'a Spec,
+    request: &'a Request<'a>,
+    step: usize,
+    evaluator: Rc<dyn Evaluator + 'a>,
+    bindings: Vec<Binding>,
+    /// The innermost place in the user's own files, which stands in for places in `util/`.
+    user_span: Span,
+    /// Whether the part in hand is the fault itself, and not a circumstance such as a premise.
+    on_main_line: bool,
+    violation: Violation,
+}
+
+pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
+    let Request { constraint, step, .. } = *request;
+    let mut explainer = Explainer {
+        outline,
+        spec: outline.spec(),
+        request,
+        step,
+        evaluator: outline.engines.evaluator(request.trace, step, request.deadline).into(),
+        bindings: Vec::new(),
+        user_span: constraint.span,
+        on_main_line: true,
+        violation: Violation::new(&constraint.name, constraint.kind, constraint.span, ""),
+    };
+    for binding in request.bindings {
+        explainer.bind(binding.clone());
+    }
+    let part = explainer.failing_conjunct(outline.formula);
+    explainer.violation.span = explainer.place(part);
+    explainer.descend(part, false);
+    explainer.violation
+}
+
+impl Explainer<'_> {
+    fn evidence(&mut self) -> &mut Explanation {
+        &mut self.violation.explanation
+    }
+
+    fn truth(&self, formula: ExprId) -> Option<bool> {
+        self.evaluator.holds(formula, &self.bindings).ok()
+    }
+
+    fn answer(&self, expr: ExprId) -> Option<Answer> {
+        self.evaluator.evaluate(expr, &self.bindings).ok()
+    }
+
+    fn relation(&self, expr: ExprId) -> Option<Relation> {
+        match self.answer(expr)? {
+            Answer::Relation(relation) => Some(relation),
+            _ => None,
+        }
+    }
+
+    fn bind(&mut self, binding: Binding) {
+        let (var, answer) = &binding;
+        let var = &self.spec[*var];
+        if let Answer::Relation(relation) = answer {
+            self.blame_tuples(relation);
+        }
+        if self.on_main_line && !var.synthetic && !is_library(self.spec, var.span) {
+            let value = self.show(answer);
+            let name = unused_name(&self.violation.witness, &var.name);
+            self.violation.witness.push((name, value));
+        }
+        self.bindings.push(binding);
+    }
+
+    fn blame(&mut self, value: Value) {
+        let atoms = &mut self.evidence().atoms;
+        if value.as_atom().is_some() && atoms.len() < MAX_ATOMS && !atoms.contains(&value) {
+            atoms.push(value);
+        }
+    }
+
+    fn blame_tuples(&mut self, relation: &Relation) {
+        for tuple in show::first_tuples(relation, 2) {
+            if let [.., from, to] = tuple[..] {
+                self.evidence().edges.push((from, to));
+            }
+            tuple.into_iter().for_each(|value| self.blame(value));
+        }
+    }
+
+    fn place(&self, expr: ExprId) -> Span {
+        let span = self.spec[expr].span;
+        if is_library(self.spec, span) { self.user_span } else { span }
+    }
+
+    /// Underlines `expr`. On the main line the first remark of this kind becomes the message.
+    fn conclude(&mut self, expr: ExprId, remark: String) {
+        if self.on_main_line && self.violation.message.is_empty() {
+            self.violation.message.clone_from(&remark);
+        }
+        self.mark(expr, remark);
+    }
+
+    fn mark(&mut self, expr: ExprId, remark: String) {
+        let span = self.place(expr);
+        let marks = &mut self.evidence().marks;
+        if let Some((_, earlier)) = marks.iter_mut().find(|(marked, _)| *marked == span) {
+            *earlier = if earlier.is_empty() { remark } else { format!("{earlier}; {remark}") };
+        } else {
+            marks.push((span, remark));
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.violation.explanation.marks.len() < MAX_MARKS
+    }
+
+    fn note(&mut self, heading: &str, text: String) {
+        let note = (heading.to_owned(), text);
+        if !self.evidence().notes.contains(&note) {
+            self.evidence().notes.push(note);
+        }
+    }
+
+    /// The expression as the user wrote it, between backquotes.
+    fn quote(&self, expr: ExprId) -> String {
+        let node = &self.spec[expr];
+        let text = match node.kind {
+            ExprKind::Singleton(inner) | ExprKind::SumOfSet(inner) if node.synthetic => return self.quote(inner),
+            _ if node.synthetic => self.spec.display(expr).to_string(),
+            _ => self.spec.sources.text(node.span).split_whitespace().collect::<Vec<_>>().join(" "),
+        };
+        format!("`{}`", show::shortened(&text, MAX_QUOTED_CHARS))
+    }
+
+    fn name(&self, value: Value) -> String {
+        show::value(&self.request.trace.states[0].universe, value)
+    }
+
+    fn show(&self, answer: &Answer) -> String {
+        show::answer(&self.request.trace.states[0].universe, answer)
+    }
+
+    fn show_set(&self, relation: &Relation) -> String {
+        show::relation(&self.request.trace.states[0].universe, relation)
+    }
+}
+
+/// A called predicate may reuse a name of its caller's.
+fn unused_name(witness: &Witness, name: &str) -> String {
+    let numbered = (2..).map(|number| format!("{name}~{number}"));
+    let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
+    candidates.find(|candidate| witness.iter().all(|(taken, _)| taken != candidate)).unwrap_or_default()
+}

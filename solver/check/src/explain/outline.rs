@@ -1,0 +1,45 @@
+//! What an explanation may need to evaluate, added to the specification beforehand.
+
+use std::sync::Arc;
+
+use embee_spec::{BinaryOp, ExprId, ExprKind, Sort, Spec};
+use foldhash::HashMap;
+
+use crate::engines::Engines;
+use crate::inline::Inliner;
+
+pub struct Outline {
+    pub engines: Engines,
+    pub formula: ExprId,
+    pub calls: HashMap<ExprId, Vec<ExprId>>,
+    /// `a - b` for the sides of each comparison, which is small even where a side is infinite.
+    pub differences: HashMap<(ExprId, ExprId), ExprId>,
+    pub truth: ExprId,
+}
+
+impl Outline {
+    pub fn new(engines: &Engines, formula: ExprId) -> Self {
+        let mut inliner = Inliner::new(&engines.spec);
+        let first_new = inliner.spec.exprs.len();
+        let formula = inliner.inline(formula);
+        let Inliner { mut spec, calls, .. } = inliner;
+        let mut differences = HashMap::default();
+        for id in spec.expr_ids().skip(first_new) {
+            let sides = match spec[id].kind {
+                ExprKind::In(a, b) => vec![(a, b)],
+                ExprKind::Equal(a, b) => vec![(a, b), (b, a)],
+                _ => continue,
+            };
+            for (a, b) in sides {
+                let kind = ExprKind::Binary(BinaryOp::Difference, a, b);
+                differences.insert((a, b), spec.add_expr(kind, spec[a].sort, spec[id].span));
+            }
+        }
+        let truth = spec.add_expr(ExprKind::Bool(true), Sort::Formula, spec[formula].span);
+        Self { engines: engines.for_spec(Arc::new(spec)), formula, calls, differences, truth }
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.engines.spec
+    }
+}

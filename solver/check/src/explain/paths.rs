@@ -1,0 +1,146 @@
+//! Shortest paths in a binary relation, by breadth-first search.
+
+use embee_state::{Relation, Value};
+use foldhash::HashMap;
+
+const UNSEEN: u32 = u32::MAX;
+
+/// Atoms are their own node numbers; other values are numbered after them.
+pub struct Graph {
+    atoms: u32,
+    others: Vec<Value>,
+    other_numbers: HashMap<Value, u32>,
+    forward: Adjacency,
+    backward: Adjacency,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+impl Direction {
+    pub fn reversed(self) -> Self {
+        if self == Self::Forward { Self::Backward } else { Self::Forward }
+    }
+}
+
+/// What a walk reached, nearest first.
+pub struct Walk {
+    pub reached: usize,
+    /// The first few reached values from which no edge leads on.
+    pub dead_ends: Vec<Value>,
+    pub dead_end_count: usize,
+}
+
+#[derive(Default)]
+struct Adjacency {
+    offsets: Vec<u32>,
+    targets: Vec<u32>,
+}
+
+impl Adjacency {
+    fn new(nodes: usize, edges: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
+        let mut offsets = vec![0; nodes + 2];
+        edges.clone().for_each(|(from, _)| offsets[from as usize + 2] += 1);
+        (1..offsets.len()).for_each(|node| offsets[node] += offsets[node - 1]);
+        let mut targets = vec![0; offsets[nodes + 1] as usize];
+        for (from, to) in edges {
+            let slot = &mut offsets[from as usize + 1];
+            targets[*slot as usize] = to;
+            *slot += 1;
+        }
+        Self { offsets, targets }
+    }
+
+    fn of(&self, node: u32) -> &[u32] {
+        &self.targets[self.offsets[node as usize] as usize..self.offsets[node as usize + 1] as usize]
+    }
+}
+
+impl Graph {
+    pub fn new(relation: &Relation, atoms: u32) -> Self {
+        let (mut others, mut other_numbers) = (Vec::new(), HashMap::default());
+        let mut number = |value: Value| {
+            value.as_atom().unwrap_or_else(|| {
+                *other_numbers.entry(value).or_insert_with(|| {
+                    others.push(value);
+                    atoms + others.len() as u32 - 1
+                })
+            })
+        };
+        let mut edges = Vec::with_capacity(relation.len());
+        relation.for_each(|pair| edges.push((number(pair[0]), number(pair[1]))));
+        let nodes = atoms as usize + others.len();
+        let forward = Adjacency::new(nodes, edges.iter().copied());
+        let backward = Adjacency::new(nodes, edges.iter().map(|&(from, to)| (to, from)));
+        Self { atoms, others, other_numbers, forward, backward }
+    }
+
+    /// A shortest path of at least one edge, with both its ends.
+    pub fn path(&self, sources: &[Value], target: Value, direction: Direction) -> Option<Vec<Value>> {
+        let (edges, target) = (self.edges(direction), self.number(target)?);
+        let mut last_step = None;
+        let parents = self.search(sources, direction, |node| {
+            last_step = edges.of(node).contains(&target).then_some(node);
+            last_step.is_some()
+        });
+        let back = std::iter::successors(last_step, |&node| Some(parents[node as usize]).filter(|&parent| parent != node));
+        let mut path: Vec<_> = std::iter::once(target).chain(back).map(|node| self.value(node)).collect();
+        path.reverse();
+        (path.len() > 1).then_some(path)
+    }
+
+    pub fn walk(&self, sources: &[Value], direction: Direction) -> Walk {
+        let mut walk = Walk { reached: 0, dead_ends: Vec::new(), dead_end_count: 0 };
+        self.search(sources, direction, |node| {
+            walk.reached += 1;
+            if self.edges(direction).of(node).is_empty() {
+                walk.dead_end_count += 1;
+                walk.dead_ends.extend((walk.dead_end_count <= 2).then(|| self.value(node)));
+            }
+            false
+        });
+        walk
+    }
+
+    pub fn neighbours(&self, value: Value, direction: Direction) -> impl Iterator<Item = Value> {
+        let nodes = self.number(value).map_or(&[][..], |node| self.edges(direction).of(node));
+        nodes.iter().map(|&node| self.value(node))
+    }
+
+    pub fn touches(&self, value: Value) -> bool {
+        [Direction::Forward, Direction::Backward].into_iter().any(|way| self.neighbours(value, way).next().is_some())
+    }
+
+    /// Each visited node's parent; a source is its own.
+    fn search(&self, sources: &[Value], direction: Direction, mut stop_at: impl FnMut(u32) -> bool) -> Vec<u32> {
+        let mut parents = vec![UNSEEN; self.atoms as usize + self.others.len()];
+        let mut queue: Vec<_> = sources.iter().filter_map(|&source| self.number(source)).collect();
+        queue.iter().for_each(|&source| parents[source as usize] = source);
+        let mut next = 0;
+        while let Some(&node) = queue.get(next).filter(|&&node| !stop_at(node)) {
+            for &neighbour in self.edges(direction).of(node) {
+                if parents[neighbour as usize] == UNSEEN {
+                    parents[neighbour as usize] = node;
+                    queue.push(neighbour);
+                }
+            }
+            next += 1;
+        }
+        parents
+    }
+
+    fn edges(&self, direction: Direction) -> &Adjacency {
+        if direction == Direction::Forward { &self.forward } else { &self.backward }
+    }
+
+    fn number(&self, value: Value) -> Option<u32> {
+        value.as_atom().or_else(|| self.other_numbers.get(&value).copied())
+    }
+
+    fn value(&self, node: u32) -> Value {
+        node.checked_sub(self.atoms).map_or(Value::atom(node), |other| self.others[other as usize])
+    }
+}
