@@ -1,1 +1,58 @@
-//! Embee's reports: text, JSON, JUnit, SARIF and HTML.
+//! Embee's reports. This crate owns the wire formats and evaluates nothing.
+//!
+//! A report is written as the dumps arrive, and keeps only what its summary needs. Names and values
+//! come from the checked program, so every format escapes them.
+
+mod json;
+mod junit;
+mod merge;
+mod sarif;
+mod tally;
+mod text;
+mod timings;
+mod violation;
+mod words;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use embee_check::{DumpOutcome, Summary};
+use embee_spec::Spec;
+
+pub use merge::{Merged, merge};
+pub use timings::Timings;
+pub use words::{count, digest, printable};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Junit,
+    Sarif,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub color: bool,
+    /// Explain every distinct violation, not only the first few.
+    pub explain_all: bool,
+}
+
+pub trait Report: Send {
+    /// Dumps come in their order.
+    fn dump(&mut self, dump: &DumpOutcome, out: &mut dyn Write) -> io::Result<()>;
+
+    fn finish(&mut self, summary: &Summary, out: &mut dyn Write) -> io::Result<()>;
+}
+
+impl Format {
+    pub fn report(self, spec: Arc<Spec>, options: Options) -> Box<dyn Report> {
+        match self {
+            Self::Text => Box::new(text::Text::new(spec, options)),
+            Self::Json => Box::new(json::Json::new(spec)),
+            Self::Junit => Box::new(tally::AtTheEnd::new(spec, junit::write)),
+            Self::Sarif => Box::new(tally::AtTheEnd::new(spec, sarif::write)),
+        }
+    }
+}

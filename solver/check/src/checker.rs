@@ -38,7 +38,14 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let max_circuit = embee_sat::Options::DEFAULT_MAX_CIRCUIT;
-        Self { engine: Engine::default(), timeout: None, max_circuit, witnesses: 1, costs: false, on_warning: None }
+        Self {
+            engine: Engine::default(),
+            timeout: None,
+            max_circuit,
+            witnesses: 1,
+            costs: false,
+            on_warning: None,
+        }
     }
 }
 
@@ -133,21 +140,43 @@ impl Checker {
     }
 
     /// Describes a violation of `constraint`, given that `formula` is false at `step` under `bindings`.
-    pub fn explain(&self, trace: &Trace, step: usize, constraint: &Constraint, formula: ExprId, bindings: &[Binding]) -> Violation {
+    pub fn explain(
+        &self,
+        trace: &Trace,
+        step: usize,
+        constraint: &Constraint,
+        formula: ExprId,
+        bindings: &[Binding],
+    ) -> Violation {
         let outline = {
             let mut outlines = self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
-            Arc::clone(outlines.entry(formula).or_insert_with(|| Arc::new(Outline::new(&self.engines, formula))))
+            Arc::clone(
+                outlines.entry(formula).or_insert_with(|| Arc::new(Outline::new(&self.engines, formula))),
+            )
         };
-        let deadline = Deadline::after(Some(self.options.timeout.map_or(EXPLANATION_TIME, |limit| limit.min(EXPLANATION_TIME))));
+        let deadline = Deadline::after(Some(
+            self.options.timeout.map_or(EXPLANATION_TIME, |limit| limit.min(EXPLANATION_TIME)),
+        ));
         let witnesses = self.options.witnesses;
-        explain::explain(&outline, &explain::Request { trace, step, constraint, bindings, witnesses, deadline })
+        explain::explain(
+            &outline,
+            &explain::Request { trace, step, constraint, bindings, witnesses, deadline },
+        )
     }
 
-    fn judge_by_formula(&self, trace: &Trace, chosen: &[usize], deadline: Deadline, findings: &mut Findings) -> Vec<Judgement> {
+    fn judge_by_formula(
+        &self,
+        trace: &Trace,
+        chosen: &[usize],
+        deadline: Deadline,
+        findings: &mut Findings,
+    ) -> Vec<Judgement> {
         let checked = self.sat.check(trace, deadline);
         findings.formula = Some(checked.statistics.into());
         let judge = |&index: &usize| {
-            let false_at = checked.verdicts[index].clone().map(|holds| (!holds).then(|| self.failing_step(trace, index, deadline)));
+            let false_at = checked.verdicts[index]
+                .clone()
+                .map(|holds| (!holds).then(|| self.failing_step(trace, index, deadline)));
             Judgement { false_at, time: Duration::ZERO, steps: None }
         };
         chosen.iter().map(judge).collect()
@@ -156,8 +185,14 @@ impl Checker {
     /// The formula says that a constraint fails, but not when.
     fn failing_step(&self, trace: &Trace, index: usize, deadline: Deadline) -> usize {
         let constraint = &self.spec().constraints[index];
-        let fails = |&step: &usize| self.engines.evaluator(trace, step, deadline).holds(constraint.formula, &[]) == Ok(false);
-        if trace.states.len() == 1 { 0 } else { (0..self.steps_to_check(trace, constraint)).find(fails).unwrap_or(0) }
+        let fails = |&step: &usize| {
+            self.engines.evaluator(trace, step, deadline).holds(constraint.formula, &[]) == Ok(false)
+        };
+        if trace.states.len() == 1 {
+            0
+        } else {
+            (0..self.steps_to_check(trace, constraint)).find(fails).unwrap_or(0)
+        }
     }
 
     /// Past operators tell the laps of a loop apart: one more lap for each of them is enough.
@@ -165,8 +200,20 @@ impl Checker {
         if !constraint.every_step {
             return 1;
         }
-        let nodes = if self.engines.is_temporal(constraint.formula) { self.spec().reachable([constraint.formula]) } else { Vec::new() };
-        let laps = nodes.iter().filter(|&&node| matches!(self.spec()[node].kind, embee_spec::ExprKind::Temporal(..) | embee_spec::ExprKind::TemporalPair(..))).count();
+        let nodes = if self.engines.is_temporal(constraint.formula) {
+            self.spec().reachable([constraint.formula])
+        } else {
+            Vec::new()
+        };
+        let laps = nodes
+            .iter()
+            .filter(|&&node| {
+                matches!(
+                    self.spec()[node].kind,
+                    embee_spec::ExprKind::Temporal(..) | embee_spec::ExprKind::TemporalPair(..)
+                )
+            })
+            .count();
         trace.states.len() + laps * (trace.states.len() - trace.loop_start)
     }
 
@@ -174,10 +221,14 @@ impl Checker {
         let first_step = self.engines.at(self.options.engine, trace, 0, deadline);
         let large = size(trace) >= LARGE_STATE;
         // Slow constraints go last, so that they cannot use up the others' time.
-        let mut order: Vec<_> = (0..chosen.len()).map(|position| (large && self.is_slow(&first_step, chosen[position]), position)).collect();
+        let mut order: Vec<_> = (0..chosen.len())
+            .map(|position| (large && self.is_slow(&first_step, chosen[position]), position))
+            .collect();
         order.sort_unstable();
         let (quick, slow) = order.split_at(order.partition_point(|&(slow, _)| !slow));
-        let judge = |&(_, position): &(bool, usize)| (position, self.judge(trace, &first_step, chosen[position], deadline));
+        let judge = |&(_, position): &(bool, usize)| {
+            (position, self.judge(trace, &first_step, chosen[position], deadline))
+        };
         let mut judgements = map_by_size(trace, quick, judge);
         judgements.extend(map_by_size(trace, slow, judge));
         judgements.sort_unstable_by_key(|&(position, _)| position);
@@ -186,8 +237,12 @@ impl Checker {
 
     fn is_slow(&self, engine: &Dispatch<'_>, index: usize) -> bool {
         let formula = self.spec().constraints[index].formula;
-        let Some(warning) = engine.session_for(&[formula]).and_then(|session| session.slow_warning(formula)) else { return false };
-        if let Some(tell) = self.options.on_warning.as_ref().filter(|_| is_first_time(&self.warned, formula)) {
+        let Some(warning) = engine.session_for(&[formula]).and_then(|session| session.slow_warning(formula))
+        else {
+            return false;
+        };
+        if let Some(tell) = self.options.on_warning.as_ref().filter(|_| is_first_time(&self.warned, formula))
+        {
             tell(&warning);
         }
         true
@@ -201,7 +256,11 @@ impl Checker {
         for step in 0..self.steps_to_check(trace, constraint) {
             let holds = match step {
                 0 => self.holds(first_step, constraint, &mut steps),
-                _ => self.holds(&self.engines.at(self.options.engine, trace, step, deadline), constraint, &mut steps),
+                _ => self.holds(
+                    &self.engines.at(self.options.engine, trace, step, deadline),
+                    constraint,
+                    &mut steps,
+                ),
             };
             match holds {
                 Ok(true) => continue,
@@ -216,13 +275,23 @@ impl Checker {
         Judgement { false_at, time: started.map_or(Duration::ZERO, |started| started.elapsed()), steps }
     }
 
-    fn holds(&self, engine: &Dispatch<'_>, constraint: &Constraint, steps: &mut Option<u64>) -> Result<bool, Stop> {
+    fn holds(
+        &self,
+        engine: &Dispatch<'_>,
+        constraint: &Constraint,
+        steps: &mut Option<u64>,
+    ) -> Result<bool, Stop> {
         let formula = constraint.formula;
         let Some(session) = engine.session_for(&[formula]) else { return engine.holds(formula, &[]) };
         let log_plan = tracing::enabled!(tracing::Level::INFO) && is_first_time(&self.plans_logged, formula);
         let outcome = if log_plan { session.check_with_plan(formula) } else { session.check(formula) };
         if let Some(plan) = &outcome.plan {
-            tracing::info!("plan of {} ({}):\n{}", constraint.name, self.spec().sources.position(constraint.span), plan.trim_end());
+            tracing::info!(
+                "plan of {} ({}):\n{}",
+                constraint.name,
+                self.spec().sources.position(constraint.span),
+                plan.trim_end()
+            );
         }
         *steps = Some(steps.unwrap_or(0) + outcome.steps);
         match outcome.holds {
@@ -234,7 +303,10 @@ impl Checker {
     /// The constraints, by position, that read any of these parts.
     pub fn readers(&self, parts: &[Part]) -> Vec<usize> {
         let constraints = self.spec().constraints.iter().enumerate();
-        constraints.filter(|(_, constraint)| embee_sat::reads(self.spec(), constraint.formula, parts)).map(|(index, _)| index).collect()
+        constraints
+            .filter(|(_, constraint)| embee_sat::reads(self.spec(), constraint.formula, parts))
+            .map(|(index, _)| index)
+            .collect()
     }
 }
 
@@ -248,7 +320,11 @@ fn size(trace: &Trace) -> usize {
 }
 
 fn map_by_size<T: Sync, U: Send>(trace: &Trace, items: &[T], work: impl Fn(&T) -> U + Sync + Send) -> Vec<U> {
-    if items.len() > 1 && size(trace) >= PARALLEL_STATE { items.par_iter().with_max_len(1).map(work).collect() } else { items.iter().map(work).collect() }
+    if items.len() > 1 && size(trace) >= PARALLEL_STATE {
+        items.par_iter().with_max_len(1).map(work).collect()
+    } else {
+        items.iter().map(work).collect()
+    }
 }
 
 impl Findings {
@@ -257,7 +333,9 @@ impl Findings {
         let reason = match stop {
             Stop::Error(error) if self.errors.contains(&error) => return,
             Stop::Error(error) => return self.errors.push(*error),
-            Stop::Timeout => Diagnostic::warning("the time limit passed").help("raise it with --timeout SECONDS"),
+            Stop::Timeout => {
+                Diagnostic::warning("the time limit passed").help("raise it with --timeout SECONDS")
+            }
             Stop::Undecided(reason) | Stop::NeedsSolver(reason) => *reason,
         };
         let Constraint { kind, span, .. } = *constraint;
@@ -267,6 +345,13 @@ impl Findings {
 
 impl From<Statistics> for FormulaSize {
     fn from(Statistics { variables, gates, clauses, encode, solve, reused }: Statistics) -> Self {
-        Self { variables: variables as u64, gates: gates as u64, clauses: clauses as u64, encode, solve, reused }
+        Self {
+            variables: variables as u64,
+            gates: gates as u64,
+            clauses: clauses as u64,
+            encode,
+            solve,
+            reused,
+        }
     }
 }

@@ -42,8 +42,10 @@ impl Coverage {
         let spec = checker.spec();
         let mut inliner = Inliner::new(spec);
         let written = spec.constraints.iter().filter(|constraint| !is_library(spec, constraint.span));
-        let formulas: Vec<_> = written.map(|constraint| (constraint, inliner.inline(constraint.formula))).collect();
-        let mut finder = ProbeFinder { spec: inliner.spec, probes: Vec::new(), context: Vec::new(), parts_left: 0 };
+        let formulas: Vec<_> =
+            written.map(|constraint| (constraint, inliner.inline(constraint.formula))).collect();
+        let mut finder =
+            ProbeFinder { spec: inliner.spec, probes: Vec::new(), context: Vec::new(), parts_left: 0 };
         finder.probe_signatures();
         for (constraint, formula) in formulas {
             finder.parts_left = MAX_PARTS;
@@ -70,7 +72,8 @@ impl Coverage {
         let same = |a: &Gap, b: &Gap| a.constraint == b.constraint && a.span == b.span;
         let mut gaps: Vec<Gap> = Vec::new();
         for probe in self.probes.iter().filter(|probe| !probe.is_reached() && self.is_exposed(probe)) {
-            let reached_elsewhere = self.probes.iter().any(|other| other.is_reached() && same(&other.gap, &probe.gap));
+            let reached_elsewhere =
+                self.probes.iter().any(|other| other.is_reached() && same(&other.gap, &probe.gap));
             if !reached_elsewhere && !gaps.iter().any(|gap| same(gap, &probe.gap)) {
                 gaps.push(probe.gap.clone());
             }
@@ -110,7 +113,8 @@ impl ProbeFinder {
             if !is_library(&self.spec, span) {
                 let atoms = self.spec.add_expr(ExprKind::Sig(sig), Sort::Relation(1), span);
                 let formula = self.formula(ExprKind::Test(Multiplicity::Some, atoms), span);
-                let gap = Gap { constraint: name, span, message: "this signature never had an object".to_owned() };
+                let gap =
+                    Gap { constraint: name, span, message: "this signature never had an object".to_owned() };
                 self.probes.push(Probe { formula, gap, within: None, reached: AtomicBool::new(false) });
             }
         }
@@ -122,15 +126,27 @@ impl ProbeFinder {
             return;
         }
         self.parts_left -= 1;
-        let branch = |finder: &mut Self, conditions: Vec<Condition>, place: ExprId, message: &str, inner: ExprId| {
-            finder.enter(constraint, conditions, (!node.synthetic).then_some((place, message)), inner, within);
-        };
+        let branch =
+            |finder: &mut Self, conditions: Vec<Condition>, place: ExprId, message: &str, inner: ExprId| {
+                finder.enter(
+                    constraint,
+                    conditions,
+                    (!node.synthetic).then_some((place, message)),
+                    inner,
+                    within,
+                );
+            };
         crate::with_stack(|| match node.kind.clone() {
             ExprKind::Quantified { decls, body, .. } if decls.iter().all(|decl| !decl.higher_order) => {
                 let place = decls.last().map_or(formula, |decl| decl.domain);
                 let guards = self.lowered_guards(body);
-                let message = if guards.is_empty() { "this range was always empty" } else { "this range never had enough distinct objects" };
-                let conditions = [Condition::Exists(decls)].into_iter().chain(guards.into_iter().map(Condition::Holds));
+                let message = if guards.is_empty() {
+                    "this range was always empty"
+                } else {
+                    "this range never had enough distinct objects"
+                };
+                let conditions =
+                    [Condition::Exists(decls)].into_iter().chain(guards.into_iter().map(Condition::Holds));
                 branch(self, conditions.collect(), place, message, body);
             }
             ExprKind::Quantified { .. } | ExprKind::Let { .. } | ExprKind::Call { .. } => {}
@@ -141,7 +157,13 @@ impl ProbeFinder {
             ExprKind::If { condition, then, otherwise } => {
                 let negated = self.formula(ExprKind::Not(condition), node.span);
                 branch(self, vec![Condition::Holds(condition)], then, "this branch was never taken", then);
-                branch(self, vec![Condition::Holds(negated)], otherwise, "this branch was never taken", otherwise);
+                branch(
+                    self,
+                    vec![Condition::Holds(negated)],
+                    otherwise,
+                    "this branch was never taken",
+                    otherwise,
+                );
             }
             other => other.children().into_iter().for_each(|child| self.visit(constraint, child, within)),
         });
@@ -152,12 +174,21 @@ impl ProbeFinder {
         let is_guard = |&part: &ExprId| self.spec[part].synthetic;
         match &self.spec[body].kind {
             &ExprKind::Implies(guard, _) if self.spec[body].synthetic && is_guard(&guard) => vec![guard],
-            ExprKind::And(parts) if self.spec[body].synthetic => parts.iter().rev().skip(1).copied().filter(is_guard).collect(),
+            ExprKind::And(parts) if self.spec[body].synthetic => {
+                parts.iter().rev().skip(1).copied().filter(is_guard).collect()
+            }
             _ => Vec::new(),
         }
     }
 
-    fn enter(&mut self, constraint: &Constraint, conditions: Vec<Condition>, gap: Option<(ExprId, &str)>, inner: ExprId, mut within: Option<usize>) {
+    fn enter(
+        &mut self,
+        constraint: &Constraint,
+        conditions: Vec<Condition>,
+        gap: Option<(ExprId, &str)>,
+        inner: ExprId,
+        mut within: Option<usize>,
+    ) {
         // A probe looks at one state, so it cannot follow a condition over time.
         let over_time = |condition: &Condition| match condition {
             Condition::Exists(decls) => decls.iter().any(|decl| self.spec.is_temporal(decl.domain)),
@@ -168,8 +199,14 @@ impl ProbeFinder {
         }
         let outer = self.context.len();
         self.context.extend(conditions);
-        if let Some((place, message)) = gap.filter(|&(place, _)| !is_library(&self.spec, self.spec[place].span)) {
-            let gap = Gap { constraint: constraint.name.clone(), span: self.spec[place].span, message: message.to_owned() };
+        if let Some((place, message)) =
+            gap.filter(|&(place, _)| !is_library(&self.spec, self.spec[place].span))
+        {
+            let gap = Gap {
+                constraint: constraint.name.clone(),
+                span: self.spec[place].span,
+                message: message.to_owned(),
+            };
             let formula = self.reached_formula(gap.span);
             self.probes.push(Probe { formula, gap, within, reached: AtomicBool::new(false) });
             within = Some(self.probes.len() - 1);
@@ -181,7 +218,9 @@ impl ProbeFinder {
     fn reached_formula(&mut self, span: Span) -> ExprId {
         let truth = self.formula(ExprKind::Bool(true), span);
         self.context.clone().into_iter().rev().fold(truth, |body, condition| match condition {
-            Condition::Exists(decls) => self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }, span),
+            Condition::Exists(decls) => {
+                self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }, span)
+            }
             Condition::Holds(formula) => self.formula(ExprKind::And(vec![formula, body]), span),
         })
     }

@@ -25,7 +25,9 @@ pub struct Engines {
 
 impl Engines {
     pub fn new(spec: Arc<Spec>, max_circuit: usize) -> Self {
-        let has_temporal_nodes = spec.exprs.iter().any(|expr| matches!(expr.kind, ExprKind::Next(_) | ExprKind::Temporal(..) | ExprKind::TemporalPair(..)));
+        let has_temporal_nodes = spec.exprs.iter().any(|expr| {
+            matches!(expr.kind, ExprKind::Next(_) | ExprKind::Temporal(..) | ExprKind::TemporalPair(..))
+        });
         Self { planner: Planner::new(Arc::clone(&spec)), spec, max_circuit, has_temporal_nodes }
     }
 
@@ -41,12 +43,23 @@ impl Engines {
         self.has_temporal_nodes && self.spec.is_temporal(expr)
     }
 
-    pub fn at<'a>(&'a self, engine: Engine, trace: &'a Trace, step: usize, deadline: Deadline) -> Dispatch<'a> {
+    pub fn at<'a>(
+        &'a self,
+        engine: Engine,
+        trace: &'a Trace,
+        step: usize,
+        deadline: Deadline,
+    ) -> Dispatch<'a> {
         let session = (engine == Engine::Planned).then(|| self.planner.session(trace.at(step), deadline));
         Dispatch { engines: self, engine, trace, step, deadline, session }
     }
 
-    pub fn evaluator<'a>(&'a self, trace: &'a Trace, step: usize, deadline: Deadline) -> Box<dyn Evaluator + 'a> {
+    pub fn evaluator<'a>(
+        &'a self,
+        trace: &'a Trace,
+        step: usize,
+        deadline: Deadline,
+    ) -> Box<dyn Evaluator + 'a> {
         Box::new(self.at(Engine::Planned, trace, step, deadline))
     }
 }
@@ -72,7 +85,11 @@ impl<'a> Dispatch<'a> {
         SatEvaluator::new(&self.engines.spec, self.trace, self.step, self.engines.sat_options(self.deadline))
     }
 
-    fn ask<T>(&self, exprs: &[ExprId], question: impl Fn(&dyn Evaluator) -> Result<T, Stop>) -> Result<T, Stop> {
+    fn ask<T>(
+        &self,
+        exprs: &[ExprId],
+        question: impl Fn(&dyn Evaluator) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         let answer = match self.session_for(exprs) {
             Some(session) => question(session),
             None if self.engine == Engine::Sat => return question(&self.solver()),
@@ -90,7 +107,14 @@ impl Evaluator for Dispatch<'_> {
         self.ask(&[expr], |engine| engine.evaluate(expr, bindings))
     }
 
-    fn find(&self, decls: &[Decl], body: ExprId, wanted: bool, bindings: &[Binding], limit: usize) -> Result<Vec<Vec<Value>>, Stop> {
+    fn find(
+        &self,
+        decls: &[Decl],
+        body: ExprId,
+        wanted: bool,
+        bindings: &[Binding],
+        limit: usize,
+    ) -> Result<Vec<Vec<Value>>, Stop> {
         let exprs: Vec<_> = decls.iter().map(|decl| decl.domain).chain([body]).collect();
         self.ask(&exprs, |engine| engine.find(decls, body, wanted, bindings, limit))
     }

@@ -45,16 +45,21 @@ impl Inliner {
     fn copy_node(&mut self, id: ExprId, scope: &mut Scope) -> ExprId {
         let mut node = self.spec[id].clone();
         match &mut node.kind {
-            ExprKind::Var(var) => return scope.values.get(var).map_or(id, |&value| self.spelled_as(value, id)),
+            ExprKind::Var(var) => {
+                return scope.values.get(var).map_or(id, |&value| self.spelled_as(value, id));
+            }
             &mut ExprKind::Let { var, value, body } => {
                 let value = self.copy(value, scope);
                 scope.values.insert(var, value);
                 return self.copy(body, scope);
             }
-            ExprKind::Call { func, args } if !self.spec[*func].is_recursive && self.spec.exprs.len() < self.budget_end => {
+            ExprKind::Call { func, args }
+                if !self.spec[*func].is_recursive && self.spec.exprs.len() < self.budget_end =>
+            {
                 let args: Vec<_> = args.iter().map(|&arg| self.copy(arg, scope)).collect();
                 let func = &self.spec[*func];
-                let values = func.params.iter().map(|param| param.decl.var).zip(args.iter().copied()).collect();
+                let values =
+                    func.params.iter().map(|param| param.decl.var).zip(args.iter().copied()).collect();
                 let body = self.copy(func.body, &mut Scope { values, done: HashMap::default() });
                 if node.sort != Sort::Formula {
                     return self.spelled_as(body, id);
@@ -63,7 +68,9 @@ impl Inliner {
                 self.calls.insert(call, args);
                 return call;
             }
-            ExprKind::Quantified { decls, .. } | ExprKind::Comprehension { decls, .. } | ExprKind::Sum { decls, .. } => {
+            ExprKind::Quantified { decls, .. }
+            | ExprKind::Comprehension { decls, .. }
+            | ExprKind::Sum { decls, .. } => {
                 decls.iter_mut().for_each(|decl| self.rename(decl, scope));
             }
             _ => {}

@@ -1,5 +1,6 @@
 //! Checks a state with an engine, and explains what fails. It knows no heap and prints nothing.
 
+mod batch;
 mod checker;
 mod coverage;
 mod engines;
@@ -9,6 +10,7 @@ mod open;
 mod outcome;
 pub mod show;
 
+pub use batch::*;
 pub use checker::{Checker, Options};
 pub use coverage::{Coverage, Gap};
 pub use engines::Engine;

@@ -15,7 +15,13 @@ fn open_parts(trace: &Trace) -> Vec<Part> {
 
 /// Chooses the open parts, and gives the completed trace. The constraints that this decides or leaves
 /// undecided move from `chosen` to `findings`; the others are then checked, which confirms the choice.
-pub fn settle(checker: &Checker, trace: &Trace, chosen: &mut Vec<usize>, deadline: Deadline, findings: &mut Findings) -> Option<Trace> {
+pub fn settle(
+    checker: &Checker,
+    trace: &Trace,
+    chosen: &mut Vec<usize>,
+    deadline: Deadline,
+    findings: &mut Findings,
+) -> Option<Trace> {
     let parts = open_parts(trace);
     if parts.is_empty() {
         return None;
@@ -32,7 +38,9 @@ pub fn settle(checker: &Checker, trace: &Trace, chosen: &mut Vec<usize>, deadlin
         Ok(completion) => {
             for conflict in &completion.conflicts {
                 let members: Vec<_> = conflict.iter().map(|&position| constraints[position]).collect();
-                findings.violations.extend(members.iter().map(|member| unsatisfiable(spec, member, &members, &parts)));
+                findings
+                    .violations
+                    .extend(members.iter().map(|member| unsatisfiable(spec, member, &members, &parts)));
                 chosen.retain(|index| conflict.iter().all(|&position| readers[position] != *index));
             }
             findings.formula = Some(completion.statistics.into());
@@ -40,7 +48,8 @@ pub fn settle(checker: &Checker, trace: &Trace, chosen: &mut Vec<usize>, deadlin
         }
         Err(stop) => {
             let stop = with_advice(spec, stop, &parts);
-            let written: Vec<_> = constraints.iter().filter(|constraint| !is_library(spec, constraint.span)).collect();
+            let written: Vec<_> =
+                constraints.iter().filter(|constraint| !is_library(spec, constraint.span)).collect();
             for constraint in if written.is_empty() { constraints.iter().collect() } else { written } {
                 findings.add_stop(constraint, stop.clone());
             }
@@ -51,19 +60,28 @@ pub fn settle(checker: &Checker, trace: &Trace, chosen: &mut Vec<usize>, deadlin
 }
 
 /// A completed trace, if `expr` reads an open part: the choice is one under which the state conforms.
-pub fn complete_for(checker: &Checker, trace: &Trace, expr: ExprId, deadline: Deadline) -> Result<Option<Trace>, Stop> {
+pub fn complete_for(
+    checker: &Checker,
+    trace: &Trace,
+    expr: ExprId,
+    deadline: Deadline,
+) -> Result<Option<Trace>, Stop> {
     let (spec, parts) = (checker.spec(), open_parts(trace));
     if !embee_sat::reads(spec, expr, &parts) {
         return Ok(None);
     }
-    let constraints: Vec<_> = checker.readers(&parts).into_iter().map(|index| &spec.constraints[index]).collect();
-    let completion = embee_sat::complete(spec, trace, &constraints, &[], checker.engines.sat_options(deadline));
+    let constraints: Vec<_> =
+        checker.readers(&parts).into_iter().map(|index| &spec.constraints[index]).collect();
+    let completion =
+        embee_sat::complete(spec, trace, &constraints, &[], checker.engines.sat_options(deadline));
     completion.map(|completion| Some(completion.trace)).map_err(|stop| with_advice(spec, stop, &parts))
 }
 
 /// Any set has an order, so one that only `util/ordering` itself reads needs no search.
 fn only_orders_matter(spec: &Spec, parts: &[Part], readers: &[&Constraint]) -> bool {
-    let in_ordering = |constraint: &&Constraint| spec.orderings.iter().any(|ordering| spec[ordering.holder].span.file == constraint.span.file);
+    let in_ordering = |constraint: &&Constraint| {
+        spec.orderings.iter().any(|ordering| spec[ordering.holder].span.file == constraint.span.file)
+    };
     parts.iter().all(|&part| order_of(spec, part).is_some()) && readers.iter().all(in_ordering)
 }
 
@@ -75,7 +93,10 @@ fn with_nothing_open(trace: &Trace) -> Trace {
 }
 
 fn order_of(spec: &Spec, part: Part) -> Option<&str> {
-    let ordering = spec.orderings.iter().find(|ordering| [ordering.first, ordering.next].map(Part::Field).contains(&part))?;
+    let ordering = spec
+        .orderings
+        .iter()
+        .find(|ordering| [ordering.first, ordering.next].map(Part::Field).contains(&part))?;
     Some(match ordering.elements {
         embee_spec::Kind::Sig(sig) => &spec[sig].name,
         _ => "the elements",
@@ -103,14 +124,23 @@ fn with_advice(spec: &Spec, stop: Stop, parts: &[Part]) -> Stop {
         Some(elements) => format!("under [order], as {elements} = \"a field to sort by\""),
         None => "under [field]".to_owned(),
     };
-    let advice = format!("this was a search for {}; the mapping can supply that instead, {table}", describe(spec, parts));
+    let advice = format!(
+        "this was a search for {}; the mapping can supply that instead, {table}",
+        describe(spec, parts)
+    );
     Stop::Undecided(Box::new(reason.help(advice)))
 }
 
 fn unsatisfiable(spec: &Spec, member: &Constraint, conflict: &[&Constraint], parts: &[Part]) -> Violation {
-    let others: Vec<_> = conflict.iter().filter(|other| other.formula != member.formula).map(|other| other.name.as_str()).collect();
-    let together = if others.is_empty() { String::new() } else { format!(" together with {}", others.join(", ")) };
-    let read: Vec<_> = parts.iter().copied().filter(|&part| embee_sat::reads(spec, member.formula, &[part])).collect();
+    let others: Vec<_> = conflict
+        .iter()
+        .filter(|other| other.formula != member.formula)
+        .map(|other| other.name.as_str())
+        .collect();
+    let together =
+        if others.is_empty() { String::new() } else { format!(" together with {}", others.join(", ")) };
+    let read: Vec<_> =
+        parts.iter().copied().filter(|&part| embee_sat::reads(spec, member.formula, &[part])).collect();
     let message = format!("no choice of {} makes this hold{together}", describe(spec, &read));
     let span = if member.kind == ConstraintKind::Fact { spec[member.formula].span } else { member.span };
     let mut violation = Violation::new(&member.name, member.kind, span, &message);

@@ -25,7 +25,9 @@ impl Explainer<'_> {
         for part in self.positive_parts(expr) {
             let query = match (tuple, self.closure_step(part), self.as_reach(part)) {
                 (&[from, to], Some(step), _) => Some((vec![from], to, step, Direction::Forward)),
-                (&[to], _, Some(reach)) => self.relation(reach.sources).map(|from| (from.cells(), to, reach.step, reach.direction)),
+                (&[to], _, Some(reach)) => {
+                    self.relation(reach.sources).map(|from| (from.cells(), to, reach.step, reach.direction))
+                }
                 _ => None,
             };
             let Some((sources, target, step, direction)) = query else { continue };
@@ -50,7 +52,14 @@ impl Explainer<'_> {
         let walk = graph.walk(&sources.cells(), reach.direction);
         if let ([end], 2..) = (&walk.dead_ends[..], walk.reached) {
             let (step, from) = (self.quote(reach.step), self.show_set(&sources));
-            self.note("walk", format!("{step} from {from} reaches {} objects and ends at {}", walk.reached, self.name(*end)));
+            self.note(
+                "walk",
+                format!(
+                    "{step} from {from} reaches {} objects and ends at {}",
+                    walk.reached,
+                    self.name(*end)
+                ),
+            );
             self.blame(*end);
         }
         self.show_origin(&graph, &reach, target);
@@ -61,7 +70,8 @@ impl Explainer<'_> {
     pub(super) fn explain_orphan(&mut self, decls: &[Decl], body: ExprId) -> Option<()> {
         let ExprKind::In(member, set) = self.spec[body].kind else { return None };
         let reach = self.positive_parts(set).into_iter().find_map(|part| self.as_reach(part))?;
-        let reads_owner = |expr| self.spec.free_vars(expr).iter().any(|&var| decls.iter().any(|decl| decl.var == var));
+        let reads_owner =
+            |expr| self.spec.free_vars(expr).iter().any(|&var| decls.iter().any(|decl| decl.var == var));
         if reads_owner(member) || reads_owner(reach.step) {
             return None;
         }
@@ -75,7 +85,9 @@ impl Explainer<'_> {
         let (step, name) = (self.quote(reach.step), self.name(target));
         let text = match walk.dead_ends[..] {
             [origin] if origin == target => format!("nothing leads to {name} by {step}"),
-            [origin] => format!("{name} hangs from {}, and nothing leads to that by {step}", self.name(origin)),
+            [origin] => {
+                format!("{name} hangs from {}, and nothing leads to that by {step}", self.name(origin))
+            }
             [] if walk.reached > 0 => format!("{name} hangs from a cycle of {step}"),
             _ => return,
         };
@@ -98,10 +110,14 @@ impl Explainer<'_> {
             Some(3..) => vec![&path[..SHOWN_AT_ENDS], &path[path.len() - SHOWN_AT_ENDS..]],
             _ => vec![&path[..]],
         };
-        let names = |piece: &&[Value]| piece.iter().map(|&value| self.name(value)).collect::<Vec<_>>().join(" -> ");
+        let names =
+            |piece: &&[Value]| piece.iter().map(|&value| self.name(value)).collect::<Vec<_>>().join(" -> ");
         let text = pieces.iter().map(names).collect::<Vec<_>>().join(" -> ... -> ");
         let plural = if links == 1 { "" } else { "s" };
-        self.note(if is_cycle { "cycle" } else { "path" }, format!("{text} ({links} link{plural} of {})", self.quote(step)));
+        self.note(
+            if is_cycle { "cycle" } else { "path" },
+            format!("{text} ({links} link{plural} of {})", self.quote(step)),
+        );
         for piece in pieces {
             self.evidence().edges.extend(piece.windows(2).map(|link| (link[0], link[1])));
             piece.iter().for_each(|&value| self.blame(value));
@@ -112,7 +128,9 @@ impl Explainer<'_> {
     /// can, and otherwise by any field of an owner outside it.
     fn entry_of_cycle(&self, graph: &Graph, cycle: &[Value]) -> Option<usize> {
         let positions: HashMap<_, _> = cycle.iter().copied().zip(0..).collect();
-        let entered = |&value: &Value| graph.neighbours(value, Direction::Backward).any(|from| !positions.contains_key(&from));
+        let entered = |&value: &Value| {
+            graph.neighbours(value, Direction::Backward).any(|from| !positions.contains_key(&from))
+        };
         cycle.iter().position(entered).or_else(|| {
             let mut entry = None;
             for field in &self.request.trace.at(self.step).fields {
@@ -155,7 +173,9 @@ impl Explainer<'_> {
     fn as_reach(&self, expr: ExprId) -> Option<Reach> {
         let ExprKind::Binary(BinaryOp::Join, left, right) = self.spec[expr].kind else { return None };
         let reach = |sources: ExprId, closure, direction| {
-            let step = self.closure_step(closure).filter(|_| self.spec[sources].sort == embee_spec::Sort::Relation(1))?;
+            let step = self
+                .closure_step(closure)
+                .filter(|_| self.spec[sources].sort == embee_spec::Sort::Relation(1))?;
             Some(Reach { sources, step, direction })
         };
         reach(left, right, Direction::Forward).or_else(|| reach(right, left, Direction::Backward))

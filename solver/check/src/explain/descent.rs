@@ -63,7 +63,9 @@ impl Explainer<'_> {
                 self.descend(if taken { then } else { otherwise }, is);
                 self.aside(condition, taken);
             }
-            ExprKind::Quantified { quantifier, ref decls, body } if decls.iter().all(|decl| !decl.higher_order) => {
+            ExprKind::Quantified { quantifier, ref decls, body }
+                if decls.iter().all(|decl| !decl.higher_order) =>
+            {
                 return self.explain_quantifier(formula, quantifier, decls, body, is);
             }
             ExprKind::Next(inner) => self.at_step(self.step + 1, inner, is),
@@ -88,7 +90,8 @@ impl Explainer<'_> {
 
     /// A circumstance of the fault, such as the premise that held.
     fn aside(&mut self, formula: ExprId, is: bool) {
-        if self.has_room() && !self.spec[formula].synthetic && !is_library(self.spec, self.spec[formula].span) {
+        if self.has_room() && !self.spec[formula].synthetic && !is_library(self.spec, self.spec[formula].span)
+        {
             let was_main = std::mem::replace(&mut self.on_main_line, false);
             self.descend(formula, is);
             self.on_main_line = was_main;
@@ -101,9 +104,13 @@ impl Explainer<'_> {
         let values = self.single_values(args);
         match values {
             // `lt[a, b]` is told best by `a` and `b`, not by how the library defines it.
-            Some(values) if in_library => self.conclude(call, format!("{} is {is}: {values}", self.quote(call))),
+            Some(values) if in_library => {
+                self.conclude(call, format!("{} is {is}: {values}", self.quote(call)))
+            }
             _ if in_library => self.descend(body, is),
-            values if !self.on_main_line => self.mark(call, values.map_or(is.to_string(), |values| format!("{is}: {values}"))),
+            values if !self.on_main_line => {
+                self.mark(call, values.map_or(is.to_string(), |values| format!("{is}: {values}")))
+            }
             _ => {
                 if self.has_room() {
                     self.mark(call, format!("this call is {is}"));
@@ -114,11 +121,24 @@ impl Explainer<'_> {
         Some(())
     }
 
-    fn explain_quantifier(&mut self, formula: ExprId, quantifier: Quantifier, decls: &[Decl], body: ExprId, is: bool) -> Option<()> {
+    fn explain_quantifier(
+        &mut self,
+        formula: ExprId,
+        quantifier: Quantifier,
+        decls: &[Decl],
+        body: ExprId,
+        is: bool,
+    ) -> Option<()> {
         let wanted = quantifier != Quantifier::All;
         let counts = matches!(quantifier, Quantifier::Lone | Quantifier::One);
         let first_choice = self.on_main_line && self.violation.other_witnesses.is_empty();
-        let limit = if counts { 2 } else if first_choice { self.request.witnesses.max(1) } else { 1 };
+        let limit = if counts {
+            2
+        } else if first_choice {
+            self.request.witnesses.max(1)
+        } else {
+            1
+        };
         let rows = self.evaluator.find(decls, body, wanted, &self.bindings, limit).ok()?;
         match &rows[..] {
             [] => return self.explain_absence(formula, decls, body, wanted),
@@ -142,13 +162,21 @@ impl Explainer<'_> {
 
     /// No binding makes the body `wanted`. If there is just one candidate, says why that one fails.
     fn explain_absence(&mut self, formula: ExprId, decls: &[Decl], body: ExprId, wanted: bool) -> Option<()> {
-        let candidates = self.evaluator.find(decls, self.outline.truth, true, &self.bindings, 2).unwrap_or_default();
+        let candidates =
+            self.evaluator.find(decls, self.outline.truth, true, &self.bindings, 2).unwrap_or_default();
         let names = decls.iter().map(|decl| self.spec[decl.var].name.as_str()).collect::<Vec<_>>().join(", ");
         let range = self.quote(decls.last()?.domain);
-        let summary = if wanted { format!("no `{names}` in {range} fits") } else { format!("every `{names}` in {range} fits") };
+        let summary = if wanted {
+            format!("no `{names}` in {range} fits")
+        } else {
+            format!("every `{names}` in {range} fits")
+        };
         match &candidates[..] {
             [only] if self.has_room() => {
-                self.conclude(formula, format!("{summary}; the only one is {}", self.describe_row(decls, only)));
+                self.conclude(
+                    formula,
+                    format!("{summary}; the only one is {}", self.describe_row(decls, only)),
+                );
                 let was_main = std::mem::replace(&mut self.on_main_line, false);
                 self.bind_row(decls, only);
                 self.descend(body, !wanted);
@@ -169,7 +197,11 @@ impl Explainer<'_> {
     }
 
     fn named_row(&self, decls: &[Decl], row: &[Value]) -> Witness {
-        decls.iter().zip(row).map(|(decl, &value)| (self.spec[decl.var].name.clone(), self.name(value))).collect()
+        decls
+            .iter()
+            .zip(row)
+            .map(|(decl, &value)| (self.spec[decl.var].name.clone(), self.name(value)))
+            .collect()
     }
 
     fn describe_row(&self, decls: &[Decl], row: &[Value]) -> String {
@@ -194,7 +226,10 @@ impl Explainer<'_> {
 
     fn at_step(&mut self, step: usize, formula: ExprId, is: bool) {
         let evaluator = self.outline.engines.evaluator(self.request.trace, step, self.request.deadline);
-        let outer = (std::mem::replace(&mut self.step, step), std::mem::replace(&mut self.evaluator, evaluator.into()));
+        let outer = (
+            std::mem::replace(&mut self.step, step),
+            std::mem::replace(&mut self.evaluator, evaluator.into()),
+        );
         if self.on_main_line && self.request.trace.states.len() > 1 {
             self.evidence().notes.retain(|(heading, _)| heading != "step");
             self.note("step", step.to_string());

@@ -15,7 +15,9 @@ impl Explainer<'_> {
             ExprKind::Equal(left, right) if is => self.describe_equality(left, right)?,
             ExprKind::Equal(left, right) => self.describe_difference(left, right)?,
             ExprKind::Compare(_, left, right) => self.describe_values(&[left, right], " and ")?,
-            ExprKind::Call { ref args, .. } => format!("{} is {is}: {}", self.quote(formula), self.single_values(args)?),
+            ExprKind::Call { ref args, .. } => {
+                format!("{} is {is}: {}", self.quote(formula), self.single_values(args)?)
+            }
             _ => return None,
         };
         self.conclude(formula, remark);
@@ -24,7 +26,9 @@ impl Explainer<'_> {
 
     /// "`a` is 1 and `b` is 2", if no expression holds more than one value.
     pub(super) fn single_values(&mut self, exprs: &[ExprId]) -> Option<String> {
-        let single = |&expr: &ExprId| self.spec[expr].sort == Sort::Relation(1) && self.relation(expr).is_some_and(|set| set.len() <= 1);
+        let single = |&expr: &ExprId| {
+            self.spec[expr].sort == Sort::Relation(1) && self.relation(expr).is_some_and(|set| set.len() <= 1)
+        };
         if exprs.iter().all(single) { self.describe_values(exprs, " and ") } else { None }
     }
 
@@ -47,7 +51,9 @@ impl Explainer<'_> {
     fn describe_size(&mut self, multiplicity: Multiplicity, set: ExprId) -> Option<String> {
         let found = self.relation(set)?;
         self.blame_tuples(&found);
-        if let (Multiplicity::No | Multiplicity::Some, Some(tuple)) = (multiplicity, show::first_tuples(&found, 1).first()) {
+        if let (Multiplicity::No | Multiplicity::Some, Some(tuple)) =
+            (multiplicity, show::first_tuples(&found, 1).first())
+        {
             self.trace_membership(set, tuple);
         }
         Some(match found.len() {
@@ -71,7 +77,12 @@ impl Explainer<'_> {
         let extra = self.missing_from(whole, part)?;
         let is_atom = self.relation_if_small(part).is_some_and(|all| all.len() == 1);
         if !is_atom {
-            return Some(format!("{} is in {} but not in {}", self.show_set(&extra), self.quote(part), self.quote(whole)));
+            return Some(format!(
+                "{} is in {} but not in {}",
+                self.show_set(&extra),
+                self.quote(part),
+                self.quote(whole)
+            ));
         }
         let few = self.relation_if_small(whole).filter(|set| set.len() <= 3).map(|set| self.show_set(&set));
         let few = few.filter(|value| self.quote(whole).trim_matches('`') != value);
@@ -118,7 +129,8 @@ impl Explainer<'_> {
     /// Sets only, and no closures: a relation such as `Node -> Node` or `^next` may be quadratic.
     fn relation_if_small(&self, expr: ExprId) -> Option<Relation> {
         let node = &self.spec[expr];
-        let is_closure = matches!(node.kind, ExprKind::Unary(UnaryOp::Closure | UnaryOp::ReflexiveClosure, _));
+        let is_closure =
+            matches!(node.kind, ExprKind::Unary(UnaryOp::Closure | UnaryOp::ReflexiveClosure, _));
         (node.sort == Sort::Relation(1) && !is_closure).then(|| self.relation(expr)).flatten()
     }
 

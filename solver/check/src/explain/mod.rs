@@ -155,7 +155,9 @@ impl Explainer<'_> {
     fn quote(&self, expr: ExprId) -> String {
         let node = &self.spec[expr];
         let text = match node.kind {
-            ExprKind::Singleton(inner) | ExprKind::SumOfSet(inner) if node.synthetic => return self.quote(inner),
+            ExprKind::Singleton(inner) | ExprKind::SumOfSet(inner) if node.synthetic => {
+                return self.quote(inner);
+            }
             _ if node.synthetic => self.spec.display(expr).to_string(),
             _ => self.spec.sources.text(node.span).split_whitespace().collect::<Vec<_>>().join(" "),
         };

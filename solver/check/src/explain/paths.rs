@@ -86,7 +86,9 @@ impl Graph {
             last_step = edges.of(node).contains(&target).then_some(node);
             last_step.is_some()
         });
-        let back = std::iter::successors(last_step, |&node| Some(parents[node as usize]).filter(|&parent| parent != node));
+        let back = std::iter::successors(last_step, |&node| {
+            Some(parents[node as usize]).filter(|&parent| parent != node)
+        });
         let mut path: Vec<_> = std::iter::once(target).chain(back).map(|node| self.value(node)).collect();
         path.reverse();
         (path.len() > 1).then_some(path)
@@ -111,11 +113,18 @@ impl Graph {
     }
 
     pub fn touches(&self, value: Value) -> bool {
-        [Direction::Forward, Direction::Backward].into_iter().any(|way| self.neighbours(value, way).next().is_some())
+        [Direction::Forward, Direction::Backward]
+            .into_iter()
+            .any(|way| self.neighbours(value, way).next().is_some())
     }
 
     /// Each visited node's parent; a source is its own.
-    fn search(&self, sources: &[Value], direction: Direction, mut stop_at: impl FnMut(u32) -> bool) -> Vec<u32> {
+    fn search(
+        &self,
+        sources: &[Value],
+        direction: Direction,
+        mut stop_at: impl FnMut(u32) -> bool,
+    ) -> Vec<u32> {
         let mut parents = vec![UNSEEN; self.atoms as usize + self.others.len()];
         let mut queue: Vec<_> = sources.iter().filter_map(|&source| self.number(source)).collect();
         queue.iter().for_each(|&source| parents[source as usize] = source);

@@ -1,0 +1,132 @@
+//! JUnit XML: a test case for each constraint, however many dumps there are.
+
+use std::io::{self, Write};
+
+use embee_check::{Summary, Verdict};
+use embee_spec::{ConstraintKind, Spec};
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
+
+use crate::tally::Tally;
+use crate::violation;
+use crate::words::{self, printable, printable_lines};
+
+struct Case {
+    name: String,
+    problem: Option<Problem>,
+}
+
+struct Problem {
+    verdict: Verdict,
+    message: String,
+    text: String,
+}
+
+impl Problem {
+    /// An undecided constraint is an error: skipped cases look like passes.
+    fn element(&self) -> &'static str {
+        if self.verdict == Verdict::Violation { "failure" } else { "error" }
+    }
+}
+
+pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let cases = cases(spec, tally, summary);
+    let count = |element| {
+        cases
+            .iter()
+            .filter_map(|case| case.problem.as_ref())
+            .filter(|problem| problem.element() == element)
+            .count()
+            .to_string()
+    };
+    let (tests, failures, errors) = (cases.len().to_string(), count("failure"), count("error"));
+    let (name, time) = (printable(words::spec_name(spec)), format!("{:.3}", tally.time.as_secs_f64()));
+    let totals =
+        [("name", &*name), ("tests", &tests), ("failures", &failures), ("errors", &errors), ("time", &time)];
+    let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);
+    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    xml.create_element("testsuites").with_attributes(totals).write_inner_content(|xml| {
+        let suite = xml.create_element("testsuite").with_attributes(totals).with_attribute(("skipped", "0"));
+        suite
+            .write_inner_content(|xml| cases.iter().try_for_each(|case| write_case(xml, case, &name)))
+            .map(drop)
+    })?;
+    writeln!(out)
+}
+
+fn write_case(xml: &mut Writer<&mut dyn Write>, case: &Case, class: &str) -> io::Result<()> {
+    let element = xml
+        .create_element("testcase")
+        .with_attributes([("name", &*printable(&case.name)), ("classname", class)]);
+    let Some(problem) = &case.problem else { return element.write_empty().map(drop) };
+    let attributes = [("type", words::verdict(problem.verdict)), ("message", &printable(&problem.message))];
+    let text = printable_lines(&problem.text);
+    element
+        .write_inner_content(|xml| {
+            xml.create_element(problem.element())
+                .with_attributes(attributes)
+                .write_text_content(BytesText::new(&text))
+                .map(drop)
+        })
+        .map(drop)
+}
+
+fn cases(spec: &Spec, tally: &Tally, summary: &Summary) -> Vec<Case> {
+    let sources = &spec.sources;
+    let mut cases: Vec<Case> = Vec::new();
+    let mut add =
+        |name: String, problem: Option<Problem>| match cases.iter_mut().find(|case| case.name == name) {
+            None => cases.push(Case { name, problem }),
+            Some(Case { problem: Some(earlier), .. }) => {
+                earlier.text.extend(problem.map(|problem| format!("\n{}", problem.text)))
+            }
+            Some(case) => case.problem = problem,
+        };
+    let checked_any = tally.dumps() > tally.with(Verdict::Error);
+    let is_library = |span: embee_spec::Span| sources.file(span.file).builtin;
+    for constraint in spec.constraints.iter().filter(|constraint| checked_any && !is_library(constraint.span))
+    {
+        add(name(&constraint.name, constraint.kind), None);
+    }
+    for group in &tally.violations {
+        let found = &group.first;
+        let text = format!(
+            "{}\nfalse in {}",
+            violation::explained(found, &group.dump, sources, false),
+            group.extent()
+        );
+        add(
+            name(&found.constraint, found.kind),
+            Some(Problem { verdict: Verdict::Violation, message: found.message.clone(), text }),
+        );
+    }
+    for group in &tally.undecided {
+        let found = &group.first;
+        let text = violation::undecided(found, &group.extent(), sources, false);
+        add(
+            name(&found.constraint, found.kind),
+            Some(Problem { verdict: Verdict::Undecided, message: found.reason.message.clone(), text }),
+        );
+    }
+    for gap in summary.gaps.iter().flatten().filter(|_| summary.strict) {
+        let text = violation::gap(gap, true, sources, false);
+        add(
+            format!("coverage of {}", gap.constraint),
+            Some(Problem { verdict: Verdict::Violation, message: gap.message.clone(), text }),
+        );
+    }
+    let error = |text: &str| {
+        Some(Problem {
+            verdict: Verdict::Error,
+            message: text.lines().next().unwrap_or_default().to_owned(),
+            text: text.to_owned(),
+        })
+    };
+    tally.errors.iter().for_each(|group| add(format!("reading {}", group.extent()), error(&group.first)));
+    words::run_failures(summary).iter().for_each(|text| add("the run".to_owned(), error(text)));
+    cases
+}
+
+fn name(constraint: &str, kind: ConstraintKind) -> String {
+    format!("{} {constraint}", words::kind(kind))
+}

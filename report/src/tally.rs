@@ -1,0 +1,123 @@
+//! Groups one finding repeated over many dumps. Its size does not grow with their number.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use embee_check::{DumpOutcome, Findings, Summary, Undecided, Verdict, Violation};
+use embee_spec::Spec;
+
+use crate::{Report, words};
+
+/// Distinct errors beyond these are only counted.
+const MAX_ERRORS: usize = 100;
+
+pub struct Group<T> {
+    pub first: T,
+    /// The first dump that had it, without its findings.
+    pub dump: DumpOutcome,
+    pub last_file: String,
+    pub dumps: usize,
+}
+
+impl<T> Group<T> {
+    /// "dumps/7.json", or "6 dumps, from dumps/7.json to dumps/12.json".
+    pub fn extent(&self) -> String {
+        match self.dumps {
+            1 => self.dump.file.clone(),
+            dumps => {
+                format!("{}, from {} to {}", words::count(dumps, "dump"), self.dump.file, self.last_file)
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub violations: Vec<Group<Violation>>,
+    pub undecided: Vec<Group<Undecided>>,
+    pub errors: Vec<Group<String>>,
+    by_verdict: [usize; 4],
+    pub most_objects: usize,
+    pub time: Duration,
+}
+
+impl Tally {
+    pub fn add(&mut self, dump: &DumpOutcome, spec: &Spec) {
+        self.by_verdict[dump.verdict() as usize] += 1;
+        self.most_objects = self.most_objects.max(dump.objects);
+        self.time += dump.timing.read + dump.timing.map + dump.timing.encode + dump.timing.check;
+        for violation in &dump.findings.violations {
+            file(&mut self.violations, violation, dump, |known| {
+                (&known.constraint, known.span) == (&violation.constraint, violation.span)
+            });
+        }
+        for undecided in &dump.findings.undecided {
+            file(&mut self.undecided, undecided, dump, |known| {
+                (&known.constraint, known.span) == (&undecided.constraint, undecided.span)
+            });
+        }
+        if let Some(error) = error_text(dump, spec).filter(|error| {
+            self.errors.len() < MAX_ERRORS || self.errors.iter().any(|known| known.first == *error)
+        }) {
+            file(&mut self.errors, &error, dump, |known| *known == error);
+        }
+    }
+
+    pub fn with(&self, verdict: Verdict) -> usize {
+        self.by_verdict[verdict as usize]
+    }
+
+    pub fn dumps(&self) -> usize {
+        self.by_verdict.iter().sum()
+    }
+}
+
+fn file<T: Clone>(groups: &mut Vec<Group<T>>, item: &T, dump: &DumpOutcome, is_same: impl Fn(&T) -> bool) {
+    if let Some(group) = groups.iter_mut().find(|group| is_same(&group.first)) {
+        group.dumps += usize::from(group.last_file != dump.file);
+        group.last_file.clone_from(&dump.file);
+    } else {
+        let without_findings = DumpOutcome { findings: Findings::default(), ..dump.clone() };
+        groups.push(Group {
+            first: item.clone(),
+            dump: without_findings,
+            last_file: dump.file.clone(),
+            dumps: 1,
+        });
+    }
+}
+
+/// Everything that makes the dump's verdict "error".
+pub fn error_text(dump: &DumpOutcome, spec: &Spec) -> Option<String> {
+    let unread = dump.error.iter().map(ToString::to_string);
+    let unevaluated = dump.findings.errors.iter().map(|error| error.render(&spec.sources, false));
+    let texts: Vec<_> = unread.chain(unevaluated).collect();
+    (!texts.is_empty()).then(|| texts.join("\n"))
+}
+
+type WriteWhole = fn(&Spec, &Tally, &Summary, &mut dyn Write) -> io::Result<()>;
+
+/// A format that needs the totals before it can begin.
+pub struct AtTheEnd {
+    spec: Arc<Spec>,
+    tally: Tally,
+    write: WriteWhole,
+}
+
+impl AtTheEnd {
+    pub fn new(spec: Arc<Spec>, write: WriteWhole) -> Self {
+        Self { spec, tally: Tally::default(), write }
+    }
+}
+
+impl Report for AtTheEnd {
+    fn dump(&mut self, dump: &DumpOutcome, _: &mut dyn Write) -> io::Result<()> {
+        self.tally.add(dump, &self.spec);
+        Ok(())
+    }
+
+    fn finish(&mut self, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+        (self.write)(&self.spec, &self.tally, summary, out)
+    }
+}
