@@ -43,7 +43,7 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
     let (name, time) = (printable(words::spec_name(spec)), format!("{:.3}", tally.time.as_secs_f64()));
     let totals =
         [("name", &*name), ("tests", &tests), ("failures", &failures), ("errors", &errors), ("time", &time)];
-    let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);
+    let mut xml = Writer::new_with_indent(out, ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     xml.create_element("testsuites").with_attributes(totals).write_inner_content(|xml| {
         let suite = xml.create_element("testsuite").with_attributes(totals).with_attribute(("skipped", "0"));
@@ -51,7 +51,7 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
             .write_inner_content(|xml| cases.iter().try_for_each(|case| write_case(xml, case, &name)))
             .map(drop)
     })?;
-    writeln!(out)
+    writeln!(xml.get_mut())
 }
 
 fn write_case(xml: &mut Writer<&mut dyn Write>, case: &Case, class: &str) -> io::Result<()> {
