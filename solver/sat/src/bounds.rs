@@ -1,0 +1,129 @@
+//! What each signature and field must hold, and what it may.
+
+use embee_spec::{FieldId, Spec};
+use embee_state::{Part, Relation, State, Stop, Trace, Value};
+
+use crate::circuit::too_large;
+
+/// Each tuple that is in an upper bound and not in the lower one becomes a variable.
+#[derive(Clone)]
+pub struct Bounds {
+    /// The lower and upper bound at each step, all over one universe.
+    pub(crate) steps: Vec<(State, State)>,
+    /// `None` leaves it to the solver.
+    pub(crate) loop_start: Option<usize>,
+    /// A part that is not `var` has variables of its own at each step, so that it can break that rule.
+    pub(crate) everything_varies: bool,
+    /// Fields in which the last cell of each optional tuple is an integer of this many bits, left to the solver.
+    pub(crate) free_integers: Vec<(FieldId, usize)>,
+    /// Placeholders that stand for distinct integers of `slot_width` bits, which are inputs.
+    pub(crate) slots: Vec<Value>,
+    pub(crate) slot_width: usize,
+}
+
+impl Bounds {
+    /// One state. The two share a universe and their kind of integers.
+    pub fn between(lower: State, upper: State) -> Self {
+        Self::of_steps(vec![(lower, upper)], Some(0))
+    }
+
+    /// Only this trace.
+    pub fn exactly(trace: &Trace) -> Self {
+        let steps = trace.states.iter().map(|state| (state.clone(), state.clone()));
+        Self::of_steps(steps.collect(), Some(trace.loop_start))
+    }
+
+    /// A trace of this many states, each within the first step's bounds, that may loop back to any of them.
+    #[must_use]
+    pub fn over_steps(mut self, count: usize) -> Self {
+        self.steps = vec![self.steps.swap_remove(0); count.max(1)];
+        self.loop_start = None;
+        self
+    }
+
+    pub(crate) fn of_steps(steps: Vec<(State, State)>, loop_start: Option<usize>) -> Self {
+        Self {
+            steps,
+            loop_start,
+            everything_varies: false,
+            free_integers: Vec::new(),
+            slots: Vec::new(),
+            slot_width: 0,
+        }
+    }
+}
+
+/// The union of products of columns, as an upper bound. Fails if it has more than `limit` tuples.
+pub fn products(arity: usize, products: &[Vec<Vec<Value>>], limit: usize) -> Result<Relation, Stop> {
+    let size = |columns: &Vec<Vec<Value>>| columns.iter().map(Vec::len).fold(1, usize::saturating_mul);
+    if products.iter().map(size).fold(0, usize::saturating_add) > limit {
+        return Err(too_large(limit));
+    }
+    let mut cells = Vec::new();
+    for columns in products {
+        for mut index in 0..size(columns) {
+            let start = cells.len();
+            for column in columns.iter().rev() {
+                cells.push(column[index % column.len()]);
+                index /= column.len();
+            }
+            cells[start..].reverse();
+        }
+    }
+    Ok(Relation::from_cells(arity, cells))
+}
+
+/// Every integer of this bit width, in ascending order. Fails if there are more than `limit`.
+pub fn integers_of_width(bit_width: u32, limit: usize) -> Result<Vec<Value>, Stop> {
+    if bit_width >= 32 || 1 << bit_width > limit {
+        return Err(too_large(limit));
+    }
+    let half = (1_i64 << bit_width) / 2;
+    Ok((-half..half).filter_map(Value::small).collect())
+}
+
+/// The signatures, the fields and `String`: everything that a state gives a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stored {
+    Part(Part),
+    Strings,
+}
+
+impl Stored {
+    /// In the order of [`Self::index`].
+    pub fn all(spec: &Spec) -> impl Iterator<Item = Self> + use<> {
+        let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
+        parts.map(Self::Part).chain([Self::Strings])
+    }
+
+    pub fn index(self, spec: &Spec) -> usize {
+        match self {
+            Self::Part(Part::Sig(sig)) => sig.index(),
+            Self::Part(Part::Field(field)) => spec.sigs.len() + field.index(),
+            Self::Strings => spec.sigs.len() + spec.fields.len(),
+        }
+    }
+
+    pub fn is_var(self, spec: &Spec) -> bool {
+        match self {
+            Self::Part(Part::Sig(sig)) => spec[sig].is_var,
+            Self::Part(Part::Field(field)) => spec[field].is_var,
+            Self::Strings => false,
+        }
+    }
+
+    pub fn of(self, state: &State) -> &Relation {
+        match self {
+            Self::Part(part) => &state[part],
+            Self::Strings => &state.strings,
+        }
+    }
+
+    pub fn set(self, state: &mut State, value: Relation) {
+        match self {
+            Self::Part(Part::Sig(sig)) => state.sigs[sig.index()] = value,
+            Self::Part(Part::Field(field)) => state.fields[field.index()] = value,
+            Self::Strings => state.strings = value,
+        }
+    }
+}

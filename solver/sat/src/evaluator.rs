@@ -1,0 +1,106 @@
+//! Evaluation on a constant trace. Most of it folds away; the solver decides what is left, which is
+//! the quantifiers over sets and relations.
+
+use embee_spec::{Decl, ExprId, Spec};
+use embee_state::{Answer, Binding, Evaluator, Relation, Stop, Trace, Value};
+use foldhash::HashMap;
+
+use crate::circuit::Lit;
+use crate::relation::{Matrix, Rel};
+use crate::translate::{Term, read_matrix};
+use crate::{Bounds, Options, Outcome, Problem};
+
+/// How deep a recursion over a set that the solver chooses is followed.
+pub(crate) const UNROLLING: usize = 6;
+
+pub struct SatEvaluator<'a> {
+    spec: &'a Spec,
+    trace: &'a Trace,
+    step: usize,
+    options: Options,
+}
+
+impl<'a> SatEvaluator<'a> {
+    pub fn new(spec: &'a Spec, trace: &'a Trace, step: usize, options: Options) -> Self {
+        Self { spec, trace, step, options }
+    }
+
+    fn problem(&self, roots: &[ExprId], bindings: &[Binding]) -> Result<Problem<'a>, Stop> {
+        roots.iter().try_for_each(|&root| crate::open::refuse_open(self.spec, root, self.trace))?;
+        let mut problem = Problem::new(self.spec, &Bounds::exactly(self.trace), self.options)?;
+        problem.unroll_recursion(UNROLLING);
+        problem.bind(bindings)?;
+        Ok(problem)
+    }
+}
+
+impl Evaluator for SatEvaluator<'_> {
+    fn evaluate(&self, expr: ExprId, bindings: &[Binding]) -> Result<Answer, Stop> {
+        let mut problem = self.problem(&[expr], bindings)?;
+        let time = problem.translator.time_of(expr, self.step);
+        let (term, doubt) =
+            problem.translator.apart(|translator| match translator.evaluate(expr, time)? {
+                Term::Relation(rel) => Ok(Term::Relation(Rel::Finite(translator.algebra.finite(&rel)?))),
+                term => Ok(term),
+            })?;
+        problem.decide(doubt)?;
+        Ok(match term {
+            Term::Formula(lit) => Answer::Bool(problem.decide(lit)?),
+            Term::Int(bits) => {
+                let values = problem.decide_all(bits.lits().to_vec())?;
+                Answer::Int(bits.read(|bit| values[&bit]))
+            }
+            Term::Relation(rel) => {
+                let matrix = problem.translator.algebra.finite(&rel)?;
+                Answer::Relation(problem.decide_matrix(&matrix)?)
+            }
+        })
+    }
+
+    fn find(
+        &self,
+        decls: &[Decl],
+        body: ExprId,
+        wanted: bool,
+        bindings: &[Binding],
+        limit: usize,
+    ) -> Result<Vec<Vec<Value>>, Stop> {
+        let roots: Vec<ExprId> = decls.iter().map(|decl| decl.domain).chain([body]).collect();
+        let mut problem = self.problem(&roots, bindings)?;
+        if decls.is_empty() {
+            let found = self.holds(body, bindings)? == wanted;
+            return Ok(vec![Vec::new(); limit.min(found.into())]);
+        }
+        let times = roots.iter().map(|&root| problem.translator.time_of(root, self.step));
+        let time = times.max_by_key(|time| time.laps()).unwrap_or_default();
+        let (matrix, doubt) =
+            problem.translator.apart(|translator| translator.comprehension(decls, body, wanted, time))?;
+        let mut rows = problem.decide_matrix(&matrix)?.tuples();
+        if rows.len() < limit {
+            problem.decide(doubt)?;
+        }
+        rows.truncate(limit);
+        Ok(rows)
+    }
+}
+
+impl Problem<'_> {
+    /// The value of a literal that depends on no input but those that its quantifiers bind.
+    pub(crate) fn decide(&mut self, lit: Lit) -> Result<bool, Stop> {
+        self.circuit().reserve(0)?;
+        lit.as_constant().map_or_else(|| Ok(self.solve(&[lit])? == Outcome::Satisfiable), Ok)
+    }
+
+    fn decide_all(&mut self, lits: Vec<Lit>) -> Result<HashMap<Lit, bool>, Stop> {
+        lits.into_iter().map(|lit| Ok((lit, self.decide(lit)?))).collect()
+    }
+
+    fn decide_matrix(&mut self, matrix: &Matrix) -> Result<Relation, Stop> {
+        let mut lits = matrix.lits().to_vec();
+        for cell in matrix.iter().flat_map(|(tuple, _)| tuple).filter(|cell| !cell.is_plain()) {
+            lits.extend(self.translator.algebra.cells.bits(*cell).iter().flat_map(|bits| bits.lits()));
+        }
+        let values = self.decide_all(lits)?;
+        Ok(read_matrix(matrix, &self.translator.algebra, |lit| values[&lit]))
+    }
+}

@@ -1,0 +1,184 @@
+//! What a tuple can hold, numbered densely.
+//!
+//! Two plain cells are equal only if they are the same cell. The others are integers that may turn
+//! out equal to any integer, so their equality is a literal.
+
+use std::sync::Arc;
+
+use embee_state::{Universe, Value};
+use foldhash::HashMap;
+
+use super::Algebra;
+use crate::circuit::{Bits, Lit};
+
+/// Plain cells sort before all others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Cell(u32);
+
+const NOT_PLAIN: u32 = 1 << 31;
+
+impl Cell {
+    pub fn is_plain(self) -> bool {
+        self.0 < NOT_PLAIN
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Element {
+    Value(Value),
+    /// A plain integer whose value is an input. Whoever assigns the inputs keeps slots distinct.
+    Slot(Bits),
+    Computed(Bits),
+    /// Any integer of this sign that is not one of the listed ones.
+    Generic {
+        negative: bool,
+        serial: usize,
+    },
+}
+
+pub(crate) struct Cells {
+    pub universe: Arc<Universe>,
+    plain: Vec<Element>,
+    others: Vec<Element>,
+    known: HashMap<Element, Cell>,
+    /// The plain integers of the state, in ascending order of cell.
+    listed: Vec<Cell>,
+    /// The state's integers are slots, so no other integer is plain.
+    has_slots: bool,
+}
+
+impl Cells {
+    pub fn new(universe: Arc<Universe>) -> Self {
+        let (plain, others, known, listed) = Default::default();
+        Self { universe, plain, others, known, listed, has_slots: false }
+    }
+
+    pub fn value(&mut self, value: Value) -> Cell {
+        if self.has_slots
+            && let Some(number) = self.universe.as_integer(value)
+        {
+            return self.integer(Bits::constant(&number));
+        }
+        self.intern(Element::Value(value))
+    }
+
+    pub fn known_value(&self, value: Value) -> Option<Cell> {
+        self.known.get(&Element::Value(value)).copied()
+    }
+
+    pub fn integer(&mut self, bits: Bits) -> Cell {
+        match bits.as_constant() {
+            Some(number) if !self.has_slots => self.intern(Element::Value(self.universe.integer(&number))),
+            _ => self.intern(Element::Computed(bits)),
+        }
+    }
+
+    /// Makes a placeholder stand for an integer that the inputs give.
+    pub fn make_slot(&mut self, placeholder: Value, bits: Bits) {
+        self.has_slots = true;
+        let cell = self.intern(Element::Slot(bits));
+        self.known.insert(Element::Value(placeholder), cell);
+    }
+
+    pub fn fresh_generic(&mut self, negative: bool) -> Cell {
+        self.intern(Element::Generic { negative, serial: self.others.len() })
+    }
+
+    /// A mark for [`Self::is_generic_since`].
+    pub fn mark(&self) -> usize {
+        self.others.len()
+    }
+
+    pub fn is_generic_since(&self, cell: Cell, mark: usize) -> bool {
+        matches!(self.element(cell), &Element::Generic { serial, .. } if serial >= mark)
+    }
+
+    /// Lists the integers met so far as those of the state.
+    pub fn list_integers(&mut self) {
+        self.listed = (0..self.plain.len() as u32).map(Cell).filter(|&cell| self.is_integer(cell)).collect();
+    }
+
+    pub fn listed(&self) -> &[Cell] {
+        &self.listed
+    }
+
+    pub fn element(&self, cell: Cell) -> &Element {
+        if cell.is_plain() {
+            &self.plain[cell.0 as usize]
+        } else {
+            &self.others[(cell.0 - NOT_PLAIN) as usize]
+        }
+    }
+
+    pub fn is_integer(&self, cell: Cell) -> bool {
+        !matches!(self.element(cell), Element::Value(value) if !value.is_integer())
+    }
+
+    /// `None` for what is no integer, and for a generic one.
+    pub fn bits(&self, cell: Cell) -> Option<Bits> {
+        match self.element(cell) {
+            Element::Value(value) => self.universe.as_integer(*value).map(|number| Bits::constant(&number)),
+            Element::Slot(bits) | Element::Computed(bits) => Some(bits.clone()),
+            Element::Generic { .. } => None,
+        }
+    }
+
+    /// What the cell is under an assignment. `None` for a generic integer.
+    pub fn read(&self, cell: Cell, assignment: impl FnMut(Lit) -> bool) -> Option<Value> {
+        match self.element(cell) {
+            Element::Value(value) => Some(*value),
+            Element::Slot(bits) | Element::Computed(bits) => {
+                Some(self.universe.integer(&bits.read(assignment)))
+            }
+            Element::Generic { .. } => None,
+        }
+    }
+
+    fn intern(&mut self, element: Element) -> Cell {
+        *self.known.entry(element).or_insert_with_key(|element| {
+            let (table, flag) = match element {
+                Element::Value(_) | Element::Slot(_) => (&mut self.plain, 0),
+                Element::Computed(_) | Element::Generic { .. } => (&mut self.others, NOT_PLAIN),
+            };
+            table.push(element.clone());
+            Cell(flag | (table.len() as u32 - 1))
+        })
+    }
+}
+
+impl Algebra {
+    pub fn same_cell(&mut self, a: Cell, b: Cell) -> Lit {
+        if a == b {
+            return Lit::TRUE;
+        }
+        if (a.is_plain() && b.is_plain()) || !self.cells.is_integer(a) || !self.cells.is_integer(b) {
+            return Lit::FALSE;
+        }
+        match (self.cells.bits(a), self.cells.bits(b)) {
+            (Some(a), Some(b)) => self.circuit.equal(&a, &b),
+            _ if self.cells.listed.binary_search(&a.min(b)).is_ok() => Lit::FALSE,
+            _ => {
+                let (a, b) = (self.is_natural(a), self.is_natural(b));
+                let same_sign = self.circuit.iff(a, b);
+                self.circuit.and(same_sign, self.infinity)
+            }
+        }
+    }
+
+    pub fn same_tuple(&mut self, a: &[Cell], b: &[Cell]) -> Lit {
+        if a.iter().zip(b).any(|(a, b)| a != b && a.is_plain() && b.is_plain()) {
+            return Lit::FALSE;
+        }
+        a.iter().zip(b).fold(Lit::TRUE, |so_far, (&a, &b)| {
+            let same = self.same_cell(a, b);
+            self.circuit.and(so_far, same)
+        })
+    }
+
+    pub fn is_natural(&self, cell: Cell) -> Lit {
+        match self.cells.element(cell) {
+            Element::Generic { negative, .. } => (!negative).into(),
+            _ => self.cells.bits(cell).map_or(Lit::FALSE, |bits| !bits.sign()),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What Embee asks of a SAT solver, and varisat's answer to it.
+
+use std::cell::Cell;
+use std::io;
+use std::rc::Rc;
+
+use embee_state::{Deadline, Stop};
+use varisat::{ExtendFormula, ProofFormat};
+
+/// An incremental solver. Literals are numbered as in DIMACS: from 1, and negative if negated.
+pub(crate) trait Backend {
+    fn add_clause(&mut self, clause: &[i32]);
+
+    /// After a [`Stop::Timeout`], every later call may time out too.
+    fn solve(&mut self, assumptions: &[i32], deadline: Deadline) -> Result<Reply, Stop>;
+}
+
+pub(crate) enum Reply {
+    /// The variables that are true.
+    Model(Vec<i32>),
+    /// Assumptions that cannot all hold; not a minimal set.
+    Core(Vec<i32>),
+}
+
+pub(crate) struct Varisat {
+    solver: varisat::Solver<'static>,
+    deadline: Rc<Cell<Deadline>>,
+    spent: bool,
+    buffer: Vec<varisat::Lit>,
+}
+
+/// Varisat has no interrupt, but it stops when its proof cannot be written.
+struct Alarm(Rc<Cell<Deadline>>);
+
+impl io::Write for Alarm {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.get().check().map(|()| bytes.len()).map_err(|_| io::ErrorKind::TimedOut.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Varisat {
+    pub fn new() -> Self {
+        let deadline = Rc::new(Cell::new(Deadline::NONE));
+        let mut solver = varisat::Solver::new();
+        solver.write_proof(Alarm(Rc::clone(&deadline)), ProofFormat::BinaryDrat);
+        Self { solver, deadline, spent: false, buffer: Vec::new() }
+    }
+
+    fn load(&mut self, lits: &[i32]) {
+        self.buffer.clear();
+        self.buffer.extend(lits.iter().map(|&lit| varisat::Lit::from_dimacs(lit as isize)));
+    }
+}
+
+impl Backend for Varisat {
+    fn add_clause(&mut self, clause: &[i32]) {
+        self.load(clause);
+        self.solver.add_clause(&self.buffer);
+    }
+
+    fn solve(&mut self, assumptions: &[i32], deadline: Deadline) -> Result<Reply, Stop> {
+        deadline.check()?;
+        if self.spent {
+            return Err(Stop::Timeout);
+        }
+        self.load(assumptions);
+        self.solver.assume(&self.buffer);
+        self.deadline.set(deadline);
+        let outcome = self.solver.solve();
+        self.deadline.set(Deadline::NONE);
+        let number = |lit: &varisat::Lit| lit.to_dimacs() as i32;
+        match outcome {
+            Ok(true) => {
+                let model = self.solver.model().unwrap_or_default();
+                Ok(Reply::Model(model.iter().filter(|lit| lit.is_positive()).map(number).collect()))
+            }
+            Ok(false) => {
+                Ok(Reply::Core(self.solver.failed_core().unwrap_or_default().iter().map(number).collect()))
+            }
+            Err(_) => {
+                self.spent = true;
+                Err(Stop::Timeout)
+            }
+        }
+    }
+}

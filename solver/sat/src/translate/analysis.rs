@@ -1,0 +1,170 @@
+//! What each expression's value can depend on, which is what it is remembered by.
+
+use std::ops::Index;
+
+use embee_spec::{Constant, ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, UnaryOp, VarId};
+use embee_state::Part;
+use smallvec::SmallVec;
+
+/// Found through calls as well.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Traits {
+    /// It may differ from step to step.
+    pub varies: bool,
+    /// It may differ between laps of the loop.
+    pub past: bool,
+    /// It reads something at another step.
+    pub temporal: bool,
+    pub recursive: bool,
+    pub quantifies: bool,
+}
+
+impl Traits {
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            varies: self.varies || other.varies,
+            past: self.past || other.past,
+            temporal: self.temporal || other.temporal,
+            recursive: self.recursive || other.recursive,
+            quantifies: self.quantifies || other.quantifies,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Summary {
+    /// Ascending.
+    pub free: SmallVec<[VarId; 4]>,
+    pub traits: Traits,
+    /// After this many laps its value repeats from lap to lap.
+    pub past_depth: u32,
+    /// It can be asked for twice under the same bindings.
+    pub remember: bool,
+}
+
+pub(super) struct Analysis(Vec<Summary>);
+
+impl Index<ExprId> for Analysis {
+    type Output = Summary;
+
+    fn index(&self, expr: ExprId) -> &Summary {
+        &self.0[expr.index()]
+    }
+}
+
+impl Analysis {
+    pub fn new(spec: &Spec, varies: impl Fn(Part) -> bool) -> Self {
+        let children: Vec<Vec<ExprId>> = spec.exprs.iter().map(|expr| expr.kind.children()).collect();
+        let any_sig_varies = spec.sig_ids().any(|sig| varies(Part::Sig(sig)));
+        let mut analysis = Self(Vec::with_capacity(spec.exprs.len()));
+        for (expr, children) in spec.exprs.iter().zip(&children) {
+            let traits = own_traits(spec, &expr.kind, &varies, any_sig_varies);
+            analysis.0.push(Summary {
+                free: analysis.free(&expr.kind, children),
+                traits,
+                ..Summary::default()
+            });
+        }
+        // A function's body may come after a call to it.
+        while analysis.spread(spec, &children) {}
+        analysis.choose_what_to_remember(spec, &children);
+        analysis
+    }
+
+    fn free(&self, kind: &ExprKind, children: &[ExprId]) -> SmallVec<[VarId; 4]> {
+        if let ExprKind::Var(var) = kind {
+            return SmallVec::from_slice(&[*var]);
+        }
+        let bound = bound_by(kind);
+        let used = children.iter().flat_map(|&child| &self[child].free);
+        let mut free: SmallVec<[VarId; 4]> = used.copied().filter(|var| !bound.contains(var)).collect();
+        free.sort_unstable();
+        free.dedup();
+        free
+    }
+
+    fn spread(&mut self, spec: &Spec, children: &[Vec<ExprId>]) -> bool {
+        let mut changed = false;
+        for expr in spec.expr_ids() {
+            let operands = children[expr.index()].iter().map(|&child| &self[child]);
+            let mut traits =
+                operands.clone().fold(self[expr].traits, |traits, child| traits.with(child.traits));
+            let mut depth = operands.map(|child| child.past_depth).max().unwrap_or(0);
+            match &spec[expr].kind {
+                ExprKind::Let { value, body, .. } => {
+                    depth = self[*value].past_depth.saturating_add(self[*body].past_depth)
+                }
+                ExprKind::Call { func, .. } => {
+                    let body = &self[spec[*func].body];
+                    traits = traits.with(body.traits);
+                    depth = depth.saturating_add(if spec[*func].is_recursive { 0 } else { body.past_depth });
+                }
+                kind => depth = depth.saturating_add(looks_back(kind).into()),
+            }
+            let summary = &mut self.0[expr.index()];
+            changed |= (summary.traits, summary.past_depth) != (traits, depth);
+            (summary.traits, summary.past_depth) = (traits, depth);
+        }
+        changed
+    }
+
+    /// An only child that depends on all that its parent does is asked for once for each value of the parent.
+    fn choose_what_to_remember(&mut self, spec: &Spec, children: &[Vec<ExprId>]) {
+        let mut has_parent = vec![false; spec.exprs.len()];
+        for (parent, children) in spec.expr_ids().zip(children) {
+            let kind = &spec[parent].kind;
+            let context = self[parent].free.len() + bound_by(kind).len();
+            let by_name = matches!(kind, ExprKind::Let { .. } | ExprKind::Call { .. });
+            let Traits { varies, past, .. } = self[parent].traits;
+            self.0[parent.index()].remember |= moves_in_time(kind);
+            for &child in children {
+                let shared = std::mem::replace(&mut has_parent[child.index()], true);
+                let summary = &mut self.0[child.index()];
+                let narrower = summary.free.len() != context
+                    || (summary.traits.varies, summary.traits.past) != (varies, past);
+                let is_var = matches!(spec[child].kind, ExprKind::Var(_));
+                summary.remember |= !is_var && (shared || narrower || by_name || moves_in_time(kind));
+            }
+        }
+        spec.funcs.iter().for_each(|func| self.0[func.body.index()].remember = true);
+    }
+}
+
+fn own_traits(spec: &Spec, kind: &ExprKind, varies: impl Fn(Part) -> bool, any_sig_varies: bool) -> Traits {
+    let varies = match kind {
+        ExprKind::Sig(sig) => varies(Part::Sig(*sig)),
+        ExprKind::Field(field) => varies(Part::Field(*field)),
+        ExprKind::Constant(Constant::Univ | Constant::Iden | Constant::String)
+        | ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => any_sig_varies,
+        _ => looks_back(kind),
+    };
+    Traits {
+        varies,
+        past: looks_back(kind),
+        temporal: moves_in_time(kind),
+        recursive: matches!(kind, ExprKind::Call { func, .. } if spec[*func].is_recursive),
+        quantifies: matches!(kind, ExprKind::Quantified { .. }),
+    }
+}
+
+fn bound_by(kind: &ExprKind) -> SmallVec<[VarId; 4]> {
+    match kind {
+        ExprKind::Let { var, .. } => SmallVec::from_slice(&[*var]),
+        ExprKind::Quantified { decls, .. }
+        | ExprKind::Comprehension { decls, .. }
+        | ExprKind::Sum { decls, .. } => decls.iter().map(|decl| decl.var).collect(),
+        _ => SmallVec::new(),
+    }
+}
+
+fn moves_in_time(kind: &ExprKind) -> bool {
+    matches!(kind, ExprKind::Next(_) | ExprKind::Temporal(..) | ExprKind::TemporalPair(..))
+}
+
+fn looks_back(kind: &ExprKind) -> bool {
+    matches!(
+        kind,
+        ExprKind::Temporal(TemporalOp::Before | TemporalOp::Historically | TemporalOp::Once, _)
+            | ExprKind::TemporalPair(TemporalPairOp::Since | TemporalPairOp::Triggered, ..)
+    )
+}

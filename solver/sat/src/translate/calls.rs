@@ -1,0 +1,248 @@
+//! Variables, `let` and calls.
+//!
+//! Names bind by name. Where no one could tell, the value is worked out at once instead, so that
+//! equal arguments share one translation.
+
+use embee_spec::{Diagnostic, Expr, ExprId, FuncId, Spec, VarId};
+use embee_state::Stop;
+use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
+
+use super::{Doubted, Term, Time, Traits, Translator, WEIGHT_PER_UNIT};
+use crate::circuit::Lit;
+use crate::relation::{Cell, Matrix, Rel};
+
+const DEEPEST_RECURSION: usize = 50_000;
+const CALLS_SHOWN: usize = 8;
+
+/// What a variable stands for. Equal bindings mean equal values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Bound {
+    Nothing,
+    Cell(Cell),
+    Value(u32),
+    Deferred(u32),
+}
+
+pub(super) type Bounds = SmallVec<[Bound; 3]>;
+
+pub(super) struct Environment {
+    vars: Vec<Bound>,
+    values: Vec<Doubted>,
+    /// An expression with the bindings of its free variables.
+    deferred: Vec<(ExprId, Bounds, Traits)>,
+    known_values: HashMap<Doubted, Bound>,
+    known_deferred: HashMap<(ExprId, Bounds), Bound>,
+    weight: usize,
+    /// The recursive calls under way, outermost first.
+    calls: Vec<(FuncId, Bounds)>,
+    active: HashSet<(FuncId, Bounds, Time)>,
+    /// How many of them have arguments that are not constant.
+    unrolled: usize,
+}
+
+impl Environment {
+    pub fn new(spec: &Spec) -> Self {
+        let (values, deferred, known_values, known_deferred, calls, active) = Default::default();
+        let vars = vec![Bound::Nothing; spec.vars.len()];
+        Self { vars, values, deferred, known_values, known_deferred, weight: 0, calls, active, unrolled: 0 }
+    }
+
+    /// Returns the earlier binding.
+    pub fn bind(&mut self, var: VarId, bound: Bound) -> Bound {
+        std::mem::replace(&mut self.vars[var.index()], bound)
+    }
+
+    pub fn capture(&self, vars: &[VarId]) -> Bounds {
+        vars.iter().map(|var| self.vars[var.index()]).collect()
+    }
+
+    pub fn traits(&self, var: VarId) -> Traits {
+        match self.vars[var.index()] {
+            Bound::Deferred(index) => self.deferred[index as usize].2,
+            _ => Traits::default(),
+        }
+    }
+
+    fn is_constant(&self, bound: Bound) -> bool {
+        match bound {
+            Bound::Cell(cell) => cell.is_plain(),
+            Bound::Value(index) => {
+                matches!(&self.values[index as usize], (Term::Relation(Rel::Finite(matrix)), Lit::FALSE) if matrix.is_constant())
+            }
+            Bound::Nothing | Bound::Deferred(_) => false,
+        }
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn look_up(&mut self, var: VarId, time: Time) -> Result<Term, Stop> {
+        match self.environment.vars[var.index()] {
+            Bound::Cell(cell) => Ok(Term::Relation(Matrix::singleton(cell).into())),
+            Bound::Value(index) => Ok(self.admit(self.environment.values[index as usize].clone())),
+            Bound::Deferred(index) => {
+                let (expr, bounds, _) = self.environment.deferred[index as usize].clone();
+                let vars = self.analysis[expr].free.clone();
+                self.with_bindings(&vars, &bounds, |this| this.evaluate(expr, time))
+            }
+            Bound::Nothing => {
+                let var = &self.spec[var];
+                Err(Stop::Error(Box::new(
+                    Diagnostic::error(format!("`{}` has no value", var.name)).at(var.span, ""),
+                )))
+            }
+        }
+    }
+
+    pub(super) fn with_bindings<T>(
+        &mut self,
+        vars: &[VarId],
+        bounds: &[Bound],
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let earlier: Bounds =
+            vars.iter().zip(bounds).map(|(&var, &bound)| self.environment.bind(var, bound)).collect();
+        let result = work(self);
+        for (&var, bound) in vars.iter().zip(earlier) {
+            self.environment.bind(var, bound);
+        }
+        result
+    }
+
+    pub(super) fn with_let<T>(
+        &mut self,
+        var: VarId,
+        value: ExprId,
+        body: ExprId,
+        time: Time,
+        work: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let bound = self.argument(value, body, false, time)?;
+        self.with_bindings(&[var], &[bound], work)
+    }
+
+    /// Does the work with the function's parameters bound.
+    pub(super) fn with_arguments<T>(
+        &mut self,
+        func: FuncId,
+        args: &[ExprId],
+        time: Time,
+        work: impl FnOnce(&mut Self, &Bounds) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let func = &self.spec[func];
+        let bounds = args.iter().map(|&arg| self.argument(arg, func.body, func.is_recursive, time));
+        let bounds: Bounds = bounds.collect::<Result<_, _>>()?;
+        let vars: SmallVec<[VarId; 4]> = func.params.iter().map(|param| param.decl.var).collect();
+        self.with_bindings(&vars, &bounds, |this| work(this, &bounds))
+    }
+
+    /// A value that recurses waits for its first use, which a guard may prevent, unless `needed` says otherwise.
+    fn argument(&mut self, value: ExprId, body: ExprId, needed: bool, time: Time) -> Result<Bound, Stop> {
+        let traits = self.traits(value);
+        let is_read_at_other_times = traits.varies && self.analysis[body].traits.temporal;
+        if !is_read_at_other_times && (needed || !traits.recursive) {
+            let doubted = self.apart(|this| this.evaluate(value, time))?;
+            return self.keep(doubted);
+        }
+        let environment = &mut self.environment;
+        let key = (value, environment.capture(&self.analysis[value].free));
+        Ok(*environment.known_deferred.entry(key).or_insert_with_key(|(_, bounds)| {
+            environment.deferred.push((value, bounds.clone(), traits));
+            Bound::Deferred(environment.deferred.len() as u32 - 1)
+        }))
+    }
+
+    pub(super) fn keep(&mut self, doubted: Doubted) -> Result<Bound, Stop> {
+        if let (Term::Relation(Rel::Finite(matrix)), Lit::FALSE) = &doubted
+            && let Some(cell) = matrix.as_singleton()
+        {
+            return Ok(Bound::Cell(cell));
+        }
+        self.algebra.spend(doubted.0.weight() / 8)?;
+        let environment = &mut self.environment;
+        if environment.weight > WEIGHT_PER_UNIT * self.algebra.circuit.budget() {
+            return Err(self.algebra.too_large());
+        }
+        Ok(*environment.known_values.entry(doubted).or_insert_with_key(|doubted| {
+            environment.weight += doubted.0.weight();
+            environment.values.push(doubted.clone());
+            Bound::Value(environment.values.len() as u32 - 1)
+        }))
+    }
+
+    pub(super) fn call(
+        &mut self,
+        func: FuncId,
+        args: &[ExprId],
+        call: &Expr,
+        time: Time,
+    ) -> Result<Term, Stop> {
+        let callee = &self.spec[func];
+        self.with_arguments(func, args, time, |this, bounds| {
+            if callee.is_recursive {
+                this.recurse(func, bounds, call, time)
+            } else {
+                this.evaluate(callee.body, time)
+            }
+        })
+    }
+
+    fn recurse(&mut self, func: FuncId, bounds: &Bounds, call: &Expr, time: Time) -> Result<Term, Stop> {
+        let callee = &self.spec[func];
+        let environment = &self.environment;
+        let key = (func, bounds.clone(), time);
+        let unrolls = !bounds.iter().all(|&bound| environment.is_constant(bound));
+        let repeats = environment.active.contains(&key);
+        if repeats && !unrolls && self.algebra.circuit.input_count() == 0 {
+            return Err(self.endless(func, bounds, call));
+        }
+        // No number of laps is known to be enough for a past operator that recursion nests.
+        let looks_back = self.analysis[callee.body].traits.past;
+        let too_deep = environment.calls.len() >= DEEPEST_RECURSION
+            || (unrolls && environment.unrolled >= self.unrolling);
+        if repeats || looks_back || too_deep {
+            let message =
+                format!("the recursion of `{}` goes deeper than the SAT translation follows it", callee.name);
+            let unknown = self.algebra.circuit.unknown(Diagnostic::error(message).at(callee.span, ""));
+            self.algebra.doubt_if(Lit::TRUE, unknown);
+            return Ok(Term::placeholder(call.sort));
+        }
+        self.environment.active.insert(key.clone());
+        self.environment.calls.push((func, bounds.clone()));
+        self.environment.unrolled += usize::from(unrolls);
+        let result = self.evaluate(callee.body, time);
+        self.environment.unrolled -= usize::from(unrolls);
+        self.environment.calls.pop();
+        self.environment.active.remove(&key);
+        result
+    }
+
+    fn endless(&self, func: FuncId, bounds: &Bounds, call: &Expr) -> Stop {
+        let calls = &self.environment.calls;
+        let start = calls
+            .iter()
+            .rposition(|(earlier, arguments)| (*earlier, arguments) == (func, bounds))
+            .unwrap_or(0);
+        let show = |(func, arguments): &(FuncId, Bounds)| {
+            let arguments: Vec<String> = arguments.iter().map(|&bound| self.describe(bound)).collect();
+            format!("{}[{}]", self.spec[*func].name, arguments.join(", "))
+        };
+        let mut chain: Vec<String> = calls[start..].iter().take(CALLS_SHOWN).map(show).collect();
+        if calls.len() - start > CALLS_SHOWN {
+            chain.push("...".to_owned());
+        }
+        chain.push(show(&calls[start]));
+        let message =
+            format!("`{}` comes back to the same arguments, so it never ends", self.spec[func].name);
+        let help = format!("the calls are {}", chain.join(" -> "));
+        Stop::Error(Box::new(Diagnostic::error(message).at(call.span, "this call repeats").help(help)))
+    }
+
+    fn describe(&self, bound: Bound) -> String {
+        let cells = &self.algebra.cells;
+        let Bound::Cell(cell) = bound else { return "_".to_owned() };
+        cells
+            .read(cell, |lit| lit == Lit::TRUE)
+            .map_or_else(|| "_".to_owned(), |value| cells.universe.name(value))
+    }
+}

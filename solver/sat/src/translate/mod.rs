@@ -1,0 +1,325 @@
+//! The core IR as a circuit.
+//!
+//! A formula becomes a literal, an integer a vector of bits and a relation a matrix. A value is
+//! remembered by the bindings of its free variables, and by the time if it depends on it.
+
+mod analysis;
+mod calls;
+mod inputs;
+mod integers;
+mod quantifiers;
+mod relations;
+mod skolem;
+mod temporal;
+
+use std::rc::Rc;
+
+use analysis::{Analysis, Traits};
+use calls::{Bound, Environment};
+use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, Spec};
+use embee_state::{Answer, Binding, Part, Stop};
+use foldhash::HashMap;
+pub(crate) use inputs::{Inputs, read_matrix};
+pub(crate) use skolem::Skolem;
+use smallvec::SmallVec;
+pub(crate) use temporal::Time;
+
+use crate::Options;
+use crate::bounds::{Bounds, Stored};
+use crate::circuit::{Bits, Lit};
+use crate::relation::{Algebra, Matrix, Rel, Rows};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Term {
+    Formula(Lit),
+    Int(Bits),
+    Relation(Rel),
+}
+
+impl Term {
+    /// Stands in for a value that is doubted.
+    fn placeholder(sort: Sort) -> Self {
+        match sort {
+            Sort::Formula => Self::Formula(Lit::FALSE),
+            Sort::Int => Self::Int(Bits::zero()),
+            Sort::Relation(arity) => Self::Relation(Matrix::empty(arity).into()),
+        }
+    }
+
+    /// Roughly the memory that keeping it takes, in tuples.
+    fn weight(&self) -> usize {
+        const OVERHEAD: usize = 16;
+        OVERHEAD + if let Self::Relation(Rel::Finite(matrix)) = self { matrix.len() } else { 0 }
+    }
+}
+
+/// A value, and the condition under which it may be wrong.
+type Doubted = (Term, Lit);
+type Key = (ExprId, Time, SmallVec<[Bound; 3]>);
+
+/// What is kept for later may weigh this many times the circuit's budget.
+const WEIGHT_PER_UNIT: usize = 3;
+
+pub(crate) struct Translator<'s> {
+    pub spec: &'s Spec,
+    pub algebra: Algebra,
+    pub inputs: Inputs,
+    pub skolems: Vec<Skolem>,
+    /// How deep calls with arguments that are not constant may recurse.
+    pub unrolling: usize,
+    analysis: Rc<Analysis>,
+    environment: Environment,
+    memo: HashMap<Key, Doubted>,
+    memo_weight: usize,
+}
+
+impl<'s> Translator<'s> {
+    pub fn new(spec: &'s Spec, bounds: &Bounds, options: Options) -> Result<Self, Stop> {
+        let mut algebra = Algebra::new(bounds.steps[0].0.universe.clone(), options);
+        let inputs = Inputs::new(spec, bounds, &mut algebra)?;
+        let strings_vary = inputs.varies(Stored::Strings.index(spec));
+        let varies = |part: Part| strings_vary || inputs.varies(Stored::Part(part).index(spec));
+        Ok(Self {
+            spec,
+            algebra,
+            analysis: Rc::new(Analysis::new(spec, varies)),
+            inputs,
+            skolems: Vec::new(),
+            unrolling: 0,
+            environment: Environment::new(spec),
+            memo: HashMap::default(),
+            memo_weight: 0,
+        })
+    }
+
+    /// Gives free variables their values for everything that is translated from now on.
+    pub fn bind_constants(&mut self, bindings: &[Binding]) -> Result<(), Stop> {
+        for (var, answer) in bindings {
+            let term = match answer {
+                Answer::Bool(value) => Term::Formula((*value).into()),
+                Answer::Int(number) => Term::Int(Bits::constant(number)),
+                Answer::Relation(relation) => {
+                    let mut rows = Rows::new(relation.arity());
+                    relation.for_each(|tuple| {
+                        let cells: Vec<_> =
+                            tuple.iter().map(|&value| self.algebra.cells.value(value)).collect();
+                        rows.push(&cells, Lit::TRUE);
+                    });
+                    Term::Relation(rows.finish(&mut self.algebra.circuit).into())
+                }
+            };
+            let bound = self.keep((term, Lit::FALSE))?;
+            self.environment.bind(*var, bound);
+        }
+        Ok(())
+    }
+
+    pub fn evaluate(&mut self, expr: ExprId, time: Time) -> Result<Term, Stop> {
+        self.algebra.spend(1)?;
+        let time = time.as_seen_by(self.traits(expr));
+        let summary = &self.analysis[expr];
+        let key = summary.remember.then(|| (expr, time, self.environment.capture(&summary.free)));
+        if let Some(known) = key.as_ref().and_then(|key| self.memo.get(key)) {
+            return Ok(self.admit(known.clone()));
+        }
+        let doubted = match self.apart(|this| crate::with_stack(|| this.compute(expr, time)))? {
+            (Term::Formula(lit), doubt) => (Term::Formula(self.absorb(lit, doubt)), Lit::FALSE),
+            doubted => doubted,
+        };
+        if let Some(key) = key {
+            self.memo_weight += doubted.0.weight();
+            if self.memo_weight > WEIGHT_PER_UNIT * self.algebra.circuit.budget() {
+                self.memo.clear();
+                self.memo_weight = 0;
+            }
+            self.memo.insert(key, doubted.clone());
+        }
+        Ok(self.admit(doubted))
+    }
+
+    pub fn formula(&mut self, expr: ExprId, time: Time) -> Result<Lit, Stop> {
+        match self.evaluate(expr, time)? {
+            Term::Formula(lit) => Ok(lit),
+            _ => unreachable!("the IR is well sorted"),
+        }
+    }
+
+    fn integer(&mut self, expr: ExprId, time: Time) -> Result<Bits, Stop> {
+        match self.evaluate(expr, time)? {
+            Term::Int(bits) => Ok(bits),
+            _ => unreachable!("the IR is well sorted"),
+        }
+    }
+
+    fn relation(&mut self, expr: ExprId, time: Time) -> Result<Rel, Stop> {
+        match self.evaluate(expr, time)? {
+            Term::Relation(rel) => Ok(rel),
+            _ => unreachable!("the IR is well sorted"),
+        }
+    }
+
+    /// The relation, ready to have its tuples counted.
+    fn countable(&mut self, expr: ExprId, time: Time) -> Result<Rc<Matrix>, Stop> {
+        let rel = self.relation(expr, time)?;
+        let matrix = self.algebra.finite(&rel)?;
+        Ok(if matrix.is_plain() { matrix } else { Rc::new(self.algebra.distinct(&matrix)?) })
+    }
+
+    /// Does the work, and returns the doubt that it raised instead of adding it to the current one.
+    pub fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Stop>) -> Result<(T, Lit), Stop> {
+        let outer = std::mem::replace(&mut self.algebra.doubt, Lit::FALSE);
+        let result = work(self);
+        let doubt = std::mem::replace(&mut self.algebra.doubt, outer);
+        Ok((result?, doubt))
+    }
+
+    /// Does work whose result matters only if the condition holds.
+    fn under<T>(
+        &mut self,
+        condition: Lit,
+        work: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let (result, doubt) = self.apart(work)?;
+        self.algebra.doubt_if(condition, doubt);
+        Ok(result)
+    }
+
+    fn admit(&mut self, (term, doubt): Doubted) -> Term {
+        self.algebra.doubt_if(Lit::TRUE, doubt);
+        term
+    }
+
+    /// A doubt is false or unknown, and in the second case so is the formula.
+    fn absorb(&mut self, lit: Lit, doubt: Lit) -> Lit {
+        let trusted = self.algebra.circuit.and(!doubt, lit);
+        self.algebra.circuit.or(doubt, trusted)
+    }
+
+    /// With what its variables stand for.
+    fn traits(&self, expr: ExprId) -> Traits {
+        let summary = &self.analysis[expr];
+        summary.free.iter().fold(summary.traits, |traits, &var| traits.with(self.environment.traits(var)))
+    }
+
+    fn compute(&mut self, expr: ExprId, time: Time) -> Result<Term, Stop> {
+        let node = &self.spec[expr];
+        match &node.kind {
+            ExprKind::Var(var) => self.look_up(*var, time),
+            ExprKind::Let { var, value, body } => {
+                self.with_let(*var, *value, *body, time, |this| this.evaluate(*body, time))
+            }
+            ExprKind::Call { func, args } => self.call(*func, args, node, time),
+            ExprKind::If { condition, then, otherwise } => {
+                let condition = self.formula(*condition, time)?;
+                self.select(&[(condition, *then, time), (!condition, *otherwise, time)])
+            }
+            ExprKind::Next(operand) => self.after(*operand, time),
+            kind => match node.sort {
+                Sort::Formula => self.compute_formula(expr, time).map(Term::Formula),
+                Sort::Int => self.compute_integer(kind, node.span, time).map(Term::Int),
+                Sort::Relation(_) => self.compute_relation(kind, time).map(Term::Relation),
+            },
+        }
+    }
+
+    /// The value of the one case whose condition holds. A case that cannot is not translated.
+    fn select(&mut self, cases: &[(Lit, ExprId, Time)]) -> Result<Term, Stop> {
+        let mut chosen = None;
+        for &(condition, expr, time) in cases.iter().rev().filter(|case| case.0 != Lit::FALSE) {
+            let term = self.under(condition, |this| this.evaluate(expr, time))?;
+            chosen = Some(match chosen {
+                None => term,
+                Some(otherwise) => self.choose(condition, term, otherwise)?,
+            });
+        }
+        Ok(chosen.unwrap_or_else(|| Term::placeholder(self.spec[cases[0].1].sort)))
+    }
+
+    fn choose(&mut self, condition: Lit, then: Term, otherwise: Term) -> Result<Term, Stop> {
+        let algebra = &mut self.algebra;
+        Ok(match (then, otherwise) {
+            (Term::Formula(a), Term::Formula(b)) => Term::Formula(algebra.circuit.ite(condition, a, b)),
+            (Term::Int(a), Term::Int(b)) => Term::Int(algebra.circuit.choose(condition, &a, &b)),
+            (Term::Relation(Rel::Finite(a)), Term::Relation(Rel::Finite(b))) => {
+                algebra.spend_tuples(a.len() + b.len())?;
+                Term::Relation(a.merge(&b, |a, b| algebra.circuit.ite(condition, a, b)).into())
+            }
+            (Term::Relation(a), Term::Relation(b)) => {
+                let (a, b) = (algebra.when(condition, &a)?, algebra.when(!condition, &b)?);
+                Term::Relation(algebra.union(&a, &b)?)
+            }
+            _ => unreachable!("the IR is well sorted"),
+        })
+    }
+
+    fn compute_formula(&mut self, expr: ExprId, time: Time) -> Result<Lit, Stop> {
+        match &self.spec[expr].kind {
+            ExprKind::Bool(value) => Ok((*value).into()),
+            ExprKind::Not(a) => Ok(!self.formula(*a, time)?),
+            ExprKind::And(all) => self.conjunction(all.iter().map(|&a| (a, true)), time),
+            ExprKind::Or(any) => Ok(!self.conjunction(any.iter().map(|&a| (a, false)), time)?),
+            ExprKind::Implies(a, b) => Ok(!self.conjunction([(*a, true), (*b, false)], time)?),
+            ExprKind::Iff(a, b) => {
+                let (a, b) = (self.formula(*a, time)?, self.formula(*b, time)?);
+                Ok(self.algebra.circuit.iff(a, b))
+            }
+            ExprKind::Test(multiplicity, a) => self.test(*multiplicity, *a, time),
+            ExprKind::In(a, b) => {
+                let (a, b) = (self.relation(*a, time)?, self.container(*b, time)?);
+                self.algebra.is_subset(&a, &b)
+            }
+            ExprKind::Equal(a, b) => {
+                let (a, b) = (self.relation(*a, time)?, self.relation(*b, time)?);
+                self.are_equal(&a, &b)
+            }
+            ExprKind::Compare(comparison, a, b) => self.compare(*comparison, *a, *b, time),
+            ExprKind::Quantified { quantifier, decls, body } => {
+                self.quantify(*quantifier, decls, *body, time)
+            }
+            ExprKind::TotalOrder { elements, first, next } => {
+                self.total_order([*elements, *first, *next], time)
+            }
+            _ => self.temporal(expr, time),
+        }
+    }
+
+    /// That each formula has the given value. It stops at one that cannot, so a guard protects a recursive call.
+    fn conjunction(
+        &mut self,
+        parts: impl IntoIterator<Item = (ExprId, bool)>,
+        time: Time,
+    ) -> Result<Lit, Stop> {
+        let mut lits = SmallVec::<[Lit; 8]>::new();
+        for (part, wanted) in parts {
+            match self.formula(part, time)?.signed(wanted) {
+                Lit::FALSE => return Ok(Lit::FALSE),
+                lit => lits.push(lit),
+            }
+        }
+        Ok(self.algebra.circuit.all(lits))
+    }
+
+    fn are_equal(&mut self, a: &Rel, b: &Rel) -> Result<Lit, Stop> {
+        let (forward, backward) = (self.algebra.is_subset(a, b)?, self.algebra.is_subset(b, a)?);
+        Ok(self.algebra.circuit.and(forward, backward))
+    }
+
+    fn test(&mut self, multiplicity: Multiplicity, expr: ExprId, time: Time) -> Result<Lit, Stop> {
+        match multiplicity {
+            Multiplicity::No | Multiplicity::Some => {
+                let rel = self.relation(expr, time)?;
+                Ok(self.algebra.is_some(&rel)?.signed(multiplicity == Multiplicity::Some))
+            }
+            Multiplicity::Lone | Multiplicity::One => {
+                let matrix = self.countable(expr, time)?;
+                self.algebra.spend(matrix.len())?;
+                Ok(self.at_most_one(matrix.lits(), multiplicity == Multiplicity::One))
+            }
+        }
+    }
+
+    fn at_most_one(&mut self, lits: &[Lit], exactly: bool) -> Lit {
+        let circuit = &mut self.algebra.circuit;
+        if exactly { circuit.exactly_one(lits) } else { circuit.at_most_one(lits) }
+    }
+}
