@@ -7,6 +7,7 @@ mod relation;
 mod state;
 mod universe;
 mod value;
+pub mod xml;
 
 pub use evaluator::{Answer, Binding, Deadline, Evaluator, Stop};
 pub use relation::{Layout, Relation};
