@@ -49,11 +49,8 @@ impl Builder {
     pub fn type_named(&mut self, name: &str) -> TypeIndex {
         let index = self.heap.type_names.intern(name) as usize;
         if index == self.heap.types.len() {
-            self.heap.types.push(Type {
-                name: name.to_owned(),
-                ids: Vec::with_capacity(64),
-                ..Type::default()
-            });
+            let ids = Vec::with_capacity(if index < 8 { 64 } else { 0 });
+            self.heap.types.push(Type { name: name.to_owned(), ids, ..Type::default() });
         }
         index
     }

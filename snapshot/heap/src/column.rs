@@ -91,12 +91,15 @@ impl Column {
     }
 
     /// Adds the rows of `other` as rows `first_row` and up.
-    pub(crate) fn append(&mut self, first_row: u32, other: &Self) {
-        if self.rows.is_empty() && other.rows.is_empty() && self.words.len() == first_row as usize {
-            self.words.extend_from_slice(&other.words);
+    pub(crate) fn append(&mut self, first_row: u32, other: &Self, translate: impl Fn(&Word) -> Word) {
+        if other.words.is_empty() {
+            return;
+        }
+        if self.rows.is_empty() && other.rows.is_empty() && self.pad_to(first_row as usize) {
+            self.words.extend(other.words.iter().map(translate));
             self.padding += other.padding;
         } else {
-            other.present().for_each(|(row, word)| self.set(first_row + row, word));
+            other.present().for_each(|(row, word)| self.set(first_row + row, translate(&word)));
         }
     }
 

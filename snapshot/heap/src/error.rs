@@ -1,8 +1,8 @@
 //! Why a file gave no state, and where in it.
 
-use std::fmt;
+use std::{fmt, io};
 
-use crate::Limit;
+use crate::{BuildError, Limit, Limits, MAX_NESTING};
 
 /// Both count from 1, and the column counts characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,3 +44,59 @@ impl fmt::Display for ReadError {
 }
 
 impl std::error::Error for ReadError {}
+
+/// A reader's error, before its offsets have been turned into lines and columns.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub offset: Option<u64>,
+    /// The first of two things that clash.
+    pub earlier: Option<u64>,
+    pub message: String,
+    pub limit: Option<Limit>,
+}
+
+/// Boxed, so that a result fits in registers.
+pub(crate) type Scanned<T> = Result<T, Box<Fault>>;
+
+impl Fault {
+    #[cold]
+    pub fn new(message: impl Into<String>) -> Box<Self> {
+        Box::new(Self { offset: None, earlier: None, message: message.into(), limit: None })
+    }
+
+    #[cold]
+    pub fn at(offset: u64, message: impl Into<String>) -> Box<Self> {
+        let mut fault = Self::new(message);
+        fault.offset = Some(offset);
+        fault
+    }
+
+    pub fn repeated_key(offset: u64, key: &str) -> Box<Self> {
+        Self::at(offset, format!("the key {key:?} appears twice in one object"))
+    }
+
+    pub fn too_large(limits: &Limits) -> Box<Self> {
+        Self::new(format!("it is larger than the limit of {} bytes", limits.max_bytes)).past(Limit::Bytes)
+    }
+
+    pub fn too_deep(offset: u64) -> Box<Self> {
+        Self::at(offset, format!("containers are nested more than {MAX_NESTING} deep"))
+    }
+
+    pub fn past(mut self: Box<Self>, limit: Limit) -> Box<Self> {
+        self.limit = Some(limit);
+        self
+    }
+}
+
+impl From<io::Error> for Box<Fault> {
+    fn from(error: io::Error) -> Self {
+        Fault::new(format!("cannot read it: {error}"))
+    }
+}
+
+impl From<BuildError> for Box<Fault> {
+    fn from(error: BuildError) -> Self {
+        Fault::new(error.to_string())
+    }
+}

@@ -5,11 +5,17 @@
 
 mod builder;
 mod column;
+mod data;
+mod dump;
 mod error;
 mod heap;
 mod ids;
+mod input;
+mod json;
 mod limits;
+mod merge;
 mod metadata;
+mod plain;
 mod resolve;
 mod strings;
 mod types;
@@ -21,6 +27,7 @@ pub use builder::{Builder, Handle};
 pub use column::Column;
 pub use error::{Place, ReadError};
 pub use heap::Heap;
+pub use input::{Document, Input, Inputs, Source, inputs};
 pub use limits::{Limit, Limits, MAX_NESTING};
 pub use metadata::{Event, Format, Metadata};
 pub use resolve::BuildError;

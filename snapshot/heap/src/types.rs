@@ -59,14 +59,11 @@ impl Type {
     pub(crate) fn field_index(&mut self, name: &str) -> usize {
         let index = self.field_names.intern(name) as usize;
         if index == self.fields.len() {
-            // Only a first object's fields are likely to be filled.
-            self.fields.push(Column::with_capacity(if self.ids.len() <= 1 && index < 16 { 64 } else { 0 }));
+            // The fields of the first object are likely to be those of all.
+            let rows = if self.ids.len() <= 1 && index < 16 { self.ids.capacity() } else { 0 };
+            self.fields.push(Column::with_capacity(rows));
         }
         index
-    }
-
-    pub(crate) fn columns(&self) -> impl Iterator<Item = &Column> {
-        self.fields.iter().chain([&self.contents, &self.other_keys])
     }
 
     pub(crate) fn columns_mut(&mut self) -> impl Iterator<Item = &mut Column> {

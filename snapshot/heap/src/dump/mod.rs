@@ -1,0 +1,197 @@
+//! The reader of Embee's own dump format.
+//!
+//! It accepts exactly JSON, in any key order and spacing. The result is the same wherever the blocks
+//! of a file end, and however many threads read it.
+
+mod locate;
+mod objects;
+mod parallel;
+mod shapes;
+mod values;
+
+use objects::Objects;
+
+use crate::data::{BLOCK, Data, Window};
+use crate::error::{Fault, Scanned};
+use crate::json::Scanner;
+use crate::{Builder, Event, FORMAT_VERSION, Heap, Limits, Strings, Word};
+
+/// How the work is cut up.
+#[derive(Clone, Copy)]
+pub(crate) struct Tuning {
+    pub block: usize,
+    /// The fewest bytes that are worth a thread.
+    pub least_part: u64,
+    /// By default, as many as rayon has.
+    pub threads: Option<u64>,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { block: BLOCK, least_part: 1 << 20, threads: None }
+    }
+}
+
+pub(crate) fn read(data: Data<'_>, limits: &Limits, tuning: Tuning) -> Scanned<Heap> {
+    let mut window = Window::new(data, 0, tuning.block);
+    let mut dump = Dump { objects: Objects::new(limits), keys: Strings::default() };
+    let mut later = Vec::new();
+    let mut more = window.scan(|scanner| match scanner.peek() {
+        b'[' => {
+            Err(scanner.fault("this is an array of dumps: write one dump a line, with no brackets or commas"))
+        }
+        _ => open(scanner, b'{', "a dump"),
+    })?;
+    while more {
+        more = match window.scan(|scanner| dump.member(scanner))? {
+            After::Member { more } => more,
+            After::Objects { filled } => {
+                if filled {
+                    later = parallel::read(data, &mut window, &mut dump.objects, limits, tuning)?;
+                }
+                window.scan(|scanner| scanner.more(b'}'))?
+            }
+        };
+    }
+    if !window.is_finished()? {
+        window.scan(|scanner| Err(scanner.expected("nothing after the dump")))?;
+    }
+    dump.check_keys()?;
+    let mut builder = dump.objects.into_builder();
+    later.into_iter().for_each(|part| builder.absorb(part));
+    builder.finish().map_err(|error| locate::locate(error, data, limits))
+}
+
+/// As [`Scanner::open`], but the end of the bytes at hand is not taken for an item.
+fn open(scanner: &mut Scanner<'_>, bracket: u8, what: &str) -> Scanned<bool> {
+    let filled = scanner.open(bracket, what)?;
+    if filled && scanner.rest().is_empty() { Err(scanner.expected("more")) } else { Ok(filled) }
+}
+
+enum After {
+    Member {
+        more: bool,
+    },
+    /// Only the bracket of `objects` has been read.
+    Objects {
+        filled: bool,
+    },
+}
+
+struct Dump {
+    objects: Objects,
+    keys: Strings,
+}
+
+impl Dump {
+    /// Reading a member a second time does no harm, since each replaces what it sets.
+    fn member(&mut self, scanner: &mut Scanner<'_>) -> Scanned<After> {
+        let offset = scanner.token_offset();
+        let key = scanner.key()?;
+        if self.keys.find(&key).is_some() {
+            return Err(Fault::repeated_key(offset, &key));
+        }
+        let after = if key == "objects" {
+            After::Objects { filled: open(scanner, b'[', "an array of objects")? }
+        } else {
+            let other = self.value(scanner, &key)?;
+            let more = scanner.more(b'}')?;
+            let other = other.map(|text| (key.to_string(), String::from_utf8_lossy(text).into_owned()));
+            self.builder().metadata_mut().other.extend(other);
+            After::Member { more }
+        };
+        self.keys.intern(&key);
+        Ok(after)
+    }
+
+    /// Gives the value's text if the format does not define the key.
+    fn value<'a>(&mut self, scanner: &mut Scanner<'a>, key: &str) -> Scanned<Option<&'a [u8]>> {
+        const COUNT: &str = "a whole number that is not negative";
+        let metadata = self.objects.builder.metadata_mut();
+        match key {
+            "embee" => check_version(scanner)?,
+            "roots" => self.builder().heap.roots = self.named_values(scanner, "an object of roots")?,
+            "types" => self.types(scanner)?,
+            "at" => metadata.at = scanner.parse(key, "a string")?,
+            "thread" => metadata.thread = scanner.parse(key, "a string")?,
+            "caller" => metadata.caller = scanner.parse(key, "a string")?,
+            "event" => {
+                metadata.event =
+                    scanner.parse::<Option<String>>(key, "a string")?.as_deref().map(Event::named)
+            }
+            "seq" => metadata.seq = scanner.parse(key, COUNT)?,
+            "call" => metadata.call = scanner.parse(key, COUNT)?,
+            "params" => {
+                metadata.params = scanner.parse::<Option<_>>(key, "an array of names")?.unwrap_or_default()
+            }
+            "truncated" => {
+                metadata.truncated = scanner.parse::<Option<_>>(key, "true or false")?.unwrap_or_default()
+            }
+            _ => return scanner.skip_value().map(Some),
+        }
+        Ok(None)
+    }
+
+    fn types(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+        distinct_members(scanner, "an object of types", |scanner, name| {
+            let ty = self.builder().type_named(name);
+            distinct_members(scanner, "an object with `supers` or `statics`", |scanner, key| {
+                match key {
+                    "supers" => self.builder().set_supers(ty, scanner.parse(key, "an array of type names")?),
+                    "statics" => {
+                        self.builder().heap.types[ty].statics = self.named_values(scanner, "an object")?
+                    }
+                    _ => drop(scanner.skip_value()?),
+                }
+                Ok(())
+            })
+        })
+    }
+
+    fn named_values(&mut self, scanner: &mut Scanner<'_>, what: &str) -> Scanned<Vec<(String, Word)>> {
+        let mut named = Vec::new();
+        distinct_members(scanner, what, |scanner, name| {
+            named.push((name.to_owned(), self.objects.values.read(scanner)?));
+            Ok(())
+        })?;
+        Ok(named)
+    }
+
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.objects.builder
+    }
+
+    fn check_keys(&self) -> Scanned<()> {
+        if self.keys.find("embee").is_none() {
+            return Err(Fault::at(
+                0,
+                format!("this looks like a dump, but lacks `\"embee\": {FORMAT_VERSION}`"),
+            ));
+        }
+        self.keys.find("objects").map(drop).ok_or_else(|| Fault::at(0, "this dump has no `objects`"))
+    }
+}
+
+fn distinct_members<'a>(
+    scanner: &mut Scanner<'a>,
+    what: &str,
+    mut member: impl FnMut(&mut Scanner<'a>, &str) -> Scanned<()>,
+) -> Scanned<()> {
+    let mut keys = Strings::default();
+    scanner.members(what, |scanner, key, offset| {
+        let count = keys.count();
+        if keys.intern(&key) < count { Err(Fault::repeated_key(offset, &key)) } else { member(scanner, &key) }
+    })
+}
+
+fn check_version(scanner: &mut Scanner<'_>) -> Scanned<()> {
+    let offset = scanner.token_offset();
+    let version: f64 = scanner.parse("embee", "the format's version, which is the number 1")?;
+    if version == FORMAT_VERSION as f64 {
+        return Ok(());
+    }
+    let advice = if version > FORMAT_VERSION as f64 { ": use a newer Embee" } else { "" };
+    let message =
+        format!("this dump is in format version {version}, but only version {FORMAT_VERSION} can be read");
+    Err(Fault::at(offset, message + advice))
+}

@@ -1,0 +1,198 @@
+//! A dump's values and ids.
+
+use crate::error::{Fault, Scanned};
+use crate::json::Scanner;
+use crate::value::Store;
+use crate::word::tag;
+use crate::{Id, Kind, Limits, MAX_NESTING, Value, Word};
+
+const FORMS: [&str; 10] = ["ref", "enum", "set", "map", "tuple", "int", "float", "invalid", "cut", "unknown"];
+
+pub(super) struct Values {
+    pub store: Store,
+    /// The items of the containers that are open.
+    items: Vec<Word>,
+    limits: Limits,
+}
+
+impl Values {
+    pub fn new(limits: &Limits) -> Self {
+        Self { store: Store::default(), items: Vec::new(), limits: *limits }
+    }
+
+    #[inline(always)]
+    pub fn read(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Word> {
+        self.nested(scanner, 0)
+    }
+
+    #[inline(always)]
+    pub fn id(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Word> {
+        match scanner.natural() {
+            Some(number) => Ok(Word::new(tag::ID_NUMBER, number)),
+            None => self.unusual_id(scanner),
+        }
+    }
+
+    fn unusual_id(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Word> {
+        const WHAT: &str = "an id, which is an integer or a string";
+        if !matches!(scanner.peek(), b'-' | b'0'..=b'9') {
+            return Ok(Word::new(tag::ID_TEXT, scanner.interned(&mut self.store.strings, WHAT)?));
+        }
+        let offset = scanner.offset();
+        let word = scanner.number(&mut self.store, &self.limits)?;
+        let number = match self.store.value(word) {
+            Value::Int(number) => Some(number.into()),
+            Value::BigInt(number) => number.try_into().ok(),
+            _ => None,
+        };
+        let number = number
+            .ok_or_else(|| Fault::at(offset, "an id must be a string, or an integer of at most 128 bits"))?;
+        Ok(self.store.id(Id::Int(number)))
+    }
+
+    /// The commonest values in their shortest spelling are read here, and all others by `any`.
+    #[inline(always)]
+    fn nested(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<Word> {
+        let start = scanner.at;
+        if scanner.eat_exactly(b"{\"ref\":") {
+            scanner.eat_exactly(b" ");
+            let id = self.id(scanner)?;
+            if scanner.eat_exactly(b"}") {
+                return Ok(id);
+            }
+            scanner.at = start;
+        } else if scanner.eat_exactly(b"null") {
+            return Ok(Word::NULL);
+        } else if let Some(number) = scanner.natural() {
+            return Ok(Word::int(number as i64));
+        }
+        self.any(scanner, depth)
+    }
+
+    fn any(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<Word> {
+        match scanner.peek() {
+            b'[' => self.container(scanner, tag::LIST, depth),
+            b'{' => self.tagged(scanner, depth),
+            _ => scanner.scalar(&mut self.store, &self.limits),
+        }
+    }
+
+    fn container(&mut self, scanner: &mut Scanner<'_>, tag: u8, depth: usize) -> Scanned<Word> {
+        if depth == MAX_NESTING {
+            return Err(Fault::too_deep(scanner.offset()));
+        }
+        if depth == 0 {
+            // A scan that ran out of bytes leaves its items behind.
+            self.items.clear();
+        }
+        let first = self.items.len();
+        let mut more = scanner.open(b'[', "an array")?;
+        while more {
+            if tag == tag::MAP {
+                scanner.expect(b'[', "a map entry, which is `[key, value]`")?;
+                self.item(scanner, depth)?;
+                scanner.expect(b',', "`,` and the entry's value")?;
+                self.item(scanner, depth)?;
+                scanner.expect(b']', "`]` after the entry's key and value")?;
+            } else {
+                self.item(scanner, depth)?;
+            }
+            more = scanner.more(b']')?;
+        }
+        let word = self.store.container(tag, &self.items[first..]);
+        self.items.truncate(first);
+        Ok(word)
+    }
+
+    #[inline(always)]
+    fn item(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<()> {
+        scanner.peek();
+        let item = self.nested(scanner, depth + 1)?;
+        self.items.push(item);
+        Ok(())
+    }
+
+    /// A value that is written as a JSON object.
+    fn tagged(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<Word> {
+        let offset = scanner.offset();
+        let (mut word, mut more) = (None, true);
+        if scanner.eat_exactly(b"{\"enum\":") {
+            word = Some(self.text(scanner, tag::ENUM)?);
+        } else if scanner.eat_exactly(b"{\"set\":") {
+            word = Some(self.container(scanner, tag::SET, depth)?);
+        } else {
+            more = scanner.open(b'{', "a value")?;
+        }
+        if let Some(word) = word
+            && !scanner.more(b'}')?
+        {
+            return Ok(word);
+        }
+        let mut path = None;
+        while more {
+            let key_offset = scanner.token_offset();
+            match &*scanner.key()? {
+                "into" if path.is_some() => return Err(Fault::repeated_key(key_offset, "into")),
+                "into" => path = Some(self.text(scanner, tag::STR)?),
+                form if !FORMS.contains(&form) => drop(scanner.skip_value()?),
+                form if word.is_some() => {
+                    return Err(Fault::at(
+                        key_offset,
+                        format!("a value has one form, but `{form}` is its second"),
+                    ));
+                }
+                form => word = Some(self.form(scanner, form, depth)?),
+            }
+            more = scanner.more(b'}')?;
+        }
+        match (word, path) {
+            (Some(word), None) => Ok(word),
+            (Some(id), Some(path)) if id.is_id() => Ok(self.store.container(tag::INTERIOR, &[id, path])),
+            (Some(_), Some(_)) => Err(Fault::at(offset, "`into` goes only with `ref`")),
+            (None, _) => Err(Fault::at(
+                offset,
+                format!(
+                    "this value has none of the keys {}; an object goes in `objects`, and is given here as {{\"ref\": ID}}",
+                    FORMS.join(", ")
+                ),
+            )),
+        }
+    }
+
+    fn form(&mut self, scanner: &mut Scanner<'_>, form: &str, depth: usize) -> Scanned<Word> {
+        scanner.peek();
+        match form {
+            "ref" => self.id(scanner),
+            "enum" => self.text(scanner, tag::ENUM),
+            "invalid" => self.text(scanner, tag::INVALID),
+            "set" => self.container(scanner, tag::SET, depth),
+            "map" => self.container(scanner, tag::MAP, depth),
+            "tuple" => self.container(scanner, tag::TUPLE, depth),
+            "int" | "float" => self.quoted_number(scanner, form == "int"),
+            _ if !scanner.eat_exactly(b"true") => Err(scanner.expected("`true`")),
+            "cut" => Ok(Word::CUT),
+            _ => Ok(Word::UNKNOWN),
+        }
+    }
+
+    #[inline]
+    fn text(&mut self, scanner: &mut Scanner<'_>, tag: u8) -> Scanned<Word> {
+        scanner.peek();
+        Ok(Word::new(tag, scanner.interned(&mut self.store.strings, "a string")?))
+    }
+
+    fn quoted_number(&mut self, scanner: &mut Scanner<'_>, whole: bool) -> Scanned<Word> {
+        let what = if whole { "decimal digits in quotes" } else { r#""nan", "inf" or "-inf""# };
+        let offset = scanner.offset();
+        let text = scanner.string(what)?;
+        if !whole && let Some(number) = text.parse::<f64>().ok().filter(|number| !number.is_finite()) {
+            return Ok(self.store.fraction(number));
+        }
+        let mut inner = Scanner { base: offset + 1, ..Scanner::new(text.as_bytes()) };
+        match inner.number(&mut self.store, &self.limits) {
+            Ok(word) if inner.rest().is_empty() && !(whole && word.kind() == Kind::Float) => Ok(word),
+            Err(fault) if fault.limit.is_some() => Err(fault),
+            _ => Err(Fault::at(offset, format!("expected {what}"))),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The documents of one file or stream.
+
+use std::fs::File;
+use std::io::{Cursor, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use super::Input;
+use super::content::{Content, first_token, recognise};
+use super::decode::{Encoding, Stream, decode};
+use super::frames::{Frames, LARGE, may_hold_many};
+use super::source::{Payload, Source, not_a_state};
+use crate::data::{BLOCK, Data};
+use crate::error::{Fault, Scanned};
+use crate::{Limits, Place};
+
+/// A file with one of these endings is meant as a state, whatever has become of its content.
+const STATE_ENDINGS: [&str; 7] = ["json", "jsonl", "ndjson", "hprof", "heapsnapshot", "xml", "dump"];
+
+pub(super) struct Origin {
+    pub name: String,
+    pub path: Option<PathBuf>,
+    /// A file that the user named is never passed over.
+    pub in_folder: bool,
+    pub limits: Limits,
+}
+
+/// A file that may hold more documents.
+pub(super) struct Documents {
+    origin: Origin,
+    frames: Frames,
+    /// Looking ahead in a pipe would hold back a document until the next is written.
+    is_live: bool,
+    is_first: bool,
+}
+
+pub(super) enum Opened {
+    One(Input),
+    Many(Box<Documents>),
+}
+
+enum Found {
+    One(Payload),
+    Stray(&'static str),
+    Many { frames: Frames, is_live: bool },
+}
+
+impl Origin {
+    pub fn open_file(self, path: &Path) -> Opened {
+        let found = self.find_in_file(path);
+        self.opened(found)
+    }
+
+    pub fn open_stream(self, stream: Stream) -> Opened {
+        let found = self.find_in_stream(stream, true);
+        self.opened(found)
+    }
+
+    pub fn into_input(self, payload: Payload) -> Input {
+        Input::Source(Source::new(self.name, self.path, payload, self.limits))
+    }
+
+    fn opened(self, found: Scanned<Found>) -> Opened {
+        match found.unwrap_or_else(|fault| Found::One(Payload::Failed(fault))) {
+            Found::One(payload) => Opened::One(self.into_input(payload)),
+            Found::Stray(reason) => Opened::One(Input::PassedOver { name: self.name, reason }),
+            Found::Many { frames, is_live } => {
+                Opened::Many(Box::new(Documents { origin: self, frames, is_live, is_first: true }))
+            }
+        }
+    }
+
+    fn find_in_file(&self, path: &Path) -> Scanned<Found> {
+        let mut file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return self.find_in_stream(Box::new(file), true);
+        }
+        let is_small = metadata.len() <= LARGE;
+        let wanted = if is_small { metadata.len() } else { BLOCK as u64 };
+        let mut start = Vec::with_capacity(wanted as usize);
+        file.by_ref().take(wanted).read_to_end(&mut start)?;
+        let Encoding::Plain { mark } = Encoding::of(&start) else {
+            return self.find_in_stream(Box::new(Cursor::new(start).chain(file)), false);
+        };
+        start.drain(..mark);
+        let in_file = Data::File { file: &file, start: mark as u64, len: metadata.len() - mark as u64 };
+        let data = if is_small { Data::Memory(&start) } else { in_file };
+        if let Some(reason) = self.stray_reason(&start, data)? {
+            return Ok(Found::Stray(reason));
+        }
+        if matches!(first_token(&start), Some(b'{' | b'[')) && may_hold_many(data)? || has_later_dump(&start)
+        {
+            file.rewind()?;
+            return Ok(Found::Many {
+                frames: Frames::new(Box::new(file), true, self.limits),
+                is_live: false,
+            });
+        }
+        Ok(Found::One(if is_small {
+            Payload::Bytes(start)
+        } else {
+            Payload::InFile(mark as u64..metadata.len())
+        }))
+    }
+
+    fn find_in_stream(&self, stream: Stream, is_live: bool) -> Scanned<Found> {
+        let mut frames = Frames::new(decode(stream)?, false, self.limits);
+        frames.has_more()?;
+        let is_json = matches!(frames.peek(1)?.first(), Some(b'{' | b'['));
+        if is_json && is_live {
+            return Ok(Found::Many { frames, is_live });
+        }
+        let start = frames.peek(BLOCK)?;
+        if let Some(reason) = self.stray_reason(start, Data::Memory(start))? {
+            return Ok(Found::Stray(reason));
+        }
+        if is_json || has_later_dump(start) {
+            return Ok(Found::Many { frames, is_live });
+        }
+        if matches!(recognise(start), Content::Other | Content::Markup) {
+            return Err(not_a_state());
+        }
+        Ok(Found::One(Payload::Bytes(frames.next(true)?.bytes.unwrap_or_default())))
+    }
+
+    /// Why a file in a folder is no state, if that is certain.
+    fn stray_reason(&self, start: &[u8], data: Data<'_>) -> Scanned<Option<&'static str>> {
+        if !self.in_folder {
+            return Ok(None);
+        }
+        let mentions = |text: &[u8]| memchr::memmem::find(start, text).is_some();
+        let mut content = recognise(start);
+        // Only the whole of a long report shows that it is no dump.
+        let may_be_report = || mentions(b"\"verdict\"") || mentions(b"sarif");
+        if matches!(content, Content::Dump | Content::UnfinishedJson) && data.len() > LARGE && may_be_report()
+        {
+            content = recognise(&data.whole()?);
+        }
+        let name = self.name.to_ascii_lowercase();
+        let ending = Path::new(name.trim_end_matches(".gz")).extension().and_then(|ending| ending.to_str());
+        let is_named_as_state = ending.is_some_and(|ending| STATE_ENDINGS.contains(&ending));
+        let is_prose = matches!(ending, Some("md" | "als" | "toml" | "html" | "svg"));
+        Ok(match content {
+            Content::Report => Some("it is an earlier report"),
+            Content::Markup if ending != Some("json") => Some("it is not a state"),
+            Content::Dump | Content::Hprof | Content::HeapSnapshot | Content::Itf => None,
+            _ if is_named_as_state => None,
+            _ if !is_prose && mentions(b"\"embee\"") => None,
+            Content::AlloyXml if !is_prose => None,
+            Content::PlainJson | Content::UnfinishedJson if !is_prose && first_token(start) == Some(b'{') => {
+                None
+            }
+            Content::Empty => Some("it is empty"),
+            _ => Some("it is not a state"),
+        })
+    }
+}
+
+/// Whether dumps follow text that is none, such as the end of a line that was cut.
+fn has_later_dump(start: &[u8]) -> bool {
+    recognise_start(start) == Content::Other && memchr::memmem::find(start, b"\n{\"embee\"").is_some()
+}
+
+fn recognise_start(start: &[u8]) -> Content {
+    if matches!(first_token(start), Some(b'{' | b'[')) { Content::UnfinishedJson } else { recognise(start) }
+}
+
+impl Documents {
+    /// The next document, and whether to ask again.
+    pub fn next(&mut self) -> (Option<Source>, bool) {
+        let Origin { name, path, limits, .. } = &self.origin;
+        let source = |payload| Source::new(name.clone(), path.clone(), payload, *limits);
+        let frame = self.frames.has_more().and_then(|more| more.then(|| self.frames.next(false)).transpose());
+        let frame = match frame {
+            Ok(Some(frame)) => frame,
+            Ok(None) => {
+                return (self.is_first.then(|| source(Payload::Failed(Fault::new("it is empty")))), false);
+            }
+            Err(fault) => return (Some(source(Payload::Failed(fault))), false),
+        };
+        let mut is_alone = std::mem::take(&mut self.is_first);
+        if is_alone && !self.is_live {
+            match self.frames.has_more() {
+                Ok(more) => is_alone = !more,
+                Err(fault) => return (Some(source(Payload::Failed(fault))), false),
+            }
+        }
+        let mut source = source(frame.bytes.map_or(Payload::InFile(frame.range), Payload::Bytes));
+        source.origin = frame.place;
+        match frame.place {
+            _ if is_alone => {}
+            Place { line, column: 1 } => source.name += &format!(":{line}"),
+            Place { line, column } => source.name += &format!(":{line}:{column}"),
+        }
+        (Some(source), true)
+    }
+}

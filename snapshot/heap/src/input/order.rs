@@ -1,0 +1,18 @@
+//! The natural order of file names, in which 2 comes before 10.
+
+use std::cmp::Ordering;
+
+pub(super) fn natural(a: &[u8], b: &[u8]) -> Ordering {
+    parts(a).cmp(parts(b)).then_with(|| a.cmp(b))
+}
+
+/// A run of digits is one part, ordered by its length without leading zeros and then by its digits.
+fn parts(name: &[u8]) -> impl Iterator<Item = (u8, usize, &[u8])> {
+    name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|part| {
+        if !part[0].is_ascii_digit() {
+            return (part[0], 0, &[][..]);
+        }
+        let digits = &part[part.iter().take_while(|&&digit| digit == b'0').count()..];
+        (b'0', digits.len(), digits)
+    })
+}

@@ -1,0 +1,178 @@
+//! One document that has been found, and not yet read.
+
+use std::fs::File;
+use std::io::Cursor;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::content::{Content, recognise};
+use super::decode::{Encoding, decode};
+use super::frames::Frames;
+use crate::data::{BLOCK, Data};
+use crate::error::{Fault, Scanned};
+use crate::{Heap, Limits, Place, ReadError, dump, plain};
+
+/// What a source holds.
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every document is a heap")]
+pub enum Document {
+    Heap(Heap),
+    /// An Alloy instance or trace, left for a reader that knows Alloy.
+    AlloyXml(String),
+    /// A trace in the Informal Trace Format, likewise.
+    Itf(String),
+}
+
+#[derive(Debug)]
+pub(super) enum Payload {
+    /// With no compression, and no byte order mark.
+    Bytes(Vec<u8>),
+    /// As a file might hold them.
+    Encoded(Vec<u8>),
+    /// This part of the file at the source's path.
+    InFile(Range<u64>),
+    Failed(Box<Fault>),
+}
+
+/// One state, or one trace. It can be sent to another thread and loaded there.
+#[derive(Debug)]
+pub struct Source {
+    /// The file's name, and then the document's place if the file has several.
+    pub(super) name: String,
+    pub(super) file_name_len: usize,
+    pub(super) path: Option<PathBuf>,
+    pub(super) origin: Place,
+    pub(super) payload: Payload,
+    pub(super) limits: Limits,
+}
+
+impl Source {
+    /// One document, in any format and encoding that a file may have.
+    pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>, limits: Limits) -> Self {
+        Self::new(name.into(), None, Payload::Encoded(bytes), limits)
+    }
+
+    pub(super) fn new(name: String, path: Option<PathBuf>, payload: Payload, limits: Limits) -> Self {
+        Self { file_name_len: name.len(), name, path, origin: Place::START, payload, limits }
+    }
+
+    /// The file as the user named it, or `FILE:LINE` for one of several documents in a file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// In bytes, as a measure of the work of loading it.
+    pub fn size(&self) -> u64 {
+        match &self.payload {
+            Payload::Bytes(bytes) | Payload::Encoded(bytes) => bytes.len() as u64,
+            Payload::InFile(range) => range.end - range.start,
+            Payload::Failed(_) => 0,
+        }
+    }
+
+    pub fn load(&self) -> Result<Document, ReadError> {
+        let loader =
+            Loader { file: &self.name[..self.file_name_len], origin: self.origin, limits: &self.limits };
+        match &self.payload {
+            Payload::Bytes(bytes) => loader.load(Data::Memory(bytes)),
+            Payload::Encoded(bytes) => loader.load_encoded(bytes),
+            Payload::Failed(fault) => Err(loader.error(fault, None)),
+            Payload::InFile(range) => {
+                let file = File::open(self.path().unwrap_or(Path::new("")));
+                let file = file.map_err(|error| loader.error(&Box::<Fault>::from(error), None))?;
+                loader.load(Data::File { file: &file, start: range.start, len: range.end - range.start })
+            }
+        }
+    }
+}
+
+impl Heap {
+    /// Reads one dump, plain JSON document, HPROF file or V8 snapshot. `name` is for errors.
+    pub fn from_bytes(name: &str, bytes: &[u8], limits: &Limits) -> Result<Self, ReadError> {
+        let loader = Loader { file: name, origin: Place::START, limits };
+        match loader.load_encoded(bytes)? {
+            Document::Heap(heap) => Ok(heap),
+            _ => Err(loader
+                .error(&Fault::new("it holds an Alloy instance or a trace, not a program's objects"), None)),
+        }
+    }
+}
+
+struct Loader<'a> {
+    file: &'a str,
+    origin: Place,
+    limits: &'a Limits,
+}
+
+impl Loader<'_> {
+    fn load_encoded(&self, bytes: &[u8]) -> Result<Document, ReadError> {
+        if let Encoding::Plain { mark } = Encoding::of(bytes) {
+            return self.load(Data::Memory(&bytes[mark..]));
+        }
+        let decoded = || {
+            let mut frames = Frames::new(decode(Box::new(Cursor::new(bytes.to_vec())))?, false, *self.limits);
+            frames.has_more()?;
+            frames.next(true)
+        };
+        let frame = decoded().map_err(|fault| self.error(&fault, None))?;
+        Loader { origin: frame.place, ..*self }.load(Data::Memory(&frame.bytes.unwrap_or_default()))
+    }
+
+    fn load(&self, data: Data<'_>) -> Result<Document, ReadError> {
+        self.read(data).map_err(|fault| self.error(&fault, Some(data)))
+    }
+
+    fn read(&self, data: Data<'_>) -> Scanned<Document> {
+        if data.len() > self.limits.max_bytes {
+            return Err(Fault::too_large(self.limits));
+        }
+        let content = match data {
+            Data::Memory(bytes) => recognise(bytes),
+            Data::File { .. } => match recognise(&data.slice(0, BLOCK as u64)?) {
+                certain @ (Content::Other | Content::Markup | Content::Hprof) => certain,
+                Content::Dump => Content::Dump,
+                _ => return self.read(Data::Memory(&data.whole()?)),
+            },
+        };
+        let heap = match content {
+            Content::Dump => dump::read(data, self.limits, dump::Tuning::default()),
+            Content::PlainJson | Content::UnfinishedJson => plain::read(&data.whole()?, self.limits),
+            Content::Hprof | Content::HeapSnapshot => Err(not_a_state()),
+            Content::AlloyXml => return text(data).map(Document::AlloyXml),
+            Content::Itf => return text(data).map(Document::Itf),
+            Content::Empty => Err(Fault::new("it is empty")),
+            Content::Report => Err(Fault::new("it is one of Embee's reports, not a state")),
+            Content::Markup | Content::Other => Err(not_a_state()),
+        };
+        heap.map(Document::Heap)
+    }
+
+    fn error(&self, fault: &Fault, data: Option<Data<'_>>) -> ReadError {
+        let place = |offset: Option<u64>| data?.place(self.origin, offset?);
+        let mut message = fault.message.clone();
+        if let Some(Place { line, column }) = place(fault.earlier) {
+            message += &format!("; the first is at {}:{line}:{column}", self.file);
+        }
+        let start = (self.origin != Place::START).then_some(self.origin);
+        ReadError {
+            file: self.file.to_owned(),
+            place: place(fault.offset).or(start),
+            message,
+            limit: fault.limit,
+        }
+    }
+}
+
+pub(super) fn not_a_state() -> Box<Fault> {
+    Fault::new("it is not a dump, JSON, an HPROF file, a V8 heap snapshot or an Alloy instance")
+}
+
+fn text(data: Data<'_>) -> Scanned<String> {
+    String::from_utf8(data.whole()?.into_owned()).map_err(|error| {
+        Fault::at(error.utf8_error().valid_up_to() as u64, "this text is not UTF-8: save the file as UTF-8")
+    })
+}
