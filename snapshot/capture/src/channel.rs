@@ -1,0 +1,141 @@
+//! The named pipes on which agents send lines, one pipe for each process.
+//!
+//! Pipes are read only when the caller wants a line, so a slow caller makes the program wait. A process's
+//! lines keep their order, and the end of its pipe shows whether it died within one.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags, open};
+
+use crate::CaptureError;
+
+/// Pipes that are ready before any process claims them.
+const SPARE: u64 = 4;
+const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+const CHUNK: usize = 1 << 16;
+
+pub(crate) struct Line {
+    pub process: u64,
+    /// Ends with a line feed, unless the process ended first.
+    pub bytes: Vec<u8>,
+}
+
+struct Pipe {
+    process: u64,
+    file: File,
+    partial: Vec<u8>,
+    heard: bool,
+}
+
+pub(crate) struct Channel {
+    folder: PathBuf,
+    pipes: Vec<Pipe>,
+    created: u64,
+    claimed: u64,
+    chunk: Vec<u8>,
+    lines: VecDeque<Line>,
+}
+
+impl Channel {
+    pub fn create(folder: &Path) -> Result<Self, CaptureError> {
+        let mut channel = Self {
+            folder: folder.to_owned(),
+            pipes: Vec::new(),
+            created: 0,
+            claimed: 0,
+            chunk: vec![0; CHUNK],
+            lines: VecDeque::new(),
+        };
+        channel.add_spare_pipes()?;
+        Ok(channel)
+    }
+
+    /// Whether a process that has spoken still holds its pipe.
+    pub fn is_connected(&self) -> bool {
+        self.pipes.iter().any(|pipe| pipe.heard)
+    }
+
+    pub fn take_line(&mut self) -> Option<Line> {
+        self.lines.pop_front()
+    }
+
+    pub fn add_spare_pipes(&mut self) -> Result<(), CaptureError> {
+        while self.folder.join(format!("{}.claim", self.claimed)).exists() {
+            self.claimed += 1;
+        }
+        while self.created < self.claimed + SPARE {
+            let path = self.folder.join(format!("{}.pipe", self.created));
+            let file = create_pipe(&path).map_err(CaptureError::io("create the pipe", &path))?;
+            self.pipes.push(Pipe { process: self.created, file, partial: Vec::new(), heard: false });
+            self.created += 1;
+        }
+        Ok(())
+    }
+
+    /// Waits briefly for input, and says whether there was any.
+    pub fn receive(&mut self) -> Result<bool, CaptureError> {
+        let mut polled: Vec<_> =
+            self.pipes.iter().map(|pipe| PollFd::new(&pipe.file, PollFlags::IN)).collect();
+        match poll(&mut polled, Some(&PATIENCE)) {
+            Err(rustix::io::Errno::INTR) => return Ok(true),
+            result => result.map_err(CaptureError::io("wait for the pipes in", &self.folder))?,
+        };
+        let ready: Vec<_> = (0..polled.len()).filter(|&index| !polled[index].revents().is_empty()).collect();
+        let mut ended = Vec::new();
+        for &index in &ready {
+            if !self.read(index).map_err(CaptureError::io("read a pipe in", &self.folder))? {
+                ended.push(index);
+            }
+        }
+        for index in ended.into_iter().rev() {
+            let pipe = self.pipes.remove(index);
+            if !pipe.partial.is_empty() {
+                self.lines.push_back(Line { process: pipe.process, bytes: pipe.partial });
+            }
+        }
+        Ok(!ready.is_empty())
+    }
+
+    /// Reads once from a pipe, and says whether it is still open.
+    fn read(&mut self, index: usize) -> io::Result<bool> {
+        let pipe = &mut self.pipes[index];
+        let mut rest = match pipe.file.read(&mut self.chunk) {
+            Ok(0) => return Ok(false),
+            Ok(count) => &self.chunk[..count],
+            Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => &[],
+            Err(cause) => return Err(cause),
+        };
+        pipe.heard = true;
+        pipe.partial.try_reserve(rest.len())?;
+        while let Some(end) = memchr::memchr(b'\n', rest) {
+            pipe.partial.extend_from_slice(&rest[..=end]);
+            self.lines.push_back(Line { process: pipe.process, bytes: mem::take(&mut pipe.partial) });
+            rest = &rest[end + 1..];
+        }
+        pipe.partial.extend_from_slice(rest);
+        Ok(true)
+    }
+}
+
+fn create_pipe(path: &Path) -> io::Result<File> {
+    make_fifo(path)?;
+    Ok(open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+#[cfg(not(target_vendor = "apple"))]
+fn make_fifo(path: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, FileType, mknodat};
+    Ok(mknodat(CWD, path, FileType::Fifo, Mode::RUSR | Mode::WUSR, 0)?)
+}
+
+/// Here the system call has no safe binding.
+#[cfg(target_vendor = "apple")]
+fn make_fifo(path: &Path) -> io::Result<()> {
+    let status = std::process::Command::new("mkfifo").arg(path).status()?;
+    if status.success() { Ok(()) } else { Err(io::Error::other("mkfifo failed")) }
+}

@@ -1,0 +1,14 @@
+//! Starts a program with the gdb agent.
+
+use std::process::Command;
+
+use crate::CaptureError;
+use crate::launch::{Launch, Program};
+
+pub(crate) fn recognises(program: &Program) -> bool {
+    program.name.starts_with("gdb")
+}
+
+pub(crate) fn command(_program: &Program, _launch: &Launch) -> Result<Command, CaptureError> {
+    Err(CaptureError::Agent("this build has no gdb agent".to_owned()))
+}

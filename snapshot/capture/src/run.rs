@@ -1,0 +1,263 @@
+//! One run of a program under an agent.
+//!
+//! Every dump that an agent began is either handed over whole or reported as lost, and however the run
+//! ends, none of its processes is left.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use crate::channel::{Channel, Line};
+use crate::folder::{self, DumpFolder};
+use crate::launch::{Launch, Program};
+use crate::redact::Redactor;
+use crate::tally::Tally;
+use crate::{CaptureError, Hits, Language, Request, Stop, Target, family, java};
+
+const DUMP_START: &str = r#"{"embee":1,"#;
+
+/// How long processes that outlive the command have to load the agent.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// One complete dump.
+#[derive(Debug)]
+pub struct Dump {
+    /// Counts from 1 over the whole run.
+    pub seq: u64,
+    /// An index into the request's breakpoints.
+    pub breakpoint: usize,
+    /// Counts from 0, in the order in which processes loaded the agent.
+    pub process: u64,
+    /// Where the dump was kept, or the bare name that it would have had.
+    pub file: PathBuf,
+    /// One line of JSON.
+    pub bytes: Vec<u8>,
+}
+
+/// How the program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    /// The number that a shell would show.
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => 128 + signal,
+        }
+    }
+}
+
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        status.signal().map_or_else(|| Self::Code(status.code().unwrap_or(1)), Self::Signal)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with status {code}"),
+            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
+        }
+    }
+}
+
+/// The end of a run.
+#[derive(Debug)]
+#[must_use = "the dumps are complete only if the outcome has no errors"]
+pub struct Outcome {
+    /// Absent if the program was not left to end by itself.
+    pub exit: Option<Exit>,
+    /// One for each of the request's breakpoints.
+    pub hits: Vec<Hits>,
+    /// Breakpoints never hit, dumps lost, and failures of the capture itself. With any, nothing may pass.
+    pub errors: Vec<CaptureError>,
+}
+
+/// A running program, as an iterator over its dumps. The program waits while they are not taken.
+///
+/// Dropping a run ends its processes.
+pub struct Run {
+    scope: Scope,
+    channel: Channel,
+    tally: Tally,
+    kept: Option<DumpFolder>,
+    redactor: Option<Redactor>,
+    seq: u64,
+    exited: Option<(Exit, Instant)>,
+    told_of_waiting: bool,
+    end: Option<End>,
+}
+
+enum End {
+    Complete,
+    Stopped,
+    Failed(CaptureError),
+}
+
+/// Cleans up on every path out of a run.
+struct Scope {
+    stop: Stop,
+    folder: PathBuf,
+}
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        self.stop.clean_up();
+    }
+}
+
+impl Run {
+    /// Starts the program, which shares this process's standard streams.
+    pub fn start(request: &Request, stop: &Stop) -> Result<Self, CaptureError> {
+        if request.breakpoints.is_empty() {
+            return Err(CaptureError::NoBreakpoint);
+        }
+        let scope = Scope { folder: stop.create_folder()?, stop: stop.clone() };
+        let launch = Launch { request, folder: &scope.folder, stop };
+        let mut command = match &request.target {
+            Target::Attach(address) => java::attach_command(address, &launch)?,
+            Target::Command(words) => {
+                let program = Program::find(words)?;
+                request.language.map_or_else(|| Language::of(&program), Ok)?.command(&program, &launch)?
+            }
+        };
+        let kept = request.keep.as_ref().map(DumpFolder::open).transpose()?;
+        let channel = stop.unless_stopped(|| {
+            let path = scope.folder.join("request.json");
+            let json = serde_json::to_vec(request).map_err(CaptureError::io("write", &path))?;
+            fs::write(&path, json).map_err(CaptureError::io("write", &path))?;
+            Channel::create(&scope.folder)
+        })?;
+        tracing::debug!("starting {command:?}");
+        stop.spawn(&mut command, &scope.folder)?;
+        Ok(Self {
+            scope,
+            channel,
+            tally: Tally::new(request),
+            kept,
+            redactor: request.redact.then(|| Redactor::new(&request.hints.literals)),
+            seq: 0,
+            exited: None,
+            told_of_waiting: false,
+            end: None,
+        })
+    }
+
+    /// Says how the run went. If the iterator has not ended, this stops the program.
+    pub fn finish(self) -> Outcome {
+        let hits = self.tally.hits();
+        let exit = self.tally.exit.or(self.exited.map(|(exit, _)| exit));
+        match self.end {
+            Some(End::Complete) => Outcome { exit, hits, errors: self.tally.errors() },
+            Some(End::Failed(error)) => Outcome { exit: None, hits, errors: vec![error] },
+            Some(End::Stopped) | None => Outcome { exit: None, hits, errors: Vec::new() },
+        }
+    }
+
+    fn next_dump(&mut self) -> Result<Option<Dump>, CaptureError> {
+        loop {
+            while let Some(line) = self.channel.take_line() {
+                if let Some(dump) = self.interpret(line)? {
+                    return Ok(Some(dump));
+                }
+            }
+            self.scope.stop.unless_stopped(|| self.channel.add_spare_pipes())?;
+            // The last read comes after the last process has gone, so that nothing it wrote is missed.
+            let was_over = self.is_over();
+            if !self.channel.receive()? && was_over {
+                return self.scope.stop.unless_stopped(|| Ok(None));
+            }
+        }
+    }
+
+    fn is_over(&mut self) -> bool {
+        if self.exited.is_none() {
+            self.exited = self.scope.stop.child_status().map(|status| (status.into(), Instant::now()));
+        }
+        let Some((_, since)) = self.exited else { return false };
+        let has_lingered = since.elapsed() > LINGER;
+        if !self.channel.is_connected() {
+            return has_lingered || family::members(&BTreeSet::new(), &self.scope.folder).is_empty();
+        }
+        if has_lingered && !std::mem::replace(&mut self.told_of_waiting, true) {
+            tracing::warn!("the command has ended; waiting for the processes that it left running");
+        }
+        false
+    }
+
+    fn interpret(&mut self, Line { process, mut bytes }: Line) -> Result<Option<Dump>, CaptureError> {
+        let Some((breakpoint, start)) = dump_header(&bytes) else {
+            self.tally.hear(serde_json::from_slice(&bytes).map_err(|_| garbled(&bytes))?)?;
+            return Ok(None);
+        };
+        if !bytes.ends_with(b"}\n") {
+            self.tally.count_cut_dump(breakpoint)?;
+            return Ok(None);
+        }
+        if !bytes[start..].starts_with(DUMP_START.as_bytes()) {
+            return Err(garbled(&bytes));
+        }
+        self.seq += 1;
+        let start_of_keys = start + DUMP_START.len();
+        bytes.splice(..start_of_keys, self.run_keys(breakpoint, process)?.into_bytes());
+        if let Some(redactor) = &self.redactor {
+            bytes = redactor.redact(&bytes);
+        }
+        let file = match &mut self.kept {
+            Some(folder) => self.scope.stop.unless_stopped(|| folder.write(self.seq, &bytes))?,
+            None => folder::file_name(self.seq).into(),
+        };
+        Ok(Some(Dump { seq: self.seq, breakpoint, process, file, bytes }))
+    }
+
+    /// The start of a dump, with the keys that no single agent can know.
+    fn run_keys(&mut self, breakpoint: usize, process: u64) -> Result<String, CaptureError> {
+        let text = serde_json::Value::from(self.tally.count_dump(breakpoint)?.text.as_str());
+        let mut keys = format!(r#"{DUMP_START}"seq":{},"break":{text},"#, self.seq);
+        if process > 0 {
+            keys += &format!(r#""process":{process},"#);
+        }
+        if self.redactor.is_some() {
+            keys += r#""redacted":true,"#;
+        }
+        Ok(keys)
+    }
+}
+
+impl Iterator for Run {
+    type Item = Dump;
+
+    fn next(&mut self) -> Option<Dump> {
+        if self.end.is_some() {
+            return None;
+        }
+        self.end = Some(match self.next_dump() {
+            Ok(Some(dump)) => return Some(dump),
+            Ok(None) => End::Complete,
+            Err(CaptureError::Stopped) => End::Stopped,
+            Err(error) => End::Failed(error),
+        });
+        self.scope.stop.clean_up();
+        None
+    }
+}
+
+/// The breakpoint's index that starts a dump's line, and where the dump itself starts.
+fn dump_header(line: &[u8]) -> Option<(usize, usize)> {
+    let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    Some((str::from_utf8(&line[..digits]).ok()?.parse().ok()?, digits + 1))
+}
+
+fn garbled(line: &[u8]) -> CaptureError {
+    let start = String::from_utf8_lossy(&line[..line.len().min(40)]);
+    CaptureError::Agent(format!("the agent sent a line that cannot be read, starting {start:?}"))
+}

@@ -1,0 +1,172 @@
+//! What the agents said about each breakpoint, and the errors that follow from it.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use crate::{Breakpoint, CaptureError, Exit, Request};
+
+const MOST_SUGGESTIONS: usize = 3;
+
+/// A line from an agent that is no dump; see `agents/README.md`.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Message {
+    Started(u32),
+    Found(usize),
+    Missing(Missing),
+    Hits(Vec<u64>),
+    Warning(String),
+    Error(String),
+    Exit(i32),
+    Signal(i32),
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Missing {
+    breakpoint: usize,
+    reason: String,
+    #[serde(default)]
+    name: String,
+    #[serde(default)]
+    known: BTreeSet<String>,
+    /// Among several processes' reasons, the highest rank is the most telling.
+    #[serde(default)]
+    rank: u8,
+}
+
+/// How often a breakpoint was reached, in all processes together.
+#[derive(Clone, Debug)]
+pub struct Hits {
+    pub breakpoint: Breakpoint,
+    /// Includes the hits that were not dumped, as far as the processes lived to report them.
+    pub hits: u64,
+    pub dumps: u64,
+}
+
+#[derive(Default)]
+struct Count {
+    found: bool,
+    missing: Option<Missing>,
+    hits: u64,
+    dumps: u64,
+    cut: bool,
+}
+
+pub(crate) struct Tally {
+    breakpoints: Vec<Breakpoint>,
+    counts: Vec<Count>,
+    every: u64,
+    started: bool,
+    warnings: BTreeSet<String>,
+    /// The program's end, when it is not the launcher's own child.
+    pub exit: Option<Exit>,
+}
+
+impl Tally {
+    pub fn new(request: &Request) -> Self {
+        Self {
+            breakpoints: request.breakpoints.clone(),
+            counts: request.breakpoints.iter().map(|_| Count::default()).collect(),
+            every: request.every.get(),
+            started: false,
+            warnings: BTreeSet::new(),
+            exit: None,
+        }
+    }
+
+    pub fn hear(&mut self, message: Message) -> Result<(), CaptureError> {
+        match message {
+            Message::Started(id) => {
+                tracing::debug!("the agent started in process {id}");
+                self.started = true;
+            }
+            Message::Found(breakpoint) => self.count(breakpoint)?.found = true,
+            Message::Missing(missing) => {
+                let best = &mut self.count(missing.breakpoint)?.missing;
+                match best {
+                    Some(best) if best.reason == missing.reason => best.known.extend(missing.known),
+                    Some(best) if best.rank > missing.rank => {}
+                    _ => *best = Some(missing),
+                }
+            }
+            Message::Hits(hits) => self.counts.iter_mut().zip(hits).for_each(|(count, n)| count.hits += n),
+            Message::Warning(text) if self.warnings.insert(text.clone()) => tracing::warn!("{text}"),
+            Message::Warning(_) => {}
+            Message::Error(text) => return Err(CaptureError::Agent(text)),
+            Message::Exit(code) => self.exit = Some(Exit::Code(code)),
+            Message::Signal(signal) => self.exit = Some(Exit::Signal(signal)),
+        }
+        Ok(())
+    }
+
+    pub fn count_dump(&mut self, breakpoint: usize) -> Result<&Breakpoint, CaptureError> {
+        self.count(breakpoint)?.dumps += 1;
+        Ok(&self.breakpoints[breakpoint])
+    }
+
+    pub fn count_cut_dump(&mut self, breakpoint: usize) -> Result<(), CaptureError> {
+        self.count(breakpoint)?.cut = true;
+        Ok(())
+    }
+
+    pub fn hits(&self) -> Vec<Hits> {
+        let hits = |(breakpoint, count): (&Breakpoint, &Count)| {
+            let dumps_per_hit = if breakpoint.when == crate::When::Call { 2 } else { 1 };
+            let hits = count.hits.max(count.dumps.div_ceil(dumps_per_hit).saturating_mul(self.every));
+            Hits { breakpoint: breakpoint.clone(), hits, dumps: count.dumps }
+        };
+        self.breakpoints.iter().zip(&self.counts).map(hits).collect()
+    }
+
+    /// What is wrong with a run that went to its end.
+    pub fn errors(&self) -> Vec<CaptureError> {
+        let error = |(breakpoint, count): (&Breakpoint, &Count)| {
+            let breakpoint = breakpoint.to_string();
+            match count {
+                Count { cut: true, .. } => Some(CaptureError::CutDump { breakpoint }),
+                Count { dumps: 1.., .. } => None,
+                &Count { hits: hits @ 1.., .. } if self.every > 1 => {
+                    Some(CaptureError::TooFewHits { breakpoint, hits, every: self.every })
+                }
+                _ => Some(CaptureError::NeverHit { breakpoint, reason: self.why_never_hit(count) }),
+            }
+        };
+        self.breakpoints.iter().zip(&self.counts).filter_map(error).collect()
+    }
+
+    fn why_never_hit(&self, count: &Count) -> String {
+        match &count.missing {
+            _ if count.found => "the code exists, but the program did not reach it".to_owned(),
+            Some(missing) => match near_names(&missing.name, &missing.known).as_slice() {
+                [] => missing.reason.clone(),
+                near => format!("{}; did you mean `{}`?", missing.reason, near.join("`, `")),
+            },
+            None if self.started => "the program ended without running it".to_owned(),
+            None => "the command ended before any process had loaded the agent".to_owned(),
+        }
+    }
+
+    fn count(&mut self, breakpoint: usize) -> Result<&mut Count, CaptureError> {
+        let unknown = || CaptureError::Agent(format!("the agent named an unknown breakpoint, {breakpoint}"));
+        self.counts.get_mut(breakpoint).ok_or_else(unknown)
+    }
+}
+
+/// The known names that are most like `name`, as a whole or in their last part.
+fn near_names<'a>(name: &str, known: &'a BTreeSet<String>) -> Vec<&'a str> {
+    fn last_part(name: &str) -> &str {
+        name.split('(').next().and_then(|name| name.rsplit(['.', '$', ':', '/']).next()).unwrap_or(name)
+    }
+    let likeness = |a: &str, b: &str| strsim::jaro_winkler(&a.to_lowercase(), &b.to_lowercase());
+    // The last part tells nothing when all share it, as the names of source files do.
+    let by_whole = known.len() > 1 && known.iter().all(|other| last_part(other) == last_part(name));
+    let score = |other: &str| {
+        let whole = likeness(name, other);
+        (if by_whole { whole } else { likeness(last_part(name), last_part(other)) }, whole)
+    };
+    let mut near: Vec<_> = known.iter().map(|other| (score(other), other.as_str())).collect();
+    near.retain(|&((part, _), _)| part >= 0.8);
+    near.sort_by(|(a, _), (b, _)| b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)));
+    near.into_iter().take(MOST_SUGGESTIONS).map(|(_, name)| name).collect()
+}
