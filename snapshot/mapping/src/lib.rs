@@ -1,1 +1,29 @@
 //! Turns a program's objects into a state of a specification.
+//!
+//! A mapping file is read once into rules. The rules meet the types of a heap in a plan, which is
+//! kept for every later heap of the same shape. A plan then builds the state in linear passes.
+//!
+//! Nothing passes by accident: a value that has no place in the state is an error, a [`Defect`]
+//! or an [`Unknown`], and is never dropped.
+
+mod align;
+mod build;
+mod datum;
+mod hints;
+mod mapped;
+mod mapping;
+mod names;
+mod plan;
+mod raw;
+mod reader;
+mod review;
+mod rules;
+mod table;
+mod target;
+
+pub use align::{Aligned, align, align_split};
+pub use datum::Identity;
+pub use hints::{Hints, Length};
+pub use mapped::{Argument, Defect, Mapped, Unknown};
+pub use mapping::{Mapping, Raw};
+pub use rules::{Clause, Contract, Parameter};

@@ -1,0 +1,294 @@
+//! Which atoms there are. An atom is a top-level signature together with a program value.
+//!
+//! The atoms of one top-level signature are consecutive: first whole types, then single values.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use embee_heap::{Id, Kind, ObjectIndex, TypeIndex};
+use embee_spec::SigId;
+use embee_state::{Atom, AtomNames};
+
+use crate::datum::{Datum, Identity};
+use crate::names;
+use crate::plan::{Plan, SigSource};
+use crate::reader::{Item, Reader};
+use crate::rules::Rules;
+use crate::table::Table;
+use crate::target::Target;
+
+/// The objects of further blocks are found through the table.
+const SEARCHED_BLOCKS: usize = 4;
+
+/// All the objects of one type.
+pub(super) struct Block {
+    pub ty: TypeIndex,
+    pub objects: Range<ObjectIndex>,
+    pub place: u32,
+}
+
+/// The atoms of one top-level signature, each at a place that counts from 0.
+#[derive(Default)]
+pub(super) struct Population {
+    pub first: Atom,
+    pub blocks: Vec<Block>,
+    pub in_blocks: u32,
+    pub listed: Vec<Item>,
+    pub table: Table,
+    /// Further objects that `[equal]` puts at a place, in the order of the places.
+    pub aliases: Vec<(u32, Item)>,
+    /// For each of `listed`, what `[equal]` compared. Empty without such a line.
+    pub likenesses: Vec<Option<Datum<'static>>>,
+}
+
+impl Population {
+    pub fn len(&self) -> u32 {
+        self.in_blocks + self.listed.len() as u32
+    }
+
+    pub fn atoms(&self) -> Range<Atom> {
+        self.first..self.first + self.len()
+    }
+
+    #[inline]
+    pub fn find(&self, reader: &Reader, item: Item) -> Option<u32> {
+        if let Some(object) = item.as_object()
+            && let Some(block) = self.blocks.iter().take(SEARCHED_BLOCKS).find(|b| b.objects.contains(&object))
+        {
+            return Some(block.place + object - block.objects.start);
+        }
+        self.table.get(reader, item)
+    }
+
+    #[inline]
+    pub fn add(&mut self, reader: &Reader, item: Item) {
+        if self.find(reader, item).is_none() {
+            self.table.set(reader, item, self.len());
+            self.listed.push(item);
+        }
+    }
+
+    fn add_block(&mut self, reader: &Reader, ty: TypeIndex) {
+        let objects = reader.heap.types()[ty].objects();
+        if self.blocks.len() >= SEARCHED_BLOCKS {
+            let places = objects.clone().zip(self.in_blocks..);
+            places.for_each(|(object, place)| self.table.set(reader, Item::object(object), place));
+        }
+        let place = self.in_blocks;
+        self.in_blocks += objects.len() as u32;
+        self.blocks.push(Block { ty, objects, place });
+    }
+
+    pub fn block_at(&self, place: u32) -> Option<&Block> {
+        (place < self.in_blocks).then(|| &self.blocks[self.blocks.partition_point(|b| b.place <= place) - 1])
+    }
+
+    #[inline]
+    pub fn item(&self, place: u32) -> Item {
+        match self.block_at(place) {
+            Some(block) => Item::object(block.objects.start + place - block.place),
+            None => self.listed[(place - self.in_blocks) as usize],
+        }
+    }
+
+    /// The value at a place, and those that are equal to it.
+    #[inline]
+    pub fn items(&self, place: u32) -> impl Iterator<Item = Item> {
+        let later = &self.aliases[self.aliases.partition_point(|&(at, _)| at < place)..];
+        let aliases = later.iter().take_while(move |&&(at, _)| at == place).map(|&(_, item)| item);
+        std::iter::once(self.item(place)).chain(aliases)
+    }
+}
+
+pub(crate) struct Census {
+    pub rules: Arc<Rules>,
+    pub plan: Arc<Plan>,
+    pub reader: Arc<Reader>,
+    /// By signature. Only a top-level one has anything.
+    pub(super) populations: Vec<Population>,
+    /// The values that each expression of `[sig]` gave.
+    pub(super) chosen: Vec<(SigId, Table, Vec<Item>)>,
+}
+
+impl Census {
+    /// Starts with the objects that match by type, and the constants.
+    pub(super) fn new(rules: Arc<Rules>, plan: Arc<Plan>, reader: Arc<Reader>) -> Self {
+        let populate = |top: SigId| {
+            let (family, mut population) = (&plan.families[top.index()], Population::default());
+            let may_merge = rules.equals.iter().any(|equal| rules.tops[equal.sig.index()].contains(&top));
+            for &ty in &family.types {
+                if may_merge {
+                    let objects = reader.heap.types()[ty].objects();
+                    objects.for_each(|object| population.add(&reader, Item::object(object)));
+                } else {
+                    population.add_block(&reader, ty);
+                }
+            }
+            family.constants.iter().for_each(|&(_, sig)| population.add(&reader, Item::Constant(sig)));
+            population
+        };
+        let populations = rules.spec.sig_ids().map(populate).collect();
+        Self { rules, plan, reader, populations, chosen: Vec::new() }
+    }
+
+    pub(super) fn number(&mut self) {
+        let mut next = 0;
+        for population in &mut self.populations {
+            population.first = next;
+            next += population.len();
+        }
+    }
+
+    /// The atom that a value already is in a column. Until [`Self::number`], only whether there is one counts.
+    #[inline]
+    pub(super) fn find(&self, item: Item, target: &Target) -> Option<Atom> {
+        target.tops.iter().find_map(|&top| {
+            let population = &self.populations[top.index()];
+            let constant = || {
+                // In a column that holds strings, a string is itself.
+                let is_string = target.string && item.kind() == Some(Kind::Str);
+                population.find(&self.reader, self.constant(top, item).filter(|_| !is_string)?)
+            };
+            population.find(&self.reader, item).or_else(constant).map(|place| population.first + place)
+        })
+    }
+
+    fn constant(&self, top: SigId, item: Item) -> Option<Item> {
+        let constants = &self.plan.families[top.index()].constants;
+        let spelling = (!constants.is_empty()).then(|| self.reader.spelling(item))??;
+        let exact = constants.iter().find(|(name, _)| *name == spelling);
+        let alike = || constants.iter().find(|(name, _)| names::is_alike(name, &spelling));
+        exact.or_else(alike).map(|&(_, sig)| Item::Constant(sig))
+    }
+
+    /// Whether the column holds the value as an integer or a string, or looks it up as a key.
+    pub(super) fn is_scalar_in(&self, item: Item, target: &Target) -> bool {
+        match item.kind() {
+            Some(Kind::Ref | Kind::List | Kind::Set | Kind::Map) => false,
+            _ if matches!(item, Item::Constant(_)) => false,
+            _ if !target.keys.is_empty() => true,
+            _ if !target.int && !target.string => false,
+            _ => match self.reader.datum(item) {
+                Datum::Number(number) => target.int && number.as_integer().is_some(),
+                Datum::Text(_) => target.string,
+                _ => false,
+            },
+        }
+    }
+
+    /// The open signature of the column that would take a value which is nothing else there.
+    #[inline]
+    pub(super) fn adopter(&self, item: Item, target: &Target) -> Option<SigId> {
+        let top = *target.tops.iter().find(|top| self.plan.families[top.index()].is_open)?;
+        let is_bare = match item.as_object() {
+            Some(object) => {
+                let ty = self.reader.heap.type_index(object);
+                let described = &self.reader.heap.types()[ty];
+                if self.is_claimed(item, ty) {
+                    return None;
+                }
+                described.contents().is_some() && described.fields().next().is_none()
+            }
+            None if item.is_nothing() || item.is_invalid() || matches!(item, Item::Constant(_)) => return None,
+            None if self.reader.is_unknown(item) => return None,
+            None => matches!(item.kind(), Some(Kind::List | Kind::Set | Kind::Map | Kind::Tuple)),
+        };
+        (!(is_bare && self.plan.families[top.index()].needs_members)).then_some(top)
+    }
+
+    /// Whether a signature that is not a subset matched the object.
+    fn is_claimed(&self, object: Item, ty: TypeIndex) -> bool {
+        let spec = &self.rules.spec;
+        let is_proper = |sig: SigId| !matches!(spec[sig].kind, embee_spec::SigKind::Subset { .. });
+        self.plan.families.iter().any(|family| family.types.contains(&ty))
+            || self.chosen.iter().any(|(sig, table, _)| is_proper(*sig) && table.get(&self.reader, object).is_some())
+    }
+
+    /// Whether the value can be one cell of the column.
+    pub(super) fn takes(&self, item: Item, target: &Target) -> bool {
+        self.find(item, target).is_some() || self.is_scalar_in(item, target) || self.adopter(item, target).is_some()
+    }
+
+    /// Whether the signature was given the value, by type, by expression or as its constant.
+    pub(super) fn is_given(&self, sig: SigId, item: Item) -> bool {
+        let is_under = |lower: SigId| self.rules.spec.ancestry(lower).any(|ancestor| ancestor == sig);
+        let by_type = |object| self.plan.takes[sig.index()][self.reader.heap.type_index(object)];
+        matches!(item, Item::Constant(constant) if is_under(constant))
+            || item.as_object().is_some_and(by_type)
+            || self.chosen.iter().any(|(lower, table, _)| table.get(&self.reader, item).is_some() && is_under(*lower))
+    }
+
+    /// Whether a value of the top-level signature `top` is in `sig`. Recurses over declarations only.
+    pub(super) fn belongs(&self, sig: SigId, top: SigId, item: Item) -> bool {
+        let embee_spec::SigKind::Subset { parents, .. } = &self.rules.spec[sig].kind else {
+            return sig == top || self.rules.tops[sig.index()] == [top] && self.is_given(sig, item);
+        };
+        let is_selected = match &self.plan.sigs[sig.index()] {
+            SigSource::Flag(member) => super::members::truth(member.cursor(&self.reader.heap).get(item)) == Some(true),
+            SigSource::Parents | SigSource::Free => true,
+            _ => self.is_given(sig, item),
+        };
+        is_selected && self.in_parents(parents, top, item)
+    }
+
+    pub(super) fn in_parents(&self, parents: &[embee_spec::Kind], top: SigId, item: Item) -> bool {
+        parents.iter().any(|parent| match parent {
+            embee_spec::Kind::Sig(parent) => self.belongs(*parent, top, item),
+            other => *other == embee_spec::Kind::Univ,
+        })
+    }
+
+    pub(super) fn locate(&self, atom: Atom) -> (SigId, &Population, u32) {
+        let top = self.populations.partition_point(|population| population.atoms().end <= atom);
+        let population = &self.populations[top];
+        (SigId(top as u32), population, atom - population.first)
+    }
+
+    pub fn item(&self, atom: Atom) -> Item {
+        let (_, population, place) = self.locate(atom);
+        population.item(place)
+    }
+
+    /// The value's atom in each top-level signature that has it.
+    pub fn atoms_of(&self, item: Item) -> impl Iterator<Item = Atom> {
+        self.populations.iter().filter_map(move |them| Some(them.first + them.find(&self.reader, item)?))
+    }
+
+    pub fn identity(&self, atom: Atom) -> Identity {
+        let (sig, population, place) = self.locate(atom);
+        let likeness = population.likenesses.get(place as usize).cloned().flatten();
+        Identity { sig, datum: likeness.unwrap_or_else(|| self.reader.datum(population.item(place)).into_owned()) }
+    }
+}
+
+impl AtomNames for Census {
+    fn count(&self) -> u32 {
+        self.populations.last().map_or(0, |last| last.atoms().end)
+    }
+
+    fn name(&self, atom: Atom) -> String {
+        let (top, population, place) = self.locate(atom);
+        let sig_name = |sig: SigId| {
+            let sigs = &self.rules.spec.sigs;
+            let declared = &sigs[sig.index()];
+            let is_shared = sigs.iter().filter(|other| other.name == declared.name).count() > 1;
+            if is_shared { declared.label.trim_start_matches("this/") } else { declared.name.as_str() }
+        };
+        let item = population.item(place);
+        match (item, item.as_object()) {
+            (Item::Constant(sig), _) => sig_name(sig).to_owned(),
+            (_, Some(object)) if self.atoms_of(item).next() == Some(atom) => self.reader.object_name(object),
+            (_, Some(object)) => format!("{}${}", sig_name(top), self.reader.object_name(object)),
+            _ => format!("{}${}", sig_name(top), self.reader.datum(item)),
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<Atom> {
+        let ids = name.split_once('#').map(|(_, id)| [id.parse().map_or(Id::Text(id), Id::Int), Id::Text(id.trim_matches('"'))]);
+        let objects = ids.into_iter().flatten().filter_map(|id| self.reader.heap.find(id));
+        let by_id = objects.flat_map(|object| self.atoms_of(Item::object(object)));
+        let listed = self.populations.iter().flat_map(|them| them.first + them.in_blocks..them.atoms().end);
+        let values = listed.filter(|&atom| self.item(atom).as_object().is_none());
+        by_id.chain(values).find(|&atom| self.name(atom) == name)
+    }
+}

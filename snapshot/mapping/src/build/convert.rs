@@ -1,0 +1,256 @@
+//! Turns program values into the cells of relations, once the census has numbered the atoms.
+
+use std::ops::Range;
+
+use embee_heap::{ObjectIndex, Word};
+use embee_spec::{Diagnostic, FieldId, Kind, SigId, SigKind, Span};
+use embee_state::{Atom, AtomNames, Part, Relation, Universe, Value};
+
+use super::fetch::{Fetch, Given, Job};
+use super::keys::KeyIndex;
+use super::members::Members;
+use super::notes::Notes;
+use super::unfold::{Arrival, Row, Unfolder};
+use super::{Census, Rows, scalar, set_of};
+use crate::Argument;
+use crate::plan::{SigSource, Source};
+use crate::reader::Item;
+use crate::target::Target;
+
+pub(super) struct Converter<'a> {
+    pub job: &'a Job<'a>,
+    pub census: &'a Census,
+    pub universe: &'a Universe,
+    pub keys: &'a [KeyIndex],
+}
+
+/// Why a value is no cell.
+#[derive(Clone, Copy)]
+enum Misfit<'t> {
+    NotCaptured,
+    Outside(Item, &'t Target),
+    /// It had several columns to fill.
+    Flat(Item),
+}
+
+/// The words that need no look-up to become cells of one column.
+struct Shortcut {
+    objects: Range<ObjectIndex>,
+    first: Atom,
+    int: bool,
+    string: bool,
+    /// The last few enum values and strings that were constants, by the low bits of their index.
+    recent: [(Word, Value); 8],
+}
+
+impl Shortcut {
+    fn new(census: &Census, target: &Target) -> Self {
+        let population = target.tops.first().map(|top| &census.populations[top.index()]);
+        let types = census.reader.heap.types();
+        let blocks = population.into_iter().flat_map(|them| them.blocks.iter().map(move |block| (them, block)));
+        let largest = blocks.filter(|(_, b)| types[b.ty].contents().is_none()).max_by_key(|(_, b)| b.objects.len());
+        let is_plain = target.tops.is_empty();
+        Self {
+            objects: largest.map_or(0..0, |(_, block)| block.objects.clone()),
+            first: largest.map_or(0, |(them, block)| them.first + block.place),
+            int: target.int && is_plain,
+            string: target.string && is_plain,
+            recent: [(Word::NULL, Value::EMPTY); 8],
+        }
+    }
+
+    /// [`Value::EMPTY`] for null.
+    #[inline]
+    fn cell(&self, word: Word) -> Option<Value> {
+        if let Some(object) = word.as_object() {
+            return self.objects.contains(&object).then(|| Value::atom(object - self.objects.start + self.first));
+        }
+        if let Some(number) = word.as_int() {
+            return Value::small(number).filter(|_| self.int);
+        }
+        match Item::Word(word).as_text() {
+            Some(index) if self.string => Some(Value::text(index)),
+            Some(index) => Some(self.recent[index as usize % 8]).filter(|(seen, _)| *seen == word).map(|(_, v)| v),
+            None => word.is_nothing().then_some(Value::EMPTY),
+        }
+    }
+
+    fn remember(&mut self, item: Item, value: Value) {
+        if let Some((word, index)) = item.as_word().zip(item.as_text()) {
+            self.recent[index as usize % 8] = (word, value);
+        }
+    }
+}
+
+/// The conversion of one field or argument.
+struct Pass<'a> {
+    converter: &'a Converter<'a>,
+    targets: &'a [Target],
+    shortcuts: Vec<Shortcut>,
+    /// The first misfit since this was last taken.
+    misfit: Option<Misfit<'a>>,
+    is_cut: bool,
+}
+
+impl<'a> Pass<'a> {
+    fn new(converter: &'a Converter<'a>, targets: &'a [Target]) -> Self {
+        let shortcuts = targets.iter().map(|target| Shortcut::new(converter.census, target)).collect();
+        Self { converter, targets, shortcuts, misfit: None, is_cut: false }
+    }
+
+    /// A row with a null or a misfit adds nothing, but all its cells are looked at.
+    #[inline]
+    fn push(&mut self, row: Row<'_>, cells: &mut Vec<Value>) {
+        let Ok(row) = row.map_err(|item| self.note(Misfit::Flat(item))) else { return };
+        let (start, mut is_whole) = (cells.len(), true);
+        for (column, &item) in row.iter().enumerate() {
+            let quick = item.as_word().and_then(|word| self.shortcuts[column].cell(word));
+            let cell = quick.unwrap_or_else(|| self.look_up(item, column));
+            is_whole &= !cell.is_empty();
+            cells.push(cell);
+        }
+        if !is_whole {
+            cells.truncate(start);
+        }
+    }
+
+    fn look_up(&mut self, item: Item, column: usize) -> Value {
+        let cell = self.converter.cell(item, &self.targets[column]);
+        let cell = cell.inspect(|&value| self.shortcuts[column].remember(item, value));
+        cell.map_err(|misfit| self.note(misfit)).unwrap_or(Value::EMPTY)
+    }
+
+    fn note(&mut self, misfit: Misfit<'a>) {
+        match misfit {
+            Misfit::NotCaptured => self.is_cut = true,
+            _ => self.misfit = self.misfit.or(Some(misfit)),
+        }
+    }
+}
+
+impl<'a> Converter<'a> {
+    #[inline]
+    fn cell<'t>(&self, item: Item, target: &'t Target) -> Result<Value, Misfit<'t>> {
+        let reader = self.job.reader;
+        let indexes = || target.keys.iter().map(|&key| &self.keys[key]);
+        let keyed = || indexes().find_map(|index| index.table.get(reader, item));
+        if let Some(atom) = self.census.find(item, target).or_else(keyed) {
+            return Ok(Value::atom(atom));
+        }
+        if reader.is_unknown(item) || indexes().any(|index| index.is_incomplete) {
+            return Err(Misfit::NotCaptured);
+        }
+        let value = item.as_text().map(Value::text).or_else(|| scalar(self.universe, &reader.datum(item)));
+        let is_held = |value: &Value| if value.is_integer() { target.int } else { target.string };
+        value.filter(is_held).ok_or(Misfit::Outside(item, target))
+    }
+
+    /// What is wrong with the value that `holder` has. Bad input is an error, and the rest a defect.
+    fn complaint(&self, misfit: Misfit<'_>, holder: &str, span: Span) -> Result<String, Diagnostic> {
+        let describe = |item| self.job.reader.describe(item);
+        Ok(match misfit {
+            Misfit::NotCaptured => format!("{holder} was not captured"),
+            Misfit::Outside(item, _) | Misfit::Flat(item) if item.is_invalid() => {
+                format!("{holder} holds {}", describe(item))
+            }
+            Misfit::Flat(item) => format!("{holder} holds {}, where a map or an array is expected", describe(item)),
+            Misfit::Outside(item, target) if target.is_only_int() => {
+                let error = Diagnostic::error(format!("{holder} holds {}, which is not an integer", describe(item)));
+                let help = "a signature of its own, such as `sig Amount {}`, takes values of any kind";
+                return Err(error.at(span, "declared to hold integers").help(help));
+            }
+            Misfit::Outside(item, target) if !target.keys.is_empty() && item.as_object().is_none() => {
+                format!("{holder} holds {}, which is the key of no `{}`", describe(item), target.label)
+            }
+            Misfit::Outside(item, target) => {
+                format!("{holder} holds {}, which is not in `{}`", describe(item), target.label)
+            }
+        })
+    }
+
+    pub fn field(&self, field: FieldId, members: &[Members]) -> Result<(Relation, Notes), Diagnostic> {
+        let (declared, targets) = (&self.job.rules.spec[field], &self.job.rules.targets[field.index()]);
+        let (owners, mut notes) = (&members[declared.owner.index()], Notes::default());
+        let Some(source) = &self.job.plan.fields[field.index()] else {
+            return Ok((Relation::empty(targets.len() + 1), notes));
+        };
+        let mut fetch = self.job.fetch(source, self.census.items(owners))?;
+        let mut rows = Rows::new(targets.len(), owners.iter().map(Range::len).sum());
+        let (mut pass, mut unfolder) = (Pass::new(self, targets), Unfolder::new(self.census, targets));
+        for mut atoms in owners.iter().cloned() {
+            while !atoms.is_empty() {
+                atoms.start += self.run(&mut fetch, source, &pass, atoms.clone(), &mut rows);
+                let Some(atom) = atoms.next() else { break };
+                let (cells, (_, population, place)) = (rows.of(atom), self.census.locate(atom));
+                for owner in population.items(place) {
+                    let mut push = |row: Row<'_>| pass.push(row, cells);
+                    fetch.rows(owner, |row| unfolder.unfold(row, Arrival::of(source), &mut push));
+                }
+                self.report(&mut pass, field, atom, &mut notes)?;
+            }
+        }
+        self.job.close(&fetch, source, declared.owner, self.census.items(owners))?;
+        fetch.doubt().into_iter().for_each(|reason| notes.doubt(Part::Field(field), || reason));
+        Ok((rows.finish(), notes))
+    }
+
+    /// The common case: copies a type's column for as long as its words need no look-up.
+    #[inline]
+    fn run(&self, fetch: &mut Fetch<'_>, source: &Source, pass: &Pass<'_>, atoms: Range<Atom>, rows: &mut Rows) -> u32 {
+        let (Fetch::Member { is_found: true, .. }, Source::Member(member), [shortcut]) = (fetch, source, &pass.shortcuts[..])
+        else {
+            return 0;
+        };
+        let (_, population, place) = self.census.locate(atoms.start);
+        let Some(block) = population.block_at(place) else { return 0 };
+        let Some((_, column)) = member.column(&self.job.reader.heap, block.ty) else { return 0 };
+        let places = (place - block.place..block.objects.len() as u32).take(atoms.len());
+        rows.run(atoms.start, places.map_while(|row| shortcut.cell(column.get(row)))) as u32
+    }
+
+    #[inline]
+    fn report(&self, pass: &mut Pass<'_>, field: FieldId, owner: Atom, notes: &mut Notes) -> Result<(), Diagnostic> {
+        let declared = &self.job.rules.spec[field];
+        let holder = || format!("{}.{}", self.census.name(owner), declared.name);
+        if std::mem::take(&mut pass.is_cut) {
+            notes.doubt(Part::Field(field), || format!("{} was not captured", holder()));
+        }
+        if let Some(misfit) = pass.misfit.take() {
+            let message = self.complaint(misfit, &holder(), declared.span)?;
+            notes.defect(Part::Field(field), Some(Value::atom(owner)), || message);
+        }
+        Ok(())
+    }
+
+    pub fn argument(&self, given: &Given<'_>) -> Result<Option<Argument>, Diagnostic> {
+        let (Some(rows), parameter) = (&given.rows, given.parameter) else { return Ok(None) };
+        let targets = &parameter.targets;
+        let (mut pass, mut unfolder) = (Pass::new(self, targets), Unfolder::new(self.census, targets));
+        let mut cells = Vec::new();
+        rows.iter().for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut |row| pass.push(row, &mut cells)));
+        let complain = |misfit| self.complaint(misfit, &format!("`{}`", parameter.name), parameter.span);
+        Ok(Some(Argument {
+            value: Relation::from_cells(targets.len(), cells),
+            defect: pass.misfit.map(complain).transpose()?,
+            unknown: pass.is_cut.then_some(Misfit::NotCaptured).map(complain).transpose()?.or(given.doubt.clone()),
+        }))
+    }
+
+    pub fn sig(&self, sig: SigId, members: &Members) -> Relation {
+        let SigKind::Subset { parents, .. } = &self.job.rules.spec[sig].kind else { return set_of(members) };
+        if matches!(self.job.plan.sigs[sig.index()], SigSource::Free) {
+            return Relation::empty(1);
+        }
+        // A subset of `Int` or `String` holds the values themselves.
+        let chosen = self.census.chosen.iter().filter(|(owner, ..)| *owner == sig).flat_map(|(.., items)| items);
+        let holds = |value: &Value| {
+            let kind = if value.is_integer() { Kind::Int } else { Kind::String };
+            parents.contains(&kind) || parents.contains(&Kind::Univ)
+        };
+        let scalars = chosen.filter_map(|&item| scalar(self.universe, &self.job.reader.datum(item)));
+        match scalars.filter(holds).collect::<Vec<_>>() {
+            scalars if scalars.is_empty() => set_of(members),
+            scalars => Relation::from_cells(1, [set_of(members).cells(), scalars].concat()),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Completes the census: the values of `[sig]` expressions, and what reaches the open signatures.
+
+use std::ops::Range;
+
+use embee_spec::{Diagnostic, FieldId, SigId, SigKind};
+use embee_state::Part;
+
+use super::Census;
+use super::fetch::{Fetch, Given, Job};
+use super::notes::Notes;
+use super::unfold::{Arrival, Row, Unfolder};
+use crate::plan::{SigSource, Source};
+use crate::reader::Item;
+use crate::table::Table;
+use crate::target::Target;
+
+/// An expression is evaluated for each new batch of owners. A long chain would make as many batches
+/// as objects, so after this many it is evaluated for every object at once.
+const MOST_BATCHES: u32 = 16;
+
+/// Values wait in a list to be adopted, which this many owners at a time keep short.
+const OWNERS_AT_A_TIME: u32 = 4096;
+
+/// A field that leads to an open signature, followed from the atoms of one top-level signature.
+struct Trail<'a> {
+    field: FieldId,
+    source: &'a Source,
+    top: SigId,
+    /// The owners before this place are done.
+    place: u32,
+    batches: u32,
+    for_all: Option<Fetch<'a>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn discover(&self, census: &mut Census, given: &[Given<'_>], notes: &mut Notes) -> Result<(), Diagnostic> {
+        self.choose(census, notes)?;
+        let mut arrivals = Vec::new();
+        for Given { parameter, rows, .. } in given {
+            let mut unfolder = Unfolder::new(census, &parameter.targets);
+            let mut note = |row: Row<'_>| note_new(census, &parameter.targets, row, &mut arrivals);
+            rows.iter().flatten().for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut note));
+        }
+        adopt(census, &mut arrivals);
+        let mut trails = self.trails();
+        let mut has_moved = true;
+        while std::mem::take(&mut has_moved) {
+            for trail in &mut trails {
+                while trail.place < census.populations[trail.top.index()].len() {
+                    self.follow(trail, census, &mut arrivals)?;
+                    adopt(census, &mut arrivals);
+                    has_moved = true;
+                }
+            }
+        }
+        self.merge_equals(census, notes)?;
+        census.number();
+        Ok(())
+    }
+
+    fn choose(&self, census: &mut Census, notes: &mut Notes) -> Result<(), Diagnostic> {
+        for (sig, source) in self.rules.spec.sig_ids().zip(&self.plan.sigs) {
+            let SigSource::Expression(query) = source else { continue };
+            let (mut items, _, doubt) = self.whole(query)?;
+            if let Some(reason) = doubt {
+                notes.doubt(Part::Sig(sig), || reason);
+            }
+            if let Some(&invalid) = items.iter().find(|item| item.is_invalid()) {
+                let message = || format!("`{}` holds {}", self.rules.spec[sig].name, self.reader.describe(invalid));
+                notes.defect(Part::Sig(sig), None, message);
+                items.retain(|item| !item.is_invalid());
+            }
+            let mut table = Table::default();
+            items.iter().for_each(|&item| table.set(self.reader, item, 0));
+            if !matches!(self.rules.spec[sig].kind, SigKind::Subset { .. }) {
+                let population = &mut census.populations[self.rules.tops[sig.index()][0].index()];
+                items.drain(..).for_each(|item| population.add(self.reader, item));
+            }
+            census.chosen.push((sig, table, items));
+        }
+        Ok(())
+    }
+
+    fn trails(&self) -> Vec<Trail<'a>> {
+        let mut trails = Vec::new();
+        for (field, source) in self.rules.spec.field_ids().zip(&self.plan.fields) {
+            let mut reached = self.rules.targets[field.index()].iter().flat_map(|target| &target.tops);
+            if let Some(source) = source
+                && reached.any(|top| self.plan.families[top.index()].is_open)
+            {
+                let tops = &self.rules.tops[self.rules.spec[field].owner.index()];
+                trails.extend(tops.iter().map(|&top| Trail { field, source, top, place: 0, batches: 0, for_all: None }));
+            }
+        }
+        trails
+    }
+
+    fn follow(&self, trail: &mut Trail<'a>, census: &Census, arrivals: &mut Vec<(SigId, Item)>) -> Result<(), Diagnostic> {
+        let (sig, top) = (self.rules.spec[trail.field].owner, trail.top);
+        let population = &census.populations[top.index()];
+        let mut places: Range<u32> = trail.place..population.len();
+        if let Source::Expression(query) = trail.source {
+            trail.batches += 1;
+            if trail.batches == MOST_BATCHES {
+                trail.for_all = Some(self.fetch_for_all(query)?);
+            }
+        } else {
+            places.end = places.end.min(places.start + OWNERS_AT_A_TIME);
+        }
+        trail.place = places.end;
+        let owners = places.map(|place| population.item(place)).filter(|&item| census.belongs(sig, top, item));
+        let mut for_these;
+        let fetch = match &mut trail.for_all {
+            Some(fetch) if owners.clone().all(|owner| owner.as_object().is_some()) => fetch,
+            _ => {
+                for_these = self.fetch(trail.source, owners.clone())?;
+                &mut for_these
+            }
+        };
+        let targets = &self.rules.targets[trail.field.index()];
+        let mut unfolder = Unfolder::new(census, targets);
+        let mut note = |row: Row<'_>| note_new(census, targets, row, arrivals);
+        for owner in owners {
+            fetch.rows(owner, |row| unfolder.unfold(row, Arrival::of(trail.source), &mut note));
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn note_new(census: &Census, targets: &[Target], row: Row<'_>, arrivals: &mut Vec<(SigId, Item)>) {
+    for (&item, target) in row.unwrap_or_default().iter().zip(targets) {
+        if !item.is_nothing() && census.find(item, target).is_none() && !census.is_scalar_in(item, target) {
+            arrivals.extend(census.adopter(item, target).map(|top| (top, item)));
+        }
+    }
+}
+
+fn adopt(census: &mut Census, arrivals: &mut Vec<(SigId, Item)>) {
+    for (top, item) in arrivals.drain(..) {
+        census.populations[top.index()].add(&census.reader, item);
+    }
+}

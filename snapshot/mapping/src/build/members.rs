@@ -1,0 +1,124 @@
+//! The atoms of each signature, as ranges that ascend and do not touch.
+
+use std::ops::Range;
+
+use embee_heap::{Kind, Word};
+use embee_spec::{Diagnostic, SigId, SigKind};
+use embee_state::{Atom, Part};
+
+use super::Census;
+use super::fetch::Job;
+use super::notes::Notes;
+use crate::names;
+use crate::plan::{Member, SigSource};
+use crate::reader::Item;
+
+pub(super) type Members = Vec<Range<Atom>>;
+
+/// C spells a Boolean as 0 or 1.
+pub(super) fn truth(word: Word) -> Option<bool> {
+    match (word, word.as_int()) {
+        (Word::TRUE, _) | (_, Some(1)) => Some(true),
+        (Word::FALSE, _) | (_, Some(0)) => Some(false),
+        _ => None,
+    }
+}
+
+fn include(members: &mut Members, atoms: Range<Atom>) {
+    match members.last_mut() {
+        _ if atoms.is_empty() => {}
+        Some(last) if last.end == atoms.start => last.end = atoms.end,
+        _ => members.push(atoms),
+    }
+}
+
+impl Census {
+    /// Each atom with its value; an atom that `[equal]` made of several objects comes once for each.
+    pub(super) fn owners(&self, members: &[Range<Atom>]) -> impl Iterator<Item = (Atom, Item)> {
+        members.iter().cloned().flatten().flat_map(|atom| {
+            let (_, population, place) = self.locate(atom);
+            population.items(place).map(move |item| (atom, item))
+        })
+    }
+
+    pub(super) fn items(&self, members: &[Range<Atom>]) -> impl Iterator<Item = Item> {
+        self.owners(members).map(|(_, item)| item)
+    }
+
+    fn members(&self, sig: SigId) -> Members {
+        let spec = &self.rules.spec;
+        let is_under = |lower: SigId| spec.ancestry(lower).any(|ancestor| ancestor == sig);
+        let goes_by_type =
+            matches!(spec[sig].kind, SigKind::Extends(_)) && !self.chosen.iter().any(|(lower, ..)| is_under(*lower));
+        let mut members = Members::new();
+        for &top in &self.rules.tops[sig.index()] {
+            let population = &self.populations[top.index()];
+            if top == sig {
+                include(&mut members, population.atoms());
+                continue;
+            }
+            let blocks = population.blocks.iter().filter(|block| goes_by_type && self.plan.takes[sig.index()][block.ty]);
+            for block in blocks {
+                let first = population.first + block.place;
+                include(&mut members, first..first + block.objects.len() as u32);
+            }
+            for place in if goes_by_type { population.in_blocks } else { 0 }..population.len() {
+                if population.items(place).any(|item| self.belongs(sig, top, item)) {
+                    include(&mut members, population.first + place..population.first + place + 1);
+                }
+            }
+        }
+        members
+    }
+}
+
+impl Job<'_> {
+    /// By signature.
+    pub fn members(&self, census: &Census, notes: &mut Notes) -> Result<Vec<Members>, Diagnostic> {
+        let members_of = |(sig, source): (SigId, &SigSource)| {
+            if let SigSource::Flag(member) = source {
+                self.check_flag(census, sig, member, notes)?;
+            }
+            Ok(census.members(sig))
+        };
+        self.rules.spec.sig_ids().zip(&self.plan.sigs).map(members_of).collect()
+    }
+
+    /// A subset may be empty because its type is absent, but not because its field is misspelled.
+    fn check_flag(&self, census: &Census, sig: SigId, member: &Member, notes: &mut Notes) -> Result<(), Diagnostic> {
+        let SigKind::Subset { parents, .. } = &self.rules.spec[sig].kind else { return Ok(()) };
+        let (heap, name) = (&self.reader.heap, &self.rules.spec[sig].name);
+        let candidates = self.rules.tops[sig.index()].iter().flat_map(|&top| {
+            let population = &census.populations[top.index()];
+            let items = (0..population.len()).map(|place| population.item(place));
+            items.filter(move |&item| census.in_parents(parents, top, item))
+        });
+        let (mut cursor, mut is_found, mut sample) = (member.cursor(heap), false, None);
+        for owner in candidates {
+            let word = cursor.get(owner);
+            let holds = || {
+                let [owner, value] = [owner, Item::Word(word)].map(|item| self.reader.describe(item));
+                format!("the field `{}` of {owner} holds {value}", member.name)
+            };
+            is_found |= word != Word::ABSENT;
+            sample = sample.or(owner.as_object());
+            if matches!(word.kind(), Kind::Cut | Kind::Unknown) {
+                notes.doubt(Part::Sig(sig), holds);
+            } else if !word.is_nothing() && truth(word).is_none() {
+                let error = Diagnostic::error(format!("`{name}` needs a Boolean field, but {}", holds()));
+                return Err(error.at(member.span, "").help("give its atoms by an expression under `[sig]`"));
+            }
+        }
+        if let Some(error) = cursor.ambiguous.and_then(|ty| member.ambiguity(heap, ty)) {
+            return Err(error);
+        }
+        let fields = sample.filter(|_| !is_found).into_iter().flat_map(|object| heap.fields(object));
+        let flags = fields.filter(|(_, word)| word.kind() == Kind::Bool).map(|(name, _)| name);
+        match embee_spec::nearest(&member.name.to_lowercase(), flags) {
+            near if near.is_empty() => Ok(()),
+            near => Err(Diagnostic::error(format!("no type and no Boolean field is named `{}`", member.name))
+                .at(member.span, "")
+                .help(format!("did you mean {}?", names::listing(near)))),
+        }
+    }
+}

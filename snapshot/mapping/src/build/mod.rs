@@ -1,0 +1,103 @@
+//! Builds a state from a heap and its plan.
+//!
+//! First the census finds every atom, so that each signature can have consecutive numbers. Then
+//! each field is one pass over its owners, and needs no other field.
+
+mod census;
+mod convert;
+mod defined;
+mod discover;
+mod fetch;
+mod keys;
+mod members;
+mod notes;
+mod order;
+mod rows;
+mod unfold;
+
+use std::sync::Arc;
+
+use embee_heap::Heap;
+use embee_planner::Planner;
+use embee_spec::Diagnostic;
+use embee_state::{Deadline, Integers, Part, State, Universe};
+use rayon::prelude::*;
+
+pub(crate) use census::Census;
+pub(crate) use order::{SortKeys, set_order};
+pub(crate) use rows::{HeapStrings, Rows, scalar, set_of, strings_of};
+
+use self::convert::Converter;
+use self::fetch::{Expressions, Job};
+use self::notes::Notes;
+use crate::plan::Plan;
+use crate::raw::Instance;
+use crate::reader::Reader;
+use crate::rules::{Contract, Rule, Rules};
+use crate::Mapped;
+
+/// Below so many objects, threads cost more than they save.
+const PARALLEL_FROM: u32 = 20_000;
+
+pub(crate) struct Request<'a> {
+    pub rules: &'a Arc<Rules>,
+    pub plan: Arc<Plan>,
+    pub contract: Option<&'a Contract>,
+    /// For the specification's defined fields, if it has any.
+    pub definitions: Option<&'a Planner>,
+    pub deadline: Deadline,
+}
+
+pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Diagnostic> {
+    let (rules, plan) = (&**request.rules, &*request.plan);
+    let reader = Arc::new(Reader::new(heap.clone(), plan.limits.lengths(&heap)));
+    let instance = plan.program.as_ref().map(|program| Instance::new(program, &reader));
+    let expressions = plan.program.as_ref().zip(instance.as_ref()).map(|(program, instance)| Expressions {
+        program,
+        instance,
+        session: program.planner.session(&instance.state, request.deadline),
+    });
+    let job = Job { rules, plan, reader: &reader, expressions };
+    let mut notes = Notes::default();
+
+    let given = job.supplies(request.contract)?;
+    let mut census = Census::new(request.rules.clone(), request.plan.clone(), reader.clone());
+    job.discover(&mut census, &given, &mut notes)?;
+    let census = Arc::new(census);
+    let universe = Arc::new(Universe::new(census.clone(), Some(Arc::new(HeapStrings(heap.clone())))));
+
+    let members = job.members(&census, &mut notes)?;
+    let keys = job.keys(&census, &members, &mut notes)?;
+    let converter = Converter { job: &job, census: &census, universe: &universe, keys: &keys };
+    let convert = |index: usize| converter.field(embee_spec::FieldId(index as u32), &members);
+    let converted: Vec<_> = if heap.object_count() < PARALLEL_FROM {
+        (0..plan.fields.len()).map(convert).collect()
+    } else {
+        (0..plan.fields.len()).into_par_iter().map(convert).collect()
+    };
+    let mut fields = Vec::with_capacity(converted.len());
+    for result in converted {
+        let (relation, field_notes) = result?;
+        fields.push(relation);
+        notes.absorb(field_notes);
+    }
+    let arguments = given.iter().map(|given| converter.argument(given)).collect::<Result<_, _>>()?;
+
+    let sigs = rules.spec.sig_ids().map(|sig| converter.sig(sig, &members[sig.index()])).collect();
+    let strings = embee_state::Relation::empty(1);
+    let mut state = State { universe, integers: Integers::Exact, sigs, fields, strings, open: free_parts(rules) };
+    let holds_strings = |field: usize| rules.targets[field].iter().any(|target| target.string);
+    state.strings = strings_of(&state, holds_strings, rules.literals.iter().map(String::as_str));
+    let sort_keys = job.order(&census, &members, &mut state, &mut notes)?;
+    notes.spread(rules, plan, &heap);
+    if let Some(planner) = request.definitions {
+        defined::evaluate(planner, &mut state, &mut notes, request.deadline)?;
+    }
+    Ok(Mapped { state, heap, defects: notes.defects, unknown: notes.unknown, arguments, census, sort_keys })
+}
+
+fn free_parts(rules: &Rules) -> Vec<Part> {
+    let sigs = rules.spec.sig_ids().map(Part::Sig).zip(&rules.sigs);
+    let fields = rules.spec.field_ids().map(Part::Field).zip(&rules.fields);
+    sigs.chain(fields).filter(|(_, rule)| matches!(rule, Rule::Free)).map(|(part, _)| part).collect()
+}

@@ -1,0 +1,116 @@
+//! The orders of `util/ordering` and of enums.
+
+use embee_heap::Kind as WordKind;
+use embee_spec::{Diagnostic, Kind, Ordering, Spec};
+use embee_state::{Atom, Layout, Part, Relation, State, Value};
+use rayon::slice::ParallelSliceMut;
+
+use super::Census;
+use super::fetch::Job;
+use super::members::Members;
+use super::notes::Notes;
+use crate::datum::Datum;
+
+/// For each ordering of the specification that has an `[order]` line, its atoms' keys in ascending
+/// order of the atoms.
+#[derive(Default)]
+pub(crate) struct SortKeys(Vec<Option<Vec<(Atom, Datum<'static>)>>>);
+
+impl SortKeys {
+    /// `None` for an atom that has no place in the ordering of this index.
+    pub fn get<'a>(&self, census: &'a Census, ordering: usize, atom: Atom) -> Option<Datum<'a>> {
+        if let Some(keys) = &self.0[ordering] {
+            return keys.binary_search_by_key(&atom, |(atom, _)| *atom).ok().map(|place| keys[place].1.clone());
+        }
+        // A dump does not say in which order an enum declares its values.
+        let item = Some(census.item(atom)).filter(|item| item.kind() != Some(WordKind::Enum))?;
+        Some(census.reader.datum(item)).filter(Datum::is_natural)
+    }
+}
+
+impl Job<'_> {
+    pub fn order(
+        &self,
+        census: &Census,
+        members: &[Members],
+        state: &mut State,
+        notes: &mut Notes,
+    ) -> Result<SortKeys, Diagnostic> {
+        let (spec, mut keys) = (&*self.rules.spec, SortKeys::default());
+        for (index, ordering) in spec.orderings.iter().enumerate() {
+            let (given, doubt) = self.given_keys(census, members, ordering)?.unzip();
+            keys.0.push(given);
+            let tie = set_order(spec, ordering, state, |atom| keys.get(census, index, atom)).err();
+            if let Some(reason) = doubt.flatten().or(tie) {
+                for field in [ordering.first, ordering.next] {
+                    notes.doubt(Part::Field(field), || reason.clone());
+                }
+            }
+        }
+        Ok(keys)
+    }
+
+    #[expect(clippy::type_complexity, reason = "used once, and taken apart at once")]
+    fn given_keys(
+        &self,
+        census: &Census,
+        members: &[Members],
+        ordering: &Ordering,
+    ) -> Result<Option<(Vec<(Atom, Datum<'static>)>, Option<String>)>, Diagnostic> {
+        let mut lines = self.rules.orders.iter().zip(&self.plan.orders);
+        let Some((rule, sources)) = lines.find(|(rule, _)| Kind::Sig(rule.sig) == ordering.elements) else {
+            return Ok(None);
+        };
+        let (atoms, owners): (Vec<_>, Vec<_>) = census.owners(&members[rule.sig.index()]).unzip();
+        let (keys, doubt) = self.compound(rule.sig, sources, &owners)?;
+        if let Some(place) = keys.iter().position(|key| !key.is_natural() && !key.is_unknown()) {
+            let message = format!("the sort key of {} holds an object", self.reader.describe(owners[place]));
+            let help = "numbers, strings, Booleans and tuples of them can be sorted";
+            return Err(Diagnostic::error(message).at(rule.lines[0].span, "").help(help));
+        }
+        Ok(Some((atoms.into_iter().zip(keys.into_iter().map(Datum::into_owned)).collect(), doubt)))
+    }
+}
+
+/// Fills in an ordering's fields, or leaves them open if some element has no key.
+/// If two keys are equal, the order is arbitrary and the error says why.
+pub(crate) fn set_order<'a>(
+    spec: &Spec,
+    ordering: &Ordering,
+    state: &mut State,
+    key: impl Fn(Atom) -> Option<Datum<'a>>,
+) -> Result<(), String> {
+    let universe = state.universe.clone();
+    let (elements, constants) = match ordering.elements {
+        Kind::Sig(sig) if spec[sig].is_enum => (Some(state[sig].cells()), spec.extensions(sig).collect()),
+        Kind::Sig(sig) => (Some(state[sig].cells()), Vec::new()),
+        Kind::String => (Some(state.strings.cells()), Vec::new()),
+        _ => (None, Vec::new()),
+    };
+    let key_of = |(place, &element): (usize, &Value)| {
+        let declared = constants.iter().find(|&&constant| state[constant].contains(&[element]));
+        let key = declared.map(|&constant| Datum::Constant(constant)).or_else(|| key(element.as_atom()?));
+        let key = key.or_else(|| universe.as_string(element).map(|text| Datum::Text(text.into_owned().into())));
+        let is_alone = elements.as_ref().is_some_and(|all| all.len() == 1);
+        key.or(is_alone.then_some(Datum::Null)).map(|key| (key, place as u32))
+    };
+    let keyed: Option<Vec<_>> = elements.as_ref().and_then(|all| all.iter().enumerate().map(key_of).collect());
+    let holder = state[ordering.holder].cells().first().and_then(|holder| holder.as_atom());
+    let (Some(mut keyed), Some(elements), Some(holder)) = (keyed, elements, holder) else {
+        state.open.extend([ordering.first, ordering.next].map(Part::Field));
+        return Ok(());
+    };
+    if keyed.len() < super::PARALLEL_FROM as usize { keyed.sort_unstable() } else { keyed.par_sort_unstable() }
+    let element = |entry: &(Datum<'_>, u32)| elements[entry.1 as usize];
+    let mut pairs = vec![[Value::EMPTY; 2]; elements.len()];
+    keyed.windows(2).for_each(|pair| pairs[pair[0].1 as usize] = [element(&pair[0]), element(&pair[1])]);
+    pairs.retain(|[from, _]| !from.is_empty());
+    let first = keyed.first().map(|entry| [Value::atom(holder), element(entry)]);
+    let next = Layout::Rows { first: holder, offsets: vec![0, pairs.len() as u32], cells: pairs.into_flattened() };
+    state.fields[ordering.first.index()] = Relation::from_tuples(2, first);
+    state.fields[ordering.next.index()] = Relation::new(3, next);
+    keyed.windows(2).find(|pair| pair[0].0 == pair[1].0).map_or(Ok(()), |pair| {
+        let [a, b] = [&pair[0], &pair[1]].map(|entry| universe.name(element(entry)));
+        Err(format!("{a} and {b} have the same sort key; add a field under [order], or merge them under [equal]"))
+    })
+}

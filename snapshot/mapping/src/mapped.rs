@@ -1,0 +1,94 @@
+//! A state together with the heap that it came from.
+
+use std::sync::Arc;
+
+use embee_heap::{Heap, ObjectIndex, Word};
+use embee_spec::FieldId;
+use embee_state::{Atom, Part, Relation, State, Value};
+
+use crate::Identity;
+use crate::build::{Census, SortKeys};
+use crate::plan::Source;
+use crate::reader::Item;
+
+pub struct Mapped {
+    pub state: State,
+    pub heap: Arc<Heap>,
+    /// Values that have no place in the state. Only the first few of each part are listed.
+    pub defects: Vec<Defect>,
+    /// A constraint that reads one of these is undecided.
+    pub unknown: Vec<Unknown>,
+    /// From [`crate::Mapping::map_call`], by [`crate::Parameter::slot`]. An outcome is `None` at entry.
+    pub arguments: Vec<Option<Argument>>,
+    pub(crate) census: Arc<Census>,
+    pub(crate) sort_keys: SortKeys,
+}
+
+/// A violation of a signature's or a field's declaration that the state itself cannot show.
+#[derive(Clone, Debug)]
+pub struct Defect {
+    pub part: Part,
+    pub owner: Option<Value>,
+    pub message: String,
+}
+
+/// A signature or a field whose value in the state may be wrong.
+#[derive(Clone, Debug)]
+pub struct Unknown {
+    pub part: Part,
+    pub reason: String,
+}
+
+/// The value of a contract's parameter.
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub value: Relation,
+    /// What the program passed that does not fit the parameter's columns.
+    pub defect: Option<String>,
+    /// Why the value may be wrong.
+    pub unknown: Option<String>,
+}
+
+impl Mapped {
+    pub fn object(&self, atom: Atom) -> Option<ObjectIndex> {
+        self.census.item(atom).as_object()
+    }
+
+    /// If several top-level signatures have the object, its atom in the first.
+    pub fn atom(&self, object: ObjectIndex) -> Option<Atom> {
+        self.census.atoms_of(Item::object(object)).next()
+    }
+
+    /// The program value that the atom is. A constant has none, nor has a string that an expression gave.
+    pub fn word(&self, atom: Atom) -> Option<Word> {
+        self.census.item(atom).as_word()
+    }
+
+    pub fn identity(&self, atom: Atom) -> Identity {
+        self.census.identity(atom)
+    }
+
+    /// The program's name for the field of this owner, if the field is read straight from there.
+    pub fn program_field(&self, field: FieldId, owner: Atom) -> Option<&str> {
+        let Some(Source::Member(member)) = &self.census.plan.fields[field.index()] else { return None };
+        member.column(&self.heap, self.heap.type_index(self.object(owner)?)).map(|(name, _)| name)
+    }
+
+    /// Whether a change to the field can be made by storing the atoms' own values in [`Self::program_field`].
+    pub fn is_writable(&self, field: FieldId) -> bool {
+        let rules = &self.census.rules;
+        let is_merged = |top| rules.equals.iter().any(|equal| rules.tops[equal.sig.index()].contains(top));
+        matches!(self.census.plan.fields[field.index()], Some(Source::Member(_)))
+            && rules.targets[field.index()].iter().all(|target| target.keys.is_empty())
+            && !rules.tops[rules.spec[field].owner.index()].iter().any(is_merged)
+    }
+
+    /// A program value as a message would show it.
+    pub fn describe(&self, word: Word) -> String {
+        let reader = &self.census.reader;
+        match reader.item(word) {
+            item if word.as_string().is_some() || word.kind() == embee_heap::Kind::Float => reader.datum(item).to_string(),
+            item => reader.describe(item),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! A specification with its mapping file, ready for any number of heaps.
+
+use std::path::Path;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use embee_heap::Heap;
+use embee_planner::Planner;
+use embee_spec::{Diagnostic, Diagnostics, ExprId, SourceFile, Sources, Span, Spec};
+use embee_state::{Deadline, State};
+use foldhash::HashMap;
+
+use crate::build::{self, Request};
+use crate::plan::{Limits, Plan, Types};
+use crate::raw::{Compiler, Instance};
+use crate::reader::Reader;
+use crate::review::Record;
+use crate::rules::Rules;
+use crate::{Contract, Hints, Mapped};
+
+/// Records used as dictionaries give every dump a shape of its own, so the cache must be bounded.
+const MOST_PLANS: usize = 64;
+
+/// Far above any real mapping file.
+const MOST_BYTES: u64 = 16 << 20;
+
+/// It can be shared by threads.
+pub struct Mapping {
+    pub(crate) rules: Arc<Rules>,
+    plans: RwLock<HashMap<Vec<u8>, Arc<Plan>>>,
+    definitions: Option<Planner>,
+    record: Record,
+}
+
+/// An expression over a program's own types and fields, with the state to evaluate it in.
+pub struct Raw {
+    pub spec: Arc<Spec>,
+    pub state: State,
+    pub expr: ExprId,
+}
+
+impl Mapping {
+    /// Without a file, everything goes by name.
+    pub fn load(spec: Arc<Spec>, file: Option<&Path>) -> Result<Self, Diagnostics> {
+        let Some(path) = file else { return Ok(Self::new(Rules::defaults(spec))) };
+        let text = read_text(path).map_err(|cause| Diagnostics {
+            sources: Sources::default(),
+            items: vec![Diagnostic::error(format!("cannot read {}: {cause}", path.display()))],
+        })?;
+        Self::parse(spec, &path.display().to_string(), &text)
+    }
+
+    /// `name` is what messages call the text.
+    pub fn parse(spec: Arc<Spec>, name: &str, text: &str) -> Result<Self, Diagnostics> {
+        Rules::parse(spec, name, text).map(Self::new)
+    }
+
+    fn new(rules: Rules) -> Self {
+        let has_definitions = rules.spec.fields.iter().any(|field| field.definition.is_some());
+        Self {
+            definitions: has_definitions.then(|| Planner::new(rules.spec.clone())),
+            record: Record::new(&rules),
+            plans: RwLock::default(),
+            rules: Arc::new(rules),
+        }
+    }
+
+    pub fn spec(&self) -> &Arc<Spec> {
+        &self.rules.spec
+    }
+
+    /// The specification's sources, followed by the mapping file.
+    pub fn sources(&self) -> &Sources {
+        &self.rules.sources
+    }
+
+    pub fn contracts(&self) -> &[Contract] {
+        &self.rules.contracts
+    }
+
+    pub fn hints(&self) -> Hints {
+        Hints::new(&self.rules)
+    }
+
+    pub fn map(&self, heap: Arc<Heap>) -> Result<Mapped, Diagnostics> {
+        self.map_within(heap, Deadline::NONE)
+    }
+
+    /// What an expression has not given by the deadline is unknown.
+    pub fn map_within(&self, heap: Arc<Heap>, deadline: Deadline) -> Result<Mapped, Diagnostics> {
+        self.run(heap, None, deadline).map_err(|error| self.rules.fail(error))
+    }
+
+    /// Also finds the parameters of the contract of this index. Open signatures take them too.
+    pub fn map_call(&self, heap: Arc<Heap>, contract: usize, deadline: Deadline) -> Result<Mapped, Diagnostics> {
+        self.run(heap, Some(contract), deadline).map_err(|error| self.rules.fail(error))
+    }
+
+    /// What only all the heaps together can show: warnings, and errors that forbid a pass.
+    pub fn review(&self) -> Diagnostics {
+        Diagnostics { sources: self.rules.sources.clone(), items: self.record.review(&self.rules) }
+    }
+
+    fn run(&self, heap: Arc<Heap>, contract: Option<usize>, deadline: Deadline) -> Result<Mapped, Diagnostic> {
+        let mapped = self.build(heap, contract, deadline)?;
+        self.record.note_state(&self.rules, &mapped)?;
+        Ok(mapped)
+    }
+
+    pub(crate) fn build(&self, heap: Arc<Heap>, contract: Option<usize>, deadline: Deadline) -> Result<Mapped, Diagnostic> {
+        let request = Request {
+            rules: &self.rules,
+            plan: self.plan(&heap, contract)?,
+            contract: contract.map(|index| &self.rules.contracts[index]),
+            definitions: self.definitions.as_ref(),
+            deadline,
+        };
+        build::build(&request, heap)
+    }
+
+    pub(crate) fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<Plan>, Diagnostic> {
+        let shape = Plan::shape(heap, contract);
+        if let Some(plan) = self.plans.read().unwrap_or_else(PoisonError::into_inner).get(&shape) {
+            return Ok(plan.clone());
+        }
+        let plan = Arc::new(Plan::new(&self.rules, heap, contract.map(|index| &self.rules.contracts[index]))?);
+        self.record.note_plan(&plan);
+        let mut plans = self.plans.write().unwrap_or_else(PoisonError::into_inner);
+        if plans.len() == MOST_PLANS {
+            plans.clear();
+        }
+        Ok(plans.entry(shape).or_insert(plan).clone())
+    }
+
+    /// Reads `text` as a line of the mapping would be read. `name` is what messages call it.
+    pub fn raw(&self, heap: Arc<Heap>, name: &str, text: &str) -> Result<Raw, Diagnostics> {
+        let mut sources = self.rules.sources.clone();
+        let file = sources.add(SourceFile { name: name.to_owned(), text: text.to_owned(), builtin: false });
+        let fail = |error| Diagnostics { sources: sources.clone(), items: vec![error] };
+        let types = Types::new(&heap);
+        let mut compiler = Compiler::new(&self.rules, &types, sources.clone());
+        let span = Span { file, start: 0, end: text.len() as u32 };
+        let expr = compiler.exactly(span).map_err(fail)?;
+        let program = compiler.finish();
+        let lengths = Limits::new(&self.rules, &types).map_err(fail)?.lengths(&heap);
+        let instance = Instance::new(&program, &Arc::new(Reader::new(heap.clone(), lengths)));
+        if !instance.incomplete.is_empty() {
+            return Err(fail(Diagnostic::error("this reads a value that was not captured").at(span, "")));
+        }
+        Ok(Raw { spec: program.spec, state: instance.state, expr })
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, Box<dyn std::error::Error>> {
+    use std::io::Read;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MOST_BYTES {
+        return Err(format!("a mapping file may have at most {} MiB", MOST_BYTES >> 20).into());
+    }
+    Ok(embee_spec::decode_text(bytes)?)
+}

@@ -1,0 +1,57 @@
+//! The `[length]` lines, met with the types of a heap.
+
+use embee_heap::{Heap, TypeIndex, Word};
+use embee_spec::Diagnostic;
+use foldhash::HashMap;
+
+use super::{Member, Types};
+use crate::names;
+use crate::reader::Item;
+use crate::rules::{LengthRule, Rules};
+
+pub(crate) struct Limits(Vec<Limit>);
+
+struct Limit {
+    types: Vec<TypeIndex>,
+    array: Member,
+    length: Member,
+}
+
+impl Limits {
+    pub fn new(rules: &Rules, types: &Types<'_>) -> Result<Self, Diagnostic> {
+        rules.lengths.iter().map(|rule| Limit::new(rule, types)).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// For each array that is limited, the value of its length field.
+    pub fn lengths(&self, heap: &Heap) -> HashMap<Word, Word> {
+        let mut lengths = HashMap::default();
+        for limit in &self.0 {
+            let (mut array, mut length) = (limit.array.cursor(heap), limit.length.cursor(heap));
+            for owner in limit.types.iter().flat_map(|&ty| heap.types()[ty].objects()).map(Item::object) {
+                let array = array.get(owner);
+                // All empty arrays without an id are one word, so one owner's length must not speak for all.
+                if array.as_object().is_some() || !heap.items(array).is_empty() {
+                    lengths.insert(array, length.get(owner));
+                }
+            }
+        }
+        lengths
+    }
+}
+
+impl Limit {
+    fn new(rule: &LengthRule, known: &Types<'_>) -> Result<Self, Diagnostic> {
+        let heap = known.heap;
+        let mut types = known.named_at_best(&rule.owner).types;
+        types.retain(|&ty| !heap.types()[ty].objects().is_empty());
+        let [array, length] = [&rule.field, &rule.length].map(|line| Member::find(heap, &line.text, line.span));
+        for member in [&array, &length] {
+            if let Some(&ty) = types.first().filter(|_| !types.iter().any(|&ty| member.is_in(ty))) {
+                let fields: Vec<_> = heap.types()[ty].fields().map(|(name, _)| name).collect();
+                let error = Diagnostic::error(format!("`{}` has no field `{}`", rule.owner, member.name));
+                return Err(error.at(member.span, "").help(names::suggestion(&member.name, &fields, "fields")));
+            }
+        }
+        Ok(Self { types, array, length })
+    }
+}

@@ -1,0 +1,190 @@
+//! Rules met with the types of a heap. A plan reads no value, so it serves every heap of one shape.
+
+mod limits;
+mod member;
+mod sigs;
+mod types;
+
+use embee_heap::{Heap, TypeIndex};
+use embee_spec::{Diagnostic, FieldId};
+
+pub(crate) use limits::Limits;
+pub(crate) use member::{Cursor, Member};
+pub(crate) use sigs::{Family, SigSource};
+pub(crate) use types::Types;
+
+use crate::names;
+use crate::raw::{Compiler, Program, Query};
+use crate::rules::{Attributes, Contract, Line, Origin, Rule, Rules};
+
+/// Where an owner's value for a field or a key comes from.
+#[derive(Debug)]
+pub(crate) enum Source {
+    Member(Member),
+    /// The owner itself.
+    This,
+    Expression(Query),
+}
+
+/// Where a contract's parameter comes from.
+#[derive(Debug)]
+pub(crate) enum Supply {
+    Root(String),
+    Expression(Query),
+    /// The call is not over, so it has no outcome yet.
+    Later,
+}
+
+pub(crate) struct Plan {
+    pub sigs: Vec<SigSource>,
+    /// By signature and then by type: whether it or an extension takes the type's objects.
+    pub takes: Vec<Vec<bool>>,
+    /// By signature. Only a top-level one has anything.
+    pub families: Vec<Family>,
+    /// `None` for a field that is not read from the program.
+    pub fields: Vec<Option<Source>>,
+    /// These three follow the rules of the same names.
+    pub keys: Vec<Vec<Source>>,
+    pub equals: Vec<Vec<Source>>,
+    pub orders: Vec<Vec<Source>>,
+    /// By [`crate::Parameter::slot`].
+    pub supplies: Vec<Supply>,
+    pub program: Option<Program>,
+    pub limits: Limits,
+}
+
+struct Drafter<'a> {
+    rules: &'a Rules,
+    types: &'a Types<'a>,
+    compiler: Option<Compiler<'a>>,
+    /// By signature: the types without objects that a constant stands for.
+    classes: Vec<Vec<TypeIndex>>,
+}
+
+impl Plan {
+    pub fn new(rules: &Rules, heap: &Heap, contract: Option<&Contract>) -> Result<Self, Diagnostic> {
+        let (spec, types) = (&*rules.spec, Types::new(heap));
+        let classes = vec![Vec::new(); spec.sigs.len()];
+        let mut drafter = Drafter { rules, types: &types, compiler: None, classes };
+        let mut sigs = Vec::new();
+        for sig in spec.sig_ids() {
+            sigs.push(drafter.sig_source(sig, &sigs)?);
+        }
+        let fields = spec.field_ids().map(|field| drafter.field_source(field)).collect::<Result<Vec<_>, _>>()?;
+        let takes = drafter.memberships(&sigs);
+        Ok(Self {
+            families: spec.sig_ids().map(|top| drafter.family(top, &sigs, &takes, &fields)).collect(),
+            keys: drafter.attributes(&rules.keys)?,
+            equals: drafter.attributes(&rules.equals)?,
+            orders: drafter.attributes(&rules.orders)?,
+            supplies: contract.map_or(Ok(Vec::new()), |contract| drafter.supplies(contract))?,
+            limits: Limits::new(rules, &types)?,
+            program: drafter.compiler.map(Compiler::finish),
+            sigs,
+            takes,
+            fields,
+        })
+    }
+
+    /// Everything of a heap that a plan depends on.
+    pub fn shape(heap: &Heap, contract: Option<usize>) -> Vec<u8> {
+        let mut shape = Vec::with_capacity(256);
+        // The separators are bytes that UTF-8 never holds.
+        let mut put = |tag: u8, text: &str| {
+            shape.push(0xF8 + tag);
+            shape.extend_from_slice(text.as_bytes());
+        };
+        for ty in heap.types() {
+            put(u8::from(ty.objects().is_empty()) + 2 * u8::from(ty.contents().is_some()), ty.name());
+            ty.supers().iter().for_each(|name| put(4, name));
+            ty.fields().for_each(|(name, _)| put(5, name));
+            ty.statics().iter().for_each(|(name, _)| put(6, name));
+        }
+        let metadata = heap.metadata();
+        if let Some(contract) = contract {
+            put(7, &format!("{contract} {:?} {:?}", metadata.event, metadata.params));
+            heap.roots().iter().for_each(|(name, _)| put(7, name));
+        }
+        shape.push(metadata.format as u8);
+        shape
+    }
+}
+
+impl<'a> Drafter<'a> {
+    fn program(&mut self) -> &mut Compiler<'a> {
+        self.compiler.get_or_insert_with(|| Compiler::new(self.rules, self.types, self.rules.sources.clone()))
+    }
+
+    fn field_source(&mut self, field: FieldId) -> Result<Option<Source>, Diagnostic> {
+        let declared = &self.rules.spec[field];
+        let mut source = match &self.rules.fields[field.index()] {
+            _ if !self.rules.is_read(field) => return Ok(None),
+            Rule::Line(line) => self.source(line, declared.columns.len())?,
+            _ => Source::Member(Member::find(self.types.heap, &declared.name, declared.span)),
+        };
+        if let Source::Member(member) = &mut source {
+            let classes = &self.classes[declared.owner.index()];
+            member.class = classes.iter().copied().find(|&ty| member.is_static(ty));
+        }
+        Ok(Some(source))
+    }
+
+    fn source(&mut self, line: &Line, columns: usize) -> Result<Source, Diagnostic> {
+        let (heap, text) = (self.types.heap, line.text.as_str());
+        if text == "this" {
+            return Ok(Source::This);
+        }
+        let member = Member::find(heap, text, line.span);
+        let is_private = text.strip_prefix('#').is_some_and(|name| name.starts_with(char::is_lowercase));
+        let is_name = names::is_identifier(text) || is_private && names::is_identifier(&text[1..]);
+        let is_spelled = Member::spelled(heap, text, line.span).exists();
+        let is_set = matches!(text, "true" | "false" | "none")
+            || text.starts_with(char::is_uppercase) && self.program().knows_set(text);
+        if is_spelled || is_name && !is_set {
+            return Ok(Source::Member(member));
+        }
+        self.program().for_owner(line, columns).map(Source::Expression)
+    }
+
+    fn attributes(&mut self, rules: &[Attributes]) -> Result<Vec<Vec<Source>>, Diagnostic> {
+        rules.iter().map(|rule| rule.lines.iter().map(|line| self.source(line, 1)).collect()).collect()
+    }
+
+    fn supplies(&mut self, contract: &Contract) -> Result<Vec<Supply>, Diagnostic> {
+        let heap = self.types.heap;
+        let is_entry = heap.metadata().event == Some(embee_heap::Event::Entry);
+        let supply = |parameter: &crate::Parameter| match &parameter.origin {
+            _ if parameter.is_outcome && is_entry => Ok(Supply::Later),
+            Origin::Root(name) => Ok(Supply::Root(name.clone())),
+            Origin::Line(line) => match call_root(heap, line.text.trim_end_matches('\'')) {
+                Some(root) => Ok(Supply::Root(root.to_owned())),
+                None => self.program().argument(line, parameter.targets.len()).map(Supply::Expression),
+            },
+            Origin::Position { place, taken } => {
+                let is_taken = |root: &str| taken.iter().any(|line| names_root(heap, line, root));
+                let receiver = heap.root("this").map(|_| "this");
+                let arguments = heap.metadata().params.iter().map(String::as_str).filter(|&name| name != "this");
+                let root = receiver.into_iter().chain(arguments).filter(|root| !is_taken(root)).nth(*place);
+                root.map(|root| Supply::Root(root.to_owned())).ok_or_else(|| {
+                    Diagnostic::error(format!("`{}` has no argument left for `{}`", contract.at, parameter.name))
+                        .at(parameter.span, "")
+                        .at(contract.span, "the contract")
+                        .help("parameters take the receiver and then the arguments; `bind` can say otherwise")
+                })
+            }
+        };
+        contract.parameters().map(supply).collect()
+    }
+}
+
+/// The root that a name means in a `bind` line.
+pub(crate) fn call_root<'a>(heap: &'a Heap, name: &'a str) -> Option<&'a str> {
+    let params = &heap.metadata().params;
+    let position = name.strip_prefix("arg").and_then(|digits| digits.parse::<usize>().ok());
+    let is_root = matches!(name, "result" | "exception") || heap.root(name).is_some();
+    is_root.then_some(name).or_else(|| params.get(position?).map(String::as_str))
+}
+
+fn names_root(heap: &Heap, line: &Line, root: &str) -> bool {
+    line.paths().filter_map(|path| call_root(heap, path.split('.').next()?)).any(|named| named == root)
+}

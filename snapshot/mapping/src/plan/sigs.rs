@@ -1,0 +1,192 @@
+//! Decides where each signature gets its atoms.
+
+use embee_heap::TypeIndex;
+use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
+
+use super::{Drafter, Member, Source};
+use crate::names;
+use crate::raw::Query;
+use crate::rules::{Line, Rule};
+
+#[derive(Debug)]
+pub(crate) enum SigSource {
+    Types(Vec<TypeIndex>),
+    Expression(Query),
+    /// One atom, which takes the enum value, string or Boolean of this name.
+    Constant(String),
+    /// The atoms of its parents whose Boolean field is true.
+    Flag(Member),
+    /// Whatever reaches it through a field.
+    Open,
+    /// Declared with `=`: all of its parents.
+    Parents,
+    Free,
+    /// Only the atoms of its extensions.
+    Nothing,
+}
+
+/// What the atoms of one top-level signature are made from.
+#[derive(Debug, Default)]
+pub(crate) struct Family {
+    /// Ordered so that the objects of each extension lie together.
+    pub types: Vec<TypeIndex>,
+    pub constants: Vec<(String, SigId)>,
+    pub is_open: bool,
+    /// It has a field that is read by name, which a bare container or a tuple cannot have.
+    pub needs_members: bool,
+}
+
+impl Drafter<'_> {
+    /// `earlier` has the sources of the signatures before this one, its ancestors among them.
+    pub(super) fn sig_source(&mut self, sig: SigId, earlier: &[SigSource]) -> Result<SigSource, Diagnostic> {
+        let declared = &self.rules.spec[sig];
+        let (name, span, types) = match &self.rules.sigs[sig.index()] {
+            Rule::Free => return Ok(SigSource::Free),
+            _ if matches!(declared.kind, SigKind::Subset { exact: true, .. }) => return Ok(SigSource::Parents),
+            Rule::ByName if self.rules.is_builtin(sig) => (&declared.name, declared.span, Vec::new()),
+            Rule::ByName => {
+                let selection = self.types.by_default(&declared.name, &self.named_types());
+                (&declared.name, declared.span, selection.unambiguous(&declared.name, declared.span)?)
+            }
+            Rule::Line(line) => match self.types_on(line)? {
+                Some(types) => (&line.text, line.span, types),
+                None => return Ok(SigSource::Expression(self.program().set(line)?)),
+            },
+        };
+        let has_objects = types.iter().any(|&ty| !self.types.heap.types()[ty].objects().is_empty());
+        Ok(if !has_objects && self.is_constant(sig, &types, earlier) {
+            self.classes[sig.index()] = types;
+            SigSource::Constant(name.clone())
+        } else if !types.is_empty() {
+            SigSource::Types(types)
+        } else if matches!(declared.kind, SigKind::Subset { .. }) {
+            let plain = Member::find(self.types.heap, name, span);
+            let asking = Member::find(self.types.heap, &format!("is{name}"), span);
+            SigSource::Flag(if !plain.exists() && asking.exists() { asking } else { plain })
+        } else if self.may_be_open(sig) {
+            SigSource::Open
+        } else {
+            SigSource::Nothing
+        })
+    }
+
+    fn named_types(&self) -> Vec<&str> {
+        let lines = self.rules.sigs.iter().filter_map(|rule| match rule {
+            Rule::Line(line) => Some(line),
+            _ => None,
+        });
+        lines.flat_map(|line| line.paths().chain(line.paths().flat_map(|path| path.split('/')))).collect()
+    }
+
+    /// The types that a line names, or `None` if it is an expression.
+    fn types_on(&self, line: &Line) -> Result<Option<Vec<TypeIndex>>, Diagnostic> {
+        let text = line.text.as_str();
+        if let Some(ty) = self.types.heap.find_type(text).filter(|_| !names::is_identifier(text)) {
+            return Ok(Some(self.types.spelled(self.types.heap.types()[ty].name())));
+        }
+        let is_path = text.ends_with('>') || text.split(['.', '/', ':']).all(|p| p.is_empty() || names::is_identifier(p));
+        if !is_path || text.contains("raw/") {
+            return Ok(None);
+        }
+        let selection = self.types.named(text, false);
+        if !selection.types.is_empty() {
+            return selection.unambiguous(text, line.span).map(Some);
+        }
+        // `Graph.vertices` is a join, and `demo.Node` a type that this heap may lack.
+        let is_join = text.rsplit_once('.').is_some_and(|(_, last)| !last.starts_with(char::is_uppercase));
+        if is_join {
+            return Ok(None);
+        }
+        self.types.named(text, true).unambiguous(text, line.span).map(Some)
+    }
+
+    /// A `one sig` that needs nothing from an object is an atom in its own right.
+    fn is_constant(&self, sig: SigId, classes: &[TypeIndex], earlier: &[SigSource]) -> bool {
+        let spec = &*self.rules.spec;
+        let takes_objects = |ancestor: SigId| {
+            let source = &earlier[ancestor.index()];
+            matches!(source, SigSource::Types(_) | SigSource::Expression(_)) && !spec[ancestor].is_abstract
+        };
+        let needs_object = |field: embee_spec::FieldId| {
+            let (name, span) = match &self.rules.fields[field.index()] {
+                Rule::Line(line) if !names::is_identifier(&line.text) => return line.mentions("this"),
+                Rule::Line(line) if line.text.starts_with(char::is_uppercase) => return false,
+                Rule::Line(line) => (&line.text, line.span),
+                _ => (&spec[field].name, spec[field].span),
+            };
+            let member = Member::find(self.types.heap, name, span);
+            self.rules.is_read(field) && !classes.iter().any(|&ty| member.is_static(ty))
+        };
+        let mut fields = spec.field_ids().filter(|&field| spec.ancestry(sig).any(|s| s == spec[field].owner));
+        spec[sig].multiplicity == Some(Multiplicity::One)
+            && !matches!(spec[sig].kind, SigKind::Subset { .. })
+            && spec.extensions(sig).next().is_none()
+            && !spec.ancestry(sig).skip(1).any(takes_objects)
+            && !fields.any(needs_object)
+    }
+
+    fn may_be_open(&self, sig: SigId) -> bool {
+        let spec = &self.rules.spec;
+        let is_partitioned = spec[sig].is_abstract && spec.extensions(sig).next().is_some();
+        spec[sig].kind == SigKind::TopLevel
+            && !is_partitioned
+            && matches!(self.rules.sigs[sig.index()], Rule::ByName)
+    }
+
+    /// By signature and then by type: whether it or an extension takes the type's objects.
+    pub(super) fn memberships(&self, sigs: &[SigSource]) -> Vec<Vec<bool>> {
+        let spec = &*self.rules.spec;
+        let mut takes = vec![vec![false; self.types.heap.types().len()]; sigs.len()];
+        let mut is_claimed = vec![false; self.types.heap.types().len()];
+        let (subsets, others): (Vec<_>, Vec<_>) =
+            spec.sig_ids().partition(|&sig| matches!(spec[sig].kind, SigKind::Subset { .. }));
+        for sig in others.into_iter().chain(subsets) {
+            let SigSource::Types(types) = &sigs[sig.index()] else { continue };
+            for &ty in types {
+                // A type that only a subset signature matches belongs to its parent too.
+                let parent = match &spec[sig].kind {
+                    SigKind::Subset { parents, .. } if !is_claimed[ty] => match parents[..] {
+                        [Kind::Sig(parent)] => Some(parent),
+                        _ => None,
+                    },
+                    _ => None,
+                };
+                let holders = spec.ancestry(sig).chain(parent.into_iter().flat_map(|p| spec.ancestry(p)));
+                holders.for_each(|holder| takes[holder.index()][ty] = true);
+                is_claimed[ty] = true;
+            }
+        }
+        takes
+    }
+
+    pub(super) fn family(
+        &self,
+        top: SigId,
+        sigs: &[SigSource],
+        takes: &[Vec<bool>],
+        fields: &[Option<Source>],
+    ) -> Family {
+        let spec = &*self.rules.spec;
+        if spec[top].kind != SigKind::TopLevel {
+            return Family::default();
+        }
+        let members: Vec<_> = spec.sig_ids().filter(|&sig| spec.ancestry(sig).any(|s| s == top)).collect();
+        let heap_types = self.types.heap.types();
+        let is_taken = |&ty: &usize| takes[top.index()][ty] && !heap_types[ty].objects().is_empty();
+        let mut types: Vec<_> = (0..heap_types.len()).filter(is_taken).collect();
+        types.sort_by_cached_key(|&ty| -> Vec<SigId> {
+            members.iter().copied().filter(|sig| takes[sig.index()][ty]).collect()
+        });
+        let constants = members.iter().filter_map(|&sig| match &sigs[sig.index()] {
+            SigSource::Constant(name) => Some((name.clone(), sig)),
+            _ => None,
+        });
+        let mut own_fields = spec.fields.iter().zip(fields).filter(|(field, _)| field.owner == top);
+        Family {
+            types,
+            constants: constants.collect(),
+            is_open: matches!(sigs[top.index()], SigSource::Open),
+            needs_members: own_fields.any(|(_, source)| matches!(source, Some(Source::Member(_)))),
+        }
+    }
+}

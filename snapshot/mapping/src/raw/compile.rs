@@ -1,0 +1,333 @@
+//! Reads the expressions of a mapping, and turns each into one query.
+//!
+//! A heap may lack a name that is spelled correctly: an empty tree has no node, and so no `left`.
+//! Such a name is read as an empty type or field, whichever fits the expression. A guard then makes
+//! it an error as soon as an object is asked for that field.
+
+use std::sync::Arc;
+
+use embee_planner::Planner;
+use embee_spec::{
+    BinaryOp, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Multiplicity, Quantifier, Sort, Sources,
+    Span, Spec, VarId,
+};
+use embee_state::Part;
+
+use super::scope::{self, Context, Guess, Scope};
+use super::{Guard, Meaning, Program, Query, Use};
+use crate::names;
+use crate::plan::Types;
+use crate::rules::{Line, Rules};
+
+/// How many readings of the names that a heap lacks are tried for one expression.
+const MOST_ATTEMPTS: usize = 400;
+
+pub(crate) struct Compiler<'a> {
+    rules: &'a Rules,
+    types: &'a Types<'a>,
+    spec: Spec,
+    owners: VarId,
+    meanings: Vec<(Part, Meaning)>,
+    uses: Vec<Use>,
+}
+
+/// An expression that was read, before it is made a query.
+struct Parsed {
+    expr: ExprId,
+    uses: Vec<(ExprId, Use)>,
+    known: Vec<String>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(rules: &'a Rules, types: &'a Types<'a>, sources: Sources) -> Self {
+        let mut spec = Spec::default();
+        spec.sources = sources;
+        let (everything, _) = scope::declare(&mut spec, "raw/Object", 1, Span::default());
+        let owners = spec.add_var("owners", Sort::Relation(1), Span::default());
+        Self { rules, types, spec, owners, meanings: vec![(everything, Meaning::Everything)], uses: Vec::new() }
+    }
+
+    pub fn finish(self) -> Program {
+        let spec = Arc::new(self.spec);
+        let Self { owners, uses, meanings, .. } = self;
+        Program { planner: Planner::new(spec.clone()), spec, owners, uses, meanings }
+    }
+
+    /// Whether the name is a type or a constant.
+    pub fn knows_set(&self, name: &str) -> bool {
+        let is_sig = self.rules.spec.sigs.iter().any(|sig| sig.name == name);
+        is_sig || !self.types.named(name, false).types.is_empty()
+    }
+
+    /// An expression of any sort, in which every name must exist.
+    pub fn exactly(&mut self, span: Span) -> Result<ExprId, Diagnostic> {
+        self.attempt(span, Context::Plain, &[], None).map(|parsed| parsed.expr).map_err(|(error, _)| error)
+    }
+
+    /// A line of `[sig]`.
+    pub fn set(&mut self, line: &Line) -> Result<Query, Diagnostic> {
+        let parsed = self.parse(line.span, Context::Plain, 1)?;
+        self.query(parsed, None, line.span)
+    }
+
+    /// A line of `bind`. Its primes have already chosen the heap.
+    pub fn argument(&mut self, line: &Line, columns: usize) -> Result<Query, Diagnostic> {
+        let parsed = self.parse(line.span, Context::Call, columns)?;
+        self.query(parsed, None, line.span)
+    }
+
+    /// An owner's value for a field or a key. Without `this`, it may also be the whole relation.
+    pub fn for_owner(&mut self, line: &Line, columns: usize) -> Result<Query, Diagnostic> {
+        let this = self.spec.add_var("this", Sort::Relation(1), line.span);
+        let widest = if line.mentions("this") { columns } else { columns + 1 };
+        let mut parsed = self.parse(line.span, Context::Owner(this), widest)?;
+        if self.arity(parsed.expr) > columns {
+            let owner = self.add(ExprKind::Var(this), Sort::Relation(1), line.span);
+            parsed.expr = self.join(owner, parsed.expr);
+        }
+        self.query(parsed, Some(this), line.span)
+    }
+
+    /// Searches, depth first, for a reading of the missing names under which the expression fits.
+    fn parse(&mut self, span: Span, context: Context, widest: usize) -> Result<Parsed, Diagnostic> {
+        let (mut pending, mut first_error) = (vec![Vec::new()], None);
+        for _ in 0..MOST_ATTEMPTS {
+            let Some(guesses) = pending.pop() else { break };
+            let (error, unguessed) = match self.attempt(span, context, &guesses, Some(widest)) {
+                Ok(parsed) => return Ok(parsed),
+                Err(failure) => failure,
+            };
+            if let Some((name, place)) = unguessed {
+                let options = guesses_for(&name, scope::is_member_position(&self.spec, place));
+                let extended = |guess| [&guesses[..], &[(name.clone(), guess)]].concat();
+                pending.extend(options.into_iter().rev().map(extended));
+            }
+            first_error.get_or_insert(error);
+        }
+        Err(first_error.unwrap_or_else(|| Diagnostic::error("the expression cannot be read").at(span, "")))
+    }
+
+    /// A failed attempt changes nothing, and tells the first name that needs a guess.
+    fn attempt(
+        &mut self,
+        span: Span,
+        context: Context,
+        guesses: &[(String, Guess)],
+        widest: Option<usize>,
+    ) -> Result<Parsed, (Diagnostic, Option<(String, Span)>)> {
+        let mut spec = self.spec.clone();
+        let mut scope = self.scope(context, guesses);
+        let result = spec.parse_foreign(span, &mut scope).map_err(|errors| {
+            errors.items.into_iter().next().unwrap_or_else(|| Diagnostic::error("not an expression"))
+        });
+        let result = result.and_then(|expr| match (spec[expr].sort, widest) {
+            (Sort::Relation(arity), Some(widest)) if arity > widest => {
+                let message = format!("this has {arity} columns, but at most {widest} can be used here");
+                Err(Diagnostic::error(message).at(span, ""))
+            }
+            _ => Ok(expr),
+        });
+        // The integer library has a `next` and a `prev` too, which nobody means after an object.
+        let is_hijacked = scope.unguessed.as_ref().is_some_and(|(name, _)| is_link(name));
+        match result {
+            Ok(expr) if !is_hijacked => {
+                let (known, uses) = (scope.known(), std::mem::take(&mut scope.uses));
+                self.meanings.extend(scope.meanings);
+                self.spec = spec;
+                self.read_statics(expr);
+                Ok(Parsed { expr, uses, known })
+            }
+            Ok(_) => {
+                let (name, place) = scope.unguessed.clone().unwrap_or_default();
+                Err((lacking(&name, place, &scope.known()), scope.unguessed))
+            }
+            Err(error) => Err((error, scope.unguessed)),
+        }
+    }
+
+    fn scope<'s>(&self, context: Context, guesses: &'s [(String, Guess)]) -> Scope<'s>
+    where
+        'a: 's,
+    {
+        let Self { rules, types, .. } = *self;
+        Scope { rules, types, context, guesses, meanings: Vec::new(), uses: Vec::new(), unguessed: None }
+    }
+
+    /// `Type.name` reads a static field, even where the type has no object.
+    fn read_statics(&mut self, root: ExprId) {
+        for node in self.spec.reachable([root]) {
+            let ExprKind::Binary(BinaryOp::Join, left, right) = self.spec[node].kind else { continue };
+            let (Some(Meaning::Objects(types)), Some(Meaning::Member(member))) =
+                (self.meaning(left), self.meaning(right))
+            else {
+                continue;
+            };
+            if types.iter().any(|&ty| member.is_static(ty)) {
+                let meaning = Meaning::Static(member.clone(), types.clone());
+                let span = self.spec[node].span;
+                let (part, expr) = scope::declare(&mut self.spec, "raw/static", 1, span);
+                self.spec.exprs[node.index()].kind = self.spec[expr].kind.clone();
+                self.meanings.push((part, meaning));
+            }
+        }
+    }
+
+    fn meaning(&self, expr: ExprId) -> Option<&Meaning> {
+        let part = match self.spec[expr].kind {
+            ExprKind::Sig(sig) => Part::Sig(sig),
+            ExprKind::Field(field) => Part::Field(field),
+            _ => return None,
+        };
+        self.meanings.iter().find(|(known, _)| *known == part).map(|(_, meaning)| meaning)
+    }
+
+    fn query(&mut self, parsed: Parsed, this: Option<VarId>, span: Span) -> Result<Query, Diagnostic> {
+        self.drop_primes(parsed.expr);
+        let owner = this.map(|var| {
+            let domain = self.add(ExprKind::Var(self.owners), Sort::Relation(1), span);
+            Decl { var, domain, higher_order: false }
+        });
+        let guards = self.guards(&parsed, owner)?;
+        let value = self.as_relation(parsed.expr);
+        let expr = owner.map_or(value, |owner| self.for_all(owner, value));
+        let reads = self.spec.reads(expr);
+        let sigs = reads.sigs.into_iter().map(Part::Sig);
+        let reads = sigs.chain(reads.fields.into_iter().map(Part::Field)).collect();
+        Ok(Query { expr, per_owner: owner.is_some(), span, reads, guards })
+    }
+
+    fn drop_primes(&mut self, root: ExprId) {
+        let mut nodes = self.spec.reachable([root]);
+        nodes.sort_unstable();
+        for node in nodes {
+            if let ExprKind::Next(operand) = self.spec[node].kind {
+                self.spec.exprs[node.index()].kind = self.spec[operand].kind.clone();
+            }
+        }
+    }
+
+    fn as_relation(&mut self, expr: ExprId) -> ExprId {
+        let span = self.spec[expr].span;
+        let kind = match self.spec[expr].sort {
+            Sort::Relation(_) => return expr,
+            Sort::Int => ExprKind::Singleton(expr),
+            Sort::Formula => {
+                let mut scope = self.scope(Context::Plain, &[]);
+                let [then, otherwise] = [true, false]
+                    .map(|value| scope.node(&mut self.spec, &value.to_string(), Meaning::Bool(value), span));
+                self.meanings.extend(scope.meanings);
+                ExprKind::If { condition: expr, then, otherwise }
+            }
+        };
+        self.add(kind, Sort::Relation(1), span)
+    }
+
+    /// `{ this: owners, x: value.univ, y: x.value }`, with a variable for each column of the value.
+    fn for_all(&mut self, owner: Decl, mut value: ExprId) -> ExprId {
+        let span = self.spec[value].span;
+        let mut decls = vec![owner];
+        loop {
+            let mut domain = value;
+            while self.arity(domain) > 1 {
+                let univ = self.add(ExprKind::Constant(Constant::Univ), Sort::Relation(1), span);
+                domain = self.join(domain, univ);
+            }
+            let var = self.spec.add_var("value", Sort::Relation(1), span);
+            decls.push(Decl { var, domain, higher_order: false });
+            if self.arity(value) == 1 {
+                break;
+            }
+            let column = self.add(ExprKind::Var(var), Sort::Relation(1), span);
+            value = self.join(column, value);
+        }
+        let (body, sort) = (self.add(ExprKind::Bool(true), Sort::Formula, span), Sort::Relation(decls.len()));
+        self.add(ExprKind::Comprehension { decls, body }, sort, span)
+    }
+
+    fn guards(&mut self, parsed: &Parsed, owner: Option<Decl>) -> Result<Vec<Guard>, Diagnostic> {
+        let mut guards = Vec::new();
+        for (node, used) in &parsed.uses {
+            let mut used = used.clone();
+            if !used.is_vouched {
+                let error = lacking(&used.name, used.span, &parsed.known);
+                let known = parsed.known.iter().map(String::as_str);
+                match self.asker(parsed.expr, *node).filter(|_| used.is_field) {
+                    Some(is_asked) => {
+                        let is_asked = owner.map_or(is_asked, |owner| self.exists(vec![owner], is_asked));
+                        guards.push(Guard { is_asked, error });
+                        used.is_vouched = true;
+                    }
+                    None if embee_spec::nearest(&used.name, known).is_empty() => {}
+                    None => return Err(error),
+                }
+            }
+            self.uses.push(used);
+        }
+        Ok(guards)
+    }
+
+    /// A formula that holds if the innermost join under `expr` that has `field` on its right has
+    /// something on its left. The parser limits the depth of this recursion.
+    fn asker(&mut self, expr: ExprId, field: ExprId) -> Option<ExprId> {
+        let (kind, span) = (self.spec[expr].kind.clone(), self.spec[expr].span);
+        let holder = kind.children().into_iter().find(|&child| self.spec.reachable([child]).contains(&field))?;
+        match (self.asker(holder, field), kind) {
+            (None, ExprKind::Binary(BinaryOp::Join, left, right)) if right == holder => {
+                Some(self.add(ExprKind::Test(Multiplicity::Some, left), Sort::Formula, span))
+            }
+            (Some(body), ExprKind::Let { var, value, .. }) if value != holder => {
+                Some(self.add(ExprKind::Let { var, value, body }, Sort::Formula, span))
+            }
+            (
+                Some(body),
+                ExprKind::Quantified { mut decls, .. }
+                | ExprKind::Comprehension { mut decls, .. }
+                | ExprKind::Sum { mut decls, .. },
+            ) => {
+                decls.truncate(decls.iter().take_while(|decl| decl.domain != holder).count());
+                Some(if decls.is_empty() { body } else { self.exists(decls, body) })
+            }
+            (inner, _) => inner,
+        }
+    }
+
+    fn exists(&mut self, decls: Vec<Decl>, body: ExprId) -> ExprId {
+        let kind = ExprKind::Quantified { quantifier: Quantifier::Some, decls, body };
+        self.add(kind, Sort::Formula, self.spec[body].span)
+    }
+
+    fn join(&mut self, left: ExprId, right: ExprId) -> ExprId {
+        let sort = Sort::Relation(self.arity(left) + self.arity(right) - 2);
+        self.add(ExprKind::Binary(BinaryOp::Join, left, right), sort, self.spec[right].span)
+    }
+
+    fn add(&mut self, kind: ExprKind, sort: Sort, span: Span) -> ExprId {
+        self.spec.add_expr(kind, sort, span)
+    }
+
+    fn arity(&self, expr: ExprId) -> usize {
+        if let Sort::Relation(arity) = self.spec[expr].sort { arity } else { 1 }
+    }
+}
+
+fn is_link(name: &str) -> bool {
+    matches!(name, "next" | "prev")
+}
+
+/// The likeliest first.
+fn guesses_for(name: &str, is_member: bool) -> Vec<Guess> {
+    if is_link(name) {
+        vec![Guess::Field]
+    } else if is_member || !name.starts_with(char::is_uppercase) {
+        vec![Guess::Function, Guess::Field, Guess::Type]
+    } else {
+        vec![Guess::Type, Guess::Field]
+    }
+}
+
+fn lacking(name: &str, span: Span, known: &[String]) -> Diagnostic {
+    let known: Vec<_> = known.iter().map(String::as_str).collect();
+    Diagnostic::error(format!("the program has no field or type `{name}`"))
+        .at(span, "")
+        .help(names::suggestion(name, &known, "names"))
+}

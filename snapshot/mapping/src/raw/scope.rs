@@ -1,0 +1,199 @@
+//! What the names in an expression mean: a program's field, else its type, else a constant.
+
+use embee_spec::{
+    Column, Diagnostic, ExprId, ExprKind, Field, FieldId, ForeignName, ForeignNames, Kind, Multiplicity, Sig,
+    SigId, SigKind, Sort, Span, Spec, VarId,
+};
+use embee_state::Part;
+
+use super::{Meaning, Use};
+use crate::names;
+use crate::plan::{Member, Types, call_root};
+use crate::rules::{Rule, Rules};
+
+/// What to take a name for when the heap has nothing of that name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Guess {
+    Function,
+    Field,
+    Type,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Context {
+    Plain,
+    Owner(VarId),
+    /// A `bind` line, which can name the roots of a call.
+    Call,
+}
+
+/// One attempt to read one expression.
+pub(super) struct Scope<'a> {
+    pub rules: &'a Rules,
+    pub types: &'a Types<'a>,
+    pub context: Context,
+    pub guesses: &'a [(String, Guess)],
+    pub meanings: Vec<(Part, Meaning)>,
+    /// Each use of a name, with its node.
+    pub uses: Vec<(ExprId, Use)>,
+    /// The first name that means nothing and has no guess yet.
+    pub unguessed: Option<(String, Span)>,
+}
+
+/// Adds a signature or a field to the raw specification.
+pub(super) fn declare(spec: &mut Spec, name: &str, arity: usize, span: Span) -> (Part, ExprId) {
+    let name = name.to_owned();
+    let (part, kind) = if arity == 1 {
+        let subset = SigKind::Subset { parents: vec![Kind::Univ], exact: false };
+        let kind = if spec.sigs.is_empty() { SigKind::TopLevel } else { subset };
+        let sig = SigId(spec.sigs.len() as u32);
+        spec.sigs.push(Sig {
+            label: name.clone(),
+            name,
+            kind,
+            multiplicity: None,
+            is_abstract: false,
+            is_var: false,
+            is_private: false,
+            is_enum: false,
+            is_exact: false,
+            span,
+        });
+        (Part::Sig(sig), ExprKind::Sig(sig))
+    } else {
+        let field = FieldId(spec.fields.len() as u32);
+        spec.fields.push(Field {
+            name,
+            owner: SigId(0),
+            columns: vec![Column { kinds: vec![Kind::Univ], multiplicity: None }; arity - 1],
+            products: vec![vec![Kind::Univ; arity]],
+            definition: None,
+            is_var: false,
+            is_private: false,
+            span,
+        });
+        (Part::Field(field), ExprKind::Field(field))
+    };
+    (part, spec.add_expr(kind, Sort::Relation(arity), span))
+}
+
+pub(super) fn constant(rules: &Rules, name: &str) -> Option<Meaning> {
+    let spec = &rules.spec;
+    let is_named = |&sig: &SigId| spec[sig].name == name && spec[sig].multiplicity == Some(Multiplicity::One);
+    let sig = spec.sig_ids().find(is_named)?;
+    Some(match &rules.sigs[sig.index()] {
+        Rule::Line(line) => Meaning::Constant(sig, line.text.trim_matches('"').to_owned()),
+        _ => Meaning::Constant(sig, name.to_owned()),
+    })
+}
+
+impl Scope<'_> {
+    /// Equal names share one relation.
+    pub fn node(&mut self, spec: &mut Spec, name: &str, meaning: Meaning, span: Span) -> ExprId {
+        let arity = match meaning {
+            Meaning::At => 3,
+            Meaning::Member(_) | Meaning::Keys | Meaning::Elems => 2,
+            _ => 1,
+        };
+        let sig = spec.sig_ids().find(|&sig| spec[sig].name == name).map(ExprKind::Sig);
+        let field = spec.field_ids().find(|&field| spec[field].name == name).map(ExprKind::Field);
+        if let Some(kind) = if arity == 1 { sig } else { field } {
+            return spec.add_expr(kind, Sort::Relation(arity), span);
+        }
+        let (part, expr) = declare(spec, name, arity, span);
+        self.meanings.push((part, meaning));
+        expr
+    }
+
+    fn built_in(&self, name: ForeignName<'_>) -> Option<Meaning> {
+        let heap = self.types.heap;
+        Some(match (name.name, name.argument) {
+            ("raw/at", None) => Meaning::At,
+            ("raw/keys", None) => Meaning::Keys,
+            ("raw/elems", None) => Meaning::Elems,
+            ("true", None) => Meaning::Bool(true),
+            ("false", None) => Meaning::Bool(false),
+            ("raw/root", Some(root)) => Meaning::Root(root.to_owned()),
+            ("raw/field", Some(field)) => Meaning::Member(Member::spelled(heap, field, name.span)),
+            ("raw/type", Some(ty)) => Meaning::Objects(self.types.spelled(ty)),
+            _ => return None,
+        })
+    }
+
+    fn in_program(&self, name: &str, span: Span, is_member: bool) -> Result<Option<Meaning>, Diagnostic> {
+        let heap = self.types.heap;
+        let member = Some(Member::find(heap, name, span)).filter(Member::exists);
+        let objects = |loosely| -> Result<_, Diagnostic> {
+            let types = self.types.named(name, loosely).unambiguous(name, span)?;
+            Ok((!types.is_empty()).then_some(Meaning::Objects(types)))
+        };
+        let looks_like_member = is_member || !name.starts_with(char::is_uppercase);
+        if Member::spelled(heap, name, span).exists() {
+            return Ok(member.map(Meaning::Member));
+        }
+        if let Some(meaning) = objects(false)?.or_else(|| constant(self.rules, name)) {
+            return Ok(Some(meaning));
+        }
+        match member.filter(|_| looks_like_member) {
+            Some(member) => Ok(Some(Meaning::Member(member))),
+            None if is_member => Ok(None),
+            None => objects(true),
+        }
+    }
+}
+
+/// Whether the name stands after a `.` or a closure.
+pub(super) fn is_member_position(spec: &Spec, span: Span) -> bool {
+    spec.sources.text(Span { start: 0, end: span.start, ..span }).trim_end().ends_with(['.', '^', '*', '~'])
+}
+
+impl ForeignNames for Scope<'_> {
+    fn resolve(&mut self, spec: &mut Spec, foreign: ForeignName<'_>) -> Result<Option<ExprId>, Diagnostic> {
+        let ForeignName { name, argument, span } = foreign;
+        if let Some(meaning) = self.built_in(foreign) {
+            let name = argument.map_or_else(|| name.to_owned(), |argument| format!("{name}[{argument:?}]"));
+            return Ok(Some(self.node(spec, &name, meaning, span)));
+        }
+        if argument.is_some() || name.starts_with("raw/") {
+            return Ok(None);
+        }
+        let is_member = is_member_position(spec, span);
+        match (self.context, call_root(self.types.heap, name)) {
+            (Context::Owner(this), _) if name == "this" => {
+                return Ok(Some(spec.add_expr(ExprKind::Var(this), Sort::Relation(1), span)));
+            }
+            (Context::Call, Some(root)) if !is_member => {
+                let label = format!("raw/root[{root:?}]");
+                return Ok(Some(self.node(spec, &label, Meaning::Root(root.to_owned()), span)));
+            }
+            _ if name == "this" => return Err(Diagnostic::error("there is no `this` here").at(span, "")),
+            _ => {}
+        }
+        let found = self.in_program(name, span, is_member)?;
+        let is_vouched = found.is_some();
+        let guess = self.guesses.iter().find(|(guessed, _)| guessed == name).map(|&(_, guess)| guess);
+        let meaning = match (found, guess) {
+            (Some(meaning), _) => meaning,
+            (None, Some(Guess::Field)) => Meaning::Member(Member::spelled(self.types.heap, name, span)),
+            (None, Some(Guess::Type)) => Meaning::Objects(Vec::new()),
+            (None, Some(Guess::Function)) => return Ok(None),
+            (None, None) => {
+                self.unguessed.get_or_insert((name.to_owned(), span));
+                return Ok(None);
+            }
+        };
+        let is_field = matches!(meaning, Meaning::Member(_));
+        let expr = self.node(spec, name, meaning, span);
+        self.uses.push((expr, Use { name: name.to_owned(), span, is_field, is_vouched }));
+        Ok(Some(expr))
+    }
+
+    fn known(&self) -> Vec<String> {
+        let spec = &self.rules.spec;
+        let constants = spec.sigs.iter().filter(|sig| sig.multiplicity == Some(Multiplicity::One));
+        let program = [self.types.member_names(), self.types.simple_names()].concat();
+        let built_in = ["raw/at", "raw/keys", "raw/elems", "raw/root", "raw/field", "raw/type", "true", "false"];
+        let all = program.into_iter().chain(constants.map(|sig| sig.name.as_str())).chain(built_in);
+        all.filter(|name| names::is_identifier(&name.replace(['/', '#'], ""))).map(str::to_owned).collect()
+    }
+}

@@ -1,0 +1,130 @@
+//! What all the heaps of a run have shown together. One heap may be empty; all of them may not.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use embee_heap::Heap;
+use embee_spec::{Diagnostic, SigId, Span};
+
+use crate::plan::{Plan, SigSource, Types};
+use crate::raw::Use;
+use crate::rules::{Rule, Rules};
+use crate::{Mapped, names};
+
+pub(crate) struct Record {
+    /// An empty state is one step of something larger.
+    is_over_time: bool,
+    has_heap: AtomicBool,
+    has_match: AtomicBool,
+    /// By signature.
+    has_atom: Vec<AtomicBool>,
+    /// The names in expressions, by place. One is vouched for if it was in any heap.
+    uses: Mutex<BTreeMap<Span, Use>>,
+}
+
+/// Writes only once, so that threads do not fight over the cache line.
+fn raise(flag: &AtomicBool) {
+    if !is_raised(flag) {
+        flag.store(true, Ordering::Relaxed);
+    }
+}
+
+fn is_raised(flag: &AtomicBool) -> bool {
+    flag.load(Ordering::Relaxed)
+}
+
+impl Record {
+    pub fn new(rules: &Rules) -> Self {
+        Self {
+            is_over_time: rules.spec.has_var() || !rules.contracts.is_empty(),
+            has_heap: AtomicBool::new(false),
+            has_match: AtomicBool::new(false),
+            has_atom: rules.sigs.iter().map(|_| AtomicBool::new(false)).collect(),
+            uses: Mutex::default(),
+        }
+    }
+
+    pub fn note_plan(&self, plan: &Plan) {
+        let mut uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
+        for used in plan.program.iter().flat_map(|program| &program.uses) {
+            uses.entry(used.span).or_insert_with(|| used.clone()).is_vouched |= used.is_vouched;
+        }
+    }
+
+    /// A state with nothing of the program in it is an error, unless it is a step of a run.
+    pub fn note_state(&self, rules: &Rules, mapped: &Mapped) -> Result<(), Diagnostic> {
+        let metadata = mapped.heap.metadata();
+        if mapped.has_match() || metadata.truncated {
+            raise(&self.has_match);
+        } else if !self.is_over_time && (mapped.heap.object_count() > 0 || metadata.seq.is_none()) {
+            return Err(no_match(rules, Some(&mapped.heap)));
+        }
+        raise(&self.has_heap);
+        let filled = self.has_atom.iter().zip(&mapped.state.sigs).filter(|(_, atoms)| !atoms.is_empty());
+        filled.for_each(|(flag, _)| raise(flag));
+        Ok(())
+    }
+
+    pub fn review(&self, rules: &Rules) -> Vec<Diagnostic> {
+        if !is_raised(&self.has_match) {
+            return is_raised(&self.has_heap).then(|| no_match(rules, None)).into_iter().collect();
+        }
+        let uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
+        let unseen = uses.values().filter(|used| !used.is_vouched).map(|Use { name, span, is_field, .. }| {
+            if *is_field {
+                let help = format!("if it may be absent, write raw/field[\"{name}\"]");
+                Diagnostic::error(format!("no dump has a field `{name}`")).at(*span, "").help(help)
+            } else {
+                Diagnostic::warning(format!("no dump has a type `{name}`")).at(*span, "")
+            }
+        });
+        let empty = own_sigs(rules).filter(|sig| !is_raised(&self.has_atom[sig.index()])).map(|sig| {
+            let message = format!("`{}` was empty in every dump", rules.spec[sig].name);
+            Diagnostic::warning(message).at(place(rules, sig), "what is said of its atoms was not tested")
+        });
+        unseen.chain(empty).collect()
+    }
+}
+
+impl Mapped {
+    /// Whether the state holds anything that came from the program.
+    pub(crate) fn has_match(&self) -> bool {
+        let (plan, spec) = (&self.census.plan, &self.census.rules.spec);
+        let is_matched = |sig: SigId| {
+            let source = &plan.sigs[sig.index()];
+            let constants = plan.families[sig.index()].constants.len();
+            !matches!(source, SigSource::Constant(_) | SigSource::Nothing | SigSource::Parents)
+                && self.state[sig].len() > constants
+        };
+        spec.sig_ids().any(is_matched)
+            || spec.field_ids().any(|field| plan.fields[field.index()].is_some() && !self.state[field].is_empty())
+            || self.arguments.iter().flatten().any(|argument| !argument.value.is_empty())
+    }
+}
+
+fn own_sigs(rules: &Rules) -> impl Iterator<Item = SigId> {
+    rules.spec.sig_ids().filter(|&sig| !rules.is_builtin(sig) && !matches!(rules.sigs[sig.index()], Rule::Free))
+}
+
+fn place(rules: &Rules, sig: SigId) -> Span {
+    if let Rule::Line(line) = &rules.sigs[sig.index()] { line.span } else { rules.spec[sig].span }
+}
+
+fn no_match(rules: &Rules, heap: Option<&Heap>) -> Diagnostic {
+    let sigs = names::listing(own_sigs(rules).map(|sig| &rules.spec[sig].name));
+    let mut error = Diagnostic::error(match sigs.as_str() {
+        "" => "the specification has no signature, so it matches no object".to_owned(),
+        sigs => format!("no signature matches any object; the signatures are {sigs}"),
+    });
+    let is_mapped = |sig: &SigId| matches!(rules.sigs[sig.index()], Rule::Line(_));
+    if let Some(sig) = own_sigs(rules).find(is_mapped).or(own_sigs(rules).next()) {
+        error = error.at(place(rules, sig), "");
+    }
+    match heap.map(|heap| Types::new(heap).simple_names()).unwrap_or_default() {
+        types if types.is_empty() => error,
+        types => error
+            .help(format!("the dump has the types {}", names::listing(types)))
+            .help("a mapping file can rename them: `embee map SPEC DUMP -o FILE` writes one"),
+    }
+}

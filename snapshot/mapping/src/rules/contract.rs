@@ -1,0 +1,158 @@
+//! `[[contract]]`: a method, its predicates, and where their parameters come from.
+
+use embee_spec::{Diagnostic, FuncId, Sort, Span};
+
+use super::entry::Entry;
+use super::{Line, Rules};
+use crate::target::Target;
+
+const KEYS: [&str; 5] = ["at", "pred", "requires", "throws", "bind"];
+const OUTCOMES: [&str; 2] = ["result", "exception"];
+
+/// Predicates bound to the calls of a method.
+#[derive(Clone, Debug)]
+pub struct Contract {
+    /// The method, as a breakpoint names it.
+    pub at: String,
+    /// Of `at`, in [`crate::Mapping::sources`].
+    pub span: Span,
+    /// Holds of the entry and the exit of a call that returns.
+    pub pred: Option<Clause>,
+    /// Holds at entry, or the caller is at fault.
+    pub requires: Option<Clause>,
+    /// Holds of the entry and the exit of a call that ends by an exception.
+    pub throws: Option<Clause>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Clause {
+    pub func: FuncId,
+    /// One for each parameter of the predicate.
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// Its value is the one at the end of the call.
+    pub at_exit: bool,
+    /// It has a value only at the end of the call.
+    pub is_outcome: bool,
+    /// Its place in [`crate::Mapped::arguments`].
+    pub slot: usize,
+    pub(crate) name: String,
+    pub(crate) span: Span,
+    pub(crate) origin: Origin,
+    pub(crate) targets: Vec<Target>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    /// Counts the receiver and the arguments, less those that `taken` mentions.
+    Position { place: usize, taken: Vec<Line> },
+    /// `result` or `exception`.
+    Root(String),
+    Line(Line),
+}
+
+impl Contract {
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        [&self.pred, &self.requires, &self.throws].into_iter().flatten().flat_map(|clause| &clause.parameters)
+    }
+}
+
+impl Rules {
+    pub(super) fn read_contract(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+        let table = entry.table().ok_or_else(|| entry.expected("a table"))?;
+        if let Some(stray) = table.iter().find(|entry| !KEYS.contains(&entry.key.as_str())) {
+            return Err(stray.unknown("contract key", &KEYS));
+        }
+        let find = |key: &str| table.iter().find(|entry| entry.key == key);
+        let place = table.first().unwrap_or(entry).key_span;
+        let lacks = |what: &str| Diagnostic::error(format!("the contract has no {what}")).at(place, "");
+        let at = find("at").ok_or_else(|| lacks("`at` to name its method"))?.line(&mut self.sources)?;
+        let bound = find("bind").map(|bind| bind.table().ok_or_else(|| bind.expected("a table")));
+        let bound = bound.transpose()?.unwrap_or_default();
+        let binds = bound.iter().map(|bind| Ok((bind.key.clone(), bind.line(&mut self.sources)?)));
+        let binds = binds.collect::<Result<Vec<_>, Diagnostic>>()?;
+
+        let mut slots = 0;
+        let mut clause = |key| find(key).map(|entry| self.read_clause(entry, &binds, &mut slots)).transpose();
+        let (pred, requires, throws) = (clause("pred")?, clause("requires")?, clause("throws")?);
+        if pred.is_none() && requires.is_none() && throws.is_none() {
+            return Err(lacks("`pred`, `requires` or `throws`"));
+        }
+        let contract = Contract { at: at.text, span: at.span, pred, requires, throws };
+        let names: Vec<_> = contract.parameters().map(|parameter| parameter.name.as_str()).collect();
+        if let Some(stray) = bound.iter().find(|bind| !names.contains(&bind.key.as_str())) {
+            return Err(stray.unknown("parameter", &names));
+        }
+        self.contracts.push(contract);
+        Ok(())
+    }
+
+    fn read_clause(
+        &mut self,
+        entry: &Entry<'_>,
+        binds: &[(String, Line)],
+        slots: &mut usize,
+    ) -> Result<Clause, Diagnostic> {
+        let line = entry.line(&mut self.sources)?;
+        let spec = &self.spec;
+        let func = spec.find_func(&line.text).map_err(|errors| {
+            let first = errors.items.into_iter().next();
+            let error = first.unwrap_or_else(|| Diagnostic::error(format!("there is no `{}`", line.text)));
+            Diagnostic { labels: Vec::new(), ..error }.at(line.span, "")
+        })?;
+        if spec[spec[func].body].sort != Sort::Formula {
+            let error = Diagnostic::error(format!("`{}` is a function, not a predicate", line.text));
+            return Err(error.at(line.span, ""));
+        }
+        let bind_of = |name: &str| binds.iter().find(|(bound, _)| bound == name).map(|(_, line)| line.clone());
+        let params = &spec[func].params;
+        let taken: Vec<_> = params.iter().filter_map(|param| bind_of(&spec[param.decl.var].name)).collect();
+        let (mut parameters, mut places) = (Vec::new(), 0..);
+        for param in params {
+            let var = &spec[param.decl.var];
+            let origin = match bind_of(&var.name) {
+                Some(line) => Origin::Line(line),
+                None if OUTCOMES.contains(&var.name.as_str()) => Origin::Root(var.name.clone()),
+                None => Origin::Position { place: places.next().unwrap_or(0), taken: taken.clone() },
+            };
+            let (is_outcome, is_primed) = timing(&origin)?;
+            parameters.push(Parameter {
+                at_exit: is_outcome || is_primed,
+                is_outcome,
+                slot: *slots,
+                name: var.name.clone(),
+                span: var.span,
+                origin,
+                targets: self.aim(&param.columns),
+            });
+            *slots += 1;
+        }
+        let looks_ahead = spec.is_temporal(spec[func].body) || parameters.iter().any(|p| p.at_exit);
+        if entry.key == "requires" && looks_ahead {
+            let message = format!("`{}` reads the end of the call, but `requires` sees only its entry", line.text);
+            return Err(Diagnostic::error(message).at(line.span, ""));
+        }
+        Ok(Clause { func, parameters })
+    }
+}
+
+/// Whether it reads the call's outcome, and whether it has a prime.
+fn timing(origin: &Origin) -> Result<(bool, bool), Diagnostic> {
+    let line = match origin {
+        Origin::Position { .. } => return Ok((false, false)),
+        Origin::Root(_) => return Ok((true, false)),
+        Origin::Line(line) => line,
+    };
+    let code: String = line.text.split('"').step_by(2).collect();
+    let is_primed = code.contains('\'');
+    let terms = code.split(|c: char| !(c.is_alphanumeric() || matches!(c, '_' | '.' | '/' | '\'')));
+    let mut unprimed = terms.filter(|term| term.starts_with("this.") && !term.contains('\''));
+    if is_primed && !code.ends_with(")'") && unprimed.next().is_some() {
+        let error = Diagnostic::error("a `bind` line reads one state, but this one reads the entry and the exit");
+        return Err(error.at(line.span, "").help("bind two parameters, and combine them in the predicate"));
+    }
+    Ok((OUTCOMES.iter().any(|name| line.mentions(name)), is_primed))
+}

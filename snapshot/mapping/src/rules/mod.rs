@@ -1,0 +1,132 @@
+//! What a mapping file says, checked against its specification. Rules know no heap.
+
+mod contract;
+mod entry;
+mod read;
+
+use std::sync::Arc;
+
+use embee_spec::{Diagnostic, Diagnostics, ExprKind, FieldId, Kind, SigId, Sources, Span, Spec};
+
+pub(crate) use contract::Origin;
+pub use contract::{Clause, Contract, Parameter};
+
+use crate::target::{self, Target};
+
+/// The text of a TOML string, and a span that holds exactly that text.
+#[derive(Clone, Debug)]
+pub(crate) struct Line {
+    pub text: String,
+    pub span: Span,
+}
+
+impl Line {
+    /// The names that it holds outside string literals, with their `.` and `/`.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$' | '.' | '/');
+        let code = self.text.split('"').step_by(2);
+        code.flat_map(move |code| code.split(move |c| !is_part(c))).filter(|path| !path.is_empty())
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.paths().any(|path| path.split('.').any(|part| part == name))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Rule {
+    #[default]
+    ByName,
+    Line(Line),
+    /// Left for the solver to choose.
+    Free,
+}
+
+/// A line of `[key]`, `[equal]` or `[order]`.
+#[derive(Debug)]
+pub(crate) struct Attributes {
+    pub sig: SigId,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Debug)]
+pub(crate) struct LengthRule {
+    pub owner: String,
+    pub field: Line,
+    pub length: Line,
+}
+
+pub(crate) struct Rules {
+    pub spec: Arc<Spec>,
+    /// The specification's, and then the mapping file.
+    pub sources: Sources,
+    pub sigs: Vec<Rule>,
+    pub fields: Vec<Rule>,
+    pub keys: Vec<Attributes>,
+    pub equals: Vec<Attributes>,
+    pub orders: Vec<Attributes>,
+    pub lengths: Vec<LengthRule>,
+    pub contracts: Vec<Contract>,
+    /// By field, its columns after the owner.
+    pub targets: Vec<Vec<Target>>,
+    /// By signature, the top-level signatures that its atoms lie in.
+    pub tops: Vec<Vec<SigId>>,
+    /// The specification's string literals, sorted.
+    pub literals: Vec<String>,
+}
+
+impl Rules {
+    pub fn defaults(spec: Arc<Spec>) -> Self {
+        let texts = spec.exprs.iter().filter_map(|expr| match &expr.kind {
+            ExprKind::Text(text) => Some(text.clone()),
+            _ => None,
+        });
+        let mut literals: Vec<_> = texts.collect();
+        literals.sort_unstable();
+        literals.dedup();
+        let mut rules = Self {
+            sources: spec.sources.clone(),
+            sigs: vec![Rule::ByName; spec.sigs.len()],
+            fields: vec![Rule::ByName; spec.fields.len()],
+            keys: Vec::new(),
+            equals: Vec::new(),
+            orders: Vec::new(),
+            lengths: Vec::new(),
+            contracts: Vec::new(),
+            targets: Vec::new(),
+            tops: spec.sig_ids().map(|sig| target::tops(&spec, &[Kind::Sig(sig)])).collect(),
+            literals,
+            spec,
+        };
+        rules.aim_fields();
+        rules
+    }
+
+    fn aim_fields(&mut self) {
+        self.targets = self.spec.fields.iter().map(|field| self.aim(&field.columns)).collect();
+    }
+
+    fn aim(&self, columns: &[embee_spec::Column]) -> Vec<Target> {
+        let keyed: Vec<_> = self.keys.iter().map(|key| key.sig).collect();
+        columns.iter().map(|column| Target::new(&self.spec, column, &keyed)).collect()
+    }
+
+    pub fn is_builtin(&self, sig: SigId) -> bool {
+        let file = self.spec[sig].span.file;
+        self.spec.sources.files().any(|(id, source)| id == file && source.builtin)
+    }
+
+    pub fn is_order(&self, field: FieldId) -> bool {
+        self.spec.orderings.iter().any(|order| order.first == field || order.next == field)
+    }
+
+    /// Whether the field's tuples come from the program.
+    pub fn is_read(&self, field: FieldId) -> bool {
+        let is_free = matches!(self.fields[field.index()], Rule::Free);
+        !is_free && self.spec[field].definition.is_none() && !self.is_order(field)
+    }
+
+    pub fn fail(&self, diagnostic: Diagnostic) -> Diagnostics {
+        Diagnostics { sources: self.sources.clone(), items: vec![diagnostic] }
+    }
+}
