@@ -58,7 +58,8 @@ pub fn align_split(spec: &Spec, steps: &[&Mapped], split: &[(usize, Atom)]) -> A
     let origins = Arc::new(Origins { universes, shared, first });
     let universe = Arc::new(Universe::new(origins.clone(), None));
     let mut aligned = Aligned { states: Vec::new(), unknown: Vec::new(), origins, universe };
-    aligned.states = steps.iter().enumerate().map(|(step, mapped)| aligned.carry(step, &mapped.state)).collect();
+    aligned.states =
+        steps.iter().enumerate().map(|(step, mapped)| aligned.carry(step, &mapped.state)).collect();
     aligned.order(spec, steps);
     aligned
 }
@@ -89,7 +90,9 @@ impl Aligned {
     }
 
     fn carry(&self, step: usize, state: &State) -> State {
-        let all = |relations: &[Relation]| relations.iter().map(|relation| self.translate(step, relation)).collect();
+        let all = |relations: &[Relation]| {
+            relations.iter().map(|relation| self.translate(step, relation)).collect()
+        };
         State {
             universe: self.universe.clone(),
             integers: state.integers,
@@ -101,7 +104,9 @@ impl Aligned {
     }
 
     fn order(&mut self, spec: &Spec, steps: &[&Mapped]) {
-        let Some(mut whole) = self.states.first().cloned().filter(|_| !spec.orderings.is_empty()) else { return };
+        let Some(mut whole) = self.states.first().cloned().filter(|_| !spec.orderings.is_empty()) else {
+            return;
+        };
         let union = |pick: &dyn Fn(&State) -> &Relation| {
             Relation::from_cells(1, self.states.iter().flat_map(|state| pick(state).cells()).collect())
         };
@@ -111,7 +116,9 @@ impl Aligned {
             let fields = [ordering.first, ordering.next];
             let parts = fields.map(Part::Field);
             whole.open.clear();
-            fields.iter().for_each(|field| whole.fields[field.index()] = Relation::empty(whole[*field].arity()));
+            fields
+                .iter()
+                .for_each(|field| whole.fields[field.index()] = Relation::empty(whole[*field].arity()));
             let key = |atom: Atom| {
                 let (step, own, _) = self.origins.first[atom as usize];
                 steps[step].sort_keys.get(&steps[step].census, index, own)

@@ -70,6 +70,13 @@ impl Datum<'_> {
         }
     }
 
+    pub fn has_text(&self) -> bool {
+        match self {
+            Self::Tuple(items) => items.iter().any(Self::has_text),
+            _ => matches!(self, Self::Text(_)),
+        }
+    }
+
     pub fn is_unknown(&self) -> bool {
         match self {
             Self::Tuple(items) => items.iter().any(Self::is_unknown),

@@ -57,12 +57,19 @@ impl Hints {
     /// A `one sig` may be an enum value that is stored as a string, or a class of static fields.
     fn add_singletons(&mut self, rules: &Rules) {
         let spec = &rules.spec;
-        let text = |rule: &Rule, name: &str| if let Rule::Line(line) = rule { line.text.clone() } else { name.to_owned() };
-        for sig in spec.sig_ids().filter(|&sig| spec[sig].multiplicity == Some(Multiplicity::One) && !rules.is_builtin(sig)) {
+        let text = |rule: &Rule, name: &str| {
+            if let Rule::Line(line) = rule { line.text.clone() } else { name.to_owned() }
+        };
+        for sig in spec
+            .sig_ids()
+            .filter(|&sig| spec[sig].multiplicity == Some(Multiplicity::One) && !rules.is_builtin(sig))
+        {
             let name = text(&rules.sigs[sig.index()], &spec[sig].name);
             let fields = spec.field_ids().filter(|&field| spec[field].owner == sig && rules.is_read(field));
             let fields = fields.map(|field| text(&rules.fields[field.index()], &spec[field].name));
-            self.statics.extend(fields.filter(|field| names::is_identifier(field)).map(|field| format!("{name}.{field}")));
+            self.statics.extend(
+                fields.filter(|field| names::is_identifier(field)).map(|field| format!("{name}.{field}")),
+            );
             self.literals.extend([name.to_lowercase(), name.to_uppercase(), name]);
         }
     }
@@ -73,7 +80,8 @@ fn lines(rules: &Rules) -> impl Iterator<Item = &Line> {
         Rule::Line(line) => Some(line),
         _ => None,
     });
-    let attributes = [&rules.keys, &rules.equals, &rules.orders].into_iter().flatten().flat_map(|rule| &rule.lines);
+    let attributes =
+        [&rules.keys, &rules.equals, &rules.orders].into_iter().flatten().flat_map(|rule| &rule.lines);
     let parameters = rules.contracts.iter().flat_map(crate::Contract::parameters);
     let bound = parameters.filter_map(|parameter| match &parameter.origin {
         Origin::Line(line) => Some(line),

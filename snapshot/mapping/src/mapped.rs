@@ -87,7 +87,9 @@ impl Mapped {
     pub fn describe(&self, word: Word) -> String {
         let reader = &self.census.reader;
         match reader.item(word) {
-            item if word.as_string().is_some() || word.kind() == embee_heap::Kind::Float => reader.datum(item).to_string(),
+            item if word.as_string().is_some() || word.kind() == embee_heap::Kind::Float => {
+                reader.datum(item).to_string()
+            }
             item => reader.describe(item),
         }
     }

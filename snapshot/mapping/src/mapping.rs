@@ -91,7 +91,12 @@ impl Mapping {
     }
 
     /// Also finds the parameters of the contract of this index. Open signatures take them too.
-    pub fn map_call(&self, heap: Arc<Heap>, contract: usize, deadline: Deadline) -> Result<Mapped, Diagnostics> {
+    pub fn map_call(
+        &self,
+        heap: Arc<Heap>,
+        contract: usize,
+        deadline: Deadline,
+    ) -> Result<Mapped, Diagnostics> {
         self.run(heap, Some(contract), deadline).map_err(|error| self.rules.fail(error))
     }
 
@@ -100,13 +105,23 @@ impl Mapping {
         Diagnostics { sources: self.rules.sources.clone(), items: self.record.review(&self.rules) }
     }
 
-    fn run(&self, heap: Arc<Heap>, contract: Option<usize>, deadline: Deadline) -> Result<Mapped, Diagnostic> {
+    fn run(
+        &self,
+        heap: Arc<Heap>,
+        contract: Option<usize>,
+        deadline: Deadline,
+    ) -> Result<Mapped, Diagnostic> {
         let mapped = self.build(heap, contract, deadline)?;
         self.record.note_state(&self.rules, &mapped)?;
         Ok(mapped)
     }
 
-    pub(crate) fn build(&self, heap: Arc<Heap>, contract: Option<usize>, deadline: Deadline) -> Result<Mapped, Diagnostic> {
+    pub(crate) fn build(
+        &self,
+        heap: Arc<Heap>,
+        contract: Option<usize>,
+        deadline: Deadline,
+    ) -> Result<Mapped, Diagnostic> {
         let request = Request {
             rules: &self.rules,
             plan: self.plan(&heap, contract)?,
@@ -122,7 +137,8 @@ impl Mapping {
         if let Some(plan) = self.plans.read().unwrap_or_else(PoisonError::into_inner).get(&shape) {
             return Ok(plan.clone());
         }
-        let plan = Arc::new(Plan::new(&self.rules, heap, contract.map(|index| &self.rules.contracts[index]))?);
+        let plan =
+            Arc::new(Plan::new(&self.rules, heap, contract.map(|index| &self.rules.contracts[index]))?);
         self.record.note_plan(&plan);
         let mut plans = self.plans.write().unwrap_or_else(PoisonError::into_inner);
         if plans.len() == MOST_PLANS {

@@ -71,14 +71,15 @@ impl Record {
             return is_raised(&self.has_heap).then(|| no_match(rules, None)).into_iter().collect();
         }
         let uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
-        let unseen = uses.values().filter(|used| !used.is_vouched).map(|Use { name, span, is_field, .. }| {
-            if *is_field {
-                let help = format!("if it may be absent, write raw/field[\"{name}\"]");
-                Diagnostic::error(format!("no dump has a field `{name}`")).at(*span, "").help(help)
-            } else {
-                Diagnostic::warning(format!("no dump has a type `{name}`")).at(*span, "")
-            }
-        });
+        let unseen =
+            uses.values().filter(|used| !used.is_vouched).map(|Use { name, span, is_field, .. }| {
+                if *is_field {
+                    let help = format!("if it may be absent, write raw/field[\"{name}\"]");
+                    Diagnostic::error(format!("no dump has a field `{name}`")).at(*span, "").help(help)
+                } else {
+                    Diagnostic::warning(format!("no dump has a type `{name}`")).at(*span, "")
+                }
+            });
         let empty = own_sigs(rules).filter(|sig| !is_raised(&self.has_atom[sig.index()])).map(|sig| {
             let message = format!("`{}` was empty in every dump", rules.spec[sig].name);
             Diagnostic::warning(message).at(place(rules, sig), "what is said of its atoms was not tested")
@@ -98,13 +99,18 @@ impl Mapped {
                 && self.state[sig].len() > constants
         };
         spec.sig_ids().any(is_matched)
-            || spec.field_ids().any(|field| plan.fields[field.index()].is_some() && !self.state[field].is_empty())
+            || spec
+                .field_ids()
+                .any(|field| plan.fields[field.index()].is_some() && !self.state[field].is_empty())
             || self.arguments.iter().flatten().any(|argument| !argument.value.is_empty())
     }
 }
 
 fn own_sigs(rules: &Rules) -> impl Iterator<Item = SigId> {
-    rules.spec.sig_ids().filter(|&sig| !rules.is_builtin(sig) && !matches!(rules.sigs[sig.index()], Rule::Free))
+    rules
+        .spec
+        .sig_ids()
+        .filter(|&sig| !rules.is_builtin(sig) && !matches!(rules.sigs[sig.index()], Rule::Free))
 }
 
 fn place(rules: &Rules, sig: SigId) -> Span {

@@ -21,7 +21,8 @@ pub(crate) struct Target {
 impl Target {
     pub fn new(spec: &Spec, column: &Column, keyed: &[SigId]) -> Self {
         let has = |kinds: &[Kind]| column.kinds.iter().any(|kind| kinds.contains(kind));
-        let related = |a: SigId, b: SigId| spec.ancestry(a).any(|s| s == b) || spec.ancestry(b).any(|s| s == a);
+        let related =
+            |a: SigId, b: SigId| spec.ancestry(a).any(|s| s == b) || spec.ancestry(b).any(|s| s == a);
         let is_keyed = |&key: &usize| {
             column.kinds.iter().any(|kind| matches!(kind, Kind::Sig(sig) if related(*sig, keyed[key])))
         };

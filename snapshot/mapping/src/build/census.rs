@@ -53,7 +53,8 @@ impl Population {
     #[inline]
     pub fn find(&self, reader: &Reader, item: Item) -> Option<u32> {
         if let Some(object) = item.as_object()
-            && let Some(block) = self.blocks.iter().take(SEARCHED_BLOCKS).find(|b| b.objects.contains(&object))
+            && let Some(block) =
+                self.blocks.iter().take(SEARCHED_BLOCKS).find(|b| b.objects.contains(&object))
         {
             return Some(block.place + object - block.objects.start);
         }
@@ -189,7 +190,9 @@ impl Census {
                 }
                 described.contents().is_some() && described.fields().next().is_none()
             }
-            None if item.is_nothing() || item.is_invalid() || matches!(item, Item::Constant(_)) => return None,
+            None if item.is_nothing() || item.is_invalid() || matches!(item, Item::Constant(_)) => {
+                return None;
+            }
             None if self.reader.is_unknown(item) => return None,
             None => matches!(item.kind(), Some(Kind::List | Kind::Set | Kind::Map | Kind::Tuple)),
         };
@@ -201,12 +204,17 @@ impl Census {
         let spec = &self.rules.spec;
         let is_proper = |sig: SigId| !matches!(spec[sig].kind, embee_spec::SigKind::Subset { .. });
         self.plan.families.iter().any(|family| family.types.contains(&ty))
-            || self.chosen.iter().any(|(sig, table, _)| is_proper(*sig) && table.get(&self.reader, object).is_some())
+            || self
+                .chosen
+                .iter()
+                .any(|(sig, table, _)| is_proper(*sig) && table.get(&self.reader, object).is_some())
     }
 
     /// Whether the value can be one cell of the column.
     pub(super) fn takes(&self, item: Item, target: &Target) -> bool {
-        self.find(item, target).is_some() || self.is_scalar_in(item, target) || self.adopter(item, target).is_some()
+        self.find(item, target).is_some()
+            || self.is_scalar_in(item, target)
+            || self.adopter(item, target).is_some()
     }
 
     /// Whether the signature was given the value, by type, by expression or as its constant.
@@ -215,7 +223,10 @@ impl Census {
         let by_type = |object| self.plan.takes[sig.index()][self.reader.heap.type_index(object)];
         matches!(item, Item::Constant(constant) if is_under(constant))
             || item.as_object().is_some_and(by_type)
-            || self.chosen.iter().any(|(lower, table, _)| table.get(&self.reader, item).is_some() && is_under(*lower))
+            || self
+                .chosen
+                .iter()
+                .any(|(lower, table, _)| table.get(&self.reader, item).is_some() && is_under(*lower))
     }
 
     /// Whether a value of the top-level signature `top` is in `sig`. Recurses over declarations only.
@@ -224,7 +235,9 @@ impl Census {
             return sig == top || self.rules.tops[sig.index()] == [top] && self.is_given(sig, item);
         };
         let is_selected = match &self.plan.sigs[sig.index()] {
-            SigSource::Flag(member) => super::members::truth(member.cursor(&self.reader.heap).get(item)) == Some(true),
+            SigSource::Flag(member) => {
+                super::members::truth(member.cursor(&self.reader.heap).get(item)) == Some(true)
+            }
             SigSource::Parents | SigSource::Free => true,
             _ => self.is_given(sig, item),
         };
@@ -257,7 +270,10 @@ impl Census {
     pub fn identity(&self, atom: Atom) -> Identity {
         let (sig, population, place) = self.locate(atom);
         let likeness = population.likenesses.get(place as usize).cloned().flatten();
-        Identity { sig, datum: likeness.unwrap_or_else(|| self.reader.datum(population.item(place)).into_owned()) }
+        Identity {
+            sig,
+            datum: likeness.unwrap_or_else(|| self.reader.datum(population.item(place)).into_owned()),
+        }
     }
 }
 
@@ -284,7 +300,9 @@ impl AtomNames for Census {
     }
 
     fn find(&self, name: &str) -> Option<Atom> {
-        let ids = name.split_once('#').map(|(_, id)| [id.parse().map_or(Id::Text(id), Id::Int), Id::Text(id.trim_matches('"'))]);
+        let ids = name
+            .split_once('#')
+            .map(|(_, id)| [id.parse().map_or(Id::Text(id), Id::Int), Id::Text(id.trim_matches('"'))]);
         let objects = ids.into_iter().flatten().filter_map(|id| self.reader.heap.find(id));
         let by_id = objects.flat_map(|object| self.atoms_of(Item::object(object)));
         let listed = self.populations.iter().flat_map(|them| them.first + them.in_blocks..them.atoms().end);

@@ -47,8 +47,10 @@ impl Shortcut {
     fn new(census: &Census, target: &Target) -> Self {
         let population = target.tops.first().map(|top| &census.populations[top.index()]);
         let types = census.reader.heap.types();
-        let blocks = population.into_iter().flat_map(|them| them.blocks.iter().map(move |block| (them, block)));
-        let largest = blocks.filter(|(_, b)| types[b.ty].contents().is_none()).max_by_key(|(_, b)| b.objects.len());
+        let blocks =
+            population.into_iter().flat_map(|them| them.blocks.iter().map(move |block| (them, block)));
+        let largest =
+            blocks.filter(|(_, b)| types[b.ty].contents().is_none()).max_by_key(|(_, b)| b.objects.len());
         let is_plain = target.tops.is_empty();
         Self {
             objects: largest.map_or(0..0, |(_, block)| block.objects.clone()),
@@ -63,14 +65,19 @@ impl Shortcut {
     #[inline]
     fn cell(&self, word: Word) -> Option<Value> {
         if let Some(object) = word.as_object() {
-            return self.objects.contains(&object).then(|| Value::atom(object - self.objects.start + self.first));
+            return self
+                .objects
+                .contains(&object)
+                .then(|| Value::atom(object - self.objects.start + self.first));
         }
         if let Some(number) = word.as_int() {
             return Value::small(number).filter(|_| self.int);
         }
         match Item::Word(word).as_text() {
             Some(index) if self.string => Some(Value::text(index)),
-            Some(index) => Some(self.recent[index as usize % 8]).filter(|(seen, _)| *seen == word).map(|(_, v)| v),
+            Some(index) => {
+                Some(self.recent[index as usize % 8]).filter(|(seen, _)| *seen == word).map(|(_, v)| v)
+            }
             None => word.is_nothing().then_some(Value::EMPTY),
         }
     }
@@ -153,9 +160,12 @@ impl<'a> Converter<'a> {
             Misfit::Outside(item, _) | Misfit::Flat(item) if item.is_invalid() => {
                 format!("{holder} holds {}", describe(item))
             }
-            Misfit::Flat(item) => format!("{holder} holds {}, where a map or an array is expected", describe(item)),
+            Misfit::Flat(item) => {
+                format!("{holder} holds {}, where a map or an array is expected", describe(item))
+            }
             Misfit::Outside(item, target) if target.is_only_int() => {
-                let error = Diagnostic::error(format!("{holder} holds {}, which is not an integer", describe(item)));
+                let error =
+                    Diagnostic::error(format!("{holder} holds {}, which is not an integer", describe(item)));
                 let help = "a signature of its own, such as `sig Amount {}`, takes values of any kind";
                 return Err(error.at(span, "declared to hold integers").help(help));
             }
@@ -196,8 +206,16 @@ impl<'a> Converter<'a> {
 
     /// The common case: copies a type's column for as long as its words need no look-up.
     #[inline]
-    fn run(&self, fetch: &mut Fetch<'_>, source: &Source, pass: &Pass<'_>, atoms: Range<Atom>, rows: &mut Rows) -> u32 {
-        let (Fetch::Member { is_found: true, .. }, Source::Member(member), [shortcut]) = (fetch, source, &pass.shortcuts[..])
+    fn run(
+        &self,
+        fetch: &mut Fetch<'_>,
+        source: &Source,
+        pass: &Pass<'_>,
+        atoms: Range<Atom>,
+        rows: &mut Rows,
+    ) -> u32 {
+        let (Fetch::Member { is_found: true, .. }, Source::Member(member), [shortcut]) =
+            (fetch, source, &pass.shortcuts[..])
         else {
             return 0;
         };
@@ -209,7 +227,13 @@ impl<'a> Converter<'a> {
     }
 
     #[inline]
-    fn report(&self, pass: &mut Pass<'_>, field: FieldId, owner: Atom, notes: &mut Notes) -> Result<(), Diagnostic> {
+    fn report(
+        &self,
+        pass: &mut Pass<'_>,
+        field: FieldId,
+        owner: Atom,
+        notes: &mut Notes,
+    ) -> Result<(), Diagnostic> {
         let declared = &self.job.rules.spec[field];
         let holder = || format!("{}.{}", self.census.name(owner), declared.name);
         if std::mem::take(&mut pass.is_cut) {
@@ -227,12 +251,18 @@ impl<'a> Converter<'a> {
         let targets = &parameter.targets;
         let (mut pass, mut unfolder) = (Pass::new(self, targets), Unfolder::new(self.census, targets));
         let mut cells = Vec::new();
-        rows.iter().for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut |row| pass.push(row, &mut cells)));
+        rows.iter()
+            .for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut |row| pass.push(row, &mut cells)));
         let complain = |misfit| self.complaint(misfit, &format!("`{}`", parameter.name), parameter.span);
         Ok(Some(Argument {
             value: Relation::from_cells(targets.len(), cells),
             defect: pass.misfit.map(complain).transpose()?,
-            unknown: pass.is_cut.then_some(Misfit::NotCaptured).map(complain).transpose()?.or(given.doubt.clone()),
+            unknown: pass
+                .is_cut
+                .then_some(Misfit::NotCaptured)
+                .map(complain)
+                .transpose()?
+                .or(given.doubt.clone()),
         }))
     }
 
@@ -242,7 +272,8 @@ impl<'a> Converter<'a> {
             return Relation::empty(1);
         }
         // A subset of `Int` or `String` holds the values themselves.
-        let chosen = self.census.chosen.iter().filter(|(owner, ..)| *owner == sig).flat_map(|(.., items)| items);
+        let chosen =
+            self.census.chosen.iter().filter(|(owner, ..)| *owner == sig).flat_map(|(.., items)| items);
         let holds = |value: &Value| {
             let kind = if value.is_integer() { Kind::Int } else { Kind::String };
             parents.contains(&kind) || parents.contains(&Kind::Univ)

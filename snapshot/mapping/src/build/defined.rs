@@ -22,7 +22,8 @@ pub(super) fn evaluate(
     {
         let (field, expr, reads) = pending.remove(ready);
         let part = Part::Field(field);
-        let read: Vec<_> = reads.sigs.into_iter().map(Part::Sig).chain(reads.fields.into_iter().map(Part::Field)).collect();
+        let read: Vec<_> =
+            reads.sigs.into_iter().map(Part::Sig).chain(reads.fields.into_iter().map(Part::Field)).collect();
         if let Some(reason) = read.iter().find_map(|&part| notes.reason(part)).map(str::to_owned) {
             notes.doubt(part, || reason);
         }

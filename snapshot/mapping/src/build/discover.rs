@@ -33,7 +33,12 @@ struct Trail<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn discover(&self, census: &mut Census, given: &[Given<'_>], notes: &mut Notes) -> Result<(), Diagnostic> {
+    pub fn discover(
+        &self,
+        census: &mut Census,
+        given: &[Given<'_>],
+        notes: &mut Notes,
+    ) -> Result<(), Diagnostic> {
         self.choose(census, notes)?;
         let mut arrivals = Vec::new();
         for Given { parameter, rows, .. } in given {
@@ -66,7 +71,8 @@ impl<'a> Job<'a> {
                 notes.doubt(Part::Sig(sig), || reason);
             }
             if let Some(&invalid) = items.iter().find(|item| item.is_invalid()) {
-                let message = || format!("`{}` holds {}", self.rules.spec[sig].name, self.reader.describe(invalid));
+                let message =
+                    || format!("`{}` holds {}", self.rules.spec[sig].name, self.reader.describe(invalid));
                 notes.defect(Part::Sig(sig), None, message);
                 items.retain(|item| !item.is_invalid());
             }
@@ -89,13 +95,25 @@ impl<'a> Job<'a> {
                 && reached.any(|top| self.plan.families[top.index()].is_open)
             {
                 let tops = &self.rules.tops[self.rules.spec[field].owner.index()];
-                trails.extend(tops.iter().map(|&top| Trail { field, source, top, place: 0, batches: 0, for_all: None }));
+                trails.extend(tops.iter().map(|&top| Trail {
+                    field,
+                    source,
+                    top,
+                    place: 0,
+                    batches: 0,
+                    for_all: None,
+                }));
             }
         }
         trails
     }
 
-    fn follow(&self, trail: &mut Trail<'a>, census: &Census, arrivals: &mut Vec<(SigId, Item)>) -> Result<(), Diagnostic> {
+    fn follow(
+        &self,
+        trail: &mut Trail<'a>,
+        census: &Census,
+        arrivals: &mut Vec<(SigId, Item)>,
+    ) -> Result<(), Diagnostic> {
         let (sig, top) = (self.rules.spec[trail.field].owner, trail.top);
         let population = &census.populations[top.index()];
         let mut places: Range<u32> = trail.place..population.len();
@@ -108,7 +126,8 @@ impl<'a> Job<'a> {
             places.end = places.end.min(places.start + OWNERS_AT_A_TIME);
         }
         trail.place = places.end;
-        let owners = places.map(|place| population.item(place)).filter(|&item| census.belongs(sig, top, item));
+        let owners =
+            places.map(|place| population.item(place)).filter(|&item| census.belongs(sig, top, item));
         let mut for_these;
         let fetch = match &mut trail.for_all {
             Some(fetch) if owners.clone().all(|owner| owner.as_object().is_some()) => fetch,

@@ -100,15 +100,22 @@ impl Tuples {
 }
 
 impl Expressions<'_> {
-    fn evaluate(&self, query: &Query, owners: Option<Relation>, is_guarded: bool) -> Result<Tuples, Diagnostic> {
+    fn evaluate(
+        &self,
+        query: &Query,
+        owners: Option<Relation>,
+        is_guarded: bool,
+    ) -> Result<Tuples, Diagnostic> {
         let mut tuples = Tuples { arity: 1, ..Tuples::default() };
         if owners.as_ref().is_some_and(Relation::is_empty) {
             return Ok(tuples);
         }
         if query.reads.iter().any(|part| self.instance.incomplete.contains(part)) {
-            tuples.doubt = Some("its expression in the mapping reads a value that was not captured".to_owned());
+            tuples.doubt =
+                Some("its expression in the mapping reads a value that was not captured".to_owned());
         }
-        let bindings: Vec<_> = owners.into_iter().map(|set| (self.program.owners, Answer::Relation(set))).collect();
+        let bindings: Vec<_> =
+            owners.into_iter().map(|set| (self.program.owners, Answer::Relation(set))).collect();
         for guard in query.guards.iter().filter(|_| is_guarded) {
             if self.answer(guard.is_asked, &bindings, &mut tuples.doubt)? == Some(Answer::Bool(true)) {
                 return Err(guard.error.clone());
@@ -146,15 +153,22 @@ impl<'a> Job<'a> {
     }
 
     /// Only `owners` may be asked about afterwards.
-    pub fn fetch(&self, source: &'a Source, owners: impl Iterator<Item = Item>) -> Result<Fetch<'a>, Diagnostic> {
+    pub fn fetch(
+        &self,
+        source: &'a Source,
+        owners: impl Iterator<Item = Item>,
+    ) -> Result<Fetch<'a>, Diagnostic> {
         Ok(match source {
-            Source::Member(member) => {
-                Fetch::Member { cursor: member.cursor(&self.reader.heap), reader: self.reader, is_found: false }
-            }
+            Source::Member(member) => Fetch::Member {
+                cursor: member.cursor(&self.reader.heap),
+                reader: self.reader,
+                is_found: false,
+            },
             Source::This => Fetch::This,
             Source::Expression(query) => {
                 let instance = self.expressions().instance;
-                let owners = Relation::from_cells(1, owners.filter_map(|owner| instance.value(owner)).collect());
+                let owners =
+                    Relation::from_cells(1, owners.filter_map(|owner| instance.value(owner)).collect());
                 self.table(self.expressions().evaluate(query, Some(owners), true)?)
             }
         })
@@ -217,7 +231,13 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn lacking(&self, member: &Member, sig: SigId, first: Item, owners: impl Iterator<Item = Item>) -> Diagnostic {
+    fn lacking(
+        &self,
+        member: &Member,
+        sig: SigId,
+        first: Item,
+        owners: impl Iterator<Item = Item>,
+    ) -> Diagnostic {
         let heap = &self.reader.heap;
         let mut types: Vec<_> = owners.filter_map(Item::as_object).map(|o| heap.type_index(o)).collect();
         types.sort_unstable();
@@ -228,12 +248,17 @@ impl<'a> Job<'a> {
         fields.dedup();
         let sig = &self.rules.spec[sig].name;
         let holds = match names::listing(types.map(embee_heap::Type::name)) {
-            types if types.is_empty() => format!("`{sig}` holds values such as {}", self.reader.describe(first)),
+            types if types.is_empty() => {
+                format!("`{sig}` holds values such as {}", self.reader.describe(first))
+            }
             types => format!("`{sig}` holds objects of {types}"),
         };
-        let error = Diagnostic::error(format!("no `{sig}` has a field `{}`", member.name)).at(member.span, holds);
+        let error =
+            Diagnostic::error(format!("no `{sig}` has a field `{}`", member.name)).at(member.span, holds);
         match self.reader.container(first) {
-            Some(_) if fields.is_empty() => error.help("in a mapping, \"this\" gives a container's own content"),
+            Some(_) if fields.is_empty() => {
+                error.help("in a mapping, \"this\" gives a container's own content")
+            }
             _ => error.help(names::suggestion(&member.name, &fields, "fields")),
         }
     }

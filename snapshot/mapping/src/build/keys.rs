@@ -68,7 +68,12 @@ impl<'a> Job<'a> {
     }
 
     /// In the order of the `[key]` lines.
-    pub fn keys(&self, census: &Census, members: &[Members], notes: &mut Notes) -> Result<Vec<KeyIndex>, Diagnostic> {
+    pub fn keys(
+        &self,
+        census: &Census,
+        members: &[Members],
+        notes: &mut Notes,
+    ) -> Result<Vec<KeyIndex>, Diagnostic> {
         let mut indexes = Vec::new();
         for (rule, sources) in self.rules.keys.iter().zip(&self.plan.keys) {
             let (atoms, owners): (Vec<_>, Vec<_>) = census.owners(&members[rule.sig.index()]).unzip();
@@ -113,7 +118,8 @@ impl<'a> Job<'a> {
                 doubt.into_iter().for_each(|reason| notes.doubt(Part::Sig(rule.sig), || reason));
                 likenesses[top.index()].resize(listed.len(), None);
                 for (place, key) in places.into_iter().zip(keys).filter(|(_, key)| !key.is_unknown()) {
-                    let tagged = Datum::Tuple(vec![Datum::Text(self.rules.spec[rule.sig].name.as_str().into()), key]);
+                    let tagged =
+                        Datum::Tuple(vec![Datum::Text(self.rules.spec[rule.sig].name.as_str().into()), key]);
                     likenesses[top.index()][place] = Some(tagged.into_owned());
                 }
             }

@@ -48,8 +48,8 @@ impl Census {
     fn members(&self, sig: SigId) -> Members {
         let spec = &self.rules.spec;
         let is_under = |lower: SigId| spec.ancestry(lower).any(|ancestor| ancestor == sig);
-        let goes_by_type =
-            matches!(spec[sig].kind, SigKind::Extends(_)) && !self.chosen.iter().any(|(lower, ..)| is_under(*lower));
+        let goes_by_type = matches!(spec[sig].kind, SigKind::Extends(_))
+            && !self.chosen.iter().any(|(lower, ..)| is_under(*lower));
         let mut members = Members::new();
         for &top in &self.rules.tops[sig.index()] {
             let population = &self.populations[top.index()];
@@ -57,7 +57,10 @@ impl Census {
                 include(&mut members, population.atoms());
                 continue;
             }
-            let blocks = population.blocks.iter().filter(|block| goes_by_type && self.plan.takes[sig.index()][block.ty]);
+            let blocks = population
+                .blocks
+                .iter()
+                .filter(|block| goes_by_type && self.plan.takes[sig.index()][block.ty]);
             for block in blocks {
                 let first = population.first + block.place;
                 include(&mut members, first..first + block.objects.len() as u32);
@@ -85,7 +88,13 @@ impl Job<'_> {
     }
 
     /// A subset may be empty because its type is absent, but not because its field is misspelled.
-    fn check_flag(&self, census: &Census, sig: SigId, member: &Member, notes: &mut Notes) -> Result<(), Diagnostic> {
+    fn check_flag(
+        &self,
+        census: &Census,
+        sig: SigId,
+        member: &Member,
+        notes: &mut Notes,
+    ) -> Result<(), Diagnostic> {
         let SigKind::Subset { parents, .. } = &self.rules.spec[sig].kind else { return Ok(()) };
         let (heap, name) = (&self.reader.heap, &self.rules.spec[sig].name);
         let candidates = self.rules.tops[sig.index()].iter().flat_map(|&top| {
@@ -116,9 +125,11 @@ impl Job<'_> {
         let flags = fields.filter(|(_, word)| word.kind() == Kind::Bool).map(|(name, _)| name);
         match embee_spec::nearest(&member.name.to_lowercase(), flags) {
             near if near.is_empty() => Ok(()),
-            near => Err(Diagnostic::error(format!("no type and no Boolean field is named `{}`", member.name))
-                .at(member.span, "")
-                .help(format!("did you mean {}?", names::listing(near)))),
+            near => {
+                Err(Diagnostic::error(format!("no type and no Boolean field is named `{}`", member.name))
+                    .at(member.span, "")
+                    .help(format!("did you mean {}?", names::listing(near))))
+            }
         }
     }
 }

@@ -30,11 +30,11 @@ pub(crate) use rows::{HeapStrings, Rows, scalar, set_of, strings_of};
 use self::convert::Converter;
 use self::fetch::{Expressions, Job};
 use self::notes::Notes;
+use crate::Mapped;
 use crate::plan::Plan;
 use crate::raw::Instance;
 use crate::reader::Reader;
 use crate::rules::{Contract, Rule, Rules};
-use crate::Mapped;
 
 /// Below so many objects, threads cost more than they save.
 const PARALLEL_FROM: u32 = 20_000;
@@ -85,7 +85,8 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
 
     let sigs = rules.spec.sig_ids().map(|sig| converter.sig(sig, &members[sig.index()])).collect();
     let strings = embee_state::Relation::empty(1);
-    let mut state = State { universe, integers: Integers::Exact, sigs, fields, strings, open: free_parts(rules) };
+    let mut state =
+        State { universe, integers: Integers::Exact, sigs, fields, strings, open: free_parts(rules) };
     let holds_strings = |field: usize| rules.targets[field].iter().any(|target| target.string);
     state.strings = strings_of(&state, holds_strings, rules.literals.iter().map(String::as_str));
     let sort_keys = job.order(&census, &members, &mut state, &mut notes)?;

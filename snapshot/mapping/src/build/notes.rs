@@ -64,7 +64,10 @@ fn dependents(rules: &Rules, plan: &Plan, part: Part) -> Vec<Part> {
         Part::Sig(sig) => sig,
         Part::Field(field) if rules.is_read(field) => {
             let tops = rules.targets[field.index()].iter().flat_map(|target| &target.tops);
-            return tops.filter(|top| plan.families[top.index()].is_open).map(|&top| Part::Sig(top)).collect();
+            return tops
+                .filter(|top| plan.families[top.index()].is_open)
+                .map(|&top| Part::Sig(top))
+                .collect();
         }
         Part::Field(_) => return Vec::new(),
     };

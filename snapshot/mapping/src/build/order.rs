@@ -20,7 +20,10 @@ impl SortKeys {
     /// `None` for an atom that has no place in the ordering of this index.
     pub fn get<'a>(&self, census: &'a Census, ordering: usize, atom: Atom) -> Option<Datum<'a>> {
         if let Some(keys) = &self.0[ordering] {
-            return keys.binary_search_by_key(&atom, |(atom, _)| *atom).ok().map(|place| keys[place].1.clone());
+            return keys
+                .binary_search_by_key(&atom, |(atom, _)| *atom)
+                .ok()
+                .map(|place| keys[place].1.clone());
         }
         // A dump does not say in which order an enum declares its values.
         let item = Some(census.item(atom)).filter(|item| item.kind() != Some(WordKind::Enum))?;
@@ -41,13 +44,24 @@ impl Job<'_> {
             let (given, doubt) = self.given_keys(census, members, ordering)?.unzip();
             keys.0.push(given);
             let tie = set_order(spec, ordering, state, |atom| keys.get(census, index, atom)).err();
-            if let Some(reason) = doubt.flatten().or(tie) {
+            let is_text = |atom: &Value| {
+                atom.as_atom()
+                    .is_none_or(|atom| keys.get(census, index, atom).is_some_and(|key| key.has_text()))
+            };
+            let is_scrambled = self.is_redacted() && state[ordering.next].cells().iter().skip(1).any(is_text);
+            let scrambled =
+                is_scrambled.then(|| "the strings were redacted, so their order is lost".to_owned());
+            if let Some(reason) = doubt.flatten().or(scrambled).or(tie) {
                 for field in [ordering.first, ordering.next] {
                     notes.doubt(Part::Field(field), || reason.clone());
                 }
             }
         }
         Ok(keys)
+    }
+
+    fn is_redacted(&self) -> bool {
+        self.reader.heap.metadata().other.iter().any(|(key, value)| key == "redacted" && value == "true")
     }
 
     #[expect(clippy::type_complexity, reason = "used once, and taken apart at once")]
@@ -90,27 +104,36 @@ pub(crate) fn set_order<'a>(
     let key_of = |(place, &element): (usize, &Value)| {
         let declared = constants.iter().find(|&&constant| state[constant].contains(&[element]));
         let key = declared.map(|&constant| Datum::Constant(constant)).or_else(|| key(element.as_atom()?));
-        let key = key.or_else(|| universe.as_string(element).map(|text| Datum::Text(text.into_owned().into())));
+        let key =
+            key.or_else(|| universe.as_string(element).map(|text| Datum::Text(text.into_owned().into())));
         let is_alone = elements.as_ref().is_some_and(|all| all.len() == 1);
         key.or(is_alone.then_some(Datum::Null)).map(|key| (key, place as u32))
     };
-    let keyed: Option<Vec<_>> = elements.as_ref().and_then(|all| all.iter().enumerate().map(key_of).collect());
+    let keyed: Option<Vec<_>> =
+        elements.as_ref().and_then(|all| all.iter().enumerate().map(key_of).collect());
     let holder = state[ordering.holder].cells().first().and_then(|holder| holder.as_atom());
     let (Some(mut keyed), Some(elements), Some(holder)) = (keyed, elements, holder) else {
         state.open.extend([ordering.first, ordering.next].map(Part::Field));
         return Ok(());
     };
-    if keyed.len() < super::PARALLEL_FROM as usize { keyed.sort_unstable() } else { keyed.par_sort_unstable() }
+    if keyed.len() < super::PARALLEL_FROM as usize {
+        keyed.sort_unstable()
+    } else {
+        keyed.par_sort_unstable()
+    }
     let element = |entry: &(Datum<'_>, u32)| elements[entry.1 as usize];
     let mut pairs = vec![[Value::EMPTY; 2]; elements.len()];
     keyed.windows(2).for_each(|pair| pairs[pair[0].1 as usize] = [element(&pair[0]), element(&pair[1])]);
     pairs.retain(|[from, _]| !from.is_empty());
     let first = keyed.first().map(|entry| [Value::atom(holder), element(entry)]);
-    let next = Layout::Rows { first: holder, offsets: vec![0, pairs.len() as u32], cells: pairs.into_flattened() };
+    let next =
+        Layout::Rows { first: holder, offsets: vec![0, pairs.len() as u32], cells: pairs.into_flattened() };
     state.fields[ordering.first.index()] = Relation::from_tuples(2, first);
     state.fields[ordering.next.index()] = Relation::new(3, next);
     keyed.windows(2).find(|pair| pair[0].0 == pair[1].0).map_or(Ok(()), |pair| {
         let [a, b] = [&pair[0], &pair[1]].map(|entry| universe.name(element(entry)));
-        Err(format!("{a} and {b} have the same sort key; add a field under [order], or merge them under [equal]"))
+        Err(format!(
+            "{a} and {b} have the same sort key; add a field under [order], or merge them under [equal]"
+        ))
     })
 }

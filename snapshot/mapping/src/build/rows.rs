@@ -28,7 +28,15 @@ pub(crate) struct Rows {
 impl Rows {
     pub fn new(width: usize, expected_owners: usize) -> Self {
         let offsets = if width == 1 { Vec::new() } else { vec![0] };
-        Self { width, expected_owners, first: 0, current: None, pending: Vec::new(), cells: Vec::new(), offsets }
+        Self {
+            width,
+            expected_owners,
+            first: 0,
+            current: None,
+            pending: Vec::new(),
+            cells: Vec::new(),
+            offsets,
+        }
     }
 
     /// Where to put this owner's rows, in any order and with repeats.
@@ -110,8 +118,11 @@ impl Rows {
     pub fn finish(mut self) -> Relation {
         self.flush();
         let Self { width, first, offsets, cells, .. } = self;
-        let layout =
-            if offsets.is_empty() { Layout::Column { first, values: cells } } else { Layout::Rows { first, offsets, cells } };
+        let layout = if offsets.is_empty() {
+            Layout::Column { first, values: cells }
+        } else {
+            Layout::Rows { first, offsets, cells }
+        };
         Relation::new(width + 1, layout)
     }
 }
@@ -130,7 +141,11 @@ fn sort_chunks<const WIDTH: usize>(cells: &mut Vec<Value>) {
     if rows.is_sorted_by(|a, b| a < b) {
         return;
     }
-    if rows.len() < PARALLEL_FROM { rows.sort_unstable() } else { rows.par_sort_unstable() }
+    if rows.len() < PARALLEL_FROM {
+        rows.sort_unstable()
+    } else {
+        rows.par_sort_unstable()
+    }
     let mut kept = 1;
     for place in 1..rows.len() {
         if rows[place] != rows[kept - 1] {

@@ -61,7 +61,9 @@ impl<'a> Unfolder<'a> {
         match reader.container(item) {
             Some(container) if !is_last => self.spread(item, container, column, emit),
             Some(container) if self.unfolds(item, container.shape, arrival) => self.flatten(container, emit),
-            None if !(is_last || item.is_nothing() || item.is_invalid() || reader.is_unknown(item)) => emit(Err(item)),
+            None if !(is_last || item.is_nothing() || item.is_invalid() || reader.is_unknown(item)) => {
+                emit(Err(item))
+            }
             _ => self.end_with(item, column, emit),
         }
     }
@@ -84,7 +86,9 @@ impl<'a> Unfolder<'a> {
             Shape::Map | Shape::Record(_) => return false,
             _ if arrival == Arrival::Owner => true,
             Shape::Tuple => arrival == Arrival::Whole,
-            Shape::List | Shape::Set => item.as_object().is_none_or(|object| heap.fields(object).next().is_none()),
+            Shape::List | Shape::Set => {
+                item.as_object().is_none_or(|object| heap.fields(object).next().is_none())
+            }
         };
         target.many && is_plural || !self.census.takes(item, target)
     }
@@ -116,7 +120,13 @@ impl<'a> Unfolder<'a> {
     }
 
     /// A container with at least two columns to fill.
-    fn spread(&mut self, item: Item, container: Container<'a>, column: usize, emit: &mut impl FnMut(Row<'_>)) {
+    fn spread(
+        &mut self,
+        item: Item,
+        container: Container<'a>,
+        column: usize,
+        emit: &mut impl FnMut(Row<'_>),
+    ) {
         let reader = &*self.census.reader;
         let is_map = matches!(container.shape, Shape::Map | Shape::Record(_));
         let mut is_empty = true;

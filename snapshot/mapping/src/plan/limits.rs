@@ -44,12 +44,17 @@ impl Limit {
         let heap = known.heap;
         let mut types = known.named_at_best(&rule.owner).types;
         types.retain(|&ty| !heap.types()[ty].objects().is_empty());
-        let [array, length] = [&rule.field, &rule.length].map(|line| Member::find(heap, &line.text, line.span));
+        let [array, length] =
+            [&rule.field, &rule.length].map(|line| Member::find(heap, &line.text, line.span));
         for member in [&array, &length] {
             if let Some(&ty) = types.first().filter(|_| !types.iter().any(|&ty| member.is_in(ty))) {
                 let fields: Vec<_> = heap.types()[ty].fields().map(|(name, _)| name).collect();
                 let error = Diagnostic::error(format!("`{}` has no field `{}`", rule.owner, member.name));
-                return Err(error.at(member.span, "").help(names::suggestion(&member.name, &fields, "fields")));
+                return Err(error.at(member.span, "").help(names::suggestion(
+                    &member.name,
+                    &fields,
+                    "fields",
+                )));
             }
         }
         Ok(Self { types, array, length })

@@ -83,10 +83,15 @@ impl Member {
         let described = &heap.types()[ty];
         (self.slots[ty] == Slot::Ambiguous).then(|| {
             let members = field_names(described);
-            let rivals = names::listing(names::best_members(&self.name, &members).iter().map(|&i| members[i]));
-            Diagnostic::error(format!("`{}` fits several fields of `{}`: {rivals}", self.name, described.name()))
-                .at(self.span, "")
-                .help("give the exact name in the mapping")
+            let rivals =
+                names::listing(names::best_members(&self.name, &members).iter().map(|&i| members[i]));
+            Diagnostic::error(format!(
+                "`{}` fits several fields of `{}`: {rivals}",
+                self.name,
+                described.name()
+            ))
+            .at(self.span, "")
+            .help("give the exact name in the mapping")
         })
     }
 }

@@ -70,7 +70,8 @@ impl Plan {
         for sig in spec.sig_ids() {
             sigs.push(drafter.sig_source(sig, &sigs)?);
         }
-        let fields = spec.field_ids().map(|field| drafter.field_source(field)).collect::<Result<Vec<_>, _>>()?;
+        let fields =
+            spec.field_ids().map(|field| drafter.field_source(field)).collect::<Result<Vec<_>, _>>()?;
         let takes = drafter.memberships(&sigs);
         Ok(Self {
             families: spec.sig_ids().map(|top| drafter.family(top, &sigs, &takes, &fields)).collect(),
@@ -163,13 +164,17 @@ impl<'a> Drafter<'a> {
             Origin::Position { place, taken } => {
                 let is_taken = |root: &str| taken.iter().any(|line| names_root(heap, line, root));
                 let receiver = heap.root("this").map(|_| "this");
-                let arguments = heap.metadata().params.iter().map(String::as_str).filter(|&name| name != "this");
+                let arguments =
+                    heap.metadata().params.iter().map(String::as_str).filter(|&name| name != "this");
                 let root = receiver.into_iter().chain(arguments).filter(|root| !is_taken(root)).nth(*place);
                 root.map(|root| Supply::Root(root.to_owned())).ok_or_else(|| {
-                    Diagnostic::error(format!("`{}` has no argument left for `{}`", contract.at, parameter.name))
-                        .at(parameter.span, "")
-                        .at(contract.span, "the contract")
-                        .help("parameters take the receiver and then the arguments; `bind` can say otherwise")
+                    Diagnostic::error(format!(
+                        "`{}` has no argument left for `{}`",
+                        contract.at, parameter.name
+                    ))
+                    .at(parameter.span, "")
+                    .at(contract.span, "the contract")
+                    .help("parameters take the receiver and then the arguments; `bind` can say otherwise")
                 })
             }
         };

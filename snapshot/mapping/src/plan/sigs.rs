@@ -42,7 +42,9 @@ impl Drafter<'_> {
         let declared = &self.rules.spec[sig];
         let (name, span, types) = match &self.rules.sigs[sig.index()] {
             Rule::Free => return Ok(SigSource::Free),
-            _ if matches!(declared.kind, SigKind::Subset { exact: true, .. }) => return Ok(SigSource::Parents),
+            _ if matches!(declared.kind, SigKind::Subset { exact: true, .. }) => {
+                return Ok(SigSource::Parents);
+            }
             Rule::ByName if self.rules.is_builtin(sig) => (&declared.name, declared.span, Vec::new()),
             Rule::ByName => {
                 let selection = self.types.by_default(&declared.name, &self.named_types());
@@ -84,7 +86,8 @@ impl Drafter<'_> {
         if let Some(ty) = self.types.heap.find_type(text).filter(|_| !names::is_identifier(text)) {
             return Ok(Some(self.types.spelled(self.types.heap.types()[ty].name())));
         }
-        let is_path = text.ends_with('>') || text.split(['.', '/', ':']).all(|p| p.is_empty() || names::is_identifier(p));
+        let is_path = text.ends_with('>')
+            || text.split(['.', '/', ':']).all(|p| p.is_empty() || names::is_identifier(p));
         if !is_path || text.contains("raw/") {
             return Ok(None);
         }

@@ -34,7 +34,8 @@ impl<'a> Types<'a> {
     }
 
     pub fn spelled(&self, name: &str) -> Vec<TypeIndex> {
-        let exact: Vec<_> = (0..self.lineages.len()).filter(|&ty| self.lineages[ty].contains(&name)).collect();
+        let exact: Vec<_> =
+            (0..self.lineages.len()).filter(|&ty| self.lineages[ty].contains(&name)).collect();
         if exact.is_empty() { self.named(name, false).types } else { exact }
     }
 
@@ -80,7 +81,8 @@ impl<'a> Types<'a> {
     }
 
     pub fn simple_names(&self) -> Vec<&'a str> {
-        let mut simple: Vec<_> = self.lineages.iter().flatten().map(|name| names::simple_name(name)).collect();
+        let mut simple: Vec<_> =
+            self.lineages.iter().flatten().map(|name| names::simple_name(name)).collect();
         simple.sort_unstable();
         simple.dedup();
         simple
@@ -100,10 +102,17 @@ fn at_best(select: impl Fn(bool) -> Selection) -> Selection {
 }
 
 impl Selection {
-    pub fn unambiguous(self, name: &str, span: embee_spec::Span) -> Result<Vec<TypeIndex>, embee_spec::Diagnostic> {
+    pub fn unambiguous(
+        self,
+        name: &str,
+        span: embee_spec::Span,
+    ) -> Result<Vec<TypeIndex>, embee_spec::Diagnostic> {
         let Some(first) = self.rivals.first() else { return Ok(self.types) };
         let message = format!("`{name}` names unrelated types: {}", names::listing(&self.rivals));
-        let help = format!("say which one in the mapping, with more of its name: \"{}\"", names::segments(first).join("/"));
+        let help = format!(
+            "say which one in the mapping, with more of its name: \"{}\"",
+            names::segments(first).join("/")
+        );
         Err(embee_spec::Diagnostic::error(message).at(span, "").help(help))
     }
 }

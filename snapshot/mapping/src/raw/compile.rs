@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use embee_planner::Planner;
 use embee_spec::{
-    BinaryOp, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Multiplicity, Quantifier, Sort, Sources,
-    Span, Spec, VarId,
+    BinaryOp, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Multiplicity, Quantifier, Sort,
+    Sources, Span, Spec, VarId,
 };
 use embee_state::Part;
 
@@ -44,7 +44,14 @@ impl<'a> Compiler<'a> {
         spec.sources = sources;
         let (everything, _) = scope::declare(&mut spec, "raw/Object", 1, Span::default());
         let owners = spec.add_var("owners", Sort::Relation(1), Span::default());
-        Self { rules, types, spec, owners, meanings: vec![(everything, Meaning::Everything)], uses: Vec::new() }
+        Self {
+            rules,
+            types,
+            spec,
+            owners,
+            meanings: vec![(everything, Meaning::Everything)],
+            uses: Vec::new(),
+        }
     }
 
     pub fn finish(self) -> Program {
@@ -193,7 +200,7 @@ impl<'a> Compiler<'a> {
         let reads = self.spec.reads(expr);
         let sigs = reads.sigs.into_iter().map(Part::Sig);
         let reads = sigs.chain(reads.fields.into_iter().map(Part::Field)).collect();
-        Ok(Query { expr, per_owner: owner.is_some(), span, reads, guards })
+        Ok(Query { expr, reads, guards })
     }
 
     fn drop_primes(&mut self, root: ExprId) {
@@ -270,7 +277,8 @@ impl<'a> Compiler<'a> {
     /// something on its left. The parser limits the depth of this recursion.
     fn asker(&mut self, expr: ExprId, field: ExprId) -> Option<ExprId> {
         let (kind, span) = (self.spec[expr].kind.clone(), self.spec[expr].span);
-        let holder = kind.children().into_iter().find(|&child| self.spec.reachable([child]).contains(&field))?;
+        let holder =
+            kind.children().into_iter().find(|&child| self.spec.reachable([child]).contains(&field))?;
         match (self.asker(holder, field), kind) {
             (None, ExprKind::Binary(BinaryOp::Join, left, right)) if right == holder => {
                 Some(self.add(ExprKind::Test(Multiplicity::Some, left), Sort::Formula, span))

@@ -38,8 +38,11 @@ impl Atoms {
     fn new(program: &Program, reader: Arc<Reader>) -> Self {
         let heap = reader.heap.clone();
         let (objects, table) = (heap.object_count(), Table::default());
-        let mut atoms = Self { reader, objects, others: Vec::new(), table, enums: Vec::new(), constants: Vec::new() };
-        [Item::Word(Word::TRUE), Item::Word(Word::FALSE), Item::Overrun].into_iter().for_each(|i| atoms.add(i));
+        let mut atoms =
+            Self { reader, objects, others: Vec::new(), table, enums: Vec::new(), constants: Vec::new() };
+        [Item::Word(Word::TRUE), Item::Word(Word::FALSE), Item::Overrun]
+            .into_iter()
+            .for_each(|i| atoms.add(i));
         for (_, meaning) in &program.meanings {
             if let Meaning::Constant(sig, name) = meaning {
                 atoms.add(Item::Constant(*sig));
@@ -137,7 +140,11 @@ impl Instance {
             }
             instance.incomplete.extend((!is_complete).then_some(*part));
         }
-        instance.state.strings = crate::build::strings_of(&instance.state, |_| true, program.spec.string_literals(program.spec.expr_ids()));
+        instance.state.strings = crate::build::strings_of(
+            &instance.state,
+            |_| true,
+            program.spec.string_literals(program.spec.expr_ids()),
+        );
         instance
     }
 
@@ -167,7 +174,9 @@ impl Instance {
             Unpacked::Atom(atom) => self.atoms.item(atom),
             Unpacked::Small(number) => Word::small(number).map_or(Item::NULL, Item::Word),
             Unpacked::Text(index) if index < reader.heap.strings().count() => Item::Text(index),
-            Unpacked::Text(_) => universe.as_string(value).map_or(Item::NULL, |t| reader.make(Datum::Text(t))),
+            Unpacked::Text(_) => {
+                universe.as_string(value).map_or(Item::NULL, |t| reader.make(Datum::Text(t)))
+            }
             Unpacked::Big(_) | Unpacked::Empty => {
                 universe.as_integer(value).map_or(Item::NULL, |n| reader.make(Datum::Number(Number::big(n))))
             }
@@ -187,16 +196,21 @@ impl Instance {
         let reader = &self.atoms.reader;
         let heap = &reader.heap;
         let mut set = |items: Vec<Item>| {
-            Relation::from_cells(1, items.into_iter().filter_map(|item| self.known(item, is_complete)).collect())
+            Relation::from_cells(
+                1,
+                items.into_iter().filter_map(|item| self.known(item, is_complete)).collect(),
+            )
         };
         match meaning {
             Meaning::Everything => self.all_atoms(),
             Meaning::Objects(types) => {
                 crate::build::set_of(&types.iter().map(|&ty| heap.types()[ty].objects()).collect::<Vec<_>>())
             }
-            Meaning::Static(member, types) => {
-                set(types.iter().filter_map(|&ty| member.static_value(heap, ty)).map(|w| reader.item(w)).collect())
-            }
+            Meaning::Static(member, types) => set(types
+                .iter()
+                .filter_map(|&ty| member.static_value(heap, ty))
+                .map(|w| reader.item(w))
+                .collect()),
             Meaning::Root(name) => set(heap.root(name).map(|word| reader.item(word)).into_iter().collect()),
             Meaning::Bool(value) => set(vec![Item::Word(Word::bool(*value))]),
             Meaning::Constant(sig, name) => set(vec![self.atoms.stand_in(*sig, name)]),

@@ -58,10 +58,8 @@ pub(crate) struct Use {
 
 #[derive(Debug)]
 pub(crate) struct Query {
-    /// A relation. If `per_owner`, its first column is the owner.
+    /// A relation. If the expression has an owner, that is its first column.
     pub expr: ExprId,
-    pub per_owner: bool,
-    pub span: Span,
     pub reads: Vec<Part>,
     pub guards: Vec<Guard>,
 }

@@ -192,7 +192,8 @@ impl ForeignNames for Scope<'_> {
         let spec = &self.rules.spec;
         let constants = spec.sigs.iter().filter(|sig| sig.multiplicity == Some(Multiplicity::One));
         let program = [self.types.member_names(), self.types.simple_names()].concat();
-        let built_in = ["raw/at", "raw/keys", "raw/elems", "raw/root", "raw/field", "raw/type", "true", "false"];
+        let built_in =
+            ["raw/at", "raw/keys", "raw/elems", "raw/root", "raw/field", "raw/type", "true", "false"];
         let all = program.into_iter().chain(constants.map(|sig| sig.name.as_str())).chain(built_in);
         all.filter(|name| names::is_identifier(&name.replace(['/', '#'], ""))).map(str::to_owned).collect()
     }

@@ -48,7 +48,10 @@ pub struct Parameter {
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
     /// Counts the receiver and the arguments, less those that `taken` mentions.
-    Position { place: usize, taken: Vec<Line> },
+    Position {
+        place: usize,
+        taken: Vec<Line>,
+    },
     /// `result` or `exception`.
     Root(String),
     Line(Line),
@@ -107,7 +110,8 @@ impl Rules {
             let error = Diagnostic::error(format!("`{}` is a function, not a predicate", line.text));
             return Err(error.at(line.span, ""));
         }
-        let bind_of = |name: &str| binds.iter().find(|(bound, _)| bound == name).map(|(_, line)| line.clone());
+        let bind_of =
+            |name: &str| binds.iter().find(|(bound, _)| bound == name).map(|(_, line)| line.clone());
         let params = &spec[func].params;
         let taken: Vec<_> = params.iter().filter_map(|param| bind_of(&spec[param.decl.var].name)).collect();
         let (mut parameters, mut places) = (Vec::new(), 0..);
@@ -132,7 +136,8 @@ impl Rules {
         }
         let looks_ahead = spec.is_temporal(spec[func].body) || parameters.iter().any(|p| p.at_exit);
         if entry.key == "requires" && looks_ahead {
-            let message = format!("`{}` reads the end of the call, but `requires` sees only its entry", line.text);
+            let message =
+                format!("`{}` reads the end of the call, but `requires` sees only its entry", line.text);
             return Err(Diagnostic::error(message).at(line.span, ""));
         }
         Ok(Clause { func, parameters })
@@ -151,7 +156,8 @@ fn timing(origin: &Origin) -> Result<(bool, bool), Diagnostic> {
     let terms = code.split(|c: char| !(c.is_alphanumeric() || matches!(c, '_' | '.' | '/' | '\'')));
     let mut unprimed = terms.filter(|term| term.starts_with("this.") && !term.contains('\''));
     if is_primed && !code.ends_with(")'") && unprimed.next().is_some() {
-        let error = Diagnostic::error("a `bind` line reads one state, but this one reads the entry and the exit");
+        let error =
+            Diagnostic::error("a `bind` line reads one state, but this one reads the entry and the exit");
         return Err(error.at(line.span, "").help("bind two parameters, and combine them in the predicate"));
     }
     Ok((OUTCOMES.iter().any(|name| line.mentions(name)), is_primed))

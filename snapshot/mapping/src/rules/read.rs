@@ -26,7 +26,9 @@ impl Rules {
         let mut errors = Vec::new();
         for table in &tables {
             match lines_of(table) {
-                Ok(lines) => errors.extend(lines.iter().filter_map(|line| rules.read(&table.key, line).err())),
+                Ok(lines) => {
+                    errors.extend(lines.iter().filter_map(|line| rules.read(&table.key, line).err()))
+                }
                 Err(error) => errors.push(error),
             }
         }
@@ -48,7 +50,8 @@ impl Rules {
 
     fn read_sig(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
         let sig = self.find_sig(entry)?;
-        let refuse = |why: &str| Err(Diagnostic::error(format!("`{}` {why}", entry.key)).at(entry.key_span, ""));
+        let refuse =
+            |why: &str| Err(Diagnostic::error(format!("`{}` {why}", entry.key)).at(entry.key_span, ""));
         match self.spec[sig].kind {
             SigKind::Subset { exact: true, .. } => return refuse("is defined by the specification"),
             SigKind::Subset { .. } => {}
@@ -81,7 +84,9 @@ impl Rules {
         let order = self.attributes(entry)?;
         if !self.spec.orderings.iter().any(|ordering| ordering.elements == Kind::Sig(order.sig)) {
             let error = Diagnostic::error(format!("the specification does not order `{}`", entry.key));
-            return Err(error.at(entry.key_span, "").help(format!("add `open util/ordering[{}]`", entry.key)));
+            return Err(error
+                .at(entry.key_span, "")
+                .help(format!("add `open util/ordering[{}]`", entry.key)));
         }
         self.orders.push(order);
         Ok(())
