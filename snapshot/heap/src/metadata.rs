@@ -42,6 +42,16 @@ pub enum Format {
     HeapSnapshot,
 }
 
+impl Format {
+    /// What a user should be told, once, about a verdict on such a file.
+    pub fn caveat(self) -> Option<&'static str> {
+        (self == Self::HeapSnapshot).then_some(
+            "a V8 heap snapshot omits small integers: any that come after the last other item of a Map, a Set \
+             or a grown array are not seen; `embee run` sees every value",
+        )
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
     pub format: Format,

@@ -10,7 +10,7 @@ use super::decode::{Encoding, decode};
 use super::frames::Frames;
 use crate::data::{BLOCK, Data};
 use crate::error::{Fault, Scanned};
-use crate::{Heap, Limits, Place, ReadError, dump, plain};
+use crate::{Heap, Limits, Place, ReadError, dump, hprof, plain, v8};
 
 /// What a source holds.
 #[derive(Debug)]
@@ -141,7 +141,8 @@ impl Loader<'_> {
         let heap = match content {
             Content::Dump => dump::read(data, self.limits, dump::Tuning::default()),
             Content::PlainJson | Content::UnfinishedJson => plain::read(&data.whole()?, self.limits),
-            Content::Hprof | Content::HeapSnapshot => Err(not_a_state()),
+            Content::Hprof => hprof::read(&data.whole()?),
+            Content::HeapSnapshot => v8::read(&data.whole()?),
             Content::AlloyXml => return text(data).map(Document::AlloyXml),
             Content::Itf => return text(data).map(Document::Itf),
             Content::Empty => Err(Fault::new("it is empty")),

@@ -1,0 +1,227 @@
+//! The items of the JDK's collections, from their private fields.
+//!
+//! A decoder gives `None` where the fields are not as it expects, or are linked in a circle. The
+//! contents are then unknown, and never empty.
+
+use super::jvm::{Instance, Jvm, Role};
+use super::records::Raw;
+
+pub(super) enum Items {
+    List(Vec<Raw>),
+    Set(Vec<Raw>),
+    Map(Vec<[Raw; 2]>),
+}
+
+pub(super) type Decoder = fn(View<'_>) -> Option<Items>;
+
+/// How many views may wrap one another.
+const MAX_WRAPPERS: usize = 16;
+
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    jvm: &'a Jvm<'a>,
+    this: Instance<'a>,
+    wrappers: usize,
+}
+
+pub(super) fn decode(jvm: &Jvm<'_>, this: Instance<'_>, decoder: Decoder) -> Option<Items> {
+    decoder(View { jvm, this, wrappers: 0 })
+}
+
+pub(super) fn decoder(class: &str) -> Option<Decoder> {
+    Some(match class.strip_prefix("java.util.")? {
+        "ArrayList" => |view| view.prefix("elementData", "size"),
+        "Vector" => |view| view.prefix("elementData", "elementCount"),
+        "PriorityQueue" | "concurrent.PriorityBlockingQueue" => |view| view.prefix("queue", "size"),
+        "Arrays$ArrayList" => |view| view.array("a").map(Items::List),
+        "concurrent.CopyOnWriteArrayList" => |view| view.array("array").map(Items::List),
+        "ArrayDeque" => |view| view.ring("elements", "head"),
+        "concurrent.ArrayBlockingQueue" => |view| view.ring("items", "takeIndex"),
+        "LinkedList" | "concurrent.LinkedBlockingDeque" => |view| view.linked_items("first").map(Items::List),
+        "concurrent.ConcurrentLinkedQueue"
+        | "concurrent.ConcurrentLinkedDeque"
+        | "concurrent.LinkedBlockingQueue" => {
+            |view| view.linked_items("head").map(|items| Items::List(without_nulls(items)))
+        }
+        "HashMap" | "Hashtable" => |view| view.buckets("table", "value"),
+        "concurrent.ConcurrentHashMap" => |view| view.buckets("table", "val"),
+        "LinkedHashMap" => |view| entries(&view.chain(view.this.get("head")?, "after")?, "value"),
+        "TreeMap" => |view| view.tree(),
+        "concurrent.ConcurrentSkipListMap" => |view| view.skip_list(),
+        "IdentityHashMap" | "ImmutableCollections$MapN" => |view| view.probed_table(),
+        "EnumMap" => |view| view.enum_map(),
+        "RegularEnumSet" => |view| view.enum_set(),
+        "HashSet" => |view| view.wrapped("map").map(keys),
+        "TreeSet" | "concurrent.ConcurrentSkipListSet" | "Collections$SetFromMap" => {
+            |view| view.wrapped("m").map(keys)
+        }
+        "concurrent.ConcurrentHashMap$KeySetView" => |view| view.wrapped("map").map(keys),
+        "concurrent.CopyOnWriteArraySet" => |view| view.wrapped("al").map(keys),
+        "Collections$UnmodifiableCollection" | "Collections$SynchronizedCollection" => {
+            |view| view.wrapped("c")
+        }
+        "Collections$UnmodifiableMap" | "Collections$SynchronizedMap" => |view| view.wrapped("m"),
+        "Properties" => |view| view.wrapped("map"),
+        "Collections$EmptyList" => |_| Some(Items::List(Vec::new())),
+        "Collections$EmptySet" => |_| Some(Items::Set(Vec::new())),
+        "Collections$EmptyMap" => |_| Some(Items::Map(Vec::new())),
+        "Collections$SingletonList" => |view| Some(Items::List(vec![view.this.get("element")?])),
+        "Collections$SingletonSet" => |view| Some(Items::Set(vec![view.this.get("element")?])),
+        "Collections$SingletonMap" => {
+            |view| Some(Items::Map(vec![[view.this.get("k")?, view.this.get("v")?]]))
+        }
+        "ImmutableCollections$Map1" => {
+            |view| Some(Items::Map(vec![[view.this.get("k0")?, view.this.get("v0")?]]))
+        }
+        "ImmutableCollections$List12" => |view| view.one_or_two().map(Items::List),
+        "ImmutableCollections$Set12" => |view| view.one_or_two().map(Items::Set),
+        "ImmutableCollections$ListN" => |view| view.array("elements").map(Items::List),
+        "ImmutableCollections$SetN" => |view| view.array("elements").map(without_nulls).map(Items::Set),
+        _ if is_other_collection(class) => |_| None,
+        _ => return None,
+    })
+}
+
+/// A class of the JDK's that has items, which no decoder here can find.
+fn is_other_collection(class: &str) -> bool {
+    let is_base = class.starts_with("java.util.Abstract") && !class.contains('$');
+    !is_base
+        && ["List", "Set", "Map", "Queue", "Deque", "Values", "View"]
+            .iter()
+            .any(|ending| class.ends_with(ending))
+}
+
+fn without_nulls(mut items: Vec<Raw>) -> Vec<Raw> {
+    items.retain(|&item| item != Raw::NULL);
+    items
+}
+
+fn keys(items: Items) -> Items {
+    match items {
+        Items::Map(entries) => Items::Set(entries.iter().map(|entry| entry[0]).collect()),
+        Items::List(items) | Items::Set(items) => Items::Set(items),
+    }
+}
+
+fn entries(nodes: &[Instance<'_>], value: &str) -> Option<Items> {
+    nodes.iter().map(|node| Some([node.get("key")?, node.get(value)?])).collect::<Option<_>>().map(Items::Map)
+}
+
+impl<'a> View<'a> {
+    fn array(self, field: &str) -> Option<Vec<Raw>> {
+        self.jvm.array(self.this.get(field)?)
+    }
+
+    fn prefix(self, array: &str, len: &str) -> Option<Items> {
+        Some(Items::List(self.array(array)?.get(..usize::try_from(self.this.int(len)?).ok()?)?.to_vec()))
+    }
+
+    fn ring(self, array: &str, head: &str) -> Option<Items> {
+        let items = self.array(array)?;
+        let (last, first) = items.split_at_checked(usize::try_from(self.this.int(head)?).ok()?)?;
+        Some(Items::List(without_nulls([first, last].concat())))
+    }
+
+    fn wrapped(self, field: &str) -> Option<Items> {
+        let this = self.jvm.instance(self.this.get(field)?).filter(|_| self.wrappers < MAX_WRAPPERS)?;
+        let Role::Collection(decoder) = this.class.role else { return None };
+        decoder(Self { this, wrappers: self.wrappers + 1, ..self })
+    }
+
+    /// More nodes than there are objects can only come from a circle.
+    fn chain(self, mut link: Raw, next: &str) -> Option<Vec<Instance<'a>>> {
+        let mut nodes = Vec::new();
+        while link != Raw::NULL {
+            let node = self.jvm.instance(link).filter(|_| nodes.len() < self.jvm.records.object_count())?;
+            link = node.get(next)?;
+            nodes.push(node);
+        }
+        Some(nodes)
+    }
+
+    fn linked_items(self, first: &str) -> Option<Vec<Raw>> {
+        self.chain(self.this.get(first)?, "next")?.iter().map(|node| node.get("item")).collect()
+    }
+
+    fn buckets(self, table: &str, value: &str) -> Option<Items> {
+        let buckets = if self.this.get(table)? == Raw::NULL { Vec::new() } else { self.array(table)? };
+        let mut nodes = Vec::new();
+        for bucket in without_nulls(buckets) {
+            let head = self.jvm.instance(bucket)?;
+            // A concurrent map that is being resized has some of its entries in another table.
+            if head.get("nextTable").is_some() || nodes.len() > self.jvm.records.object_count() {
+                return None;
+            }
+            nodes.extend(self.chain(head.get("first").unwrap_or(bucket), "next")?);
+        }
+        entries(&nodes, value)
+    }
+
+    fn tree(self) -> Option<Items> {
+        let (mut link, mut above, mut entries) = (self.this.get("root")?, Vec::new(), Vec::new());
+        while above.len() + entries.len() <= self.jvm.records.object_count() {
+            if link != Raw::NULL {
+                let node = self.jvm.instance(link)?;
+                link = node.get("left")?;
+                above.push(node);
+            } else if let Some(node) = above.pop() {
+                entries.push([node.get("key")?, node.get("value")?]);
+                link = node.get("right")?;
+            } else {
+                return Some(Items::Map(entries));
+            }
+        }
+        None
+    }
+
+    /// The first node, markers and deleted nodes have no value.
+    fn skip_list(self) -> Option<Items> {
+        let head = self.this.get("head")?;
+        let first = if head == Raw::NULL { head } else { self.jvm.instance(head)?.get("node")? };
+        let mut nodes = self.chain(first, "next")?;
+        nodes.retain(|node| node.get("val") != Some(Raw::NULL));
+        entries(&nodes, "val")
+    }
+
+    fn probed_table(self) -> Option<Items> {
+        let table = self.array("table")?;
+        let filled = table.as_chunks().0.iter().filter(|[key, _]| *key != Raw::NULL);
+        Some(Items::Map(filled.map(|&[key, value]| [self.unmask(key), value]).collect()))
+    }
+
+    fn enum_map(self) -> Option<Items> {
+        let filled = self
+            .array("keyUniverse")?
+            .into_iter()
+            .zip(self.array("vals")?)
+            .filter(|entry| entry.1 != Raw::NULL);
+        Some(Items::Map(filled.map(|(key, value)| [key, self.unmask(value)]).collect()))
+    }
+
+    fn enum_set(self) -> Option<Items> {
+        let bits = self.this.int("elements")?;
+        let members = self.array("universe")?.into_iter().zip(0..64).filter(|(_, bit)| bits >> bit & 1 == 1);
+        Some(Items::Set(members.map(|(member, _)| member).collect()))
+    }
+
+    /// A missing second item is null or a bare object, by the JDK's version.
+    fn one_or_two(self) -> Option<Vec<Raw>> {
+        let second = self.this.get("e1")?;
+        let is_missing =
+            second == Raw::NULL || self.is_static(second, "java.util.ImmutableCollections", "EMPTY");
+        Some([self.this.get("e0")?].into_iter().chain((!is_missing).then_some(second)).collect())
+    }
+
+    /// Two maps store a marker in place of null.
+    fn unmask(self, value: Raw) -> Raw {
+        let is_marker = self.is_static(value, "java.util.IdentityHashMap", "NULL_KEY")
+            || self.is_static(value, "java.util.EnumMap", "NULL");
+        if is_marker { Raw::NULL } else { value }
+    }
+
+    fn is_static(self, value: Raw, class: &str, name: &str) -> bool {
+        self.jvm
+            .class_named(class)
+            .is_some_and(|class| class.statics.iter().any(|held| held.1 == value && held.0 == name))
+    }
+}

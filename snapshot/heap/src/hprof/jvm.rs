@@ -1,0 +1,230 @@
+//! The classes and objects of a dumped JVM, by name.
+
+use foldhash::HashMap;
+
+use super::collections::{self, Decoder};
+use super::records::{Address, ClassRecord, Object, Raw, Records, basic, damaged};
+use crate::error::Scanned;
+
+/// The JVM itself refuses a class with far fewer, by running out of stack.
+const MAX_SUPERCLASSES: usize = 1000;
+
+const JDK_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
+
+/// The JDK's fields of these lead to all of the JVM, and are left out.
+const MACHINERY: [&str; 10] = [
+    "java.lang.Class",
+    "java.lang.ClassLoader",
+    "java.lang.Module",
+    "java.lang.Thread",
+    "java.lang.ThreadGroup",
+    "java.lang.invoke.MethodHandle",
+    "java.lang.invoke.VarHandle",
+    "java.lang.reflect.AccessibleObject",
+    "java.lang.ref.Reference",
+    "java.security.ProtectionDomain",
+];
+
+const BOXES: [&str; 8] = ["Boolean", "Byte", "Character", "Short", "Integer", "Long", "Float", "Double"];
+
+/// How an instance becomes a value.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Object,
+    Collection(Decoder),
+    String,
+    Box,
+    BigInteger,
+    Enum,
+}
+
+pub(super) struct Field {
+    /// As dumps have it: `Base.name` if a subclass hides it.
+    pub label: String,
+    name: String,
+    pub is_shown: bool,
+    in_jdk: bool,
+    basic: u8,
+    offset: usize,
+    size: usize,
+}
+
+pub(super) struct Class {
+    pub name: String,
+    pub supers: Vec<String>,
+    pub role: Role,
+    /// Its own, and then those of each superclass.
+    pub fields: Vec<Field>,
+    pub statics: Vec<(String, Raw)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Instance<'a> {
+    pub class: &'a Class,
+    bytes: &'a [u8],
+}
+
+pub(super) struct Jvm<'a> {
+    pub records: Records<'a>,
+    pub classes: HashMap<Address, Class>,
+    by_name: HashMap<String, Address>,
+}
+
+fn is_jdk(name: &str) -> bool {
+    JDK_PACKAGES.iter().any(|package| name.starts_with(package))
+}
+
+impl Class {
+    pub fn is_programs(&self) -> bool {
+        !is_jdk(&self.name) && !self.name.ends_with(']')
+    }
+}
+
+impl Instance<'_> {
+    pub fn read(&self, field: &Field) -> Option<Raw> {
+        Some(Raw::new(field.basic, self.bytes.get(field.offset..field.offset + field.size)?))
+    }
+
+    /// A field that a JDK class declares, even if a subclass hides it.
+    pub fn get(&self, name: &str) -> Option<Raw> {
+        self.read(self.class.fields.iter().find(|field| field.in_jdk && field.name == name)?)
+    }
+
+    pub fn int(&self, name: &str) -> Option<i64> {
+        if let Raw::Int(number) = self.get(name)? { Some(number) } else { None }
+    }
+}
+
+impl<'a> Jvm<'a> {
+    pub fn new(records: Records<'a>) -> Scanned<Self> {
+        let by_address: HashMap<_, _> = records.classes.iter().map(|class| (class.address, class)).collect();
+        let mut classes = HashMap::<_, Class>::default();
+        for class in &records.classes {
+            let lineage =
+                std::iter::successors(Some(class), |class| by_address.get(&class.superclass).copied());
+            let lineage: Vec<_> = lineage.take(MAX_SUPERCLASSES).collect();
+            if lineage.last().is_some_and(|top| top.superclass != 0) {
+                return Err(damaged(format_args!("the class at {:#x} lacks a superclass", class.address)));
+            }
+            classes.insert(class.address, describe(&records, &lineage)?);
+        }
+        let by_name = records
+            .classes
+            .iter()
+            .map(|class| (classes[&class.address].name.clone(), class.address))
+            .collect();
+        Ok(Self { records, classes, by_name })
+    }
+
+    pub fn class_named(&self, name: &str) -> Option<&Class> {
+        self.classes.get(self.by_name.get(name)?)
+    }
+
+    pub fn object(&self, value: Raw) -> Option<Object<'a>> {
+        if let Raw::Object(address) = value { self.records.object(address) } else { None }
+    }
+
+    pub fn instance(&self, value: Raw) -> Option<Instance<'_>> {
+        let Object::Instance { class, fields } = self.object(value)? else { return None };
+        Some(Instance { class: self.classes.get(&class)?, bytes: fields })
+    }
+
+    pub fn array(&self, value: Raw) -> Option<Vec<Raw>> {
+        let Object::Array { basic, item_size, items, .. } = self.object(value)? else { return None };
+        Some(items.chunks_exact(item_size).map(|item| Raw::new(basic, item)).collect())
+    }
+
+    pub fn string(&self, string: Instance<'_>) -> Option<String> {
+        let Object::Array { basic, items, .. } = self.object(string.get("value")?)? else { return None };
+        if basic == basic::BYTE && string.int("coder")? == 0 {
+            return Some(items.iter().copied().map(char::from).collect());
+        }
+        // Since JDK 9 a string is bytes in the machine's own order, which is taken to be little-endian.
+        let unit = if basic == basic::BYTE { u16::from_le_bytes } else { u16::from_be_bytes };
+        let mut text = String::new();
+        crate::strings::push_utf16(&mut text, items.as_chunks().0.iter().copied().map(unit));
+        Some(text)
+    }
+}
+
+fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<Class> {
+    let text = |id: &u64| {
+        records.texts.get(id).map(|bytes| modified_utf8(bytes)).ok_or_else(|| damaged("a name is missing"))
+    };
+    let name =
+        |class: &&ClassRecord| Ok(source_name(&text(records.class_names.get(&class.address).unwrap_or(&0))?));
+    let mut names = lineage.iter().map(name).collect::<Scanned<Vec<_>>>()?;
+    let is_machinery = names.iter().any(|name| MACHINERY.contains(&name.as_str()));
+    let (mut fields, mut offset, mut taken) = (Vec::new(), 0, foldhash::HashSet::default());
+    for (class, owner) in lineage.iter().zip(&names) {
+        for &(ref name, basic, size) in &class.fields {
+            let (name, in_jdk) = (text(name)?, is_jdk(owner));
+            let simple_owner = owner.rsplit(['.', '$']).next().unwrap_or(owner);
+            let labels = [name.clone(), format!("{simple_owner}.{name}"), format!("{owner}.{name}")];
+            let label = labels.into_iter().find(|label| taken.insert(label.clone()));
+            let is_shown = label.is_some() && (!(is_machinery && in_jdk) || name == "referent");
+            fields.push(Field {
+                label: label.unwrap_or_default(),
+                name,
+                is_shown,
+                in_jdk,
+                basic,
+                offset,
+                size,
+            });
+            offset += size;
+        }
+    }
+    let statics = lineage[0].statics.iter().map(|(name, value)| Ok((text(name)?, *value)));
+    let mut statics = statics.collect::<Scanned<Vec<_>>>()?;
+    statics.retain(|(name, _)| !name.starts_with(['<', '$']));
+    let role = role(&names);
+    let name = names.remove(0);
+    names.retain(|name| name != "java.lang.Object");
+    Ok(Class { name, supers: names, role, fields, statics })
+}
+
+fn role(lineage: &[String]) -> Role {
+    match lineage[0].strip_prefix("java.lang.") {
+        Some("String") => Role::String,
+        Some(name) if BOXES.contains(&name) => Role::Box,
+        _ if lineage[0] == "java.math.BigInteger" => Role::BigInteger,
+        _ if lineage.iter().any(|name| name == "java.lang.Enum") => Role::Enum,
+        _ => {
+            lineage.iter().find_map(|name| collections::decoder(name)).map_or(Role::Object, Role::Collection)
+        }
+    }
+}
+
+/// The JVM writes a character beyond 16 bits as two surrogates of three bytes each.
+fn modified_utf8(mut bytes: &[u8]) -> String {
+    let units = std::iter::from_fn(|| {
+        let ones = bytes.first()?.leading_ones() as usize;
+        let (unit, rest) = bytes.split_at_checked(ones.clamp(1, 3))?;
+        bytes = rest;
+        let first = u16::from(unit[0] & 0x7F >> ones.min(7));
+        Some(unit[1..].iter().fold(first, |unit, byte| unit << 6 | u16::from(byte & 0x3F)))
+    });
+    let mut text = String::new();
+    crate::strings::push_utf16(&mut text, units);
+    text
+}
+
+/// `[[Ljava/lang/String;` is `java.lang.String[][]`.
+fn source_name(internal: &str) -> String {
+    let item = internal.trim_start_matches('[');
+    let dimensions = internal.len() - item.len();
+    let item = match item {
+        _ if dimensions == 0 => item,
+        "Z" => "boolean",
+        "C" => "char",
+        "F" => "float",
+        "D" => "double",
+        "B" => "byte",
+        "S" => "short",
+        "I" => "int",
+        "J" => "long",
+        _ => item.strip_prefix('L').and_then(|item| item.strip_suffix(';')).unwrap_or(item),
+    };
+    item.replace('/', ".") + &"[]".repeat(dimensions)
+}

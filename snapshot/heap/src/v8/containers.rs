@@ -1,0 +1,53 @@
+//! The items of arrays, maps and sets.
+//!
+//! A snapshot records neither lengths nor small integers. So a place with nothing in it is unknown,
+//! unless it lies after the last item in storage that V8 allocates ahead.
+
+use super::graph::{EdgeKind, Graph, Node};
+
+/// `None` stands for an unknown item.
+pub(super) type Places<'a> = Vec<Option<&'a Node>>;
+
+/// The room that V8 gives an array when it first grows.
+const GROWN_CAPACITY: u64 = 17;
+
+/// An array with wider gaps than this is a dictionary, whose contents are left unknown.
+const MAX_GAPS: u64 = 1 << 16;
+
+/// How many places one of V8's own arrays has. An array, map or set is four pointers in size.
+fn capacity(owner: &Node, storage: &Node) -> u64 {
+    let pointer = if owner.size < 32 { 4 } else { 8 };
+    (storage.size / pointer).saturating_sub(2)
+}
+
+fn spread<'a>(items: &[(u64, &'a Node)], least_len: u64) -> Option<Places<'a>> {
+    let len = items.iter().map(|item| item.0.saturating_add(1)).max()?.max(least_len);
+    let mut places = vec![None; (len <= 3 * items.len() as u64 + MAX_GAPS).then_some(len as usize)?];
+    items.iter().for_each(|&(index, item)| places[index as usize] = Some(item));
+    Some(places)
+}
+
+pub(super) fn array<'a>(graph: &'a Graph<'_>, array: &'a Node) -> Option<Places<'a>> {
+    let items: Vec<_> =
+        graph.edges(array, EdgeKind::Element).map(|(index, item)| (index.into(), item)).collect();
+    match graph.internal(array, "elements").map(|storage| capacity(array, storage)) {
+        None if items.is_empty() => Some(Vec::new()),
+        Some(exact @ ..GROWN_CAPACITY) => spread(&items, exact),
+        _ => spread(&items, 0),
+    }
+}
+
+/// The entries of a map (`width` 2) or a set (`width` 1), laid end to end.
+///
+/// The table has three counts, its buckets, and two entries for each bucket. An entry ends in a link.
+pub(super) fn table<'a>(graph: &'a Graph<'_>, owner: &'a Node, width: u64) -> Option<Places<'a>> {
+    let table = graph.internal(owner, "table")?;
+    let (places, stride) = (capacity(owner, table).checked_sub(3)?, width + 1);
+    let buckets = Some(places / (1 + 2 * stride)).filter(|buckets| buckets * (1 + 2 * stride) == places)?;
+    let slots = graph.slots(table).filter_map(|(index, item)| Some((index.checked_sub(3 + buckets)?, item)));
+    let slots = slots.filter(|(index, _)| index % stride < width);
+    let items: Vec<_> = slots.map(|(index, item)| (index / stride * width + index % stride, item)).collect();
+    let mut places = spread(&items, 0)?;
+    places.resize(places.len().next_multiple_of(width as usize), None);
+    Some(places)
+}
