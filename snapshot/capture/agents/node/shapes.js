@@ -1,0 +1,99 @@
+// What the walker needs to know about a prototype, worked out once and without running a getter.
+'use strict';
+
+const { isProxy } = require('node:util').types;
+const { declaredPrivateNames, proxyTarget } = require('./hidden.js');
+
+// Past these the walk would take in the whole runtime. They are dumped with no fields.
+const OPAQUE = new Set(['Function', 'Promise', 'process']);
+
+/**
+ * @typedef {object} Shape
+ * @property {Function[]} constructors The class and then its ancestors.
+ * @property {string[]} classes Their names.
+ * @property {string} name The class's name, as JSON.
+ * @property {string} supers The ancestors' names, as the inside of a JSON array.
+ * @property {boolean} opaque
+ * @property {string[]} privateNames
+ * @property {string[]} privateLabels For each private name, its JSON key and a colon.
+ */
+
+/** @type {WeakMap<object, Shape>} */
+const shapes = new WeakMap();
+const NO_PROTOTYPE = Object.create(null);
+
+/**
+ * An own data property; undefined for an accessor.
+ * @param {object} object
+ * @param {PropertyKey} key
+ * @returns {unknown}
+ */
+function ownValue(object, key) {
+  return Reflect.getOwnPropertyDescriptor(object, key)?.value;
+}
+
+/**
+ * The value behind any number of proxies.
+ * @param {unknown} value
+ */
+function unproxied(value) {
+  while (isProxy(value)) value = proxyTarget(/** @type {object} */ (value));
+  return value;
+}
+
+/** @param {object} prototype */
+function constructorsOf(prototype) {
+  /** @type {Function[]} */
+  const constructors = [];
+  for (let at = unproxied(prototype); at; at = unproxied(Object.getPrototypeOf(at))) {
+    const constructor = unproxied(ownValue(at, 'constructor'));
+    if (typeof constructor === 'function') constructors.push(constructor);
+  }
+  return constructors;
+}
+
+/** @param {Function} constructor */
+function nameOf(constructor) {
+  const name = ownValue(constructor, 'name');
+  return typeof name === 'string' && name ? name : '(anonymous)';
+}
+
+/**
+ * @param {object} prototype
+ * @returns {Shape}
+ */
+function describe(prototype) {
+  const constructors = constructorsOf(prototype);
+  const classes = constructors.length > 0 ? constructors.map(nameOf) : ['Object'];
+  const declared = [...constructors]
+    .reverse()
+    .flatMap((owner) => declaredPrivateNames(owner).map((name) => ({ owner, name })));
+  const privateNames = declared.map(({ name }) => name);
+  const privateLabels = declared.map(({ owner, name }, index) => {
+    const hidden = privateNames.lastIndexOf(name) > index;
+    return `${JSON.stringify(hidden ? `${nameOf(owner)}.${name}` : name)}:`;
+  });
+  const supers = classes.slice(1).filter((name) => name !== 'Object');
+  return {
+    constructors,
+    classes,
+    name: JSON.stringify(classes[0]),
+    supers: JSON.stringify(supers).slice(1, -1),
+    opaque: classes.some((name) => OPAQUE.has(name)),
+    privateNames,
+    privateLabels,
+  };
+}
+
+/** @param {object} object Not a proxy. */
+function shapeOf(object) {
+  const prototype = Object.getPrototypeOf(object) ?? NO_PROTOTYPE;
+  let shape = shapes.get(prototype);
+  if (!shape) {
+    shape = describe(prototype);
+    shapes.set(prototype, shape);
+  }
+  return shape;
+}
+
+module.exports = { ownValue, shapeOf, unproxied };

@@ -1,0 +1,146 @@
+"""This process's connection to the launcher, as `../../README.md` lays it down.
+
+The gdb agent uses it too. Once the launcher has gone, everything here does nothing.
+"""
+
+import itertools
+import json
+import os
+import stat
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+_IDS_PER_PROCESS = 10**10
+
+
+class Breakpoint(NamedTuple):
+    """One of the request's breakpoints. The members that its kind lacks are empty."""
+
+    number: int
+    text: str
+    kind: str
+    when: str
+    name: str = ""
+    params: list[str] | None = None
+    file: str = ""
+    line: int = 0
+
+
+class Channel:
+    """Counts hits, and sends lines that never interleave."""
+
+    def __init__(self, folder: str) -> None:
+        with open(os.path.join(folder, "request.json"), encoding="utf-8") as file:
+            self.request: dict[str, Any] = json.load(file)
+        self.breakpoints = [
+            Breakpoint(number, **{key: given[key] for key in Breakpoint._fields if key in given})
+            for number, given in enumerate(self.request["breakpoints"])
+        ]
+        self.hits = [0] * len(self.breakpoints)
+        self._folder = folder
+        self._lock = threading.RLock()
+        self._pipe: int | None = None
+        self._inode = 0
+        self.first_id = self._connect() * _IDS_PER_PROCESS + 1
+        self.call_numbers = itertools.count(self.first_id)
+
+    def count_hit(self, place: Breakpoint) -> int | None:
+        """Counts a hit, and gives its number if it is to be dumped."""
+        with self._lock:
+            self.hits[place.number] += 1
+            hit = self.hits[place.number]
+        dumps, skipped = divmod(hit, self.request["every"])
+        limit = self.request["max_hits"]
+        wanted = not skipped and (limit is None or dumps <= limit)
+        return hit if wanted and self._pipe is not None else None
+
+    def send(self, **message: object) -> None:
+        """Sends a line that is no dump."""
+        with self._lock:
+            self._reconnect_if_closed()
+            self._write(json.dumps(message) + "\n")
+
+    def send_missing(self, place: Breakpoint, reason: str, known: Iterable[str] = ()) -> None:
+        """Says why a breakpoint names nothing, with the names that might have been meant."""
+        name = place.name or place.file
+        self.send(
+            missing={
+                "breakpoint": place.number,
+                "reason": reason,
+                "name": name,
+                "known": sorted(known),
+            }
+        )
+
+    def send_dump(
+        self, place: Breakpoint, header: Mapping[str, object], walk: Callable[[], str]
+    ) -> None:
+        """Sends the header's members and those that `walk` gives. One walk runs at a time."""
+        with self._lock:
+            self._reconnect_if_closed()
+            self._write(f"{place.number} ")
+            line = "!\n"
+            try:
+                line = f'{{"embee":1,{json.dumps(header)[1:-1]},{walk()}}}\n'
+            except Exception as error:  # noqa: BLE001 - the program must not see the agent's faults
+                warning = f"the walk at `{place.text}` failed: {error!r}"
+                line += json.dumps({"warning": warning}) + "\n"
+            finally:
+                self._write(line)
+
+    def close(self) -> None:
+        """Lets go of the pipe, without taking the lock: after a fork its holder may be gone."""
+        if self._pipe is not None and self._owns(self._pipe):
+            os.close(self._pipe)
+        self._pipe = None
+
+    def _connect(self) -> int:
+        for number in itertools.count():
+            try:
+                os.mkdir(os.path.join(self._folder, f"{number}.claim"))
+                break
+            except FileExistsError:
+                continue
+        path = os.path.join(self._folder, f"{number}.pipe")
+        while not os.path.exists(path) and os.path.isdir(self._folder):
+            time.sleep(0.002)
+        # Without a reader this fails at once, where a blocking open would wait for ever.
+        self._pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+        os.set_blocking(self._pipe, True)
+        self._inode = os.fstat(self._pipe).st_ino
+        self._write(json.dumps({"started": os.getpid()}) + "\n")
+        return number
+
+    def _owns(self, descriptor: int) -> bool:
+        try:
+            status = os.fstat(descriptor)
+        except OSError:
+            return False
+        return stat.S_ISFIFO(status.st_mode) and status.st_ino == self._inode
+
+    def _reconnect_if_closed(self) -> None:
+        """A daemon closes every descriptor, and may have reused ours for a file of its own."""
+        if self._pipe is not None and not self._owns(self._pipe):
+            try:
+                self._connect()
+            except OSError:
+                self._pipe = None
+
+    def _write(self, text: str) -> None:
+        rest = memoryview(text.encode())
+        try:
+            while rest and self._pipe is not None:
+                rest = rest[os.write(self._pipe, rest) :]
+        except OSError:
+            self._pipe = None
+
+
+def connect() -> Channel | None:
+    """Connects to the run that `EMBEE_CAPTURE` names, if it is still going."""
+    folder = os.environ.get("EMBEE_CAPTURE")
+    try:
+        return Channel(folder) if folder else None
+    except OSError:
+        return None

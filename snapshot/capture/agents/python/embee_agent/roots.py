@@ -1,0 +1,83 @@
+"""The roots of a dump: a frame's variables, and the globals that `--root` names."""
+
+import sys
+import types
+from collections.abc import Mapping
+from typing import Any
+
+from . import classes, names
+
+_CO_VARARGS = 4
+_CO_VARKEYWORDS = 8
+_DEFINITIONS = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
+
+ABSENT = object()
+
+
+def parameters(code: types.CodeType) -> list[str]:
+    """A function's parameters in the order of its signature."""
+    positional, keywords = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
+    rest = 1 if code.co_flags & _CO_VARARGS else 0
+    options = 1 if code.co_flags & _CO_VARKEYWORDS else 0
+    variables = code.co_varnames
+    return [
+        *variables[:positional],
+        *variables[keywords : keywords + rest],
+        *variables[positional:keywords],
+        *variables[keywords + rest : keywords + rest + options],
+    ]
+
+
+def arguments(frame: types.FrameType) -> dict[str, object]:
+    """The receiver, as `this`, and the arguments."""
+    variables = frame.f_locals
+    given = {name: variables[name] for name in parameters(frame.f_code) if name in variables}
+    receiver = _receiver_name(frame.f_code, given)
+    return {"this" if name == receiver else names.root_name(name): given[name] for name in given}
+
+
+def _receiver_name(code: types.CodeType, given: Mapping[str, object]) -> str | None:
+    first = code.co_varnames[0] if code.co_argcount else None
+    if first == "self" or first not in given:
+        return first
+    member = classes.inherited(type(given[first]), code.co_name)
+    is_method = type(member) is types.FunctionType and member.__code__ is code
+    return first if is_method else None
+
+
+def variables(frame: types.FrameType) -> dict[str, object]:
+    """The arguments and the locals. At a module's top level, those that are not definitions."""
+    found = arguments(frame)
+    taken = parameters(frame.f_code)
+    for name, value in list(frame.f_locals.items()):
+        if name in taken or not name.isidentifier() or classes.is_special(name):
+            continue
+        if not issubclass(type(value), _DEFINITIONS):
+            found[names.root_name(name)] = value
+    return found
+
+
+def global_named(name: str, namespace: Mapping[str, Any]) -> object:
+    """The value of `x`, `module.x` or `Class.x`, seen from a module; else `ABSENT`."""
+    parts = name.split(".")
+    main = vars(sys.modules["__main__"])
+    starts = [(namespace.get(parts[0], ABSENT), 1), (main.get(parts[0], ABSENT), 1)]
+    for length in range(len(parts) - 1, 0, -1):
+        module = ".".join(parts[:length])
+        known_as = "__main__" if module in names.module_names(main) else module
+        starts.append((sys.modules.get(known_as, ABSENT), length))
+    for value, length in starts:
+        for part in parts[length:]:
+            value = _attribute(value, part)  # noqa: PLW2901
+        if value is not ABSENT:
+            return value
+    return ABSENT
+
+
+def _attribute(owner: Any, name: str) -> object:
+    if issubclass(type(owner), type):
+        owners = [classes.members(base) for base in classes.mro(owner)]
+    else:
+        read = classes.dict_reader(type(owner))
+        owners = [read(owner)] if read else []
+    return next((members[name] for members in owners if name in members), ABSENT)
