@@ -1,0 +1,67 @@
+"""What the C++ and Rust containers have in common: an object whose content lies at some addresses."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import gdb
+
+from .decoders import Decoders
+from .graph import Kind
+from .layout import Member
+from .memory import UnreadableError
+
+# Gives, for the address of a container, those of its items.
+Places = Callable[[int], Iterable[int]]
+
+
+def sequence(decoders: Decoders, record: gdb.Type, element: gdb.Type, places: Places) -> Kind:
+    """A container whose items have an order."""
+    kind, items = Kind(str(record.name)), decoders.items(element)
+    kind.content = lambda address: items(places(address))
+    return kind
+
+
+def set_of(decoders: Decoders, record: gdb.Type, element: gdb.Type, places: Places) -> Kind:
+    """A container whose items have none."""
+    kind, items = Kind(str(record.name)), decoders.items(element)
+    kind.content = lambda address: f'{{"set":{items(places(address))}}}'
+    return kind
+
+
+def map_of(
+    decoders: Decoders,
+    record: gdb.Type,
+    types: tuple[gdb.Type, gdb.Type],
+    places: Callable[[int], Iterable[tuple[int, int]]],
+) -> Kind:
+    """A container of keys and values, each pair of which has two addresses."""
+    kind, key, value = Kind(str(record.name)), *map(decoders.lazily, types)
+
+    def content(address: int) -> str:
+        entries = [f"[{key(first)},{value(second)}]" for first, second in places(address)]
+        return f'{{"map":[{",".join(entries)}]}}'
+
+    kind.content = content
+    return kind
+
+
+def map_of_pairs(
+    decoders: Decoders, record: gdb.Type, key: Member, value: Member, places: Places
+) -> Kind:
+    """A map whose items are structs of a key and a value."""
+    return map_of(
+        decoders,
+        record,
+        (key.type, value.type),
+        lambda address: ((at + key.offset, at + value.offset) for at in places(address)),
+    )
+
+
+def chain(first: int, following: Callable[[int], int], end: int = 0) -> Iterator[int]:
+    """The nodes of a linked list. A corrupt one that never ends is unreadable."""
+    seen, node = set(), first
+    while node != end:
+        if node in seen:
+            raise UnreadableError(node)
+        seen.add(node)
+        yield node
+        node = following(node)

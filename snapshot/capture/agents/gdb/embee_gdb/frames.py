@@ -1,0 +1,110 @@
+"""The roots of a dump: arguments, locals and globals."""
+
+import contextlib
+from collections.abc import Callable
+
+import gdb
+from embee_agent.names import root_name
+
+from . import layout, scalars
+from .decoders import Decoders
+from .graph import CUT, read
+
+# Gives a root's JSON text, at whichever later stop it is asked.
+Root = Callable[[], str]
+
+
+def constant(text: str) -> Root:
+    """A root that is known already."""
+    return lambda: text
+
+
+def of_bytes(decoders: Decoders, kind: gdb.Type, data: bytes) -> Root:
+    """A root that is not, or no longer, in the program's memory."""
+    return lambda: read(decoders.of(kind), decoders.memory.lodge(data))
+
+
+def _of_value(decoders: Decoders, value: gdb.Value) -> Root:
+    """A pointer or a scalar is copied now, since the function may assign to its parameter."""
+    kind = layout.bare(value.type)
+    if value.is_optimized_out:
+        return constant(CUT)
+    if kind.code in layout.REFERENCES:
+        value = value.referenced_value().address
+        follow = decoders.pointers.follower(kind.target())
+        return lambda: read(follow, int(value))
+    if value.address is None:
+        is_whole = kind.code == gdb.TYPE_CODE_PTR or scalars.is_scalar(kind)
+        if not is_whole or kind.code == gdb.TYPE_CODE_FLT:
+            return constant(CUT)
+        data = (int(value) % (1 << 8 * kind.sizeof)).to_bytes(kind.sizeof, "little")
+        return of_bytes(decoders, value.type, data)
+    address = int(value.address)
+    if kind.code == gdb.TYPE_CODE_PTR or scalars.is_scalar(kind):
+        return of_bytes(decoders, value.type, decoders.memory.read(address, kind.sizeof))
+    return lambda: read(decoders.of(value.type), address)
+
+
+def _variable(decoders: Decoders, frame: gdb.Frame, symbol: gdb.Symbol) -> Root:
+    try:
+        value = frame.read_var(symbol)
+        if value.type.dynamic or not symbol.type or not symbol.type.dynamic or not value.address:
+            return _of_value(decoders, value)
+    except gdb.error:
+        return constant(CUT)
+    # gdb has narrowed an enum's type to the variant that it holds now.
+    declared, address = symbol.type, int(value.address)
+    return lambda: read(decoders.of(declared), address)
+
+
+def _blocks(frame: gdb.Frame) -> list[gdb.Block]:
+    """The blocks of a frame's function that hold its position, from the outermost inwards."""
+    blocks = [frame.block()]
+    while blocks[0].function is None and blocks[0].superblock is not None:
+        blocks.insert(0, blocks[0].superblock)
+    return blocks
+
+
+def _parameters(frame: gdb.Frame) -> list[tuple[str, gdb.Symbol]]:
+    symbols = [s for s in _blocks(frame)[0] if s.is_argument and not s.name.startswith("__")]
+    return [("this" if s.name in ("this", "self") else root_name(s.name), s) for s in symbols]
+
+
+def arguments(decoders: Decoders, frame: gdb.Frame) -> dict[str, Root]:
+    """The receiver, as `this`, and the arguments."""
+    return {name: _variable(decoders, frame, symbol) for name, symbol in _parameters(frame)}
+
+
+def lasting(decoders: Decoders, frame: gdb.Frame, given: dict[str, Root]) -> dict[str, Root]:
+    """The arguments as they can be read at exit.
+
+    A Rust function owns what it was given by value, and will have moved or freed it.
+    """
+    kept = dict(given)
+    for name, symbol in _parameters(frame) if frame.language() == "rust" else ():
+        kind = symbol.type
+        is_borrowed = kind is None or (kind.name or "").startswith("&")
+        if kind is not None and kind.code in layout.RECORDS and not is_borrowed:
+            text = decoders.graph.value_alone(given[name])
+            kept.pop(name)
+            kept.update({name: constant(text)} if text else {})
+    return kept
+
+
+def variables(decoders: Decoders, frame: gdb.Frame) -> dict[str, Root]:
+    """The arguments, and the locals that are declared above the frame's line."""
+    found, line = arguments(decoders, frame), frame.find_sal().line
+    for block in _blocks(frame):
+        for symbol in block:
+            if symbol.is_variable and 0 < symbol.line < line and not symbol.name.startswith("__"):
+                found[root_name(symbol.name)] = _variable(decoders, frame, symbol)
+    return found
+
+
+def global_named(decoders: Decoders, frame: gdb.Frame, name: str) -> Root | None:
+    """A global or a static, or a member of one."""
+    qualified, crate = name.replace(".", "::"), layout.name_parts(frame.name() or "?")[0]
+    for spelling in (name, qualified, f"{crate}::{qualified}"):
+        with contextlib.suppress(gdb.error):
+            return _of_value(decoders, gdb.parse_and_eval(spelling))
+    return None

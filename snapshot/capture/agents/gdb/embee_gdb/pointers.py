@@ -1,0 +1,135 @@
+"""What a pointer means. Null is empty, and an unreadable address is `invalid`."""
+
+import functools
+from typing import TYPE_CHECKING
+
+import gdb
+
+from . import layout, scalars
+from .graph import CUT, Decoder, Kind, read, string_text
+from .memory import invalid, value_at
+
+if TYPE_CHECKING:
+    from .decoders import Decoders
+
+
+class Pointers:
+    """Makes decoders that are given the address of a pointer."""
+
+    def __init__(self, decoders: "Decoders") -> None:
+        self._decoders = decoders
+        self._graph = decoders.graph
+        self._memory = decoders.graph.memory
+        self._opaque_kinds: dict[str, Kind] = {}
+        self._cells: dict[tuple[int, Kind], str] = {}
+
+    def transparent(self, target: gdb.Type) -> Decoder:
+        """A reference or an owning pointer, which stands for what it points to."""
+        follow, word = self.follower(target), self._memory.word
+        return lambda address: follow(word(address))
+
+    def follower(self, target: gdb.Type) -> Decoder:
+        """Like `transparent`, but given the pointer's value."""
+        compiled = functools.cache(lambda: self._follow(target))
+        return lambda address: compiled()(address) if address else "null"
+
+    def raw(self, target: gdb.Type) -> Decoder:
+        """A C pointer. One to a scalar or a pointer may well lead into the middle of a struct."""
+        bare, memory = layout.bare(target), self._memory
+        if bare.code in (*layout.RECORDS, gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_METHOD):
+            return self.transparent(target)
+        if scalars.is_text(bare):
+            follow: Decoder = self._string
+        elif bare.code == gdb.TYPE_CODE_VOID:
+            follow = self._untyped
+        else:
+            follow = functools.partial(self._interior, target, self._decoders.lazily(target))
+        return lambda address: follow(to) if (to := memory.word(address)) else "null"
+
+    def doubtful(self) -> Decoder:
+        """Bits that may be a pointer: known if they are null or lead to an object, else cut."""
+
+        def decode(address: int) -> str:
+            to = self._memory.word(address)
+            return self._graph.defer(lambda: self._graph.interior(to, 0) or CUT) if to else "null"
+
+        return decode
+
+    def _follow(self, target: gdb.Type) -> Decoder:
+        target = _completed(target)
+        bare, size = layout.bare(target), target.sizeof
+        is_undefined = bare.code in layout.RECORDS and _is_declaration(bare)
+        if is_undefined or bare.code in (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_VOID):
+            kind = self._opaque(str(bare.name or "function"))
+            return lambda address: self._graph.reference(address, kind)
+        decode = self._dynamic(target) if _has_virtual_table(bare) else self._decoders.of(target)
+        readable = self._memory.readable
+        return lambda address: decode(address) if readable(address, size) else invalid(address)
+
+    def _dynamic(self, declared: gdb.Type) -> Decoder:
+        """Reads the whole of a C++ object, whose class its virtual table tells."""
+        by_table: dict[int, tuple[int, Decoder]] = {}
+        memory = self._memory
+
+        def decode(address: int) -> str:
+            table = memory.word(address)
+            if table not in by_table:
+                to_top = memory.integer(table - 2 * memory.word_size, memory.word_size, signed=True)
+                whole = value_at(address, declared).dynamic_type
+                by_table[table] = (0 if whole == declared else to_top, self._decoders.of(whole))
+            offset, decode_whole = by_table[table]
+            return decode_whole(address + offset)
+
+        return decode
+
+    def _string(self, address: int) -> str:
+        if not self._memory.readable(address, 1):
+            return invalid(address)
+        return string_text(self._memory.until_nul(address))
+
+    def _untyped(self, address: int) -> str:
+        graph, kind = self._graph, self._opaque("void")
+        return graph.defer(lambda: graph.interior(address, 0) or graph.reference(address, kind))
+
+    def _interior(self, target: gdb.Type, decode: Decoder, address: int) -> str:
+        graph, size = self._graph, target.sizeof
+        if not self._memory.readable(address, size):
+            return invalid(address)
+        pointee = functools.cache(lambda: read(decode, address))
+        graph.explore_unless_inside(address, pointee)
+        if layout.bare(target).code != gdb.TYPE_CODE_PTR:
+            return graph.defer(lambda: graph.interior(address, size) or pointee())
+        # This may be the first of an array, so it must not pass for the one thing that it leads to.
+        cell = self._opaque(str(target))
+        cell.fields = [('"target":', 0, lambda at: self._cells.pop((at, cell)))]
+
+        def as_cell() -> str:
+            self._cells[address, cell] = pointee()
+            return graph.reference(address, cell)
+
+        return graph.defer(lambda: graph.interior(address, size) or as_cell())
+
+    def _opaque(self, name: str) -> Kind:
+        return self._opaque_kinds.setdefault(name, Kind(name))
+
+
+def _is_declaration(record: gdb.Type) -> bool:
+    return not record.sizeof and gdb.current_language() != "rust"
+
+
+def _completed(target: gdb.Type) -> gdb.Type:
+    """The definition of a struct that this file only declares, if another file has it."""
+    bare = layout.bare(target)
+    if bare.code == gdb.TYPE_CODE_STRUCT and bare.name and _is_declaration(bare):
+        try:
+            return gdb.lookup_type(f"struct {bare.name}")
+        except gdb.error:
+            return target
+    return target
+
+
+def _has_virtual_table(record: gdb.Type) -> bool:
+    return any(
+        _has_virtual_table(field.type) if field.is_base_class else "_vptr" in (field.name or "")
+        for field in layout.fields(record)
+    )

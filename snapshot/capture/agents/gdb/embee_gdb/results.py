@@ -1,0 +1,110 @@
+"""Reads a call's result from the registers. Where the convention is not certain, it is cut.
+
+gdb's `FinishBreakpoint` would do this, but it is deleted whenever another thread stops, and it
+takes Rust's convention for C's.
+"""
+
+from typing import NamedTuple
+
+import gdb
+
+from . import layout, rust, scalars
+from .decoders import Decoders
+from .frames import Root, constant, of_bytes
+from .graph import CUT, read
+
+_MOST_IN_REGISTERS = 16
+_ADDRESS_LIKE = (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT)
+
+
+class Registers(NamedTuple):
+    """A calling convention."""
+
+    arguments: tuple[str, str]
+    results: tuple[str, str]
+    floats: tuple[str, str]
+
+
+_CONVENTIONS = {
+    "i386:x86-64": Registers(("rdi", "rsi"), ("rax", "rdx"), ("xmm0", "xmm1")),
+    "aarch64": Registers(("x0", "x1"), ("x0", "x1"), ("v0", "v1")),
+}
+
+
+def register_argument(frame: gdb.Frame, index: int) -> int | None:
+    """The first or second argument as it was passed, if the machine's convention is known."""
+    convention = _CONVENTIONS.get(frame.architecture().name())
+    return int(frame.read_register(convention.arguments[index])) % (1 << 64) if convention else None
+
+
+def buffer_of(frame: gdb.Frame) -> int | None:
+    """Where the caller of a function that has just started may have asked for its result.
+
+    That address goes before the arguments, so it is the first register if no parameter is.
+    """
+    first = register_argument(frame, 0)
+    for symbol in frame.block():
+        is_whole = symbol.type is not None and layout.bare(symbol.type).code in _ADDRESS_LIKE
+        if symbol.is_argument and is_whole:
+            value = frame.read_var(symbol)
+            if not value.is_optimized_out and int(value) == first:
+                return None
+    return first
+
+
+def result(decoders: Decoders, frame: gdb.Frame, declared: gdb.Type, buffer: int | None) -> Root:
+    """What a call has just returned. `buffer` is where its caller asked for a large result."""
+    kind = layout.bare(declared)
+    convention = _CONVENTIONS.get(frame.architecture().name())
+    if kind.code == gdb.TYPE_CODE_VOID or not kind.sizeof:
+        return constant("null")
+    if convention is None:
+        return constant(CUT)
+    whole = [_register_bytes(frame.read_register(name)) for name in convention.results]
+    floats = [_register_bytes(frame.read_register(name)) for name in convention.floats]
+    if kind.code not in layout.RECORDS:
+        is_float = kind.code == gdb.TYPE_CODE_FLT
+        if is_float and kind.sizeof > len(floats[0]):
+            return constant(CUT)
+        return of_bytes(decoders, declared, floats[0] if is_float else b"".join(whole))
+    # Only C++ returns a small value through memory, if it has a destructor.
+    may_be_stored = kind.sizeof > _MOST_IN_REGISTERS or frame.language() == "c++"
+    is_stored = may_be_stored and buffer == int.from_bytes(whole[0], "little")
+    if buffer and is_stored and decoders.memory.readable(buffer, 1):
+        return lambda: read(decoders.of(declared), buffer)
+    if kind.sizeof > _MOST_IN_REGISTERS:
+        return constant(CUT)
+    if frame.language() == "rust":
+        return _rust_result(decoders, kind, whole)
+    has_floats = any(part.type.code == gdb.TYPE_CODE_FLT for _, part in layout.members(kind))
+    return constant(CUT) if has_floats else of_bytes(decoders, declared, b"".join(whole))
+
+
+def _rust_result(decoders: Decoders, kind: gdb.Type, whole: list[bytes]) -> Root:
+    """Rust promises no convention, so only its settled cases are read."""
+    word = len(whole[0])
+    if (kind.name or "").startswith("core::option::Option<"):
+        payload = layout.find(kind, "Some", "__0").type
+        if payload.code == gdb.TYPE_CODE_INT and 0 < payload.sizeof <= word:
+            return of_bytes(decoders, payload, whole[1]) if whole[0][0] & 1 else constant("null")
+        if kind.sizeof != payload.sizeof or not _is_pointer(payload, word):
+            return constant(CUT)
+        return of_bytes(decoders, payload, b"".join(whole)) if any(whole[0]) else constant("null")
+    is_newtype = len(layout.fields(kind)) == 1 and scalars.is_scalar(layout.fields(kind)[0].type)
+    if _is_pointer(kind, word) or (is_newtype and layout.fields(kind)[0].type.code != gdb.TYPE_CODE_FLT):
+        return of_bytes(decoders, kind, b"".join(whole))
+    return constant(CUT)
+
+
+def _is_pointer(kind: gdb.Type, word: int) -> bool:
+    parts = [kind, *(member.type for _, member in layout.members(kind))]
+    is_thin = kind.sizeof == word and any(part.code == gdb.TYPE_CODE_PTR for part in parts)
+    return (is_thin and not kind.dynamic) or rust.is_wide(kind)
+
+
+def _register_bytes(register: gdb.Value) -> bytes:
+    """The low eight bytes of a register."""
+    if register.type.code == gdb.TYPE_CODE_UNION:
+        names = [field.name for field in register.type.fields()]
+        register = register["v2_int64"][0] if "v2_int64" in names else register["d"]["u"][0]
+    return (int(register) % (1 << 64)).to_bytes(8, "little")
