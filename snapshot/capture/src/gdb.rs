@@ -1,14 +1,79 @@
-//! Starts a program with the gdb agent.
+//! Starts a native program under gdb, with the agent as gdb's script.
 
+use std::env;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::process::Command;
 
-use crate::CaptureError;
-use crate::launch::{Launch, Program};
+use crate::launch::{Launch, Program, Sources, find_program};
+use crate::{CaptureError, python};
+
+const SOURCES: &Sources = &[
+    ("main.py", include_str!("../agents/gdb/main.py")),
+    ("embee_gdb/__init__.py", include_str!("../agents/gdb/embee_gdb/__init__.py")),
+    ("embee_gdb/containers.py", include_str!("../agents/gdb/embee_gdb/containers.py")),
+    ("embee_gdb/cpp.py", include_str!("../agents/gdb/embee_gdb/cpp.py")),
+    ("embee_gdb/decoders.py", include_str!("../agents/gdb/embee_gdb/decoders.py")),
+    ("embee_gdb/frames.py", include_str!("../agents/gdb/embee_gdb/frames.py")),
+    ("embee_gdb/functions.py", include_str!("../agents/gdb/embee_gdb/functions.py")),
+    ("embee_gdb/graph.py", include_str!("../agents/gdb/embee_gdb/graph.py")),
+    ("embee_gdb/layout.py", include_str!("../agents/gdb/embee_gdb/layout.py")),
+    ("embee_gdb/lengths.py", include_str!("../agents/gdb/embee_gdb/lengths.py")),
+    ("embee_gdb/memory.py", include_str!("../agents/gdb/embee_gdb/memory.py")),
+    ("embee_gdb/pointers.py", include_str!("../agents/gdb/embee_gdb/pointers.py")),
+    ("embee_gdb/process.py", include_str!("../agents/gdb/embee_gdb/process.py")),
+    ("embee_gdb/results.py", include_str!("../agents/gdb/embee_gdb/results.py")),
+    ("embee_gdb/rust.py", include_str!("../agents/gdb/embee_gdb/rust.py")),
+    ("embee_gdb/rust_collections.py", include_str!("../agents/gdb/embee_gdb/rust_collections.py")),
+    ("embee_gdb/scalars.py", include_str!("../agents/gdb/embee_gdb/scalars.py")),
+    ("embee_gdb/watcher.py", include_str!("../agents/gdb/embee_gdb/watcher.py")),
+];
+
+/// Keeps gdb from running scripts that it finds, from reading the system libraries' debug
+/// information, which is slow, and from asking a server for any.
+const EARLY_SETTINGS: &[&str] = &["set auto-load off", "set debug-file-directory", "set debuginfod enabled off"];
+
+/// Variables that gdb sets or obeys. The agent gives the program the values that are saved here.
+const SAVED_VARIABLES: &[&str] = &["SHELL", "LINES", "COLUMNS", "PYTHONHOME", "PYTHONPATH"];
 
 pub(crate) fn recognises(program: &Program) -> bool {
-    program.name.starts_with("gdb")
+    let mut magic = [0; 4];
+    let read = File::open(&program.path).and_then(|mut file| file.read_exact(&mut magic));
+    program.name == "cargo" || (read.is_ok() && magic == *b"\x7fELF")
 }
 
-pub(crate) fn command(_program: &Program, _launch: &Launch) -> Result<Command, CaptureError> {
-    Err(CaptureError::Agent("this build has no gdb agent".to_owned()))
+pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
+    let gdb = find_program("gdb").ok_or_else(|| CaptureError::MissingRuntime {
+        needed: "gdb 13 or later, built with Python",
+        detail: "there is no `gdb` on the PATH".to_owned(),
+    })?;
+    let folder = launch.unpack("gdb", SOURCES)?;
+    launch.unpack("gdb", python::SOURCES)?;
+    let mut options: Vec<OsString> = vec!["-nx".into(), "-batch".into()];
+    options.extend(EARLY_SETTINGS.iter().flat_map(|setting| ["-iex".into(), setting.into()]));
+    options.extend(["-x".into(), folder.join("main.py").into(), "--args".into()]);
+    let mut command;
+    if program.name == "cargo" {
+        options.insert(0, gdb.into());
+        command = cargo_with_runner(program, &options);
+    } else {
+        command = Command::new(gdb);
+        command.args(options).arg(&program.path).args(&program.args);
+    }
+    for name in SAVED_VARIABLES {
+        command.env_remove(name).env(format!("EMBEE_SAVED_{name}"), env::var_os(name).unwrap_or_default());
+    }
+    Ok(command)
+}
+
+/// Has Cargo put the runner's words before each program and test that it starts.
+fn cargo_with_runner(cargo: &Program, runner: &[OsString]) -> Command {
+    let words: Vec<_> = runner.iter().map(|word| word.to_string_lossy()).collect();
+    let setting = format!("target.'cfg(all())'.runner={}", serde_json::Value::from(words));
+    let names_toolchain = cargo.args.first().is_some_and(|arg| arg.as_encoded_bytes().starts_with(b"+"));
+    let (toolchain, rest) = cargo.args.split_at(usize::from(names_toolchain));
+    let mut command = cargo.bare_command();
+    command.args(toolchain).args(["--config", &setting]).args(rest);
+    command
 }

@@ -1,14 +1,78 @@
-//! Starts a program with the python agent.
+//! Starts a program with the Python agent.
+//!
+//! The agent is a `sitecustomize` module on `PYTHONPATH`, so the command stays as it is and the
+//! interpreters that it starts are watched too.
 
+use std::ffi::OsString;
 use std::process::Command;
 
 use crate::CaptureError;
-use crate::launch::{Launch, Program};
+use crate::launch::{Launch, Program, Sources, prepend_to_variable};
+
+pub(crate) const SOURCES: &Sources = &[
+    ("sitecustomize.py", include_str!("../agents/python/sitecustomize.py")),
+    ("embee_agent/__init__.py", include_str!("../agents/python/embee_agent/__init__.py")),
+    ("embee_agent/capture.py", include_str!("../agents/python/embee_agent/capture.py")),
+    ("embee_agent/channel.py", include_str!("../agents/python/embee_agent/channel.py")),
+    ("embee_agent/classes.py", include_str!("../agents/python/embee_agent/classes.py")),
+    ("embee_agent/identity.py", include_str!("../agents/python/embee_agent/identity.py")),
+    ("embee_agent/missing.py", include_str!("../agents/python/embee_agent/missing.py")),
+    ("embee_agent/monitoring.py", include_str!("../agents/python/embee_agent/monitoring.py")),
+    ("embee_agent/names.py", include_str!("../agents/python/embee_agent/names.py")),
+    ("embee_agent/roots.py", include_str!("../agents/python/embee_agent/roots.py")),
+    ("embee_agent/scalars.py", include_str!("../agents/python/embee_agent/scalars.py")),
+    ("embee_agent/shapes.py", include_str!("../agents/python/embee_agent/shapes.py")),
+    ("embee_agent/targets.py", include_str!("../agents/python/embee_agent/targets.py")),
+    ("embee_agent/tracing.py", include_str!("../agents/python/embee_agent/tracing.py")),
+    ("embee_agent/walker.py", include_str!("../agents/python/embee_agent/walker.py")),
+    ("embee_agent/watcher.py", include_str!("../agents/python/embee_agent/watcher.py")),
+];
+
+/// Tools that start Python without being Python scripts themselves.
+const LAUNCHERS: &[&str] = &["uv", "uvx", "pytest", "py.test", "poetry", "pipenv", "pdm", "hatch", "tox"];
 
 pub(crate) fn recognises(program: &Program) -> bool {
     program.name.starts_with("python")
+        || LAUNCHERS.contains(&program.name.as_str())
+        || program.name.ends_with(".py")
+        || program.shebang().is_some_and(|line| line.contains("python"))
 }
 
-pub(crate) fn command(_program: &Program, _launch: &Launch) -> Result<Command, CaptureError> {
-    Err(CaptureError::Agent("this build has no python agent".to_owned()))
+pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
+    if let Some(flag) = isolating_flag(&program.args).filter(|_| program.name.starts_with("python")) {
+        return Err(CaptureError::Agent(format!("Python's -{flag} keeps the capture agent out: leave it off")));
+    }
+    let folder = launch.unpack("python", SOURCES)?;
+    let mut command = program.command();
+    command.env("PYTHONPATH", prepend_to_variable("PYTHONPATH", folder, ":"));
+    Ok(command)
+}
+
+/// The interpreter's option, if it is given one, that ignores `PYTHONPATH` or `sitecustomize`.
+fn isolating_flag(args: &[OsString]) -> Option<char> {
+    let mut args = args.iter().map(|arg| arg.to_string_lossy());
+    while let Some(arg) = args.next() {
+        let letters = arg.strip_prefix('-').filter(|letters| !letters.starts_with('-'))?;
+        match letters.char_indices().find(|(_, letter)| "IEScmWX".contains(*letter)) {
+            Some((_, 'c' | 'm')) => return None,
+            Some((at, 'W' | 'X')) if at + 1 == letters.len() => drop(args.next()),
+            Some((_, 'W' | 'X')) | None => {}
+            Some((_, letter)) => return Some(letter),
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_interpreters_own_flags_isolate() {
+        let flag = |line: &str| isolating_flag(&line.split(' ').map(OsString::from).collect::<Vec<_>>());
+        assert_eq!(flag("-uI main.py"), Some('I'));
+        assert_eq!(flag("-W error -S main.py"), Some('S'));
+        assert_eq!(flag("-Wignore::ImportWarning main.py -E"), None);
+        assert_eq!(flag("-m pytest -S"), None);
+    }
 }

@@ -25,6 +25,7 @@ _SETTINGS = (
     "set stop-on-solib-events 1",
     "handle all nostop noprint pass",
 )
+_KILLED = 128
 # gdb sets or needs these for itself. The launcher has saved the program's under this prefix.
 _SAVED = "EMBEE_SAVED_"
 _VARIABLES = ("SHELL", "LINES", "COLUMNS", "PYTHONHOME", "PYTHONPATH")
@@ -45,6 +46,7 @@ def run() -> None:
         connection.send(error=f"gdb failed: {error}")
     else:
         _report(connection, watcher)
+        _end_as_the_program_did(connection)
 
 
 def _prepare() -> None:
@@ -81,11 +83,17 @@ def _follow(connection: channel.Channel, watcher: Watcher) -> None:
                 watcher.disable()
         reached.clear()
         _resume()
+
+
+def _end_as_the_program_did(connection: channel.Channel) -> None:
+    """gdb's own status matters when Cargo started it."""
     signal, code = map(gdb.convenience_variable, ("_exitsignal", "_exitcode"))
     if signal is not None:
         connection.send(signal=int(signal))
-    elif code is not None:
+        os._exit(_KILLED + int(signal))
+    if code is not None:
         connection.send(exit=int(code))
+        os._exit(int(code))
 
 
 def _resume() -> None:
