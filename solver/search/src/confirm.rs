@@ -1,0 +1,78 @@
+//! A second opinion on what the solver found, from the reference evaluator wherever it can give one.
+
+use embee_reference::Reference;
+use embee_sat::{Options, SatEvaluator};
+use embee_spec::{Constraint, Diagnostic, ExprId, ExprKind, Quantifier, Spec};
+use embee_state::{Answer, Binding, Evaluator, Stop};
+
+use crate::Instance;
+
+pub(crate) struct Judge<'a> {
+    pub spec: &'a Spec,
+    pub instance: &'a Instance,
+    pub options: Options,
+}
+
+impl Judge<'_> {
+    pub fn confirm(&self, constraints: &[&Constraint], goal: Option<ExprId>) -> Result<(), Stop> {
+        let refuted = |span| {
+            let message = "the evaluator rejects what the solver found; this is a fault in Embee";
+            Err(Stop::Undecided(Box::new(Diagnostic::error(message).at(span, "this does not hold"))))
+        };
+        for constraint in constraints {
+            if !self.satisfies(constraint)? {
+                return refuted(constraint.span);
+            }
+        }
+        match goal {
+            Some(goal) if !self.has_value(goal, true, Vec::new())? => refuted(self.spec[goal].span),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn satisfies(&self, constraint: &Constraint) -> Result<bool, Stop> {
+        let steps = if constraint.every_step { self.instance.trace.states.len() } else { 1 };
+        for step in 0..steps {
+            if self.evaluate(constraint.formula, step, &[])? != Answer::Bool(true) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// An outer existential takes its witnesses, so the reference evaluator need not search for sets.
+    fn has_value(&self, formula: ExprId, wanted: bool, mut bindings: Vec<Binding>) -> Result<bool, Stop> {
+        let witness = |var| {
+            let mut found = self.instance.witnesses.iter().filter(move |(known, _)| *known == var);
+            found.next().filter(|_| found.next().is_none()).map(|(_, value)| value)
+        };
+        match (&self.spec[formula].kind, wanted) {
+            (ExprKind::Not(operand), _) => self.has_value(*operand, !wanted, bindings),
+            (ExprKind::And(parts), true) if parts.len() == 1 => self.has_value(parts[0], true, bindings),
+            (ExprKind::Quantified { quantifier: quantifier @ Quantifier::Some, decls, body }, true)
+            | (ExprKind::Quantified { quantifier: quantifier @ (Quantifier::All | Quantifier::No), decls, body }, false)
+                if decls.iter().all(|decl| witness(decl.var).is_some()) =>
+            {
+                for (decl, value) in decls.iter().filter_map(|decl| Some((decl, witness(decl.var)?))) {
+                    let Answer::Relation(domain) = self.evaluate(decl.domain, 0, &bindings)? else { return Ok(false) };
+                    if !value.tuples().iter().all(|tuple| domain.contains(tuple)) || !(decl.higher_order || value.len() == 1) {
+                        return Ok(false);
+                    }
+                    bindings.push((decl.var, Answer::Relation(value.clone())));
+                }
+                self.has_value(*body, *quantifier != Quantifier::All, bindings)
+            }
+            _ => Ok(self.evaluate(formula, 0, &bindings)? == Answer::Bool(wanted)),
+        }
+    }
+
+    fn evaluate(&self, expr: ExprId, step: usize, bindings: &[Binding]) -> Result<Answer, Stop> {
+        let trace = &self.instance.trace;
+        match Reference::new(self.spec, trace, step, self.options.deadline).evaluate(expr, bindings) {
+            Err(Stop::NeedsSolver(_) | Stop::Undecided(_)) => {
+                SatEvaluator::new(self.spec, trace, step, self.options).evaluate(expr, bindings)
+            }
+            answer => answer,
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! The search that every command is made of: an instance of some constraints and a goal, within a scope.
+
+use std::cell::Cell;
+use std::io;
+
+use embee_sat::{Lit, Options, Outcome, Problem, Statistics};
+use embee_spec::{Constraint, ConstraintKind, Diagnostic, ExprId, SigKind, Spec};
+use embee_state::{Part, Stop};
+
+use crate::confirm::Judge;
+use crate::{Instance, Sizes, Space};
+
+/// How far a scope with no upper bound on its steps is searched.
+const STEPS_WHEN_UNBOUNDED: u32 = 16;
+/// The depths to which a recursion is followed, until one is enough.
+const UNROLLINGS: [usize; 7] = [2, 4, 6, 8, 12, 20, 40];
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub options: Options,
+    /// Told what is being worked on.
+    pub progress: &'a dyn Fn(&str),
+}
+
+impl Default for Settings<'_> {
+    fn default() -> Self {
+        Self { options: Options::default(), progress: &|_| {} }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub constraints: &'a [&'a Constraint],
+    pub goal: Option<ExprId>,
+    /// Of the shortest traces, one with the fewest atoms, and then the fewest tuples.
+    pub smallest: bool,
+}
+
+pub(crate) struct Finder<'a> {
+    spec: &'a Spec,
+    space: Space<'a>,
+    settings: Settings<'a>,
+    pub statistics: Cell<Statistics>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(spec: &'a Spec, sizes: Sizes, goals: &[ExprId], settings: Settings<'a>) -> Result<Self, Stop> {
+        let space = Space::new(spec, sizes, goals, settings.options.max_circuit)?;
+        Ok(Self { spec, space, settings, statistics: Cell::default() })
+    }
+
+    /// A confirmed instance with as few steps as possible.
+    ///
+    /// A lasso can be unrolled into a longer one that means the same, so a length that has no
+    /// instance rules out the shorter ones. Lengths double, and then the gap is halved.
+    pub fn find(&self, query: Query<'_>) -> Result<Option<Instance>, Stop> {
+        let Some((mut best, mut least)) = self.find_any(query)? else { return Ok(None) };
+        let mut length = best.trace.states.len();
+        while least < length {
+            let middle = least.midpoint(length);
+            match self.find_of_length(query, middle) {
+                Ok(Some(shorter)) => (best, length) = (shorter, middle),
+                Ok(None) => least = middle + 1,
+                Err(_) if !query.smallest => break,
+                Err(stop) => return Err(stop),
+            }
+        }
+        self.say("confirming", length);
+        self.judge(&best).confirm(query.constraints, query.goal)?;
+        Ok(Some(best))
+    }
+
+    pub fn is_satisfiable(&self, constraints: &[&Constraint]) -> Result<bool, Stop> {
+        Ok(self.find_any(Query { constraints, goal: None, smallest: false })?.is_some())
+    }
+
+    /// An instance, and the least length that is not ruled out.
+    fn find_any(&self, query: Query<'_>) -> Result<Option<(Instance, usize)>, Stop> {
+        let (mut least, most) = self.lengths();
+        let mut length = least;
+        loop {
+            match self.find_of_length(query, length)? {
+                Some(instance) => return Ok(Some((instance, least))),
+                None if length == most => return self.refuse_unbounded(most).map(|()| None),
+                None => (least, length) = (length + 1, if length * 3 > most { most } else { length * 2 }),
+            }
+        }
+    }
+
+    fn lengths(&self) -> (usize, usize) {
+        self.space.sizes().steps.as_ref().map_or((1, 1), |steps| match (*steps.start(), *steps.end()) {
+            (least, u32::MAX) => (least as usize, least.max(STEPS_WHEN_UNBOUNDED) as usize),
+            (least, most) => (least as usize, most as usize),
+        })
+    }
+
+    fn refuse_unbounded(&self, most: usize) -> Result<(), Stop> {
+        if self.space.sizes().steps.as_ref().is_none_or(|steps| *steps.end() != u32::MAX) {
+            return Ok(());
+        }
+        let message = format!("there is none of up to {most} steps, and longer traces were not searched");
+        Err(Stop::Undecided(Box::new(Diagnostic::error(message).help("give the steps an upper bound"))))
+    }
+
+    fn find_of_length(&self, query: Query<'_>, length: usize) -> Result<Option<Instance>, Stop> {
+        self.unrolling(|depth| {
+            let mut problem = self.encode(query, length, depth)?;
+            self.say("solving", length);
+            let found = problem.solve(&[]).and_then(|outcome| match outcome {
+                Outcome::Unsatisfiable(_) => Ok(None),
+                Outcome::Satisfiable if query.smallest => self.shrink(&mut problem, length).map(Some),
+                Outcome::Satisfiable => Ok(Some(self.read(&problem))),
+            });
+            self.record(&problem, length);
+            Ok(found)
+        })
+    }
+
+    pub fn judge<'i>(&'i self, instance: &'i Instance) -> Judge<'i> {
+        Judge { spec: self.spec, instance, options: self.settings.options }
+    }
+
+    /// Tries greater depths while the inner result is undecided. The outer one ends the search.
+    fn unrolling<T>(&self, attempt: impl Fn(usize) -> Result<Result<T, Stop>, Stop>) -> Result<T, Stop> {
+        let mut result = attempt(UNROLLINGS[0])?;
+        if self.spec.funcs.iter().any(|func| func.is_recursive) {
+            for depth in &UNROLLINGS[1..] {
+                if matches!(result, Err(Stop::Undecided(_))) {
+                    result = attempt(*depth)?;
+                }
+            }
+        }
+        result
+    }
+
+    fn encode(&self, query: Query<'_>, length: usize, depth: usize) -> Result<Problem<'a>, Stop> {
+        let (mut problem, mut lits) = self.translate(query.constraints, length, depth)?;
+        lits.extend(query.goal.map(|goal| problem.goal(goal)).transpose()?);
+        lits.into_iter().for_each(|lit| problem.add_clause(&[lit]));
+        problem.break_symmetry()?;
+        Ok(problem)
+    }
+
+    fn translate(&self, constraints: &[&Constraint], length: usize, depth: usize) -> Result<(Problem<'a>, Vec<Lit>), Stop> {
+        self.say("encoding", length);
+        let mut problem = self.space.problem(length, self.settings.options)?;
+        problem.unroll_recursion(depth);
+        let lits = constraints.iter().map(|constraint| match constraint.every_step {
+            true => problem.constraint(constraint),
+            false => problem.goal(constraint.formula),
+        });
+        let lits = lits.collect::<Result<_, _>>()?;
+        Ok((problem, lits))
+    }
+
+    fn read(&self, problem: &Problem<'_>) -> Instance {
+        Instance::new(self.spec, &problem.trace(), &problem.witnesses())
+    }
+
+    /// Asks for fewer atoms until there is no such instance, and then for fewer tuples.
+    fn shrink(&self, problem: &mut Problem<'_>, length: usize) -> Result<Instance, Stop> {
+        let spec = self.spec;
+        let is_top_level = |part: &Part| matches!(part, Part::Sig(sig) if spec[*sig].kind == SigKind::TopLevel);
+        let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
+        let (atoms, tuples): (Vec<Part>, Vec<Part>) = parts.partition(is_top_level);
+        for parts in [atoms, tuples] {
+            let all = parts.iter().flat_map(|&part| (0..length).map(move |step| (part, step)));
+            let mut lits: Vec<Lit> = all.flat_map(|(part, step)| problem.tuples(part, step)).map(|(_, lit)| lit).collect();
+            lits.sort_unstable();
+            lits.dedup();
+            let count = |problem: &Problem<'_>| lits.iter().filter(|&&lit| problem.value(lit)).count();
+            let mut size = count(problem);
+            let more_than = problem.circuit().totalizer(&lits, size + 1);
+            while size > 0 && problem.solve(&[!more_than[size - 1]])? == Outcome::Satisfiable {
+                size = count(problem);
+            }
+            problem.add_clause(&[more_than.get(size).map_or(Lit::TRUE, |&lit| !lit)]);
+        }
+        // A refutation leaves the last instance in place.
+        Ok(self.read(problem))
+    }
+
+    /// Positions of constraints that cannot all hold, though any fewer of them can; empty if all can.
+    /// Declarations are taken as given, unless they clash by themselves.
+    pub fn conflict(&self, constraints: &[&Constraint]) -> Result<Vec<usize>, Stop> {
+        let is_given = |&index: &usize| {
+            let constraint = constraints[index];
+            matches!(constraint.kind, ConstraintKind::SigDeclaration(_) | ConstraintKind::FieldDeclaration(_))
+                || self.spec.sources.file(constraint.span.file).builtin
+        };
+        let (given, stated): (Vec<usize>, Vec<usize>) = (0..constraints.len()).partition(is_given);
+        self.unrolling(|depth| {
+            let (mut problem, lits) = self.translate(constraints, self.lengths().1, depth)?;
+            problem.break_symmetry()?;
+            let pick = |indices: &[usize]| indices.iter().map(|&index| lits[index]).collect::<Vec<_>>();
+            let mut among = |background: &[usize], candidates: &[usize]| -> Result<Vec<usize>, Stop> {
+                let found = problem.minimal_conflict(&pick(background), &pick(candidates))?.unwrap_or_default();
+                Ok(found.into_iter().map(|position| candidates[position]).collect())
+            };
+            Ok(among(&given, &stated).and_then(|found| if found.is_empty() { among(&[], &given) } else { Ok(found) }))
+        })
+    }
+
+    /// The clauses for the longest traces, which are satisfiable exactly when there is an instance.
+    pub fn write_dimacs(&self, query: Query<'_>, out: &mut dyn io::Write) -> Result<io::Result<()>, Stop> {
+        Ok(self.encode(query, self.lengths().1, UNROLLINGS[0])?.write_dimacs(out))
+    }
+
+    fn record(&self, problem: &Problem<'_>, length: usize) {
+        let (mut total, last) = (self.statistics.get(), problem.statistics());
+        let Statistics { variables, gates, clauses, encode, solve, .. } = last;
+        tracing::info!(length, variables, gates, clauses, ?encode, ?solve, "formula");
+        total += last;
+        self.statistics.set(total);
+    }
+
+    fn say(&self, doing: &str, length: usize) {
+        match self.space.sizes().steps {
+            Some(_) => (self.settings.progress)(&format!("{doing}, {length} steps")),
+            None => (self.settings.progress)(doing),
+        }
+    }
+}

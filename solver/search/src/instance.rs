@@ -1,0 +1,56 @@
+//! What a search finds, with its atoms named as Alloy names them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use embee_spec::{SigId, Spec, VarId};
+use embee_state::{Relation, State, Trace, Universe, Value};
+
+use crate::scope::primary;
+
+#[derive(Clone)]
+pub struct Instance {
+    pub trace: Trace,
+    /// Values for the outer existential variables, such as the parameters of a predicate.
+    pub witnesses: Vec<(VarId, Relation)>,
+}
+
+impl Instance {
+    /// Drops the atoms that are in no signature, and names each of the others after its most specific one.
+    pub fn new(spec: &Spec, trace: &Trace, witnesses: &[(VarId, Relation)]) -> Self {
+        let mut homes: BTreeMap<Value, SigId> = BTreeMap::new();
+        for sig in primary(spec) {
+            homes.extend(trace.states.iter().flat_map(|state| state[sig].cells()).map(|atom| (atom, sig)));
+        }
+        let mut atoms: Vec<(SigId, Value)> = homes.into_iter().map(|(atom, sig)| (sig, atom)).collect();
+        atoms.sort_unstable();
+        let name_run = |run: &[(SigId, Value)]| (0..run.len()).map(|number| atom_name(spec, run[0].0, number)).collect::<Vec<_>>();
+        let universe = Arc::new(Universe::named(atoms.chunk_by(|a, b| a.0 == b.0).flat_map(name_run).collect()));
+        let renamed: BTreeMap<Value, Value> = atoms.iter().zip(0..).map(|(&(_, atom), new)| (atom, Value::atom(new))).collect();
+        let old = &trace.states[0].universe;
+        let rename = |relation: &Relation| {
+            let value = |value: Value| match old.as_string(value) {
+                Some(text) => universe.string(&text),
+                None => renamed.get(&value).copied().unwrap_or(value),
+            };
+            Relation::from_cells(relation.arity(), relation.cells().into_iter().map(value).collect())
+        };
+        let states = trace.states.iter().map(|state| State {
+            universe: Arc::clone(&universe),
+            integers: state.integers,
+            strings: rename(&state.strings),
+            sigs: state.sigs.iter().map(rename).collect(),
+            fields: state.fields.iter().map(rename).collect(),
+            open: Vec::new(),
+        });
+        Self {
+            trace: Trace { states: states.collect(), loop_start: trace.loop_start },
+            witnesses: witnesses.iter().map(|(var, value)| (*var, rename(value))).collect(),
+        }
+    }
+}
+
+pub(crate) fn atom_name(spec: &Spec, sig: SigId, number: usize) -> String {
+    let label = &spec[sig].label;
+    format!("{}${number}", label.strip_prefix("this/").unwrap_or(label))
+}

@@ -1,0 +1,109 @@
+//! Induction: an invariant that holds at the start, and that every step keeps, holds in runs of any length.
+//!
+//! A step is taken from every state in the scope that satisfies the invariant, whether or not a run reaches it.
+
+mod cases;
+mod obligations;
+mod premises;
+
+use embee_spec::{Constraint, Diagnostic, ExprId, FuncId, Scope, Span, Spec};
+use embee_state::Stop;
+use obligations::{Obligation, Obligations};
+use premises::Premises;
+
+use crate::finder::{Finder, Query};
+use crate::{Instance, Settings, Sizes};
+
+pub struct Induction {
+    pub invariant: FuncId,
+    /// A step is any one of these.
+    pub steps: Vec<FuncId>,
+    pub init: Option<FuncId>,
+    /// A measure that every step must lower.
+    pub variant: Option<FuncId>,
+}
+
+pub struct Proof {
+    pub scope: String,
+    pub start: Option<Case>,
+    /// One for each operation that the step predicates choose between.
+    pub steps: Vec<Case>,
+    /// The facts that were not assumed, because they speak of whole runs.
+    pub left_out: Vec<String>,
+}
+
+pub struct Case {
+    pub label: String,
+    pub span: Span,
+    /// Nothing in the scope satisfies its premises, so its claims hold trivially.
+    pub is_vacuous: bool,
+    pub claims: Vec<Claim>,
+}
+
+/// One conjunct of the invariant, or the fall of the variant.
+pub struct Claim {
+    pub label: String,
+    pub span: Span,
+    /// A smallest state or step that breaks it.
+    pub counterexample: Result<Option<Instance>, Stop>,
+}
+
+impl Proof {
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.start.iter().chain(&self.steps)
+    }
+
+    /// `None` if no claim fails and some are undecided.
+    pub fn holds(&self) -> Option<bool> {
+        let results = || self.cases().flat_map(|case| &case.claims).map(|claim| &claim.counterexample);
+        if results().any(|result| matches!(result, Ok(Some(_)))) { Some(false) } else { results().all(Result::is_ok).then_some(true) }
+    }
+}
+
+/// Adds the formulas of the cases to `spec`. Fails if the predicates do not have the shapes that their roles need.
+pub fn prove(spec: &mut Spec, induction: &Induction, scope: &Scope, settings: Settings<'_>) -> Result<Proof, Diagnostic> {
+    let sizes = Sizes::derive(spec, scope)?;
+    let mut obligations = Obligations::new(spec, induction)?;
+    let start = induction.init.map(|init| obligations.start(init)).transpose()?;
+    let steps = induction.steps.iter().map(|&step| obligations.steps(step)).collect::<Result<Vec<_>, _>>()?;
+    let (is_temporal, states) = (obligations.is_temporal, obligations.state_sigs());
+    let operations: Vec<FuncId> = induction.steps.iter().copied().chain(induction.init).collect();
+    let premises = if is_temporal { Premises::of_trace(spec) } else { Premises::of_atoms(spec, &states, &operations) };
+
+    let named = operations.iter().chain(&induction.variant).chain([&induction.invariant]);
+    let roots = named.map(|&func| spec[func].body).collect();
+    let prover = Prover { spec, sizes: Sizes { steps: None, ..sizes }, roots, settings, is_temporal };
+    let at_the_start: Vec<&Constraint> = premises.of_states.iter().chain(&premises.of_the_start).collect();
+    let in_a_step: Vec<&Constraint> = premises.of_states.iter().chain(&premises.of_steps).collect();
+    Ok(Proof {
+        scope: prover.sizes.describe(prover.spec),
+        start: start.map(|start| prover.decide(&start, &at_the_start, 1)),
+        steps: steps.iter().flatten().map(|step| prover.decide(step, &in_a_step, 2)).collect(),
+        left_out: premises.left_out.clone(),
+    })
+}
+
+struct Prover<'a> {
+    spec: &'a Spec,
+    sizes: Sizes,
+    /// The formulas whose string literals are in every state.
+    roots: Vec<ExprId>,
+    settings: Settings<'a>,
+    is_temporal: bool,
+}
+
+impl Prover<'_> {
+    fn decide(&self, obligation: &Obligation, constraints: &[&Constraint], states: u32) -> Case {
+        let progress = |doing: &str| (self.settings.progress)(&format!("{}: {doing}", obligation.label));
+        let sizes = Sizes { steps: self.is_temporal.then_some(states..=states), ..self.sizes.clone() };
+        let finder = Finder::new(self.spec, sizes, &self.roots, Settings { progress: &progress, ..self.settings });
+        let find = |goal, smallest| finder.as_ref().map_err(Stop::clone)?.find(Query { constraints, goal: Some(goal), smallest });
+        let is_vacuous = matches!(find(obligation.enabled, false), Ok(None));
+        let claims = obligation.failures.iter().map(|failure| Claim {
+            label: failure.label.clone(),
+            span: failure.span,
+            counterexample: if is_vacuous { Ok(None) } else { find(failure.formula, true) },
+        });
+        Case { label: obligation.label.clone(), span: obligation.span, is_vacuous, claims: claims.collect() }
+    }
+}
