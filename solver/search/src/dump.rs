@@ -30,7 +30,7 @@ pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
         let SigKind::Subset { parents, exact: false } = &spec[sig].kind else { continue };
         let may_hold = |atom: Value| parents.iter().any(|&kind| matches!(kind, Kind::Sig(parent) if state[parent].contains(&[atom])) || kind == Kind::Univ);
         for (&atom, &object) in writer.objects.iter().filter(|(atom, _)| may_hold(**atom)) {
-            writer.builder.set_field(object, &spec[sig].name, Word::boolean(state[sig].contains(&[atom])));
+            writer.builder.set_field(object, &spec[sig].name, Word::bool(state[sig].contains(&[atom])));
         }
     }
     writer.builder.finish()
@@ -50,7 +50,7 @@ impl Writer<'_> {
         } else {
             let ty = self.builder.type_named(&spec[sig].name);
             self.builder.set_supers(ty, spec.ancestry(sig).skip(1).map(|above| spec[above].name.clone()).collect());
-            let object = self.builder.add_object(ty, Id::Number(i64::from(atom.as_atom().unwrap_or(0)) + 1));
+            let object = self.builder.add_object(ty, Id::Int(i128::from(atom.as_atom().unwrap_or(0)) + 1));
             self.objects.insert(atom, object);
             self.builder.reference_to(object)
         };

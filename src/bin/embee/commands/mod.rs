@@ -15,6 +15,7 @@ mod perf;
 mod prove;
 mod repair;
 mod run;
+mod search;
 mod serve;
 mod show;
 mod solve;
