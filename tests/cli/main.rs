@@ -1,4 +1,5 @@
 //! Drives the built `embee` as a user does.
 
 mod help;
+mod search;
 mod support;

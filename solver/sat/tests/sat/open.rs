@@ -2,7 +2,7 @@
 
 use embee_reference::Reference;
 use embee_sat::{Options, SatEvaluator, complete};
-use embee_spec::Spec;
+use embee_spec::{FieldId, Spec};
 use embee_state::{Deadline, Evaluator, Part, Stop, Trace};
 use embee_testkit::{spec, state};
 
@@ -10,7 +10,7 @@ use embee_testkit::{spec, state};
 fn conflicts(source: &str, text: &str, open: &[&str]) -> Result<Vec<Vec<String>>, Stop> {
     let spec = spec(source);
     let mut state = state(&spec, text);
-    let is_open = |&field: &_| open.contains(&spec.fields[embee_spec::FieldId::index(field)].name.as_str());
+    let is_open = |&field: &FieldId| open.contains(&spec[field].name.as_str());
     state.open = spec.field_ids().filter(is_open).map(Part::Field).collect();
     let constraints: Vec<_> = spec.constraints.iter().collect();
     let completion = complete(&spec, &state.into(), &constraints, &[], Options::default())?;
@@ -60,8 +60,8 @@ fn nested_quantifiers_over_sets_agree_with_brute_force() {
     const ATOMS: [&str; 7] = ["x in y", "x.r = z", "some y & z", "#x < #z", "z.r in y", "one y - x", "x + y = N"];
     let mut spec = spec("abstract sig N { r: set N } one sig A, B extends N {}");
     let trace = state(&spec, "N = a b; A = a; B = b; r = a->b b->b").into();
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..60 * embee_testkit::scale() {
+    for seed in embee_testkit::seeds(60) {
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut atom = || format!("{}({})", ["", "not "][random.usize(..2)], ATOMS[random.usize(..ATOMS.len())]);
         let mut formula = format!("(({} or {}) iff {})", atom(), atom(), atom());
         let mut written_out = formula.clone();

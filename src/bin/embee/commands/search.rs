@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use embee_heap::Layout;
 use embee_report::printable;
 use embee_search::{Instance, Options};
-use embee_spec::{Scope, SigKind, Span, Spec};
+use embee_spec::{Kind, Multiplicity, Ordering, Scope, SigId, SigKind, VarId, Span, Spec};
 use embee_state::{Deadline, Part, Relation, State, Stop, xml};
 use serde_json::{Map, Value, json};
 
@@ -96,14 +96,14 @@ pub fn write_json(out: &mut dyn Write, report: &Value) -> io::Result<()> {
 
 /// The parts that tell instances apart, with their names. The signature that holds an order does not.
 fn parts(spec: &Spec) -> impl Iterator<Item = (Part, String)> {
-    let is_telling = |&sig: &embee_spec::SigId| {
+    let is_telling = |&sig: &SigId| {
         let is_holder = spec.orderings.iter().any(|ordering| ordering.holder == sig);
         !is_holder && !spec.ancestry(sig).any(|above| spec[above].is_enum)
     };
-    let sig_name = |sig| spec.sigs[sig].label.strip_prefix("this/").unwrap_or(&spec.sigs[sig].label).to_owned();
-    let sigs = spec.sig_ids().filter(is_telling).map(move |sig| (Part::Sig(sig), sig_name(sig.index())));
+    let sig_name = |sig: SigId| spec[sig].label.strip_prefix("this/").unwrap_or(&spec[sig].label).to_owned();
+    let sigs = spec.sig_ids().filter(is_telling).map(move |sig| (Part::Sig(sig), sig_name(sig)));
     let fields = spec.field_ids().filter(move |&field| is_telling(&spec[field].owner));
-    sigs.chain(fields.map(move |field| (Part::Field(field), format!("{}.{}", sig_name(spec[field].owner.index()), spec[field].name))))
+    sigs.chain(fields.map(move |field| (Part::Field(field), format!("{}.{}", sig_name(spec[field].owner), spec[field].name))))
 }
 
 fn names(state: &State, relation: &Relation) -> Vec<Vec<String>> {
@@ -113,8 +113,8 @@ fn names(state: &State, relation: &Relation) -> Vec<Vec<String>> {
 
 /// Each order of `util/ordering` but for those of enums: what it orders, and the atoms from first to last.
 fn orders(spec: &Spec, state: &State) -> Vec<(String, Vec<String>)> {
-    let order = |ordering: &embee_spec::Ordering| {
-        let embee_spec::Kind::Sig(sig) = ordering.elements else { return None };
+    let order = |ordering: &Ordering| {
+        let Kind::Sig(sig) = ordering.elements else { return None };
         let links = state[ordering.next].tuples();
         let first = state[ordering.first].cells().get(1).copied();
         let chain = std::iter::successors(first, |&atom| links.iter().find(|link| link[1] == atom).map(|link| link[2]));
@@ -127,7 +127,7 @@ fn orders(spec: &Spec, state: &State) -> Vec<(String, Vec<String>)> {
 pub fn instance_json(spec: &Spec, instance: &Instance) -> Value {
     let (trace, first) = (&instance.trace, &instance.trace.states[0]);
     let state = |state: &State| parts(spec).map(|(part, name)| (name, json!(names(state, &state[part])))).collect::<Map<_, _>>();
-    let witness = |(var, value): &(embee_spec::VarId, Relation)| json!({"name": spec[*var].name, "value": names(first, value)});
+    let witness = |(var, value): &(VarId, Relation)| json!({"name": spec[*var].name, "value": names(first, value)});
     let order = |(sig, atoms)| json!({"sig": sig, "atoms": atoms});
     json!({
         "states": trace.states.iter().map(state).collect::<Vec<_>>(),
@@ -153,7 +153,7 @@ pub fn write_instance(out: &mut dyn Write, spec: &Spec, instance: &Instance, ind
     };
     // A `one sig` that extends another is known from its atom's name.
     let is_implied = |part: &Part| {
-        matches!(*part, Part::Sig(sig) if matches!(spec[sig].kind, SigKind::Extends(_)) && spec[sig].multiplicity == Some(embee_spec::Multiplicity::One))
+        matches!(*part, Part::Sig(sig) if matches!(spec[sig].kind, SigKind::Extends(_)) && spec[sig].multiplicity == Some(Multiplicity::One))
     };
     for (part, name) in parts(spec).filter(|(part, _)| !is_var(part) && !is_implied(part)) {
         line(out, indent, &name, &first[part])?;

@@ -1,0 +1,108 @@
+//! Scopes, conflicts and limits.
+
+use embee_search::{Options, Settings, Sizes, Solved, solve};
+use embee_spec::Spec;
+use embee_state::Stop;
+use embee_testkit::spec;
+
+fn solved(spec: &Spec, index: usize) -> Solved {
+    solve(spec, &spec.commands[index], Settings::default()).unwrap()
+}
+
+/// Every command has an `expect`.
+#[track_caller]
+fn meets_expectations(source: &str) {
+    let spec = spec(source);
+    for (index, command) in spec.commands.iter().enumerate() {
+        let found = solved(&spec, index).instance.map(|instance| instance.is_some());
+        assert_eq!(found, Ok(command.expect.unwrap()), "{}", spec.sources.text(command.span));
+    }
+}
+
+fn scope(source: &str) -> Result<String, String> {
+    let spec = embee_spec::load_str("test.als", source).map_err(|faults| faults.items[0].message.clone())?;
+    Sizes::derive(&spec, &spec.commands[0].scope).map(|sizes| sizes.describe(&spec)).map_err(|fault| fault.message)
+}
+
+#[test]
+fn scopes_are_derived() {
+    let parts = "abstract sig P {} sig A, B extends P {} sig K {}";
+    let derived = |text: &str| scope(&format!("{parts} run {{}} {text}"));
+    assert_eq!(derived("").unwrap(), "3 P, 3 K, 4-bit Int");
+    assert_eq!(derived("for 2 but 3 A, 2 B").unwrap(), "5 P, 3 A, 2 B, 2 K, 4-bit Int");
+    assert_eq!(derived("for 4 P, exactly 1 A, 1 K, 5 Int").unwrap(), "4 P, exactly 1 A, 3 B, 1 K, 5-bit Int");
+    assert_eq!(derived("for 2 but exactly 4 A").unwrap(), "4 P, exactly 4 A, 0 B, 2 K, 4-bit Int");
+    assert_eq!(derived("for 2 P").unwrap_err(), "the scope does not bound `K`");
+    assert!(scope("one sig S {} run {} for 2 S").is_err());
+    assert!(scope("sig S {} run {} for 2 but 3 Int, 4 seq").is_err());
+}
+
+#[test]
+fn extensions_share_their_parent() {
+    meets_expectations(
+        "sig P {} sig A, B extends P {} one sig C extends P {}
+        run { #A = 2 and #B = 1 } for 4 expect 1
+        run { #A = 2 and #B = 2 } for 4 expect 0
+        run { #A = 2 } for 4 but 1 A expect 0
+        run { no B } for 4 but exactly 1 B expect 0",
+    );
+}
+
+#[test]
+fn an_order_is_fixed_only_where_any_would_do() {
+    meets_expectations(
+        "open util/ordering[T] sig T {} one sig Special extends T {}
+        run { Special = first } for 3 expect 1
+        run { Special = last } for 3 expect 1
+        run { #T = 2 } for 3 expect 0",
+    );
+    meets_expectations("enum Size { S, M, L } run { S.next = M and last = L } expect 1 run { first = L } expect 0");
+}
+
+#[test]
+fn sets_are_quantified_over_at_any_polarity() {
+    meets_expectations(
+        "sig V { e: set V }
+        run { #V = 3 and all s: set V | some s and s != V implies some s.e - s } for 3 expect 1
+        check { (all s: set V | s.e in s implies s in none or s = V) iff (V -> V in *e) } for 3 expect 0",
+    );
+}
+
+#[test]
+fn recursion_is_followed_as_deep_as_the_scope_needs() {
+    meets_expectations(
+        "sig N { up: lone N } fact { no ^up & iden }
+        fun depth[n: N]: Int { no n.up => 0 else plus[depth[n.up], 1] }
+        run { some n: N | depth[n] = 3 } for 4 expect 1
+        check { all n: N | depth[n] = #n.^up } for 4 expect 0",
+    );
+}
+
+#[test]
+fn a_trace_is_as_short_as_can_be() {
+    let spec = spec(
+        "one sig C { var n: Int } fact { C.n = 0 and always C.n' = (C.n = 5 => 5 else plus[C.n, 1]) }
+        run {} for 12 steps  run {} for 5 steps  check { eventually C.n = 5 } for 1.. steps",
+    );
+    assert_eq!(solved(&spec, 0).instance.unwrap().unwrap().trace.states.len(), 6);
+    assert!(solved(&spec, 1).instance.unwrap().is_none());
+    assert!(matches!(solved(&spec, 2).instance, Err(Stop::Undecided(_))));
+}
+
+#[test]
+fn only_the_facts_that_clash_are_named() {
+    let spec = spec("sig N { f: set N } fact A { some f } fact B { f = ~f } fact C { #N > 1 } fact D { no ^f & iden } run {}");
+    let names: Vec<_> = solved(&spec, 0).conflict.iter().map(|&index| &spec.constraints[index].name[..]).collect();
+    assert_eq!(names, ["A", "B", "D"]);
+    let satisfiable = embee_testkit::spec("sig N {} run { some N and no N }");
+    assert_eq!(solved(&satisfiable, 0).conflict, [0; 0]);
+}
+
+#[test]
+fn a_vast_scope_is_undecided() {
+    let spec = spec("sig N { f: N -> N } run {} for 2000  run {} for 2000000000  run {} for 3 but 30 Int");
+    let settings = Settings { options: Options { max_circuit: 100_000, ..Options::default() }, ..Settings::default() };
+    for command in &spec.commands {
+        assert!(matches!(solve(&spec, command, settings).unwrap().instance, Err(Stop::Undecided(_))));
+    }
+}
