@@ -11,15 +11,21 @@ const JOBS: &str = "fixtures/solve/jobs.als";
 fn solve_decides_every_command() {
     let report = embee(&["solve", LIST, "--format=json"]).exits(1).json();
     let commands = report["commands"].as_array().unwrap().iter();
-    let outcomes: Vec<_> = commands.map(|command| json!([command["label"], command["kind"], command["sat"]])).collect();
-    assert_eq!(outcomes, [json!(["Pair", "run", true]), json!(["Ends", "check", false]), json!(["Short", "check", true])]);
+    let outcomes: Vec<_> =
+        commands.map(|command| json!([command["label"], command["kind"], command["sat"]])).collect();
+    assert_eq!(
+        outcomes,
+        [json!(["Pair", "run", true]), json!(["Ends", "check", false]), json!(["Short", "check", true])]
+    );
     embee(&["solve", LIST, "--command=Ends"]).exits(0).says("no counterexample");
     embee(&["solve", LIST, "--command=3"]).exits(2).says("2  check Short");
 }
 
 #[test]
 fn solve_holds_a_command_to_its_expectation() {
-    let solve = |command: &str| Scratch::with(&[("a.als", &format!("sig A {{}} {command}"))]).embee(&["solve", "a.als"]);
+    let solve = |command: &str| {
+        Scratch::with(&[("a.als", &format!("sig A {{}} {command}"))]).embee(&["solve", "a.als"])
+    };
     solve("run { some A } expect 0").exits(1).says("which was not expected");
     solve("run { #A = 4 } expect 1").exits(1);
     solve("run { #A = 4 }").exits(0).says("no instance");
@@ -42,12 +48,20 @@ fn an_instance_conforms_when_read_back() {
 
 #[test]
 fn dimacs_has_the_clauses_that_its_header_counts() {
-    let text = embee(&["solve", LIST, "--command=0", "--dimacs=-"]).exits(0).says("Node.next Node$0->Node$1").stdout;
+    let text =
+        embee(&["solve", LIST, "--command=0", "--dimacs=-"]).exits(0).says("Node.next Node$0->Node$1").stdout;
     let mut lines = text.lines().skip_while(|line| line.starts_with("c "));
-    let header: Vec<usize> = lines.next().unwrap().split(' ').skip(2).map(|number| number.parse().unwrap()).collect();
-    let clauses: Vec<Vec<isize>> = lines.map(|line| line.split(' ').map(|lit| lit.parse().unwrap()).collect()).collect();
+    let header: Vec<usize> =
+        lines.next().unwrap().split(' ').skip(2).map(|number| number.parse().unwrap()).collect();
+    let clauses: Vec<Vec<isize>> =
+        lines.map(|line| line.split(' ').map(|lit| lit.parse().unwrap()).collect()).collect();
     assert_eq!(clauses.len(), header[1]);
-    assert!(clauses.iter().all(|clause| clause.last() == Some(&0) && clause.iter().all(|lit| lit.unsigned_abs() <= header[0])));
+    assert!(
+        clauses
+            .iter()
+            .all(|clause| clause.last() == Some(&0)
+                && clause.iter().all(|lit| lit.unsigned_abs() <= header[0]))
+    );
     embee(&["solve", LIST, "--dimacs=-"]).exits(2).says("--command");
 }
 
@@ -62,9 +76,13 @@ fn limits_leave_a_command_undecided() {
 
 #[test]
 fn equiv_accepts_a_rewriting_and_separates_a_weakening() {
-    embee(&["equiv", LIST, "fixtures/solve/list-by-pointers.als", "--scope=5"]).exits(0).says("are equivalent");
-    let (list, cycles, scratch) = (fixture("solve/list.als"), fixture("solve/list-with-cycles.als"), Scratch::with(&[]));
-    let report = scratch.embee(&["equiv", &list, &cycles, "--instance=cycle.json", "--format=json"]).exits(1).json();
+    embee(&["equiv", LIST, "fixtures/solve/list-by-pointers.als", "--scope=5"])
+        .exits(0)
+        .says("are equivalent");
+    let (list, cycles, scratch) =
+        (fixture("solve/list.als"), fixture("solve/list-with-cycles.als"), Scratch::with(&[]));
+    let report =
+        scratch.embee(&["equiv", &list, &cycles, "--instance=cycle.json", "--format=json"]).exits(1).json();
     assert_eq!(report["verdict"], "stronger");
     assert_eq!(report["only_second"]["breaks"][0]["constraint"], "NoCycle");
     scratch.embee(&["check", &cycles, "cycle.json"]).exits(0);
@@ -79,14 +97,19 @@ fn prove_takes_steps_of_a_trace() {
     prove(&["--step=Next", "--variant=effort"]).exits(0).says("proved").says("scope: 3 Job, 4-bit Int");
     prove(&["--step=Next", "--variant=unfinished"]).exits(1).says("unfinished falls: fails");
     let report = prove(&["--step=hurry", "--format=json"]).exits(1).json();
-    assert_eq!(report["steps"][0]["claims"][0]["counterexample"]["states"][1]["Running"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        report["steps"][0]["claims"][0]["counterexample"]["states"][1]["Running"].as_array().unwrap().len(),
+        2
+    );
     prove(&["--step=Nxt"]).exits(2).says("Next");
     prove(&["--step=Next", "--timeout=0.000001"]).exits(3).says("undecided");
 }
 
 #[test]
 fn prove_takes_steps_between_atoms() {
-    let prove = |step| embee(&["prove", "fixtures/solve/accounts.als", "--invariant=Accounted", "--init=Opening", step]);
+    let prove = |step| {
+        embee(&["prove", "fixtures/solve/accounts.als", "--invariant=Accounted", "--init=Opening", step])
+    };
     prove("--step=pay").exits(0);
     prove("--step=copy").exits(1).says("$to = {Account$");
 }

@@ -50,12 +50,21 @@ impl Judge<'_> {
             (ExprKind::Not(operand), _) => self.has_value(*operand, !wanted, bindings),
             (ExprKind::And(parts), true) if parts.len() == 1 => self.has_value(parts[0], true, bindings),
             (ExprKind::Quantified { quantifier: quantifier @ Quantifier::Some, decls, body }, true)
-            | (ExprKind::Quantified { quantifier: quantifier @ (Quantifier::All | Quantifier::No), decls, body }, false)
-                if decls.iter().all(|decl| witness(decl.var).is_some()) =>
-            {
+            | (
+                ExprKind::Quantified {
+                    quantifier: quantifier @ (Quantifier::All | Quantifier::No),
+                    decls,
+                    body,
+                },
+                false,
+            ) if decls.iter().all(|decl| witness(decl.var).is_some()) => {
                 for (decl, value) in decls.iter().filter_map(|decl| Some((decl, witness(decl.var)?))) {
-                    let Answer::Relation(domain) = self.evaluate(decl.domain, 0, &bindings)? else { return Ok(false) };
-                    if !value.tuples().iter().all(|tuple| domain.contains(tuple)) || !(decl.higher_order || value.len() == 1) {
+                    let Answer::Relation(domain) = self.evaluate(decl.domain, 0, &bindings)? else {
+                        return Ok(false);
+                    };
+                    if !value.tuples().iter().all(|tuple| domain.contains(tuple))
+                        || !(decl.higher_order || value.len() == 1)
+                    {
                         return Ok(false);
                     }
                     bindings.push((decl.var, Answer::Relation(value.clone())));

@@ -11,7 +11,8 @@ use crate::scope::primary;
 /// Each atom is an object of its most specific signature, a member of an enum is a constant, and a
 /// subset signature is a Boolean field. A dump has no place for the order of `util/ordering`.
 pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
-    let mut writer = Writer { state, builder: Builder::new(), objects: BTreeMap::new(), words: BTreeMap::new() };
+    let mut writer =
+        Writer { state, builder: Builder::new(), objects: BTreeMap::new(), words: BTreeMap::new() };
     let mut homes: BTreeMap<Value, SigId> = BTreeMap::new();
     for sig in primary(spec).filter(|&sig| spec.orderings.iter().all(|ordering| ordering.holder != sig)) {
         homes.extend(state[sig].cells().into_iter().map(|atom| (atom, sig)));
@@ -21,14 +22,19 @@ pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
         let tuples = state[field].tuples();
         for owner in state[spec[field].owner].cells() {
             let Some(&object) = writer.objects.get(&owner) else { continue };
-            let rest: Vec<&[Value]> = tuples.iter().filter(|tuple| tuple[0] == owner).map(|tuple| &tuple[1..]).collect();
+            let rest: Vec<&[Value]> =
+                tuples.iter().filter(|tuple| tuple[0] == owner).map(|tuple| &tuple[1..]).collect();
             let word = writer.container(&rest, &spec[field].columns);
             writer.builder.set_field(object, &spec[field].name, word);
         }
     }
     for sig in spec.sig_ids() {
         let SigKind::Subset { parents, exact: false } = &spec[sig].kind else { continue };
-        let may_hold = |atom: Value| parents.iter().any(|&kind| matches!(kind, Kind::Sig(parent) if state[parent].contains(&[atom])) || kind == Kind::Univ);
+        let may_hold = |atom: Value| {
+            parents.iter().any(|&kind| {
+                matches!(kind, Kind::Sig(parent) if state[parent].contains(&[atom])) || kind == Kind::Univ
+            })
+        };
         for (&atom, &object) in writer.objects.iter().filter(|(atom, _)| may_hold(**atom)) {
             writer.builder.set_field(object, &spec[sig].name, Word::bool(state[sig].contains(&[atom])));
         }
@@ -49,7 +55,8 @@ impl Writer<'_> {
             self.builder.enum_constant(&spec[sig].name)
         } else {
             let ty = self.builder.type_named(&spec[sig].name);
-            self.builder.set_supers(ty, spec.ancestry(sig).skip(1).map(|above| spec[above].name.clone()).collect());
+            self.builder
+                .set_supers(ty, spec.ancestry(sig).skip(1).map(|above| spec[above].name.clone()).collect());
             let object = self.builder.add_object(ty, Id::Int(i128::from(atom.as_atom().unwrap_or(0)) + 1));
             self.objects.insert(atom, object);
             self.builder.reference_to(object)
@@ -70,8 +77,13 @@ impl Writer<'_> {
     fn container(&mut self, tuples: &[&[Value]], columns: &[Column]) -> Word {
         if let [last] = columns {
             let items: Vec<Word> = tuples.iter().map(|tuple| self.word(tuple[0])).collect();
-            let is_single = matches!(last.multiplicity, Some(Multiplicity::One | Multiplicity::Lone)) && items.len() <= 1;
-            return if is_single { items.first().copied().unwrap_or(Word::NULL) } else { self.builder.set(&items) };
+            let is_single =
+                matches!(last.multiplicity, Some(Multiplicity::One | Multiplicity::Lone)) && items.len() <= 1;
+            return if is_single {
+                items.first().copied().unwrap_or(Word::NULL)
+            } else {
+                self.builder.set(&items)
+            };
         }
         let mut entries = Vec::new();
         let mut is_sequence = columns[0].kinds == [Kind::SeqInt];

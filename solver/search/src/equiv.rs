@@ -47,10 +47,16 @@ impl Comparison {
 }
 
 /// The scope is in the first specification's terms. Fails if the two do not declare the same signatures and fields.
-pub fn compare(first: Spec, second: &Spec, scope: &Scope, settings: Settings<'_>) -> Result<Comparison, Diagnostics> {
+pub fn compare(
+    first: Spec,
+    second: &Spec,
+    scope: &Scope,
+    settings: Settings<'_>,
+) -> Result<Comparison, Diagnostics> {
     let mut spec = first;
     let merged = merge(&mut spec, second).and_then(|theirs| Ok((theirs, Sizes::derive(&spec, scope)?)));
-    let (theirs, sizes) = merged.map_err(|fault| Diagnostics { sources: spec.sources.clone(), items: vec![fault] })?;
+    let (theirs, sizes) =
+        merged.map_err(|fault| Diagnostics { sources: spec.sources.clone(), items: vec![fault] })?;
     let ours = spec.constraints.clone();
     let goals = [some_is_broken(&mut spec, &theirs), some_is_broken(&mut spec, &ours)];
     let scope = sizes.describe(&spec);
@@ -75,9 +81,16 @@ fn some_is_broken(spec: &mut Spec, constraints: &[Constraint]) -> ExprId {
     spec.add_expr(ExprKind::Or(broken), Sort::Formula, span)
 }
 
-fn separate(finder: &Finder<'_>, accepting: &[Constraint], rejecting: &[Constraint], goal: ExprId) -> Result<Option<Separation>, Stop> {
+fn separate(
+    finder: &Finder<'_>,
+    accepting: &[Constraint],
+    rejecting: &[Constraint],
+    goal: ExprId,
+) -> Result<Option<Separation>, Stop> {
     let constraints: Vec<&Constraint> = accepting.iter().collect();
-    let Some(mut instance) = finder.find(Query { constraints: &constraints, goal: Some(goal), smallest: true })? else {
+    let Some(mut instance) =
+        finder.find(Query { constraints: &constraints, goal: Some(goal), smallest: true })?
+    else {
         return Ok(None);
     };
     instance.witnesses.clear();

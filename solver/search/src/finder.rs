@@ -141,7 +141,12 @@ impl<'a> Finder<'a> {
         Ok(problem)
     }
 
-    fn translate(&self, constraints: &[&Constraint], length: usize, depth: usize) -> Result<(Problem<'a>, Vec<Lit>), Stop> {
+    fn translate(
+        &self,
+        constraints: &[&Constraint],
+        length: usize,
+        depth: usize,
+    ) -> Result<(Problem<'a>, Vec<Lit>), Stop> {
         self.say("encoding", length);
         let mut problem = self.space.problem(length, self.settings.options)?;
         problem.unroll_recursion(depth);
@@ -160,12 +165,14 @@ impl<'a> Finder<'a> {
     /// Asks for fewer atoms until there is no such instance, and then for fewer tuples.
     fn shrink(&self, problem: &mut Problem<'_>, length: usize) -> Result<Instance, Stop> {
         let spec = self.spec;
-        let is_top_level = |part: &Part| matches!(part, Part::Sig(sig) if spec[*sig].kind == SigKind::TopLevel);
+        let is_top_level =
+            |part: &Part| matches!(part, Part::Sig(sig) if spec[*sig].kind == SigKind::TopLevel);
         let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
         let (atoms, tuples): (Vec<Part>, Vec<Part>) = parts.partition(is_top_level);
         for parts in [atoms, tuples] {
             let all = parts.iter().flat_map(|&part| (0..length).map(move |step| (part, step)));
-            let mut lits: Vec<Lit> = all.flat_map(|(part, step)| problem.tuples(part, step)).map(|(_, lit)| lit).collect();
+            let mut lits: Vec<Lit> =
+                all.flat_map(|(part, step)| problem.tuples(part, step)).map(|(_, lit)| lit).collect();
             lits.sort_unstable();
             lits.dedup();
             let count = |problem: &Problem<'_>| lits.iter().filter(|&&lit| problem.value(lit)).count();
@@ -194,10 +201,12 @@ impl<'a> Finder<'a> {
             problem.break_symmetry()?;
             let pick = |indices: &[usize]| indices.iter().map(|&index| lits[index]).collect::<Vec<_>>();
             let mut among = |background: &[usize], candidates: &[usize]| -> Result<Vec<usize>, Stop> {
-                let found = problem.minimal_conflict(&pick(background), &pick(candidates))?.unwrap_or_default();
+                let found =
+                    problem.minimal_conflict(&pick(background), &pick(candidates))?.unwrap_or_default();
                 Ok(found.into_iter().map(|position| candidates[position]).collect())
             };
-            Ok(among(&given, &stated).and_then(|found| if found.is_empty() { among(&[], &given) } else { Ok(found) }))
+            Ok(among(&given, &stated)
+                .and_then(|found| if found.is_empty() { among(&[], &given) } else { Ok(found) }))
         })
     }
 

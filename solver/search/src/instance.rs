@@ -24,9 +24,13 @@ impl Instance {
         }
         let mut atoms: Vec<(SigId, Value)> = homes.into_iter().map(|(atom, sig)| (sig, atom)).collect();
         atoms.sort_unstable();
-        let name_run = |run: &[(SigId, Value)]| (0..run.len()).map(|number| atom_name(spec, run[0].0, number)).collect::<Vec<_>>();
-        let universe = Arc::new(Universe::named(atoms.chunk_by(|a, b| a.0 == b.0).flat_map(name_run).collect()));
-        let renamed: BTreeMap<Value, Value> = atoms.iter().zip(0..).map(|(&(_, atom), new)| (atom, Value::atom(new))).collect();
+        let name_run = |run: &[(SigId, Value)]| {
+            (0..run.len()).map(|number| atom_name(spec, run[0].0, number)).collect::<Vec<_>>()
+        };
+        let universe =
+            Arc::new(Universe::named(atoms.chunk_by(|a, b| a.0 == b.0).flat_map(name_run).collect()));
+        let renamed: BTreeMap<Value, Value> =
+            atoms.iter().zip(0..).map(|(&(_, atom), new)| (atom, Value::atom(new))).collect();
         let old = &trace.states[0].universe;
         let rename = |relation: &Relation| {
             let value = |value: Value| match old.as_string(value) {

@@ -1,8 +1,8 @@
 //! Two specifications of one vocabulary as one, so that a formula can speak of both.
 
 use embee_spec::{
-    Constraint, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, FileId, FuncId, Kind, SigId, SigKind,
-    SourceFile, Span, Spec, VarId,
+    Constraint, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, FileId, FuncId, Kind, SigId,
+    SigKind, SourceFile, Span, Spec, VarId,
 };
 
 /// Adds the second specification to the first, and returns the second's constraints in the first's terms.
@@ -19,7 +19,11 @@ pub(crate) fn merge(first: &mut Spec, second: &Spec) -> Result<Vec<Constraint>, 
         fields: Vec::new(),
     };
     for (_, file) in second.sources.files() {
-        first.sources.add(SourceFile { name: file.name.clone(), text: file.text.clone(), builtin: file.builtin });
+        first.sources.add(SourceFile {
+            name: file.name.clone(),
+            text: file.text.clone(),
+            builtin: file.builtin,
+        });
     }
     import.match_sigs(first, second)?;
     import.match_fields(first, second)?;
@@ -41,14 +45,18 @@ struct Import {
 fn identity(spec: &Spec, sig: SigId) -> String {
     match spec.orderings.iter().find(|ordering| ordering.holder == sig).map(|ordering| ordering.elements) {
         Some(Kind::Sig(elements)) => format!("the ordering of `{}`", spec[elements].name),
-        _ if spec.sigs.iter().filter(|other| other.name == spec[sig].name).count() > 1 => format!("`{}`", spec[sig].label),
+        _ if spec.sigs.iter().filter(|other| other.name == spec[sig].name).count() > 1 => {
+            format!("`{}`", spec[sig].label)
+        }
         _ => format!("`{}`", spec[sig].name),
     }
 }
 
 /// An enum's order is no choice, so a specification may have it alone.
 fn holds_enum_order(spec: &Spec, sig: SigId) -> bool {
-    spec.orderings.iter().any(|ordering| ordering.holder == sig && matches!(ordering.elements, Kind::Sig(elements) if spec[elements].is_enum))
+    spec.orderings.iter().any(|ordering| {
+        ordering.holder == sig && matches!(ordering.elements, Kind::Sig(elements) if spec[elements].is_enum)
+    })
 }
 
 fn only_in_one(what: &str, span: Span) -> Diagnostic {
@@ -63,7 +71,8 @@ fn differs(what: &str, first: Span, second: Span) -> Diagnostic {
 
 impl Import {
     fn match_sigs(&mut self, first: &mut Spec, second: &Spec) -> Result<(), Diagnostic> {
-        let mut unmatched: Vec<(SigId, String)> = first.sig_ids().map(|sig| (sig, identity(first, sig))).collect();
+        let mut unmatched: Vec<(SigId, String)> =
+            first.sig_ids().map(|sig| (sig, identity(first, sig))).collect();
         for sig in second.sig_ids() {
             let name = identity(second, sig);
             if let Some(position) = unmatched.iter().position(|(_, known)| *known == name) {
@@ -108,19 +117,32 @@ impl Import {
         for field in second.field_ids() {
             let (theirs, span) = (&second[field], self.span(second[field].span));
             let owner = self.sigs[theirs.owner.index()];
-            let products = theirs.products.iter().map(|product| product.iter().map(|&kind| self.kind(kind)).collect());
+            let products =
+                theirs.products.iter().map(|product| product.iter().map(|&kind| self.kind(kind)).collect());
             let products: Vec<Vec<Kind>> = products.collect();
-            let id = match unmatched.iter().position(|&ours| first[ours].owner == owner && first[ours].name == theirs.name) {
+            let id = match unmatched
+                .iter()
+                .position(|&ours| first[ours].owner == owner && first[ours].name == theirs.name)
+            {
                 Some(position) => unmatched.remove(position),
                 None if holds_enum_order(second, theirs.owner) => {
-                    first.fields.push(embee_spec::Field { owner, span, products: Vec::new(), ..theirs.clone() });
+                    first.fields.push(embee_spec::Field {
+                        owner,
+                        span,
+                        products: Vec::new(),
+                        ..theirs.clone()
+                    });
                     FieldId(first.fields.len() as u32 - 1)
                 }
                 None => return Err(only_in_one(&format!("`{}`", second.field_name(field)), span)),
             };
             let ours = &mut first.fields[id.index()];
             if ours.columns.len() != theirs.columns.len() || ours.is_var != theirs.is_var {
-                return Err(differs(&format!("the arity of `{}`, or on whether it is `var`", ours.name), ours.span, span));
+                return Err(differs(
+                    &format!("the arity of `{}`, or on whether it is `var`", ours.name),
+                    ours.span,
+                    span,
+                ));
             }
             ours.products.extend(products);
             ours.products.sort();
@@ -135,18 +157,29 @@ impl Import {
             let holder = self.sigs[ordering.holder.index()];
             if first.orderings.iter().all(|known| known.holder != holder) {
                 let (head, next) = (self.fields[ordering.first.index()], self.fields[ordering.next.index()]);
-                first.orderings.push(embee_spec::Ordering { elements: self.kind(ordering.elements), holder, first: head, next });
+                first.orderings.push(embee_spec::Ordering {
+                    elements: self.kind(ordering.elements),
+                    holder,
+                    first: head,
+                    next,
+                });
             }
         }
         Ok(())
     }
 
     fn copy_formulas(&self, first: &mut Spec, second: &Spec) {
-        first.vars.extend(second.vars.iter().map(|var| embee_spec::Var { span: self.span(var.span), ..var.clone() }));
+        first.vars.extend(
+            second.vars.iter().map(|var| embee_spec::Var { span: self.span(var.span), ..var.clone() }),
+        );
         for mut func in second.funcs.iter().cloned() {
             (func.body, func.span) = (self.expr(func.body), self.span(func.span));
             for param in &mut func.params {
-                param.decl = Decl { var: self.var(param.decl.var), domain: self.expr(param.decl.domain), ..param.decl };
+                param.decl = Decl {
+                    var: self.var(param.decl.var),
+                    domain: self.expr(param.decl.domain),
+                    ..param.decl
+                };
                 param.conforms = self.expr(param.conforms);
             }
             first.funcs.push(func);
@@ -158,7 +191,9 @@ impl Import {
                 ExprKind::Call { func, .. } => *func = FuncId(func.0 + self.funcs),
                 ExprKind::Sig(sig) => *sig = self.sigs[sig.index()],
                 ExprKind::Field(field) => *field = self.fields[field.index()],
-                ExprKind::Quantified { decls, .. } | ExprKind::Comprehension { decls, .. } | ExprKind::Sum { decls, .. } => {
+                ExprKind::Quantified { decls, .. }
+                | ExprKind::Comprehension { decls, .. }
+                | ExprKind::Sum { decls, .. } => {
                     decls.iter_mut().for_each(|decl| decl.var = self.var(decl.var));
                 }
                 _ => {}
@@ -171,10 +206,17 @@ impl Import {
         let kind = match constraint.kind {
             ConstraintKind::SignatureFact(sig) => ConstraintKind::SignatureFact(self.sigs[sig.index()]),
             ConstraintKind::SigDeclaration(sig) => ConstraintKind::SigDeclaration(self.sigs[sig.index()]),
-            ConstraintKind::FieldDeclaration(field) => ConstraintKind::FieldDeclaration(self.fields[field.index()]),
+            ConstraintKind::FieldDeclaration(field) => {
+                ConstraintKind::FieldDeclaration(self.fields[field.index()])
+            }
             other => other,
         };
-        Constraint { kind, formula: self.expr(constraint.formula), span: self.span(constraint.span), ..constraint.clone() }
+        Constraint {
+            kind,
+            formula: self.expr(constraint.formula),
+            span: self.span(constraint.span),
+            ..constraint.clone()
+        }
     }
 
     fn kind(&self, kind: Kind) -> Kind {

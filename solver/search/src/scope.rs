@@ -53,10 +53,16 @@ impl Sizes {
     fn state(&mut self, spec: &Spec, entry: &SigScope) -> Result<(), Diagnostic> {
         let (sig, count) = (&spec[entry.sig], entry.count);
         let fault = match (sig.multiplicity, sig.is_var, self.most[entry.sig.index()]) {
-            _ if matches!(sig.kind, SigKind::Subset { .. }) => "is a subset signature, so it takes no scope".to_owned(),
+            _ if matches!(sig.kind, SigKind::Subset { .. }) => {
+                "is a subset signature, so it takes no scope".to_owned()
+            }
             _ if sig.is_enum => "is an enum, so it takes no scope".to_owned(),
-            (Some(Multiplicity::One), false, _) if count != 1 => "is declared `one`, so its scope must be 1".to_owned(),
-            (Some(Multiplicity::Lone), false, _) if count > 1 => "is declared `lone`, so its scope must be 0 or 1".to_owned(),
+            (Some(Multiplicity::One), false, _) if count != 1 => {
+                "is declared `one`, so its scope must be 1".to_owned()
+            }
+            (Some(Multiplicity::Lone), false, _) if count > 1 => {
+                "is declared `lone`, so its scope must be 0 or 1".to_owned()
+            }
             (Some(Multiplicity::One | Multiplicity::Some), ..) if count == 0 => {
                 "cannot be empty, so its scope must be at least 1".to_owned()
             }
@@ -73,9 +79,13 @@ impl Sizes {
     /// An abstract signature is the sum of its extensions, so all but one of those sizes give the last.
     fn share_out_abstract(&mut self, spec: &Spec) -> bool {
         let mut changed = false;
-        for parent in primary(spec).filter(|&sig| spec[sig].is_abstract && spec.extensions(sig).next().is_some()) {
-            let missing: Vec<SigId> = spec.extensions(parent).filter(|sig| self.most[sig.index()].is_none()).collect();
-            let sum = spec.extensions(parent).filter_map(|sig| self.most[sig.index()]).fold(0, u32::saturating_add);
+        for parent in
+            primary(spec).filter(|&sig| spec[sig].is_abstract && spec.extensions(sig).next().is_some())
+        {
+            let missing: Vec<SigId> =
+                spec.extensions(parent).filter(|sig| self.most[sig.index()].is_none()).collect();
+            let sum =
+                spec.extensions(parent).filter_map(|sig| self.most[sig.index()]).fold(0, u32::saturating_add);
             match (self.most[parent.index()], &missing[..]) {
                 (None, []) => self.most[parent.index()] = Some(sum),
                 (Some(total), [last]) => self.most[last.index()] = Some(total.saturating_sub(sum)),
@@ -89,15 +99,18 @@ impl Sizes {
     fn apply_overall(&mut self, spec: &Spec, scope: &Scope) -> Result<bool, Diagnostic> {
         let names_none = scope.sigs.is_empty() && scope.strings.is_none();
         let overall = scope.overall.or(names_none.then_some(DEFAULT_SIZE));
-        let is_unbounded = |sig: &SigId| spec[*sig].kind == SigKind::TopLevel && self.most[sig.index()].is_none();
+        let is_unbounded =
+            |sig: &SigId| spec[*sig].kind == SigKind::TopLevel && self.most[sig.index()].is_none();
         let unbounded: Vec<SigId> = spec.sig_ids().filter(is_unbounded).collect();
         for &sig in &unbounded {
             let size = if spec[sig].is_enum { Some(0) } else { overall };
             self.most[sig.index()] = Some(size.ok_or_else(|| {
                 let name = &spec[sig].name;
-                Diagnostic::error(format!("the scope does not bound `{name}`"))
-                    .at(scope.span, "")
-                    .help(format!("add a number for it, as in `3 {name}`, or one for all the rest, as in `3 but ...`"))
+                Diagnostic::error(format!("the scope does not bound `{name}`")).at(scope.span, "").help(
+                    format!(
+                        "add a number for it, as in `3 {name}`, or one for all the rest, as in `3 but ...`"
+                    ),
+                )
             })?);
         }
         Ok(!unbounded.is_empty())
@@ -129,8 +142,14 @@ impl Sizes {
     /// Every limit on a result, as in `3 Node, exactly 2 Key, 4-bit Int`.
     pub fn describe(&self, spec: &Spec) -> String {
         let is_telling = |&sig: &SigId| match spec[sig].kind {
-            _ if spec[sig].is_enum || (spec[sig].multiplicity == Some(Multiplicity::One) && !spec[sig].is_var) => false,
-            SigKind::Extends(parent) => self.exact[sig.index()] || self.most[sig.index()] < self.most[parent.index()],
+            _ if spec[sig].is_enum
+                || (spec[sig].multiplicity == Some(Multiplicity::One) && !spec[sig].is_var) =>
+            {
+                false
+            }
+            SigKind::Extends(parent) => {
+                self.exact[sig.index()] || self.most[sig.index()] < self.most[parent.index()]
+            }
             _ => true,
         };
         let bound = |sig: SigId| {
@@ -140,7 +159,11 @@ impl Sizes {
         let mut parts: Vec<String> = primary(spec).filter(is_telling).map(bound).collect();
         if let Integers::Wrapping { bit_width, max_seq } = self.integers {
             parts.push(format!("{bit_width}-bit Int"));
-            let has_seq = spec.fields.iter().flat_map(|field| field.products.iter().flatten()).any(|&kind| kind == embee_spec::Kind::SeqInt);
+            let has_seq = spec
+                .fields
+                .iter()
+                .flat_map(|field| field.products.iter().flatten())
+                .any(|&kind| kind == embee_spec::Kind::SeqInt);
             parts.extend(has_seq.then(|| format!("{max_seq} seq")));
         }
         parts.extend((self.strings > 0).then(|| format!("{} String", self.strings)));

@@ -47,7 +47,12 @@ pub fn solve(spec: &Spec, command: &Command, settings: Settings<'_>) -> Result<S
 }
 
 /// Writes a formula in DIMACS form that is satisfiable exactly when the command has an instance.
-pub fn write_dimacs(spec: &Spec, command: &Command, settings: Settings<'_>, out: &mut dyn io::Write) -> Result<(), Stop> {
+pub fn write_dimacs(
+    spec: &Spec,
+    command: &Command,
+    settings: Settings<'_>,
+    out: &mut dyn io::Write,
+) -> Result<(), Stop> {
     let fault = |diagnostic| Stop::Error(Box::new(diagnostic));
     let sizes = Sizes::derive(spec, &command.scope).map_err(fault)?;
     let constraints: Vec<&Constraint> = spec.constraints.iter().collect();

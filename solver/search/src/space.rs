@@ -22,7 +22,8 @@ impl<'s> Space<'s> {
     /// `String` holds the literals of the specification's constraints and of the `goals`.
     pub fn new(spec: &'s Spec, sizes: Sizes, goals: &[ExprId], max_circuit: usize) -> Result<Self, Stop> {
         let top_level = spec.sig_ids().filter(|&sig| spec[sig].kind == SigKind::TopLevel);
-        let atoms: u64 = top_level.filter_map(|sig| sizes.most[sig.index()]).chain([sizes.strings]).map(u64::from).sum();
+        let atoms: u64 =
+            top_level.filter_map(|sig| sizes.most[sig.index()]).chain([sizes.strings]).map(u64::from).sum();
         if atoms > MOST_ATOMS {
             let message = format!("the scope has {atoms} atoms, and the limit is {MOST_ATOMS}");
             return Err(Stop::Undecided(Box::new(Diagnostic::error(message))));
@@ -31,7 +32,8 @@ impl<'s> Space<'s> {
         let mut lower = State::empty(spec, Arc::new(Universe::named(names)), sizes.integers);
         lower.strings = strings(spec, goals, sizes.strings as usize, &lower.universe);
         let mut upper = lower.clone();
-        let as_relations = |sets: Vec<Vec<Value>>| sets.into_iter().map(|set| Relation::from_cells(1, set)).collect();
+        let as_relations =
+            |sets: Vec<Vec<Value>>| sets.into_iter().map(|set| Relation::from_cells(1, set)).collect();
         (lower.sigs, upper.sigs) = (as_relations(certain), as_relations(possible));
         let mut space = Self { spec, sizes, lower, upper };
         space.bound_the_rest(max_circuit)?;
@@ -61,9 +63,14 @@ impl<'s> Space<'s> {
     fn limit_size(&self, problem: &mut Problem<'_>, sig: SigId, steps: usize) {
         let most = self.sizes.most[sig.index()].unwrap_or(0) as usize;
         let atoms = self.upper[sig].cells();
-        let periods = if most == 1 { (0..steps).map(|step| step..step + 1).collect() } else { Vec::from([0..steps; 1]) };
+        let periods = if most == 1 {
+            (0..steps).map(|step| step..step + 1).collect()
+        } else {
+            Vec::from([0..steps; 1])
+        };
         for period in periods {
-            let members: Vec<Lit> = atoms.iter().map(|&atom| ever_in(problem, sig, atom, period.clone())).collect();
+            let members: Vec<Lit> =
+                atoms.iter().map(|&atom| ever_in(problem, sig, atom, period.clone())).collect();
             let fits = problem.circuit().at_most(&members, most);
             problem.add_clause(&[fits]);
         }
@@ -73,10 +80,12 @@ impl<'s> Space<'s> {
     fn keep_atoms_in_place(&self, problem: &mut Problem<'_>, parent: SigId, steps: usize) {
         let children: Vec<SigId> = self.spec.extensions(parent).collect();
         for atom in self.upper[parent].cells() {
-            let mut places: Vec<Lit> = children.iter().map(|&child| ever_in(problem, child, atom, 0..steps)).collect();
+            let mut places: Vec<Lit> =
+                children.iter().map(|&child| ever_in(problem, child, atom, 0..steps)).collect();
             let in_the_rest = |step: usize| {
                 let outside = children.iter().map(|&child| !problem.tuple(Part::Sig(child), step, &[atom]));
-                let lits: Vec<Lit> = outside.chain([problem.tuple(Part::Sig(parent), step, &[atom])]).collect();
+                let lits: Vec<Lit> =
+                    outside.chain([problem.tuple(Part::Sig(parent), step, &[atom])]).collect();
                 problem.circuit().all(lits)
             };
             let in_the_rest: Vec<Lit> = (0..steps).map(in_the_rest).collect();
@@ -93,7 +102,8 @@ impl<'s> Space<'s> {
         }
         for field in spec.field_ids() {
             let columns = |kinds: &Vec<Kind>| kinds.iter().map(|&kind| self.values(kind, limit)).collect();
-            let columns: Vec<Vec<Vec<Value>>> = spec[field].products.iter().map(columns).collect::<Result<_, _>>()?;
+            let columns: Vec<Vec<Vec<Value>>> =
+                spec[field].products.iter().map(columns).collect::<Result<_, _>>()?;
             self.upper.fields[field.index()] = products(spec[field].columns.len() + 1, &columns, limit)?;
         }
         Ok(())
@@ -111,9 +121,13 @@ impl<'s> Space<'s> {
                 _ => Ok(self.upper[sig].cells()),
             },
             Kind::Int => integers_of_width(bit_width, limit),
-            Kind::SeqInt => integers_of_width(bit_width, limit).map(|_| (0..max_seq).map(Value::index).collect()),
+            Kind::SeqInt => {
+                integers_of_width(bit_width, limit).map(|_| (0..max_seq).map(Value::index).collect())
+            }
             Kind::String => Ok(self.upper.strings.cells()),
-            Kind::Univ => union(&primary(self.spec).map(Kind::Sig).chain([Kind::Int, Kind::String]).collect::<Vec<_>>()),
+            Kind::Univ => {
+                union(&primary(self.spec).map(Kind::Sig).chain([Kind::Int, Kind::String]).collect::<Vec<_>>())
+            }
         }
     }
 
@@ -129,7 +143,10 @@ impl<'s> Space<'s> {
             } else {
                 let atoms = self.upper[sig].cells();
                 let is_uniform = spec.extensions(sig).all(|child| self.lower[child].is_empty());
-                if !is_uniform || self.lower[sig] != self.upper[sig] || atoms.iter().any(|atom| ordered.contains(atom)) {
+                if !is_uniform
+                    || self.lower[sig] != self.upper[sig]
+                    || atoms.iter().any(|atom| ordered.contains(atom))
+                {
                     continue;
                 }
                 atoms
@@ -159,7 +176,8 @@ fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec
     let mut certain: Vec<Vec<Value>> = vec![Vec::new(); spec.sigs.len()];
     let mut possible = certain.clone();
     for sig in primary(spec).rev() {
-        let mut atoms: Vec<Value> = spec.extensions(sig).flat_map(|child| certain[child.index()].clone()).collect();
+        let mut atoms: Vec<Value> =
+            spec.extensions(sig).flat_map(|child| certain[child.index()].clone()).collect();
         certain[sig.index()] = atoms.clone();
         if sizes.exact[sig.index()] || spec[sig].kind == SigKind::TopLevel {
             for number in 0..most(sig).saturating_sub(atoms.len()) {
@@ -173,8 +191,10 @@ fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec
         possible[sig.index()] = atoms;
     }
     for parent in primary(spec) {
-        let taken: BTreeSet<Value> = spec.extensions(parent).flat_map(|child| certain[child.index()].clone()).collect();
-        let spare: Vec<Value> = possible[parent.index()].iter().copied().filter(|atom| !taken.contains(atom)).collect();
+        let taken: BTreeSet<Value> =
+            spec.extensions(parent).flat_map(|child| certain[child.index()].clone()).collect();
+        let spare: Vec<Value> =
+            possible[parent.index()].iter().copied().filter(|atom| !taken.contains(atom)).collect();
         for child in spec.extensions(parent).filter(|&child| most(child) > certain[child.index()].len()) {
             possible[child.index()].extend(&spare);
         }
@@ -184,7 +204,8 @@ fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec
 
 fn strings(spec: &Spec, goals: &[ExprId], at_least: usize, universe: &Universe) -> Relation {
     let roots = spec.constraints.iter().map(|constraint| constraint.formula).chain(goals.iter().copied());
-    let mut values: BTreeSet<Value> = spec.string_literals(roots).into_iter().map(|text| universe.string(text)).collect();
+    let mut values: BTreeSet<Value> =
+        spec.string_literals(roots).into_iter().map(|text| universe.string(text)).collect();
     let mut made_up = (0..).map(|number| universe.string(&format!("String{number}")));
     while values.len() < at_least {
         values.extend(made_up.next());

@@ -39,14 +39,21 @@ fn with_probes(case: &Case) -> embee_spec::Spec {
     let mut spec = embee_spec::Spec::clone(&case.spec);
     for probe in case.probes.iter().filter(|probe| case.spec[probe.expr].sort == Sort::Formula) {
         let (name, span) = (probe.text.clone(), spec[probe.expr].span);
-        spec.constraints.push(Constraint { name, kind: ConstraintKind::Fact, formula: probe.expr, every_step: false, span });
+        spec.constraints.push(Constraint {
+            name,
+            kind: ConstraintKind::Fact,
+            formula: probe.expr,
+            every_step: false,
+            span,
+        });
     }
     spec
 }
 
 fn reference_verdict(case: &Case, constraint: &Constraint) -> Result<bool, Stop> {
     let steps = if constraint.every_step { 4 * case.trace.states.len() } else { 1 };
-    let holds = |step| Reference::new(&case.spec, &case.trace, step, Deadline::NONE).holds(constraint.formula, &[]);
+    let holds =
+        |step| Reference::new(&case.spec, &case.trace, step, Deadline::NONE).holds(constraint.formula, &[]);
     (0..steps).try_fold(true, |so_far, step| Ok(so_far && holds(step)?))
 }
 
@@ -90,15 +97,23 @@ fn skolemised_goals_mean_the_same() {
     let integers = Some(Integers::Wrapping { bit_width: 3, max_seq: 3 });
     for case in cases(40, &Options { integers, higher_order: true, ..Options::default() }) {
         let (spec, state) = (with_probes(&case), case.state());
-        let lower = State { strings: state.strings.clone(), ..State::empty(&spec, state.universe.clone(), state.integers) };
-        let mut problem = Problem::new(&spec, &Bounds::between(lower, state.clone()), Default::default()).unwrap();
-        let parts = spec.sig_ids().map(embee_state::Part::Sig).chain(spec.field_ids().map(embee_state::Part::Field));
+        let lower = State {
+            strings: state.strings.clone(),
+            ..State::empty(&spec, state.universe.clone(), state.integers)
+        };
+        let mut problem =
+            Problem::new(&spec, &Bounds::between(lower, state.clone()), Default::default()).unwrap();
+        let parts =
+            spec.sig_ids().map(embee_state::Part::Sig).chain(spec.field_ids().map(embee_state::Part::Field));
         let all: Vec<_> = parts.flat_map(|part| problem.tuples(part, 0)).map(|(_, lit)| lit).collect();
         for constraint in &spec.constraints {
             let constant = SatEvaluator::new(&spec, &case.trace, 0, Default::default());
-            let expected = reference_verdict(&case, constraint).or_else(|_| constant.holds(constraint.formula, &[]));
+            let expected =
+                reference_verdict(&case, constraint).or_else(|_| constant.holds(constraint.formula, &[]));
             let goal = problem.goal(constraint.formula).unwrap();
-            let found = problem.solve(&[&all[..], &[goal]].concat()).map(|outcome| outcome == embee_sat::Outcome::Satisfiable);
+            let found = problem
+                .solve(&[&all[..], &[goal]].concat())
+                .map(|outcome| outcome == embee_sat::Outcome::Satisfiable);
             assert_eq!(found, expected, "{case}\non: {}", constraint.name);
         }
     }

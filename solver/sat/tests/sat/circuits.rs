@@ -25,7 +25,8 @@ fn counting_gates_count() {
         let more_than = problem.circuit().totalizer(&lits, 4);
         let one = problem.circuit().exactly_one(&lits);
         for mask in 0..1_u32 << count {
-            let mut assumed: Vec<Lit> = lits.iter().enumerate().map(|(index, lit)| lit.signed(mask >> index & 1 == 1)).collect();
+            let mut assumed: Vec<Lit> =
+                lits.iter().enumerate().map(|(index, lit)| lit.signed(mask >> index & 1 == 1)).collect();
             assumed.extend((0..).zip(&more_than).map(|(bound, lit)| lit.signed(mask.count_ones() > bound)));
             assumed.push(one.signed(mask.count_ones() == 1));
             assert_eq!(problem.solve(&assumed), Ok(Outcome::Satisfiable), "{mask:b}");
@@ -53,7 +54,8 @@ fn the_deadline_stops_the_solver() {
     let pigeons: Vec<Vec<Lit>> = (0..16).map(|_| inputs(&mut problem, 15)).collect();
     pigeons.iter().for_each(|holes| problem.add_clause(holes));
     for hole in 0..15 {
-        let alone = problem.circuit().at_most_one(&pigeons.iter().map(|holes| holes[hole]).collect::<Vec<_>>());
+        let alone =
+            problem.circuit().at_most_one(&pigeons.iter().map(|holes| holes[hole]).collect::<Vec<_>>());
         problem.add_clause(&[alone]);
     }
     problem.set_deadline(Deadline::after(Some(Duration::from_millis(100))));

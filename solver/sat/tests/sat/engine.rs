@@ -17,7 +17,13 @@ fn broken(source: &str, text: &str) -> Result<Vec<String>, Stop> {
     let spec = Arc::new(spec(source));
     let checked = check(&spec, &SatEngine::new(Arc::clone(&spec), Options::DEFAULT_MAX_CIRCUIT), text);
     let verdicts = checked.verdicts.into_iter().collect::<Result<Vec<_>, _>>()?;
-    Ok(spec.constraints.iter().zip(verdicts).filter(|(_, holds)| !holds).map(|(constraint, _)| constraint.name.clone()).collect())
+    Ok(spec
+        .constraints
+        .iter()
+        .zip(verdicts)
+        .filter(|(_, holds)| !holds)
+        .map(|(constraint, _)| constraint.name.clone())
+        .collect())
 }
 
 #[test]
@@ -51,21 +57,32 @@ fn the_formula_does_not_know_the_integers() {
 fn a_formula_past_the_budget_is_undecided() {
     let spec = Arc::new(spec(LIST));
     let nodes: Vec<String> = (0..100).map(|number| format!("n{number}")).collect();
-    let checked = check(&spec, &SatEngine::new(Arc::clone(&spec), 100_000), &format!("Node = {}", nodes.join(" ")));
-    assert!(checked.verdicts.iter().all(|verdict| matches!(verdict, Err(Stop::Undecided(why)) if why.message.contains("too large"))));
+    let checked =
+        check(&spec, &SatEngine::new(Arc::clone(&spec), 100_000), &format!("Node = {}", nodes.join(" ")));
+    assert!(
+        checked
+            .verdicts
+            .iter()
+            .all(|verdict| matches!(verdict, Err(Stop::Undecided(why)) if why.message.contains("too large")))
+    );
 }
 
 #[test]
 fn a_bounded_quantifier_over_all_the_integers_is_decided() {
-    let source = "one sig B { pages: set Int } fact Full { all i: Int | i >= 3 and i < 6 implies i in B.pages }";
+    let source =
+        "one sig B { pages: set Int } fact Full { all i: Int | i >= 3 and i < 6 implies i in B.pages }";
     assert_eq!(broken(source, "B = b; pages = b->3 b->4 b->5").unwrap(), [""; 0]);
     assert_eq!(broken(source, "B = b; pages = b->3 b->5").unwrap(), ["Full"]);
-    assert!(matches!(broken("sig B {} fact { all i: Int | mul[i, i] != 2 }", "B = b"), Err(Stop::Undecided(_))));
+    assert!(matches!(
+        broken("sig B {} fact { all i: Int | mul[i, i] != 2 }", "B = b"),
+        Err(Stop::Undecided(_))
+    ));
 }
 
 #[test]
 fn recursion_follows_the_state() {
-    let source = "sig N { up: lone N } pred rooted[n: N] { no n.up or rooted[n.up] } fact { all n: N | rooted[n] }";
+    let source =
+        "sig N { up: lone N } pred rooted[n: N] { no n.up or rooted[n.up] } fact { all n: N | rooted[n] }";
     assert_eq!(broken(source, "N = a b c; up = a->b b->c").unwrap(), [""; 0]);
     let Err(Stop::Error(error)) = broken(source, "N = a b; up = a->b b->a") else { panic!("no error") };
     assert_eq!(error.help, ["the calls are rooted[a] -> rooted[b] -> rooted[a]"]);

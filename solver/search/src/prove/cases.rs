@@ -29,7 +29,9 @@ fn split(spec: &mut Spec, formula: ExprId, joint: Joint, depth: usize) -> Vec<Pi
     let span = spec[formula].span;
     let mut inside = match (spec[formula].kind.clone(), joint) {
         _ if depth == 0 => Vec::new(),
-        (ExprKind::And(parts) | ExprKind::Or(parts), _) if parts.len() == 1 => return split(spec, parts[0], joint, depth - 1),
+        (ExprKind::And(parts) | ExprKind::Or(parts), _) if parts.len() == 1 => {
+            return split(spec, parts[0], joint, depth - 1);
+        }
         (ExprKind::And(parts), Joint::And) | (ExprKind::Or(parts), Joint::Or) => {
             let mut all = Vec::new();
             for part in parts {
@@ -70,7 +72,10 @@ fn split(spec: &mut Spec, formula: ExprId, joint: Joint, depth: usize) -> Vec<Pi
 }
 
 fn wrap(spec: &mut Spec, pieces: Vec<Piece>, around: impl Fn(ExprId) -> ExprKind) -> Vec<Piece> {
-    let wrapped = |piece: Piece| Piece { formula: spec.add_expr(around(piece.formula), Sort::Formula, piece.span), ..piece };
+    let wrapped = |piece: Piece| Piece {
+        formula: spec.add_expr(around(piece.formula), Sort::Formula, piece.span),
+        ..piece
+    };
     pieces.into_iter().map(wrapped).collect()
 }
 

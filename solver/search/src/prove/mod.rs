@@ -56,19 +56,29 @@ impl Proof {
     /// `None` if no claim fails and some are undecided.
     pub fn holds(&self) -> Option<bool> {
         let results = || self.cases().flat_map(|case| &case.claims).map(|claim| &claim.counterexample);
-        if results().any(|result| matches!(result, Ok(Some(_)))) { Some(false) } else { results().all(Result::is_ok).then_some(true) }
+        if results().any(|result| matches!(result, Ok(Some(_)))) {
+            Some(false)
+        } else {
+            results().all(Result::is_ok).then_some(true)
+        }
     }
 }
 
 /// Adds the formulas of the cases to `spec`. Fails if the predicates do not have the shapes that their roles need.
-pub fn prove(spec: &mut Spec, induction: &Induction, scope: &Scope, settings: Settings<'_>) -> Result<Proof, Diagnostic> {
+pub fn prove(
+    spec: &mut Spec,
+    induction: &Induction,
+    scope: &Scope,
+    settings: Settings<'_>,
+) -> Result<Proof, Diagnostic> {
     let sizes = Sizes::derive(spec, scope)?;
     let mut obligations = Obligations::new(spec, induction)?;
     let start = induction.init.map(|init| obligations.start(init)).transpose()?;
     let steps = induction.steps.iter().map(|&step| obligations.steps(step)).collect::<Result<Vec<_>, _>>()?;
     let (is_temporal, states) = (obligations.is_temporal, obligations.state_sigs());
     let operations: Vec<FuncId> = induction.steps.iter().copied().chain(induction.init).collect();
-    let premises = if is_temporal { Premises::of_trace(spec) } else { Premises::of_atoms(spec, &states, &operations) };
+    let premises =
+        if is_temporal { Premises::of_trace(spec) } else { Premises::of_atoms(spec, &states, &operations) };
 
     let named = operations.iter().chain(&induction.variant).chain([&induction.invariant]);
     let roots = named.map(|&func| spec[func].body).collect();
@@ -96,8 +106,11 @@ impl Prover<'_> {
     fn decide(&self, obligation: &Obligation, constraints: &[&Constraint], states: u32) -> Case {
         let progress = |doing: &str| (self.settings.progress)(&format!("{}: {doing}", obligation.label));
         let sizes = Sizes { steps: self.is_temporal.then_some(states..=states), ..self.sizes.clone() };
-        let finder = Finder::new(self.spec, sizes, &self.roots, Settings { progress: &progress, ..self.settings });
-        let find = |goal, smallest| finder.as_ref().map_err(Stop::clone)?.find(Query { constraints, goal: Some(goal), smallest });
+        let finder =
+            Finder::new(self.spec, sizes, &self.roots, Settings { progress: &progress, ..self.settings });
+        let find = |goal, smallest| {
+            finder.as_ref().map_err(Stop::clone)?.find(Query { constraints, goal: Some(goal), smallest })
+        };
         let is_vacuous = matches!(find(obligation.enabled, false), Ok(None));
         let claims = obligation.failures.iter().map(|failure| Claim {
             label: failure.label.clone(),

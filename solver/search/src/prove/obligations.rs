@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use embee_spec::{
-    Comparison, Constant, Decl, Diagnostic, ExprId, ExprKind, Func, FuncId, Multiplicity, Quantifier, SigId, Sort, Span, Spec,
+    Comparison, Constant, Decl, Diagnostic, ExprId, ExprKind, Func, FuncId, Multiplicity, Quantifier, SigId,
+    Sort, Span, Spec,
 };
 
 use super::Induction;
@@ -54,7 +55,10 @@ impl<'a> Obligations<'a> {
             }
         }
         if let Some(variant) = induction.variant.filter(|&func| spec[spec[func].body].sort == Sort::Formula) {
-            return Err(fault(&spec[variant], "is a predicate, and a measure is a function that gives an integer or a set"));
+            return Err(fault(
+                &spec[variant],
+                "is a predicate, and a measure is a function that gives an integer or a set",
+            ));
         }
         let (is_temporal, span) = (spec.has_var(), spec[induction.invariant].span);
         if !is_temporal && spec[induction.invariant].params.is_empty() {
@@ -66,12 +70,20 @@ impl<'a> Obligations<'a> {
 
     /// The signatures that the invariant's parameters range over.
     pub fn state_sigs(&self) -> BTreeSet<SigId> {
-        self.spec[self.induction.invariant].params.iter().flat_map(|param| self.spec.reads(param.decl.domain).sigs).collect()
+        self.spec[self.induction.invariant]
+            .params
+            .iter()
+            .flat_map(|param| self.spec.reads(param.decl.domain).sigs)
+            .collect()
     }
 
     pub fn start(&mut self, init: FuncId) -> Result<Obligation, Diagnostic> {
         let state = self.states(init, false)?.before;
-        let whole = Piece { label: self.spec[init].name.clone(), span: self.spec[init].span, formula: self.spec[init].body };
+        let whole = Piece {
+            label: self.spec[init].name.clone(),
+            span: self.spec[init].span,
+            formula: self.spec[init].body,
+        };
         let failures = self.invariant_pieces(&state);
         Ok(self.obligation(init, &whole, &[], failures))
     }
@@ -85,10 +97,17 @@ impl<'a> Obligations<'a> {
         }
         if let Some(variant) = self.induction.variant {
             let label = format!("{} falls", self.spec[variant].name);
-            ensured.push(Piece { label, span: self.spec[variant].span, formula: self.falls(variant, &before, &after)? });
+            ensured.push(Piece {
+                label,
+                span: self.spec[variant].span,
+                formula: self.falls(variant, &before, &after)?,
+            });
         }
         let operations = self.named_pieces(step, Joint::Or);
-        Ok(operations.iter().map(|operation| self.obligation(step, operation, &[assumed], ensured.clone())).collect())
+        Ok(operations
+            .iter()
+            .map(|operation| self.obligation(step, operation, &[assumed], ensured.clone()))
+            .collect())
     }
 
     fn named_pieces(&mut self, func: FuncId, joint: Joint) -> Vec<Piece> {
@@ -97,7 +116,13 @@ impl<'a> Obligations<'a> {
         if found.len() > 1 { found } else { vec![Piece { label: name, span, formula: body }] }
     }
 
-    fn obligation(&mut self, func: FuncId, operation: &Piece, assumed: &[ExprId], mut failures: Vec<Piece>) -> Obligation {
+    fn obligation(
+        &mut self,
+        func: FuncId,
+        operation: &Piece,
+        assumed: &[ExprId],
+        mut failures: Vec<Piece>,
+    ) -> Obligation {
         let happens = [assumed, &[operation.formula]].concat();
         for piece in &mut failures {
             let fails = self.formula(ExprKind::Not(piece.formula));
@@ -112,7 +137,11 @@ impl<'a> Obligations<'a> {
         let decls: Vec<Decl> = params.iter().map(|param| param.decl).collect();
         let body = ExprKind::And(params.iter().map(|param| param.conforms).chain(conjuncts).collect());
         let body = self.formula(body);
-        if decls.is_empty() { body } else { self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }) }
+        if decls.is_empty() {
+            body
+        } else {
+            self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body })
+        }
     }
 
     fn invariant_pieces(&mut self, state: &[ExprId]) -> Vec<Piece> {
@@ -142,19 +171,26 @@ impl<'a> Obligations<'a> {
         let mut unused: Vec<Decl> = self.spec[func].params.iter().map(|param| param.decl).collect();
         for wanted in self.spec[self.induction.invariant].params.clone() {
             let mut take = |this: &mut Self| {
-                let position = unused.iter().position(|decl| this.same_type(decl.domain, wanted.decl.domain))?;
+                let position =
+                    unused.iter().position(|decl| this.same_type(decl.domain, wanted.decl.domain))?;
                 let var = unused.remove(position).var;
                 Some(this.spec.add_expr(ExprKind::Var(var), this.spec[var].sort, this.span))
             };
             let Some(before) = take(self) else {
                 let name = &self.spec[wanted.decl.var].name;
-                return Err(fault(&self.spec[func], &format!("needs a parameter of the same type as the invariant's `{name}`")));
+                return Err(fault(
+                    &self.spec[func],
+                    &format!("needs a parameter of the same type as the invariant's `{name}`"),
+                ));
             };
             states.before.push(before);
             states.after.push(if changes { take(self).unwrap_or(before) } else { before });
         }
         if changes && states.before == states.after {
-            return Err(fault(&self.spec[func], "needs two parameters for states: the one before, then the one after"));
+            return Err(fault(
+                &self.spec[func],
+                "needs two parameters for states: the one before, then the one after",
+            ));
         }
         Ok(states)
     }
@@ -166,11 +202,17 @@ impl<'a> Obligations<'a> {
     /// An integer gets smaller and was not negative. Any other value loses tuples and gains none.
     fn falls(&mut self, variant: FuncId, before: &[ExprId], after: &[ExprId]) -> Result<ExprId, Diagnostic> {
         if self.spec[variant].params.len() != before.len() {
-            let complaint = if self.is_temporal { "must take no parameters" } else { "must take the same parameters as the invariant" };
+            let complaint = if self.is_temporal {
+                "must take no parameters"
+            } else {
+                "must take the same parameters as the invariant"
+            };
             return Err(fault(&self.spec[variant], complaint));
         }
         let (sort, span) = (self.spec[self.spec[variant].body].sort, self.span);
-        let [old, mut new] = [before, after].map(|args| self.spec.add_expr(ExprKind::Call { func: variant, args: args.to_vec() }, sort, span));
+        let [old, mut new] = [before, after].map(|args| {
+            self.spec.add_expr(ExprKind::Call { func: variant, args: args.to_vec() }, sort, span)
+        });
         if self.is_temporal {
             new = self.spec.add_expr(ExprKind::Next(new), sort, span);
         }
@@ -182,8 +224,12 @@ impl<'a> Obligations<'a> {
         let integers = self.spec.add_expr(ExprKind::Constant(Constant::Int), sort, span);
         let is_number = |set| [ExprKind::Test(Multiplicity::One, set), ExprKind::In(set, integers)];
         let are_numbers = self.all([old, new].into_iter().flat_map(is_number));
-        let [old, new, zero] = [ExprKind::SumOfSet(old), ExprKind::SumOfSet(new), ExprKind::Number(0.into())].map(|kind| self.spec.add_expr(kind, Sort::Int, span));
-        let decreases = self.all([ExprKind::Compare(Comparison::Less, new, old), ExprKind::Compare(Comparison::GreaterOrEqual, old, zero)]);
+        let [old, new, zero] = [ExprKind::SumOfSet(old), ExprKind::SumOfSet(new), ExprKind::Number(0.into())]
+            .map(|kind| self.spec.add_expr(kind, Sort::Int, span));
+        let decreases = self.all([
+            ExprKind::Compare(Comparison::Less, new, old),
+            ExprKind::Compare(Comparison::GreaterOrEqual, old, zero),
+        ]);
         Ok(self.formula(ExprKind::If { condition: are_numbers, then: decreases, otherwise: shrinks }))
     }
 

@@ -46,8 +46,16 @@ impl Premises {
 
     /// For a specification whose states are atoms of the signatures in `states`.
     pub fn of_atoms(spec: &mut Spec, states: &BTreeSet<SigId>, operations: &[FuncId]) -> Self {
-        let related = |sig: SigId| states.iter().any(|&state| spec.ancestry(state).any(|above| above == sig) || spec.ancestry(sig).any(|above| above == state));
-        let orders = spec.orderings.iter().filter(|ordering| matches!(ordering.elements, Kind::Sig(sig) if related(sig)));
+        let related = |sig: SigId| {
+            states.iter().any(|&state| {
+                spec.ancestry(state).any(|above| above == sig)
+                    || spec.ancestry(sig).any(|above| above == state)
+            })
+        };
+        let orders = spec
+            .orderings
+            .iter()
+            .filter(|ordering| matches!(ordering.elements, Kind::Sig(sig) if related(sig)));
         let order_fields: Vec<_> = orders.flat_map(|ordering| [ordering.first, ordering.next]).collect();
         let lays_out_trace = |spec: &Spec, formula: ExprId| {
             spec.reachable([formula]).into_iter().any(|node| match &spec[node].kind {
@@ -102,11 +110,16 @@ pub(super) fn lookahead(spec: &Spec, expr: ExprId) -> Option<usize> {
     loop {
         let values = nodes.iter().flat_map(|&node| match &spec[node].kind {
             ExprKind::Let { var, value, .. } => vec![(*var, *value)],
-            ExprKind::Call { func, args } => spec[*func].params.iter().map(|param| param.decl.var).zip(args.iter().copied()).collect(),
+            ExprKind::Call { func, args } => {
+                spec[*func].params.iter().map(|param| param.decl.var).zip(args.iter().copied()).collect()
+            }
             _ => Vec::new(),
         });
         let primed_names = primed.iter().flat_map(|&operand| spec.free_vars(operand)).collect::<Vec<_>>();
-        let more: Vec<ExprId> = values.filter(|&(var, value)| primed_names.contains(&var) && !primed.contains(&value)).map(|(_, value)| value).collect();
+        let more: Vec<ExprId> = values
+            .filter(|&(var, value)| primed_names.contains(&var) && !primed.contains(&value))
+            .map(|(_, value)| value)
+            .collect();
         if more.is_empty() {
             break;
         }

@@ -25,7 +25,9 @@ impl Writer {
             0 if self.vars > 0 => format!("x{}", self.random.usize(..self.vars)),
             0 | 1 if self.temporal => self.pick(&["N", "S", "S'"]).to_owned(),
             0 | 1 => self.pick(&["N", "S"]).to_owned(),
-            2 | 3 if !self.temporal => format!("({}.{})", self.set(depth - 1), self.pick(&["r", "~r", "^r", "*r"])),
+            2 | 3 if !self.temporal => {
+                format!("({}.{})", self.set(depth - 1), self.pick(&["r", "~r", "^r", "*r"]))
+            }
             _ => format!("({} {} {})", self.set(depth - 1), self.pick(&["+", "-", "&"]), self.set(depth - 1)),
         }
     }
@@ -35,16 +37,31 @@ impl Writer {
         match self.random.usize(if depth == 0 { 0..2 } else { 1..if self.temporal { 10 } else { 6 } }) {
             0 => format!("({} {})", self.pick(&["no", "some", "one", "lone"]), self.set(2)),
             1 => format!("({} {} {})", self.set(2), self.pick(&["in", "=", "!in", "!="]), self.set(1)),
-            2 | 3 => format!("({} {} {})", self.formula(deeper), self.pick(&["and", "and", "or", "iff", "=>"]), self.formula(deeper)),
+            2 | 3 => format!(
+                "({} {} {})",
+                self.formula(deeper),
+                self.pick(&["and", "and", "or", "iff", "=>"]),
+                self.formula(deeper)
+            ),
             4 | 5 => {
-                let head = format!("{} x{}: {}", self.pick(&["all", "some", "no", "one"]), self.vars, self.set(1));
+                let var = self.vars;
+                let head = format!("{} x{var}: {}", self.pick(&["all", "some", "no", "one"]), self.set(1));
                 self.vars += 1;
                 let body = self.formula(deeper);
                 self.vars -= 1;
                 format!("({head} | {body})")
             }
-            6 => format!("({} {} {})", self.formula(deeper), self.pick(&["until", "releases", "since", "triggered"]), self.formula(deeper)),
-            _ => format!("({} {})", self.pick(&["always", "eventually", "after", "before", "once", "historically"]), self.formula(deeper)),
+            6 => format!(
+                "({} {} {})",
+                self.formula(deeper),
+                self.pick(&["until", "releases", "since", "triggered"]),
+                self.formula(deeper)
+            ),
+            _ => format!(
+                "({} {})",
+                self.pick(&["always", "eventually", "after", "before", "once", "historically"]),
+                self.formula(deeper)
+            ),
         }
     }
 }
@@ -54,10 +71,13 @@ fn states(spec: &Spec, size: u32) -> Vec<State> {
     let universe = Arc::new(Universe::named((0..size).map(|atom| format!("n{atom}")).collect()));
     let pairs = size * size * spec.fields.len() as u32;
     let state = |mask: u32| {
-        let mut state = State::empty(spec, Arc::clone(&universe), Integers::Wrapping { bit_width: 1, max_seq: 0 });
+        let mut state =
+            State::empty(spec, Arc::clone(&universe), Integers::Wrapping { bit_width: 1, max_seq: 0 });
         let members = (0..size).filter(|atom| mask >> atom & 1 == 1).map(Value::atom);
         state.sigs = vec![Relation::range(0..size), Relation::from_cells(1, members.collect())];
-        let edges = (0..pairs).filter(|pair| mask >> (size + pair) & 1 == 1).map(|pair| [pair / size, pair % size].map(Value::atom));
+        let edges = (0..pairs)
+            .filter(|pair| mask >> (size + pair) & 1 == 1)
+            .map(|pair| [pair / size, pair % size].map(Value::atom));
         state.fields.fill(Relation::from_tuples(2, edges));
         state
     };
@@ -74,9 +94,16 @@ const STATIC: &str = "sig N { r: set N } sig S in N {}";
 fn an_instance_is_found_exactly_when_there_is_one() {
     for seed in seeds(80) {
         let mut writer = Writer { random: Rng::with_seed(seed), temporal: false, vars: 0 };
-        let source = format!("{STATIC} run {{ {} {} {} }} for 2", writer.formula(3), writer.formula(3), writer.formula(2));
+        let source = format!(
+            "{STATIC} run {{ {} {} {} }} for 2",
+            writer.formula(3),
+            writer.formula(3),
+            writer.formula(2)
+        );
         let spec = spec(&source);
-        let expected = (0..=2).flat_map(|size| states(&spec, size)).any(|state| holds(&spec, &state.into(), spec.commands[0].goal));
+        let expected = (0..=2)
+            .flat_map(|size| states(&spec, size))
+            .any(|state| holds(&spec, &state.into(), spec.commands[0].goal));
         let found = solve(&spec, &spec.commands[0], Settings::default()).unwrap().instance;
         assert_eq!(found.map(|instance| instance.is_some()), Ok(expected), "{source}");
     }
@@ -86,7 +113,8 @@ fn an_instance_is_found_exactly_when_there_is_one() {
 fn the_shortest_lasso_is_found() {
     for seed in seeds(60) {
         let mut writer = Writer { random: Rng::with_seed(seed), temporal: true, vars: 0 };
-        let goal = format!("{} eventually {} always {}", writer.formula(3), writer.formula(2), writer.formula(2));
+        let goal =
+            format!("{} eventually {} always {}", writer.formula(3), writer.formula(2), writer.formula(2));
         let source = format!("sig N {{}} var sig S in N {{}} run {{ {goal} }} for exactly 2 N, 3 steps");
         let spec = spec(&source);
         let states = states(&spec, 2);
@@ -109,14 +137,19 @@ fn a_separating_state_is_a_smallest_one() {
         let mut writer = Writer { random: Rng::with_seed(seed), temporal: false, vars: 0 };
         let sources = [3, 2].map(|depth| format!("{STATIC} fact {{ {} }}", writer.formula(depth)));
         let [first, second] = [0, 1].map(|index| spec(&sources[index]));
-        let accepts = |spec: &Spec, state: &State| spec.constraints.iter().all(|rule| holds(spec, &state.clone().into(), rule.formula));
+        let accepts = |spec: &Spec, state: &State| {
+            spec.constraints.iter().all(|rule| holds(spec, &state.clone().into(), rule.formula))
+        };
         let all: Vec<State> = (0..=2).flat_map(|size| states(&first, size)).collect();
-        let smallest = |yes: &Spec, no: &Spec| all.iter().filter(|state| accepts(yes, state) && !accepts(no, state)).map(size).min();
+        let smallest = |yes: &Spec, no: &Spec| {
+            all.iter().filter(|state| accepts(yes, state) && !accepts(no, state)).map(size).min()
+        };
         let expected = [smallest(&first, &second), smallest(&second, &first)];
         let scope = Scope { overall: Some(2), ..Scope::default() };
         let comparison = compare(first, &second, &scope, Settings::default()).unwrap();
         assert_eq!(comparison.strength() == Some(Strength::Equivalent), expected == [None, None]);
-        let found = [comparison.only_first, comparison.only_second].map(|only| only.unwrap().map(|found| size(&found.instance.trace.states[0])));
+        let found = [comparison.only_first, comparison.only_second]
+            .map(|only| only.unwrap().map(|found| size(&found.instance.trace.states[0])));
         assert_eq!(found, expected, "{sources:#?}");
     }
 }
@@ -129,7 +162,10 @@ fn symmetry_breaking_keeps_a_member_of_every_class() {
         let state = &all[Rng::with_seed(seed).usize(..all.len())];
         let name = |value: Value| format!("x{}", value.as_atom().unwrap());
         let listed = |relation: &Relation, empty: &str| {
-            let tuples = relation.tuples().into_iter().map(|tuple| tuple.into_iter().map(name).collect::<Vec<_>>().join("->"));
+            let tuples = relation
+                .tuples()
+                .into_iter()
+                .map(|tuple| tuple.into_iter().map(name).collect::<Vec<_>>().join("->"));
             tuples.chain([empty.to_owned()]).collect::<Vec<_>>().join(" + ")
         };
         let (members, edges) = (listed(&state.sigs[1], "none"), listed(&state.fields[0], "none->none"));
@@ -137,8 +173,13 @@ fn symmetry_breaking_keeps_a_member_of_every_class() {
             let text = format!("{quantifier} disj x0, x1, x2: N | S = {members} and r = {edges}");
             let goal = spec.parse_expr("goal", &text, &[]).unwrap();
             let (kind, span) = (embee_spec::CommandKind::Run, spec[goal].span);
-            let command = embee_spec::Command { label: text, kind, goal, scope: Scope::default(), expect: None, span };
-            assert!(matches!(solve(&spec, &command, Settings::default()).unwrap().instance, Ok(Some(_))), "{}", command.label);
+            let command =
+                embee_spec::Command { label: text, kind, goal, scope: Scope::default(), expect: None, span };
+            assert!(
+                matches!(solve(&spec, &command, Settings::default()).unwrap().instance, Ok(Some(_))),
+                "{}",
+                command.label
+            );
         }
     }
 }

@@ -21,7 +21,9 @@ fn meets_expectations(source: &str) {
 
 fn scope(source: &str) -> Result<String, String> {
     let spec = embee_spec::load_str("test.als", source).map_err(|faults| faults.items[0].message.clone())?;
-    Sizes::derive(&spec, &spec.commands[0].scope).map(|sizes| sizes.describe(&spec)).map_err(|fault| fault.message)
+    Sizes::derive(&spec, &spec.commands[0].scope)
+        .map(|sizes| sizes.describe(&spec))
+        .map_err(|fault| fault.message)
 }
 
 #[test]
@@ -56,7 +58,9 @@ fn an_order_is_fixed_only_where_any_would_do() {
         run { Special = last } for 3 expect 1
         run { #T = 2 } for 3 expect 0",
     );
-    meets_expectations("enum Size { S, M, L } run { S.next = M and last = L } expect 1 run { first = L } expect 0");
+    meets_expectations(
+        "enum Size { S, M, L } run { S.next = M and last = L } expect 1 run { first = L } expect 0",
+    );
 }
 
 #[test]
@@ -91,8 +95,11 @@ fn a_trace_is_as_short_as_can_be() {
 
 #[test]
 fn only_the_facts_that_clash_are_named() {
-    let spec = spec("sig N { f: set N } fact A { some f } fact B { f = ~f } fact C { #N > 1 } fact D { no ^f & iden } run {}");
-    let names: Vec<_> = solved(&spec, 0).conflict.iter().map(|&index| &spec.constraints[index].name[..]).collect();
+    let spec = spec(
+        "sig N { f: set N } fact A { some f } fact B { f = ~f } fact C { #N > 1 } fact D { no ^f & iden } run {}",
+    );
+    let names: Vec<_> =
+        solved(&spec, 0).conflict.iter().map(|&index| &spec.constraints[index].name[..]).collect();
     assert_eq!(names, ["A", "B", "D"]);
     let satisfiable = embee_testkit::spec("sig N {} run { some N and no N }");
     assert_eq!(solved(&satisfiable, 0).conflict, [0; 0]);
@@ -101,7 +108,8 @@ fn only_the_facts_that_clash_are_named() {
 #[test]
 fn a_vast_scope_is_undecided() {
     let spec = spec("sig N { f: N -> N } run {} for 2000  run {} for 2000000000  run {} for 3 but 30 Int");
-    let settings = Settings { options: Options { max_circuit: 100_000, ..Options::default() }, ..Settings::default() };
+    let settings =
+        Settings { options: Options { max_circuit: 100_000, ..Options::default() }, ..Settings::default() };
     for command in &spec.commands {
         assert!(matches!(solve(&spec, command, settings).unwrap().instance, Err(Stop::Undecided(_))));
     }

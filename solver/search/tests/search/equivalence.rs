@@ -26,8 +26,14 @@ fn declarations_count() {
     assert_eq!(strength("sig A { f: one A }", "sig A { f: lone A }"), Strength::Stronger);
     assert_eq!(strength("sig A {}", "one sig A {}"), Strength::Weaker);
     assert_eq!(strength("sig B {} sig A { f: A }", "sig A { f: B } sig B {}"), Strength::Incomparable);
-    assert_eq!(strength("abstract sig A {} sig B extends A {}", "sig A {} sig B extends A {} fact { A in B }"), Strength::Equivalent);
-    assert_eq!(strength("abstract sig C {} one sig R, G extends C {}", "enum C { R, G }"), Strength::Equivalent);
+    assert_eq!(
+        strength("abstract sig A {} sig B extends A {}", "sig A {} sig B extends A {} fact { A in B }"),
+        Strength::Equivalent
+    );
+    assert_eq!(
+        strength("abstract sig C {} one sig R, G extends C {}", "enum C { R, G }"),
+        Strength::Equivalent
+    );
 }
 
 #[test]
@@ -41,7 +47,10 @@ fn orders_are_matched_by_what_they_order() {
 fn traces_are_compared() {
     let with = |fact: &str| format!("sig N {{}} var sig On in N {{}} fact {{ {fact} }}");
     assert_eq!(strength(&with("always some On"), &with("not eventually no On")), Strength::Equivalent);
-    assert_eq!(strength(&with("always eventually some On"), &with("eventually always some On")), Strength::Weaker);
+    assert_eq!(
+        strength(&with("always eventually some On"), &with("eventually always some On")),
+        Strength::Weaker
+    );
 }
 
 #[test]

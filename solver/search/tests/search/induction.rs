@@ -51,7 +51,9 @@ fn the_start_is_a_case() {
 
 #[test]
 fn a_measure_must_fall_and_stay_in_bounds() {
-    let with = |measure: &str| holds(&format!("{COUNTER} pred Inv {{ C.n >= 0 }} fun measure: set Int {{ {measure} }}"));
+    let with = |measure: &str| {
+        holds(&format!("{COUNTER} pred Inv {{ C.n >= 0 }} fun measure: set Int {{ {measure} }}"))
+    };
     assert!(with("minus[7, C.n]"));
     assert!(with("{ i: Int | i >= C.n }"));
     assert!(!with("minus[3, C.n]"));
@@ -67,7 +69,11 @@ fn steps_and_invariants_come_apart() {
         pred Small { lone A } pred Inv { Small and A in N }",
     );
     let cases = proof.unwrap().steps.into_iter().map(|case| {
-        let failed = case.claims.into_iter().filter(|claim| !matches!(claim.counterexample, Ok(None))).map(|claim| claim.label);
+        let failed = case
+            .claims
+            .into_iter()
+            .filter(|claim| !matches!(claim.counterexample, Ok(None)))
+            .map(|claim| claim.label);
         format!("{} {} {:?}", case.label, case.is_vacuous, failed.collect::<Vec<_>>())
     });
     assert_eq!(cases.collect::<Vec<_>>(), [r#"grow false ["Small"]"#, "drop false []", "never true []"]);
@@ -78,6 +84,9 @@ fn predicates_of_the_wrong_shape_are_refused() {
     let refusal = |source: &str| proof(source).err().unwrap();
     assert!(refusal(&format!("{COUNTER} pred Inv {{ always C.n > 0 }}")).contains("one state"));
     assert!(refusal("var sig A {} pred Inv {} pred Step { A'' = A }").contains("this state and the next"));
-    assert!(refusal("var sig A {} pred Inv {} pred Step { let a = A' | a' = A }").contains("this state and the next"));
+    assert!(
+        refusal("var sig A {} pred Inv {} pred Step { let a = A' | a' = A }")
+            .contains("this state and the next")
+    );
     assert!(refusal("sig S {} pred Inv[s: S] {} pred Step[s: S] {}").contains("two parameters"));
 }

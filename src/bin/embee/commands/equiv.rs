@@ -8,7 +8,9 @@ use embee_spec::Spec;
 use embee_state::Stop;
 use serde_json::{Value, json};
 
-use super::search::{ScopeOption, SearchOptions, instance_json, place_json, reason, write_instance, write_json};
+use super::search::{
+    ScopeOption, SearchOptions, instance_json, place_json, reason, write_instance, write_json,
+};
 use crate::exit::{Exit, Failure};
 use crate::options::{PlainFormat, load_spec};
 use crate::progress::Progress;
@@ -75,18 +77,31 @@ impl Args {
         if comparison.is_vacuous {
             writeln!(out, "but neither accepts any state in this scope")?;
         }
-        for (only, accepts, rejects) in [(&comparison.only_first, &first, &second), (&comparison.only_second, &second, &first)] {
+        for (only, accepts, rejects) in
+            [(&comparison.only_first, &first, &second), (&comparison.only_second, &second, &first)]
+        {
             match only {
                 Ok(Some(Separation { instance, broken })) => {
                     writeln!(out, "a smallest state that only {accepts} accepts:")?;
                     write_instance(out, spec, instance, "  ", true)?;
                     for constraint in broken {
-                        writeln!(out, "  it breaks {} ({})", constraint.name, spec.sources.position(constraint.span))?;
+                        writeln!(
+                            out,
+                            "  it breaks {} ({})",
+                            constraint.name,
+                            spec.sources.position(constraint.span)
+                        )?;
                     }
                 }
-                Ok(None) if comparison.strength().is_none() => writeln!(out, "{rejects} accepts every state that {accepts} does")?,
+                Ok(None) if comparison.strength().is_none() => {
+                    writeln!(out, "{rejects} accepts every state that {accepts} does")?
+                }
                 Ok(None) => {}
-                Err(stop) => writeln!(out, "whether {rejects} accepts every state that {accepts} does is undecided: {}", reason(spec, stop)?)?,
+                Err(stop) => writeln!(
+                    out,
+                    "whether {rejects} accepts every state that {accepts} does is undecided: {}",
+                    reason(spec, stop)?
+                )?,
             }
         }
         Ok(())
@@ -114,7 +129,9 @@ fn to_json(comparison: &Comparison) -> Result<Value, Failure> {
 fn direction_json(spec: &Spec, only: &Result<Option<Separation>, Stop>) -> Result<Value, Failure> {
     Ok(match only {
         Ok(Some(Separation { instance, broken })) => {
-            let broken = broken.iter().map(|constraint| json!({"constraint": constraint.name, "at": place_json(spec, constraint.span)}));
+            let broken = broken.iter().map(
+                |constraint| json!({"constraint": constraint.name, "at": place_json(spec, constraint.span)}),
+            );
             json!({"found": true, "instance": instance_json(spec, instance), "breaks": broken.collect::<Vec<_>>()})
         }
         Ok(None) => json!({"found": false}),

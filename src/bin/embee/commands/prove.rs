@@ -7,7 +7,9 @@ use embee_search::{Case, Claim, Induction, Proof, Settings};
 use embee_spec::Spec;
 use serde_json::{Value, json};
 
-use super::search::{ScopeOption, SearchOptions, instance_json, place_json, reason, write_instance, write_json};
+use super::search::{
+    ScopeOption, SearchOptions, instance_json, place_json, reason, write_instance, write_json,
+};
 use crate::exit::{Exit, Failure};
 use crate::options::{PlainFormat, load_spec};
 use crate::progress::Progress;
@@ -65,13 +67,17 @@ impl Args {
         let mut sink = self.search.report.sink()?;
         let progress = Progress::start("proving", None);
         let settings = Settings { options: self.search.limits(), progress: &|doing| progress.say(doing) };
-        let proof = embee_search::prove(&mut spec, &induction, &scope, settings).map_err(|fault| Failure::at(fault, &spec.sources))?;
+        let proof = embee_search::prove(&mut spec, &induction, &scope, settings)
+            .map_err(|fault| Failure::at(fault, &spec.sources))?;
         drop(progress);
         match self.search.report.format {
             PlainFormat::Text => self.write_text(&mut sink, &spec, &proof)?,
             PlainFormat::Json => write_json(&mut sink, &to_json(&spec, &proof)?)?,
         }
-        let counterexample = proof.cases().flat_map(|case| &case.claims).find_map(|claim| claim.counterexample.as_ref().ok()?.as_ref());
+        let counterexample = proof
+            .cases()
+            .flat_map(|case| &case.claims)
+            .find_map(|claim| claim.counterexample.as_ref().ok()?.as_ref());
         self.search.save(&spec, counterexample, "prove")?;
         sink.finish()?;
         Ok(proof.holds().map_or(Exit::Undecided, |holds| if holds { Exit::Success } else { Exit::Violation }))
@@ -128,7 +134,9 @@ fn to_json(spec: &Spec, proof: &Proof) -> Result<Value, Failure> {
     };
     let case = |case: &Case| -> Result<Value, Failure> {
         let claims = case.claims.iter().map(claim).collect::<Result<Vec<_>, _>>()?;
-        Ok(json!({"label": case.label, "at": place_json(spec, case.span), "vacuous": case.is_vacuous, "claims": claims}))
+        Ok(
+            json!({"label": case.label, "at": place_json(spec, case.span), "vacuous": case.is_vacuous, "claims": claims}),
+        )
     };
     Ok(json!({
         "embee": 1,

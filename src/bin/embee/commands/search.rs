@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use embee_heap::Layout;
 use embee_report::printable;
 use embee_search::{Instance, Options};
-use embee_spec::{Kind, Multiplicity, Ordering, Scope, SigId, SigKind, VarId, Span, Spec};
+use embee_spec::{Kind, Multiplicity, Ordering, Scope, SigId, SigKind, Span, Spec, VarId};
 use embee_state::{Deadline, Part, Relation, State, Stop, xml};
 use serde_json::{Map, Value, json};
 
@@ -40,7 +40,9 @@ impl SearchOptions {
     /// Writes the instance, if that was asked for.
     pub fn save(&self, spec: &Spec, instance: Option<&Instance>, command: &str) -> Result<(), Failure> {
         match (&self.instance, instance) {
-            (Some(path), Some(instance)) => Sink::write_whole(Some(path), serialise(spec, instance, command, path)?),
+            (Some(path), Some(instance)) => {
+                Sink::write_whole(Some(path), serialise(spec, instance, command, path)?)
+            }
             (Some(path), None) => {
                 output::note(format!("note: nothing was found, so {} was not written", path.display()));
                 Ok(())
@@ -78,7 +80,8 @@ pub fn reason(spec: &Spec, stop: &Stop) -> Result<String, Failure> {
         Stop::Timeout => Ok("the time limit was reached".to_owned()),
         Stop::Error(error) => Err(Failure::at((**error).clone(), &spec.sources)),
         Stop::Undecided(reason) | Stop::NeedsSolver(reason) => {
-            let place = reason.labels.first().map(|label| format!(" ({})", spec.sources.position(label.span)));
+            let place =
+                reason.labels.first().map(|label| format!(" ({})", spec.sources.position(label.span)));
             let help: String = reason.help.iter().flat_map(|help| ["; ", help]).collect();
             Ok(format!("{}{}{help}", reason.message, place.unwrap_or_default()))
         }
@@ -103,7 +106,9 @@ fn parts(spec: &Spec) -> impl Iterator<Item = (Part, String)> {
     let sig_name = |sig: SigId| spec[sig].label.strip_prefix("this/").unwrap_or(&spec[sig].label).to_owned();
     let sigs = spec.sig_ids().filter(is_telling).map(move |sig| (Part::Sig(sig), sig_name(sig)));
     let fields = spec.field_ids().filter(move |&field| is_telling(&spec[field].owner));
-    sigs.chain(fields.map(move |field| (Part::Field(field), format!("{}.{}", sig_name(spec[field].owner), spec[field].name))))
+    sigs.chain(fields.map(move |field| {
+        (Part::Field(field), format!("{}.{}", sig_name(spec[field].owner), spec[field].name))
+    }))
 }
 
 fn names(state: &State, relation: &Relation) -> Vec<Vec<String>> {
@@ -117,7 +122,9 @@ fn orders(spec: &Spec, state: &State) -> Vec<(String, Vec<String>)> {
         let Kind::Sig(sig) = ordering.elements else { return None };
         let links = state[ordering.next].tuples();
         let first = state[ordering.first].cells().get(1).copied();
-        let chain = std::iter::successors(first, |&atom| links.iter().find(|link| link[1] == atom).map(|link| link[2]));
+        let chain = std::iter::successors(first, |&atom| {
+            links.iter().find(|link| link[1] == atom).map(|link| link[2])
+        });
         let names = chain.take(links.len() + 1).map(|atom| state.universe.name(atom)).collect();
         (!spec[sig].is_enum).then(|| (spec[sig].name.clone(), names))
     };
@@ -126,8 +133,11 @@ fn orders(spec: &Spec, state: &State) -> Vec<(String, Vec<String>)> {
 
 pub fn instance_json(spec: &Spec, instance: &Instance) -> Value {
     let (trace, first) = (&instance.trace, &instance.trace.states[0]);
-    let state = |state: &State| parts(spec).map(|(part, name)| (name, json!(names(state, &state[part])))).collect::<Map<_, _>>();
-    let witness = |(var, value): &(VarId, Relation)| json!({"name": spec[*var].name, "value": names(first, value)});
+    let state = |state: &State| {
+        parts(spec).map(|(part, name)| (name, json!(names(state, &state[part])))).collect::<Map<_, _>>()
+    };
+    let witness =
+        |(var, value): &(VarId, Relation)| json!({"name": spec[*var].name, "value": names(first, value)});
     let order = |(sig, atoms)| json!({"sig": sig, "atoms": atoms});
     json!({
         "states": trace.states.iter().map(state).collect::<Vec<_>>(),
@@ -138,7 +148,13 @@ pub fn instance_json(spec: &Spec, instance: &Instance) -> Value {
 }
 
 /// What does not change comes first, then each state with what differs from the one before.
-pub fn write_instance(out: &mut dyn Write, spec: &Spec, instance: &Instance, indent: &str, loops: bool) -> io::Result<()> {
+pub fn write_instance(
+    out: &mut dyn Write,
+    spec: &Spec,
+    instance: &Instance,
+    indent: &str,
+    loops: bool,
+) -> io::Result<()> {
     let (states, first) = (&instance.trace.states, &instance.trace.states[0]);
     let line = |out: &mut dyn Write, indent: &str, name: &str, relation: &Relation| {
         let tuples: Vec<String> = names(first, relation).iter().map(|tuple| tuple.join("->")).collect();
@@ -152,9 +168,7 @@ pub fn write_instance(out: &mut dyn Write, spec: &Spec, instance: &Instance, ind
         Part::Field(field) => spec[field].is_var,
     };
     // A `one sig` that extends another is known from its atom's name.
-    let is_implied = |part: &Part| {
-        matches!(*part, Part::Sig(sig) if matches!(spec[sig].kind, SigKind::Extends(_)) && spec[sig].multiplicity == Some(Multiplicity::One))
-    };
+    let is_implied = |part: &Part| matches!(*part, Part::Sig(sig) if matches!(spec[sig].kind, SigKind::Extends(_)) && spec[sig].multiplicity == Some(Multiplicity::One));
     for (part, name) in parts(spec).filter(|(part, _)| !is_var(part) && !is_implied(part)) {
         line(out, indent, &name, &first[part])?;
     }
@@ -163,7 +177,9 @@ pub fn write_instance(out: &mut dyn Write, spec: &Spec, instance: &Instance, ind
     }
     for (step, state) in states.iter().enumerate().filter(|_| spec.has_var()) {
         writeln!(out, "{indent}state {step}")?;
-        for (part, name) in parts(spec).filter(|(part, _)| is_var(part) && (step == 0 || states[step - 1][*part] != state[*part])) {
+        for (part, name) in parts(spec)
+            .filter(|(part, _)| is_var(part) && (step == 0 || states[step - 1][*part] != state[*part]))
+        {
             line(out, &format!("{indent}  "), &name, &state[part])?;
         }
     }

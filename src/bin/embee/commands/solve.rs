@@ -58,7 +58,9 @@ impl Args {
         if let Some(path) = &self.dimacs {
             let mut sink = Sink::open(Some(path))?;
             let settings = Settings { options, ..Settings::default() };
-            if let Err(stop) = embee_search::write_dimacs(&spec, &spec.commands[chosen[0]], settings, &mut sink) {
+            if let Err(stop) =
+                embee_search::write_dimacs(&spec, &spec.commands[chosen[0]], settings, &mut sink)
+            {
                 crate::output::note(format!("undecided: {}", reason(&spec, &stop)?));
                 return Ok(Exit::Undecided);
             }
@@ -76,7 +78,11 @@ impl Args {
                 PlainFormat::Text => self.write_text(&mut sink, &spec, command, &solved)?,
                 PlainFormat::Json => reports.push(to_json(&spec, index, &solved)?),
             }
-            self.search.save(&spec, solved.instance.as_ref().ok().and_then(Option::as_ref), &title(command))?;
+            self.search.save(
+                &spec,
+                solved.instance.as_ref().ok().and_then(Option::as_ref),
+                &title(command),
+            )?;
             failed |= solved.fails(command);
             undecided |= solved.instance.is_err();
             progress.advance(1);
@@ -85,27 +91,57 @@ impl Args {
             write_json(&mut sink, &json!({"embee": 1, "commands": reports}))?;
         }
         sink.finish()?;
-        Ok(if failed { Exit::Violation } else if undecided { Exit::Undecided } else { Exit::Success })
+        Ok(if failed {
+            Exit::Violation
+        } else if undecided {
+            Exit::Undecided
+        } else {
+            Exit::Success
+        })
     }
 
     /// The positions of the commands to decide, whose scopes are all valid.
     fn choose(&self, spec: &Spec) -> Result<Vec<usize>, Failure> {
-        let is_wanted = |&index: &usize| self.command.as_ref().is_none_or(|wanted| *wanted == spec.commands[index].label || wanted.parse() == Ok(index));
+        let is_wanted = |&index: &usize| {
+            self.command
+                .as_ref()
+                .is_none_or(|wanted| *wanted == spec.commands[index].label || wanted.parse() == Ok(index))
+        };
         let chosen: Vec<usize> = (0..spec.commands.len()).filter(is_wanted).collect();
-        let list = || spec.commands.iter().enumerate().map(|(index, command)| format!("\n  {index}  {}", title(command))).collect::<String>();
+        let list = || {
+            spec.commands
+                .iter()
+                .enumerate()
+                .map(|(index, command)| format!("\n  {index}  {}", title(command)))
+                .collect::<String>()
+        };
         if chosen.is_empty() {
-            return Err(Failure::new(format!("there is no command {}; the commands are:{}", self.command.as_deref().unwrap_or(""), list())));
+            return Err(Failure::new(format!(
+                "there is no command {}; the commands are:{}",
+                self.command.as_deref().unwrap_or(""),
+                list()
+            )));
         }
         if chosen.len() > 1 && (self.dimacs.is_some() || self.search.instance.is_some()) {
-            return Err(Failure::new(format!("a file holds the result of one command; choose it with --command:{}", list())));
+            return Err(Failure::new(format!(
+                "a file holds the result of one command; choose it with --command:{}",
+                list()
+            )));
         }
         for &index in &chosen {
-            Sizes::derive(spec, &spec.commands[index].scope).map_err(|fault| Failure::at(fault, &spec.sources))?;
+            Sizes::derive(spec, &spec.commands[index].scope)
+                .map_err(|fault| Failure::at(fault, &spec.sources))?;
         }
         Ok(chosen)
     }
 
-    fn write_text(&self, out: &mut Sink, spec: &Spec, command: &Command, solved: &Solved) -> Result<(), Failure> {
+    fn write_text(
+        &self,
+        out: &mut Sink,
+        spec: &Spec,
+        command: &Command,
+        solved: &Solved,
+    ) -> Result<(), Failure> {
         let noun = if command.kind == CommandKind::Run { "instance" } else { "counterexample" };
         let outcome = match &solved.instance {
             Ok(Some(_)) => format!("{noun} found"),
@@ -129,7 +165,8 @@ impl Args {
         }
         if self.timings {
             let cost = solved.statistics;
-            let size = [(cost.variables, "variable"), (cost.gates, "gate"), (cost.clauses, "clause")].map(|(number, noun)| count(number, noun));
+            let size = [(cost.variables, "variable"), (cost.gates, "gate"), (cost.clauses, "clause")]
+                .map(|(number, noun)| count(number, noun));
             writeln!(out, "  {}; encoding {:.1?}, solving {:.1?}", size.join(", "), cost.encode, cost.solve)?;
         }
         Ok(out.flush()?)
@@ -140,7 +177,14 @@ impl Args {
 fn add_default_command(spec: &mut Spec) {
     let goal = spec.add_expr(ExprKind::Bool(true), Sort::Formula, Span::default());
     let scope = Scope { overall: Some(4), ..Scope::default() };
-    spec.commands.push(Command { label: "Default".to_owned(), kind: CommandKind::Run, goal, scope, expect: Some(true), span: Span::default() });
+    spec.commands.push(Command {
+        label: "Default".to_owned(),
+        kind: CommandKind::Run,
+        goal,
+        scope,
+        expect: Some(true),
+        span: Span::default(),
+    });
 }
 
 fn keyword(command: &Command) -> &'static str {
@@ -154,7 +198,8 @@ fn title(command: &Command) -> String {
 fn to_json(spec: &Spec, index: usize, solved: &Solved) -> Result<Value, Failure> {
     let (command, cost) = (&spec.commands[index], solved.statistics);
     let conflict = solved.conflict.iter().map(|&index| &spec.constraints[index]);
-    let conflict = conflict.map(|constraint| json!({"constraint": constraint.name, "at": place_json(spec, constraint.span)}));
+    let conflict = conflict
+        .map(|constraint| json!({"constraint": constraint.name, "at": place_json(spec, constraint.span)}));
     Ok(json!({
         "index": index,
         "label": command.label,
