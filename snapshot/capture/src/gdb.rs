@@ -30,9 +30,17 @@ const SOURCES: &Sources = &[
     ("embee_gdb/watcher.py", include_str!("../agents/gdb/embee_gdb/watcher.py")),
 ];
 
-/// Keeps gdb from running scripts that it finds, from reading the system libraries' debug
-/// information, which is slow, and from asking a server for any.
-const EARLY_SETTINGS: &[&str] = &["set auto-load off", "set debug-file-directory", "set debuginfod enabled off"];
+const EARLY_SETTINGS: &[&str] = &[
+    // A gdb that lacks Python says so here, before it is silenced.
+    "python pass",
+    "set logging file /dev/null",
+    "set logging redirect on",
+    "set logging enabled on",
+    "set auto-load off",
+    // The system libraries' debug information is slow to read, and no server is asked for any.
+    "set debug-file-directory",
+    "set debuginfod enabled off",
+];
 
 /// Variables that gdb sets or obeys. The agent gives the program the values that are saved here.
 const SAVED_VARIABLES: &[&str] = &["SHELL", "LINES", "COLUMNS", "PYTHONHOME", "PYTHONPATH"];

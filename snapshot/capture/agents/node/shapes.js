@@ -6,6 +6,8 @@ const { declaredPrivateNames, proxyTarget } = require('./hidden.js');
 
 // Past these the walk would take in the whole runtime. They are dumped with no fields.
 const OPAQUE = new Set(['Function', 'Promise', 'process']);
+// Instances of these keep their state outside their properties.
+const EXOTIC = /^(?:Date|Number|String|Boolean|WeakRef|(?:Weak)?(?:Map|Set)|(?:Typed)?Array)$/;
 
 /**
  * @typedef {object} Shape
@@ -14,6 +16,7 @@ const OPAQUE = new Set(['Function', 'Promise', 'process']);
  * @property {string} name The class's name, as JSON.
  * @property {string} supers The ancestors' names, as the inside of a JSON array.
  * @property {boolean} opaque
+ * @property {boolean} ordinary Whether instances have nothing but fields, which spares many tests.
  * @property {string[]} privateNames
  * @property {string[]} privateLabels For each private name, its JSON key and a colon.
  */
@@ -80,6 +83,7 @@ function describe(prototype) {
     name: JSON.stringify(classes[0]),
     supers: JSON.stringify(supers).slice(1, -1),
     opaque: classes.some((name) => OPAQUE.has(name)),
+    ordinary: constructors.length > 0 && classes.at(-1) === 'Object' && !classes.some((name) => EXOTIC.test(name)),
     privateNames,
     privateLabels,
   };

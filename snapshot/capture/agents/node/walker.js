@@ -9,7 +9,8 @@ const { ownValue, shapeOf, unproxied } = require('./shapes.js');
 
 const CUT = '{"cut":true}';
 const INT64 = 1n << 63n;
-const CHUNK_LENGTH = 1 << 20;
+const CHUNK_LENGTH = 1 << 15;
+const MOST_LABELS = 1 << 12;
 // An array longer than this may be nearly all holes, and is then written as a map.
 const SPARSE_LENGTH = 1 << 20;
 
@@ -20,6 +21,23 @@ const eachMember = Set.prototype.forEach;
 const typedValues = Object.getPrototypeOf(Int8Array.prototype).values;
 const timeOf = Date.prototype.getTime;
 const dereference = WeakRef.prototype.deref;
+
+/** @type {Map<string, string>} */
+const labels = new Map();
+
+/**
+ * A field's name as a JSON key with its colon.
+ * @param {string} name
+ */
+function label(name) {
+  let text = labels.get(name);
+  if (text === undefined) {
+    if (labels.size >= MOST_LABELS) labels.clear();
+    text = `${quote(name)}:`;
+    labels.set(name, text);
+  }
+  return text;
+}
 
 /** @param {number} value */
 function numberText(value) {
@@ -35,6 +53,7 @@ function numberText(value) {
  */
 function simplified(object) {
   if (types.isProxy(object)) return unproxied(object);
+  if (shapeOf(object).ordinary) return object;
   if (types.isDate(object)) return timeOf.call(object);
   if (types.isBoxedPrimitive(object)) {
     if (types.isNumberObject(object)) return Number.prototype.valueOf.call(object);
@@ -165,8 +184,9 @@ class Walker {
    * @param {import('./shapes.js').Shape} shape
    */
   #state(object, shape) {
-    if (shape.opaque || object === globalThis || types.isModuleNamespaceObject(object)) return '';
-    const content = this.#content(object);
+    if (shape.opaque || object === globalThis) return '';
+    if (!shape.ordinary && types.isModuleNamespaceObject(object)) return '';
+    const content = shape.ordinary ? undefined : this.#content(object);
     if (content === undefined) return `,"fields":{${this.#fields(object, shape, ownKeys(object))}}`;
     if (!shape.supers || ArrayBuffer.isView(object)) return `,"value":${content}`;
     const isItem = (/** @type {PropertyKey} */ key) =>
@@ -188,7 +208,7 @@ class Walker {
       const descriptor = getOwnPropertyDescriptor(object, key);
       if (!descriptor || !('value' in descriptor)) continue;
       const name = typeof key === 'string' ? key : symbolName(key, keys);
-      text += `${text && ','}${quote(name)}:${this.#encode(descriptor.value)}`;
+      text += `${text && ','}${label(name)}${this.#encode(descriptor.value)}`;
     }
     if (shape.privateNames.length > 0) {
       privateValues(object, shape.privateNames).forEach((value, index) => {

@@ -1,6 +1,7 @@
 """The roots of a dump: arguments, locals and globals."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 
 import gdb
@@ -101,10 +102,15 @@ def variables(decoders: Decoders, frame: gdb.Frame) -> dict[str, Root]:
     return found
 
 
-def global_named(decoders: Decoders, frame: gdb.Frame, name: str) -> Root | None:
-    """A global or a static, or a member of one."""
+def global_named(decoders: Decoders, frame: gdb.Frame, name: str) -> Root:
+    """A global or a static, or a member of one, as a frame's code sees it."""
     qualified, crate = name.replace(".", "::"), layout.name_parts(frame.name() or "?")[0]
     for spelling in (name, qualified, f"{crate}::{qualified}"):
         with contextlib.suppress(gdb.error):
-            return _of_value(decoders, gdb.parse_and_eval(spelling))
-    return None
+            value = gdb.parse_and_eval(spelling)
+            symbol = gdb.lookup_symbol(spelling, frame.block())[0]
+            if value.address is None:
+                return _of_value(decoders, value)
+            decode = decoders.of(symbol.type if symbol and symbol.type else value.type)
+            return functools.partial(read, decode, int(value.address))
+    raise LookupError(f"--root {name}: no global or static has that name")

@@ -12,9 +12,6 @@ from .lengths import LengthError
 from .watcher import Watcher
 
 _SETTINGS = (
-    "set logging file /dev/null",
-    "set logging redirect on",
-    "set logging enabled on",
     "set breakpoint pending on",
     "set breakpoint always-inserted on",
     "set backtrace past-main on",

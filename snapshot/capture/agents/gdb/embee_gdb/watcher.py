@@ -123,9 +123,9 @@ class Watcher:
             call = calls.pop()
             if (position, stack) == (call.return_address, call.caller_stack):
                 result = results.result(call.decoders, frame, call.result_type, call.result_buffer)
-                self._leave(frame, call, "exit", {"result": result})
+                self._leave(call, "exit", {"result": result})
             elif position in self._handlers and not call.function.constructs:
-                self._leave(frame, call, "throw", {})
+                self._leave(call, "throw", {})
 
     def _enter(
         self, frame: gdb.Frame, thread: int, function: functions.Function, places: list[Breakpoint]
@@ -142,6 +142,8 @@ class Watcher:
         calls[:] = [call for call in calls if call.caller_stack > stack]
         decoders = self._decoders(frame)
         given = frames.arguments(decoders, frame)
+        surroundings = _surroundings(frame, given)
+        given = {**self._globals(frame), **given}
         call = _Call(
             function,
             caller.pc(),
@@ -149,19 +151,19 @@ class Watcher:
             symbol.type.target(),
             results.buffer_of(frame),
             decoders,
-            {"at": "::".join(function.parts), **_surroundings(frame, given)},
+            {"at": "::".join(function.parts), **surroundings},
             frames.lasting(decoders, frame, given),
             places,
             [],
         )
         for place in places:
             if place.kind != "class" or _is_outermost(place, function, calls):
-                self._begin(frame, call, place, given)
+                self._begin(call, place, given)
         calls.append(call)
         self._stop_at(call.return_address)
 
     def _begin(
-        self, frame: gdb.Frame, call: _Call, place: Breakpoint, given: dict[str, frames.Root]
+        self, call: _Call, place: Breakpoint, given: dict[str, frames.Root]
     ) -> None:
         if place.when == "exit":
             call.exits.append((place, {}))
@@ -170,38 +172,31 @@ class Watcher:
             if place.when == "call":
                 header["call"] = next(self._channel.call_numbers)
                 call.exits.append((place, header))
-            self._dump(place, frame, {**call.header, "event": "entry", **header}, given)
+            self._dump(place, {**call.header, "event": "entry", **header}, given)
 
     def _leave(
-        self, frame: gdb.Frame, call: _Call, event: str, outcome: dict[str, frames.Root]
+        self, call: _Call, event: str, outcome: dict[str, frames.Root]
     ) -> None:
         for place, settled in call.exits:
             header = settled or {"hit": self._channel.count_hit(place)}
             if header["hit"]:
                 header = {**call.header, "event": event, **header}
-                self._dump(place, frame, header, {**call.roots, **outcome})
+                self._dump(place, header, {**call.roots, **outcome})
 
     def _reach(self, frame: gdb.Frame, place: Breakpoint) -> None:
         if hit := self._channel.count_hit(place):
             decoders = self._decoders(frame)
             surroundings = _surroundings(frame, frames.arguments(decoders, frame))
             header = {"at": _position(frame), "event": "line", "hit": hit, **surroundings}
-            self._dump(place, frame, header, frames.variables(decoders, frame))
+            self._dump(place, header, {**self._globals(frame), **frames.variables(decoders, frame)})
+
+    def _globals(self, frame: gdb.Frame) -> dict[str, frames.Root]:
+        decoders, wanted = self._decoders(frame), self._channel.request["roots"]
+        return {name: frames.global_named(decoders, frame, name) for name in wanted}
 
     def _dump(
-        self,
-        place: Breakpoint,
-        frame: gdb.Frame,
-        header: dict[str, object],
-        variables: dict[str, frames.Root],
+        self, place: Breakpoint, header: dict[str, object], roots: dict[str, frames.Root]
     ) -> None:
-        roots = {}
-        for name in self._channel.request["roots"]:
-            root = frames.global_named(self._decoders(frame), frame, name)
-            if root is None:
-                raise LookupError(f"--root {name}: no global or static has that name")
-            roots[name] = root
-        roots.update(variables)
         mistakes: list[LengthError] = []
 
         def walk() -> str:
