@@ -121,7 +121,7 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// The bytes at hand, which are at least a block unless the data ends sooner.
+    /// For a search: each block begins with the last `overlap` bytes of the one before.
     pub fn next_block(&mut self, overlap: usize) -> io::Result<Option<&[u8]>> {
         if self.reaches_end() && self.at > 0 || self.data.len() == 0 {
             return Ok(None);

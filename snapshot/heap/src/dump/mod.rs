@@ -7,6 +7,8 @@ mod locate;
 mod objects;
 mod parallel;
 mod shapes;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use objects::Objects;

@@ -181,8 +181,8 @@ impl Objects {
 fn store(builder: &mut Builder, shape: &Shape, words: &[Word]) {
     let ty = &mut builder.heap.types[shape.ty];
     let row = ty.ids.len() as u32;
-    for (&slot, &word) in shape.slots.iter().zip(words) {
-        match slot {
+    for (at, &word) in words.iter().enumerate() {
+        match shape.slots[at] {
             Slot::Field(index) => ty.fields[index].set(row, word),
             Slot::Id => ty.ids.push(word),
             Slot::Contents => ty.contents.set(row, word),

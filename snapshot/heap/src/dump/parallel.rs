@@ -16,7 +16,8 @@ use crate::{Builder, Limits};
 
 /// How many bytes a thread reads before it looks whether its work is still wanted.
 const STRIDE: u64 = 1 << 20;
-const MAX_GUESSES: usize = 256;
+/// How many places in each block are tried as the start of an object.
+const MAX_GUESSES: usize = 32;
 
 struct Part {
     builder: Builder,
@@ -88,10 +89,15 @@ fn guess_starts(data: Data<'_>, first: u64, limits: &Limits, tuning: Tuning) -> 
         most => most.min(tuning.threads.unwrap_or_else(|| rayon::current_num_threads().min(8) as u64)),
     };
     let mut starts: Vec<u64> = Vec::new();
-    for offset in (1..parts).map(|part| first + len / parts * part) {
-        let guess =
-            guess_start(&data.slice(offset, BLOCK as u64)?, limits).map(|start| offset + start as u64);
-        starts.extend(guess.filter(|guess| starts.last().is_none_or(|last| last < guess)));
+    for part in 1..parts {
+        // One large object can cover many blocks.
+        for offset in (first + len / parts * part..first + len / parts * (part + 1)).step_by(BLOCK) {
+            if let Some(start) = guess_start(&data.slice(offset, BLOCK as u64)?, limits) {
+                let start = offset + start as u64;
+                starts.extend(Some(start).filter(|start| starts.last().is_none_or(|last| last < start)));
+                break;
+            }
+        }
     }
     Ok(starts)
 }

@@ -94,10 +94,10 @@ impl Shapes {
 
     #[inline(always)]
     fn matches(&self, piece: &Piece, text: &[u8]) -> bool {
-        let (wanted, found) = (&self.chunks[piece.chunks.clone()], text.as_chunks().0);
-        let same =
-            |(wanted, found): (&Chunk, &[u8; 8])| u64::from_le_bytes(*found) & wanted.mask == wanted.bytes;
-        wanted.len() <= found.len() && wanted.iter().zip(found).all(same)
+        let wanted = &self.chunks[piece.chunks.clone()];
+        let Some(found) = text.as_chunks().0.get(..wanted.len()) else { return false };
+        // By index: a zip is not always inlined, and this is the reader's innermost loop.
+        (0..wanted.len()).all(|at| u64::from_le_bytes(found[at]) & wanted[at].mask == wanted[at].bytes)
     }
 
     /// `holes` are the ascending places in `text` of the shape's slots.

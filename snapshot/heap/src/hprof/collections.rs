@@ -28,7 +28,14 @@ pub(super) fn decode(jvm: &Jvm<'_>, this: Instance<'_>, decoder: Decoder) -> Opt
     decoder(View { jvm, this, wrappers: 0 })
 }
 
-pub(super) fn decoder(class: &str) -> Option<Decoder> {
+/// For a class, given with its superclasses.
+pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
+    let unknown: Decoder = |_| None;
+    let known = lineage.iter().find_map(|class| own_decoder(class));
+    known.or_else(|| lineage.iter().any(|class| is_other_collection(class)).then_some(unknown))
+}
+
+fn own_decoder(class: &str) -> Option<Decoder> {
     Some(match class.strip_prefix("java.util.")? {
         "ArrayList" => |view| view.prefix("elementData", "size"),
         "Vector" => |view| view.prefix("elementData", "elementCount"),
@@ -77,7 +84,6 @@ pub(super) fn decoder(class: &str) -> Option<Decoder> {
         "ImmutableCollections$Set12" => |view| view.one_or_two().map(Items::Set),
         "ImmutableCollections$ListN" => |view| view.array("elements").map(Items::List),
         "ImmutableCollections$SetN" => |view| view.array("elements").map(without_nulls).map(Items::Set),
-        _ if is_other_collection(class) => |_| None,
         _ => return None,
     })
 }
@@ -85,7 +91,8 @@ pub(super) fn decoder(class: &str) -> Option<Decoder> {
 /// A class of the JDK's that has items, which no decoder here can find.
 fn is_other_collection(class: &str) -> bool {
     let is_base = class.starts_with("java.util.Abstract") && !class.contains('$');
-    !is_base
+    class.starts_with("java.util.")
+        && !is_base
         && ["List", "Set", "Map", "Queue", "Deque", "Values", "View"]
             .iter()
             .any(|ending| class.ends_with(ending))

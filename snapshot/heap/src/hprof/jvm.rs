@@ -190,9 +190,7 @@ fn role(lineage: &[String]) -> Role {
         Some(name) if BOXES.contains(&name) => Role::Box,
         _ if lineage[0] == "java.math.BigInteger" => Role::BigInteger,
         _ if lineage.iter().any(|name| name == "java.lang.Enum") => Role::Enum,
-        _ => {
-            lineage.iter().find_map(|name| collections::decoder(name)).map_or(Role::Object, Role::Collection)
-        }
+        _ => collections::decoder(lineage).map_or(Role::Object, Role::Collection),
     }
 }
 

@@ -203,7 +203,7 @@ fn has_boundary(bytes: &[u8]) -> bool {
     let (runs, nexts) = (bytes.as_chunks::<RUN>().0, bytes.get(1..).unwrap_or_default().as_chunks::<RUN>().0);
     // Written without branches, so that the compiler tests many bytes at once.
     let is_suspect = |run: &[u8; RUN], next: &[u8; RUN]| {
-        run.iter().zip(next).fold(false, |found, (&byte, &next)| found | (byte == b'}') & !may_follow(next))
+        (0..RUN).fold(false, |found, at| found | (run[at] == b'}') & !may_follow(next[at]))
     };
     let mut suspects = (0..nexts.len()).filter(|&run| is_suspect(&runs[run], &nexts[run]));
     suspects.any(|run| (run * RUN..(run + 1) * RUN).any(is_boundary))
