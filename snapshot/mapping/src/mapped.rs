@@ -83,14 +83,14 @@ impl Mapped {
             && !rules.tops[rules.spec[field].owner.index()].iter().any(is_merged)
     }
 
-    /// A program value as a message would show it.
+    /// A scalar, or a tuple of scalars, in full. Values are equal exactly when these texts are.
+    pub fn spell(&self, word: Word) -> Option<String> {
+        let datum = self.census.reader.datum(Item::Word(word));
+        datum.is_natural().then(|| datum.to_string())
+    }
+
+    /// Any value, shortly: `Node#3`, `"text"`, `[1, 2, 3, ...]`.
     pub fn describe(&self, word: Word) -> String {
-        let reader = &self.census.reader;
-        match reader.item(word) {
-            item if word.as_string().is_some() || word.kind() == embee_heap::Kind::Float => {
-                reader.datum(item).to_string()
-            }
-            item => reader.describe(item),
-        }
+        self.census.reader.sample(word)
     }
 }

@@ -263,12 +263,8 @@ impl Reader {
         }
     }
 
-    /// For a message: `Node#3`, `the string "12"`, `a map`.
+    /// For a sentence: `Node#3`, `the string "12"`, `a map`.
     pub fn describe(&self, item: Item) -> String {
-        const LONGEST: usize = 60;
-        if let Some(object) = item.as_object() {
-            return self.object_name(object);
-        }
         let noun = match item.kind() {
             _ if item == Item::Overrun => return "a length that does not fit its array".to_owned(),
             Some(Kind::List) => return "an array".to_owned(),
@@ -280,10 +276,42 @@ impl Reader {
             Some(Kind::Tuple) => "the tuple ",
             _ => "",
         };
-        let text = self.datum(item).to_string();
-        match text.char_indices().nth(LONGEST) {
-            Some((end, _)) => format!("{noun}{}...", &text[..end]),
-            None => format!("{noun}{text}"),
+        format!("{noun}{}", self.brief(item))
+    }
+
+    fn brief(&self, item: Item) -> String {
+        const LONGEST: usize = 60;
+        if let Some(object) = item.as_object() {
+            return self.object_name(object);
+        }
+        let text = match item.kind() {
+            Some(Kind::List) => return "[...]".to_owned(),
+            Some(Kind::Set | Kind::Map) => return "{...}".to_owned(),
+            _ => self.datum(item).to_string(),
+        };
+        text.char_indices()
+            .nth(LONGEST)
+            .map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end]))
+    }
+
+    /// As a debugger would show it, with the first few items of a container that has no fields.
+    pub fn sample(&self, word: Word) -> String {
+        const SHOWN: usize = 4;
+        let item = self.item(word);
+        let has_fields = item.as_object().is_some_and(|object| self.heap.fields(object).next().is_some());
+        let Some(Container { shape, words, .. }) = self.container(item).filter(|_| !has_fields) else {
+            return self.brief(item);
+        };
+        let entries = words.chunks(if shape == Shape::Map { 2 } else { 1 });
+        let more = (entries.len() > SHOWN).then(|| "...".to_owned());
+        let entry = |entry: &[Word]| {
+            entry.iter().map(|&word| self.brief(self.item(word))).collect::<Vec<_>>().join(": ")
+        };
+        let items = entries.take(SHOWN).map(entry).chain(more).collect::<Vec<_>>().join(", ");
+        match shape {
+            Shape::List => format!("[{items}]"),
+            Shape::Tuple => format!("({items})"),
+            Shape::Set | Shape::Map | Shape::Record(_) => format!("{{{items}}}"),
         }
     }
 }

@@ -1,1 +1,10 @@
-//! Method contracts, and the comparison of two runs.
+//! Behaviour over time: the contracts of methods, and the comparison of two runs.
+
+mod call;
+mod contracts;
+mod diff;
+mod judge;
+mod scene;
+
+pub use contracts::{Contracts, Tally};
+pub use diff::{Comparison, Difference, Step};

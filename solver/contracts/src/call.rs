@@ -1,0 +1,87 @@
+//! What a dump says about the call that it was taken in.
+
+use embee_heap::{Event, Heap};
+use embee_mapping::{Contract, Mapped};
+
+/// The entry and the exit of one call have the same key. Without a call number, calls that share a
+/// key nest.
+#[derive(PartialEq, Eq, Hash)]
+pub struct CallKey {
+    contract: usize,
+    process: Option<String>,
+    /// A numbered call may end on another thread than it began on.
+    number_or_thread: Result<u64, Option<String>>,
+}
+
+fn extra<'a>(heap: &'a Heap, key: &str) -> Option<&'a str> {
+    heap.metadata().other.iter().find(|(name, _)| name == key).map(|(_, json)| json.as_str())
+}
+
+impl CallKey {
+    pub fn new(contract: usize, heap: &Heap) -> Self {
+        let metadata = heap.metadata();
+        let number_or_thread = metadata.call.ok_or_else(|| metadata.thread.clone());
+        Self { contract, process: extra(heap, "process").map(str::to_owned), number_or_thread }
+    }
+}
+
+/// The contracts, by index, whose method the dump was taken in.
+pub fn contracts_of(contracts: &[Contract], heap: &Heap) -> Vec<usize> {
+    let metadata = heap.metadata();
+    let breakpoint = extra(heap, "break").and_then(|json| serde_json::from_str::<String>(json).ok());
+    let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
+        (0..contracts.len()).filter(|&index| fits(&contracts[index].at)).collect()
+    };
+    let exact = fitting(&|at| Some(at) == breakpoint.as_deref());
+    // A capture numbers the calls whose entry it dumps too; its other breakpoints are not for contracts.
+    let is_whole_call = breakpoint.is_none() || metadata.call.is_some();
+    match &metadata.at {
+        Some(method) if exact.is_empty() && is_whole_call => {
+            let overload = parameters(method).or(breakpoint.as_deref().and_then(parameters));
+            fitting(&|at| {
+                names_method(at, method) && parameters(at).zip(overload.clone()).is_none_or(|(a, b)| a == b)
+            })
+        }
+        _ => exact,
+    }
+}
+
+fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    name.split(['.', '$', ':', '/']).map(str::trim).filter(|part| !part.is_empty())
+}
+
+/// Either name may leave out the package.
+fn names_method(at: &str, method: &str) -> bool {
+    let [at, method] = [at, method].map(|name| parts(name.split('(').next().unwrap_or(name)).rev());
+    at.zip(method).enumerate().all(|(place, (a, b))| a == b || place == 0 && a == "*")
+}
+
+/// The simple names of an overload's parameter types.
+fn parameters(method: &str) -> Option<Vec<&str>> {
+    let list = method.split_once('(')?.1.trim_end_matches(')');
+    Some(list.split(',').filter_map(|name| parts(name).next_back()).collect())
+}
+
+/// `Stack#1.push(item = 3)`.
+pub fn describe(at: &str, mapped: &Mapped) -> String {
+    let heap = &mapped.heap;
+    let method = heap.metadata().at.as_deref().unwrap_or(at);
+    let method = method.split('(').next().unwrap_or(method);
+    let names = heap.metadata().params.iter().filter(|&name| name != "this");
+    let arguments: Vec<_> =
+        names.filter_map(|name| Some(format!("{name} = {}", mapped.describe(heap.root(name)?)))).collect();
+    let callee = match (heap.root("this"), parts(method).next_back()) {
+        (Some(receiver), Some(name)) => format!("{}.{name}", mapped.describe(receiver)),
+        _ => method.to_owned(),
+    };
+    format!("{callee}({})", arguments.join(", "))
+}
+
+/// How the call ended, as a heading and a value.
+pub fn outcome(mapped: &Mapped) -> Option<(&'static str, String)> {
+    let root = |name| mapped.heap.root(name).map(|word| mapped.describe(word));
+    match mapped.heap.metadata().event {
+        Some(Event::Throw) => Some(("threw", root("exception").unwrap_or_else(|| "an exception".to_owned()))),
+        _ => root("result").map(|result| ("returned", result)),
+    }
+}
