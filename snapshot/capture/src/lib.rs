@@ -24,6 +24,7 @@ mod tally;
 
 pub use breakpoint::{Breakpoint, Place, When};
 pub use error::CaptureError;
+pub use java::{JavaClass, JavaField, read_classpath};
 pub use language::Language;
 pub use request::{Hints, Keep, Length, Request, Target};
 pub use run::{Dump, Exit, Outcome, Run};

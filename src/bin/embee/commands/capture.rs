@@ -1,13 +1,180 @@
-//! `embee capture`.
+//! `embee capture`, and the options that `embee run` shares with it.
+
+use std::ffi::OsString;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Outcome, Request, Run, Stop, Target, When};
+use embee_mapping::Mapping;
 
 use crate::exit::{Exit, Failure};
+use crate::options::{MappingOption, load_spec};
+use crate::{interrupt, output};
 
-/// Not built yet
+const EXAMPLES: &str = "\
+Examples:
+  embee capture --break Playlist.remove -o dumps -- java -cp out Playlist
+  embee capture --break 'Cache.*' --every 100 -o dumps -- python3 -m pytest
+  embee capture --break queue.c:42 --spec queue.als -o dumps -- ./queue
+  embee capture --break Cache.put --max-hits 5 -o dumps --attach localhost:5005";
+
+/// Run a program and write a dump at each hit of a breakpoint
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES, mut_arg("mapping", |mapping| mapping.requires("spec")))]
+pub struct Args {
+    /// The folder for the dumps
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+
+    /// Capture what this specification's mapping needs: library internals, lengths and contracts
+    #[arg(long, value_name = "FILE")]
+    spec: Option<PathBuf>,
+
+    #[command(flatten)]
+    mapping: MappingOption,
+
+    /// Print how long the capture took
+    #[arg(long)]
+    timings: bool,
+
+    #[command(flatten)]
+    capture: CaptureOptions,
+}
+
+/// Which program to watch, and where.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Capture")]
+pub struct CaptureOptions {
+    /// Class.method or function (on leaving it), the same with :entry, Class.*, or File.ext:LINE; repeats
+    #[arg(long = "break", value_name = "WHERE")]
+    breakpoints: Vec<String>,
+
+    /// Add a static or a global to the roots of every dump; repeats
+    #[arg(long = "root", value_name = "NAME")]
+    roots: Vec<String>,
+
+    /// Dump only every Nth hit of each breakpoint
+    #[arg(long, value_name = "N", default_value = "1")]
+    every: NonZeroU64,
+
+    /// Dump at most N hits of each breakpoint in each process
+    #[arg(long, value_name = "N")]
+    max_hits: Option<NonZeroU64>,
+
+    /// Cut each dump off after N objects; such a dump cannot conform
+    #[arg(long, value_name = "N")]
+    max_objects: Option<NonZeroU64>,
+
+    /// Replace strings by tokens, the same one for equal strings
+    #[arg(long)]
+    redact: bool,
+
+    /// Dump a library type's own fields as well as its content; repeats
+    #[arg(long, value_name = "TYPE")]
+    internals: Vec<String>,
+
+    /// Replace an earlier capture's dumps in the folder
+    #[arg(long)]
+    overwrite: bool,
+
+    /// java, python, node or native [default: recognised from the command]
+    #[arg(long, value_name = "LANGUAGE")]
+    lang: Option<Language>,
+
+    /// Watch a JVM that is running with JDWP on, and leave it running
+    #[arg(long, value_name = "HOST:PORT", conflicts_with_all = ["command", "lang"])]
+    attach: Option<String>,
+
+    /// The program to run, and its arguments
+    #[arg(last = true, value_name = "COMMAND", required_unless_present = "attach")]
+    command: Vec<OsString>,
+}
+
+impl CaptureOptions {
+    /// Adds what the mapping needs, the breakpoints of its contracts included. Dumps go to `keep`, if given.
+    pub fn request(&self, mapping: Option<&Mapping>, keep: Option<&Path>) -> Result<Request, Failure> {
+        let target =
+            self.attach.clone().map_or_else(|| Target::Command(self.command.clone()), Target::Attach);
+        let mut hints = mapping.map(hints).unwrap_or_default();
+        hints.internals.extend_from_slice(&self.internals);
+        Ok(Request {
+            language: self.lang,
+            roots: self.roots.clone(),
+            every: self.every,
+            max_hits: self.max_hits,
+            max_objects: self.max_objects,
+            redact: self.redact,
+            hints,
+            keep: keep.map(|folder| Keep { folder: folder.to_owned(), overwrite: self.overwrite }),
+            ..Request::new(target, self.breakpoints(mapping)?)
+        })
+    }
+
+    fn breakpoints(&self, mapping: Option<&Mapping>) -> Result<Vec<Breakpoint>, Failure> {
+        let contracts = mapping.map(Mapping::contracts).unwrap_or_default();
+        let of_contracts = contracts.iter().map(|contract| Breakpoint::call(&contract.at));
+        let mut distinct: Vec<Breakpoint> = Vec::new();
+        for breakpoint in of_contracts.chain(self.breakpoints.iter().map(|text| text.parse())) {
+            let new = breakpoint?;
+            let covers =
+                |old: &Breakpoint| old.text == new.text && [new.when, When::Call].contains(&old.when);
+            if !distinct.iter().any(covers) {
+                distinct.push(new);
+            }
+        }
+        Ok(distinct)
+    }
+}
+
+fn hints(mapping: &Mapping) -> Hints {
+    let embee_mapping::Hints { internals, lengths, statics, literals } = mapping.hints();
+    let length = |embee_mapping::Length { owner, field, length }| Length { owner, field, length };
+    Hints { internals, lengths: lengths.into_iter().map(length).collect(), statics, literals }
+}
+
+/// Starts the program. While the guard lives, an interrupt ends it.
+pub fn start(request: &Request) -> Result<(Run, Stop, interrupt::Guard), Failure> {
+    let stop = Stop::default();
+    let on_interrupt = stop.clone();
+    let guard = interrupt::on_interrupt(move || on_interrupt.stop());
+    Ok((Run::start(request, &stop)?, stop, guard))
+}
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        Err(Failure::new("`embee capture` is not built yet"))
+        let mapping = self.spec.as_deref().map(|spec| self.load_mapping(spec)).transpose()?;
+        let request = self.capture.request(mapping.as_ref(), Some(&self.output))?;
+        let started = Instant::now();
+        // There is no progress bar: the program owns the terminal.
+        let (mut run, _, _guard) = start(&request)?;
+        let dumps = run.by_ref().count();
+        let outcome = run.finish();
+        interrupt::wait_if_interrupted();
+        if dumps > 0 {
+            let plural = if dumps == 1 { "" } else { "s" };
+            output::note(format_args!("wrote {dumps} dump{plural} to {}", self.output.display()));
+        }
+        if self.timings {
+            output::note(format_args!("capture: {:.1} ms", started.elapsed().as_secs_f64() * 1e3));
+        }
+        Ok(conclude(&outcome))
     }
+
+    fn load_mapping(&self, spec: &Path) -> Result<Mapping, Failure> {
+        Ok(Mapping::load(Arc::new(load_spec(spec)?), self.mapping.path(spec).as_deref())?)
+    }
+}
+
+fn conclude(outcome: &Outcome) -> Exit {
+    for hits in &outcome.hits {
+        tracing::info!("{}: {} hit(s), {} dump(s)", hits.breakpoint, hits.hits, hits.dumps);
+    }
+    let failed = outcome.exit.filter(|exit| exit.code() != 0).map(|exit| format!("the program {exit}"));
+    let errors: Vec<_> = failed.into_iter().chain(outcome.errors.iter().map(ToString::to_string)).collect();
+    for error in &errors {
+        Failure::new(error).print();
+    }
+    if errors.is_empty() { Exit::Success } else { Exit::BadInput }
 }

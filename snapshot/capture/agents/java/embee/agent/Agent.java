@@ -1,0 +1,120 @@
+package embee.agent;
+
+import embee.rewrite.Probe;
+import embee.walk.JsonWriter;
+import embee.walk.Jvm;
+import embee.walk.Moment;
+import embee.walk.Walker;
+import embee.walk.Wanted;
+import embee.watch.Breakpoint;
+import embee.watch.Listener;
+import embee.watch.Watcher;
+import java.io.IOException;
+import java.lang.instrument.Instrumentation;
+import java.lang.reflect.Method;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** The {@code -javaagent}: watches the request's breakpoints, and sends their dumps to the launcher. */
+public final class Agent extends Jvm implements Listener, Runnable {
+    /** The last of the JVM's own shutdown slots, which runs after all the program's hooks have ended. */
+    private static final int LAST_SHUTDOWN_SLOT = 9;
+
+    private static boolean started;
+
+    private final Instrumentation instrumentation;
+    private final Launcher launcher;
+    private final List<Breakpoint> breakpoints;
+    private final Walker walker;
+    private final Watcher watcher;
+    private volatile boolean ending;
+
+    private Agent(Instrumentation instrumentation, Launcher launcher) {
+        this.instrumentation = instrumentation;
+        this.launcher = launcher;
+        breakpoints = Breakpoint.all(launcher.request);
+        walker = new Walker(this, new Wanted(launcher.request), launcher.numberBase);
+        watcher = new Watcher(instrumentation, breakpoints, this, launcher.numberBase);
+    }
+
+    public static void premain(String options, Instrumentation instrumentation) throws IOException {
+        // A test runner may pass on its own JVM options as well as the environment.
+        Launcher launcher = started ? null : Launcher.connect();
+        started = true;
+        if (launcher != null) {
+            Agent agent = new Agent(instrumentation, launcher);
+            agent.runAtShutdown();
+            instrumentation.addTransformer(new Forks());
+            agent.watcher.install();
+        }
+    }
+
+    private void runAtShutdown() {
+        try {
+            Class<?> shutdown = opened(Class.forName("java.lang.Shutdown"));
+            Method add = shutdown.getDeclaredMethod("add", int.class, boolean.class, Runnable.class);
+            add.setAccessible(true);
+            add.invoke(null, LAST_SHUTDOWN_SLOT, false, this);
+        } catch (ReflectiveOperationException slotIsUnavailable) {
+            Runtime.getRuntime().addShutdownHook(new Thread(this));
+        }
+    }
+
+    /** Runs as the JVM ends. */
+    @Override
+    public void run() {
+        ending = true;
+        Probe.ignoreThread(true);
+        Throwable failure = Probe.takeFailure();
+        if (failure != null) {
+            fail("a dump is lost: " + failure);
+        }
+        watcher.reportUnloaded();
+        launcher.close(breakpoints, walker.missingRoots());
+    }
+
+    @Override
+    public void dump(Breakpoint breakpoint, Moment moment) {
+        if (ending) {
+            return;
+        }
+        // A lambda would cost every run the start-up of method handles.
+        launcher.dump(breakpoint, new Consumer<>() {
+            @Override
+            public void accept(JsonWriter out) {
+                walker.dump(moment, out);
+            }
+        });
+    }
+
+    @Override
+    public void found(Breakpoint breakpoint) {
+        launcher.found(breakpoint);
+    }
+
+    @Override
+    public void missing(Breakpoint breakpoint, String reason, String name, Collection<String> known, int rank) {
+        launcher.missing(breakpoint, reason, name, known, rank);
+    }
+
+    @Override
+    public void warn(String text) {
+        launcher.warn(text);
+    }
+
+    @Override
+    public void fail(String text) {
+        launcher.fail(text);
+    }
+
+    @Override
+    protected void open(Class<?> type) {
+        open(instrumentation, type);
+    }
+
+    @Override
+    public Class<?>[] loadedClasses() {
+        return instrumentation.getAllLoadedClasses();
+    }
+}

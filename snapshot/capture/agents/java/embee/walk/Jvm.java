@@ -1,0 +1,64 @@
+package embee.walk;
+
+import java.lang.instrument.Instrumentation;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.util.Map;
+import java.util.Set;
+
+/** The privileges that a walk needs. An agent, a test hook and a debugger each come by them differently. */
+public abstract class Jvm {
+    protected Jvm() {}
+
+    /** Opens a class's package to this module. */
+    protected abstract void open(Class<?> type);
+
+    public abstract Class<?>[] loadedClasses();
+
+    protected static void open(Instrumentation instrumentation, Class<?> type) {
+        Map<String, Set<Module>> opens = Map.of(type.getPackageName(), Set.of(Jvm.class.getModule()));
+        instrumentation.redefineModule(type.getModule(), Set.of(), Map.of(), opens, Set.of(), Map.of());
+    }
+
+    public static boolean isJdk(Module module) {
+        return module.isNamed() && module.getLayer() == ModuleLayer.boot()
+                && (module.getName().startsWith("java.") || module.getName().startsWith("jdk."));
+    }
+
+    public final Class<?> opened(Class<?> type) {
+        if (!type.getModule().isOpen(type.getPackageName(), Jvm.class.getModule())) {
+            open(type);
+        }
+        return type;
+    }
+
+    final Field accessible(Field field) {
+        opened(field.getDeclaringClass());
+        field.setAccessible(true);
+        return field;
+    }
+
+    /** The value of the nearest instance field of this name that a JDK class declares. */
+    final Object read(Object owner, String name) throws ReflectiveOperationException {
+        for (Class<?> type = owner.getClass(); type != null; type = type.getSuperclass()) {
+            for (Field field : isJdk(type.getModule()) ? type.getDeclaredFields() : new Field[0]) {
+                if (field.getName().equals(name)) {
+                    return accessible(field).get(owner);
+                }
+            }
+        }
+        throw new NoSuchFieldException(name);
+    }
+
+    /** Reflection would run the class's initialiser first, which is the program's code. */
+    final Object readStatic(Field field) throws ReflectiveOperationException {
+        Class<?> type = opened(Class.forName("jdk.internal.misc.Unsafe"));
+        Object unsafe = type.getMethod("getUnsafe").invoke(null);
+        Object base = type.getMethod("staticFieldBase", Field.class).invoke(unsafe, field);
+        Object offset = type.getMethod("staticFieldOffset", Field.class).invoke(unsafe, field);
+        String kind = field.getType().isPrimitive() ? field.getType().getName() : "reference";
+        String getter = "get" + Character.toUpperCase(kind.charAt(0)) + kind.substring(1);
+        Method get = type.getMethod(getter, Object.class, long.class);
+        return get.invoke(unsafe, base, offset);
+    }
+}

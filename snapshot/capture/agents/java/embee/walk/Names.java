@@ -1,0 +1,26 @@
+package embee.walk;
+
+/** How users name classes: by any suffix of the full name, with dots, slashes or dollars between the parts. */
+public final class Names {
+    private Names() {}
+
+    public static boolean matches(String typed, String className) {
+        String suffix = dotted(typed);
+        String whole = dotted(className);
+        return whole.equals(suffix) || whole.endsWith("." + suffix);
+    }
+
+    public static String dotted(String name) {
+        return name.replace('/', '.').replace('$', '.');
+    }
+
+    /** What precedes the last dot; empty if there is none. */
+    public static String owner(String name) {
+        return name.substring(0, Math.max(0, name.lastIndexOf('.')));
+    }
+
+    /** What follows the last dot. */
+    public static String member(String name) {
+        return name.substring(name.lastIndexOf('.') + 1);
+    }
+}

@@ -1,0 +1,144 @@
+package embee.watch;
+
+import embee.rewrite.ClassFile;
+import embee.rewrite.Method;
+import embee.rewrite.Method.Variable;
+import embee.rewrite.Probe;
+import embee.walk.Names;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeSet;
+
+/** Decides where the probes of one class go, and explains the breakpoints that find no place in it. */
+final class ClassPlan {
+    private final Watcher watcher;
+    private final Listener listener;
+    private final ClassFile type;
+    private final boolean isJdk;
+    /** By a method's position, and the offset of a line or -1 for its calls. */
+    private final Map<List<Integer>, WatchedSite> sites = new HashMap<>();
+
+    ClassPlan(Watcher watcher, ClassFile type, boolean isJdk) {
+        this.watcher = watcher;
+        this.type = type;
+        this.isJdk = isJdk;
+        listener = watcher.listener;
+    }
+
+    /** Null if no breakpoint is in this class. */
+    byte[] rewrite(List<Breakpoint> breakpoints) {
+        for (Breakpoint breakpoint : breakpoints) {
+            if (breakpoint.file == null) {
+                planCalls(breakpoint);
+            } else if (breakpoint.isInSourceOf(type.name, type.sourceFile)) {
+                planLine(breakpoint);
+            }
+        }
+        return type.rewrite();
+    }
+
+    private void planCalls(Breakpoint breakpoint) {
+        List<Method> selected = breakpoint.select(type);
+        boolean isFound = false;
+        for (Method method : selected) {
+            if (method.hasCode()) {
+                callSite(method).breakpoints.add(breakpoint);
+                isFound = true;
+            }
+        }
+        if (!isFound) {
+            explainNoMethod(breakpoint, !selected.isEmpty());
+            return;
+        }
+        listener.found(breakpoint);
+        // A public method that a constructor calls is not outermost: the object is still being built.
+        for (Method method : type.methods) {
+            if (breakpoint.isWholeClass() && method.isConstructor()) {
+                callSite(method).breakpoints.add(breakpoint);
+            }
+        }
+    }
+
+    private void explainNoMethod(Breakpoint breakpoint, boolean isAbstract) {
+        if (isAbstract) {
+            String reason = "it is abstract or native in `" + type.name + "`: name the class that implements it";
+            listener.missing(breakpoint, reason, "", List.of(), 2);
+        } else if (breakpoint.isWholeClass()) {
+            listener.missing(breakpoint, "`" + type.name + "` declares no method to watch", "", List.of(), 1);
+        } else {
+            String reason = breakpoint.className.isEmpty()
+                    ? "the program loaded no class with such a method"
+                    : "`" + type.name + "` declares no such method";
+            listener.missing(breakpoint, reason, breakpoint.methodName, signatures(), 1);
+        }
+    }
+
+    private List<String> signatures() {
+        List<String> signatures = new ArrayList<>();
+        for (Method method : type.methods) {
+            List<String> types = new ArrayList<>();
+            for (String name : method.parameterTypeNames()) {
+                types.add(Names.member(Names.dotted(name)));
+            }
+            if (!method.isSynthetic()) {
+                signatures.add(type.name + "." + method.name + "(" + String.join(",", types) + ")");
+            }
+        }
+        return signatures;
+    }
+
+    private void planLine(Breakpoint breakpoint) {
+        TreeSet<Integer> lines = new TreeSet<>();
+        for (Method method : type.methods) {
+            if (method.hasCode()) {
+                lines.addAll(method.lines());
+                for (int offset : method.startsOf(breakpoint.line)) {
+                    lineSite(method, offset, breakpoint.line).breakpoints.add(breakpoint);
+                }
+            }
+        }
+        Integer next = lines.higher(breakpoint.line);
+        if (lines.contains(breakpoint.line)) {
+            listener.found(breakpoint);
+        } else if (next == null) {
+            listener.missing(breakpoint, "the loaded classes have no code at that line", "", List.of(), 1);
+        } else {
+            String reason = "the loaded classes have no code at that line; the next with some is " + next;
+            listener.missing(breakpoint, reason, "", List.of(), Math.max(2, 255 - (next - breakpoint.line)));
+        }
+    }
+
+    private WatchedSite callSite(Method method) {
+        List<Integer> key = List.of(type.methods.indexOf(method), -1);
+        if (!sites.containsKey(key)) {
+            Place place = Place.method(type.name, method.name, names(method.parameters()));
+            sites.put(key, new WatchedSite(watcher, place, method, isJdk));
+            method.probeCalls(Probe.register(sites.get(key)));
+        }
+        return sites.get(key);
+    }
+
+    private WatchedSite lineSite(Method method, int offset, int line) {
+        List<Integer> key = List.of(type.methods.indexOf(method), offset);
+        if (!sites.containsKey(key)) {
+            List<Variable> variables = method.variablesAt(offset);
+            if (!method.hasVariableNames() && !variables.isEmpty()) {
+                listener.warn(type.sourceFile + " was compiled without -g, so its variables are numbered, not named");
+            }
+            Place place = Place.line(type.name, type.sourceFile + ":" + line, names(variables));
+            sites.put(key, new WatchedSite(watcher, place, method, isJdk));
+            method.probeOffset(offset, Probe.register(sites.get(key)), variables);
+        }
+        return sites.get(key);
+    }
+
+    private static List<String> names(List<Variable> variables) {
+        List<String> names = new ArrayList<>();
+        for (Variable variable : variables) {
+            names.add(variable.name());
+        }
+        return names;
+    }
+}
