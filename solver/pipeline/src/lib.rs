@@ -1,8 +1,12 @@
-//! From dumps to verdicts: reads, maps and checks them in order.
+//! From dumps to verdicts: reads, maps and checks them, in parallel where it can and in order always.
 
-use std::path::{Path, PathBuf};
+mod batch;
+mod feed;
+mod load;
+mod pipeline;
+mod program;
 
-/// The mapping file beside a specification, if there is one.
-pub fn default_mapping(spec: &Path) -> Option<PathBuf> {
-    Some(spec.with_extension("toml")).filter(|path| path.is_file())
-}
+pub use batch::Batch;
+pub use feed::Feed;
+pub use load::{Loaded, load_trace, message};
+pub use pipeline::{Ending, Pipeline, Settings, default_mapping};

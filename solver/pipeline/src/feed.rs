@@ -1,0 +1,97 @@
+//! Lists dumps on a thread of its own, a bounded way ahead of their checks.
+//!
+//! Whatever has arrived is handed over at once, so a running program's dumps never wait for more.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use embee_heap::Input;
+
+const MAX_WAITING: usize = 256;
+/// A dump this large uses every core by itself, and two of them would double the memory.
+const MAX_WAITING_BYTES: u64 = 8 << 20;
+
+#[derive(Default)]
+struct Queue {
+    waiting: Vec<Input>,
+    bytes: u64,
+    /// By the producer at the end of its input, or by the consumer when it leaves.
+    closed: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+impl Shared {
+    fn wait_until(&self, ready: impl Fn(&Queue) -> bool) -> MutexGuard<'_, Queue> {
+        let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        self.changed.wait_while(queue, |queue| !queue.closed && !ready(queue)).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn close(&self) {
+        self.wait_until(|_| true).closed = true;
+        self.changed.notify_all();
+    }
+}
+
+/// Yields the inputs in their order, in groups.
+pub struct Feed {
+    shared: Arc<Shared>,
+    producer: Option<thread::JoinHandle<()>>,
+}
+
+struct CloseOnDrop(Arc<Shared>);
+
+impl Drop for CloseOnDrop {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+impl Feed {
+    pub fn new(inputs: impl Iterator<Item = Input> + Send + 'static) -> Self {
+        let shared = Arc::new(Shared::default());
+        let producer = CloseOnDrop(Arc::clone(&shared));
+        let producer = thread::spawn(move || {
+            for input in inputs {
+                let size = if let Input::Source(source) = &input { source.size() } else { 0 };
+                let has_room = |queue: &Queue| queue.waiting.is_empty() || queue.waiting.len() < MAX_WAITING && queue.bytes + size <= MAX_WAITING_BYTES;
+                let mut queue = producer.0.wait_until(has_room);
+                if queue.closed {
+                    break;
+                }
+                queue.bytes += size;
+                queue.waiting.push(input);
+                producer.0.changed.notify_all();
+            }
+        });
+        Self { shared, producer: Some(producer) }
+    }
+}
+
+impl Iterator for Feed {
+    type Item = Vec<Input>;
+
+    fn next(&mut self) -> Option<Vec<Input>> {
+        let mut queue = self.shared.wait_until(|queue| !queue.waiting.is_empty());
+        let group = std::mem::take(&mut queue.waiting);
+        queue.bytes = 0;
+        drop(queue);
+        self.shared.changed.notify_all();
+        // A listing that died must not pass for one that ended.
+        if group.is_empty() && let Some(Err(panic)) = self.producer.take().map(thread::JoinHandle::join) {
+            std::panic::resume_unwind(panic);
+        }
+        (!group.is_empty()).then_some(group)
+    }
+}
+
+impl Drop for Feed {
+    /// The producer may be blocked on standard input, so it is told to stop and not waited for.
+    fn drop(&mut self) {
+        self.shared.close();
+    }
+}

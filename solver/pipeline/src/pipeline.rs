@@ -1,0 +1,142 @@
+//! A specification made ready to check, and the check of one state.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use embee_check::{Checker, Findings, Shard, Undecided, Violation};
+use embee_mapping::{Defect, Mapped, Mapping};
+use embee_spec::{Constraint, ConstraintKind, Diagnostic, Diagnostics, Spec};
+use embee_state::Part;
+
+use crate::batch::Batch;
+use crate::load::Loaded;
+
+/// What follows the last dump of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// Anything may: the run is a prefix.
+    #[default]
+    Open,
+    /// The last state, for ever.
+    Complete,
+    /// The dump at this position, and those after it, for ever.
+    Loop(usize),
+}
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub mapping: Option<PathBuf>,
+    pub preds: Vec<String>,
+    pub asserts: Vec<String>,
+    pub check: embee_check::Options,
+    pub coverage: bool,
+    /// Implies `coverage`.
+    pub strict: bool,
+    pub fail_fast: bool,
+    pub shard: Option<Shard>,
+    pub ending: Ending,
+}
+
+/// The mapping file beside a specification, if there is one.
+pub fn default_mapping(spec: &Path) -> Option<PathBuf> {
+    Some(spec.with_extension("toml")).filter(|path| path.is_file())
+}
+
+pub struct Pipeline {
+    pub(crate) checker: Arc<Checker>,
+    pub(crate) mapping: Arc<Mapping>,
+    pub(crate) settings: Settings,
+    pub(crate) parse_time: Duration,
+    pub(crate) mapping_time: Duration,
+}
+
+impl Pipeline {
+    pub fn load(spec: &Path, settings: Settings) -> Result<Self, Diagnostics> {
+        let started = Instant::now();
+        let loaded = embee_spec::load(spec)?;
+        let parse_time = started.elapsed();
+        let file = settings.mapping.clone().or_else(|| default_mapping(spec));
+        Ok(Self { parse_time, ..Self::new(loaded, |spec| Mapping::load(spec, file.as_deref()), settings)? })
+    }
+
+    /// `mapping` is given the specification once the chosen predicates and assertions are part of it.
+    pub fn new(mut spec: Spec, mapping: impl FnOnce(Arc<Spec>) -> Result<Mapping, Diagnostics>, settings: Settings) -> Result<Self, Diagnostics> {
+        for name in &settings.preds {
+            let constraint = spec.pred_constraint(name)?;
+            spec.constraints.push(constraint);
+        }
+        for name in &settings.asserts {
+            let constraint = spec.assert_constraint(name)?;
+            spec.constraints.push(constraint);
+        }
+        let spec = Arc::new(spec);
+        let started = Instant::now();
+        let mapping = Arc::new(mapping(Arc::clone(&spec))?);
+        let mapping_time = started.elapsed();
+        let checker = Arc::new(Checker::new(spec, settings.check.clone()));
+        Ok(Self { checker, mapping, settings, parse_time: Duration::ZERO, mapping_time })
+    }
+
+    pub fn spec(&self) -> &Arc<Spec> {
+        self.checker.spec()
+    }
+
+    pub fn mapping(&self) -> &Mapping {
+        &self.mapping
+    }
+
+    pub fn batch(&self) -> Batch<'_> {
+        Batch::new(self)
+    }
+
+    pub(crate) fn check_state(&self, loaded: &Loaded) -> Findings {
+        let Some(mapped) = &loaded.mapped else { return self.checker.check(&loaded.trace) };
+        let unknown = self.undecidable(mapped);
+        let mut findings = self.checker.check_only(&loaded.trace, |index| unknown.iter().all(|&(known, _)| known != Some(index)));
+        findings.undecided.extend(unknown.into_iter().map(|(_, undecided)| undecided));
+        self.add_defects(mapped, &mut findings);
+        findings
+    }
+
+    /// The constraints that read what the dump does not hold, by position. A dump with such a part
+    /// never conforms, even if no constraint reads it.
+    fn undecidable(&self, mapped: &Mapped) -> Vec<(Option<usize>, Undecided)> {
+        let spec = self.spec();
+        let mut found: Vec<(Option<usize>, Undecided)> = Vec::new();
+        for unknown in &mapped.unknown {
+            let reason = Diagnostic::warning(&unknown.reason);
+            let undecided = |Constraint { name, kind, span, .. }| Undecided { constraint: name, kind, span, reason: reason.clone() };
+            for index in self.checker.readers(&[unknown.part]) {
+                if found.iter().all(|&(known, _)| known != Some(index)) {
+                    found.push((Some(index), undecided(spec.constraints[index].clone())));
+                }
+            }
+            if found.is_empty() {
+                let (constraint, kind, span) = declaration(spec, unknown.part);
+                found.push((None, Undecided { constraint, kind, span, reason }));
+            }
+        }
+        found.sort_by_key(|&(index, _)| index);
+        found
+    }
+
+    /// A value that does not fit its field breaks that declaration, and says more than the formula can.
+    pub(crate) fn add_defects(&self, mapped: &Mapped, findings: &mut Findings) {
+        for Defect { part, owner, message } in mapped.defects.iter().rev() {
+            let (name, kind, span) = declaration(self.spec(), *part);
+            let mut violation = Violation::new(name, kind, span, message);
+            violation.witness.extend(owner.map(|owner| ("this".to_owned(), embee_check::show::value(&mapped.state.universe, owner))));
+            violation.explanation.atoms.extend(*owner);
+            findings.violations.retain(|other| other.kind != kind);
+            findings.violations.insert(0, violation);
+        }
+    }
+}
+
+fn declaration(spec: &Spec, part: Part) -> (String, ConstraintKind, embee_spec::Span) {
+    match part {
+        Part::Sig(sig) => (spec[sig].name.clone(), ConstraintKind::SigDeclaration(sig), spec[sig].span),
+        Part::Field(field) => (spec.field_name(field), ConstraintKind::FieldDeclaration(field), spec[field].span),
+    }
+}
