@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use embee_sat::{SatEngine, Statistics};
-use embee_spec::{Constraint, Diagnostic, ExprId, Spec};
+use embee_spec::{Constraint, Diagnostic, ExprId, Sources, Spec};
 use embee_state::{Answer, Binding, Deadline, Evaluator, Part, Stop, Trace};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ const PARALLEL_STATE: usize = 20_000;
 /// An explanation that takes longer ends where it has got to; the verdict already stands.
 const EXPLANATION_TIME: Duration = Duration::from_secs(10);
 
-pub type OnWarning = Arc<dyn Fn(&Diagnostic) + Send + Sync>;
+pub type OnWarning = Arc<dyn Fn(&Diagnostic, &Sources) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Options {
@@ -243,7 +243,7 @@ impl Checker {
         };
         if let Some(tell) = self.options.on_warning.as_ref().filter(|_| is_first_time(&self.warned, formula))
         {
-            tell(&warning);
+            tell(&warning, &self.spec().sources);
         }
         true
     }

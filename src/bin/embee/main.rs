@@ -1,5 +1,6 @@
 //! The `embee` command.
 
+mod checking;
 mod commands;
 mod exit;
 mod interrupt;

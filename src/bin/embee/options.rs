@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use embee_heap::Limits;
 use embee_spec::Spec;
 
 use crate::exit::Failure;
@@ -96,5 +97,26 @@ impl EngineOption {
             EngineName::Sat => embee_check::Engine::Sat,
             EngineName::Reference => embee_check::Engine::Reference,
         }
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct LimitOptions {
+    /// The largest dump, after decompression
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().max_bytes, help_heading = "Limits")]
+    max_bytes: u64,
+
+    /// The longest integer in a dump
+    #[arg(long, value_name = "N", default_value_t = Limits::default().max_digits, help_heading = "Limits")]
+    max_digits: usize,
+
+    /// The largest circuit for the SAT solver, in inputs and gate operands
+    #[arg(long, value_name = "N", default_value_t = embee_check::Options::default().max_circuit, help_heading = "Limits")]
+    pub max_circuit: usize,
+}
+
+impl LimitOptions {
+    pub fn for_dumps(&self) -> Limits {
+        Limits { max_bytes: self.max_bytes, max_digits: self.max_digits }
     }
 }

@@ -1,13 +1,54 @@
 //! `embee check`.
 
-use crate::exit::{Exit, Failure};
+use std::path::PathBuf;
 
-/// Not built yet
+use embee_check::Shard;
+use embee_pipeline::Feed;
+
+use crate::checking::CheckingOptions;
+use crate::exit::{Exit, Failure};
+use crate::progress::Progress;
+
+/// Check dumps against a specification
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  embee check list.als dumps/
+  embee check list.als heap.hprof --format html --output report.html
+  embee check list.als dumps/ --shard 2/4 --format json --output 2.json
+
+--timeout applies to each dump.")]
+pub struct Args {
+    #[command(flatten)]
+    checking: CheckingOptions,
+
+    /// Files or folders of dumps, or - for standard input
+    #[arg(required = true, value_name = "DUMP")]
+    dumps: Vec<PathBuf>,
+
+    /// Check only the I-th of every N dumps, counting from 1; `embee merge` joins the reports
+    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with = "strict")]
+    shard: Option<Shard>,
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    match numbers {
+        Some((index, count)) if (1..=count).contains(&index) => Ok(Shard { index, count }),
+        _ => Err("expected I/N with I from 1 to N, such as 2/4".to_owned()),
+    }
+}
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        Err(Failure::new("`embee check` is not built yet"))
+        let pipeline = self.checking.pipeline(self.shard)?;
+        let mut reporter = self.checking.reporter(pipeline.spec(), &self.dumps)?;
+        let inputs = embee_heap::inputs(&self.dumps, self.checking.limits.for_dumps());
+        let inputs = self.checking.own_files().iter().fold(inputs, |inputs, own| inputs.ignoring(own));
+        let files = Some(inputs.file_count() as u64).filter(|&files| files > 1);
+        let mut batch = pipeline.batch();
+        reporter.check_all(&mut batch, Feed::new(inputs), Some(&Progress::start("checking", files)))?;
+        let summary = reporter.close(batch)?;
+        reporter.finish(&summary)
     }
 }

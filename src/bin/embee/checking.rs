@@ -1,0 +1,220 @@
+//! What `check` and `run` share: their options, and the way from dumps to a report.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use embee_check::{DumpOutcome, Shard, Summary};
+use embee_heap::Input;
+use embee_pipeline::{Batch, Ending, Feed, Pipeline, Settings};
+use embee_report::{Format, Report, Timings, printable};
+use embee_spec::{Diagnostic, Diagnostics, Spec};
+
+use crate::exit::{Exit, Failure};
+use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption};
+use crate::output::{self, Sink};
+use crate::progress::Progress;
+
+/// Further distinct errors are in the JSON report, and counted in the others.
+const ERRORS_PRINTED: usize = 20;
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum FormatName {
+    #[default]
+    Text,
+    Json,
+    Junit,
+    Sarif,
+}
+
+#[derive(Args)]
+pub struct CheckingOptions {
+    /// The Alloy specification (.als, or Markdown)
+    pub spec: PathBuf,
+
+    #[command(flatten)]
+    mapping: MappingOption,
+
+    /// Also require this predicate; its parameters may take any values
+    #[arg(long = "pred", value_name = "NAME")]
+    preds: Vec<String>,
+
+    /// Also require this assertion
+    #[arg(long = "assert", value_name = "NAME")]
+    asserts: Vec<String>,
+
+    #[command(flatten)]
+    engine: EngineOption,
+
+    #[command(flatten)]
+    timeout: TimeoutOption,
+
+    /// Stop at the first dump that has a violation or an error
+    #[arg(long)]
+    fail_fast: bool,
+
+    /// The run is over: its last state lasts for ever
+    #[arg(long, conflicts_with = "loop_start")]
+    complete: bool,
+
+    /// After its last dump the run returns to dump K, counting from 0, for ever
+    #[arg(long = "loop", value_name = "K")]
+    loop_start: Option<usize>,
+
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t, help_heading = "Report")]
+    format: FormatName,
+
+    /// Write the report to a file instead of standard output
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    output: Option<PathBuf>,
+
+    /// How many witnesses to give for each violation
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Report")]
+    witnesses: u32,
+
+    /// Explain every distinct violation, not only the first three
+    #[arg(long, help_heading = "Report")]
+    explain_all: bool,
+
+    /// List the parts of the specification that no dump put to the test
+    #[arg(long, help_heading = "Report")]
+    coverage: bool,
+
+    /// As --coverage, and fail if there are any
+    #[arg(long, help_heading = "Report")]
+    strict: bool,
+
+    /// Print the time of each phase and the costliest constraints
+    #[arg(long, help_heading = "Report")]
+    timings: bool,
+
+    #[command(flatten)]
+    pub limits: LimitOptions,
+}
+
+impl CheckingOptions {
+    pub fn pipeline(&self, shard: Option<Shard>) -> Result<Pipeline, Failure> {
+        let settings = Settings {
+            mapping: self.mapping.path(&self.spec),
+            preds: self.preds.clone(),
+            asserts: self.asserts.clone(),
+            check: embee_check::Options {
+                engine: self.engine.engine(),
+                timeout: self.timeout.timeout,
+                max_circuit: self.limits.max_circuit,
+                witnesses: self.witnesses as usize,
+                costs: self.timings,
+                on_warning: Some(Arc::new(output::diagnostic)),
+            },
+            coverage: self.coverage,
+            strict: self.strict,
+            fail_fast: self.fail_fast,
+            shard,
+            ending: self.loop_start.map(Ending::Loop).unwrap_or(if self.complete { Ending::Complete } else { Ending::Open }),
+        };
+        let pipeline = Pipeline::load(&self.spec, settings)?;
+        pipeline.spec().warnings.iter().for_each(|warning| output::diagnostic(warning, &pipeline.spec().sources));
+        Ok(pipeline)
+    }
+
+    /// The files of this command that may lie among the dumps.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        [Some(self.spec.clone()), self.mapping.path(&self.spec), self.output.clone()].into_iter().flatten().collect()
+    }
+
+    /// Refuses to put the report in the place of an input.
+    pub fn reporter(&self, spec: &Arc<Spec>, dumps: &[PathBuf]) -> Result<Reporter, Failure> {
+        let mapping = self.mapping.path(&self.spec);
+        let inputs = dumps.iter().chain([&self.spec]).chain(&mapping);
+        if let Some(output) = &self.output && inputs.into_iter().any(|input| is_same_file(input, output)) {
+            return Err(Failure::new(format!("the report would replace {}, which is an input", output.display())));
+        }
+        let sink = Sink::open(self.output.as_deref())?;
+        let format = match self.format {
+            FormatName::Text => Format::Text,
+            FormatName::Json => Format::Json,
+            FormatName::Junit => Format::Junit,
+            FormatName::Sarif => Format::Sarif,
+        };
+        let options = embee_report::Options { color: sink.color(), explain_all: self.explain_all };
+        Ok(Reporter {
+            report: format.report(Arc::clone(spec), options),
+            spec: Arc::clone(spec),
+            sink,
+            timings: self.timings.then(Timings::default),
+            errors_printed: HashSet::new(),
+        })
+    }
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.is_file() && a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+pub struct Reporter {
+    spec: Arc<Spec>,
+    report: Box<dyn Report>,
+    sink: Sink,
+    timings: Option<Timings>,
+    errors_printed: HashSet<String>,
+}
+
+impl Reporter {
+    /// Reports each dump as soon as it and those before it are checked.
+    pub fn check_all(&mut self, batch: &mut Batch<'_>, feed: Feed, progress: Option<&Progress>) -> Result<(), Failure> {
+        let mut outcomes = Vec::new();
+        for inputs in feed {
+            let mut sources = Vec::with_capacity(inputs.len());
+            for input in inputs {
+                match input {
+                    Input::Source(source) => sources.push(source),
+                    Input::PassedOver { name, reason } => output::note(printable(&format!("note: passed over {name}: {reason}"))),
+                }
+            }
+            let flow = batch.check(&sources, &mut outcomes);
+            outcomes.drain(..).try_for_each(|outcome| self.add(&outcome))?;
+            progress.inspect(|progress| progress.advance(sources.len() as u64));
+            if flow.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports what only the end of the batch decides, and gives the summary for the caller to add to.
+    pub fn close(&mut self, batch: Batch<'_>) -> Result<Summary, Failure> {
+        let mut outcomes = Vec::new();
+        let (summary, warnings) = batch.finish(&mut outcomes);
+        outcomes.iter().try_for_each(|outcome| self.add(outcome))?;
+        warnings.items.iter().for_each(|warning| output::diagnostic(warning, &warnings.sources));
+        Ok(summary)
+    }
+
+    pub fn finish(mut self, summary: &Summary) -> Result<Exit, Failure> {
+        summary.errors.iter().for_each(|error| Failure::new(error).print());
+        self.report.finish(summary, &mut self.sink)?;
+        self.sink.flush()?;
+        self.timings.inspect(|timings| output::note(timings.render(summary)));
+        self.sink.finish()?;
+        Ok(summary.verdict.into())
+    }
+
+    fn add(&mut self, outcome: &DumpOutcome) -> Result<(), Failure> {
+        let spec = Arc::clone(&self.spec);
+        let unread = outcome.error.iter().flat_map(|Diagnostics { sources, items }| items.iter().map(move |item| (item, sources)));
+        for (error, sources) in unread.chain(outcome.findings.errors.iter().map(|error| (error, &spec.sources))) {
+            if self.errors_printed.len() < ERRORS_PRINTED && self.errors_printed.insert(error.message.clone()) {
+                let mut error = Diagnostic::clone(error);
+                if !error.message.contains(outcome.file.split(':').next().unwrap_or_default()) {
+                    error.message = format!("{}: {}", outcome.file, error.message);
+                }
+                output::diagnostic(&error, sources);
+            }
+        }
+        self.timings.iter_mut().for_each(|timings| timings.add(outcome));
+        Ok(self.report.dump(outcome, &mut self.sink)?)
+    }
+}
