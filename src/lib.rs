@@ -1,1 +1,91 @@
-//! Embee.
+//! Checks a program's data against an Alloy specification, in process.
+//!
+//! ```
+//! #[derive(serde::Serialize)]
+//! struct Order { quantity: i64 }
+//!
+//! let spec = embee::Spec::parse("sig Order { quantity: Int }  fact Positive { all o: Order | o.quantity > 0 }")?;
+//! embee::assert_conforms!(spec, &vec![Order { quantity: 2 }]);
+//!
+//! let report = spec.check(&Order { quantity: 0 })?;
+//! assert_eq!(report.violations()[0].constraint, "Positive");
+//! # Ok::<(), embee::Error>(())
+//! ```
+//!
+//! - [`assert_conforms!`] is the one line for a test. It takes any [`serde::Serialize`] value.
+//! - [`Snapshot`] is for data in which identity matters: shared, cyclic or weakly linked objects.
+//! - [`macro@invariant`] checks after every public method that can change a value.
+//! - [`Spec`] and [`Report`] are for those who want the verdict as data.
+//!
+//! Turn the default `cli` feature off, to leave out the command line's dependencies.
+
+mod error;
+mod hook;
+mod replay;
+mod report;
+mod serialize;
+mod snapshot;
+mod spec;
+
+/// Implements [`trait@Snapshot`] for a struct or an enum.
+///
+/// A struct is an object, and so is an enum's variant that has fields; one without fields is an enum
+/// constant. Unnamed fields are called `_0`, `_1` and so on. On a field, `#[snapshot(skip)]` leaves it
+/// out; on a field, a variant or the type, `#[snapshot(rename = "name")]` renames it.
+pub use embee_derive::Snapshot;
+/// Checks `self` after each public `&mut self` method of an `impl` block, as [`assert_conforms!`] does.
+///
+/// Outside `cfg(test)` the block is left as it is, unless Embee's `invariants` feature is on. Only the
+/// outermost call on a value is checked. A method that returns a borrow cannot be checked and is left
+/// alone; `#[invariant(skip)]` on a method does the same. `#[invariant(contract)]` on a method also
+/// checks the `[[contract]]` that the mapping has for it; its arguments and result must be
+/// [`trait@Snapshot`].
+///
+/// ```
+/// #[derive(embee::Snapshot)]
+/// pub struct Stack { items: Vec<i64>, size: usize }
+///
+/// #[embee::invariant("stack.als")]
+/// impl Stack {
+///     pub fn push(&mut self, item: i64) {
+///         self.items.push(item);
+///         self.size += 1;
+///     }
+/// }
+/// ```
+pub use embee_derive::invariant;
+pub use error::Error;
+pub use replay::Saved;
+pub use report::{Report, Verdict, Violation};
+pub use snapshot::{Snapshot, Value, Walker};
+pub use spec::{Spec, SpecBuilder};
+
+/// For the macros and the command line. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::hook::*;
+    pub use crate::snapshot::Fields;
+}
+
+/// Panics with an explanation unless the value conforms to the specification.
+///
+/// The specification is a [`Spec`], or the path of one from the package's root, which is loaded once.
+/// The value is a reference to anything that implements [`trait@Snapshot`], or else
+/// [`serde::Serialize`]. A failure saves the dump, and gives the command that checks it again.
+///
+/// ```should_panic
+/// #[derive(serde::Serialize)]
+/// struct Order { quantity: i64 }
+///
+/// let spec = embee::Spec::parse("sig Order { quantity: Int } { quantity > 0 }").unwrap();
+/// embee::assert_conforms!(spec, &Order { quantity: -1 });
+/// ```
+#[macro_export]
+macro_rules! assert_conforms {
+    ($spec:expr, $value:expr $(,)?) => {{
+        #[allow(unused_imports)]
+        use $crate::__private::{BySerialize as _, BySnapshot as _};
+        let spec = $crate::__private::IntoSpec::to_spec(&$spec, ::core::option_env!("CARGO_MANIFEST_DIR"));
+        $crate::__private::require((&$crate::__private::Subject($value)).check_against(&spec))
+    }};
+}

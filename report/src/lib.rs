@@ -20,6 +20,7 @@ use embee_check::{DumpOutcome, Summary};
 use embee_spec::Spec;
 
 pub use merge::{Merged, merge};
+pub use tally::error_text;
 pub use timings::Timings;
 pub use words::{count, digest, printable};
 

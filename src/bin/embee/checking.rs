@@ -143,6 +143,7 @@ impl CheckingOptions {
         Ok(Reporter {
             report: format.report(Arc::clone(spec), options),
             spec: Arc::clone(spec),
+            format,
             sink,
             timings: self.timings.then(Timings::default),
             errors_printed: HashSet::new(),
@@ -157,6 +158,7 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 pub struct Reporter {
     spec: Arc<Spec>,
     report: Box<dyn Report>,
+    format: Format,
     sink: Sink,
     timings: Option<Timings>,
     errors_printed: HashSet<String>,
@@ -195,9 +197,12 @@ impl Reporter {
 
     pub fn finish(mut self, summary: &Summary) -> Result<Exit, Failure> {
         summary.errors.iter().for_each(|error| Failure::new(error).print());
+        match self.timings.map(|timings| timings.render(summary)) {
+            Some(timings) if self.format == Format::Text => writeln!(self.sink, "{timings}\n")?,
+            Some(timings) => output::note(timings),
+            None => {}
+        }
         self.report.finish(summary, &mut self.sink)?;
-        self.sink.flush()?;
-        self.timings.inspect(|timings| output::note(timings.render(summary)));
         self.sink.finish()?;
         Ok(summary.verdict.into())
     }

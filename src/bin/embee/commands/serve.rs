@@ -1,13 +1,124 @@
-//! `embee serve`.
+//! `embee serve`: the server of the hook protocol.
+
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use embee::{__private, Report, Spec};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::exit::{Exit, Failure};
 
-/// Not built yet
+/// Answer the test hooks' requests on standard input and output
 #[derive(clap::Args)]
+#[command(after_help = r#"Example:
+  echo '{"op": "load", "spec": "list.als"}' | embee serve
+
+The hooks start this themselves. It exits when its input closes."#)]
 pub struct Args {}
+
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+enum Request {
+    Load(Load),
+    Check(Check),
+}
+
+#[derive(Deserialize)]
+struct Load {
+    spec: PathBuf,
+    mapping: Option<PathBuf>,
+    preds: Option<Vec<String>>,
+    asserts: Option<Vec<String>>,
+    timeout: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Check {
+    handle: usize,
+    path: Option<PathBuf>,
+    save: Option<PathBuf>,
+    #[serde(default)]
+    report: bool,
+}
+
+/// Read apart from the rest, so that the dumps of a refused request are not taken for requests.
+#[derive(Default, Deserialize)]
+struct Frame {
+    dumps: Option<usize>,
+}
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        Err(Failure::new("`embee serve` is not built yet"))
+        let (mut lines, mut output) = (io::stdin().lock().split(b'\n'), io::stdout().lock());
+        let mut specs = Vec::new();
+        while let Some(line) = lines.next().transpose()? {
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            let expected = serde_json::from_slice::<Frame>(&line).unwrap_or_default().dumps.unwrap_or(0);
+            let dumps = lines.by_ref().take(expected).collect::<io::Result<Vec<_>>>()?;
+            let reply = match serde_json::from_slice(&line) {
+                _ if dumps.len() < expected => Err(format!("the input ended after {} of {expected} dumps", dumps.len())),
+                Ok(Request::Load(request)) => load(request, &mut specs),
+                Ok(Request::Check(request)) => check(&request, dumps, &specs),
+                Err(error) => Err(format!("not a request: {error}")),
+            };
+            let reply = reply.unwrap_or_else(|error| json!({ "ok": false, "error": error }));
+            if output.write_all(format!("{reply}\n").as_bytes()).and_then(|()| output.flush()).is_err() {
+                break;
+            }
+        }
+        Ok(Exit::Success)
+    }
+}
+
+fn load(request: Load, specs: &mut Vec<Spec>) -> Result<Value, String> {
+    let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose().map_err(|error| format!("timeout: {error}"))?;
+    let builder = Spec::from_file(request.spec);
+    let builder = request.mapping.into_iter().fold(builder, embee::SpecBuilder::mapping);
+    let builder = request.preds.into_iter().flatten().fold(builder, embee::SpecBuilder::pred);
+    let builder = request.asserts.into_iter().flatten().fold(builder, embee::SpecBuilder::assertion);
+    let spec = timeout.into_iter().fold(builder, embee::SpecBuilder::timeout).load().map_err(|error| error.to_string())?;
+    let (mapping, hints) = (__private::mapping(&spec), __private::mapping(&spec).hints());
+    let lengths = hints.lengths.iter().map(|line| (format!("{}.{}", line.owner, line.field), json!(line.length)));
+    let capture = json!({
+        "internals": hints.internals,
+        "statics": hints.statics,
+        "lengths": lengths.collect::<serde_json::Map<_, _>>(),
+        "contracts": mapping.contracts().iter().map(|contract| &contract.at).collect::<Vec<_>>(),
+    });
+    let reply = json!({ "ok": true, "handle": specs.len(), "warnings": spec.warnings(), "capture": capture });
+    specs.push(spec);
+    Ok(reply)
+}
+
+fn check(request: &Check, dumps: Vec<Vec<u8>>, specs: &[Spec]) -> Result<Value, String> {
+    let spec = specs.get(request.handle).ok_or_else(|| format!("no specification has the handle {}", request.handle))?;
+    let report = match (&request.path, dumps.is_empty()) {
+        (Some(path), true) => spec.check_path(path),
+        (None, false) => __private::check_dumps(spec, dumps),
+        _ => return Err("a check needs either `dumps`, at least 1, or a `path`".to_owned()),
+    };
+    let mut reply = json!({ "ok": true, "verdict": "conforms" });
+    if request.report || !report.conforms() {
+        reply["report"] = serde_json::from_str(&report.to_json()).map_err(|error| error.to_string())?;
+        reply["verdict"] = reply["report"]["verdict"].clone();
+    }
+    if !report.conforms() {
+        describe_failure(&report, request, &mut reply);
+    }
+    Ok(reply)
+}
+
+fn describe_failure(report: &Report, request: &Check, reply: &mut Value) {
+    let saved = report.save(request.save.as_deref());
+    reply["text"] = __private::failure_text(report, &saved).into();
+    if let Ok(saved) = saved {
+        reply["replay"] = saved.replay.into();
+        if request.path.is_none() {
+            reply["saved"] = saved.path.to_string_lossy().into();
+        }
     }
 }

@@ -1,0 +1,169 @@
+//! What the macros expand to, and what `embee serve` shares with them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use embee_heap::{Event, Heap};
+use serde::Serialize;
+
+use crate::snapshot::Ids;
+use crate::{Error, Report, Saved, Snapshot, Spec, Value, Walker};
+
+pub trait IntoSpec {
+    #[track_caller]
+    fn to_spec(&self, package: Option<&'static str>) -> Spec;
+}
+
+impl IntoSpec for Spec {
+    fn to_spec(&self, _: Option<&'static str>) -> Spec {
+        self.clone()
+    }
+}
+
+impl<T: IntoSpec + ?Sized> IntoSpec for &T {
+    fn to_spec(&self, package: Option<&'static str>) -> Spec {
+        T::to_spec(self, package)
+    }
+}
+
+impl IntoSpec for std::sync::LazyLock<Spec> {
+    fn to_spec(&self, _: Option<&'static str>) -> Spec {
+        Spec::clone(self)
+    }
+}
+
+macro_rules! spec_from_path {
+    ($($path:ty),*) => {$(
+        impl IntoSpec for $path {
+            fn to_spec(&self, package: Option<&'static str>) -> Spec {
+                load_once(Path::new(package.unwrap_or_default()).join(self))
+            }
+        }
+    )*};
+}
+
+spec_from_path!(str, String, Path, PathBuf);
+
+#[track_caller]
+fn load_once(path: PathBuf) -> Spec {
+    static LOADED: Mutex<BTreeMap<std::ffi::OsString, Spec>> = Mutex::new(BTreeMap::new());
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(spec) = loaded.get(path.as_os_str()) {
+        return spec.clone();
+    }
+    match Spec::load(&path) {
+        Ok(spec) => loaded.entry(path.into()).or_insert(spec).clone(),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Method lookup tries `Subject` before `&Subject`, so a snapshot is preferred to serde.
+pub struct Subject<'a, T: ?Sized>(pub &'a T);
+
+pub trait BySnapshot {
+    fn check_against(&self, spec: &Spec) -> Result<Report, Error>;
+}
+
+impl<T: Snapshot + ?Sized> BySnapshot for Subject<'_, T> {
+    fn check_against(&self, spec: &Spec) -> Result<Report, Error> {
+        spec.check_snapshot(self.0)
+    }
+}
+
+pub trait BySerialize {
+    fn check_against(&self, spec: &Spec) -> Result<Report, Error>;
+}
+
+impl<T: Serialize + ?Sized> BySerialize for &Subject<'_, T> {
+    fn check_against(&self, spec: &Spec) -> Result<Report, Error> {
+        spec.check(self.0)
+    }
+}
+
+#[track_caller]
+pub fn require(report: Result<Report, Error>) {
+    match report {
+        Ok(report) if report.conforms() => {}
+        Ok(report) => panic!("{}", failure_text(&report, &report.save(None))),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+pub fn failure_text(report: &Report, saved: &Result<Saved, Error>) -> String {
+    match saved {
+        Ok(saved) => format!("{report}\nthe dump is {}; to check it again:\n  {}", saved.path.display(), saved.replay),
+        Err(error) => format!("{report}\n{error}"),
+    }
+}
+
+pub fn check_dumps(spec: &Spec, dumps: Vec<Vec<u8>>) -> Report {
+    spec.check_dumps(dumps)
+}
+
+pub fn mapping(spec: &Spec) -> &embee_mapping::Mapping {
+    spec.0.pipeline.mapping()
+}
+
+thread_local! {
+    static INSIDE: RefCell<Vec<(usize, &'static str)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Marks a value as being inside one of its watched methods, where its invariant may be broken.
+pub struct Inside {
+    pub is_outermost: bool,
+}
+
+impl Inside {
+    pub fn enter<T: ?Sized>(value: &T) -> Self {
+        let key = (std::ptr::from_ref(value).addr(), std::any::type_name::<T>());
+        INSIDE.with_borrow_mut(|inside| {
+            let is_outermost = !inside.contains(&key);
+            inside.push(key);
+            Self { is_outermost }
+        })
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        INSIDE.with_borrow_mut(Vec::pop);
+    }
+}
+
+/// The entry state of a call under contract.
+pub struct Call {
+    at: &'static str,
+    ids: Ids,
+    entry: Result<Heap, Error>,
+}
+
+pub type Root<'a> = (&'static str, &'a dyn Fn(&mut Walker) -> Value);
+
+impl Call {
+    /// The first root is the receiver, and the others are the arguments.
+    pub fn enter(at: &'static str, roots: &[Root<'_>]) -> Self {
+        let (entry, ids) = dump_call(at, Event::Entry, Ids::default(), roots);
+        Self { at, ids, entry }
+    }
+
+    pub fn leave(self, spec: &Spec, roots: &[Root<'_>]) -> Result<Report, Error> {
+        let (exit, _) = dump_call(self.at, Event::Exit, self.ids, roots);
+        Ok(spec.check_heaps(vec![self.entry?, exit?]))
+    }
+}
+
+fn dump_call(at: &str, event: Event, ids: Ids, roots: &[Root<'_>]) -> (Result<Heap, Error>, Ids) {
+    let mut walker = Walker::new(ids);
+    for (name, walk) in roots {
+        let value = walk(&mut walker);
+        walker.set_root(name, value);
+    }
+    let metadata = walker.metadata_mut();
+    if event == Event::Entry {
+        metadata.params = roots.iter().skip(1).map(|&(name, _)| name.to_owned()).collect();
+    }
+    (metadata.at, metadata.event, metadata.call) = (Some(at.to_owned()), Some(event), Some(1));
+    walker.finish()
+}

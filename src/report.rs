@@ -1,0 +1,107 @@
+//! The result of a check, as the library gives it.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use embee_check::{DumpOutcome, Summary};
+use embee_report::Format;
+
+use crate::replay::{self, Dumps};
+use crate::{Error, Saved, Spec};
+
+/// Only [`Verdict::Conforms`] is a pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Verdict {
+    /// Every constraint holds.
+    Conforms,
+    /// A constraint is false.
+    Violation,
+    /// No constraint is known to be false, but one could not be decided.
+    Undecided,
+    /// The data could not be read, or does not fit the specification's names.
+    Error,
+}
+
+/// A constraint that is false.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// A fact's name, or `Sig.field` for a declaration.
+    pub constraint: String,
+    /// One line that says what is wrong.
+    pub message: String,
+    /// The variables of the failing quantifiers, each with its value: `("n", "Node#3")`.
+    pub witness: Vec<(String, String)>,
+}
+
+/// A verdict with its reasons. `Display` gives the text that `embee check` prints.
+#[must_use]
+pub struct Report {
+    spec: Spec,
+    outcomes: Vec<DumpOutcome>,
+    summary: Summary,
+    dumps: Dumps,
+}
+
+impl Report {
+    pub(crate) fn new(spec: Spec, outcomes: Vec<DumpOutcome>, summary: Summary, dumps: Dumps) -> Self {
+        Self { spec, outcomes, summary, dumps }
+    }
+
+    /// Of all the checked dumps together.
+    pub fn verdict(&self) -> Verdict {
+        match self.summary.verdict {
+            embee_check::Verdict::Conforms => Verdict::Conforms,
+            embee_check::Verdict::Violation => Verdict::Violation,
+            embee_check::Verdict::Undecided => Verdict::Undecided,
+            embee_check::Verdict::Error => Verdict::Error,
+        }
+    }
+
+    /// Whether the verdict is [`Verdict::Conforms`].
+    pub fn conforms(&self) -> bool {
+        self.verdict() == Verdict::Conforms
+    }
+
+    /// Every false constraint of every dump, in order.
+    pub fn violations(&self) -> Vec<Violation> {
+        let found = self.outcomes.iter().flat_map(|outcome| &outcome.findings.violations);
+        found.map(|found| Violation { constraint: found.constraint.clone(), message: found.message.clone(), witness: found.witness.clone() }).collect()
+    }
+
+    /// The report of `embee check --format json`.
+    pub fn to_json(&self) -> String {
+        self.render(Format::Json)
+    }
+
+    /// Writes what was checked to a file, so that `embee check` can check it again.
+    ///
+    /// Without a folder it goes to `$EMBEE_FAILURES`, or else to a private temporary one.
+    pub fn save(&self, folder: Option<&Path>) -> Result<Saved, Error> {
+        replay::save(&self.spec.0.recipe, &self.dumps, folder).map_err(|error| Error::new(format!("the dump could not be saved: {error}")))
+    }
+
+    fn render(&self, format: Format) -> String {
+        let mut report = format.report(Arc::clone(self.spec.0.pipeline.spec()), embee_report::Options::default());
+        let mut bytes = Vec::new();
+        let dumps = self.outcomes.iter().try_for_each(|outcome| report.dump(outcome, &mut bytes));
+        dumps.and_then(|()| report.finish(&self.summary, &mut bytes)).expect("writing to memory cannot fail");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let spec = self.spec.0.pipeline.spec();
+        let errors = self.outcomes.iter().filter_map(|outcome| embee_report::error_text(outcome, spec));
+        errors.chain(self.summary.errors.iter().map(|error| format!("error: {error}"))).try_for_each(|error| writeln!(f, "{error}"))?;
+        f.write_str(self.render(Format::Text).trim_end())
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
