@@ -1,1 +1,71 @@
 //! A first specification from dumps.
+//!
+//! Declarations come from a survey of the objects. Facts are guessed from the declarations as Alloy
+//! text, and the real mapping and engine keep those that hold, so the dumps conform by construction.
+
+mod candidates;
+mod names;
+mod prune;
+mod schema;
+mod survey;
+mod trial;
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use embee_heap::Heap;
+
+use crate::schema::Schema;
+use crate::survey::Survey;
+use crate::trial::{Trial, Tried};
+
+/// Fewer cases than these could well agree by chance.
+const LITTLE_EVIDENCE: u64 = 10;
+
+pub struct Inferred {
+    pub text: String,
+    pub facts: Vec<Fact>,
+}
+
+pub struct Fact {
+    pub name: String,
+    pub formula: String,
+    /// How many `unit`s it was tested on, over all dumps.
+    pub evidence: u64,
+    pub unit: &'static str,
+}
+
+/// `load` gives each of the `dumps` with its name. It is asked more than once, so that only one is in memory.
+pub fn infer(dumps: usize, load: &dyn Fn(usize) -> Result<(String, Arc<Heap>), String>) -> Result<Inferred, String> {
+    let mut survey = Survey::default();
+    for index in 0..dumps {
+        let (name, heap) = load(index)?;
+        if heap.metadata().truncated {
+            return Err(format!("{name} is truncated, so it cannot show what holds"));
+        }
+        survey.add(&heap);
+    }
+    let mut schema = Schema::new(&survey)?;
+    let mut trial = Trial::new(&schema)?;
+    let mut index = 0;
+    while index < dumps {
+        let (name, heap) = load(index)?;
+        index += 1;
+        if trial.add(&heap) == Tried::DeclarationsDoNotFit {
+            schema = trial::fitted(schema, &heap).map_err(|error| format!("no declarations fit {name}: {error}"))?;
+            (trial, index) = (Trial::new(&schema)?, 0);
+        }
+    }
+    let facts = prune::without_implied(&schema.text(), trial.into_facts());
+    Ok(Inferred { text: text(&schema, &facts, dumps), facts })
+}
+
+fn text(schema: &Schema, facts: &[Fact], dumps: usize) -> String {
+    let dumps = if dumps == 1 { "1 dump".to_owned() } else { format!("{dumps} dumps") };
+    let mut text = format!("// Inferred from {dumps}. It says what they have in common, not what is meant:\n// delete what held by chance, and add what is missing.\n\n{}", schema.text());
+    for Fact { name, formula, evidence, unit } in facts {
+        let caution = if *evidence < LITTLE_EVIDENCE { ": little evidence" } else { "" };
+        let _ = write!(text, "\n// Held for {evidence} {unit} in {dumps}{caution}.\nfact {name} {{\n  {formula}\n}}\n");
+    }
+    text
+}

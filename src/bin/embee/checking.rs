@@ -7,9 +7,8 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use embee_check::{DumpOutcome, Shard, Summary};
-use embee_heap::Input;
 use embee_pipeline::{Batch, Ending, Feed, Pipeline, Settings};
-use embee_report::{Format, Report, Timings, printable};
+use embee_report::{Format, Report, Timings};
 use embee_spec::{Diagnostic, Diagnostics, Spec};
 
 use crate::exit::{Exit, Failure};
@@ -169,13 +168,7 @@ impl Reporter {
     pub fn check_all(&mut self, batch: &mut Batch<'_>, feed: Feed, progress: Option<&Progress>) -> Result<(), Failure> {
         let mut outcomes = Vec::new();
         for inputs in feed {
-            let mut sources = Vec::with_capacity(inputs.len());
-            for input in inputs {
-                match input {
-                    Input::Source(source) => sources.push(source),
-                    Input::PassedOver { name, reason } => output::note(printable(&format!("note: passed over {name}: {reason}"))),
-                }
-            }
+            let sources: Vec<_> = inputs.into_iter().filter_map(output::source_or_note).collect();
             let flow = batch.check(&sources, &mut outcomes);
             outcomes.drain(..).try_for_each(|outcome| self.add(&outcome))?;
             progress.inspect(|progress| progress.advance(sources.len() as u64));

@@ -6,6 +6,8 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
+use embee_heap::{Input, Source};
+use embee_report::printable;
 use embee_spec::{Diagnostic, Sources};
 use tempfile::TempPath;
 
@@ -19,6 +21,15 @@ pub fn note(text: impl Display) {
 
 pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) {
     note(diagnostic.render(sources, true));
+}
+
+/// Says so if the input is a stray file.
+pub fn source_or_note(input: Input) -> Option<Source> {
+    match input {
+        Input::Source(source) => return Some(source),
+        Input::PassedOver { name, reason } => note(printable(&format!("note: passed over {name}: {reason}"))),
+    }
+    None
 }
 
 /// Where a report is written. A file appears whole on [`Sink::finish`], or not at all.
