@@ -93,7 +93,9 @@ pub fn require(report: Result<Report, Error>) {
 
 pub fn failure_text(report: &Report, saved: &Result<Saved, Error>) -> String {
     match saved {
-        Ok(saved) => format!("{report}\nthe dump is {}; to check it again:\n  {}", saved.path.display(), saved.replay),
+        Ok(saved) => {
+            format!("{report}\nthe dump is {}; to check it again:\n  {}", saved.path.display(), saved.replay)
+        }
         Err(error) => format!("{report}\n{error}"),
     }
 }

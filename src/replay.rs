@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use embee_heap::Heap;
+use embee_heap::{Heap, Layout};
 
 use crate::SpecBuilder;
 use crate::spec::SpecSource;
@@ -27,12 +27,14 @@ pub(crate) enum Dumps {
 }
 
 pub(crate) fn save(recipe: &SpecBuilder, dumps: &Dumps, folder: Option<&Path>) -> io::Result<Saved> {
-    let lines = |texts: Vec<&[u8]>| texts.into_iter().flat_map(|text| [text.trim_ascii_end(), b"\n"]).collect::<Vec<_>>().concat();
+    let lines = |texts: Vec<&[u8]>| {
+        texts.into_iter().flat_map(|text| [text.trim_ascii_end(), b"\n"]).collect::<Vec<_>>().concat()
+    };
     let path = match dumps {
         Dumps::Path(path) => path.clone(),
         Dumps::Texts(texts) => store(folder, "json", &lines(texts.iter().map(Vec::as_slice).collect()))?,
         Dumps::Heaps(heaps) => {
-            let texts: Vec<_> = heaps.iter().map(|heap| heap.to_json()).collect();
+            let texts: Vec<_> = heaps.iter().map(|heap| heap.to_json(Layout::OneLine)).collect();
             store(folder, "json", &lines(texts.iter().map(|text| text.as_ref()).collect()))?
         }
     };
@@ -51,12 +53,18 @@ pub(crate) fn save(recipe: &SpecBuilder, dumps: &Dumps, folder: Option<&Path>) -
 }
 
 fn store(folder: Option<&Path>, extension: &str, content: &[u8]) -> io::Result<PathBuf> {
-    let folder = match folder.map(Path::to_owned).or_else(|| std::env::var_os("EMBEE_FAILURES").map(PathBuf::from)) {
-        Some(folder) => fs::create_dir_all(&folder).map(|()| folder)?,
-        None => private_folder()?,
-    };
-    let path = std::path::absolute(folder.join(embee_report::digest(content.iter().copied())).with_extension(extension))?;
-    let mut file = tempfile::Builder::new().prefix(".embee-").suffix(".tmp").make_in(&folder, |path| File::create_new(path))?;
+    let folder =
+        match folder.map(Path::to_owned).or_else(|| std::env::var_os("EMBEE_FAILURES").map(PathBuf::from)) {
+            Some(folder) => fs::create_dir_all(&folder).map(|()| folder)?,
+            None => private_folder()?,
+        };
+    let path = std::path::absolute(
+        folder.join(embee_report::digest(content.iter().copied())).with_extension(extension),
+    )?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".embee-")
+        .suffix(".tmp")
+        .make_in(&folder, |path| File::create_new(path))?;
     file.write_all(content)?;
     file.persist(&path)?;
     Ok(path)

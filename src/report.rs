@@ -67,7 +67,13 @@ impl Report {
     /// Every false constraint of every dump, in order.
     pub fn violations(&self) -> Vec<Violation> {
         let found = self.outcomes.iter().flat_map(|outcome| &outcome.findings.violations);
-        found.map(|found| Violation { constraint: found.constraint.clone(), message: found.message.clone(), witness: found.witness.clone() }).collect()
+        found
+            .map(|found| Violation {
+                constraint: found.constraint.clone(),
+                message: found.message.clone(),
+                witness: found.witness.clone(),
+            })
+            .collect()
     }
 
     /// The report of `embee check --format json`.
@@ -79,11 +85,13 @@ impl Report {
     ///
     /// Without a folder it goes to `$EMBEE_FAILURES`, or else to a private temporary one.
     pub fn save(&self, folder: Option<&Path>) -> Result<Saved, Error> {
-        replay::save(&self.spec.0.recipe, &self.dumps, folder).map_err(|error| Error::new(format!("the dump could not be saved: {error}")))
+        replay::save(&self.spec.0.recipe, &self.dumps, folder)
+            .map_err(|error| Error::new(format!("the dump could not be saved: {error}")))
     }
 
     fn render(&self, format: Format) -> String {
-        let mut report = format.report(Arc::clone(self.spec.0.pipeline.spec()), embee_report::Options::default());
+        let mut report =
+            format.report(Arc::clone(self.spec.0.pipeline.spec()), embee_report::Options::default());
         let mut bytes = Vec::new();
         let dumps = self.outcomes.iter().try_for_each(|outcome| report.dump(outcome, &mut bytes));
         dumps.and_then(|()| report.finish(&self.summary, &mut bytes)).expect("writing to memory cannot fail");
@@ -95,7 +103,9 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let spec = self.spec.0.pipeline.spec();
         let errors = self.outcomes.iter().filter_map(|outcome| embee_report::error_text(outcome, spec));
-        errors.chain(self.summary.errors.iter().map(|error| format!("error: {error}"))).try_for_each(|error| writeln!(f, "{error}"))?;
+        errors
+            .chain(self.summary.errors.iter().map(|error| format!("error: {error}")))
+            .try_for_each(|error| writeln!(f, "{error}"))?;
         f.write_str(self.render(Format::Text).trim_end())
     }
 }

@@ -36,7 +36,9 @@ struct Capture {
 impl Capture {
     fn value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<Word, Error> {
         if self.depth == MAX_DEPTH {
-            return Err(Error::new(format!("the value is nested more than {MAX_DEPTH} deep; if it has a cycle, derive embee::Snapshot for it")));
+            return Err(Error::new(format!(
+                "the value is nested more than {MAX_DEPTH} deep; if it has a cycle, derive embee::Snapshot for it"
+            )));
         }
         self.depth += 1;
         self.rust_type = type_name::<T>();
@@ -178,11 +180,21 @@ impl<'a> ser::Serializer for &'a mut Capture {
         Ok(self.builder.enum_constant(variant))
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Result<Word, Error> {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        _: &'static str,
+        value: &T,
+    ) -> Result<Word, Error> {
         self.value(value)
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, name: &'static str, _: u32, variant: &'static str, value: &T) -> Result<Word, Error> {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        name: &'static str,
+        _: u32,
+        variant: &'static str,
+        value: &T,
+    ) -> Result<Word, Error> {
         let mut object = self.object(name, Some(variant));
         object.next(value).map(|()| object.close())
     }
@@ -209,11 +221,23 @@ impl<'a> ser::Serializer for &'a mut Capture {
         Ok(self.object(name, None))
     }
 
-    fn serialize_struct_variant(self, name: &'static str, _: u32, variant: &'static str, _: usize) -> Result<Object<'a>, Error> {
+    fn serialize_struct_variant(
+        self,
+        name: &'static str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Result<Object<'a>, Error> {
         Ok(self.object(name, Some(variant)))
     }
 
-    fn serialize_tuple_variant(self, name: &'static str, _: u32, variant: &'static str, _: usize) -> Result<Object<'a>, Error> {
+    fn serialize_tuple_variant(
+        self,
+        name: &'static str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Result<Object<'a>, Error> {
         Ok(self.object(name, Some(variant)))
     }
 }

@@ -90,7 +90,9 @@ impl SpecBuilder {
         };
         let pipeline = match &self.source {
             SpecSource::File(path) => Pipeline::load(path, settings),
-            SpecSource::Text(text) => embee_spec::load_str(INLINE_SPEC, text).and_then(|spec| Pipeline::new(spec, |spec| Mapping::load(spec, self.mapping.as_deref()), settings)),
+            SpecSource::Text(text) => embee_spec::load_str(INLINE_SPEC, text).and_then(|spec| {
+                Pipeline::new(spec, |spec| Mapping::load(spec, self.mapping.as_deref()), settings)
+            }),
         };
         Ok(Spec(Arc::new(Loaded { pipeline: pipeline.map_err(Error::located)?, recipe: self })))
     }
@@ -142,14 +144,18 @@ impl Spec {
     pub fn check_path(&self, path: impl AsRef<Path>) -> Report {
         let paths = [path.as_ref().to_owned()];
         let source = |input| if let Input::Source(source) = input { Some(source) } else { None };
-        let groups = Feed::new(embee_heap::inputs(&paths, Limits::default())).map(|inputs| inputs.into_iter().filter_map(source).collect());
+        let groups = Feed::new(embee_heap::inputs(&paths, Limits::default()))
+            .map(|inputs| inputs.into_iter().filter_map(source).collect());
         let [path] = paths;
         self.check_sources(groups, Dumps::Path(path))
     }
 
     pub(crate) fn check_dumps(&self, dumps: Vec<Vec<u8>>) -> Report {
         // One at a time: threads would cost more than these small checks.
-        let groups = dumps.clone().into_iter().map(|dump| vec![Source::from_bytes(IN_MEMORY, dump, Limits::default())]);
+        let groups = dumps
+            .clone()
+            .into_iter()
+            .map(|dump| vec![Source::from_bytes(IN_MEMORY, dump, Limits::default())]);
         self.check_sources(groups, Dumps::Texts(dumps))
     }
 
@@ -163,7 +169,8 @@ impl Spec {
     pub(crate) fn check_heaps(&self, heaps: Vec<Heap>) -> Report {
         let heaps: Vec<_> = heaps.into_iter().map(Arc::new).collect();
         let (mut batch, mut outcomes) = (self.0.pipeline.batch(), Vec::new());
-        let _ = heaps.iter().try_for_each(|heap| batch.check_heap(IN_MEMORY, Arc::clone(heap), &mut outcomes));
+        let _ =
+            heaps.iter().try_for_each(|heap| batch.check_heap(IN_MEMORY, Arc::clone(heap), &mut outcomes));
         let (summary, _) = batch.finish(&mut outcomes);
         Report::new(self.clone(), outcomes, summary, Dumps::Heaps(heaps))
     }

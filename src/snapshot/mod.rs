@@ -94,7 +94,14 @@ impl Walker {
     pub(crate) fn new(mut ids: Ids) -> Self {
         ids.walk += 1;
         ids.known.reserve(64);
-        Self { builder: Builder::new(), ids, last_type: None, copy: None, entered_lock: None, locked: HashMap::default() }
+        Self {
+            builder: Builder::new(),
+            ids,
+            last_type: None,
+            copy: None,
+            entered_lock: None,
+            locked: HashMap::default(),
+        }
     }
 
     pub(crate) fn set_root(&mut self, name: &str, Value(word): Value) {
@@ -116,7 +123,13 @@ impl Walker {
 
     /// `parent` is the enum of which `name` is a variant.
     #[doc(hidden)]
-    pub fn object<T>(&mut self, value: &T, name: &'static str, parent: Option<&str>, fill: impl FnOnce(&mut Fields<'_>)) -> Value {
+    pub fn object<T>(
+        &mut self,
+        value: &T,
+        name: &'static str,
+        parent: Option<&str>,
+        fill: impl FnOnce(&mut Fields<'_>),
+    ) -> Value {
         let address = match (std::ptr::from_ref(value).addr(), &self.copy) {
             // Values of no size may all share one address.
             _ if size_of::<T>() == 0 => usize::MAX - self.ids.count as usize,
@@ -155,9 +168,14 @@ impl Walker {
         items.into_iter().map(|item| item.snapshot(self).0).collect()
     }
 
-    fn through_lock<L, T: Snapshot + ?Sized>(&mut self, lock: &L, content: Option<&T>) -> Value where L: ?Sized {
+    fn through_lock<L, T: Snapshot + ?Sized>(&mut self, lock: &L, content: Option<&T>) -> Value
+    where
+        L: ?Sized,
+    {
         let address = std::ptr::from_ref(lock).addr();
-        let Some(content) = content else { return self.locked.get(&address).copied().unwrap_or(Value(Word::CUT)) };
+        let Some(content) = content else {
+            return self.locked.get(&address).copied().unwrap_or(Value(Word::CUT));
+        };
         self.entered_lock = Some(address);
         let value = content.snapshot(self);
         self.entered_lock = None;

@@ -99,9 +99,13 @@ fn set<'a, T: Snapshot + 'a>(items: impl IntoIterator<Item = &'a T>, walker: &mu
     walker.builder.set(&words)
 }
 
-fn map<'a, K: Snapshot + 'a, V: Snapshot + 'a>(entries: impl IntoIterator<Item = (&'a K, &'a V)>, walker: &mut Walker) -> Word {
+fn map<'a, K: Snapshot + 'a, V: Snapshot + 'a>(
+    entries: impl IntoIterator<Item = (&'a K, &'a V)>,
+    walker: &mut Walker,
+) -> Word {
     walker.entered_lock = None;
-    let pairs: Vec<_> = entries.into_iter().map(|(key, value)| [key.snapshot(walker).0, value.snapshot(walker).0]).collect();
+    let pairs: Vec<_> =
+        entries.into_iter().map(|(key, value)| [key.snapshot(walker).0, value.snapshot(walker).0]).collect();
     walker.builder.map(&pairs)
 }
 

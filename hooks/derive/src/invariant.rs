@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, FnArg, ImplItem, ImplItemFn, ItemImpl, Pat, Result, ReturnType, Type, Visibility, parse_quote};
+use syn::{
+    Expr, FnArg, ImplItem, ImplItemFn, ItemImpl, Pat, Result, ReturnType, Type, Visibility, parse_quote,
+};
 
 #[derive(PartialEq)]
 enum Marker {
@@ -13,7 +15,9 @@ enum Marker {
 
 pub fn watch(spec: &Expr, mut block: ItemImpl) -> Result<TokenStream> {
     let type_name = match &*block.self_ty {
-        Type::Path(path) => path.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default(),
+        Type::Path(path) => {
+            path.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+        }
         other => other.to_token_stream().to_string(),
     };
     let mut checked = block.clone();
@@ -30,11 +34,17 @@ pub fn watch(spec: &Expr, mut block: ItemImpl) -> Result<TokenStream> {
             check_on_leaving(method, spec);
         }
     }
-    Ok(if cfg!(feature = "always") { quote!(#checked) } else { quote!(#[cfg(test)] #checked #[cfg(not(test))] #block) })
+    Ok(if cfg!(feature = "always") {
+        quote!(#checked)
+    } else {
+        quote!(#[cfg(test)] #checked #[cfg(not(test))] #block)
+    })
 }
 
 fn take_marker(method: &mut ImplItemFn) -> Result<Marker> {
-    let is_marker = |attribute: &syn::Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "invariant");
+    let is_marker = |attribute: &syn::Attribute| {
+        attribute.path().segments.last().is_some_and(|last| last.ident == "invariant")
+    };
     let Some(position) = method.attrs.iter().position(is_marker) else { return Ok(Marker::None) };
     match method.attrs.remove(position).parse_args::<syn::Ident>()? {
         word if word == "skip" => Ok(Marker::Skip),
@@ -45,8 +55,18 @@ fn take_marker(method: &mut ImplItemFn) -> Result<Marker> {
 
 /// While a returned borrow lives, `self` cannot be read.
 fn can_be_checked(method: &ImplItemFn) -> bool {
-    let changes_self = method.sig.receiver().is_some_and(|receiver| matches!(&*receiver.ty, Type::Reference(to) if to.mutability.is_some()));
-    let result = method.sig.output.to_token_stream().to_string().replace("& 'static", "").replace("&'static", "").replace("'static", "");
+    let changes_self = method
+        .sig
+        .receiver()
+        .is_some_and(|receiver| matches!(&*receiver.ty, Type::Reference(to) if to.mutability.is_some()));
+    let result = method
+        .sig
+        .output
+        .to_token_stream()
+        .to_string()
+        .replace("& 'static", "")
+        .replace("&'static", "")
+        .replace("'static", "");
     let may_borrow = result.contains(['&', '\'']) || result.contains("impl ");
     changes_self && !may_borrow && method.sig.constness.is_none()
 }
@@ -86,16 +106,23 @@ fn check_contract(method: &mut ImplItemFn, spec: &Expr, type_name: &str) -> Resu
         FnArg::Receiver(_) => Ok(root("this", quote!(*self))),
         FnArg::Typed(typed) => match &*typed.pat {
             Pat::Ident(pattern) => Ok(root(&pattern.ident.to_string(), pattern.ident.to_token_stream())),
-            other => Err(syn::Error::new_spanned(other, "a method under contract needs a name for each parameter")),
+            other => {
+                Err(syn::Error::new_spanned(other, "a method under contract needs a name for each parameter"))
+            }
         },
     });
     let roots = roots.collect::<Result<Vec<_>>>()?;
     if method.sig.receiver().is_none_or(|receiver| receiver.reference.is_none()) {
-        return Err(syn::Error::new_spanned(&method.sig, "a method under contract takes `&self` or `&mut self`"));
+        return Err(syn::Error::new_spanned(
+            &method.sig,
+            "a method under contract takes `&self` or `&mut self`",
+        ));
     }
     let (at, body) = (format!("{type_name}.{}", method.sig.ident), body(method));
     let (this, result) = (root("this", quote!(*self)), root("result", quote!(embee_result)));
-    method.attrs.push(parse_quote!(#[allow(clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit)]));
+    method.attrs.push(
+        parse_quote!(#[allow(clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit)]),
+    );
     method.block = parse_quote!({
         let embee_spec = ::embee::__private::IntoSpec::to_spec(&#spec, ::core::option_env!("CARGO_MANIFEST_DIR"));
         let embee_call = ::embee::__private::Call::enter(#at, &[#(#roots),*]);

@@ -13,5 +13,7 @@ pub fn derive_snapshot(input: TokenStream) -> TokenStream {
 
 #[proc_macro_attribute]
 pub fn invariant(spec: TokenStream, block: TokenStream) -> TokenStream {
-    invariant::watch(&parse_macro_input!(spec), parse_macro_input!(block)).unwrap_or_else(syn::Error::into_compile_error).into()
+    invariant::watch(&parse_macro_input!(spec), parse_macro_input!(block))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }

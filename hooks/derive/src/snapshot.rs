@@ -39,19 +39,33 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
     let full_name = quote!(::core::concat!(::core::module_path!(), "::", #type_name));
     let mut captured_types = Vec::new();
     let arms = match &input.data {
-        Data::Struct(data) => vec![object_arm(&quote!(Self), &data.fields, &full_name, &quote!(::core::option::Option::None), &mut captured_types)?],
+        Data::Struct(data) => vec![object_arm(
+            &quote!(Self),
+            &data.fields,
+            &full_name,
+            &quote!(::core::option::Option::None),
+            &mut captured_types,
+        )?],
         Data::Enum(data) => {
             let arm = |variant: &syn::Variant| {
                 let (ident, name) = (&variant.ident, name(&variant.attrs, &variant.ident)?);
                 if variant.fields.is_empty() {
                     return Ok(quote!(Self::#ident { .. } => walker.constant(#name),));
                 }
-                let (own_name, parent) = (quote!(::core::concat!(#full_name, "::", #name)), quote!(::core::option::Option::Some(#full_name)));
+                let (own_name, parent) = (
+                    quote!(::core::concat!(#full_name, "::", #name)),
+                    quote!(::core::option::Option::Some(#full_name)),
+                );
                 object_arm(&quote!(Self::#ident), &variant.fields, &own_name, &parent, &mut captured_types)
             };
             data.variants.iter().map(arm).collect::<Result<_>>()?
         }
-        Data::Union(data) => return Err(syn::Error::new(data.union_token.span, "a union has no snapshot: its active field is unknown")),
+        Data::Union(data) => {
+            return Err(syn::Error::new(
+                data.union_token.span,
+                "a union has no snapshot: its active field is unknown",
+            ));
+        }
     };
     // A parameter that only skipped fields use, such as a hasher, needs no bound.
     for parameter in input.generics.type_params_mut() {
@@ -70,19 +84,30 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
     })
 }
 
-fn object_arm(path: &TokenStream, fields: &Fields, name: &TokenStream, parent: &TokenStream, captured_types: &mut Vec<TokenStream>) -> Result<TokenStream> {
+fn object_arm(
+    path: &TokenStream,
+    fields: &Fields,
+    name: &TokenStream,
+    parent: &TokenStream,
+    captured_types: &mut Vec<TokenStream>,
+) -> Result<TokenStream> {
     let (mut patterns, mut additions) = (Vec::new(), Vec::new());
     for (position, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
         let options = Options::parse(&field.attrs, true)?;
         if !options.skip {
-            let own_name = field.ident.as_ref().map_or_else(|| format!("_{position}"), |ident| ident.unraw().to_string());
+            let own_name = field
+                .ident
+                .as_ref()
+                .map_or_else(|| format!("_{position}"), |ident| ident.unraw().to_string());
             let (name, binding) = (options.rename.unwrap_or(own_name), format_ident!("field_{position}"));
             patterns.push(quote!(#member: ref #binding));
             additions.push(quote!(_fields.add(#name, #binding);));
             captured_types.push(field.ty.to_token_stream());
         }
     }
-    Ok(quote!(#path { #(#patterns,)* .. } => walker.object(self, #name, #parent, |_fields| { #(#additions)* }),))
+    Ok(
+        quote!(#path { #(#patterns,)* .. } => walker.object(self, #name, #parent, |_fields| { #(#additions)* }),),
+    )
 }
 
 fn mentions(tokens: TokenStream, ident: &syn::Ident) -> bool {

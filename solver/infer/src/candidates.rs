@@ -27,11 +27,22 @@ struct Guesser<'a> {
 
 pub fn candidates(schema: &Schema) -> Vec<Candidate> {
     let is_free = |name: &String| schema.fields.iter().all(|field| field.name != *name);
-    let vars = ["a", "b", "o"].map(|base| (1..).map(|length| base.repeat(length)).find(is_free).unwrap_or_default());
+    let vars =
+        ["a", "b", "o"].map(|base| (1..).map(|length| base.repeat(length)).find(is_free).unwrap_or_default());
     let mut guesser = Guesser { schema, candidates: Vec::new(), vars };
-    let guesses = [Guesser::acyclic, Guesser::inverse, Guesser::reachable, Guesser::sizes, Guesser::ordered, Guesser::unique, Guesser::unshared];
+    let guesses = [
+        Guesser::acyclic,
+        Guesser::inverse,
+        Guesser::reachable,
+        Guesser::sizes,
+        Guesser::ordered,
+        Guesser::unique,
+        Guesser::unshared,
+    ];
     for guess in guesses {
-        (0..schema.sigs.len()).filter(|&sig| schema.sigs[sig].parent.is_none()).for_each(|family| guess(&mut guesser, family));
+        (0..schema.sigs.len())
+            .filter(|&sig| schema.sigs[sig].parent.is_none())
+            .for_each(|family| guess(&mut guesser, family));
     }
     guesser.candidates
 }
@@ -41,7 +52,8 @@ fn combinations<'a>(fields: &[&'a Field]) -> Vec<Vec<&'a Field>> {
     let mut all: Vec<Vec<&Field>> = vec![Vec::new()];
     let largest = if fields.len() <= MAX_COMBINED { MAX_COMBINED } else { 2 };
     for &field in fields {
-        let longer: Vec<_> = all.iter().filter(|set| set.len() < largest).map(|set| [&set[..], &[field]].concat()).collect();
+        let longer: Vec<_> =
+            all.iter().filter(|set| set.len() < largest).map(|set| [&set[..], &[field]].concat()).collect();
         all.extend(longer);
     }
     all.remove(0);
@@ -73,17 +85,30 @@ impl<'a> Guesser<'a> {
     /// The binary fields from one family to another.
     fn between(&self, from: SigIndex, to: SigIndex) -> Vec<&'a Field> {
         let is_binary = |field: &Field| matches!(field.form, Form::One | Form::Lone | Form::Set);
-        self.fields_of(from).into_iter().filter(|field| is_binary(field) && self.target_family(field) == Some(to)).collect()
+        self.fields_of(from)
+            .into_iter()
+            .filter(|field| is_binary(field) && self.target_family(field) == Some(to))
+            .collect()
     }
 
     fn keys_of(&self, family: SigIndex) -> Vec<&'a Field> {
-        self.fields_of(family).into_iter().filter(|field| field.form == Form::One && matches!(field.target, Target::Int | Target::String)).collect()
+        self.fields_of(family)
+            .into_iter()
+            .filter(|field| field.form == Form::One && matches!(field.target, Target::Int | Target::String))
+            .collect()
     }
 
     /// The fields as one relation, fit to be an operand.
     fn union(&self, fields: &[&Field]) -> String {
-        let is_overloaded = |field: &Field| self.schema.fields.iter().filter(|other| other.name == field.name).count() > 1;
-        let spell = |field: &&Field| if is_overloaded(field) { format!("({} <: {})", self.name(field.owner), field.name) } else { field.name.clone() };
+        let is_overloaded =
+            |field: &Field| self.schema.fields.iter().filter(|other| other.name == field.name).count() > 1;
+        let spell = |field: &&Field| {
+            if is_overloaded(field) {
+                format!("({} <: {})", self.name(field.owner), field.name)
+            } else {
+                field.name.clone()
+            }
+        };
         let names: Vec<_> = fields.iter().map(spell).collect();
         if names.len() > 1 { format!("({})", names.join(" + ")) } else { names.concat() }
     }
@@ -99,33 +124,65 @@ impl<'a> Guesser<'a> {
 
     /// Each field that leads into the family from outside, with each set of links to follow from there.
     fn entrances(&self, family: SigIndex) -> Vec<(&'a Field, String)> {
-        let mut walks: Vec<_> = combinations(&self.between(family, family)).iter().map(|links| format!(".*{}", self.union(links))).collect();
+        let mut walks: Vec<_> = combinations(&self.between(family, family))
+            .iter()
+            .map(|links| format!(".*{}", self.union(links)))
+            .collect();
         walks.push(String::new());
         walks.reverse();
-        let leads_in = |field: &&Field| self.target_family(field) == Some(family) && self.schema.family(field.owner) != family;
-        self.schema.fields.iter().filter(leads_in).flat_map(|field| walks.iter().map(move |walk| (field, walk.clone()))).collect()
+        let leads_in = |field: &&Field| {
+            self.target_family(field) == Some(family) && self.schema.family(field.owner) != family
+        };
+        self.schema
+            .fields
+            .iter()
+            .filter(leads_in)
+            .flat_map(|field| walks.iter().map(move |walk| (field, walk.clone())))
+            .collect()
     }
 
     fn acyclic(&mut self, family: SigIndex) {
         let ([a, _, o], sig) = (self.vars.clone(), self.name(family));
         let mut links = self.between(family, family);
         // Of two inverse links only the first is kept, and people think of the forward one.
-        links.sort_by_key(|link| ["prev", "parent", "back", "before"].iter().any(|word| link.name.to_lowercase().contains(word)));
+        links.sort_by_key(|link| {
+            ["prev", "parent", "back", "before"].iter().any(|word| link.name.to_lowercase().contains(word))
+        });
         for links in combinations(&links) {
             let step = self.union(&links);
-            self.add(format!("{}Acyclic", title(&links)), format!("no {a}: {sig} | {a} in {a}.^{step}"), format!("#{step}"), "links");
+            self.add(
+                format!("{}Acyclic", title(&links)),
+                format!("no {a}: {sig} | {a} in {a}.^{step}"),
+                format!("#{step}"),
+                "links",
+            );
         }
         for field in &self.schema.fields {
-            if matches!(field.form, Form::Map { key, .. } if key == field.target) && self.target_family(field) == Some(family) {
-                let formula = format!("all {o}: {} | no {a}: {sig} | {a} in {a}.^({o}.{})", self.name(field.owner), field.name);
-                self.add(format!("{}Acyclic", title(&[field])), formula, format!("#{}", self.union(&[field])), "links");
+            if matches!(field.form, Form::Map { key, .. } if key == field.target)
+                && self.target_family(field) == Some(family)
+            {
+                let formula = format!(
+                    "all {o}: {} | no {a}: {sig} | {a} in {a}.^({o}.{})",
+                    self.name(field.owner),
+                    field.name
+                );
+                self.add(
+                    format!("{}Acyclic", title(&[field])),
+                    formula,
+                    format!("#{}", self.union(&[field])),
+                    "links",
+                );
             }
         }
     }
 
     fn inverse(&mut self, family: SigIndex) {
         for field in self.fields_of(family) {
-            let Some(other) = self.target_family(field).filter(|&other| self.between(family, other).iter().any(|binary| std::ptr::eq(*binary, field))) else { continue };
+            let Some(other) = self.target_family(field).filter(|&other| {
+                self.between(family, other).iter().any(|binary| std::ptr::eq(*binary, field))
+            }) else {
+                continue;
+            };
             let mut back = self.between(other, family);
             let own = self.union(&[field]);
             self.candidates.extend((other == family).then(|| Candidate {
@@ -139,7 +196,12 @@ impl<'a> Guesser<'a> {
             for back in combinations(&back) {
                 // Spelled with its owner, or `prev = ~next` could mean the integers' functions.
                 let left = format!("{} <: {}", self.name(field.owner), field.name);
-                self.add(format!("{}Mirrors{}", title(&[field]), title(&back)), format!("{left} = ~{}", self.union(&back)), format!("#({left})"), "links");
+                self.add(
+                    format!("{}Mirrors{}", title(&[field]), title(&back)),
+                    format!("{left} = ~{}", self.union(&back)),
+                    format!("#({left})"),
+                    "links",
+                );
             }
         }
     }
@@ -154,17 +216,30 @@ impl<'a> Guesser<'a> {
 
     fn sizes(&mut self, family: SigIndex) {
         let [_, _, o] = self.vars.clone();
-        let collections = self.fields_of(family).into_iter().filter(|field| !matches!(field.form, Form::One | Form::Lone));
+        let collections =
+            self.fields_of(family).into_iter().filter(|field| !matches!(field.form, Form::One | Form::Lone));
         let mut counted: Vec<_> = collections.map(|field| (field, format!("{o}.{}", field.name))).collect();
         for other in (0..self.schema.sigs.len()).filter(|&sig| self.schema.sigs[sig].parent.is_none()) {
-            let walks = self.entrances(other).into_iter().filter(|(field, walk)| self.schema.family(field.owner) == family && !walk.is_empty());
+            let walks = self
+                .entrances(other)
+                .into_iter()
+                .filter(|(field, walk)| self.schema.family(field.owner) == family && !walk.is_empty());
             counted.extend(walks.map(|(field, walk)| (field, format!("{}{walk}", self.held(&o, field)))));
         }
         for size in self.keys_of(family).into_iter().filter(|size| size.target == Target::Int) {
-            for (field, items) in counted.iter().filter(|(field, _)| self.schema.overlap(field.owner, size.owner)) {
-                let lower = if self.schema.ancestry(field.owner).any(|sig| sig == size.owner) { field.owner } else { size.owner };
+            for (field, items) in
+                counted.iter().filter(|(field, _)| self.schema.overlap(field.owner, size.owner))
+            {
+                let lower = if self.schema.ancestry(field.owner).any(|sig| sig == size.owner) {
+                    field.owner
+                } else {
+                    size.owner
+                };
                 let owner = self.name(lower);
-                let (formula, support) = (format!("all {o}: {owner} | {o}.{} = #{items}", size.name), format!("#{{ {o}: {owner} | {o}.{} > 1 }}", size.name));
+                let (formula, support) = (
+                    format!("all {o}: {owner} | {o}.{} = #{items}", size.name),
+                    format!("#{{ {o}: {owner} | {o}.{} > 1 }}", size.name),
+                );
                 self.add(format!("{}IsCount", title(&[size])), formula, support, "sizes above 1");
             }
         }
@@ -175,14 +250,40 @@ impl<'a> Guesser<'a> {
         let links = self.between(family, family);
         for key in self.keys_of(family).into_iter().filter(|key| key.target == Target::Int) {
             let inherits_key = |sig| self.schema.ancestry(sig).any(|sig| sig == key.owner);
-            let links: Vec<_> = links.iter().copied().filter(|link| inherits_key(link.owner) && matches!(link.target, Target::Sig(sig) if inherits_key(sig))).collect();
+            let links: Vec<_> = links
+                .iter()
+                .copied()
+                .filter(|link| {
+                    inherits_key(link.owner) && matches!(link.target, Target::Sig(sig) if inherits_key(sig))
+                })
+                .collect();
             let pairs = combinations(&links).into_iter().filter(|set| set.len() == 2);
-            let subtrees = pairs.flat_map(|pair| [0, 1].map(|side| (pair[side], format!(".*{}", self.union(&pair))))).collect::<Vec<_>>();
+            let subtrees = pairs
+                .flat_map(|pair| [0, 1].map(|side| (pair[side], format!(".*{}", self.union(&pair)))))
+                .collect::<Vec<_>>();
             for (link, below) in subtrees.into_iter().chain(links.iter().map(|&link| (link, String::new()))) {
-                for (operator, word) in [("<", "Less"), (">", "Greater"), ("<=", "NoGreater"), (">=", "NoLess")] {
-                    let formula = format!("all {a}: {}, {b}: {a}.{}{below} | {b}.{key} {operator} {a}.{key}", self.name(link.owner), link.name, key = key.name);
-                    let support = format!("#{{ {a}: {} | some {b}: {a}.{} | {b}.{key} != {a}.{key} }}", self.name(link.owner), link.name, key = key.name);
-                    self.candidates.push(Candidate { name: format!("{}Has{word}{}", title(&[link]), title(&[key])), formula, support, unit: "links", needed_support: 3 });
+                for (operator, word) in
+                    [("<", "Less"), (">", "Greater"), ("<=", "NoGreater"), (">=", "NoLess")]
+                {
+                    let formula = format!(
+                        "all {a}: {}, {b}: {a}.{}{below} | {b}.{key} {operator} {a}.{key}",
+                        self.name(link.owner),
+                        link.name,
+                        key = key.name
+                    );
+                    let support = format!(
+                        "#{{ {a}: {} | some {b}: {a}.{} | {b}.{key} != {a}.{key} }}",
+                        self.name(link.owner),
+                        link.name,
+                        key = key.name
+                    );
+                    self.candidates.push(Candidate {
+                        name: format!("{}Has{word}{}", title(&[link]), title(&[key])),
+                        formula,
+                        support,
+                        unit: "links",
+                        needed_support: 3,
+                    });
                 }
             }
         }
@@ -193,16 +294,32 @@ impl<'a> Guesser<'a> {
         for key in self.keys_of(family) {
             let (sig, differ) = (self.name(key.owner), format!("{a}.{key} != {b}.{key}", key = key.name));
             let is_identifier = ["id", "key"].iter().any(|word| key.name.to_lowercase().ends_with(word));
-            let by_chance = if is_identifier { 0.0 } else { (2.0 * EXPECTED_CLASHES * key.integer_range).sqrt() };
+            let by_chance =
+                if is_identifier { 0.0 } else { (2.0 * EXPECTED_CLASHES * key.integer_range).sqrt() };
             let needed_support = (by_chance as u64).max(3);
             let formula = format!("all disj {a}, {b}: {sig} | {differ}");
-            self.candidates.push(Candidate { name: format!("{sig}{}Unique", title(&[key])), formula, support: format!("#{sig}"), unit: "objects", needed_support });
-            let holds_them = |field: &&Field| field.form == Form::Set && matches!(field.target, Target::Sig(target) if self.schema.ancestry(target).any(|sig| sig == key.owner));
+            self.candidates.push(Candidate {
+                name: format!("{sig}{}Unique", title(&[key])),
+                formula,
+                support: format!("#{sig}"),
+                unit: "objects",
+                needed_support,
+            });
+            let holds_them = |field: &&Field| {
+                field.form == Form::Set
+                    && matches!(field.target, Target::Sig(target) if self.schema.ancestry(target).any(|sig| sig == key.owner))
+            };
             for group in self.schema.fields.iter().filter(holds_them) {
                 let (owner, members) = (self.name(group.owner), self.held(&o, group));
                 let formula = format!("all {o}: {owner} | all disj {a}, {b}: {members} | {differ}");
                 let support = format!("#{{ {o}: {owner} | not lone {members} }}");
-                self.candidates.push(Candidate { name: format!("{}UniqueIn{}", title(&[key]), title(&[group])), formula, support, unit: "sets", needed_support });
+                self.candidates.push(Candidate {
+                    name: format!("{}UniqueIn{}", title(&[key]), title(&[group])),
+                    formula,
+                    support,
+                    unit: "sets",
+                    needed_support,
+                });
             }
         }
     }
@@ -212,12 +329,24 @@ impl<'a> Guesser<'a> {
         for from in (0..self.schema.sigs.len()).filter(|&sig| self.schema.sigs[sig].parent.is_none()) {
             for fields in combinations(&self.between(from, family)) {
                 let step = self.union(&fields);
-                let overlaps = fields.iter().enumerate().flat_map(|(position, &first)| fields[position + 1..].iter().map(move |&second| (first, second)));
+                let overlaps = fields.iter().enumerate().flat_map(|(position, &first)| {
+                    fields[position + 1..].iter().map(move |&second| (first, second))
+                });
                 let apart = overlaps.filter(|(first, second)| self.schema.overlap(first.owner, second.owner));
-                let apart: String = apart.map(|(first, second)| format!("no {} & {} and ", self.union(&[first]), self.union(&[second]))).collect();
+                let apart: String = apart
+                    .map(|(first, second)| {
+                        format!("no {} & {} and ", self.union(&[first]), self.union(&[second]))
+                    })
+                    .collect();
                 let formula = format!("{apart}all {a}: {sig} | lone {step}.{a}");
                 let support = format!("#{step}.{sig}");
-                self.candidates.push(Candidate { name: format!("{}Unshared", title(&fields)), formula, support, unit: "owners", needed_support: 3 });
+                self.candidates.push(Candidate {
+                    name: format!("{}Unshared", title(&fields)),
+                    formula,
+                    support,
+                    unit: "owners",
+                    needed_support: 3,
+                });
             }
         }
     }

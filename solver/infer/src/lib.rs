@@ -36,7 +36,10 @@ pub struct Fact {
 }
 
 /// `load` gives each of the `dumps` with its name. It is asked more than once, so that only one is in memory.
-pub fn infer(dumps: usize, load: &dyn Fn(usize) -> Result<(String, Arc<Heap>), String>) -> Result<Inferred, String> {
+pub fn infer(
+    dumps: usize,
+    load: &dyn Fn(usize) -> Result<(String, Arc<Heap>), String>,
+) -> Result<Inferred, String> {
     let mut survey = Survey::default();
     for index in 0..dumps {
         let (name, heap) = load(index)?;
@@ -52,7 +55,8 @@ pub fn infer(dumps: usize, load: &dyn Fn(usize) -> Result<(String, Arc<Heap>), S
         let (name, heap) = load(index)?;
         index += 1;
         if trial.add(&heap) == Tried::DeclarationsDoNotFit {
-            schema = trial::fitted(schema, &heap).map_err(|error| format!("no declarations fit {name}: {error}"))?;
+            schema = trial::fitted(schema, &heap)
+                .map_err(|error| format!("no declarations fit {name}: {error}"))?;
             (trial, index) = (Trial::new(&schema)?, 0);
         }
     }
@@ -62,10 +66,16 @@ pub fn infer(dumps: usize, load: &dyn Fn(usize) -> Result<(String, Arc<Heap>), S
 
 fn text(schema: &Schema, facts: &[Fact], dumps: usize) -> String {
     let dumps = if dumps == 1 { "1 dump".to_owned() } else { format!("{dumps} dumps") };
-    let mut text = format!("// Inferred from {dumps}. It says what they have in common, not what is meant:\n// delete what held by chance, and add what is missing.\n\n{}", schema.text());
+    let mut text = format!(
+        "// Inferred from {dumps}. It says what they have in common, not what is meant:\n// delete what held by chance, and add what is missing.\n\n{}",
+        schema.text()
+    );
     for Fact { name, formula, evidence, unit } in facts {
         let caution = if *evidence < LITTLE_EVIDENCE { ": little evidence" } else { "" };
-        let _ = write!(text, "\n// Held for {evidence} {unit} in {dumps}{caution}.\nfact {name} {{\n  {formula}\n}}\n");
+        let _ = write!(
+            text,
+            "\n// Held for {evidence} {unit} in {dumps}{caution}.\nfact {name} {{\n  {formula}\n}}\n"
+        );
     }
     text
 }

@@ -22,7 +22,8 @@ pub fn capitalised(name: &str) -> String {
 
 /// The front end says what is a name, so there is no second list of keywords.
 fn is_declarable(name: &str) -> bool {
-    let is_word = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_word =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     is_word && embee_spec::load_str("name.als", &format!("sig {name} {{}} fact {{ lone {name} }}")).is_ok()
 }
 

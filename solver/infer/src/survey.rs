@@ -66,7 +66,8 @@ impl Contents {
     }
 
     fn add_integers(&mut self, low: i64, high: i64) {
-        self.integers = Some(self.integers.map_or((low, high), |(least, greatest)| (least.min(low), greatest.max(high))));
+        self.integers =
+            Some(self.integers.map_or((low, high), |(least, greatest)| (least.min(low), greatest.max(high))));
     }
 
     /// Whether it is a plain value or object.
@@ -84,7 +85,9 @@ impl Contents {
             Value::Str(_) => self.strings = true,
             Value::Float(_) | Value::Tuple(_) => self.others = true,
             Value::Enum(name) => remember(&mut self.constants, name),
-            Value::Ref(object) | Value::Interior { object, .. } => remember(&mut self.types, heap.type_of(object).name()),
+            Value::Ref(object) | Value::Interior { object, .. } => {
+                remember(&mut self.types, heap.type_of(object).name())
+            }
             _ => return false,
         }
         true
@@ -93,7 +96,9 @@ impl Contents {
 
 /// A library's collection is its content.
 fn unwrapped(heap: &Heap, word: Word) -> Word {
-    let container = word.as_object().filter(|&object| heap.type_of(object).contents().is_some() && heap.fields(object).next().is_none());
+    let container = word
+        .as_object()
+        .filter(|&object| heap.type_of(object).contents().is_some() && heap.fields(object).next().is_none());
     container.map_or(word, |object| heap.contents(object))
 }
 
@@ -111,10 +116,15 @@ impl FieldSurvey {
         let word = unwrapped(heap, word);
         let (shape, is_filled) = match heap.value(word) {
             Value::Absent | Value::Null => return,
-            Value::List(items) => (self.add_items(heap, items, Shape::List), items.iter().any(|item| !item.is_nothing())),
-            Value::Set(items) => (self.add_items(heap, items, Shape::Set), items.iter().any(|item| !item.is_nothing())),
+            Value::List(items) => {
+                (self.add_items(heap, items, Shape::List), items.iter().any(|item| !item.is_nothing()))
+            }
+            Value::Set(items) => {
+                (self.add_items(heap, items, Shape::Set), items.iter().any(|item| !item.is_nothing()))
+            }
             Value::Map(entries) => {
-                let shapes: Vec<_> = entries.iter().map(|&[key, value]| self.add_entry(heap, key, value)).collect();
+                let shapes: Vec<_> =
+                    entries.iter().map(|&[key, value]| self.add_entry(heap, key, value)).collect();
                 (shapes.into_iter().max().unwrap_or(Shape::Map), !entries.is_empty())
             }
             _ => (if self.values.add(heap, word) { Shape::Single } else { Shape::Unsupported }, true),
@@ -149,10 +159,11 @@ impl Survey {
             survey.objects += ty.objects().len() as u64;
             survey.dumps_with_one += usize::from(ty.objects().len() == 1);
             for (name, column) in ty.fields() {
-                let position = survey.fields.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-                    survey.fields.push((name.to_owned(), FieldSurvey::default()));
-                    survey.fields.len() - 1
-                });
+                let position =
+                    survey.fields.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+                        survey.fields.push((name.to_owned(), FieldSurvey::default()));
+                        survey.fields.len() - 1
+                    });
                 column.present().for_each(|(_, word)| survey.fields[position].1.add(heap, word));
             }
         }

@@ -43,7 +43,8 @@ impl Trial {
     }
 
     fn with(schema: &Schema, candidates: Vec<Candidate>) -> Result<Self, String> {
-        let mut spec = embee_spec::load_str("inferred.als", &schema.text()).map_err(|error| error.to_string())?;
+        let mut spec =
+            embee_spec::load_str("inferred.als", &schema.text()).map_err(|error| error.to_string())?;
         // A guess that does not type-check, as when one of its names is ambiguous, is just a bad guess.
         let parse = |candidate: Candidate| {
             let formula = spec.parse_expr("candidate", &candidate.formula, &[]).ok()?;
@@ -57,16 +58,21 @@ impl Trial {
     }
 
     fn state(&self, heap: &Arc<Heap>) -> Result<Trace, String> {
-        let mapped = self.mapping.map(Arc::clone(heap)).map_err(|error| error.items.iter().map(|item| item.message.clone()).collect::<Vec<_>>().join("; "))?;
+        let mapped = self.mapping.map(Arc::clone(heap)).map_err(|error| {
+            error.items.iter().map(|item| item.message.clone()).collect::<Vec<_>>().join("; ")
+        })?;
         let trace = mapped.state.into();
-        let fits = mapped.defects.is_empty() && mapped.unknown.is_empty() && self.checker.check(&trace).verdict() == embee_check::Verdict::Conforms;
+        let fits = mapped.defects.is_empty()
+            && mapped.unknown.is_empty()
+            && self.checker.check(&trace).verdict() == embee_check::Verdict::Conforms;
         if fits { Ok(trace) } else { Err("a declaration does not hold".to_owned()) }
     }
 
     pub fn add(&mut self, heap: &Arc<Heap>) -> Tried {
         let Ok(trace) = self.state(heap) else { return Tried::DeclarationsDoNotFit };
         self.standing.retain_mut(|standing| {
-            let evaluator = self.checker.evaluator(&trace, 0, embee_state::Deadline::after(Some(TIME_FOR_A_CANDIDATE)));
+            let evaluator =
+                self.checker.evaluator(&trace, 0, embee_state::Deadline::after(Some(TIME_FOR_A_CANDIDATE)));
             if evaluator.holds(standing.formula, &[]) != Ok(true) {
                 return false;
             }
@@ -81,8 +87,16 @@ impl Trial {
     }
 
     pub fn into_facts(self) -> Vec<Fact> {
-        let believable = self.standing.into_iter().filter(|standing| standing.best_support >= standing.candidate.needed_support);
-        let fact = |Standing { candidate: Candidate { name, formula, unit, .. }, total_support, .. }| Fact { name, formula, evidence: total_support, unit };
+        let believable = self
+            .standing
+            .into_iter()
+            .filter(|standing| standing.best_support >= standing.candidate.needed_support);
+        let fact = |Standing { candidate: Candidate { name, formula, unit, .. }, total_support, .. }| Fact {
+            name,
+            formula,
+            evidence: total_support,
+            unit,
+        };
         believable.map(fact).collect()
     }
 }
@@ -101,7 +115,9 @@ pub fn fitted(mut schema: Schema, heap: &Arc<Heap>) -> Result<Schema, String> {
     fits(&schema)?;
     for field in fields {
         schema.fields.push(field);
-        if fits(&schema).is_err() && let Some(field) = schema.fields.pop() {
+        if fits(&schema).is_err()
+            && let Some(field) = schema.fields.pop()
+        {
             schema.leave_out(field.owner, &field.name, "it needs a line in a mapping file");
         }
     }

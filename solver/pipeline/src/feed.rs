@@ -28,7 +28,9 @@ struct Shared {
 impl Shared {
     fn wait_until(&self, ready: impl Fn(&Queue) -> bool) -> MutexGuard<'_, Queue> {
         let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        self.changed.wait_while(queue, |queue| !queue.closed && !ready(queue)).unwrap_or_else(PoisonError::into_inner)
+        self.changed
+            .wait_while(queue, |queue| !queue.closed && !ready(queue))
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn close(&self) {
@@ -58,7 +60,10 @@ impl Feed {
         let producer = thread::spawn(move || {
             for input in inputs {
                 let size = if let Input::Source(source) = &input { source.size() } else { 0 };
-                let has_room = |queue: &Queue| queue.waiting.is_empty() || queue.waiting.len() < MAX_WAITING && queue.bytes + size <= MAX_WAITING_BYTES;
+                let has_room = |queue: &Queue| {
+                    queue.waiting.is_empty()
+                        || queue.waiting.len() < MAX_WAITING && queue.bytes + size <= MAX_WAITING_BYTES
+                };
                 let mut queue = producer.0.wait_until(has_room);
                 if queue.closed {
                     break;
@@ -82,7 +87,9 @@ impl Iterator for Feed {
         drop(queue);
         self.shared.changed.notify_all();
         // A listing that died must not pass for one that ended.
-        if group.is_empty() && let Some(Err(panic)) = self.producer.take().map(thread::JoinHandle::join) {
+        if group.is_empty()
+            && let Some(Err(panic)) = self.producer.take().map(thread::JoinHandle::join)
+        {
             std::panic::resume_unwind(panic);
         }
         (!group.is_empty()).then_some(group)

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use embee_heap::{Document, Source};
+use embee_heap::{Document, Heap, Limit, Source};
 use embee_mapping::{Mapped, Mapping};
 use embee_spec::{Diagnostic, Diagnostics, Sources, Spec};
 use embee_state::{Deadline, Trace, xml};
@@ -23,24 +23,47 @@ pub fn load_trace(spec: &Spec, mapping: &Mapping, source: &Source) -> Result<Loa
     interpret(spec, mapping, source.name(), read(source)?, Deadline::NONE)
 }
 
-pub fn read(source: &Source) -> Result<Document, Diagnostics> {
-    source.load().map_err(|error| {
+/// A dump that is read but not yet mapped.
+pub enum Content {
+    Heap(Arc<Heap>),
+    AlloyXml(String),
+    Itf(String),
+}
+
+pub fn read(source: &Source) -> Result<Content, Diagnostics> {
+    let content = |document| match document {
+        Document::Heap(heap) => Content::Heap(Arc::new(heap)),
+        Document::AlloyXml(text) => Content::AlloyXml(text),
+        Document::Itf(text) => Content::Itf(text),
+    };
+    source.load().map(content).map_err(|error| {
         let mut diagnostics = message(&error);
-        diagnostics.items[0].help.extend(error.limit.map(|limit| format!("--{} raises the limit", limit.replace('_', "-"))));
+        diagnostics.items[0].help.extend(error.limit.map(|limit| match limit {
+            Limit::Bytes => "--max-bytes raises the limit".to_owned(),
+            Limit::Digits => "--max-digits raises the limit".to_owned(),
+        }));
         diagnostics
     })
 }
 
-pub fn interpret(spec: &Spec, mapping: &Mapping, name: &str, document: Document, deadline: Deadline) -> Result<Loaded, Diagnostics> {
-    match document {
-        Document::Heap(heap) => {
-            let mapped = mapping.map_within(Arc::new(heap), deadline)?;
+pub fn interpret(
+    spec: &Spec,
+    mapping: &Mapping,
+    name: &str,
+    content: Content,
+    deadline: Deadline,
+) -> Result<Loaded, Diagnostics> {
+    match content {
+        Content::Heap(heap) => {
+            let mapped = mapping.map_within(heap, deadline)?;
             Ok(Loaded { trace: mapped.state.clone().into(), mapped: Some(mapped) })
         }
-        Document::AlloyXml(text) => {
-            let trace = xml::read(spec, &text).map_err(|error| message(format!("{name}:{}:{}: {}", error.line, error.column, error.message)))?;
+        Content::AlloyXml(text) => {
+            let trace = xml::read(spec, &text).map_err(|error| {
+                message(format!("{name}:{}:{}: {}", error.line, error.column, error.message))
+            })?;
             Ok(Loaded { trace, mapped: None })
         }
-        Document::Itf(_) => Err(message(format!("{name} is a whole run in ITF, not one state"))),
+        Content::Itf(_) => Err(message(format!("{name} is a whole run in ITF, not one state"))),
     }
 }

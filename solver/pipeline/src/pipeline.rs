@@ -61,7 +61,11 @@ impl Pipeline {
     }
 
     /// `mapping` is given the specification once the chosen predicates and assertions are part of it.
-    pub fn new(mut spec: Spec, mapping: impl FnOnce(Arc<Spec>) -> Result<Mapping, Diagnostics>, settings: Settings) -> Result<Self, Diagnostics> {
+    pub fn new(
+        mut spec: Spec,
+        mapping: impl FnOnce(Arc<Spec>) -> Result<Mapping, Diagnostics>,
+        settings: Settings,
+    ) -> Result<Self, Diagnostics> {
         for name in &settings.preds {
             let constraint = spec.pred_constraint(name)?;
             spec.constraints.push(constraint);
@@ -93,7 +97,9 @@ impl Pipeline {
     pub(crate) fn check_state(&self, loaded: &Loaded) -> Findings {
         let Some(mapped) = &loaded.mapped else { return self.checker.check(&loaded.trace) };
         let unknown = self.undecidable(mapped);
-        let mut findings = self.checker.check_only(&loaded.trace, |index| unknown.iter().all(|&(known, _)| known != Some(index)));
+        let mut findings = self
+            .checker
+            .check_only(&loaded.trace, |index| unknown.iter().all(|&(known, _)| known != Some(index)));
         findings.undecided.extend(unknown.into_iter().map(|(_, undecided)| undecided));
         self.add_defects(mapped, &mut findings);
         findings
@@ -106,7 +112,12 @@ impl Pipeline {
         let mut found: Vec<(Option<usize>, Undecided)> = Vec::new();
         for unknown in &mapped.unknown {
             let reason = Diagnostic::warning(&unknown.reason);
-            let undecided = |Constraint { name, kind, span, .. }| Undecided { constraint: name, kind, span, reason: reason.clone() };
+            let undecided = |Constraint { name, kind, span, .. }| Undecided {
+                constraint: name,
+                kind,
+                span,
+                reason: reason.clone(),
+            };
             for index in self.checker.readers(&[unknown.part]) {
                 if found.iter().all(|&(known, _)| known != Some(index)) {
                     found.push((Some(index), undecided(spec.constraints[index].clone())));
@@ -126,7 +137,11 @@ impl Pipeline {
         for Defect { part, owner, message } in mapped.defects.iter().rev() {
             let (name, kind, span) = declaration(self.spec(), *part);
             let mut violation = Violation::new(name, kind, span, message);
-            violation.witness.extend(owner.map(|owner| ("this".to_owned(), embee_check::show::value(&mapped.state.universe, owner))));
+            violation.witness.extend(
+                owner.map(|owner| {
+                    ("this".to_owned(), embee_check::show::value(&mapped.state.universe, owner))
+                }),
+            );
             violation.explanation.atoms.extend(*owner);
             findings.violations.retain(|other| other.kind != kind);
             findings.violations.insert(0, violation);
@@ -137,6 +152,8 @@ impl Pipeline {
 fn declaration(spec: &Spec, part: Part) -> (String, ConstraintKind, embee_spec::Span) {
     match part {
         Part::Sig(sig) => (spec[sig].name.clone(), ConstraintKind::SigDeclaration(sig), spec[sig].span),
-        Part::Field(field) => (spec.field_name(field), ConstraintKind::FieldDeclaration(field), spec[field].span),
+        Part::Field(field) => {
+            (spec.field_name(field), ConstraintKind::FieldDeclaration(field), spec[field].span)
+        }
     }
 }

@@ -112,24 +112,40 @@ impl CheckingOptions {
             strict: self.strict,
             fail_fast: self.fail_fast,
             shard,
-            ending: self.loop_start.map(Ending::Loop).unwrap_or(if self.complete { Ending::Complete } else { Ending::Open }),
+            ending: self.loop_start.map(Ending::Loop).unwrap_or(if self.complete {
+                Ending::Complete
+            } else {
+                Ending::Open
+            }),
         };
         let pipeline = Pipeline::load(&self.spec, settings)?;
-        pipeline.spec().warnings.iter().for_each(|warning| output::diagnostic(warning, &pipeline.spec().sources));
+        pipeline
+            .spec()
+            .warnings
+            .iter()
+            .for_each(|warning| output::diagnostic(warning, &pipeline.spec().sources));
         Ok(pipeline)
     }
 
     /// The files of this command that may lie among the dumps.
     pub fn own_files(&self) -> Vec<PathBuf> {
-        [Some(self.spec.clone()), self.mapping.path(&self.spec), self.output.clone()].into_iter().flatten().collect()
+        [Some(self.spec.clone()), self.mapping.path(&self.spec), self.output.clone()]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Refuses to put the report in the place of an input.
     pub fn reporter(&self, spec: &Arc<Spec>, dumps: &[PathBuf]) -> Result<Reporter, Failure> {
         let mapping = self.mapping.path(&self.spec);
         let inputs = dumps.iter().chain([&self.spec]).chain(&mapping);
-        if let Some(output) = &self.output && inputs.into_iter().any(|input| is_same_file(input, output)) {
-            return Err(Failure::new(format!("the report would replace {}, which is an input", output.display())));
+        if let Some(output) = &self.output
+            && inputs.into_iter().any(|input| is_same_file(input, output))
+        {
+            return Err(Failure::new(format!(
+                "the report would replace {}, which is an input",
+                output.display()
+            )));
         }
         let sink = Sink::open(self.output.as_deref())?;
         let format = match self.format {
@@ -165,7 +181,12 @@ pub struct Reporter {
 
 impl Reporter {
     /// Reports each dump as soon as it and those before it are checked.
-    pub fn check_all(&mut self, batch: &mut Batch<'_>, feed: Feed, progress: Option<&Progress>) -> Result<(), Failure> {
+    pub fn check_all(
+        &mut self,
+        batch: &mut Batch<'_>,
+        feed: Feed,
+        progress: Option<&Progress>,
+    ) -> Result<(), Failure> {
         let mut outcomes = Vec::new();
         for inputs in feed {
             let sources: Vec<_> = inputs.into_iter().filter_map(output::source_or_note).collect();
@@ -202,9 +223,15 @@ impl Reporter {
 
     fn add(&mut self, outcome: &DumpOutcome) -> Result<(), Failure> {
         let spec = Arc::clone(&self.spec);
-        let unread = outcome.error.iter().flat_map(|Diagnostics { sources, items }| items.iter().map(move |item| (item, sources)));
-        for (error, sources) in unread.chain(outcome.findings.errors.iter().map(|error| (error, &spec.sources))) {
-            if self.errors_printed.len() < ERRORS_PRINTED && self.errors_printed.insert(error.message.clone()) {
+        let unread = outcome
+            .error
+            .iter()
+            .flat_map(|Diagnostics { sources, items }| items.iter().map(move |item| (item, sources)));
+        for (error, sources) in
+            unread.chain(outcome.findings.errors.iter().map(|error| (error, &spec.sources)))
+        {
+            if self.errors_printed.len() < ERRORS_PRINTED && self.errors_printed.insert(error.message.clone())
+            {
                 let mut error = Diagnostic::clone(error);
                 if !error.message.contains(outcome.file.split(':').next().unwrap_or_default()) {
                     error.message = format!("{}: {}", outcome.file, error.message);

@@ -13,13 +13,20 @@ impl Schema {
         for (type_name, found) in &survey.types {
             let Some(sig) = self.sig_of(type_name) else { continue };
             for (name, _) in &found.fields {
-                let field_of = |found: &'_ TypeSurvey| found.fields.iter().position(|(other, _)| other == name);
-                let has_it = |&ancestor: &SigIndex| self.types_under(survey, ancestor).all(|found| field_of(found).is_some());
+                let field_of =
+                    |found: &'_ TypeSurvey| found.fields.iter().position(|(other, _)| other == name);
+                let has_it = |&ancestor: &SigIndex| {
+                    self.types_under(survey, ancestor).all(|found| field_of(found).is_some())
+                };
                 let owner = self.ancestry(sig).take_while(has_it).last().unwrap_or(sig);
-                if self.ancestry(sig).all(|ancestor| !placed.contains(&(ancestor, name))) && placed.insert((owner, name)) {
+                if self.ancestry(sig).all(|ancestor| !placed.contains(&(ancestor, name)))
+                    && placed.insert((owner, name))
+                {
                     let (mut merged, mut owners) = (FieldSurvey::default(), 0);
                     for found in self.types_under(survey, owner) {
-                        field_of(found).into_iter().for_each(|position| merged.merge(&found.fields[position].1));
+                        field_of(found)
+                            .into_iter()
+                            .for_each(|position| merged.merge(&found.fields[position].1));
                         owners += found.objects;
                     }
                     if let Err(reason) = self.add_field(owner, name, &merged, owners) {
@@ -30,14 +37,30 @@ impl Schema {
         }
     }
 
-    fn types_under<'a>(&'a self, survey: &'a Survey, ancestor: SigIndex) -> impl Iterator<Item = &'a TypeSurvey> {
-        let is_under = move |name: &str| self.sig_of(name).is_some_and(|sig| self.ancestry(sig).any(|sig| sig == ancestor));
+    fn types_under<'a>(
+        &'a self,
+        survey: &'a Survey,
+        ancestor: SigIndex,
+    ) -> impl Iterator<Item = &'a TypeSurvey> {
+        let is_under = move |name: &str| {
+            self.sig_of(name).is_some_and(|sig| self.ancestry(sig).any(|sig| sig == ancestor))
+        };
         survey.types.iter().filter(move |(name, _)| is_under(name)).map(|(_, found)| found)
     }
 
-    fn add_field(&mut self, owner: SigIndex, program_name: &str, found: &FieldSurvey, owners: u64) -> Result<(), &'static str> {
+    fn add_field(
+        &mut self,
+        owner: SigIndex,
+        program_name: &str,
+        found: &FieldSurvey,
+        owners: u64,
+    ) -> Result<(), &'static str> {
         let name = names::spelled(program_name).ok_or("Alloy does not allow its name")?;
-        if self.fields.iter().any(|other| self.overlap(other.owner, owner) && names::loose(&other.name) == names::loose(&name)) {
+        if self
+            .fields
+            .iter()
+            .any(|other| self.overlap(other.owner, owner) && names::loose(&other.name) == names::loose(&name))
+        {
             return Err("its name is too like another field's");
         }
         let target = self.target(&found.values, &name)?;
@@ -48,21 +71,30 @@ impl Schema {
             [Shape::List] if found.has_repeats || !matches!(target, Target::Sig(_)) => Form::Seq,
             [Shape::List | Shape::Set] | [Shape::List, Shape::Set] => Form::Set,
             [Shape::Map] => Form::Map { key: self.target(&found.keys, &name)?, many: false },
-            [Shape::MapOfSets] | [Shape::Map, Shape::MapOfSets] => Form::Map { key: self.target(&found.keys, &name)?, many: true },
+            [Shape::MapOfSets] | [Shape::Map, Shape::MapOfSets] => {
+                Form::Map { key: self.target(&found.keys, &name)?, many: true }
+            }
             _ => return Err("its values are nested too deeply, or have no one shape"),
         };
-        let integer_range = found.values.integers.map_or(0.0, |(least, greatest)| greatest as f64 - least as f64 + 1.0);
+        let integer_range =
+            found.values.integers.map_or(0.0, |(least, greatest)| greatest as f64 - least as f64 + 1.0);
         self.fields.push(Field { owner, name, form, target, integer_range });
         Ok(())
     }
 
     fn target(&mut self, contents: &Contents, field: &str) -> Result<Target, &'static str> {
         let Contents { types, constants, integers, strings, booleans, others } = contents;
-        let kinds = [!types.is_empty(), !constants.is_empty(), integers.is_some(), *strings, *booleans, *others];
+        let kinds =
+            [!types.is_empty(), !constants.is_empty(), integers.is_some(), *strings, *booleans, *others];
         match kinds.iter().filter(|&&is_held| is_held).count() {
             0 => Err("it was always empty"),
-            1 if !types.is_empty() => self.common_ancestor(types).map(Target::Sig).ok_or("it refers to a type that has no signature"),
-            1 if !constants.is_empty() => self.enum_of(constants, field).ok_or("its constants' names are taken, or not ones that Alloy allows"),
+            1 if !types.is_empty() => self
+                .common_ancestor(types)
+                .map(Target::Sig)
+                .ok_or("it refers to a type that has no signature"),
+            1 if !constants.is_empty() => self
+                .enum_of(constants, field)
+                .ok_or("its constants' names are taken, or not ones that Alloy allows"),
             1 if integers.is_some() => Ok(Target::Int),
             1 if *strings => Ok(Target::String),
             1 if *booleans => Ok(Target::Bool),
@@ -78,12 +110,14 @@ impl Schema {
 
     fn common_ancestor(&self, types: &BTreeSet<String>) -> Option<SigIndex> {
         let sigs: Vec<_> = types.iter().map(|name| self.sig_of(name)).collect::<Option<_>>()?;
-        self.ancestry(sigs[0]).find(|&ancestor| sigs.iter().all(|&sig| self.ancestry(sig).any(|sig| sig == ancestor)))
+        self.ancestry(sigs[0])
+            .find(|&ancestor| sigs.iter().all(|&sig| self.ancestry(sig).any(|sig| sig == ancestor)))
     }
 
     /// Fields that share a constant share an enum.
     fn enum_of(&mut self, constants: &BTreeSet<String>, field: &str) -> Option<Target> {
-        let spelled: BTreeSet<_> = constants.iter().map(|name| names::spelled(name)).collect::<Option<_>>()?;
+        let spelled: BTreeSet<_> =
+            constants.iter().map(|name| names::spelled(name)).collect::<Option<_>>()?;
         let existing = self.enums.iter().position(|(_, known)| !known.is_disjoint(&spelled));
         let is_known = |name: &String| existing.is_some_and(|index| self.enums[index].1.contains(name));
         let mut taken = self.taken.clone();

@@ -6,23 +6,37 @@ use super::{Schema, Sig, SigIndex};
 use crate::names;
 use crate::survey::Survey;
 
-const LIBRARY_PREFIXES: [&str; 9] = ["java.", "javax.", "jdk.", "sun.", "builtins.", "abc.", "typing.", "core::", "alloc::"];
+const LIBRARY_PREFIXES: [&str; 9] =
+    ["java.", "javax.", "jdk.", "sun.", "builtins.", "abc.", "typing.", "core::", "alloc::"];
 
 fn is_library(type_name: &str) -> bool {
-    ["object", "Object"].contains(&type_name) || LIBRARY_PREFIXES.iter().any(|prefix| type_name.starts_with(prefix))
+    ["object", "Object"].contains(&type_name)
+        || LIBRARY_PREFIXES.iter().any(|prefix| type_name.starts_with(prefix))
 }
 
 impl Schema {
     pub(super) fn add_hierarchy(&mut self, survey: &Survey) {
         let has_own_types = survey.types.keys().any(|name| !is_library(name));
-        let types: BTreeSet<_> = survey.types.keys().map(String::as_str).filter(|name| !has_own_types || !is_library(name)).collect();
+        let types: BTreeSet<_> = survey
+            .types
+            .keys()
+            .map(String::as_str)
+            .filter(|name| !has_own_types || !is_library(name))
+            .collect();
         let named: Vec<_> = types.iter().copied().chain(shared_supertypes(survey, &types)).collect();
         for &type_name in &named {
             let loose = names::loose(names::simple(type_name));
-            let is_unique = survey.types.keys().map(String::as_str).chain(named.iter().copied()).all(|other| other == type_name || names::loose(names::simple(other)) != loose);
+            let is_unique = survey
+                .types
+                .keys()
+                .map(String::as_str)
+                .chain(named.iter().copied())
+                .all(|other| other == type_name || names::loose(names::simple(other)) != loose);
             match names::spelled(&names::capitalised(names::simple(type_name))).filter(|_| is_unique) {
                 Some(name) => self.add_sig(name, Some(type_name), !types.contains(type_name)),
-                None => self.left_out.push(format!("{type_name}: its name is not unique, or not one that Alloy allows")),
+                None => self
+                    .left_out
+                    .push(format!("{type_name}: its name is not unique, or not one that Alloy allows")),
             }
         }
         for (type_name, found) in &survey.types {
@@ -30,14 +44,25 @@ impl Schema {
             found.supers.iter().for_each(|name| _ = self.taken.claim(names::simple(name)));
         }
         self.link_parents(survey);
-        for contents in survey.types.values().flat_map(|found| &found.fields).flat_map(|(_, field)| [&field.keys, &field.values]) {
+        for contents in survey
+            .types
+            .values()
+            .flat_map(|found| &found.fields)
+            .flat_map(|(_, field)| [&field.keys, &field.values])
+        {
             self.unite(&contents.types);
         }
         self.mark_singletons(survey);
     }
 
     pub(super) fn add_sig(&mut self, name: String, type_name: Option<&str>, is_abstract: bool) {
-        self.sigs.push(Sig { name, parent: None, type_name: type_name.map(str::to_owned), is_abstract, is_one: false });
+        self.sigs.push(Sig {
+            name,
+            parent: None,
+            type_name: type_name.map(str::to_owned),
+            is_abstract,
+            is_one: false,
+        });
     }
 
     pub(super) fn sig_of(&self, type_name: &str) -> Option<SigIndex> {
@@ -49,7 +74,8 @@ impl Schema {
         for (type_name, found) in &survey.types {
             let mut supers: Vec<_> = found.supers.iter().filter(|&name| name != type_name).collect();
             supers.sort_by_key(|name| subtypes(survey, name).len());
-            let chain: Vec<_> = [type_name].into_iter().chain(supers).filter_map(|name| self.sig_of(name)).collect();
+            let chain: Vec<_> =
+                [type_name].into_iter().chain(supers).filter_map(|name| self.sig_of(name)).collect();
             for pair in chain.windows(2) {
                 if self.sigs[pair[0]].parent.is_none() && self.ancestry(pair[1]).all(|sig| sig != pair[0]) {
                     self.sigs[pair[0]].parent = Some(pair[1]);
@@ -60,7 +86,8 @@ impl Schema {
 
     /// Types that meet in one field get a common parent.
     fn unite(&mut self, types: &BTreeSet<String>) {
-        let families: BTreeSet<_> = types.iter().filter_map(|name| self.sig_of(name)).map(|sig| self.family(sig)).collect();
+        let families: BTreeSet<_> =
+            types.iter().filter_map(|name| self.sig_of(name)).map(|sig| self.family(sig)).collect();
         if families.len() > 1 {
             let names: Vec<_> = families.iter().map(|&sig| self.sigs[sig].name.as_str()).collect();
             let name = self.taken.fresh(&if names.len() == 2 { names.join("Or") } else { "Item".to_owned() });
@@ -72,8 +99,12 @@ impl Schema {
     /// One object in every dump, which nothing refers to, is the structure's owner.
     fn mark_singletons(&mut self, survey: &Survey) {
         let fields = || survey.types.values().flat_map(|found| &found.fields);
-        for (type_name, found) in survey.types.iter().filter(|(_, found)| found.dumps_with_one == survey.dumps) {
-            let is_referred_to = fields().any(|(_, field)| field.values.types.contains(type_name) || field.keys.types.contains(type_name));
+        for (type_name, found) in
+            survey.types.iter().filter(|(_, found)| found.dumps_with_one == survey.dumps)
+        {
+            let is_referred_to = fields().any(|(_, field)| {
+                field.values.types.contains(type_name) || field.keys.types.contains(type_name)
+            });
             let is_leaf = |&sig: &SigIndex| self.sigs.iter().all(|other| other.parent != Some(sig));
             if let Some(sig) = self.sig_of(type_name).filter(is_leaf) {
                 self.sigs[sig].is_one = !is_referred_to && !found.fields.is_empty();
@@ -83,7 +114,10 @@ impl Schema {
 }
 
 fn subtypes<'a>(survey: &'a Survey, name: &str) -> BTreeSet<&'a str> {
-    let below = survey.types.iter().filter(|(own, found)| *own == name || found.supers.iter().any(|other| other == name));
+    let below = survey
+        .types
+        .iter()
+        .filter(|(own, found)| *own == name || found.supers.iter().any(|other| other == name));
     below.map(|(own, _)| own.as_str()).collect()
 }
 
@@ -94,7 +128,10 @@ fn shared_supertypes<'a>(survey: &'a Survey, types: &BTreeSet<&'a str>) -> Vec<&
     let mut chosen = Vec::new();
     for name in types.iter().flat_map(|&name| &survey.types[name].supers).filter(|name| !is_library(name)) {
         let group = subtypes(survey, name);
-        let nests = |other: &BTreeSet<&str>| *other != group && (other.is_disjoint(&group) || other.is_subset(&group) || other.is_superset(&group));
+        let nests = |other: &BTreeSet<&str>| {
+            *other != group
+                && (other.is_disjoint(&group) || other.is_subset(&group) || other.is_superset(&group))
+        };
         if group.len() > 1 && groups.iter().all(nests) {
             groups.push(group);
             chosen.push(name.as_str());

@@ -99,16 +99,35 @@ impl Schema {
 
     pub fn text(&self) -> String {
         let mut text = String::new();
-        let uses = |target| self.fields.iter().any(|field| field.target == target || matches!(field.form, Form::Map { key, .. } if key == target));
+        let uses = |target| {
+            self.fields.iter().any(|field| {
+                field.target == target || matches!(field.form, Form::Map { key, .. } if key == target)
+            })
+        };
         if uses(Target::Bool) {
             text += "open util/boolean\n\n";
         }
-        for (_, (name, constants)) in self.enums.iter().enumerate().filter(|&(index, _)| uses(Target::Enum(index))) {
-            let _ = writeln!(text, "enum {name} {{ {} }}", constants.iter().map(String::as_str).collect::<Vec<_>>().join(", "));
+        for (_, (name, constants)) in
+            self.enums.iter().enumerate().filter(|&(index, _)| uses(Target::Enum(index)))
+        {
+            let _ = writeln!(
+                text,
+                "enum {name} {{ {} }}",
+                constants.iter().map(String::as_str).collect::<Vec<_>>().join(", ")
+            );
         }
         let mut order: Vec<_> = (0..self.sigs.len()).collect();
-        order.sort_by_key(|&sig| self.ancestry(sig).collect::<Vec<_>>().into_iter().rev().map(|sig| &self.sigs[sig].name).collect::<Vec<_>>());
-        let is_unused = |sig: SigIndex| self.sigs[sig].type_name.is_none() && !self.sigs[sig].is_abstract && !uses(Target::Sig(sig));
+        order.sort_by_key(|&sig| {
+            self.ancestry(sig)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev()
+                .map(|sig| &self.sigs[sig].name)
+                .collect::<Vec<_>>()
+        });
+        let is_unused = |sig: SigIndex| {
+            self.sigs[sig].type_name.is_none() && !self.sigs[sig].is_abstract && !uses(Target::Sig(sig))
+        };
         order.into_iter().filter(|&sig| !is_unused(sig)).for_each(|sig| text += &self.declaration(sig));
         if !self.left_out.is_empty() {
             text += "\n// Left out:\n";
@@ -119,9 +138,21 @@ impl Schema {
 
     fn declaration(&self, index: SigIndex) -> String {
         let sig = &self.sigs[index];
-        let qualifier = if sig.is_abstract { "abstract " } else if sig.is_one { "one " } else { "" };
-        let parent = sig.parent.map(|parent| format!(" extends {}", self.sigs[parent].name)).unwrap_or_default();
-        let fields: Vec<_> = self.fields.iter().filter(|field| field.owner == index).map(|field| format!("  {}: {}", field.name, self.bound(field))).collect();
+        let qualifier = if sig.is_abstract {
+            "abstract "
+        } else if sig.is_one {
+            "one "
+        } else {
+            ""
+        };
+        let parent =
+            sig.parent.map(|parent| format!(" extends {}", self.sigs[parent].name)).unwrap_or_default();
+        let fields: Vec<_> = self
+            .fields
+            .iter()
+            .filter(|field| field.owner == index)
+            .map(|field| format!("  {}: {}", field.name, self.bound(field)))
+            .collect();
         let body = if fields.is_empty() { String::new() } else { format!("\n{}\n", fields.join(",\n")) };
         format!("{qualifier}sig {}{parent} {{{body}}}\n", sig.name)
     }
@@ -133,7 +164,9 @@ impl Schema {
             Form::Lone => format!("lone {target}"),
             Form::Set => format!("set {target}"),
             Form::Seq => format!("seq {target}"),
-            Form::Map { key, many } => format!("{} -> {} {target}", self.target_name(key), if many { "set" } else { "lone" }),
+            Form::Map { key, many } => {
+                format!("{} -> {} {target}", self.target_name(key), if many { "set" } else { "lone" })
+            }
         }
     }
 }

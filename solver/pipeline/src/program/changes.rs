@@ -27,23 +27,36 @@ pub fn changes(since: &str, old: &Heap, mapped: &Mapped, violations: &[Violation
         return None;
     }
     let changes = Changes { since: since.to_owned(), shown: Vec::new(), count: 0 };
-    let mut comparison = Comparison { old, new, spell_old: Speller::unmapped(old), spell_new: Speller::new(mapped), changes };
+    let mut comparison =
+        Comparison { old, new, spell_old: Speller::unmapped(old), spell_new: Speller::new(mapped), changes };
     let mut suspects: Vec<ObjectIndex> = Vec::new();
     for (_, object) in violations.iter().flat_map(|violation| super::blamed(mapped, violation)) {
         suspects.extend((!suspects.contains(&object)).then_some(object));
     }
     let mut kept = vec![false; old.object_count() as usize];
-    for object in suspects.iter().copied().chain((0..new.object_count()).filter(|object| !suspects.contains(object))) {
+    for object in
+        suspects.iter().copied().chain((0..new.object_count()).filter(|object| !suspects.contains(object)))
+    {
         match old.find(new.id(object)) {
             Some(before) => {
                 kept[before as usize] = true;
                 comparison.compare_objects(before, object);
             }
-            None => comparison.record(|this| Change { object: this.spell_new.object(object), field: None, old: None, new: Some(String::new()) }),
+            None => comparison.record(|this| Change {
+                object: this.spell_new.object(object),
+                field: None,
+                old: None,
+                new: Some(String::new()),
+            }),
         }
     }
     for gone in (0..old.object_count()).filter(|&object| !kept[object as usize]) {
-        comparison.record(|this| Change { object: this.spell_old.object(gone), field: None, old: Some(String::new()), new: None });
+        comparison.record(|this| Change {
+            object: this.spell_old.object(gone),
+            field: None,
+            old: Some(String::new()),
+            new: None,
+        });
     }
     Some(comparison.changes)
 }
@@ -71,8 +84,15 @@ impl Comparison<'_> {
         if fingerprint(self.old, before) == fingerprint(self.new, after) {
             return;
         }
-        let change = |this: &Self, old, new| Change { object: this.spell_new.object(owner), field: Some(field.to_owned()), old, new };
-        let spell = |speller: &Speller<'_>, member: &[Word]| member.iter().map(|&word| speller.word(word)).collect::<Vec<_>>().join(": ");
+        let change = |this: &Self, old, new| Change {
+            object: this.spell_new.object(owner),
+            field: Some(field.to_owned()),
+            old,
+            new,
+        };
+        let spell = |speller: &Speller<'_>, member: &[Word]| {
+            member.iter().map(|&word| speller.word(word)).collect::<Vec<_>>().join(": ")
+        };
         let counted = self.changes.count;
         if before.kind() == after.kind() {
             for gained in members_only_in((self.new, after), (self.old, before)) {
@@ -83,7 +103,9 @@ impl Comparison<'_> {
             }
         }
         if self.changes.count == counted {
-            self.record(|this| change(this, Some(this.spell_old.word(before)), Some(this.spell_new.word(after))));
+            self.record(|this| {
+                change(this, Some(this.spell_old.word(before)), Some(this.spell_new.word(after)))
+            });
         }
     }
 }
@@ -97,7 +119,10 @@ fn members(heap: &Heap, word: Word) -> std::slice::Chunks<'_, Word> {
     }
 }
 
-fn members_only_in<'a>((heap, word): (&'a Heap, Word), (other_heap, other): (&Heap, Word)) -> Vec<&'a [Word]> {
+fn members_only_in<'a>(
+    (heap, word): (&'a Heap, Word),
+    (other_heap, other): (&Heap, Word),
+) -> Vec<&'a [Word]> {
     let others: HashSet<_> = members(other_heap, other).map(|member| in_order(other_heap, member)).collect();
     members(heap, word).filter(|member| !others.contains(&in_order(heap, member))).collect()
 }
@@ -117,7 +142,9 @@ fn fingerprint(heap: &Heap, word: Word) -> u64 {
         Value::Ref(object) => hasher.hash_one(heap.id(object)),
         Value::Interior { object, path } => hasher.hash_one((heap.id(object), path)),
         Value::List(items) | Value::Tuple(items) => in_order(heap, items),
-        Value::Set(_) | Value::Map(_) => members(heap, word).fold(4, |sum, member| sum.wrapping_add(in_order(heap, member))),
+        Value::Set(_) | Value::Map(_) => {
+            members(heap, word).fold(4, |sum, member| sum.wrapping_add(in_order(heap, member)))
+        }
     }
 }
 

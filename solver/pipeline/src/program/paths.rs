@@ -19,7 +19,9 @@ impl<'a> Paths<'a> {
     pub fn to(heap: &'a Heap, wanted: &[ObjectIndex]) -> Self {
         let mut parents = vec![UNSEEN; heap.object_count() as usize];
         let mut queue = Vec::new();
-        heap.roots().iter().for_each(|&(_, word)| for_each_target(heap, word, &mut |target| queue.push(target)));
+        heap.roots()
+            .iter()
+            .for_each(|&(_, word)| for_each_target(heap, word, &mut |target| queue.push(target)));
         if heap.roots().is_empty() {
             queue = unreferenced(heap);
         }
@@ -47,7 +49,9 @@ impl<'a> Paths<'a> {
         let mut runs: Vec<(String, usize)> = Vec::new();
         let (mut at, mut omitted) = (object, 0);
         let mut route = Vec::new();
-        while let parent = self.parents[at as usize] && parent != at {
+        while let parent = self.parents[at as usize]
+            && parent != at
+        {
             if parent == UNSEEN {
                 return None;
             }
@@ -56,7 +60,10 @@ impl<'a> Paths<'a> {
         }
         // Plain fields are compared by name first, so that a long chain is not spelled link by link.
         for &(parent, child) in route.iter().rev() {
-            let repeats = runs.last().and_then(|(step, _)| step.strip_prefix('.')).is_some_and(|name| self.heap.field(parent, name) == Word::object(child));
+            let repeats = runs
+                .last()
+                .and_then(|(step, _)| step.strip_prefix('.'))
+                .is_some_and(|name| self.heap.field(parent, name) == Word::object(child));
             match runs.last_mut() {
                 Some((_, times)) if repeats => *times += 1,
                 _ => runs.push((self.step(parent, child, speller)?, 1)),
@@ -65,7 +72,11 @@ impl<'a> Paths<'a> {
                 omitted += runs.remove(RUNS_AT_ENDS).1;
             }
         }
-        let named = self.heap.roots().iter().find_map(|(name, word)| Some(format!("{name}{}", self.inside(*word, at, speller)?)));
+        let named = self
+            .heap
+            .roots()
+            .iter()
+            .find_map(|(name, word)| Some(format!("{name}{}", self.inside(*word, at, speller)?)));
         let mut text = named.or_else(|| (!runs.is_empty()).then(|| speller.object(at)))?;
         for (position, (step, times)) in runs.iter().enumerate() {
             if position == RUNS_AT_ENDS && omitted > 0 {
@@ -77,8 +88,13 @@ impl<'a> Paths<'a> {
     }
 
     fn step(&self, parent: ObjectIndex, child: ObjectIndex, speller: &Speller<'_>) -> Option<String> {
-        let by_field = |(name, word): (&str, Word)| self.inside(word, child, speller).map(|place| [".", name, &place].concat());
-        self.heap.fields(parent).find_map(by_field).or_else(|| self.inside(self.heap.contents(parent), child, speller))
+        let by_field = |(name, word): (&str, Word)| {
+            self.inside(word, child, speller).map(|place| [".", name, &place].concat())
+        };
+        self.heap
+            .fields(parent)
+            .find_map(by_field)
+            .or_else(|| self.inside(self.heap.contents(parent), child, speller))
     }
 
     /// Where in a value the object is: nothing for a plain reference, `[3]`, `["key"]`, or `[*]` in a set.
@@ -86,10 +102,15 @@ impl<'a> Paths<'a> {
         let within = |&item: &Word| self.inside(item, target, speller);
         match self.heap.value(word) {
             Value::Ref(object) | Value::Interior { object, .. } => (object == target).then(String::new),
-            Value::List(items) | Value::Tuple(items) => items.iter().enumerate().find_map(|(index, item)| within(item).map(|rest| format!("[{index}]{rest}"))),
+            Value::List(items) | Value::Tuple(items) => items
+                .iter()
+                .enumerate()
+                .find_map(|(index, item)| within(item).map(|rest| format!("[{index}]{rest}"))),
             Value::Set(items) => items.iter().find_map(within).map(|rest| format!("[*]{rest}")),
             Value::Map(entries) => entries.iter().find_map(|[key, value]| {
-                within(value).map(|rest| format!("[{}]{rest}", speller.word(*key))).or_else(|| within(key).map(|rest| format!(".keys[*]{rest}")))
+                within(value)
+                    .map(|rest| format!("[{}]{rest}", speller.word(*key)))
+                    .or_else(|| within(key).map(|rest| format!(".keys[*]{rest}")))
             }),
             _ => None,
         }
@@ -100,7 +121,9 @@ impl<'a> Paths<'a> {
 fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectIndex)) {
     if let Some(object) = word.as_object() {
         visit(object);
-    } else if word.kind() == embee_heap::Kind::Interior && let Value::Interior { object, .. } = heap.value(word) {
+    } else if word.kind() == embee_heap::Kind::Interior
+        && let Value::Interior { object, .. } = heap.value(word)
+    {
         visit(object);
     } else {
         heap.items(word).iter().for_each(|&item| for_each_target(heap, item, visit));
@@ -109,7 +132,8 @@ fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectIndex))
 
 fn unreferenced(heap: &Heap) -> Vec<ObjectIndex> {
     let mut referenced = vec![false; heap.object_count() as usize];
-    let columns = heap.types().iter().flat_map(|ty| ty.fields().map(|(_, column)| column).chain(ty.contents()));
+    let columns =
+        heap.types().iter().flat_map(|ty| ty.fields().map(|(_, column)| column).chain(ty.contents()));
     for (_, word) in columns.flat_map(embee_heap::Column::present) {
         for_each_target(heap, word, &mut |target| referenced[target as usize] = true);
     }

@@ -25,7 +25,9 @@ impl<'a> Speller<'a> {
     }
 
     pub fn object(&self, object: ObjectIndex) -> String {
-        let as_atom = self.mapped.and_then(|mapped| Some(mapped.state.universe.name(embee_state::Value::atom(mapped.atom(object)?))));
+        let as_atom = self.mapped.and_then(|mapped| {
+            Some(mapped.state.universe.name(embee_state::Value::atom(mapped.atom(object)?)))
+        });
         as_atom.unwrap_or_else(|| {
             let name = self.heap.type_of(object).name();
             let without_arguments = name.split('<').next().unwrap_or(name);
@@ -51,7 +53,9 @@ impl<'a> Speller<'a> {
             Value::Str(text) => show::string(text),
             Value::Enum(name) => show::shortened(name, MAX_NAME_CHARS),
             // A collection is told better by what it holds than by its id.
-            Value::Ref(object) if depth == 0 && self.is_plain_container(object) => self.word(self.heap.contents(object)),
+            Value::Ref(object) if depth == 0 && self.is_plain_container(object) => {
+                self.word(self.heap.contents(object))
+            }
             Value::Ref(object) => self.object(object),
             Value::Interior { object, path } => format!("&{}.{path}", self.object(object)),
             Value::Invalid(address) => format!("invalid pointer {address}"),
@@ -65,7 +69,8 @@ impl<'a> Speller<'a> {
 
     fn is_plain_container(&self, object: ObjectIndex) -> bool {
         let contents = self.heap.value(self.heap.contents(object));
-        matches!(contents, Value::List(_) | Value::Set(_) | Value::Map(_)) && self.mapped.is_none_or(|mapped| mapped.atom(object).is_none())
+        matches!(contents, Value::List(_) | Value::Set(_) | Value::Map(_))
+            && self.mapped.is_none_or(|mapped| mapped.atom(object).is_none())
     }
 }
 

@@ -40,7 +40,9 @@ impl Args {
         if let Some(output) = self.output.as_ref().filter(|output| output.is_file() && !self.overwrite) {
             return Err(Failure::new(format!("{} exists; --overwrite replaces it", output.display())));
         }
-        let sources: Vec<_> = embee_heap::inputs(&self.dumps, self.limits.for_dumps()).filter_map(output::source_or_note).collect();
+        let sources: Vec<_> = embee_heap::inputs(&self.dumps, self.limits.for_dumps())
+            .filter_map(output::source_or_note)
+            .collect();
         let progress = Progress::start("inferring", Some(2 * sources.len() as u64));
         let load = |index: usize| {
             let (source, name) = (&sources[index], sources[index].name());
@@ -55,7 +57,10 @@ impl Args {
         let fact = |fact: &embee_infer::Fact| json!({ "name": fact.name, "formula": fact.formula, "evidence": fact.evidence, "unit": fact.unit });
         let text = match self.format {
             PlainFormat::Text => inferred.text,
-            PlainFormat::Json => format!("{:#}\n", json!({ "embee": 1, "spec": inferred.text, "facts": inferred.facts.iter().map(fact).collect::<Vec<_>>() })),
+            PlainFormat::Json => format!(
+                "{:#}\n",
+                json!({ "embee": 1, "spec": inferred.text, "facts": inferred.facts.iter().map(fact).collect::<Vec<_>>() })
+            ),
         };
         Sink::write_whole(self.output.as_deref(), text)?;
         Ok(Exit::Success)

@@ -60,7 +60,9 @@ impl Args {
             let expected = serde_json::from_slice::<Frame>(&line).unwrap_or_default().dumps.unwrap_or(0);
             let dumps = lines.by_ref().take(expected).collect::<io::Result<Vec<_>>>()?;
             let reply = match serde_json::from_slice(&line) {
-                _ if dumps.len() < expected => Err(format!("the input ended after {} of {expected} dumps", dumps.len())),
+                _ if dumps.len() < expected => {
+                    Err(format!("the input ended after {} of {expected} dumps", dumps.len()))
+                }
                 Ok(Request::Load(request)) => load(request, &mut specs),
                 Ok(Request::Check(request)) => check(&request, dumps, &specs),
                 Err(error) => Err(format!("not a request: {error}")),
@@ -75,14 +77,23 @@ impl Args {
 }
 
 fn load(request: Load, specs: &mut Vec<Spec>) -> Result<Value, String> {
-    let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose().map_err(|error| format!("timeout: {error}"))?;
+    let timeout = request
+        .timeout
+        .map(Duration::try_from_secs_f64)
+        .transpose()
+        .map_err(|error| format!("timeout: {error}"))?;
     let builder = Spec::from_file(request.spec);
     let builder = request.mapping.into_iter().fold(builder, embee::SpecBuilder::mapping);
     let builder = request.preds.into_iter().flatten().fold(builder, embee::SpecBuilder::pred);
     let builder = request.asserts.into_iter().flatten().fold(builder, embee::SpecBuilder::assertion);
-    let spec = timeout.into_iter().fold(builder, embee::SpecBuilder::timeout).load().map_err(|error| error.to_string())?;
+    let spec = timeout
+        .into_iter()
+        .fold(builder, embee::SpecBuilder::timeout)
+        .load()
+        .map_err(|error| error.to_string())?;
     let (mapping, hints) = (__private::mapping(&spec), __private::mapping(&spec).hints());
-    let lengths = hints.lengths.iter().map(|line| (format!("{}.{}", line.owner, line.field), json!(line.length)));
+    let lengths =
+        hints.lengths.iter().map(|line| (format!("{}.{}", line.owner, line.field), json!(line.length)));
     let capture = json!({
         "internals": hints.internals,
         "statics": hints.statics,
@@ -95,7 +106,9 @@ fn load(request: Load, specs: &mut Vec<Spec>) -> Result<Value, String> {
 }
 
 fn check(request: &Check, dumps: Vec<Vec<u8>>, specs: &[Spec]) -> Result<Value, String> {
-    let spec = specs.get(request.handle).ok_or_else(|| format!("no specification has the handle {}", request.handle))?;
+    let spec = specs
+        .get(request.handle)
+        .ok_or_else(|| format!("no specification has the handle {}", request.handle))?;
     let report = match (&request.path, dumps.is_empty()) {
         (Some(path), true) => spec.check_path(path),
         (None, false) => __private::check_dumps(spec, dumps),
