@@ -3,6 +3,8 @@
 //! A report is written as the dumps arrive, and keeps only what its summary needs. Names and values
 //! come from the checked program, so every format escapes them.
 
+pub mod diagram;
+mod html;
 mod json;
 mod junit;
 mod merge;
@@ -29,6 +31,7 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    Html,
     Junit,
     Sarif,
 }
@@ -52,6 +55,7 @@ impl Format {
         match self {
             Self::Text => Box::new(text::Text::new(spec, options)),
             Self::Json => Box::new(json::Json::new(spec)),
+            Self::Html => Box::new(html::Html::new(spec)),
             Self::Junit => Box::new(tally::AtTheEnd::new(spec, junit::write)),
             Self::Sarif => Box::new(tally::AtTheEnd::new(spec, sarif::write)),
         }

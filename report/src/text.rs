@@ -75,7 +75,7 @@ impl Text {
             out,
             "{style}{}{style:#}: {}",
             words::verdict(summary.verdict),
-            self.totals(summary).join(", ")
+            totals(&self.tally, summary).join(", ")
         )?;
         let tally = &self.tally;
         let violations = tally
@@ -90,32 +90,31 @@ impl Text {
         let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
         rows.iter().try_for_each(|(name, extent)| writeln!(out, "  {name:width$}  {}", printable(extent)))
     }
-
-    fn totals(&self, summary: &Summary) -> Vec<String> {
-        let tally = &self.tally;
-        let mut parts = vec![format!("{} checked", count(tally.dumps(), "dump"))];
-        if summary.verdict == Verdict::Conforms && tally.dumps() > 0 {
-            let up_to = if tally.dumps() > 1 { "up to " } else { "" };
-            parts.push(format!("{up_to}{}", count(tally.most_objects, "object")));
-        }
-        let kinds = [
-            (Verdict::Violation, "with a violation"),
-            (Verdict::Undecided, "undecided"),
-            (Verdict::Error, "with an error"),
-        ];
-        for (verdict, words) in kinds.into_iter().filter(|&(verdict, _)| tally.with(verdict) > 0) {
-            parts.push(format!("{} {words}", words::grouped(tally.with(verdict) as u64)));
-        }
-        let gaps = summary.gaps.as_ref().map(|gaps| format!("{} untested", count(gaps.len(), "part")));
-        let failure = words::program_failure(summary);
-        let shard = summary.shard.map(|shard| format!("shard {} of {}", shard.index, shard.count));
-        let stopped = summary.stopped_early.then(|| "stopped at the first failure".to_owned());
-        parts.extend([gaps, failure, shard, stopped].into_iter().flatten());
-        parts
-    }
 }
 
-fn standing(property: &Property) -> String {
+pub fn totals(tally: &Tally, summary: &Summary) -> Vec<String> {
+    let mut parts = vec![format!("{} checked", count(tally.dumps(), "dump"))];
+    if summary.verdict == Verdict::Conforms && tally.dumps() > 0 {
+        let up_to = if tally.dumps() > 1 { "up to " } else { "" };
+        parts.push(format!("{up_to}{}", count(tally.most_objects, "object")));
+    }
+    let kinds = [
+        (Verdict::Violation, "with a violation"),
+        (Verdict::Undecided, "undecided"),
+        (Verdict::Error, "with an error"),
+    ];
+    for (verdict, words) in kinds.into_iter().filter(|&(verdict, _)| tally.with(verdict) > 0) {
+        parts.push(format!("{} {words}", words::grouped(tally.with(verdict) as u64)));
+    }
+    let gaps = summary.gaps.as_ref().map(|gaps| format!("{} untested", count(gaps.len(), "part")));
+    let failure = words::program_failure(summary);
+    let shard = summary.shard.map(|shard| format!("shard {} of {}", shard.index, shard.count));
+    let stopped = summary.stopped_early.then(|| "stopped at the first failure".to_owned());
+    parts.extend([gaps, failure, shard, stopped].into_iter().flatten());
+    parts
+}
+
+pub fn standing(property: &Property) -> String {
     match property.status {
         Status::Holding => "holding so far".to_owned(),
         Status::Satisfied => "satisfied for good".to_owned(),

@@ -23,6 +23,13 @@ pub fn explained(violation: &Violation, dump: &DumpOutcome, sources: &Sources, c
         rows.push(("fault", violation.message.clone()));
     }
     marks[..=main].rotate_right(1);
+    rows.extend(evidence(violation, dump));
+    underlined(Level::ERROR.with_name("violation"), &title, &marks, sources, color) + &table(&rows, color)
+}
+
+/// Each row is a heading and a line.
+pub fn evidence<'a>(violation: &'a Violation, dump: &DumpOutcome) -> Vec<(&'a str, String)> {
+    let (explanation, mut rows) = (&violation.explanation, Vec::new());
     let witnesses = std::iter::once(&violation.witness).chain(&violation.other_witnesses);
     rows.extend(
         witnesses.filter(|witness| !witness.is_empty()).map(|witness| ("witness", show::witness(witness))),
@@ -37,7 +44,7 @@ pub fn explained(violation: &Violation, dump: &DumpOutcome, sources: &Sources, c
         ));
         rows.extend(changes.shown.iter().map(|change| ("changed", words::change(change))));
     }
-    underlined(Level::ERROR.with_name("violation"), &title, &marks, sources, color) + &table(&rows, color)
+    rows
 }
 
 pub fn undecided(undecided: &Undecided, file: &str, sources: &Sources, color: bool) -> String {

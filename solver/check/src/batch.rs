@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use embee_spec::{Diagnostics, Span};
 
+use crate::picture::Picture;
 use crate::{Findings, Gap, Verdict, Witness};
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,8 @@ pub struct DumpOutcome {
     pub changes: Option<Changes>,
     /// The operations that fit the step to this dump, where the specification lists some.
     pub operations: Vec<String>,
+    /// Where pictures were asked for, and for as many dumps as a page can hold.
+    pub picture: Option<Picture>,
     pub timing: Timing,
 }
 

@@ -8,6 +8,7 @@ mod explain;
 mod inline;
 mod open;
 mod outcome;
+pub mod picture;
 pub mod show;
 
 pub use batch::*;

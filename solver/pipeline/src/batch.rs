@@ -11,11 +11,13 @@ use embee_spec::Diagnostics;
 use rayon::prelude::*;
 
 use crate::load::{self, Content, Loaded};
+use crate::picture::Album;
 use crate::{Pipeline, program};
 
 pub struct Batch<'a> {
     pipeline: &'a Pipeline,
     coverage: Option<Coverage>,
+    album: Option<Album>,
     started: Instant,
     /// Dumps of every shard.
     seen: usize,
@@ -41,7 +43,8 @@ impl<'a> Batch<'a> {
             ..Summary::default()
         };
         let coverage = (settings.coverage || settings.strict).then(|| Coverage::new(&pipeline.checker));
-        Self { pipeline, coverage, started: Instant::now(), seen: 0, summary, last_conforming: None }
+        let album = settings.pictures.then(Album::default);
+        Self { pipeline, coverage, album, started: Instant::now(), seen: 0, summary, last_conforming: None }
     }
 
     /// Breaks when no further dump should be checked.
@@ -118,6 +121,9 @@ impl<'a> Batch<'a> {
         outcomes: &mut Vec<DumpOutcome>,
     ) -> ControlFlow<()> {
         let verdict = outcome.verdict();
+        if let Some((album, loaded)) = self.album.as_mut().zip(loaded.as_ref()) {
+            album.illustrate(self.pipeline.spec(), loaded, &mut outcome);
+        }
         if let Some(mapped) = loaded.and_then(|loaded| loaded.mapped) {
             let caveat = mapped.heap.metadata().format.caveat().map(|caveat| format!("note: {caveat}"));
             self.summary.notes.extend(caveat.filter(|caveat| !self.summary.notes.contains(caveat)));

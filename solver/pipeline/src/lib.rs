@@ -3,10 +3,12 @@
 mod batch;
 mod feed;
 mod load;
+mod picture;
 mod pipeline;
 mod program;
 
 pub use batch::Batch;
 pub use feed::Feed;
 pub use load::{Loaded, load_trace, message};
+pub use picture::picture;
 pub use pipeline::{Ending, Pipeline, Settings, default_mapping};

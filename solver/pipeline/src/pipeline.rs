@@ -36,6 +36,7 @@ pub struct Settings {
     pub fail_fast: bool,
     pub shard: Option<Shard>,
     pub ending: Ending,
+    pub pictures: bool,
 }
 
 /// The mapping file beside a specification, if there is one.
@@ -94,7 +95,7 @@ impl Pipeline {
         Batch::new(self)
     }
 
-    pub(crate) fn check_state(&self, loaded: &Loaded) -> Findings {
+    pub fn check_state(&self, loaded: &Loaded) -> Findings {
         let Some(mapped) = &loaded.mapped else { return self.checker.check(&loaded.trace) };
         let unknown = self.undecidable(mapped);
         let mut findings = self

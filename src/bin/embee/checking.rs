@@ -24,6 +24,7 @@ enum FormatName {
     #[default]
     Text,
     Json,
+    Html,
     Junit,
     Sarif,
 }
@@ -112,6 +113,7 @@ impl CheckingOptions {
             strict: self.strict,
             fail_fast: self.fail_fast,
             shard,
+            pictures: matches!(self.format, FormatName::Html),
             ending: self.loop_start.map(Ending::Loop).unwrap_or(if self.complete {
                 Ending::Complete
             } else {
@@ -151,6 +153,7 @@ impl CheckingOptions {
         let format = match self.format {
             FormatName::Text => Format::Text,
             FormatName::Json => Format::Json,
+            FormatName::Html => Format::Html,
             FormatName::Junit => Format::Junit,
             FormatName::Sarif => Format::Sarif,
         };

@@ -12,7 +12,7 @@ use embee_state::Atom;
 
 pub use self::changes::changes;
 use self::paths::Paths;
-use self::spell::Speller;
+pub use self::spell::Speller;
 
 const OBJECTS_SHOWN: usize = 4;
 const FIELDS_SHOWN: usize = 4;

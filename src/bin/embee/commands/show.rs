@@ -1,13 +1,98 @@
 //! `embee show`.
 
-use crate::exit::{Exit, Failure};
+use std::path::PathBuf;
 
-/// Not built yet
+use clap::ValueEnum;
+use embee_pipeline::{Pipeline, Settings};
+use embee_report::diagram;
+
+use crate::exit::{Exit, Failure};
+use crate::options::{LimitOptions, MappingOption, TimeoutOption};
+use crate::output::{self, Sink};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Svg,
+    Dot,
+}
+
+/// Draw a state as an object diagram, with any violation marked
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  embee show list.als dumps/7.json -o list.svg
+  embee show list.als instance.xml --step 2 --format dot")]
+pub struct Args {
+    /// The Alloy specification
+    spec: PathBuf,
+
+    /// One dump, or an Alloy instance in XML
+    dump: PathBuf,
+
+    #[command(flatten)]
+    mapping: MappingOption,
+
+    /// [default: dot if the output file ends in .dot or .gv, else svg]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+
+    /// Write to a file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// The step of a trace to draw, counting from 0
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    step: usize,
+
+    /// Of a larger state, draw this many objects around the violation or the root
+    #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    max_objects: u16,
+
+    #[command(flatten)]
+    timeout: TimeoutOption,
+
+    #[command(flatten)]
+    limits: LimitOptions,
+}
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        Err(Failure::new("`embee show` is not built yet"))
+        let check = embee_check::Options {
+            timeout: self.timeout.timeout,
+            max_circuit: self.limits.max_circuit,
+            ..Default::default()
+        };
+        let pipeline = Pipeline::load(
+            &self.spec,
+            Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
+        )?;
+        let mut sources = embee_heap::inputs(std::slice::from_ref(&self.dump), self.limits.for_dumps())
+            .filter_map(output::source_or_note);
+        let (Some(source), None) = (sources.next(), sources.next()) else {
+            return Err(Failure::new(format!(
+                "{} is not just one dump; `embee check --format html` draws many",
+                self.dump.display()
+            )));
+        };
+        let loaded = embee_pipeline::load_trace(pipeline.spec(), pipeline.mapping(), &source)?;
+        let violations = pipeline.check_state(&loaded).violations;
+        let picture = embee_pipeline::picture(
+            pipeline.spec(),
+            &loaded,
+            self.step,
+            &violations,
+            self.max_objects.into(),
+        );
+        let wants_dot = self
+            .output
+            .as_ref()
+            .and_then(|path| path.extension())
+            .is_some_and(|ending| ending == "dot" || ending == "gv");
+        let drawing = match self.format.unwrap_or(if wants_dot { Format::Dot } else { Format::Svg }) {
+            Format::Svg => diagram::svg(&picture),
+            Format::Dot => diagram::dot(&picture),
+        };
+        Sink::write_whole(self.output.as_deref(), drawing)?;
+        Ok(Exit::Success)
     }
 }

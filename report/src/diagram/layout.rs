@@ -1,0 +1,142 @@
+//! Places nodes as a spanning forest, with children in the order of their fields.
+//!
+//! General layered layouts reorder siblings to avoid crossings, and so draw `left` on the right.
+
+use std::collections::VecDeque;
+use std::ops::{Add, Mul, Sub};
+
+use embee_check::picture::{History, Picture};
+
+const BETWEEN_SIBLINGS: f64 = 30.0;
+const BETWEEN_LEVELS: f64 = 62.0;
+/// A forest with no more leaves than this is made of chains, and reads best from left to right.
+const CHAIN_LEAVES: usize = 2;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+impl Point {
+    pub fn length(self) -> f64 {
+        self.x.hypot(self.y)
+    }
+
+    fn transposed(self) -> Self {
+        Self { x: self.y, y: self.x }
+    }
+}
+
+impl Add for Point {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y }
+    }
+}
+
+impl Sub for Point {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self + other * -1.0
+    }
+}
+
+impl Mul<f64> for Point {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self { x: self.x * factor, y: self.y * factor }
+    }
+}
+
+pub struct Layout {
+    pub centres: Vec<Point>,
+    /// By edge: whether it belongs to the forest, and so can be straight.
+    pub in_forest: Vec<bool>,
+}
+
+struct Forest {
+    /// Parents before their children.
+    order: Vec<usize>,
+    parents: Vec<Option<usize>>,
+    depths: Vec<usize>,
+    in_forest: Vec<bool>,
+}
+
+impl Forest {
+    fn new(picture: &Picture) -> Self {
+        let count = picture.nodes.len();
+        let mut outgoing = vec![Vec::new(); count];
+        let mut incoming = vec![0; count];
+        for (index, edge) in picture
+            .edges
+            .iter()
+            .enumerate()
+            .filter(|(_, edge)| edge.history != History::Removed && edge.from != edge.to)
+        {
+            outgoing[edge.from].push(index);
+            incoming[edge.to] += 1;
+        }
+        let mut starts: Vec<_> = (0..count).collect();
+        // With no source, begin where the picture is cut off, or where a cycle is entered.
+        starts.sort_by_key(|&node| (incoming[node] > 0, !picture.nodes[node].has_more, incoming[node]));
+        let mut forest = Self {
+            order: Vec::new(),
+            parents: vec![None; count],
+            depths: vec![usize::MAX; count],
+            in_forest: vec![false; picture.edges.len()],
+        };
+        for start in starts {
+            if forest.depths[start] != usize::MAX {
+                continue;
+            }
+            forest.depths[start] = 0;
+            let mut queue = VecDeque::from([start]);
+            while let Some(node) = queue.pop_front() {
+                forest.order.push(node);
+                for &edge in &outgoing[node] {
+                    let child = picture.edges[edge].to;
+                    if forest.depths[child] == usize::MAX {
+                        (forest.depths[child], forest.parents[child], forest.in_forest[edge]) =
+                            (forest.depths[node] + 1, Some(node), true);
+                        queue.push_back(child);
+                    }
+                }
+            }
+        }
+        forest
+    }
+}
+
+/// `sizes` are the nodes' widths and heights.
+pub fn layout(picture: &Picture, sizes: &[Point]) -> Layout {
+    let Forest { order, parents, depths, in_forest } = Forest::new(picture);
+    let leaves = (0..sizes.len()).filter(|&node| !parents.contains(&Some(node))).count();
+    let turn = |point: Point| if leaves <= CHAIN_LEAVES { point.transposed() } else { point };
+    // From here on, levels go down and siblings across.
+    let sizes: Vec<_> = sizes.iter().map(|&size| turn(size)).collect();
+    let mut below = vec![0.0_f64; sizes.len()];
+    let breadth = |node: usize, below: &[f64]| below[node].max(sizes[node].x + BETWEEN_SIBLINGS);
+    for &node in order.iter().rev() {
+        parents[node].into_iter().for_each(|parent| below[parent] += breadth(node, &below));
+    }
+    let mut heights = vec![0.0_f64; depths.iter().max().map_or(0, |deepest| deepest + 1)];
+    order.iter().for_each(|&node| heights[depths[node]] = heights[depths[node]].max(sizes[node].y));
+    let level = |depth: usize| {
+        heights[..depth].iter().map(|height| height + BETWEEN_LEVELS).sum::<f64>() + heights[depth] / 2.0
+    };
+    let (mut centres, mut next_child, mut next_root) =
+        (vec![Point::default(); sizes.len()], vec![0.0; sizes.len()], 0.0);
+    for &node in &order {
+        let (own, cursor) =
+            (breadth(node, &below), parents[node].map_or(&mut next_root, |parent| &mut next_child[parent]));
+        let middle = *cursor + own / 2.0;
+        *cursor += own;
+        next_child[node] = middle - below[node] / 2.0;
+        centres[node] = turn(Point { x: middle, y: level(depths[node]) });
+    }
+    Layout { centres, in_forest }
+}
