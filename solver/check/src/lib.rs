@@ -15,6 +15,7 @@ pub use batch::*;
 pub use checker::{Checker, Options};
 pub use coverage::{Coverage, Gap};
 pub use engines::Engine;
+pub use inline::Inliner;
 pub use outcome::*;
 
 /// Inlined formulas are deeper than the parser's limit allows written ones to be.
