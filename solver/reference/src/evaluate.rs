@@ -36,7 +36,8 @@ impl Reference<'_> {
     }
 
     pub(crate) fn term(&self, expr: ExprId, scope: &Scope) -> Outcome<Term> {
-        if self.nodes_visited.replace(self.nodes_visited.get() + 1) % NODES_BETWEEN_CLOCK_READS == 0 {
+        if self.nodes_visited.replace(self.nodes_visited.get() + 1).is_multiple_of(NODES_BETWEEN_CLOCK_READS)
+        {
             self.deadline.check()?;
         }
         let is_closed = self.analysis.is_closed(expr);

@@ -1,0 +1,4 @@
+//! Values, relations, traces and instance XML.
+
+mod storage;
+mod xml;
