@@ -1,0 +1,271 @@
+//! Formulas to nodes. The largest parts that one query can answer become the leaves.
+
+use embee_spec::{Decl, ExprId, ExprKind, Multiplicity, Quantifier, SigId, Sort, TemporalOp, TemporalPairOp};
+
+use super::{Compiler, Demand, Leaf, Node, NodeId, NodeKind, Scan, Source};
+use crate::{is_static, with_stack};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// Under no temporal operator.
+    Outermost,
+    /// A line of a property's own `always`, where a disjunction lists operations.
+    EveryStep,
+    Inner,
+}
+
+/// The claim that a formula has a truth value.
+#[derive(Clone, Copy)]
+struct Claim {
+    formula: ExprId,
+    truth: bool,
+}
+
+impl Compiler {
+    pub(super) fn root(&mut self, formula: ExprId, every_step: bool) -> NodeId {
+        let claim = Claim { formula, truth: true };
+        // What is static holds throughout if it holds at all, but a program can break it at any step.
+        if every_step || is_static(&self.window.spec, formula) {
+            let operand = self.node(formula, true, Place::EveryStep);
+            return self.scan(claim, None, operand, false, true);
+        }
+        match self.window.spec[formula].kind.clone() {
+            ExprKind::And(lines) => {
+                let parts = lines.into_iter().map(|line| with_stack(|| self.root(line, false))).collect();
+                self.junction(claim, true, parts)
+            }
+            _ => self.node(formula, true, Place::Outermost),
+        }
+    }
+
+    fn node(&mut self, formula: ExprId, truth: bool, place: Place) -> NodeId {
+        if let Some(&known) = self.compiled.get(&(formula, truth, place)) {
+            return known;
+        }
+        let node = with_stack(|| self.compile(Claim { formula, truth }, place));
+        self.compiled.insert((formula, truth, place), node);
+        node
+    }
+
+    fn add(&mut self, claim: Claim, kind: NodeKind, delay: usize) -> NodeId {
+        let spec = &self.window.spec;
+        let free = spec.free_vars(claim.formula);
+        self.nodes.push(Node { kind, free, delay, span: spec[claim.formula].span, truth: claim.truth });
+        NodeId(self.nodes.len() as u32 - 1)
+    }
+
+    fn junction(&mut self, claim: Claim, all: bool, parts: Vec<NodeId>) -> NodeId {
+        self.add(claim, NodeKind::Junction { all, parts }, 0)
+    }
+
+    fn compile(&mut self, claim: Claim, place: Place) -> NodeId {
+        let Claim { formula, truth } = claim;
+        let kind = self.window.spec[formula].kind.clone();
+        let delay = self.window.reach(formula).delay();
+        let has_lines = place == Place::EveryStep && truth && matches!(kind, ExprKind::And(_));
+        if let Some(delay) = delay.filter(|&delay| delay == 0 || !has_lines) {
+            return self.leaf(claim, delay, place);
+        }
+        let within = if place == Place::EveryStep && !has_lines { Place::Inner } else { place };
+        match kind {
+            ExprKind::Not(a) => self.node(a, !truth, within),
+            ExprKind::And(ref parts) | ExprKind::Or(ref parts) => {
+                let parts = parts.iter().map(|&part| self.node(part, truth, within)).collect();
+                self.junction(claim, matches!(kind, ExprKind::And(_)) == truth, parts)
+            }
+            ExprKind::Implies(a, b) => {
+                let parts = vec![self.node(a, !truth, within), self.node(b, truth, within)];
+                self.junction(claim, !truth, parts)
+            }
+            ExprKind::Iff(a, b) => self.cases(claim, a, [(b, truth), (b, !truth)], within),
+            ExprKind::If { condition, then, otherwise } => {
+                self.cases(claim, condition, [(then, truth), (otherwise, truth)], within)
+            }
+            ExprKind::Quantified { quantifier, decls, body } => {
+                self.quantified(claim, quantifier, &decls, body, within).unwrap_or_else(|| self.whole(claim))
+            }
+            ExprKind::Next(a) => {
+                let operand = self.node(a, truth, Place::Inner);
+                self.add(claim, NodeKind::Next(operand), 0)
+            }
+            ExprKind::Temporal(op, a) => self.temporal(claim, op, a, place),
+            ExprKind::TemporalPair(op, a, b) => {
+                let [meanwhile, goal] = [a, b].map(|operand| self.node(operand, truth, Place::Inner));
+                let strong = matches!(op, TemporalPairOp::Until | TemporalPairOp::Since) == truth;
+                self.scan(
+                    claim,
+                    Some(meanwhile),
+                    goal,
+                    strong,
+                    matches!(op, TemporalPairOp::Until | TemporalPairOp::Releases),
+                )
+            }
+            _ => self.whole(claim),
+        }
+    }
+
+    fn leaf(&mut self, claim: Claim, delay: usize, place: Place) -> NodeId {
+        let Claim { formula, truth } = claim;
+        let aged = self.window.aged(formula, delay);
+        let early = (0..delay)
+            .map(|age| self.window.may_be(formula, truth, age).map(|bound| self.query(bound)))
+            .collect();
+        let lists_operations = place == Place::EveryStep && truth && delay == 1;
+        let leaf = Leaf {
+            query: self.query(aged),
+            claim: self.window.may_be(formula, truth, delay).unwrap_or(aged),
+            early,
+            operations: if lists_operations { self.operations(formula) } else { Vec::new() },
+        };
+        self.add(claim, NodeKind::Leaf(leaf), delay)
+    }
+
+    fn whole(&mut self, claim: Claim) -> NodeId {
+        let ahead = self.window.reach(claim.formula).ahead;
+        self.add(claim, NodeKind::Whole { formula: claim.formula, ahead }, 0)
+    }
+
+    /// The first claim if the condition holds, and otherwise the second.
+    fn cases(
+        &mut self,
+        claim: Claim,
+        condition: ExprId,
+        branches: [(ExprId, bool); 2],
+        place: Place,
+    ) -> NodeId {
+        let implications = branches.into_iter().zip([true, false]).map(|((branch, truth), holds)| {
+            let parts = vec![self.node(condition, !holds, place), self.node(branch, truth, place)];
+            self.junction(claim, false, parts)
+        });
+        let parts = implications.collect();
+        self.junction(claim, true, parts)
+    }
+
+    fn temporal(&mut self, claim: Claim, op: TemporalOp, operand: ExprId, place: Place) -> NodeId {
+        let is_invariant = op == TemporalOp::Always
+            && place != Place::Inner
+            && self.window.spec.free_vars(operand).is_empty();
+        let operand =
+            self.node(operand, claim.truth, if is_invariant { Place::EveryStep } else { Place::Inner });
+        if op == TemporalOp::Before {
+            return self.add(claim, NodeKind::Before { operand, at_start: !claim.truth }, 0);
+        }
+        let strong = matches!(op, TemporalOp::Eventually | TemporalOp::Once) == claim.truth;
+        self.scan(claim, None, operand, strong, matches!(op, TemporalOp::Always | TemporalOp::Eventually))
+    }
+
+    fn scan(
+        &mut self,
+        claim: Claim,
+        meanwhile: Option<NodeId>,
+        goal: NodeId,
+        strong: bool,
+        forward: bool,
+    ) -> NodeId {
+        let meanwhile =
+            meanwhile.unwrap_or_else(|| self.add(Claim { truth: strong, ..claim }, NodeKind::Constant, 0));
+        self.add(claim, NodeKind::Scan(Scan { meanwhile, goal, strong, forward, for_arrivals: false }), 0)
+    }
+
+    /// `None` unless one query can list the bindings.
+    fn quantified(
+        &mut self,
+        claim: Claim,
+        quantifier: Quantifier,
+        decls: &[Decl],
+        body: ExprId,
+        place: Place,
+    ) -> Option<NodeId> {
+        if decls.iter().any(|decl| decl.higher_order || self.window.reach(decl.domain).delay().is_none()) {
+            return None;
+        }
+        let mut demand =
+            |demand, truth| self.quantifier(claim, demand, decls, Claim { formula: body, truth }, place);
+        Some(match (quantifier, claim.truth) {
+            (Quantifier::All, true) => demand(Demand::All, true),
+            (Quantifier::All, false) => demand(Demand::One, false),
+            (Quantifier::Some, true) | (Quantifier::No, false) => demand(Demand::One, true),
+            (Quantifier::Some, false) | (Quantifier::No, true) => demand(Demand::All, false),
+            (Quantifier::Lone, true) => demand(Demand::AllButOne, false),
+            (Quantifier::Lone, false) => demand(Demand::Two, true),
+            (Quantifier::One, true) => {
+                let parts = vec![demand(Demand::One, true), demand(Demand::AllButOne, false)];
+                self.junction(claim, true, parts)
+            }
+            (Quantifier::One, false) => {
+                let parts = vec![demand(Demand::All, false), demand(Demand::Two, true)];
+                self.junction(claim, false, parts)
+            }
+        })
+    }
+
+    fn quantifier(
+        &mut self,
+        claim: Claim,
+        demand: Demand,
+        decls: &[Decl],
+        body: Claim,
+        place: Place,
+    ) -> NodeId {
+        let present = self.over_rows(claim, demand, decls, body, place, &[]);
+        let is_lasting = place == Place::Outermost && self.window.reach(body.formula).ahead.is_none();
+        let growing: Vec<_> =
+            decls.iter().copied().filter(|decl| is_lasting && self.may_grow(decl.domain)).collect();
+        if growing.is_empty() {
+            return present;
+        }
+        // A static signature holds every object of the run, and each is taken up when it appears.
+        let strong = matches!(demand, Demand::One | Demand::Two);
+        let arrived = self.over_rows(claim, demand, decls, body, place, &growing);
+        let later = self.scan(claim, None, arrived, strong, true);
+        if let NodeKind::Scan(scan) = &mut self.nodes[later.0 as usize].kind {
+            scan.for_arrivals = true;
+        }
+        let later = self.add(claim, NodeKind::Next(later), 0);
+        self.junction(claim, !strong, vec![present, later])
+    }
+
+    /// It is static, and yet a program may add to it.
+    fn may_grow(&self, domain: ExprId) -> bool {
+        let spec = &self.window.spec;
+        let is_fixed = |sig: SigId| spec[sig].is_enum || spec[sig].multiplicity == Some(Multiplicity::One);
+        let reads = spec.reads(domain);
+        is_static(spec, domain) && !(reads.fields.is_empty() && reads.sigs.into_iter().all(is_fixed))
+    }
+
+    /// With `arriving`, only over the bindings in which one of those variables is a new object.
+    fn over_rows(
+        &mut self,
+        claim: Claim,
+        demand: Demand,
+        decls: &[Decl],
+        body: Claim,
+        place: Place,
+        arriving: &[Decl],
+    ) -> NodeId {
+        let span = self.window.spec[claim.formula].span;
+        let delay = decls.iter().filter_map(|decl| self.window.reach(decl.domain).delay()).max().unwrap_or(0);
+        let mut tests = Vec::new();
+        if !arriving.is_empty() {
+            let any = arriving
+                .iter()
+                .map(|decl| self.window.is_in(decl.var, Source::Arrived, delay, span))
+                .collect();
+            tests.push(self.window.formula(ExprKind::Or(any), span));
+        }
+        let counts_failures = matches!(demand, Demand::All | Demand::AllButOne);
+        tests.extend(self.window.may_be(body.formula, body.truth != counts_failures, delay));
+        let rows = ExprKind::Comprehension {
+            decls: self.window.aged_decls(decls, delay).expect("the delay covers every domain"),
+            body: self.window.formula(ExprKind::And(tests), span),
+        };
+        let rows = self.window.spec.add_expr(rows, Sort::Relation(decls.len()), span);
+        let kind = NodeKind::Quantifier {
+            demand,
+            vars: decls.iter().map(|decl| decl.var).collect(),
+            rows: self.query(rows),
+            body: self.node(body.formula, body.truth, place),
+        };
+        self.add(claim, kind, delay)
+    }
+}

@@ -1,0 +1,60 @@
+//! When no operation fits a step: the one that comes nearest.
+
+use std::cmp::Reverse;
+
+use embee_spec::ExprId;
+use embee_state::{Answer, Binding};
+
+use crate::compile::Operation;
+use crate::oracle::Oracle;
+
+/// For each operation, no more choices of arguments than this are weighed.
+const MAX_CHOICES: usize = 5000;
+
+pub struct Nearest<'p> {
+    pub operation: &'p Operation,
+    pub bindings: Vec<Binding>,
+    pub failing_line: ExprId,
+    pub lines_kept: usize,
+    /// One for each failing line, and one more for each tuple by which an effect is wrong.
+    distance: usize,
+}
+
+/// `step` is the later of the two.
+pub fn nearest<'p>(oracle: &mut Oracle, operations: &'p [Operation], step: usize) -> Option<Nearest<'p>> {
+    let mut candidates = Vec::new();
+    for operation in operations {
+        let rows = match operation.arguments.map(|arguments| oracle.evaluate(arguments, &[], &[], step)) {
+            None => vec![Vec::new()],
+            Some(Ok(Answer::Relation(rows))) => rows.tuples(),
+            Some(_) => continue,
+        };
+        for row in rows.into_iter().take(MAX_CHOICES) {
+            let bindings =
+                operation.vars.iter().zip(row).map(|(&var, value)| Answer::bind(var, value)).collect();
+            candidates.extend(weigh(oracle, operation, bindings, step));
+        }
+    }
+    candidates.into_iter().min_by_key(|candidate| (candidate.distance, Reverse(candidate.lines_kept)))
+}
+
+fn weigh<'p>(
+    oracle: &mut Oracle,
+    operation: &'p Operation,
+    bindings: Vec<Binding>,
+    step: usize,
+) -> Option<Nearest<'p>> {
+    let (mut failing_line, mut lines_kept, mut distance) = (None, 0, 0);
+    for line in &operation.lines {
+        if oracle.evaluate(line.formula, &[], &bindings, step) != Ok(Answer::Bool(false)) {
+            lines_kept += 1;
+            continue;
+        }
+        failing_line = failing_line.or(Some(line.formula));
+        distance += match line.wrong_tuples.map(|wrong| oracle.evaluate(wrong, &[], &bindings, step)) {
+            Some(Ok(Answer::Relation(wrong))) => 1 + wrong.len(),
+            _ => 1,
+        };
+    }
+    Some(Nearest { operation, bindings, failing_line: failing_line?, lines_kept, distance })
+}
