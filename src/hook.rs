@@ -151,6 +151,10 @@ impl Call {
     }
 
     pub fn leave(self, spec: &Spec, roots: &[Root<'_>]) -> Result<Report, Error> {
+        let is_ours = |at: &str| format!(".{}", at.replace("::", ".")).ends_with(&format!(".{}", self.at));
+        if !mapping(spec).contracts().iter().any(|contract| is_ours(&contract.at)) {
+            return Err(Error::new(format!("the mapping has no [[contract]] with at = \"{}\"", self.at)));
+        }
         let (exit, _) = dump_call(self.at, Event::Exit, self.ids, roots);
         Ok(spec.check_heaps(vec![self.entry?, exit?]))
     }

@@ -160,7 +160,8 @@ impl Spec {
     }
 
     fn check_sources(&self, mut groups: impl Iterator<Item = Vec<Source>>, dumps: Dumps) -> Report {
-        let (mut batch, mut outcomes) = (self.0.pipeline.batch(), Vec::new());
+        let (pipeline, mut outcomes) = (&self.0.pipeline, Vec::new());
+        let mut batch = if matches!(dumps, Dumps::Path(_)) { pipeline.batch() } else { pipeline.excerpt() };
         let _ = groups.try_for_each(|sources| batch.check(&sources, &mut outcomes));
         let (summary, _) = batch.finish(&mut outcomes);
         Report::new(self.clone(), outcomes, summary, dumps)
@@ -168,7 +169,7 @@ impl Spec {
 
     pub(crate) fn check_heaps(&self, heaps: Vec<Heap>) -> Report {
         let heaps: Vec<_> = heaps.into_iter().map(Arc::new).collect();
-        let (mut batch, mut outcomes) = (self.0.pipeline.batch(), Vec::new());
+        let (mut batch, mut outcomes) = (self.0.pipeline.excerpt(), Vec::new());
         let _ =
             heaps.iter().try_for_each(|heap| batch.check_heap(IN_MEMORY, Arc::clone(heap), &mut outcomes));
         let (summary, _) = batch.finish(&mut outcomes);

@@ -30,6 +30,7 @@ pub struct Inferred {
 pub struct Fact {
     pub name: String,
     pub formula: String,
+    support: String,
     /// How many `unit`s it was tested on, over all dumps.
     pub evidence: u64,
     pub unit: &'static str,
@@ -70,7 +71,7 @@ fn text(schema: &Schema, facts: &[Fact], dumps: usize) -> String {
         "// Inferred from {dumps}. It says what they have in common, not what is meant:\n// delete what held by chance, and add what is missing.\n\n{}",
         schema.text()
     );
-    for Fact { name, formula, evidence, unit } in facts {
+    for Fact { name, formula, evidence, unit, .. } in facts {
         let caution = if *evidence < LITTLE_EVIDENCE { ": little evidence" } else { "" };
         let _ = write!(
             text,

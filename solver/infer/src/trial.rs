@@ -91,12 +91,10 @@ impl Trial {
             .standing
             .into_iter()
             .filter(|standing| standing.best_support >= standing.candidate.needed_support);
-        let fact = |Standing { candidate: Candidate { name, formula, unit, .. }, total_support, .. }| Fact {
-            name,
-            formula,
-            evidence: total_support,
-            unit,
-        };
+        let fact =
+            |Standing {
+                 candidate: Candidate { name, formula, support, unit, .. }, total_support, ..
+             }| Fact { name, formula, support, evidence: total_support, unit };
         believable.map(fact).collect()
     }
 }

@@ -1,15 +1,18 @@
 //! Many dumps in order. Each is read, mapped and checked on any thread; what depends on earlier
-//! dumps is done afterwards, in sequence. Only the last conforming dump is remembered.
+//! dumps is done afterwards, in sequence. Memory does not grow with their number.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Instant;
 
 use embee_check::{Coverage, DumpOutcome, Origin, Summary, Verdict};
-use embee_heap::{Heap, Source};
-use embee_spec::Diagnostics;
+use embee_heap::{Heap, Limits, Source};
+use embee_mapping::Mapped;
+use embee_monitor::{Ending, itf};
+use embee_spec::{Diagnostic, Diagnostics, Severity};
 use rayon::prelude::*;
 
+use crate::history::History;
 use crate::load::{self, Content, Loaded};
 use crate::picture::Album;
 use crate::{Pipeline, program};
@@ -18,45 +21,63 @@ pub struct Batch<'a> {
     pipeline: &'a Pipeline,
     coverage: Option<Coverage>,
     album: Option<Album>,
+    history: History<'a>,
     started: Instant,
     /// Dumps of every shard.
     seen: usize,
+    /// Whether the dumps came from files, and so are all of a run's.
+    is_whole: bool,
     summary: Summary,
-    /// With the constraints whose violation has already been compared with it.
-    last_conforming: Option<(String, Arc<Heap>, Vec<String>)>,
+    last_conforming: Option<Baseline>,
+}
+
+struct Baseline {
+    file: String,
+    heap: Arc<Heap>,
+    /// The constraints whose violation has already been compared with it.
+    compared: Vec<String>,
 }
 
 /// A dump after all the work that needs no other dump.
 struct Prepared {
     outcome: DumpOutcome,
     loaded: Option<Loaded>,
+    /// A file that is a whole run, whose steps are still to be checked.
+    itf: Option<itf::Itf>,
 }
 
 impl<'a> Batch<'a> {
-    pub(crate) fn new(pipeline: &'a Pipeline) -> Self {
+    pub(crate) fn new(pipeline: &'a Pipeline, is_whole: bool) -> Self {
         let settings = &pipeline.settings;
-        let summary = Summary {
-            strict: settings.strict,
-            shard: settings.shard,
-            parse_time: pipeline.parse_time,
-            mapping_time: pipeline.mapping_time,
-            ..Summary::default()
-        };
-        let coverage = (settings.coverage || settings.strict).then(|| Coverage::new(&pipeline.checker));
-        let album = settings.pictures.then(Album::default);
-        Self { pipeline, coverage, album, started: Instant::now(), seen: 0, summary, last_conforming: None }
+        Self {
+            pipeline,
+            coverage: (settings.coverage || settings.strict).then(|| Coverage::new(&pipeline.checker)),
+            album: settings.pictures.then(Album::default),
+            history: History::new(pipeline),
+            started: Instant::now(),
+            seen: 0,
+            is_whole,
+            summary: Summary {
+                strict: settings.strict,
+                shard: settings.shard,
+                parse_time: pipeline.parse_time,
+                mapping_time: pipeline.mapping_time,
+                ..Summary::default()
+            },
+            last_conforming: None,
+        }
     }
 
-    /// Breaks when no further dump should be checked.
+    /// Adds outcomes in the order of their dumps. Breaks when no further dump should be checked.
     pub fn check(&mut self, sources: &[Source], outcomes: &mut Vec<DumpOutcome>) -> ControlFlow<()> {
         let shard = self.pipeline.settings.shard;
         let is_ours =
             |&(index, _): &(usize, _)| shard.is_none_or(|shard| index % shard.count + 1 == shard.index);
         let ours: Vec<_> = (self.seen..).zip(sources).filter(is_ours).collect();
         self.seen += sources.len();
+        let (pipeline, coverage) = (self.pipeline, self.coverage.as_ref());
         let prepare = |&(index, source): &(usize, &Source)| {
-            let started = Instant::now();
-            self.prepare(index, source.name(), load::read(source), started)
+            prepare(pipeline, coverage, index, source.name(), || load::read(source))
         };
         let prepared: Vec<_> = if ours.len() > 1 {
             ours.par_iter().map(prepare).collect()
@@ -73,106 +94,150 @@ impl<'a> Batch<'a> {
         heap: Arc<Heap>,
         outcomes: &mut Vec<DumpOutcome>,
     ) -> ControlFlow<()> {
-        let prepared = self.prepare(self.seen, name, Ok(Content::Heap(heap)), Instant::now());
+        let prepared =
+            prepare(self.pipeline, self.coverage.as_ref(), self.seen, name, || Ok(Content::Heap(heap)));
         self.seen += 1;
         self.accept(prepared, outcomes)
     }
 
-    fn prepare(
-        &self,
-        index: usize,
-        name: &str,
-        content: Result<Content, Diagnostics>,
-        started: Instant,
-    ) -> Prepared {
-        let Pipeline { checker, mapping, .. } = self.pipeline;
-        let mut outcome = DumpOutcome { file: name.to_owned(), index, ..DumpOutcome::default() };
-        outcome.timing.read = started.elapsed();
-        if let Ok(Content::Heap(heap)) = &content {
-            outcome.objects = heap.object_count() as usize;
-            outcome.origin = origin(heap);
-        }
-        let loaded = content
-            .and_then(|content| load::interpret(checker.spec(), mapping, name, content, checker.deadline()));
-        outcome.timing.map = started.elapsed() - outcome.timing.read;
-        let loaded = loaded.map_err(|error| outcome.error = Some(error)).ok();
-        if let Some(loaded) = &loaded {
-            let states = &loaded.trace.states;
-            outcome.scope = states.iter().map(|state| state.scope(checker.spec())).max().unwrap_or(0);
-            if loaded.mapped.is_none() {
-                outcome.objects = states[0].universe.atom_count() as usize;
-            }
-            let started = Instant::now();
-            outcome.findings = self.pipeline.check_state(loaded);
-            self.coverage.iter().for_each(|coverage| coverage.observe(checker, &loaded.trace));
-            if let Some(mapped) = &loaded.mapped {
-                program::describe_objects(checker.spec(), mapped, &mut outcome.findings.violations);
-            }
-            outcome.timing.encode =
-                outcome.findings.formula.map(|formula| formula.encode).unwrap_or_default();
-            outcome.timing.check = started.elapsed().saturating_sub(outcome.timing.encode);
-        }
-        Prepared { outcome, loaded }
-    }
-
     fn accept(
         &mut self,
-        Prepared { mut outcome, loaded }: Prepared,
+        Prepared { mut outcome, loaded, itf }: Prepared,
         outcomes: &mut Vec<DumpOutcome>,
     ) -> ControlFlow<()> {
-        let verdict = outcome.verdict();
+        if let Some(itf) = itf {
+            return self.accept_itf(&outcome, itf, outcomes);
+        }
+        let started = Instant::now();
+        self.history.judge(&mut outcome, loaded.as_ref().and_then(|loaded| loaded.mapped.as_ref()));
+        outcome.timing.check += started.elapsed();
         if let Some((album, loaded)) = self.album.as_mut().zip(loaded.as_ref()) {
             album.illustrate(self.pipeline.spec(), loaded, &mut outcome);
         }
-        if let Some(mapped) = loaded.and_then(|loaded| loaded.mapped) {
+        let mapped = loaded.and_then(|loaded| loaded.mapped);
+        if let Some(mapped) = &mapped {
+            self.compare_with_baseline(&mut outcome, mapped);
             let caveat = mapped.heap.metadata().format.caveat().map(|caveat| format!("note: {caveat}"));
             self.summary.notes.extend(caveat.filter(|caveat| !self.summary.notes.contains(caveat)));
-            if verdict == Verdict::Conforms {
-                self.last_conforming = Some((outcome.file.clone(), Arc::clone(&mapped.heap), Vec::new()));
-            } else if let Some((since, earlier, compared)) = &mut self.last_conforming {
-                let violations = &outcome.findings.violations;
-                let known = compared.len();
-                violations.iter().for_each(|found| {
-                    compared.extend((!compared.contains(&found.constraint)).then(|| found.constraint.clone()))
-                });
-                if compared.len() > known {
-                    outcome.changes = program::changes(since, earlier, &mapped, violations);
-                }
-            }
         }
+        let verdict = outcome.verdict();
+        self.history.release(outcome, mapped, outcomes);
         self.summary.verdict = self.summary.verdict.max(verdict);
-        outcomes.push(outcome);
         self.summary.stopped_early = self.pipeline.settings.fail_fast && verdict >= Verdict::Violation;
         if self.summary.stopped_early { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// Also gives what the mapping has to say about the batch as a whole.
-    pub fn finish(mut self, _outcomes: &mut Vec<DumpOutcome>) -> (Summary, Diagnostics) {
+    fn accept_itf(
+        &mut self,
+        file: &DumpOutcome,
+        itf: itf::Itf,
+        outcomes: &mut Vec<DumpOutcome>,
+    ) -> ControlFlow<()> {
+        self.history.end_run(&mut self.summary, outcomes);
+        if let (Some(start), Ending::Open) = (itf.loop_start, self.pipeline.settings.ending) {
+            self.history.set_ending(Ending::Loop(start));
+        }
+        for (step, dump) in itf.dumps.into_iter().enumerate() {
+            let source = Source::from_bytes(format!("{} step {step}", file.file), dump, Limits::default());
+            let prepared = prepare(self.pipeline, self.coverage.as_ref(), file.index, source.name(), || {
+                load::read(&source)
+            });
+            self.accept(prepared, outcomes)?;
+        }
+        self.history.end_run(&mut self.summary, outcomes);
+        ControlFlow::Continue(())
+    }
+
+    fn compare_with_baseline(&mut self, outcome: &mut DumpOutcome, mapped: &Mapped) {
+        if outcome.verdict() == Verdict::Conforms {
+            self.last_conforming = Some(Baseline {
+                file: outcome.file.clone(),
+                heap: Arc::clone(&mapped.heap),
+                compared: Vec::new(),
+            });
+        } else if let Some(Baseline { file, heap, compared }) = &mut self.last_conforming {
+            let violations = &outcome.findings.violations;
+            if violations.iter().any(|found| !compared.contains(&found.constraint)) {
+                compared.extend(violations.iter().map(|found| found.constraint.clone()));
+                outcome.changes = program::changes(file, heap, mapped, violations);
+            }
+        }
+    }
+
+    /// Also gives the mapping's warnings about the batch as a whole.
+    pub fn finish(mut self, outcomes: &mut Vec<DumpOutcome>) -> (Summary, Diagnostics) {
+        let mut summary = self.summary;
+        self.history.end_run(&mut summary, outcomes);
+        self.history.end_contracts(self.is_whole, &mut summary);
         let mut review = self.pipeline.mapping.review();
-        let is_error = |item: &embee_spec::Diagnostic| item.severity == embee_spec::Severity::Error;
-        self.summary
+        let is_error = |item: &Diagnostic| item.severity == Severity::Error;
+        summary
             .errors
             .extend(review.items.iter().filter(|item| is_error(item)).map(|item| item.message.clone()));
         review.items.retain(|item| !is_error(item));
-        self.summary.gaps =
-            self.coverage.filter(|_| !self.summary.stopped_early).map(|coverage| coverage.gaps());
-        if !self.summary.errors.is_empty() {
-            self.summary.verdict = Verdict::Error;
-        } else if self.summary.strict && self.summary.gaps.as_ref().is_some_and(|gaps| !gaps.is_empty()) {
-            self.summary.verdict = self.summary.verdict.max(Verdict::Violation);
+        summary.gaps = self.coverage.filter(|_| !summary.stopped_early).map(|coverage| coverage.gaps());
+        if !summary.errors.is_empty() {
+            summary.verdict = Verdict::Error;
+        } else if summary.strict && summary.gaps.as_ref().is_some_and(|gaps| !gaps.is_empty()) {
+            summary.verdict = summary.verdict.max(Verdict::Violation);
         }
-        self.summary.total_time =
-            self.started.elapsed() + self.summary.parse_time + self.summary.mapping_time;
-        (self.summary, review)
+        summary.total_time = self.started.elapsed() + summary.parse_time + summary.mapping_time;
+        (summary, review)
     }
+}
+
+fn prepare(
+    pipeline: &Pipeline,
+    coverage: Option<&Coverage>,
+    index: usize,
+    name: &str,
+    read: impl FnOnce() -> Result<Content, Diagnostics>,
+) -> Prepared {
+    let Pipeline { checker, mapping, .. } = pipeline;
+    let started = Instant::now();
+    let mut outcome = DumpOutcome { file: name.to_owned(), index, ..DumpOutcome::default() };
+    let mut content = read();
+    outcome.timing.read = started.elapsed();
+    match &content {
+        Ok(Content::Heap(heap)) => {
+            (outcome.objects, outcome.origin) = (heap.object_count() as usize, origin(heap))
+        }
+        Ok(Content::Itf(text)) => match itf::read(name, text) {
+            Ok(itf) => return Prepared { outcome, loaded: None, itf: Some(itf) },
+            Err(error) => content = Err(load::message(error)),
+        },
+        _ => {}
+    }
+    let loaded = content
+        .and_then(|content| load::interpret(checker.spec(), mapping, name, content, checker.deadline()));
+    outcome.timing.map = started.elapsed() - outcome.timing.read;
+    let loaded = loaded.map_err(|error| outcome.error = Some(error)).ok();
+    if let Some(loaded) = &loaded {
+        let states = &loaded.trace.states;
+        outcome.scope = states.iter().map(|state| state.scope(checker.spec())).max().unwrap_or(0);
+        outcome.findings = pipeline.check_state(loaded);
+        coverage.into_iter().for_each(|coverage| coverage.observe(checker, &loaded.trace));
+        match &loaded.mapped {
+            Some(mapped) => {
+                program::describe_objects(checker.spec(), mapped, &mut outcome.findings.violations)
+            }
+            None => outcome.objects = states[0].universe.atom_count() as usize,
+        }
+        let timing = &mut outcome.timing;
+        timing.encode = outcome.findings.formula.map(|formula| formula.encode).unwrap_or_default();
+        timing.check = started.elapsed().saturating_sub(timing.read + timing.map + timing.encode);
+    }
+    Prepared { outcome, loaded, itf: None }
 }
 
 fn origin(heap: &Heap) -> Origin {
     let metadata = heap.metadata();
+    // Capture numbers all dumps in `seq`, and each breakpoint's own hits in `hit`.
+    let hit = metadata.other.iter().find(|(key, _)| key == "hit").and_then(|(_, number)| number.parse().ok());
     Origin {
         at: metadata.at.clone(),
         event: metadata.event.as_ref().map(|event| event.name().to_owned()),
-        hit: metadata.seq,
+        hit: hit.or(metadata.seq),
         thread: metadata.thread.clone(),
         caller: metadata.caller.clone(),
     }

@@ -2,13 +2,15 @@
 
 mod batch;
 mod feed;
+mod history;
 mod load;
 mod picture;
 mod pipeline;
 mod program;
 
 pub use batch::Batch;
+pub use embee_monitor::Ending;
 pub use feed::Feed;
 pub use load::{Loaded, load_trace, message};
 pub use picture::picture;
-pub use pipeline::{Ending, Pipeline, Settings, default_mapping};
+pub use pipeline::{Pipeline, Settings, default_mapping};

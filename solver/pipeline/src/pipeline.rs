@@ -6,23 +6,12 @@ use std::time::{Duration, Instant};
 
 use embee_check::{Checker, Findings, Shard, Undecided, Violation};
 use embee_mapping::{Defect, Mapped, Mapping};
+use embee_monitor::Ending;
 use embee_spec::{Constraint, ConstraintKind, Diagnostic, Diagnostics, Spec};
 use embee_state::Part;
 
 use crate::batch::Batch;
-use crate::load::Loaded;
-
-/// What follows the last dump of a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Ending {
-    /// Anything may: the run is a prefix.
-    #[default]
-    Open,
-    /// The last state, for ever.
-    Complete,
-    /// The dump at this position, and those after it, for ever.
-    Loop(usize),
-}
+use crate::load::{Loaded, message};
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -48,6 +37,10 @@ pub struct Pipeline {
     pub(crate) checker: Arc<Checker>,
     pub(crate) mapping: Arc<Mapping>,
     pub(crate) settings: Settings,
+    /// Dumps are the steps of one run.
+    pub(crate) is_run: bool,
+    /// By constraint: whether it is not for one dump alone to decide.
+    spans_dumps: Vec<bool>,
     pub(crate) parse_time: Duration,
     pub(crate) mapping_time: Duration,
 }
@@ -79,8 +72,23 @@ impl Pipeline {
         let started = Instant::now();
         let mapping = Arc::new(mapping(Arc::clone(&spec))?);
         let mapping_time = started.elapsed();
+        // Calls on different receivers are no run, so `var` alone does not make one of them.
+        let is_run = match mapping.contracts() {
+            [] => embee_monitor::is_run(&spec),
+            _ => spec.constraints.iter().any(|constraint| spec.is_temporal(constraint.formula)),
+        };
+        if settings.shard.is_some() && (is_run || !mapping.contracts().is_empty()) {
+            return Err(message(
+                "--shard cannot split these dumps: runs and contracts need all of them, in order",
+            ));
+        }
+        let spans_dumps = spec
+            .constraints
+            .iter()
+            .map(|constraint| is_run && embee_monitor::is_monitored(&spec, constraint))
+            .collect();
         let checker = Arc::new(Checker::new(spec, settings.check.clone()));
-        Ok(Self { checker, mapping, settings, parse_time: Duration::ZERO, mapping_time })
+        Ok(Self { checker, mapping, settings, is_run, spans_dumps, parse_time: Duration::ZERO, mapping_time })
     }
 
     pub fn spec(&self) -> &Arc<Spec> {
@@ -92,15 +100,20 @@ impl Pipeline {
     }
 
     pub fn batch(&self) -> Batch<'_> {
-        Batch::new(self)
+        Batch::new(self, true)
+    }
+
+    /// For one state or one call out of a test's many.
+    pub fn excerpt(&self) -> Batch<'_> {
+        Batch::new(self, false)
     }
 
     pub fn check_state(&self, loaded: &Loaded) -> Findings {
         let Some(mapped) = &loaded.mapped else { return self.checker.check(&loaded.trace) };
         let unknown = self.undecidable(mapped);
-        let mut findings = self
-            .checker
-            .check_only(&loaded.trace, |index| unknown.iter().all(|&(known, _)| known != Some(index)));
+        let mut findings = self.checker.check_only(&loaded.trace, |index| {
+            !self.spans_dumps[index] && unknown.iter().all(|&(known, _)| known != Some(index))
+        });
         findings.undecided.extend(unknown.into_iter().map(|(_, undecided)| undecided));
         self.add_defects(mapped, &mut findings);
         findings

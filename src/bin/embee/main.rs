@@ -52,7 +52,7 @@ fn main() -> ExitCode {
 
 fn start_log(verbosity: u8) {
     let level = match verbosity {
-        0 => return,
+        0 => Level::WARN,
         1 => Level::INFO,
         2 => Level::DEBUG,
         _ => Level::TRACE,

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use embee_heap::{Input, Source};
@@ -16,7 +17,11 @@ use crate::{interrupt, progress};
 
 /// A line on standard error. Unlike `eprintln!` it survives a closed pipe and a progress bar.
 pub fn note(text: impl Display) {
-    progress::suspend(|| drop(writeln!(anstream::stderr(), "{text}")));
+    let mut line = format!("{text}\n");
+    if AutoStream::choice(&io::stderr()) == ColorChoice::Never {
+        line = anstream::adapter::strip_str(&line).to_string();
+    }
+    progress::suspend(|| drop(Patient(io::stderr()).write_all(line.as_bytes())));
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) {
@@ -30,6 +35,32 @@ pub fn source_or_note(input: Input) -> Option<Source> {
         Input::PassedOver { name, reason } => note(printable(&format!("note: passed over {name}: {reason}"))),
     }
     None
+}
+
+/// A captured program shares our streams, and Node makes a shared pipe non-blocking.
+struct Patient<W>(W);
+
+impl<W> Patient<W> {
+    fn retry<T>(&mut self, mut action: impl FnMut(&mut W) -> io::Result<T>) -> io::Result<T> {
+        loop {
+            match action(&mut self.0) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    std::thread::sleep(Duration::from_millis(2))
+                }
+                result => return result,
+            }
+        }
+    }
+}
+
+impl<W: Write> Write for Patient<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.retry(|writer| writer.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.retry(W::flush)
+    }
 }
 
 /// Where a report is written. A file appears whole on [`Sink::finish`], or not at all.
@@ -54,7 +85,10 @@ impl Sink {
     pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
         let Some(path) = path.filter(|&path| path != "-") else {
             let color = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-            return Ok(Self { color, ..Self::new(io::stdout(), "standard output".to_owned(), None) });
+            return Ok(Self {
+                color,
+                ..Self::new(Patient(io::stdout()), "standard output".to_owned(), None)
+            });
         };
         Self::open_file(path)
             .map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))
