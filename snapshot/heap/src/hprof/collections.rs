@@ -139,7 +139,7 @@ impl<'a> View<'a> {
     fn chain(self, mut link: Raw, next: &str) -> Option<Vec<Instance<'a>>> {
         let mut nodes = Vec::new();
         while link != Raw::NULL {
-            let node = self.jvm.instance(link).filter(|_| nodes.len() < self.jvm.records.object_count())?;
+            let node = self.jvm.instance(link).filter(|_| nodes.len() < self.jvm.records.index.count())?;
             link = node.get(next)?;
             nodes.push(node);
         }
@@ -156,7 +156,7 @@ impl<'a> View<'a> {
         for bucket in without_nulls(buckets) {
             let head = self.jvm.instance(bucket)?;
             // A concurrent map that is being resized has some of its entries in another table.
-            if head.get("nextTable").is_some() || nodes.len() > self.jvm.records.object_count() {
+            if head.get("nextTable").is_some() || nodes.len() > self.jvm.records.index.count() {
                 return None;
             }
             nodes.extend(self.chain(head.get("first").unwrap_or(bucket), "next")?);
@@ -166,7 +166,7 @@ impl<'a> View<'a> {
 
     fn tree(self) -> Option<Items> {
         let (mut link, mut above, mut entries) = (self.this.get("root")?, Vec::new(), Vec::new());
-        while above.len() + entries.len() <= self.jvm.records.object_count() {
+        while above.len() + entries.len() <= self.jvm.records.index.count() {
             if link != Raw::NULL {
                 let node = self.jvm.instance(link)?;
                 link = node.get("left")?;

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::collections::{self, Decoder};
 use super::records::{Address, ClassRecord, Object, Raw, Records, basic, damaged};
+use super::{collections, scalars};
 use crate::error::Scanned;
 
 /// The JVM itself refuses a class with far fewer, by running out of stack.
@@ -25,24 +25,19 @@ const MACHINERY: [&str; 10] = [
     "java.security.ProtectionDomain",
 ];
 
-const BOXES: [&str; 8] = ["Boolean", "Byte", "Character", "Short", "Integer", "Long", "Float", "Double"];
-
 /// How an instance becomes a value.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
     Object,
-    Collection(Decoder),
-    String,
-    Box,
-    BigInteger,
-    Enum,
+    Collection(collections::Decoder),
+    Scalar(scalars::Decoder),
 }
 
-pub(super) struct Field {
+struct Field {
     /// As dumps have it: `Base.name` if a subclass hides it.
-    pub label: String,
+    label: String,
     name: String,
-    pub is_shown: bool,
+    is_shown: bool,
     in_jdk: bool,
     basic: u8,
     offset: usize,
@@ -54,7 +49,7 @@ pub(super) struct Class {
     pub supers: Vec<String>,
     pub role: Role,
     /// Its own, and then those of each superclass.
-    pub fields: Vec<Field>,
+    fields: Vec<Field>,
     pub statics: Vec<(String, Raw)>,
 }
 
@@ -81,7 +76,13 @@ impl Class {
 }
 
 impl Instance<'_> {
-    pub fn read(&self, field: &Field) -> Option<Raw> {
+    /// Each with its value, unless the record is too short.
+    pub fn shown_fields(&self) -> impl Iterator<Item = (&str, Option<Raw>)> {
+        let shown = self.class.fields.iter().filter(|field| field.is_shown);
+        shown.map(|field| (field.label.as_str(), self.read(field)))
+    }
+
+    fn read(&self, field: &Field) -> Option<Raw> {
         Some(Raw::new(field.basic, self.bytes.get(field.offset..field.offset + field.size)?))
     }
 
@@ -134,10 +135,18 @@ impl<'a> Jvm<'a> {
         Some(items.chunks_exact(item_size).map(|item| Raw::new(basic, item)).collect())
     }
 
+    /// The text of a string or a string builder.
     pub fn string(&self, string: Instance<'_>) -> Option<String> {
-        let Object::Array { basic, items, .. } = self.object(string.get("value")?)? else { return None };
-        if basic == basic::BYTE && string.int("coder")? == 0 {
-            return Some(items.iter().copied().map(char::from).collect());
+        let Object::Array { basic, mut items, .. } = self.object(string.get("value")?)? else { return None };
+        let is_latin = basic == basic::BYTE && string.int("coder")? == 0;
+        if let Some(count) = string.int("count") {
+            items = items.get(..usize::try_from(count).ok()?.checked_mul(if is_latin { 1 } else { 2 })?)?;
+        }
+        if is_latin {
+            let ascii = str::from_utf8(items).ok().filter(|text| text.is_ascii());
+            return Some(
+                ascii.map_or_else(|| items.iter().copied().map(char::from).collect(), str::to_owned),
+            );
         }
         // Since JDK 9 a string is bytes in the machine's own order, which is taken to be little-endian.
         let unit = if basic == basic::BYTE { u16::from_le_bytes } else { u16::from_be_bytes };
@@ -185,13 +194,8 @@ fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<Class> {
 }
 
 fn role(lineage: &[String]) -> Role {
-    match lineage[0].strip_prefix("java.lang.") {
-        Some("String") => Role::String,
-        Some(name) if BOXES.contains(&name) => Role::Box,
-        _ if lineage[0] == "java.math.BigInteger" => Role::BigInteger,
-        _ if lineage.iter().any(|name| name == "java.lang.Enum") => Role::Enum,
-        _ => collections::decoder(lineage).map_or(Role::Object, Role::Collection),
-    }
+    let collection = || collections::decoder(lineage).map(Role::Collection);
+    scalars::decoder(lineage).map(Role::Scalar).or_else(collection).unwrap_or(Role::Object)
 }
 
 /// The JVM writes a character beyond 16 bits as two surrogates of three bytes each.

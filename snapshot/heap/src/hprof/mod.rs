@@ -5,14 +5,16 @@
 //! its running methods reach.
 
 mod collections;
+mod index;
 mod jvm;
 mod records;
+mod scalars;
 
 use collections::Items;
-use foldhash::HashMap;
-use jvm::{Instance, Jvm, Role};
-use num_bigint::{BigInt, Sign};
+use foldhash::HashSet;
+use jvm::{Class, Instance, Jvm, Role};
 use records::{Address, Object, Raw, Records, basic};
+use scalars::Scalar;
 
 use crate::error::Scanned;
 use crate::word::tag;
@@ -20,13 +22,18 @@ use crate::{Builder, Format, Heap, Id, TypeIndex, Word};
 
 const LOCALS_ROOT: &str = "locals";
 
+/// How many boxes may hold one another, which they can do in a circle.
+const MAX_BOXES: usize = 16;
+
 pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
     let jvm = Jvm::new(Records::read(bytes)?)?;
+    let words = vec![Word::ABSENT; jvm.records.index.count()];
     let mut walk =
-        Walk { jvm: &jvm, builder: Builder::new(), words: HashMap::default(), pending: Vec::new() };
+        Walk { jvm: &jvm, builder: Builder::new(), words, classes: HashSet::default(), pending: Vec::new() };
     walk.start();
-    while let Some(address) = walk.pending.pop() {
-        walk.add_object(address);
+    while !walk.pending.is_empty() {
+        let round = std::mem::take(&mut walk.pending);
+        walk.add_objects(round);
     }
     let mut builder = { walk }.builder;
     drop(jvm);
@@ -37,8 +44,10 @@ pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
 struct Walk<'a> {
     jvm: &'a Jvm<'a>,
     builder: Builder,
-    /// What each address that has been met stands for.
-    words: HashMap<Address, Word>,
+    /// What each object stands for, by its number, once it has been met.
+    words: Vec<Word>,
+    /// The classes that have been met as values.
+    classes: HashSet<Address>,
     pending: Vec<Address>,
 }
 
@@ -59,7 +68,6 @@ impl Walk<'_> {
         for &(_, object) in jvm.records.instances.iter().filter(|(class, _)| programs(class).is_some()) {
             self.word(Raw::Object(object));
         }
-        self.pending.reverse();
     }
 
     fn type_of(&mut self, name: &str, supers: &[String]) -> TypeIndex {
@@ -73,11 +81,7 @@ impl Walk<'_> {
     fn word(&mut self, value: Raw) -> Word {
         match value {
             Raw::NULL => Word::NULL,
-            Raw::Object(address) => self.words.get(&address).copied().unwrap_or_else(|| {
-                let word = self.meet(address).unwrap_or(Word::UNKNOWN);
-                self.words.insert(address, word);
-                word
-            }),
+            Raw::Object(address) => self.word_at(address),
             Raw::Bool(value) => Word::bool(value),
             Raw::Int(number) => self.builder.integer(number),
             // By its shortest digits, so that 0.1f is the 0.1 that the program would print.
@@ -91,27 +95,54 @@ impl Walk<'_> {
         }
     }
 
-    /// `None` if the file lacks the object or a part of it.
-    fn meet(&mut self, address: Address) -> Option<Word> {
-        let jvm = self.jvm;
-        let Some(instance) = jvm.instance(Raw::Object(address)) else {
-            let is_array = matches!(jvm.records.object(address), Some(Object::Array { .. }));
-            return (is_array || jvm.classes.contains_key(&address)).then(|| self.reference(address));
-        };
-        Some(match instance.class.role {
-            Role::Object | Role::Collection(_) => self.reference(address),
-            Role::String => self.builder.string(&jvm.string(instance)?),
-            Role::Enum => self.builder.enum_constant(&jvm.string(jvm.instance(instance.get("name")?)?)?),
-            Role::Box => self.word(instance.get("value").filter(|value| !matches!(value, Raw::Object(_)))?),
-            Role::BigInteger => {
-                let digit =
-                    |digit: &Raw| if let Raw::Int(digit) = digit { Some(*digit as u32) } else { None };
-                let digits =
-                    jvm.array(instance.get("mag")?)?.iter().rev().map(digit).collect::<Option<_>>()?;
-                let sign = if instance.int("signum")? < 0 { Sign::Minus } else { Sign::Plus };
-                self.builder.big_integer(&BigInt::new(sign, digits))
+    /// Meets the objects in the order of their addresses, which is kind to the processor's cache.
+    fn words_of(&mut self, values: &[Raw]) -> Vec<Word> {
+        let (mut words, mut objects) = (vec![Word::NULL; values.len()], Vec::new());
+        for (place, &value) in values.iter().enumerate() {
+            match value {
+                Raw::Object(address) => objects.push((address, place)),
+                _ => words[place] = self.word(value),
             }
-        })
+        }
+        objects.sort_unstable();
+        objects.into_iter().for_each(|(address, place)| words[place] = self.word(Raw::Object(address)));
+        words
+    }
+
+    fn word_at(&mut self, address: Address) -> Word {
+        let Some(number) = self.jvm.records.index.number(address) else {
+            if !self.jvm.classes.contains_key(&address) {
+                return Word::UNKNOWN;
+            }
+            self.pending.extend(self.classes.insert(address).then_some(address));
+            return self.builder.reference(Id::Int(address.into()));
+        };
+        if self.words[number] == Word::ABSENT {
+            self.words[number] = self.meet(address).unwrap_or(Word::UNKNOWN);
+        }
+        self.words[number]
+    }
+
+    /// `None` if the file lacks a part of the object.
+    fn meet(&mut self, address: Address) -> Option<Word> {
+        let (jvm, mut held) = (self.jvm, Raw::Object(address));
+        for _ in 0..MAX_BOXES {
+            let (this, decoder) = match jvm.instance(held) {
+                Some(this @ Instance { class: &Class { role: Role::Scalar(decoder), .. }, .. }) => {
+                    (this, decoder)
+                }
+                _ if held != Raw::Object(address) => return Some(self.word(held)),
+                Some(_) => return Some(self.reference(address)),
+                None => {
+                    return matches!(jvm.object(held)?, Object::Array { .. }).then(|| self.reference(address));
+                }
+            };
+            match decoder(jvm, this, &mut self.builder)? {
+                Scalar::Word(word) => return Some(word),
+                Scalar::Held(value) => held = value,
+            }
+        }
+        None
     }
 
     fn reference(&mut self, address: Address) -> Word {
@@ -119,11 +150,26 @@ impl Walk<'_> {
         self.builder.reference(Id::Int(address.into()))
     }
 
-    fn add_object(&mut self, address: Address) {
+    /// The fields of all the instances are looked up together, since that can be done in order.
+    fn add_objects(&mut self, mut addresses: Vec<Address>) {
+        addresses.sort_unstable();
+        let (mut instances, mut values) = (Vec::new(), Vec::new());
+        for address in addresses {
+            match self.jvm.instance(Raw::Object(address)) {
+                Some(instance) => {
+                    values.extend(instance.shown_fields().filter_map(|(_, value)| value));
+                    instances.push((Id::Int(address.into()), instance));
+                }
+                None => self.add_array_or_class(address),
+            }
+        }
+        let mut words = self.words_of(&values).into_iter();
+        instances.into_iter().for_each(|(id, instance)| self.add_instance(id, instance, &mut words));
+    }
+
+    fn add_array_or_class(&mut self, address: Address) {
         let (jvm, id) = (self.jvm, Id::Int(address.into()));
-        if let Some(instance) = jvm.instance(Raw::Object(address)) {
-            self.add_instance(id, instance);
-        } else if let Some(Object::Array { class, basic, .. }) = jvm.records.object(address) {
+        if let Some(Object::Array { class, basic, .. }) = jvm.records.object(address) {
             let ty = self
                 .builder
                 .type_named(jvm.classes.get(&class).map_or(array_name(basic), |class| &class.name));
@@ -136,13 +182,12 @@ impl Walk<'_> {
         }
     }
 
-    fn add_instance(&mut self, id: Id<'_>, instance: Instance<'_>) {
+    fn add_instance(&mut self, id: Id<'_>, instance: Instance<'_>, words: &mut impl Iterator<Item = Word>) {
         let class = instance.class;
         let ty = self.type_of(&class.name, &class.supers);
         let object = self.builder.add_object(ty, id);
-        for field in class.fields.iter().filter(|field| field.is_shown) {
-            let value = instance.read(field).map_or(Word::UNKNOWN, |value| self.word(value));
-            self.builder.set_field(object, &field.label, value);
+        for (name, value) in instance.shown_fields() {
+            self.builder.set_field(object, name, value.and_then(|_| words.next()).unwrap_or(Word::UNKNOWN));
         }
         if let Role::Collection(decoder) = class.role {
             let items = self.contents(collections::decode(self.jvm, instance, decoder));
@@ -151,7 +196,7 @@ impl Walk<'_> {
     }
 
     fn contents(&mut self, items: Option<Items>) -> Word {
-        let mut words = |values: &[Raw]| values.iter().map(|&value| self.word(value)).collect::<Vec<_>>();
+        let mut words = |values: &[Raw]| self.words_of(values);
         let (tag, words) = match &items {
             None => return Word::UNKNOWN,
             Some(Items::List(items)) => (tag::LIST, words(items)),

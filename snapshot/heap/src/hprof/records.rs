@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::index::Index;
 use crate::error::{Fault, Scanned};
 
 pub(super) type Address = u64;
@@ -53,7 +54,10 @@ impl Raw {
 }
 
 fn big_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+    match bytes.try_into() {
+        Ok(whole) => u64::from_be_bytes(whole),
+        Err(_) => bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)),
+    }
 }
 
 pub(super) struct ClassRecord {
@@ -89,7 +93,7 @@ pub(super) struct Records<'a> {
     pub classes: Vec<ClassRecord>,
     /// The class and the address of each instance, in the order of the file.
     pub instances: Vec<(Address, Address)>,
-    offsets: HashMap<Address, usize>,
+    pub index: Index,
     class_serials: HashMap<u64, Address>,
     /// The class serial of each stack frame, and the frames of each thread.
     frames: HashMap<u64, u64>,
@@ -214,17 +218,13 @@ impl<'a> Records<'a> {
             is_complete |= matches!(tag, 0x0C | 0x2C);
             records.record(tag, Cursor { bytes: &bytes[..file.at], at, ..file })?;
         }
+        records.index.finish()?;
         if is_complete { Ok(records) } else { Err(damaged("it ends before its heap does")) }
     }
 
     pub fn object(&self, address: Address) -> Option<Object<'a>> {
-        let mut cursor =
-            Cursor { bytes: self.bytes, at: *self.offsets.get(&address)?, id_size: self.id_size };
+        let mut cursor = Cursor { bytes: self.bytes, at: self.index.offset(address)?, id_size: self.id_size };
         cursor.object().ok().map(|(_, object)| object)
-    }
-
-    pub fn object_count(&self) -> usize {
-        self.offsets.len()
     }
 
     /// Each object that a running method holds, with the method's class.
@@ -262,8 +262,8 @@ impl<'a> Records<'a> {
             if let Object::Instance { class, .. } = object {
                 self.instances.push((class, address));
             }
-            let earlier = self.offsets.insert(address, at);
-            return earlier.map_or(Ok(()), |_| Err(damaged(format_args!("two objects lie at {address:#x}"))));
+            self.index.add(address, at);
+            return Ok(());
         }
         // Of the other kinds of root, only the size matters.
         match cursor.number(1)? {

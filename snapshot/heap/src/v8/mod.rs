@@ -48,12 +48,15 @@ fn prototypes(graph: &Graph<'_>) -> HashSet<u64> {
     graph.nodes.iter().filter_map(of).map(|prototype| prototype.id).collect()
 }
 
+/// A type, and the tag of its objects' contents if they are containers.
+type ObjectKind = (TypeIndex, Option<u8>);
+
 struct Walk<'a> {
     graph: &'a Graph<'a>,
     builder: Builder,
     prototypes: HashSet<u64>,
-    /// The type of the objects with a name and a prototype, and the tag of their contents.
-    kinds: HashMap<(&'a str, Option<u64>), (TypeIndex, Option<u8>)>,
+    /// By an object's name and the id of its prototype.
+    kinds: HashMap<(&'a str, Option<u64>), ObjectKind>,
     /// Functions, symbols and prototypes that have been added, for their identity alone.
     bare: HashSet<u64>,
     /// Objects with private fields, whose names the snapshot gives only where it has the value.
@@ -139,7 +142,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn kind_of(&mut self, node: &'a Node) -> (TypeIndex, Option<u8>) {
+    fn kind_of(&mut self, node: &'a Node) -> ObjectKind {
         let graph = self.graph;
         let name = Some(graph.name(node)).filter(|name| !name.starts_with('{')).unwrap_or("Object");
         let prototype = graph.property(node, "__proto__");

@@ -65,6 +65,10 @@ fn a_jvm_heap_dump_holds_the_programs_part() {
             ("tenth", "Float(0.1)"),
             ("boxed", "2"),
             ("big", "-1000000000000000000000000000000"),
+            (
+                "values",
+                r#"[5 Null Bool(true) Holder$Derived "ab" 12 "00000000-0000-0001-ffff-ffffffffffff"]"#,
+            ),
             ("color", "Enum(\"GREEN\")"),
             ("grid", "[[1 2] []]"),
             ("lists", &each("[1 2 3]", 11)),
