@@ -101,12 +101,12 @@ class Channel {
    * Sends the header's members and those that `walk` writes.
    * @param {Breakpoint} place
    * @param {object} header
-   * @param {(write: (piece: string) => void) => void} walk
+   * @param {(write: (bytes: Buffer) => void) => void} walk
    */
   sendDump(place, header, walk) {
     this.#write(`${place.number} {"embee":1,${JSON.stringify(header).slice(1, -1)},`);
     try {
-      walk((piece) => this.#write(piece));
+      walk((bytes) => this.#write(bytes));
       this.#write('}\n');
     } catch (error) {
       this.#write('!\n');
@@ -114,9 +114,9 @@ class Channel {
     }
   }
 
-  /** @param {string} text */
-  #write(text) {
-    const bytes = Buffer.from(text);
+  /** @param {string | Buffer} piece */
+  #write(piece) {
+    const bytes = typeof piece === 'string' ? Buffer.from(piece) : piece;
     try {
       for (let done = 0; done < bytes.length && this.#pipe !== undefined; ) {
         done += writeSync(this.#pipe, bytes, done);

@@ -5,76 +5,26 @@
 
 const { types } = require('node:util');
 const { privateValues } = require('./hidden.js');
-const { ownValue, shapeOf, unproxied } = require('./shapes.js');
+const { createMarks } = require('./marks.js');
+const { Output } = require('./output.js');
+const { shapeOf } = require('./shapes.js');
+const { isObject, itemsOf, label, primitiveText, simplified, sparseEntries, symbolName } = require('./values.js');
 
-const CUT = '{"cut":true}';
-const INT64 = 1n << 63n;
-const CHUNK_LENGTH = 1 << 15;
-const MOST_LABELS = 1 << 12;
-// An array longer than this may be nearly all holes, and is then written as a map.
-const SPARSE_LENGTH = 1 << 20;
+/** @typedef {import('./shapes.js').Shape} Shape */
 
 const { getOwnPropertyDescriptor, ownKeys } = Reflect;
-const quote = JSON.stringify;
-const eachEntry = Map.prototype.forEach;
-const eachMember = Set.prototype.forEach;
+const mapEntries = Map.prototype.entries;
+const setValues = Set.prototype.values;
 const typedValues = Object.getPrototypeOf(Int8Array.prototype).values;
-const timeOf = Date.prototype.getTime;
-const dereference = WeakRef.prototype.deref;
-
-/** @type {Map<string, string>} */
-const labels = new Map();
-
-/**
- * A field's name as a JSON key with its colon.
- * @param {string} name
- */
-function label(name) {
-  let text = labels.get(name);
-  if (text === undefined) {
-    if (labels.size >= MOST_LABELS) labels.clear();
-    text = `${quote(name)}:`;
-    labels.set(name, text);
-  }
-  return text;
-}
-
-/** @param {number} value */
-function numberText(value) {
-  if (Number.isFinite(value)) return `${value}`;
-  if (Number.isNaN(value)) return '{"float":"nan"}';
-  return value > 0 ? '{"float":"inf"}' : '{"float":"-inf"}';
-}
-
-/**
- * What a date, a box, a weak reference or a proxy stands for; any other object is itself.
- * @param {any} object
- * @returns {unknown}
- */
-function simplified(object) {
-  if (types.isProxy(object)) return unproxied(object);
-  if (shapeOf(object).ordinary) return object;
-  if (types.isDate(object)) return timeOf.call(object);
-  if (types.isBoxedPrimitive(object)) {
-    if (types.isNumberObject(object)) return Number.prototype.valueOf.call(object);
-    if (types.isStringObject(object)) return String.prototype.valueOf.call(object);
-    if (types.isBooleanObject(object)) return Boolean.prototype.valueOf.call(object);
-  }
-  if (!shapeOf(object).classes.includes('WeakRef')) return object;
-  try {
-    return dereference.call(object);
-  } catch {
-    return object;
-  }
-}
 
 /** Dumps states, one at a time. An object has the same id in all of them. */
 class Walker {
-  /** @type {WeakMap<object, { id: number, walk: number }>} */
-  #known = new WeakMap();
+  /** @type {ReturnType<typeof createMarks<{ id: number, walk: number }>>} */
+  #known = createMarks();
+  #out = new Output();
   #lastId;
   #walk = 0;
-  /** @type {[object, number][]} */
+  /** @type {object[]} */
   #queue = [];
   #truncated = false;
   #maxObjects;
@@ -89,187 +39,231 @@ class Walker {
 
   /**
    * Writes the `roots`, `objects`, `types` and `truncated` members, without the outer braces.
-   * The text comes in pieces, since a large dump is longer than a string can be.
    * @param {Iterable<[string, unknown]>} roots
-   * @param {(piece: string) => void} write
+   * @param {(bytes: Buffer) => void} write Must copy the bytes if it keeps them.
    */
   walk(roots, write) {
+    const out = this.#out;
+    out.start(write);
     this.#walk += 1;
     this.#truncated = false;
     try {
-      const named = Array.from(roots, ([name, root]) => `${quote(name)}:${this.#encode(root)}`);
-      let text = `"roots":{${named.join(',')}},"objects":[`;
-      /** @type {Map<string, string>} */
-      const classes = new Map();
-      let separator = '';
-      for (const [object, id] of this.#queue) {
-        const shape = shapeOf(object);
-        if (!classes.has(shape.name)) classes.set(shape.name, this.#describe(shape));
-        text += `${separator}{"id":${id},"type":${shape.name}${this.#state(object, shape)}}`;
-        separator = ',';
-        if (text.length > CHUNK_LENGTH) {
-          write(text);
-          text = '';
+      out.text('"roots":');
+      this.#members(roots);
+      out.text(',"objects":[');
+      const classes = this.#objects();
+      out.text('],"types":{');
+      this.#each(classes, ([name, { supers, statics }]) => {
+        out.text(`${name}:{"supers":[${supers}]`);
+        if (statics.size > 0) {
+          out.text(',"statics":');
+          this.#members(statics);
         }
-      }
-      const described = [...classes].filter(([, of]) => of).map(([name, of]) => `${name}:{${of}}`);
-      write(`${text}],"types":{${described.join(',')}}${this.#truncated ? ',"truncated":true' : ''}`);
+        out.text('}');
+      });
+      out.text(this.#truncated ? '},"truncated":true' : '}');
+      out.flush();
     } finally {
       this.#queue = [];
     }
   }
 
+  /** Writes the queue as it grows, and gives the classes that have an entry under `types`. */
+  #objects() {
+    const out = this.#out;
+    /** @type {Map<string, { supers: string, statics: Map<string, unknown> }>} */
+    const classes = new Map();
+    this.#each(this.#queue, (object) => {
+      const shape = shapeOf(object);
+      if (!classes.has(shape.name)) {
+        classes.set(shape.name, { supers: shape.supers, statics: this.#staticsOf(shape) });
+      }
+      out.text('{"id":');
+      out.natural(this.#known.get(object)?.id ?? 0);
+      out.text(',"type":');
+      out.text(shape.name);
+      this.#state(object, shape);
+      out.text('}');
+    });
+    return [...classes].filter(([, { supers, statics }]) => supers || statics.size > 0);
+  }
+
   /**
-   * The members of a class's entry under `types`.
-   * @param {import('./shapes.js').Shape} shape
+   * The static fields that the mapping names. Their objects are queued now, while it is not too late.
+   * @param {Shape} shape
    */
-  #describe(shape) {
-    const statics = new Set();
+  #staticsOf(shape) {
+    /** @type {Map<string, unknown>} */
+    const statics = new Map();
     for (const [field = '', owner] of shape.opaque ? [] : this.#statics) {
       if (owner !== undefined && !shape.classes.includes(owner)) continue;
       const found = shape.constructors.map((of) => getOwnPropertyDescriptor(of, field)).find(Boolean);
-      if (found?.enumerable && 'value' in found) statics.add(`${quote(field)}:${this.#encode(found.value)}`);
+      if (!found?.enumerable || !('value' in found)) continue;
+      const value = isObject(found.value) ? simplified(found.value) : found.value;
+      if (isObject(value)) this.#enqueue(value);
+      statics.set(field, value);
     }
-    const members = shape.supers ? [`"supers":[${shape.supers}]`] : [];
-    if (statics.size > 0) members.push(`"statics":{${[...statics].join(',')}}`);
-    return members.join(',');
+    return statics;
   }
 
   /**
-   * @param {unknown} value
-   * @returns {string}
+   * Writes items with commas between them.
+   * @template T
+   * @param {Iterable<T>} items
+   * @param {(item: T) => void} write
    */
-  #encode(value) {
-    switch (typeof value) {
-      case 'number':
-        return numberText(value);
-      case 'string':
-        return quote(value);
-      case 'boolean':
-        return value ? 'true' : 'false';
-      case 'bigint':
-        return -INT64 <= value && value < INT64 ? `${value}` : `{"int":"${value}"}`;
-      case 'symbol':
-        return `{"enum":${quote(value.description ?? '')}}`;
-      case 'undefined':
-        return 'null';
-      default:
-        return value === null ? 'null' : this.#reference(/** @type {object} */ (value));
+  #each(items, write) {
+    let separator = '';
+    for (const item of items) {
+      this.#out.text(separator);
+      separator = ',';
+      write(item);
     }
   }
 
-  /** @param {object} object */
-  #reference(object) {
+  /** @param {Iterable<[string, unknown]>} members */
+  #members(members) {
+    this.#out.text('{');
+    this.#each(members, ([name, value]) => {
+      this.#out.text(label(name));
+      this.#value(value);
+    });
+    this.#out.text('}');
+  }
+
+  /** @param {unknown} value */
+  #value(value) {
+    const out = this.#out;
+    if (!isObject(value)) {
+      if (typeof value === 'number' && value >>> 0 === value) out.natural(value);
+      else out.text(primitiveText(value));
+      return;
+    }
+    const simpler = this.#known.get(value) ? value : simplified(value);
+    if (simpler !== value) {
+      this.#value(simpler);
+      return;
+    }
+    const id = this.#enqueue(value);
+    out.text(id ? '{"ref":' : '{"cut":true');
+    if (id) out.natural(id);
+    out.text('}');
+  }
+
+  /**
+   * Makes an object part of this dump and gives its id, or 0 if the dump is full.
+   * @param {object} object
+   */
+  #enqueue(object) {
     let known = this.#known.get(object);
+    if (known?.walk === this.#walk) return known.id;
+    if (this.#queue.length >= this.#maxObjects) {
+      this.#truncated = true;
+      return 0;
+    }
     if (!known) {
-      const simpler = simplified(object);
-      if (simpler !== object) return this.#encode(simpler);
       known = { id: ++this.#lastId, walk: 0 };
       this.#known.set(object, known);
     }
-    if (known.walk !== this.#walk) {
-      if (this.#queue.length >= this.#maxObjects) {
-        this.#truncated = true;
-        return CUT;
-      }
-      known.walk = this.#walk;
-      this.#queue.push([object, known.id]);
-    }
-    return `{"ref":${known.id}}`;
+    known.walk = this.#walk;
+    this.#queue.push(object);
+    return known.id;
   }
 
   /**
    * An object's `fields` and `value` members, each after a comma.
    * @param {object} object
-   * @param {import('./shapes.js').Shape} shape
+   * @param {Shape} shape
    */
   #state(object, shape) {
-    if (shape.opaque || object === globalThis) return '';
-    if (!shape.ordinary && types.isModuleNamespaceObject(object)) return '';
-    const content = shape.ordinary ? undefined : this.#content(object);
-    if (content === undefined) return `,"fields":{${this.#fields(object, shape, ownKeys(object))}}`;
-    if (!shape.supers || ArrayBuffer.isView(object)) return `,"value":${content}`;
-    const isItem = (/** @type {PropertyKey} */ key) =>
-      Array.isArray(object) && typeof key === 'string' && /^(?:\d+|length)$/.test(key);
-    const keys = ownKeys(object).filter((key) => !isItem(key));
-    return `,"fields":{${this.#fields(object, shape, keys)}},"value":${content}`;
+    if (shape.opaque || object === globalThis) return;
+    if (!shape.ordinary && types.isModuleNamespaceObject(object)) return;
+    if (shape.ordinary || !this.#content(object)) {
+      this.#fields(object, shape, ownKeys(object));
+    } else if (shape.supers && !ArrayBuffer.isView(object)) {
+      const isItem = (/** @type {PropertyKey} */ key) =>
+        Array.isArray(object) && typeof key === 'string' && /^(?:\d+|length)$/.test(key);
+      this.#fields(object, shape, ownKeys(object).filter((key) => !isItem(key)));
+    }
   }
 
   /**
    * @param {object} object
-   * @param {import('./shapes.js').Shape} shape
+   * @param {Shape} shape
    * @param {(string | symbol)[]} keys
    */
   #fields(object, shape, keys) {
-    let text = '';
+    const out = this.#out;
+    out.text(',"fields":{');
+    let separator = '';
     for (const key of keys) {
       // Reading a stack formats it, which may call the program's `Error.prepareStackTrace`.
       if (key === 'stack' && types.isNativeError(object)) continue;
       const descriptor = getOwnPropertyDescriptor(object, key);
       if (!descriptor || !('value' in descriptor)) continue;
-      const name = typeof key === 'string' ? key : symbolName(key, keys);
-      text += `${text && ','}${label(name)}${this.#encode(descriptor.value)}`;
+      out.text(separator);
+      separator = ',';
+      out.text(label(typeof key === 'string' ? key : symbolName(key, keys)));
+      this.#value(descriptor.value);
     }
-    if (shape.privateNames.length > 0) {
-      privateValues(object, shape.privateNames).forEach((value, index) => {
-        text += `${text && ','}${shape.privateLabels[index]}${this.#encode(value)}`;
-      });
+    const hidden = shape.privateNames.length > 0 ? privateValues(object, shape.privateNames) : [];
+    for (let index = 0; index < hidden.length; index++) {
+      out.text(separator);
+      separator = ',';
+      out.text(shape.privateLabels[index] ?? '');
+      this.#value(hidden[index]);
     }
-    return text;
+    out.text('}');
   }
 
   /**
-   * The content of a container; undefined for any other object.
+   * Writes the content of a container, and says whether the object is one.
    * @param {object} object
    */
   #content(object) {
-    /** @type {string[]} */
-    const items = [];
-    if (Array.isArray(object)) return this.#arrayContent(object);
-    if (types.isMap(object)) {
-      eachEntry.call(object, (item, key) => items.push(`[${this.#encode(key)},${this.#encode(item)}]`));
-      return `{"map":[${items.join(',')}]}`;
+    if (Array.isArray(object)) {
+      const entries = sparseEntries(object);
+      if (entries) this.#entries(entries);
+      else this.#items('[', itemsOf(object), ']');
+    } else if (types.isMap(object)) {
+      this.#entries(mapEntries.call(object));
+    } else if (types.isSet(object)) {
+      this.#items('{"set":[', setValues.call(object), ']}');
+    } else if (types.isTypedArray(object)) {
+      this.#items('[', 0 in object ? typedValues.call(object) : [], ']');
+    } else if (types.isWeakMap(object) || types.isWeakSet(object)) {
+      // The language gives no way to list these, and unknown must never read as empty.
+      this.#out.text(',"value":{"cut":true}');
+    } else {
+      return false;
     }
-    if (types.isSet(object)) {
-      eachMember.call(object, (item) => items.push(this.#encode(item)));
-      return `{"set":[${items.join(',')}]}`;
-    }
-    if (ArrayBuffer.isView(object) && types.isTypedArray(object)) {
-      if (0 in object) for (const item of typedValues.call(object)) items.push(this.#encode(item));
-      return `[${items.join(',')}]`;
-    }
-    // The language gives no way to list these, and unknown must never read as empty.
-    return types.isWeakMap(object) || types.isWeakSet(object) ? CUT : undefined;
+    return true;
   }
 
-  /** @param {unknown[]} array */
-  #arrayContent(array) {
-    const indices = array.length > SPARSE_LENGTH ? Object.keys(array) : undefined;
-    if (indices && indices.length * 2 < array.length) {
-      const entries = indices
-        .filter((index) => /^\d+$/.test(index))
-        .map((index) => `[${index},${this.#encode(ownValue(array, index))}]`);
-      return `{"map":[${entries.join(',')}]}`;
-    }
-    const items = new Array(array.length);
-    for (let index = 0; index < items.length; index++) {
-      items[index] = this.#encode(ownValue(array, index));
-    }
-    return `[${items.join(',')}]`;
+  /**
+   * @param {string} open
+   * @param {Iterable<unknown>} items
+   * @param {string} close
+   */
+  #items(open, items, close) {
+    this.#out.text(`,"value":${open}`);
+    this.#each(items, (item) => this.#value(item));
+    this.#out.text(close);
   }
-}
 
-/**
- * A symbol key goes by its description, with its position added if another key has that name.
- * @param {symbol} symbol
- * @param {(string | symbol)[]} keys
- */
-function symbolName(symbol, keys) {
-  const name = symbol.description ?? '';
-  const clashes = keys.some(
-    (key) => key !== symbol && (typeof key === 'string' ? key : key.description) === name,
-  );
-  return clashes ? `${name}@${keys.indexOf(symbol)}` : name;
+  /** @param {Iterable<[unknown, unknown]>} entries */
+  #entries(entries) {
+    const out = this.#out;
+    out.text(',"value":{"map":[');
+    this.#each(entries, ([key, item]) => {
+      out.text('[');
+      this.#value(key);
+      out.text(',');
+      this.#value(item);
+      out.text(']');
+    });
+    out.text(']}');
+  }
 }
 
 module.exports = { Walker };
