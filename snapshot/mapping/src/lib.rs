@@ -18,6 +18,7 @@ mod raw;
 mod reader;
 mod review;
 mod rules;
+mod survey;
 mod table;
 mod target;
 
@@ -27,3 +28,4 @@ pub use hints::{Hints, Length};
 pub use mapped::{Argument, Defect, Mapped, Unknown};
 pub use mapping::{Mapping, Raw};
 pub use rules::{Clause, Contract, Parameter};
+pub use survey::{Class, ClassField, How, Match, Survey, TypeSample};

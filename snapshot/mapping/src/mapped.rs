@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use embee_heap::{Heap, ObjectIndex, Word};
-use embee_spec::FieldId;
+use embee_spec::{Diagnostic, FieldId};
 use embee_state::{Atom, Part, Relation, State, Value};
 
 use crate::Identity;
@@ -22,6 +22,8 @@ pub struct Mapped {
     pub arguments: Vec<Option<Argument>>,
     pub(crate) census: Arc<Census>,
     pub(crate) sort_keys: SortKeys,
+    /// The fields that could not be mapped. Only a survey sees a state that has any.
+    pub(crate) failures: Vec<(FieldId, Diagnostic)>,
 }
 
 /// A violation of a signature's or a field's declaration that the state itself cannot show.

@@ -28,7 +28,7 @@ pub struct Mapping {
     pub(crate) rules: Arc<Rules>,
     plans: RwLock<HashMap<Vec<u8>, Arc<Plan>>>,
     definitions: Option<Planner>,
-    record: Record,
+    pub(crate) record: Record,
 }
 
 /// An expression over a program's own types and fields, with the state to evaluate it in.
@@ -87,7 +87,7 @@ impl Mapping {
 
     /// What an expression has not given by the deadline is unknown.
     pub fn map_within(&self, heap: Arc<Heap>, deadline: Deadline) -> Result<Mapped, Diagnostics> {
-        self.run(heap, None, deadline).map_err(|error| self.rules.fail(error))
+        self.run(heap, None, deadline)
     }
 
     /// Also finds the parameters of the contract of this index. Open signatures take them too.
@@ -97,7 +97,7 @@ impl Mapping {
         contract: usize,
         deadline: Deadline,
     ) -> Result<Mapped, Diagnostics> {
-        self.run(heap, Some(contract), deadline).map_err(|error| self.rules.fail(error))
+        self.run(heap, Some(contract), deadline)
     }
 
     /// What only all the heaps together can show: warnings, and errors that forbid a pass.
@@ -105,14 +105,13 @@ impl Mapping {
         Diagnostics { sources: self.rules.sources.clone(), items: self.record.review(&self.rules) }
     }
 
-    fn run(
-        &self,
-        heap: Arc<Heap>,
-        contract: Option<usize>,
-        deadline: Deadline,
-    ) -> Result<Mapped, Diagnostic> {
-        let mapped = self.build(heap, contract, deadline)?;
-        self.record.note_state(&self.rules, &mapped)?;
+    fn run(&self, heap: Arc<Heap>, contract: Option<usize>, deadline: Deadline) -> Result<Mapped, Diagnostics> {
+        let mapped = self.build(heap, contract, deadline).map_err(|error| self.rules.fail(error))?;
+        if !mapped.failures.is_empty() {
+            let items = mapped.failures.into_iter().map(|(_, error)| error).collect();
+            return Err(Diagnostics { sources: self.rules.sources.clone(), items });
+        }
+        self.record.note_state(&self.rules, &mapped).map_err(|error| self.rules.fail(error))?;
         Ok(mapped)
     }
 
@@ -132,7 +131,7 @@ impl Mapping {
         build::build(&request, heap)
     }
 
-    pub(crate) fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<Plan>, Diagnostic> {
+    fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<Plan>, Diagnostic> {
         let shape = Plan::shape(heap, contract);
         if let Some(plan) = self.plans.read().unwrap_or_else(PoisonError::into_inner).get(&shape) {
             return Ok(plan.clone());

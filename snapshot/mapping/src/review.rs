@@ -117,7 +117,7 @@ fn place(rules: &Rules, sig: SigId) -> Span {
     if let Rule::Line(line) = &rules.sigs[sig.index()] { line.span } else { rules.spec[sig].span }
 }
 
-fn no_match(rules: &Rules, heap: Option<&Heap>) -> Diagnostic {
+pub(crate) fn no_match(rules: &Rules, heap: Option<&Heap>) -> Diagnostic {
     let sigs = names::listing(own_sigs(rules).map(|sig| &rules.spec[sig].name));
     let mut error = Diagnostic::error(match sigs.as_str() {
         "" => "the specification has no signature, so it matches no object".to_owned(),

@@ -7,4 +7,4 @@ mod judge;
 mod scene;
 
 pub use contracts::{Contracts, Tally};
-pub use diff::{Comparison, Difference, Step};
+pub use diff::{Difference, Dump, Ending, Outcome, Run, compare};

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use embee_heap::Heap;
 use embee_planner::Planner;
 use embee_spec::Diagnostic;
-use embee_state::{Deadline, Integers, Part, State, Universe};
+use embee_state::{Deadline, Integers, Part, Relation, State, Universe};
 use rayon::prelude::*;
 
 pub(crate) use census::Census;
@@ -75,16 +75,19 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
     } else {
         (0..plan.fields.len()).into_par_iter().map(convert).collect()
     };
-    let mut fields = Vec::with_capacity(converted.len());
-    for result in converted {
-        let (relation, field_notes) = result?;
+    let (mut fields, mut failures) = (Vec::with_capacity(converted.len()), Vec::new());
+    for (field, result) in rules.spec.field_ids().zip(converted) {
+        let (relation, field_notes) = result.unwrap_or_else(|error| {
+            failures.push((field, error));
+            (Relation::empty(rules.spec[field].columns.len() + 1), Notes::default())
+        });
         fields.push(relation);
         notes.absorb(field_notes);
     }
     let arguments = given.iter().map(|given| converter.argument(given)).collect::<Result<_, _>>()?;
 
     let sigs = rules.spec.sig_ids().map(|sig| converter.sig(sig, &members[sig.index()])).collect();
-    let strings = embee_state::Relation::empty(1);
+    let strings = Relation::empty(1);
     let mut state =
         State { universe, integers: Integers::Exact, sigs, fields, strings, open: free_parts(rules) };
     let holds_strings = |field: usize| rules.targets[field].iter().any(|target| target.string);
@@ -94,7 +97,8 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
     if let Some(planner) = request.definitions {
         defined::evaluate(planner, &mut state, &mut notes, request.deadline)?;
     }
-    Ok(Mapped { state, heap, defects: notes.defects, unknown: notes.unknown, arguments, census, sort_keys })
+    let Notes { defects, unknown } = notes;
+    Ok(Mapped { state, heap, defects, unknown, arguments, census, sort_keys, failures })
 }
 
 fn free_parts(rules: &Rules) -> Vec<Part> {

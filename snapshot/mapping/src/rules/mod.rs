@@ -60,6 +60,8 @@ pub(crate) struct Rules {
     pub spec: Arc<Spec>,
     /// The specification's, and then the mapping file.
     pub sources: Sources,
+    /// The mapping file's text, or nothing.
+    pub text: String,
     pub sigs: Vec<Rule>,
     pub fields: Vec<Rule>,
     pub keys: Vec<Attributes>,
@@ -86,6 +88,7 @@ impl Rules {
         literals.dedup();
         let mut rules = Self {
             sources: spec.sources.clone(),
+            text: String::new(),
             sigs: vec![Rule::ByName; spec.sigs.len()],
             fields: vec![Rule::ByName; spec.fields.len()],
             keys: Vec::new(),

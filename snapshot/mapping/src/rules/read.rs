@@ -13,7 +13,7 @@ const TABLES: [&str; 7] = ["sig", "field", "key", "equal", "order", "length", "c
 
 impl Rules {
     pub fn parse(spec: Arc<Spec>, name: &str, text: &str) -> Result<Self, Diagnostics> {
-        let mut rules = Self::defaults(spec);
+        let mut rules = Self { text: text.to_owned(), ..Self::defaults(spec) };
         let source = SourceFile { name: name.to_owned(), text: text.to_owned(), builtin: false };
         let file = rules.sources.add(source);
         let document = DeTable::parse(text).map_err(|error| {

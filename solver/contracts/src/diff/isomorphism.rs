@@ -11,7 +11,7 @@ use embee_state::Deadline;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::{Cell, Fact};
+use super::fact::{Cell, Fact};
 
 /// Only very regular structures that differ need many; they are undecided rather than endless.
 const MOST_RETRIES: u32 = 100_000;

@@ -1,171 +1,89 @@
 //! Whether two runs can be told apart through a specification.
 //!
-//! They agree if one renaming of objects, the same at every step, makes their states and results
-//! equal. The renaming is extended step by step. Only when that fails is the whole prefix searched
-//! again, since an earlier choice between two alike objects may have been the wrong one.
+//! They agree if they are equally long, and one renaming of objects, the same at every step, makes
+//! their states and their results equal.
 
+mod comparison;
+mod fact;
 mod isomorphism;
 mod nearest;
 mod observe;
 
 use std::sync::Arc;
 
-use embee_mapping::Mapped;
-use embee_spec::Spec;
-use embee_state::{Deadline, Part};
-use foldhash::HashMap;
+use embee_heap::Heap;
+use embee_mapping::{Mapped, Mapping};
+use embee_spec::Diagnostics;
+use embee_state::Deadline;
 
-use self::isomorphism::Search;
-use self::observe::{Observer, Vocabulary};
+pub use comparison::Difference;
+use comparison::{Comparison, Step};
 
-/// How many differing tuples of each run are spelled out.
-const SHOWN: usize = 10;
+use crate::call;
 
-/// A value that both runs share, or an object of one run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Cell {
-    Value(u32),
-    Object(u32),
-    /// An object that has been paired, by its number in the first run.
-    Paired(u32),
+pub struct Run<'a, Dumps> {
+    pub mapping: &'a Mapping,
+    /// Each with the name that reports give it.
+    pub dumps: Dumps,
 }
 
-/// A tuple of a relation at a step.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Fact {
-    step: u32,
-    relation: u32,
-    cells: Vec<Cell>,
+#[derive(Clone, Debug)]
+pub struct Dump {
+    pub name: String,
+    /// The call that it was taken in, with its arguments and its result.
+    pub call: Option<String>,
 }
 
-impl Fact {
-    fn objects(&self) -> impl Iterator<Item = u32> {
-        self.cells
-            .iter()
-            .filter_map(|cell| if let Cell::Object(object) = cell { Some(*object) } else { None })
-    }
-
-    fn renamed(&self, rename: impl Fn(u32) -> Cell) -> Self {
-        let cell = |&cell: &Cell| if let Cell::Object(object) = cell { rename(object) } else { cell };
-        Self { cells: self.cells.iter().map(cell).collect(), ..*self }
-    }
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The steps that were compared. A run that has ended has no dump.
+    pub steps: Vec<[Option<Dump>; 2]>,
+    pub ending: Ending,
 }
 
-/// For each run, the objects that have a partner, each with the pair's object in the first run.
-#[derive(Clone, Default)]
-struct Pairing([HashMap<u32, u32>; 2]);
-
-impl Pairing {
-    fn add(&mut self, [first, second]: [u32; 2]) {
-        self.0[0].insert(first, first);
-        self.0[1].insert(second, first);
-    }
-
-    fn apply(&self, side: usize, fact: &Fact) -> Fact {
-        fact.renamed(|object| {
-            self.0[side].get(&object).map_or(Cell::Object(object), |&pair| Cell::Paired(pair))
-        })
-    }
-}
-
-pub enum Step {
-    Same,
-    /// The prefix that ends here separates the runs, and no shorter one does.
-    Different(Difference),
-    /// The search for a renaming was given up.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    Agree,
+    /// The steps separate the runs, and no shorter prefix does.
+    Differ(Difference),
     Undecided(String),
 }
 
-/// The tuples that only one run has, under the nearest renaming that was found.
-#[derive(Clone, Debug)]
-pub struct Difference {
-    /// For each run, the first few.
-    pub tuples: [Vec<String>; 2],
-    pub counts: [usize; 2],
+/// Both mappings must be of one specification. Reads no further than the step that separates the runs.
+pub fn compare<E: From<Diagnostics>>(
+    mut runs: [Run<'_, impl Iterator<Item = Result<(String, Arc<Heap>), E>>>; 2],
+    deadline: Deadline,
+    mut on_step: impl FnMut(),
+) -> Result<Outcome, E> {
+    let (mut comparison, mut steps) = (Comparison::new(runs[0].mapping.spec().clone()), Vec::new());
+    let ending = loop {
+        let [first, second] = runs.each_mut().map(|run| {
+            let Some((name, heap)) = run.dumps.next().transpose()? else { return Ok(None) };
+            let mapped = run.mapping.map_within(heap, deadline).map_err(|errors| in_dump(errors, &name))?;
+            Ok::<_, E>(Some((Dump { name, call: call_line(&mapped) }, mapped)))
+        });
+        let ((first_dump, first), (second_dump, second)) = (first?.unzip(), second?.unzip());
+        let step = match (&first, &second) {
+            (None, None) => break comparison.doubt().map_or(Ending::Agree, |why| Ending::Undecided(why.to_owned())),
+            (Some(first), Some(second)) => comparison.step([first, second], deadline),
+            _ => Step::Different(Difference::default()),
+        };
+        steps.push([first_dump, second_dump]);
+        match step {
+            Step::Same => on_step(),
+            Step::Different(difference) => break Ending::Differ(difference),
+            Step::Undecided(reason) => break Ending::Undecided(reason),
+        }
+    };
+    Ok(Outcome { steps, ending })
 }
 
-/// Takes the steps of two runs side by side, until one is not [`Step::Same`].
-pub struct Comparison {
-    spec: Arc<Spec>,
-    vocabulary: Vocabulary,
-    observers: [Observer; 2],
-    facts: [Vec<Fact>; 2],
-    pairing: Pairing,
-    steps: u32,
-    doubt: Option<String>,
+fn in_dump(mut errors: Diagnostics, name: &str) -> Diagnostics {
+    errors.items.iter_mut().for_each(|error| error.message = format!("{name}: {}", error.message));
+    errors
 }
 
-impl Comparison {
-    pub fn new(spec: Arc<Spec>) -> Self {
-        Self {
-            spec,
-            vocabulary: Vocabulary::default(),
-            observers: Default::default(),
-            facts: Default::default(),
-            pairing: Pairing::default(),
-            steps: 0,
-            doubt: None,
-        }
-    }
-
-    /// Why agreement so far does not show that the runs agree: something could not be compared.
-    pub fn doubt(&self) -> Option<&str> {
-        self.doubt.as_deref()
-    }
-
-    pub fn step(&mut self, dumps: [&Mapped; 2], deadline: Deadline) -> Step {
-        let starts = [0, 1].map(|side| self.facts[side].len());
-        self.observe(dumps);
-        let latest = [0, 1].map(|side| &self.facts[side][starts[side]..]);
-        let pinned = [0, 1]
-            .map(|side| latest[side].iter().map(|fact| self.pairing.apply(side, fact)).collect::<Vec<_>>());
-        let mut found = Search::new([&pinned[0], &pinned[1]]).run(deadline);
-        if matches!(found, Ok(None)) && !self.pairing.0[0].is_empty() {
-            found = Search::new([&self.facts[0], &self.facts[1]]).run(deadline);
-        }
-        match found {
-            Ok(Some(pairs)) => {
-                pairs.into_iter().for_each(|pair| self.pairing.add(pair));
-                Step::Same
-            }
-            Ok(None) => {
-                let only = nearest::differing(latest, self.pairing.clone());
-                let spell = |side: usize| {
-                    let spell = |fact: &&Fact| self.vocabulary.spell(&self.spec, &self.observers[side], fact);
-                    only[side].iter().take(SHOWN).map(spell).collect()
-                };
-                Step::Different(Difference {
-                    tuples: [0, 1].map(spell),
-                    counts: [0, 1].map(|side| only[side].len()),
-                })
-            }
-            Err(reason) => Step::Undecided(reason.to_owned()),
-        }
-    }
-
-    fn observe(&mut self, dumps: [&Mapped; 2]) {
-        let mut hidden: Vec<Part> = Vec::new();
-        for dump in dumps {
-            let unknown = dump.unknown.iter().map(|unknown| (unknown.part, &unknown.reason));
-            for (part, reason) in
-                unknown.chain(dump.defects.iter().map(|defect| (defect.part, &defect.message)))
-            {
-                hidden.push(part);
-                self.doubt.get_or_insert_with(|| reason.clone());
-            }
-            hidden.extend(&dump.state.open);
-        }
-        for (side, dump) in dumps.into_iter().enumerate() {
-            let facts =
-                self.observers[side].observe(&self.spec, &mut self.vocabulary, dump, self.steps, &hidden);
-            self.facts[side].extend(facts);
-        }
-        let results = [0, 1].map(|side| self.observers[side].missed_result());
-        if results.contains(&true) {
-            self.doubt.get_or_insert_with(|| "a result was not captured whole".to_owned());
-            let is_result = |fact: &mut Fact| fact.step == self.steps && fact.relation == observe::RESULT;
-            self.facts.iter_mut().for_each(|facts| while facts.pop_if(is_result).is_some() {});
-        }
-        self.steps += 1;
-    }
+fn call_line(mapped: &Mapped) -> Option<String> {
+    let call = call::describe(mapped.heap.metadata().at.as_deref()?, mapped);
+    Some(call::outcome(mapped).map_or(call.clone(), |(verb, value)| format!("{call} {verb} {value}")))
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Cell, Fact, Pairing};
+use super::fact::{Cell, Fact, Pairing};
 
 /// The facts of each side that the other lacks.
 pub(super) fn differing(facts: [&[Fact]; 2], mut pairing: Pairing) -> [Vec<&Fact>; 2] {

@@ -7,7 +7,7 @@ use embee_spec::{FieldId, SigId, Spec};
 use embee_state::{Atom, Part, Value};
 use foldhash::HashMap;
 
-use super::{Cell, Fact};
+use super::fact::{Cell, Fact};
 
 /// The numbers of the relations: these two, then the signatures, then the fields.
 pub(super) const RESULT: u32 = 0;

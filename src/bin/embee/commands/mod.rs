@@ -7,6 +7,7 @@ mod diff;
 mod equiv;
 mod eval;
 mod generate;
+mod heaps;
 mod infer;
 mod man;
 mod map;

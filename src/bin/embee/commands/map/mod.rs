@@ -1,0 +1,154 @@
+//! `embee map`.
+
+mod json;
+mod text;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use embee_capture::JavaClass;
+use embee_mapping::{Class, ClassField, How, Mapping, Survey};
+
+use super::heaps;
+use crate::exit::{Exit, Failure};
+use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, load_spec};
+use crate::output::{self, Sink};
+use crate::progress::Progress;
+
+/// Show how signatures and fields meet a program's types, and write a mapping file
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// An Alloy specification
+    spec: PathBuf,
+
+    /// Files of dumps, folders of them, or - for standard input
+    #[arg(value_name = "DUMP", required_unless_present = "classpath", conflicts_with = "classpath")]
+    dumps: Vec<PathBuf>,
+
+    /// Read Java classes instead of dumps: folders and jars, as for `java -cp`
+    #[arg(long, value_name = "CP")]
+    classpath: Option<OsString>,
+
+    /// Write a mapping file, in which names can then be changed
+    #[arg(short = 'o', long, value_name = "FILE")]
+    write_mapping: Option<PathBuf>,
+
+    /// Replace the mapping file if it exists
+    #[arg(long, requires = "write_mapping")]
+    overwrite: bool,
+
+    /// List every type and field of the program, however many there are
+    #[arg(long)]
+    all: bool,
+
+    /// Show the time of each phase
+    #[arg(long)]
+    timings: bool,
+
+    #[command(flatten)]
+    mapping: MappingOption,
+
+    #[command(flatten)]
+    report: ReportOptions,
+
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  embee map list.als dumps/
+  embee map list.als --classpath target/classes -o list.toml
+
+Exit status:
+  0  a check could read these objects
+  2  nothing matches, a field is missing, or other bad input";
+
+#[derive(Default)]
+struct Times {
+    parse: Duration,
+    read: Duration,
+    map: Duration,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Failure> {
+        if let Some(path) = self.write_mapping.as_ref().filter(|path| path.is_file() && !self.overwrite) {
+            return Err(Failure::new(format!("{} exists; --overwrite replaces it", path.display())));
+        }
+        let started = Instant::now();
+        let mapping = Mapping::load(Arc::new(load_spec(&self.spec)?), self.mapping.path(&self.spec).as_deref())?;
+        let mut times = Times { parse: started.elapsed(), ..Times::default() };
+        let mut sink = self.report.sink()?;
+        let mut survey = Survey::new(&mapping);
+        times.map = self.fill(&mut survey)?;
+        times.read = started.elapsed() - times.parse - times.map;
+
+        let errors = survey.errors();
+        match self.report.format {
+            PlainFormat::Text => {
+                text::write(&mut sink, &survey, self.classpath.is_none(), self.all)?;
+                if self.timings {
+                    text::write_times(&mut sink, &times)?;
+                }
+            }
+            PlainFormat::Json => writeln!(sink, "{}", json::report(&survey, &errors, &times))?,
+        }
+        sink.finish()?;
+        errors.items.iter().for_each(|error| output::diagnostic(error, &errors.sources));
+        if let Some(path) = &self.write_mapping {
+            Sink::write_whole(Some(path), survey.mapping_file())?;
+            output::note(format_args!("wrote {}", path.display()));
+        }
+        Ok(if errors.items.is_empty() { Exit::Success } else { Exit::BadInput })
+    }
+
+    /// Returns the time spent on matching, as opposed to reading.
+    fn fill(&self, survey: &mut Survey<'_>) -> Result<Duration, Failure> {
+        if let Some(classpath) = &self.classpath {
+            let classes = embee_capture::read_classpath(classpath)?;
+            let started = Instant::now();
+            survey.add_classes(&classes.into_iter().filter(|class| !class.is_enum).map(class).collect::<Vec<_>>());
+            return Ok(started.elapsed());
+        }
+        let (progress, mut spent) = (Progress::start("mapping", None), Duration::ZERO);
+        let mapping = self.mapping.path(&self.spec);
+        let own_files = [&self.spec].into_iter().chain(&mapping).chain(&self.report.output);
+        for dump in heaps::read(&self.dumps, self.limits.for_dumps(), own_files) {
+            let (heap, started) = (dump?.heap, Instant::now());
+            survey.add_heap(heap);
+            spent += started.elapsed();
+            progress.advance(1);
+        }
+        Ok(spent)
+    }
+}
+
+fn class(class: JavaClass) -> Class {
+    let fields = class.fields.into_iter().map(|field| ClassField {
+        name: field.name,
+        type_name: field.type_name,
+        is_static: field.is_static,
+    });
+    let supers = class.superclass.into_iter().chain(class.interfaces);
+    Class { name: class.name, supers: supers.filter(|name| name != "java.lang.Object").collect(), fields: fields.collect() }
+}
+
+fn word(how: How) -> &'static str {
+    match how {
+        How::Unseen => "unseen",
+        How::Open => "open",
+        How::Extensions => "extensions",
+        How::Constant => "constant",
+        How::Defined => "defined",
+        How::Free => "free",
+        How::Expression => "expression",
+        How::Type => "type",
+        How::Field => "field",
+        How::Failed => "failed",
+    }
+}
