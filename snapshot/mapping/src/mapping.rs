@@ -105,7 +105,12 @@ impl Mapping {
         Diagnostics { sources: self.rules.sources.clone(), items: self.record.review(&self.rules) }
     }
 
-    fn run(&self, heap: Arc<Heap>, contract: Option<usize>, deadline: Deadline) -> Result<Mapped, Diagnostics> {
+    fn run(
+        &self,
+        heap: Arc<Heap>,
+        contract: Option<usize>,
+        deadline: Deadline,
+    ) -> Result<Mapped, Diagnostics> {
         let mapped = self.build(heap, contract, deadline).map_err(|error| self.rules.fail(error))?;
         if !mapped.failures.is_empty() {
             let items = mapped.failures.into_iter().map(|(_, error)| error).collect();

@@ -41,7 +41,10 @@ impl Survey<'_> {
         for (&name, class) in &classes {
             let declared = |field: &&ClassField| (field.name.clone(), vec![field.type_name.clone()]);
             let fields = all_fields(&classes, class).iter().map(declared).collect();
-            self.types.insert(name.to_owned(), TypeSample { supers: class.supers.clone(), fields, ..TypeSample::default() });
+            self.types.insert(
+                name.to_owned(),
+                TypeSample { supers: class.supers.clone(), fields, ..TypeSample::default() },
+            );
         }
         self.drop_namesakes(&mut classes);
         self.match_names(Arc::new(specimens(&classes)));
@@ -60,17 +63,24 @@ impl Survey<'_> {
             rules.spec.sigs.iter().zip(&rules.sigs).map(fitting).partition(|names| names.len() == 1);
         let (mut pending, mut reached) = (certain.concat(), BTreeSet::new());
         while let Some(name) = pending.pop() {
-            let Some((&name, class)) = classes.get_key_value(name).filter(|(name, _)| reached.insert(**name)) else {
+            let Some((&name, class)) = classes.get_key_value(name).filter(|(name, _)| reached.insert(**name))
+            else {
                 continue;
             };
-            pending.extend(all_fields(classes, class).iter().map(|field| field.type_name.trim_end_matches("[]")));
+            pending.extend(
+                all_fields(classes, class).iter().map(|field| field.type_name.trim_end_matches("[]")),
+            );
             let prefix = format!("{name}$");
-            let later = classes.range::<&str, _>(name..).map(|(&name, _)| name).take_while(|other| other.starts_with(name));
+            let later = classes
+                .range::<&str, _>(name..)
+                .map(|(&name, _)| name)
+                .take_while(|other| other.starts_with(name));
             pending.extend(later.filter(|other| other.starts_with(&prefix)));
         }
         for rivals in contested.iter().filter(|rivals| rivals.iter().any(|name| reached.contains(name))) {
             let is_dropped = |name: &str| rivals.contains(&name) && !reached.contains(name);
-            classes.retain(|name, class| !is_dropped(name) && !class.supers.iter().any(|name| is_dropped(name)));
+            classes
+                .retain(|name, class| !is_dropped(name) && !class.supers.iter().any(|name| is_dropped(name)));
         }
     }
 }
@@ -84,7 +94,11 @@ fn specimens(classes: &Classes<'_>) -> Heap {
         let object = builder.add_object(ty, Id::Text(name));
         for field in all_fields(classes, class) {
             let declared = field.type_name.as_str();
-            let value = if classes.contains_key(declared) { builder.reference(Id::Text(declared)) } else { Word::NULL };
+            let value = if classes.contains_key(declared) {
+                builder.reference(Id::Text(declared))
+            } else {
+                Word::NULL
+            };
             if field.is_static {
                 builder.set_static(ty, &field.name, value);
             } else {

@@ -101,7 +101,14 @@ impl<'a> Survey<'a> {
             let fields = spec.field_ids().filter(|&field| spec[field].owner == sig);
             matches.extend(fields.map(|field| unseen(Part::Field(field), spec.field_name(field))));
         }
-        Self { mapping, matches, types: BTreeMap::new(), errors: Vec::new(), no_match: None, has_match: false }
+        Self {
+            mapping,
+            matches,
+            types: BTreeMap::new(),
+            errors: Vec::new(),
+            no_match: None,
+            has_match: false,
+        }
     }
 
     pub fn add_heap(&mut self, heap: Arc<Heap>) {
@@ -203,9 +210,10 @@ fn sig_match(mapped: &Mapped, sig: SigId) -> (How, Vec<String>) {
             };
             (How::Type, types.iter().map(fitting).collect())
         }
-        SigSource::Open => {
-            (How::Open, types_in(mapped, sig).into_iter().map(|ty| heap.types()[ty].name().to_owned()).collect())
-        }
+        SigSource::Open => (
+            How::Open,
+            types_in(mapped, sig).into_iter().map(|ty| heap.types()[ty].name().to_owned()).collect(),
+        ),
         SigSource::Flag(member) if member.exists() => (How::Field, vec![member.name.clone()]),
         SigSource::Expression(_) => (How::Expression, line),
         SigSource::Constant(name) => (How::Constant, vec![name.clone()]),
@@ -222,12 +230,17 @@ fn field_match(mapped: &Mapped, field: FieldId) -> (How, Vec<String>) {
         _ if mapped.failures.iter().any(|(failed, _)| *failed == field) => (How::Failed, Vec::new()),
         None if rules.spec[field].definition.is_some() => (How::Defined, Vec::new()),
         None => (How::Free, Vec::new()),
-        Some(Source::Member(_)) if mapped.state[rules.spec[field].owner].is_empty() => (How::Unseen, Vec::new()),
+        Some(Source::Member(_)) if mapped.state[rules.spec[field].owner].is_empty() => {
+            (How::Unseen, Vec::new())
+        }
         Some(Source::Member(member)) => {
             let types = types_in(mapped, rules.spec[field].owner).into_iter();
-            let spellings: Vec<_> = types.filter_map(|ty| member.column(heap, ty)).map(|(name, _)| name.to_owned()).collect();
+            let spellings: Vec<_> =
+                types.filter_map(|ty| member.column(heap, ty)).map(|(name, _)| name.to_owned()).collect();
             (How::Field, if spellings.is_empty() { vec![member.name.clone()] } else { spellings })
         }
-        Some(Source::This | Source::Expression(_)) => (How::Expression, line_of(&rules.fields[field.index()])),
+        Some(Source::This | Source::Expression(_)) => {
+            (How::Expression, line_of(&rules.fields[field.index()]))
+        }
     }
 }

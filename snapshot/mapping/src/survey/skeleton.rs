@@ -46,7 +46,11 @@ impl Survey<'_> {
             Part::Sig(sig) => (sig_key(spec, sig), &spec[sig].name, &rules.sigs[sig.index()]),
             Part::Field(id) => {
                 let field = &spec[id];
-                (format!("{}.{}", sig_key(spec, field.owner), key(&field.name)), &field.name, &rules.fields[id.index()])
+                (
+                    format!("{}.{}", sig_key(spec, field.owner), key(&field.name)),
+                    &field.name,
+                    &rules.fields[id.index()],
+                )
             }
         };
         let remark = match (rule, found.how, &found.program[..]) {
@@ -56,7 +60,10 @@ impl Survey<'_> {
             (_, How::Type, [name]) => {
                 let parts = names::segments(name);
                 let is_plain = parts.iter().all(|part| names::is_identifier(part));
-                return Some(format!("{key} = {}", quoted(&if is_plain { parts.join("/") } else { name.clone() })));
+                return Some(format!(
+                    "{key} = {}",
+                    quoted(&if is_plain { parts.join("/") } else { name.clone() })
+                ));
             }
             (_, How::Field, [name]) if names::is_identifier(name.trim_start_matches('#')) => {
                 return Some(format!("{key} = {}", quoted(name)));

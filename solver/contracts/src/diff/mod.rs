@@ -64,7 +64,9 @@ pub fn compare<E: From<Diagnostics>>(
         });
         let ((first_dump, first), (second_dump, second)) = (first?.unzip(), second?.unzip());
         let step = match (&first, &second) {
-            (None, None) => break comparison.doubt().map_or(Ending::Agree, |why| Ending::Undecided(why.to_owned())),
+            (None, None) => {
+                break comparison.doubt().map_or(Ending::Agree, |why| Ending::Undecided(why.to_owned()));
+            }
             (Some(first), Some(second)) => comparison.step([first, second], deadline),
             _ => Step::Different(Difference::default()),
         };

@@ -70,11 +70,16 @@ impl Args {
         let mut sink = self.report.sink()?;
         let progress = Progress::start("comparing", None);
         let runs = [(&mappings[0], &self.run_a), (&mappings[1], &self.run_b)].map(|(mapping, path)| {
-            let own_files = [&self.spec].into_iter().chain(&self.mapping_a).chain(&self.mapping_b).chain(&self.report.output);
+            let own_files = [&self.spec]
+                .into_iter()
+                .chain(&self.mapping_a)
+                .chain(&self.mapping_b)
+                .chain(&self.report.output);
             let dumps = heaps::read(std::slice::from_ref(path), self.limits.for_dumps(), own_files);
             Run { mapping, dumps: dumps.map(|dump| dump.map(|dump| (dump.name, dump.heap))) }
         });
-        let outcome = embee_contracts::compare(runs, Deadline::after(self.timeout.timeout), || progress.advance(1))?;
+        let outcome =
+            embee_contracts::compare(runs, Deadline::after(self.timeout.timeout), || progress.advance(1))?;
         drop(progress);
         if matches!(outcome.ending, Ending::Agree) {
             mappings.iter().try_for_each(review)?;
@@ -143,11 +148,17 @@ fn to_json(outcome: &Outcome) -> Value {
     let steps = outcome.steps.len();
     match &outcome.ending {
         Ending::Agree => json!({"embee": 1, "verdict": "agree", "steps": steps}),
-        Ending::Undecided(reason) => json!({"embee": 1, "verdict": "undecided", "steps": steps, "reason": reason}),
+        Ending::Undecided(reason) => {
+            json!({"embee": 1, "verdict": "undecided", "steps": steps, "reason": reason})
+        }
         Ending::Differ(difference) => {
             let dump = |dump: &embee_contracts::Dump| json!({"file": dump.name, "call": dump.call});
-            let prefix = outcome.steps.iter().map(|[a, b]| json!({"a": a.as_ref().map(dump), "b": b.as_ref().map(dump)}));
-            let only = |side: usize| json!({"count": difference.counts[side], "tuples": difference.tuples[side]});
+            let prefix = outcome
+                .steps
+                .iter()
+                .map(|[a, b]| json!({"a": a.as_ref().map(dump), "b": b.as_ref().map(dump)}));
+            let only =
+                |side: usize| json!({"count": difference.counts[side], "tuples": difference.tuples[side]});
             json!({
                 "embee": 1,
                 "verdict": "differ",

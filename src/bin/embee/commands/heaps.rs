@@ -27,7 +27,10 @@ pub fn read<'a>(
         }
         Input::Source(source) => Some(match source.load() {
             Ok(Document::Heap(heap)) => Ok(Named { name: source.name().to_owned(), heap: Arc::new(heap) }),
-            Ok(_) => Err(Failure::new(format!("{} holds a specification's states, not a program's", source.name()))),
+            Ok(_) => Err(Failure::new(format!(
+                "{} holds a specification's states, not a program's",
+                source.name()
+            ))),
             Err(error) => Err(error.into()),
         }),
     })

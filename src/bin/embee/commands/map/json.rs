@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 use super::{Times, word};
 
 pub fn report(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value {
-    let (sigs, fields): (Vec<_>, Vec<_>) = survey.matches.iter().partition(|found| matches!(found.part, Part::Sig(_)));
+    let (sigs, fields): (Vec<_>, Vec<_>) =
+        survey.matches.iter().partition(|found| matches!(found.part, Part::Sig(_)));
     let list = |matches: Vec<&Match>, counted: &str| -> Value {
-        let entry = |found: &Match| {
-            json!({"name": found.name, "source": word(found.how), "program": found.program, counted: found.count})
-        };
+        let entry = |found: &Match| json!({"name": found.name, "source": word(found.how), "program": found.program, counted: found.count});
         matches.into_iter().map(entry).collect()
     };
     let errors = errors.items.iter().map(|error| {
@@ -20,7 +19,8 @@ pub fn report(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value
         let at = place.map(|place| json!({"file": place.file, "line": place.line, "column": place.column}));
         json!({"message": error.message, "at": at})
     });
-    let [parse, read, map] = [times.parse, times.read, times.map].map(|time| time.as_micros() as f64 / 1000.0);
+    let [parse, read, map] =
+        [times.parse, times.read, times.map].map(|time| time.as_micros() as f64 / 1000.0);
     json!({
         "embee": 1,
         "signatures": list(sigs, "atoms"),

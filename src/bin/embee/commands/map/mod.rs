@@ -81,7 +81,8 @@ impl Args {
             return Err(Failure::new(format!("{} exists; --overwrite replaces it", path.display())));
         }
         let started = Instant::now();
-        let mapping = Mapping::load(Arc::new(load_spec(&self.spec)?), self.mapping.path(&self.spec).as_deref())?;
+        let mapping =
+            Mapping::load(Arc::new(load_spec(&self.spec)?), self.mapping.path(&self.spec).as_deref())?;
         let mut times = Times { parse: started.elapsed(), ..Times::default() };
         let mut sink = self.report.sink()?;
         let mut survey = Survey::new(&mapping);
@@ -112,7 +113,9 @@ impl Args {
         if let Some(classpath) = &self.classpath {
             let classes = embee_capture::read_classpath(classpath)?;
             let started = Instant::now();
-            survey.add_classes(&classes.into_iter().filter(|class| !class.is_enum).map(class).collect::<Vec<_>>());
+            survey.add_classes(
+                &classes.into_iter().filter(|class| !class.is_enum).map(class).collect::<Vec<_>>(),
+            );
             return Ok(started.elapsed());
         }
         let (progress, mut spent) = (Progress::start("mapping", None), Duration::ZERO);
@@ -135,7 +138,11 @@ fn class(class: JavaClass) -> Class {
         is_static: field.is_static,
     });
     let supers = class.superclass.into_iter().chain(class.interfaces);
-    Class { name: class.name, supers: supers.filter(|name| name != "java.lang.Object").collect(), fields: fields.collect() }
+    Class {
+        name: class.name,
+        supers: supers.filter(|name| name != "java.lang.Object").collect(),
+        fields: fields.collect(),
+    }
 }
 
 fn word(how: How) -> &'static str {

@@ -28,8 +28,15 @@ pub fn write(out: &mut dyn Write, survey: &Survey<'_>, has_objects: bool, all: b
     let shown = if all { types.len() } else { types.len().min(MOST_TYPES) };
     for (name, sample) in &types[..shown] {
         let objects = has_objects.then(|| count(sample.objects, "object"));
-        let remarks: Vec<_> = objects.into_iter().chain((!sample.is_mapped).then(|| "in no signature".to_owned())).collect();
-        writeln!(out, "  {}{}{}", printable(name), if remarks.is_empty() { "" } else { ": " }, remarks.join(", "))?;
+        let remarks: Vec<_> =
+            objects.into_iter().chain((!sample.is_mapped).then(|| "in no signature".to_owned())).collect();
+        writeln!(
+            out,
+            "  {}{}{}",
+            printable(name),
+            if remarks.is_empty() { "" } else { ": " },
+            remarks.join(", ")
+        )?;
         write_table(out, &field_rows(sample, all))?;
     }
     if shown < types.len() {
@@ -41,10 +48,14 @@ pub fn write(out: &mut dyn Write, survey: &Survey<'_>, has_objects: bool, all: b
 fn source(found: &Match) -> String {
     let program = found.program.join(", ");
     match found.how {
-        How::Unseen if matches!(found.part, Part::Field(_)) => "not matched: its signature is empty".to_owned(),
+        How::Unseen if matches!(found.part, Part::Field(_)) => {
+            "not matched: its signature is empty".to_owned()
+        }
         How::Unseen => "not matched: no type has this name".to_owned(),
         How::Failed => "not matched: see the error".to_owned(),
-        How::Open if program.is_empty() => "open: no type has this name, so it takes what reaches it".to_owned(),
+        How::Open if program.is_empty() => {
+            "open: no type has this name, so it takes what reaches it".to_owned()
+        }
         How::Open => format!("open: reached by {program}"),
         How::Extensions => "the atoms of its extensions".to_owned(),
         How::Defined => "defined by the specification".to_owned(),
@@ -57,13 +68,15 @@ fn field_rows(sample: &TypeSample, all: bool) -> Vec<[String; 2]> {
     let shown = if all { sample.fields.len() } else { sample.fields.len().min(MOST_FIELDS) };
     let fields = sample.fields[..shown].iter().map(|(name, values)| [format!("  {name}"), values.join(", ")]);
     let rest = Some(sample.fields.len() - shown).filter(|&rest| rest > 0);
-    let rest = rest.map(|rest| ["  ...".to_owned(), format!("{} more; --all lists them", count(rest, "field"))]);
+    let rest =
+        rest.map(|rest| ["  ...".to_owned(), format!("{} more; --all lists them", count(rest, "field"))]);
     let contents = (!sample.contents.is_empty()).then(|| ["  raw/at".to_owned(), sample.contents.join(", ")]);
     fields.chain(rest).chain(contents).collect()
 }
 
 fn write_table<const N: usize>(out: &mut dyn Write, rows: &[[String; N]]) -> io::Result<()> {
-    let rows: Vec<_> = rows.iter().map(|row| row.each_ref().map(|cell| shortened(&printable(cell), WIDEST_CELL))).collect();
+    let rows: Vec<_> =
+        rows.iter().map(|row| row.each_ref().map(|cell| shortened(&printable(cell), WIDEST_CELL))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     for row in &rows {
