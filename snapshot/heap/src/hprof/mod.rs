@@ -134,7 +134,8 @@ impl Walk<'_> {
                 _ if held != Raw::Object(address) => return Some(self.word(held)),
                 Some(_) => return Some(self.reference(address)),
                 None => {
-                    return matches!(jvm.object(held)?, Object::Array { .. }).then(|| self.reference(address));
+                    return matches!(jvm.object(held)?, Object::Array { .. })
+                        .then(|| self.reference(address));
                 }
             };
             match decoder(jvm, this, &mut self.builder)? {
