@@ -17,7 +17,7 @@ use crate::{CaptureError, cache};
 
 /// The jar puts itself on the boot class path, where the JDK's own classes can see it.
 const MANIFEST: &str = "Manifest-Version: 1.0\nPremain-Class: embee.agent.Agent\n\
-    Boot-Class-Path: agent.jar\nCan-Retransform-Classes: true\n";
+    Launcher-Agent-Class: embee.attach.Session\nBoot-Class-Path: agent.jar\nCan-Retransform-Classes: true\n";
 
 /// Puts the jar into the run's folder, where it stays whatever happens to the cache.
 pub(super) fn install(java: Option<&Path>, launch: &Launch) -> Result<PathBuf, CaptureError> {

@@ -10,8 +10,12 @@ macro_rules! embed {
 
 pub(super) const SOURCES: &Sources = embed![
     "agent/Agent",
+    "agent/Connection",
     "agent/Forks",
     "agent/Launcher",
+    "attach/Attach",
+    "attach/Injector",
+    "attach/Session",
     "rewrite/Bytes",
     "rewrite/ClassFile",
     "rewrite/Code",

@@ -1,6 +1,7 @@
 package embee.agent;
 
 import embee.rewrite.Probe;
+import embee.walk.Json;
 import embee.walk.JsonWriter;
 import embee.walk.Jvm;
 import embee.walk.Moment;
@@ -30,24 +31,46 @@ public final class Agent extends Jvm implements Listener, Runnable {
     private final Watcher watcher;
     private volatile boolean ending;
 
-    private Agent(Instrumentation instrumentation, Launcher launcher) {
+    /** Ids and call numbers start above {@code numberBase}. */
+    public Agent(Instrumentation instrumentation, Json request, Launcher launcher, long numberBase) {
         this.instrumentation = instrumentation;
         this.launcher = launcher;
-        breakpoints = Breakpoint.all(launcher.request);
-        walker = new Walker(this, new Wanted(launcher.request), launcher.numberBase);
-        watcher = new Watcher(instrumentation, breakpoints, this, launcher.numberBase);
+        breakpoints = Breakpoint.all(request);
+        walker = new Walker(this, new Wanted(request), numberBase);
+        watcher = new Watcher(instrumentation, breakpoints, this, numberBase);
     }
 
     public static void premain(String options, Instrumentation instrumentation) throws IOException {
         // A test runner may pass on its own JVM options as well as the environment.
-        Launcher launcher = started ? null : Launcher.connect();
+        Connection connection = started ? null : Connection.open();
         started = true;
-        if (launcher != null) {
-            Agent agent = new Agent(instrumentation, launcher);
-            agent.runAtShutdown();
+        if (connection != null) {
             instrumentation.addTransformer(new Forks());
-            agent.watcher.install();
+            Launcher launcher = new Launcher(connection.pipe());
+            new Agent(instrumentation, Json.parse(connection.request()), launcher, connection.numberBase()).start();
         }
+    }
+
+    public void start() {
+        launcher.started();
+        runAtShutdown();
+        watcher.install();
+    }
+
+    /** Whether every dump that was asked for has been sent. */
+    public boolean isSpent() {
+        for (Breakpoint breakpoint : breakpoints) {
+            if (!breakpoint.isSpent()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Ends the capture while the JVM runs on. */
+    public void leave() {
+        run();
+        watcher.remove();
     }
 
     private void runAtShutdown() {
@@ -61,7 +84,7 @@ public final class Agent extends Jvm implements Listener, Runnable {
         }
     }
 
-    /** Runs as the JVM ends. */
+    /** Sends the last lines. */
     @Override
     public void run() {
         ending = true;

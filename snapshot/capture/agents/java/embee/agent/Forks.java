@@ -14,7 +14,7 @@ import java.util.Map;
 final class Forks implements ClassFileTransformer, Probe.Site {
     private static final String OPTIONS = "JAVA_TOOL_OPTIONS";
 
-    private final String folder = System.getenv(Launcher.VARIABLE);
+    private final String folder = System.getenv(Connection.VARIABLE);
     private final String option = "\"-javaagent:" + folder + "/agent.jar\"";
 
     @Override
@@ -38,7 +38,7 @@ final class Forks implements ClassFileTransformer, Probe.Site {
         if (!present.contains(option)) {
             environment.put(OPTIONS, (option + " " + present).trim());
         }
-        environment.putIfAbsent(Launcher.VARIABLE, folder);
+        environment.putIfAbsent(Connection.VARIABLE, folder);
         return null;
     }
 }

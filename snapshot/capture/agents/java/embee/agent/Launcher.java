@@ -1,63 +1,24 @@
 package embee.agent;
 
-import embee.walk.Json;
 import embee.walk.JsonWriter;
 import embee.watch.Breakpoint;
-import java.io.File;
-import java.io.FileInputStream;
-import java.io.FileOutputStream;
-import java.io.IOException;
-import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.util.Collection;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
-/** This process's pipe to the launcher, as {@code agents/README.md} describes it. */
+/** The lines that this process sends to the launcher, as {@code agents/README.md} describes them. */
 public final class Launcher {
-    public static final String VARIABLE = "EMBEE_CAPTURE";
-    private static final long NUMBERS_PER_PROCESS = 10_000_000_000L;
-
-    public final Json request;
-    /** Ids and call numbers start above this. */
-    public final long numberBase;
-
     private final JsonWriter pipe;
     private volatile boolean closed;
 
-    private Launcher(File folder, long process) throws IOException {
-        try (InputStream file = new FileInputStream(new File(folder, "request.json"))) {
-            request = Json.parse(new String(file.readAllBytes(), StandardCharsets.UTF_8));
-        }
-        numberBase = process * NUMBERS_PER_PROCESS;
-        pipe = new JsonWriter(new FileOutputStream(new File(folder, process + ".pipe")));
+    public Launcher(OutputStream stream) {
+        pipe = new JsonWriter(stream);
     }
 
-    /** Null if no run is in progress, as for a process that outlived one. */
-    public static Launcher connect() throws IOException {
-        if (System.getenv(VARIABLE) == null) {
-            return null;
-        }
-        File folder = new File(System.getenv(VARIABLE));
-        long process = 0;
-        while (!new File(folder, process + ".claim").mkdir()) {
-            if (!folder.isDirectory()) {
-                return null;
-            } else if (!new File(folder, process++ + ".claim").exists()) {
-                throw new IOException("cannot write to " + folder);
-            }
-        }
-        while (!new File(folder, process + ".pipe").exists()) {
-            if (!folder.isDirectory()) {
-                return null;
-            }
-            LockSupport.parkNanos(2_000_000);
-        }
-        Launcher launcher = new Launcher(folder, process);
-        launcher.send(message("started").number(ProcessHandle.current().pid()));
-        return launcher;
+    public void started() {
+        send(message("started").number(ProcessHandle.current().pid()));
     }
 
     /** Sends the line that {@code writer} writes. If that fails, the launcher sees a lost dump. */

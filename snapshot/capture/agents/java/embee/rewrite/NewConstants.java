@@ -3,6 +3,7 @@ package embee.rewrite;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -40,7 +41,7 @@ final class NewConstants {
     }
 
     private int add(Bytes entry) {
-        String key = entry.toString(java.nio.charset.StandardCharsets.ISO_8859_1);
+        String key = entry.toString(StandardCharsets.ISO_8859_1);
         if (!indices.containsKey(key)) {
             if (count == 0xFFFF) {
                 throw new IllegalArgumentException("its constant pool is full");

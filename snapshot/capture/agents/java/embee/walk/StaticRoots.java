@@ -7,11 +7,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Finds the static fields that were named as roots, once the program has loaded their classes. */
+/** Finds the static fields and classes that were named, once the program has loaded them. */
 final class StaticRoots {
     private final Jvm jvm;
     private final List<String> names;
     private final Map<String, Field> found = new HashMap<>();
+    private final Map<String, Search> searches = new HashMap<>();
+
+    private record Search(List<Class<?>> found, int among) {}
 
     StaticRoots(Jvm jvm, List<String> names) {
         this.jvm = jvm;
@@ -39,12 +42,26 @@ final class StaticRoots {
         return missing;
     }
 
+    /** The loaded classes of a name. The search is repeated only while there is none and others are being loaded. */
+    List<Class<?>> classes(String name) {
+        Search last = searches.get(name);
+        if (last != null && !last.found.isEmpty()) {
+            return last.found;
+        }
+        Class<?>[] loaded = jvm.loadedClasses();
+        List<Class<?>> named = new ArrayList<>();
+        for (Class<?> type : last != null && last.among == loaded.length ? new Class<?>[0] : loaded) {
+            if (Jvm.isJdk(type.getModule()) ? type.getName().equals(name) : Names.matches(name, type.getName())) {
+                named.add(type);
+            }
+        }
+        searches.put(name, new Search(named, loaded.length));
+        return named;
+    }
+
     private Field search(String className, String fieldName) {
-        for (Class<?> type : jvm.loadedClasses()) {
-            boolean isNamed = Jvm.isJdk(type.getModule())
-                    ? type.getName().equals(className)
-                    : Names.matches(className, type.getName());
-            for (Class<?> owner = isNamed ? type : null; owner != null; owner = owner.getSuperclass()) {
+        for (Class<?> type : classes(className)) {
+            for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
                 for (Field field : owner.getDeclaredFields()) {
                     if (field.getName().equals(fieldName) && Modifier.isStatic(field.getModifiers())) {
                         return field;

@@ -62,6 +62,7 @@ public final class Walker {
         private final ArrayDeque<Ids.Entry> queuedIds = new ArrayDeque<>();
         private final List<byte[]> types = new ArrayList<>();
         private long reached;
+        private long written;
         private boolean truncated;
 
         Walk(long number) {
@@ -72,14 +73,40 @@ public final class Walker {
             moment.writeHeader(out);
             roots(moment, out);
             out.raw(",\"objects\":[");
-            for (long count = 0; !queue.isEmpty(); count++) {
-                object(queue.remove(), queuedIds.remove().id, out.item(count));
-            }
+            drain(out);
+            listClassesOfStatics();
+            drain(out);
             out.raw("],\"types\":{");
             for (int i = 0; i < types.size(); i++) {
                 out.item(i).raw(types.get(i));
             }
             out.raw(truncated ? "},\"truncated\":true}\n" : "}}\n");
+        }
+
+        private void drain(JsonWriter out) throws ReflectiveOperationException {
+            while (!queue.isEmpty()) {
+                object(queue.remove(), queuedIds.remove().id, out.item(written++));
+            }
+        }
+
+        /** A class whose statics are wanted may have no instance in the dump. */
+        private void listClassesOfStatics() throws ReflectiveOperationException {
+            for (String name : wanted.staticOwners()) {
+                for (Class<?> type : hasInstance(name) ? List.<Class<?>>of() : staticRoots.classes(name)) {
+                    if (!shape(type).statics.isEmpty()) {
+                        listType(shape(type));
+                    }
+                }
+            }
+        }
+
+        private boolean hasInstance(String className) {
+            for (Shape shape : shapes.values()) {
+                if (shape.walk == number && Names.matches(className, shape.type.getName())) {
+                    return true;
+                }
+            }
+            return false;
         }
 
         private void roots(Moment moment, JsonWriter out) throws ReflectiveOperationException {

@@ -3,6 +3,8 @@ package embee.walk;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 
 /** What a dump holds beyond the default, and how large it may grow. */
 public final class Wanted {
@@ -41,6 +43,16 @@ public final class Wanted {
             }
         }
         return false;
+    }
+
+    /** The classes that the wanted statics name. */
+    Set<String> staticOwners() {
+        Set<String> owners = new TreeSet<>();
+        for (String name : statics) {
+            owners.add(Names.owner(name));
+        }
+        owners.remove("");
+        return owners;
     }
 
     boolean hasStatics() {

@@ -14,22 +14,23 @@ public final class Breakpoint {
     public final int index;
     public final String text;
     /** Empty for a bare method name, which any class of the program may have. */
-    public final String className;
+    final String className;
     /** Null for all public methods, and for a line. */
-    public final String methodName;
+    final String methodName;
     /** Null unless this is a line. */
-    public final String file;
-    public final int line;
-    public final boolean dumpsEntry;
-    public final boolean dumpsExit;
+    final String file;
+    final int line;
+    final boolean dumpsEntry;
+    final boolean dumpsExit;
 
     private final List<String> params;
     private final long every;
     private final long maxHits;
     private final AtomicLong hits = new AtomicLong();
+    private final AtomicLong dumpedHits = new AtomicLong();
 
     /** Reads one of a request's breakpoints. */
-    public Breakpoint(int index, Json breakpoint, Json request) {
+    private Breakpoint(int index, Json breakpoint, Json request) {
         this.index = index;
         text = breakpoint.get("text").string();
         file = breakpoint.get("file").string();
@@ -53,7 +54,7 @@ public final class Breakpoint {
         return all;
     }
 
-    public boolean isWholeClass() {
+    boolean isWholeClass() {
         return file == null && methodName == null;
     }
 
@@ -62,18 +63,22 @@ public final class Breakpoint {
     }
 
     /** Counts a hit, and returns its number if it is to be dumped, else 0. */
-    public long hit() {
+    long hit() {
         long hit = hits.incrementAndGet();
         return hit % every == 0 && hit / every <= maxHits ? hit : 0;
     }
 
-    /** Whether all the dumps that were asked for have been started. */
+    /** Counts a hit whose last dump has been taken. */
+    void dumped() {
+        dumpedHits.incrementAndGet();
+    }
+
     public boolean isSpent() {
-        return hits.get() / every >= maxHits;
+        return dumpedHits.get() >= maxHits;
     }
 
     /** A JDK class must be named in full, or {@code List.add} would watch more than the program's own list. */
-    public boolean mayBeIn(String name, boolean isJdk) {
+    boolean mayBeIn(String name, boolean isJdk) {
         if (file != null) {
             return !isJdk || file.endsWith(name.split("\\$", 2)[0].replace('.', '/') + ".java");
         } else if (isJdk) {
@@ -83,13 +88,13 @@ public final class Breakpoint {
     }
 
     /** Whether this line is in the source of a class. Either path may have more folders than the other. */
-    public boolean isInSourceOf(String name, String sourceFile) {
+    boolean isInSourceOf(String name, String sourceFile) {
         String compiled = ("/" + Names.owner(name).replace('.', '/') + "/" + sourceFile).replace("//", "/");
         String typed = ("/" + file).replace("/./", "/");
         return sourceFile != null && (compiled.endsWith(typed) || typed.endsWith(compiled));
     }
 
-    public boolean names(String owner, String method, List<String> parameterTypes) {
+    private boolean names(String owner, String method, List<String> parameterTypes) {
         boolean meansConstructor = methodName.equals("new") || methodName.equals(Names.member(Names.dotted(owner)));
         if (!(method.equals(methodName) || meansConstructor && method.equals("<init>"))) {
             return false;
@@ -102,13 +107,13 @@ public final class Breakpoint {
     }
 
     /** Whether {@code Class.*} covers a method. A class with no public instance method offers all but its private ones. */
-    public static boolean isOperation(String method, int access, boolean classHasPublicOnes) {
+    private static boolean isOperation(String method, int access, boolean classHasPublicOnes) {
         boolean isOffered = classHasPublicOnes ? Modifier.isPublic(access) : !Modifier.isPrivate(access);
         return isOffered && !method.startsWith("<") && !(method.equals("main") && Modifier.isStatic(access));
     }
 
     /** Whether a method shows that its class has a public interface of its own. */
-    public static boolean isPublicOperation(String method, int access) {
+    private static boolean isPublicOperation(String method, int access) {
         return Modifier.isPublic(access) && !Modifier.isStatic(access) && !method.startsWith("<")
                 && !List.of("toString", "equals", "hashCode").contains(method);
     }

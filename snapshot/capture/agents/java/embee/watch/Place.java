@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A method or a line, with the names that its dumps give to the variables there. */
-public final class Place {
+final class Place {
     private static final List<String> RESERVED = List.of("this", "result", "exception");
 
     private final String className;
@@ -19,7 +19,7 @@ public final class Place {
         this.isLine = isLine;
     }
 
-    public static Place method(String className, String method, List<String> parameters) {
+    static Place method(String className, String method, List<String> parameters) {
         Place place = new Place(className, className + "." + method, false);
         for (String name : parameters) {
             place.names.add(RESERVED.contains(name) ? "arg" + place.names.size() : name);
@@ -27,7 +27,7 @@ public final class Place {
         return place;
     }
 
-    public static Place line(String className, String fileAndLine, List<String> variables) {
+    static Place line(String className, String fileAndLine, List<String> variables) {
         Place place = new Place(className, fileAndLine, true);
         for (String name : variables) {
             place.names.add(place.names.contains(name) ? name + "$" + place.names.size() : name);
@@ -35,7 +35,7 @@ public final class Place {
         return place;
     }
 
-    public Moment entry(Object receiver, Object[] values) {
+    Moment entry(Object receiver, Object[] values) {
         Moment moment = new Moment();
         moment.className = className;
         moment.at = at;
@@ -51,7 +51,7 @@ public final class Place {
     }
 
     /** The receiver and arguments are those of the entry, because a method may reassign its parameters. */
-    public Moment exit(Object receiver, Object[] arguments, boolean threw) {
+    Moment exit(Object receiver, Object[] arguments, boolean threw) {
         Moment moment = entry(receiver, arguments);
         moment.event = threw ? "throw" : "exit";
         return moment;

@@ -29,7 +29,7 @@ final class WatchedSite implements Probe.Site {
     @Override
     public Probe.Call enter(Object receiver, Object[] variables) {
         // The JDK uses its own classes all the time; only the program's use of them is of interest.
-        if (watcher.isRetired() || isJdk && !Callers.isProgram(Callers.find())) {
+        if (watcher.isPaused() || isJdk && !Callers.isProgram(Callers.find())) {
             return null;
         }
         Call last = null;
@@ -95,6 +95,9 @@ final class WatchedSite implements Probe.Site {
             moment.hit = hit;
             moment.call = number;
             watcher.listener.dump(breakpoint, moment);
+            if (!breakpoint.dumpsExit || !moment.event.equals("entry")) {
+                breakpoint.dumped();
+            }
         }
     }
 }

@@ -27,7 +27,7 @@ public final class Watcher implements ClassFileTransformer {
     private final List<Breakpoint> breakpoints;
     private final ThreadLocal<Nesting[]> nestings = new ThreadLocal<>();
     private final AtomicLong lastCall;
-    private volatile boolean retired;
+    private volatile boolean paused;
 
     /** Calls are numbered from {@code callBase + 1}. */
     public Watcher(Instrumentation instrumentation, List<Breakpoint> breakpoints, Listener listener, long callBase) {
@@ -52,7 +52,7 @@ public final class Watcher implements ClassFileTransformer {
 
     /** Takes the probes out again. */
     public void remove() {
-        retired = true;
+        paused = true;
         instrumentation.removeTransformer(this);
         retransform();
     }
@@ -104,8 +104,13 @@ public final class Watcher implements ClassFileTransformer {
         }
     }
 
-    boolean isRetired() {
-        return retired;
+    /** While paused, the probes stay but new calls are no hits. */
+    public void pause(boolean paused) {
+        this.paused = paused;
+    }
+
+    boolean isPaused() {
+        return paused;
     }
 
     long nextCall() {

@@ -1,0 +1,110 @@
+package embee.hook;
+
+import embee.walk.Json;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The one {@code embee serve} of this JVM. A server that dies, stalls or makes no sense fails the request in hand, and
+ * the next request starts another. It ends by itself when this JVM closes its input.
+ */
+final class Server {
+    private static final long WATCH_MILLIS = 100;
+
+    private static Server current;
+
+    private final String binary;
+    private final Process process;
+    private final BufferedReader replies;
+    /** By {@link System#nanoTime}; null between requests. */
+    private volatile Long deadline;
+    private volatile boolean timedOut;
+
+    private Server(String binary) {
+        this.binary = binary;
+        try {
+            process = new ProcessBuilder(binary, "serve").redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        } catch (IOException cause) {
+            throw new AssertionError("cannot start `" + binary + "`: put embee on the path, or set EMBEE_BIN", cause);
+        }
+        replies = process.inputReader(StandardCharsets.UTF_8);
+        Thread watchdog = new Thread(this::watch, "embee watchdog");
+        watchdog.setDaemon(true);
+        watchdog.start();
+    }
+
+    static synchronized Server get() {
+        String binary = setting("embee.bin", "EMBEE_BIN", "embee");
+        if (current != null && !current.binary.equals(binary)) {
+            current.end();
+        }
+        if (current == null) {
+            current = new Server(binary);
+        }
+        return current;
+    }
+
+    /** Sends lines, each with its line feed, and returns the reply if that is ok. */
+    synchronized Json ask(byte[] lines) {
+        String seconds = setting("embee.timeout", "EMBEE_TIMEOUT", "60");
+        deadline = System.nanoTime() + (long) (Double.parseDouble(seconds) * TimeUnit.SECONDS.toNanos(1));
+        Json reply;
+        try {
+            reply = exchange(lines);
+        } catch (IOException | IllegalArgumentException cause) {
+            end();
+            String what = timedOut ? "gave no answer in " + seconds + " s (see EMBEE_TIMEOUT)" : "failed: " + cause.getMessage();
+            throw new AssertionError("`" + binary + " serve` " + what, cause);
+        } finally {
+            deadline = null;
+        }
+        if (!reply.get("ok").isTrue()) {
+            throw new AssertionError(reply.get("error").string());
+        }
+        return reply;
+    }
+
+    private Json exchange(byte[] lines) throws IOException {
+        OutputStream requests = process.getOutputStream();
+        requests.write(lines);
+        requests.flush();
+        String reply = replies.readLine();
+        if (reply == null) {
+            throw new IOException("it ended without an answer");
+        }
+        return Json.parse(reply);
+    }
+
+    /** Killing the server ends a read or write that waits for it, so requests need no thread of their own. */
+    private void watch() {
+        try {
+            while (!process.waitFor(WATCH_MILLIS, TimeUnit.MILLISECONDS)) {
+                Long due = deadline;
+                if (due != null && System.nanoTime() - due > 0) {
+                    timedOut = true;
+                    end();
+                }
+            }
+        } catch (InterruptedException unexpected) {
+            end();
+        }
+    }
+
+    private void end() {
+        synchronized (Server.class) {
+            current = current == this ? null : current;
+        }
+        ProcessHandle[] descendants = process.descendants().toArray(ProcessHandle[]::new);
+        process.toHandle().destroyForcibly();
+        for (ProcessHandle descendant : descendants) {
+            descendant.destroyForcibly();
+        }
+    }
+
+    private static String setting(String property, String variable, String otherwise) {
+        return System.getProperty(property, System.getenv().getOrDefault(variable, otherwise));
+    }
+}

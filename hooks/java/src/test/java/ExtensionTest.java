@@ -1,0 +1,93 @@
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass;
+
+import embee.junit.Conforms;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.junit.jupiter.api.Test;
+import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
+import org.junit.platform.launcher.core.LauncherFactory;
+import org.junit.platform.launcher.listeners.SummaryGeneratingListener;
+
+/** Runs small test classes under JUnit, and looks at which of their tests fail. */
+class ExtensionTest {
+    /** Adds wrongly from 100 on. */
+    static final class Counter {
+        private int count;
+
+        void add(int amount) {
+            count += Math.min(amount, 99);
+        }
+    }
+
+    @Conforms(spec = Lists.SPEC, watch = "Playlist.*")
+    static final class States {
+        @Test void correct() {
+            Lists.of(3).remove("track 1");
+        }
+
+        @Test void buggy() throws ReflectiveOperationException {
+            Lists.removeBadly(Lists.of(3));
+        }
+
+        @Test void buggyOnAnotherThread() throws InterruptedException {
+            Thread thread = new Thread(() -> assertDoesNotThrow(this::buggy));
+            thread.start();
+            thread.join();
+        }
+    }
+
+    @Conforms(spec = "hooks/java/src/test/resources/counter.als")
+    static final class Contracts {
+        @Test void small() {
+            new Counter().add(5);
+        }
+
+        @Test void large() {
+            new Counter().add(500);
+        }
+    }
+
+    static final class Mistakes {
+        @Conforms(spec = Lists.SPEC, watch = "Playlist.remove")
+        @Test void neverCalled() {
+            Lists.of(1);
+        }
+
+        @Conforms(spec = Lists.SPEC, watch = {"Playlist.add", "Playlist.delete"})
+        @Test void misspelt() {
+            Lists.of(1);
+        }
+    }
+
+    @Test void aWatchedMethodThatBreaksAFactFailsItsTest() {
+        Map<String, String> failures = run(States.class, 3);
+        assertEquals(Set.of("buggy()", "buggyOnAnotherThread()"), failures.keySet(), failures::toString);
+        assertTrue(failures.get("buggy()").contains("LinksMirror"), failures::toString);
+    }
+
+    @Test void aBrokenContractFailsItsTest() {
+        Map<String, String> failures = run(Contracts.class, 2);
+        assertEquals(Set.of("large()"), failures.keySet(), failures::toString);
+        assertTrue(failures.get("large()").contains("500"), failures::toString);
+    }
+
+    @Test void watchingNothingIsNoPass() {
+        Map<String, String> failures = run(Mistakes.class, 2);
+        assertTrue(failures.get("neverCalled()").contains("nothing was checked"), failures::toString);
+        assertTrue(failures.get("misspelt()").contains("declares no such method"), failures::toString);
+    }
+
+    private static Map<String, String> run(Class<?> tests, int expectedCount) {
+        SummaryGeneratingListener listener = new SummaryGeneratingListener();
+        LauncherFactory.create().execute(LauncherDiscoveryRequestBuilder.request().selectors(selectClass(tests)).build(), listener);
+        assertEquals(expectedCount, listener.getSummary().getTestsStartedCount());
+        Map<String, String> failures = new TreeMap<>();
+        listener.getSummary().getFailures().forEach(failure ->
+                failures.put(failure.getTestIdentifier().getDisplayName(), failure.getException().toString()));
+        return failures;
+    }
+}
