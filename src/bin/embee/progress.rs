@@ -80,6 +80,10 @@ impl Progress {
         self.bar.inc(done);
     }
 
+    pub fn set_total(&self, total: u64) {
+        self.bar.set_length(total);
+    }
+
     pub fn say(&self, message: impl Into<String>) {
         self.bar.set_message(message.into());
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::exit::{Exit, Failure};
+use crate::options::read_text;
 use crate::output::Sink;
 
 /// Join the JSON reports of several shards or runs into one
@@ -32,12 +33,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let read = |path: &PathBuf| {
-            let unreadable = |cause: String| Failure::new(format!("cannot read {}: {cause}", path.display()));
-            let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
-            let text = embee_spec::decode_text(bytes).map_err(|error| unreadable(error.to_string()))?;
-            Ok((path.display().to_string(), text))
-        };
+        let read = |path: &PathBuf| Ok((path.display().to_string(), read_text(path)?));
         let reports = self.reports.iter().map(read).collect::<Result<Vec<_>, Failure>>()?;
         let merged = embee_report::merge(&reports, self.strict).map_err(Failure::new)?;
         let mut sink = Sink::open(self.output.as_deref())?;

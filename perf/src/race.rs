@@ -1,0 +1,120 @@
+//! Gives each problem to each contestant, and judges the answers.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::process::{Ending, Measured};
+use crate::record::{CheckReport, Record, Status};
+use crate::{Contestant, Setup};
+
+pub struct Problem {
+    pub workload: String,
+    pub size: usize,
+    pub fault: Option<String>,
+    pub spec: PathBuf,
+    pub dump: PathBuf,
+    pub options: Vec<String>,
+    /// Whether it conforms. Where that is unknown, the majority is taken to be right.
+    pub expected: Option<bool>,
+}
+
+pub struct Race<'a> {
+    pub setup: &'a Setup<'a>,
+    pub contestants: Vec<&'a Contestant>,
+    /// Who could not be set up, and why.
+    pub absent: Vec<String>,
+    pub records: Vec<Record>,
+    /// For the progress display.
+    pub problems: usize,
+}
+
+impl<'a> Race<'a> {
+    pub fn new(setup: &'a Setup<'a>) -> Self {
+        let mut race =
+            Self { setup, contestants: Vec::new(), absent: Vec::new(), records: Vec::new(), problems: 0 };
+        for contestant in &setup.contestants {
+            match contestant.setup().map(|mut command| setup.runner.prepare(&mut command)) {
+                Some(Err(error)) => {
+                    race.absent.push(format!("{} did not take part: {error}", contestant.name))
+                }
+                _ => race.contestants.push(contestant),
+            }
+        }
+        race
+    }
+
+    pub fn write(&self, name: &str, content: &str) -> Result<PathBuf, String> {
+        let path = self.setup.scratch.join(name);
+        let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, content));
+        written.map(|()| path.clone()).map_err(|error| format!("cannot write {}: {error}", path.display()))
+    }
+
+    pub fn enter(&mut self, problem: &Problem) -> Result<(), String> {
+        let first = self.records.len();
+        (self.setup.progress)(&format!("{} {}", problem.workload, problem.size), self.problems);
+        for contestant in self.contestants.iter().filter(|contestant| contestant.enters(&problem.workload)) {
+            let mut best = self.attempt(contestant, problem)?;
+            for _ in (1..self.setup.repeats).take_while(|_| problem.fault.is_none()) {
+                if best.answer.is_some() {
+                    let again = self.attempt(contestant, problem)?;
+                    // A repeat that ends otherwise must not hide behind a faster one.
+                    if again.answer != best.answer && best.answer == problem.expected.or(best.answer)
+                        || again.answer == best.answer && again.seconds < best.seconds
+                    {
+                        best = again;
+                    }
+                }
+            }
+            self.records.push(best);
+        }
+        judge(&mut self.records[first..], problem.expected);
+        Ok(())
+    }
+
+    fn attempt(&self, contestant: &Contestant, problem: &Problem) -> Result<Record, String> {
+        let measured = self.setup.runner.measure(&mut contestant.command(&self.setup.embee, problem));
+        let Measured { ending, time, peak_bytes, stdout, stderr } =
+            measured.map_err(|error| format!("cannot run {}: {error}", contestant.name))?;
+        let is_ours = contestant.outside.is_none();
+        let report: CheckReport =
+            serde_json::from_str(if is_ours { &stdout } else { "" }).unwrap_or_default();
+        let (status, remark) = match ending {
+            Ending::Exited(0 | 1) => (Status::Success, None),
+            Ending::OutOfTime => (Status::Timeout, None),
+            Ending::OutOfMemory => (Status::Crash, Some("the memory limit".to_owned())),
+            Ending::Exited(3) if is_ours => (Status::Crash, Some("undecided".to_owned())),
+            Ending::Exited(code) => (
+                Status::Crash,
+                Some(format!("exit status {code}: {}", stderr.lines().next().unwrap_or_default())),
+            ),
+            Ending::Killed => (Status::Crash, Some("killed by a signal".to_owned())),
+        };
+        Ok(Record {
+            contestant: contestant.name.clone(),
+            workload: problem.workload.clone(),
+            size: problem.size,
+            fault: problem.fault.clone(),
+            status,
+            answer: (status == Status::Success).then_some(ending == Ending::Exited(0)),
+            seconds: time.as_secs_f64(),
+            peak_mb: peak_bytes as f64 / f64::from(1 << 20),
+            remark,
+            inside: report.dumps.into_iter().max_by_key(|dump| dump.objects).unwrap_or_default(),
+        })
+    }
+}
+
+/// A tie goes to the first contestant that answered.
+fn judge(records: &mut [Record], expected: Option<bool>) {
+    let answers: Vec<_> = records.iter().filter_map(|record| record.answer).collect();
+    let majority = answers
+        .iter()
+        .rev()
+        .copied()
+        .max_by_key(|&answer| answers.iter().filter(|&&other| other == answer).count());
+    for record in
+        records.iter_mut().filter(|record| record.answer.is_some() && record.answer != expected.or(majority))
+    {
+        record.status = Status::WrongAnswer;
+    }
+}
