@@ -21,7 +21,7 @@ impl Spec {
         self.walk(roots, true)
     }
 
-    fn walk(&self, roots: impl IntoIterator<Item = ExprId>, through_calls: bool) -> Vec<ExprId> {
+    pub(crate) fn walk(&self, roots: impl IntoIterator<Item = ExprId>, through_calls: bool) -> Vec<ExprId> {
         let mut pending: Vec<ExprId> = roots.into_iter().collect();
         let mut seen = HashSet::default();
         let mut found = Vec::new();

@@ -214,7 +214,7 @@ impl ExprKind {
     /// The operands in source order, domains first. The body of a called function is not one.
     pub fn children(&self) -> Vec<ExprId> {
         let mut children = Vec::new();
-        self.clone().map_children(|child| {
+        let _ = self.clone().map_children(|child| {
             children.push(child);
             child
         });

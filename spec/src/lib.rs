@@ -1,17 +1,25 @@
 //! Embee's front end: Alloy source to a typed intermediate form. It knows no heap.
 
 mod analysis;
+mod check;
 mod diagnostic;
+mod display;
 mod encoding;
 mod expr;
+mod limits;
 mod model;
+mod modules;
 mod query;
 mod source;
+mod suggest;
+mod syntax;
 
 pub use analysis::Reads;
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use encoding::{DecodeError, decode_text};
 pub use expr::*;
 pub use model::*;
-pub use query::{ForeignName, ForeignNames, atom_names, load, load_str, nearest};
+pub use query::{ForeignName, ForeignNames, load, load_str};
 pub use source::{FileId, Position, SourceFile, Sources, Span};
+pub use suggest::nearest;
+pub use syntax::atom_names;

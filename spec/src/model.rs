@@ -2,6 +2,7 @@
 
 use std::ops::{Index, RangeInclusive};
 
+use crate::check::Namespace;
 use crate::{Decl, Diagnostic, Expr, ExprKind, Multiplicity, Sort, Sources, Span};
 
 /// The root module with every module that it opens.
@@ -22,6 +23,7 @@ pub struct Spec {
     pub commands: Vec<Command>,
     pub orderings: Vec<Ordering>,
     pub warnings: Vec<Diagnostic>,
+    pub(crate) names: Namespace,
 }
 
 macro_rules! arena {
@@ -71,6 +73,16 @@ impl Spec {
     /// The signatures that extend this one directly.
     pub fn extensions(&self, parent: SigId) -> impl Iterator<Item = SigId> {
         self.sig_ids().filter(move |&sig| self[sig].kind == SigKind::Extends(parent))
+    }
+
+    pub fn kind_name(&self, kind: Kind) -> &str {
+        match kind {
+            Kind::Sig(sig) => &self[sig].name,
+            Kind::Int => "Int",
+            Kind::SeqInt => "seq/Int",
+            Kind::String => "String",
+            Kind::Univ => "univ",
+        }
     }
 
     /// `Sig.field`, which is also the name of its declaration's constraint.

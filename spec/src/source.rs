@@ -14,6 +14,14 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// From the start of this span to the end of a later one in the same file.
+    #[must_use]
+    pub fn to(self, last: Self) -> Self {
+        Self { end: last.end, ..self }
+    }
+}
+
 #[derive(Debug)]
 pub struct SourceFile {
     /// The path as the user gave it.

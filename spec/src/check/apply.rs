@@ -1,0 +1,233 @@
+//! Joins, which are also how functions and macros get their arguments: `a.f[b]` is `b.(a.f)`.
+
+use super::names::Binding;
+use super::term::{Candidate, Shape, Term, invalid, reported, term, weighted};
+use super::{Checker, Context, Type};
+use crate::modules::ModuleId;
+use crate::syntax::ast::{self, Node};
+use crate::{
+    BinaryOp, Constant, Diagnostic, ExprId, ExprKind, ForeignName, FuncId, Kind, Sort, Span, limits,
+};
+
+/// Where a join stands.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub span: Span,
+    /// What an error underlines.
+    pub operator: Span,
+    /// The span's text is this join's, and not that of a longer list of arguments.
+    pub is_whole: bool,
+}
+
+impl Checker<'_> {
+    pub(super) fn apply(&mut self, target: &ast::Expr, args: &[ast::Expr], span: Span) -> Term {
+        if let Some(special) = target.as_name().and_then(|name| self.special_form(name, args, span)) {
+            return special;
+        }
+        let operator = Span { start: target.outer.end, ..span };
+        let mut result = self.infer(target);
+        for (index, arg) in args.iter().enumerate() {
+            let arg = self.infer(arg);
+            result = self.join(arg, result, Site { span, operator, is_whole: index + 1 == args.len() });
+        }
+        result
+    }
+
+    fn special_form(&mut self, name: &str, args: &[ast::Expr], span: Span) -> Option<Term> {
+        let wrong_count = |wanted: &str| {
+            Some(invalid(Diagnostic::error(format!("`{name}` takes {wanted}")).at(span, ""), span))
+        };
+        match (name, args) {
+            ("int" | "sum", [set]) => Some(self.sum_of_set(set, span)),
+            ("int" | "sum", _) => wrong_count("one argument"),
+            ("disj", [_, _, ..]) => Some(self.pairwise_disjoint(args, span)),
+            ("disj", _) => wrong_count("two or more arguments"),
+            ("pred/totalOrder", [elements, first, next]) => {
+                let [elements, first, next] = [(elements, 1), (first, 1), (next, 2)]
+                    .map(|(arg, arity)| self.relation_of_arity(arg, arity).expr);
+                Some(self.formula_term(ExprKind::TotalOrder { elements, first, next }, span))
+            }
+            ("pred/totalOrder", _) => wrong_count("a set, its first element and its successor relation"),
+            (_, [arg]) => match &*arg.node {
+                Node::Text(text) => self.foreign_name(ForeignName { name, argument: Some(text), span }),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn pairwise_disjoint(&mut self, args: &[ast::Expr], span: Span) -> Term {
+        let terms: Vec<Term> = args.iter().map(|arg| self.relation_term(arg)).collect();
+        if terms.iter().any(|term| term.ty.is_faulty()) {
+            return reported(span);
+        }
+        let common = terms[1..]
+            .iter()
+            .fold(terms[0].ty.clone(), |all, term| all.binary(self.spec, BinaryOp::Union, &term.ty));
+        if common.is_faulty() {
+            return invalid(
+                Diagnostic::error("the arguments of `disj` must have one arity").at(span, ""),
+                span,
+            );
+        }
+        let sets: Vec<ExprId> = terms.iter().map(|term| self.lower_relation(term, &common).expr).collect();
+        let parts =
+            self.disjoint_from_earlier(&sets, &vec![span; sets.len()]).into_iter().flatten().collect();
+        let formula = self.and(parts, span);
+        term(Shape::Lowered(formula), Type::formula(), span)
+    }
+
+    /// For each relation but the first, that it shares nothing with those before it.
+    pub(super) fn disjoint_from_earlier(
+        &mut self,
+        relations: &[ExprId],
+        spans: &[Span],
+    ) -> Vec<Option<ExprId>> {
+        // Unions of 2^k earlier relations, which later formulas share.
+        let mut earlier: Vec<ExprId> = Vec::new();
+        let mut formulas = Vec::new();
+        for (index, (&relation, &span)) in relations.iter().zip(spans).enumerate() {
+            formulas.push((index > 0).then(|| {
+                let all = self.union(&earlier, span);
+                self.disjoint(relation, all, span)
+            }));
+            let merged = earlier.split_off(earlier.len() - index.trailing_ones() as usize);
+            let union = merged
+                .into_iter()
+                .rfold(relation, |later, part| self.relational(BinaryOp::Union, part, later, span));
+            earlier.push(union);
+        }
+        formulas
+    }
+
+    pub(super) fn join(&mut self, left: Term, right: Term, site: Site) -> Term {
+        if let Shape::PartialMacro { module, index, args } = &right.shape {
+            let args = args.iter().cloned().chain([left]).collect();
+            return self.macro_term(*module, *index, args, site.span);
+        }
+        let left = self.expect_relation(left);
+        match &right.shape {
+            _ if left.ty.is_faulty() => {
+                if matches!(right.shape, Shape::Invalid(_)) {
+                    self.settle(right);
+                }
+                reported(site.span)
+            }
+            // `Int[e]` is the old cast, which changes nothing.
+            Shape::Lowered(expr)
+                if self.spec[*expr].kind == ExprKind::Constant(Constant::Int)
+                    && left.ty.arities().eq([1])
+                    && left.ty.fits_integer(self.spec) =>
+            {
+                left
+            }
+            Shape::Choice { name, name_span, candidates } => {
+                let extend = |old: &Candidate| Candidate {
+                    term: self.join_one(&left, &old.term, site),
+                    meaning: old.meaning,
+                };
+                let candidates = candidates.iter().map(extend).collect();
+                self.choice(name.clone(), *name_span, candidates, site.span)
+            }
+            _ => self.join_one(&left, &right, site),
+        }
+    }
+
+    fn join_one(&mut self, left: &Term, right: &Term, site: Site) -> Term {
+        match &right.shape {
+            Shape::PartialCall(func, args) if args.len() < self.spec[*func].params.len() => {
+                let penalty = args.iter().fold(right.weight, |rest, arg| rest.saturating_sub(arg.weight));
+                self.call(*func, args.iter().chain([left]).cloned().collect(), site.span, penalty)
+            }
+            _ if right.ty.is_faulty() => right.clone(),
+            _ => self.binary(BinaryOp::Join, left, right, site.span, site.operator, site.is_whole),
+        }
+    }
+
+    pub(super) fn call(&mut self, func: FuncId, args: Vec<Term>, span: Span, penalty: u32) -> Term {
+        let signature = &self.names.signatures[&func];
+        if signature.result.is_faulty() || signature.params.iter().any(Type::is_faulty) {
+            return reported(span);
+        }
+        if args.len() < signature.params.len() || self.misfit(func, &args).is_some() {
+            return weighted(Shape::PartialCall(func, args), Type::default(), span, penalty);
+        }
+        let ty = self.result_type(func, &args.iter().map(|arg| &arg.ty).collect::<Vec<_>>());
+        weighted(Shape::Call(func, args), ty, span, penalty)
+    }
+
+    /// The position of the first argument that cannot be what its parameter declares.
+    pub(super) fn misfit(&self, func: FuncId, args: &[Term]) -> Option<usize> {
+        args.iter().zip(&self.names.signatures[&func].params).position(|(arg, param)| {
+            !arg.ty.shares_arity(param)
+                || arg.ty.has_tuples() && param.has_tuples() && !arg.ty.intersects(self.spec, param)
+        })
+    }
+
+    pub(super) fn result_type(&self, func: FuncId, args: &[&Type]) -> Type {
+        let signature = &self.names.signatures[&func];
+        let deduced = signature.dependent_result.and_then(|declared| self.deduce(declared, func, args));
+        deduced.filter(|ty| ty.shares_arity(&signature.result)).unwrap_or_else(|| signature.result.clone())
+    }
+
+    /// The type of a declared result, with the arguments' types for the parameters.
+    fn deduce(&self, expr: ExprId, func: FuncId, args: &[&Type]) -> Option<Type> {
+        let operand = |expr: ExprId| limits::with_stack(|| self.deduce(expr, func, args));
+        Some(match self.spec[expr].kind {
+            ExprKind::Var(var) => {
+                let position = self.spec[func].params.iter().position(|param| param.decl.var == var)?;
+                args[position].with_arities_of(&self.names.signatures[&func].params[position])
+            }
+            ExprKind::Sig(sig) => self.kind_type(Kind::Sig(sig)),
+            ExprKind::Field(field) => self.field_type(field),
+            ExprKind::Constant(constant) => Type::of_constant(constant),
+            ExprKind::Unary(op, a) => operand(a)?.unary(self.spec, op),
+            ExprKind::Binary(op, a, b) => operand(a)?.binary(self.spec, op, &operand(b)?),
+            _ => return None,
+        })
+    }
+
+    /// Expands a macro once it has all its arguments. Its body sees the module that declares it.
+    pub(super) fn macro_term(&mut self, module: ModuleId, index: usize, args: Vec<Term>, span: Span) -> Term {
+        let syntax = self.names.modules[module].syntax.clone();
+        let declared = &syntax.macros[index];
+        if args.len() < declared.params.len() {
+            return term(Shape::PartialMacro { module, index, args }, Type::default(), span);
+        }
+        if self.macro_depth >= limits::MACRO_DEPTH {
+            let message =
+                format!("macros expand more than {} deep here, which is the limit", limits::MACRO_DEPTH);
+            self.errors.insert(
+                0,
+                Diagnostic::error(message)
+                    .at(span, "")
+                    .help("a macro cannot use itself; a `fun` or `pred` can"),
+            );
+            self.expansion_steps = limits::EXPANSION_STEPS + 1;
+            return reported(span);
+        }
+        let caller = std::mem::replace(&mut self.context, Context { module, ..Context::default() });
+        for (param, arg) in declared.params.iter().zip(args) {
+            self.bind(&param.text, Binding::Term(arg));
+        }
+        self.macro_depth += 1;
+        let earlier_errors = self.errors.len();
+        let result = self.infer(&declared.body);
+        self.macro_depth -= 1;
+        self.context = caller;
+        if self.macro_depth == 0 && !self.is_exhausted() {
+            for error in &mut self.errors[earlier_errors..] {
+                error.labels.push(crate::Label { span, text: "in this use of the macro".into() });
+            }
+        }
+        result
+    }
+
+    pub(super) fn sum_of_set(&mut self, set: &ast::Expr, span: Span) -> Term {
+        let operand = self.relation_term(set);
+        let operand = self.expect_arity(operand, 1);
+        let set = self.lower_relation(&operand, &Type::set(Kind::Int)).expr;
+        let sum = self.uncast(set).unwrap_or_else(|| self.written(ExprKind::SumOfSet(set), Sort::Int, span));
+        term(Shape::Lowered(sum), Type::set(Kind::Int), span)
+    }
+}

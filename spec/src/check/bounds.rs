@@ -1,0 +1,235 @@
+//! Declarations with multiplicities, and the formulas that say a relation obeys one.
+//!
+//! A condition that an absent key meets is asked only of the relation's own keys, so that a bound
+//! as wide as `Int` or a whole signature costs nothing.
+
+use super::term::{ArrowEnds, Shape, Term, reported, term};
+use super::{Checker, Type, Typed, relevance};
+use crate::syntax::ast::{self, Node, Prefix};
+use crate::{
+    BinaryOp, Column, Constant, Decl, Diagnostic, ExprId, ExprKind, Multiplicity, Sort, Span, limits,
+};
+
+pub struct Bound {
+    /// The relation that is left when the multiplicities are dropped.
+    pub plain: Typed,
+    pub form: Form,
+}
+
+pub enum Form {
+    Plain,
+    /// `None` is `set`.
+    Counted(Option<Multiplicity>),
+    Arrow {
+        left: Box<Bound>,
+        right: Box<Bound>,
+        ends: ArrowEnds,
+    },
+}
+
+/// The columns of a relation that keys are taken from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    First,
+    Last,
+}
+
+impl Bound {
+    /// The multiplicity of the last column, given the others.
+    fn last_multiplicity(&self) -> Option<Multiplicity> {
+        match &self.form {
+            Form::Plain => None,
+            Form::Counted(multiplicity) => *multiplicity,
+            Form::Arrow { right, ends, .. } if right.plain.ty.arity() == 1 => ends.right,
+            Form::Arrow { right, .. } => right.last_multiplicity(),
+        }
+    }
+
+    pub fn is_one_atom(&self) -> bool {
+        matches!(self.form, Form::Counted(Some(Multiplicity::One)))
+    }
+
+    fn allows_empty(&self) -> bool {
+        match &self.form {
+            Form::Plain => true,
+            Form::Counted(multiplicity) => allows_empty(*multiplicity),
+            Form::Arrow { left, right, ends } => {
+                allows_empty(ends.left)
+                    && allows_empty(ends.right)
+                    && left.allows_empty()
+                    && right.allows_empty()
+            }
+        }
+    }
+}
+
+fn allows_empty(multiplicity: Option<Multiplicity>) -> bool {
+    !matches!(multiplicity, Some(Multiplicity::One | Multiplicity::Some))
+}
+
+impl Checker<'_> {
+    /// Here `one e`, `lone e` and `some e` are bounds, not formulas.
+    pub(super) fn bound_term(&mut self, expr: &ast::Expr) -> Term {
+        match &*expr.node {
+            Node::Prefix(Prefix::Test(multiplicity), operand) if *multiplicity != Multiplicity::No => {
+                self.counted(Some(*multiplicity), operand, expr.span)
+            }
+            _ => self.relation_term(expr),
+        }
+    }
+
+    pub(super) fn counted(
+        &mut self,
+        multiplicity: Option<Multiplicity>,
+        operand: &ast::Expr,
+        span: Span,
+    ) -> Term {
+        let operand = self.relation_term(operand);
+        if operand.ty.is_faulty() || multiplicity.is_none() && matches!(operand.shape, Shape::Arrow { .. }) {
+            return operand;
+        }
+        let ty = if multiplicity.is_some() {
+            operand.ty.with_arities_of(&Type::empty(1))
+        } else {
+            operand.ty.relations()
+        };
+        if ty.is_faulty() {
+            let error = Diagnostic::error("`one`, `lone` and `some` can bound only a set")
+                .at(operand.span, format!("this is {}", operand.ty.describe(self.spec)))
+                .help("on a relation, put the multiplicity beside an arrow: `A -> lone B`");
+            self.errors.push(error);
+            return reported(span);
+        }
+        term(Shape::Counted(multiplicity, operand), ty, span)
+    }
+
+    /// The bound of a declared name, where a bare set means `one` of it.
+    pub(super) fn declared_bound(&mut self, expr: &ast::Expr) -> Bound {
+        let term = self.bound_term(expr);
+        let mut bound = self.lower_bound(&term, &term.ty.relations());
+        if matches!(bound.form, Form::Plain) && bound.plain.ty.arity() == 1 {
+            bound.form = Form::Counted(Some(Multiplicity::One));
+        }
+        bound
+    }
+
+    pub(super) fn lower_bound(&mut self, term: &Term, wanted: &Type) -> Bound {
+        match &term.shape {
+            Shape::Counted(multiplicity, set) => {
+                Bound { plain: self.lower_relation(set, wanted), form: Form::Counted(*multiplicity) }
+            }
+            Shape::Arrow { left, right, ends } => {
+                let (of_left, of_right) =
+                    relevance::binary(self.spec, BinaryOp::Product, &left.ty, &right.ty, wanted);
+                let [left, right] = [(left, of_left), (right, of_right)]
+                    .map(|(side, wanted)| Box::new(limits::with_stack(|| self.lower_bound(side, &wanted))));
+                let expr = self.relational(BinaryOp::Product, left.plain.expr, right.plain.expr, term.span);
+                let ty = left.plain.ty.binary(self.spec, BinaryOp::Product, &right.plain.ty);
+                Bound { plain: Typed { expr, ty }, form: Form::Arrow { left, right, ends: *ends } }
+            }
+            _ => Bound { plain: self.lower_relation(term, wanted), form: Form::Plain },
+        }
+    }
+
+    pub(super) fn columns(&self, bound: &Bound) -> Vec<Column> {
+        let ty = &bound.plain.ty;
+        let column = |index: usize| Column {
+            kinds: ty.column(self.spec, index).products.concat(),
+            multiplicity: bound.last_multiplicity().filter(|_| index + 1 == ty.arity()),
+        };
+        if ty.is_faulty() { Vec::new() } else { (0..ty.arity()).map(column).collect() }
+    }
+
+    /// The conjuncts of `value in bound`.
+    pub(super) fn conformance(&mut self, value: ExprId, bound: &Bound, span: Span) -> Vec<ExprId> {
+        let mut parts = self.multiplicities(value, bound, span);
+        parts.push(self.logic(ExprKind::In(value, bound.plain.expr), span));
+        parts
+    }
+
+    /// What the bound says beyond containment.
+    pub(super) fn multiplicities(&mut self, value: ExprId, bound: &Bound, span: Span) -> Vec<ExprId> {
+        match &bound.form {
+            _ if bound.plain.ty.is_faulty() || self.arity(value) != bound.plain.ty.arity() => Vec::new(),
+            Form::Plain | Form::Counted(None) => Vec::new(),
+            Form::Counted(Some(multiplicity)) => vec![self.test(*multiplicity, value, span)],
+            Form::Arrow { left, right, ends } => {
+                let forward = self.per_key(value, End::First, left, ends.right, right, span);
+                let backward = self.per_key(value, End::Last, right, ends.left, left, span);
+                let dense = ends.is_seq.then(|| self.has_no_gaps(value, span));
+                forward.into_iter().chain(backward).chain(dense).collect()
+            }
+        }
+    }
+
+    /// That what `value` pairs with each tuple of `keys` has the multiplicity and obeys `images`.
+    fn per_key(
+        &mut self,
+        value: ExprId,
+        end: End,
+        keys: &Bound,
+        multiplicity: Option<Multiplicity>,
+        images: &Bound,
+        span: Span,
+    ) -> Option<ExprId> {
+        if multiplicity.is_none() && matches!(images.form, Form::Plain | Form::Counted(None)) {
+            return None;
+        }
+        let source =
+            if allows_empty(multiplicity) && images.allows_empty() { value } else { keys.plain.expr };
+        let decls = self.key_decls(source, end, keys.plain.ty.arity(), span);
+        let image = self.image(value, end, &decls, span);
+        let mut parts = Vec::from_iter(multiplicity.map(|multiplicity| self.test(multiplicity, image, span)));
+        parts.extend(self.multiplicities(image, images, span));
+        let body = self.and(parts, span);
+        Some(self.for_all(decls, body, span))
+    }
+
+    /// Variables that range over the tuples of so many columns at one end of a relation, outermost first.
+    pub(super) fn key_decls(&mut self, relation: ExprId, end: End, count: usize, span: Span) -> Vec<Decl> {
+        let mut decls = Vec::new();
+        for index in 0..count {
+            let rest = self.image(relation, end, &decls, span);
+            let domain = self.end_column(rest, end, span);
+            let stem = if end == End::First { "key" } else { "value" };
+            let name = if index == 0 { stem.to_owned() } else { format!("{stem}{}", index + 1) };
+            decls.push(Decl {
+                var: self.spec.add_var(name, Sort::Relation(1), span),
+                domain,
+                higher_order: false,
+            });
+        }
+        decls
+    }
+
+    pub(super) fn image(&mut self, relation: ExprId, end: End, keys: &[Decl], span: Span) -> ExprId {
+        keys.iter().fold(relation, |rest, key| {
+            let key = self.var(key.var, span);
+            self.join_at(end, key, rest, span)
+        })
+    }
+
+    pub(super) fn end_column(&mut self, relation: ExprId, end: End, span: Span) -> ExprId {
+        let opposite = if end == End::First { End::Last } else { End::First };
+        (1..self.arity(relation)).fold(relation, |rest, _| {
+            let univ = self.constant(Constant::Univ, span);
+            self.join_at(opposite, univ, rest, span)
+        })
+    }
+
+    fn join_at(&mut self, end: End, set: ExprId, relation: ExprId, span: Span) -> ExprId {
+        let (left, right) = if end == End::First { (set, relation) } else { (relation, set) };
+        self.relational(BinaryOp::Join, left, right, span)
+    }
+
+    /// Every index is 0 or follows another.
+    fn has_no_gaps(&mut self, sequence: ExprId, span: Span) -> ExprId {
+        let indices = self.end_column(sequence, End::First, span);
+        let next = self.constant(Constant::IntNext, span);
+        let successors = self.relational(BinaryOp::Join, indices, next, span);
+        let starts = self.relational(BinaryOp::Difference, indices, successors, span);
+        let zero = self.spec.add_expr(ExprKind::Number(0.into()), Sort::Int, span);
+        let zero = self.as_relation(zero);
+        self.logic(ExprKind::In(starts, zero), span)
+    }
+}

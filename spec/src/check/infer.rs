@@ -1,0 +1,292 @@
+//! The upward pass. A formula or an integer wants nothing of its context, so it is lowered at once.
+
+use super::apply::Site;
+use super::term::{ArrowEnds, Shape, Term, invalid, reported, term};
+use super::{Checker, Type, relevance, too_large};
+use crate::syntax::ast::{self, Infix, Node, Prefix};
+use crate::{ArithmeticOp, BinaryOp, Diagnostic, ExprKind, Kind, Multiplicity, Sort, Span, limits};
+
+impl Checker<'_> {
+    pub(super) fn infer(&mut self, expr: &ast::Expr) -> Term {
+        if self.is_exhausted() || self.macro_depth > 0 && !self.may_expand(expr.span) {
+            return reported(expr.span);
+        }
+        let term = limits::with_stack(|| self.infer_node(&expr.node, expr.span));
+        if term.depth > limits::EXPANDED_DEPTH {
+            self.errors.push(too_large(expr.span));
+            return reported(expr.span);
+        }
+        term
+    }
+
+    fn infer_node(&mut self, node: &Node, span: Span) -> Term {
+        match node {
+            Node::Name(name) => self.name(name, false, span),
+            Node::Verbatim(name) => self.name(name, true, span),
+            Node::Number(number) => self.integer_term(ExprKind::Number(number.clone()), span),
+            Node::Text(text) => {
+                let expr = self.written(ExprKind::Text(text.clone()), Sort::Relation(1), span);
+                term(Shape::Lowered(expr), Type::set(Kind::String), span)
+            }
+            Node::Prefix(op, operand) => self.prefix(*op, operand, span),
+            Node::Prime(operand) => {
+                let operand = self.operand(operand);
+                let ty = operand.ty.clone();
+                if ty.is_faulty() { operand } else { term(Shape::Next(operand), ty, span) }
+            }
+            Node::Infix { op, op_span, left, right } => self.infix(*op, *op_span, left, right, span),
+            Node::Negated(comparison) => {
+                let plain = self.formula(comparison);
+                self.spec.exprs[plain.index()].synthetic = true;
+                self.formula_term(ExprKind::Not(plain), span)
+            }
+            Node::And(parts) if parts.is_empty() => self.formula_term(ExprKind::Bool(true), span),
+            Node::And(parts) | Node::Or(parts) => {
+                let parts = parts.iter().map(|part| self.formula(part)).collect();
+                let connect = if matches!(node, Node::And(_)) { ExprKind::And } else { ExprKind::Or };
+                self.formula_term(connect(parts), span)
+            }
+            Node::If { condition, then, otherwise } => self.conditional(condition, then, otherwise, span),
+            Node::Apply { target, args } => self.apply(target, args, span),
+            Node::Bind { binder, decls, body } => {
+                self.binder(*binder, decls, span, |this| this.binder_body(*binder, body))
+            }
+            Node::Let { name, value, body } => self.let_term(name, value, body, span),
+        }
+    }
+
+    /// A term that gets no further arguments.
+    pub(super) fn operand(&mut self, expr: &ast::Expr) -> Term {
+        let term = self.infer(expr);
+        self.settle(term)
+    }
+
+    pub(super) fn relation_term(&mut self, expr: &ast::Expr) -> Term {
+        let term = self.infer(expr);
+        self.expect_relation(term)
+    }
+
+    pub(super) fn expect_relation(&mut self, term: Term) -> Term {
+        let term = self.settle(term);
+        if term.ty.is_formula && !term.ty.is_relation() {
+            self.mismatch("a set or a relation", &term)
+        } else {
+            term
+        }
+    }
+
+    pub(super) fn expect_arity(&mut self, term: Term, arity: usize) -> Term {
+        match arity {
+            _ if term.ty.is_faulty() || term.ty.has_arity(arity) => term,
+            1 => self.mismatch("a set", &term),
+            2 => self.mismatch("a binary relation", &term),
+            _ => self.mismatch(&format!("a relation of arity {arity}"), &term),
+        }
+    }
+
+    pub(super) fn mismatch(&mut self, wanted: &str, term: &Term) -> Term {
+        let found = format!("this is {}", term.ty.describe(self.spec));
+        let error = Diagnostic::error(format!("expected {wanted}")).at(term.span, found);
+        let needs_test = wanted == "a formula";
+        self.errors.push(if needs_test {
+            error.help("to say that it is not empty, put `some` before it")
+        } else {
+            error
+        });
+        reported(term.span)
+    }
+
+    pub(super) fn formula_term(&mut self, kind: ExprKind, span: Span) -> Term {
+        term(Shape::Lowered(self.written(kind, Sort::Formula, span)), Type::formula(), span)
+    }
+
+    pub(super) fn integer_term(&mut self, kind: ExprKind, span: Span) -> Term {
+        term(Shape::Lowered(self.written(kind, Sort::Int, span)), Type::set(Kind::Int), span)
+    }
+
+    fn prefix(&mut self, op: Prefix, operand: &ast::Expr, span: Span) -> Term {
+        let kind = match op {
+            Prefix::Not => ExprKind::Not(self.formula(operand)),
+            Prefix::After => ExprKind::Next(self.formula(operand)),
+            Prefix::Temporal(op) => ExprKind::Temporal(op, self.formula(operand)),
+            Prefix::Test(multiplicity) => ExprKind::Test(multiplicity, self.relation(operand).expr),
+            Prefix::Count => {
+                let relation = self.relation(operand).expr;
+                return self.integer_term(ExprKind::Count(relation), span);
+            }
+            Prefix::Sum => return self.sum_of_set(operand, span),
+            Prefix::Set => return self.counted(None, operand, span),
+            Prefix::Seq => {
+                let (indices, items) = (self.sig_term(Kind::SeqInt, span), self.relation_term(operand));
+                let ends = ArrowEnds { left: None, right: Some(Multiplicity::Lone), is_seq: true };
+                return self.arrow(indices, items, ends, span, span);
+            }
+            Prefix::Relational(op) => {
+                let operand = self.relation_term(operand);
+                let operand = self.expect_arity(operand, 2);
+                let ty = operand.ty.unary(self.spec, op);
+                return if ty.is_faulty() {
+                    reported(span)
+                } else {
+                    term(Shape::Unary(op, operand), ty, span)
+                };
+            }
+        };
+        self.formula_term(kind, span)
+    }
+
+    fn infix(&mut self, op: Infix, operator: Span, left: &ast::Expr, right: &ast::Expr, span: Span) -> Term {
+        let kind = match op {
+            Infix::And => ExprKind::And(vec![self.formula(left), self.formula(right)]),
+            Infix::Or => ExprKind::Or(vec![self.formula(left), self.formula(right)]),
+            Infix::Iff => ExprKind::Iff(self.formula(left), self.formula(right)),
+            Infix::Implies => ExprKind::Implies(self.formula(left), self.formula(right)),
+            Infix::Temporal(op) => ExprKind::TemporalPair(op, self.formula(left), self.formula(right)),
+            Infix::Then => {
+                let (now, later) = (self.formula(left), self.formula(right));
+                ExprKind::And(vec![now, self.logic(ExprKind::Next(later), right.span)])
+            }
+            Infix::Compare(op) => ExprKind::Compare(op, self.integer(left), self.integer(right)),
+            Infix::In | Infix::Equal => return self.comparison(op, operator, left, right, span),
+            Infix::Relational(BinaryOp::Join) => {
+                let (left, right) = (self.infer(left), self.infer(right));
+                return self.join(left, right, Site { span, operator, is_whole: true });
+            }
+            Infix::Arithmetic(_) | Infix::Additive(..) | Infix::Relational(_) | Infix::Arrow(..) => {
+                let (left, right) = (self.relation_term(left), self.relation_term(right));
+                return self.value_operator(op, operator, left, right, span);
+            }
+        };
+        self.formula_term(kind, span)
+    }
+
+    fn value_operator(&mut self, op: Infix, operator: Span, left: Term, right: Term, span: Span) -> Term {
+        let is_integer =
+            |term: &Term| matches!(term.shape, Shape::Lowered(expr) if self.spec[expr].sort == Sort::Int);
+        match op {
+            Infix::Additive(_, op) if is_integer(&left) && is_integer(&right) => {
+                self.arithmetic(op, left, right, span)
+            }
+            Infix::Arithmetic(op) => self.arithmetic(op, left, right, span),
+            Infix::Additive(op, _) | Infix::Relational(op) => {
+                self.binary(op, &left, &right, span, operator, true)
+            }
+            Infix::Arrow(left_end, right_end) => self.arrow(
+                left,
+                right,
+                ArrowEnds { left: left_end, right: right_end, is_seq: false },
+                span,
+                operator,
+            ),
+            _ => unreachable!("the other operators give formulas"),
+        }
+    }
+
+    fn arithmetic(&mut self, op: ArithmeticOp, left: Term, right: Term, span: Span) -> Term {
+        let kind = ExprKind::Arithmetic(op, self.lower_integer(left), self.lower_integer(right));
+        self.integer_term(kind, span)
+    }
+
+    pub(super) fn binary(
+        &self,
+        op: BinaryOp,
+        left: &Term,
+        right: &Term,
+        span: Span,
+        operator: Span,
+        is_whole: bool,
+    ) -> Term {
+        if left.ty.is_faulty() || right.ty.is_faulty() {
+            return reported(span);
+        }
+        let ty = left.ty.binary(self.spec, op, &right.ty);
+        if !ty.is_faulty() {
+            return term(Shape::Binary { op, left: left.clone(), right: right.clone(), is_whole }, ty, span);
+        }
+        let message = match op {
+            _ if !right.ty.is_relation() => "a formula cannot be joined, or given more arguments".into(),
+            BinaryOp::Join if left.ty.arity() + right.ty.arity() == 2 => "two sets cannot be joined".into(),
+            BinaryOp::Join | BinaryOp::Product => {
+                format!("a relation is limited to {} columns", limits::ARITY)
+            }
+            BinaryOp::DomainRestriction => "the left side of `<:` must be a set".into(),
+            BinaryOp::RangeRestriction => "the right side of `:>` must be a set".into(),
+            _ => format!("the two sides of `{}` must have one arity", self.spec.sources.text(operator)),
+        };
+        invalid(self.with_sides(Diagnostic::error(message).at(operator, ""), left, right), span)
+    }
+
+    pub(super) fn with_sides(&self, diagnostic: Diagnostic, left: &Term, right: &Term) -> Diagnostic {
+        [left, right].into_iter().fold(diagnostic, |all, side| all.at(side.span, side.ty.describe(self.spec)))
+    }
+
+    fn arrow(&mut self, left: Term, right: Term, ends: ArrowEnds, span: Span, operator: Span) -> Term {
+        let product = self.binary(BinaryOp::Product, &left, &right, span, operator, true);
+        let is_plain = |side: &Term| !matches!(side.shape, Shape::Arrow { .. });
+        if product.ty.is_faulty() || ends == ArrowEnds::default() && is_plain(&left) && is_plain(&right) {
+            return product;
+        }
+        term(Shape::Arrow { left, right, ends }, product.ty.clone(), span)
+    }
+
+    fn comparison(
+        &mut self,
+        op: Infix,
+        operator: Span,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        span: Span,
+    ) -> Term {
+        let left = self.relation_term(left);
+        let right = if op == Infix::In { self.bound_term(right) } else { self.relation_term(right) };
+        if left.ty.is_faulty() || right.ty.is_faulty() {
+            return reported(span);
+        }
+        if !left.ty.shares_arity(&right.ty) {
+            let error =
+                Diagnostic::error("the two sides of a comparison must have one arity").at(operator, "");
+            return invalid(self.with_sides(error, &left, &right), span);
+        }
+        if left.ty.has_tuples() && right.ty.has_tuples() && !left.ty.intersects(self.spec, &right.ty) {
+            let warning =
+                Diagnostic::warning("the two sides of this comparison never have a tuple in common");
+            self.warn(self.with_sides(warning.at(operator, ""), &left, &right));
+        }
+        let value = self.lower(&left, &relevance::narrowed(self.spec, &left.ty, &right.ty));
+        let wanted = relevance::narrowed(
+            self.spec,
+            &right.ty,
+            if value.ty.is_faulty() { &left.ty } else { &value.ty },
+        );
+        if op == Infix::Equal {
+            let other = self.lower(&right, &wanted).expr;
+            let kind = self.equality(value.expr, other);
+            return self.formula_term(kind, span);
+        }
+        let (value, bound) = (self.as_relation(value.expr), self.lower_bound(&right, &wanted));
+        let parts = self.conformance(value, &bound, span);
+        let formula = self.and(parts, span);
+        term(Shape::Lowered(self.mark_written(formula)), Type::formula(), span)
+    }
+
+    fn conditional(
+        &mut self,
+        condition: &ast::Expr,
+        then: &ast::Expr,
+        otherwise: &ast::Expr,
+        span: Span,
+    ) -> Term {
+        let condition = self.formula(condition);
+        let (then, otherwise) = (self.operand(then), self.operand(otherwise));
+        if then.ty.is_faulty() || otherwise.ty.is_faulty() {
+            return reported(span);
+        }
+        let mut ty = then.ty.binary(self.spec, BinaryOp::Union, &otherwise.ty);
+        ty.is_formula = then.ty.is_formula && otherwise.ty.is_formula;
+        if ty.is_faulty() {
+            let error = Diagnostic::error("the two branches must both be formulas, or have one arity");
+            return invalid(self.with_sides(error, &then, &otherwise), span);
+        }
+        term(Shape::If { condition, then, otherwise }, ty, span)
+    }
+}

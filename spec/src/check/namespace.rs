@@ -1,0 +1,116 @@
+//! The declarations of every module, by name.
+
+use foldhash::HashMap;
+
+use super::Type;
+use crate::modules::{ModuleId, Modules, ROOT, bare};
+use crate::{Diagnostic, ExprId, FieldId, FuncId, Kind, SigId, VarId};
+
+/// What the checker knows of a specification's declarations, kept so that more text can be read in it.
+#[derive(Clone, Debug, Default)]
+pub struct Namespace {
+    pub modules: Modules,
+    /// For each module, its declarations by name.
+    pub(super) declared: Vec<HashMap<String, Vec<Declared>>>,
+    /// For each module, its signatures in source order.
+    pub(super) sigs: Vec<Vec<SigId>>,
+    pub(super) signatures: HashMap<FuncId, Signature>,
+    /// The signature of each variable that stands for an atom.
+    pub atoms: HashMap<VarId, Kind>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Declared {
+    pub(super) item: Item,
+    pub(super) is_private: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
+    Sig(SigId),
+    Field(FieldId),
+    Func(FuncId),
+    /// With its position among the module's macros.
+    Macro(ModuleId, usize),
+    Assertion(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Signature {
+    pub(super) module: ModuleId,
+    /// Its position among the module's functions.
+    pub(super) index: usize,
+    pub(super) params: Vec<Type>,
+    pub(super) result: Type,
+    /// The declared result, where that mentions a parameter and so takes its type from the arguments.
+    pub(super) dependent_result: Option<ExprId>,
+}
+
+impl Namespace {
+    /// The declarations of a name, among those that `wanted` accepts, that a module sees.
+    pub(super) fn lookup(&self, from: ModuleId, name: &str, wanted: impl Fn(Item) -> bool) -> Vec<Item> {
+        self.modules.lookup(from, name, |module| {
+            let declared = self.declared[module].get(bare(name)).into_iter().flatten();
+            declared
+                .filter(|found| module == from || !found.is_private)
+                .map(|found| found.item)
+                .filter(|&item| wanted(item))
+                .collect()
+        })
+    }
+
+    /// The names that a module sees, among those that `wanted` accepts.
+    pub(super) fn visible_names(&self, from: ModuleId, wanted: impl Fn(Item) -> bool) -> Vec<&str> {
+        let mut names = Vec::new();
+        for module in self.modules.visible(from) {
+            for (name, declared) in &self.declared[module] {
+                if declared.iter().any(|found| wanted(found.item) && (module == from || !found.is_private)) {
+                    names.push(name.as_str());
+                }
+            }
+        }
+        names
+    }
+
+    pub fn expression_names(&self) -> Vec<&str> {
+        let mut names = self.visible_names(ROOT, |item| !matches!(item, Item::Assertion(_)));
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    pub fn find_func(&self, name: &str) -> Result<FuncId, Diagnostic> {
+        let as_func = |item| if let Item::Func(func) = item { Some(func) } else { None };
+        self.find_target(name, "predicate or function", as_func)
+    }
+
+    /// Its position among the specification's assertions.
+    pub fn find_assertion(&self, name: &str) -> Result<usize, Diagnostic> {
+        let as_assertion = |item| if let Item::Assertion(index) = item { Some(index) } else { None };
+        self.find_target(name, "assertion", as_assertion)
+    }
+
+    /// The root module's own declarations hide those that it opens.
+    fn find_target<T>(
+        &self,
+        name: &str,
+        what: &str,
+        select: impl Fn(Item) -> Option<T>,
+    ) -> Result<T, Diagnostic> {
+        let wanted = |item| select(item).is_some();
+        let mut found: Vec<T> =
+            self.lookup(ROOT, &format!("this/{name}"), wanted).into_iter().filter_map(&select).collect();
+        if found.len() > 1 {
+            return Err(Diagnostic::error(format!("more than one {what} is named `{name}`"))
+                .help("rename one, or put its module's alias in front"));
+        }
+        found.pop().ok_or_else(|| {
+            let error = Diagnostic::error(format!("there is no {what} named `{name}`"));
+            match self.lookup(ROOT, name, |item| matches!(item, Item::Func(_) | Item::Assertion(_))).first() {
+                Some(Item::Func(_)) => error.help(format!("`{name}` is a predicate or function")),
+                Some(_) => error.help(format!("`{name}` is an assertion")),
+                None => error.suggest(name, self.visible_names(ROOT, wanted)),
+            }
+        })
+    }
+}

@@ -1,0 +1,209 @@
+//! Expressions of the IR as Alloy text, with only the parentheses that precedence needs.
+
+use std::fmt::Debug;
+
+use crate::{ArithmeticOp, BinaryOp, Comparison, Constant, Decl, ExprId, ExprKind, Spec, UnaryOp, limits};
+
+/// How tightly an expression binds, from the loosest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    Binder,
+    Or,
+    Iff,
+    Implies,
+    And,
+    Until,
+    Not,
+    Compare,
+    Shift,
+    Union,
+    Count,
+    Override,
+    Intersection,
+    Arrow,
+    Domain,
+    Range,
+    Join,
+    Unary,
+    Atom,
+}
+
+type Shown = (String, Level);
+
+/// The operators of these enums are spelled as their variants are.
+fn keyword(variant: impl Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+impl Spec {
+    /// The expression as Alloy text on one line, also where lowering made it.
+    pub fn display(&self, expr: ExprId) -> String {
+        self.show(expr, Level::Binder)
+    }
+
+    fn show(&self, expr: ExprId, loosest: Level) -> String {
+        let (text, level) = limits::with_stack(|| self.shown(expr));
+        if level < loosest { format!("({text})") } else { text }
+    }
+
+    fn shown(&self, expr: ExprId) -> Shown {
+        let atom = |text: &str| (text.to_owned(), Level::Atom);
+        match &self[expr].kind {
+            ExprKind::Var(var) => atom(&self[*var].name),
+            ExprKind::Sig(sig) => atom(&self[*sig].name),
+            ExprKind::Field(field) => atom(&self[*field].name),
+            ExprKind::Constant(constant) => atom(constant_name(*constant)),
+            ExprKind::Number(number) => atom(&number.to_string()),
+            ExprKind::Text(text) => {
+                atom(&format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")))
+            }
+            ExprKind::Singleton(inner) | ExprKind::SumOfSet(inner) if self[expr].synthetic => {
+                self.shown(*inner)
+            }
+            ExprKind::Singleton(inner) => self.call("Int", &[*inner]),
+            ExprKind::SumOfSet(inner) => self.call("int", &[*inner]),
+            ExprKind::Count(inner) => (format!("#{}", self.show(*inner, Level::Override)), Level::Count),
+            ExprKind::Call { func, args } => self.call(&self[*func].name, args),
+            ExprKind::Unary(op, inner) => {
+                let mark = match op {
+                    UnaryOp::Transpose => '~',
+                    UnaryOp::Closure => '^',
+                    UnaryOp::ReflexiveClosure => '*',
+                };
+                (format!("{mark}{}", self.show(*inner, Level::Unary)), Level::Unary)
+            }
+            ExprKind::Binary(op, a, b) => self.relational(*op, *a, *b),
+            ExprKind::Arithmetic(op, a, b) => self.arithmetic(*op, *a, *b),
+            ExprKind::Next(inner) if self[expr].sort == crate::Sort::Formula => self.modal("after", *inner),
+            ExprKind::Next(inner) => (format!("{}'", self.show(*inner, Level::Atom)), Level::Atom),
+            ExprKind::If { condition, then, otherwise } => {
+                let [condition, then] = [condition, then].map(|part| self.show(*part, Level::And));
+                (
+                    format!("{condition} => {then} else {}", self.show(*otherwise, Level::Implies)),
+                    Level::Implies,
+                )
+            }
+            ExprKind::Let { var, value, body } => {
+                let value = self.show(*value, Level::Or);
+                (format!("let {} = {value} | {}", self[*var].name, self.display(*body)), Level::Binder)
+            }
+            ExprKind::Comprehension { decls, body } => atom(&format!("{{ {} }}", self.bound(decls, *body))),
+            ExprKind::Sum { decls, body } => (format!("sum {}", self.bound(decls, *body)), Level::Binder),
+            formula => self.formula(formula),
+        }
+    }
+
+    fn formula(&self, kind: &ExprKind) -> Shown {
+        if let Some(comparison) = self.comparison(kind, false) {
+            return comparison;
+        }
+        match kind {
+            ExprKind::And(parts) if !parts.is_empty() => self.list(parts, " and ", Level::And, Level::And),
+            ExprKind::Or(parts) if !parts.is_empty() => self.list(parts, " or ", Level::Or, Level::Or),
+            ExprKind::Bool(true) | ExprKind::And(_) => ("{}".into(), Level::Atom),
+            ExprKind::Bool(false) | ExprKind::Or(_) => ("not {}".into(), Level::Not),
+            ExprKind::Not(inner) => {
+                self.comparison(&self[*inner].kind, true).unwrap_or_else(|| self.modal("not", *inner))
+            }
+            ExprKind::Implies(a, b) => self.list(&[*a, *b], " implies ", Level::Implies, Level::And),
+            ExprKind::Iff(a, b) => self.list(&[*a, *b], " iff ", Level::Iff, Level::Implies),
+            ExprKind::Test(count, inner) => {
+                (format!("{} {}", keyword(count), self.show(*inner, Level::Shift)), Level::Compare)
+            }
+            ExprKind::Temporal(op, inner) => self.modal(&keyword(op), *inner),
+            ExprKind::TemporalPair(op, a, b) => {
+                self.list(&[*a, *b], &format!(" {} ", keyword(op)), Level::Until, Level::Not)
+            }
+            ExprKind::TotalOrder { elements, first, next } => {
+                self.call("pred/totalOrder", &[*elements, *first, *next])
+            }
+            ExprKind::Quantified { quantifier, decls, body } => {
+                (format!("{} {}", keyword(quantifier), self.bound(decls, *body)), Level::Binder)
+            }
+            _ => unreachable!("every other node is shown as a value"),
+        }
+    }
+
+    fn comparison(&self, kind: &ExprKind, negated: bool) -> Option<Shown> {
+        let (operator, a, b) = match *kind {
+            ExprKind::In(a, b) => ("in", a, b),
+            ExprKind::Equal(a, b) | ExprKind::Compare(Comparison::Equal, a, b) => ("=", a, b),
+            ExprKind::Compare(Comparison::Less, a, b) => ("<", a, b),
+            ExprKind::Compare(Comparison::LessOrEqual, a, b) => ("=<", a, b),
+            ExprKind::Compare(Comparison::Greater, a, b) => (">", a, b),
+            ExprKind::Compare(Comparison::GreaterOrEqual, a, b) => (">=", a, b),
+            _ => return None,
+        };
+        let negation = match (negated, operator) {
+            (false, _) => "",
+            (true, "in") => "not ",
+            (true, _) => "!",
+        };
+        Some(self.list(&[a, b], &format!(" {negation}{operator} "), Level::Compare, Level::Shift))
+    }
+
+    fn relational(&self, op: BinaryOp, a: ExprId, b: ExprId) -> Shown {
+        let (operator, level, right) = match op {
+            BinaryOp::Join => (".", Level::Join, Level::Unary),
+            BinaryOp::Product => (" -> ", Level::Arrow, Level::Arrow),
+            BinaryOp::Union => (" + ", Level::Union, Level::Count),
+            BinaryOp::Difference => (" - ", Level::Union, Level::Count),
+            BinaryOp::Intersection => (" & ", Level::Intersection, Level::Arrow),
+            BinaryOp::Override => (" ++ ", Level::Override, Level::Intersection),
+            BinaryOp::DomainRestriction => (" <: ", Level::Domain, Level::Range),
+            BinaryOp::RangeRestriction => (" :> ", Level::Range, Level::Join),
+        };
+        (format!("{}{operator}{}", self.show(a, level), self.show(b, right)), level)
+    }
+
+    fn arithmetic(&self, op: ArithmeticOp, a: ExprId, b: ExprId) -> Shown {
+        let shift = |operator| self.list(&[a, b], operator, Level::Shift, Level::Union);
+        match op {
+            ArithmeticOp::Add => self.call("plus", &[a, b]),
+            ArithmeticOp::Subtract => self.call("minus", &[a, b]),
+            ArithmeticOp::Multiply => self.call("mul", &[a, b]),
+            ArithmeticOp::Divide => self.call("div", &[a, b]),
+            ArithmeticOp::Remainder => self.call("rem", &[a, b]),
+            ArithmeticOp::ShiftLeft => shift(" << "),
+            ArithmeticOp::ShiftRight => shift(" >> "),
+            ArithmeticOp::ShiftRightLogical => shift(" >>> "),
+        }
+    }
+
+    fn modal(&self, word: &str, operand: ExprId) -> Shown {
+        (format!("{word} {}", self.show(operand, Level::Not)), Level::Not)
+    }
+
+    fn list(&self, parts: &[ExprId], separator: &str, level: Level, loosest_part: Level) -> Shown {
+        (parts.iter().map(|&part| self.show(part, loosest_part)).collect::<Vec<_>>().join(separator), level)
+    }
+
+    fn call(&self, name: &str, args: &[ExprId]) -> Shown {
+        if args.is_empty() {
+            return (name.to_owned(), Level::Atom);
+        }
+        (format!("{name}[{}]", self.list(args, ", ", Level::Join, Level::Binder).0), Level::Join)
+    }
+
+    fn bound(&self, decls: &[Decl], body: ExprId) -> String {
+        let decl = |decl: &Decl| {
+            let set = if decl.higher_order { "set " } else { "" };
+            format!("{}: {set}{}", self[decl.var].name, self.show(decl.domain, Level::Shift))
+        };
+        format!("{} | {}", decls.iter().map(decl).collect::<Vec<_>>().join(", "), self.display(body))
+    }
+}
+
+fn constant_name(constant: Constant) -> &'static str {
+    match constant {
+        Constant::None => "none",
+        Constant::Univ => "univ",
+        Constant::Iden => "iden",
+        Constant::Int => "Int",
+        Constant::SeqInt => "seq/Int",
+        Constant::String => "String",
+        Constant::IntNext => "integer/next",
+        Constant::IntMin => "integer/min",
+        Constant::IntMax => "integer/max",
+    }
+}

@@ -1,0 +1,33 @@
+//! The `util/` modules, embedded.
+
+pub const INTEGER: &str = "util/integer";
+pub const ORDERING: &str = "util/ordering";
+const SEQUNIV: &str = "util/sequniv";
+
+const MODULES: [(&str, &str); 11] = [
+    ("util/boolean", include_str!("../../util/boolean.als")),
+    ("util/graph", include_str!("../../util/graph.als")),
+    (INTEGER, include_str!("../../util/integer.als")),
+    ("util/natural", include_str!("../../util/natural.als")),
+    (ORDERING, include_str!("../../util/ordering.als")),
+    ("util/relation", include_str!("../../util/relation.als")),
+    ("util/seqrel", include_str!("../../util/seqrel.als")),
+    ("util/sequence", include_str!("../../util/sequence.als")),
+    (SEQUNIV, include_str!("../../util/sequniv.als")),
+    ("util/ternary", include_str!("../../util/ternary.als")),
+    ("util/time", include_str!("../../util/time.als")),
+];
+
+/// The module's name and its text.
+pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
+    MODULES.into_iter().find(|&(known, _)| known == name)
+}
+
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    MODULES.into_iter().map(|(name, _)| name)
+}
+
+/// The language itself depends on these, so no file of the user's replaces them.
+pub fn is_fixed(name: &str) -> bool {
+    [INTEGER, ORDERING, SEQUNIV].contains(&name)
+}

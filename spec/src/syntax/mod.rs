@@ -1,0 +1,123 @@
+//! Text to syntax trees.
+//!
+//! Markdown and the dialect of 2003 are first rewritten to Alloy 6 byte for byte, so an offset in
+//! the parsed text is an offset in the user's file.
+
+pub mod ast;
+mod dialect;
+mod errors;
+mod markdown;
+mod operands;
+mod paragraphs;
+mod precedence;
+mod tokens;
+
+use std::borrow::Cow;
+
+use pest::Parser;
+use pest::iterators::Pairs;
+
+use crate::{Diagnostic, FileId, Sources, Span};
+use grammar::{Grammar, Rule};
+pub use tokens::atom_names;
+
+mod grammar {
+    #[derive(pest_derive::Parser)]
+    #[grammar = "syntax/alloy.pest"]
+    pub struct Grammar;
+}
+
+type Pair<'a> = pest::iterators::Pair<'a, Rule>;
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// Builds trees from the parse of one stretch of a source file.
+struct Reader<'a> {
+    /// The whole file as it was written.
+    source: &'a str,
+    file: FileId,
+    /// Where the parsed text starts in the file.
+    offset: usize,
+    is_2003: bool,
+    first_seq: Option<Span>,
+}
+
+pub fn parse_module(sources: &Sources, file: FileId) -> Result<ast::Module, Vec<Diagnostic>> {
+    let source = sources.file(file);
+    let mut reader = Reader::new(sources, file, 0);
+    let mut code = markdown::code(source, file).map_err(|error| vec![error])?;
+    if let Some(modern) = dialect::modernise(&code, file)? {
+        code = Cow::Owned(modern);
+        reader.is_2003 = true;
+    }
+    with_parser_stack(|| match Grammar::parse(Rule::module_text, &code) {
+        Ok(pairs) => reader.module(pairs),
+        Err(error) => Err(errors::all_in_module(&code, file, &error)),
+    })
+}
+
+pub fn parse_expr(sources: &Sources, span: Span) -> Parsed<ast::Expr> {
+    parse_part(sources, span, Rule::expression_text, |reader, pair| reader.expr(pair))
+}
+
+pub fn parse_scope(sources: &Sources, span: Span) -> Parsed<ast::Scope> {
+    parse_part(sources, span, Rule::scope_text, |reader, pair| reader.scope(pair))
+}
+
+fn parse_part<T>(
+    sources: &Sources,
+    span: Span,
+    rule: Rule,
+    build: impl FnOnce(&mut Reader, Pair) -> Parsed<T>,
+) -> Parsed<T> {
+    let text = sources.text(span);
+    with_parser_stack(|| {
+        let mut pairs: Pairs<Rule> =
+            Grammar::parse(rule, text).map_err(|error| errors::explain(text, span, &error))?;
+        let pair = pairs.find(|pair| pair.as_rule() != Rule::kw_for).expect("the rule has one main part");
+        build(&mut Reader::new(sources, span.file, span.start as usize), pair)
+    })
+}
+
+/// The generated parser cannot grow its stack, so it starts with enough for the deepest nesting allowed.
+fn with_parser_stack<T>(parse: impl FnOnce() -> T) -> T {
+    let needed = if cfg!(debug_assertions) { 32 << 20 } else { 4 << 20 };
+    stacker::maybe_grow(needed, needed, parse)
+}
+
+impl<'a> Reader<'a> {
+    fn new(sources: &'a Sources, file: FileId, offset: usize) -> Self {
+        Self { source: &sources.file(file).text, file, offset, is_2003: false, first_seq: None }
+    }
+
+    /// A rule that ends in something optional also takes the space after it, which a span leaves out.
+    fn span(&self, pair: &Pair) -> Span {
+        let start = pair.as_span().start();
+        let mut last = pair.clone();
+        while let Some(inner) = last.clone().into_inner().next_back() {
+            last = inner;
+        }
+        let end = last.as_span().end();
+        Span { file: self.file, start: (self.offset + start) as u32, end: (self.offset + end) as u32 }
+    }
+
+    fn name(&self, pair: &Pair) -> ast::Name {
+        let span = self.span(pair);
+        ast::Name { text: self.source[span.start as usize..span.end as usize].to_owned(), span }
+    }
+}
+
+fn parts<'a>(pair: &Pair<'a>, rule: Rule) -> impl Iterator<Item = Pair<'a>> + use<'a> {
+    pair.clone().into_inner().filter(move |part| part.as_rule() == rule)
+}
+
+fn optional<'a>(pair: &Pair<'a>, rule: Rule) -> Option<Pair<'a>> {
+    parts(pair, rule).next()
+}
+
+fn required<'a>(pair: &Pair<'a>, rule: Rule) -> Pair<'a> {
+    optional(pair, rule).expect("the grammar requires this part")
+}
+
+fn has(pair: &Pair, rule: Rule) -> bool {
+    optional(pair, rule).is_some()
+}
