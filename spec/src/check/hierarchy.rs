@@ -6,8 +6,8 @@ use super::{Checker, Item};
 use crate::modules::{ModuleId, ORDERING, ROOT, SigRef};
 use crate::syntax::ast::{self, Parents};
 use crate::{
-    BinaryOp, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, Kind, Ordering, Sig, SigId,
-    SigKind, Sort, Span, Spec, TemporalOp, limits,
+    BinaryOp, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicity, Ordering, Sig,
+    SigId, SigKind, Sort, Span, Spec, TemporalOp, limits,
 };
 
 /// A signature's place in the source: its module, and its position there.
@@ -139,7 +139,12 @@ impl Checker<'_> {
         let what = match parent {
             Kind::Univ => return Ok(SigKind::TopLevel),
             Kind::Sig(id) if matches!(self.spec[id].kind, SigKind::Subset { .. }) => "a subset signature",
-            Kind::Sig(id) if self.spec[id].is_enum && !sig.qualifiers.is_enum_member => "an enum",
+            Kind::Sig(id)
+                if self.spec[id].is_enum && sig.qualifiers.multiplicity != Some(Multiplicity::One) =>
+            {
+                let message = format!("`{}` is an enum, so only a `one sig` can extend it", name.text);
+                return Err(Diagnostic::error(message).at(name.span, ""));
+            }
             Kind::Sig(id) => return Ok(SigKind::Extends(id)),
             _ => "built in",
         };
@@ -149,7 +154,7 @@ impl Checker<'_> {
     }
 
     fn add_sig(&mut self, module: ModuleId, sig: &ast::Sig, kind: SigKind) -> SigId {
-        let ast::Qualifiers { multiplicity, is_abstract, is_var, is_private, is_enum, .. } = sig.qualifiers;
+        let ast::Qualifiers { multiplicity, is_abstract, is_var, is_private, is_enum } = sig.qualifiers;
         let (name, span) = (sig.name.text.clone(), sig.name.span);
         let label = format!("{}/{name}", self.names.modules[module].path);
         let id = SigId(self.spec.sigs.len() as u32);

@@ -57,7 +57,6 @@ pub struct Qualifiers {
     pub is_var: bool,
     pub is_private: bool,
     pub is_enum: bool,
-    pub is_enum_member: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -114,7 +114,7 @@ impl Reader<'_> {
             Parents::None,
             Qualifiers { is_abstract: true, is_enum: true, ..shared },
         ));
-        let member = Qualifiers { multiplicity: Some(Multiplicity::One), is_enum_member: true, ..shared };
+        let member = Qualifiers { multiplicity: Some(Multiplicity::One), ..shared };
         for constant in self.declared_names(&required(pair, Rule::names))? {
             module.sigs.push(sig(constant, Parents::Extends(name.clone()), member));
         }
