@@ -1,0 +1,94 @@
+//! The normal form: every expression as nested aggregates over conjunctions of pointwise literals.
+//!
+//! A normal form is right for any state that gives the same measurements as those asked for while
+//! it was built.
+
+mod close;
+mod closure;
+mod connectives;
+mod lower;
+mod member;
+mod node;
+mod quantify;
+mod refine;
+mod terms;
+
+use std::cell::Cell;
+
+use embee_spec::Spec;
+use embee_state::Integers;
+
+pub use close::close;
+pub use lower::{Env, Lowering};
+pub use node::{Aggregate, Holds, Literal, Node, Op, Origin, Span, Unknowable, Var, Vars};
+pub use quantify::{Conjunction, components};
+
+use crate::shape::Survey;
+use crate::{Options, Rule};
+
+/// Variables below this are the canonical ones of closed nodes.
+const FIRST_FRESH_VAR: u32 = 1 << 24;
+
+/// Builds nodes, simplifying as it goes.
+pub struct Builder<'a> {
+    pub spec: &'a Spec,
+    pub options: Options,
+    pub integers: Integers,
+    pub survey: Survey<'a>,
+    next_var: Cell<u32>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(spec: &'a Spec, options: Options, integers: Integers, survey: Survey<'a>) -> Self {
+        Self { spec, options, integers, survey, next_var: Cell::new(FIRST_FRESH_VAR) }
+    }
+
+    pub fn fresh(&self, holds: Holds, origin: Origin) -> Var {
+        Var { id: self.next_var.replace(self.next_var.get() + 1), holds, origin }
+    }
+
+    pub fn uses(&self, rule: Rule) -> bool {
+        self.options.uses(rule)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.integers == Integers::Exact
+    }
+
+    /// The node of this operator, simplified.
+    pub fn make(&self, op: &Op, mut args: Vec<Node>) -> Node {
+        match (op, &args[..]) {
+            (Op::And, _) => self.and(args),
+            (Op::Or, _) => self.or(args),
+            (Op::Not, [a]) => self.not(a),
+            (Op::Iff, [a, b]) => self.iff(a, b),
+            (Op::Defined, [a]) => self.defined(a),
+            (Op::Is, [a, b]) => self.is(a, b),
+            (Op::Equal, [a, b]) => self.equal(a, b),
+            (Op::Less, [a, b]) => self.less(a, b),
+            (Op::IsInt, [a]) => self.is_int(a),
+            (Op::InUniv, [a]) => self.in_univ(a),
+            (Op::Stored(source), _) => self.stored(*source, args),
+            (Op::Member, [set, tuple @ ..]) => self.member_of_value(set, tuple),
+            (Op::Reach(view, span), _) => self.reach(view, *span, args),
+            (Op::AsInt, [a]) => self.as_int(a),
+            (Op::Arithmetic(op, site), [a, b]) => self.arithmetic(*op, *site, a, b),
+            (Op::If, [condition, a, b]) => self.choice(condition, a, b),
+            (Op::Aggregate(kind, vars), _) => {
+                let body = args.remove(0);
+                self.aggregate(*kind, vars.to_vec(), body, args)
+            }
+            _ => Node::new(op.clone(), args),
+        }
+    }
+
+    /// `node` with `term` in place of `var`, simplified again.
+    pub fn substitute(&self, node: &Node, var: Var, term: &Node) -> Node {
+        self.replace(node, &Node::var(var), term)
+    }
+
+    /// `node` with `new` in place of each occurrence of `old`, simplified again.
+    pub fn replace(&self, node: &Node, old: &Node, new: &Node) -> Node {
+        node.rewrite(old, new, &|op, args| self.make(op, args))
+    }
+}

@@ -1,0 +1,342 @@
+//! Terms and formulas of the normal form, as immutable trees that compare by structure.
+//!
+//! A term's value is one word: a value, empty, or the handle of an interned set. A variable that
+//! holds [`Holds::One`] ranges over every possible value, and only literals restrict it.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use embee_spec::{ArithmeticOp, ExprId, FuncId, VarId};
+use embee_state::Value;
+use foldhash::quality::FixedState;
+use num_bigint::BigInt;
+use smallvec::SmallVec;
+
+use crate::stack::with_stack;
+use crate::stored::Source;
+
+/// What a term can stand for. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Holds {
+    One,
+    Lone,
+    Set,
+}
+
+/// Where a variable or an operator comes from. It is for messages only, so all origins are equal.
+#[derive(Clone, Copy, Debug)]
+pub enum Origin {
+    Declared(VarId),
+    Expr(ExprId),
+    Planner,
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Origin {}
+
+impl Hash for Origin {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Var {
+    pub id: u32,
+    pub holds: Holds,
+    pub origin: Origin,
+}
+
+/// In ascending order of id.
+pub type Vars = SmallVec<[Var; 4]>;
+
+/// A constant that only a state's universe can turn into a value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Literal {
+    Big(BigInt),
+    Text(String),
+}
+
+/// What to make of the distinct tuples of an aggregate's terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Aggregate {
+    /// A formula, without terms.
+    Exists,
+    /// Their number, or the cap if that is less.
+    Count { cap: Option<u32> },
+    /// The sum of the last term, which the others determine.
+    Sum,
+    /// Their set.
+    Tuples,
+    /// The first few that are found.
+    First,
+    /// The best of the first term if `greatest` is given, then a term to tell rows apart if `two`.
+    Summary { greatest: Option<bool>, two: bool },
+}
+
+impl Aggregate {
+    /// Whether meeting a tuple twice would change the result.
+    pub fn minds_repeats(self) -> bool {
+        matches!(self, Self::Count { .. } | Self::Sum | Self::First)
+    }
+}
+
+/// Whether a path may have no steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Span {
+    OneOrMore,
+    Any,
+    /// As `*r`, whose identity covers only `univ`.
+    AnyInUniv,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unknowable {
+    HigherOrder,
+    OpenPart,
+    Temporal,
+    Unbound,
+    TooLarge,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Var(Var),
+    Value(Value),
+    Literal(Literal),
+    /// The last column of the one tuple that starts with the operands, or empty.
+    Lookup(Source),
+    /// An integer, wrapped to the bit width, or else 0.
+    AsInt,
+    Arithmetic(ArithmeticOp, Origin),
+    If,
+    /// Operands: the body, then the terms.
+    Aggregate(Aggregate, Vars),
+    /// A call that is not inlined. A predicate gives 1 or 0.
+    Call(FuncId, Origin),
+    /// The position of the operand along a view that is one path, or else the constant.
+    Rank(Node, Value),
+
+    /// With no operands, true.
+    And,
+    /// With no operands, false.
+    Or,
+    /// Never of a connective.
+    Not,
+    Iff,
+    /// The term is exactly one value.
+    Defined,
+    /// Both terms are the same one value.
+    Is,
+    /// The terms are the same set, perhaps empty.
+    Equal,
+    Less,
+    /// The term is 1.
+    Truth,
+    IsInt,
+    InUniv,
+    Stored(Source),
+    /// Operands: a set, then a tuple.
+    Member,
+    /// Operands: both ends, then the parameters of the view, which is a closed aggregate of pairs.
+    Reach(Node, Span),
+    /// A formula that has no value here.
+    Unknown(Unknowable, Origin),
+}
+
+#[derive(Clone, Debug)]
+pub struct Node(Arc<Parts>);
+
+#[derive(Debug)]
+pub struct Parts {
+    pub op: Op,
+    pub args: Vec<Node>,
+    pub free: Vars,
+    /// As a tree, however much is shared.
+    pub size: u32,
+    pub has_call: bool,
+    pub has_unknown: bool,
+    pub has_aggregate: bool,
+    pub has_reach: bool,
+    hash: u64,
+}
+
+impl Deref for Node {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.0.hash == other.0.hash
+                && self.op == other.op
+                && (self.args.is_empty() == other.args.is_empty())
+                && with_stack(|| self.args == other.args))
+    }
+}
+
+impl Eq for Node {}
+
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
+}
+
+impl Node {
+    /// The node as given, not simplified.
+    pub fn new(op: Op, args: Vec<Self>) -> Self {
+        let mut free: Vars = args.iter().flat_map(|arg| arg.free.iter().copied()).collect();
+        match &op {
+            Op::Var(var) => free.push(*var),
+            Op::Aggregate(_, bound) => free.retain(|var| !bound.contains(var)),
+            _ => {}
+        }
+        free.sort_by_key(|var| var.id);
+        free.dedup();
+        let view = if let Op::Reach(view, _) = &op { Some(view) } else { None };
+        let any = |flag: fn(&Self) -> bool| args.iter().chain(view).any(flag);
+        Self(Arc::new(Parts {
+            free,
+            size: args.iter().chain(view).fold(1, |size, arg| arg.size.saturating_add(size)),
+            has_call: matches!(op, Op::Call(..)) || any(|arg| arg.has_call),
+            has_unknown: matches!(op, Op::Unknown(..)) || any(|arg| arg.has_unknown),
+            has_aggregate: matches!(op, Op::Aggregate(..)) || any(|arg| arg.has_aggregate),
+            has_reach: view.is_some() || any(|arg| arg.has_reach),
+            hash: FixedState::default().hash_one((&op, &args)),
+            op,
+            args,
+        }))
+    }
+
+    pub fn var(var: Var) -> Self {
+        Self::new(Op::Var(var), Vec::new())
+    }
+
+    pub fn value(value: Value) -> Self {
+        Self::new(Op::Value(value), Vec::new())
+    }
+
+    pub fn empty() -> Self {
+        Self::value(Value::EMPTY)
+    }
+
+    pub fn number(number: u32) -> Self {
+        Self::value(Value::index(number))
+    }
+
+    pub fn truth(truth: bool) -> Self {
+        Self::new(if truth { Op::And } else { Op::Or }, Vec::new())
+    }
+
+    /// An aggregate as given, not simplified.
+    pub fn aggregate(kind: Aggregate, vars: &[Var], literals: &[Self], terms: &[Self]) -> Self {
+        let body = if let [only] = literals { only.clone() } else { Self::new(Op::And, literals.to_vec()) };
+        Self::new(Op::Aggregate(kind, vars.into()), [&[body], terms].concat())
+    }
+
+    pub fn as_var(&self) -> Option<Var> {
+        if let Op::Var(var) = self.op { Some(var) } else { None }
+    }
+
+    pub fn as_value(&self) -> Option<Value> {
+        if let Op::Value(value) = self.op { Some(value) } else { None }
+    }
+
+    pub fn as_small(&self) -> Option<i64> {
+        self.as_value()?.as_small()
+    }
+
+    pub fn as_truth(&self) -> Option<bool> {
+        (matches!(self.op, Op::And | Op::Or) && self.args.is_empty()).then(|| self.op == Op::And)
+    }
+
+    pub fn as_aggregate(&self) -> Option<(Aggregate, &[Var])> {
+        if let Op::Aggregate(kind, vars) = &self.op { Some((*kind, vars)) } else { None }
+    }
+
+    pub fn is_exists(&self) -> bool {
+        matches!(self.op, Op::Aggregate(Aggregate::Exists, _))
+    }
+
+    /// The formula under a negation, and whether there was none.
+    pub fn signed(&self) -> (&Self, bool) {
+        if self.op == Op::Not { (&self.args[0], false) } else { (self, true) }
+    }
+
+    pub fn conjuncts(&self) -> &[Self] {
+        if self.op == Op::And { &self.args } else { std::slice::from_ref(self) }
+    }
+
+    pub fn disjuncts(&self) -> &[Self] {
+        if self.op == Op::Or { &self.args } else { std::slice::from_ref(self) }
+    }
+
+    pub fn reads(&self, var: Var) -> bool {
+        self.free.contains(&var)
+    }
+
+    pub fn reads_any(&self, vars: &[Var]) -> bool {
+        self.free.iter().any(|var| vars.contains(var))
+    }
+
+    pub fn is_term(&self) -> bool {
+        match self.op {
+            Op::Aggregate(kind, _) => kind != Aggregate::Exists,
+            Op::Var(_) | Op::Value(_) | Op::Literal(_) | Op::Lookup(_) | Op::Rank(..) => true,
+            Op::AsInt | Op::Arithmetic(..) | Op::If | Op::Call(..) => true,
+            _ => false,
+        }
+    }
+
+    pub fn holds(&self) -> Holds {
+        match self.op {
+            Op::Var(var) => var.holds,
+            Op::Value(Value::EMPTY) | Op::Lookup(_) => Holds::Lone,
+            Op::If => self.args[1].holds().max(self.args[2].holds()),
+            Op::Aggregate(Aggregate::Tuples, _) | Op::Call(..) => Holds::Set,
+            _ => Holds::One,
+        }
+    }
+
+    /// Whether the term's value is an integer whatever the state.
+    pub fn is_integer(&self) -> bool {
+        match &self.op {
+            Op::Value(value) => value.is_integer(),
+            Op::Literal(literal) => matches!(literal, Literal::Big(_)),
+            Op::If => self.args[1].is_integer() && self.args[2].is_integer(),
+            Op::Aggregate(kind, _) => matches!(kind, Aggregate::Count { .. } | Aggregate::Sum),
+            op => matches!(op, Op::AsInt | Op::Arithmetic(..) | Op::Rank(..)),
+        }
+    }
+
+    /// Puts `new` for each occurrence of `old`, and remakes the nodes above them with `make`.
+    pub fn rewrite(&self, old: &Self, new: &Self, make: &dyn Fn(&Op, Vec<Self>) -> Self) -> Self {
+        if self == old {
+            return new.clone();
+        }
+        if self.size <= old.size || !old.free.iter().all(|&var| self.reads(var)) {
+            return self.clone();
+        }
+        self.remade(with_stack(|| self.args.iter().map(|arg| arg.rewrite(old, new, make)).collect()), make)
+    }
+
+    /// The same operator over `args`, which is this very node if they are its own.
+    pub fn remade(&self, args: Vec<Self>, make: &dyn Fn(&Op, Vec<Self>) -> Self) -> Self {
+        let is_same = args.iter().zip(&self.args).all(|(new, old)| Arc::ptr_eq(&new.0, &old.0));
+        if is_same { self.clone() } else { make(&self.op, args) }
+    }
+
+    /// As [`Self::rewrite`], with no simplification.
+    pub fn with(&self, old: &Self, new: &Self) -> Self {
+        self.rewrite(old, new, &|op, args| Self::new(op.clone(), args))
+    }
+}

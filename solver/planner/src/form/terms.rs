@@ -1,0 +1,213 @@
+//! Terms and atomic formulas, simplified by what is known of their operands.
+
+use embee_spec::ArithmeticOp;
+use embee_state::{Integers, Value};
+use num_bigint::BigInt;
+use num_traits::ToPrimitive;
+
+use super::connectives::is_strict_in;
+use super::{Aggregate, Builder, Holds, Literal, Node, Op, Origin, Span};
+use crate::Rule;
+use crate::integers::{small_arithmetic, wrap_big};
+use crate::shape::Fact;
+use crate::stored::Source;
+
+impl Builder<'_> {
+    pub fn integer(&self, number: &BigInt) -> Node {
+        let number = wrap_big(self.integers, number.clone());
+        let small = number.to_i64().and_then(Value::small);
+        small.map_or_else(|| Node::new(Op::Literal(Literal::Big(number)), Vec::new()), Node::value)
+    }
+
+    pub fn as_int(&self, term: &Node) -> Node {
+        match (&term.op, &term.args[..]) {
+            (Op::AsInt | Op::Arithmetic(..), _) => term.clone(),
+            (Op::Value(value), _) => self.integer(&value.as_small().unwrap_or(0).into()),
+            _ if self.is_exact() && term.is_integer() => term.clone(),
+            (Op::If, [condition, a, b]) if b.as_value().is_some() => {
+                self.choice(condition, &self.as_int(a), &self.as_int(b))
+            }
+            _ => Node::new(Op::AsInt, vec![term.clone()]),
+        }
+    }
+
+    pub fn arithmetic(&self, op: ArithmeticOp, site: Origin, a: &Node, b: &Node) -> Node {
+        let folded = a.as_small().zip(b.as_small()).and_then(|(a, b)| small_arithmetic(self.integers, op, a, b));
+        folded.map_or_else(|| Node::new(Op::Arithmetic(op, site), vec![a.clone(), b.clone()]), Node::value)
+    }
+
+    pub fn choice(&self, condition: &Node, then: &Node, otherwise: &Node) -> Node {
+        // A look-up of nothing is empty and counts as 0, so it needs no guard.
+        let guarded = match (otherwise.as_value(), &then.op) {
+            (Some(Value::EMPTY), _) => Some(then),
+            (Some(zero), Op::AsInt) if zero == Value::index(0) => Some(&then.args[0]),
+            _ => None,
+        };
+        let is_needless = |guard: &&Node| {
+            guard.op == Op::Defined
+                && guarded.is_some_and(|term| term.holds() != Holds::Set && is_strict_in(term, &guard.args[0]))
+        };
+        let condition = self.and(condition.conjuncts().iter().filter(|guard| !is_needless(guard)).cloned());
+        match condition.as_truth() {
+            Some(true) => then.clone(),
+            Some(false) => otherwise.clone(),
+            None if then == otherwise => then.clone(),
+            None => Node::new(Op::If, vec![condition, then.clone(), otherwise.clone()]),
+        }
+    }
+
+    /// Moves a test into the branches of a choice whose second branch is a constant.
+    fn through_choice(&self, term: &Node, test: impl Fn(&Node) -> Node) -> Option<Node> {
+        let (Op::If, [condition, then, otherwise]) = (&term.op, &term.args[..]) else { return None };
+        otherwise.as_value()?;
+        let otherwise = test(otherwise);
+        otherwise.as_truth().map(|_| self.either(condition, test(then), otherwise))
+    }
+
+    pub fn defined(&self, term: &Node) -> Node {
+        match term.holds() {
+            Holds::One => Node::truth(true),
+            _ if term.as_value().is_some() => Node::truth(false),
+            _ => (self.through_choice(term, |term| self.defined(term)))
+                .unwrap_or_else(|| Node::new(Op::Defined, vec![term.clone()])),
+        }
+    }
+
+    pub fn is(&self, a: &Node, b: &Node) -> Node {
+        if a == b && !a.has_call && !a.has_aggregate {
+            return self.defined(a);
+        }
+        if [a, b].iter().any(|term| term.as_value() == Some(Value::EMPTY)) {
+            return Node::truth(false);
+        }
+        if let (Some(a), Some(b)) = (a.as_value(), b.as_value()) {
+            return Node::truth(a == b);
+        }
+        let simpler = |a: &Node, b: &Node| {
+            self.through_choice(a, |a| self.is(a, b)).or_else(|| self.count_is(a, b.as_small()?))
+        };
+        simpler(a, b).or_else(|| simpler(b, a)).unwrap_or_else(|| symmetric(Op::Is, a, b))
+    }
+
+    pub fn equal(&self, a: &Node, b: &Node) -> Node {
+        let is_empty = |a: &Node, b: &Node| a.holds() == Holds::Lone && b.as_value() == Some(Value::EMPTY);
+        if a.holds() == Holds::One || b.holds() == Holds::One {
+            self.is(a, b)
+        } else if a == b && !a.has_call && !a.has_aggregate {
+            Node::truth(true)
+        } else if is_empty(a, b) {
+            self.not(&self.defined(a))
+        } else if is_empty(b, a) {
+            self.not(&self.defined(b))
+        } else {
+            symmetric(Op::Equal, a, b)
+        }
+    }
+
+    pub fn less(&self, a: &Node, b: &Node) -> Node {
+        let simpler = match (a.as_small(), b.as_small()) {
+            (Some(a), Some(b)) => Some(Node::truth(a < b)),
+            (Some(low), None) => self.through_choice(b, |b| self.less(a, b)).or_else(|| self.count_exceeds(b, low)),
+            (None, Some(high)) => (self.through_choice(a, |a| self.less(a, b)))
+                .or_else(|| Some(self.not(&self.count_exceeds(a, high - 1)?))),
+            (None, None) => (a == b && !a.has_call && !a.has_aggregate).then(|| Node::truth(false)),
+        };
+        simpler.unwrap_or_else(|| Node::new(Op::Less, vec![a.clone(), b.clone()]))
+    }
+
+    pub fn at_most(&self, a: &Node, b: &Node) -> Node {
+        self.not(&self.less(b, a))
+    }
+
+    /// A count that is compared with a constant stops just past it.
+    fn capped(&self, count: &Node, bound: i64) -> Option<Node> {
+        let (Aggregate::Count { cap: None }, vars) = count.as_aggregate()? else { return None };
+        let kind = match bound {
+            ..=0 => return Some(self.exists(vars.to_vec(), count.args[0].clone())),
+            _ => Aggregate::Count { cap: Some(u32::try_from(bound + 1).ok()?) },
+        };
+        Some(Node::new(Op::Aggregate(kind, vars.into()), count.args.clone()))
+    }
+
+    fn count_exceeds(&self, count: &Node, bound: i64) -> Option<Node> {
+        let capped = self.capped(count, bound)?;
+        Some(match bound {
+            ..0 => Node::truth(true),
+            0 => capped,
+            _ => Node::new(Op::Less, vec![Node::value(Value::small(bound)?), capped]),
+        })
+    }
+
+    fn count_is(&self, count: &Node, number: i64) -> Option<Node> {
+        let capped = self.capped(count, number)?;
+        Some(match number {
+            ..0 => Node::truth(false),
+            0 => self.not(&capped),
+            _ => symmetric(Op::Is, &capped, &Node::value(Value::small(number)?)),
+        })
+    }
+
+    pub fn is_int(&self, term: &Node) -> Node {
+        self.within(Op::IsInt, term, Fact::Integers)
+    }
+
+    pub fn in_univ(&self, term: &Node) -> Node {
+        self.within(Op::InUniv, term, Fact::InUniv)
+    }
+
+    fn within(&self, op: Op, term: &Node, measured: fn(Source, u8) -> Fact) -> Node {
+        let is_wrapped = matches!(term.op, Op::AsInt | Op::Arithmetic(..))
+            && !matches!(self.integers, Integers::Wrapping { bit_width: 0, .. });
+        match term.op {
+            _ if is_wrapped || (self.is_exact() && term.is_integer()) => Node::truth(true),
+            Op::Value(Value::EMPTY) => Node::truth(false),
+            Op::Lookup(source) if self.measures(measured(source, term.args.len() as u8)) => self.defined(term),
+            _ => Node::new(op, vec![term.clone()]),
+        }
+    }
+
+    /// Whether the state has this shape, if shapes may be used.
+    pub fn measures(&self, fact: Fact) -> bool {
+        self.uses(Rule::Shape) && self.survey.holds(fact)
+    }
+
+    pub fn stored(&self, source: Source, tuple: Vec<Node>) -> Node {
+        if tuple.iter().any(|term| term.as_value() == Some(Value::EMPTY)) {
+            return Node::truth(false);
+        }
+        if let [term] = &tuple[..]
+            && let Op::Lookup(field) = term.op
+            && self.measures(Fact::Within(field, term.args.len() as u8, source))
+        {
+            return self.defined(term);
+        }
+        Node::new(Op::Stored(source), tuple)
+    }
+
+    pub fn member_of_value(&self, set: &Node, tuple: &[Node]) -> Node {
+        match tuple {
+            _ if set.as_value() == Some(Value::EMPTY) => Node::truth(false),
+            [only] if set.holds() != Holds::Set => self.is(set, only),
+            _ => Node::new(Op::Member, [std::slice::from_ref(set), tuple].concat()),
+        }
+    }
+
+    pub fn reach(&self, view: &Node, span: Span, args: Vec<Node>) -> Node {
+        let from = &args[0];
+        let is_loop = *from == args[1];
+        let stays = match span {
+            _ if args[..2].iter().any(|end| end.as_value() == Some(Value::EMPTY)) => return Node::truth(false),
+            Span::Any if is_loop => return self.defined(from),
+            Span::AnyInUniv if is_loop => self.in_univ(from),
+            _ => return Node::new(Op::Reach(view.clone(), span), args),
+        };
+        self.or([stays, Node::new(Op::Reach(view.clone(), Span::OneOrMore), args)])
+    }
+}
+
+/// Orders the operands, so that both ways of writing an equality are one node.
+fn symmetric(op: Op, a: &Node, b: &Node) -> Node {
+    let rank = |term: &Node| (std::cmp::Reverse(term.size), term.free.first().map_or(u32::MAX, |var| var.id));
+    let is_in_order = a.has_call || b.has_call || rank(a) <= rank(b);
+    Node::new(op, if is_in_order { vec![a.clone(), b.clone()] } else { vec![b.clone(), a.clone()] })
+}

@@ -1,0 +1,91 @@
+//! Edges by source. Each row is sorted and has no repeats.
+
+use super::NONE;
+
+pub enum Adjacency {
+    /// At most one edge leaves each node, so a step is one read.
+    Single(Vec<u32>),
+    Rows { starts: Vec<u32>, targets: Vec<u32> },
+}
+
+impl Adjacency {
+    pub fn new<Edges: Iterator<Item = (u32, u32)>>(count: usize, edges: impl Fn() -> Edges) -> Self {
+        let mut single = vec![NONE; count];
+        let is_single = edges().all(|(from, to)| {
+            let old = std::mem::replace(&mut single[from as usize], to);
+            old == NONE || old == to
+        });
+        if is_single {
+            return Self::Single(single);
+        }
+        let mut starts = single;
+        starts.clear();
+        starts.resize(count + 2, 0);
+        edges().for_each(|(from, _)| starts[from as usize + 2] += 1);
+        (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
+        let mut targets = vec![0; starts[count + 1] as usize];
+        edges().for_each(|(from, to)| {
+            let next = &mut starts[from as usize + 1];
+            targets[*next as usize] = to;
+            *next += 1;
+        });
+        starts.pop();
+        tidy_rows(&mut starts, &mut targets);
+        Self::Rows { starts, targets }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Single(targets) => targets.len(),
+            Self::Rows { starts, .. } => starts.len() - 1,
+        }
+    }
+
+    pub fn is_functional(&self) -> bool {
+        matches!(self, Self::Single(_))
+    }
+
+    #[inline]
+    pub fn row(&self, node: u32) -> &[u32] {
+        let node = node as usize;
+        match self {
+            Self::Single(targets) => &targets[node..node + usize::from(targets[node] != NONE)],
+            Self::Rows { starts, targets } => &targets[starts[node] as usize..starts[node + 1] as usize],
+        }
+    }
+
+    pub fn edges(&self) -> impl Iterator<Item = (u32, u32)> {
+        (0..self.len() as u32).flat_map(|from| self.row(from).iter().map(move |&to| (from, to)))
+    }
+
+    pub fn reversed(&self) -> Self {
+        Self::new(self.len(), || self.edges().map(|(from, to)| (to, from)))
+    }
+
+    pub fn in_degrees(&self) -> Vec<u32> {
+        let mut degrees = vec![0; self.len()];
+        let (Self::Single(targets) | Self::Rows { targets, .. }) = self;
+        targets.iter().filter(|&&to| to != NONE).for_each(|&to| degrees[to as usize] += 1);
+        degrees
+    }
+}
+
+/// Sorts each row, and closes up the gaps that its repeats leave.
+fn tidy_rows(starts: &mut [u32], targets: &mut Vec<u32>) {
+    let (mut read, mut kept) = (0, 0);
+    for end in &mut starts[1..] {
+        let row = read..*end as usize;
+        targets[row.clone()].sort_unstable();
+        let mut last = NONE;
+        for at in row {
+            if targets[at] != last {
+                last = targets[at];
+                targets[kept] = last;
+                kept += 1;
+            }
+        }
+        read = *end as usize;
+        *end = kept as u32;
+    }
+    targets.truncate(kept);
+}

@@ -1,0 +1,71 @@
+//! Preorder numbers of a spanning forest, which turn reachability into comparisons.
+//!
+//! They settle every question if the graph is a forest in either direction. Otherwise they prove the
+//! paths within the spanning forest, and a topological order refutes those that would go backward.
+
+use super::{Adjacency, NONE};
+
+pub struct Intervals {
+    /// For each node, its number and the size of its subtree.
+    spans: Vec<(u32, u32)>,
+    /// Edges lead from children to parents.
+    is_upward: bool,
+    /// Positions in topological order, if some edges are not in the forest.
+    positions: Option<Vec<u32>>,
+}
+
+impl Intervals {
+    /// `order` is a topological order of the nodes that have edges, and perhaps others.
+    pub fn new(edges: &Adjacency, order: &[u32]) -> Self {
+        let mut parents = vec![NONE; edges.len()];
+        let mut is_forest = true;
+        for (from, to) in edges.edges() {
+            is_forest &= std::mem::replace(&mut parents[to as usize], from) == NONE;
+        }
+        if !is_forest && let Adjacency::Single(targets) = edges {
+            return Self { spans: number(targets, order.iter().rev()), is_upward: true, positions: None };
+        }
+        let spans = number(&parents, order.iter());
+        let positions = (!is_forest).then(|| {
+            (0..).zip(order).for_each(|(position, &node)| parents[node as usize] = position);
+            parents
+        });
+        Self { spans, is_upward: false, positions }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.positions.is_none()
+    }
+
+    pub fn preorder(&self, node: u32) -> u32 {
+        self.spans[node as usize].0
+    }
+
+    /// Of two different nodes.
+    #[inline]
+    pub fn reaches(&self, from: u32, to: u32) -> Option<bool> {
+        let (above, below) = if self.is_upward { (to, from) } else { (from, to) };
+        let (start, size) = self.spans[above as usize];
+        let is_inside = self.preorder(below).wrapping_sub(start) < size;
+        match &self.positions {
+            Some(positions) if !is_inside && positions[from as usize] < positions[to as usize] => None,
+            _ => Some(is_inside),
+        }
+    }
+}
+
+fn number<'a>(parents: &[u32], top_down: impl DoubleEndedIterator<Item = &'a u32> + Clone) -> Vec<(u32, u32)> {
+    let mut spans = vec![(0, 1); parents.len()];
+    // Going up, each node notes where its subtree starts within its parent's.
+    let mut roots_size = 0;
+    for &node in top_down.clone().rev() {
+        let size = spans[node as usize].1;
+        let so_far = spans.get_mut(parents[node as usize] as usize).map_or(&mut roots_size, |span| &mut span.1);
+        let offset = std::mem::replace(so_far, *so_far + size);
+        spans[node as usize].0 = offset;
+    }
+    for &node in top_down {
+        spans[node as usize].0 += spans.get(parents[node as usize] as usize).map_or(0, |span| span.0);
+    }
+    spans
+}

@@ -1,0 +1,176 @@
+//! The graph of a view. A closure is never stored: its parts here are linear, and built on first use.
+
+mod adjacency;
+mod components;
+mod intervals;
+mod walk;
+
+use std::sync::OnceLock;
+
+use embee_state::Value;
+
+pub use adjacency::Adjacency;
+pub use components::Components;
+use intervals::Intervals;
+pub use walk::Walk;
+
+use crate::numbering::Numbering;
+
+/// No node.
+pub const NONE: u32 = u32::MAX;
+
+enum Nodes {
+    /// The values from these bits on. Some may have no edge.
+    Span { first: Value, count: u32 },
+    Listed(Numbering),
+}
+
+pub struct Graph {
+    nodes: Nodes,
+    edge_count: usize,
+    forward: Adjacency,
+    backward: OnceLock<Adjacency>,
+    components: OnceLock<Components>,
+    intervals: OnceLock<Intervals>,
+}
+
+impl Graph {
+    /// From pairs laid end to end, in any order and with repeats.
+    pub fn new(mut pairs: Vec<Value>) -> Self {
+        let bounds = pairs.iter().fold((Value::EMPTY, Value::atom(0)), |(low, high), &end| (low.min(end), high.max(end)));
+        let span = bounds.1.bits().saturating_sub(bounds.0.bits());
+        let is_countable = bounds.1.as_atom().is_some() || bounds.0.as_small().and(bounds.1.as_small()).is_some();
+        let (nodes, forward) = if is_countable && span < pairs.len() as u64 * 4 + 64 {
+            let (first, count) = (bounds.0, if pairs.is_empty() { 0 } else { span as u32 + 1 });
+            let id = move |end: Value| (end.bits() - first.bits()) as u32;
+            let edges = || pairs.chunks_exact(2).map(|pair| (id(pair[0]), id(pair[1])));
+            (Nodes::Span { first, count }, Adjacency::new(count as usize, edges))
+        } else {
+            // Sorted first, so that the numbers do not depend on the plan that listed the edges.
+            crate::numbering::sort_rows(&mut pairs, 2);
+            let mut numbering = Numbering::new(1);
+            let ids: Vec<_> = pairs.iter().map(|&end| numbering.intern(&[end]).0).collect();
+            let forward = Adjacency::new(numbering.len(), || ids.chunks_exact(2).map(|pair| (pair[0], pair[1])));
+            (Nodes::Listed(numbering), forward)
+        };
+        Self {
+            nodes,
+            edge_count: pairs.len() / 2,
+            forward,
+            backward: OnceLock::new(),
+            components: OnceLock::new(),
+            intervals: OnceLock::new(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.forward.len()
+    }
+
+    /// The steps that one pass takes.
+    pub fn size(&self) -> usize {
+        self.len() + self.edge_count
+    }
+
+    #[inline]
+    pub fn node(&self, value: Value) -> Option<u32> {
+        match &self.nodes {
+            Nodes::Span { first, count } => {
+                let offset = value.bits().wrapping_sub(first.bits());
+                (offset < u64::from(*count)).then_some(offset as u32)
+            }
+            Nodes::Listed(numbering) => numbering.find(&[value]),
+        }
+    }
+
+    #[inline]
+    pub fn value(&self, node: u32) -> Value {
+        match &self.nodes {
+            Nodes::Span { first, .. } => match first.as_atom() {
+                Some(first) => Value::atom(first + node),
+                None => first.as_small().and_then(|first| Value::small(first + i64::from(node))).unwrap_or(*first),
+            },
+            Nodes::Listed(numbering) => numbering.key(node)[0],
+        }
+    }
+
+    #[inline]
+    pub fn edges(&self, forward: bool) -> &Adjacency {
+        if forward { &self.forward } else { self.backward.get_or_init(|| self.forward.reversed()) }
+    }
+
+    #[inline]
+    pub fn components(&self) -> &Components {
+        self.components.get_or_init(|| Components::new(&self.forward))
+    }
+
+    /// The edges between components, from and to their leaders.
+    pub fn condensed(&self) -> &Adjacency {
+        self.components().edges().unwrap_or(&self.forward)
+    }
+
+    #[inline]
+    fn intervals(&self) -> &Intervals {
+        self.intervals.get_or_init(|| Intervals::new(self.condensed(), self.components().order()))
+    }
+
+    pub fn has_intervals(&self) -> bool {
+        self.intervals.get().is_some()
+    }
+
+    /// Whether a path of at least one step joins two nodes, if the intervals settle it.
+    #[inline]
+    pub fn surely_reaches(&self, from: u32, to: u32) -> Option<bool> {
+        let components = self.components();
+        let (from, to) = (components.leader(from), components.leader(to));
+        if from == to { Some(components.is_cyclic(from)) } else { self.intervals().reaches(from, to) }
+    }
+
+    /// Whether no two paths join the same components.
+    pub fn is_forest(&self) -> bool {
+        self.intervals().is_exact()
+    }
+
+    pub fn is_path(&self) -> bool {
+        let starts = (0..self.len() as u32).filter(|&node| !self.forward.row(node).is_empty()).count();
+        let ends = (0..self.len() as u32).filter(|&node| !self.edges(false).row(node).is_empty()).count();
+        self.components().is_acyclic()
+            && self.forward.is_functional()
+            && starts == ends
+            && self.sources(true) <= 1
+    }
+
+    /// A node's position along a graph that is one path, if it lies on it.
+    #[inline]
+    pub fn rank(&self, value: Value) -> Option<u32> {
+        let node = self.node(value)?;
+        let is_on_path = !self.forward.row(node).is_empty() || !self.edges(false).row(node).is_empty();
+        is_on_path.then(|| self.intervals().preorder(node))
+    }
+
+    /// The nodes with edges that only leave them, or going backward only enter them.
+    fn sources(&self, forward: bool) -> usize {
+        let mut is_entered = bitvec::bitvec![0; self.len()];
+        self.forward.edges().for_each(|(_, to)| is_entered.set(to as usize, true));
+        let is_source = |node: &u32| {
+            let (is_left, is_entered) = (!self.forward.row(*node).is_empty(), is_entered[*node as usize]);
+            is_left != is_entered && is_left == forward
+        };
+        (0..self.len() as u32).filter(is_source).count()
+    }
+
+    /// A guess at the length of a walk: from one of the places where walks begin, or from any node.
+    pub fn spread(&self, forward: bool) -> f64 {
+        const SAMPLES: usize = 16;
+        const LONG_WALK: usize = 1024;
+        let nodes = self.len().min(self.edge_count * 2);
+        let (edges, mut walk) = (self.edges(forward), Walk::default());
+        let sampled = (0..self.len()).step_by(self.len() / SAMPLES + 1).map(|node| {
+            walk.restart(self.len());
+            walk.add(node as u32);
+            let length = std::iter::from_fn(|| walk.next(edges)).take(LONG_WALK).count();
+            if length == LONG_WALK { nodes } else { length }
+        });
+        (sampled.sum::<usize>() / SAMPLES).max(nodes / self.sources(forward).max(1)) as f64
+    }
+}

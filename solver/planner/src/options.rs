@@ -1,0 +1,75 @@
+//! Switches for the planner's rules.
+
+/// A rule that only makes evaluation faster. `docs/planner.md` describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Rule {
+    /// Simplify by the measured shape of the state.
+    Shape,
+    /// Split a disjunction that links variables into branches.
+    Split,
+    /// Search for the cheapest order of loops.
+    Order,
+    /// Index a part of a join by the terms that it is compared with.
+    Hash,
+    /// Run a nested aggregate once for all its keys.
+    Group,
+    /// Keep only the best rows for a comparison or a disequality.
+    Summarise,
+    /// Sort by one comparison, and keep running totals.
+    Sweep,
+    /// Remember the results of nested aggregates.
+    Memoise,
+    /// Share one walk between many sources.
+    Walk,
+    /// Answer reachability from preorder numbers.
+    Intervals,
+    /// Aggregate over a closure for every source in one pass.
+    Fold,
+    /// Share a large outer loop between threads.
+    Threads,
+}
+
+impl Rule {
+    pub const ALL: &[Self] = &[
+        Self::Shape,
+        Self::Split,
+        Self::Order,
+        Self::Hash,
+        Self::Group,
+        Self::Summarise,
+        Self::Sweep,
+        Self::Memoise,
+        Self::Walk,
+        Self::Intervals,
+        Self::Fold,
+        Self::Threads,
+    ];
+}
+
+/// Which rules a planner may use. Every choice gives the same answers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    switched_off: u32,
+    pub(crate) forces_bulk: bool,
+}
+
+impl Options {
+    #[must_use]
+    pub fn without(mut self, rule: Rule) -> Self {
+        self.switched_off |= 1 << rule as u32;
+        self
+    }
+
+    /// Treats every state as large, so that tests on small states reach the bulk forms.
+    #[must_use]
+    pub fn forcing_bulk(mut self) -> Self {
+        self.forces_bulk = true;
+        self
+    }
+
+    pub(crate) fn uses(self, rule: Rule) -> bool {
+        self.switched_off & (1 << rule as u32) == 0
+    }
+}
+

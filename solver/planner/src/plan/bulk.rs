@@ -1,0 +1,159 @@
+//! Plans a closed aggregate: one probe at a time, and the bulk forms that serve many probes at once.
+
+use std::sync::Arc;
+
+use super::compile::Demand;
+use super::search::with_keys;
+use super::{Bulk, BulkForm, Compiler, Query};
+use crate::Rule;
+use crate::form::{Aggregate, Conjunction, Node, Op};
+use crate::reducer::Reducer;
+use crate::shape::GraphFact;
+
+const MAX_BULKS: usize = 2;
+/// Every subset of this many parameters is tried as the keys of a group.
+const MAX_FREELY_GROUPED: usize = 3;
+const SETUP_COST: f64 = 40.0;
+const STORING_COST: f64 = 2.0;
+const SORTING_COST: f64 = 8.0;
+const FOLDING_COST: f64 = 3.0;
+
+/// The one literal that reads a parameter, if a bulk form can stand for it.
+#[derive(Clone, Copy)]
+struct Link {
+    param: usize,
+    literal: usize,
+    /// Which operand the parameter is.
+    side: usize,
+}
+
+impl Compiler<'_> {
+    pub(super) fn query(&mut self, node: &Node, demand: &Demand) -> Arc<Query> {
+        let memo = (node.clone(), self.memo_key(demand));
+        if let Some(known) = self.queries.get(&memo) {
+            return known.clone();
+        }
+        self.under_way.push(node.clone());
+        let written = node.as_aggregate().map_or(Aggregate::Tuples, |(kind, _)| kind);
+        let reducer = Reducer::of(written, node.args.len() - 1);
+        let kind = if reducer == Some(Reducer::Two) { Aggregate::Summary { greatest: None, two: true } } else { written };
+        let params: Vec<_> = (0..node.free.len()).collect();
+        let probe = self.join_of(kind, Conjunction::of(node), demand.scope(node, &params));
+        let is_slow = probe.cost > demand.calls() * 6.0 || node.has_reach || self.form.options.forces_bulk;
+        let may_bulk = reducer.is_some() && !node.has_unknown && !(node.has_call && self.is_in_function);
+        let mut bulks = Vec::new();
+        if may_bulk && is_slow && demand.calls() > 1.0 && self.may_speculate() {
+            bulks = self.speculate(|compiler| compiler.bulks(kind, node, demand));
+        }
+        self.under_way.pop();
+        let bulk_cost = bulks.first().map_or(f64::MAX, |(_, cost)| *cost);
+        // Waiting until the probes have cost the bulk form's price at most doubles the better choice.
+        let patience = match bulks.first() {
+            Some((bulk, _)) if bulk_cost > probe.cost && !self.form.options.forces_bulk => bulk.price / 2.0,
+            _ => 0.0,
+        };
+        let query = Arc::new(Query {
+            slot: self.next_slot(),
+            node: node.clone(),
+            reducer,
+            cost: probe.cost.min(bulk_cost),
+            probe,
+            bulks: bulks.into_iter().map(|(bulk, _)| bulk).collect(),
+            patience: patience as u64,
+        });
+        self.queries.insert(memo, query.clone());
+        query
+    }
+
+    /// The cheapest bulk forms, each with its cost over all calls.
+    fn bulks(&mut self, kind: Aggregate, node: &Node, demand: &Demand) -> Vec<(Bulk, f64)> {
+        let params: Vec<_> = (0..node.free.len()).collect();
+        let mut choices: Vec<(Option<Link>, Vec<usize>)> = Vec::new();
+        if self.form.uses(Rule::Group) {
+            choices.extend(subsets(&params).into_iter().filter(|keys| !keys.is_empty()).map(|keys| (None, keys)));
+        }
+        for link in params.iter().filter_map(|&param| link(kind, node, param)) {
+            let others: Vec<_> = params.iter().copied().filter(|&param| param != link.param).collect();
+            match node.args[0].conjuncts()[link.literal].op {
+                Op::Reach(..) if self.form.uses(Rule::Fold) => choices.push((Some(link), Vec::new())),
+                Op::Less | Op::Not if self.form.uses(Rule::Sweep) => {
+                    choices.extend(subsets(&others).into_iter().map(|keys| (Some(link), keys)));
+                }
+                _ => {}
+            }
+        }
+        let mut bulks: Vec<_> = choices.into_iter().filter_map(|(link, keys)| self.bulk(kind, node, demand, link, keys)).collect();
+        bulks.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+        if self.form.options.forces_bulk {
+            bulks.sort_by_key(|(bulk, _)| matches!(bulk.form, BulkForm::Group));
+        }
+        bulks.truncate(MAX_BULKS);
+        bulks
+    }
+
+    fn bulk(&mut self, kind: Aggregate, node: &Node, demand: &Demand, link: Option<Link>, keys: Vec<usize>) -> Option<(Bulk, f64)> {
+        let role = |param: usize| if link.is_some_and(|link| link.param == param) { 2 } else { u8::from(keys.contains(&param)) };
+        let roles: Vec<_> = (0..node.free.len()).map(role).collect();
+        let fixed: Vec<_> = (0..node.free.len()).filter(|&param| roles[param] == 0).collect();
+        let scope = demand.scope(node, &fixed);
+        let mut all = Conjunction::of(node);
+        let linking = link.map(|link| (link, all.literals.remove(link.literal)));
+        if let Some((link, literal)) = &linking {
+            all.terms.insert(0, literal.signed().0.args[1 - link.side].clone());
+        }
+        let join = self.join_of(kind, with_keys(all, node, &keys), scope.clone());
+        if join.guesses {
+            return None;
+        }
+        let mut cost = join.cost + join.rows * STORING_COST + scope.rows * SETUP_COST;
+        let form = match linking.as_ref().map(|(link, literal)| (*link, literal.signed())) {
+            None => BulkForm::Group,
+            Some((Link { param, side, .. }, (path, _))) if path.op != Op::Less => {
+                let Op::Reach(edges, span) = &path.op else { return None };
+                let view = self.view(edges, &path.args[2..], &scope, &mut cost);
+                let nodes = self.graph_size(&view, GraphFact::Nodes, scope.combinations_in(&path.args[2..]));
+                cost += scope.rows * nodes * FOLDING_COST;
+                BulkForm::Fold { param, view, span: *span, forward: side == 0 }
+            }
+            Some((Link { param, side, .. }, (_, is_positive))) => {
+                cost += (join.rows + demand.calls()) * SORTING_COST;
+                BulkForm::Sweep { param, below: (side == 1) == is_positive, strict: is_positive }
+            }
+        };
+        Some((Bulk { id: self.identities.of(node, &roles), fixed, keys, form, join, price: cost / scope.rows }, cost))
+    }
+}
+
+/// The subsets worth trying.
+fn subsets(params: &[usize]) -> Vec<Vec<usize>> {
+    let without = |left_out: usize| params.iter().copied().filter(|&param| param != left_out).collect();
+    if params.len() > MAX_FREELY_GROUPED {
+        return [params.to_vec(), Vec::new()].into_iter().chain(params.iter().map(|&param| without(param))).collect();
+    }
+    let subset = |mask: usize| (0..params.len()).filter(|at| mask >> at & 1 == 1).map(|at| params[at]).collect();
+    (0..1 << params.len()).map(subset).collect()
+}
+
+fn link(kind: Aggregate, node: &Node, param: usize) -> Option<Link> {
+    let (var, terms) = (node.free[param], &node.args[1..]);
+    let mut readers = node.args[0].conjuncts().iter().enumerate().filter(|(_, literal)| literal.reads(var));
+    let (literal, reader) = readers.next().filter(|_| !terms.iter().any(|term| term.reads(var)))?;
+    let (atom, is_positive) = reader.signed();
+    let side = atom.args.iter().take(2).position(|arg| arg.as_var() == Some(var))?;
+    let is_alone = readers.next().is_none() && atom.args.iter().filter(|arg| arg.reads(var)).count() == 1;
+    let is_outer = |node: &Node, operand: &Node| operand.free.iter().all(|&var| node.reads(var));
+    let fits = match atom.op {
+        Op::Less => true,
+        Op::Reach(..) => is_positive && atom.args[2..].iter().all(|arg| is_outer(node, arg)),
+        _ => false,
+    };
+    // A row that is counted must have just one position, or it would be counted at each.
+    let is_counted = |var| node.reads(var) || terms.iter().any(|term| term.as_var() == Some(var));
+    let has_one_position = |position: &Node| {
+        !kind.minds_repeats() || position.free.iter().all(|&var| is_counted(var)) || {
+            let value = if position.op == Op::AsInt { &position.args[0] } else { position };
+            terms[..terms.len() - usize::from(kind == Aggregate::Sum)].contains(value)
+        }
+    };
+    (fits && is_alone && has_one_position(&atom.args[1 - side])).then_some(Link { param, literal, side })
+}

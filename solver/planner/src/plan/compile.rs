@@ -1,0 +1,311 @@
+//! Compiles terms and tests, and adds up what they will cost.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use embee_spec::FuncId;
+use foldhash::HashMap;
+
+use super::scope::Scope;
+use super::{Ask, Function, Program, Query, Table, Term, Test, View, ViewPlan};
+use crate::Rule;
+use crate::form::{Builder, Env, Holds, Lowering, Node, Op, Origin, Unknowable, Var, close};
+use crate::shape::{Fact, Reading, rounded, unrounded};
+use crate::stack::with_stack;
+use crate::stored::Source;
+
+/// After trying this many loops, planning turns greedy; after four times as many, it tries no bulk forms.
+const THOROUGH_EFFORT: usize = 6_000;
+const REACH_TEST_COST: f64 = 4.0;
+const CALL_COST: f64 = 50.0;
+/// Comparisons of costs must stay finite.
+pub(super) const MAX_ESTIMATE: f64 = 1e100;
+
+/// Numbers what sessions cache: a closed node, and how its parameters are used.
+#[derive(Default)]
+pub struct Identities(Mutex<HashMap<(Node, Vec<u8>), u32>>);
+
+impl Identities {
+    pub(super) fn of(&self, node: &Node, roles: &[u8]) -> u32 {
+        let mut ids = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = ids.len() as u32;
+        *ids.entry((node.clone(), roles.to_vec())).or_insert(next)
+    }
+}
+
+/// How often a closed node is needed, and how many values each parameter takes, rounded.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Demand {
+    calls: Reading,
+    distinct: Vec<Reading>,
+}
+
+impl Demand {
+    pub fn calls(&self) -> f64 {
+        unrounded(self.calls)
+    }
+
+    /// The scope in which just these parameters of the closed node are bound.
+    pub fn scope(&self, node: &Node, params: &[usize]) -> Scope {
+        let distinct = |param: usize| unrounded(self.distinct[param]);
+        let calls = params.iter().map(|&param| distinct(param)).product::<f64>().min(self.calls());
+        Scope::new(params.iter().map(|&param| (node.free[param], distinct(param))), calls)
+    }
+}
+
+pub struct Compiler<'a> {
+    pub(super) form: &'a Builder<'a>,
+    pub(super) identities: &'a Identities,
+    pub(super) effort: usize,
+    /// The closed nodes being planned, which must not be offered as parts of themselves.
+    pub(super) under_way: Vec<Node>,
+    /// How many of them are only alternatives.
+    pub(super) speculation: usize,
+    /// Inside a function, a call may rely on the guards before it to end the recursion.
+    pub(super) is_in_function: bool,
+    pub(super) queries: HashMap<(Node, Option<Demand>), Arc<Query>>,
+    pub(super) tables: HashMap<(Node, Vec<usize>, Option<Demand>), Option<Arc<Table>>>,
+    views: HashMap<(Node, Option<Demand>), Arc<ViewPlan>>,
+    view_slots: Vec<Node>,
+    functions: Vec<(FuncId, Vec<Holds>)>,
+    literals: usize,
+    pub(super) slots: usize,
+    pub(super) counters: usize,
+    /// The sizes of the sets that the question binds, by the variables' origin.
+    pub(super) bound_set_size: f64,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(form: &'a Builder<'a>, identities: &'a Identities, bound_set_size: f64) -> Self {
+        Self {
+            form,
+            identities,
+            effort: 0,
+            under_way: Vec::new(),
+            speculation: 0,
+            is_in_function: false,
+            queries: HashMap::default(),
+            tables: HashMap::default(),
+            views: HashMap::default(),
+            view_slots: Vec::new(),
+            functions: Vec::new(),
+            literals: 0,
+            slots: 0,
+            counters: 0,
+            bound_set_size,
+        }
+    }
+
+    pub fn program(mut self, params: &[Var], root: Node) -> Program {
+        let mut cost = 0.0;
+        let term = self.term(&root, &Scope::new(params.iter().map(|&var| (var, 1.0)), 1.0), &mut cost);
+        self.is_in_function = true;
+        self.queries.clear();
+        self.tables.clear();
+        let mut functions = Vec::new();
+        while let Some((func, holds)) = self.functions.get(functions.len()).cloned() {
+            functions.push(self.function(func, &holds));
+        }
+        Program { root: term, normal_form: root, functions, facts: self.form.survey.record(), cost }
+    }
+
+    fn function(&mut self, func: FuncId, holds: &[Holds]) -> Function {
+        let callee = &self.form.spec[func];
+        let declared = callee.params.iter().map(|param| param.decl.var);
+        let params: Vec<_> =
+            declared.zip(holds).map(|(var, &holds)| (var, self.form.fresh(holds, Origin::Declared(var)))).collect();
+        let env = params.iter().fold(Env::default(), |env, &(name, var)| env.with(name, Node::var(var)));
+        let body = Lowering::attempt(self.form, |lowering| lowering.term(callee.body, &env))
+            .unwrap_or_else(|| Lowering::unknown_term(Unknowable::TooLarge, callee.body));
+        let calls = self.largest();
+        let scope = Scope::new(params.iter().map(|&(_, var)| (var, calls)), calls);
+        Function { func, body: self.term(&body, &scope, &mut 0.0) }
+    }
+
+    pub(super) fn is_thorough(&self) -> bool {
+        self.effort < THOROUGH_EFFORT && self.form.uses(Rule::Order) && !self.form.survey.is_tiny()
+    }
+
+    /// Whether to plan an alternative that the answer does not need.
+    pub(super) fn may_speculate(&self) -> bool {
+        self.effort < THOROUGH_EFFORT * 4 && self.speculation < 4 && !self.form.survey.is_tiny()
+    }
+
+    pub(super) fn speculate<T>(&mut self, plan: impl FnOnce(&mut Self) -> T) -> T {
+        self.speculation += 1;
+        let planned = plan(self);
+        self.speculation -= 1;
+        planned
+    }
+
+    /// Once planning is greedy, any plan of a node serves for every demand.
+    pub(super) fn memo_key(&self, demand: &Demand) -> Option<Demand> {
+        (self.effort < THOROUGH_EFFORT && !self.form.survey.is_tiny()).then(|| demand.clone())
+    }
+
+    pub(super) fn next_slot(&mut self) -> usize {
+        self.slots += 1;
+        self.slots - 1
+    }
+
+    pub(super) fn size(&self, source: Source) -> f64 {
+        self.form.survey.size(Fact::Size(source))
+    }
+
+    pub(super) fn largest(&self) -> f64 {
+        self.form.survey.size(Fact::Largest)
+    }
+
+    /// How many tuples share their values in these columns.
+    pub(super) fn fan(&self, source: Source, columns: std::ops::Range<usize>) -> f64 {
+        self.form.survey.size(Fact::Fan(source, columns.start as u8, columns.end as u8))
+    }
+
+    /// How many values the term takes.
+    pub(super) fn distinct(&self, term: &Node, scope: &Scope) -> f64 {
+        let by_variables = scope.combinations(|var| term.reads(var));
+        match term.op {
+            Op::AsInt => self.distinct(&term.args[0], scope),
+            Op::Lookup(source) if by_variables > 4.0 => {
+                let last = term.args.len();
+                by_variables.min(self.size(source) / self.fan(source, last..last + 1)).max(1.0)
+            }
+            _ => by_variables,
+        }
+    }
+
+    pub(super) fn demand(&self, args: &[Node], scope: &Scope) -> Demand {
+        let distinct: Vec<_> = args.iter().map(|arg| self.distinct(arg, scope)).collect();
+        let calls = scope.combinations_in(args).min(distinct.iter().product());
+        Demand { calls: rounded(calls), distinct: distinct.into_iter().map(rounded).collect() }
+    }
+
+    pub(super) fn terms(&mut self, nodes: &[Node], scope: &Scope, cost: &mut f64) -> Vec<Term> {
+        nodes.iter().map(|node| self.term(node, scope, cost)).collect()
+    }
+
+    pub(super) fn term(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Term {
+        if !node.args.is_empty() {
+            *cost += scope.rows * 0.25;
+        }
+        with_stack(|| {
+            let mut operand = |at: usize| self.term(&node.args[at], scope, cost);
+            match &node.op {
+                Op::Var(var) => Term::Register(scope.register(*var).expect("a term is compiled once it is bound")),
+                Op::Value(value) => Term::Value(*value),
+                Op::Literal(literal) => {
+                    self.literals += 1;
+                    Term::Literal(self.literals - 1, literal.clone())
+                }
+                Op::Lookup(source) if node.args.len() == 1 => Term::Follow(*source, Box::new(operand(0))),
+                Op::Lookup(source) => Term::Lookup(*source, self.terms(&node.args, scope, cost)),
+                Op::AsInt => Term::AsInt(Box::new(operand(0))),
+                Op::Arithmetic(op, site) => Term::Arithmetic(*op, *site, Box::new([operand(0), operand(1)])),
+                Op::If => {
+                    let (then, otherwise) = (operand(1), operand(2));
+                    Term::If(Box::new((self.test(&node.args[0], scope, cost), then, otherwise)))
+                }
+                Op::Call(func, site) => self.call(*func, *site, &node.args, scope, cost),
+                Op::Rank(edges, absent) => {
+                    let of = Box::new(operand(0));
+                    Term::Rank(self.view(edges, &[], scope, cost).plan, of, *absent)
+                }
+                _ => Term::Ask(self.ask(node, scope, cost)),
+            }
+        })
+    }
+
+    fn call(&mut self, func: FuncId, site: Origin, args: &[Node], scope: &Scope, cost: &mut f64) -> Term {
+        let callee = (func, args.iter().map(|arg| arg.holds().max(Holds::Lone)).collect());
+        let index = self.functions.iter().position(|known| *known == callee).unwrap_or_else(|| {
+            self.functions.push(callee);
+            self.functions.len() - 1
+        });
+        *cost += scope.rows * CALL_COST;
+        Term::Call(index, site, self.terms(args, scope, cost))
+    }
+
+    pub(super) fn test(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Test {
+        *cost += scope.rows * 0.25;
+        with_stack(|| {
+            let mut term = |at: usize| self.term(&node.args[at], scope, cost);
+            match &node.op {
+                Op::And => Test::All(self.cheapest_first(&node.args, scope, cost)),
+                Op::Or => Test::Any(self.cheapest_first(&node.args, scope, cost)),
+                Op::Not => Test::Not(Box::new(self.test(&node.args[0], scope, cost))),
+                Op::Iff => Test::Iff(Box::new([0, 1].map(|at| self.test(&node.args[at], scope, cost)))),
+                Op::Defined => Test::Defined(term(0)),
+                Op::Is => Test::Is(term(0), term(1)),
+                Op::Equal => Test::Equal(term(0), term(1)),
+                Op::Less => Test::Less(term(0), term(1)),
+                Op::Truth => Test::Truth(term(0)),
+                Op::IsInt => Test::IsInt(term(0)),
+                Op::InUniv => Test::InUniv(term(0)),
+                Op::Stored(set) if node.args.len() == 1 => Test::In(*set, term(0)),
+                Op::Stored(source) => Test::Stored(*source, self.terms(&node.args, scope, cost)),
+                Op::Member => Test::Member(term(0), self.terms(&node.args[1..], scope, cost)),
+                Op::Reach(edges, span) => {
+                    let ends = [term(0), term(1)];
+                    *cost += scope.rows * REACH_TEST_COST;
+                    Test::Reach(Box::new((self.view(edges, &node.args[2..], scope, cost), *span, ends)))
+                }
+                Op::Unknown(reason, site) => Test::Unknown(*reason, *site),
+                _ => self.exists(node, scope, cost),
+            }
+        })
+    }
+
+    fn cheapest_first(&mut self, operands: &[Node], scope: &Scope, cost: &mut f64) -> Vec<Test> {
+        let mut operands: Vec<_> = operands.iter().collect();
+        operands.sort_by_key(|operand| weight(operand));
+        operands.into_iter().map(|operand| self.test(operand, scope, cost)).collect()
+    }
+
+    pub(super) fn close(&self, node: &Node) -> (Node, Vec<Node>) {
+        close(node, !self.is_in_function)
+    }
+
+    pub(super) fn ask(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Ask {
+        let (closed, args) = self.close(node);
+        let query = self.query(&closed, &self.demand(&args, scope));
+        *cost += query.cost + scope.rows * 2.0;
+        Ask { query, args: self.terms(&args, scope, cost) }
+    }
+
+    /// The cost of a graph without parameters is left out, since every plan needs it once.
+    pub(super) fn view(&mut self, edges: &Node, args: &[Node], scope: &Scope, cost: &mut f64) -> View {
+        let demand = self.demand(args, scope);
+        let key = (edges.clone(), self.memo_key(&demand));
+        let plan = self.views.get(&key).cloned().unwrap_or_else(|| {
+            let params: Vec<_> = (0..args.len()).collect();
+            let speculation = std::mem::take(&mut self.speculation);
+            let join = self.join(edges, &[], demand.scope(edges, &params));
+            self.speculation = speculation;
+            if !self.view_slots.contains(edges) {
+                self.view_slots.push(edges.clone());
+            }
+            let slot = self.view_slots.iter().take_while(|other| *other != edges).count();
+            let plan = Arc::new(ViewPlan { slot, id: self.identities.of(edges, &[]), edges: edges.clone(), join });
+            self.views.insert(key, plan.clone());
+            plan
+        });
+        if !args.is_empty() || !self.is_cheap(&plan) {
+            *cost += plan.join.cost;
+        }
+        View { args: self.terms(args, scope, cost), plan }
+    }
+
+    /// Whether the graph can be built and measured before the plan is chosen.
+    pub(super) fn is_cheap(&self, view: &ViewPlan) -> bool {
+        view.edges.free.is_empty() && !view.edges.has_call && view.join.cost <= self.largest() * 256.0
+    }
+}
+
+/// Orders tests by their likely cost. Calls come last and keep their order, behind their guards.
+pub(super) fn weight(literal: &Node) -> u8 {
+    match () {
+        () if literal.has_call => 4,
+        () if literal.has_unknown => 3,
+        () if literal.has_aggregate => 2,
+        () => literal.has_reach.into(),
+    }
+}

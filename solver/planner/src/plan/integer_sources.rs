@@ -1,0 +1,222 @@
+//! Sources for a variable over `Int` or `univ`: an equation, bounds on both sides, or a guess.
+
+use embee_spec::ArithmeticOp;
+use embee_state::Integers;
+
+use super::partial::Partial;
+use super::{Action, Compiler, Guess};
+use crate::form::{Aggregate, Holds, Node, Op, Origin, Var};
+
+/// The rows that a guess among exact integers is taken to yield, so that it comes last.
+const GUESSED_ROWS: f64 = 1e9;
+/// Each further variable that is compared with a guessed one doubles the neighbourhood to try.
+const MAX_LINKED_GUESSES: usize = 5;
+
+fn integer_variables(partial: &Partial) -> impl Iterator<Item = Var> {
+    let integers = partial.pending.iter().filter(|literal| literal.op == Op::IsInt);
+    integers.filter_map(|literal| literal.args[0].as_var()).filter(|&var| !partial.scope.binds(var))
+}
+
+fn is_bare(term: &Node, var: Var) -> bool {
+    (if term.op == Op::AsInt { &term.args[0] } else { term }).as_var() == Some(var)
+}
+
+impl Compiler<'_> {
+    /// An integer variable that an equation fixes, and its only candidate.
+    pub(super) fn solved_integer(&self, partial: &Partial) -> Option<(Var, Node)> {
+        integer_variables(partial).find_map(|var| {
+            let equations = partial.pending.iter().filter(|literal| literal.op == Op::Is && !literal.has_call);
+            let sides = equations.flat_map(|literal| [(&literal.args[0], &literal.args[1]), (&literal.args[1], &literal.args[0])]);
+            let solutions = sides.filter_map(|(side, value)| self.isolate(var, side, &self.form.as_int(value)));
+            solutions.map(|(solution, _)| solution).find(|solution| partial.scope.can_evaluate(solution)).map(|solution| (var, solution))
+        })
+    }
+
+    /// What the variable is when `side` is `value`, and whether it falls as `side` rises.
+    fn isolate(&self, var: Var, side: &Node, value: &Node) -> Option<(Node, bool)> {
+        if is_bare(side, var) {
+            return Some((value.clone(), false));
+        }
+        let (&Op::Arithmetic(op, _), [a, b]) = (&side.op, &side.args[..]) else { return None };
+        let (inner, other) = if a.reads(var) { (a, b) } else { (b, a) };
+        let apply = |op, a: &Node, b: &Node| self.form.arithmetic(op, Origin::Planner, a, b);
+        let (value, flips) = match op {
+            _ if other.reads(var) || !inner.reads(var) => return None,
+            ArithmeticOp::Add => (apply(ArithmeticOp::Subtract, value, other), false),
+            ArithmeticOp::Subtract if a.reads(var) => (apply(ArithmeticOp::Add, value, other), false),
+            ArithmeticOp::Subtract => (apply(ArithmeticOp::Subtract, other, value), true),
+            ArithmeticOp::Multiply if self.form.is_exact() => {
+                let factor = other.as_small().filter(|&factor| factor != 0)?;
+                (apply(ArithmeticOp::Divide, value, other), factor < 0)
+            }
+            _ => return None,
+        };
+        self.isolate(var, inner, &value).map(|(solution, flipped)| (solution, flipped != flips))
+    }
+
+    /// Inclusive bounds on one side of the variable, also through other unbound variables.
+    fn bounds(&self, partial: &Partial, var: Var, upper: bool, visited: &mut Vec<Var>) -> Vec<Node> {
+        visited.push(var);
+        let mut bounds = Vec::new();
+        for literal in partial.pending.iter().filter(|literal| literal.reads(var) && !literal.has_call) {
+            let (comparison, is_positive) = literal.signed();
+            let (Op::Less, [a, b]) = (&comparison.op, &comparison.args[..]) else { continue };
+            let (low, high) = if is_positive { (a, b) } else { (b, a) };
+            for (side, other, is_upper) in [(low, high, true), (high, low, false)] {
+                // Under a bit width, moving a term across a comparison changes its meaning.
+                let isolated = self.isolate(var, side, other).filter(|_| self.form.is_exact() || is_bare(side, var));
+                let Some((bound, _)) = isolated.filter(|(_, flips)| (is_upper != *flips) == upper) else { continue };
+                match bound.free[..] {
+                    _ if partial.scope.can_evaluate(&bound) => bounds.push(bound),
+                    [next] if is_bare(&bound, next) && !visited.contains(&next) => {
+                        bounds.extend(self.bounds(partial, next, upper, visited));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        bounds
+    }
+
+    pub(super) fn over_integers(&mut self, partial: &Partial, position: usize) -> Option<Partial> {
+        let literal = &partial.pending[position];
+        let var = literal.args[0].as_var()?;
+        let [lows, highs] = [false, true].map(|upper| self.bounds(partial, var, upper, &mut Vec::new()));
+        if literal.op != Op::IsInt || lows.is_empty() || highs.is_empty() {
+            let is_finite = !self.form.is_exact();
+            return is_finite.then(|| self.guess(partial, var, Aggregate::Exists));
+        }
+        let constant = |bounds: &[Node]| bounds.iter().find_map(Node::as_small);
+        let length = constant(&lows).zip(constant(&highs)).map_or(self.largest() * 2.0, |(low, high)| (high - low + 1) as f64);
+        let length = length.min(self.integer_count());
+        let mut next = partial.clone();
+        self.drop_repeats(&mut next, length);
+        let [lows, highs] = [lows, highs].map(|bounds| self.terms(&bounds, &next.scope, &mut next.cost));
+        next.push(Action::Range { lows, highs }, Some(literal), next.scope.rows * length);
+        next.choose(var, length);
+        Some(next)
+    }
+
+    fn integer_count(&self) -> f64 {
+        match self.form.integers {
+            Integers::Wrapping { bit_width, .. } => 2f64.powi(bit_width as i32),
+            Integers::Exact => f64::MAX,
+        }
+    }
+
+    /// The last resort, when no literal can list any variable.
+    pub(super) fn guesses(&mut self, partial: &Partial, unbound: &[Var], kind: Aggregate) -> Vec<Partial> {
+        let is_ranged = |var: Var| partial.pending.iter().any(|literal| matches!(literal.op, Op::IsInt | Op::InUniv) && is_bare(&literal.args[0], var));
+        let var = unbound.iter().copied().min_by_key(|&var| (var.holds != Holds::One, !is_ranged(var)));
+        let guess = var.map(|var| self.guess(partial, var, kind));
+        guess.map(|guess| Partial { guesses: true, ..guess }).into_iter().collect()
+    }
+
+    fn guess(&mut self, partial: &Partial, var: Var, kind: Aggregate) -> Partial {
+        let only_integers = integer_variables(partial).any(|integer| integer == var);
+        let mut survey = Comparisons { partial, linked: vec![var], grounded: Vec::new(), near: Vec::new() };
+        let is_complete = !self.form.is_exact() || survey.are_all_bare();
+        let others = if only_integers { 0.0 } else { self.largest() * 4.0 };
+        let rows = self.integer_count().min(GUESSED_ROWS) + others;
+        let mut next = partial.clone();
+        self.drop_repeats(&mut next, rows);
+        let guess = Guess {
+            var,
+            only_integers,
+            near: self.terms(&survey.near, &next.scope, &mut next.cost),
+            radius: 1 << survey.linked.len(),
+            is_complete,
+            is_listed: kind != Aggregate::First && survey.linked.iter().any(|&var| partial.terms.iter().any(|term| term.reads(var))),
+        };
+        next.push(Action::Guess(guess), None, next.scope.rows * rows);
+        next.choose(var, rows);
+        next
+    }
+}
+
+/// Finds what a guessed variable is compared with. If it is only ever looked up and compared, then
+/// two integers behave alike unless one of those terms, or a stored integer, lies near or between them.
+struct Comparisons<'a> {
+    partial: &'a Partial,
+    /// The guessed variable, and those over `Int` that it is compared with.
+    linked: Vec<Var>,
+    /// Variables that take only stored values.
+    grounded: Vec<Var>,
+    near: Vec<Node>,
+}
+
+impl Comparisons<'_> {
+    fn are_all_bare(&mut self) -> bool {
+        let body = Node::new(Op::And, self.partial.pending.clone());
+        self.find_grounded(&body);
+        let (mut is_bare_everywhere, mut done) = (true, 0);
+        while let Some(&var) = self.linked.get(done).filter(|_| done < MAX_LINKED_GUESSES) {
+            is_bare_everywhere &= self.visit(&body, var);
+            for term in self.partial.terms.iter().filter(|term| !is_bare(term, var)) {
+                is_bare_everywhere &= self.visit(term, var);
+            }
+            done += 1;
+        }
+        let is_whole = done == self.linked.len();
+        self.linked.truncate(MAX_LINKED_GUESSES);
+        is_bare_everywhere && is_whole
+    }
+
+    fn find_grounded(&mut self, body: &Node) {
+        for literal in body.conjuncts() {
+            let mut operands = match literal.op {
+                Op::Stored(_) => literal.args.iter().collect(),
+                Op::Is | Op::Defined => literal.args.iter().filter(|arg| matches!(arg.op, Op::Lookup(_))).collect(),
+                _ => Vec::new(),
+            };
+            while let Some(operand) = operands.pop() {
+                self.grounded.extend(operand.as_var());
+                operands.extend(operand.args.iter().filter(|_| matches!(operand.op, Op::Lookup(_))));
+            }
+        }
+    }
+
+    fn visit(&mut self, node: &Node, var: Var) -> bool {
+        let is_binder = node.as_aggregate().is_some_and(|(_, vars)| vars.contains(&var));
+        if !node.reads(var) && !is_binder && !node.has_aggregate {
+            return true;
+        }
+        let outer = self.grounded.len();
+        if node.as_aggregate().is_some() {
+            self.find_grounded(&node.args[0]);
+        }
+        let is_looked_up = |at: usize| match &node.op {
+            Op::Stored(_) | Op::Lookup(_) | Op::IsInt | Op::InUniv | Op::Defined => true,
+            Op::Reach(edges, _) => at < 2 && joins_stored_values(edges),
+            _ => false,
+        };
+        let mut is_bare_everywhere = node.as_var() != Some(var) && !(is_binder && !node.is_exists());
+        for (at, arg) in node.args.iter().enumerate() {
+            is_bare_everywhere &= match node.op {
+                Op::Is | Op::Equal | Op::Less if is_bare(arg, var) => self.compared_with(&node.args[1 - at]),
+                _ => (is_looked_up(at) && is_bare(arg, var)) || self.visit(arg, var),
+            };
+        }
+        self.grounded.truncate(outer);
+        is_bare_everywhere
+    }
+
+    fn compared_with(&mut self, term: &Node) -> bool {
+        let term = if term.op == Op::AsInt { &term.args[0] } else { term };
+        if self.partial.scope.can_evaluate(term) && !term.has_call {
+            self.near.push(term.clone());
+            return true;
+        }
+        if let Some(other) = term.as_var().filter(|var| !self.grounded.contains(var) && !self.linked.contains(var)) {
+            self.linked.push(other);
+        }
+        matches!(term.op, Op::Var(_) | Op::Lookup(_))
+    }
+}
+
+fn joins_stored_values(edges: &Node) -> bool {
+    fn is_stored(node: &Node) -> bool {
+        !node.is_integer() && !matches!(node.op, Op::IsInt | Op::InUniv | Op::Call(..) | Op::Member) && node.args.iter().all(is_stored)
+    }
+    is_stored(edges)
+}

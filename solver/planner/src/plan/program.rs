@@ -1,0 +1,227 @@
+//! What the executor runs. A `slot` numbers a place for a worker's own state within one program, and
+//! an `id` names a result for all the programs of a planner.
+
+use std::sync::Arc;
+
+use embee_spec::{ArithmeticOp, FuncId};
+use embee_state::Value;
+
+use crate::form::{Literal, Node, Origin, Span, Unknowable, Var};
+use crate::reducer::Reducer;
+use crate::shape::{Fact, Reading};
+use crate::stored::Source;
+
+/// The plan for one question. Its registers start as the values of the bound variables.
+pub struct Program {
+    pub root: Term,
+    pub normal_form: Node,
+    pub functions: Vec<Function>,
+    pub facts: Vec<(Fact, Reading)>,
+    pub cost: f64,
+}
+
+pub struct Function {
+    pub func: FuncId,
+    pub body: Term,
+}
+
+pub type Register = usize;
+
+#[derive(Clone)]
+pub enum Term {
+    Register(Register),
+    Value(Value),
+    Literal(usize, Literal),
+    /// A look-up in a binary relation.
+    Follow(Source, Box<Term>),
+    Lookup(Source, Vec<Term>),
+    AsInt(Box<Term>),
+    Arithmetic(ArithmeticOp, Origin, Box<[Term; 2]>),
+    If(Box<(Test, Term, Term)>),
+    Ask(Ask),
+    Call(usize, Origin, Vec<Term>),
+    Rank(Arc<ViewPlan>, Box<Term>, Value),
+}
+
+#[derive(Clone)]
+pub enum Test {
+    All(Vec<Test>),
+    Any(Vec<Test>),
+    Not(Box<Test>),
+    Iff(Box<[Test; 2]>),
+    Defined(Term),
+    Is(Term, Term),
+    Equal(Term, Term),
+    Less(Term, Term),
+    Truth(Term),
+    IsInt(Term),
+    InUniv(Term),
+    In(Source, Term),
+    Stored(Source, Vec<Term>),
+    Member(Term, Vec<Term>),
+    Reach(Box<(View, Span, [Term; 2])>),
+    Summary(Box<SummaryTest>),
+    Unknown(Unknowable, Origin),
+}
+
+/// A use of a query.
+#[derive(Clone)]
+pub struct Ask {
+    pub query: Arc<Query>,
+    pub args: Vec<Term>,
+}
+
+/// Whether the best row of a summary passes all its comparisons with the outer row.
+#[derive(Clone)]
+pub struct SummaryTest {
+    pub ask: Ask,
+    /// Rows with this value do not count.
+    pub excluded: Option<Excluded>,
+    /// What the best value must beat, and whether a tie is too little.
+    pub bounds: Vec<(Term, bool)>,
+}
+
+#[derive(Clone)]
+pub struct Excluded {
+    pub term: Term,
+    /// It excludes nothing unless it is one value.
+    pub must_be_one: bool,
+}
+
+#[derive(Clone)]
+pub struct View {
+    pub plan: Arc<ViewPlan>,
+    pub args: Vec<Term>,
+}
+
+pub struct ViewPlan {
+    pub slot: usize,
+    pub id: u32,
+    pub edges: Node,
+    pub join: Join,
+}
+
+impl PartialEq for ViewPlan {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+/// A closed aggregate, with the ways to work it out.
+pub struct Query {
+    pub slot: usize,
+    pub node: Node,
+    /// `None` for a set of tuples.
+    pub reducer: Option<Reducer>,
+    /// For one value of the parameters.
+    pub probe: Join,
+    /// For many values at once, the cheapest first.
+    pub bulks: Vec<Bulk>,
+    /// The steps to spend on probes before a bulk form is tried.
+    pub patience: u64,
+    pub cost: f64,
+}
+
+/// Rows are `keys`, then the position if the form has one, then the aggregate's terms.
+pub struct Bulk {
+    pub id: u32,
+    /// The parameters that stay fixed. They are the join's first registers.
+    pub fixed: Vec<usize>,
+    pub keys: Vec<usize>,
+    pub form: BulkForm,
+    pub join: Join,
+    /// For one value of the fixed parameters.
+    pub price: f64,
+}
+
+pub enum BulkForm {
+    Group,
+    /// Rows count if their position lies below the parameter, or else above.
+    Sweep { param: usize, below: bool, strict: bool },
+    /// Rows count if the parameter reaches their position, or else is reached from it.
+    Fold { param: usize, view: View, span: Span, forward: bool },
+}
+
+/// Rows of a join, stored by the first `key_width` of their cells.
+pub struct Table {
+    pub slot: usize,
+    pub id: u32,
+    pub has_call: bool,
+    pub key_width: usize,
+    pub width: usize,
+    pub join: Join,
+}
+
+/// Branches whose rows together are the result.
+pub struct Join {
+    pub branches: Vec<Branch>,
+    /// Estimates for all calls together.
+    pub cost: f64,
+    pub rows: f64,
+    /// The estimated number of values of each term.
+    pub distinct: Vec<f64>,
+    /// Some variable has no source, and tries every value.
+    pub guesses: bool,
+}
+
+pub struct Branch {
+    pub steps: Vec<Step>,
+    pub terms: Vec<Term>,
+    /// What each register holds. The row's cells come after them.
+    pub registers: Vec<Var>,
+    pub seen_sets: usize,
+    /// Numbers the first step among all those of the program.
+    pub first_counter: usize,
+}
+
+/// One loop: it binds registers from `register` on, and passes on the rows that pass the tests.
+#[derive(Clone)]
+pub struct Step {
+    pub action: Action,
+    pub register: Register,
+    pub tests: Vec<Test>,
+    /// The seen sets that start afresh with this loop.
+    pub resets: Vec<usize>,
+    /// For printing: the literal behind the action, those behind the tests, and the estimated rows.
+    pub source: Option<Node>,
+    pub tested: Vec<Node>,
+    pub rows: f64,
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Start,
+    Bind { term: Term, must_be_one: bool },
+    Scan { source: Source, prefix: Vec<Term> },
+    Members { set: Term, arity: usize, prefix: Vec<Term> },
+    Probe { table: Arc<Table>, args: Vec<Term>, key: Vec<Term> },
+    Walk(Box<WalkAction>),
+    /// The nodes that lie on a cycle, or else those that an edge leaves.
+    Nodes { view: View, on_cycle: bool },
+    Range { lows: Vec<Term>, highs: Vec<Term> },
+    Guess(Guess),
+    Distinct { slot: usize, key: Vec<Term> },
+}
+
+#[derive(Clone)]
+pub struct WalkAction {
+    pub view: View,
+    pub from: Term,
+    pub span: Span,
+    pub forward: bool,
+    /// Walks share their marks, in this seen set, for as long as these terms keep their values.
+    pub shared: Option<(usize, Vec<Term>)>,
+}
+
+/// Tries every atom, string and integer. Of exact integers it tries those near the ones it meets.
+#[derive(Clone)]
+pub struct Guess {
+    pub var: Var,
+    pub only_integers: bool,
+    pub near: Vec<Term>,
+    pub radius: u32,
+    /// Every other integer behaves as one of those tried.
+    pub is_complete: bool,
+    /// The result lists the variable's values, so one that stands for many leaves it undecided.
+    pub is_listed: bool,
+}

@@ -1,0 +1,54 @@
+//! The registers at one place in a plan, with estimates of how often it runs and on what.
+
+use super::Register;
+use crate::form::{Node, Var};
+
+#[derive(Clone, Copy)]
+pub struct Bound {
+    pub var: Var,
+    /// How many values it takes.
+    pub distinct: f64,
+    /// The rows just after it was bound, which limits its combinations with earlier variables.
+    pub rows: f64,
+    pub step: usize,
+}
+
+#[derive(Clone)]
+pub struct Scope {
+    pub bound: Vec<Bound>,
+    pub rows: f64,
+}
+
+impl Scope {
+    /// Parameters, each with its number of values, over so many calls.
+    pub fn new(params: impl IntoIterator<Item = (Var, f64)>, calls: f64) -> Self {
+        let bound = |(var, distinct): (Var, f64)| Bound { var, distinct: distinct.min(calls), rows: calls, step: 0 };
+        Self { bound: params.into_iter().map(bound).collect(), rows: calls }
+    }
+
+    pub fn register(&self, var: Var) -> Option<Register> {
+        self.bound.iter().position(|bound| bound.var == var)
+    }
+
+    pub fn binds(&self, var: Var) -> bool {
+        self.register(var).is_some()
+    }
+
+    pub fn can_evaluate(&self, node: &Node) -> bool {
+        node.free.iter().all(|&var| self.binds(var))
+    }
+
+    pub fn unbound_in<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = Var> + 'a {
+        node.free.iter().copied().filter(|&var| !self.binds(var))
+    }
+
+    /// How many combinations of values the variables take.
+    pub fn combinations(&self, is_chosen: impl Fn(Var) -> bool) -> f64 {
+        let chosen = self.bound.iter().filter(|bound| is_chosen(bound.var));
+        chosen.fold(1.0, |so_far, bound| (so_far * bound.distinct).min(bound.rows.max(so_far))).min(self.rows).max(1.0)
+    }
+
+    pub fn combinations_in(&self, nodes: &[Node]) -> f64 {
+        self.combinations(|var| nodes.iter().any(|node| node.reads(var)))
+    }
+}

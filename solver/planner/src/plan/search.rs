@@ -1,0 +1,236 @@
+//! Orders the loops of a conjunction: depth first by cost, for as long as the effort allows.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::compile::weight;
+use super::partial::Partial;
+use super::scope::Scope;
+use super::{Action, Branch, Compiler, Join, Term};
+use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Var, components};
+use crate::shape::Fact;
+use crate::stack::with_stack;
+
+/// Tests are taken to let most rows through, so that no plan counts on luck.
+const PASSING: f64 = 0.9;
+const PASSING_EQUALITY: f64 = 0.5;
+
+/// The cheapest finished plan, and the best cost and rows with which each state was reached.
+struct Search {
+    kind: Aggregate,
+    best: Option<(Partial, Vec<Term>)>,
+    reached: HashMap<(Vec<Node>, Vec<Var>), (f64, f64)>,
+}
+
+impl Compiler<'_> {
+    /// Lists the rows of a closed aggregate. The parameters in `keys` are unbound, and lead each row.
+    pub(super) fn join(&mut self, node: &Node, keys: &[usize], scope: Scope) -> Join {
+        let kind = node.as_aggregate().map_or(Aggregate::Tuples, |(kind, _)| kind);
+        self.join_of(kind, with_keys(Conjunction::of(node), node, keys), scope)
+    }
+
+    pub(super) fn join_of(&mut self, kind: Aggregate, all: Conjunction, scope: Scope) -> Join {
+        let distinct = vec![0.0; all.terms.len()];
+        let mut join = Join { branches: Vec::new(), cost: 0.0, rows: 0.0, distinct, guesses: false };
+        for branch in self.branches(kind, all) {
+            let mut start = Partial::new(scope.clone(), branch.literals, branch.terms);
+            self.settle(&mut start);
+            let mut search = Search { kind, best: None, reached: HashMap::default() };
+            self.explore(start, &mut search);
+            let (best, terms) = search.best.expect("every variable can at least be guessed");
+            for (distinct, term) in join.distinct.iter_mut().zip(&*best.terms) {
+                *distinct += self.distinct(term, &best.scope);
+            }
+            join.cost += best.cost;
+            join.rows += best.scope.rows;
+            join.guesses |= best.guesses;
+            self.counters += best.steps.len();
+            join.branches.push(Branch {
+                first_counter: self.counters - best.steps.len(),
+                registers: best.scope.bound.iter().map(|bound| bound.var).collect(),
+                steps: best.steps.into_iter().map(Rc::unwrap_or_clone).collect(),
+                terms,
+                seen_sets: best.seen_sets,
+            });
+        }
+        join
+    }
+
+    fn explore(&mut self, partial: Partial, search: &mut Search) {
+        let is_beaten = |partial: &Partial, search: &Search| search.best.as_ref().is_some_and(|(best, _)| best.cost <= partial.cost);
+        if is_beaten(&partial, search) {
+            return;
+        }
+        let unbound = partial.unbound();
+        if unbound.is_empty() {
+            let finished = self.finish(partial, search.kind);
+            if !is_beaten(&finished.0, search) {
+                search.best = Some(finished);
+            }
+            return;
+        }
+        let state = (partial.pending.clone(), unbound.clone());
+        if search.reached.get(&state).is_some_and(|&(cost, rows)| cost <= partial.cost && rows <= partial.scope.rows) {
+            return;
+        }
+        search.reached.insert(state, (partial.cost, partial.scope.rows));
+        let mut moves = self.moves(&partial, &unbound, search.kind);
+        let score = |next: &Partial| next.cost + next.scope.rows * 4.0;
+        moves.sort_by(|a, b| score(a).total_cmp(&score(b)));
+        for next in moves {
+            with_stack(|| self.explore(next, search));
+            if !self.is_thorough() {
+                break;
+            }
+        }
+    }
+
+    /// Every way to take one more step, each with the tests that it makes possible.
+    fn moves(&mut self, partial: &Partial, unbound: &[Var], kind: Aggregate) -> Vec<Partial> {
+        let groups = components(unbound, &partial.pending);
+        let mut moves: Vec<_> = groups.iter().filter_map(|group| self.nest(partial, group, groups.len())).collect();
+        let is_greedy = !self.is_thorough();
+        if moves.is_empty() || !self.form.survey.is_tiny() || groups.len() == 1 {
+            for position in 0..partial.pending.len() {
+                moves.extend(self.loops_over(partial, position));
+            }
+            moves.extend(self.index_moves(partial, &groups));
+        }
+        if moves.is_empty() {
+            moves = self.guesses(partial, unbound, kind);
+        }
+        self.effort += moves.len();
+        if is_greedy {
+            // Tests can hold whole plans, so only the likeliest moves get theirs.
+            moves.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+            moves.truncate(if self.form.survey.is_tiny() { 1 } else { 3 });
+        }
+        moves.iter_mut().for_each(|next| self.settle(next));
+        moves
+    }
+
+    /// Asks of a group of variables that no row shows only whether it has a solution.
+    fn nest(&mut self, partial: &Partial, group: &[Var], groups: usize) -> Option<Partial> {
+        let (inside, outside): (Vec<_>, Vec<_>) = partial.pending.iter().cloned().partition(|literal| literal.reads_any(group));
+        let is_whole = groups == 1 && partial.terms.is_empty();
+        let is_worthwhile = match is_whole {
+            true => !partial.choices.is_empty() && self.may_speculate(),
+            false => groups > 1 || self.may_speculate(),
+        };
+        let is_guarded = self.is_in_function && partial.pending.iter().any(|literal| literal.has_call);
+        if !is_worthwhile || is_guarded || partial.terms.iter().any(|term| term.reads_any(group)) {
+            return None;
+        }
+        let nested = Node::aggregate(Aggregate::Exists, group, &inside, &[]);
+        if self.under_way.contains(&self.close(&nested).0) || self.speculation > 8 {
+            return None;
+        }
+        let mut next = Partial { pending: outside, ..partial.clone() };
+        let test = self.speculate(|compiler| compiler.exists(&nested, &next.scope, &mut next.cost));
+        next.add_test(test, nested, PASSING);
+        Some(next)
+    }
+
+    /// Places every test that can run, and binds every variable that has just one possible value.
+    fn settle(&mut self, partial: &mut Partial) {
+        loop {
+            let is_ready = |position: &usize| {
+                let literal = &partial.pending[*position];
+                partial.scope.can_evaluate(literal) && (!literal.has_call || !self.is_in_function || *position == 0)
+            };
+            let ready = (0..partial.pending.len()).filter(is_ready).min_by_key(|&position| weight(&partial.pending[position]));
+            let is_cheap = ready.is_some_and(|position| weight(&partial.pending[position]) == 0);
+            if !is_cheap && self.bind_determined(partial) {
+                continue;
+            }
+            let Some(position) = ready else { return };
+            let literal = partial.pending.remove(position);
+            let test = self.test(&literal, &partial.scope, &mut partial.cost);
+            let passing = if matches!(literal.op, Op::Is | Op::Equal) { PASSING_EQUALITY } else { PASSING };
+            partial.add_test(test, literal, passing);
+        }
+    }
+
+    fn bind_determined(&mut self, partial: &mut Partial) -> bool {
+        let determined = (0..partial.pending.len()).find_map(|position| {
+            let (var, term) = self.determined_by(&partial.pending[position], &partial.scope)?;
+            may_generate(partial, position).then_some((Some(position), var, term))
+        });
+        let solved = || self.solved_integer(partial).map(|(var, term)| (None, var, term));
+        let Some((position, var, node)) = determined.or_else(solved) else { return false };
+        let literal = position.map(|position| partial.pending.remove(position));
+        let must_be_one = var.holds == Holds::One || literal.as_ref().is_some_and(|literal| literal.op != Op::Equal);
+        let distinct = self.distinct(&node, &partial.scope);
+        let term = self.term(&node, &partial.scope, &mut partial.cost);
+        let rows = partial.scope.rows;
+        partial.push(Action::Bind { term, must_be_one }, Some(&node), rows);
+        partial.cost -= rows;
+        partial.bind(var, distinct);
+        true
+    }
+
+    fn determined_by(&self, literal: &Node, scope: &Scope) -> Option<(Var, Node)> {
+        let unbound = |term: &Node| term.as_var().filter(|&var| !scope.binds(var));
+        match (&literal.op, &literal.args[..]) {
+            (Op::Is | Op::Equal, [a, b]) => [(a, b), (b, a)]
+                .into_iter()
+                .find_map(|(var, term)| Some((unbound(var)?, scope.can_evaluate(term).then(|| term.clone())?))),
+            (&Op::Stored(source), [prefix @ .., last]) if !prefix.is_empty() => {
+                let var = unbound(last).filter(|_| prefix.iter().all(|term| scope.can_evaluate(term)))?;
+                self.form.survey.knows(&Fact::Functional(source)).then(|| (var, Node::new(Op::Lookup(source), prefix.to_vec())))
+            }
+            _ => None,
+        }
+    }
+
+    /// Before a loop that yields `fan` rows for each, drops the rows that only dead variables tell apart.
+    pub(super) fn drop_repeats(&mut self, partial: &mut Partial, fan: f64) {
+        let Some(step) = partial.first_repeat(|var| partial.is_live(var)) else { return };
+        let rows = partial.scope.combinations(|var| partial.is_live(var));
+        if rows * 2.0 > partial.scope.rows && fan <= 16.0 {
+            return;
+        }
+        let vars = partial.live_since(step);
+        let key: Vec<_> = vars.iter().map(|&var| Node::var(var)).collect();
+        self.add_distinct(partial, step, &key, rows);
+        partial.told_apart_by(step, &vars);
+    }
+
+    fn add_distinct(&mut self, partial: &mut Partial, since: usize, key: &[Node], rows: f64) {
+        let key = self.terms(key, &partial.scope, &mut partial.cost);
+        partial.cost += partial.scope.rows * (1 + key.len()) as f64;
+        let slot = partial.seen_set(Some(since));
+        partial.push(Action::Distinct { slot, key }, None, rows);
+    }
+
+    fn finish(&mut self, mut partial: Partial, kind: Aggregate) -> (Partial, Vec<Term>) {
+        let terms = partial.terms.clone();
+        let counted = &terms[..terms.len() - usize::from(kind == Aggregate::Sum)];
+        let is_counted = |var| counted.iter().any(|term| term.as_var() == Some(var));
+        if let Some(step) = partial.first_repeat(is_counted).filter(|_| kind.minds_repeats()) {
+            let varying = partial.live_since(step);
+            let key: Vec<_> = counted.iter().filter(|term| term.reads_any(&varying)).cloned().collect();
+            let rows = partial.scope.rows;
+            self.add_distinct(&mut partial, step, &key, rows);
+        }
+        let terms = self.terms(&terms, &partial.scope, &mut partial.cost);
+        (partial, terms)
+    }
+}
+
+/// The conjunction with these parameters of `node` as variables of its own, at the head of each row.
+pub(super) fn with_keys(mut all: Conjunction, node: &Node, keys: &[usize]) -> Conjunction {
+    all.vars.extend(keys.iter().map(|&param| node.free[param]));
+    all.terms.splice(..0, keys.iter().map(|&param| Node::var(node.free[param])));
+    all
+}
+
+/// A call binds variables only after the guards before it, other than those that wait for its results.
+pub(super) fn may_generate(partial: &Partial, position: usize) -> bool {
+    let literal = &partial.pending[position];
+    !literal.has_call || {
+        let generated: Vec<_> = partial.scope.unbound_in(literal).collect();
+        partial.pending[..position].iter().all(|earlier| earlier.reads_any(&generated))
+    }
+}

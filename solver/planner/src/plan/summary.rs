@@ -1,0 +1,160 @@
+//! Existentials that meet the outer row only in comparisons. Whether some row beats a bound depends
+//! only on the best row, and with a disequality too, on the best two that differ.
+
+use embee_state::Value;
+
+use super::scope::Scope;
+use super::{Compiler, Excluded, SummaryTest, Term, Test};
+use crate::Rule;
+use crate::form::{Aggregate, Conjunction, Node, Op, Span};
+use crate::shape::{Fact, GraphFact};
+
+/// A summary is chosen unless it is estimated to cost this many times more, since it cannot go quadratic
+/// where the estimates are wrong.
+const PREFERENCE: f64 = 1.5;
+
+/// The literal says that `inner` is greater than `outer`, or else less.
+struct Comparison {
+    inner: Node,
+    outer: Node,
+    greatest: bool,
+    strict: bool,
+}
+
+/// The inner and the outer side, if the literal has one of each, and whether the inner comes first.
+fn sides<'a>(atom: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'a Node, bool)> {
+    let is_outer = |side: &Node| !side.free.is_empty() && !side.reads_any(&all.vars);
+    match &atom.args[..] {
+        [a, b] if is_outer(b) && a.reads_any(&all.vars) => Some((a, b, true)),
+        [a, b] if is_outer(a) && b.reads_any(&all.vars) => Some((b, a, false)),
+        _ => None,
+    }
+}
+
+fn comparison(literal: &Node, all: &Conjunction) -> Option<Comparison> {
+    let (atom, strict) = literal.signed();
+    let (inner, outer, is_inner_first) = sides(atom, all).filter(|_| atom.op == Op::Less)?;
+    Some(Comparison { inner: inner.clone(), outer: outer.clone(), greatest: is_inner_first != strict, strict })
+}
+
+fn disequality<'a>(literal: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'a Node, bool)> {
+    let (atom, is_positive) = literal.signed();
+    let (inner, outer, _) = sides(atom, all).filter(|_| !is_positive && matches!(atom.op, Op::Is | Op::Equal))?;
+    Some((inner, outer, atom.op == Op::Is))
+}
+
+impl Compiler<'_> {
+    /// The cheapest test of an existential: a search, a summary, or a difference of two counts.
+    pub(super) fn exists(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Test {
+        let mut plain_cost = 0.0;
+        let plain = self.ask(node, scope, &mut plain_cost);
+        let mut best = (Test::Truth(Term::Ask(plain.clone())), plain_cost * PREFERENCE, plain_cost);
+        let is_forced = self.form.options.forces_bulk;
+        let may_move = !node.has_unknown && !(node.has_call && self.is_in_function);
+        let is_slow = plain_cost > scope.rows * 12.0 || node.has_reach || is_forced;
+        if self.form.uses(Rule::Summarise) && self.may_speculate() && may_move && is_slow && !node.free.is_empty() {
+            self.under_way.push(plain.query.node.clone());
+            for way in [Self::summary, Self::by_counting] {
+                let mut other_cost = 0.0;
+                let other = way(self, Conjunction::of(node), scope, &mut other_cost);
+                if let Some(other) = other.filter(|_| other_cost < best.1 || is_forced) {
+                    best = (other, other_cost, other_cost);
+                }
+            }
+            self.under_way.pop();
+        }
+        *cost += best.2;
+        best.0
+    }
+
+    fn summary(&mut self, mut all: Conjunction, scope: &Scope, cost: &mut f64) -> Option<Test> {
+        self.compare_ranks(&mut all, scope);
+        let written = all.clone();
+        // The last comparison is taken, which leaves an earlier one for a sweep.
+        let chosen = written.literals.iter().rev().find_map(|literal| comparison(literal, &written));
+        let mut bounds = Vec::new();
+        all.literals.retain(|literal| {
+            let like_chosen = |other: &Comparison| {
+                chosen.as_ref().is_some_and(|chosen| (&chosen.inner, chosen.greatest) == (&other.inner, other.greatest))
+            };
+            comparison(literal, &written).filter(like_chosen).map(|bound| bounds.push(bound)).is_none()
+        });
+        let position = all.literals.iter().position(|literal| disequality(literal, &written).is_some());
+        let unequal = position.map(|position| all.literals.remove(position));
+        let unequal = unequal.as_ref().and_then(|literal| disequality(literal, &written));
+        all.terms.extend(chosen.iter().map(|chosen| &chosen.inner).chain(unequal.map(|(inner, ..)| inner)).cloned());
+        if all.terms.is_empty() {
+            return None;
+        }
+        let kind = Aggregate::Summary { greatest: chosen.map(|chosen| chosen.greatest), two: unequal.is_some() };
+        let ask = self.ask(&Node::aggregate(kind, &all.vars, &all.literals, &all.terms), scope, cost);
+        if ask.query.probe.guesses {
+            return None;
+        }
+        let excluded = unequal.map(|(_, outer, must_be_one)| Excluded { term: self.term(outer, scope, cost), must_be_one });
+        let bounds = bounds.iter().map(|bound| (self.term(&bound.outer, scope, cost), bound.strict)).collect();
+        Some(Test::Summary(Box::new(SummaryTest { ask, excluded, bounds })))
+    }
+
+    fn graph_is(&mut self, edges: &Node, fact: GraphFact, scope: &Scope) -> bool {
+        edges.free.is_empty() && {
+            let view = self.view(edges, &[], scope, &mut 0.0).plan;
+            self.is_cheap(&view) && self.form.survey.holds(Fact::Graph(view, fact))
+        }
+    }
+
+    /// Along a view that is one path, reaching is a comparison of ranks. One positive literal stays
+    /// as it is, for a fold.
+    fn compare_ranks(&mut self, all: &mut Conjunction, scope: &Scope) {
+        let mut across = Vec::new();
+        for (position, literal) in all.literals.iter().enumerate() {
+            let (atom, is_positive) = literal.signed();
+            if let Op::Reach(edges, _) = &atom.op
+                && sides(atom, all).is_some()
+                && self.form.uses(Rule::Intervals)
+            {
+                let ranks = self.as_ranks(literal).filter(|_| self.graph_is(edges, GraphFact::IsPath, scope));
+                across.push((position, is_positive, ranks));
+            }
+        }
+        if across.iter().all(|(_, _, ranks)| ranks.is_some())
+            && let Some(first) = across.iter().position(|(_, is_positive, _)| *is_positive)
+        {
+            across.remove(first);
+        }
+        for (position, _, ranks) in across {
+            all.literals[position] = ranks.unwrap_or_else(|| all.literals[position].clone());
+        }
+        all.literals = self.form.and(all.literals.clone()).conjuncts().to_vec();
+    }
+
+    fn as_ranks(&self, literal: &Node) -> Option<Node> {
+        let (atom, is_positive) = literal.signed();
+        let (Op::Reach(edges, span), [from, to]) = (&atom.op, &atom.args[..]) else { return None };
+        let rank = |end: &Node, absent| Node::new(Op::Rank(edges.clone(), Value::index(absent)), vec![end.clone()]);
+        let is_before = self.form.less(&rank(from, u32::MAX), &rank(to, 0));
+        let is_stored = |end: &Node| matches!(end.op, Op::Lookup(_) | Op::Var(_));
+        match span {
+            Span::OneOrMore if is_positive => Some(is_before),
+            Span::OneOrMore => Some(self.form.not(&is_before)),
+            Span::AnyInUniv if !(is_stored(from) && self.form.measures(Fact::AllInUniv)) => None,
+            _ => (!is_positive).then(|| self.form.not(&self.form.or([is_before, self.form.is(from, to)]))),
+        }
+    }
+
+    /// Some row is out of reach exactly when fewer rows are in reach than there are rows.
+    fn by_counting(&mut self, mut all: Conjunction, scope: &Scope, cost: &mut f64) -> Option<Test> {
+        let is_missed = |literal: &Node| matches!((&literal.signed().0.op, literal.signed().1), (Op::Reach(..), false));
+        let position = all.literals.iter().position(|literal| is_missed(literal) && sides(literal.signed().0, &all).is_some())?;
+        let path = all.literals.remove(position).args[0].clone();
+        let (Op::Reach(edges, _), Some((inner, ..))) = (&path.op, sides(&path, &all)) else { return None };
+        let is_one_value = inner.holds() == crate::form::Holds::One;
+        if !is_one_value || !self.form.uses(Rule::Fold) || !self.graph_is(edges, GraphFact::HasUniquePaths, scope) {
+            return None;
+        }
+        let count = |literals: &[Node]| Node::aggregate(Aggregate::Count { cap: None }, &all.vars, literals, std::slice::from_ref(inner));
+        let reached = count(&[&all.literals[..], std::slice::from_ref(&path)].concat());
+        let [reached, rows] = [reached, count(&all.literals)].map(|count| self.ask(&count, scope, cost));
+        (!rows.query.probe.guesses).then_some(Test::Less(Term::Ask(reached), Term::Ask(rows)))
+    }
+}

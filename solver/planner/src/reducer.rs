@@ -1,0 +1,144 @@
+//! Running results of aggregates, a few words each, which can be merged.
+
+use std::cmp::Ordering;
+
+use embee_state::Value;
+
+use crate::form::Aggregate;
+use crate::integers::Numbers;
+
+/// Marks a word that no row has filled. A row's own cell may be empty.
+pub const VACANT: Value = Value::text(u32::MAX);
+
+/// A reducer uses the first [`Reducer::width`] words.
+pub type Total = [Value; 4];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reducer {
+    Count { cap: Option<u32> },
+    Sum,
+    /// The first two different values.
+    Two,
+    Best { greatest: bool },
+    /// The best row, and the best of those whose second cell differs from its.
+    BestTwo { greatest: bool },
+}
+
+impl Reducer {
+    /// `None` for an aggregate that keeps its rows.
+    pub fn of(kind: Aggregate, terms: usize) -> Option<Self> {
+        Some(match kind {
+            Aggregate::Exists => Self::Count { cap: Some(1) },
+            Aggregate::Count { cap: Some(2) } if terms == 1 => Self::Two,
+            Aggregate::Count { cap } => Self::Count { cap },
+            Aggregate::Sum => Self::Sum,
+            Aggregate::Summary { greatest: None, .. } => Self::Two,
+            Aggregate::Summary { greatest: Some(greatest), two: false } => Self::Best { greatest },
+            Aggregate::Summary { greatest: Some(greatest), two: true } => Self::BestTwo { greatest },
+            Aggregate::Tuples | Aggregate::First => return None,
+        })
+    }
+
+    pub fn width(self) -> usize {
+        match self {
+            Self::Two => 2,
+            Self::BestTwo { .. } => 4,
+            _ => 1,
+        }
+    }
+
+    /// Whether a row that is added twice changes nothing.
+    pub fn ignores_repeats(self) -> bool {
+        !matches!(self, Self::Count { cap: None | Some(2..) } | Self::Sum)
+    }
+
+    #[inline]
+    pub fn nothing(self) -> Total {
+        [if matches!(self, Self::Count { .. } | Self::Sum) { Value::index(0) } else { VACANT }; 4]
+    }
+
+    #[inline]
+    pub fn load(self, words: &[Value]) -> Total {
+        std::array::from_fn(|at| words.get(at).copied().unwrap_or(VACANT))
+    }
+
+    /// Whether no further row can change the result.
+    #[inline]
+    pub fn is_full(self, total: &[Value]) -> bool {
+        match self {
+            Self::Count { cap: Some(cap) } => total[0] == Value::index(cap),
+            Self::Two => total[1] != VACANT,
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub fn add(self, total: &mut [Value], row: &[Value], numbers: Numbers) {
+        match self {
+            Self::Count { .. } if self.is_full(total) => {}
+            Self::Count { .. } => total[0] = numbers.add(total[0], Value::index(1)),
+            Self::Sum => total[0] = numbers.add(total[0], row[row.len() - 1]),
+            Self::Two if total[0] == VACANT => total[0] = row[0],
+            Self::Two if total[1] == VACANT && total[0] != row[0] => total[1] = row[0],
+            Self::Two => {}
+            Self::Best { greatest } if beats(row[0], total[0], greatest, numbers) => total[0] = row[0],
+            Self::Best { .. } => {}
+            Self::BestTwo { greatest } if beats(row[0], total[0], greatest, numbers) => {
+                if row[1] != total[1] {
+                    total.copy_within(..2, 2);
+                }
+                total[..2].copy_from_slice(row);
+            }
+            Self::BestTwo { greatest } => {
+                if row[1] != total[1] && beats(row[0], total[2], greatest, numbers) {
+                    total[2..4].copy_from_slice(row);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn merge(self, total: &mut [Value], other: &[Value], numbers: Numbers) {
+        let row_width = match self {
+            Self::Count { cap: Some(cap) } => return total[0] = numbers.add(total[0], other[0]).min(Value::index(cap)),
+            Self::Count { cap: None } | Self::Sum => return total[0] = numbers.add(total[0], other[0]),
+            Self::Two | Self::Best { .. } => 1,
+            Self::BestTwo { .. } => 2,
+        };
+        for row in other[..self.width()].chunks_exact(row_width).filter(|row| row[0] != VACANT) {
+            self.add(total, row, numbers);
+        }
+    }
+
+    /// The value of a count or a sum.
+    #[inline]
+    pub fn value(self, total: &Total) -> Value {
+        match self {
+            Self::Two => Value::index(u32::from(total[0] != VACANT) + u32::from(total[1] != VACANT)),
+            _ => total[0],
+        }
+    }
+
+    /// The first cell of the best row that is not excluded, if there is such a row.
+    #[inline]
+    pub fn best(self, total: &Total, excluded: Value) -> Option<Value> {
+        let best = match self {
+            Self::Two if total[0] == excluded => total[1],
+            Self::BestTwo { .. } if total[1] == excluded => total[2],
+            _ => total[0],
+        };
+        (best != VACANT).then_some(best)
+    }
+
+    /// Whether the best value passes a bound.
+    #[inline]
+    pub fn passes(self, best: Value, bound: Value, strict: bool, numbers: Numbers) -> bool {
+        let greatest = matches!(self, Self::Best { greatest: true } | Self::BestTwo { greatest: true });
+        (!strict && best == bound) || beats(best, bound, greatest, numbers)
+    }
+}
+
+#[inline]
+fn beats(value: Value, other: Value, greatest: bool, numbers: Numbers) -> bool {
+    other == VACANT || numbers.compare(value, other) == if greatest { Ordering::Greater } else { Ordering::Less }
+}

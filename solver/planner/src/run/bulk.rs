@@ -1,0 +1,261 @@
+//! The results of a query for many values of its parameters: by group, by sweep and by fold.
+
+use std::sync::Arc;
+
+use embee_state::Value;
+
+use super::Worker;
+use super::sets::is_one;
+use super::shared::{Args, Sized};
+use super::worker::Outcome;
+use crate::form::{Origin, Span};
+use crate::graph::{Adjacency, Graph};
+use crate::integers::Numbers;
+use crate::numbering::Numbering;
+use crate::plan::{Bulk, BulkForm, Query};
+use crate::reducer::{Reducer, Total};
+
+/// Running results, laid end to end.
+struct Column {
+    reducer: Reducer,
+    width: usize,
+    words: Vec<Value>,
+}
+
+impl Column {
+    fn new(reducer: Reducer, len: usize) -> Self {
+        Self { reducer, width: reducer.width(), words: vec![reducer.nothing()[0]; len * reducer.width()] }
+    }
+
+    #[inline]
+    fn get(&self, at: u32) -> &[Value] {
+        &self.words[at as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    fn get_mut(&mut self, at: u32) -> &mut [Value] {
+        &mut self.words[at as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    fn total(&self, at: Option<u32>) -> Total {
+        at.map_or(self.reducer.nothing(), |at| self.reducer.load(self.get(at)))
+    }
+
+    #[inline]
+    fn push(&mut self, total: &Total) {
+        self.words.extend(total[..self.width].iter().copied());
+    }
+}
+
+struct Groups {
+    keys: Numbering,
+    totals: Column,
+}
+
+impl Groups {
+    fn new(reducer: Reducer, key_width: usize) -> Self {
+        Self { keys: Numbering::new(key_width), totals: Column::new(reducer, 0) }
+    }
+
+    #[inline]
+    fn add(&mut self, key: &[Value], row: &[Value], numbers: Numbers) {
+        let ((group, is_new), reducer) = (self.keys.intern(key), self.totals.reducer);
+        if is_new {
+            self.totals.push(&reducer.nothing());
+        }
+        reducer.add(self.totals.get_mut(group), row, numbers);
+    }
+
+    #[inline]
+    fn total(&self, key: &[Value]) -> Total {
+        self.totals.total(self.keys.find(key))
+    }
+}
+
+/// Within each group, the positions in the order that they come to count, and the total up to each.
+struct Sweep {
+    keys: Numbering,
+    starts: Vec<u32>,
+    positions: Vec<Value>,
+    totals: Column,
+}
+
+struct Fold {
+    graph: Arc<Graph>,
+    /// By the leader of each component.
+    totals: Column,
+    /// Whether a component's total counts no row twice, unless all do.
+    is_exact: Option<Vec<bool>>,
+    /// The rows at positions that have no edges.
+    strays: Groups,
+}
+
+pub struct Totals(Form);
+
+enum Form {
+    Groups(Groups),
+    Sweep(Sweep),
+    Fold(Fold),
+}
+
+impl Sized for Totals {
+    fn words(&self) -> usize {
+        match &self.0 {
+            Form::Groups(Groups { totals, .. }) | Form::Sweep(Sweep { totals, .. }) | Form::Fold(Fold { totals, .. }) => {
+                totals.words.len() * 3
+            }
+        }
+    }
+}
+
+impl Totals {
+    /// `None` where only a probe can tell.
+    #[inline]
+    pub fn get(&self, bulk: &Bulk, args: &[Value], worker: &Worker) -> Option<Total> {
+        let key = || bulk.keys.iter().map(|&param| args[param]).collect::<Args>();
+        match (&self.0, &bulk.form) {
+            (Form::Groups(groups), _) if bulk.keys.len() == args.len() => Some(groups.total(args)),
+            (Form::Groups(groups), _) => Some(groups.total(&key())),
+            (Form::Sweep(sweep), &BulkForm::Sweep { param, below, strict }) => {
+                Some(sweep.total(&key(), args[param], (below, strict), worker.numbers))
+            }
+            (Form::Fold(fold), &BulkForm::Fold { param, span, .. }) => {
+                fold.total(args[param], span, worker.stays(span, args[param]))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Sweep {
+    fn total(&self, key: &[Value], bound: Value, (below, strict): (bool, bool), numbers: Numbers) -> Total {
+        let last = self.keys.find(key).and_then(|group| {
+            let (start, end) = (self.starts[group as usize], self.starts[group as usize + 1]);
+            let counts = |&position: &Value| match numbers.compare(position, bound) {
+                std::cmp::Ordering::Equal => !strict,
+                order => order.is_lt() == below,
+            };
+            Some(start + self.positions[start as usize..end as usize].partition_point(counts).checked_sub(1)? as u32)
+        });
+        self.totals.total(last)
+    }
+}
+
+impl Fold {
+    #[inline]
+    fn total(&self, source: Value, span: Span, stays: bool) -> Option<Total> {
+        let Some(node) = self.graph.node(source) else {
+            return Some(if stays { self.strays.total(&[source]) } else { self.totals.total(None) });
+        };
+        let leader = self.graph.components().leader(node);
+        let is_exact = self.is_exact.as_ref().is_none_or(|is_exact| is_exact[leader as usize]);
+        (is_exact && (stays || span == Span::OneOrMore)).then(|| self.totals.total(Some(leader)))
+    }
+}
+
+impl Worker<'_> {
+    pub(super) fn cached_totals(&mut self, query: &Query, reducer: Reducer, bulk: &Bulk, fixed: &[Value]) -> Outcome<Arc<Totals>> {
+        let cache = &self.shared.totals;
+        if !query.node.has_call {
+            return cache.get_or_build(self, (bulk.id, fixed), false, |worker| worker.build_totals(reducer, bulk, fixed));
+        }
+        let totals = Arc::new(self.build_totals(reducer, bulk, fixed)?);
+        cache.keep(bulk.id, fixed, &totals, self.stored);
+        Ok(totals)
+    }
+
+    fn build_totals(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value]) -> Outcome<Totals> {
+        Ok(Totals(match &bulk.form {
+            BulkForm::Group => Form::Groups(self.groups(reducer, bulk, fixed)?),
+            BulkForm::Sweep { below, .. } => Form::Sweep(self.sweep(reducer, bulk, fixed, *below)?),
+            BulkForm::Fold { view, span, forward, .. } => {
+                let graph = Arc::clone(&*self.graph_for(view, fixed)?);
+                Form::Fold(self.fold(reducer, bulk, fixed, graph, (*span, *forward))?)
+            }
+        }))
+    }
+
+    fn groups(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value]) -> Outcome<Groups> {
+        let (mut groups, numbers) = (Groups::new(reducer, bulk.keys.len()), self.numbers);
+        let limit = self.shared.max_words() / (bulk.keys.len() + reducer.width());
+        self.rows(&bulk.join, fixed, &mut |row| {
+            let (key, row) = row.split_at(bulk.keys.len());
+            groups.add(key, row, numbers);
+            groups.keys.len() <= limit
+        })?;
+        if groups.keys.len() > limit { Err(self.too_large(Origin::Planner)) } else { Ok(groups) }
+    }
+
+    fn sweep(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value], below: bool) -> Outcome<Sweep> {
+        let (numbers, limit) = (self.numbers, self.shared.max_words() / 8);
+        let (mut keys, mut order, mut singles) = (Numbering::new(bulk.keys.len()), Vec::new(), Column::new(reducer, 0));
+        self.rows(&bulk.join, fixed, &mut |row| {
+            let (key, row) = row.split_at(bulk.keys.len());
+            let mut total = reducer.nothing();
+            reducer.add(&mut total, &row[1..], numbers);
+            singles.push(&total);
+            order.push((keys.intern(key).0, row[0], order.len() as u32));
+            order.len() <= limit
+        })?;
+        if order.len() > limit {
+            return Err(self.too_large(Origin::Planner));
+        }
+        self.tick(order.len() * 2)?;
+        order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| if below { numbers.compare(a.1, b.1) } else { numbers.compare(b.1, a.1) }));
+        let mut sweep = Sweep { keys, starts: vec![0], positions: Vec::new(), totals: Column::new(reducer, 0) };
+        for group in order.chunk_by(|a, b| a.0 == b.0) {
+            let mut total = reducer.nothing();
+            for &(_, position, row) in group {
+                reducer.merge(&mut total, singles.get(row), numbers);
+                sweep.positions.push(position);
+                sweep.totals.push(&total);
+            }
+            sweep.starts.push(sweep.positions.len() as u32);
+        }
+        Ok(sweep)
+    }
+
+    fn fold(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value], graph: Arc<Graph>, (span, forward): (Span, bool)) -> Outcome<Fold> {
+        self.tick(graph.size())?;
+        let (components, numbers) = (graph.components(), self.numbers);
+        let (mut own, mut strays) = (Column::new(reducer, graph.len()), Groups::new(reducer, 1));
+        self.rows(&bulk.join, fixed, &mut |row| {
+            match graph.node(row[0]) {
+                Some(node) => reducer.add(own.get_mut(components.leader(node)), &row[1..], numbers),
+                None if is_one(row[0]) => strays.add(&row[..1], &row[1..], numbers),
+                None => {}
+            }
+            true
+        })?;
+        let reversed = components.edges().filter(|_| !forward).map(Adjacency::reversed);
+        let edges = reversed.as_ref().or(components.edges()).unwrap_or_else(|| graph.edges(forward));
+        let last = components.order().len().wrapping_sub(1);
+        // Each component comes after all that it reaches.
+        let order = (0..components.order().len()).map(|at| components.order()[if forward { last - at } else { at }]);
+        let mut beyond = (span == Span::OneOrMore).then(|| Column::new(reducer, graph.len()));
+        for leader in order.clone() {
+            let mut total = reducer.nothing();
+            edges.row(leader).iter().for_each(|&next| reducer.merge(&mut total, own.get(next), numbers));
+            reducer.merge(own.get_mut(leader), &total, numbers);
+            if let Some(beyond) = &mut beyond {
+                let reached = if components.is_cyclic(leader) { own.get(leader) } else { &total[..own.width] };
+                beyond.get_mut(leader).iter_mut().zip(reached).for_each(|(word, &value)| *word = value);
+            }
+        }
+        let is_exact = (!reducer.ignores_repeats() && !edges.is_functional()).then(|| unique_paths(edges, order));
+        Ok(Fold { totals: beyond.unwrap_or(own), is_exact, strays, graph: graph.clone() })
+    }
+}
+
+/// For each component, whether it surely has just one path to each that it reaches.
+fn unique_paths(edges: &Adjacency, successors_first: impl Iterator<Item = u32>) -> Vec<bool> {
+    let degrees = edges.in_degrees();
+    let (mut is_tree, mut is_exact) = (vec![true; edges.len()], vec![true; edges.len()]);
+    for node in successors_first {
+        let row = edges.row(node);
+        is_tree[node as usize] = row.iter().all(|&next| degrees[next as usize] == 1 && is_tree[next as usize]);
+        is_exact[node as usize] = is_tree[node as usize] || matches!(row, [only] if is_exact[*only as usize]);
+    }
+    is_exact
+}

@@ -1,0 +1,72 @@
+//! Shares the outermost scan of a search between threads.
+//!
+//! Only a worker that is in no loop and holds no lock forks: while it waits, its thread may take up
+//! other work, which must not need anything that it holds.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use embee_state::{Layout, Stop, Value};
+use rayon::prelude::*;
+
+use super::worker::Outcome;
+use super::{Fault, Worker};
+use crate::Rule;
+use crate::plan::{Action, Branch, Query};
+use crate::stored::Source;
+
+const SMALLEST_FORKED: usize = 1 << 16;
+const CHUNKS: usize = 64;
+
+/// What one thread found: its steps, and the first chunk that left a doubt.
+type Report = (u64, Option<(usize, Stop)>);
+
+impl Worker<'_> {
+    /// The search's one branch and the positions of its scan, if it is large enough to share.
+    #[inline]
+    pub(super) fn forkable<'q>(&self, query: &'q Query) -> Option<(&'q Branch, usize)> {
+        let options = self.shared.options;
+        let is_at_rest = self.loops_open == 0 && self.locks_held == 0 && self.budget_end == u64::MAX;
+        if !is_at_rest || !query.node.is_exists() || !self.functions.is_empty() || self.counters.is_some() {
+            return None;
+        }
+        let [branch] = &query.probe.branches[..] else { return None };
+        let Action::Scan { source, prefix } = &branch.steps.get(1)?.action else { return None };
+        let positions = self.scanned_positions(*source);
+        let is_large = positions >= SMALLEST_FORKED || options.forces_bulk;
+        // Seen sets would be filled again for each chunk.
+        let is_divisible = prefix.is_empty() && branch.seen_sets == 0 && branch.steps[0].tests.is_empty();
+        (is_large && is_divisible && options.uses(Rule::Threads)).then_some((branch, positions))
+    }
+
+    fn scanned_positions(&self, source: Source) -> usize {
+        match self.stored.relation(source).layout() {
+            Layout::Rows { offsets, .. } => offsets.len(),
+            _ => self.stored.positions(source),
+        }
+    }
+
+    pub(super) fn any_row_in_parallel(&mut self, (branch, positions): (&Branch, usize), args: &[Value]) -> Outcome<bool> {
+        let (next_chunk, is_found) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let (shared, length) = (self.shared, positions.div_ceil(CHUNKS));
+        let search = |_| -> Report {
+            let (mut worker, mut stop) = (Worker::new(shared, &[]), None);
+            while !is_found.load(Ordering::Relaxed) && let chunk @ ..CHUNKS = next_chunk.fetch_add(1, Ordering::Relaxed) {
+                match worker.run(branch, args, chunk * length..(chunk + 1) * length, &mut |_| false) {
+                    Ok(true) => {}
+                    Ok(false) => is_found.store(true, Ordering::Relaxed),
+                    Err(Fault::Timeout) => return (worker.steps, Some((0, Stop::Timeout))),
+                    Err(fault) => stop = stop.or_else(|| Some((chunk + 1, worker.stop(fault)))),
+                }
+            }
+            (worker.steps, stop)
+        };
+        let reports: Vec<_> = (0..rayon::current_num_threads()).into_par_iter().map(search).collect();
+        self.steps += reports.iter().map(|(steps, _)| steps).sum::<u64>();
+        match reports.into_iter().filter_map(|(_, stop)| stop).min_by_key(|(chunk, _)| *chunk) {
+            _ if is_found.into_inner() => Ok(true),
+            None => Ok(false),
+            Some((_, Stop::Timeout)) => Err(Fault::Timeout),
+            Some((_, stop)) => Err(self.doubt(stop)),
+        }
+    }
+}

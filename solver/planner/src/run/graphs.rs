@@ -1,0 +1,207 @@
+//! Loops and tests over the graphs of views.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use embee_state::Value;
+
+use super::Worker;
+use super::loops::{Flow, Run, Seen};
+use super::sets::is_one;
+use super::shared::{Args, Sized};
+use super::worker::{Outcome, slot};
+use crate::Rule;
+use crate::form::Span;
+use crate::graph::{Graph, NONE, Walk};
+use crate::numbering::Numbering;
+use crate::plan::{View, ViewPlan, WalkAction};
+
+/// The inner count is touched by one thread only, so cloning it costs no atomic operation.
+pub type Local<T> = Rc<Arc<T>>;
+
+impl Sized for Graph {
+    fn words(&self) -> usize {
+        self.size()
+    }
+}
+
+/// The latest graph of a view, with the walks that answer tests on it.
+pub struct ViewState {
+    args: Args,
+    graph: Local<Graph>,
+    /// Backward, then forward: where the walk began, and how far it has come.
+    walks: [(u32, Walk); 2],
+    last_target: u32,
+    /// Steps of walks that were given up for another source.
+    wasted: usize,
+    current: usize,
+}
+
+/// Marks that several walks share.
+pub struct SharedWalk {
+    pub walk: Walk,
+    context: Args,
+    graph: Local<Graph>,
+    /// Sources that have no edges.
+    strays: Numbering,
+}
+
+impl Worker<'_> {
+    pub(super) fn build_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<Arc<Graph>> {
+        let build = |worker: &mut Self| {
+            worker.for_all(worker.shared.max_words() as u64, |worker| {
+                let graph = Graph::new(worker.cells(&view.join, args, 2)?);
+                worker.tick(graph.size()).map(|()| graph)
+            })
+        };
+        let cache = &self.shared.graphs;
+        if !view.edges.has_call {
+            return cache.get_or_build(self, (view.id, args), true, build);
+        }
+        // A call may need this very graph, so no lock is held.
+        cache.peek(view.id, args).map(Ok).unwrap_or_else(|| {
+            let graph = Arc::new(build(self)?);
+            cache.keep(view.id, args, &graph, self.stored);
+            Ok(graph)
+        })
+    }
+
+    #[inline]
+    fn view_state(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<&mut ViewState> {
+        let is_current = matches!(self.views.get(view.slot), Some(Some(state)) if state.args.iter().eq(args));
+        if !is_current {
+            self.switch_graph(view, args)?;
+        }
+        Ok(self.views[view.slot].as_mut().expect("the view's state was just made"))
+    }
+
+    fn switch_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<()> {
+        let graph = Rc::new(self.build_graph(view, args)?);
+        let walks = [(); 2].map(|()| (NONE, Walk::default()));
+        let state = ViewState { args: args.into(), graph, walks, last_target: NONE, wasted: 0, current: 0 };
+        *slot(&mut self.views, view.slot) = Some(Box::new(state));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<Local<Graph>> {
+        Ok(self.view_state(view, args)?.graph.clone())
+    }
+
+    pub(super) fn graph_for(&mut self, view: &View, registers: &[Value]) -> Outcome<Local<Graph>> {
+        let args = self.terms(&view.args, registers)?;
+        self.graph(&view.plan, &args)
+    }
+
+    /// Whether a path of no steps joins the value to itself.
+    #[inline]
+    pub(super) fn stays(&self, span: Span, value: Value) -> bool {
+        match span {
+            Span::OneOrMore => false,
+            Span::Any => is_one(value),
+            Span::AnyInUniv => self.stored.in_univ(value),
+        }
+    }
+
+    /// Whether a path of at least one step joins the values.
+    pub(super) fn reaches(&mut self, view: &View, from: Value, to: Value, registers: &[Value]) -> Outcome<bool> {
+        if !is_one(from) || !is_one(to) {
+            return Ok(false);
+        }
+        let (args, options) = (self.terms(&view.args, registers)?, self.shared.options);
+        let state = self.view_state(&view.plan, &args)?;
+        let Some((from, to)) = state.graph.node(from).zip(state.graph.node(to)) else { return Ok(false) };
+        if from == to {
+            return Ok(state.graph.components().is_cyclic(from));
+        }
+        let is_worthwhile = options.forces_bulk || state.wasted > state.graph.size() / 4 || state.graph.has_intervals();
+        if is_worthwhile && options.uses(Rule::Intervals) && let Some(sure) = state.graph.surely_reaches(from, to) {
+            return Ok(sure);
+        }
+        let (reaches, steps) = state.search(from, to);
+        self.tick(steps).map(|()| reaches)
+    }
+
+    pub(super) fn nodes(&mut self, run: &mut Run, at: usize, view: &View, on_cycle: bool) -> Flow {
+        let graph = self.graph_for(view, run.registers)?;
+        if on_cycle && graph.components().is_acyclic() {
+            return Ok(true);
+        }
+        self.tick(graph.len() / 8)?;
+        for node in 0..graph.len() as u32 {
+            let is_listed = if on_cycle { graph.components().is_cyclic(node) } else { !graph.edges(true).row(node).is_empty() };
+            if is_listed && !self.row_of(run, at, graph.value(node))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn walk(&mut self, run: &mut Run, at: usize, action: &WalkAction) -> Flow {
+        let from = self.term(&action.from, run.registers)?;
+        if !is_one(from) {
+            return Ok(true);
+        }
+        let graph = self.graph_for(&action.view, run.registers)?;
+        // A row in doubt must not mark nodes that a sure one reaches, but may repeat no node either way.
+        let Some((slot, context)) = action.shared.as_ref().filter(|_| run.row_doubt.is_none()) else {
+            let mut walk = self.spare_walks.pop().unwrap_or_default();
+            walk.restart(graph.len());
+            let flow = self.walk_from(run, at, action, (&graph, &mut walk), from);
+            self.spare_walks.push(walk);
+            return flow;
+        };
+        let context = self.terms(context, run.registers)?;
+        let mut shared = match std::mem::replace(&mut run.seen[*slot], Seen::Nothing) {
+            Seen::Walk(shared) if shared.context == context && Arc::ptr_eq(&shared.graph, &graph) => shared,
+            seen => {
+                let mut walk = if let Seen::Walk(old) = seen { old.walk } else { self.spare_walks.pop().unwrap_or_default() };
+                walk.restart(graph.len());
+                Box::new(SharedWalk { walk, context, graph: graph.clone(), strays: Numbering::new(1) })
+            }
+        };
+        let is_repeat = graph.node(from).is_none() && !shared.strays.intern(&[from]).1;
+        let flow = if is_repeat { Ok(true) } else { self.walk_from(run, at, action, (&graph, &mut shared.walk), from) };
+        run.seen[*slot] = Seen::Walk(shared);
+        flow
+    }
+
+    fn walk_from(&mut self, run: &mut Run, at: usize, action: &WalkAction, (graph, walk): (&Graph, &mut Walk), from: Value) -> Flow {
+        let (stays, edges) = (self.stays(action.span, from), graph.edges(action.forward));
+        match graph.node(from) {
+            None if stays => return self.row_of(run, at, from),
+            None => return Ok(true),
+            Some(node) if stays => walk.add(node),
+            Some(node) => walk.add_all(edges.row(node)),
+        }
+        while let Some(node) = walk.next(edges) {
+            self.steps += edges.row(node).len() as u64 / 4;
+            if !self.row_of(run, at, graph.value(node))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl ViewState {
+    /// Walks on from whichever end the last question shared. Gives the answer and the steps taken.
+    fn search(&mut self, from: u32, to: u32) -> (bool, usize) {
+        let keeps_target = self.walks[0].0 == to || self.last_target == to;
+        let forward = self.walks[1].0 == from || !keeps_target;
+        self.last_target = to;
+        let (start, goal) = if forward { (from, to) } else { (to, from) };
+        let (edges, (source, walk)) = (self.graph.edges(forward), &mut self.walks[usize::from(forward)]);
+        if std::mem::replace(source, start) != start {
+            self.wasted += std::mem::take(&mut self.current) + 1;
+            walk.restart(self.graph.len());
+            walk.add_all(edges.row(start));
+        }
+        let mut steps = 0;
+        while !walk.has_found(goal) && let Some(node) = walk.next(edges) {
+            steps += 1 + edges.row(node).len() / 4;
+        }
+        self.current += steps;
+        (walk.has_found(goal), steps)
+    }
+}

@@ -1,0 +1,110 @@
+//! Loops over integers, and over everything.
+
+use embee_spec::Diagnostic;
+use embee_state::{Integers, Stop, Value};
+use num_bigint::BigInt;
+
+use super::loops::{Flow, Run};
+use super::worker::Outcome;
+use super::{Fault, Worker};
+use crate::form::Origin;
+use crate::plan::{Guess, Term};
+
+/// With no witness after this many integers of one range, it is given up. A time limit may come first.
+const MAX_RANGE: u64 = 1 << 32;
+
+impl Worker<'_> {
+    pub(super) fn range(&mut self, run: &mut Run, at: usize, lows: &[Term], highs: &[Term]) -> Flow {
+        let numbers = self.numbers;
+        let low = self.terms(lows, run.registers)?.into_iter().max_by(|&a, &b| numbers.compare(a, b));
+        let high = self.terms(highs, run.registers)?.into_iter().min_by(|&a, &b| numbers.compare(a, b));
+        low.zip(high).map_or(Ok(true), |(low, high)| self.count_up(run, at, low, high))
+    }
+
+    fn count_up(&mut self, run: &mut Run, at: usize, mut value: Value, high: Value) -> Flow {
+        for _ in 0..if value.as_small().is_some() { MAX_RANGE } else { 1 << 20 } {
+            if self.numbers.compare(value, high).is_gt() {
+                return Ok(true);
+            }
+            if !self.row_of(run, at, value)? {
+                return Ok(false);
+            }
+            value = self.numbers.add(value, Value::index(1));
+        }
+        Err(self.undecided("this ranges over too many integers to try them all", Origin::Planner))
+    }
+
+    pub(super) fn guess(&mut self, run: &mut Run, at: usize, guess: &Guess) -> Flow {
+        if !guess.only_integers {
+            let atoms = (0..self.numbers.universe.atom_count()).map(Value::atom);
+            let numbers = self.numbers;
+            let is_apart = |value: &Value| !numbers.contains(*value);
+            for value in atoms.chain(self.stored.met().iter().copied().filter(is_apart)) {
+                if !self.row_of(run, at, value)? {
+                    return Ok(false);
+                }
+            }
+        }
+        match self.numbers.integers {
+            Integers::Wrapping { bit_width: 0, .. } => Ok(true),
+            Integers::Wrapping { bit_width, .. } => {
+                let half = BigInt::from(1) << (bit_width - 1);
+                let [low, high] = [-&half, half - 1].map(|end| self.numbers.universe.integer(&end));
+                self.count_up(run, at, low, high)
+            }
+            Integers::Exact => self.guess_integers(run, at, guess),
+        }
+    }
+
+    fn guess_integers(&mut self, run: &mut Run, at: usize, guess: &Guess) -> Flow {
+        let candidates = self.candidates(run, guess)?;
+        let follows = |a: Option<&Value>, b: Option<&Value>, numbers: crate::integers::Numbers| {
+            a.zip(b).is_some_and(|(&a, &b)| numbers.add(a, Value::index(1)) == b)
+        };
+        let mut infinite = None;
+        for (position, value) in candidates.iter().enumerate() {
+            let is_inner = follows(position.checked_sub(1).map(|before| &candidates[before]), Some(value), self.numbers)
+                && follows(Some(value), candidates.get(position + 1), self.numbers);
+            let goes_on = if guess.is_listed && !is_inner {
+                let doubt = *infinite.get_or_insert_with(|| self.unbounded(guess));
+                run.registers[run.register(at)] = *value;
+                self.doubtful_row(run, at, 0, doubt)?
+            } else {
+                self.row_of(run, at, *value)?
+            };
+            if !goes_on {
+                return Ok(false);
+            }
+        }
+        if guess.is_complete { Ok(true) } else { Err(self.unbounded(guess)) }
+    }
+
+    /// The integers that the variable meets, and their neighbours, in ascending order.
+    fn candidates(&mut self, run: &Run, guess: &Guess) -> Outcome<Vec<Value>> {
+        let numbers = self.numbers;
+        let mut points = self.terms(&guess.near, run.registers)?.into_vec();
+        points.push(Value::index(0));
+        points.extend(self.stored.met());
+        points.retain(|point| point.is_integer());
+        let offsets = || (-i64::from(guess.radius)..=i64::from(guess.radius)).filter_map(Value::small);
+        self.tick(points.len() * guess.radius as usize)?;
+        let mut candidates: Vec<_> =
+            points.iter().flat_map(|&point| offsets().map(move |offset| numbers.add(point, offset))).collect();
+        candidates.sort_by(|&a, &b| numbers.compare(a, b));
+        candidates.dedup();
+        Ok(candidates)
+    }
+
+    fn unbounded(&mut self, guess: &Guess) -> Fault {
+        let diagnostic: Diagnostic = match guess.var.origin {
+            Origin::Declared(var) => {
+                let message = format!("`{}` ranges over infinitely many integers", self.shared.spec[var].name);
+                self.diagnostic(message, guess.var.origin, "nothing bounds it")
+                    .help("bound it on both sides, or let it range over a field's values")
+            }
+            origin => (self.diagnostic("this set holds infinitely many integers", origin, ""))
+                .help("`Int`, `univ` and `iden` hold every integer: restrict them to a signature or a field"),
+        };
+        self.doubt(Stop::Undecided(Box::new(diagnostic)))
+    }
+}

@@ -1,0 +1,281 @@
+//! The nested loops of a join. Rows live in registers, and nothing is allocated for each.
+
+use std::ops::Range;
+
+use embee_state::{Atom, Layout, Value};
+use smallvec::SmallVec;
+
+use super::graphs::SharedWalk;
+use super::sets::is_one;
+use super::worker::Outcome;
+use super::{Fault, Worker};
+use crate::numbering::Numbering;
+use crate::plan::{Action, Branch, Join, Step, Term};
+use crate::stack::with_stack;
+use crate::stored::{Rest, Source};
+
+/// Takes a row, and says whether more are wanted.
+pub type Sink<'s> = dyn FnMut(&[Value]) -> bool + 's;
+
+/// Whether to go on.
+pub type Flow = Outcome<bool>;
+
+pub enum Seen {
+    Nothing,
+    Keys(Numbering),
+    Walk(Box<SharedWalk>),
+}
+
+/// One run of a branch.
+pub struct Run<'r> {
+    branch: &'r Branch,
+    pub registers: &'r mut [Value],
+    pub seen: Vec<Seen>,
+    sink: &'r mut Sink<'r>,
+    /// The positions that the outermost scan covers.
+    window: Range<usize>,
+    /// Why the row in hand may not be a row.
+    pub row_doubt: Option<Fault>,
+    /// Why rows may be missing.
+    pub doubt: Option<Fault>,
+}
+
+impl Run<'_> {
+    /// The first register that a step binds.
+    pub fn register(&self, at: usize) -> usize {
+        self.branch.steps[at].register
+    }
+}
+
+impl Worker<'_> {
+    /// Gives the sink every row. A doubt is the result only if the sink still wanted more.
+    pub(super) fn rows(&mut self, join: &Join, args: &[Value], sink: &mut Sink) -> Outcome<()> {
+        let mut doubt = None;
+        for branch in &join.branches {
+            match self.run(branch, args, 0..usize::MAX, sink) {
+                Ok(true) => {}
+                Ok(false) => return Ok(()),
+                Err(fault) => self.defer(&mut doubt, fault)?,
+            }
+        }
+        doubt.map_or(Ok(()), Err)
+    }
+
+    pub(super) fn run(&mut self, branch: &Branch, args: &[Value], window: Range<usize>, sink: &mut Sink) -> Flow {
+        let count = branch.registers.len() + branch.terms.len();
+        let (mut few, mut many) = ([Value::EMPTY; 12], Vec::new());
+        let registers = if count <= few.len() {
+            &mut few[..count]
+        } else {
+            many.resize(count, Value::EMPTY);
+            &mut many[..]
+        };
+        registers.iter_mut().zip(args).for_each(|(register, &arg)| *register = arg);
+        let seen = (0..branch.seen_sets).map(|_| Seen::Nothing).collect();
+        let mut run = Run { branch, registers, seen, sink, window, row_doubt: None, doubt: None };
+        self.loops_open += 1;
+        let is_deep = self.loops_open % 4 == 0 || branch.steps.len() > 16;
+        let flow = if is_deep { with_stack(|| self.row(&mut run, 0)) } else { self.row(&mut run, 0) };
+        self.loops_open -= 1;
+        for seen in run.seen {
+            if let Seen::Walk(shared) = seen {
+                self.spare_walks.push(shared.walk);
+            }
+        }
+        match (flow, run.doubt) {
+            (Ok(true), Some(doubt)) => Err(doubt),
+            (flow, _) => flow,
+        }
+    }
+
+    /// Step `at` has bound its registers: tests the row, and passes it on.
+    #[inline]
+    pub(super) fn row(&mut self, run: &mut Run, at: usize) -> Flow {
+        self.tick(1)?;
+        if self.counters.is_some() {
+            self.count_row(run.branch.first_counter + at);
+        }
+        let tests = &run.branch.steps[at].tests;
+        for (done, test) in tests.iter().enumerate() {
+            match self.test(test, run.registers) {
+                Ok(true) => {}
+                Ok(false) => return Ok(true),
+                Err(fault) => return self.doubtful_row(run, at, done + 1, fault),
+            }
+        }
+        self.pass_on(run, at + 1)
+    }
+
+    #[cold]
+    fn count_row(&mut self, counter: usize) {
+        let counters = self.counters.get_or_insert_default();
+        counters.resize(counters.len().max(counter + 1), 0);
+        counters[counter] += 1;
+    }
+
+    /// Goes on with a row that is in doubt, since a later test may still rule it out.
+    #[cold]
+    pub(super) fn doubtful_row(&mut self, run: &mut Run, at: usize, tests_done: usize, fault: Fault) -> Flow {
+        let mut doubt = run.row_doubt;
+        self.defer(&mut doubt, fault)?;
+        for test in &run.branch.steps[at].tests[tests_done..] {
+            match self.test(test, run.registers) {
+                Ok(true) => {}
+                Ok(false) => return Ok(true),
+                Err(fault) => self.defer(&mut doubt, fault)?,
+            }
+        }
+        let outer = std::mem::replace(&mut run.row_doubt, doubt);
+        let flow = self.pass_on(run, at + 1);
+        run.row_doubt = outer;
+        flow
+    }
+
+    fn pass_on(&mut self, run: &mut Run, at: usize) -> Flow {
+        let flow = match run.branch.steps.get(at) {
+            Some(Step { action: Action::Bind { term, must_be_one }, register, .. }) => match self.term(term, run.registers) {
+                Ok(value) if *must_be_one && !is_one(value) => Ok(true),
+                Ok(value) => {
+                    run.registers[*register] = value;
+                    return self.row(run, at);
+                }
+                Err(fault) => Err(fault),
+            },
+            Some(step) if at % 32 == 0 => with_stack(|| self.run_loop(run, step, at)),
+            Some(step) => self.run_loop(run, step, at),
+            None => self.emit(run),
+        };
+        flow.or_else(|fault| self.defer(&mut run.doubt, fault).map(|()| true))
+    }
+
+    #[inline]
+    fn emit(&mut self, run: &mut Run) -> Flow {
+        if let Some(doubt) = run.row_doubt {
+            return Err(doubt);
+        }
+        let (registers, row) = run.registers.split_at_mut(run.branch.registers.len());
+        for (cell, term) in row.iter_mut().zip(&run.branch.terms) {
+            *cell = self.term(term, registers)?;
+        }
+        Ok((run.sink)(row))
+    }
+
+    #[inline(never)]
+    fn run_loop(&mut self, run: &mut Run, step: &Step, at: usize) -> Flow {
+        for &slot in &step.resets {
+            if let Seen::Keys(keys) = &mut run.seen[slot] {
+                keys.clear();
+            }
+        }
+        match &step.action {
+            Action::Start | Action::Bind { .. } => self.row(run, at),
+            Action::Scan { source, prefix } if prefix.is_empty() => self.scan(run, at, *source),
+            Action::Scan { source, prefix } => {
+                let rest = self.stored.rest(*source, &self.terms(prefix, run.registers)?);
+                self.each_of(run, at, rest)
+            }
+            Action::Members { set, arity, prefix } => self.members(run, at, set, *arity, prefix),
+            Action::Probe { table, args, key } => {
+                let args = self.terms(args, run.registers)?;
+                let index = self.index(table, &args)?;
+                let rows = index.rows(&self.terms(key, run.registers)?);
+                self.each_of(run, at, Rest::all(rows, table.width))
+            }
+            Action::Walk(walk) => self.walk(run, at, walk),
+            Action::Nodes { view, on_cycle } => self.nodes(run, at, view, *on_cycle),
+            Action::Range { lows, highs } => self.range(run, at, lows, highs),
+            Action::Guess(guess) => self.guess(run, at, guess),
+            Action::Distinct { slot, key } => self.distinct(run, at, *slot, key),
+        }
+    }
+
+    /// Binds the step's one register, and goes on.
+    #[inline]
+    pub(super) fn row_of(&mut self, run: &mut Run, at: usize, value: Value) -> Flow {
+        run.registers[run.branch.steps[at].register] = value;
+        self.row(run, at)
+    }
+
+    #[inline]
+    fn each_of(&mut self, run: &mut Run, at: usize, rest: Rest) -> Flow {
+        self.each_from(run, at, run.branch.steps[at].register, rest)
+    }
+
+    #[inline]
+    fn each_from(&mut self, run: &mut Run, at: usize, register: usize, Rest { mut cells, width, skip }: Rest) -> Flow {
+        while let Some((row, later)) = cells.split_at_checked(width) {
+            cells = later;
+            run.registers[register..].iter_mut().zip(&row[skip..]).for_each(|(register, &cell)| *register = cell);
+            if !self.row(run, at)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn scan(&mut self, run: &mut Run, at: usize, source: Source) -> Flow {
+        let (relation, register) = (self.stored.relation(source), run.branch.steps[at].register);
+        let window = if at == 1 { run.window.clone() } else { 0..usize::MAX };
+        let within = |count: usize| window.start.min(count)..window.end.min(count);
+        let owner = |first: Atom, position: usize| Value::atom(first + position as Atom);
+        match relation.layout() {
+            Layout::Range(atoms) => {
+                for position in within(atoms.len()) {
+                    run.registers[register] = owner(atoms.start, position);
+                    if !self.row(run, at)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            Layout::Column { first, values } => {
+                self.tick(within(values.len()).len() / 16)?;
+                for position in within(values.len()).filter(|&position| !values[position].is_empty()) {
+                    run.registers[register] = owner(*first, position);
+                    run.registers[register + 1] = values[position];
+                    if !self.row(run, at)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            Layout::Rows { first, offsets, cells } => {
+                let (owners, width) = (within(offsets.len().saturating_sub(1)), relation.arity() - 1);
+                self.tick(owners.len() / 16)?;
+                for position in owners {
+                    run.registers[register] = owner(*first, position);
+                    let rows = &cells[offsets[position] as usize * width..offsets[position + 1] as usize * width];
+                    if !self.each_from(run, at, register + 1, Rest::all(rows, width))? {
+                        return Ok(false);
+                    }
+                }
+            }
+            Layout::Tuples(cells) => {
+                let (rows, width) = (within(relation.len()), relation.arity());
+                return self.each_of(run, at, Rest::all(&cells[rows.start * width..rows.end * width], width));
+            }
+        }
+        Ok(true)
+    }
+
+    fn members(&mut self, run: &mut Run, at: usize, set: &Term, arity: usize, prefix: &[Term]) -> Flow {
+        let (set, prefix) = (self.term(set, run.registers)?, self.terms(prefix, run.registers)?);
+        match self.interned(set) {
+            Some(cells) => self.each_of(run, at, Rest::all(&cells, arity).narrow(&prefix)),
+            None if set.is_empty() => Ok(true),
+            None => self.row_of(run, at, set),
+        }
+    }
+
+    fn distinct(&mut self, run: &mut Run, at: usize, slot: usize, key: &[Term]) -> Flow {
+        let key: SmallVec<_> = self.terms(key, run.registers)?;
+        if !matches!(run.seen[slot], Seen::Keys(_)) {
+            run.seen[slot] = Seen::Keys(Numbering::new(key.len()));
+        }
+        let Seen::Keys(keys) = &mut run.seen[slot] else { return Ok(true) };
+        if keys.len() * key.len() > self.shared.max_words() {
+            return Err(self.too_large(crate::form::Origin::Planner));
+        }
+        // A row in doubt must not hide a sure one.
+        let is_new = if run.row_doubt.is_some() { keys.find(&key).is_none() } else { keys.intern(&key).1 };
+        if is_new { self.row(run, at) } else { Ok(true) }
+    }
+}

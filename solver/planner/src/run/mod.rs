@@ -1,0 +1,21 @@
+//! Runs programs. A [`Worker`] holds one thread's state, and a session's workers have one [`Shared`].
+//!
+//! Connectives and loops are three-valued: a doubt is kept aside while the search goes on, and is
+//! the result only if nothing else settles it.
+
+mod bulk;
+mod calls;
+mod fork;
+mod graphs;
+mod guess;
+mod loops;
+mod queries;
+mod sets;
+mod shared;
+mod tables;
+mod terms;
+mod worker;
+
+pub use sets::FIRST_HANDLE;
+pub use shared::Shared;
+pub use worker::{Fault, Worker};

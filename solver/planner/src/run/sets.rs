@@ -1,0 +1,81 @@
+//! Sets as single words. The empty set and a set of one value stand for themselves; any other is
+//! interned, so that equal sets have equal handles.
+
+use std::sync::Arc;
+
+use embee_state::{Layout, Relation, Value};
+use foldhash::HashMap;
+
+use super::Worker;
+use super::shared::lock;
+use super::worker::Outcome;
+use crate::form::Origin;
+
+/// Handles look like the atoms from here on, which no state reaches.
+pub const FIRST_HANDLE: u32 = 1 << 31;
+
+/// Sorted tuples, laid end to end.
+pub type Set = Arc<[Value]>;
+
+#[derive(Default)]
+pub struct Sets {
+    handles: HashMap<Set, u32>,
+    sets: Vec<Set>,
+    words: usize,
+}
+
+#[inline]
+fn is_handle(value: Value) -> bool {
+    value.bits() >> 31 == 1
+}
+
+#[inline]
+pub fn is_one(value: Value) -> bool {
+    !value.is_empty() && !is_handle(value)
+}
+
+impl Worker<'_> {
+    pub fn pack(&mut self, cells: &[Value]) -> Outcome<Value> {
+        match cells {
+            [] => return Ok(Value::EMPTY),
+            [only] => return Ok(*only),
+            _ => self.tick(cells.len())?,
+        }
+        let mut all = lock(&self.shared.sets);
+        if let Some(&index) = all.handles.get(cells) {
+            return Ok(Value::atom(FIRST_HANDLE + index));
+        }
+        if all.words + cells.len() > self.shared.max_words() {
+            return Err(self.too_large(Origin::Planner));
+        }
+        let (set, index) = (Set::from(cells), all.sets.len() as u32);
+        all.words += cells.len() + 8;
+        all.sets.push(set.clone());
+        all.handles.insert(set, index);
+        Ok(Value::atom(FIRST_HANDLE + index))
+    }
+
+    /// The cells of a set, unless it stands for itself.
+    pub(super) fn interned(&mut self, set: Value) -> Option<Set> {
+        if !is_handle(set) {
+            return None;
+        }
+        if self.last_set.as_ref().is_none_or(|(handle, _)| *handle != set) {
+            let index = (set.bits() - u64::from(FIRST_HANDLE)) as usize;
+            self.last_set = Some((set, lock(&self.shared.sets).sets[index].clone()));
+        }
+        self.last_set.as_ref().map(|(_, cells)| cells.clone())
+    }
+
+    pub fn unpack(&mut self, set: Value, arity: usize) -> Relation {
+        match self.interned(set) {
+            Some(cells) => Relation::new(arity, Layout::Tuples(cells.to_vec())),
+            None if set.is_empty() => Relation::empty(arity),
+            None => Relation::singleton(set),
+        }
+    }
+
+    pub(super) fn too_large(&mut self, origin: Origin) -> super::Fault {
+        self.undecided("a relation that this needs is too large to hold in memory", origin)
+    }
+}

@@ -1,0 +1,149 @@
+//! What the workers of one session share: graphs, tables, bulk results and interned sets.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+
+use embee_spec::Spec;
+use embee_state::{Deadline, State, Value};
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::Worker;
+use super::bulk::Totals;
+use super::sets::Sets;
+use super::tables::Index;
+use super::worker::Outcome;
+use crate::Options;
+use crate::graph::Graph;
+use crate::plan::ViewPlan;
+use crate::shape::{Fact, Reading, is_tiny};
+use crate::stored::Stored;
+
+/// Results for particular parameters are dropped when they pass this many words and twice the state.
+const CACHED_WORDS: usize = 1 << 22;
+/// What an entry costs beside its contents.
+const ENTRY_WORDS: usize = 32;
+/// No one result may pass this many words and eight times the state.
+const RESULT_WORDS: usize = 1 << 26;
+
+pub type Args = SmallVec<[Value; 4]>;
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub trait Sized {
+    fn words(&self) -> usize;
+}
+
+type Entry<T> = Arc<Mutex<Option<Arc<T>>>>;
+
+pub struct Cache<T> {
+    entries: Mutex<HashMap<(u32, Args), Entry<T>>>,
+    words: AtomicUsize,
+}
+
+impl<T> Default for Cache<T> {
+    fn default() -> Self {
+        Self { entries: Mutex::default(), words: AtomicUsize::new(0) }
+    }
+}
+
+impl<T: Sized> Cache<T> {
+    /// The result, if it is ready.
+    pub fn peek(&self, id: u32, args: &[Value]) -> Option<Arc<T>> {
+        lock(&self.entries).get(&(id, args.into()))?.try_lock().ok()?.clone()
+    }
+
+    pub fn keep(&self, id: u32, args: &[Value], result: &Arc<T>, stored: &Stored) {
+        self.make_room(args, result, stored);
+        lock(&self.entries).insert((id, args.into()), Arc::new(Mutex::new(Some(result.clone()))));
+    }
+
+    fn make_room(&self, args: &[Value], result: &T, stored: &Stored) {
+        let words = result.words() + ENTRY_WORDS;
+        if !args.is_empty() && self.words.fetch_add(words, Ordering::Relaxed) > CACHED_WORDS + stored.total * 2 {
+            self.words.store(words, Ordering::Relaxed);
+            lock(&self.entries).retain(|(_, args), _| args.is_empty());
+        }
+    }
+
+    /// Builds the result once for all workers.
+    ///
+    /// A worker that holds a lock waits only if `may_wait`, and otherwise builds its own copy. That is
+    /// safe for graphs, whose builders need only the graphs of smaller expressions.
+    pub fn get_or_build<'a>(
+        &self,
+        worker: &mut Worker<'a>,
+        (id, args): (u32, &[Value]),
+        may_wait: bool,
+        build: impl FnOnce(&mut Worker<'a>) -> Outcome<T>,
+    ) -> Outcome<Arc<T>> {
+        let entry = lock(&self.entries).entry((id, args.into())).or_default().clone();
+        let mut place = match entry.try_lock() {
+            Ok(place) => place,
+            Err(TryLockError::WouldBlock) if !may_wait && worker.locks_held > 0 => return build(worker).map(Arc::new),
+            Err(_) => lock(&entry),
+        };
+        if let Some(ready) = &*place {
+            return Ok(ready.clone());
+        }
+        worker.locks_held += 1;
+        let built = build(worker);
+        worker.locks_held -= 1;
+        let built = place.insert(Arc::new(built?)).clone();
+        drop(place);
+        self.make_room(args, &built, worker.stored);
+        Ok(built)
+    }
+}
+
+pub struct Shared<'a> {
+    pub spec: &'a Spec,
+    pub options: Options,
+    pub stored: Stored<'a>,
+    pub deadline: Deadline,
+    pub(super) graphs: Cache<Graph>,
+    pub(super) indexes: Cache<Index>,
+    pub(super) totals: Cache<Totals>,
+    pub(super) sets: Mutex<Sets>,
+    readings: Mutex<Vec<(Fact, Reading)>>,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(spec: &'a Spec, options: Options, state: &'a State, deadline: Deadline) -> Self {
+        Self {
+            spec,
+            options,
+            stored: Stored::new(spec, state),
+            deadline,
+            graphs: Cache::default(),
+            indexes: Cache::default(),
+            totals: Cache::default(),
+            sets: Mutex::default(),
+            readings: Mutex::default(),
+        }
+    }
+
+    pub(super) fn max_words(&self) -> usize {
+        RESULT_WORDS + self.stored.total * 8
+    }
+
+    /// Measures a fact, on a large state only once.
+    pub fn reading(&self, fact: &Fact) -> Reading {
+        if is_tiny(&self.stored) {
+            return fact.measure(self);
+        }
+        let known = lock(&self.readings).iter().find(|(other, _)| other == fact).map(|&(_, reading)| reading);
+        known.unwrap_or_else(|| {
+            let reading = fact.measure(self);
+            lock(&self.readings).push((fact.clone(), reading));
+            reading
+        })
+    }
+
+    /// The graph of a view that has no parameters and makes no calls.
+    pub fn graph_of(&self, view: &ViewPlan) -> Option<Arc<Graph>> {
+        Worker::new(self, &[]).build_graph(view, &[]).ok()
+    }
+}

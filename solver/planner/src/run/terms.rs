@@ -1,0 +1,153 @@
+//! Evaluates terms and tests over the registers.
+
+use embee_state::Value;
+
+use super::Worker;
+use super::sets::is_one;
+use super::shared::Args;
+use super::worker::{Outcome, slot};
+use crate::form::Literal;
+use crate::plan::{SummaryTest, Term, Test};
+use crate::reducer::VACANT;
+use crate::stack::with_stack;
+use crate::stored::Rest;
+
+impl Worker<'_> {
+    /// The commonest terms are worked out in line.
+    #[inline(always)]
+    pub fn term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
+        match term {
+            Term::Register(at) => Ok(registers[*at]),
+            Term::Value(value) => Ok(*value),
+            _ => self.compound_term(term, registers),
+        }
+    }
+
+    #[inline]
+    pub(super) fn terms(&mut self, terms: &[Term], registers: &[Value]) -> Outcome<Args> {
+        let mut values = Args::new();
+        for term in terms {
+            values.push(self.term(term, registers)?);
+        }
+        Ok(values)
+    }
+
+    fn compound_term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
+        match term {
+            Term::Follow(source, owner) => Ok(self.stored.follow(*source, self.term(owner, registers)?)),
+            Term::AsInt(operand) => Ok(self.numbers.as_int(self.term(operand, registers)?)),
+            Term::Ask(ask) => self.value_of(ask, registers),
+            _ => self.rare_term(term, registers),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
+        match term {
+            Term::Literal(at, literal) => Ok(self.literal(*at, literal)),
+            Term::Lookup(source, prefix) => Ok(self.stored.lookup(*source, &self.terms(prefix, registers)?)),
+            Term::Arithmetic(op, site, operands) => {
+                let (a, b) = (self.term(&operands[0], registers)?, self.term(&operands[1], registers)?);
+                self.numbers.apply(*op, a, b).map_err(|reason| self.undecided(reason, *site))
+            }
+            Term::If(parts) => {
+                let (condition, then, otherwise) = &**parts;
+                let chosen = if self.test(condition, registers)? { then } else { otherwise };
+                self.term(chosen, registers)
+            }
+            Term::Call(function, site, args) => {
+                let args = self.terms(args, registers)?;
+                self.call(*function, *site, &args)
+            }
+            Term::Rank(view, of, absent) => {
+                let value = self.term(of, registers)?;
+                Ok(self.graph(view, &[])?.rank(value).map_or(*absent, Value::index))
+            }
+            _ => self.term(term, registers),
+        }
+    }
+
+    fn literal(&mut self, at: usize, literal: &Literal) -> Value {
+        let universe = self.numbers.universe;
+        *slot(&mut self.literals, at).get_or_insert_with(|| match literal {
+            Literal::Big(number) => universe.integer(number),
+            Literal::Text(text) => universe.string(text),
+        })
+    }
+
+    pub(super) fn test(&mut self, test: &Test, registers: &[Value]) -> Outcome<bool> {
+        Ok(match test {
+            Test::Not(test) => !self.test(test, registers)?,
+            Test::Defined(term) => is_one(self.term(term, registers)?),
+            Test::Is(a, b) => {
+                let (a, b) = (self.term(a, registers)?, self.term(b, registers)?);
+                a == b && is_one(a)
+            }
+            Test::Equal(a, b) => self.term(a, registers)? == self.term(b, registers)?,
+            Test::Less(a, b) => self.numbers.compare(self.term(a, registers)?, self.term(b, registers)?).is_lt(),
+            Test::Truth(term) => self.term(term, registers)? == Value::index(1),
+            Test::In(set, term) => self.stored.has(*set, self.term(term, registers)?),
+            _ => return self.rare_test(test, registers),
+        })
+    }
+
+    #[inline(never)]
+    fn rare_test(&mut self, test: &Test, registers: &[Value]) -> Outcome<bool> {
+        Ok(match test {
+            Test::All(tests) => !self.any_is(false, tests, registers)?,
+            Test::Any(tests) => self.any_is(true, tests, registers)?,
+            Test::Iff(sides) => with_stack(|| Ok(self.test(&sides[0], registers)? == self.test(&sides[1], registers)?))?,
+            Test::IsInt(term) => self.numbers.contains(self.term(term, registers)?),
+            Test::InUniv(term) => self.stored.in_univ(self.term(term, registers)?),
+            Test::Stored(source, tuple) => self.stored.contains(*source, &self.terms(tuple, registers)?),
+            Test::Member(set, tuple) => {
+                let (set, tuple) = (self.term(set, registers)?, self.terms(tuple, registers)?);
+                match self.interned(set) {
+                    Some(cells) => !Rest::all(&cells, tuple.len()).narrow(&tuple).cells.is_empty(),
+                    None => !set.is_empty() && tuple[..] == [set],
+                }
+            }
+            Test::Reach(path) => {
+                let (view, span, [from, to]) = &**path;
+                let (from, to) = (self.term(from, registers)?, self.term(to, registers)?);
+                (from == to && self.stays(*span, from)) || self.reaches(view, from, to, registers)?
+            }
+            Test::Summary(summary) => self.summary_passes(summary, registers)?,
+            Test::Unknown(reason, site) => return Err(self.unknown(*reason, *site)),
+            _ => self.test(test, registers)?,
+        })
+    }
+
+    #[inline]
+    fn any_is(&mut self, wanted: bool, tests: &[Test], registers: &[Value]) -> Outcome<bool> {
+        let mut doubt = None;
+        for test in tests {
+            match self.test(test, registers) {
+                Ok(truth) if truth == wanted => return Ok(true),
+                Ok(_) => {}
+                Err(fault) => self.defer(&mut doubt, fault)?,
+            }
+        }
+        doubt.map_or(Ok(false), Err)
+    }
+
+    fn summary_passes(&mut self, summary: &SummaryTest, registers: &[Value]) -> Outcome<bool> {
+        let Some(reducer) = summary.ask.query.reducer else { return Ok(false) };
+        let total = self.total_of(&summary.ask, reducer, registers)?;
+        if total[0] == VACANT {
+            return Ok(false);
+        }
+        let mut excluded = VACANT;
+        if let Some(exclusion) = &summary.excluded {
+            let value = self.term(&exclusion.term, registers)?;
+            excluded = if exclusion.must_be_one && !is_one(value) { VACANT } else { value };
+        }
+        let Some(best) = reducer.best(&total, excluded) else { return Ok(false) };
+        for (bound, strict) in &summary.bounds {
+            if !reducer.passes(best, self.term(bound, registers)?, *strict, self.numbers) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

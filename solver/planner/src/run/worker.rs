@@ -1,0 +1,197 @@
+//! One thread's state: its step count, its doubts, and what it remembers between rows.
+
+use embee_spec::Diagnostic;
+use embee_state::{Stop, Value};
+
+use super::Shared;
+use super::calls::Calls;
+use super::graphs::ViewState;
+use super::queries::QueryState;
+use super::sets::Set;
+use super::tables::TableState;
+use crate::form::{Origin, Unknowable};
+use crate::graph::Walk;
+use crate::integers::Numbers;
+use crate::plan::Function;
+use crate::stored::Stored;
+
+const STEPS_BETWEEN_POLLS: u64 = 1 << 12;
+
+/// Why an evaluation has no value. It is small, so that results stay in machine registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// No answer here, for the reason at this place in the worker's list. The search goes on.
+    Doubt(u32),
+    Timeout,
+    /// The steps allowed for an attempt have run out.
+    OverBudget,
+    /// Calls nest too deep for the stack, and will be taken up from the innermost.
+    Deeper,
+}
+
+pub type Outcome<T> = Result<T, Fault>;
+
+pub struct Worker<'a> {
+    pub(super) shared: &'a Shared<'a>,
+    pub(super) stored: &'a Stored<'a>,
+    pub(super) numbers: Numbers<'a>,
+    pub(super) functions: &'a [Function],
+    pub steps: u64,
+    /// Those that went into graphs and indexes, which serve every way of going on.
+    pub(super) shared_steps: u64,
+    next_poll: u64,
+    pub(super) budget_end: u64,
+    reasons: Vec<Stop>,
+    /// The rows of each step, if they are being counted.
+    pub counters: Option<Vec<u64>>,
+    /// Whether it holds a lock, or is inside a loop. Only a worker at rest may fork.
+    pub(super) locks_held: u32,
+    pub(super) loops_open: u32,
+    pub(super) literals: Vec<Option<Value>>,
+    pub(super) queries: Vec<Option<Box<QueryState>>>,
+    pub(super) tables: Vec<Option<TableState>>,
+    pub(super) views: Vec<Option<Box<ViewState>>>,
+    pub(super) spare_walks: Vec<Walk>,
+    pub(super) last_set: Option<(Value, Set)>,
+    pub(super) calls: Calls,
+}
+
+/// The place for a slot, made on first use.
+#[inline]
+pub fn slot<T>(slots: &mut Vec<Option<T>>, at: usize) -> &mut Option<T> {
+    if slots.len() <= at {
+        slots.resize_with(at + 1, || None);
+    }
+    &mut slots[at]
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(shared: &'a Shared<'a>, functions: &'a [Function]) -> Self {
+        Self {
+            shared,
+            stored: &shared.stored,
+            numbers: shared.stored.numbers,
+            functions,
+            steps: 0,
+            shared_steps: 0,
+            next_poll: STEPS_BETWEEN_POLLS,
+            budget_end: u64::MAX,
+            reasons: Vec::new(),
+            counters: None,
+            locks_held: 0,
+            loops_open: 0,
+            literals: Vec::new(),
+            queries: Vec::new(),
+            tables: Vec::new(),
+            views: Vec::new(),
+            spare_walks: Vec::new(),
+            last_set: None,
+            calls: Calls::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn tick(&mut self, steps: usize) -> Outcome<()> {
+        self.steps += steps as u64;
+        if self.steps < self.next_poll { Ok(()) } else { self.poll() }
+    }
+
+    #[cold]
+    fn poll(&mut self) -> Outcome<()> {
+        self.next_poll = self.steps + STEPS_BETWEEN_POLLS;
+        self.shared.deadline.check().map_err(|_| Fault::Timeout)?;
+        if self.own_steps() > self.budget_end { Err(Fault::OverBudget) } else { Ok(()) }
+    }
+
+    /// The steps that did not go into shared graphs and indexes.
+    #[inline]
+    pub(super) fn own_steps(&self) -> u64 {
+        self.steps - self.shared_steps
+    }
+
+    /// Gives `None` if the work takes more than about `budget` steps.
+    pub fn within_budget<T>(&mut self, budget: u64, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<Option<T>> {
+        let outer = self.budget_end;
+        self.budget_end = outer.min(self.own_steps().saturating_add(budget));
+        let outcome = work(self);
+        self.budget_end = outer;
+        match outcome {
+            Err(Fault::OverBudget) if self.own_steps() <= outer => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Counts the work as shared. It has `allowance` steps beside the budget.
+    pub(super) fn for_all<T>(&mut self, allowance: u64, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let (outer, before) = (self.budget_end, self.own_steps());
+        self.budget_end = outer.saturating_add(allowance);
+        let outcome = work(self);
+        self.budget_end = outer;
+        if outcome.is_ok() {
+            self.shared_steps += self.own_steps() - before;
+        }
+        outcome
+    }
+
+    pub(super) fn doubt(&mut self, reason: Stop) -> Fault {
+        // One reason may come up in every row.
+        let known = self.reasons.iter().take(16).position(|known| *known == reason);
+        Fault::Doubt(known.unwrap_or_else(|| {
+            self.reasons.push(reason);
+            self.reasons.len() - 1
+        }) as u32)
+    }
+
+    pub(super) fn diagnostic(&self, message: impl Into<String>, origin: Origin, label: &str) -> Diagnostic {
+        let (spec, diagnostic) = (self.shared.spec, Diagnostic::error(message));
+        match origin {
+            Origin::Declared(var) => diagnostic.at(spec[var].span, label),
+            Origin::Expr(expr) => diagnostic.at(spec[expr].span, label),
+            Origin::Planner => diagnostic,
+        }
+    }
+
+    #[cold]
+    pub(super) fn undecided(&mut self, message: &str, origin: Origin) -> Fault {
+        self.doubt(Stop::Undecided(Box::new(self.diagnostic(message, origin, ""))))
+    }
+
+    #[cold]
+    pub(super) fn unknown(&mut self, reason: Unknowable, origin: Origin) -> Fault {
+        let (stop, message): (fn(_) -> _, _) = match reason {
+            Unknowable::HigherOrder => (Stop::NeedsSolver, "a quantifier over sets or relations needs the SAT solver"),
+            Unknowable::OpenPart => (Stop::NeedsSolver, "the state leaves this open, so it needs the SAT solver"),
+            Unknowable::Temporal => (Stop::Undecided, "a temporal operator needs a trace, and this is one state"),
+            Unknowable::Unbound => (Stop::Error, "this variable has no value"),
+            Unknowable::TooLarge => (Stop::Undecided, "this expression is too large to plan"),
+        };
+        self.doubt(stop(Box::new(self.diagnostic(message, origin, ""))))
+    }
+
+    /// Keeps the graver of two doubts, and passes any other fault on.
+    #[inline]
+    pub(super) fn defer(&self, doubt: &mut Option<Fault>, fault: Fault) -> Outcome<()> {
+        let gravity = |fault| match fault {
+            Fault::Doubt(at) => match self.reasons[at as usize] {
+                Stop::Error(_) => 2,
+                Stop::NeedsSolver(_) => 1,
+                _ => 0,
+            },
+            _ => 3,
+        };
+        if gravity(fault) == 3 {
+            return Err(fault);
+        }
+        if doubt.is_none_or(|known| gravity(known) < gravity(fault)) {
+            *doubt = Some(fault);
+        }
+        Ok(())
+    }
+
+    pub fn stop(&self, fault: Fault) -> Stop {
+        match fault {
+            Fault::Doubt(at) => self.reasons[at as usize].clone(),
+            _ => Stop::Timeout,
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! A planner at work on one state.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use embee_spec::{Decl, Diagnostic, ExprId, ExprKind, Sort};
+use embee_state::{Answer, Binding, Evaluator, Layout, Part, Relation, Stop, Value};
+use smallvec::SmallVec;
+
+use crate::Planner;
+use crate::plan::{Explainer, Program, Term};
+use crate::planner::Question;
+use crate::run::{Fault, Shared, Worker};
+use crate::shape::{is_tiny, rounded};
+
+/// An estimate past this many steps is put to a trial, and earns a warning if it fails that.
+const SLOW_ESTIMATE: f64 = 1e9;
+/// A trial may take this many steps for each tuple of the state, and a few million more.
+const TRIAL_STEPS_PER_TUPLE: u64 = 16;
+const TRIAL_STEPS: u64 = 1 << 22;
+
+/// A planner at work on one state. It owns the indexes and graphs that all constraints share.
+pub struct Session<'a> {
+    planner: &'a Planner,
+    shared: Shared<'a>,
+    /// The closed formulas of a large state that have been decided, with their steps.
+    decided: Mutex<Vec<(ExprId, bool, u64)>>,
+}
+
+/// The verdict on one closed formula, and what it cost.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub holds: Result<bool, Stop>,
+    pub steps: u64,
+    /// The plan with estimated and actual steps, if it was asked for.
+    pub plan: Option<String>,
+}
+
+fn is_true(value: Value) -> bool {
+    value == Value::index(1)
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(planner: &'a Planner, shared: Shared<'a>) -> Self {
+        Self { planner, shared, decided: Mutex::default() }
+    }
+
+    /// As [`Evaluator::holds`], with the steps taken.
+    pub fn check(&self, formula: ExprId) -> Outcome {
+        if let Some((holds, steps)) = self.recall(formula) {
+            return Outcome { holds: Ok(holds), steps, plan: None };
+        }
+        self.check_and_count(formula, false)
+    }
+
+    /// As [`Self::check`], with the plan too.
+    pub fn check_with_plan(&self, formula: ExprId) -> Outcome {
+        self.check_and_count(formula, true)
+    }
+
+    /// A warning, if checking the formula on this state is slow by nature.
+    ///
+    /// Estimates lean to the worst case, so a high one is tested by a short run first.
+    pub fn slow_warning(&self, formula: ExprId) -> Option<Diagnostic> {
+        let program = self.program(Question::Value(formula), &[]);
+        if program.cost < SLOW_ESTIMATE || is_tiny(&self.shared.stored) {
+            return None;
+        }
+        let mut worker = Worker::new(&self.shared, &program.functions);
+        worker.counters = Some(Vec::new());
+        let budget = TRIAL_STEPS + TRIAL_STEPS_PER_TUPLE * self.shared.stored.total as u64;
+        if let Some(value) = worker.within_budget(budget, |worker| worker.term(&program.root, &[])).ok()? {
+            self.remember(formula, is_true(value), worker.steps);
+            return None;
+        }
+        Some(Explainer::new(self.shared.spec, &program, worker.counters.as_deref()?).warning(formula, program.cost))
+    }
+
+    fn check_and_count(&self, formula: ExprId, with_plan: bool) -> Outcome {
+        if let Err(stop) = self.shared.deadline.check() {
+            return Outcome { holds: Err(stop), steps: 0, plan: None };
+        }
+        let program = self.program(Question::Value(formula), &[]);
+        let mut worker = Worker::new(&self.shared, &program.functions);
+        worker.counters = with_plan.then(Vec::new);
+        let holds = worker.term(&program.root, &[]).map(is_true).map_err(|fault| worker.stop(fault));
+        if let Ok(holds) = holds {
+            self.remember(formula, holds, worker.steps);
+        }
+        let explain = |counters| Explainer::new(self.shared.spec, &program, counters).text(program.cost, worker.steps);
+        Outcome { holds, steps: worker.steps, plan: worker.counters.as_deref().map(explain) }
+    }
+
+    fn recall(&self, formula: ExprId) -> Option<(bool, u64)> {
+        let decided = self.decided.lock().unwrap_or_else(PoisonError::into_inner);
+        decided.iter().find(|(other, ..)| *other == formula).map(|&(_, holds, steps)| (holds, steps))
+    }
+
+    fn remember(&self, formula: ExprId, holds: bool, steps: u64) {
+        if steps > 1 << 16 {
+            self.decided.lock().unwrap_or_else(PoisonError::into_inner).push((formula, holds, steps));
+        }
+    }
+
+    fn program(&self, question: Question, bindings: &[Binding]) -> Arc<Program> {
+        let parameters = bindings.iter().map(|(var, answer)| match answer {
+            Answer::Relation(set) if (set.arity(), set.len()) != (1, 1) => {
+                (*var, Some(if is_tiny(&self.shared.stored) { 0 } else { rounded(set.len() as f64) }))
+            }
+            _ => (*var, None),
+        });
+        self.planner.program(question, parameters.collect(), &self.shared)
+    }
+
+    /// Runs `work` on the question's program, with the bindings in its registers.
+    fn answer<T>(
+        &self,
+        question: Question,
+        bindings: &[Binding],
+        work: impl FnOnce(&mut Worker, &Term, &[Value]) -> Result<T, Fault>,
+    ) -> Result<T, Stop> {
+        self.shared.deadline.check()?;
+        let program = self.program(question, bindings);
+        let mut worker = Worker::new(&self.shared, &program.functions);
+        let registers = bindings.iter().map(|(_, answer)| match answer {
+            Answer::Bool(truth) => Ok(Value::index((*truth).into())),
+            Answer::Int(number) => Ok(self.shared.stored.state.universe.integer(number)),
+            Answer::Relation(set) => match set.layout() {
+                Layout::Tuples(cells) => worker.pack(cells),
+                _ => worker.pack(&set.cells()),
+            },
+        });
+        let registers = registers.collect::<Result<SmallVec<[_; 4]>, _>>();
+        registers.and_then(|registers| work(&mut worker, &program.root, &registers)).map_err(|fault| worker.stop(fault))
+    }
+
+    fn stored_relation(&self, expr: ExprId) -> Option<Relation> {
+        let part = match self.shared.spec[expr].kind {
+            ExprKind::Sig(sig) => Part::Sig(sig),
+            ExprKind::Field(field) => Part::Field(field),
+            _ => return None,
+        };
+        let state = self.shared.stored.state;
+        (!state.open.contains(&part)).then(|| state[part].clone())
+    }
+}
+
+impl Evaluator for Session<'_> {
+    fn evaluate(&self, expr: ExprId, bindings: &[Binding]) -> Result<Answer, Stop> {
+        let sort = self.shared.spec[expr].sort;
+        if let Some(relation) = self.stored_relation(expr) {
+            return Ok(Answer::Relation(relation));
+        }
+        if sort == Sort::Formula && bindings.is_empty() {
+            return self.check(expr).holds.map(Answer::Bool);
+        }
+        self.answer(Question::Value(expr), bindings, |worker, root, registers| match (sort, root) {
+            (Sort::Relation(arity), Term::Ask(ask)) if ask.query.reducer.is_none() => {
+                Ok(Answer::Relation(Relation::new(arity, Layout::Tuples(worker.tuples_of(ask, registers)?))))
+            }
+            _ => worker.term(root, registers).map(|value| match sort {
+                Sort::Formula => Answer::Bool(is_true(value)),
+                Sort::Int => Answer::Int(self.shared.stored.numbers.big(value)),
+                Sort::Relation(arity) => Answer::Relation(worker.unpack(value, arity)),
+            }),
+        })
+    }
+
+    /// One variable at a time, so that each search may summarise the variables after it.
+    fn find(&self, decls: &[Decl], body: ExprId, wanted: bool, bindings: &[Binding], limit: usize) -> Result<Vec<Vec<Value>>, Stop> {
+        let Some((first, others)) = decls.split_first().filter(|_| limit > 0) else {
+            return Ok(if limit > 0 && self.holds(body, bindings)? == wanted { vec![Vec::new()] } else { Vec::new() });
+        };
+        let question = Question::First { decls: decls.into(), body, wanted };
+        let values = self.answer(question, bindings, |worker, root, registers| match root {
+            Term::Ask(ask) => worker.first_of(ask, registers, limit),
+            _ => unreachable!("a search compiles to a query"),
+        })?;
+        if others.is_empty() {
+            return Ok(values.into_iter().map(|value| vec![value]).collect());
+        }
+        let mut rows = Vec::new();
+        for value in values {
+            let inner = [bindings, &[Answer::bind(first.var, value)]].concat();
+            let rests = self.find(others, body, wanted, &inner, limit - rows.len())?;
+            rows.extend(rests.into_iter().map(|rest| [vec![value], rest].concat()));
+        }
+        Ok(rows)
+    }
+}

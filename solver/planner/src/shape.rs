@@ -1,0 +1,214 @@
+//! Measurements of a state. A plan records those that it rests on, and serves any state that repeats them.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use embee_spec::{FieldId, SigId};
+use embee_state::{Layout, Part, Value};
+
+use crate::plan::ViewPlan;
+use crate::run::Shared;
+use crate::stored::{Source, Stored};
+
+/// Where no relation is larger, sizes are not measured, so that small states share their plans.
+const TINY: usize = 64;
+/// The size that every relation of a tiny state is taken to have.
+const TINY_SIZE: f64 = 16.0;
+
+/// Sizes are rounded to powers of 4, and stand here as the exponent.
+pub type Reading = u8;
+
+#[derive(Clone, PartialEq)]
+pub enum Fact {
+    /// The other columns determine the last.
+    Functional(Source),
+    Inhabited(Source),
+    /// The column lies within the set.
+    Within(Source, u8, Source),
+    /// The column lies within `Int`.
+    Integers(Source, u8),
+    InUniv(Source, u8),
+    /// Every stored value lies in `univ`.
+    AllInUniv,
+    /// The binary relation has a tuple for each member of the set.
+    Total(Source, Source),
+    Size(Source),
+    /// How many tuples agree with a random one on the columns from the first to before the second.
+    Fan(Source, u8, u8),
+    /// The size of the largest relation.
+    Largest,
+    Graph(Arc<ViewPlan>, GraphFact),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum GraphFact {
+    Nodes,
+    /// Nodes for each place that a walk in this direction can start from.
+    Spread { forward: bool },
+    IsPath,
+    HasUniquePaths,
+}
+
+pub fn is_tiny(stored: &Stored) -> bool {
+    stored.largest <= TINY
+}
+
+pub fn rounded(size: f64) -> Reading {
+    (size.max(1.0).log2() / 2.0).round() as Reading
+}
+
+pub fn unrounded(reading: Reading) -> f64 {
+    4f64.powi(reading.into())
+}
+
+impl Fact {
+    pub fn measure(&self, shared: &Shared) -> Reading {
+        let stored = &shared.stored;
+        match *self {
+            Self::Functional(source) => is_functional(stored, source).into(),
+            Self::Inhabited(source) => (!stored.relation(source).is_empty()).into(),
+            Self::Within(source, column, set) => is_within(stored, source, column.into(), set).into(),
+            Self::Integers(source, column) => {
+                stored.all_in_column(source, column.into(), |value| stored.numbers.contains(value)).into()
+            }
+            Self::InUniv(source, column) => is_in_univ(stored, source, column.into()).into(),
+            Self::AllInUniv => is_all_in_univ(stored).into(),
+            Self::Total(field, set) => is_total(stored, field, set).into(),
+            Self::Size(source) => rounded(stored.relation(source).len() as f64),
+            Self::Fan(source, from, to) => rounded(fan(stored, source, from.into()..to.into())),
+            Self::Largest => rounded(stored.largest as f64),
+            Self::Graph(ref view, fact) => shared.graph_of(view).map_or(0, |graph| match fact {
+                GraphFact::Nodes => rounded(graph.len() as f64),
+                GraphFact::Spread { forward } => rounded(graph.spread(forward)),
+                GraphFact::IsPath => graph.is_path().into(),
+                GraphFact::HasUniquePaths => graph.is_forest().into(),
+            }),
+        }
+    }
+}
+
+fn is_functional(stored: &Stored, source: Source) -> bool {
+    let relation = stored.relation(source);
+    let prefixes_differ = |cells: &[Value], width: usize| {
+        cells.chunks_exact(width).map(|row| &row[..width - 1]).is_sorted_by(|a, b| a != b)
+    };
+    match relation.layout() {
+        Layout::Column { .. } => true,
+        Layout::Range(atoms) => atoms.len() <= 1,
+        Layout::Tuples(cells) => prefixes_differ(cells, relation.arity()),
+        Layout::Rows { offsets, cells, .. } => (0..offsets.len()).all(|owner| {
+            let width = relation.arity() - 1;
+            prefixes_differ(crate::stored::rows_at(cells, width, offsets, owner), width)
+        }),
+    }
+}
+
+fn is_within(stored: &Stored, source: Source, column: usize, set: Source) -> bool {
+    let Layout::Range(atoms) = stored.relation(set).layout() else {
+        return stored.all_in_column(source, column, |value| stored.has(set, value));
+    };
+    let atoms = u64::from(atoms.start)..u64::from(atoms.end);
+    stored.all_in_column(source, column, |value| atoms.contains(&value.bits()))
+}
+
+fn is_in_univ(stored: &Stored, source: Source, column: usize) -> bool {
+    stored.all_in_column(source, column, |value| stored.in_univ(value))
+}
+
+fn is_all_in_univ(stored: &Stored) -> bool {
+    let sigs = (0..stored.state.sigs.len() as u32).map(|sig| Part::Sig(SigId(sig)));
+    let fields = (0..stored.state.fields.len() as u32).map(|field| Part::Field(FieldId(field)));
+    sigs.chain(fields).map(Source::Part).all(|source| {
+        (0..stored.relation(source).arity()).all(|column| is_in_univ(stored, source, column))
+    })
+}
+
+fn is_total(stored: &Stored, field: Source, set: Source) -> bool {
+    if let (Layout::Column { first, values }, Layout::Range(atoms)) =
+        (stored.relation(field).layout(), stored.relation(set).layout())
+        && (*first, values.len()) == (atoms.start, atoms.len())
+    {
+        return stored.relation(field).len() == atoms.len();
+    }
+    stored.all_in_column(set, 0, |owner| !stored.follow(field, owner).is_empty())
+}
+
+/// Counts collisions in a fixed pseudo-random sample. A few times the square root of the size tells 1 from 4.
+fn fan(stored: &Stored, source: Source, columns: std::ops::Range<usize>) -> f64 {
+    const SPREADER: u64 = 0x9E37_79B9_7F4A_7C15;
+    let positions = stored.positions(source);
+    let mix = |seed: u64| {
+        let product = (seed ^ (seed >> 29)).wrapping_mul(SPREADER);
+        (product ^ (product >> 32)).wrapping_mul(SPREADER)
+    };
+    let mut sample: Vec<_> =
+        (1..=positions.isqrt() as u64 * 4).map(|draw| (mix(draw) >> 16) as usize % positions).collect();
+    sample.sort_unstable();
+    sample.dedup();
+    let key = |at| columns.clone().try_fold(0, |key: u64, column| Some(mix(key ^ stored.cell(source, at, column)?.bits())));
+    let mut keys: Vec<_> = sample.into_iter().filter_map(key).collect();
+    keys.sort_unstable();
+    let pairs = |count: usize| (count * count.saturating_sub(1)) as f64;
+    let collisions: f64 = keys.chunk_by(|a, b| a == b).map(|run| pairs(run.len())).sum();
+    1.0 + stored.relation(source).len().saturating_sub(1) as f64 * collisions / pairs(keys.len()).max(1.0)
+}
+
+/// Measures one state for one plan, and keeps the record.
+pub struct Survey<'a> {
+    measure: Box<dyn Fn(&Fact) -> Reading + 'a>,
+    open: &'a [Part],
+    is_tiny: bool,
+    /// The size of every relation of a tiny state.
+    flat_size: f64,
+    record: RefCell<Vec<(Fact, Reading)>>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(shared: &'a Shared<'a>) -> Self {
+        let is_tiny = is_tiny(&shared.stored);
+        let flat_size = if shared.options.forces_bulk { 4096.0 } else { TINY_SIZE };
+        let open = &shared.stored.state.open;
+        Self { measure: Box::new(|fact| shared.reading(fact)), open, is_tiny, flat_size, record: RefCell::default() }
+    }
+
+    /// In the order asked, since a later fact may make sense only if the earlier ones hold.
+    pub fn record(&self) -> Vec<(Fact, Reading)> {
+        self.record.borrow().clone()
+    }
+
+    pub fn is_open(&self, part: Part) -> bool {
+        self.open.contains(&part)
+    }
+
+    /// Whether any plan will do, so that planning should be quick.
+    pub fn is_tiny(&self) -> bool {
+        self.is_tiny && self.flat_size == TINY_SIZE
+    }
+
+    fn reading(&self, fact: Fact) -> Reading {
+        let known = self.record.borrow().iter().find(|(other, _)| *other == fact).map(|&(_, reading)| reading);
+        known.unwrap_or_else(|| {
+            let reading = (self.measure)(&fact);
+            self.record.borrow_mut().push((fact, reading));
+            reading
+        })
+    }
+
+    pub fn holds(&self, fact: Fact) -> bool {
+        self.reading(fact) != 0
+    }
+
+    /// Whether the fact has been asked for already, and holds.
+    pub fn knows(&self, fact: &Fact) -> bool {
+        self.record.borrow().iter().any(|(other, reading)| other == fact && *reading != 0)
+    }
+
+    /// An estimate, which no answer depends on.
+    pub fn size(&self, fact: Fact) -> f64 {
+        match fact {
+            Fact::Fan(..) if self.is_tiny => 2.0,
+            _ if self.is_tiny => self.flat_size,
+            _ => unrounded(self.reading(fact)),
+        }
+    }
+}

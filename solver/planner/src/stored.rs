@@ -1,0 +1,313 @@
+//! Reads a state's relations in whatever layout they have.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use bitvec::vec::BitVec;
+use embee_spec::{SigKind, Spec};
+use embee_state::{Atom, Layout, Part, Relation, State, Value};
+
+use crate::integers::Numbers;
+
+/// Below this many tuples, a binary search is as quick as an index.
+const INDEXED_FROM: usize = 256;
+/// An index by first value may be this many times longer than the relation.
+const MAX_SPARSENESS: u64 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Part(Part),
+    Strings,
+}
+
+/// Speeds up a relation that is stored as whole tuples. Both kinds count from the first value's bits.
+enum Shortcut {
+    Members(u64, BitVec),
+    Starts(u64, Vec<u32>),
+    Neither,
+}
+
+/// The tuples that follow a prefix: `width` cells each, of which the first `skip` belong to the prefix.
+#[derive(Clone, Copy)]
+pub struct Rest<'a> {
+    pub cells: &'a [Value],
+    pub width: usize,
+    pub skip: usize,
+}
+
+impl<'a> Rest<'a> {
+    /// All the sorted rows of `cells`.
+    pub fn all(cells: &'a [Value], width: usize) -> Self {
+        Self { cells, width, skip: 0 }
+    }
+
+    /// Keeps the rows whose next cells are `prefix`.
+    #[inline]
+    pub fn narrow(mut self, prefix: &[Value]) -> Self {
+        for &value in prefix {
+            let rows = self.rows_with(value);
+            self.cells = &self.cells[rows.start * self.width..rows.end * self.width];
+            self.skip += 1;
+        }
+        self
+    }
+
+    fn rows_with(self, value: Value) -> Range<usize> {
+        let count = self.cells.len() / self.width;
+        let cell = |row: usize| self.cells[row * self.width + self.skip];
+        if count == 0 {
+            return 0..0;
+        }
+        // In a sequence, or any map with consecutive keys, the key is the position.
+        let guess = value.bits().wrapping_sub(cell(0).bits()) as usize;
+        let is_first = guess < count && cell(guess) == value && (guess == 0 || cell(guess - 1) != value);
+        let start = if is_first { guess } else { partition(0..count, |row| cell(row) < value) };
+        let mut stride = 1;
+        while start + stride <= count && cell(start + stride - 1) == value {
+            stride *= 2;
+        }
+        start..partition(start + stride / 2..count.min(start + stride - 1), |row| cell(row) == value)
+    }
+}
+
+/// The first position at which `is_before` fails.
+fn partition(Range { mut start, mut end }: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+    while start < end {
+        let middle = start.midpoint(end);
+        if is_before(middle) {
+            start = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    start
+}
+
+pub struct Stored<'a> {
+    spec: &'a Spec,
+    pub state: &'a State,
+    pub numbers: Numbers<'a>,
+    /// The size of the largest relation.
+    pub largest: usize,
+    /// The number of tuples in all.
+    pub total: usize,
+    every_atom_has_a_sig: bool,
+    shortcuts: Vec<OnceLock<Shortcut>>,
+    met: OnceLock<Vec<Value>>,
+}
+
+impl<'a> Stored<'a> {
+    pub fn new(spec: &'a Spec, state: &'a State) -> Self {
+        let sizes = || state.sigs.iter().chain(&state.fields).map(Relation::len);
+        let largest = sizes().max().unwrap_or(0);
+        let has_shortcuts = largest.max(state.strings.len()) >= INDEXED_FROM;
+        let shortcuts = if has_shortcuts { state.sigs.len() + state.fields.len() + 1 } else { 0 };
+        let mut stored = Self {
+            spec,
+            state,
+            numbers: Numbers { integers: state.integers, universe: &state.universe },
+            largest,
+            total: sizes().sum(),
+            every_atom_has_a_sig: false,
+            shortcuts: (0..shortcuts).map(|_| OnceLock::new()).collect(),
+            met: OnceLock::new(),
+        };
+        let atoms: usize = stored.top_level().map(|sig| stored.atoms_in(sig)).sum();
+        stored.every_atom_has_a_sig = atoms == state.universe.atom_count() as usize;
+        stored
+    }
+
+    fn top_level(&self) -> impl Iterator<Item = Source> {
+        let sigs = self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel);
+        sigs.map(|sig| Source::Part(Part::Sig(sig)))
+    }
+
+    fn atoms_in(&self, set: Source) -> usize {
+        match self.relation(set).layout() {
+            Layout::Tuples(members) => members.partition_point(|member| member.as_atom().is_some()),
+            _ => self.relation(set).len(),
+        }
+    }
+
+    #[inline]
+    pub fn relation(&self, source: Source) -> &'a Relation {
+        match source {
+            Source::Part(part) => &self.state[part],
+            Source::Strings => &self.state.strings,
+        }
+    }
+
+    #[inline]
+    pub fn in_univ(&self, value: Value) -> bool {
+        (self.every_atom_has_a_sig && value.bits() < u64::from(crate::run::FIRST_HANDLE)) || self.search_univ(value)
+    }
+
+    fn search_univ(&self, value: Value) -> bool {
+        self.numbers.contains(value) || self.top_level().chain([Source::Strings]).any(|set| self.has(set, value))
+    }
+
+    /// Whether the set holds the value.
+    #[inline]
+    pub fn has(&self, set: Source, value: Value) -> bool {
+        match self.relation(set).layout() {
+            Layout::Range(atoms) => (u64::from(atoms.start)..u64::from(atoms.end)).contains(&value.bits()),
+            Layout::Tuples(members) => match self.shortcut(set, members, 1) {
+                Shortcut::Members(first, bits) => bits.get(value.bits().wrapping_sub(*first) as usize).is_some_and(|bit| *bit),
+                _ => members.binary_search(&value).is_ok(),
+            },
+            _ => false,
+        }
+    }
+
+    pub fn contains(&self, source: Source, tuple: &[Value]) -> bool {
+        match tuple {
+            [value] => self.has(source, *value),
+            _ => !self.rest(source, tuple).cells.is_empty(),
+        }
+    }
+
+    /// The last cell of the first tuple that starts with `prefix`, or empty.
+    pub fn lookup(&self, source: Source, prefix: &[Value]) -> Value {
+        match self.relation(source).layout() {
+            Layout::Range(atoms) => atoms.clone().next().map_or(Value::EMPTY, Value::atom),
+            _ if prefix.is_empty() => self.cell(source, 0, 0).unwrap_or(Value::EMPTY),
+            _ => {
+                let rest = self.rest(source, prefix);
+                rest.cells.get(rest.width - 1).copied().unwrap_or(Value::EMPTY)
+            }
+        }
+    }
+
+    /// As [`Self::lookup`] in a binary relation.
+    #[inline]
+    pub fn follow(&self, source: Source, owner: Value) -> Value {
+        match self.relation(source).layout() {
+            Layout::Column { first, values } => values.get(position(owner, *first)).copied().unwrap_or(Value::EMPTY),
+            _ => self.lookup(source, &[owner]),
+        }
+    }
+
+    /// What follows a prefix of at least one value, in a relation of at least two columns.
+    #[inline]
+    pub fn rest(&self, source: Source, prefix: &[Value]) -> Rest<'a> {
+        let relation = self.relation(source);
+        let (owner, arity) = (prefix[0], relation.arity());
+        let rows = match relation.layout() {
+            Layout::Column { first, values } => {
+                let value = values.get(position(owner, *first)).filter(|value| !value.is_empty());
+                Rest::all(value.map_or(&[], std::slice::from_ref), 1)
+            }
+            Layout::Rows { first, offsets, cells } => {
+                Rest::all(rows_at(cells, arity - 1, offsets, position(owner, *first)), arity - 1)
+            }
+            Layout::Tuples(cells) => match self.shortcut(source, cells, arity) {
+                Shortcut::Starts(first, starts) => {
+                    let at = owner.bits().wrapping_sub(*first) as usize;
+                    Rest { cells: rows_at(cells, arity, starts, at), width: arity, skip: 1 }
+                }
+                _ => Rest::all(cells, arity).narrow(&[owner]),
+            },
+            Layout::Range(_) => Rest::all(&[], 1),
+        };
+        rows.narrow(&prefix[1..])
+    }
+
+    fn shortcut(&self, source: Source, cells: &[Value], arity: usize) -> &Shortcut {
+        if cells.len() / arity < INDEXED_FROM {
+            return &Shortcut::Neither;
+        }
+        let slot = match source {
+            Source::Strings => 0,
+            Source::Part(Part::Sig(sig)) => 1 + sig.index(),
+            Source::Part(Part::Field(field)) => 1 + self.state.sigs.len() + field.index(),
+        };
+        self.shortcuts[slot].get_or_init(|| build_shortcut(cells, arity))
+    }
+
+    /// The number of positions that [`Self::cell`] takes. A column has one for each owner.
+    pub fn positions(&self, source: Source) -> usize {
+        match self.relation(source).layout() {
+            Layout::Column { values, .. } => values.len(),
+            _ => self.relation(source).len(),
+        }
+    }
+
+    /// One cell of the tuple at a position, if there is a tuple.
+    pub fn cell(&self, source: Source, at: usize, column: usize) -> Option<Value> {
+        let arity = self.relation(source).arity();
+        match self.relation(source).layout() {
+            Layout::Range(atoms) => atoms.clone().nth(at).map(Value::atom),
+            Layout::Column { first, values } => {
+                let value = values.get(at).filter(|value| !value.is_empty())?;
+                Some(if column == 0 { Value::atom(first + at as Atom) } else { *value })
+            }
+            Layout::Rows { first, offsets, .. } if column == 0 => {
+                Some(Value::atom(first + offsets.partition_point(|&start| start as usize <= at) as Atom - 1))
+            }
+            Layout::Rows { cells, .. } => cells.get(at * (arity - 1) + column - 1).copied(),
+            Layout::Tuples(cells) => cells.get(at * arity + column).copied(),
+        }
+    }
+
+    /// Whether every value in the column passes the test.
+    pub fn all_in_column(&self, source: Source, column: usize, test: impl Fn(Value) -> bool) -> bool {
+        let arity = self.relation(source).arity();
+        let all_cells = |cells: &[Value], skip, width| cells.iter().skip(skip).step_by(width).all(|&cell| test(cell));
+        match self.relation(source).layout() {
+            Layout::Range(atoms) => atoms.clone().all(|atom| test(Value::atom(atom))),
+            Layout::Column { first, values } if column == 0 => {
+                (*first..).zip(values).all(|(atom, value)| test(Value::atom(atom)) || value.is_empty())
+            }
+            Layout::Column { values, .. } => values.iter().all(|&value| value.is_empty() || test(value)),
+            Layout::Rows { first, offsets, .. } if column == 0 => {
+                (*first..).zip(offsets.windows(2)).all(|(atom, rows)| test(Value::atom(atom)) || rows[0] == rows[1])
+            }
+            Layout::Rows { cells, .. } => all_cells(cells, column - 1, arity - 1),
+            Layout::Tuples(cells) => all_cells(cells, column, arity),
+        }
+    }
+
+    /// The integers and strings that occur anywhere in the state, in storage order.
+    pub fn met(&self) -> &[Value] {
+        self.met.get_or_init(|| {
+            let mut met = Vec::new();
+            for relation in self.state.sigs.iter().chain(&self.state.fields).chain([&self.state.strings]) {
+                relation.for_each(|tuple| met.extend(tuple.iter().filter(|value| value.as_atom().is_none())));
+            }
+            met.sort_unstable();
+            met.dedup();
+            met
+        })
+    }
+}
+
+#[inline]
+fn position(owner: Value, first: Atom) -> usize {
+    usize::try_from(owner.bits().wrapping_sub(u64::from(first))).unwrap_or(usize::MAX)
+}
+
+#[inline]
+pub fn rows_at<'a>(cells: &'a [Value], width: usize, starts: &[u32], at: usize) -> &'a [Value] {
+    match starts.get(at..).unwrap_or_default() {
+        [start, end, ..] => &cells[*start as usize * width..*end as usize * width],
+        _ => &[],
+    }
+}
+
+fn build_shortcut(cells: &[Value], arity: usize) -> Shortcut {
+    let first = cells[0].bits();
+    let span = cells[cells.len() - arity].bits() - first;
+    let heads = cells.iter().step_by(arity).map(|head| (head.bits() - first) as usize);
+    if arity == 1 && span / 32 <= cells.len() as u64 * MAX_SPARSENESS {
+        let mut bits = BitVec::repeat(false, span as usize + 1);
+        heads.for_each(|head| bits.set(head, true));
+        Shortcut::Members(first, bits)
+    } else if arity > 1 && span <= cells.len() as u64 * MAX_SPARSENESS {
+        let mut starts = vec![0; span as usize + 2];
+        heads.for_each(|head| starts[head + 1] += 1);
+        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        Shortcut::Starts(first, starts)
+    } else {
+        Shortcut::Neither
+    }
+}
