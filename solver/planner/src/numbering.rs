@@ -94,16 +94,21 @@ impl Numbering {
     /// At each doubling, chooses the window anew, with room for the keys to go on as they began.
     #[cold]
     fn rebuild(&mut self) {
-        if self.table.is_empty() && !self.window.is_empty() && self.in_window(self.key(self.len as u32 - 1)).is_some() {
+        if self.table.is_empty()
+            && !self.window.is_empty()
+            && self.in_window(self.key(self.len as u32 - 1)).is_some()
+        {
             return self.place(self.len as u32 - 1);
         }
         self.window.clear();
         if self.width == 1 {
             let kind = |value: Value| value.bits() >> 61;
             let usual = kind(self.keys[self.len / 2]);
-            let bits = self.keys.iter().filter(|&&key| kind(key) == usual && !key.is_empty()).map(|key| key.bits());
+            let bits =
+                self.keys.iter().filter(|&&key| kind(key) == usual && !key.is_empty()).map(|key| key.bits());
             let (low, high) = bits.fold((u64::MAX, 0), |(low, high), bits| (low.min(bits), high.max(bits)));
-            if let Some(span) = high.checked_sub(low).filter(|&span| span < self.len as u64 * MAX_SPARSENESS) {
+            if let Some(span) = high.checked_sub(low).filter(|&span| span < self.len as u64 * MAX_SPARSENESS)
+            {
                 let margin = span / 16 + 8;
                 self.window_start = low.saturating_sub(margin);
                 self.window.resize((span + margin * 2) as usize + self.len * 2, ABSENT);

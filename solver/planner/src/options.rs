@@ -72,4 +72,3 @@ impl Options {
         self.switched_off & (1 << rule as u32) == 0
     }
 }
-

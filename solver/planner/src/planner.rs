@@ -20,7 +20,11 @@ const MAX_VARIANTS: usize = 32;
 pub(crate) enum Question {
     Value(ExprId),
     /// Values of the first variable for which the others can make the body `wanted`.
-    First { decls: SmallVec<[Decl; 2]>, body: ExprId, wanted: bool },
+    First {
+        decls: SmallVec<[Decl; 2]>,
+        body: ExprId,
+        wanted: bool,
+    },
 }
 
 /// A bound variable, with its rounded size if it is not one value.
@@ -61,12 +65,25 @@ impl Planner {
         Session::new(self, Shared::new(&self.spec, self.options, state, deadline))
     }
 
-    pub(crate) fn program(&self, question: Question, parameters: SmallVec<[Parameter; 4]>, shared: &Shared) -> Arc<Program> {
+    pub(crate) fn program(
+        &self,
+        question: Question,
+        parameters: SmallVec<[Parameter; 4]>,
+        shared: &Shared,
+    ) -> Arc<Program> {
         let state = shared.stored.state;
-        let key = Key { question, parameters, integers: state.integers, is_tiny: is_tiny(&shared.stored), open: state.open.clone() };
+        let key = Key {
+            question,
+            parameters,
+            integers: state.integers,
+            is_tiny: is_tiny(&shared.stored),
+            open: state.open.clone(),
+        };
         // Measuring can take long, so no lock is held meanwhile.
         let variants = self.programs.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
-        let fits = |program: &&Arc<Program>| program.facts.iter().all(|(fact, reading)| shared.reading(fact) == *reading);
+        let fits = |program: &&Arc<Program>| {
+            program.facts.iter().all(|(fact, reading)| shared.reading(fact) == *reading)
+        };
         if let Some(program) = variants.iter().flat_map(|variants| variants.iter()).find(fits) {
             return program.clone();
         }
@@ -80,8 +97,13 @@ impl Planner {
     fn compile(&self, key: &Key, shared: &Shared) -> Program {
         let form = Builder::new(&self.spec, self.options, key.integers, Survey::new(shared));
         let holds = |size: Option<Reading>| if size.is_some() { Holds::Set } else { Holds::One };
-        let params: Vec<_> = key.parameters.iter().map(|&(var, size)| form.fresh(holds(size), Origin::Declared(var))).collect();
-        let env = (key.parameters.iter().zip(&params)).fold(Env::default(), |env, (&(name, _), &var)| env.with(name, Node::var(var)));
+        let params: Vec<_> = key
+            .parameters
+            .iter()
+            .map(|&(var, size)| form.fresh(holds(size), Origin::Declared(var)))
+            .collect();
+        let env = (key.parameters.iter().zip(&params))
+            .fold(Env::default(), |env, (&(name, _), &var)| env.with(name, Node::var(var)));
         let root = match key.question {
             Question::Value(expr) => Lowering::attempt(&form, |lowering| lowering.term(expr, &env))
                 .unwrap_or_else(|| Lowering::unknown_term(Unknowable::TooLarge, expr)),
@@ -97,7 +119,8 @@ fn first_values(form: &Builder, decls: &[Decl], body: ExprId, wanted: bool, env:
     let first = [Node::var(var)];
     let formula = Lowering::attempt(form, |lowering| {
         let domain = lowering.member(decls[0].domain, env, &first);
-        let (others, mut literals, inner) = lowering.declare(&decls[1..], &env.with(decls[0].var, first[0].clone()));
+        let (others, mut literals, inner) =
+            lowering.declare(&decls[1..], &env.with(decls[0].var, first[0].clone()));
         let body = lowering.formula(body, &inner);
         literals.push(if wanted { body } else { lowering.not(&body) });
         lowering.and([domain, lowering.exists(others, lowering.and(literals))])

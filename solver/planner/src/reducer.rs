@@ -15,13 +15,19 @@ pub type Total = [Value; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reducer {
-    Count { cap: Option<u32> },
+    Count {
+        cap: Option<u32>,
+    },
     Sum,
     /// The first two different values.
     Two,
-    Best { greatest: bool },
+    Best {
+        greatest: bool,
+    },
     /// The best row, and the best of those whose second cell differs from its.
-    BestTwo { greatest: bool },
+    BestTwo {
+        greatest: bool,
+    },
 }
 
 impl Reducer {
@@ -100,7 +106,9 @@ impl Reducer {
     #[inline]
     pub fn merge(self, total: &mut [Value], other: &[Value], numbers: Numbers) {
         let row_width = match self {
-            Self::Count { cap: Some(cap) } => return total[0] = numbers.add(total[0], other[0]).min(Value::index(cap)),
+            Self::Count { cap: Some(cap) } => {
+                return total[0] = numbers.add(total[0], other[0]).min(Value::index(cap));
+            }
             Self::Count { cap: None } | Self::Sum => return total[0] = numbers.add(total[0], other[0]),
             Self::Two | Self::Best { .. } => 1,
             Self::BestTwo { .. } => 2,
@@ -140,5 +148,6 @@ impl Reducer {
 
 #[inline]
 fn beats(value: Value, other: Value, greatest: bool, numbers: Numbers) -> bool {
-    other == VACANT || numbers.compare(value, other) == if greatest { Ordering::Greater } else { Ordering::Less }
+    other == VACANT
+        || numbers.compare(value, other) == if greatest { Ordering::Greater } else { Ordering::Less }
 }

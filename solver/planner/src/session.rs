@@ -72,7 +72,10 @@ impl<'a> Session<'a> {
             self.remember(formula, is_true(value), worker.steps);
             return None;
         }
-        Some(Explainer::new(self.shared.spec, &program, worker.counters.as_deref()?).warning(formula, program.cost))
+        Some(
+            Explainer::new(self.shared.spec, &program, worker.counters.as_deref()?)
+                .warning(formula, program.cost),
+        )
     }
 
     fn check_and_count(&self, formula: ExprId, with_plan: bool) -> Outcome {
@@ -86,7 +89,8 @@ impl<'a> Session<'a> {
         if let Ok(holds) = holds {
             self.remember(formula, holds, worker.steps);
         }
-        let explain = |counters| Explainer::new(self.shared.spec, &program, counters).text(program.cost, worker.steps);
+        let explain =
+            |counters| Explainer::new(self.shared.spec, &program, counters).text(program.cost, worker.steps);
         Outcome { holds, steps: worker.steps, plan: worker.counters.as_deref().map(explain) }
     }
 
@@ -130,7 +134,9 @@ impl<'a> Session<'a> {
             },
         });
         let registers = registers.collect::<Result<SmallVec<[_; 4]>, _>>();
-        registers.and_then(|registers| work(&mut worker, &program.root, &registers)).map_err(|fault| worker.stop(fault))
+        registers
+            .and_then(|registers| work(&mut worker, &program.root, &registers))
+            .map_err(|fault| worker.stop(fault))
     }
 
     fn stored_relation(&self, expr: ExprId) -> Option<Relation> {
@@ -166,9 +172,20 @@ impl Evaluator for Session<'_> {
     }
 
     /// One variable at a time, so that each search may summarise the variables after it.
-    fn find(&self, decls: &[Decl], body: ExprId, wanted: bool, bindings: &[Binding], limit: usize) -> Result<Vec<Vec<Value>>, Stop> {
+    fn find(
+        &self,
+        decls: &[Decl],
+        body: ExprId,
+        wanted: bool,
+        bindings: &[Binding],
+        limit: usize,
+    ) -> Result<Vec<Vec<Value>>, Stop> {
         let Some((first, others)) = decls.split_first().filter(|_| limit > 0) else {
-            return Ok(if limit > 0 && self.holds(body, bindings)? == wanted { vec![Vec::new()] } else { Vec::new() });
+            return Ok(if limit > 0 && self.holds(body, bindings)? == wanted {
+                vec![Vec::new()]
+            } else {
+                Vec::new()
+            });
         };
         let question = Question::First { decls: decls.into(), body, wanted };
         let values = self.answer(question, bindings, |worker, root, registers| match root {

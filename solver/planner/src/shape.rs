@@ -44,7 +44,9 @@ pub enum Fact {
 pub enum GraphFact {
     Nodes,
     /// Nodes for each place that a walk in this direction can start from.
-    Spread { forward: bool },
+    Spread {
+        forward: bool,
+    },
     IsPath,
     HasUniquePaths,
 }
@@ -118,9 +120,9 @@ fn is_in_univ(stored: &Stored, source: Source, column: usize) -> bool {
 fn is_all_in_univ(stored: &Stored) -> bool {
     let sigs = (0..stored.state.sigs.len() as u32).map(|sig| Part::Sig(SigId(sig)));
     let fields = (0..stored.state.fields.len() as u32).map(|field| Part::Field(FieldId(field)));
-    sigs.chain(fields).map(Source::Part).all(|source| {
-        (0..stored.relation(source).arity()).all(|column| is_in_univ(stored, source, column))
-    })
+    sigs.chain(fields)
+        .map(Source::Part)
+        .all(|source| (0..stored.relation(source).arity()).all(|column| is_in_univ(stored, source, column)))
 }
 
 fn is_total(stored: &Stored, field: Source, set: Source) -> bool {
@@ -145,7 +147,11 @@ fn fan(stored: &Stored, source: Source, columns: std::ops::Range<usize>) -> f64 
         (1..=positions.isqrt() as u64 * 4).map(|draw| (mix(draw) >> 16) as usize % positions).collect();
     sample.sort_unstable();
     sample.dedup();
-    let key = |at| columns.clone().try_fold(0, |key: u64, column| Some(mix(key ^ stored.cell(source, at, column)?.bits())));
+    let key = |at| {
+        columns
+            .clone()
+            .try_fold(0, |key: u64, column| Some(mix(key ^ stored.cell(source, at, column)?.bits())))
+    };
     let mut keys: Vec<_> = sample.into_iter().filter_map(key).collect();
     keys.sort_unstable();
     let pairs = |count: usize| (count * count.saturating_sub(1)) as f64;
@@ -168,7 +174,13 @@ impl<'a> Survey<'a> {
         let is_tiny = is_tiny(&shared.stored);
         let flat_size = if shared.options.forces_bulk { 4096.0 } else { TINY_SIZE };
         let open = &shared.stored.state.open;
-        Self { measure: Box::new(|fact| shared.reading(fact)), open, is_tiny, flat_size, record: RefCell::default() }
+        Self {
+            measure: Box::new(|fact| shared.reading(fact)),
+            open,
+            is_tiny,
+            flat_size,
+            record: RefCell::default(),
+        }
     }
 
     /// In the order asked, since a later fact may make sense only if the earlier ones hold.
@@ -186,7 +198,8 @@ impl<'a> Survey<'a> {
     }
 
     fn reading(&self, fact: Fact) -> Reading {
-        let known = self.record.borrow().iter().find(|(other, _)| *other == fact).map(|&(_, reading)| reading);
+        let known =
+            self.record.borrow().iter().find(|(other, _)| *other == fact).map(|&(_, reading)| reading);
         known.unwrap_or_else(|| {
             let reading = (self.measure)(&fact);
             self.record.borrow_mut().push((fact, reading));

@@ -139,11 +139,13 @@ impl<'a> Stored<'a> {
 
     #[inline]
     pub fn in_univ(&self, value: Value) -> bool {
-        (self.every_atom_has_a_sig && value.bits() < u64::from(crate::run::FIRST_HANDLE)) || self.search_univ(value)
+        (self.every_atom_has_a_sig && value.bits() < u64::from(crate::run::FIRST_HANDLE))
+            || self.search_univ(value)
     }
 
     fn search_univ(&self, value: Value) -> bool {
-        self.numbers.contains(value) || self.top_level().chain([Source::Strings]).any(|set| self.has(set, value))
+        self.numbers.contains(value)
+            || self.top_level().chain([Source::Strings]).any(|set| self.has(set, value))
     }
 
     /// Whether the set holds the value.
@@ -152,7 +154,9 @@ impl<'a> Stored<'a> {
         match self.relation(set).layout() {
             Layout::Range(atoms) => (u64::from(atoms.start)..u64::from(atoms.end)).contains(&value.bits()),
             Layout::Tuples(members) => match self.shortcut(set, members, 1) {
-                Shortcut::Members(first, bits) => bits.get(value.bits().wrapping_sub(*first) as usize).is_some_and(|bit| *bit),
+                Shortcut::Members(first, bits) => {
+                    bits.get(value.bits().wrapping_sub(*first) as usize).is_some_and(|bit| *bit)
+                }
                 _ => members.binary_search(&value).is_ok(),
             },
             _ => false,
@@ -182,7 +186,9 @@ impl<'a> Stored<'a> {
     #[inline]
     pub fn follow(&self, source: Source, owner: Value) -> Value {
         match self.relation(source).layout() {
-            Layout::Column { first, values } => values.get(position(owner, *first)).copied().unwrap_or(Value::EMPTY),
+            Layout::Column { first, values } => {
+                values.get(position(owner, *first)).copied().unwrap_or(Value::EMPTY)
+            }
             _ => self.lookup(source, &[owner]),
         }
     }
@@ -252,16 +258,17 @@ impl<'a> Stored<'a> {
     /// Whether every value in the column passes the test.
     pub fn all_in_column(&self, source: Source, column: usize, test: impl Fn(Value) -> bool) -> bool {
         let arity = self.relation(source).arity();
-        let all_cells = |cells: &[Value], skip, width| cells.iter().skip(skip).step_by(width).all(|&cell| test(cell));
+        let all_cells =
+            |cells: &[Value], skip, width| cells.iter().skip(skip).step_by(width).all(|&cell| test(cell));
         match self.relation(source).layout() {
             Layout::Range(atoms) => atoms.clone().all(|atom| test(Value::atom(atom))),
             Layout::Column { first, values } if column == 0 => {
                 (*first..).zip(values).all(|(atom, value)| test(Value::atom(atom)) || value.is_empty())
             }
             Layout::Column { values, .. } => values.iter().all(|&value| value.is_empty() || test(value)),
-            Layout::Rows { first, offsets, .. } if column == 0 => {
-                (*first..).zip(offsets.windows(2)).all(|(atom, rows)| test(Value::atom(atom)) || rows[0] == rows[1])
-            }
+            Layout::Rows { first, offsets, .. } if column == 0 => (*first..)
+                .zip(offsets.windows(2))
+                .all(|(atom, rows)| test(Value::atom(atom)) || rows[0] == rows[1]),
             Layout::Rows { cells, .. } => all_cells(cells, column - 1, arity - 1),
             Layout::Tuples(cells) => all_cells(cells, column, arity),
         }

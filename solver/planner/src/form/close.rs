@@ -30,7 +30,8 @@ impl Closer {
         let is_outer = !node.free.is_empty()
             && !node.free.iter().any(|var| self.bound.iter().any(|(bound, _)| bound == var));
         // A term that can stop is moved ahead of its guards only when it is a key.
-        let is_movable = if node.has_call { self.moves_calls && depth == 2 } else { !node.has_aggregate || depth == 2 };
+        let is_movable =
+            if node.has_call { self.moves_calls && depth == 2 } else { !node.has_aggregate || depth == 2 };
         if depth > 0 && is_outer && node.is_term() && is_movable && !node.has_unknown {
             return self.parameter(node);
         }
@@ -45,7 +46,8 @@ impl Closer {
         let args = with_stack(|| node.args.iter().map(|arg| self.visit(arg, depth)).collect());
         let op = match &node.op {
             Op::Aggregate(kind, _) => {
-                let mut vars: Vars = self.bound.drain(outer_scope..).filter_map(|(_, renamed)| renamed).collect();
+                let mut vars: Vars =
+                    self.bound.drain(outer_scope..).filter_map(|(_, renamed)| renamed).collect();
                 vars.sort_by_key(|var| var.id);
                 Op::Aggregate(*kind, vars)
             }

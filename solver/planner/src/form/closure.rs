@@ -43,10 +43,15 @@ impl Lowering<'_> {
     pub(super) fn in_closure(&self, relation: ExprId, env: &Env, is_reflexive: bool, pair: &[Node]) -> Node {
         let (relation, env) = &self.resolve(relation, env);
         let [from, to] = [&pair[0], &pair[1]];
-        let is_identity = |expr| self.spec[self.resolve(expr, env).0].kind == ExprKind::Constant(Constant::Iden);
+        let is_identity =
+            |expr| self.spec[self.resolve(expr, env).0].kind == ExprKind::Constant(Constant::Iden);
         match self.spec[*relation].kind {
-            ExprKind::Unary(UnaryOp::Transpose, a) => self.in_closure(a, env, is_reflexive, &[to.clone(), from.clone()]),
-            ExprKind::Unary(op, a) => self.in_closure(a, env, is_reflexive || op == UnaryOp::ReflexiveClosure, pair),
+            ExprKind::Unary(UnaryOp::Transpose, a) => {
+                self.in_closure(a, env, is_reflexive, &[to.clone(), from.clone()])
+            }
+            ExprKind::Unary(op, a) => {
+                self.in_closure(a, env, is_reflexive || op == UnaryOp::ReflexiveClosure, pair)
+            }
             ExprKind::Binary(BinaryOp::Union, a, b) if is_identity(b) => self.in_closure(a, env, true, pair),
             ExprKind::Binary(BinaryOp::Union, a, b) if is_identity(a) => self.in_closure(b, env, true, pair),
             ExprKind::Constant(Constant::Iden) => self.member(*relation, env, pair),
@@ -64,13 +69,21 @@ impl Lowering<'_> {
     }
 
     /// `r.*r` and `*r.r` are `^r`, also after a set: one literal, where a join would hide the source.
-    pub(super) fn step_beside_closure(&self, a: ExprId, b: ExprId, env: &Env, tuple: &[Node]) -> Option<Node> {
+    pub(super) fn step_beside_closure(
+        &self,
+        a: ExprId,
+        b: ExprId,
+        env: &Env,
+        tuple: &[Node],
+    ) -> Option<Node> {
         if self.is_compact || self.arity(b) != 2 {
             return None;
         }
         let (a, home) = self.resolve(a, env);
         let (start, middle) = match self.spec[a].kind {
-            ExprKind::Binary(BinaryOp::Join, start, middle) if self.arity(a) == 1 && self.arity(start) == 1 => {
+            ExprKind::Binary(BinaryOp::Join, start, middle)
+                if self.arity(a) == 1 && self.arity(start) == 1 =>
+            {
                 (Some(start), middle)
             }
             _ if self.arity(a) == 2 => (None, a),
@@ -99,7 +112,8 @@ impl Lowering<'_> {
     /// Whether the edges join only stored values, all of them measured to lie in `univ`.
     pub fn stays_in_univ(&self, edges: &Node) -> bool {
         fn is_stored(node: &Node) -> bool {
-            let computes = matches!(node.op, Op::IsInt | Op::InUniv | Op::Literal(_) | Op::Member | Op::Call(..));
+            let computes =
+                matches!(node.op, Op::IsInt | Op::InUniv | Op::Literal(_) | Op::Member | Op::Call(..));
             !computes && node.args.iter().all(is_stored)
         }
         edges.free.iter().all(|param| param.holds != Holds::Set)
@@ -115,7 +129,9 @@ impl Lowering<'_> {
                 && path.args[0] != path.args[1]
                 && !path.args[2..].iter().any(|arg| arg.reads_any(vars))
         };
-        let (Op::Reach(edges, Span::OneOrMore), Op::Reach(..)) = (&inner.op, &outer.op) else { return inner.clone() };
+        let (Op::Reach(edges, Span::OneOrMore), Op::Reach(..)) = (&inner.op, &outer.op) else {
+            return inner.clone();
+        };
         if !joins_columns(inner) || !joins_columns(outer) {
             return inner.clone();
         }
@@ -123,7 +139,8 @@ impl Lowering<'_> {
         let ends = (step.terms.iter().zip(&inner.args)).map(|(term, end)| self.is(term, end));
         step.literals.extend(ends.collect::<Vec<_>>());
         let step = Node::aggregate(Aggregate::Exists, &step.vars, &step.literals, &[]);
-        let opened = (edges.free.iter().zip(&inner.args[2..])).fold(step, |step, (&param, arg)| step.with(&Node::var(param), arg));
+        let opened = (edges.free.iter().zip(&inner.args[2..]))
+            .fold(step, |step, (&param, arg)| step.with(&Node::var(param), arg));
         opened
     }
 
@@ -134,7 +151,8 @@ impl Lowering<'_> {
         let edge = self.member(next, env, &[from.clone(), to.clone()]);
         let view = self.view(vec![x, y], edge.clone());
         let none = |vars: &[Var], body| self.counted(Multiplicity::No, vars.to_vec(), body);
-        let reached = self.exists(vec![x], self.and([within(first, &from), self.path(&view, Span::Any, &from, &to)]));
+        let reached =
+            self.exists(vec![x], self.and([within(first, &from), self.path(&view, Span::Any, &from, &to)]));
         let branches = self.not(&self.counted(Multiplicity::Lone, vec![y], edge.clone()));
         self.and([
             self.counted(Multiplicity::Lone, vec![x], within(first, &from)),

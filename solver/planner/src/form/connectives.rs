@@ -14,7 +14,8 @@ impl Builder<'_> {
         let Some(mut literals) = flatten(&Op::And, operands) else { return Node::truth(false) };
         if literals.len() <= MAX_COMPARED {
             let all = literals.clone();
-            let is_implied = |term: &Node, by: &Node| all.iter().any(|other| other != by && needs(other, term));
+            let is_implied =
+                |term: &Node, by: &Node| all.iter().any(|other| other != by && needs(other, term));
             if all.iter().any(|literal| matches!(literal.signed(), (a, false) if a.op == Op::Defined && is_implied(&a.args[0], literal))) {
                 return Node::truth(false);
             }
@@ -32,7 +33,8 @@ impl Builder<'_> {
     }
 
     pub fn not(&self, formula: &Node) -> Node {
-        let negated = || crate::stack::with_stack(|| formula.args.iter().map(|a| self.not(a)).collect::<Vec<_>>());
+        let negated =
+            || crate::stack::with_stack(|| formula.args.iter().map(|a| self.not(a)).collect::<Vec<_>>());
         match formula.op {
             Op::Not => formula.args[0].clone(),
             Op::And => self.or(negated()),
@@ -79,7 +81,10 @@ fn flatten(op: &Op, operands: impl IntoIterator<Item = Node>) -> Option<Vec<Node
         let mut seen = HashSet::default();
         literals.retain(|literal| seen.insert(literal.clone()));
         let is_opposed = |literal: &Node| {
-            literal.op == Op::Not && !literal.has_call && !literal.has_unknown && seen.contains(&literal.args[0])
+            literal.op == Op::Not
+                && !literal.has_call
+                && !literal.has_unknown
+                && seen.contains(&literal.args[0])
         };
         if literals.iter().any(is_opposed) {
             return None;

@@ -92,10 +92,14 @@ impl<'a> Lowering<'a> {
                     Some(Meaning::Expr(value, home)) => (*value, home.clone()),
                     _ => return (expr, env),
                 },
-                ExprKind::Let { var, value, body } if !self.is_compact => (*body, env.with_expr(*var, *value, &env)),
+                ExprKind::Let { var, value, body } if !self.is_compact => {
+                    (*body, env.with_expr(*var, *value, &env))
+                }
                 ExprKind::Call { func, args } if !self.is_compact && !self.spec[*func].is_recursive => {
                     let params = self.spec[*func].params.iter().zip(args);
-                    let bind = |inner: Env, (param, &arg): (&embee_spec::Param, _)| inner.with_expr(param.decl.var, arg, &env);
+                    let bind = |inner: Env, (param, &arg): (&embee_spec::Param, _)| {
+                        inner.with_expr(param.decl.var, arg, &env)
+                    };
                     (self.spec[*func].body, params.fold(Env::default(), bind))
                 }
                 _ => return (expr, env),
@@ -122,10 +126,14 @@ impl<'a> Lowering<'a> {
                     _ => Self::unknown_term(Unknowable::Unbound, *expr),
                 },
                 (ExprKind::Call { func, args }, _) => self.call(*func, args, *expr, env),
-                (_, Sort::Formula) => self.choice(&self.formula(*expr, env), &Node::number(1), &Node::number(0)),
-                (&ExprKind::If { condition, then, otherwise }, _) => {
-                    self.choice(&self.formula(condition, env), &self.term(then, env), &self.term(otherwise, env))
+                (_, Sort::Formula) => {
+                    self.choice(&self.formula(*expr, env), &Node::number(1), &Node::number(0))
                 }
+                (&ExprKind::If { condition, then, otherwise }, _) => self.choice(
+                    &self.formula(condition, env),
+                    &self.term(then, env),
+                    &self.term(otherwise, env),
+                ),
                 (_, Sort::Int) => self.number(*expr, env),
                 (&ExprKind::Singleton(number), _) if self.has_integers() => self.term(number, env),
                 (_, Sort::Relation(_)) => self.over_tuples(Aggregate::Tuples, *expr, env),
@@ -156,7 +164,9 @@ impl<'a> Lowering<'a> {
         let operand = |expr| self.as_int(&self.term(expr, env));
         self.as_int(&match self.spec[expr].kind {
             ExprKind::Number(ref number) => self.integer(number),
-            ExprKind::Arithmetic(op, a, b) => self.arithmetic(op, Origin::Expr(expr), &operand(a), &operand(b)),
+            ExprKind::Arithmetic(op, a, b) => {
+                self.arithmetic(op, Origin::Expr(expr), &operand(a), &operand(b))
+            }
             ExprKind::Count(set) => self.over_tuples(Aggregate::Count { cap: None }, set, env),
             ExprKind::SumOfSet(set) => {
                 let (vars, tuple) = self.columns(set);
@@ -176,7 +186,8 @@ impl<'a> Lowering<'a> {
 
     /// A fresh variable for each column of the relation.
     pub fn columns(&self, relation: ExprId) -> (Vec<Var>, Vec<Node>) {
-        let vars: Vec<_> = (0..self.arity(relation)).map(|_| self.fresh(Holds::One, Origin::Expr(relation))).collect();
+        let vars: Vec<_> =
+            (0..self.arity(relation)).map(|_| self.fresh(Holds::One, Origin::Expr(relation))).collect();
         let tuple = vars.iter().map(|&var| Node::var(var)).collect();
         (vars, tuple)
     }
@@ -203,10 +214,13 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn formula(&self, expr: ExprId, env: &Env) -> Node {
-        self.visit(|| Node::truth(false), || {
-            let (expr, env) = self.resolve(expr, env);
-            self.resolved_formula(expr, &env)
-        })
+        self.visit(
+            || Node::truth(false),
+            || {
+                let (expr, env) = self.resolve(expr, env);
+                self.resolved_formula(expr, &env)
+            },
+        )
     }
 
     fn resolved_formula(&self, expr: ExprId, env: &Env) -> Node {
@@ -235,7 +249,9 @@ impl<'a> Lowering<'a> {
             ExprKind::Compare(comparison, a, b) => {
                 self.compare(comparison, &self.as_int(&self.term(a, env)), &self.as_int(&self.term(b, env)))
             }
-            ExprKind::Quantified { quantifier, ref decls, body } => self.quantified(expr, quantifier, decls, body, env),
+            ExprKind::Quantified { quantifier, ref decls, body } => {
+                self.quantified(expr, quantifier, decls, body, env)
+            }
             ExprKind::TotalOrder { elements, first, next } => self.total_order(elements, first, next, env),
             _ => Self::unknown(Unknowable::Temporal, expr),
         }
@@ -272,7 +288,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn quantified(&self, site: ExprId, quantifier: Quantifier, decls: &[Decl], body: ExprId, env: &Env) -> Node {
+    fn quantified(
+        &self,
+        site: ExprId,
+        quantifier: Quantifier,
+        decls: &[Decl],
+        body: ExprId,
+        env: &Env,
+    ) -> Node {
         let first_order = decls.iter().take_while(|decl| !decl.higher_order).count();
         let (vars, mut literals, inner) = self.declare(&decls[..first_order], env);
         literals.push(match quantifier {

@@ -11,10 +11,13 @@ use crate::stored::Source;
 impl Lowering<'_> {
     /// The terms of `tuple` are each one value.
     pub fn member(&self, relation: ExprId, env: &Env, tuple: &[Node]) -> Node {
-        self.visit(|| Node::truth(false), || {
-            let (relation, env) = self.resolve(relation, env);
-            self.resolved_member(relation, &env, tuple)
-        })
+        self.visit(
+            || Node::truth(false),
+            || {
+                let (relation, env) = self.resolve(relation, env);
+                self.resolved_member(relation, &env, tuple)
+            },
+        )
     }
 
     fn resolved_member(&self, relation: ExprId, env: &Env, tuple: &[Node]) -> Node {
@@ -27,7 +30,9 @@ impl Lowering<'_> {
             }
             ExprKind::Singleton(_) if !self.has_integers() => Node::truth(false),
             ExprKind::Singleton(number) => self.is(&self.as_int(&self.term(number, env)), &tuple[0]),
-            ExprKind::Unary(UnaryOp::Transpose, a) => self.member(a, env, &[tuple[1].clone(), tuple[0].clone()]),
+            ExprKind::Unary(UnaryOp::Transpose, a) => {
+                self.member(a, env, &[tuple[1].clone(), tuple[0].clone()])
+            }
             ExprKind::Unary(op, a) => self.in_closure(a, env, op == UnaryOp::ReflexiveClosure, tuple),
             ExprKind::Binary(op, a, b) => self.in_binary(op, a, b, env, tuple),
             ExprKind::Comprehension { ref decls, body } => self.in_comprehension(decls, body, env, tuple),
@@ -55,7 +60,8 @@ impl Lowering<'_> {
         let may_be_functional = match part {
             Part::Sig(sig) => is_single(self.spec[sig].multiplicity),
             Part::Field(field) => {
-                !self.survey.is_tiny() || self.spec[field].columns.last().is_some_and(|last| is_single(last.multiplicity))
+                !self.survey.is_tiny()
+                    || self.spec[field].columns.last().is_some_and(|last| is_single(last.multiplicity))
             }
         };
         let source = Source::Part(part);
@@ -73,7 +79,8 @@ impl Lowering<'_> {
             Integers::Wrapping { bit_width: width @ 1.., .. } => Some(BigInt::from(1) << (width - 1)),
             _ => None,
         };
-        let is_number = |number: Option<BigInt>| number.map_or(Node::truth(false), |n| self.is(&self.integer(&n), first));
+        let is_number =
+            |number: Option<BigInt>| number.map_or(Node::truth(false), |n| self.is(&self.integer(&n), first));
         match constant {
             Constant::None => Node::truth(false),
             Constant::Univ => self.in_univ(first),
@@ -84,13 +91,20 @@ impl Lowering<'_> {
             Constant::IntMax => is_number(half.map(|half| half - 1)),
             Constant::SeqInt => {
                 let below_end = match self.integers {
-                    Integers::Wrapping { max_seq, .. } => self.less(&self.as_int(first), &Node::number(max_seq)),
+                    Integers::Wrapping { max_seq, .. } => {
+                        self.less(&self.as_int(first), &Node::number(max_seq))
+                    }
                     Integers::Exact => Node::truth(true),
                 };
                 self.and([self.is_int(first), self.at_most(&Node::number(0), &self.as_int(first)), below_end])
             }
             Constant::IntNext => {
-                let next = self.arithmetic(ArithmeticOp::Add, Origin::Planner, &self.as_int(first), &Node::number(1));
+                let next = self.arithmetic(
+                    ArithmeticOp::Add,
+                    Origin::Planner,
+                    &self.as_int(first),
+                    &Node::number(1),
+                );
                 let is_greatest = is_number(half.map(|half| half - 1));
                 self.and([self.is_int(first), self.not(&is_greatest), self.is(&next, &tuple[1])])
             }
@@ -127,7 +141,8 @@ impl Lowering<'_> {
         let [set, relation] = [set, relation].map(|expr| &self.spec[self.resolve(expr, env).0].kind);
         let (&ExprKind::Sig(sig), &ExprKind::Field(field)) = (set, relation) else { return false };
         let (sig, field) = (Part::Sig(sig), Part::Field(field));
-        !self.survey.is_open(sig) && self.measures(Fact::Within(Source::Part(field), column as u8, Source::Part(sig)))
+        !self.survey.is_open(sig)
+            && self.measures(Fact::Within(Source::Part(field), column as u8, Source::Part(sig)))
     }
 
     fn in_join(&self, a: ExprId, b: ExprId, env: &Env, tuple: &[Node]) -> Node {
@@ -137,7 +152,8 @@ impl Lowering<'_> {
         let var = self.fresh(Holds::One, Origin::Expr(a));
         let seam = [Node::var(var)];
         let (front, back) = tuple.split_at(self.arity(a) - 1);
-        let sides = [self.member(a, env, &[front, &seam].concat()), self.member(b, env, &[&seam, back].concat())];
+        let sides =
+            [self.member(a, env, &[front, &seam].concat()), self.member(b, env, &[&seam, back].concat())];
         self.exists(vec![var], self.and(sides))
     }
 

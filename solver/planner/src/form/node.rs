@@ -276,10 +276,6 @@ impl Node {
         if self.op == Op::And { &self.args } else { std::slice::from_ref(self) }
     }
 
-    pub fn disjuncts(&self) -> &[Self] {
-        if self.op == Op::Or { &self.args } else { std::slice::from_ref(self) }
-    }
-
     pub fn reads(&self, var: Var) -> bool {
         self.free.contains(&var)
     }

@@ -65,7 +65,8 @@ pub fn components(vars: &[Var], literals: &[Node]) -> Vec<Vec<Var>> {
     let mut groups: Vec<Vec<Var>> = vars.iter().map(|&var| vec![var]).collect();
     for literal in literals.iter().filter(|literal| literal.free.len() > 1) {
         let Some(first) = groups.iter().position(|group| literal.reads_any(group)) else { continue };
-        let joined: Vec<_> = groups.extract_if(first + 1.., |group| literal.reads_any(group)).flatten().collect();
+        let joined: Vec<_> =
+            groups.extract_if(first + 1.., |group| literal.reads_any(group)).flatten().collect();
         groups[first].extend(joined);
     }
     groups
@@ -192,7 +193,8 @@ impl Builder<'_> {
 
 /// An equality that fixes a variable: its position, the variable and the term.
 fn definition(all: &Conjunction) -> Option<(usize, Var, Node)> {
-    let equalities = all.literals.iter().enumerate().filter(|(_, literal)| matches!(literal.op, Op::Is | Op::Equal));
+    let equalities =
+        all.literals.iter().enumerate().filter(|(_, literal)| matches!(literal.op, Op::Is | Op::Equal));
     let sides = equalities.flat_map(|(position, literal)| {
         [(position, &literal.args[0], &literal.args[1]), (position, &literal.args[1], &literal.args[0])]
     });
@@ -203,7 +205,10 @@ fn definition(all: &Conjunction) -> Option<(usize, Var, Node)> {
     });
     // Renamings and outer terms go first, and the variables that the user named go last.
     let best = definitions.min_by_key(|&(_, var, term)| {
-        (term.reads_any(&all.vars) && term.as_var().is_none(), matches!(var.origin, super::Origin::Declared(_)))
+        (
+            term.reads_any(&all.vars) && term.as_var().is_none(),
+            matches!(var.origin, super::Origin::Declared(_)),
+        )
     });
     best.map(|(position, var, term)| (position, var, term.clone()))
 }

@@ -65,7 +65,9 @@ impl Builder<'_> {
             return true;
         }
         let by_column = |fact: &dyn Fn(Source, u8) -> Fact| {
-            columns_holding(term, known).into_iter().any(|(source, column)| self.measures(fact(source, column)))
+            columns_holding(term, known)
+                .into_iter()
+                .any(|(source, column)| self.measures(fact(source, column)))
         };
         may_measure
             && match atom.op {
@@ -90,7 +92,10 @@ impl Builder<'_> {
 
 /// A term or a literal with no formula inside.
 fn is_atomic(node: &Node) -> bool {
-    !node.has_aggregate && !node.has_call && !matches!(node.op, Op::And | Op::Or | Op::Iff | Op::Unknown(..)) && !node.has_unknown
+    !node.has_aggregate
+        && !node.has_call
+        && !matches!(node.op, Op::And | Op::Or | Op::Iff | Op::Unknown(..))
+        && !node.has_unknown
 }
 
 /// The stored columns in which the known literals place `term`.

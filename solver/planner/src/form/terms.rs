@@ -32,7 +32,8 @@ impl Builder<'_> {
     }
 
     pub fn arithmetic(&self, op: ArithmeticOp, site: Origin, a: &Node, b: &Node) -> Node {
-        let folded = a.as_small().zip(b.as_small()).and_then(|(a, b)| small_arithmetic(self.integers, op, a, b));
+        let folded =
+            a.as_small().zip(b.as_small()).and_then(|(a, b)| small_arithmetic(self.integers, op, a, b));
         folded.map_or_else(|| Node::new(Op::Arithmetic(op, site), vec![a.clone(), b.clone()]), Node::value)
     }
 
@@ -45,7 +46,8 @@ impl Builder<'_> {
         };
         let is_needless = |guard: &&Node| {
             guard.op == Op::Defined
-                && guarded.is_some_and(|term| term.holds() != Holds::Set && is_strict_in(term, &guard.args[0]))
+                && guarded
+                    .is_some_and(|term| term.holds() != Holds::Set && is_strict_in(term, &guard.args[0]))
         };
         let condition = self.and(condition.conjuncts().iter().filter(|guard| !is_needless(guard)).cloned());
         match condition.as_truth() {
@@ -107,7 +109,9 @@ impl Builder<'_> {
     pub fn less(&self, a: &Node, b: &Node) -> Node {
         let simpler = match (a.as_small(), b.as_small()) {
             (Some(a), Some(b)) => Some(Node::truth(a < b)),
-            (Some(low), None) => self.through_choice(b, |b| self.less(a, b)).or_else(|| self.count_exceeds(b, low)),
+            (Some(low), None) => {
+                self.through_choice(b, |b| self.less(a, b)).or_else(|| self.count_exceeds(b, low))
+            }
             (None, Some(high)) => (self.through_choice(a, |a| self.less(a, b)))
                 .or_else(|| Some(self.not(&self.count_exceeds(a, high - 1)?))),
             (None, None) => (a == b && !a.has_call && !a.has_aggregate).then(|| Node::truth(false)),
@@ -161,7 +165,9 @@ impl Builder<'_> {
         match term.op {
             _ if is_wrapped || (self.is_exact() && term.is_integer()) => Node::truth(true),
             Op::Value(Value::EMPTY) => Node::truth(false),
-            Op::Lookup(source) if self.measures(measured(source, term.args.len() as u8)) => self.defined(term),
+            Op::Lookup(source) if self.measures(measured(source, term.args.len() as u8)) => {
+                self.defined(term)
+            }
             _ => Node::new(op, vec![term.clone()]),
         }
     }
@@ -196,7 +202,9 @@ impl Builder<'_> {
         let from = &args[0];
         let is_loop = *from == args[1];
         let stays = match span {
-            _ if args[..2].iter().any(|end| end.as_value() == Some(Value::EMPTY)) => return Node::truth(false),
+            _ if args[..2].iter().any(|end| end.as_value() == Some(Value::EMPTY)) => {
+                return Node::truth(false);
+            }
             Span::Any if is_loop => return self.defined(from),
             Span::AnyInUniv if is_loop => self.in_univ(from),
             _ => return Node::new(Op::Reach(view.clone(), span), args),

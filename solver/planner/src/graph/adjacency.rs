@@ -5,7 +5,10 @@ use super::NONE;
 pub enum Adjacency {
     /// At most one edge leaves each node, so a step is one read.
     Single(Vec<u32>),
-    Rows { starts: Vec<u32>, targets: Vec<u32> },
+    Rows {
+        starts: Vec<u32>,
+        targets: Vec<u32>,
+    },
 }
 
 impl Adjacency {

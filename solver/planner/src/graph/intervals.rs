@@ -54,13 +54,17 @@ impl Intervals {
     }
 }
 
-fn number<'a>(parents: &[u32], top_down: impl DoubleEndedIterator<Item = &'a u32> + Clone) -> Vec<(u32, u32)> {
+fn number<'a>(
+    parents: &[u32],
+    top_down: impl DoubleEndedIterator<Item = &'a u32> + Clone,
+) -> Vec<(u32, u32)> {
     let mut spans = vec![(0, 1); parents.len()];
     // Going up, each node notes where its subtree starts within its parent's.
     let mut roots_size = 0;
     for &node in top_down.clone().rev() {
         let size = spans[node as usize].1;
-        let so_far = spans.get_mut(parents[node as usize] as usize).map_or(&mut roots_size, |span| &mut span.1);
+        let so_far =
+            spans.get_mut(parents[node as usize] as usize).map_or(&mut roots_size, |span| &mut span.1);
         let offset = std::mem::replace(so_far, *so_far + size);
         spans[node as usize].0 = offset;
     }

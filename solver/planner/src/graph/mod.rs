@@ -21,7 +21,10 @@ pub const NONE: u32 = u32::MAX;
 
 enum Nodes {
     /// The values from these bits on. Some may have no edge.
-    Span { first: Value, count: u32 },
+    Span {
+        first: Value,
+        count: u32,
+    },
     Listed(Numbering),
 }
 
@@ -37,9 +40,12 @@ pub struct Graph {
 impl Graph {
     /// From pairs laid end to end, in any order and with repeats.
     pub fn new(mut pairs: Vec<Value>) -> Self {
-        let bounds = pairs.iter().fold((Value::EMPTY, Value::atom(0)), |(low, high), &end| (low.min(end), high.max(end)));
+        let bounds = pairs
+            .iter()
+            .fold((Value::EMPTY, Value::atom(0)), |(low, high), &end| (low.min(end), high.max(end)));
         let span = bounds.1.bits().saturating_sub(bounds.0.bits());
-        let is_countable = bounds.1.as_atom().is_some() || bounds.0.as_small().and(bounds.1.as_small()).is_some();
+        let is_countable =
+            bounds.1.as_atom().is_some() || bounds.0.as_small().and(bounds.1.as_small()).is_some();
         let (nodes, forward) = if is_countable && span < pairs.len() as u64 * 4 + 64 {
             let (first, count) = (bounds.0, if pairs.is_empty() { 0 } else { span as u32 + 1 });
             let id = move |end: Value| (end.bits() - first.bits()) as u32;
@@ -50,7 +56,8 @@ impl Graph {
             crate::numbering::sort_rows(&mut pairs, 2);
             let mut numbering = Numbering::new(1);
             let ids: Vec<_> = pairs.iter().map(|&end| numbering.intern(&[end]).0).collect();
-            let forward = Adjacency::new(numbering.len(), || ids.chunks_exact(2).map(|pair| (pair[0], pair[1])));
+            let forward =
+                Adjacency::new(numbering.len(), || ids.chunks_exact(2).map(|pair| (pair[0], pair[1])));
             (Nodes::Listed(numbering), forward)
         };
         Self {
@@ -88,7 +95,9 @@ impl Graph {
         match &self.nodes {
             Nodes::Span { first, .. } => match first.as_atom() {
                 Some(first) => Value::atom(first + node),
-                None => first.as_small().and_then(|first| Value::small(first + i64::from(node))).unwrap_or(*first),
+                None => {
+                    first.as_small().and_then(|first| Value::small(first + i64::from(node))).unwrap_or(*first)
+                }
             },
             Nodes::Listed(numbering) => numbering.key(node)[0],
         }

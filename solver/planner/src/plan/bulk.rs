@@ -36,7 +36,11 @@ impl Compiler<'_> {
         self.under_way.push(node.clone());
         let written = node.as_aggregate().map_or(Aggregate::Tuples, |(kind, _)| kind);
         let reducer = Reducer::of(written, node.args.len() - 1);
-        let kind = if reducer == Some(Reducer::Two) { Aggregate::Summary { greatest: None, two: true } } else { written };
+        let kind = if reducer == Some(Reducer::Two) {
+            Aggregate::Summary { greatest: None, two: true }
+        } else {
+            written
+        };
         let params: Vec<_> = (0..node.free.len()).collect();
         let probe = self.join_of(kind, Conjunction::of(node), demand.scope(node, &params));
         let is_slow = probe.cost > demand.calls() * 6.0 || node.has_reach || self.form.options.forces_bulk;
@@ -70,7 +74,9 @@ impl Compiler<'_> {
         let params: Vec<_> = (0..node.free.len()).collect();
         let mut choices: Vec<(Option<Link>, Vec<usize>)> = Vec::new();
         if self.form.uses(Rule::Group) {
-            choices.extend(subsets(&params).into_iter().filter(|keys| !keys.is_empty()).map(|keys| (None, keys)));
+            choices.extend(
+                subsets(&params).into_iter().filter(|keys| !keys.is_empty()).map(|keys| (None, keys)),
+            );
         }
         for link in params.iter().filter_map(|&param| link(kind, node, param)) {
             let others: Vec<_> = params.iter().copied().filter(|&param| param != link.param).collect();
@@ -82,7 +88,10 @@ impl Compiler<'_> {
                 _ => {}
             }
         }
-        let mut bulks: Vec<_> = choices.into_iter().filter_map(|(link, keys)| self.bulk(kind, node, demand, link, keys)).collect();
+        let mut bulks: Vec<_> = choices
+            .into_iter()
+            .filter_map(|(link, keys)| self.bulk(kind, node, demand, link, keys))
+            .collect();
         bulks.sort_by(|(_, a), (_, b)| a.total_cmp(b));
         if self.form.options.forces_bulk {
             bulks.sort_by_key(|(bulk, _)| matches!(bulk.form, BulkForm::Group));
@@ -91,8 +100,17 @@ impl Compiler<'_> {
         bulks
     }
 
-    fn bulk(&mut self, kind: Aggregate, node: &Node, demand: &Demand, link: Option<Link>, keys: Vec<usize>) -> Option<(Bulk, f64)> {
-        let role = |param: usize| if link.is_some_and(|link| link.param == param) { 2 } else { u8::from(keys.contains(&param)) };
+    fn bulk(
+        &mut self,
+        kind: Aggregate,
+        node: &Node,
+        demand: &Demand,
+        link: Option<Link>,
+        keys: Vec<usize>,
+    ) -> Option<(Bulk, f64)> {
+        let role = |param: usize| {
+            if link.is_some_and(|link| link.param == param) { 2 } else { u8::from(keys.contains(&param)) }
+        };
         let roles: Vec<_> = (0..node.free.len()).map(role).collect();
         let fixed: Vec<_> = (0..node.free.len()).filter(|&param| roles[param] == 0).collect();
         let scope = demand.scope(node, &fixed);
@@ -120,7 +138,10 @@ impl Compiler<'_> {
                 BulkForm::Sweep { param, below: (side == 1) == is_positive, strict: is_positive }
             }
         };
-        Some((Bulk { id: self.identities.of(node, &roles), fixed, keys, form, join, price: cost / scope.rows }, cost))
+        Some((
+            Bulk { id: self.identities.of(node, &roles), fixed, keys, form, join, price: cost / scope.rows },
+            cost,
+        ))
     }
 }
 
@@ -128,9 +149,13 @@ impl Compiler<'_> {
 fn subsets(params: &[usize]) -> Vec<Vec<usize>> {
     let without = |left_out: usize| params.iter().copied().filter(|&param| param != left_out).collect();
     if params.len() > MAX_FREELY_GROUPED {
-        return [params.to_vec(), Vec::new()].into_iter().chain(params.iter().map(|&param| without(param))).collect();
+        return [params.to_vec(), Vec::new()]
+            .into_iter()
+            .chain(params.iter().map(|&param| without(param)))
+            .collect();
     }
-    let subset = |mask: usize| (0..params.len()).filter(|at| mask >> at & 1 == 1).map(|at| params[at]).collect();
+    let subset =
+        |mask: usize| (0..params.len()).filter(|at| mask >> at & 1 == 1).map(|at| params[at]).collect();
     (0..1 << params.len()).map(subset).collect()
 }
 

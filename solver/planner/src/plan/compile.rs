@@ -111,8 +111,10 @@ impl<'a> Compiler<'a> {
     fn function(&mut self, func: FuncId, holds: &[Holds]) -> Function {
         let callee = &self.form.spec[func];
         let declared = callee.params.iter().map(|param| param.decl.var);
-        let params: Vec<_> =
-            declared.zip(holds).map(|(var, &holds)| (var, self.form.fresh(holds, Origin::Declared(var)))).collect();
+        let params: Vec<_> = declared
+            .zip(holds)
+            .map(|(var, &holds)| (var, self.form.fresh(holds, Origin::Declared(var))))
+            .collect();
         let env = params.iter().fold(Env::default(), |env, &(name, var)| env.with(name, Node::var(var)));
         let body = Lowering::attempt(self.form, |lowering| lowering.term(callee.body, &env))
             .unwrap_or_else(|| Lowering::unknown_term(Unknowable::TooLarge, callee.body));
@@ -190,7 +192,9 @@ impl<'a> Compiler<'a> {
         with_stack(|| {
             let mut operand = |at: usize| self.term(&node.args[at], scope, cost);
             match &node.op {
-                Op::Var(var) => Term::Register(scope.register(*var).expect("a term is compiled once it is bound")),
+                Op::Var(var) => {
+                    Term::Register(scope.register(*var).expect("a term is compiled once it is bound"))
+                }
                 Op::Value(value) => Term::Value(*value),
                 Op::Literal(literal) => {
                     self.literals += 1;
@@ -284,7 +288,8 @@ impl<'a> Compiler<'a> {
                 self.view_slots.push(edges.clone());
             }
             let slot = self.view_slots.iter().take_while(|other| *other != edges).count();
-            let plan = Arc::new(ViewPlan { slot, id: self.identities.of(edges, &[]), edges: edges.clone(), join });
+            let plan =
+                Arc::new(ViewPlan { slot, id: self.identities.of(edges, &[]), edges: edges.clone(), join });
             self.views.insert(key, plan.clone());
             plan
         });

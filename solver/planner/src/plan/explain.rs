@@ -29,9 +29,22 @@ pub struct Explainer<'a> {
 
 impl<'a> Explainer<'a> {
     pub fn new(spec: &'a Spec, program: &'a Program, counters: &'a [u64]) -> Self {
-        let mut explainer =
-            Self { printer: Printer::new(spec), counters, lines: Vec::new(), open: Vec::new(), busiest: (0, Vec::new()), shown: Vec::new() };
-        let whole = explainer.printer.node(program.normal_form.args.first().filter(|_| program.normal_form.op == crate::form::Op::If).unwrap_or(&program.normal_form));
+        let mut explainer = Self {
+            printer: Printer::new(spec),
+            counters,
+            lines: Vec::new(),
+            open: Vec::new(),
+            busiest: (0, Vec::new()),
+            shown: Vec::new(),
+        };
+        let whole = explainer.printer.node(
+            program
+                .normal_form
+                .args
+                .first()
+                .filter(|_| program.normal_form.op == crate::form::Op::If)
+                .unwrap_or(&program.normal_form),
+        );
         explainer.line(0, whole);
         explainer.term(&program.root, 0);
         for function in &program.functions {
@@ -53,28 +66,35 @@ impl<'a> Explainer<'a> {
     pub fn warning(mut self, formula: ExprId, estimate: f64) -> Diagnostic {
         let nest = std::mem::take(&mut self.busiest.1);
         let spec = self.printer.spec;
-        let mut warning = Diagnostic::warning(format!("this is slow by nature: it may take {} steps", rough(estimate)))
-            .at(spec[formula].span, "");
+        let mut warning =
+            Diagnostic::warning(format!("this is slow by nature: it may take {} steps", rough(estimate)))
+                .at(spec[formula].span, "");
         let mut reason = "its variables are tied only by conditions that no index can answer, so every combination is tried";
         for Nest { branch, at } in nest {
             for position in 1..=at {
-                let (step, fan) = (&branch.steps[position], branch.steps[position].rows / branch.steps[position - 1].rows);
+                let (step, fan) =
+                    (&branch.steps[position], branch.steps[position].rows / branch.steps[position - 1].rows);
                 let declared = bound_by(branch, position).iter().filter_map(|var| match var.origin {
                     Origin::Declared(var) if fan > 1.0 => Some(&spec[var]),
                     _ => None,
                 });
                 for var in declared {
-                    warning = warning.at(var.span, format!("`{}` takes about {} values", var.name, rough(fan)));
+                    warning =
+                        warning.at(var.span, format!("`{}` takes about {} values", var.name, rough(fan)));
                 }
                 reason = match step.action {
                     Action::Walk(_) if step.rows > fan => "it walks a closure again for each of many sources",
-                    Action::Probe { .. } if fan > 1.0 => "many rows share each key, and every pair of them is tried",
+                    Action::Probe { .. } if fan > 1.0 => {
+                        "many rows share each key, and every pair of them is tried"
+                    }
                     Action::Guess(_) | Action::Range { .. } => "it tries a long range of integers",
                     _ => reason,
                 };
             }
         }
-        warning.help(reason).help("`--timeout` limits the wait; a constraint that runs out of time is undecided")
+        warning
+            .help(reason)
+            .help("`--timeout` limits the wait; a constraint that runs out of time is undecided")
     }
 
     fn line(&mut self, depth: usize, text: String) {
@@ -149,7 +169,9 @@ impl<'a> Explainer<'a> {
     fn inside_action(&mut self, step: &'a Step, depth: usize) {
         match &step.action {
             Action::Bind { term, .. } | Action::Members { set: term, .. } => self.term(term, depth),
-            Action::Scan { prefix: terms, .. } | Action::Distinct { key: terms, .. } => self.terms(terms, depth),
+            Action::Scan { prefix: terms, .. } | Action::Distinct { key: terms, .. } => {
+                self.terms(terms, depth)
+            }
             Action::Probe { table, args, key } => {
                 self.terms(args, depth);
                 self.terms(key, depth);
@@ -157,7 +179,9 @@ impl<'a> Explainer<'a> {
             }
             Action::Walk(walk) => self.view(&walk.view, depth),
             Action::Nodes { view, .. } => self.view(view, depth),
-            Action::Range { lows, highs } => [lows, highs].into_iter().for_each(|bounds| self.terms(bounds, depth)),
+            Action::Range { lows, highs } => {
+                [lows, highs].into_iter().for_each(|bounds| self.terms(bounds, depth))
+            }
             Action::Start | Action::Guess(_) => {}
         }
     }
@@ -177,7 +201,11 @@ impl<'a> Explainer<'a> {
                 BulkForm::Fold { param, .. } => ("fold", vec![query.node.free[param]]),
             };
             params.extend(bulk.keys.iter().map(|&key| query.node.free[key]));
-            self.join(|printer| format!("{form} {} by {}", printer.node(&query.node), printer.vars(&params)), &bulk.join, depth);
+            self.join(
+                |printer| format!("{form} {} by {}", printer.node(&query.node), printer.vars(&params)),
+                &bulk.join,
+                depth,
+            );
         }
     }
 
@@ -188,7 +216,9 @@ impl<'a> Explainer<'a> {
     fn term(&mut self, term: &'a Term, depth: usize) {
         match term {
             Term::Register(_) | Term::Value(_) | Term::Literal(..) => {}
-            Term::Follow(_, operand) | Term::AsInt(operand) | Term::Rank(_, operand, _) => self.term(operand, depth),
+            Term::Follow(_, operand) | Term::AsInt(operand) | Term::Rank(_, operand, _) => {
+                self.term(operand, depth)
+            }
             Term::Lookup(_, operands) | Term::Call(_, _, operands) => self.terms(operands, depth),
             Term::Arithmetic(_, _, operands) => self.terms(&**operands, depth),
             Term::If(parts) => {
@@ -205,15 +235,21 @@ impl<'a> Explainer<'a> {
             Test::All(tests) | Test::Any(tests) => tests.iter().for_each(|test| self.test(test, depth)),
             Test::Iff(tests) => tests.iter().for_each(|test| self.test(test, depth)),
             Test::Not(test) => self.test(test, depth),
-            Test::Defined(term) | Test::Truth(term) | Test::IsInt(term) | Test::InUniv(term) => self.term(term, depth),
+            Test::Defined(term) | Test::Truth(term) | Test::IsInt(term) | Test::InUniv(term) => {
+                self.term(term, depth)
+            }
             Test::In(_, term) | Test::Member(term, _) => self.term(term, depth),
-            Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => [a, b].into_iter().for_each(|term| self.term(term, depth)),
+            Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => {
+                [a, b].into_iter().for_each(|term| self.term(term, depth))
+            }
             Test::Stored(_, terms) => self.terms(terms, depth),
             Test::Reach(path) => self.view(&path.0, depth),
             Test::Summary(summary) => {
                 self.ask(&summary.ask, depth);
                 let excluded = summary.excluded.iter().map(|excluded| &excluded.term);
-                excluded.chain(summary.bounds.iter().map(|(bound, _)| bound)).for_each(|term| self.term(term, depth));
+                excluded
+                    .chain(summary.bounds.iter().map(|(bound, _)| bound))
+                    .for_each(|term| self.term(term, depth));
             }
             Test::Unknown(..) => {}
         }

@@ -14,7 +14,9 @@ impl Compiler<'_> {
         let Some(position) = self.position_to_split(kind, &all) else { return vec![flatten(self.form, all)] };
         let choices = &all.literals[position].args;
         let branch = |at: usize| {
-            let earlier = choices[..if kind.minds_repeats() { at } else { 0 }].iter().map(|choice| self.form.not(choice));
+            let earlier = choices[..if kind.minds_repeats() { at } else { 0 }]
+                .iter()
+                .map(|choice| self.form.not(choice));
             all.with(position, self.form.and(earlier.chain([choices[at].clone()])))
         };
         (0..choices.len()).flat_map(|at| self.branches(kind, branch(at))).collect()
@@ -27,10 +29,12 @@ impl Compiler<'_> {
         }
         // Branches are disjoint only if they differ in what is counted.
         let keeps_apart = |literal: &Node| {
-            let is_counted = |var| !all.vars.contains(var) || all.terms.iter().any(|term| term.as_var() == Some(*var));
+            let is_counted =
+                |var| !all.vars.contains(var) || all.terms.iter().any(|term| term.as_var() == Some(*var));
             !literal.has_aggregate && literal.free.iter().all(is_counted)
         };
-        let is_plain = |literal: &Node| literal.args.iter().all(|choice| !matches!(choice.op, Op::And | Op::Or));
+        let is_plain =
+            |literal: &Node| literal.args.iter().all(|choice| !matches!(choice.op, Op::And | Op::Or));
         all.to_split(|literal| match kind {
             _ if !self.form.uses(Rule::Split) => false,
             Aggregate::Tuples => is_open(literal) && !literal.has_call,
@@ -44,7 +48,8 @@ impl Compiler<'_> {
 fn flatten(form: &Builder, all: Conjunction) -> Conjunction {
     let mut waiting = all.literals.clone();
     waiting.reverse();
-    let mut flattener = Flattener { form, waiting, done: Conjunction { literals: Vec::new(), ..all }, names: Vec::new() };
+    let mut flattener =
+        Flattener { form, waiting, done: Conjunction { literals: Vec::new(), ..all }, names: Vec::new() };
     while let Some(literal) = flattener.waiting.pop() {
         flattener.literal(&literal);
         flattener.use_names();
@@ -69,7 +74,9 @@ impl Flattener<'_> {
         let named = match (&literal.op, &literal.args[..]) {
             (Op::Defined, [term]) if term.as_var().is_some_and(|var| var.holds == Holds::One) => return,
             (Op::Defined, [term]) if self.is_open_lookup(term) => return drop(self.name(term)),
-            (Op::Is, [lookup, value]) | (Op::Is, [value, lookup]) if self.is_open_lookup(lookup) && value.holds() != Holds::Set => {
+            (Op::Is, [lookup, value]) | (Op::Is, [value, lookup])
+                if self.is_open_lookup(lookup) && value.holds() != Holds::Set =>
+            {
                 let value = self.name(value);
                 return self.relate(lookup, value);
             }
@@ -79,7 +86,8 @@ impl Flattener<'_> {
             (Op::Reach(..), _) => 0..2,
             _ => 0..0,
         };
-        let operand = |(at, arg): (usize, &Node)| if named.contains(&at) { self.name(arg) } else { arg.clone() };
+        let operand =
+            |(at, arg): (usize, &Node)| if named.contains(&at) { self.name(arg) } else { arg.clone() };
         let args = literal.args.iter().enumerate().map(operand).collect();
         self.done.literals.push(literal.remade(args, &|op, args| Node::new(op.clone(), args)));
     }

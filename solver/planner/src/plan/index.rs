@@ -29,11 +29,15 @@ impl Compiler<'_> {
             if vars.is_empty() || !may_generate(partial, position) {
                 continue;
             }
-            let listed = if literal.op == Op::Or { Some(literal.clone()) } else { self.support(literal, partial) };
+            let listed =
+                if literal.op == Op::Or { Some(literal.clone()) } else { self.support(literal, partial) };
             if let Some(listed) = &listed {
                 parts.extend(unions(partial, listed));
             }
-            if self.may_speculate() && self.form.uses(Rule::Hash) && (is_key(literal, partial) || listed.is_some()) {
+            if self.may_speculate()
+                && self.form.uses(Rule::Hash)
+                && (is_key(literal, partial) || listed.is_some())
+            {
                 let group = groups.iter().find(|group| literal.reads_any(group)).unwrap_or(&vars);
                 parts.extend([&vars, group].into_iter().flat_map(|vars| self.indexes(partial, vars)));
             }
@@ -41,7 +45,8 @@ impl Compiler<'_> {
         if self.may_speculate() && self.form.uses(Rule::Hash) && partial.scope.rows > 1.0 {
             parts.extend(groups.iter().filter_map(|group| self.invariant(partial, group)));
         }
-        let distinct = (0..parts.len()).filter(|&at| !parts[..at].iter().any(|part: &Part| part.literals == parts[at].literals));
+        let distinct = (0..parts.len())
+            .filter(|&at| !parts[..at].iter().any(|part: &Part| part.literals == parts[at].literals));
         distinct.flat_map(|at| self.probes(partial, &parts[at])).collect()
     }
 
@@ -81,8 +86,15 @@ impl Compiler<'_> {
 
     /// The literals of a group that read nothing outside it, if they filter.
     fn invariant(&self, partial: &Partial, group: &[Var]) -> Option<Part> {
-        let is_own = |literal: &&Node| !literal.free.is_empty() && literal.free.iter().all(|var| group.contains(var));
-        let literals: Vec<_> = partial.pending.iter().filter(is_own).filter(|literal| self.may_store(literal)).cloned().collect();
+        let is_own =
+            |literal: &&Node| !literal.free.is_empty() && literal.free.iter().all(|var| group.contains(var));
+        let literals: Vec<_> = partial
+            .pending
+            .iter()
+            .filter(is_own)
+            .filter(|literal| self.may_store(literal))
+            .cloned()
+            .collect();
         (literals.len() > 1).then_some(Part { literals, is_needed: false })
     }
 
@@ -92,7 +104,8 @@ impl Compiler<'_> {
         rest.pending.retain(|literal| !part.literals.contains(literal));
         let reads = |var: &Var| part.literals.iter().any(|literal| literal.reads(*var));
         let vars: Vec<_> = partial.unbound().into_iter().filter(reads).collect();
-        let outputs: Vec<_> = vars.iter().filter(|&&var| rest.is_live(var)).map(|&var| Node::var(var)).collect();
+        let outputs: Vec<_> =
+            vars.iter().filter(|&&var| rest.is_live(var)).map(|&var| Node::var(var)).collect();
         if outputs.is_empty() {
             return Vec::new();
         }
@@ -100,7 +113,8 @@ impl Compiler<'_> {
         let is_matched = |param: &usize| {
             let readers = || part.literals.iter().filter(|literal| literal.reads_any(&args[*param].free));
             readers().all(|literal| is_key(literal, partial))
-                || readers().any(|literal| is_key(literal, partial) && literal.args.last() == Some(&args[*param]))
+                || readers()
+                    .any(|literal| is_key(literal, partial) && literal.args.last() == Some(&args[*param]))
         };
         let mut key_choices = Vec::new();
         if part.is_needed || args.is_empty() || part.literals.iter().any(|literal| literal.op == Op::Or) {
@@ -135,18 +149,37 @@ impl Compiler<'_> {
         self.under_way.push(node.clone());
         let join = self.speculate(|compiler| compiler.join(node, keys, demand.scope(node, &fixed)));
         self.under_way.pop();
-        let roles: Vec<_> = (0..node.free.len()).map(|param| u8::from(keys.contains(&param))).chain([u8::MAX]).collect();
+        let roles: Vec<_> =
+            (0..node.free.len()).map(|param| u8::from(keys.contains(&param))).chain([u8::MAX]).collect();
         let table = (keys.is_empty() || !join.guesses).then(|| {
             let (slot, id) = (self.next_slot(), self.identities.of(node, &roles));
-            Arc::new(Table { slot, id, has_call: node.has_call, key_width: keys.len(), width: node.args.len() - 1, join })
+            Arc::new(Table {
+                slot,
+                id,
+                has_call: node.has_call,
+                key_width: keys.len(),
+                width: node.args.len() - 1,
+                join,
+            })
         });
         self.tables.insert(memo, table.clone());
         table
     }
 
-    fn probe(&mut self, mut next: Partial, table: Arc<Table>, args: &[Node], keys: &[usize], outputs: &[Node], source: &Node) -> Partial {
+    fn probe(
+        &mut self,
+        mut next: Partial,
+        table: Arc<Table>,
+        args: &[Node],
+        keys: &[usize],
+        outputs: &[Node],
+        source: &Node,
+    ) -> Partial {
         let select = |is_key: bool| -> Vec<_> {
-            (0..args.len()).filter(|param| keys.contains(param) == is_key).map(|param| args[param].clone()).collect()
+            (0..args.len())
+                .filter(|param| keys.contains(param) == is_key)
+                .map(|param| args[param].clone())
+                .collect()
         };
         let (fixed, key) = (select(false), select(true));
         let (join, instances) = (&table.join, self.demand(&fixed, &next.scope).calls());
@@ -178,7 +211,10 @@ fn is_on(literal: &Node, vars: &[Var], partial: &Partial) -> bool {
 fn unions(partial: &Partial, listed: &Node) -> Vec<Part> {
     let vars: Vec<_> = partial.scope.unbound_in(listed).collect();
     let is_bound = |literal: &&Node| {
-        is_on(literal, &vars, partial) && matches!(literal.signed().0.op, Op::IsInt | Op::Less) && !literal.has_aggregate && !literal.has_call
+        is_on(literal, &vars, partial)
+            && matches!(literal.signed().0.op, Op::IsInt | Op::Less)
+            && !literal.has_aggregate
+            && !literal.has_call
     };
     let bounds: Vec<_> = partial.pending.iter().filter(is_bound).cloned().collect();
     let mut parts = vec![Part { literals: vec![listed.clone()], is_needed: true }];
@@ -191,7 +227,8 @@ fn unions(partial: &Partial, listed: &Node) -> Vec<Part> {
 /// Whether the literal matches an outer term with unbound variables in a way that no scan can use.
 fn is_key(literal: &Node, partial: &Partial) -> bool {
     let is_outer = |term: &Node| partial.scope.can_evaluate(term) && !term.free.is_empty();
-    let after_prefix = |tuple: &[Node]| tuple.iter().skip_while(|term| partial.scope.can_evaluate(term)).any(is_outer);
+    let after_prefix =
+        |tuple: &[Node]| tuple.iter().skip_while(|term| partial.scope.can_evaluate(term)).any(is_outer);
     match literal.op {
         Op::Is | Op::Equal => literal.args.iter().any(is_outer),
         Op::Stored(_) => after_prefix(&literal.args),

@@ -25,10 +25,17 @@ impl Compiler<'_> {
     /// An integer variable that an equation fixes, and its only candidate.
     pub(super) fn solved_integer(&self, partial: &Partial) -> Option<(Var, Node)> {
         integer_variables(partial).find_map(|var| {
-            let equations = partial.pending.iter().filter(|literal| literal.op == Op::Is && !literal.has_call);
-            let sides = equations.flat_map(|literal| [(&literal.args[0], &literal.args[1]), (&literal.args[1], &literal.args[0])]);
-            let solutions = sides.filter_map(|(side, value)| self.isolate(var, side, &self.form.as_int(value)));
-            solutions.map(|(solution, _)| solution).find(|solution| partial.scope.can_evaluate(solution)).map(|solution| (var, solution))
+            let equations =
+                partial.pending.iter().filter(|literal| literal.op == Op::Is && !literal.has_call);
+            let sides = equations.flat_map(|literal| {
+                [(&literal.args[0], &literal.args[1]), (&literal.args[1], &literal.args[0])]
+            });
+            let solutions =
+                sides.filter_map(|(side, value)| self.isolate(var, side, &self.form.as_int(value)));
+            solutions
+                .map(|(solution, _)| solution)
+                .find(|solution| partial.scope.can_evaluate(solution))
+                .map(|solution| (var, solution))
         })
     }
 
@@ -64,8 +71,11 @@ impl Compiler<'_> {
             let (low, high) = if is_positive { (a, b) } else { (b, a) };
             for (side, other, is_upper) in [(low, high, true), (high, low, false)] {
                 // Under a bit width, moving a term across a comparison changes its meaning.
-                let isolated = self.isolate(var, side, other).filter(|_| self.form.is_exact() || is_bare(side, var));
-                let Some((bound, _)) = isolated.filter(|(_, flips)| (is_upper != *flips) == upper) else { continue };
+                let isolated =
+                    self.isolate(var, side, other).filter(|_| self.form.is_exact() || is_bare(side, var));
+                let Some((bound, _)) = isolated.filter(|(_, flips)| (is_upper != *flips) == upper) else {
+                    continue;
+                };
                 match bound.free[..] {
                     _ if partial.scope.can_evaluate(&bound) => bounds.push(bound),
                     [next] if is_bare(&bound, next) && !visited.contains(&next) => {
@@ -87,7 +97,9 @@ impl Compiler<'_> {
             return is_finite.then(|| self.guess(partial, var, Aggregate::Exists));
         }
         let constant = |bounds: &[Node]| bounds.iter().find_map(Node::as_small);
-        let length = constant(&lows).zip(constant(&highs)).map_or(self.largest() * 2.0, |(low, high)| (high - low + 1) as f64);
+        let length = constant(&lows)
+            .zip(constant(&highs))
+            .map_or(self.largest() * 2.0, |(low, high)| (high - low + 1) as f64);
         let length = length.min(self.integer_count());
         let mut next = partial.clone();
         self.drop_repeats(&mut next, length);
@@ -106,7 +118,12 @@ impl Compiler<'_> {
 
     /// The last resort, when no literal can list any variable.
     pub(super) fn guesses(&mut self, partial: &Partial, unbound: &[Var], kind: Aggregate) -> Vec<Partial> {
-        let is_ranged = |var: Var| partial.pending.iter().any(|literal| matches!(literal.op, Op::IsInt | Op::InUniv) && is_bare(&literal.args[0], var));
+        let is_ranged = |var: Var| {
+            partial
+                .pending
+                .iter()
+                .any(|literal| matches!(literal.op, Op::IsInt | Op::InUniv) && is_bare(&literal.args[0], var))
+        };
         let var = unbound.iter().copied().min_by_key(|&var| (var.holds != Holds::One, !is_ranged(var)));
         let guess = var.map(|var| self.guess(partial, var, kind));
         guess.map(|guess| Partial { guesses: true, ..guess }).into_iter().collect()
@@ -126,7 +143,8 @@ impl Compiler<'_> {
             near: self.terms(&survey.near, &next.scope, &mut next.cost),
             radius: 1 << survey.linked.len(),
             is_complete,
-            is_listed: kind != Aggregate::First && survey.linked.iter().any(|&var| partial.terms.iter().any(|term| term.reads(var))),
+            is_listed: kind != Aggregate::First
+                && survey.linked.iter().any(|&var| partial.terms.iter().any(|term| term.reads(var))),
         };
         next.push(Action::Guess(guess), None, next.scope.rows * rows);
         next.choose(var, rows);
@@ -166,7 +184,9 @@ impl Comparisons<'_> {
         for literal in body.conjuncts() {
             let mut operands = match literal.op {
                 Op::Stored(_) => literal.args.iter().collect(),
-                Op::Is | Op::Defined => literal.args.iter().filter(|arg| matches!(arg.op, Op::Lookup(_))).collect(),
+                Op::Is | Op::Defined => {
+                    literal.args.iter().filter(|arg| matches!(arg.op, Op::Lookup(_))).collect()
+                }
                 _ => Vec::new(),
             };
             while let Some(operand) = operands.pop() {
@@ -207,7 +227,9 @@ impl Comparisons<'_> {
             self.near.push(term.clone());
             return true;
         }
-        if let Some(other) = term.as_var().filter(|var| !self.grounded.contains(var) && !self.linked.contains(var)) {
+        if let Some(other) =
+            term.as_var().filter(|var| !self.grounded.contains(var) && !self.linked.contains(var))
+        {
             self.linked.push(other);
         }
         matches!(term.op, Op::Var(_) | Op::Lookup(_))
@@ -216,7 +238,9 @@ impl Comparisons<'_> {
 
 fn joins_stored_values(edges: &Node) -> bool {
     fn is_stored(node: &Node) -> bool {
-        !node.is_integer() && !matches!(node.op, Op::IsInt | Op::InUniv | Op::Call(..) | Op::Member) && node.args.iter().all(is_stored)
+        !node.is_integer()
+            && !matches!(node.op, Op::IsInt | Op::InUniv | Op::Call(..) | Op::Member)
+            && node.args.iter().all(is_stored)
     }
     is_stored(edges)
 }

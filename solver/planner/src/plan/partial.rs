@@ -70,7 +70,12 @@ impl Partial {
     /// Gives the last step's next register to a variable that the earlier ones determine.
     pub fn bind(&mut self, var: Var, distinct: f64) {
         let rows = self.scope.rows;
-        self.scope.bound.push(Bound { var, distinct: distinct.clamp(1.0, rows), rows, step: self.steps.len() - 1 });
+        self.scope.bound.push(Bound {
+            var,
+            distinct: distinct.clamp(1.0, rows),
+            rows,
+            step: self.steps.len() - 1,
+        });
     }
 
     /// As [`Self::bind`], for a variable that the last step loops over.

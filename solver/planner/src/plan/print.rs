@@ -55,13 +55,20 @@ impl<'a> Printer<'a> {
         let args = &node.args[..];
         crate::stack::with_stack(|| match &node.op {
             Op::Var(var) => self.var(*var),
-            Op::Value(value) => value.as_small().map_or_else(|| "none".to_owned(), |number| number.to_string()),
+            Op::Value(value) => {
+                value.as_small().map_or_else(|| "none".to_owned(), |number| number.to_string())
+            }
             Op::Literal(Literal::Big(number)) => number.to_string(),
             Op::Literal(Literal::Text(text)) => format!("{text:?}"),
             Op::Lookup(source) => match args {
                 [] => self.source(*source).to_owned(),
                 [owner] => format!("{}.{}", self.operand(owner), self.source(*source)),
-                [owner, rest @ ..] => format!("{}.{}[{}]", self.operand(owner), self.source(*source).to_owned(), self.list(rest, ", ")),
+                [owner, rest @ ..] => format!(
+                    "{}.{}[{}]",
+                    self.operand(owner),
+                    self.source(*source).to_owned(),
+                    self.list(rest, ", ")
+                ),
             },
             Op::AsInt | Op::Truth => self.node(&args[0]),
             Op::Arithmetic(op, _) => format!("{}[{}]", arithmetic_name(*op), self.list(args, ", ")),
@@ -84,7 +91,12 @@ impl<'a> Printer<'a> {
             Op::Member => format!("{} in {}", self.list(&args[1..], "->"), self.operand(&args[0])),
             Op::Reach(edges, span) => {
                 let closure = if *span == Span::OneOrMore { '^' } else { '*' };
-                format!("{} in {}.{closure}{}", self.operand(&args[1]), self.operand(&args[0]), self.view(edges))
+                format!(
+                    "{} in {}.{closure}{}",
+                    self.operand(&args[1]),
+                    self.operand(&args[0]),
+                    self.view(edges)
+                )
             }
             Op::Unknown(..) => "unknown".to_owned(),
         })
@@ -100,7 +112,8 @@ impl<'a> Printer<'a> {
     pub fn view(&mut self, edges: &Node) -> String {
         let (mut names, mut waiting) = (Vec::new(), vec![edges]);
         while let Some(node) = waiting.pop() {
-            if let Op::Lookup(source @ Source::Part(Part::Field(_))) | Op::Stored(source @ Source::Part(Part::Field(_))) = node.op
+            if let Op::Lookup(source @ Source::Part(Part::Field(_)))
+            | Op::Stored(source @ Source::Part(Part::Field(_))) = node.op
                 && !names.contains(&self.source(source))
             {
                 names.push(self.source(source));

@@ -137,9 +137,18 @@ pub struct Bulk {
 pub enum BulkForm {
     Group,
     /// Rows count if their position lies below the parameter, or else above.
-    Sweep { param: usize, below: bool, strict: bool },
+    Sweep {
+        param: usize,
+        below: bool,
+        strict: bool,
+    },
     /// Rows count if the parameter reaches their position, or else is reached from it.
-    Fold { param: usize, view: View, span: Span, forward: bool },
+    Fold {
+        param: usize,
+        view: View,
+        span: Span,
+        forward: bool,
+    },
 }
 
 /// Rows of a join, stored by the first `key_width` of their cells.
@@ -191,16 +200,39 @@ pub struct Step {
 #[derive(Clone)]
 pub enum Action {
     Start,
-    Bind { term: Term, must_be_one: bool },
-    Scan { source: Source, prefix: Vec<Term> },
-    Members { set: Term, arity: usize, prefix: Vec<Term> },
-    Probe { table: Arc<Table>, args: Vec<Term>, key: Vec<Term> },
+    Bind {
+        term: Term,
+        must_be_one: bool,
+    },
+    Scan {
+        source: Source,
+        prefix: Vec<Term>,
+    },
+    Members {
+        set: Term,
+        arity: usize,
+        prefix: Vec<Term>,
+    },
+    Probe {
+        table: Arc<Table>,
+        args: Vec<Term>,
+        key: Vec<Term>,
+    },
     Walk(Box<WalkAction>),
     /// The nodes that lie on a cycle, or else those that an edge leaves.
-    Nodes { view: View, on_cycle: bool },
-    Range { lows: Vec<Term>, highs: Vec<Term> },
+    Nodes {
+        view: View,
+        on_cycle: bool,
+    },
+    Range {
+        lows: Vec<Term>,
+        highs: Vec<Term>,
+    },
     Guess(Guess),
-    Distinct { slot: usize, key: Vec<Term> },
+    Distinct {
+        slot: usize,
+        key: Vec<Term>,
+    },
 }
 
 #[derive(Clone)]

@@ -22,7 +22,8 @@ pub struct Scope {
 impl Scope {
     /// Parameters, each with its number of values, over so many calls.
     pub fn new(params: impl IntoIterator<Item = (Var, f64)>, calls: f64) -> Self {
-        let bound = |(var, distinct): (Var, f64)| Bound { var, distinct: distinct.min(calls), rows: calls, step: 0 };
+        let bound =
+            |(var, distinct): (Var, f64)| Bound { var, distinct: distinct.min(calls), rows: calls, step: 0 };
         Self { bound: params.into_iter().map(bound).collect(), rows: calls }
     }
 
@@ -45,7 +46,10 @@ impl Scope {
     /// How many combinations of values the variables take.
     pub fn combinations(&self, is_chosen: impl Fn(Var) -> bool) -> f64 {
         let chosen = self.bound.iter().filter(|bound| is_chosen(bound.var));
-        chosen.fold(1.0, |so_far, bound| (so_far * bound.distinct).min(bound.rows.max(so_far))).min(self.rows).max(1.0)
+        chosen
+            .fold(1.0, |so_far, bound| (so_far * bound.distinct).min(bound.rows.max(so_far)))
+            .min(self.rows)
+            .max(1.0)
     }
 
     pub fn combinations_in(&self, nodes: &[Node]) -> f64 {

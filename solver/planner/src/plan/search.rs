@@ -58,7 +58,9 @@ impl Compiler<'_> {
     }
 
     fn explore(&mut self, partial: Partial, search: &mut Search) {
-        let is_beaten = |partial: &Partial, search: &Search| search.best.as_ref().is_some_and(|(best, _)| best.cost <= partial.cost);
+        let is_beaten = |partial: &Partial, search: &Search| {
+            search.best.as_ref().is_some_and(|(best, _)| best.cost <= partial.cost)
+        };
         if is_beaten(&partial, search) {
             return;
         }
@@ -71,7 +73,11 @@ impl Compiler<'_> {
             return;
         }
         let state = (partial.pending.clone(), unbound.clone());
-        if search.reached.get(&state).is_some_and(|&(cost, rows)| cost <= partial.cost && rows <= partial.scope.rows) {
+        if search
+            .reached
+            .get(&state)
+            .is_some_and(|&(cost, rows)| cost <= partial.cost && rows <= partial.scope.rows)
+        {
             return;
         }
         search.reached.insert(state, (partial.cost, partial.scope.rows));
@@ -89,7 +95,8 @@ impl Compiler<'_> {
     /// Every way to take one more step, each with the tests that it makes possible.
     fn moves(&mut self, partial: &Partial, unbound: &[Var], kind: Aggregate) -> Vec<Partial> {
         let groups = components(unbound, &partial.pending);
-        let mut moves: Vec<_> = groups.iter().filter_map(|group| self.nest(partial, group, groups.len())).collect();
+        let mut moves: Vec<_> =
+            groups.iter().filter_map(|group| self.nest(partial, group, groups.len())).collect();
         let is_greedy = !self.is_thorough();
         if moves.is_empty() || !self.form.survey.is_tiny() || groups.len() == 1 {
             for position in 0..partial.pending.len() {
@@ -112,7 +119,8 @@ impl Compiler<'_> {
 
     /// Asks of a group of variables that no row shows only whether it has a solution.
     fn nest(&mut self, partial: &Partial, group: &[Var], groups: usize) -> Option<Partial> {
-        let (inside, outside): (Vec<_>, Vec<_>) = partial.pending.iter().cloned().partition(|literal| literal.reads_any(group));
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            partial.pending.iter().cloned().partition(|literal| literal.reads_any(group));
         let is_whole = groups == 1 && partial.terms.is_empty();
         let is_worthwhile = match is_whole {
             true => !partial.choices.is_empty() && self.may_speculate(),
@@ -137,9 +145,12 @@ impl Compiler<'_> {
         loop {
             let is_ready = |position: &usize| {
                 let literal = &partial.pending[*position];
-                partial.scope.can_evaluate(literal) && (!literal.has_call || !self.is_in_function || *position == 0)
+                partial.scope.can_evaluate(literal)
+                    && (!literal.has_call || !self.is_in_function || *position == 0)
             };
-            let ready = (0..partial.pending.len()).filter(is_ready).min_by_key(|&position| weight(&partial.pending[position]));
+            let ready = (0..partial.pending.len())
+                .filter(is_ready)
+                .min_by_key(|&position| weight(&partial.pending[position]));
             let is_cheap = ready.is_some_and(|position| weight(&partial.pending[position]) == 0);
             if !is_cheap && self.bind_determined(partial) {
                 continue;
@@ -160,7 +171,8 @@ impl Compiler<'_> {
         let solved = || self.solved_integer(partial).map(|(var, term)| (None, var, term));
         let Some((position, var, node)) = determined.or_else(solved) else { return false };
         let literal = position.map(|position| partial.pending.remove(position));
-        let must_be_one = var.holds == Holds::One || literal.as_ref().is_some_and(|literal| literal.op != Op::Equal);
+        let must_be_one =
+            var.holds == Holds::One || literal.as_ref().is_some_and(|literal| literal.op != Op::Equal);
         let distinct = self.distinct(&node, &partial.scope);
         let term = self.term(&node, &partial.scope, &mut partial.cost);
         let rows = partial.scope.rows;
@@ -173,12 +185,15 @@ impl Compiler<'_> {
     fn determined_by(&self, literal: &Node, scope: &Scope) -> Option<(Var, Node)> {
         let unbound = |term: &Node| term.as_var().filter(|&var| !scope.binds(var));
         match (&literal.op, &literal.args[..]) {
-            (Op::Is | Op::Equal, [a, b]) => [(a, b), (b, a)]
-                .into_iter()
-                .find_map(|(var, term)| Some((unbound(var)?, scope.can_evaluate(term).then(|| term.clone())?))),
+            (Op::Is | Op::Equal, [a, b]) => [(a, b), (b, a)].into_iter().find_map(|(var, term)| {
+                Some((unbound(var)?, scope.can_evaluate(term).then(|| term.clone())?))
+            }),
             (&Op::Stored(source), [prefix @ .., last]) if !prefix.is_empty() => {
                 let var = unbound(last).filter(|_| prefix.iter().all(|term| scope.can_evaluate(term)))?;
-                self.form.survey.knows(&Fact::Functional(source)).then(|| (var, Node::new(Op::Lookup(source), prefix.to_vec())))
+                self.form
+                    .survey
+                    .knows(&Fact::Functional(source))
+                    .then(|| (var, Node::new(Op::Lookup(source), prefix.to_vec())))
             }
             _ => None,
         }

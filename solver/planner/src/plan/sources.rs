@@ -21,7 +21,9 @@ impl Compiler<'_> {
         match &literal.op {
             Op::Stored(source) => Some(self.scan(partial, position, *source)),
             Op::Member if can_evaluate(&literal.args[..1]) => Some(self.members(partial, position)),
-            Op::Reach(edges, span) if can_evaluate(&literal.args[2..]) => self.over_graph(partial, position, edges, *span),
+            Op::Reach(edges, span) if can_evaluate(&literal.args[2..]) => {
+                self.over_graph(partial, position, edges, *span)
+            }
             Op::IsInt | Op::InUniv => self.over_integers(partial, position),
             _ => None,
         }
@@ -39,7 +41,8 @@ impl Compiler<'_> {
         let is_direct = tuple[..known].iter().all(|term| term.as_var().is_some());
         let rows = (next.scope.rows * fan).min(if is_direct { passes * size } else { f64::MAX });
         let checked = (known..tuple.len()).filter(|&column| next.scope.can_evaluate(&tuple[column]));
-        let kept = checked.map(|column| next.scope.rows * self.fan(source, column..column + 1)).fold(rows, f64::min);
+        let kept =
+            checked.map(|column| next.scope.rows * self.fan(source, column..column + 1)).fold(rows, f64::min);
         let prefix = self.terms(&tuple[..known], &next.scope, &mut next.cost);
         next.pending.remove(position);
         next.push(Action::Scan { source, prefix }, Some(literal), rows);
@@ -48,7 +51,8 @@ impl Compiler<'_> {
         for column in known..tuple.len() {
             let is_key = tuple.len() == 1 || (column == 0 && tuple.len() == 2 && is_functional);
             let is_read_later = tuple[column].as_var().is_some_and(|var| next.is_live(var));
-            let distinct = if is_key || !is_read_later { size } else { size / self.fan(source, column..column + 1) };
+            let distinct =
+                if is_key || !is_read_later { size } else { size / self.fan(source, column..column + 1) };
             self.receive(&mut next, &tuple[column], distinct, is_functional && column + 1 == tuple.len());
         }
         next
@@ -92,7 +96,13 @@ impl Compiler<'_> {
         }
     }
 
-    fn over_graph(&mut self, partial: &Partial, position: usize, edges: &Node, span: Span) -> Option<Partial> {
+    fn over_graph(
+        &mut self,
+        partial: &Partial,
+        position: usize,
+        edges: &Node,
+        span: Span,
+    ) -> Option<Partial> {
         let literal = &partial.pending[position];
         let unbound = |end: usize| literal.args[end].as_var().filter(|&var| !partial.scope.binds(var));
         let mut next = partial.clone();
@@ -126,7 +136,8 @@ impl Compiler<'_> {
         after.pending.remove(position);
         let matters = |var| after.is_live(var) || params.iter().any(|param| param.reads(var));
         let repeats = after.first_repeat(matters).filter(|_| self.form.uses(Rule::Walk));
-        let context: Vec<_> = after.scope.bound.iter().filter(|bound| bound.step > 0 && matters(bound.var)).copied().collect();
+        let context: Vec<_> =
+            after.scope.bound.iter().filter(|bound| bound.step > 0 && matters(bound.var)).copied().collect();
         // Walks can share marks only while the rest of the row stays as it is.
         let shares = repeats.filter(|&step| context.iter().all(|bound| bound.step < step));
         if shares.is_none() {
@@ -143,7 +154,11 @@ impl Compiler<'_> {
         let from = self.term(&literal.args[usize::from(!forward)], &next.scope, &mut next.cost);
         next.pending.remove(position);
         next.cost += rows * WALK_STEP_COST;
-        next.push(Action::Walk(Box::new(WalkAction { view, from, span, forward, shared })), Some(&literal), rows);
+        next.push(
+            Action::Walk(Box::new(WalkAction { view, from, span, forward, shared })),
+            Some(&literal),
+            rows,
+        );
         next.choose(end, nodes * instances);
         if let Some(step) = shares {
             next.told_apart_by(step, &[end]);

@@ -34,12 +34,18 @@ fn sides<'a>(atom: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'a Node, b
 fn comparison(literal: &Node, all: &Conjunction) -> Option<Comparison> {
     let (atom, strict) = literal.signed();
     let (inner, outer, is_inner_first) = sides(atom, all).filter(|_| atom.op == Op::Less)?;
-    Some(Comparison { inner: inner.clone(), outer: outer.clone(), greatest: is_inner_first != strict, strict })
+    Some(Comparison {
+        inner: inner.clone(),
+        outer: outer.clone(),
+        greatest: is_inner_first != strict,
+        strict,
+    })
 }
 
 fn disequality<'a>(literal: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'a Node, bool)> {
     let (atom, is_positive) = literal.signed();
-    let (inner, outer, _) = sides(atom, all).filter(|_| !is_positive && matches!(atom.op, Op::Is | Op::Equal))?;
+    let (inner, outer, _) =
+        sides(atom, all).filter(|_| !is_positive && matches!(atom.op, Op::Is | Op::Equal))?;
     Some((inner, outer, atom.op == Op::Is))
 }
 
@@ -52,7 +58,12 @@ impl Compiler<'_> {
         let is_forced = self.form.options.forces_bulk;
         let may_move = !node.has_unknown && !(node.has_call && self.is_in_function);
         let is_slow = plain_cost > scope.rows * 12.0 || node.has_reach || is_forced;
-        if self.form.uses(Rule::Summarise) && self.may_speculate() && may_move && is_slow && !node.free.is_empty() {
+        if self.form.uses(Rule::Summarise)
+            && self.may_speculate()
+            && may_move
+            && is_slow
+            && !node.free.is_empty()
+        {
             self.under_way.push(plain.query.node.clone());
             for way in [Self::summary, Self::by_counting] {
                 let mut other_cost = 0.0;
@@ -75,24 +86,31 @@ impl Compiler<'_> {
         let mut bounds = Vec::new();
         all.literals.retain(|literal| {
             let like_chosen = |other: &Comparison| {
-                chosen.as_ref().is_some_and(|chosen| (&chosen.inner, chosen.greatest) == (&other.inner, other.greatest))
+                chosen
+                    .as_ref()
+                    .is_some_and(|chosen| (&chosen.inner, chosen.greatest) == (&other.inner, other.greatest))
             };
             comparison(literal, &written).filter(like_chosen).map(|bound| bounds.push(bound)).is_none()
         });
         let position = all.literals.iter().position(|literal| disequality(literal, &written).is_some());
         let unequal = position.map(|position| all.literals.remove(position));
         let unequal = unequal.as_ref().and_then(|literal| disequality(literal, &written));
-        all.terms.extend(chosen.iter().map(|chosen| &chosen.inner).chain(unequal.map(|(inner, ..)| inner)).cloned());
+        all.terms.extend(
+            chosen.iter().map(|chosen| &chosen.inner).chain(unequal.map(|(inner, ..)| inner)).cloned(),
+        );
         if all.terms.is_empty() {
             return None;
         }
-        let kind = Aggregate::Summary { greatest: chosen.map(|chosen| chosen.greatest), two: unequal.is_some() };
+        let kind =
+            Aggregate::Summary { greatest: chosen.map(|chosen| chosen.greatest), two: unequal.is_some() };
         let ask = self.ask(&Node::aggregate(kind, &all.vars, &all.literals, &all.terms), scope, cost);
         if ask.query.probe.guesses {
             return None;
         }
-        let excluded = unequal.map(|(_, outer, must_be_one)| Excluded { term: self.term(outer, scope, cost), must_be_one });
-        let bounds = bounds.iter().map(|bound| (self.term(&bound.outer, scope, cost), bound.strict)).collect();
+        let excluded = unequal
+            .map(|(_, outer, must_be_one)| Excluded { term: self.term(outer, scope, cost), must_be_one });
+        let bounds =
+            bounds.iter().map(|bound| (self.term(&bound.outer, scope, cost), bound.strict)).collect();
         Some(Test::Summary(Box::new(SummaryTest { ask, excluded, bounds })))
     }
 
@@ -131,7 +149,8 @@ impl Compiler<'_> {
     fn as_ranks(&self, literal: &Node) -> Option<Node> {
         let (atom, is_positive) = literal.signed();
         let (Op::Reach(edges, span), [from, to]) = (&atom.op, &atom.args[..]) else { return None };
-        let rank = |end: &Node, absent| Node::new(Op::Rank(edges.clone(), Value::index(absent)), vec![end.clone()]);
+        let rank =
+            |end: &Node, absent| Node::new(Op::Rank(edges.clone(), Value::index(absent)), vec![end.clone()]);
         let is_before = self.form.less(&rank(from, u32::MAX), &rank(to, 0));
         let is_stored = |end: &Node| matches!(end.op, Op::Lookup(_) | Op::Var(_));
         match span {
@@ -144,15 +163,24 @@ impl Compiler<'_> {
 
     /// Some row is out of reach exactly when fewer rows are in reach than there are rows.
     fn by_counting(&mut self, mut all: Conjunction, scope: &Scope, cost: &mut f64) -> Option<Test> {
-        let is_missed = |literal: &Node| matches!((&literal.signed().0.op, literal.signed().1), (Op::Reach(..), false));
-        let position = all.literals.iter().position(|literal| is_missed(literal) && sides(literal.signed().0, &all).is_some())?;
+        let is_missed =
+            |literal: &Node| matches!((&literal.signed().0.op, literal.signed().1), (Op::Reach(..), false));
+        let position = all
+            .literals
+            .iter()
+            .position(|literal| is_missed(literal) && sides(literal.signed().0, &all).is_some())?;
         let path = all.literals.remove(position).args[0].clone();
         let (Op::Reach(edges, _), Some((inner, ..))) = (&path.op, sides(&path, &all)) else { return None };
         let is_one_value = inner.holds() == crate::form::Holds::One;
-        if !is_one_value || !self.form.uses(Rule::Fold) || !self.graph_is(edges, GraphFact::HasUniquePaths, scope) {
+        if !is_one_value
+            || !self.form.uses(Rule::Fold)
+            || !self.graph_is(edges, GraphFact::HasUniquePaths, scope)
+        {
             return None;
         }
-        let count = |literals: &[Node]| Node::aggregate(Aggregate::Count { cap: None }, &all.vars, literals, std::slice::from_ref(inner));
+        let count = |literals: &[Node]| {
+            Node::aggregate(Aggregate::Count { cap: None }, &all.vars, literals, std::slice::from_ref(inner))
+        };
         let reached = count(&[&all.literals[..], std::slice::from_ref(&path)].concat());
         let [reached, rows] = [reached, count(&all.literals)].map(|count| self.ask(&count, scope, cost));
         (!rows.query.probe.guesses).then_some(Test::Less(Term::Ask(reached), Term::Ask(rows)))

@@ -102,9 +102,9 @@ enum Form {
 impl Sized for Totals {
     fn words(&self) -> usize {
         match &self.0 {
-            Form::Groups(Groups { totals, .. }) | Form::Sweep(Sweep { totals, .. }) | Form::Fold(Fold { totals, .. }) => {
-                totals.words.len() * 3
-            }
+            Form::Groups(Groups { totals, .. })
+            | Form::Sweep(Sweep { totals, .. })
+            | Form::Fold(Fold { totals, .. }) => totals.words.len() * 3,
         }
     }
 }
@@ -136,7 +136,11 @@ impl Sweep {
                 std::cmp::Ordering::Equal => !strict,
                 order => order.is_lt() == below,
             };
-            Some(start + self.positions[start as usize..end as usize].partition_point(counts).checked_sub(1)? as u32)
+            Some(
+                start
+                    + self.positions[start as usize..end as usize].partition_point(counts).checked_sub(1)?
+                        as u32,
+            )
         });
         self.totals.total(last)
     }
@@ -155,10 +159,18 @@ impl Fold {
 }
 
 impl Worker<'_> {
-    pub(super) fn cached_totals(&mut self, query: &Query, reducer: Reducer, bulk: &Bulk, fixed: &[Value]) -> Outcome<Arc<Totals>> {
+    pub(super) fn cached_totals(
+        &mut self,
+        query: &Query,
+        reducer: Reducer,
+        bulk: &Bulk,
+        fixed: &[Value],
+    ) -> Outcome<Arc<Totals>> {
         let cache = &self.shared.totals;
         if !query.node.has_call {
-            return cache.get_or_build(self, (bulk.id, fixed), false, |worker| worker.build_totals(reducer, bulk, fixed));
+            return cache.get_or_build(self, (bulk.id, fixed), false, |worker| {
+                worker.build_totals(reducer, bulk, fixed)
+            });
         }
         let totals = Arc::new(self.build_totals(reducer, bulk, fixed)?);
         cache.keep(bulk.id, fixed, &totals, self.stored);
@@ -189,7 +201,8 @@ impl Worker<'_> {
 
     fn sweep(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value], below: bool) -> Outcome<Sweep> {
         let (numbers, limit) = (self.numbers, self.shared.max_words() / 8);
-        let (mut keys, mut order, mut singles) = (Numbering::new(bulk.keys.len()), Vec::new(), Column::new(reducer, 0));
+        let (mut keys, mut order, mut singles) =
+            (Numbering::new(bulk.keys.len()), Vec::new(), Column::new(reducer, 0));
         self.rows(&bulk.join, fixed, &mut |row| {
             let (key, row) = row.split_at(bulk.keys.len());
             let mut total = reducer.nothing();
@@ -202,8 +215,12 @@ impl Worker<'_> {
             return Err(self.too_large(Origin::Planner));
         }
         self.tick(order.len() * 2)?;
-        order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| if below { numbers.compare(a.1, b.1) } else { numbers.compare(b.1, a.1) }));
-        let mut sweep = Sweep { keys, starts: vec![0], positions: Vec::new(), totals: Column::new(reducer, 0) };
+        order.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0)
+                .then_with(|| if below { numbers.compare(a.1, b.1) } else { numbers.compare(b.1, a.1) })
+        });
+        let mut sweep =
+            Sweep { keys, starts: vec![0], positions: Vec::new(), totals: Column::new(reducer, 0) };
         for group in order.chunk_by(|a, b| a.0 == b.0) {
             let mut total = reducer.nothing();
             for &(_, position, row) in group {
@@ -216,7 +233,14 @@ impl Worker<'_> {
         Ok(sweep)
     }
 
-    fn fold(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value], graph: Arc<Graph>, (span, forward): (Span, bool)) -> Outcome<Fold> {
+    fn fold(
+        &mut self,
+        reducer: Reducer,
+        bulk: &Bulk,
+        fixed: &[Value],
+        graph: Arc<Graph>,
+        (span, forward): (Span, bool),
+    ) -> Outcome<Fold> {
         self.tick(graph.size())?;
         let (components, numbers) = (graph.components(), self.numbers);
         let (mut own, mut strays) = (Column::new(reducer, graph.len()), Groups::new(reducer, 1));
@@ -232,18 +256,21 @@ impl Worker<'_> {
         let edges = reversed.as_ref().or(components.edges()).unwrap_or_else(|| graph.edges(forward));
         let last = components.order().len().wrapping_sub(1);
         // Each component comes after all that it reaches.
-        let order = (0..components.order().len()).map(|at| components.order()[if forward { last - at } else { at }]);
+        let order =
+            (0..components.order().len()).map(|at| components.order()[if forward { last - at } else { at }]);
         let mut beyond = (span == Span::OneOrMore).then(|| Column::new(reducer, graph.len()));
         for leader in order.clone() {
             let mut total = reducer.nothing();
             edges.row(leader).iter().for_each(|&next| reducer.merge(&mut total, own.get(next), numbers));
             reducer.merge(own.get_mut(leader), &total, numbers);
             if let Some(beyond) = &mut beyond {
-                let reached = if components.is_cyclic(leader) { own.get(leader) } else { &total[..own.width] };
+                let reached =
+                    if components.is_cyclic(leader) { own.get(leader) } else { &total[..own.width] };
                 beyond.get_mut(leader).iter_mut().zip(reached).for_each(|(word, &value)| *word = value);
             }
         }
-        let is_exact = (!reducer.ignores_repeats() && !edges.is_functional()).then(|| unique_paths(edges, order));
+        let is_exact =
+            (!reducer.ignores_repeats() && !edges.is_functional()).then(|| unique_paths(edges, order));
         Ok(Fold { totals: beyond.unwrap_or(own), is_exact, strays, graph: graph.clone() })
     }
 }
@@ -254,7 +281,8 @@ fn unique_paths(edges: &Adjacency, successors_first: impl Iterator<Item = u32>) 
     let (mut is_tree, mut is_exact) = (vec![true; edges.len()], vec![true; edges.len()]);
     for node in successors_first {
         let row = edges.row(node);
-        is_tree[node as usize] = row.iter().all(|&next| degrees[next as usize] == 1 && is_tree[next as usize]);
+        is_tree[node as usize] =
+            row.iter().all(|&next| degrees[next as usize] == 1 && is_tree[next as usize]);
         is_exact[node as usize] = is_tree[node as usize] || matches!(row, [only] if is_exact[*only as usize]);
     }
     is_exact

@@ -86,7 +86,8 @@ impl Worker<'_> {
     fn enter(&mut self, call: Call, site: Origin) -> Outcome<()> {
         let depth = self.calls.under_way.len();
         if self.calls.runaway.is_none() && depth >= BASE_DEPTH + 2 * self.stored.total {
-            let message = format!("calls of `{}` nest more than {depth} deep, and may never end", self.name(call));
+            let message =
+                format!("calls of `{}` nest more than {depth} deep, and may never end", self.name(call));
             self.calls.runaway = Some(self.chain_error(message, 0, call, site));
         }
         if let Some(fault) = self.calls.runaway {
@@ -132,33 +133,44 @@ impl Worker<'_> {
     #[cold]
     fn endless(&mut self, call: Call, site: Origin) -> Fault {
         let first = self.calls.under_way.iter().rposition(|&earlier| earlier == call).unwrap_or(0);
-        let message = format!("`{}` calls itself with the same arguments, and would never end", self.name(call));
+        let message =
+            format!("`{}` calls itself with the same arguments, and would never end", self.name(call));
         self.chain_error(message, first, call, site)
     }
 
     fn chain_error(&mut self, message: String, first: usize, last: Call, site: Origin) -> Fault {
         let length = self.calls.under_way.len() - first;
-        let mut shown: Vec<_> = (0..length.min(CALLS_SHOWN)).map(|at| self.show_call(self.calls.under_way[first + at])).collect();
+        let mut shown: Vec<_> =
+            (0..length.min(CALLS_SHOWN)).map(|at| self.show_call(self.calls.under_way[first + at])).collect();
         if length > CALLS_SHOWN {
             shown.push(format!("({} more)", length - CALLS_SHOWN));
         }
         shown.push(self.show_call(last));
-        let error = self.diagnostic(message, site, "in this call").help(format!("the chain of calls: {}", shown.join(" -> ")));
+        let error = self
+            .diagnostic(message, site, "in this call")
+            .help(format!("the chain of calls: {}", shown.join(" -> ")));
         self.doubt(Stop::Error(Box::new(error)))
     }
 
     fn show_call(&mut self, call: Call) -> String {
         let spec = self.shared.spec;
         let params = &spec[self.functions[call.0 as usize].func].params;
-        let arities = params.iter().map(|param| if let Sort::Relation(arity) = spec[param.decl.var].sort { arity } else { 1 });
-        let args: Vec<_> = Args::from(self.calls.args(call)).into_iter().zip(arities).map(|(arg, arity)| self.show_set(arg, arity)).collect();
+        let arities = params
+            .iter()
+            .map(|param| if let Sort::Relation(arity) = spec[param.decl.var].sort { arity } else { 1 });
+        let args: Vec<_> = Args::from(self.calls.args(call))
+            .into_iter()
+            .zip(arities)
+            .map(|(arg, arity)| self.show_set(arg, arity))
+            .collect();
         format!("{}[{}]", self.name(call), args.join(", "))
     }
 
     fn show_set(&mut self, set: Value, arity: usize) -> String {
         let (universe, cells) = (self.numbers.universe, self.interned(set));
         let cells = cells.as_deref().unwrap_or(std::slice::from_ref(&set));
-        let tuple = |tuple: &[Value]| tuple.iter().map(|&value| universe.name(value)).collect::<Vec<_>>().join("->");
+        let tuple =
+            |tuple: &[Value]| tuple.iter().map(|&value| universe.name(value)).collect::<Vec<_>>().join("->");
         let mut shown: Vec<_> = cells.chunks(arity).take(TUPLES_SHOWN).map(tuple).collect();
         shown.extend((cells.len() > arity * TUPLES_SHOWN).then(|| "...".to_owned()));
         shown.join(" + ")

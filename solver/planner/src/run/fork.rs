@@ -45,12 +45,18 @@ impl Worker<'_> {
         }
     }
 
-    pub(super) fn any_row_in_parallel(&mut self, (branch, positions): (&Branch, usize), args: &[Value]) -> Outcome<bool> {
+    pub(super) fn any_row_in_parallel(
+        &mut self,
+        (branch, positions): (&Branch, usize),
+        args: &[Value],
+    ) -> Outcome<bool> {
         let (next_chunk, is_found) = (AtomicUsize::new(0), AtomicBool::new(false));
         let (shared, length) = (self.shared, positions.div_ceil(CHUNKS));
         let search = |_| -> Report {
             let (mut worker, mut stop) = (Worker::new(shared, &[]), None);
-            while !is_found.load(Ordering::Relaxed) && let chunk @ ..CHUNKS = next_chunk.fetch_add(1, Ordering::Relaxed) {
+            while !is_found.load(Ordering::Relaxed)
+                && let chunk @ ..CHUNKS = next_chunk.fetch_add(1, Ordering::Relaxed)
+            {
                 match worker.run(branch, args, chunk * length..(chunk + 1) * length, &mut |_| false) {
                     Ok(true) => {}
                     Ok(false) => is_found.store(true, Ordering::Relaxed),

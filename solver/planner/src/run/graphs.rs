@@ -104,7 +104,13 @@ impl Worker<'_> {
     }
 
     /// Whether a path of at least one step joins the values.
-    pub(super) fn reaches(&mut self, view: &View, from: Value, to: Value, registers: &[Value]) -> Outcome<bool> {
+    pub(super) fn reaches(
+        &mut self,
+        view: &View,
+        from: Value,
+        to: Value,
+        registers: &[Value],
+    ) -> Outcome<bool> {
         if !is_one(from) || !is_one(to) {
             return Ok(false);
         }
@@ -114,8 +120,12 @@ impl Worker<'_> {
         if from == to {
             return Ok(state.graph.components().is_cyclic(from));
         }
-        let is_worthwhile = options.forces_bulk || state.wasted > state.graph.size() / 4 || state.graph.has_intervals();
-        if is_worthwhile && options.uses(Rule::Intervals) && let Some(sure) = state.graph.surely_reaches(from, to) {
+        let is_worthwhile =
+            options.forces_bulk || state.wasted > state.graph.size() / 4 || state.graph.has_intervals();
+        if is_worthwhile
+            && options.uses(Rule::Intervals)
+            && let Some(sure) = state.graph.surely_reaches(from, to)
+        {
             return Ok(sure);
         }
         let (reaches, steps) = state.search(from, to);
@@ -129,7 +139,11 @@ impl Worker<'_> {
         }
         self.tick(graph.len() / 8)?;
         for node in 0..graph.len() as u32 {
-            let is_listed = if on_cycle { graph.components().is_cyclic(node) } else { !graph.edges(true).row(node).is_empty() };
+            let is_listed = if on_cycle {
+                graph.components().is_cyclic(node)
+            } else {
+                !graph.edges(true).row(node).is_empty()
+            };
             if is_listed && !self.row_of(run, at, graph.value(node))? {
                 return Ok(false);
             }
@@ -155,18 +169,33 @@ impl Worker<'_> {
         let mut shared = match std::mem::replace(&mut run.seen[*slot], Seen::Nothing) {
             Seen::Walk(shared) if shared.context == context && Arc::ptr_eq(&shared.graph, &graph) => shared,
             seen => {
-                let mut walk = if let Seen::Walk(old) = seen { old.walk } else { self.spare_walks.pop().unwrap_or_default() };
+                let mut walk = if let Seen::Walk(old) = seen {
+                    old.walk
+                } else {
+                    self.spare_walks.pop().unwrap_or_default()
+                };
                 walk.restart(graph.len());
                 Box::new(SharedWalk { walk, context, graph: graph.clone(), strays: Numbering::new(1) })
             }
         };
         let is_repeat = graph.node(from).is_none() && !shared.strays.intern(&[from]).1;
-        let flow = if is_repeat { Ok(true) } else { self.walk_from(run, at, action, (&graph, &mut shared.walk), from) };
+        let flow = if is_repeat {
+            Ok(true)
+        } else {
+            self.walk_from(run, at, action, (&graph, &mut shared.walk), from)
+        };
         run.seen[*slot] = Seen::Walk(shared);
         flow
     }
 
-    fn walk_from(&mut self, run: &mut Run, at: usize, action: &WalkAction, (graph, walk): (&Graph, &mut Walk), from: Value) -> Flow {
+    fn walk_from(
+        &mut self,
+        run: &mut Run,
+        at: usize,
+        action: &WalkAction,
+        (graph, walk): (&Graph, &mut Walk),
+        from: Value,
+    ) -> Flow {
         let (stays, edges) = (self.stays(action.span, from), graph.edges(action.forward));
         match graph.node(from) {
             None if stays => return self.row_of(run, at, from),
@@ -198,7 +227,9 @@ impl ViewState {
             walk.add_all(edges.row(start));
         }
         let mut steps = 0;
-        while !walk.has_found(goal) && let Some(node) = walk.next(edges) {
+        while !walk.has_found(goal)
+            && let Some(node) = walk.next(edges)
+        {
             steps += 1 + edges.row(node).len() / 4;
         }
         self.current += steps;

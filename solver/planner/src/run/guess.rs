@@ -63,8 +63,9 @@ impl Worker<'_> {
         };
         let mut infinite = None;
         for (position, value) in candidates.iter().enumerate() {
-            let is_inner = follows(position.checked_sub(1).map(|before| &candidates[before]), Some(value), self.numbers)
-                && follows(Some(value), candidates.get(position + 1), self.numbers);
+            let is_inner =
+                follows(position.checked_sub(1).map(|before| &candidates[before]), Some(value), self.numbers)
+                    && follows(Some(value), candidates.get(position + 1), self.numbers);
             let goes_on = if guess.is_listed && !is_inner {
                 let doubt = *infinite.get_or_insert_with(|| self.unbounded(guess));
                 run.registers[run.register(at)] = *value;
@@ -88,8 +89,10 @@ impl Worker<'_> {
         points.retain(|point| point.is_integer());
         let offsets = || (-i64::from(guess.radius)..=i64::from(guess.radius)).filter_map(Value::small);
         self.tick(points.len() * guess.radius as usize)?;
-        let mut candidates: Vec<_> =
-            points.iter().flat_map(|&point| offsets().map(move |offset| numbers.add(point, offset))).collect();
+        let mut candidates: Vec<_> = points
+            .iter()
+            .flat_map(|&point| offsets().map(move |offset| numbers.add(point, offset)))
+            .collect();
         candidates.sort_by(|&a, &b| numbers.compare(a, b));
         candidates.dedup();
         Ok(candidates)
@@ -98,7 +101,8 @@ impl Worker<'_> {
     fn unbounded(&mut self, guess: &Guess) -> Fault {
         let diagnostic: Diagnostic = match guess.var.origin {
             Origin::Declared(var) => {
-                let message = format!("`{}` ranges over infinitely many integers", self.shared.spec[var].name);
+                let message =
+                    format!("`{}` ranges over infinitely many integers", self.shared.spec[var].name);
                 self.diagnostic(message, guess.var.origin, "nothing bounds it")
                     .help("bound it on both sides, or let it range over a field's values")
             }

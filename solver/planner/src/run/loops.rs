@@ -61,7 +61,13 @@ impl Worker<'_> {
         doubt.map_or(Ok(()), Err)
     }
 
-    pub(super) fn run(&mut self, branch: &Branch, args: &[Value], window: Range<usize>, sink: &mut Sink) -> Flow {
+    pub(super) fn run(
+        &mut self,
+        branch: &Branch,
+        args: &[Value],
+        window: Range<usize>,
+        sink: &mut Sink,
+    ) -> Flow {
         let count = branch.registers.len() + branch.terms.len();
         let (mut few, mut many) = ([Value::EMPTY; 12], Vec::new());
         let registers = if count <= few.len() {
@@ -133,14 +139,16 @@ impl Worker<'_> {
 
     fn pass_on(&mut self, run: &mut Run, at: usize) -> Flow {
         let flow = match run.branch.steps.get(at) {
-            Some(Step { action: Action::Bind { term, must_be_one }, register, .. }) => match self.term(term, run.registers) {
-                Ok(value) if *must_be_one && !is_one(value) => Ok(true),
-                Ok(value) => {
-                    run.registers[*register] = value;
-                    return self.row(run, at);
+            Some(Step { action: Action::Bind { term, must_be_one }, register, .. }) => {
+                match self.term(term, run.registers) {
+                    Ok(value) if *must_be_one && !is_one(value) => Ok(true),
+                    Ok(value) => {
+                        run.registers[*register] = value;
+                        return self.row(run, at);
+                    }
+                    Err(fault) => Err(fault),
                 }
-                Err(fault) => Err(fault),
-            },
+            }
             Some(step) if at % 32 == 0 => with_stack(|| self.run_loop(run, step, at)),
             Some(step) => self.run_loop(run, step, at),
             None => self.emit(run),
@@ -202,10 +210,19 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn each_from(&mut self, run: &mut Run, at: usize, register: usize, Rest { mut cells, width, skip }: Rest) -> Flow {
+    fn each_from(
+        &mut self,
+        run: &mut Run,
+        at: usize,
+        register: usize,
+        Rest { mut cells, width, skip }: Rest,
+    ) -> Flow {
         while let Some((row, later)) = cells.split_at_checked(width) {
             cells = later;
-            run.registers[register..].iter_mut().zip(&row[skip..]).for_each(|(register, &cell)| *register = cell);
+            run.registers[register..]
+                .iter_mut()
+                .zip(&row[skip..])
+                .for_each(|(register, &cell)| *register = cell);
             if !self.row(run, at)? {
                 return Ok(false);
             }
@@ -242,7 +259,8 @@ impl Worker<'_> {
                 self.tick(owners.len() / 16)?;
                 for position in owners {
                     run.registers[register] = owner(*first, position);
-                    let rows = &cells[offsets[position] as usize * width..offsets[position + 1] as usize * width];
+                    let rows =
+                        &cells[offsets[position] as usize * width..offsets[position + 1] as usize * width];
                     if !self.each_from(run, at, register + 1, Rest::all(rows, width))? {
                         return Ok(false);
                     }

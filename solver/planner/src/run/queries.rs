@@ -47,8 +47,16 @@ pub struct QueryState {
 
 impl QueryState {
     fn new(query: &Query) -> Box<Self> {
-        let bulk = |bulk: &Bulk| BulkState { instances: Numbering::new(bulk.fixed.len()), accounts: Vec::new(), latest: None };
-        Box::new(Self { remembered: Numbering::new(query.node.free.len()), totals: Vec::new(), bulks: query.bulks.iter().map(bulk).collect() })
+        let bulk = |bulk: &Bulk| BulkState {
+            instances: Numbering::new(bulk.fixed.len()),
+            accounts: Vec::new(),
+            latest: None,
+        };
+        Box::new(Self {
+            remembered: Numbering::new(query.node.free.len()),
+            totals: Vec::new(),
+            bulks: query.bulks.iter().map(bulk).collect(),
+        })
     }
 }
 
@@ -127,7 +135,8 @@ impl Worker<'_> {
     fn probe_and_count(&mut self, query: &Query, reducer: Reducer, args: &[Value]) -> Outcome<Total> {
         let before = self.own_steps();
         let total = self.probe(query, reducer, args)?;
-        let (steps, is_inside_loop) = (self.own_steps() - before, self.loops_open > 0 || self.calls.is_under_way());
+        let (steps, is_inside_loop) =
+            (self.own_steps() - before, self.loops_open > 0 || self.calls.is_under_way());
         let remembers = self.shared.options.uses(Rule::Memoise)
             && is_inside_loop
             && (steps >= WORTH_REMEMBERING || args.is_empty() || self.shared.options.forces_bulk);
@@ -169,7 +178,13 @@ impl Worker<'_> {
     }
 
     /// A bulk form's results for these arguments, if they are built or it is time to build them.
-    fn totals(&mut self, query: &Query, reducer: Reducer, position: usize, args: &[Value]) -> Outcome<Option<Local<Totals>>> {
+    fn totals(
+        &mut self,
+        query: &Query,
+        reducer: Reducer,
+        position: usize,
+        args: &[Value],
+    ) -> Outcome<Option<Local<Totals>>> {
         let bulk = &query.bulks[position];
         let (fixed, is_forced) = (fixed_args(bulk, args), self.shared.options.forces_bulk);
         let state = &mut self.state(query).bulks[position];
@@ -187,14 +202,16 @@ impl Worker<'_> {
         let mut totals = if account.is_built || is_first_use { cache.peek(bulk.id, &fixed) } else { None };
         if totals.is_none() && is_due {
             let budget = account.spent.max(bulk.price as u64).saturating_mul(BUDGET_FACTOR);
-            let attempt = self.within_budget(budget, |worker| worker.cached_totals(query, reducer, bulk, &fixed));
+            let attempt =
+                self.within_budget(budget, |worker| worker.cached_totals(query, reducer, bulk, &fixed));
             let next_attempt = match attempt {
                 Ok(built) => (totals = built, budget).1,
                 Err(Fault::Doubt(_)) => u64::MAX,
                 Err(fault) => return Err(fault),
             };
             // Results that the cache drops are earned again.
-            let next_attempt = if totals.is_some() { account.spent + bulk.price as u64 } else { next_attempt };
+            let next_attempt =
+                if totals.is_some() { account.spent + bulk.price as u64 } else { next_attempt };
             self.state(query).bulks[position].account(&fixed).next_attempt = next_attempt;
         }
         let state = &mut self.state(query).bulks[position];

@@ -62,7 +62,9 @@ impl<T: Sized> Cache<T> {
 
     fn make_room(&self, args: &[Value], result: &T, stored: &Stored) {
         let words = result.words() + ENTRY_WORDS;
-        if !args.is_empty() && self.words.fetch_add(words, Ordering::Relaxed) > CACHED_WORDS + stored.total * 2 {
+        if !args.is_empty()
+            && self.words.fetch_add(words, Ordering::Relaxed) > CACHED_WORDS + stored.total * 2
+        {
             self.words.store(words, Ordering::Relaxed);
             lock(&self.entries).retain(|(_, args), _| args.is_empty());
         }
@@ -82,7 +84,9 @@ impl<T: Sized> Cache<T> {
         let entry = lock(&self.entries).entry((id, args.into())).or_default().clone();
         let mut place = match entry.try_lock() {
             Ok(place) => place,
-            Err(TryLockError::WouldBlock) if !may_wait && worker.locks_held > 0 => return build(worker).map(Arc::new),
+            Err(TryLockError::WouldBlock) if !may_wait && worker.locks_held > 0 => {
+                return build(worker).map(Arc::new);
+            }
             Err(_) => lock(&entry),
         };
         if let Some(ready) = &*place {

@@ -116,7 +116,8 @@ impl Worker<'_> {
         let mut has_cached = slot(&mut self.tables, table.slot).as_ref().is_none_or(|state| state.has_cached);
         let index = if args.is_empty() && !table.has_call {
             let allowance = self.stored.total as u64 * 4;
-            let build = |worker: &mut Self| worker.for_all(allowance, |worker| worker.build_index(table, args));
+            let build =
+                |worker: &mut Self| worker.for_all(allowance, |worker| worker.build_index(table, args));
             cache.get_or_build(self, (table.id, args), false, build)?
         } else if let Some(cached) = has_cached.then(|| cache.peek(table.id, args)).flatten() {
             cached
@@ -138,7 +139,12 @@ impl Worker<'_> {
     fn build_index(&mut self, table: &Table, args: &[Value]) -> Outcome<Index> {
         let (mut keys, width) = (Numbering::new(table.key_width), table.width);
         if table.key_width == 0 {
-            return Ok(Index { keys, width, starts: None, cells: self.sorted_cells(&table.join, args, width)? });
+            return Ok(Index {
+                keys,
+                width,
+                starts: None,
+                cells: self.sorted_cells(&table.join, args, width)?,
+            });
         }
         let (mut groups, mut cells, limit) = (Vec::new(), Vec::new(), self.shared.max_words());
         self.rows(&table.join, args, &mut |row| {

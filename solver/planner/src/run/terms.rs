@@ -84,7 +84,9 @@ impl Worker<'_> {
                 a == b && is_one(a)
             }
             Test::Equal(a, b) => self.term(a, registers)? == self.term(b, registers)?,
-            Test::Less(a, b) => self.numbers.compare(self.term(a, registers)?, self.term(b, registers)?).is_lt(),
+            Test::Less(a, b) => {
+                self.numbers.compare(self.term(a, registers)?, self.term(b, registers)?).is_lt()
+            }
             Test::Truth(term) => self.term(term, registers)? == Value::index(1),
             Test::In(set, term) => self.stored.has(*set, self.term(term, registers)?),
             _ => return self.rare_test(test, registers),
@@ -96,7 +98,9 @@ impl Worker<'_> {
         Ok(match test {
             Test::All(tests) => !self.any_is(false, tests, registers)?,
             Test::Any(tests) => self.any_is(true, tests, registers)?,
-            Test::Iff(sides) => with_stack(|| Ok(self.test(&sides[0], registers)? == self.test(&sides[1], registers)?))?,
+            Test::Iff(sides) => {
+                with_stack(|| Ok(self.test(&sides[0], registers)? == self.test(&sides[1], registers)?))?
+            }
             Test::IsInt(term) => self.numbers.contains(self.term(term, registers)?),
             Test::InUniv(term) => self.stored.in_univ(self.term(term, registers)?),
             Test::Stored(source, tuple) => self.stored.contains(*source, &self.terms(tuple, registers)?),

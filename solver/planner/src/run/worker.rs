@@ -110,7 +110,11 @@ impl<'a> Worker<'a> {
     }
 
     /// Gives `None` if the work takes more than about `budget` steps.
-    pub fn within_budget<T>(&mut self, budget: u64, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<Option<T>> {
+    pub fn within_budget<T>(
+        &mut self,
+        budget: u64,
+        work: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<Option<T>> {
         let outer = self.budget_end;
         self.budget_end = outer.min(self.own_steps().saturating_add(budget));
         let outcome = work(self);
@@ -122,7 +126,11 @@ impl<'a> Worker<'a> {
     }
 
     /// Counts the work as shared. It has `allowance` steps beside the budget.
-    pub(super) fn for_all<T>(&mut self, allowance: u64, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+    pub(super) fn for_all<T>(
+        &mut self,
+        allowance: u64,
+        work: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<T> {
         let (outer, before) = (self.budget_end, self.own_steps());
         self.budget_end = outer.saturating_add(allowance);
         let outcome = work(self);
@@ -159,9 +167,15 @@ impl<'a> Worker<'a> {
     #[cold]
     pub(super) fn unknown(&mut self, reason: Unknowable, origin: Origin) -> Fault {
         let (stop, message): (fn(_) -> _, _) = match reason {
-            Unknowable::HigherOrder => (Stop::NeedsSolver, "a quantifier over sets or relations needs the SAT solver"),
-            Unknowable::OpenPart => (Stop::NeedsSolver, "the state leaves this open, so it needs the SAT solver"),
-            Unknowable::Temporal => (Stop::Undecided, "a temporal operator needs a trace, and this is one state"),
+            Unknowable::HigherOrder => {
+                (Stop::NeedsSolver, "a quantifier over sets or relations needs the SAT solver")
+            }
+            Unknowable::OpenPart => {
+                (Stop::NeedsSolver, "the state leaves this open, so it needs the SAT solver")
+            }
+            Unknowable::Temporal => {
+                (Stop::Undecided, "a temporal operator needs a trace, and this is one state")
+            }
             Unknowable::Unbound => (Stop::Error, "this variable has no value"),
             Unknowable::TooLarge => (Stop::Undecided, "this expression is too large to plan"),
         };
