@@ -1,5 +1,8 @@
 //! Drives the built `embee` as a user does.
 
+mod contracts;
+mod diff;
 mod help;
+mod map;
 mod search;
 mod support;

@@ -11,12 +11,13 @@ use embee_spec::Diagnostics;
 use foldhash::HashMap;
 
 use crate::call::{self, CallKey};
+use crate::engine::Engine;
 use crate::judge::Judge;
 
 /// Checks the contracts of a mapping against the dumps of a run, which must come in order.
 pub struct Contracts {
     mapping: Arc<Mapping>,
-    checker: Arc<Checker>,
+    engine: Engine,
     /// `None` stands for a call whose exit is not to be judged.
     in_progress: HashMap<CallKey, Vec<Option<Mapped>>>,
     counts: Vec<Counts>,
@@ -41,7 +42,12 @@ struct Counts {
 impl Contracts {
     pub fn new(mapping: Arc<Mapping>, checker: Arc<Checker>) -> Self {
         let counts = vec![Counts::default(); mapping.contracts().len()];
-        Self { mapping, checker, in_progress: HashMap::default(), counts }
+        Self {
+            engine: Engine::new(checker, mapping.contracts()),
+            mapping,
+            in_progress: HashMap::default(),
+            counts,
+        }
     }
 
     /// Passes over a dump that no contract is about. The atoms in the findings are those of `dump`.
@@ -60,11 +66,11 @@ impl Contracts {
     fn enter(&mut self, index: usize, dump: &Mapped) -> Result<Findings, Diagnostics> {
         let contract = &self.mapping.contracts()[index];
         let calls = self.in_progress.entry(CallKey::new(index, &dump.heap)).or_default();
-        let entry = self.mapping.map_call(dump.heap.clone(), index, self.checker.deadline());
+        let entry = self.mapping.map_call(dump.heap.clone(), index, self.engine.checker.deadline());
         self.counts[index].entered += 1;
         self.counts[index].judged += u64::from(contract.requires.is_some() || entry.is_err());
         let entry = entry.inspect_err(|_| calls.push(None))?;
-        let judge = Judge { checker: &self.checker, contract, dump };
+        let judge = Judge { engine: &self.engine, contract, dump };
         let findings =
             contract.requires.as_ref().map(|clause| judge.entry(clause, &entry)).unwrap_or_default();
         calls.push((findings.verdict() == embee_check::Verdict::Conforms).then_some(entry));
@@ -85,13 +91,13 @@ impl Contracts {
             counts.threw_unjudged += u64::from(threw);
             return Ok(Findings::default());
         };
-        let judge = Judge { checker: &self.checker, contract, dump };
+        let judge = Judge { engine: &self.engine, contract, dump };
         match entry {
             None => Ok(judge.undecided(clause, "the entry of this call is not among the dumps")),
             Some(None) => Ok(Findings::default()),
             Some(Some(entry)) => {
                 counts.judged += u64::from(contract.requires.is_none());
-                let exit = self.mapping.map_call(dump.heap.clone(), index, self.checker.deadline())?;
+                let exit = self.mapping.map_call(dump.heap.clone(), index, self.engine.checker.deadline())?;
                 Ok(judge.call(clause, &entry, &exit))
             }
         }

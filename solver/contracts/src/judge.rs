@@ -1,15 +1,16 @@
 //! The verdict on one call, and its explanation.
 
-use embee_check::{Checker, Findings, Violation, show};
+use embee_check::{Findings, Violation, show};
 use embee_mapping::{Argument, Clause, Contract, Mapped, Unknown};
 use embee_spec::{Constraint, ConstraintKind, Diagnostic, ExprId, Spec};
 use embee_state::{Answer, Binding, Evaluator, Part, Relation, Stop, Trace, Value};
 
 use crate::call;
+use crate::engine::Engine;
 use crate::scene::{Change, EXIT, Scene, Style};
 
 pub struct Judge<'a> {
-    pub checker: &'a Checker,
+    pub engine: &'a Engine,
     pub contract: &'a Contract,
     /// The dump that the findings are reported under.
     pub dump: &'a Mapped,
@@ -26,7 +27,7 @@ struct Case<'a> {
 
 impl Judge<'_> {
     fn spec(&self) -> &Spec {
-        self.checker.spec()
+        self.engine.checker.spec()
     }
 
     fn constraint(&self, clause: &Clause) -> Constraint {
@@ -129,11 +130,11 @@ impl Judge<'_> {
 
     fn violation(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
         let (spec, constraint, deadline) =
-            (self.spec(), self.constraint(case.clause), self.checker.deadline());
+            (self.spec(), self.constraint(case.clause), self.engine.checker.deadline());
         let universe = &case.trace.states[0].universe;
         let steps = 0..case.trace.states.len();
         let evaluators: Vec<_> =
-            steps.map(|step| self.checker.evaluator(case.trace, step, deadline)).collect();
+            steps.map(|step| self.engine.checker.evaluator(case.trace, step, deadline)).collect();
         let holds = |step: usize, formula: ExprId| {
             evaluators[step.min(evaluators.len() - 1)].holds(formula, &case.bindings)
         };
@@ -168,10 +169,7 @@ impl Judge<'_> {
             violation.explanation.marks.push((span, message));
             return with_witness(violation);
         }
-        if holds(0, constraint.formula)? {
-            return Ok(None);
-        }
-        with_witness(self.checker.explain(case.trace, 0, &constraint, constraint.formula, &case.bindings))
+        self.engine.violation(case.trace, &constraint, &case.bindings)?.map_or(Ok(None), with_witness)
     }
 
     /// With primes, what is not `var` must not change. With two atoms, only the split objects may.

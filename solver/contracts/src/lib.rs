@@ -3,6 +3,7 @@
 mod call;
 mod contracts;
 mod diff;
+mod engine;
 mod judge;
 mod scene;
 

@@ -16,7 +16,9 @@ fn gives(declaration: &str, value: &str, more: &str, expected: &[&str]) {
 
 #[test]
 fn collections_fill_a_set() {
-    for value in ["[@3, null, @2, @3]", r#"{"set": [@3, @2]}"#, r#"{"tuple": [@2, @3]}"#, "[[@2], [@3]]", "@4"] {
+    for value in
+        ["[@3, null, @2, @3]", r#"{"set": [@3, @2]}"#, r#"{"tuple": [@2, @3]}"#, "[[@2], [@3]]", "@4"]
+    {
         gives("set Item", value, "list = [@2, @4, @3]", &["Item#2", "Item#3"]);
     }
 }
@@ -29,8 +31,18 @@ fn an_array_keeps_its_indices_around_a_gap() {
 
 #[test]
 fn maps_nest() {
-    gives("Item -> Item", r#"{"map": [[@2, {"set": [@2, @3]}], [@3, []]]}"#, "", &["Item#2>Item#2", "Item#2>Item#3"]);
-    gives("Item -> Int -> String", r#"{"map": [[@2, ["a", "b"]]]}"#, "", &[r#"Item#2>0>"a""#, r#"Item#2>1>"b""#]);
+    gives(
+        "Item -> Item",
+        r#"{"map": [[@2, {"set": [@2, @3]}], [@3, []]]}"#,
+        "",
+        &["Item#2>Item#2", "Item#2>Item#3"],
+    );
+    gives(
+        "Item -> Int -> String",
+        r#"{"map": [[@2, ["a", "b"]]]}"#,
+        "",
+        &[r#"Item#2>0>"a""#, r#"Item#2>1>"b""#],
+    );
 }
 
 #[test]
@@ -62,7 +74,8 @@ fn a_json_object_serves_as_a_map() {
 fn a_value_of_the_wrong_shape_is_a_defect() {
     holding("seq Item", "@2", "").has_defects(&["Box#1.f holds Item#2, where a map or an array is expected"]);
     holding("set Item", r#"{"map": []}"#, "").has_defects(&["Box#1.f holds a map, which is not in `Item`"]);
-    holding("Item -> Item", r#"{"map": [[5, null]]}"#, "").has_defects(&["Box#1.f holds 5, which is not in `Item`"]);
+    holding("Item -> Item", r#"{"map": [[5, null]]}"#, "")
+        .has_defects(&["Box#1.f holds 5, which is not in `Item`"]);
 }
 
 #[test]
@@ -75,6 +88,7 @@ fn a_container_that_was_cut_is_unknown() {
 
 #[test]
 fn owners_with_one_value_and_with_many_mix() {
-    let heap = dump(r#"N {"f": @2}; N {"f": null}; N {"f": [@1, @2]}; N {"f": @1}; N {"f": null}; N {"f": @6}"#);
+    let heap =
+        dump(r#"N {"f": @2}; N {"f": null}; N {"f": [@1, @2]}; N {"f": @1}; N {"f": null}; N {"f": @6}"#);
     map("sig N { f: set N }", "", heap).has("N.f", "N#1>N#2 N#3>N#1 N#3>N#2 N#4>N#1 N#6>N#6");
 }

@@ -6,7 +6,8 @@ const LIST: &str = "sig Node { next: lone Node } sig List { first: lone Node, si
 
 #[test]
 fn names_match_exactly_or_else_loosely() {
-    let heap = dump(r##"list {"#first": @2, "_List__size": 2}; a.B$node {"Next": @3}; a.B$node {"Next": null}"##);
+    let heap =
+        dump(r##"list {"#first": @2, "_List__size": 2}; a.B$node {"Next": @3}; a.B$node {"Next": null}"##);
     let seen = map(LIST, "", heap);
     seen.has("List.first", "list#1>node#2").has("List.size", "list#1>2").has("Node.next", "node#2>node#3");
 }
@@ -40,7 +41,8 @@ fn many_types_share_one_signature() {
 
 #[test]
 fn an_open_signature_takes_what_reaches_it_but_not_what_another_matched() {
-    let heap = dump(r#"List {"first": @2, "size": 0}; Cell {"next": @3}; Cell {"next": @1}; Cell {"next": null}"#);
+    let heap =
+        dump(r#"List {"first": @2, "size": 0}; Cell {"next": @3}; Cell {"next": @1}; Cell {"next": null}"#);
     let seen = map(LIST, "", heap);
     seen.has("Node", "Cell#2 Cell#3").has_defects(&["Cell#3.next holds List#1, which is not in `Node`"]);
 }
@@ -59,7 +61,8 @@ fn constants_take_enum_values_strings_and_booleans() {
     let objects = r#"Lock {"state": {"enum": "IN_USE"}, "fair": true}; Lock {"state": "idle", "fair": false};
         Lock {"state": "broken", "fair": false}"#;
     let seen = map(spec, "", dump(objects));
-    seen.has("Lock.state", "Lock#1>InUse Lock#2>Idle").has("Lock.fair", "Lock#1>True Lock#2>False Lock#3>False");
+    seen.has("Lock.state", "Lock#1>InUse Lock#2>Idle")
+        .has("Lock.fair", "Lock#1>True Lock#2>False Lock#3>False");
     seen.has_defects(&[r#"Lock#3.state holds the string "broken", which is not in `State`"#]);
 }
 
@@ -71,7 +74,9 @@ fn a_singleton_among_objects_is_not_made_up() {
 #[test]
 fn a_subset_signature_reads_a_boolean_field() {
     let spec = "sig Node {} sig Red in Node {} sig Leaf in Node {} sig Either = Red + Leaf {}";
-    let heap = dump(r#"Node {"red": true, "isLeaf": false}; Node {"red": false, "isLeaf": true}; Node {"red": false}"#);
+    let heap = dump(
+        r#"Node {"red": true, "isLeaf": false}; Node {"red": false, "isLeaf": true}; Node {"red": false}"#,
+    );
     map(spec, "", heap).has("Red", "Node#1").has("Leaf", "Node#2").has("Either", "Node#1 Node#2");
     let misspelled = "sig Node {} sig Visted in Node {}";
     refuses(misspelled, "", dump(r#"Node {"visited": true}"#), &["Visted", "`visited`"]);
@@ -102,7 +107,12 @@ fn a_defined_field_is_computed() {
 fn nothing_passes_by_accident() {
     refuses(LIST, "", dump("Other {}"), &["no signature matches", "`Node`", "`Other`"]);
     refuses(LIST, "", dump(""), &["no signature matches"]);
-    refuses(LIST, "", dump(r#"Node {"nxet": null}"#), &["no `Node` has a field `next`", "`nxet`", "spec.als:1:"]);
+    refuses(
+        LIST,
+        "",
+        dump(r#"Node {"nxet": null}"#),
+        &["no `Node` has a field `next`", "`nxet`", "spec.als:1:"],
+    );
     refuses(LIST, "", dump(r#"a.Node {"next": null}; b.Node {"next": null}"#), &["`a.Node`", "`b.Node`"]);
     refuses(LIST, "", dump(r#"Node {"Next": null, "NEXT": null}"#), &["several fields"]);
     for size in [r#""2""#, "2.5", "true", "@1"] {
@@ -120,7 +130,16 @@ fn a_bad_pointer_breaks_the_declaration_and_an_interior_one_is_its_object() {
 #[test]
 fn what_was_not_captured_is_unknown() {
     map(LIST, "", dump(r#"Node {"next": {"cut": true}}"#)).doubts(&["Node.next"]);
-    map(LIST, "", dump(r#"List {"first": {"cut": true}, "size": 1}"#)).doubts(&["List.first", "Node", "Node.next"]);
-    map(LIST, "", dump_with(r#""truncated": true,"#, r#"Node {"next": null}"#))
-        .doubts(&["List", "List.first", "List.size", "Node", "Node.next"]);
+    map(LIST, "", dump(r#"List {"first": {"cut": true}, "size": 1}"#)).doubts(&[
+        "List.first",
+        "Node",
+        "Node.next",
+    ]);
+    map(LIST, "", dump_with(r#""truncated": true,"#, r#"Node {"next": null}"#)).doubts(&[
+        "List",
+        "List.first",
+        "List.size",
+        "Node",
+        "Node.next",
+    ]);
 }

@@ -36,7 +36,10 @@ fn an_expression_gives_a_field_of_any_sort_and_arity() {
 fn an_expression_gives_a_signature() {
     let spec = "sig Slot {} sig Node {} sig Dark in Node {} one sig Top extends Node {}";
     let toml = "[sig]\nSlot = 'Tree.cache.raw/keys'\nNode = 'Entry'\nDark = 'black.true'\nTop = 'Tree.root'";
-    map(spec, toml, dump(TREE)).has("Slot", "Slot$0 Slot$1 Slot$2").has("Dark", "Entry#2").has("Top", "Entry#2");
+    map(spec, toml, dump(TREE))
+        .has("Slot", "Slot$0 Slot$1 Slot$2")
+        .has("Dark", "Entry#2")
+        .has("Top", "Entry#2");
 }
 
 #[test]
@@ -56,9 +59,11 @@ fn an_index_can_be_a_key() {
 
 #[test]
 fn an_open_signature_grows_along_an_expression() {
-    let cells = (0..40).map(|n| format!(r#"Cell {{"link": @{}}}; Link {{"to": @{}}}"#, 2 * n + 3, (2 * n + 4).min(80)));
+    let cells = (0..40)
+        .map(|n| format!(r#"Cell {{"link": @{}}}; Link {{"to": @{}}}"#, 2 * n + 3, (2 * n + 4).min(80)));
     let heap = dump(&format!(r#"List {{"first": @2}};{}"#, cells.collect::<Vec<_>>().join(";")));
-    let seen = map("sig Node { next: Node } sig List { first: Node }", "[field]\nNode.next = 'this.link.to'", heap);
+    let seen =
+        map("sig Node { next: Node } sig List { first: Node }", "[field]\nNode.next = 'this.link.to'", heap);
     assert_eq!((seen.mapped.state.sigs[0].len(), seen.mapped.state.fields[0].len()), (40, 40));
 }
 
@@ -90,7 +95,8 @@ fn a_field_that_no_dump_has_fails_the_review() {
 
 #[test]
 fn an_expression_over_a_cut_value_is_unknown() {
-    map(KEYS, "[field]\nTree.keys = '#this.root'", dump(r#"Tree {"root": {"cut": true}}"#)).doubts(&["Tree.keys"]);
+    map(KEYS, "[field]\nTree.keys = '#this.root'", dump(r#"Tree {"root": {"cut": true}}"#))
+        .doubts(&["Tree.keys"]);
 }
 
 #[test]
@@ -106,6 +112,9 @@ fn a_raw_expression_comes_with_its_state() {
     let mapping = mapping(KEYS, "");
     let raw = mapping.raw(dump(TREE), "--expr", "#Tree.root.*left").unwrap();
     let planner = embee_planner::Planner::new(raw.spec);
-    assert_eq!(planner.session(&raw.state, Deadline::NONE).evaluate(raw.expr, &[]), Ok(Answer::Int(2.into())));
+    assert_eq!(
+        planner.session(&raw.state, Deadline::NONE).evaluate(raw.expr, &[]),
+        Ok(Answer::Int(2.into()))
+    );
     assert!(mapping.raw(dump(TREE), "--expr", "Tree.rot").err().unwrap().to_string().contains("root"));
 }

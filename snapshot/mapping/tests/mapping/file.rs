@@ -53,7 +53,10 @@ fn hints_tell_a_capture_what_the_mapping_needs() {
     let hints = mapping(SPEC, WHOLE).hints();
     assert_eq!(hints.internals, ["Pool", "a/Cell", "cell"]);
     assert_eq!(hints.statics, ["Pool.live"]);
-    assert_eq!(hints.lengths, [Length { owner: "cell".into(), field: "items".into(), length: "used".into() }]);
+    assert_eq!(
+        hints.lengths,
+        [Length { owner: "cell".into(), field: "items".into(), length: "used".into() }]
+    );
 }
 
 #[test]
@@ -71,7 +74,8 @@ fn a_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn damaged_files_never_panic() {
     let scale: u64 = std::env::var("EMBEE_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
-    let pieces = ["'", "\"", ".", "\n", "[", "]", "=", "this", "raw/at", "#", "\\", "\u{e9}", "{", "}", "Node", "->"];
+    let pieces =
+        ["'", "\"", ".", "\n", "[", "]", "=", "this", "raw/at", "#", "\\", "\u{e9}", "{", "}", "Node", "->"];
     let spec = spec(SPEC);
     let heap = dump(r#"a.Cell {"link": @2, "id": 1, "x": [1], "items": [1], "used": 1}; Link {"next": @1}"#);
     for seed in 0..1500 * scale {

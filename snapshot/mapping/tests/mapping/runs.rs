@@ -8,7 +8,8 @@ use crate::support::{dump, dump_with, mapping, tuples};
 fn atoms_are_matched_by_id_or_value_and_ordered_together() {
     let mapping = mapping("open util/ordering[Key] sig Key {} sig Set { keys: set Key, name: String }", "");
     let before = mapping.map(dump(r#"Set {"keys": ["c", "a"], "name": "x"}"#)).unwrap();
-    let after = mapping.map(dump(r#"Set {"name": "x", "keys": ["b", "c"]}; Set {"keys": [], "name": "y"}"#)).unwrap();
+    let after =
+        mapping.map(dump(r#"Set {"name": "x", "keys": ["b", "c"]}; Set {"keys": [], "name": "y"}"#)).unwrap();
     let (spec, aligned) = (mapping.spec(), align(mapping.spec(), &[&before, &after]));
     let [first, second] = &aligned.states[..] else { panic!("two states") };
     assert_eq!(first.universe.atom_count(), 6);

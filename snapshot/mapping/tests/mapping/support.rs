@@ -25,7 +25,9 @@ pub fn json(text: &str) -> Arc<Heap> {
 pub fn dump_with(more: &str, objects: &str) -> Arc<Heap> {
     let object = |(id, text): (u32, &str)| {
         let (ty, rest) = text.trim().split_once(' ').unwrap();
-        let body = rest.strip_prefix('=').map_or(format!(r#""fields": {rest}"#), |value| format!(r#""value": {value}"#));
+        let body = rest
+            .strip_prefix('=')
+            .map_or(format!(r#""fields": {rest}"#), |value| format!(r#""value": {value}"#));
         format!(r#"{{"id": {id}, "type": "{ty}", {body}}}"#)
     };
     let objects: Vec<_> = (1..).zip(objects.split(';').filter(|text| !text.is_empty())).map(object).collect();
@@ -48,7 +50,9 @@ pub fn tuples(spec: &Spec, state: &State, name: &str) -> String {
     let field = spec.field_ids().find(|&field| spec.field_name(field) == name).map(Part::Field);
     let relation = &state[sig.or(field).unwrap_or_else(|| panic!("no {name}"))];
     assert!(relation.tuples().is_sorted_by(|a, b| a < b), "{name} is out of order");
-    let show = |tuple: Vec<_>| tuple.into_iter().map(|value| state.universe.name(value)).collect::<Vec<_>>().join(">");
+    let show = |tuple: Vec<_>| {
+        tuple.into_iter().map(|value| state.universe.name(value)).collect::<Vec<_>>().join(">")
+    };
     let mut shown: Vec<_> = relation.tuples().into_iter().map(show).collect();
     shown.sort();
     shown.join(" ")

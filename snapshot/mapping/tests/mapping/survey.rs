@@ -4,7 +4,8 @@ use embee_mapping::{Class, ClassField, How, Survey};
 
 use crate::support::{dump, map, mapping};
 
-const SPEC: &str = "enum Color { Red } sig Key {} sig Node { next: lone Node, key: Key } sig List { first: Node }";
+const SPEC: &str =
+    "enum Color { Red } sig Key {} sig Node { next: lone Node, key: Key } sig List { first: Node }";
 
 fn found(survey: &Survey<'_>, name: &str) -> (How, String, usize) {
     let found = survey.matches.iter().find(|found| found.name == name).unwrap();
@@ -42,9 +43,11 @@ fn of_two_classes_with_one_name_the_reachable_one_counts() {
     let class = |name: &str, supers: &[&str], fields: &[(&str, &str)]| Class {
         name: name.into(),
         supers: supers.iter().map(|&name| name.into()).collect(),
-        fields: Vec::from_iter(
-            fields.iter().map(|&(name, ty)| ClassField { name: name.into(), type_name: ty.into(), is_static: false }),
-        ),
+        fields: Vec::from_iter(fields.iter().map(|&(name, ty)| ClassField {
+            name: name.into(),
+            type_name: ty.into(),
+            is_static: false,
+        })),
     };
     let mapping = mapping(SPEC, "");
     let mut survey = Survey::new(&mapping);

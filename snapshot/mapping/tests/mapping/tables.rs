@@ -4,7 +4,8 @@ use crate::support::{dump, dump_with, map, refuses};
 
 #[test]
 fn a_line_renames() {
-    let toml = "[sig]\nNode = 'b.Cell'\nOn = 'enabled'\n[field]\nNode.next = 'after'\nNode.power = 'Base.state'";
+    let toml =
+        "[sig]\nNode = 'b.Cell'\nOn = 'enabled'\n[field]\nNode.next = 'after'\nNode.power = 'Base.state'";
     let heap = dump(r#"a.Cell {}; b.Cell {"after": @2, "Base.state": "ENABLED"}"#);
     let seen = map("one sig On {} sig Node { next: Node, power: On }", toml, heap);
     seen.has("Node.next", "Cell#2>Cell#2").has("Node.power", "Cell#2>On");
@@ -15,7 +16,10 @@ fn a_key_is_looked_up_and_must_be_known_and_unique() {
     let heap = dump(r#"User {"id": 7, "boss": 77}; User {"id": 8, "boss": 7}; User {"id": 8, "boss": @2}"#);
     let seen = map("sig User { boss: lone User }", "[key]\nUser = 'id'", heap);
     seen.has("User.boss", "User#2>User#1 User#3>User#2");
-    seen.has_defects(&["User#2 and User#3 have the same key, 8", "User#1.boss holds 77, which is the key of no `User`"]);
+    seen.has_defects(&[
+        "User#2 and User#3 have the same key, 8",
+        "User#1.boss holds 77, which is the key of no `User`",
+    ]);
 }
 
 #[test]
@@ -36,14 +40,16 @@ const ORDERED: &str = "open util/ordering[Job] sig Job {} sig Queue { jobs: set 
 
 #[test]
 fn values_and_enums_have_an_order_of_their_own() {
-    map(ORDERED, "", dump(r#"Queue {"jobs": [10, -1.5, 9]}"#)).has("Ord.Next", "Ord>Job$-1.5>Job$9 Ord>Job$9>Job$10");
+    map(ORDERED, "", dump(r#"Queue {"jobs": [10, -1.5, 9]}"#))
+        .has("Ord.Next", "Ord>Job$-1.5>Job$9 Ord>Job$9>Job$10");
     map(ORDERED, "", dump(r#"Queue {"jobs": []}"#)).has("Ord.First", "").leaves_open(&[]);
     map("enum E { Z, A } sig S {}", "", dump("S {}")).has("Ord.First", "Ord>Z").has("Ord.Next", "Ord>Z>A");
 }
 
 #[test]
 fn objects_need_an_order_line() {
-    let heap = || dump(r#"Job {"ticket": 2, "lane": 0, "peer": @1}; Job {"ticket": 1, "lane": 0, "peer": @1}"#);
+    let heap =
+        || dump(r#"Job {"ticket": 2, "lane": 0, "peer": @1}; Job {"ticket": 1, "lane": 0, "peer": @1}"#);
     map(ORDERED, "", heap()).leaves_open(&["Ord.First", "Ord.Next"]);
     map(ORDERED, "[order]\nJob = ['lane', 'ticket']", heap()).has("Ord.Next", "Ord>Job#2>Job#1").doubts(&[]);
     map(ORDERED, "[order]\nJob = 'lane'", heap()).doubts(&["Ord.First", "Ord.Next"]);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use embee_heap::{Document, Heap, Input, Limits};
+use embee_heap::{Document, Heap, Limits};
 
 use crate::exit::Failure;
 use crate::output;
@@ -20,18 +20,8 @@ pub fn read<'a>(
     ignored: impl IntoIterator<Item = &'a PathBuf>,
 ) -> impl Iterator<Item = Result<Named, Failure>> {
     let inputs = ignored.into_iter().fold(embee_heap::inputs(paths, limits), embee_heap::Inputs::ignoring);
-    inputs.filter_map(|input| match input {
-        Input::PassedOver { name, reason } => {
-            output::note(format_args!("note: passed over {}: {reason}", embee_report::printable(&name)));
-            None
-        }
-        Input::Source(source) => Some(match source.load() {
-            Ok(Document::Heap(heap)) => Ok(Named { name: source.name().to_owned(), heap: Arc::new(heap) }),
-            Ok(_) => Err(Failure::new(format!(
-                "{} holds a specification's states, not a program's",
-                source.name()
-            ))),
-            Err(error) => Err(error.into()),
-        }),
+    inputs.filter_map(output::source_or_note).map(|source| match source.load()? {
+        Document::Heap(heap) => Ok(Named { name: source.name().to_owned(), heap: Arc::new(heap) }),
+        _ => Err(Failure::new(format!("{} holds a specification's states, not a program's", source.name()))),
     })
 }
