@@ -118,7 +118,7 @@ pub(crate) enum Number {
     },
     HugePositive(Box<BigInt>),
     Infinity,
-    NotANumber,
+    Nan,
 }
 
 const SIGN: u64 = 1 << 63;
@@ -139,7 +139,7 @@ impl Number {
     /// The number must not be whole.
     pub fn fraction(number: f64) -> Self {
         match number {
-            _ if number.is_nan() => Self::NotANumber,
+            _ if number.is_nan() => Self::Nan,
             f64::INFINITY => Self::Infinity,
             f64::NEG_INFINITY => Self::NegativeInfinity,
             _ => {
@@ -163,7 +163,7 @@ impl fmt::Display for Number {
         match *self {
             Self::NegativeInfinity => f.write_str("-inf"),
             Self::Infinity => f.write_str("inf"),
-            Self::NotANumber => f.write_str("nan"),
+            Self::Nan => f.write_str("nan"),
             Self::HugeNegative(ref number) | Self::HugePositive(ref number) => number.fmt(f),
             Self::Finite { floor, fraction: 0 } => floor.fmt(f),
             Self::Finite { fraction, .. } => {

@@ -19,7 +19,7 @@ pub(crate) struct Record {
     has_match: AtomicBool,
     /// By signature.
     has_atom: Vec<AtomicBool>,
-    /// The names in expressions, by place. One is vouched for if it was in any heap.
+    /// The program's names in the mapping, by place. One is vouched for if it was in any heap.
     uses: Mutex<BTreeMap<Span, Use>>,
 }
 
@@ -47,8 +47,12 @@ impl Record {
 
     pub fn note_plan(&self, plan: &Plan) {
         let mut uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
-        for used in plan.program.iter().flat_map(|program| &program.uses) {
-            uses.entry(used.span).or_insert_with(|| used.clone()).is_vouched |= used.is_vouched;
+        for used in &plan.uses {
+            let known = uses.entry(used.span).or_insert_with(|| used.clone());
+            known.is_vouched |= used.is_vouched;
+            if known.near.is_empty() {
+                known.near.clone_from(&used.near);
+            }
         }
     }
 
@@ -71,15 +75,7 @@ impl Record {
             return is_raised(&self.has_heap).then(|| no_match(rules, None)).into_iter().collect();
         }
         let uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
-        let unseen =
-            uses.values().filter(|used| !used.is_vouched).map(|Use { name, span, is_field, .. }| {
-                if *is_field {
-                    let help = format!("if it may be absent, write raw/field[\"{name}\"]");
-                    Diagnostic::error(format!("no dump has a field `{name}`")).at(*span, "").help(help)
-                } else {
-                    Diagnostic::warning(format!("no dump has a type `{name}`")).at(*span, "")
-                }
-            });
+        let unseen = uses.values().filter(|used| !used.is_vouched).map(never_seen);
         let empty = own_sigs(rules).filter(|sig| !is_raised(&self.has_atom[sig.index()])).map(|sig| {
             let message = format!("`{}` was empty in every dump", rules.spec[sig].name);
             Diagnostic::warning(message).at(place(rules, sig), "what is said of its atoms was not tested")
@@ -103,6 +99,20 @@ impl Mapped {
                 .field_ids()
                 .any(|field| plan.fields[field.index()].is_some() && !self.state[field].is_empty())
             || self.arguments.iter().flatten().any(|argument| !argument.value.is_empty())
+    }
+}
+
+fn never_seen(Use { name, span, is_field, near, .. }: &Use) -> Diagnostic {
+    let noun = if *is_field { "field" } else { "type" };
+    let message = format!("no dump has a {noun} `{name}`");
+    let escape = format!("if it may be absent, write raw/{noun}[\"{name}\"]");
+    match &near[..] {
+        [] if !is_field => Diagnostic::warning(message).at(*span, ""),
+        [] => Diagnostic::error(message).at(*span, "").help(escape),
+        near => Diagnostic::error(message)
+            .at(*span, "")
+            .help(format!("did you mean {}?", names::listing(near)))
+            .help(escape),
     }
 }
 

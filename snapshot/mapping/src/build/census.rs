@@ -143,13 +143,14 @@ impl Census {
     /// The atom that a value already is in a column. Until [`Self::number`], only whether there is one counts.
     #[inline]
     pub(super) fn find(&self, item: Item, target: &Target) -> Option<Atom> {
+        // In a column that holds integers or strings, they are themselves.
+        let is_integer = matches!(item.kind(), Some(Kind::Int | Kind::BigInt));
+        if target.int && is_integer || target.string && item.kind() == Some(Kind::Str) {
+            return None;
+        }
         target.tops.iter().find_map(|&top| {
             let population = &self.populations[top.index()];
-            let constant = || {
-                // In a column that holds strings, a string is itself.
-                let is_string = target.string && item.kind() == Some(Kind::Str);
-                population.find(&self.reader, self.constant(top, item).filter(|_| !is_string)?)
-            };
+            let constant = || population.find(&self.reader, self.constant(top, item)?);
             population.find(&self.reader, item).or_else(constant).map(|place| population.first + place)
         })
     }

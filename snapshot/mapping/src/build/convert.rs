@@ -199,7 +199,7 @@ impl<'a> Converter<'a> {
                 self.report(&mut pass, field, atom, &mut notes)?;
             }
         }
-        self.job.close(&fetch, source, declared.owner, self.census.items(owners))?;
+        self.job.close(&fetch, source, declared.owner, || self.census.items(owners))?;
         fetch.doubt().into_iter().for_each(|reason| notes.doubt(Part::Field(field), || reason));
         Ok((rows.finish(), notes))
     }

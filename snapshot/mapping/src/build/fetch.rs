@@ -209,25 +209,31 @@ impl<'a> Job<'a> {
     }
 
     /// After a fetch has served all its owners: a name that none of them has is an error.
-    pub fn close(
+    pub fn close<Owners: Iterator<Item = Item>>(
         &self,
         fetch: &Fetch<'_>,
         source: &Source,
         sig: SigId,
-        owners: impl Iterator<Item = Item>,
+        owners: impl Fn() -> Owners,
     ) -> Result<(), Diagnostic> {
-        let (Fetch::Member { cursor, is_found, .. }, Source::Member(member)) = (fetch, source) else {
-            return Ok(());
-        };
-        if let Some(error) = cursor.ambiguous.and_then(|ty| member.ambiguity(&self.reader.heap, ty)) {
-            return Err(error);
-        }
-        let mut owners = owners.peekable();
-        match owners.peek() {
-            Some(&first) if !is_found && !self.reader.heap.metadata().truncated => {
-                Err(self.lacking(member, sig, first, owners))
+        let heap = &self.reader.heap;
+        let lacked = match (fetch, source) {
+            (Fetch::Member { cursor, is_found, .. }, Source::Member(member)) => {
+                cursor.ambiguous.and_then(|ty| member.ambiguity(heap, ty)).map_or(Ok(()), Err)?;
+                (!is_found).then_some(member)
             }
-            _ => Ok(()),
+            (_, Source::Expression(query)) => query.asks.iter().find(|member| {
+                let mut cursor = member.cursor(heap);
+                owners().all(|owner| cursor.get(owner) == Word::ABSENT)
+            }),
+            _ => None,
+        };
+        match lacked
+            .filter(|_| !heap.metadata().truncated)
+            .and_then(|member| Some((member, owners().next()?)))
+        {
+            Some((member, first)) => Err(self.lacking(member, sig, first, owners())),
+            None => Ok(()),
         }
     }
 

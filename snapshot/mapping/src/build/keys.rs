@@ -39,7 +39,7 @@ impl<'a> Job<'a> {
                 visit(index, row[0]);
             });
         }
-        self.close(&fetch, source, sig, owners.iter().copied())?;
+        self.close(&fetch, source, sig, || owners.iter().copied())?;
         Ok(doubt)
     }
 

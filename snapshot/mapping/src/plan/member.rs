@@ -52,6 +52,11 @@ impl Member {
         Self { name: name.to_owned(), span, slots: heap.types().iter().map(slot).collect(), class: None }
     }
 
+    #[must_use]
+    pub fn at(self, span: Span) -> Self {
+        Self { span, ..self }
+    }
+
     pub fn exists(&self) -> bool {
         self.slots.iter().any(|&slot| slot != Slot::Missing)
     }

@@ -14,7 +14,7 @@ pub(crate) use sigs::{Family, SigSource};
 pub(crate) use types::Types;
 
 use crate::names;
-use crate::raw::{Compiler, Program, Query};
+use crate::raw::{Compiler, Program, Query, Use};
 use crate::rules::{Attributes, Contract, Line, Origin, Rule, Rules};
 
 /// Where an owner's value for a field or a key comes from.
@@ -51,6 +51,8 @@ pub(crate) struct Plan {
     pub supplies: Vec<Supply>,
     pub program: Option<Program>,
     pub limits: Limits,
+    /// The program's names that the mapping uses for types and in expressions.
+    pub uses: Vec<Use>,
 }
 
 struct Drafter<'a> {
@@ -73,7 +75,8 @@ impl Plan {
         let fields =
             spec.field_ids().map(|field| drafter.field_source(field)).collect::<Result<Vec<_>, _>>()?;
         let takes = drafter.memberships(&sigs);
-        Ok(Self {
+        let mut plan = Self {
+            uses: drafter.type_uses(&sigs, &takes),
             families: spec.sig_ids().map(|top| drafter.family(top, &sigs, &takes, &fields)).collect(),
             keys: drafter.attributes(&rules.keys)?,
             equals: drafter.attributes(&rules.equals)?,
@@ -84,7 +87,9 @@ impl Plan {
             sigs,
             takes,
             fields,
-        })
+        };
+        plan.uses.extend(plan.program.iter().flat_map(|program| program.uses.clone()));
+        Ok(plan)
     }
 
     /// Everything of a heap that a plan depends on.

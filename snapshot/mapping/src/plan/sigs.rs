@@ -5,7 +5,7 @@ use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
 
 use super::{Drafter, Member, Source};
 use crate::names;
-use crate::raw::Query;
+use crate::raw::{Query, Use};
 use crate::rules::{Line, Rule};
 
 #[derive(Debug)]
@@ -160,6 +160,26 @@ impl Drafter<'_> {
             }
         }
         takes
+    }
+
+    /// The lines that name a type. One that is missing may be a misspelling of a type that nothing takes.
+    pub(super) fn type_uses(&self, sigs: &[SigSource], takes: &[Vec<bool>]) -> Vec<Use> {
+        let types = self.types.heap.types().iter().enumerate();
+        let spare = types.filter(|&(ty, _)| !takes.iter().any(|taken| taken[ty]));
+        let spare = spare.map(|(_, ty)| names::simple_name(ty.name()));
+        let used = |(rule, source): (&Rule, &SigSource)| {
+            let Rule::Line(Line { text, span }) = rule else { return None };
+            let is_vouched = match source {
+                SigSource::Types(_) | SigSource::Constant(_) => true,
+                SigSource::Flag(member) => member.exists(),
+                SigSource::Nothing => false,
+                _ => return None,
+            };
+            let near = embee_spec::nearest(names::simple_name(text), spare.clone().filter(|_| !is_vouched));
+            let near = near.into_iter().map(str::to_owned).collect();
+            Some(Use { name: text.clone(), span: *span, is_field: false, is_vouched, near })
+        };
+        self.rules.sigs.iter().zip(sigs).filter_map(used).collect()
     }
 
     pub(super) fn family(

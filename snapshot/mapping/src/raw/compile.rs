@@ -1,21 +1,18 @@
 //! Reads the expressions of a mapping, and turns each into one query.
 //!
-//! A heap may lack a name that is spelled correctly: an empty tree has no node, and so no `left`.
-//! Such a name is read as an empty type or field, whichever fits the expression. A guard then makes
-//! it an error as soon as an object is asked for that field.
+//! A name that the heap lacks is read as an empty type or field, whichever fits the expression.
 
 use std::sync::Arc;
 
 use embee_planner::Planner;
 use embee_spec::{
-    BinaryOp, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Multiplicity, Quantifier, Sort,
-    Sources, Span, Spec, VarId,
+    BinaryOp, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Sort, Sources, Span, Spec, VarId,
 };
 use embee_state::Part;
 
+use super::guard::lacking;
 use super::scope::{self, Context, Guess, Scope};
-use super::{Guard, Meaning, Program, Query, Use};
-use crate::names;
+use super::{Meaning, Program, Query, Use};
 use crate::plan::Types;
 use crate::rules::{Line, Rules};
 
@@ -25,17 +22,17 @@ const MOST_ATTEMPTS: usize = 400;
 pub(crate) struct Compiler<'a> {
     rules: &'a Rules,
     types: &'a Types<'a>,
-    spec: Spec,
+    pub(super) spec: Spec,
     owners: VarId,
     meanings: Vec<(Part, Meaning)>,
-    uses: Vec<Use>,
+    pub(super) uses: Vec<Use>,
 }
 
 /// An expression that was read, before it is made a query.
-struct Parsed {
-    expr: ExprId,
-    uses: Vec<(ExprId, Use)>,
-    known: Vec<String>,
+pub(super) struct Parsed {
+    pub expr: ExprId,
+    pub uses: Vec<(ExprId, Use)>,
+    pub known: Vec<String>,
 }
 
 impl<'a> Compiler<'a> {
@@ -179,7 +176,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn meaning(&self, expr: ExprId) -> Option<&Meaning> {
+    pub(super) fn meaning(&self, expr: ExprId) -> Option<&Meaning> {
         let part = match self.spec[expr].kind {
             ExprKind::Sig(sig) => Part::Sig(sig),
             ExprKind::Field(field) => Part::Field(field),
@@ -195,12 +192,13 @@ impl<'a> Compiler<'a> {
             Decl { var, domain, higher_order: false }
         });
         let guards = self.guards(&parsed, owner)?;
+        let asks = this.map(|this| self.asked_of(this, &parsed)).unwrap_or_default();
         let value = self.as_relation(parsed.expr);
         let expr = owner.map_or(value, |owner| self.for_all(owner, value));
         let reads = self.spec.reads(expr);
         let sigs = reads.sigs.into_iter().map(Part::Sig);
         let reads = sigs.chain(reads.fields.into_iter().map(Part::Field)).collect();
-        Ok(Query { expr, reads, guards })
+        Ok(Query { expr, reads, guards, asks })
     }
 
     fn drop_primes(&mut self, root: ExprId) {
@@ -251,65 +249,12 @@ impl<'a> Compiler<'a> {
         self.add(ExprKind::Comprehension { decls, body }, sort, span)
     }
 
-    fn guards(&mut self, parsed: &Parsed, owner: Option<Decl>) -> Result<Vec<Guard>, Diagnostic> {
-        let mut guards = Vec::new();
-        for (node, used) in &parsed.uses {
-            let mut used = used.clone();
-            if !used.is_vouched {
-                let error = lacking(&used.name, used.span, &parsed.known);
-                let known = parsed.known.iter().map(String::as_str);
-                match self.asker(parsed.expr, *node).filter(|_| used.is_field) {
-                    Some(is_asked) => {
-                        let is_asked = owner.map_or(is_asked, |owner| self.exists(vec![owner], is_asked));
-                        guards.push(Guard { is_asked, error });
-                        used.is_vouched = true;
-                    }
-                    None if embee_spec::nearest(&used.name, known).is_empty() => {}
-                    None => return Err(error),
-                }
-            }
-            self.uses.push(used);
-        }
-        Ok(guards)
-    }
-
-    /// A formula that holds if the innermost join under `expr` that has `field` on its right has
-    /// something on its left. The parser limits the depth of this recursion.
-    fn asker(&mut self, expr: ExprId, field: ExprId) -> Option<ExprId> {
-        let (kind, span) = (self.spec[expr].kind.clone(), self.spec[expr].span);
-        let holder =
-            kind.children().into_iter().find(|&child| self.spec.reachable([child]).contains(&field))?;
-        match (self.asker(holder, field), kind) {
-            (None, ExprKind::Binary(BinaryOp::Join, left, right)) if right == holder => {
-                Some(self.add(ExprKind::Test(Multiplicity::Some, left), Sort::Formula, span))
-            }
-            (Some(body), ExprKind::Let { var, value, .. }) if value != holder => {
-                Some(self.add(ExprKind::Let { var, value, body }, Sort::Formula, span))
-            }
-            (
-                Some(body),
-                ExprKind::Quantified { mut decls, .. }
-                | ExprKind::Comprehension { mut decls, .. }
-                | ExprKind::Sum { mut decls, .. },
-            ) => {
-                decls.truncate(decls.iter().take_while(|decl| decl.domain != holder).count());
-                Some(if decls.is_empty() { body } else { self.exists(decls, body) })
-            }
-            (inner, _) => inner,
-        }
-    }
-
-    fn exists(&mut self, decls: Vec<Decl>, body: ExprId) -> ExprId {
-        let kind = ExprKind::Quantified { quantifier: Quantifier::Some, decls, body };
-        self.add(kind, Sort::Formula, self.spec[body].span)
-    }
-
     fn join(&mut self, left: ExprId, right: ExprId) -> ExprId {
         let sort = Sort::Relation(self.arity(left) + self.arity(right) - 2);
         self.add(ExprKind::Binary(BinaryOp::Join, left, right), sort, self.spec[right].span)
     }
 
-    fn add(&mut self, kind: ExprKind, sort: Sort, span: Span) -> ExprId {
+    pub(super) fn add(&mut self, kind: ExprKind, sort: Sort, span: Span) -> ExprId {
         self.spec.add_expr(kind, sort, span)
     }
 
@@ -331,11 +276,4 @@ fn guesses_for(name: &str, is_member: bool) -> Vec<Guess> {
     } else {
         vec![Guess::Type, Guess::Field]
     }
-}
-
-fn lacking(name: &str, span: Span, known: &[String]) -> Diagnostic {
-    let known: Vec<_> = known.iter().map(String::as_str).collect();
-    Diagnostic::error(format!("the program has no field or type `{name}`"))
-        .at(span, "")
-        .help(names::suggestion(name, &known, "names"))
 }

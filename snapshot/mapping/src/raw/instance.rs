@@ -224,7 +224,7 @@ impl Instance {
         let types = reader.heap.types().iter().enumerate();
         let mut holders = types.filter(|&(ty, _)| member.is_in(ty)).map(|(_, ty)| ty.objects());
         let Some(first) = holders.next() else { return Relation::empty(2) };
-        let end = holders.last().unwrap_or(first.clone()).end;
+        let end = holders.next_back().unwrap_or(first.clone()).end;
         let mut cursor = member.cursor(&reader.heap);
         let value = |object| {
             self.known(reader.item(cursor.get(Item::object(object))), is_complete).unwrap_or(Value::EMPTY)

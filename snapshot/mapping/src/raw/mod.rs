@@ -5,6 +5,7 @@
 //! for all its owners in one query.
 
 mod compile;
+mod guard;
 mod instance;
 mod scope;
 
@@ -54,6 +55,8 @@ pub(crate) struct Use {
     pub is_field: bool,
     /// False if the heap lacks it, and no guard watches over it.
     pub is_vouched: bool,
+    /// The names in the heap of which it may be a misspelling.
+    pub near: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -62,6 +65,8 @@ pub(crate) struct Query {
     pub expr: ExprId,
     pub reads: Vec<Part>,
     pub guards: Vec<Guard>,
+    /// Fields that some owner must have.
+    pub asks: Vec<Member>,
 }
 
 /// A field that the heap lacks is empty as long as nothing is asked for it.

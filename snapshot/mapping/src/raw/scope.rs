@@ -184,7 +184,7 @@ impl ForeignNames for Scope<'_> {
         };
         let is_field = matches!(meaning, Meaning::Member(_));
         let expr = self.node(spec, name, meaning, span);
-        self.uses.push((expr, Use { name: name.to_owned(), span, is_field, is_vouched }));
+        self.uses.push((expr, Use { name: name.to_owned(), span, is_field, is_vouched, near: Vec::new() }));
         Ok(Some(expr))
     }
 

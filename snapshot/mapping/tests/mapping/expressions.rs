@@ -86,6 +86,20 @@ fn an_empty_structure_may_lack_names_but_an_object_may_not() {
 }
 
 #[test]
+fn a_field_of_another_type_is_not_the_owners() {
+    refuses(KEYS, "[field]\nTree.keys = 'this.left.key'", dump(TREE), &["no `Tree` has a field `left`"]);
+    map(KEYS, "[field]\nTree.keys = 'some this.root => 1 else this.spare'", dump(TREE))
+        .has("Tree.keys", "Tree#1>1");
+}
+
+#[test]
+fn a_misspelled_type_fails_the_review_and_an_absent_one_does_not() {
+    let review = |line: &str| map("sig Tree, Node {}", line, dump(TREE)).mapping.review().to_string();
+    assert!(review("sig.Node = 'Entyr'").starts_with("error: no dump has a type `Entyr`"));
+    assert!(!review("sig.Node = 'Branch'").contains("error"));
+}
+
+#[test]
 fn a_field_that_no_dump_has_fails_the_review() {
     let seen = map("sig Entry {} sig Dark in Entry {}", "[sig]\nDark = 'painted.true'", dump(TREE));
     let review = seen.mapping.review().to_string();
