@@ -12,6 +12,7 @@ use crate::plan::Source;
 use crate::reader::Item;
 
 pub struct Mapped {
+    /// A field declared with `=` is empty here: the specification holds its definition at each use.
     pub state: State,
     pub heap: Arc<Heap>,
     /// Values that have no place in the state. Only the first few of each part are listed.

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use embee_heap::Heap;
-use embee_planner::Planner;
 use embee_spec::{Diagnostic, Diagnostics, ExprId, SourceFile, Sources, Span, Spec};
 use embee_state::{Deadline, State};
 use foldhash::HashMap;
@@ -27,7 +26,6 @@ const MOST_BYTES: u64 = 16 << 20;
 pub struct Mapping {
     pub(crate) rules: Arc<Rules>,
     plans: RwLock<HashMap<Vec<u8>, Arc<Plan>>>,
-    definitions: Option<Planner>,
     pub(crate) record: Record,
 }
 
@@ -55,13 +53,7 @@ impl Mapping {
     }
 
     fn new(rules: Rules) -> Self {
-        let has_definitions = rules.spec.fields.iter().any(|field| field.definition.is_some());
-        Self {
-            definitions: has_definitions.then(|| Planner::new(rules.spec.clone())),
-            record: Record::new(&rules),
-            plans: RwLock::default(),
-            rules: Arc::new(rules),
-        }
+        Self { record: Record::new(&rules), plans: RwLock::default(), rules: Arc::new(rules) }
     }
 
     pub fn spec(&self) -> &Arc<Spec> {
@@ -130,7 +122,6 @@ impl Mapping {
             rules: &self.rules,
             plan: self.plan(&heap, contract)?,
             contract: contract.map(|index| &self.rules.contracts[index]),
-            definitions: self.definitions.as_ref(),
             deadline,
         };
         build::build(&request, heap)

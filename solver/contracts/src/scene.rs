@@ -57,15 +57,15 @@ impl Scene {
             passed.flat_map(|argument| aligned.translate(ENTRY, &argument.value).cells()).collect();
         let mut changes = Vec::new();
         for part in spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field)) {
-            let (is_var, is_derived) = match part {
-                Part::Sig(sig) => (spec[sig].is_var, false),
-                Part::Field(field) => (spec[field].is_var, spec[field].definition.is_some()),
+            let is_var = match part {
+                Part::Sig(sig) => spec[sig].is_var,
+                Part::Field(field) => spec[field].is_var,
             };
             if is_var && style == Style::Primes {
                 continue;
             }
             let (before, after) = (&states[ENTRY][part], &states[EXIT][part]);
-            changes.extend(first_change(part, before, after, &lasting).filter(|_| !is_derived));
+            changes.extend(first_change(part, before, after, &lasting));
             let is_new = |tuple: &[Value]| lasting.binary_search(&tuple[0]).is_err();
             let merged = match style {
                 Style::Postcondition => {

@@ -5,7 +5,6 @@
 
 mod census;
 mod convert;
-mod defined;
 mod discover;
 mod fetch;
 mod keys;
@@ -18,7 +17,6 @@ mod unfold;
 use std::sync::Arc;
 
 use embee_heap::Heap;
-use embee_planner::Planner;
 use embee_spec::Diagnostic;
 use embee_state::{Deadline, Integers, Part, Relation, State, Universe};
 use rayon::prelude::*;
@@ -43,8 +41,6 @@ pub(crate) struct Request<'a> {
     pub rules: &'a Arc<Rules>,
     pub plan: Arc<Plan>,
     pub contract: Option<&'a Contract>,
-    /// For the specification's defined fields, if it has any.
-    pub definitions: Option<&'a Planner>,
     pub deadline: Deadline,
 }
 
@@ -94,9 +90,6 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
     state.strings = strings_of(&state, holds_strings, rules.literals.iter().map(String::as_str));
     let sort_keys = job.order(&census, &members, &mut state, &mut notes)?;
     notes.spread(rules, plan, &heap);
-    if let Some(planner) = request.definitions {
-        defined::evaluate(planner, &mut state, &mut notes, request.deadline)?;
-    }
     let Notes { defects, unknown } = notes;
     Ok(Mapped { state, heap, defects, unknown, arguments, census, sort_keys, failures })
 }

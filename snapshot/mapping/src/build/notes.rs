@@ -25,13 +25,9 @@ impl Notes {
     }
 
     pub fn doubt(&mut self, part: Part, reason: impl FnOnce() -> String) {
-        if self.reason(part).is_none() {
+        if self.unknown.iter().all(|unknown| unknown.part != part) {
             self.unknown.push(Unknown { part, reason: reason() });
         }
-    }
-
-    pub fn reason(&self, part: Part) -> Option<&str> {
-        self.unknown.iter().find(|unknown| unknown.part == part).map(|unknown| unknown.reason.as_str())
     }
 
     pub fn absorb(&mut self, other: Self) {

@@ -97,10 +97,9 @@ fn a_singleton_reads_static_fields() {
 }
 
 #[test]
-fn a_defined_field_is_computed() {
+fn a_defined_field_needs_nothing_of_the_program() {
     let spec = "sig Node { next: lone Node, rest = this.^@next }";
-    map(spec, "", dump(r#"Node {"next": @2}; Node {"next": @3}; Node {"next": null}"#))
-        .has("Node.rest", "Node#1>Node#2 Node#1>Node#3 Node#2>Node#3");
+    map(spec, "", dump(r#"Node {"next": @1}"#)).has("Node.next", "Node#1>Node#1").leaves_open(&[]);
 }
 
 #[test]
