@@ -59,7 +59,7 @@ impl Record {
     /// A state with nothing of the program in it is an error, unless it is a step of a run.
     pub fn note_state(&self, rules: &Rules, mapped: &Mapped) -> Result<(), Diagnostic> {
         let metadata = mapped.heap.metadata();
-        if mapped.has_match() || metadata.truncated {
+        if mapped.has_match() || !mapped.unknown.is_empty() {
             raise(&self.has_match);
         } else if !self.is_over_time && (mapped.heap.object_count() > 0 || metadata.seq.is_none()) {
             return Err(no_match(rules, Some(&mapped.heap)));

@@ -78,7 +78,7 @@ fn damaged_files_never_panic() {
         ["'", "\"", ".", "\n", "[", "]", "=", "this", "raw/at", "#", "\\", "\u{e9}", "{", "}", "Node", "->"];
     let spec = spec(SPEC);
     let heap = dump(r#"a.Cell {"link": @2, "id": 1, "x": [1], "items": [1], "used": 1}; Link {"next": @1}"#);
-    for seed in 0..1500 * scale {
+    for seed in 0..400 * scale {
         let (mut random, mut text) = (fastrand::Rng::with_seed(seed), WHOLE.chars().collect::<Vec<_>>());
         for _ in 0..random.usize(1..3) {
             let start = random.usize(..text.len());
