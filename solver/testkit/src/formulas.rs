@@ -59,7 +59,8 @@ impl Generator {
     fn rare(&mut self, depth: usize) -> String {
         let depth = depth.min(1);
         let [a, b, c] = [(); 3].map(|()| self.relation(&[Node], depth));
-        match self.rng.u8(..4) {
+        match self.rng.u8(..5) {
+            3 => self.pick(&["{}", "(not {})"]).to_owned(),
             0 => format!("disj[{a}, {b}, {c}]"),
             1 if self.has_ordering => {
                 let op = self.pick(&["lt", "lte", "gt", "gte"]);

@@ -93,7 +93,7 @@ impl Generator {
         };
         let left = self.relation(&[&columns[..split], &[seam]].concat(), depth);
         let right = self.relation(&[&[seam], &columns[split..]].concat(), depth);
-        if self.one_in(6) { format!("({right})[{left}]") } else { format!("({left}.{right})") }
+        if self.one_in(6) { format!("({right}[{left}])") } else { format!("({left}.{right})") }
     }
 
     fn comprehension(&mut self, columns: &[Type], depth: usize) -> String {
@@ -129,19 +129,19 @@ impl Generator {
         match (column, self.rng.u8(..8)) {
             (Node, 0) if !self.functions.is_empty() => {
                 let function = self.pick(&self.functions.clone());
-                format!("{function}[{}]", self.relation(&[Node], depth))
+                format!("({function}[{}])", self.relation(&[Node], depth))
             }
             (Node, 1) => format!("(none + {})", self.relation(&[Node], depth)),
             (Node, 2) => format!("({}.{})", self.reach(depth), self.relation(&[Node], depth)),
             (Node, _) => format!("({}.{})", self.relation(&[Node], depth), self.reach(depth)),
             (Int, 0 | 1) => {
-                format!("integer/{}[{}]", self.pick(&["min", "max"]), self.relation(&[Int], depth))
+                format!("(integer/{}[{}])", self.pick(&["min", "max"]), self.relation(&[Int], depth))
             }
-            (Int, _) => format!("plus[{}, 0]", self.integer(depth)),
+            (Int, _) => format!("(plus[{}, 0])", self.integer(depth)),
             (Rank, 0) if self.has_ordering => self.pick(&["(order/first)", "(order/last)"]).to_owned(),
             (Rank, _) if self.has_ordering => {
                 format!(
-                    "order/{}[{}]",
+                    "(order/{}[{}])",
                     self.pick(&["nexts", "prevs", "min", "max"]),
                     self.relation(&[Rank], depth)
                 )
@@ -197,7 +197,7 @@ impl Generator {
             }
             5..=8 => {
                 let op = self.pick(&["plus", "plus", "minus", "minus", "mul", "div", "rem"]);
-                format!("{op}[{}, {}]", self.integer(depth), self.integer(depth))
+                format!("({op}[{}, {}])", self.integer(depth), self.integer(depth))
             }
             9..=11 => self.scoped(|this| {
                 let columns = [this.column(), this.column()];
@@ -205,7 +205,7 @@ impl Generator {
                 let decls: Vec<_> = columns[..count].iter().map(|&column| this.decl(column, depth)).collect();
                 format!("(sum {} | {})", decls.join(", "), this.integer(depth))
             }),
-            12 | 13 => format!("int[{}]", self.relation(&[Int], depth)),
+            12 | 13 => format!("(int[{}])", self.relation(&[Int], depth)),
             14 => format!(
                 "({} => int[{}] else int[{}])",
                 self.formula(depth),

@@ -13,7 +13,7 @@ fn relational_operators() {
          ^link                           ==> {a->b a->c b->c}
          ~link                           ==> {b->a c->b}
          link ++ link.link               ==> {a->c b->c}
-         key.3 <: link :> Node - key.3   ==> {a->b b->c}
+         (Node - Node.link) <: link      ==> {a->b}
          link :> (Node - key.3)          ==> {b->c}
          {x: Node, y: x.^link | x.key = y.key} ==> {a->b}
          one x, y: Node | x.link = y     ==> false
