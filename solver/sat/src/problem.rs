@@ -1,6 +1,7 @@
 //! One search: formulas translated under bounds, and an incremental solver for them.
 
 use std::io;
+use std::ops::ControlFlow;
 use std::time::Instant;
 
 use embee_spec::{Constraint, ExprId, Spec, VarId};
@@ -115,6 +116,13 @@ impl<'s> Problem<'s> {
     pub fn solve(&mut self, assumptions: &[Lit]) -> Result<Outcome, Stop> {
         let algebra = &mut self.translator.algebra;
         self.solver.solve(&mut algebra.circuit, assumptions, algebra.deadline)
+    }
+
+    /// Visits the values of `order` in every instance, each combination once. They must be literals of
+    /// distinct inputs. They are split on in that order, true first, so a negated one is first tried false.
+    pub fn enumerate(&mut self, order: &[Lit], mut visit: impl FnMut(&[bool]) -> ControlFlow<()>) -> Result<(), Stop> {
+        let algebra = &mut self.translator.algebra;
+        self.solver.enumerate(&mut algebra.circuit, order, algebra.deadline, &mut visit)
     }
 
     /// `None` if the background and the candidates can all be true. Otherwise the positions of some

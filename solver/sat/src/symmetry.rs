@@ -37,12 +37,7 @@ pub(crate) fn lex_leader(
             })
         });
         let pairs: Vec<(Lit, Lit)> = pairs.take(COMPARED).collect();
-        let circuit = &mut algebra.circuit;
-        rules.push(pairs.iter().rev().fold(Lit::TRUE, |rest, &(own, image)| {
-            let (no_less, greater) = (circuit.implies(image, own), circuit.and(own, !image));
-            let goes_on = circuit.or(greater, rest);
-            circuit.and(no_less, goes_on)
-        }));
+        rules.push(algebra.circuit.lexically_at_least(&pairs));
     }
     Ok(algebra.circuit.all(rules))
 }

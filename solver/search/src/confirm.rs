@@ -7,13 +7,15 @@ use embee_state::{Answer, Binding, Evaluator, Stop};
 
 use crate::Instance;
 
-pub(crate) struct Judge<'a> {
+/// Evaluates on an instance, without regard to how it was found.
+pub struct Judge<'a> {
     pub spec: &'a Spec,
     pub instance: &'a Instance,
     pub options: Options,
 }
 
 impl Judge<'_> {
+    /// Fails unless the constraints and the goal all hold.
     pub fn confirm(&self, constraints: &[&Constraint], goal: Option<ExprId>) -> Result<(), Stop> {
         let refuted = |span| {
             let message = "the evaluator rejects what the solver found; this is a fault in Embee";
@@ -30,7 +32,7 @@ impl Judge<'_> {
         }
     }
 
-    pub fn satisfies(&self, constraint: &Constraint) -> Result<bool, Stop> {
+    pub(crate) fn satisfies(&self, constraint: &Constraint) -> Result<bool, Stop> {
         let steps = if constraint.every_step { self.instance.trace.states.len() } else { 1 };
         for step in 0..steps {
             if self.evaluate(constraint.formula, step, &[])? != Answer::Bool(true) {

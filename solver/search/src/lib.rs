@@ -13,6 +13,7 @@ mod scope;
 mod solve;
 mod space;
 
+pub use confirm::Judge;
 pub use dump::to_heap;
 pub use embee_sat::{Options, Statistics};
 pub use equiv::{Comparison, Separation, Strength, compare};

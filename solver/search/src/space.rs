@@ -45,6 +45,11 @@ impl<'s> Space<'s> {
         &self.sizes
     }
 
+    /// What every state in the scope holds.
+    pub fn lower_bound(&self) -> &State {
+        &self.lower
+    }
+
     /// A problem whose instances are the traces of this many states within the scope. None of the
     /// specification's constraints is required yet.
     pub fn problem(&self, steps: usize, options: Options) -> Result<Problem<'s>, Stop> {

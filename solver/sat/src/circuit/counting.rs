@@ -1,4 +1,4 @@
-//! Counting in unary: how many of some literals are true.
+//! Gates over many literals: how many of them are true, and how two rows of them compare.
 
 use super::{Circuit, Lit};
 
@@ -27,6 +27,15 @@ impl Circuit {
 
     pub fn at_most(&mut self, lits: &[Lit], most: usize) -> Lit {
         if most >= lits.len() { Lit::TRUE } else { !self.totalizer(lits, most + 1)[most] }
+    }
+
+    /// Whether, at the first pair whose literals differ, the first is the true one; or none differ.
+    pub fn lexically_at_least(&mut self, pairs: &[(Lit, Lit)]) -> Lit {
+        pairs.iter().rev().fold(Lit::TRUE, |rest, &(a, b)| {
+            let (no_less, greater) = (self.implies(b, a), self.and(a, !b));
+            let goes_on = self.or(greater, rest);
+            self.and(no_less, goes_on)
+        })
     }
 
     /// Element `i` is true if more than `i` of the literals are. There are `limit` elements, or as

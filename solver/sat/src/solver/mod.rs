@@ -4,6 +4,8 @@
 
 mod backend;
 mod cnf;
+mod enumerate;
+mod propagator;
 
 use std::io;
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-//! What `solve`, `equiv` and `prove` share: their options, and how they show and save an instance.
+//! What the commands that search a scope share: their options, and how they show and save an instance.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -24,6 +24,12 @@ pub struct SearchOptions {
     pub report: ReportOptions,
 
     #[command(flatten)]
+    pub limits: SearchLimits,
+}
+
+#[derive(clap::Args)]
+pub struct SearchLimits {
+    #[command(flatten)]
     timeout: TimeoutOption,
 
     /// The size of the largest Boolean formula to build; past it the answer is undecided
@@ -31,12 +37,14 @@ pub struct SearchOptions {
     max_circuit: usize,
 }
 
-impl SearchOptions {
+impl SearchLimits {
     /// The time limit starts now.
-    pub fn limits(&self) -> Options {
+    pub fn start(&self) -> Options {
         Options { max_circuit: self.max_circuit, deadline: Deadline::after(self.timeout.timeout) }
     }
+}
 
+impl SearchOptions {
     /// Writes the instance, if that was asked for.
     pub fn save(&self, spec: &Spec, instance: Option<&Instance>, command: &str) -> Result<(), Failure> {
         match (&self.instance, instance) {

@@ -54,7 +54,7 @@ impl Args {
             add_default_command(&mut spec);
         }
         let chosen = self.choose(&spec)?;
-        let options = self.search.limits();
+        let options = self.search.limits.start();
         if let Some(path) = &self.dimacs {
             let mut sink = Sink::open(Some(path))?;
             let settings = Settings { options, ..Settings::default() };
