@@ -20,6 +20,7 @@
 //! Turn the default `cli` feature off, to leave out the command line's dependencies.
 
 mod error;
+mod generate;
 mod hook;
 mod replay;
 mod report;

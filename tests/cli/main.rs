@@ -2,6 +2,7 @@
 
 mod contracts;
 mod diff;
+mod generate;
 mod help;
 mod map;
 mod search;

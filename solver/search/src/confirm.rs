@@ -42,6 +42,20 @@ impl Judge<'_> {
         Ok(true)
     }
 
+    /// The instance with values for the fields that are declared with `=`, which no search chooses.
+    pub(crate) fn with_defined_fields(&self) -> Result<Instance, Stop> {
+        let mut instance = self.instance.clone();
+        for (step, state) in instance.trace.states.iter_mut().enumerate() {
+            for (field, value) in self.spec.fields.iter().zip(&mut state.fields) {
+                let Some(definition) = field.definition else { continue };
+                if let Answer::Relation(defined) = self.evaluate(definition, step, &[])? {
+                    *value = defined;
+                }
+            }
+        }
+        Ok(instance)
+    }
+
     /// An outer existential takes its witnesses, so the reference evaluator need not search for sets.
     fn has_value(&self, formula: ExprId, wanted: bool, mut bindings: Vec<Binding>) -> Result<bool, Stop> {
         let witness = |var| {

@@ -67,7 +67,7 @@ impl<'a> Finder<'a> {
         }
         self.say("confirming", length);
         self.judge(&best).confirm(query.constraints, query.goal)?;
-        Ok(Some(best))
+        self.judge(&best).with_defined_fields().map(Some)
     }
 
     pub fn is_satisfiable(&self, constraints: &[&Constraint]) -> Result<bool, Stop> {

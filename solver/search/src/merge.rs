@@ -2,7 +2,7 @@
 
 use embee_spec::{
     Constraint, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, FileId, FuncId, Kind, SigId,
-    SigKind, SourceFile, Span, Spec, VarId,
+    SigKind, Sort, SourceFile, Span, Spec, VarId,
 };
 
 /// Adds the second specification to the first, and returns the second's constraints in the first's terms.
@@ -28,7 +28,28 @@ pub(crate) fn merge(first: &mut Spec, second: &Spec) -> Result<Vec<Constraint>, 
     import.match_sigs(first, second)?;
     import.match_fields(first, second)?;
     import.copy_formulas(first, second);
-    Ok(second.constraints.iter().map(|constraint| import.constraint(constraint)).collect())
+    let mut theirs: Vec<Constraint> = second.constraints.iter().map(|constraint| import.constraint(constraint)).collect();
+    for (field, &id) in second.fields.iter().zip(&import.fields) {
+        if let Some(definition) = field.definition {
+            theirs.push(defining(first, id, import.expr(definition), import.span(field.span)));
+        }
+    }
+    for field in first.field_ids() {
+        if let Some(definition) = first.fields[field.index()].definition.take() {
+            let constraint = defining(first, field, definition, first[field].span);
+            first.constraints.push(constraint);
+        }
+    }
+    Ok(theirs)
+}
+
+/// The two may define a field differently, so it becomes an ordinary one that each constrains.
+fn defining(spec: &mut Spec, field: FieldId, definition: ExprId, span: Span) -> Constraint {
+    let value = spec.add_expr(ExprKind::Field(field), spec[definition].sort, span);
+    let formula = spec.add_expr(ExprKind::Equal(value, definition), Sort::Formula, span);
+    // What it is defined by may change from step to step.
+    spec.fields[field.index()].is_var |= spec.has_var();
+    Constraint { name: spec.field_name(field), kind: ConstraintKind::FieldDeclaration(field), formula, every_step: true, span }
 }
 
 /// How the second specification's ids become the first's: by an offset, or by a table.
@@ -147,7 +168,6 @@ impl Import {
             ours.products.extend(products);
             ours.products.sort();
             ours.products.dedup();
-            ours.definition = ours.definition.filter(|_| theirs.definition.is_some());
             self.fields.push(id);
         }
         if let Some(&field) = unmatched.iter().find(|&&field| !holds_enum_order(first, first[field].owner)) {

@@ -105,7 +105,8 @@ impl<'s> Space<'s> {
         for sig in spec.sig_ids().filter(|&sig| matches!(spec[sig].kind, SigKind::Subset { .. })) {
             self.upper.sigs[sig.index()] = Relation::from_cells(1, self.values(Kind::Sig(sig), limit)?);
         }
-        for field in spec.field_ids() {
+        // A field declared with `=` is replaced by its definition wherever it is used.
+        for field in spec.field_ids().filter(|&field| spec[field].definition.is_none()) {
             let columns = |kinds: &Vec<Kind>| kinds.iter().map(|&kind| self.values(kind, limit)).collect();
             let columns: Vec<Vec<Vec<Value>>> =
                 spec[field].products.iter().map(columns).collect::<Result<_, _>>()?;
