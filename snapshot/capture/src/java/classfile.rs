@@ -10,7 +10,7 @@ const ENUM: u16 = 0x4000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JavaClass {
     pub name: String,
-    /// Absent for `java.lang.Object`.
+    /// Absent where it is `java.lang.Object`.
     pub superclass: Option<String>,
     /// Only those that the class itself names.
     pub interfaces: Vec<String>,

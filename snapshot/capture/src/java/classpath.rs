@@ -92,3 +92,64 @@ fn read_class(file: impl Read, path: PathBuf) -> Result<JavaClass, CaptureError>
     file.take(MOST_BYTES).read_to_end(&mut bytes).map_err(CaptureError::io("read", &path))?;
     classfile::parse(&bytes).map_err(|reason| CaptureError::BadClassFile { path, reason: reason.to_owned() })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+    use crate::launch::find_program;
+
+    const SOURCE: &str = "package p; class A extends Thread implements Cloneable {
+        static final long BIG = 1L << 40; int[][] gr\\u00f6\\ud835\\udc00; enum E { RED } }";
+
+    /// A folder with `classes` and `lib/a.jar`.
+    fn compiled() -> Option<tempfile::TempDir> {
+        if find_program("javac").is_none() {
+            assert!(env::var_os("CI").is_none(), "javac is needed in CI");
+            eprintln!("skipped: no javac");
+            return None;
+        }
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("A.java"), SOURCE).unwrap();
+        let script = "javac -d classes A.java && mkdir lib && jar cf lib/a.jar -C classes .";
+        assert!(Command::new("sh").args(["-c", script]).current_dir(&folder).status().unwrap().success());
+        Some(folder)
+    }
+
+    #[test]
+    fn folders_and_jars_give_the_same_classes() {
+        let Some(folder) = compiled() else { return };
+        let read = |entries: &[&str]| {
+            read_classpath(&env::join_paths(entries.iter().map(|entry| folder.path().join(entry))).unwrap())
+        };
+        let classes = read(&["classes"]).unwrap();
+        let [class, nested] = classes.as_slice() else { panic!("{classes:?}") };
+        assert_eq!((&*class.name, class.superclass.as_deref()), ("p.A", Some("java.lang.Thread")));
+        assert_eq!(class.interfaces, ["java.lang.Cloneable"]);
+        let fields: Vec<_> = class.fields.iter().map(|f| (&*f.name, &*f.type_name, f.is_static)).collect();
+        assert_eq!(fields, [("BIG", "long", true), ("grö𝐀", "int[][]", false)]);
+        assert!(nested.name == "p.A$E" && nested.is_enum && nested.fields[0].is_enum_constant);
+        assert_eq!(read(&["lib/*"]).unwrap(), classes);
+        assert_eq!(read(&["lib/a.jar", "classes"]).unwrap(), classes);
+        assert!(read(&["absent"]).unwrap_err().to_string().contains("absent"));
+        assert!(read(&["A.java"]).unwrap_err().to_string().contains("readable jar"));
+    }
+
+    #[test]
+    fn damaged_class_files_never_panic() {
+        let Some(folder) = compiled() else { return };
+        let whole = fs::read(folder.path().join("classes/p/A.class")).unwrap();
+        let scale: usize = env::var("EMBEE_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut refused = 0;
+        for _ in 0..5000 * scale {
+            let mut bytes = whole[..random.usize(whole.len() / 2..=whole.len())].to_vec();
+            for _ in 0..random.usize(1..4) {
+                *random.choice(&mut bytes).unwrap() = random.u8(..);
+            }
+            refused += usize::from(classfile::parse(&bytes).is_err());
+        }
+        assert!((1..5000 * scale).contains(&refused));
+    }
+}
