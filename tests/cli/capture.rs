@@ -58,7 +58,9 @@ fn an_interrupt_ends_the_whole_family_even_if_it_hangs() {
         dump; printf '0 {' >&3; wait";
     for signal in ["INT", "TERM"] {
         let Some(bench) = with_agent(steps) else { return };
-        bench.sh(&format!("set -m; {CAPTURE} & until_there dumps/0001.json; kill -{signal} $!; wait $!")).exits(130);
+        bench
+            .sh(&format!("set -m; {CAPTURE} & until_there dumps/0001.json; kill -{signal} $!; wait $!"))
+            .exits(130);
         assert_eq!(bench.dumps().len(), 1);
         assert_tidy(&bench);
     }
@@ -90,7 +92,10 @@ fn a_flood_of_output_passes_through() {
 fn a_full_disk_stops_the_program_and_leaves_no_part_of_a_dump() {
     let large = r#"printf '0 {"embee":1,"objects":[]%2000000s}\n' >&3"#;
     let Some(bench) = with_agent(&format!("echo $$ > ids; dump; {large}; sleep 600")) else { return };
-    bench.sh(&format!("trap '' XFSZ; ulimit -f 1000; {CAPTURE}")).exits(2).says("cannot write dumps/0002.json");
+    bench
+        .sh(&format!("trap '' XFSZ; ulimit -f 1000; {CAPTURE}"))
+        .exits(2)
+        .says("cannot write dumps/0002.json");
     assert_eq!(bench.dumps().len(), 1);
     assert_tidy(&bench);
 }
@@ -111,8 +116,11 @@ fn existing_dumps_are_replaced_only_on_request_and_other_files_never() {
 
 #[test]
 fn two_captures_cannot_share_a_folder() {
-    let Some(bench) = with_agent("echo > started; until [ -e go ]; do sleep 0.01; done; dump") else { return };
-    let script = format!("{CAPTURE} & until_there started; {CAPTURE}; second=$?; touch go; wait $! && exit $second");
+    let Some(bench) = with_agent("echo > started; until [ -e go ]; do sleep 0.01; done; dump") else {
+        return;
+    };
+    let script =
+        format!("{CAPTURE} & until_there started; {CAPTURE}; second=$?; touch go; wait $! && exit $second");
     bench.sh(&script).exits(2).says("another capture is writing to dumps");
     assert_eq!(bench.dumps().len(), 1);
 }
@@ -122,7 +130,10 @@ fn the_cache_is_private_and_survives_races_and_damage() {
     let Some(bench) = Bench::first() else { return };
     let setup = "set -e; export XDG_CACHE_HOME=$PWD/cache; run() { embee capture --break grow -o $1 -- java Lives grow 1; }";
     bench.sh(&format!("{setup}; run a & run b; wait $!; ls -ld cache/embee")).exits(0).says("drwx------");
-    bench.sh(&format!("{setup}; truncate -s 9999 cache/embee/*; run c; ls -A cache/embee | wc -l")).exits(0).says("1\n");
+    bench
+        .sh(&format!("{setup}; truncate -s 9999 cache/embee/*; run c; ls -A cache/embee | wc -l"))
+        .exits(0)
+        .says("1\n");
     let shared = format!("{setup}; rm cache/embee/*; chmod 777 cache/embee; run d; ls -A cache/embee");
     assert_eq!(bench.sh(&shared).exits(0).says("other users can write").stdout, "");
 }
@@ -136,7 +147,10 @@ fn a_command_that_cannot_be_captured_is_refused_with_the_cause() {
     bench.sh(&format!("{capture} -- ./agent.sh")).exits(2).says("give --lang");
     bench.sh(&format!("{capture} --attach nowhere")).exits(2).says("HOST:PORT");
     bench.sh("embee capture -o dumps -- java Calls").exits(2).says("give --break");
-    bench.sh("PATH=$(dirname \"$(which embee)\") embee capture --break f -o dumps -- java").exits(2).says("a JDK");
+    bench
+        .sh("PATH=$(dirname \"$(which embee)\") embee capture --break f -o dumps -- java")
+        .exits(2)
+        .says("a JDK");
     let old = "mkdir -p old/bin; cp agent.sh old/bin/java; echo 'JAVA_VERSION=\"1.8.0\"' > old/release";
     bench.sh(&format!("{old}; {capture} -- old/bin/java")).exits(2).says("is version 8");
     assert_tidy(&bench);

@@ -49,7 +49,10 @@ fn a_line_has_its_locals_even_without_their_names() {
         assert_eq!(each(&dumps, "/at"), json!(["Calls.java:53", "Calls.java:53", "Calls.java:60"]));
 
         bench.capture("--break Calls.java:53", &format!("'{}'", fixture("java/Calls.java"))).exits(0);
-        assert_eq!(bench.dumps()[1]["roots"], json!({"arg0": true, "local1": 6.0, "local3": 2, "local4": "step 2"}));
+        assert_eq!(
+            bench.dumps()[1]["roots"],
+            json!({"arg0": true, "local1": 6.0, "local3": 2, "local4": "step 2"})
+        );
     }
 }
 
@@ -72,8 +75,14 @@ fn values_and_collections_are_read_without_running_the_program() {
         assert_eq!(objects(&dumps[0])[0]["value"], scalars);
         let contents = json!([{"map": [["a", 1]]}, [2], [3], {"map": [["b", 4]]}, {"set": [5]}, [7], [-8]]);
         assert_eq!(each(&objects(&dumps[1])[1..], "/value"), contents);
-        assert_eq!(each(&objects(&dumps[2])[1..], "/fields"), json!([{"depth": 2, "Base.depth": 1}, null, null]));
-        assert_eq!(dumps[2]["types"]["Values$Derived"]["supers"], json!(["Values$Base", "java.lang.Runnable"]));
+        assert_eq!(
+            each(&objects(&dumps[2])[1..], "/fields"),
+            json!([{"depth": 2, "Base.depth": 1}, null, null])
+        );
+        assert_eq!(
+            dumps[2]["types"]["Values$Derived"]["supers"],
+            json!(["Values$Base", "java.lang.Runnable"])
+        );
         assert_eq!(each(&dumps, "/truncated"), json!([null, null, null, true]));
     }
 }
@@ -81,7 +90,8 @@ fn values_and_collections_are_read_without_running_the_program() {
 #[test]
 fn roots_limits_and_redaction_apply() {
     let Some(bench) = Bench::first() else { return };
-    let dumps = bench.captured("--break deposit --every 2 --max-hits 1 --root Account.registry --redact", "Calls");
+    let dumps =
+        bench.captured("--break deposit --every 2 --max-hits 1 --root Account.registry --redact", "Calls");
     assert_eq!(each(&dumps, "/hit"), json!([2]));
     let key = objects(&dumps[0])[1]["value"]["map"][0][0].as_str().unwrap();
     assert!(key.starts_with("redacted:"), "{key}");
@@ -107,7 +117,10 @@ fn a_breakpoint_that_gives_no_dump_says_why() {
         .says("did you mean `java.util.HashMap`")
         .says("hit only 1 time");
     bench.capture("--break count --root Account.absent", "Calls").exits(2).says("--root Account.absent");
-    bench.capture("--break java.lang.ThreadLocal.get", "Calls").exits(2).says("the agent itself depends on it");
+    bench
+        .capture("--break java.lang.ThreadLocal.get", "Calls")
+        .exits(2)
+        .says("the agent itself depends on it");
 }
 
 #[test]
@@ -137,7 +150,10 @@ fn threads_and_forks_keep_their_dumps_and_numbers_apart() {
         let exits: Vec<_> = dumps.iter().filter(|dump| dump["event"] == "exit").collect();
         let distinct = |values: Vec<&Value>| values.iter().map(|v| v.as_u64()).collect::<BTreeSet<_>>().len();
         assert_eq!(distinct(exits.iter().map(|dump| &dump["call"]).collect()), 3);
-        assert_eq!(distinct(exits.iter().flat_map(|dump| objects(dump)).map(|o| &o["id"]).collect()), 2 + 3 + 4);
+        assert_eq!(
+            distinct(exits.iter().flat_map(|dump| objects(dump)).map(|o| &o["id"]).collect()),
+            2 + 3 + 4
+        );
     }
 }
 
@@ -150,9 +166,11 @@ fn a_long_chain_needs_no_stack() {
 #[test]
 fn an_attached_jvm_runs_on_and_can_be_attached_to_again() {
     for (bench, suspend) in Bench::all().iter().flat_map(|bench| [(bench, 'n'), (bench, 'y')]) {
-        let debug = format!("-agentlib:jdwp=transport=dt_socket,server=y,suspend={suspend},address=127.0.0.1:0");
+        let debug =
+            format!("-agentlib:jdwp=transport=dt_socket,server=y,suspend={suspend},address=127.0.0.1:0");
         let mut command = bench.command(&format!("exec \"$JAVA\" {debug} Lives serve"));
-        let mut jvm = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut jvm =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let lines = BufReader::new(jvm.stdout.take().unwrap()).lines().map(Result::unwrap);
         let mut ports = lines.filter_map(|line| Some(line.split_once("address: ")?.1.to_owned()));
         for _ in 0..2 {
@@ -164,7 +182,10 @@ fn an_attached_jvm_runs_on_and_can_be_attached_to_again() {
         }
         let address = format!("127.0.0.1:{}", ports.next().unwrap());
         assert!(jvm.wait().unwrap().success());
-        bench.sh(&format!("embee capture --break f -o none --attach {address}")).exits(2).says("cannot watch the JVM");
+        bench
+            .sh(&format!("embee capture --break f -o none --attach {address}"))
+            .exits(2)
+            .says("cannot watch the JVM");
     }
 }
 
@@ -182,11 +203,20 @@ fn the_rewriter_keeps_the_jdks_own_code_verifiable() {
 #[test]
 fn the_fixtures_dumps_are_what_their_programs_give() {
     let Some(bench) = Bench::first() else { return };
-    let cases = [("list", "Playlist", "*", "LinksMirror"), ("graph", "Build", "require", "NoCycle"), ("tree", "Tree", "*", "Ordered")];
+    let cases = [
+        ("list", "Playlist", "*", "LinksMirror"),
+        ("graph", "Build", "require", "NoCycle"),
+        ("tree", "Tree", "*", "Ordered"),
+    ];
     for (name, class, method, broken) in cases {
-        for (folder, argument, exit, says) in [("dumps", "", 0, "conform"), ("buggy-dumps", "buggy", 1, broken)] {
-            let (spec, committed) = (fixture(&format!("{name}/spec.als")), fixture(&format!("{name}/{folder}")));
-            let run = format!("embee run '{spec}' --break '{class}.{method}' --keep dumps -- java {class} {argument}");
+        for (folder, argument, exit, says) in
+            [("dumps", "", 0, "conform"), ("buggy-dumps", "buggy", 1, broken)]
+        {
+            let (spec, committed) =
+                (fixture(&format!("{name}/spec.als")), fixture(&format!("{name}/{folder}")));
+            let run = format!(
+                "embee run '{spec}' --break '{class}.{method}' --keep dumps -- java {class} {argument}"
+            );
             bench.sh(&format!("rm -rf dumps; {run}")).exits(exit).says(says);
             bench.sh(&format!("diff -r dumps '{committed}'")).exits(0);
         }

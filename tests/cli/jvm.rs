@@ -35,7 +35,8 @@ pub fn classes() -> Option<&'static Path> {
 /// `java`, and that of each JDK whose home `EMBEE_TEST_JDKS` lists.
 pub fn launchers() -> Vec<String> {
     let homes = env::var_os("EMBEE_TEST_JDKS").filter(|homes| !homes.is_empty());
-    let others = homes.iter().flat_map(env::split_paths).map(|home| home.join("bin/java").display().to_string());
+    let others =
+        homes.iter().flat_map(env::split_paths).map(|home| home.join("bin/java").display().to_string());
     ["java".to_owned()].into_iter().chain(others).collect()
 }
 

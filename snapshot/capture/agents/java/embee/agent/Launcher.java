@@ -6,12 +6,17 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.Collection;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 
 /** The lines that this process sends to the launcher, as {@code agents/README.md} describes them. */
 public final class Launcher {
     private final JsonWriter pipe;
-    private volatile boolean closed;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Queue<byte[]> messages = new ConcurrentLinkedQueue<>();
+    private boolean closed;
 
     public Launcher(OutputStream stream) {
         pipe = new JsonWriter(stream);
@@ -22,21 +27,29 @@ public final class Launcher {
     }
 
     /** Sends the line that {@code writer} writes. If that fails, the launcher sees a lost dump. */
-    public synchronized void dump(Breakpoint breakpoint, Consumer<JsonWriter> writer) {
-        if (closed) {
-            return;
-        }
+    public void dump(Breakpoint breakpoint, Consumer<JsonWriter> writer) {
+        lock.lock();
         try {
-            pipe.number(breakpoint.index).raw(' ').flush();
-            try {
-                writer.accept(pipe);
-            } catch (RuntimeException | Error cause) {
-                pipe.raw("!\n").flush();
-                warn("a dump failed: " + cause);
+            if (!closed) {
+                pipe.number(breakpoint.index).raw(' ').flush();
+                writeOrAbandon(writer);
+                pipe.flush();
             }
-            pipe.flush();
         } catch (UncheckedIOException launcherHasGone) {
             closed = true;
+        } finally {
+            lock.unlock();
+        }
+        sendWaitingMessages();
+    }
+
+    private void writeOrAbandon(Consumer<JsonWriter> writer) {
+        try {
+            writer.accept(pipe);
+        } catch (RuntimeException | Error cause) {
+            // Memory may have run out, so the line is ended before anything is allocated.
+            pipe.raw('!').raw('\n').flush();
+            warn("a dump failed: " + cause);
         }
     }
 
@@ -59,7 +72,7 @@ public final class Launcher {
     }
 
     /** Waits for a dump in progress, and starts no other: the JVM's halt would cut it. */
-    public synchronized void close(List<Breakpoint> breakpoints, List<String> missingRoots) {
+    public void close(List<Breakpoint> breakpoints, List<String> missingRoots) {
         for (String root : missingRoots) {
             fail("--root " + root + " is no static field of a class that the program loaded");
         }
@@ -68,24 +81,44 @@ public final class Launcher {
             message.item(breakpoint.index).number(breakpoint.hits());
         }
         send(message.raw(']'));
-        closed = true;
-    }
-
-    public boolean isClosed() {
-        return closed;
+        lock.lock();
+        try {
+            writeMessages();
+            closed = true;
+        } finally {
+            lock.unlock();
+        }
     }
 
     private static JsonWriter message(String key) {
         return new JsonWriter().raw('{').string(key).raw(':');
     }
 
-    private synchronized void send(JsonWriter message) {
-        try {
-            if (!closed) {
-                pipe.raw(message.toBytes()).raw("}\n").flush();
+    /** Never waits for a dump: messages come from class loading, which a walk may cause or be waiting for. */
+    private void send(JsonWriter message) {
+        messages.add(message.raw("}\n").toBytes());
+        sendWaitingMessages();
+    }
+
+    private void sendWaitingMessages() {
+        while (!messages.isEmpty() && !lock.isHeldByCurrentThread() && lock.tryLock()) {
+            try {
+                writeMessages();
+            } finally {
+                lock.unlock();
             }
-        } catch (UncheckedIOException launcherHasGone) {
-            closed = true;
+        }
+    }
+
+    private void writeMessages() {
+        for (byte[] message = messages.poll(); message != null; message = messages.poll()) {
+            try {
+                if (!closed) {
+                    pipe.raw(message).flush();
+                }
+            } catch (UncheckedIOException launcherHasGone) {
+                closed = true;
+            }
         }
     }
 }

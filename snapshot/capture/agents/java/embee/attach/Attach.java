@@ -16,10 +16,8 @@ import com.sun.jdi.connect.AttachingConnector;
 import com.sun.jdi.connect.Connector;
 import com.sun.jdi.connect.IllegalConnectorArgumentsException;
 import com.sun.jdi.event.BreakpointEvent;
-import com.sun.jdi.event.Event;
 import com.sun.jdi.event.EventSet;
 import com.sun.jdi.event.MethodEntryEvent;
-import com.sun.jdi.event.VMStartEvent;
 import com.sun.jdi.request.EventRequest;
 import com.sun.jdi.request.MethodEntryRequest;
 import embee.agent.Connection;
@@ -83,19 +81,14 @@ public final class Attach {
     }
 
     private void relay() throws IOException, InterruptedException {
-        // A debugger can run code only on a thread that an event has stopped.
-        MethodEntryRequest anyCall = vm.eventRequestManager().createMethodEntryRequest();
-        List.of("java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "embee.*").forEach(anyCall::addClassExclusionFilter);
-        anyCall.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
-        anyCall.enable();
+        List<MethodEntryRequest> anyCall = stopAtAnyCall();
         while (true) {
             EventSet events = vm.eventQueue().remove();
-            ThreadReference stopped = stoppedThread(events);
-            if (stopped != null && !isInjecting) {
+            if (events.iterator().next() instanceof MethodEntryEvent entry && !isInjecting) {
                 isInjecting = true;
-                anyCall.disable();
+                anyCall.forEach(EventRequest::disable);
                 // The agent speaks while it starts, so this thread must stay free to listen.
-                new Thread(() -> inject(stopped, events)).start();
+                new Thread(() -> inject(entry.thread(), events)).start();
             } else if (events.iterator().next() instanceof BreakpointEvent delivery && !take(delivery)) {
                 vm.dispose();
                 return;
@@ -105,12 +98,19 @@ public final class Attach {
         }
     }
 
-    private static ThreadReference stoppedThread(EventSet events) {
-        Event event = events.iterator().next();
-        if (event instanceof VMStartEvent start && events.suspendPolicy() != EventRequest.SUSPEND_NONE) {
-            return start.thread();
+    /** A debugger can run code only on a thread that an event has stopped, and within the JDK that could deadlock. */
+    private List<MethodEntryRequest> stopAtAnyCall() {
+        MethodEntryRequest inProgram = vm.eventRequestManager().createMethodEntryRequest();
+        List.of("java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "embee.*").forEach(inProgram::addClassExclusionFilter);
+        // A JVM that waited for its debugger stops here, before its main class is loaded.
+        MethodEntryRequest atLaunch = vm.eventRequestManager().createMethodEntryRequest();
+        atLaunch.addClassFilter("sun.launcher.LauncherHelper");
+        List<MethodEntryRequest> requests = List.of(inProgram, atLaunch);
+        for (MethodEntryRequest request : requests) {
+            request.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
+            request.enable();
         }
-        return event instanceof MethodEntryEvent entry ? entry.thread() : null;
+        return requests;
     }
 
     private void inject(ThreadReference thread, EventSet stop) {

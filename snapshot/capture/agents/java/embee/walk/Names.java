@@ -14,6 +14,12 @@ public final class Names {
         return name.replace('/', '.').replace('$', '.');
     }
 
+    /** The top-level class that a class is nested in, or else the class itself. */
+    public static String outermost(String className) {
+        int dollar = className.indexOf('$');
+        return dollar < 0 ? className : className.substring(0, dollar);
+    }
+
     /** What precedes the last dot; empty if there is none. */
     public static String owner(String name) {
         return name.substring(0, Math.max(0, name.lastIndexOf('.')));

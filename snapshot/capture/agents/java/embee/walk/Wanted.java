@@ -35,9 +35,8 @@ public final class Wanted {
     boolean hasInternals(Class<?> type) {
         for (Class<?> owner = type; owner != null && owner != Object.class; owner = owner.getSuperclass()) {
             String name = owner.getName();
-            String outermost = name.indexOf('$') < 0 ? name : name.substring(0, name.indexOf('$'));
             for (String typed : Jvm.isJdk(owner.getModule()) ? internals : List.<String>of()) {
-                if (Names.matches(typed, name) || Names.matches(typed, outermost)) {
+                if (Names.matches(typed, name) || Names.matches(typed, Names.outermost(name))) {
                     return true;
                 }
             }

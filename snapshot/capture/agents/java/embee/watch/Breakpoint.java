@@ -80,11 +80,24 @@ public final class Breakpoint {
     /** A JDK class must be named in full, or {@code List.add} would watch more than the program's own list. */
     boolean mayBeIn(String name, boolean isJdk) {
         if (file != null) {
-            return !isJdk || file.endsWith(name.split("\\$", 2)[0].replace('.', '/') + ".java");
+            return !isJdk || file.endsWith(Names.outermost(name).replace('.', '/') + ".java");
         } else if (isJdk) {
             return name.length() == className.length() && Names.dotted(name).equals(Names.dotted(className));
         }
         return className.isEmpty() || Names.matches(className, name);
+    }
+
+    /** The top-level class of the JDK that this is in, with its nested classes; none if it is in the program. */
+    Class<?>[] jdkClasses() {
+        String name = file == null ? Names.dotted(className) : Names.owner(file).replace('/', '.');
+        for (; name.indexOf('.') > 0; name = Names.owner(name)) {
+            try {
+                return Class.forName(name, false, ClassLoader.getPlatformClassLoader()).getNestMembers();
+            } catch (ClassNotFoundException nestedOrNotInTheJdk) {
+                continue;
+            }
+        }
+        return new Class<?>[0];
     }
 
     /** Whether this line is in the source of a class. Either path may have more folders than the other. */

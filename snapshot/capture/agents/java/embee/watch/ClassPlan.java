@@ -71,18 +71,20 @@ final class ClassPlan {
             String reason = breakpoint.className.isEmpty()
                     ? "the program loaded no class with such a method"
                     : "`" + type.name + "` declares no such method";
-            listener.missing(breakpoint, reason, breakpoint.methodName, signatures(), 1);
+            listener.missing(breakpoint, reason, breakpoint.methodName, signatures(breakpoint), 1);
         }
     }
 
-    private List<String> signatures() {
+    /** A bare name is looked for in every class, so only the methods with its initial are offered. */
+    private List<String> signatures(Breakpoint breakpoint) {
         List<String> signatures = new ArrayList<>();
         for (Method method : type.methods) {
             List<String> types = new ArrayList<>();
             for (String name : method.parameterTypeNames()) {
                 types.add(Names.member(Names.dotted(name)));
             }
-            if (!method.isSynthetic()) {
+            boolean isOffered = !breakpoint.className.isEmpty() || method.name.regionMatches(true, 0, breakpoint.methodName, 0, 1);
+            if (isOffered && !method.isSynthetic()) {
                 signatures.add(type.name + "." + method.name + "(" + String.join(",", types) + ")");
             }
         }

@@ -38,11 +38,12 @@ public final class Watcher implements ClassFileTransformer {
     }
 
     public void install() {
-        // Loading these from within the transformer, or from within a watched JDK method, could go in a circle.
+        // The transformer cannot use a class of the JDK while that is loading. So what it runs for every class is
+        // run once now, and watched classes of the JDK are loaded before it is installed.
         Probe.ignoreThread(Probe.ignoreThread(true));
-        named("java.lang.Object", Jvm.isJdk(Object.class.getModule()));
+        named(Object.class.getName(), Jvm.isJdk(Object.class.getModule()));
         for (Breakpoint breakpoint : breakpoints) {
-            if (breakpoint.text.startsWith("java")) {
+            if (breakpoint.jdkClasses().length > 0) {
                 Callers.find();
             }
         }
@@ -87,7 +88,7 @@ public final class Watcher implements ClassFileTransformer {
             if (named.isEmpty()) {
                 return null;
             }
-            if (name.startsWith("java.lang.") && UNWATCHABLE.contains(name.substring(10).split("\\$", 2)[0])) {
+            if (name.startsWith("java.lang.") && UNWATCHABLE.contains(Names.outermost(name).substring(10))) {
                 throw new IllegalArgumentException("the agent itself depends on it");
             }
             byte[] rewritten = new ClassPlan(this, new ClassFile(bytes), isJdk).rewrite(named);
