@@ -13,7 +13,12 @@ fn watch(spec: &str, mapping: &str, command: &[&str], mode: &str) -> Ran {
 
 fn finds_both_faults(mapping: &str, command: &[&str]) {
     watch("stack", mapping, command, "correct").exits(0).says("drop: 3 checked");
-    watch("stack", mapping, command, "buggy").exits(1).says("contract push").says("item = 7)");
+    watch("stack", mapping, command, "buggy")
+        .exits(1)
+        .says("contract push")
+        .says("item = 7)")
+        .says("s.items' = {0 -> 4, 1 -> 7, 2 -> 7}")
+        .says("s.items' = {0 -> 4, 1 -> 7}");
     watch("stack", mapping, command, "careless").exits(1).says("holdsAtLeast").says("the caller");
 }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use embee_heap::{Heap, ObjectIndex, Word};
-use embee_spec::{Diagnostic, FieldId};
+use embee_spec::{Diagnostic, FieldId, SigId};
 use embee_state::{Atom, Part, Relation, State, Value};
 
 use crate::Identity;
 use crate::build::{Census, SortKeys};
-use crate::plan::Source;
+use crate::plan::{Member, SigSource, Source};
 use crate::reader::Item;
 
 pub struct Mapped {
@@ -74,6 +74,16 @@ impl Mapped {
     /// The program's name for the field of this owner, if the field is read straight from there.
     pub fn program_field(&self, field: FieldId, owner: Atom) -> Option<&str> {
         let Some(Source::Member(member)) = &self.census.plan.fields[field.index()] else { return None };
+        self.spelling(member, owner)
+    }
+
+    /// The program's Boolean field that says whether this atom is in the subset signature, if one does.
+    pub fn program_flag(&self, sig: SigId, atom: Atom) -> Option<&str> {
+        let SigSource::Flag(member) = &self.census.plan.sigs[sig.index()] else { return None };
+        self.spelling(member, atom)
+    }
+
+    fn spelling(&self, member: &Member, owner: Atom) -> Option<&str> {
         member.column(&self.heap, self.heap.type_index(self.object(owner)?)).map(|(name, _)| name)
     }
 

@@ -2,12 +2,12 @@
 
 use embee_check::{Findings, Violation, show};
 use embee_mapping::{Argument, Clause, Contract, Mapped, Unknown};
-use embee_spec::{Constraint, ConstraintKind, Diagnostic, ExprId, Spec};
+use embee_spec::{Constraint, ConstraintKind, Diagnostic, Spec};
 use embee_state::{Answer, Binding, Evaluator, Part, Relation, Stop, Trace, Value};
 
-use crate::call;
 use crate::engine::Engine;
 use crate::scene::{Change, EXIT, Scene, Style};
+use crate::{call, expectation};
 
 pub struct Judge<'a> {
     pub engine: &'a Engine,
@@ -129,47 +129,45 @@ impl Judge<'_> {
     }
 
     fn violation(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
-        let (spec, constraint, deadline) =
-            (self.spec(), self.constraint(case.clause), self.engine.checker.deadline());
-        let universe = &case.trace.states[0].universe;
-        let steps = 0..case.trace.states.len();
-        let evaluators: Vec<_> =
-            steps.map(|step| self.engine.checker.evaluator(case.trace, step, deadline)).collect();
-        let holds = |step: usize, formula: ExprId| {
-            evaluators[step.min(evaluators.len() - 1)].holds(formula, &case.bindings)
-        };
-        let params = &spec[case.clause.func].params;
-        let shown = |place: usize| {
-            (spec[params[place].decl.var].name.clone(), show::answer(universe, &case.bindings[place].1))
-        };
-        let with_witness = |mut violation: Violation| {
-            violation.witness.splice(
-                0..0,
-                (0..params.len())
-                    .map(shown)
-                    .filter(|pair| !violation.witness.contains(pair))
-                    .collect::<Vec<_>>(),
-            );
-            Ok(Some(violation))
-        };
-        for (place, param) in params.iter().enumerate() {
+        let Case { clause, trace, bindings, .. } = case;
+        let mut violation = self.unfit_argument(case)?;
+        if violation.is_none() {
+            violation = self.engine.violation(trace, &self.constraint(clause), bindings)?;
+        }
+        let Some(mut violation) = violation else { return Ok(None) };
+        let notes = expectation::notes(&self.engine.checker, clause, trace, bindings, &violation);
+        violation.explanation.notes.splice(0..0, notes.into_iter().flatten());
+        let parameters = bindings.iter().map(|binding| self.shown(case, binding));
+        let parameters: Vec<_> = parameters.filter(|pair| !violation.witness.contains(pair)).collect();
+        violation.witness.splice(0..0, parameters);
+        Ok(Some(violation))
+    }
+
+    fn shown(&self, case: &Case<'_>, (var, value): &Binding) -> (String, String) {
+        (self.spec()[*var].name.clone(), show::answer(&case.trace.states[0].universe, value))
+    }
+
+    /// A value must fit its parameter's declaration, in the state that it was taken from.
+    fn unfit_argument(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
+        let (checker, func) = (&self.engine.checker, &self.spec()[case.clause.func]);
+        let evaluators = [0, case.trace.states.len() - 1]
+            .map(|step| checker.evaluator(case.trace, step, checker.deadline()));
+        for (place, param) in func.params.iter().enumerate() {
+            let evaluator = &evaluators[usize::from(case.clause.parameters[place].at_exit)];
             let message = match &case.arguments[place].defect {
                 Some(defect) => defect.clone(),
-                None if holds(usize::from(case.clause.parameters[place].at_exit), param.conforms)? => {
-                    continue;
+                None if evaluator.holds(param.conforms, &case.bindings)? => continue,
+                None => {
+                    let (name, value) = self.shown(case, &case.bindings[place]);
+                    format!("`{name}` is {value}, which its declaration does not allow")
                 }
-                None => format!(
-                    "`{}` is {}, which its declaration does not allow",
-                    shown(place).0,
-                    shown(place).1
-                ),
             };
-            let span = spec[param.decl.var].span;
-            let mut violation = Violation::new(&constraint.name, constraint.kind, span, &message);
+            let span = self.spec()[param.decl.var].span;
+            let mut violation = Violation::new(&func.name, ConstraintKind::Contract, span, &message);
             violation.explanation.marks.push((span, message));
-            return with_witness(violation);
+            return Ok(Some(violation));
         }
-        self.engine.violation(case.trace, &constraint, &case.bindings)?.map_or(Ok(None), with_witness)
+        Ok(None)
     }
 
     /// With primes, what is not `var` must not change. With two atoms, only the split objects may.

@@ -4,6 +4,7 @@ mod call;
 mod contracts;
 mod diff;
 mod engine;
+mod expectation;
 mod judge;
 mod scene;
 
