@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use embee_check::{DumpOutcome, Shard, Summary};
+use embee_heap::{Input, Limits};
 use embee_pipeline::{Batch, Ending, Feed, Pipeline, Settings};
 use embee_report::{Format, Report, Timings};
 use embee_spec::{Diagnostic, Diagnostics, Spec};
@@ -142,7 +143,7 @@ impl CheckingOptions {
         let mapping = self.mapping.path(&self.spec);
         let inputs = dumps.iter().chain([&self.spec]).chain(&mapping);
         if let Some(output) = &self.output
-            && inputs.into_iter().any(|input| is_same_file(input, output))
+            && inputs.into_iter().any(|input| is_input(input, output))
         {
             return Err(Failure::new(format!(
                 "the report would replace {}, which is an input",
@@ -169,8 +170,11 @@ impl CheckingOptions {
     }
 }
 
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    a.is_file() && a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+/// Whether `file` is `input`, or a dump in that folder. An earlier report there is no dump.
+fn is_input(input: &Path, file: &Path) -> bool {
+    let (Ok(input), Ok(file)) = (input.canonicalize(), file.canonicalize()) else { return false };
+    let is_it = |found| matches!(found, Input::Source(source) if source.path() == Some(&file) && source.size() > 0);
+    file.is_file() && (input == file || file.parent() == Some(&input) && embee_heap::inputs(&[input], Limits::default()).any(is_it))
 }
 
 pub struct Reporter {

@@ -1,0 +1,50 @@
+use crate::explanations::{make_dump, workloads};
+use crate::support::{Scratch, embee, has};
+
+#[test]
+fn an_inferred_specification_accepts_other_seeds_and_rejects_the_faults() {
+    if !has("python3") {
+        return;
+    }
+    let workloads = workloads();
+    for name in ["dlist", "tree", "filesystem"] {
+        let scratch = Scratch::with(&[]);
+        make_dump(&scratch, "clean", &format!("{name} 1000"));
+        scratch.embee(&["infer", "clean.json", "-o", "spec.als"]).exits(0);
+        insta::assert_snapshot!(name, scratch.read("spec.als"));
+        for (seed, size) in [(1, 1000), (2, 300)] {
+            make_dump(&scratch, "other", &format!("{name} {size} --seed {seed}"));
+            scratch.embee(&["check", "spec.als", "other.json"]).exits(0);
+        }
+        for fault in workloads[name].1.keys() {
+            make_dump(&scratch, fault, &format!("{name} 1000 --fault {fault}"));
+            scratch.embee(&["check", "spec.als", &format!("{fault}.json")]).exits(1);
+        }
+    }
+}
+
+#[test]
+fn the_dumps_conform_to_what_is_inferred_from_them() {
+    let awkward = r#"{"embee": 1, "types": {"zoo.Cat": {"supers": ["zoo.Animal"]}, "zoo.Dog": {"supers": ["zoo.Animal"]}}, "objects": [
+     {"id": 1, "type": "zoo.Cat", "fields": {"before": {"ref": 2}, "_name": "a", "mood": {"enum": "CALM"}, "weight": 1.5, "tame": true, "a": 1}},
+     {"id": 2, "type": "zoo.Dog", "fields": {"before": null, "_name": "b", "tricks": [[1], [2]], "two words": 3, "nothing": null}},
+     {"id": 3, "type": "zoo.Int", "fields": {"pets": {"map": [["x", {"ref": 1}]]}, "slots": [null, {"ref": 2}], "odd": {"ref": 4}, "runs": [3, 3]}},
+     {"id": 4, "type": "a.Same", "fields": {}}, {"id": 5, "type": "b.Same", "fields": {}}]}"#;
+    let plain = r#"{"users": [{"id": 1, "tags": ["a"]}, {"id": 2, "tags": []}], "total": 2}"#;
+    let scratch = Scratch::with(&[("awkward.json", awkward), ("plain.json", plain)]);
+    let fixtures = ["list/dumps", "graph/dumps", "tree/dumps", "hostile/dumps"].map(crate::support::fixture);
+    for dumps in fixtures.iter().map(String::as_str).chain(["awkward.json", "plain.json"]) {
+        scratch.embee(&["infer", dumps, "-o", "spec.als", "--overwrite"]).exits(0);
+        scratch.embee(&["check", "spec.als", dumps]).exits(0);
+    }
+    scratch.embee(&["infer", "awkward.json"]).says("sig Cat extends Animal").says("a.Same: its name is not unique");
+    scratch.embee(&["infer", "plain.json", "-o", "spec.als"]).exits(2).says("--overwrite");
+}
+
+#[test]
+fn a_search_tree_gives_its_order() {
+    let report = embee(&["infer", "fixtures/tree/dumps", "--format=json"]).exits(0).json();
+    let facts = report["facts"].as_array().unwrap();
+    assert!(facts.iter().any(|fact| fact["formula"].as_str().unwrap().contains(".key <") || fact["formula"].as_str().unwrap().contains(".key >")), "{report}");
+    assert!(facts.iter().all(|fact| fact["evidence"].as_u64() > Some(0)));
+}
