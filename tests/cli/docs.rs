@@ -36,7 +36,7 @@ fn matches(expected: &str, printed: &str) -> bool {
     let (expected, printed) = (tidy(expected), tidy(printed));
     // A line that is only `...` may also stand for no lines.
     let expected = expected.split_inclusive('\n').map(|line| if line.trim() == "..." { "..." } else { line }).collect::<String>();
-    let mut pieces = expected.split("...");
+    let mut pieces = expected.split("...").collect::<Vec<_>>().into_iter();
     let (first, last) = (pieces.next().unwrap(), pieces.next_back());
     let rest = printed.strip_prefix(first).and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)));
     rest.is_some_and(|rest| last.map_or(rest.is_empty(), |last| rest.ends_with(last)))

@@ -1,20 +1,20 @@
 //! Drives the built `embee` as a user does.
 
 mod capture;
+mod check;
 mod contracts;
 mod diff;
-mod generate;
-mod help;
-mod java;
-mod jvm;
-mod map;
-mod search;
-mod support;
-mod check;
 mod docs;
 mod explanations;
 mod faults;
+mod generate;
+mod help;
 mod infer;
+mod java;
+mod jvm;
+mod map;
 mod perf;
 mod reports;
+mod search;
 mod serve;
+mod support;
