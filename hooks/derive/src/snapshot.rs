@@ -1,6 +1,6 @@
 //! `#[derive(Snapshot)]`.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Fields, LitStr, Result, parse_quote};
@@ -69,7 +69,7 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
     };
     // A parameter that only skipped fields use, such as a hasher, needs no bound.
     for parameter in input.generics.type_params_mut() {
-        if captured_types.iter().any(|captured| mentions(captured.clone(), &parameter.ident)) {
+        if captured_types.iter().any(|captured| mentions(captured.clone(), &parameter.ident, &input.ident)) {
             parameter.bounds.push(parse_quote!(::embee::Snapshot));
         }
     }
@@ -110,10 +110,20 @@ fn object_arm(
     )
 }
 
-fn mentions(tokens: TokenStream, ident: &syn::Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        proc_macro2::TokenTree::Ident(found) => found == *ident,
-        proc_macro2::TokenTree::Group(group) => mentions(group.stream(), ident),
-        _ => false,
+/// Whether a field's type uses the parameter, other than by passing it to the derived type itself.
+fn mentions(tokens: TokenStream, parameter: &syn::Ident, derived: &syn::Ident) -> bool {
+    let (mut follows_derived, mut depth) = (false, 0);
+    tokens.into_iter().any(|token| {
+        let opens_arguments = std::mem::replace(&mut follows_derived, false);
+        match token {
+            TokenTree::Punct(punct) if punct.as_char() == '<' && (opens_arguments || depth > 0) => depth += 1,
+            TokenTree::Punct(punct) if punct.as_char() == '>' && depth > 0 => depth -= 1,
+            _ if depth > 0 => {}
+            TokenTree::Ident(ident) if ident == *parameter => return true,
+            TokenTree::Ident(ident) => follows_derived = ident == *derived,
+            TokenTree::Group(group) => return mentions(group.stream(), parameter, derived),
+            _ => {}
+        }
+        false
     })
 }
