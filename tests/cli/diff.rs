@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::support::{Ran, Scratch, embee, fixture, has};
 
 fn capture(scratch: &Scratch, program: &str, breakpoints: &[&str], mode: &str) {
-    let breakpoints = breakpoints.iter().flat_map(|&breakpoint| ["--break", breakpoint]);
     let program = fixture(program);
+    let breakpoints = breakpoints.iter().flat_map(|&breakpoint| ["--break", breakpoint]);
     let command = ["-o", mode, "--", "python3", "-B", &program, mode];
     scratch.embee(&["capture"].into_iter().chain(breakpoints).chain(command).collect::<Vec<_>>()).exits(0);
 }
