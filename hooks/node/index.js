@@ -1,0 +1,8 @@
+// Checks objects against an Alloy specification, from tests. `index.d.ts` documents the API.
+'use strict';
+
+const { EmbeeError } = require('./server.js');
+const { ConformanceError, Spec, assertConforms } = require('./spec.js');
+const { watch } = require('./watch.js');
+
+module.exports = { ConformanceError, EmbeeError, Spec, assertConforms, watch };
