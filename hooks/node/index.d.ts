@@ -47,4 +47,7 @@ export interface Watch {
 }
 
 /** Checks each outermost call of the classes' public methods, and each contract on their methods. */
-export function watch(spec: Spec | string | URL, ...classes: (abstract new (...args: never[]) => unknown)[]): Watch;
+export function watch(
+  spec: Spec | string | URL,
+  ...classes: (abstract new (...args: never[]) => unknown)[]
+): Watch;

@@ -30,7 +30,11 @@ class Server {
     const { port1, port2 } = new MessageChannel();
     const workerData = { binary: findBinary(), port: port2, answered: this.#answered };
     this.#port = port1;
-    this.#relay = new Worker(join(__dirname, 'relay.js'), { workerData, transferList: [port2], execArgv: [] });
+    this.#relay = new Worker(join(__dirname, 'relay.js'), {
+      workerData,
+      transferList: [port2],
+      execArgv: [],
+    });
     this.#relay.unref();
   }
 

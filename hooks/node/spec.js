@@ -71,7 +71,12 @@ class Checker {
    * @returns {Result}
    */
   check(options, dumps) {
-    const { verdict = 'error', text = '', report, saved } = server.check(this.#load, options, dumps, this.#patience);
+    const {
+      verdict = 'error',
+      text = '',
+      report,
+      saved,
+    } = server.check(this.#load, options, dumps, this.#patience);
     return { verdict, text, report, saved };
   }
 

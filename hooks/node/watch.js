@@ -34,7 +34,10 @@ function methodsOf(prototype) {
  * @param {Function} owner
  */
 function methodNamed(at, owner) {
-  const parts = at.replace(/\(.*/, '').split('.').filter((part) => part !== 'prototype');
+  const parts = at
+    .replace(/\(.*/, '')
+    .split('.')
+    .filter((part) => part !== 'prototype');
   return parts.at(-2) === owner.name ? parts.at(-1) : undefined;
 }
 
@@ -67,7 +70,9 @@ class Watch {
     this.#checker = checker;
     const found = classes.map((owner) => ({ owner, methods: methodsOf(owner.prototype) }));
     for (const { owner, methods } of found) {
-      const stray = checker.contracts.find((at) => !['*', undefined, ...methods.keys()].includes(methodNamed(at, owner)));
+      const stray = checker.contracts.find(
+        (at) => !['*', undefined, ...methods.keys()].includes(methodNamed(at, owner)),
+      );
       if (stray) throw new EmbeeError(`the contract at \`${stray}\` names no method of that class`);
     }
     for (const { owner, methods } of found) {
@@ -95,10 +100,20 @@ class Watch {
     const named = this.#checker.contracts.filter((at) => methodNamed(at, owner) === name);
     const starred = this.#checker.contracts.filter((at) => isPublic && methodNamed(at, owner) === '*');
     if (!isPublic && named.length === 0) return;
-    const rule = { at: `${owner.name}.${name}`, name, prototype, contracts: [...named, ...starred], always: named.length > 0 };
+    const rule = {
+      at: `${owner.name}.${name}`,
+      name,
+      prototype,
+      contracts: [...named, ...starred],
+      always: named.length > 0,
+    };
     const own = Object.getOwnPropertyDescriptor(prototype, name);
     const key = descriptor.set ? 'set' : 'value';
-    Object.defineProperty(prototype, name, { ...descriptor, configurable: true, [key]: this.#wrap(descriptor[key], rule) });
+    Object.defineProperty(prototype, name, {
+      ...descriptor,
+      configurable: true,
+      [key]: this.#wrap(descriptor[key], rule),
+    });
     this.#restorers.push(() => (own ? Object.defineProperty(prototype, name, own) : delete prototype[name]));
   }
 
@@ -116,7 +131,8 @@ class Watch {
       const succeed = (result) => (finish?.('exit', ['result', result]), result);
       /** @param {unknown} error */
       const fail = (error) => {
-        if (!(error instanceof ConformanceError || error instanceof EmbeeError)) finish?.('throw', ['exception', error]);
+        if (!(error instanceof ConformanceError || error instanceof EmbeeError))
+          finish?.('throw', ['exception', error]);
         throw error;
       };
       let result;
@@ -128,13 +144,18 @@ class Watch {
       } finally {
         this.#depth -= 1;
       }
-      return isAsyncFunction(method) && result instanceof Promise ? result.then(succeed, fail) : succeed(result);
+      return isAsyncFunction(method) && result instanceof Promise
+        ? result.then(succeed, fail)
+        : succeed(result);
     };
     /** @type {Method} */
     function wrapper(...args) {
       return call(this, args);
     }
-    return Object.defineProperties(wrapper, { name: { value: method.name }, length: { value: method.length } });
+    return Object.defineProperties(wrapper, {
+      name: { value: method.name },
+      length: { value: method.length },
+    });
   }
 
   /**
@@ -153,11 +174,16 @@ class Watch {
     const roots = [['this', receiver]];
     params.forEach((name, index) => roots.push([name, args[index]]));
     const headers = contracts.map((text) => ({ at, params, break: text, call: ++lastCall }));
-    const calls = headers.map((header) => ({ header, before: [checker.dump({ ...header, event: 'entry' }, roots)] }));
+    const calls = headers.map((header) => ({
+      header,
+      before: [checker.dump({ ...header, event: 'entry' }, roots)],
+    }));
     return (event, outcome) => {
       this.checks += 1;
       try {
-        for (const { header, before } of calls.length > 0 ? calls : [{ header: { at, params }, before: [] }]) {
+        for (const { header, before } of calls.length > 0
+          ? calls
+          : [{ header: { at, params }, before: [] }]) {
           checker.require([...before, checker.dump({ ...header, event }, [...roots, outcome])], entry);
         }
       } catch (failure) {

@@ -1,4 +1,4 @@
-"""Puts the binary that `EMBEE_BUNDLE` names into the wheel, which is then for this platform only."""
+"""Puts the binary that `EMBEE_BUNDLE` names into the wheel, which is then for one platform."""
 
 import os
 import re

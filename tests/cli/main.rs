@@ -1,5 +1,6 @@
 //! Drives the built `embee` as a user does.
 
+mod agents;
 mod capture;
 mod check;
 mod contracts;

@@ -19,7 +19,8 @@ fn capture(folder: &str, options: &[&str], command: &[&str]) -> (Ran, Vec<Value>
     let mut embee = Command::new(EMBEE);
     embee.args(["capture", "-o"]).arg(&dumps).args(options).arg("--").args(command);
     let ran = run(embee.current_dir(fixture(folder)).env("PYTHONDONTWRITEBYTECODE", "1"));
-    let mut files: Vec<_> = fs::read_dir(dumps).into_iter().flatten().map(|file| file.unwrap().path()).collect();
+    let mut files: Vec<_> =
+        fs::read_dir(dumps).into_iter().flatten().map(|file| file.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
     files.sort();
     (ran, files.iter().map(|file| serde_json::from_slice(&fs::read(file).unwrap()).unwrap()).collect())
@@ -60,7 +61,10 @@ fn show_once(dump: &Value, value: &Value, seen: &mut BTreeSet<u64>) -> String {
         return format!("[{}]", items.join(" "));
     };
     let Some(id) = value["ref"].as_u64() else {
-        return members.iter().map(|(tag, inner)| format!("{tag}:{}", show_once(dump, inner, seen))).collect();
+        return members
+            .iter()
+            .map(|(tag, inner)| format!("{tag}:{}", show_once(dump, inner, seen)))
+            .collect();
     };
     let object = object(dump, value);
     let full_name = object["type"].as_str().unwrap().split('<').next().unwrap();
@@ -78,7 +82,10 @@ fn show_once(dump: &Value, value: &Value, seen: &mut BTreeSet<u64>) -> String {
             names.iter().map(|&name| format!("{name}={}", show_once(dump, &fields[name], seen))).collect();
         text += &format!("{{{}}}", fields.join(" "));
     }
-    text + &object.get("value").map(|content| format!("({})", show_once(dump, content, seen))).unwrap_or_default()
+    text + &object
+        .get("value")
+        .map(|content| format!("({})", show_once(dump, content, seen)))
+        .unwrap_or_default()
 }
 
 /// Compares the fields, or the entries, of the root `values` with what is expected.
@@ -87,7 +94,8 @@ fn assert_values(dump: &Value, expected: &[(&str, &str)]) {
     let values = object(dump, &dump["roots"]["values"]);
     for (name, text) in expected {
         let mut entries = values["value"]["map"].as_array().into_iter().flatten();
-        let value = entries.find(|entry| entry[0] == *name).map(|entry| &entry[1]).or(values["fields"].get(name));
+        let value =
+            entries.find(|entry| entry[0] == *name).map(|entry| &entry[1]).or(values["fields"].get(name));
         assert_eq!(show(dump, value.unwrap()), *text, "{name}");
     }
 }

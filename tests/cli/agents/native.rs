@@ -15,7 +15,8 @@ fn build(compiler: &str, flags: &[&str], source: &str) -> Option<Built> {
     }
     let scratch = Scratch::with(&[]);
     let path = scratch.path("program").display().to_string();
-    run(Command::new(compiler).args(flags).args(["-g", "-o", &path, &fixture(&format!("native/{source}"))])).exits(0);
+    run(Command::new(compiler).args(flags).args(["-g", "-o", &path, &fixture(&format!("native/{source}"))]))
+        .exits(0);
     Some(Built { scratch, path })
 }
 
@@ -63,7 +64,8 @@ fn c_calls_lines_and_threads() {
     assert_eq!(story(&line, &["n", "given"]), ["47 line 0 2"]);
     let threads = dumps("native", &["--break", "spin"], &[&built.path]);
     assert_eq!(story(&threads, &["n", "result"]), ["spin exit 2 pair{left=1 right=2}"; 40]);
-    let cut = dumps("native", &["--break", "checkpoint", "--max-objects", "1", "--max-hits", "1"], &[&built.path]);
+    let cut =
+        dumps("native", &["--break", "checkpoint", "--max-objects", "1", "--max-hits", "1"], &[&built.path]);
     assert_eq!(cut[0]["truncated"], true);
 }
 
@@ -77,7 +79,11 @@ fn the_programs_streams_and_end_are_its_own() {
     ran.exits(2).says("signal 11");
     assert_eq!(kept.len(), 1);
     capture("native", &["--break", "fatcorial"], &[&built.path]).0.exits(2).says("did you mean `factorial`");
-    built.scratch.sh("strip program; embee capture --break spin -o bare -- ./program").exits(2).says("with -g");
+    built
+        .scratch
+        .sh("strip program; embee capture --break spin -o bare -- ./program")
+        .exits(2)
+        .says("with -g");
 }
 
 #[test]
@@ -123,7 +129,8 @@ fn cpp_library_classes_and_exceptions() {
 #[test]
 fn rust_library_enums_and_panics() {
     let Some(built) = build("rustc", &["--edition=2021"], "values.rs") else { return };
-    let dumps = dumps("native", &["--break", "checkpoint", "--break", "Stack.*", "--root", "LIMIT"], &[&built.path]);
+    let dumps =
+        dumps("native", &["--break", "checkpoint", "--break", "Stack.*", "--root", "LIMIT"], &[&built.path]);
     let expected = [
         ("texts", r#"tuple:["é" "b" "c" "d"]"#),
         ("vector", "Vec([1 null])"),
@@ -156,7 +163,8 @@ fn cargo_runs_its_tests_under_gdb() {
         return;
     }
     let manifest = "[package]\nname = \"sums\"\nedition = \"2021\"\n[lib]\ndoctest = false\n[workspace]";
-    let source = "pub fn double(n: u8) -> u8 {\n n * 2\n}\n#[test]\nfn doubles() { assert_eq!(double(2), 4); }";
+    let source =
+        "pub fn double(n: u8) -> u8 {\n n * 2\n}\n#[test]\nfn doubles() { assert_eq!(double(2), 4); }";
     let scratch = Scratch::with(&[("Cargo.toml", manifest), ("src/lib.rs", source)]);
     let script = "unset CARGO_TARGET_DIR; embee capture --break double -o out -- cargo test --offline && cat out/*.json";
     scratch.sh(script).exits(0).says(r#""roots":{"n":2,"result":4}"#);
@@ -165,7 +173,9 @@ fn cargo_runs_its_tests_under_gdb() {
 #[test]
 fn a_planted_bug_is_found() {
     let Some(built) = build("gcc", &[], "ring.c") else { return };
-    let run = |mode| embee(&["run", "fixtures/native/ring.als", "--break", "pool_drop_last", "--", &built.path, mode]);
+    let run = |mode| {
+        embee(&["run", "fixtures/native/ring.als", "--break", "pool_drop_last", "--", &built.path, mode])
+    };
     run("correct").exits(0);
     run("buggy").exits(1).says("LinksMirror");
 }

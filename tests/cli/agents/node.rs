@@ -9,8 +9,14 @@ fn values_are_read_without_running_the_program() {
     let dumps = dumps("node", &["--break", "checkpoint"], &["node", "values.cjs"]);
     let objects = r##"Array([Derived{#secret="derived" Base.#secret="base" open=1} Link{#next=Link{#next=null}} Registry{Symbol.iterator=Function label="r"}(map:[["a" 1]])])"##;
     let expected = [
-        ("scalars", r#"Array([null null true int:"1180591620717411303424" 1.5 float:"nan" "é\n" enum:"RED" 5])"#),
-        ("containers", "Array([Map(map:[[1 2]]) Set(set:[3]) Uint8Array([4 5]) Array([null null]) WeakMap(cut:true)])"),
+        (
+            "scalars",
+            r#"Array([null null true int:"1180591620717411303424" 1.5 float:"nan" "é\n" enum:"RED" 5])"#,
+        ),
+        (
+            "containers",
+            "Array([Map(map:[[1 2]]) Set(set:[3]) Uint8Array([4 5]) Array([null null]) WeakMap(cut:true)])",
+        ),
         ("objects", objects),
         ("trapped", "Array([Object{real=1} Object{behind=2}])"),
     ];
@@ -44,7 +50,8 @@ fn calls_pair_up_under_recursion_and_await() {
     if !has("node") {
         return;
     }
-    let dumps = dumps("node", &["--break", "factorial:call", "--break", "later:call"], &["node", "calls.mjs"]);
+    let dumps =
+        dumps("node", &["--break", "factorial:call", "--break", "later:call"], &["node", "calls.mjs"]);
     let expected = [
         "factorial entry 3",
         "factorial entry 2",
@@ -107,7 +114,16 @@ fn a_planted_bug_is_found() {
         return;
     }
     let run = |mode| {
-        embee(&["run", "fixtures/node/queue.als", "--break", "Queue.*", "--", "node", "fixtures/node/queue.mjs", mode])
+        embee(&[
+            "run",
+            "fixtures/node/queue.als",
+            "--break",
+            "Queue.*",
+            "--",
+            "node",
+            "fixtures/node/queue.mjs",
+            mode,
+        ])
     };
     run("correct").exits(0);
     run("buggy").exits(1).says("TailIsLast");

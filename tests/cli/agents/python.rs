@@ -4,7 +4,12 @@ use crate::support::{Scratch, embee, has};
 /// `python3`, and the interpreters that `EMBEE_TEST_PYTHONS` lists: there are two kinds of hook.
 fn pythons() -> Vec<String> {
     let listed = std::env::var("EMBEE_TEST_PYTHONS").unwrap_or_default();
-    ["python3"].into_iter().chain(listed.split_whitespace()).filter(|python| has(python)).map(Into::into).collect()
+    ["python3"]
+        .into_iter()
+        .chain(listed.split_whitespace())
+        .filter(|python| has(python))
+        .map(Into::into)
+        .collect()
 }
 
 #[test]
@@ -15,7 +20,10 @@ fn values_are_read_without_running_the_program() {
         let expected = [
             ("scalars", scalars),
             ("library", r#"list([3 "2020-01-02" builtin_function_or_method])"#),
-            ("containers", r#"list([dict(map:[[1 2]]) set(set:[3]) deque{maxlen=null}([4]) Bag{label="b"}([1])])"#),
+            (
+                "containers",
+                r#"list([dict(map:[[1 2]]) set(set:[3]) deque{maxlen=null}([4]) Bag{label="b"}([1])])"#,
+            ),
             ("objects", "list([Slotted{unset=null x=1 y=2} Defaults{next=null size=0} ^Defaults ^Defaults])"),
             ("equal", "list([Pair{left=1 right=2}([1 2]) ^Pair frozenset(set:[1]) ^frozenset])"),
             ("trapped", "Trapped{real=1}(map:[])"),
@@ -98,7 +106,7 @@ fn limits_and_redaction_apply() {
     let command = ["python3", "lru.py"];
     let second = dumps("python", &["--break", "Cache.put", "--every", "2", "--redact"], &command);
     assert_eq!((second.len(), &second[0]["hit"]), (1, &2.into()));
-    assert!(!second[0].to_string().contains("bee"));
+    assert!(!second[0].to_string().contains(r#""bee""#));
     let cut = dumps("python", &["--break", "Cache.put", "--max-hits", "2", "--max-objects", "1"], &command);
     assert_eq!((cut.len(), &cut[0]["truncated"]), (2, &true.into()));
 }
@@ -120,9 +128,11 @@ fn the_programs_own_sitecustomize_and_streams_are_left_alone() {
     if !has("python3") {
         return;
     }
-    let script = "#!/usr/bin/env python3\nimport sitecustomize\ndef f(x): print(sitecustomize.WORD, x)\nf(input())";
+    let script =
+        "#!/usr/bin/env python3\nimport sitecustomize\ndef f(x): print(sitecustomize.WORD, x)\nf(input())";
     let scratch = Scratch::with(&[("tool", script), ("site/sitecustomize.py", "WORD = 'mine'")]);
-    let ran = scratch.sh("chmod +x tool; echo typed | PYTHONPATH=site embee capture --break f -o out -- ./tool");
+    let ran =
+        scratch.sh("chmod +x tool; echo typed | PYTHONPATH=site embee capture --break f -o out -- ./tool");
     assert!(ran.exits(0).stdout.starts_with("mine typed\n"));
 }
 
@@ -132,7 +142,16 @@ fn a_planted_bug_is_found() {
         return;
     }
     let run = |mode| {
-        embee(&["run", "fixtures/python/lru.als", "--break", "Cache.*", "--", "python3", "fixtures/python/lru.py", mode])
+        embee(&[
+            "run",
+            "fixtures/python/lru.als",
+            "--break",
+            "Cache.*",
+            "--",
+            "python3",
+            "fixtures/python/lru.py",
+            mode,
+        ])
     };
     run("correct").exits(0);
     run("buggy").exits(1).says("IndexMatchesList");

@@ -130,7 +130,11 @@ def generate(
     with (
         tempfile.TemporaryFile("w+") as errors,
         subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, encoding="utf-8"
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            encoding="utf-8",
         ) as process,
     ):
         state = None
@@ -142,6 +146,8 @@ def generate(
             process.kill()
         errors.seek(0)
         if status != 0:
-            raise EmbeeError(errors.read().strip() or f"`embee generate` ended with status {status}")
+            raise EmbeeError(
+                errors.read().strip() or f"`embee generate` ended with status {status}"
+            )
         if state is None:
             raise EmbeeError(f"no state conforms within the scope `{scope}`, so nothing was tested")

@@ -39,7 +39,7 @@ def names_method(text: str, cls: type) -> str | None:
 
 
 def resolve(text: str) -> list[Place]:
-    """The places of `function`, `Class.method` or `Class.*`, with as much of the module as needed."""
+    """The places of `function`, `Class.method` or `Class.*`, with or without a module."""
     *owner, last = parts = _parts(text)
     for length in range(1, len(parts)):
         with contextlib.suppress(ModuleNotFoundError):

@@ -198,7 +198,9 @@ def _rules(spec: Spec, targets: tuple[type | str, ...]) -> dict[Place, _Rule]:
     rules: dict[Place, _Rule] = {}
     for target in targets:
         is_class = isinstance(target, type)
-        places = _places.public_methods(target) if isinstance(target, type) else _places.resolve(target)
+        places = (
+            _places.public_methods(target) if isinstance(target, type) else _places.resolve(target)
+        )
         for place in places:
             rules.setdefault(place, _Rule()).outermost_only &= is_class or str(target).endswith("*")
     given = [target for target in targets if isinstance(target, type)]
@@ -208,7 +210,9 @@ def _rules(spec: Spec, targets: tuple[type | str, ...]) -> dict[Place, _Rule]:
         if named and not places:
             raise EmbeeError(f"the contract at `{at}` names no method of that class")
         # Classes alone choose their own contracts; with a name, or nothing, all are wanted.
-        for place in places or (_places.resolve(at) if len(given) != len(targets) or not given else ()):
+        for place in places or (
+            _places.resolve(at) if len(given) != len(targets) or not given else ()
+        ):
             rule = rules.setdefault(place, _Rule())
             rule.outermost_only &= at.endswith("*")
             rule.contracts.append(at)

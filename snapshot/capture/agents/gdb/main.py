@@ -1,4 +1,4 @@
-"""What gdb runs. The launcher puts the Python agent's package, for its channel, beside this file."""
+"""What gdb runs. The launcher puts the Python agent's package beside this file."""
 
 import os
 import sys

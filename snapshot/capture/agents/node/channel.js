@@ -118,7 +118,7 @@ class Channel {
   #write(piece) {
     const bytes = typeof piece === 'string' ? Buffer.from(piece) : piece;
     try {
-      for (let done = 0; done < bytes.length && this.#pipe !== undefined; ) {
+      for (let done = 0; done < bytes.length && this.#pipe !== undefined;) {
         done += writeSync(this.#pipe, bytes, done);
       }
     } catch (error) {

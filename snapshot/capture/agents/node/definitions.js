@@ -85,7 +85,11 @@ function identify(node, [parent, grandparent, third, fourth]) {
   }
   if (parent?.type === 'Property' && grandparent?.type === 'ObjectExpression') {
     const owner = ownerName(assignedName(third));
-    return { owner, name: keyName(parent), role: parent.kind === 'get' ? 'getter' : owner ? 'method' : 'function' };
+    return {
+      owner,
+      name: keyName(parent),
+      role: parent.kind === 'get' ? 'getter' : owner ? 'method' : 'function',
+    };
   }
   const assigned = parent?.type === 'CallExpression' ? '' : assignedName(parent);
   const name = lastPart(assigned) || (node.id?.name ?? '');

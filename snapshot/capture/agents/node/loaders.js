@@ -70,7 +70,8 @@ function hookContexts(rewriter, prepare) {
       return context;
     },
     Script: new Proxy(Script, {
-      construct: (target, [source, options], derived) => Reflect.construct(target, [rewrite(source, options), options], derived),
+      construct: (target, [source, options], derived) =>
+        Reflect.construct(target, [rewrite(source, options), options], derived),
     }),
   };
   Object.assign(vm, replacements);

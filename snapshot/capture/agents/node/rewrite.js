@@ -83,7 +83,12 @@ function globalReaders(roots) {
  */
 function watchFunction(edits, { node, owner, name, role }, places, roots) {
   const params = parameters(node);
-  const site = { at: owner ? `${owner}.${name}` : name, role, places, params: params.map(([label]) => label) };
+  const site = {
+    at: owner ? `${owner}.${name}` : name,
+    role,
+    places,
+    params: params.map(([label]) => label),
+  };
   const self = role === 'function' || role === 'static' ? 'null' : '() => this';
   const values = params.map(([, value]) => value);
   const enter = `const ${CALL} = ${WATCHER}.enter(${JSON.stringify(site)}, ${self}, [${values}], ${globalReaders(roots)}); try {`;
@@ -176,12 +181,16 @@ class Rewriter {
   #edits(program, file, places) {
     const { roots } = this.#channel.request;
     const functions = this.#functions(program, file, places);
-    const statements = places.filter(({ kind }) => kind === 'line').flatMap((place) => {
-      const statement = statementAt(program, place.line);
-      if (statement) this.#channel.send({ found: place.number });
-      else this.#missing(place, 2, `no statement starts on line ${place.line} of ${file}`);
-      return statement ? [{ statement, at: `${path.basename(file)}:${place.line}`, place: place.number }] : [];
-    });
+    const statements = places
+      .filter(({ kind }) => kind === 'line')
+      .flatMap((place) => {
+        const statement = statementAt(program, place.line);
+        if (statement) this.#channel.send({ found: place.number });
+        else this.#missing(place, 2, `no statement starts on line ${place.line} of ${file}`);
+        return statement
+          ? [{ statement, at: `${path.basename(file)}:${place.line}`, place: place.number }]
+          : [];
+      });
     const edits = new Edits();
     traverse(program, (node, ancestors) => {
       for (const { statement, ...where } of statements) {
@@ -208,7 +217,12 @@ class Rewriter {
       const found = watchedDefinitions(place, file, defined);
       if (found.length > 0) this.#channel.send({ found: place.number });
       else if (place.kind === 'function') {
-        this.#missing(place, 0, '', defined.definitions.map(({ owner, name }) => (owner ? `${owner}.${name}` : name)));
+        this.#missing(
+          place,
+          0,
+          '',
+          defined.definitions.map(({ owner, name }) => (owner ? `${owner}.${name}` : name)),
+        );
       }
       for (const [definition, receiver] of found) {
         const watched = functions.get(definition.node) ?? { definition, places: [] };
@@ -225,14 +239,20 @@ class Rewriter {
    * @param {string} file
    */
   #suggestNames(source, file) {
-    const names = (/** @type {RegExp} */ pattern) => Array.from(source.matchAll(pattern), (match) => match[1] ?? '');
+    const names = (/** @type {RegExp} */ pattern) =>
+      Array.from(source.matchAll(pattern), (match) => match[1] ?? '');
     for (const place of this.#channel.breakpoints) {
       const owner = place.name.slice(0, place.name.lastIndexOf('.') + 1);
       if (place.kind === 'line') this.#missing(place, 0, '', [path.basename(file)]);
       else if (place.kind === 'class') this.#missing(place, 0, '', names(/\bclass (\w+)/g));
       else if (!owner) this.#missing(place, 0, '', names(/\bfunction\*? (\w+)/g));
       else if (source.includes(`class ${owner.slice(0, -1)}`)) {
-        this.#missing(place, 0, '', names(/^\s+(?:async )?(\w+)\(.*\{/gm).map((name) => owner + name));
+        this.#missing(
+          place,
+          0,
+          '',
+          names(/^\s+(?:async )?(\w+)\(.*\{/gm).map((name) => owner + name),
+        );
       }
     }
   }

@@ -83,7 +83,8 @@ function describe(prototype) {
     name: JSON.stringify(classes[0]),
     supers: JSON.stringify(supers).slice(1, -1),
     opaque: classes.some((name) => OPAQUE.has(name)),
-    ordinary: constructors.length > 0 && classes.at(-1) === 'Object' && !classes.some((name) => EXOTIC.test(name)),
+    ordinary:
+      constructors.length > 0 && classes.at(-1) === 'Object' && !classes.some((name) => EXOTIC.test(name)),
     privateNames,
     privateLabels,
   };

@@ -83,7 +83,12 @@ function watchedDefinitions(place, file, { definitions, parents }) {
 function declaredIn(scope) {
   if (scope.type === 'CatchClause') return boundNames(scope.param);
   const cases = scope.type === 'SwitchStatement' ? scope.cases : [];
-  const members = [scope.body, scope.init, scope.left, ...cases.map((/** @type {Syntax} */ of) => of.consequent)];
+  const members = [
+    scope.body,
+    scope.init,
+    scope.left,
+    ...cases.map((/** @type {Syntax} */ of) => of.consequent),
+  ];
   return members
     .flat()
     .map((member) => member?.declaration ?? member)

@@ -8,7 +8,15 @@ const { privateValues } = require('./hidden.js');
 const { createMarks } = require('./marks.js');
 const { Output } = require('./output.js');
 const { shapeOf } = require('./shapes.js');
-const { isObject, itemsOf, label, primitiveText, simplified, sparseEntries, symbolName } = require('./values.js');
+const {
+  isObject,
+  itemsOf,
+  label,
+  primitiveText,
+  simplified,
+  sparseEntries,
+  symbolName,
+} = require('./values.js');
 
 /** @typedef {import('./shapes.js').Shape} Shape */
 
@@ -183,7 +191,11 @@ class Walker {
     } else if (shape.supers && !ArrayBuffer.isView(object)) {
       const isItem = (/** @type {PropertyKey} */ key) =>
         Array.isArray(object) && typeof key === 'string' && /^(?:\d+|length)$/.test(key);
-      this.#fields(object, shape, ownKeys(object).filter((key) => !isItem(key)));
+      this.#fields(
+        object,
+        shape,
+        ownKeys(object).filter((key) => !isItem(key)),
+      );
     }
   }
 

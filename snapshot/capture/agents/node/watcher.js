@@ -29,7 +29,9 @@ function read(name, reader) {
 
 /** @param {Reader | null} reader */
 function receiver(reader) {
-  return read('this', reader).filter(([, value]) => value && typeof value === 'object' && value !== globalThis);
+  return read('this', reader).filter(
+    ([, value]) => value && typeof value === 'object' && value !== globalThis,
+  );
 }
 
 /**
@@ -118,7 +120,11 @@ class Watcher {
   constructor(channel) {
     const { firstId, request } = channel;
     this.#channel = channel;
-    this.#walker = new Walker({ maxObjects: request.max_objects ?? Infinity, firstId, statics: request.statics });
+    this.#walker = new Walker({
+      maxObjects: request.max_objects ?? Infinity,
+      firstId,
+      statics: request.statics,
+    });
     this.#depths = new Int32Array(channel.breakpoints.length);
     this.#nextCall = firstId;
   }
@@ -143,15 +149,22 @@ class Watcher {
         /** @type {Roots} */
         const given = site.params.map((name, index) => [name, values[index]]);
         const roots = [...receiver(self), ...given, ...outcome];
-        this.#dump(place, { at: site.at, ...header, params: site.params, caller: callerPosition(entry, 1) }, roots, globals);
+        this.#dump(
+          place,
+          { at: site.at, ...header, params: site.params, caller: callerPosition(entry, 1) },
+          roots,
+          globals,
+        );
       };
       const settled = place.when === 'exit' || constructs ? undefined : this.#begin(place);
       if (settled) dump({ event: 'entry', ...settled }, [], this.enter);
       if (place.when !== 'exit' && !settled?.call) continue;
       call.exits.push((event, outcome) => {
         // A constructor that failed has built nothing.
-        const header = settled ?? ((constructs && event === 'throw') || !applies() ? undefined : this.#begin(place));
-        if (header) dump({ event, ...header }, [[event === 'exit' ? 'result' : 'exception', outcome]], call.leave);
+        const header =
+          settled ?? ((constructs && event === 'throw') || !applies() ? undefined : this.#begin(place));
+        if (header)
+          dump({ event, ...header }, [[event === 'exit' ? 'result' : 'exception', outcome]], call.leave);
       });
     }
     call.resume();
@@ -177,7 +190,8 @@ class Watcher {
   finish() {
     this.#channel.send({ hits: this.#channel.hits });
     for (const [name, found] of this.#rootsFound) {
-      if (!found) this.#channel.send({ error: `--root ${name}: the watched code can see no variable of that name` });
+      if (!found)
+        this.#channel.send({ error: `--root ${name}: the watched code can see no variable of that name` });
     }
   }
 

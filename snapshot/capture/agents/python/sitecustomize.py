@@ -7,7 +7,7 @@ import sys
 def _start() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     try:
-        if sys.version_info[:2] >= (3, 10):
+        if sys.version_info[:2] >= (3, 10):  # noqa: UP036 - any interpreter may get here
             import embee_agent.capture
 
             embee_agent.capture.start()

@@ -1,4 +1,4 @@
-"""What the C++ and Rust containers have in common: an object whose content lies at some addresses."""
+"""What C++ and Rust containers share: an object whose content lies at some addresses."""
 
 from collections.abc import Callable, Iterable, Iterator
 

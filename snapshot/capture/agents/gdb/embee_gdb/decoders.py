@@ -38,7 +38,7 @@ class Decoders:
         self.pointers = Pointers(self)
         self._library = library
         self._lengths = hints
-        self._rust = rust
+        self.rust = rust
         self._records: dict[object, Decoder | Kind] = {}
 
     def of(self, declared: gdb.Type) -> Decoder:
@@ -46,7 +46,7 @@ class Decoders:
         kind = layout.bare(declared)
         if scalars.is_scalar(kind):
             return scalars.decoder(self.memory, kind)
-        if kind.code == gdb.TYPE_CODE_PTR and not self._rust:
+        if kind.code == gdb.TYPE_CODE_PTR and not self.rust:
             return self.pointers.raw(_target(declared))
         if kind.code in (gdb.TYPE_CODE_PTR, *layout.REFERENCES):
             return self.pointers.transparent(_target(declared))
@@ -145,7 +145,9 @@ class Decoders:
         kind.supers += [name for name in (base.name, *base.supers) if name not in kind.supers]
         if field.bitpos is None:
             # A virtual base has no fixed place.
-            kind.fields = (kind.fields or []) + [(label, 0, cut) for label, _, _ in base.fields or []]
+            kind.fields = (kind.fields or []) + [
+                (label, 0, cut) for label, _, _ in base.fields or []
+            ]
         elif base.record is not None:
             kind.bases += [(at + offset, part) for offset, part in [(0, base), *base.bases]]
             self._add_members(kind, base.record, at, in_union=False)
@@ -166,7 +168,9 @@ class Decoders:
             return self.pointers.doubtful() if is_pointer else cut
         return self.of(field.type)
 
-    def _counted(self, holder: gdb.Type, offset: int, count: Callable[[int], int]) -> Decoder | None:
+    def _counted(
+        self, holder: gdb.Type, offset: int, count: Callable[[int], int]
+    ) -> Decoder | None:
         """Reads the first items of an array, or of those behind a pointer."""
         holder, pointer = layout.bare(holder), None
         if holder.code != gdb.TYPE_CODE_ARRAY:
@@ -198,7 +202,7 @@ class Decoders:
             return lambda address: string_text(self.memory.until_nul(address))
         if scalars.is_text(element):
             return lambda address: string_text(self.memory.read(address, size).partition(b"\0")[0])
-        if not size and not self._rust:
+        if not size and not self.rust:
             return lambda _: CUT
         items = self.items(element)
         return lambda address: items(self.spread(address, last - first + 1, element.sizeof))

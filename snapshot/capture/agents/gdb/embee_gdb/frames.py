@@ -31,9 +31,9 @@ def _of_value(decoders: Decoders, value: gdb.Value) -> Root:
     if value.is_optimized_out:
         return constant(CUT)
     if kind.code in layout.REFERENCES:
-        value = value.referenced_value().address
+        target = layout.address_of(value.referenced_value())
         follow = decoders.pointers.follower(kind.target())
-        return lambda: read(follow, int(value))
+        return lambda: read(follow, target)
     if value.address is None:
         is_whole = kind.code == gdb.TYPE_CODE_PTR or scalars.is_scalar(kind)
         if not is_whole or kind.code == gdb.TYPE_CODE_FLT:

@@ -89,7 +89,7 @@ def positions(file: str, line: int) -> list[gdb.Symtab_and_line]:
 
 
 def _describe(symbol: gdb.Symbol) -> Function:
-    block = gdb.block_for_pc(int(symbol.value().address))
+    block = gdb.block_for_pc(layout.address_of(symbol.value()))
     while block is not None and block.superblock is not None and not block.superblock.is_static:
         block = block.superblock
     arguments = [variable for variable in block or () if variable.is_argument]
@@ -101,7 +101,9 @@ def _describe(symbol: gdb.Symbol) -> Function:
         consumes = receiver.code != gdb.TYPE_CODE_PTR
         if parts[-2].startswith("{impl#"):
             consumes |= parts[-1] == "drop"
-            parts[:-1] = layout.name_parts(str((receiver if receiver.code != gdb.TYPE_CODE_PTR else receiver.target()).name))
+            parts[:-1] = layout.name_parts(
+                str((receiver if receiver.code != gdb.TYPE_CODE_PTR else receiver.target()).name)
+            )
     return Function(
         symbol.linkage_name,
         [part for part in parts if not part.startswith("{impl#")],

@@ -24,6 +24,11 @@ def bare(kind: gdb.Type) -> gdb.Type:
     return kind.strip_typedefs().unqualified()
 
 
+def address_of(value: gdb.Value) -> int:
+    """Where a value that is known to be in memory lies."""
+    return int(value.address if value.address is not None else 0)
+
+
 def fields(kind: gdb.Type) -> list[Any]:
     """The members and base classes that take up room in each instance."""
     kind = bare(kind)
@@ -71,7 +76,8 @@ def without_arguments(name: str) -> str:
     """`a::Tree::insert` for `a::Tree<int>::insert(int) const`."""
     name = re.sub(r"\(anonymous namespace\)::|\[abi:\w+\]", "", name)
     name, *operator = re.split(r"\b(operator(?:\(\)|[^\w(]+))", name, maxsplit=1)[:2]
-    kept, depth = [], 0
+    kept: list[str] = []
+    depth = 0
     for character in name.replace("->", ""):
         if character == "(" and not depth:
             return "".join(kept)

@@ -39,7 +39,7 @@ def counter(
 
 
 def _compile(line: Mapping[str, str], record: gdb.Type) -> Callable[[int], int]:
-    problem = f"[length] {line['owner']}.{line['field']} = \"{line['length']}\""
+    problem = f'[length] {line["owner"]}.{line["field"]} = "{line["length"]}"'
     try:
         tree = ast.parse(line["length"].strip(), mode="eval").body
     except SyntaxError:

@@ -56,9 +56,11 @@ class Pointers:
         return decode
 
     def _follow(self, target: gdb.Type) -> Decoder:
-        target = _completed(target)
+        # In Rust a type of no size is ordinary. In C it is only declared.
+        is_rust = self._decoders.rust
+        target = target if is_rust else _completed(target)
         bare, size = layout.bare(target), target.sizeof
-        is_undefined = bare.code in layout.RECORDS and _is_declaration(bare)
+        is_undefined = bare.code in layout.RECORDS and not size and not is_rust
         if is_undefined or bare.code in (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_VOID):
             kind = self._opaque(str(bare.name or "function"))
             return lambda address: self._graph.reference(address, kind)
@@ -113,14 +115,10 @@ class Pointers:
         return self._opaque_kinds.setdefault(name, Kind(name))
 
 
-def _is_declaration(record: gdb.Type) -> bool:
-    return not record.sizeof and gdb.current_language() != "rust"
-
-
 def _completed(target: gdb.Type) -> gdb.Type:
     """The definition of a struct that this file only declares, if another file has it."""
     bare = layout.bare(target)
-    if bare.code == gdb.TYPE_CODE_STRUCT and bare.name and _is_declaration(bare):
+    if bare.code == gdb.TYPE_CODE_STRUCT and bare.name and not bare.sizeof:
         try:
             return gdb.lookup_type(f"struct {bare.name}")
         except gdb.error:

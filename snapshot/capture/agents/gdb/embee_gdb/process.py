@@ -39,7 +39,7 @@ def run() -> None:
         _follow(connection, watcher)
     except (LengthError, LookupError) as error:
         connection.send(error=str(error))
-    except Exception as error:  # noqa: BLE001 - gdb's own streams lead nowhere
+    except Exception as error:
         connection.send(error=f"gdb failed: {error}")
     else:
         _report(connection, watcher)

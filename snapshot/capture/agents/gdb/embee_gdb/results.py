@@ -91,7 +91,9 @@ def _rust_result(decoders: Decoders, kind: gdb.Type, whole: list[bytes]) -> Root
             return constant(CUT)
         return of_bytes(decoders, payload, b"".join(whole)) if any(whole[0]) else constant("null")
     is_newtype = len(layout.fields(kind)) == 1 and scalars.is_scalar(layout.fields(kind)[0].type)
-    if _is_pointer(kind, word) or (is_newtype and layout.fields(kind)[0].type.code != gdb.TYPE_CODE_FLT):
+    if _is_pointer(kind, word) or (
+        is_newtype and layout.fields(kind)[0].type.code != gdb.TYPE_CODE_FLT
+    ):
         return of_bytes(decoders, kind, b"".join(whole))
     return constant(CUT)
 

@@ -1,4 +1,4 @@
-"""Rust's enums, tuples, wide pointers, cells and counted pointers. All but data are seen through."""
+"""Rust's enums, tuples, wide pointers, cells and counted pointers. Wrappers are seen through."""
 
 import re
 from collections.abc import Callable
@@ -139,7 +139,9 @@ def _trait_object(decoders: Decoders, record: gdb.Type, offsets: list[int]) -> D
     by_table: dict[int, tuple[int, Decoder]] = {}
 
     def learn(address: int, table: int) -> tuple[int, Decoder]:
-        gdb.set_convenience_variable("embee_object", gdb.Value(memory.read(address, record.sizeof), record))
+        gdb.set_convenience_variable(
+            "embee_object", gdb.Value(memory.read(address, record.sizeof), record)
+        )
         try:
             concrete = gdb.parse_and_eval("*$embee_object").type
         except gdb.error:

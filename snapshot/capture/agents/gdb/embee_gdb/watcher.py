@@ -131,7 +131,12 @@ class Watcher:
         self, frame: gdb.Frame, thread: int, function: functions.Function, places: list[Breakpoint]
     ) -> None:
         caller, symbol, calls = frame.older(), frame.function(), self._calls[thread]
-        if caller is None or symbol is None or symbol.type is None or frame.type() == gdb.INLINE_FRAME:
+        if (
+            caller is None
+            or symbol is None
+            or symbol.type is None
+            or frame.type() == gdb.INLINE_FRAME
+        ):
             self._channel.send(warning=f"calls of {frame.name()} that were inlined are not seen")
             return
         stack = int(caller.read_register("sp"))
@@ -162,9 +167,7 @@ class Watcher:
         calls.append(call)
         self._stop_at(call.return_address)
 
-    def _begin(
-        self, call: _Call, place: Breakpoint, given: dict[str, frames.Root]
-    ) -> None:
+    def _begin(self, call: _Call, place: Breakpoint, given: dict[str, frames.Root]) -> None:
         if place.when == "exit":
             call.exits.append((place, {}))
         elif hit := self._channel.count_hit(place):
@@ -174,9 +177,7 @@ class Watcher:
                 call.exits.append((place, header))
             self._dump(place, {**call.header, "event": "entry", **header}, given)
 
-    def _leave(
-        self, call: _Call, event: str, outcome: dict[str, frames.Root]
-    ) -> None:
+    def _leave(self, call: _Call, event: str, outcome: dict[str, frames.Root]) -> None:
         for place, settled in call.exits:
             header = settled or {"hit": self._channel.count_hit(place)}
             if header["hit"]:

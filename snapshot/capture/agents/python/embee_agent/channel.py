@@ -84,7 +84,7 @@ class Channel:
             line = "!\n"
             try:
                 line = f'{{"embee":1,{json.dumps(header)[1:-1]},{walk()}}}\n'
-            except Exception as error:  # noqa: BLE001 - the program must not see the agent's faults
+            except Exception as error:
                 warning = f"the walk at `{place.text}` failed: {error!r}"
                 line += json.dumps({"warning": warning}) + "\n"
             finally:

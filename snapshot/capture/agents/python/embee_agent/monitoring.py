@@ -1,4 +1,4 @@
-"""Feeds a watcher from `sys.monitoring` (Python 3.12), which leaves unwatched code at full speed."""
+"""Feeds a watcher from `sys.monitoring` (Python 3.12), which does not slow unwatched code."""
 
 import sys
 import types

@@ -38,7 +38,7 @@ def arguments(frame: types.FrameType) -> dict[str, object]:
 
 def _receiver_name(code: types.CodeType, given: Mapping[str, object]) -> str | None:
     first = code.co_varnames[0] if code.co_argcount else None
-    if first == "self" or first not in given:
+    if first is None or first == "self" or first not in given:
         return first
     member = classes.inherited(type(given[first]), code.co_name)
     is_method = type(member) is types.FunctionType and member.__code__ is code
@@ -68,7 +68,7 @@ def global_named(name: str, namespace: Mapping[str, Any]) -> object:
         starts.append((sys.modules.get(known_as, ABSENT), length))
     for value, length in starts:
         for part in parts[length:]:
-            value = _attribute(value, part)  # noqa: PLW2901
+            value = _attribute(value, part)
         if value is not ABSENT:
             return value
     return ABSENT

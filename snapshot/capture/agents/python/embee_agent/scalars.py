@@ -13,6 +13,7 @@ from . import classes
 __all__ = ["CONVERSIONS", "decimal_text", "enum_text", "float_text", "int_text", "quote"]
 
 _INT64 = 1 << 63
+_CLOCK_PARTS = ("hour", "minute", "second", "microsecond")
 
 
 def int_text(value: int) -> str:
@@ -107,5 +108,3 @@ CONVERSIONS: dict[str, Callable[[Any, Any], object]] = {
     classes.full_name(weakref.ProxyType): _proxied,
     classes.full_name(weakref.CallableProxyType): _proxied,
 }
-
-_CLOCK_PARTS = ("hour", "minute", "second", "microsecond")

@@ -48,7 +48,9 @@ class Target:
         found = [classes.members(base)[name] for base in bases if name in classes.members(base)]
         # A decorator may hide the function that it wraps, but seldom its `self`.
         plainly_a_method = bool(found) and self._code.co_varnames[0] == "self"
-        is_getter = any(self._is_behind(member.fget) for member in found if type(member) is property)
+        is_getter = any(
+            self._is_behind(member.fget) for member in found if type(member) is property
+        )
         return not is_getter and (plainly_a_method or any(map(self._is_behind, found)))
 
     def _is_behind(self, member: object) -> bool:

@@ -111,10 +111,10 @@ class Walker:
             parts.append(f"{name}:{(encoders.get(id(type(item))) or learn(type(item)))(item)}")
         return ",".join(parts)
 
-    def _content(self, value: object, shape: Shape) -> str:
+    def _content(self, value: Any, shape: Shape) -> str:
         encode = self._encode
         if shape.content == "map":
-            pairs = list(dict.items(value))  # type: ignore[arg-type]
+            pairs = list(dict.items(value))
             entries = ",".join([f"[{encode(key)},{encode(item)}]" for key, item in pairs])
             return f'{{"map":[{entries}]}}'
         if shape.content == "grid":
@@ -143,7 +143,7 @@ class Walker:
             if name == "decimal.Decimal":
                 return decimal_text
             if convert := CONVERSIONS.get(name):
-                return lambda value: self._encode(convert(base, value))  # noqa: B023
+                return lambda value: self._encode(convert(base, value))
         return None
 
     def _object_encoder(self, shape: Shape) -> Encoder:

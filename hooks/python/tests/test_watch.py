@@ -1,0 +1,53 @@
+import asyncio
+import contextlib
+
+import pytest
+from subjects import CONTRACT, STACK, Counter, Stack
+
+import embee
+
+
+def test_the_decorator_checks_outermost_calls():
+    @embee.checked(STACK)
+    class Checked(Stack):
+        pass
+
+    class Derived(Checked):
+        def push(self, value):
+            self._size -= 1
+            super().push(value)
+            self._size += 1
+
+    Derived().push(1)
+    stack = Checked(1, 2)
+    asyncio.run(stack.push_later(3))
+    stack.remove(3)
+    with pytest.raises(embee.ConformanceError, match="SizeIsCount"):
+        stack.remove(1)
+
+
+def test_a_watch_ends_and_reports_what_the_program_caught():
+    original = Stack.remove
+    with (
+        pytest.raises(embee.ConformanceError),
+        embee.watch(STACK, "subjects.Stack.remove") as watch,
+        contextlib.suppress(Exception),
+    ):
+        Stack(1, 2).remove(1)
+    assert (watch.checks, Stack.remove) == (1, original)
+    with pytest.raises(embee.EmbeeError, match=r"Stack\.nothing"):
+        embee.watch(STACK, "Stack.nothing")
+
+
+@pytest.mark.parametrize(("amount", "broken"), [(13, "add"), (-2, "unchanged")])
+def test_contracts_are_checked_on_return_and_on_failure(amount, broken):
+    counter = Counter()
+    with embee.watch(CONTRACT) as watch:
+        assert (counter.add(), counter.add(amount=2)) == (1, 3)
+        with pytest.raises(ValueError, match="-1"):
+            counter.add(-1)
+    assert watch.checks == 3
+    with pytest.raises(embee.ConformanceError) as failure, embee.watch(CONTRACT, Counter):
+        counter.add(amount)
+    dumps = failure.value.result.report["dumps"]
+    assert [found["constraint"] for dump in dumps for found in dump["violations"]] == [broken]
