@@ -4,7 +4,7 @@ export interface SpecOptions {
   mapping?: string | URL;
   preds?: string[];
   asserts?: string[];
-  /** Seconds after which a check fails: 60 by default, and null for no limit. */
+  /** Seconds after which a check fails: by default `EMBEE_TIMEOUT` or 60, and null for no limit. */
   timeout?: number | null;
 }
 

@@ -8,6 +8,7 @@ const server = require('./server.js');
 
 /** @typedef {import('./index.d.ts').Result} Result */
 
+const TIMEOUT = Number(process.env.EMBEE_TIMEOUT) || 60;
 // The server's own time limit does not cover starting, reading and explaining.
 const GRACE_FACTOR = 2;
 const GRACE_SECONDS = 2;
@@ -104,7 +105,7 @@ class Spec {
    * @param {string | URL} path
    * @param {import('./index.d.ts').SpecOptions} [options]
    */
-  constructor(path, { mapping, preds, asserts, timeout = 60 } = {}) {
+  constructor(path, { mapping, preds, asserts, timeout = TIMEOUT } = {}) {
     const files = { spec: absolute(path), mapping: mapping && absolute(mapping) };
     settings.set(this, {
       load: JSON.stringify({ op: 'load', ...files, preds, asserts, timeout }),

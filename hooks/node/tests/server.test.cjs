@@ -9,9 +9,9 @@ const { test } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
 
 const CHECK = `
-  const { Spec, assertConforms } = require('embee');
+  const { assertConforms } = require('embee');
   const { STACK, Stack } = require('./subjects.cjs');
-  for (const value of [1, 2]) assertConforms(new Spec(STACK, { timeout: 0.5 }), new Stack().push(value));`;
+  for (const value of [1, 2]) assertConforms(STACK, new Stack().push(value));`;
 
 function isRunning(pid) {
   const state = spawnSync('ps', ['-o', 'stat=', '-p', pid], { encoding: 'utf8' }).stdout.trim();
@@ -19,14 +19,14 @@ function isRunning(pid) {
 }
 
 /** Runs the check against a shell command for a server, of which exactly one must start and end. */
-async function run(context, server) {
+async function run(context, server, timeout = '60') {
   const folder = mkdtempSync(join(tmpdir(), 'embee test '));
   context.after(() => rmSync(folder, { recursive: true }));
   const [binary, pids] = [join(folder, 'server'), join(folder, 'pids')];
   writeFileSync(binary, `#!/bin/sh\necho $$ >> '${pids}'\n${server}\n`, { mode: 0o755 });
   const options = {
     cwd: __dirname,
-    env: { ...process.env, EMBEE_BIN: binary },
+    env: { ...process.env, EMBEE_BIN: binary, EMBEE_TIMEOUT: timeout },
     encoding: 'utf8',
     timeout: 60_000,
   };
@@ -43,7 +43,7 @@ for (const [server, message] of [
   ['read line; echo nonsense; exec sleep 600', /no reply/],
 ]) {
   test(`the check fails with the server \`${server}\``, async (context) => {
-    const { status, stderr } = await run(context, server);
+    const { status, stderr } = await run(context, server, '0.5');
     assert.equal(status, 1);
     assert.match(stderr, message);
   });

@@ -7,7 +7,7 @@ import pytest
 
 CHECK = """
 import embee, os, subjects
-spec = embee.Spec(subjects.STACK, timeout=0.5)
+spec = subjects.STACK
 embee.assert_conforms(spec, subjects.Stack(1))
 """
 
@@ -36,7 +36,8 @@ def run(tmp_path, server, script):
         ("read line; echo nonsense; exec sleep 600", "no reply"),
     ],
 )
-def test_a_lost_server_fails_the_check_and_is_ended(tmp_path, server, message):
+def test_a_lost_server_fails_the_check_and_is_ended(tmp_path, monkeypatch, server, message):
+    monkeypatch.setenv("EMBEE_TIMEOUT", "0.5")
     done, _ = run(tmp_path, server, CHECK)
     assert done.returncode == 1
     assert message in done.stderr

@@ -14,6 +14,7 @@ from ._server import client
 
 Path = str | os.PathLike[str]
 
+_TIMEOUT = float(os.environ.get("EMBEE_TIMEOUT") or 60)
 # The server's own time limit does not cover starting, reading and explaining.
 _GRACE_FACTOR = 2
 _GRACE_SECONDS = 2
@@ -65,7 +66,7 @@ class Spec:
         mapping: Path | None = None,
         preds: Sequence[str] = (),
         asserts: Sequence[str] = (),
-        timeout: float | None = 60,
+        timeout: float | None = _TIMEOUT,
     ) -> None:
         self.path = os.path.abspath(path)
         self.mapping = None if mapping is None else os.path.abspath(mapping)
