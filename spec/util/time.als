@@ -6,6 +6,7 @@ open util/ordering[Time]
 sig Time {}
 
 // The declaration of a field with one value, or with a set of them, at each time.
+// As in Alloy, the `one` is lost on the way out of the macro, and a warning says so.
 let dynamic[values] = values one -> Time
 let dynamicSet[values] = values -> Time
 

@@ -9,6 +9,7 @@ mod docs;
 mod explanations;
 mod faults;
 mod generate;
+mod eval;
 mod help;
 mod infer;
 mod java;

@@ -220,7 +220,21 @@ impl Checker<'_> {
                 error.labels.push(crate::Label { span, text: "in this use of the macro".into() });
             }
         }
-        result
+        if declared.params.is_empty() || !matches!(result.shape, Shape::Arrow { .. }) {
+            return result;
+        }
+        let warning = Diagnostic::warning("as in Alloy, the multiplicities in this macro are not enforced")
+            .at(span, "")
+            .help("write the arrow and its multiplicities here, without the macro");
+        self.warn(warning);
+        self.without_multiplicities(&result)
+    }
+
+    fn without_multiplicities(&self, term: &Term) -> Term {
+        let Shape::Arrow { left, right, .. } = &term.shape else { return term.clone() };
+        let [left, right] =
+            [left, right].map(|side| limits::with_stack(|| self.without_multiplicities(side)));
+        self.binary(BinaryOp::Product, &left, &right, term.span, term.span, false)
     }
 
     pub(super) fn sum_of_set(&mut self, set: &ast::Expr, span: Span) -> Term {

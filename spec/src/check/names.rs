@@ -229,6 +229,10 @@ impl Checker<'_> {
                 "it stands in a signature's fields and fact, and in a `pred` or `fun` with a receiver",
             );
         }
+        if name.contains(['#', '$', '`']) && !name.ends_with('$') {
+            return refuse(format!("there is no atom named `{}`", name.trim_matches('`')))
+                .help("atoms can be named only in `embee eval`, as its results print them");
+        }
         let error = refuse(format!("unknown name `{name}`"));
         if let Some(reason) = self.why_hidden(name) {
             return error.help(reason);

@@ -137,7 +137,7 @@ impl Reader<'_> {
         if let Some(own) = name.text.strip_prefix("this/") {
             name.text = own.to_owned();
         }
-        match name.text.chars().find(|c| matches!(c, '/' | '$' | '#')) {
+        match name.text.chars().find(|c| matches!(c, '/' | '$' | '#' | '`')) {
             Some(mark) => {
                 Err(Diagnostic::error(format!("a declared name cannot contain `{mark}`")).at(name.span, ""))
             }

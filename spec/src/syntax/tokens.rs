@@ -88,7 +88,7 @@ pub fn atom_names(text: &str) -> Vec<String> {
     let pairs = super::with_parser_stack(|| Grammar::parse(Rule::expression_text, text));
     let names = pairs.into_iter().flat_map(pest::iterators::Pairs::flatten);
     let mut atoms: Vec<String> = names
-        .filter(|pair| pair.as_rule() == Rule::name && pair.as_str().contains(['#', '$']))
+        .filter(|pair| pair.as_rule() == Rule::name && pair.as_str().contains(['#', '$', '`']))
         .map(|pair| pair.as_str().to_owned())
         .collect();
     atoms.sort();

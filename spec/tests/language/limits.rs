@@ -1,0 +1,58 @@
+//! Past a limit the refusal names it. Below, even a small stack is enough.
+
+use crate::files::load_files;
+use crate::{refusal, spec};
+
+fn fact(formula: &str) -> String {
+    format!("sig A {{ r: set A }} fact {{ {formula} }}")
+}
+
+fn nested(open: &str, core: &str, close: &str, depth: usize) -> String {
+    format!("{}{core}{}", open.repeat(depth), close.repeat(depth))
+}
+
+#[test]
+fn each_limit_is_named() {
+    let deep = 3000;
+    let chain: String = (1..300).map(|level| format!("sig S{level} extends S{} {{}}", level - 1)).collect();
+    let doubling: String = (1..60).map(|level| format!("let m{level} = m{0} + m{0} ", level - 1)).collect();
+    for (text, limit) in [
+        (fact(&nested("(", "no A", ")", deep)), "200 levels"),
+        (fact(&nested("{", "no A", "}", deep)), "200 levels"),
+        (fact(&nested("let a = ", "A", " | a", deep)), "200 levels"),
+        (fact(&nested("not ", "no A", "", deep)), "500 operators"),
+        (fact(&nested("all a: A | ", "no a", "", deep)), "500 operators"),
+        (fact(&nested("", "no A", ".r", deep)), "500 operators"),
+        (fact(&nested("", "no A", " -> A", 40)), "30 columns"),
+        (fact(&nested("", "0 < 1", "0", deep)), "1000 digits"),
+        (format!("sig S0 {{}} {chain}"), "200 deep"),
+        (format!("let m0 = A {doubling} {}", fact("no m59")), "500000 steps"),
+        (format!("let d[x] = x + x {}", fact(&format!("no {}", nested("d[", "A", "]", 40)))), "5000000 operators"),
+    ] {
+        let errors = refusal(&text);
+        assert!(errors.items[0].message.contains(limit), "{limit}: {}", errors.items[0].message);
+    }
+}
+
+#[test]
+fn modules_nest_only_so_deep() {
+    let files: Vec<_> = (0..80).map(|level| (format!("m{level}.als"), format!("open m{}", level + 1))).collect();
+    assert!(load_files(&files).unwrap_err().to_string().contains("64 deep"));
+}
+
+#[test]
+fn a_fault_deep_inside_brackets_is_found_at_once() {
+    for (open, close) in [("(", ")"), ("{ a: A | ", "}"), ("{ some a: A {", "}}"), ("r[", "]"), ("A - (", ")")] {
+        assert_eq!(refusal(&fact(&nested(open, "A +", close, 60))).items.len(), 1);
+    }
+}
+
+#[test]
+fn large_but_ordinary_text_loads_on_a_small_stack() {
+    let members: Vec<_> = (0..1200).map(|index| format!("C{index}")).collect();
+    let table = format!("enum E {{ {} }} fact {{ E = {} }}", members.join(", "), members.join(" + "));
+    let texts = [table, fact(&nested("(", "no A", ")", 190)), fact(&nested("no A => no r else ", "no A", "", 400))];
+    let load = move || texts.map(|text| spec(&text).constraints.len());
+    let counts = std::thread::Builder::new().stack_size(512 << 10).spawn(load).unwrap().join().unwrap();
+    assert_eq!(counts[1..], [2, 2]);
+}

@@ -1,0 +1,26 @@
+//! The front end through its public API: what text lowers to, and what is refused.
+
+mod declarations;
+mod errors;
+mod expressions;
+mod files;
+mod fuzz;
+mod limits;
+
+use embee_spec::{Diagnostics, Spec, load_str};
+
+#[track_caller]
+fn spec(text: &str) -> Spec {
+    load_str("model.als", text).unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+#[track_caller]
+fn refusal(text: &str) -> Diagnostics {
+    load_str("model.als", text).err().unwrap_or_else(|| panic!("accepted: {text}"))
+}
+
+/// The constraints of that name, as text.
+fn constraint(spec: &Spec, name: &str) -> String {
+    let named = spec.constraints.iter().filter(|constraint| constraint.name == name);
+    named.map(|constraint| spec.display(constraint.formula)).collect::<Vec<_>>().join("; ")
+}

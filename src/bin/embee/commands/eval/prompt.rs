@@ -1,0 +1,72 @@
+//! The prompt, with its history and completion.
+
+use std::path::PathBuf;
+
+use embee_pipeline::Explorer;
+use rustyline::completion::Completer;
+use rustyline::error::ReadlineError;
+use rustyline::highlight::Highlighter;
+use rustyline::hint::Hinter;
+use rustyline::history::FileHistory;
+use rustyline::validate::Validator;
+use rustyline::{CompletionType, Config, Context, Editor, Helper};
+
+use super::results::Results;
+use crate::exit::Failure;
+use crate::output;
+
+const MOST_COMPLETIONS: usize = 100;
+
+struct Names<'a>(&'a Explorer);
+
+impl Completer for Names<'_> {
+    type Candidate = String;
+
+    fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
+        let start = name_start(&line[..cursor]);
+        Ok((start, self.0.completions(&line[start..cursor], MOST_COMPLETIONS)))
+    }
+}
+
+impl Hinter for Names<'_> {
+    type Hint = String;
+}
+
+impl Highlighter for Names<'_> {}
+impl Validator for Names<'_> {}
+impl Helper for Names<'_> {}
+
+/// Where the name at the end of the text starts. A leading `#` counts, and is not part of it.
+fn name_start(text: &str) -> usize {
+    let before = text.trim_end_matches(|c: char| c.is_alphanumeric() || "_/#$".contains(c));
+    text.len() - text[before.len()..].trim_start_matches('#').len()
+}
+
+fn history_file() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let state = variable("XDG_STATE_HOME").or_else(|| Some(variable("HOME")?.join(".local/state")))?;
+    std::fs::create_dir_all(state.join("embee")).ok()?;
+    Some(state.join("embee/history"))
+}
+
+pub fn converse(explorer: &Explorer, results: &mut Results) -> Result<(), Failure> {
+    let config = Config::builder().completion_type(CompletionType::List).auto_add_history(true).build();
+    let mut editor: Editor<Names, FileHistory> = Editor::with_config(config)?;
+    editor.set_helper(Some(Names(explorer)));
+    let history = history_file();
+    // The prompt works without a history, so a missing or read-only file is no fault.
+    history.iter().for_each(|file| drop(editor.load_history(file)));
+    output::note("Type an expression. Tab completes a name, and Ctrl-D ends.");
+    loop {
+        let line = match editor.readline("embee> ") {
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => return Ok(()),
+            Err(error) => return Err(error.into()),
+        };
+        history.iter().for_each(|file| drop(editor.append_history(file)));
+        if !line.trim().is_empty() {
+            results.add(&line, explorer.evaluate(&line))?;
+        }
+    }
+}
