@@ -1,6 +1,7 @@
 //! A heap as the mapping sees it: interior pointers resolved and `[length]` lines applied.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use embee_heap::{Format, Heap, Id, Kind, ObjectIndex, Type, Value, Word};
@@ -99,11 +100,16 @@ pub(crate) struct Reader {
     /// The value of the field that gives each limited container its length.
     lengths: HashMap<Word, Word>,
     made: Mutex<Made>,
+    /// The least range that has every object which is a container or a record.
+    containers: Range<ObjectIndex>,
 }
 
 impl Reader {
     pub fn new(heap: Arc<Heap>, lengths: HashMap<Word, Word>) -> Self {
-        Self { heap, lengths, made: Mutex::default() }
+        let mut reader = Self { heap, lengths, made: Mutex::default(), containers: 0..0 };
+        let ranges = reader.container_types().map(Type::objects);
+        reader.containers = ranges.reduce(|first, last| first.start..last.end).unwrap_or_default();
+        reader
     }
 
     #[inline]
@@ -129,7 +135,11 @@ impl Reader {
         }))
     }
 
-    pub fn is_record(&self, ty: &Type) -> bool {
+    pub fn container_types(&self) -> impl Iterator<Item = &Type> {
+        self.heap.types().iter().filter(|ty| ty.contents().is_some() || self.is_record(ty))
+    }
+
+    fn is_record(&self, ty: &Type) -> bool {
         self.heap.metadata().format == Format::PlainJson || ty.name() == "Object"
     }
 
@@ -137,6 +147,7 @@ impl Reader {
     pub fn container(&self, item: Item) -> Option<Container<'_>> {
         let word = item.as_word()?;
         let contents = match word.as_object() {
+            Some(object) if !self.containers.contains(&object) => return None,
             Some(object) => self.heap.contents(object),
             None => word,
         };

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use embee_heap::{ObjectIndex, Word};
 use embee_spec::{Diagnostic, FieldId, Kind, SigId, SigKind, Span};
 use embee_state::{Atom, AtomNames, Part, Relation, Universe, Value};
 
@@ -10,6 +9,7 @@ use super::fetch::{Fetch, Given, Job};
 use super::keys::KeyIndex;
 use super::members::Members;
 use super::notes::Notes;
+use super::shortcut::Shortcut;
 use super::unfold::{Arrival, Row, Unfolder};
 use super::{Census, Rows, scalar, set_of};
 use crate::Argument;
@@ -31,62 +31,6 @@ enum Misfit<'t> {
     Outside(Item, &'t Target),
     /// It had several columns to fill.
     Flat(Item),
-}
-
-/// The words that need no look-up to become cells of one column.
-struct Shortcut {
-    objects: Range<ObjectIndex>,
-    first: Atom,
-    int: bool,
-    string: bool,
-    /// The last few enum values and strings that were constants, by the low bits of their index.
-    recent: [(Word, Value); 8],
-}
-
-impl Shortcut {
-    fn new(census: &Census, target: &Target) -> Self {
-        let population = target.tops.first().map(|top| &census.populations[top.index()]);
-        let types = census.reader.heap.types();
-        let blocks =
-            population.into_iter().flat_map(|them| them.blocks.iter().map(move |block| (them, block)));
-        let largest =
-            blocks.filter(|(_, b)| types[b.ty].contents().is_none()).max_by_key(|(_, b)| b.objects.len());
-        let is_plain = target.tops.is_empty();
-        Self {
-            objects: largest.map_or(0..0, |(_, block)| block.objects.clone()),
-            first: largest.map_or(0, |(them, block)| them.first + block.place),
-            int: target.int && is_plain,
-            string: target.string && is_plain,
-            recent: [(Word::NULL, Value::EMPTY); 8],
-        }
-    }
-
-    /// [`Value::EMPTY`] for null.
-    #[inline]
-    fn cell(&self, word: Word) -> Option<Value> {
-        if let Some(object) = word.as_object() {
-            return self
-                .objects
-                .contains(&object)
-                .then(|| Value::atom(object - self.objects.start + self.first));
-        }
-        if let Some(number) = word.as_int() {
-            return Value::small(number).filter(|_| self.int);
-        }
-        match Item::Word(word).as_text() {
-            Some(index) if self.string => Some(Value::text(index)),
-            Some(index) => {
-                Some(self.recent[index as usize % 8]).filter(|(seen, _)| *seen == word).map(|(_, v)| v)
-            }
-            None => word.is_nothing().then_some(Value::EMPTY),
-        }
-    }
-
-    fn remember(&mut self, item: Item, value: Value) {
-        if let Some((word, index)) = item.as_word().zip(item.as_text()) {
-            self.recent[index as usize % 8] = (word, value);
-        }
-    }
 }
 
 /// The conversion of one field or argument.

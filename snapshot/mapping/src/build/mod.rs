@@ -12,6 +12,7 @@ mod members;
 mod notes;
 mod order;
 mod rows;
+mod shortcut;
 mod unfold;
 
 use std::sync::Arc;

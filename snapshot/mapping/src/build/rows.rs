@@ -74,7 +74,11 @@ impl Rows {
         self.flush();
         if self.owners() == 0 {
             self.first = owner;
-            if self.width == 1 { &mut self.cells } else { &mut self.pending }.reserve(self.expected_owners);
+            if self.width == 1 {
+                self.cells.reserve(self.expected_owners)
+            } else {
+                self.offsets.reserve(self.expected_owners)
+            }
         }
         let owners = (owner - self.first) as usize;
         match self.offsets.last() {

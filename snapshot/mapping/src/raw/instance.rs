@@ -236,7 +236,7 @@ impl Instance {
 
     fn contents(&self, meaning: &Meaning, is_complete: &mut bool) -> Relation {
         let reader = &self.atoms.reader;
-        let types = reader.heap.types().iter().filter(|ty| ty.contents().is_some() || reader.is_record(ty));
+        let types = reader.container_types();
         let owners = types.flat_map(embee_heap::Type::objects).chain(self.atoms.objects..self.atoms.count());
         let mut rows = Rows::new(if matches!(meaning, Meaning::At) { 2 } else { 1 }, 0);
         for owner in owners {

@@ -80,7 +80,7 @@ const KEYS: &str = "sig Tree { keys: set Int }";
 fn an_empty_structure_may_lack_names_but_an_object_may_not() {
     let toml = "[field]\nTree.keys = '(this.root.*(left + next) & Entry).key'";
     map(KEYS, toml, dump(r#"Tree {"root": null}"#)).has("Tree.keys", "");
-    refuses(KEYS, toml, dump(TREE), &["`next`", "map.toml:2:35"]);
+    refuses(KEYS, toml, dump(TREE), &["`next`", "map.toml:2:34"]);
     refuses(KEYS, "[field]\nTree.keys = '{ e: Entry | some e.lfet }.key'", dump(TREE), &["`lfet`", "`left`"]);
     refuses(KEYS, "[field]\nTree.keys = 'Entyr.key'", dump(TREE), &["`Entyr`", "`Entry`"]);
 }

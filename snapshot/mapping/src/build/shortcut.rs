@@ -1,0 +1,67 @@
+//! The words that need no look-up to become cells of one column: nearly all, in most heaps.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use embee_heap::{ObjectIndex, Word};
+use embee_state::{Atom, Value};
+
+use super::Census;
+use crate::reader::Item;
+use crate::target::Target;
+
+const BLOCKS: usize = 4;
+const RECENT: usize = 16;
+
+pub(super) struct Shortcut {
+    /// The most numerous types that are not containers, each with the atom of its first object.
+    blocks: [(Range<ObjectIndex>, Atom); BLOCKS],
+    int: bool,
+    string: bool,
+    /// The last few enum values and strings that were atoms, by the low bits of their index.
+    recent: [(Word, Value); RECENT],
+}
+
+impl Shortcut {
+    pub fn new(census: &Census, target: &Target) -> Self {
+        let mut blocks: [(Range<ObjectIndex>, Atom); BLOCKS] = Default::default();
+        if let Some(population) = target.tops.first().map(|top| &census.populations[top.index()]) {
+            let types = census.reader.heap.types();
+            for block in population.blocks.iter().filter(|block| types[block.ty].contents().is_none()) {
+                if block.objects.len() > blocks[BLOCKS - 1].0.len() {
+                    blocks[BLOCKS - 1] = (block.objects.clone(), population.first + block.place);
+                    blocks.sort_unstable_by_key(|(objects, _)| Reverse(objects.len()));
+                }
+            }
+        }
+        let is_plain = target.tops.is_empty();
+        let recent = [(Word::NULL, Value::EMPTY); RECENT];
+        Self { blocks, int: target.int && is_plain, string: target.string && is_plain, recent }
+    }
+
+    /// [`Value::EMPTY`] for null.
+    #[inline]
+    pub fn cell(&self, word: Word) -> Option<Value> {
+        if let Some(object) = word.as_object() {
+            let (objects, first) = self.blocks.iter().find(|(objects, _)| objects.contains(&object))?;
+            return Some(Value::atom(object - objects.start + first));
+        }
+        if let Some(number) = word.as_int() {
+            return Value::small(number).filter(|_| self.int);
+        }
+        match Item::Word(word).as_text() {
+            Some(index) if self.string => Some(Value::text(index)),
+            Some(index) => {
+                let (seen, value) = self.recent[index as usize % RECENT];
+                (seen == word).then_some(value)
+            }
+            None => word.is_nothing().then_some(Value::EMPTY),
+        }
+    }
+
+    pub fn remember(&mut self, item: Item, value: Value) {
+        if let Some((word, index)) = item.as_word().zip(item.as_text()) {
+            self.recent[index as usize % RECENT] = (word, value);
+        }
+    }
+}
