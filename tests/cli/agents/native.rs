@@ -87,6 +87,20 @@ fn the_programs_streams_and_end_are_its_own() {
 }
 
 #[test]
+fn a_call_that_is_jumped_out_of_has_no_exit() {
+    if !has("gdb") || !has("gcc") {
+        return;
+    }
+    // The jump lands just where the call would have returned.
+    let source = "#include <setjmp.h>\njmp_buf back;\nvoid f(int n) { if (!n) longjmp(back, 1); }\n\
+        int main() { if (!setjmp(back)) f(0); f(1); }";
+    let scratch = Scratch::with(&[("jump.c", source)]);
+    scratch.sh("gcc -g jump.c").exits(0);
+    let dumps = dumps("native", &["--break", "f"], &[&scratch.path("a.out").display().to_string()]);
+    assert_eq!(story(&dumps, &["n"]), ["f exit 1"]);
+}
+
+#[test]
 fn cpp_library_classes_and_exceptions() {
     let Some(built) = build("g++", &["-std=c++17"], "values.cpp") else { return };
     let options = ["--break", "checkpoint", "--break", "Stack.*", "--break", "Stack::push(int, int):entry"];

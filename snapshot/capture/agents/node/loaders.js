@@ -13,6 +13,24 @@ const vm = require('node:vm');
 const internals = /** @type {any} */ (Module);
 
 /**
+ * TypeScript with spaces for its types, so that lines stay where they are.
+ * @param {string} source
+ * @returns {string}
+ */
+function withoutTypes(source) {
+  const { emitWarning } = process;
+  // Node would warn, on the program's standard error, that the function is experimental.
+  process.emitWarning = () => {};
+  try {
+    return internals.stripTypeScriptTypes(source);
+  } catch {
+    return source;
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
+/**
  * What a module loader found, with its source rewritten.
  * @template {Loaded} T
  * @param {Rewriter} rewriter
@@ -24,8 +42,7 @@ function rewriteLoaded(rewriter, url, loaded) {
   const [, format, typed] = /^(module|commonjs)(-typescript)?$/.exec(loaded.format ?? '') ?? [];
   if (!format || !loaded.source || !url.startsWith('file:')) return loaded;
   const text = typeof loaded.source === 'string' ? loaded.source : new TextDecoder().decode(loaded.source);
-  // Types are replaced by spaces, so lines stay where they are.
-  const plain = typed ? internals.stripTypeScriptTypes(text) : text;
+  const plain = typed ? withoutTypes(text) : text;
   const source = rewriter.rewrite(plain, fileURLToPath(url));
   return source === plain ? loaded : { ...loaded, format, source };
 }

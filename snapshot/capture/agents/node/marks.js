@@ -1,5 +1,5 @@
 // Attaches a note to an object in a way that the program cannot see and that keeps nothing alive.
-// A private field does what a `WeakMap` does, but V8's weak maps crawl past two million entries.
+// A `WeakMap` would do the same, but V8's crawl past two million entries; a private field does not.
 'use strict';
 
 /** Makes `new` yield an existing object, to which a subclass then adds its private fields. */

@@ -93,10 +93,11 @@ def _payloads(
 ) -> containers.Places:
     """The items of nodes that start with so many words of links."""
     offset = layout.aligned(links * decoders.memory.word_size, element.alignof)
+    item = decoders.lazily(element)
 
     def places(address: int) -> Iterator[int]:
         for node in nodes(address):
-            decoders.graph.nodes.add(node)
+            decoders.graph.nodes[node] = (item, node + offset)
             yield node + offset
 
     return places
@@ -160,23 +161,17 @@ def _associative(
     return build(decoders, record, element, places)
 
 
-def _iterator(links: int) -> Callable[[Decoders, gdb.Type], Decoder]:
+def _iterator(decoders: Decoders, _record: gdb.Type) -> Decoder:
     """An iterator stands for its item. At `end()`, or outside the dump, it has no known one."""
+    graph = decoders.graph
 
-    def build(decoders: Decoders, record: gdb.Type) -> Decoder:
-        graph, element = decoders.graph, record.template_argument(0)
-        offset = layout.aligned(links * graph.memory.word_size, element.alignof)
-        item = decoders.lazily(element)
+    def decode(address: int) -> str:
+        node = graph.memory.word(address)
+        if not node:
+            return "null"
+        return graph.defer(lambda: read(*graph.nodes[node]) if node in graph.nodes else CUT)
 
-        def decode(address: int) -> str:
-            node = graph.memory.word(address)
-            if not node:
-                return "null"
-            return graph.defer(lambda: read(item, node + offset) if node in graph.nodes else CUT)
-
-        return decode
-
-    return build
+    return decode
 
 
 def _unique_ptr(decoders: Decoders, record: gdb.Type) -> Decoder:
@@ -251,8 +246,8 @@ _BUILDERS: dict[str, Callable[[Decoders, gdb.Type], Decoder | Kind]] = {
     "forward_list": _forward_list,
     **dict.fromkeys(("map", "multimap", "set", "multiset"), _tree),
     **{f"unordered_{name}": _hash_table for name in ("map", "multimap", "set", "multiset")},
-    **dict.fromkeys(("_List_iterator", "_List_const_iterator"), _iterator(2)),
-    **dict.fromkeys(("_Rb_tree_iterator", "_Rb_tree_const_iterator"), _iterator(4)),
+    **dict.fromkeys(("_List_iterator", "_List_const_iterator"), _iterator),
+    **dict.fromkeys(("_Rb_tree_iterator", "_Rb_tree_const_iterator"), _iterator),
     **dict.fromkeys(("stack", "queue", "priority_queue"), _wrapper("c")),
     "array": _wrapper("_M_elems"),
     "reference_wrapper": lambda of, record: of.pointers.transparent(record.template_argument(0)),

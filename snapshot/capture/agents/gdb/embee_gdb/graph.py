@@ -59,8 +59,8 @@ class Graph:
         self._start()
 
     def _start(self) -> None:
-        # The nodes of the C++ containers that were walked, for their iterators.
-        self.nodes: set[int] = set()
+        # The nodes of the C++ containers that were walked, each with its item, for their iterators.
+        self.nodes: dict[int, tuple[Decoder, int]] = {}
         self._queue: list[tuple[int, Kind]] = []
         self._seen: dict[tuple[int, Kind], str] = {}
         self._deferred: list[Callable[[], str]] = []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import gdb
 from embee_agent.channel import Breakpoint, Channel
 
-from . import cpp, frames, functions, results, rust
+from . import cpp, frames, functions, layout, results, rust
 from .decoders import Decoders
 from .graph import Graph
 from .lengths import LengthError
@@ -19,6 +19,7 @@ from .memory import Memory
 
 # Called with the address of the handler that an exception or a panic is about to enter.
 _UNWINDER = "_Unwind_SetIP"
+_JUMP_TARGETS = ("setjmp", "_setjmp", "__sigsetjmp")
 _JUMPS = ("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk")
 
 
@@ -51,10 +52,12 @@ class Watcher:
         self._addresses: set[int] = set()
         self._handlers: set[int] = set()
         self._calls: dict[int, list[_Call]] = {}
-        self._jumped: set[int] = set()
+        # The stack pointer that each `jmp_buf` restores.
+        self._jump_stacks: dict[int | None, int] = {}
         self.found: set[int] = set()
         self._planted: list[gdb.Breakpoint] = []
         self._unwinder = self._plant(_UNWINDER)
+        self._jump_targets = [self._plant(name) for name in _JUMP_TARGETS]
         self._jumps = [self._plant(name) for name in _JUMPS]
 
     def resolve(self) -> None:
@@ -89,8 +92,12 @@ class Watcher:
                 self._enter(frame, thread, *self._entries[number])
             elif number in self._lines:
                 self._reach(frame, self._lines[number])
+            elif number in self._jump_targets and (caller := frame.older()):
+                buffer = results.register_argument(frame, 0)
+                self._jump_stacks[buffer] = int(caller.read_register("sp"))
             elif number in self._jumps:
-                self._jumped.add(thread)
+                stack = self._jump_stacks.get(results.register_argument(frame, 0), 0)
+                calls[:] = [call for call in calls if call.caller_stack > stack]
             elif number == self._unwinder and calls and (at := results.register_argument(frame, 1)):
                 self._handlers.add(at)
                 self._stop_at(at)
@@ -131,20 +138,13 @@ class Watcher:
         self, frame: gdb.Frame, thread: int, function: functions.Function, places: list[Breakpoint]
     ) -> None:
         caller, symbol, calls = frame.older(), frame.function(), self._calls[thread]
-        if (
-            caller is None
-            or symbol is None
-            or symbol.type is None
-            or frame.type() == gdb.INLINE_FRAME
-        ):
-            self._channel.send(warning=f"calls of {frame.name()} that were inlined are not seen")
+        if caller is None or symbol is None or symbol.type is None or _is_inlined(frame, function):
+            self._channel.send(warning=f"inlined calls of {function.parts[-1]} are not seen")
             return
         stack = int(caller.read_register("sp"))
-        if calls and calls[-1].caller_stack == stack and thread not in self._jumped:
+        if calls and calls[-1].caller_stack == stack:
             # The function starts with a loop, whose head is where gdb put the breakpoint.
             return
-        self._jumped.discard(thread)
-        calls[:] = [call for call in calls if call.caller_stack > stack]
         decoders = self._decoders(frame)
         given = frames.arguments(decoders, frame)
         surroundings = _surroundings(frame, given)
@@ -210,6 +210,12 @@ class Watcher:
         self._channel.send_dump(place, header, walk)
         if mistakes:
             raise mistakes[0]
+
+
+def _is_inlined(frame: gdb.Frame, function: functions.Function) -> bool:
+    """gdb also stops at inlined copies, and shows either them or the function around them."""
+    is_another = layout.name_parts(frame.name() or "")[-1:] != function.parts[-1:]
+    return is_another or frame.type() == gdb.INLINE_FRAME
 
 
 def _is_outermost(place: Breakpoint, function: functions.Function, calls: list[_Call]) -> bool:
