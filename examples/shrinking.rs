@@ -77,6 +77,9 @@ fn main() {
 #[test]
 fn the_bug_shrinks_to_three_pushes_and_a_removal() {
     let (reason, operations) = smallest_failure().unwrap();
-    assert_eq!(operations, [Operation::Push(0), Operation::Push(0), Operation::Push(0), Operation::RemoveSecond]);
+    assert_eq!(
+        operations,
+        [Operation::Push(0), Operation::Push(0), Operation::Push(0), Operation::RemoveSecond]
+    );
     assert!(reason.contains("LinksMirror"), "{reason}");
 }

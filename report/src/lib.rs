@@ -24,7 +24,7 @@ use embee_spec::Spec;
 pub use merge::{Merged, merge};
 pub use tally::error_text;
 pub use timings::Timings;
-pub use words::{count, digest, printable};
+pub use words::{count, digest, printable, printable_lines};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {

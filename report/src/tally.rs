@@ -93,7 +93,7 @@ pub fn error_text(dump: &DumpOutcome, spec: &Spec) -> Option<String> {
     let unread = dump.error.iter().map(ToString::to_string);
     let unevaluated = dump.findings.errors.iter().map(|error| error.render(&spec.sources, false));
     let texts: Vec<_> = unread.chain(unevaluated).collect();
-    (!texts.is_empty()).then(|| texts.join("\n"))
+    (!texts.is_empty()).then(|| words::printable_lines(&texts.join("\n")))
 }
 
 type WriteWhole = fn(&Spec, &Tally, &Summary, &mut dyn Write) -> io::Result<()>;

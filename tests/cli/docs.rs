@@ -15,14 +15,19 @@ struct Example {
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain([root().join("README.md")]).collect()
+    docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+        .chain([root().join("README.md")])
+        .collect()
 }
 
 fn examples(page: &str) -> Vec<Example> {
     let mut examples: Vec<Example> = Vec::new();
-    for line in page.split("```console\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines()) {
+    for line in page.split("```console\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines())
+    {
         match (line.strip_prefix("$ "), examples.last_mut()) {
-            (Some(command), _) => examples.push(Example { command: command.to_owned(), expected: String::new() }),
+            (Some(command), _) => {
+                examples.push(Example { command: command.to_owned(), expected: String::new() })
+            }
             (None, Some(last)) if last.command.ends_with('\\') => last.command += &format!("\n{line}"),
             (None, Some(last)) => last.expected += &format!("{line}\n"),
             (None, None) => panic!("output before any command: {line}"),
@@ -32,36 +37,63 @@ fn examples(page: &str) -> Vec<Example> {
 }
 
 fn matches(expected: &str, printed: &str) -> bool {
-    let tidy = |text: &str| text.lines().map(|line| format!("{}\n", line.trim_end())).collect::<String>().trim_end().to_owned() + "\n";
+    let tidy = |text: &str| {
+        text.lines().map(|line| format!("{}\n", line.trim_end())).collect::<String>().trim_end().to_owned()
+            + "\n"
+    };
     let (expected, printed) = (tidy(expected), tidy(printed));
     // A line that is only `...` may also stand for no lines.
-    let expected = expected.split_inclusive('\n').map(|line| if line.trim() == "..." { "..." } else { line }).collect::<String>();
+    let expected = expected
+        .split_inclusive('\n')
+        .map(|line| if line.trim() == "..." { "..." } else { line })
+        .collect::<String>();
     let mut pieces = expected.split("...").collect::<Vec<_>>().into_iter();
     let (first, last) = (pieces.next().unwrap(), pieces.next_back());
-    let rest = printed.strip_prefix(first).and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)));
+    let rest = printed
+        .strip_prefix(first)
+        .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)));
     rest.is_some_and(|rest| last.map_or(rest.is_empty(), |last| rest.ends_with(last)))
 }
 
 /// A page's commands run in one shell, on a copy of the fixtures.
 fn mismatches(page: &Path) -> Vec<String> {
     let examples = examples(&fs::read_to_string(page).unwrap());
-    let is_used = |runtime: &&str| examples.iter().any(|example| example.command.split_whitespace().any(|word| word == *runtime));
+    let is_used = |runtime: &&str| {
+        examples.iter().any(|example| example.command.split_whitespace().any(|word| word == *runtime))
+    };
     let needs_gdb = ["gcc", "g++", "rustc"].iter().any(is_used);
-    if examples.is_empty() || !RUNTIMES.into_iter().filter(is_used).chain(needs_gdb.then_some("gdb")).all(has) {
+    if examples.is_empty() || !RUNTIMES.into_iter().filter(is_used).chain(needs_gdb.then_some("gdb")).all(has)
+    {
         return Vec::new();
     }
-    let separated = examples.iter().map(|example| format!("{}\nstatus=$?; printf '{SEPARATOR}'; (exit $status)\n", example.command));
+    let separated = examples
+        .iter()
+        .map(|example| format!("{}\nstatus=$?; printf '{SEPARATOR}'; (exit $status)\n", example.command));
     let setup = format!("cp -R '{}' .; exec 2>&1 </dev/null\n", root().join("fixtures").display());
     let printed = Scratch::with(&[]).sh(&(setup + &separated.collect::<String>())).stdout;
     let outputs = printed.split(SEPARATOR).chain(std::iter::repeat("(did not run)"));
-    let wrong = examples.iter().zip(outputs).filter(|(example, printed)| !matches(&example.expected, printed));
-    wrong.map(|(example, printed)| format!("{}\n$ {}\n--- expected\n{}--- printed\n{printed}", page.display(), example.command, example.expected)).collect()
+    let wrong =
+        examples.iter().zip(outputs).filter(|(example, printed)| !matches(&example.expected, printed));
+    wrong
+        .map(|(example, printed)| {
+            format!(
+                "{}\n$ {}\n--- expected\n{}--- printed\n{printed}",
+                page.display(),
+                example.command,
+                example.expected
+            )
+        })
+        .collect()
 }
 
 #[test]
 fn every_command_prints_what_the_manual_shows() {
     let only = std::env::var("EMBEE_TEST_PAGE").unwrap_or_default();
-    let wrong: Vec<_> = pages().iter().filter(|page| page.to_string_lossy().contains(&only)).flat_map(|page| mismatches(page)).collect();
+    let wrong: Vec<_> = pages()
+        .iter()
+        .filter(|page| page.to_string_lossy().contains(&only))
+        .flat_map(|page| mismatches(page))
+        .collect();
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }
 
@@ -71,10 +103,15 @@ fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
     let mut wrong = Vec::new();
     for page in pages() {
         let (name, text) = (page.file_name().unwrap().to_string_lossy(), fs::read_to_string(&page).unwrap());
-        wrong.extend((name != "README.md" && !readme.contains(&format!("docs/{name}"))).then(|| format!("the README does not list {name}")));
-        let prose: String = text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();
+        wrong.extend(
+            (name != "README.md" && !readme.contains(&format!("docs/{name}")))
+                .then(|| format!("the README does not list {name}")),
+        );
+        let prose: String =
+            text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();
         let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        let broken = targets.filter(|target| !target.contains("://") && !page.with_file_name(target).exists());
+        let broken =
+            targets.filter(|target| !target.contains("://") && !page.with_file_name(target).exists());
         wrong.extend(broken.map(|target| format!("{name} links to {target}")));
     }
     assert_eq!(wrong, Vec::<String>::new());
@@ -82,6 +119,10 @@ fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
 
 #[test]
 fn dots_stand_for_any_text_and_nothing_else_does() {
-    assert!(matches("a\n...\nd\n", "a\nb\nc\nd\n") && matches("a\n...\nb\n", "a\nb\n") && matches("took ... ms\n", "took 3 ms\n"));
+    assert!(
+        matches("a\n...\nd\n", "a\nb\nc\nd\n")
+            && matches("a\n...\nb\n", "a\nb\n")
+            && matches("took ... ms\n", "took 3 ms\n")
+    );
     assert!(!matches("a\n", "a\nb\n") && !matches("a\n...\nc\n", "a\nb\n") && !matches("", "noise\n"));
 }

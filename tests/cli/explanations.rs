@@ -19,7 +19,12 @@ pub fn make_dump(scratch: &Scratch, name: &str, args: &str) {
 pub fn workloads() -> BTreeMap<String, (String, BTreeMap<String, BTreeSet<String>>)> {
     let folder = root().join("perf/workloads");
     let listing = crate::support::sh_in(&folder, "python3 -B make_dump.py --list").json();
-    let read = |workload: &Value| (std::fs::read_to_string(folder.join(Path::new(workload["spec"].as_str().unwrap()))).unwrap(), serde_json::from_value(workload["faults"].clone()).unwrap());
+    let read = |workload: &Value| {
+        (
+            std::fs::read_to_string(folder.join(Path::new(workload["spec"].as_str().unwrap()))).unwrap(),
+            serde_json::from_value(workload["faults"].clone()).unwrap(),
+        )
+    };
     listing.as_object().unwrap().iter().map(|(name, workload)| (name.clone(), read(workload))).collect()
 }
 
@@ -38,7 +43,11 @@ ids = m.shuffled(range(1, count + 1), random.Random('order 0'))
 hit = {{h for key, (h, row) in faulty.items() if key not in clean or clean[key][1] != row}}
 print(json.dumps([ids[h] for h in hit]))"
     );
-    let ran = crate::support::run(std::process::Command::new("python3").args(["-B", "-c", &script]).current_dir(root().join("perf/workloads")));
+    let ran = crate::support::run(
+        std::process::Command::new("python3")
+            .args(["-B", "-c", &script])
+            .current_dir(root().join("perf/workloads")),
+    );
     serde_json::from_value(ran.exits(0).json()).unwrap()
 }
 
@@ -52,11 +61,21 @@ fn every_planted_fault_is_named_within_a_screen() {
         for (fault, broken) in faults {
             make_dump(&scratch, "state", &format!("{workload} 1000 --fault {fault}"));
             let report = scratch.embee(&["check", "spec.als", "state.json", "--format=json"]).exits(1).json();
-            let found = report["dumps"][0]["violations"].as_array().unwrap().iter().map(|found| found["constraint"].as_str().unwrap().to_owned());
+            let found = report["dumps"][0]["violations"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|found| found["constraint"].as_str().unwrap().to_owned());
             assert_eq!(found.collect::<BTreeSet<_>>(), broken, "{workload} {fault}");
             let text = scratch.embee(&["check", "spec.als", "state.json"]).stdout;
-            let named: BTreeSet<u64> = text.split('#').filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()).collect();
-            assert!(touched(&workload, &fault).iter().any(|id| named.contains(id)), "{workload} {fault} names nothing that it touched:\n{text}");
+            let named: BTreeSet<u64> = text
+                .split('#')
+                .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
+                .collect();
+            assert!(
+                touched(&workload, &fault).iter().any(|id| named.contains(id)),
+                "{workload} {fault} names nothing that it touched:\n{text}"
+            );
             assert!(text.lines().count() <= SCREEN, "{text}");
             insta::assert_snapshot!(format!("{workload}-{fault}"), text);
         }
@@ -74,7 +93,10 @@ const PEOPLE: &str = r#"{"embee": 1, "at": "Club.join", "event": "exit", "seq": 
 fn each_kind_of_formula_is_explained_by_its_values() {
     let declarations = "sig Club { members: set Person, chair: lone Person, size: Int }\nsig Person { name: String, age: Int, mentor: lone Person }\n";
     let cases = [
-        ("call", "pred adult[p: Person] { p.age >= 18 }\npred fit[q: Person] { some q.name and adult[q] }\nfact F { all p: Person | fit[p] }"),
+        (
+            "call",
+            "pred adult[p: Person] { p.age >= 18 }\npred fit[q: Person] { some q.name and adult[q] }\nfact F { all p: Person | fit[p] }",
+        ),
         ("premise", "fact F { all p: Person | some p.mentor implies p.mentor.age > p.age }"),
         ("pair", "fact F { no disj a, b: Person | a.name = b.name }"),
         ("two", "fact F { one p: Person | p.name = \"Ada\" }"),
@@ -86,8 +108,11 @@ fn each_kind_of_formula_is_explained_by_its_values() {
         ("library", "open util/relation\nfact F { irreflexive[mentor.~mentor] }"),
     ];
     let explain = |(name, text): (&str, &str)| {
-        let (open, text) = text.strip_prefix("open util/relation\n").map_or(("", text), |rest| ("open util/relation\n", rest));
-        let scratch = Scratch::with(&[("spec.als", &format!("{open}{declarations}{text}")), ("club.json", PEOPLE)]);
+        let (open, text) = text
+            .strip_prefix("open util/relation\n")
+            .map_or(("", text), |rest| ("open util/relation\n", rest));
+        let scratch =
+            Scratch::with(&[("spec.als", &format!("{open}{declarations}{text}")), ("club.json", PEOPLE)]);
         format!("==== {name}\n{}", scratch.embee(&["check", "spec.als", "club.json"]).exits(1).stdout)
     };
     insta::assert_snapshot!(cases.map(explain).concat());
@@ -95,6 +120,9 @@ fn each_kind_of_formula_is_explained_by_its_values() {
 
 #[test]
 fn a_declaration_is_explained_in_its_own_words() {
-    let scratch = Scratch::with(&[("spec.als", "sig Club { chair: one Person, members: lone Person }\nlone sig Person {}"), ("club.json", PEOPLE)]);
+    let scratch = Scratch::with(&[
+        ("spec.als", "sig Club { chair: one Person, members: lone Person }\nlone sig Person {}"),
+        ("club.json", PEOPLE),
+    ]);
     insta::assert_snapshot!(scratch.embee(&["check", "spec.als", "club.json"]).exits(1).stdout);
 }

@@ -37,7 +37,10 @@ fn the_dumps_conform_to_what_is_inferred_from_them() {
         scratch.embee(&["infer", dumps, "-o", "spec.als", "--overwrite"]).exits(0);
         scratch.embee(&["check", "spec.als", dumps]).exits(0);
     }
-    scratch.embee(&["infer", "awkward.json"]).says("sig Cat extends Animal").says("a.Same: its name is not unique");
+    scratch
+        .embee(&["infer", "awkward.json"])
+        .says("sig Cat extends Animal")
+        .says("a.Same: its name is not unique");
     scratch.embee(&["infer", "plain.json", "-o", "spec.als"]).exits(2).says("--overwrite");
 }
 
@@ -45,6 +48,10 @@ fn the_dumps_conform_to_what_is_inferred_from_them() {
 fn a_search_tree_gives_its_order() {
     let report = embee(&["infer", "fixtures/tree/dumps", "--format=json"]).exits(0).json();
     let facts = report["facts"].as_array().unwrap();
-    assert!(facts.iter().any(|fact| fact["formula"].as_str().unwrap().contains(".key <") || fact["formula"].as_str().unwrap().contains(".key >")), "{report}");
+    assert!(
+        facts.iter().any(|fact| fact["formula"].as_str().unwrap().contains(".key <")
+            || fact["formula"].as_str().unwrap().contains(".key >")),
+        "{report}"
+    );
     assert!(facts.iter().all(|fact| fact["evidence"].as_u64() > Some(0)));
 }

@@ -23,10 +23,36 @@ fn every_request_gets_one_reply_and_a_failure_can_be_replayed() {
         &chain(2, None),
     ]
     .join("\n");
-    let scratch = Scratch::with(&[("it's.als", "sig Node { next: lone Node }\nfact NoCycle { no iden & ^next }"), ("requests", &requests)]);
-    let replies: Vec<Value> = scratch.sh("embee serve < requests").exits(0).stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let outcomes: Vec<_> = replies.iter().map(|reply| reply["verdict"].as_str().unwrap_or(if reply["ok"] == true { "ok" } else { "refused" })).collect();
-    assert_eq!(outcomes, ["refused", "ok", "refused", "refused", "conforms", "violation", "violation", "error", "refused", "refused"]);
+    let scratch = Scratch::with(&[
+        ("it's.als", "sig Node { next: lone Node }\nfact NoCycle { no iden & ^next }"),
+        ("requests", &requests),
+    ]);
+    let replies: Vec<Value> = scratch
+        .sh("embee serve < requests")
+        .exits(0)
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let outcomes: Vec<_> = replies
+        .iter()
+        .map(|reply| reply["verdict"].as_str().unwrap_or(if reply["ok"] == true { "ok" } else { "refused" }))
+        .collect();
+    assert_eq!(
+        outcomes,
+        [
+            "refused",
+            "ok",
+            "refused",
+            "refused",
+            "conforms",
+            "violation",
+            "violation",
+            "error",
+            "refused",
+            "refused"
+        ]
+    );
     assert!(replies[5]["text"].as_str().unwrap().contains("cycle"));
     scratch.sh(replies[5]["replay"].as_str().unwrap()).exits(1).says("NoCycle");
 }

@@ -14,6 +14,7 @@ fn broken(report: Result<embee::Report, embee::Error>) -> Vec<String> {
 }
 
 fn panic_message(work: impl FnOnce()) -> String {
-    let payload = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).expect_err("it should have failed");
+    let payload =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).expect_err("it should have failed");
     payload.downcast_ref::<String>().unwrap().clone()
 }

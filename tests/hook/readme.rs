@@ -1,5 +1,8 @@
 #[derive(serde::Serialize)]
-struct Stack { items: Vec<i64>, size: usize }
+struct Stack {
+    items: Vec<i64>,
+    size: usize,
+}
 
 #[test]
 #[rustfmt::skip]
@@ -10,7 +13,8 @@ fn the_readme_lines_pass() {
 
 #[test]
 fn the_readme_shows_these_lines() {
-    let shown = include_str!("../../README.md").split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
+    let shown =
+        include_str!("../../README.md").split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
     assert!(shown.lines().count() <= 5);
     assert!(shown.lines().all(|line| include_str!("readme.rs").contains(line)), "{shown}");
 }

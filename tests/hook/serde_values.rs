@@ -55,9 +55,15 @@ fn each_kind_of_serde_value_has_its_meaning() {
 
 #[test]
 fn a_failure_explains_itself_and_saves_the_dump() {
-    let spec = Spec::parse("sig Circle { radius: Int }  fact Small { all c: Circle | c.radius < 9 }").unwrap();
+    let spec =
+        Spec::parse("sig Circle { radius: Int }  fact Small { all c: Circle | c.radius < 9 }").unwrap();
     let message = panic_message(|| embee::assert_conforms!(spec, &[Shape::Circle { radius: 12 }]));
-    assert!(message.contains("`c.radius` is 12") && message.contains("at value[0]") && message.contains("embee check "), "{message}");
+    assert!(
+        message.contains("`c.radius` is 12")
+            && message.contains("at value[0]")
+            && message.contains("embee check "),
+        "{message}"
+    );
     let saved = message.split("the dump is ").nth(1).unwrap().split(';').next().unwrap();
     assert_eq!(broken(Ok(spec.check_path(saved))), ["Small"]);
 }

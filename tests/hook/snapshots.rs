@@ -18,7 +18,9 @@ fn shared_objects_are_one_and_equal_objects_are_two() {
     }
     let leaf = || Rc::new(Node { next: Vec::new() });
     let shared = leaf();
-    assert!(broken(nodes("#Node = 2").check_snapshot(&Node { next: vec![shared.clone(), shared] })).is_empty());
+    assert!(
+        broken(nodes("#Node = 2").check_snapshot(&Node { next: vec![shared.clone(), shared] })).is_empty()
+    );
     assert!(broken(nodes("#Node = 3").check_snapshot(&Node { next: vec![leaf(), leaf()] })).is_empty());
 }
 
@@ -56,7 +58,9 @@ fn copies_and_empty_structs_are_distinct_objects() {
     #[derive(Snapshot)]
     struct Unit;
     let spec = Spec::parse("sig Point {} sig Unit {} fact { #Point = 2 and #Unit = 2 }").unwrap();
-    assert!(broken(spec.check_snapshot(&([Cell::new(Point(1)), Cell::new(Point(1))], [Unit, Unit]))).is_empty());
+    assert!(
+        broken(spec.check_snapshot(&([Cell::new(Point(1)), Cell::new(Point(1))], [Unit, Unit]))).is_empty()
+    );
 }
 
 #[test]
@@ -84,7 +88,10 @@ fn attributes_skip_and_rename_and_enums_form_a_hierarchy() {
     enum Term<T, S> {
         #[snapshot(rename = "Leaf")]
         Value(#[snapshot(rename = "text")] T, #[snapshot(skip)] S),
-        Sum { r#left: Box<Term<T, S>>, right: Box<Term<T, S>> },
+        Sum {
+            r#left: Box<Term<T, S>>,
+            right: Box<Term<T, S>>,
+        },
         Zero,
     }
     let term = Term::Sum { left: Box::new(Term::Value(Email("A@b"), Opaque)), right: Box::new(Term::Zero) };

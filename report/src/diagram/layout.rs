@@ -2,13 +2,13 @@
 //!
 //! General layered layouts reorder siblings to avoid crossings, and so draw `left` on the right.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Sub};
 
-use embee_check::picture::{History, Picture};
+use embee_check::picture::{Edge, History, Picture};
 
-const BETWEEN_SIBLINGS: f64 = 30.0;
-const BETWEEN_LEVELS: f64 = 62.0;
+const BETWEEN_SIBLINGS: f64 = 60.0;
+const BETWEEN_LEVELS: f64 = 70.0;
 /// A forest with no more leaves than this is made of chains, and reads best from left to right.
 const CHAIN_LEAVES: usize = 2;
 
@@ -67,48 +67,65 @@ struct Forest {
 }
 
 impl Forest {
+    /// Depth first, so that a list with a `last` link is still drawn as a chain.
     fn new(picture: &Picture) -> Self {
         let count = picture.nodes.len();
         let mut outgoing = vec![Vec::new(); count];
         let mut incoming = vec![0; count];
-        for (index, edge) in picture
-            .edges
-            .iter()
-            .enumerate()
-            .filter(|(_, edge)| edge.history != History::Removed && edge.from != edge.to)
-        {
-            outgoing[edge.from].push(index);
-            incoming[edge.to] += 1;
+        for index in forward_edges(picture) {
+            outgoing[picture.edges[index].from].push(index);
+            incoming[picture.edges[index].to] += 1;
         }
         let mut starts: Vec<_> = (0..count).collect();
-        // With no source, begin where the picture is cut off, or where a cycle is entered.
-        starts.sort_by_key(|&node| (incoming[node] > 0, !picture.nodes[node].has_more, incoming[node]));
-        let mut forest = Self {
-            order: Vec::new(),
-            parents: vec![None; count],
-            depths: vec![usize::MAX; count],
-            in_forest: vec![false; picture.edges.len()],
-        };
-        for start in starts {
-            if forest.depths[start] != usize::MAX {
-                continue;
-            }
-            forest.depths[start] = 0;
-            let mut queue = VecDeque::from([start]);
-            while let Some(node) = queue.pop_front() {
+        // With no source, begin where the picture is cut off.
+        starts.sort_by_key(|&node| {
+            (incoming[node] > 0, outgoing[node].is_empty(), !picture.nodes[node].has_more)
+        });
+        let (parents, depths) = (vec![None; count], vec![usize::MAX; count]);
+        let mut forest =
+            Self { order: Vec::new(), parents, depths, in_forest: vec![false; picture.edges.len()] };
+        let mut pending: Vec<_> = starts.into_iter().rev().map(|start| (start, None)).collect();
+        while let Some((node, by)) = pending.pop() {
+            if forest.depths[node] == usize::MAX {
+                let parent = by.map(|edge: usize| picture.edges[edge].from);
+                forest.depths[node] = parent.map_or(0, |parent| forest.depths[parent] + 1);
+                forest.parents[node] = parent;
+                by.into_iter().for_each(|edge| forest.in_forest[edge] = true);
                 forest.order.push(node);
-                for &edge in &outgoing[node] {
-                    let child = picture.edges[edge].to;
-                    if forest.depths[child] == usize::MAX {
-                        (forest.depths[child], forest.parents[child], forest.in_forest[edge]) =
-                            (forest.depths[node] + 1, Some(node), true);
-                        queue.push_back(child);
-                    }
-                }
+                pending.extend(outgoing[node].iter().rev().map(|&edge| (picture.edges[edge].to, Some(edge))));
             }
         }
         forest
     }
+}
+
+/// Without back links. Of two fields that mirror each other, that is the one whose links meet, as
+/// `parent`'s do, or else the later one.
+fn forward_edges(picture: &Picture) -> Vec<usize> {
+    let present = || {
+        picture
+            .edges
+            .iter()
+            .enumerate()
+            .filter(|(_, edge)| edge.history != History::Removed && edge.from != edge.to)
+    };
+    let mut meetings = BTreeMap::new();
+    let mut ranks = BTreeMap::new();
+    for (index, edge) in present() {
+        let meeting = meetings.entry((&edge.label, edge.to)).and_modify(|count| *count += 1).or_insert(1);
+        let (most, _first) = ranks.entry(&edge.label).or_insert((0, index));
+        *most = (*meeting).max(*most);
+    }
+    let mut best = BTreeMap::new();
+    for (_, edge) in present() {
+        let rank = ranks[&edge.label];
+        best.entry((edge.from, edge.to)).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
+    }
+    let is_back =
+        |edge: &Edge| best.get(&(edge.to, edge.from)).is_some_and(|mirror| *mirror < ranks[&edge.label]);
+    let back_labels: Vec<_> =
+        present().filter(|(_, edge)| is_back(edge)).map(|(_, edge)| &edge.label).collect();
+    present().filter(|(_, edge)| !back_labels.contains(&&edge.label)).map(|(index, _)| index).collect()
 }
 
 /// `sizes` are the nodes' widths and heights.

@@ -178,7 +178,8 @@ impl Canvas {
             at(base - wing)
         );
         let middle = (start + base) * 0.125 + (first + second) * 0.375;
-        self.text(middle, "label", &shortened(&printable(label), MAX_LINE_CHARS));
+        let past = if history == History::Removed { "was " } else { "" };
+        self.text(middle, "label", &format!("{past}{}", shortened(&printable(label), MAX_LINE_CHARS)));
         self.body += "</g>\n";
     }
 }

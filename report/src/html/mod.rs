@@ -51,9 +51,8 @@ impl Html {
                 .marks
                 .iter()
                 .filter(|(_, remark)| dump.picture.is_some() && !remark.contains(&found.message));
-            let asides = asides.map(|(span, remark)| {
-                ("where", format!("`{}`: {remark}", show::shortened(sources.text(*span), 60)))
-            });
+            let asides = asides
+                .map(|(span, remark)| ("where", format!("line {}: {remark}", sources.position(*span).line)));
             let rows: Vec<_> = asides
                 .chain(rows)
                 .map(|(heading, text)| json!([printable(heading), printable(&text)]))

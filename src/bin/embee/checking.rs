@@ -173,8 +173,11 @@ impl CheckingOptions {
 /// Whether `file` is `input`, or a dump in that folder. An earlier report there is no dump.
 fn is_input(input: &Path, file: &Path) -> bool {
     let (Ok(input), Ok(file)) = (input.canonicalize(), file.canonicalize()) else { return false };
-    let is_it = |found| matches!(found, Input::Source(source) if source.path() == Some(&file) && source.size() > 0);
-    file.is_file() && (input == file || file.parent() == Some(&input) && embee_heap::inputs(&[input], Limits::default()).any(is_it))
+    let is_it =
+        |found| matches!(found, Input::Source(source) if source.path() == Some(&file) && source.size() > 0);
+    file.is_file()
+        && (input == file
+            || file.parent() == Some(&input) && embee_heap::inputs(&[input], Limits::default()).any(is_it))
 }
 
 pub struct Reporter {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use embee_heap::{Input, Source};
-use embee_report::printable;
+use embee_report::{printable, printable_lines};
 use embee_spec::{Diagnostic, Sources};
 use tempfile::TempPath;
 
@@ -25,6 +25,9 @@ pub fn note(text: impl Display) {
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) {
+    let mut diagnostic = diagnostic.clone();
+    let labels = diagnostic.labels.iter_mut().map(|label| &mut label.text);
+    labels.chain(&mut diagnostic.help).for_each(|text| *text = printable_lines(text));
     note(diagnostic.render(sources, true));
 }
 

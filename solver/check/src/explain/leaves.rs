@@ -1,6 +1,6 @@
 //! Comparisons and multiplicities: the values that make them true or false.
 
-use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, UnaryOp};
+use embee_spec::{BinaryOp, ExprId, ExprKind, Multiplicity, Sort, UnaryOp};
 use embee_state::{Answer, Relation};
 
 use super::Explainer;
@@ -40,12 +40,28 @@ impl Explainer<'_> {
             if let Answer::Relation(relation) = &answer {
                 self.blame_tuples(relation);
             }
+            self.blame_links(expr);
             let (text, value) = (self.quote(expr), self.show(&answer));
             if text.trim_matches('`') != value {
                 parts.push(format!("{text} is {value}"));
             }
         }
         (!parts.is_empty()).then(|| parts.join(separator))
+    }
+
+    /// The links that `x.f.g` follows.
+    fn blame_links(&mut self, mut expr: ExprId) {
+        let only = |this: &Self, set| {
+            this.relation_if_small(set).filter(|set| set.len() == 1).map(|set| set.cells()[0])
+        };
+        while let ExprKind::Binary(BinaryOp::Join, owner, field) = self.spec[expr].kind
+            && matches!(self.spec[field].kind, ExprKind::Field(_))
+            && let Some(from) = only(self, owner)
+        {
+            let link = only(self, expr).filter(|to| to.as_atom().is_some()).map(|to| (from, to));
+            self.evidence().edges.extend(link);
+            expr = owner;
+        }
     }
 
     fn describe_size(&mut self, multiplicity: Multiplicity, set: ExprId) -> Option<String> {
@@ -58,8 +74,10 @@ impl Explainer<'_> {
         }
         Some(match found.len() {
             0 => format!("{} is empty", self.quote(set)),
-            1 => format!("{} holds {}", self.quote(set), self.show_set(&found)),
-            _ => format!("{} holds more than one: {}", self.quote(set), self.show_set(&found)),
+            2.. if matches!(multiplicity, Multiplicity::Lone | Multiplicity::One) => {
+                format!("{} holds more than one: {}", self.quote(set), self.show_set(&found))
+            }
+            _ => format!("{} holds {}", self.quote(set), self.show_set(&found)),
         })
     }
 

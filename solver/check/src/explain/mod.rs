@@ -158,7 +158,7 @@ impl Explainer<'_> {
             ExprKind::Singleton(inner) | ExprKind::SumOfSet(inner) if node.synthetic => {
                 return self.quote(inner);
             }
-            _ if node.synthetic => self.spec.display(expr).to_string(),
+            _ if node.synthetic || is_library(self.spec, node.span) => self.spec.display(expr).to_string(),
             _ => self.spec.sources.text(node.span).split_whitespace().collect::<Vec<_>>().join(" "),
         };
         format!("`{}`", show::shortened(&text, MAX_QUOTED_CHARS))
