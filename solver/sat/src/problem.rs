@@ -112,7 +112,7 @@ impl<'s> Problem<'s> {
         self.translator.algebra.deadline = deadline;
     }
 
-    /// Looks for an instance in which the assumptions are true. After a timeout the problem is spent.
+    /// Looks for an instance in which the assumptions are true.
     pub fn solve(&mut self, assumptions: &[Lit]) -> Result<Outcome, Stop> {
         let algebra = &mut self.translator.algebra;
         self.solver.solve(&mut algebra.circuit, assumptions, algebra.deadline)

@@ -11,7 +11,9 @@ use varisat::{ExtendFormula, ProofFormat};
 pub(crate) trait Backend {
     fn add_clause(&mut self, clause: &[i32]);
 
-    /// After a [`Stop::Timeout`], every later call may time out too.
+    /// Whether it can keep this deadline. If not, it is replaced.
+    fn can_keep(&self, deadline: Deadline) -> bool;
+
     fn solve(&mut self, assumptions: &[i32], deadline: Deadline) -> Result<Reply, Stop>;
 }
 
@@ -25,6 +27,8 @@ pub(crate) enum Reply {
 pub(crate) struct Varisat {
     solver: varisat::Solver<'static>,
     deadline: Rc<Cell<Deadline>>,
+    has_alarm: bool,
+    /// A timeout has left it unusable.
     spent: bool,
     buffer: Vec<varisat::Lit>,
 }
@@ -43,11 +47,16 @@ impl io::Write for Alarm {
 }
 
 impl Varisat {
-    pub fn new() -> Self {
+    /// An alarm slows it a little, so it has one only if there is a deadline.
+    pub fn new(expected: Deadline) -> Self {
+        let has_alarm = expected.remaining().is_some();
         let deadline = Rc::new(Cell::new(Deadline::NONE));
         let mut solver = varisat::Solver::new();
-        solver.write_proof(Alarm(Rc::clone(&deadline)), ProofFormat::BinaryDrat);
-        Self { solver, deadline, spent: false, buffer: Vec::new() }
+        if has_alarm {
+            // The DRAT formats refuse assumptions.
+            solver.write_proof(Alarm(Rc::clone(&deadline)), ProofFormat::Varisat);
+        }
+        Self { solver, deadline, has_alarm, spent: false, buffer: Vec::new() }
     }
 
     fn load(&mut self, lits: &[i32]) {
@@ -57,6 +66,10 @@ impl Varisat {
 }
 
 impl Backend for Varisat {
+    fn can_keep(&self, deadline: Deadline) -> bool {
+        !self.spent && (self.has_alarm || deadline.remaining().is_none())
+    }
+
     fn add_clause(&mut self, clause: &[i32]) {
         self.load(clause);
         self.solver.add_clause(&self.buffer);
@@ -64,9 +77,6 @@ impl Backend for Varisat {
 
     fn solve(&mut self, assumptions: &[i32], deadline: Deadline) -> Result<Reply, Stop> {
         deadline.check()?;
-        if self.spent {
-            return Err(Stop::Timeout);
-        }
         self.load(assumptions);
         self.solver.assume(&self.buffer);
         self.deadline.set(deadline);

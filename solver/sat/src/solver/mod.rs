@@ -39,7 +39,7 @@ impl Solver {
     pub fn new() -> Self {
         Self {
             cnf: Cnf::default(),
-            backend: Box::new(Varisat::new()),
+            backend: Box::new(Varisat::new(Deadline::NONE)),
             loaded: 0,
             model: Vec::new(),
             templates: HashMap::default(),
@@ -63,6 +63,10 @@ impl Solver {
 
     /// Hands the new clauses to the back end.
     pub fn load(&mut self, deadline: Deadline) -> Result<(), Stop> {
+        deadline.check()?;
+        if !self.backend.can_keep(deadline) {
+            (self.backend, self.loaded) = (Box::new(Varisat::new(deadline)), 0);
+        }
         for (index, clause) in self.cnf.written[self.loaded..].split_inclusive(|&lit| lit == 0).enumerate() {
             if index % 65_536 == 65_535 {
                 deadline.check()?;
