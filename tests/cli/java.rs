@@ -69,7 +69,9 @@ fn a_jdk_method_is_hit_only_by_the_program_and_shows_its_internals() {
 #[test]
 fn values_and_collections_are_read_without_running_the_program() {
     for bench in Bench::all() {
-        let dumps = bench.captured("--break show:entry --root Lazy.never", "Values");
+        let ran = bench.capture("--break show:entry --root Lazy.never", "Values").exits(0);
+        ran.says("some dumps are cut: a java.util.Collections$UnmodifiableList");
+        let dumps = bench.dumps();
         let scalars = json!([i64::MIN, 0.1, {"float": "nan"}, "é", "\"\n😀", true, {"enum": "RED"},
             {"int": "18446744073709551616"}, 7, null]);
         assert_eq!(objects(&dumps[0])[0]["value"], scalars);
@@ -154,6 +156,17 @@ fn threads_and_forks_keep_their_dumps_and_numbers_apart() {
             distinct(exits.iter().flat_map(|dump| objects(dump)).map(|o| &o["id"]).collect()),
             2 + 3 + 4
         );
+    }
+}
+
+#[test]
+fn jvms_behind_a_script_are_watched_too() {
+    for bench in Bench::all() {
+        bench.scratch.write("six.sh", r#"for _ in 1 2 3 4 5 6; do "$JAVA" Lives grow 1 & done; wait"#);
+        bench
+            .sh("embee capture --lang java --break grow -o dumps -- sh six.sh")
+            .exits(0)
+            .says("wrote 6 dumps");
     }
 }
 

@@ -83,7 +83,8 @@ class ExtensionTest {
 
     private static Map<String, String> run(Class<?> tests, int expectedCount) {
         SummaryGeneratingListener listener = new SummaryGeneratingListener();
-        LauncherFactory.create().execute(LauncherDiscoveryRequestBuilder.request().selectors(selectClass(tests)).build(), listener);
+        LauncherFactory.create()
+                .execute(LauncherDiscoveryRequestBuilder.request().selectors(selectClass(tests)).build(), listener);
         assertEquals(expectedCount, listener.getSummary().getTestsStartedCount());
         Map<String, String> failures = new TreeMap<>();
         listener.getSummary().getFailures().forEach(failure ->

@@ -93,6 +93,9 @@ public final class Agent extends Jvm implements Listener, Runnable {
         if (failure != null) {
             fail("a dump is lost: " + failure);
         }
+        for (String name : walker.unreadableClasses()) {
+            warn("some dumps are cut: a " + name + " was changing, damaged, or needed the program's code to be read");
+        }
         watcher.reportUnloaded();
         launcher.close(breakpoints, walker.missingRoots());
     }

@@ -101,7 +101,8 @@ public final class Attach {
     /** A debugger can run code only on a thread that an event has stopped, and within the JDK that could deadlock. */
     private List<MethodEntryRequest> stopAtAnyCall() {
         MethodEntryRequest inProgram = vm.eventRequestManager().createMethodEntryRequest();
-        List.of("java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "embee.*").forEach(inProgram::addClassExclusionFilter);
+        List.of("java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "embee.*")
+                .forEach(inProgram::addClassExclusionFilter);
         // A JVM that waited for its debugger stops here, before its main class is loaded.
         MethodEntryRequest atLaunch = vm.eventRequestManager().createMethodEntryRequest();
         atLaunch.addClassFilter("sun.launcher.LauncherHelper");
@@ -116,9 +117,10 @@ public final class Attach {
     private void inject(ThreadReference thread, EventSet stop) {
         try {
             try (Injector injector = new Injector(thread)) {
-                ClassType session = injector.loadAgent(Files.readAllBytes(Path.of(System.getProperty("java.class.path"))));
-                EventRequest delivery =
-                        vm.eventRequestManager().createBreakpointRequest(session.methodsByName("deliver").get(0).location());
+                Path ownJar = Path.of(System.getProperty("java.class.path"));
+                ClassType session = injector.loadAgent(Files.readAllBytes(ownJar));
+                EventRequest delivery = vm.eventRequestManager()
+                        .createBreakpointRequest(session.methodsByName("deliver").get(0).location());
                 delivery.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
                 delivery.enable();
                 injector.start(session, connection.request(), token);

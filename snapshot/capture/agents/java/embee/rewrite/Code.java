@@ -139,7 +139,8 @@ final class Code {
     List<Integer> entries(String table, int entrySize) {
         List<Integer> entries = new ArrayList<>();
         for (Attribute attribute : attributes) {
-            for (int at = attribute.start() + 2; attribute.name().equals(table) && at < attribute.end(); at += entrySize) {
+            int end = attribute.name().equals(table) ? attribute.end() : 0;
+            for (int at = attribute.start() + 2; at < end; at += entrySize) {
                 entries.add(at);
             }
         }

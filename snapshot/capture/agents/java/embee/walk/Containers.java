@@ -7,6 +7,7 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Hashtable;
 import java.util.Iterator;
 import java.util.LinkedList;
@@ -83,7 +84,8 @@ final class Containers {
             return true;
         }
         if (container instanceof SortedMap<?, ?> range && name.endsWith("SubMap")) {
-            return range.comparator() == null && isJdk(jvm.read(range, "lo")) && isJdk(jvm.read(range, "hi"));
+            boolean isNatural = range.comparator() == null || range.comparator() == Collections.reverseOrder();
+            return isNatural && isJdk(jvm.read(range, "lo")) && isJdk(jvm.read(range, "hi"));
         }
         for (Class<?> type = base; type != null; type = type.getSuperclass()) {
             for (Field field : type.getDeclaredFields()) {
@@ -141,8 +143,9 @@ final class Containers {
             callInherited(container, base, "forEach", MethodType.methodType(void.class, BiConsumer.class), collector);
             return collector.items;
         }
+        MethodType fromIndex = MethodType.methodType(ListIterator.class, int.class);
         return collector.drain((Iterator<?>) (container instanceof LinkedList
-                ? callInherited(container, base, "listIterator", MethodType.methodType(ListIterator.class, int.class), 0)
+                ? callInherited(container, base, "listIterator", fromIndex, 0)
                 : callInherited(container, base, "iterator", MethodType.methodType(Iterator.class))));
     }
 

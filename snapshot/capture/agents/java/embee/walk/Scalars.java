@@ -4,6 +4,7 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Date;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
@@ -16,7 +17,7 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** The classes whose instances are values, with no identity. A subclass could run the program's code, and is none. */
 final class Scalars {
-    enum Kind { INTEGER, FRACTION, BOOLEAN, TEXT, ENUM, BIG_INTEGER, TIME, HOLDER }
+    enum Kind { INTEGER, FRACTION, BOOLEAN, TEXT, ENUM, BIG_INTEGER, TIME, DATE, HOLDER }
 
     private static final Set<String> TEXTS = Set.of(
             "java.lang.String", "java.lang.Character", "java.lang.StringBuilder", "java.lang.StringBuffer",
@@ -46,6 +47,7 @@ final class Scalars {
             case "java.lang.Double", "java.lang.Float", "java.math.BigDecimal" -> Kind.FRACTION;
             case "java.math.BigInteger" -> Kind.BIG_INTEGER;
             case "java.time.Instant", "java.time.Duration" -> Kind.TIME;
+            case "java.util.Date" -> Kind.DATE;
             default -> null;
         };
     }
@@ -79,6 +81,7 @@ final class Scalars {
             case TIME -> value instanceof Instant instant
                     ? pair(instant.getEpochSecond(), instant.getNano(), out)
                     : pair(((Duration) value).getSeconds(), ((Duration) value).getNano(), out);
+            case DATE -> out.number(((Date) value).getTime());
             case HOLDER -> throw new IllegalArgumentException("a holder is written as its content");
         };
     }

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * Writes the objects that are reachable from some roots as a dump. It calls no method of the program, uses a queue
@@ -22,6 +23,7 @@ public final class Walker {
     private final Containers containers;
     private final StaticRoots staticRoots;
     private final Map<Class<?>, Shape> shapes = new HashMap<>();
+    private final Set<String> unreadable = new TreeSet<>();
     private long walks;
 
     /** Objects are numbered from {@code idBase + 1}. */
@@ -45,6 +47,11 @@ public final class Walker {
     /** The static roots that no dump could find. */
     public synchronized List<String> missingRoots() {
         return staticRoots.missing();
+    }
+
+    /** The classes whose instances some dump had to cut. */
+    public synchronized List<String> unreadableClasses() {
+        return new ArrayList<>(unreadable);
     }
 
     private Shape shape(Class<?> type) {
@@ -145,7 +152,10 @@ public final class Walker {
         /** Lists a class on first meeting it, and those of its superclasses that have wanted statics. */
         private void listType(Shape shape) throws ReflectiveOperationException {
             for (Shape next = shape; next.walk != number; ) {
-                truncated |= !next.isComplete;
+                if (!next.isComplete) {
+                    truncated = true;
+                    unreadable.add(next.type.getName());
+                }
                 if (next == shape || !next.statics.isEmpty()) {
                     next.walk = number;
                     types.add(describe(next));
@@ -178,6 +188,7 @@ public final class Walker {
         private void container(Object container, JsonWriter out) {
             List<Object> items = containers.items(container);
             if (items == null) {
+                unreadable.add(container.getClass().getName());
                 cut(out);
             } else if (container instanceof Map) {
                 out.raw("{\"map\":[");

@@ -60,9 +60,10 @@ public final class Wanted {
 
     boolean isStatic(Field field) {
         Class<?> owner = field.getDeclaringClass();
+        String fullName = owner.getName() + "." + field.getName();
         for (String typed : statics) {
             boolean isBare = typed.equals(field.getName());
-            if (isBare ? !Jvm.isJdk(owner.getModule()) : Names.matches(typed, owner.getName() + "." + field.getName())) {
+            if (isBare ? !Jvm.isJdk(owner.getModule()) : Names.matches(typed, fullName)) {
                 return true;
             }
         }

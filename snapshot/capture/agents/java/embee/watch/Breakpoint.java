@@ -119,7 +119,7 @@ public final class Breakpoint {
         return fits;
     }
 
-    /** Whether {@code Class.*} covers a method. A class with no public instance method offers all but its private ones. */
+    /** Whether {@code Class.*} covers a method. A class with no public ones offers all but its private ones. */
     private static boolean isOperation(String method, int access, boolean classHasPublicOnes) {
         boolean isOffered = classHasPublicOnes ? Modifier.isPublic(access) : !Modifier.isPrivate(access);
         return isOffered && !method.startsWith("<") && !(method.equals("main") && Modifier.isStatic(access));
@@ -151,7 +151,7 @@ public final class Breakpoint {
 
     private static String erased(String type) {
         int open = type.indexOf('<');
-        String raw = open < 0 ? type : type.substring(0, open) + type.substring(Math.max(open, type.lastIndexOf('>')) + 1);
+        String raw = open < 0 ? type : type.substring(0, open) + type.substring(type.lastIndexOf('>') + 1);
         return raw.replace("...", "[]").replace(" ", "");
     }
 }

@@ -83,7 +83,8 @@ final class ClassPlan {
             for (String name : method.parameterTypeNames()) {
                 types.add(Names.member(Names.dotted(name)));
             }
-            boolean isOffered = !breakpoint.className.isEmpty() || method.name.regionMatches(true, 0, breakpoint.methodName, 0, 1);
+            boolean isOffered = !breakpoint.className.isEmpty()
+                    || method.name.regionMatches(true, 0, breakpoint.methodName, 0, 1);
             if (isOffered && !method.isSynthetic()) {
                 signatures.add(type.name + "." + method.name + "(" + String.join(",", types) + ")");
             }

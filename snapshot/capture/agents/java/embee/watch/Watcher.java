@@ -75,8 +75,8 @@ public final class Watcher implements ClassFileTransformer {
     }
 
     @Override
-    public byte[] transform(
-            Module module, ClassLoader loader, String internalName, Class<?> old, ProtectionDomain domain, byte[] bytes) {
+    public byte[] transform(Module module, ClassLoader loader, String internalName, Class<?> old, ProtectionDomain domain,
+            byte[] bytes) {
         if (internalName == null || internalName.startsWith("embee/")) {
             return null;
         }

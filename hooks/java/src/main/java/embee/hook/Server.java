@@ -56,7 +56,9 @@ final class Server {
             reply = exchange(lines);
         } catch (IOException | IllegalArgumentException cause) {
             end();
-            String what = timedOut ? "gave no answer in " + seconds + " s (see EMBEE_TIMEOUT)" : "failed: " + cause.getMessage();
+            String what = timedOut
+                    ? "gave no answer in " + seconds + " s (see EMBEE_TIMEOUT)"
+                    : "failed: " + cause.getMessage();
             throw new AssertionError("`" + binary + " serve` " + what, cause);
         } finally {
             deadline = null;
