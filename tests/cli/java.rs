@@ -112,7 +112,7 @@ fn a_breakpoint_that_gives_no_dump_says_why() {
         .capture(options, "Calls")
         .exits(2)
         .says("no class `Acount`; did you mean `Calls$Account`")
-        .says("did you mean `Calls$Account.deposit(long)`")
+        .says("did you mean `Calls$Account.deposit(String,double)`, `Calls$Account.deposit(long)`?")
         .says("`Calls.unused` was never hit: the code exists")
         .says("abstract or native")
         .says("the next with some is 50")
