@@ -118,11 +118,12 @@ impl Reducer {
         }
     }
 
-    /// The value of a count or a sum.
+    /// The value of the aggregate as a term.
     #[inline]
     pub fn value(self, total: &Total) -> Value {
         match self {
             Self::Two => Value::index(u32::from(total[0] != VACANT) + u32::from(total[1] != VACANT)),
+            Self::Best { .. } if total[0] == VACANT => Value::EMPTY,
             _ => total[0],
         }
     }

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Builder, Node, Op, Span};
+use super::{Builder, Node, Op, Span, close};
 
 /// Past this size, `iff` is not written out, since that doubles both sides.
 const MAX_EXPANDED_IFF: u32 = 400;
@@ -43,8 +43,15 @@ impl Builder<'_> {
         }
     }
 
+    /// What `b` repeats of `a`, up to the names of its variables, is left out of it.
     pub fn and_not(&self, a: &Node, b: &Node) -> Node {
-        self.and([a.clone(), self.not(b)])
+        let canonical = |formula: &Node| if formula.has_aggregate { close(formula, false) } else { (formula.clone(), Vec::new()) };
+        let is_repeated = |literal: &&Node| {
+            let mut alike = a.conjuncts().iter().filter(|known| known.size == literal.size && !known.has_call && !known.has_unknown);
+            alike.any(|known| canonical(known) == canonical(literal))
+        };
+        let rest = self.and(b.conjuncts().iter().filter(|literal| !is_repeated(literal)).cloned());
+        self.and([a.clone(), self.not(&rest)])
     }
 
     pub fn iff(&self, a: &Node, b: &Node) -> Node {

@@ -168,10 +168,7 @@ impl<'a> Lowering<'a> {
                 self.arithmetic(op, Origin::Expr(expr), &operand(a), &operand(b))
             }
             ExprKind::Count(set) => self.over_tuples(Aggregate::Count { cap: None }, set, env),
-            ExprKind::SumOfSet(set) => {
-                let (vars, tuple) = self.columns(set);
-                sum(vars, self.member(set, env, &tuple), self.as_int(&tuple[0]))
-            }
+            ExprKind::SumOfSet(set) => self.sum_of_set(set, env),
             ExprKind::Sum { ref decls, body } => {
                 let (vars, domains, inner) = self.declare(decls, env);
                 sum(vars, self.and(domains), self.as_int(&self.term(body, &inner)))
@@ -181,6 +178,23 @@ impl<'a> Lowering<'a> {
                 sum(vec![holder], setting, self.as_int(&self.term(body, &inner)))
             }
             _ => Self::unknown_term(Unknowable::Temporal, expr),
+        })
+    }
+
+    fn sum_of_set(&self, set: ExprId, env: &Env) -> Node {
+        self.visit(|| Node::number(0), || {
+            let (set, env) = &self.resolve(set, env);
+            match self.spec[*set].kind {
+                ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::Singleton(_) => self.as_int(&self.term(*set, env)),
+                ExprKind::If { condition, then, otherwise } => {
+                    self.choice(&self.formula(condition, env), &self.sum_of_set(then, env), &self.sum_of_set(otherwise, env))
+                }
+                _ => {
+                    let (vars, member) = self.columns(*set);
+                    let terms = vec![member[0].clone(), self.as_int(&member[0])];
+                    self.aggregate(Aggregate::Sum, vars, self.member(*set, env, &member), terms)
+                }
+            }
         })
     }
 

@@ -6,6 +6,7 @@
 mod close;
 mod closure;
 mod connectives;
+mod extremes;
 mod lower;
 mod member;
 mod node;

@@ -75,10 +75,15 @@ pub enum Aggregate {
     /// The first few that are found.
     First,
     /// The best of the first term if `greatest` is given, then a term to tell rows apart if `two`.
+    /// As a term it is that best value, or empty.
     Summary { greatest: Option<bool>, two: bool },
 }
 
 impl Aggregate {
+    pub fn of_no_rows(self) -> Node {
+        if matches!(self, Self::Count { .. } | Self::Sum) { Node::number(0) } else { Node::empty() }
+    }
+
     /// Whether meeting a tuple twice would change the result.
     pub fn minds_repeats(self) -> bool {
         matches!(self, Self::Count { .. } | Self::Sum | Self::First)
@@ -110,7 +115,7 @@ pub enum Op {
     Literal(Literal),
     /// The last column of the one tuple that starts with the operands, or empty.
     Lookup(Source),
-    /// An integer, wrapped to the bit width, or else 0.
+    /// The sum of the integers that the term holds, wrapped to the bit width.
     AsInt,
     Arithmetic(ArithmeticOp, Origin),
     If,
@@ -144,6 +149,8 @@ pub enum Op {
     Member,
     /// Operands: both ends, then the parameters of the view, which is a closed aggregate of pairs.
     Reach(Node, Span),
+    /// Operands: a value, then the parameters of the view. It holds at least where the value has an edge.
+    OnGraph(Node),
     /// A formula that has no value here.
     Unknown(Unknowable, Origin),
 }
@@ -202,7 +209,7 @@ impl Node {
         }
         free.sort_by_key(|var| var.id);
         free.dedup();
-        let view = if let Op::Reach(view, _) = &op { Some(view) } else { None };
+        let view = if let Op::Reach(view, _) | Op::OnGraph(view) = &op { Some(view) } else { None };
         let any = |flag: fn(&Self) -> bool| args.iter().chain(view).any(flag);
         Self(Arc::new(Parts {
             free,
@@ -296,7 +303,7 @@ impl Node {
     pub fn holds(&self) -> Holds {
         match self.op {
             Op::Var(var) => var.holds,
-            Op::Value(Value::EMPTY) | Op::Lookup(_) => Holds::Lone,
+            Op::Value(Value::EMPTY) | Op::Lookup(_) | Op::Aggregate(Aggregate::Summary { .. }, _) => Holds::Lone,
             Op::If => self.args[1].holds().max(self.args[2].holds()),
             Op::Aggregate(Aggregate::Tuples, _) | Op::Call(..) => Holds::Set,
             _ => Holds::One,

@@ -78,10 +78,32 @@ impl Builder<'_> {
     }
 
     pub fn aggregate(&self, kind: Aggregate, vars: Vec<Var>, body: Node, terms: Vec<Node>) -> Node {
-        let conjunction = self.prenex(Conjunction { vars, literals: vec![body], terms });
+        let mut all = Conjunction { vars, literals: vec![body], terms };
+        if kind == Aggregate::Sum {
+            self.skip_zeros(&mut all);
+        }
+        let mut conjunction = self.prenex(all);
+        if self.name_extremes(&mut conjunction) {
+            conjunction = self.prenex(conjunction);
+        }
         match kind {
             Aggregate::Exists => self.miniscope(conjunction),
             _ => self.hoist_guards(kind, conjunction),
+        }
+    }
+
+    /// A sum of `c => x else 0` is a sum of `x` where `c`, which can then be a source.
+    fn skip_zeros(&self, all: &mut Conjunction) {
+        while let Some(addend) = all.terms.last_mut()
+            && let (Op::If, [condition, then, otherwise]) = (&addend.op, &addend.args[..])
+        {
+            let (guard, rest) = match (then.as_small(), otherwise.as_small()) {
+                (_, Some(0)) => (condition.clone(), then.clone()),
+                (Some(0), _) => (self.not(condition), otherwise.clone()),
+                _ => return,
+            };
+            all.literals.push(guard);
+            *addend = rest;
         }
     }
 
@@ -174,14 +196,14 @@ impl Builder<'_> {
     }
 
     fn hoist_guards(&self, kind: Aggregate, all: Conjunction) -> Node {
-        let nothing = if kind == Aggregate::Tuples { Node::empty() } else { Node::number(0) };
+        let nothing = kind.of_no_rows();
         if all.is_false() {
             return nothing;
         }
         let only_row = match (kind, &all.terms[..]) {
             _ if !all.vars.is_empty() => None,
             (Aggregate::Count { .. }, _) => Some(Node::number(1)),
-            (Aggregate::Sum, [.., last]) | (Aggregate::Tuples, [last]) => Some(last.clone()),
+            (Aggregate::Sum, [.., last]) | (Aggregate::Tuples | Aggregate::Summary { .. }, [last]) => Some(last.clone()),
             _ => None,
         };
         let (inside, guards): (Vec<_>, Vec<_>) = (all.literals.into_iter())

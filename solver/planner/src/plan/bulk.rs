@@ -43,10 +43,10 @@ impl Compiler<'_> {
         };
         let params: Vec<_> = (0..node.free.len()).collect();
         let probe = self.join_of(kind, Conjunction::of(node), demand.scope(node, &params));
-        let is_slow = probe.cost > demand.calls() * 6.0 || node.has_reach || self.form.options.forces_bulk;
+        
         let may_bulk = reducer.is_some() && !node.has_unknown && !(node.has_call && self.is_in_function);
         let mut bulks = Vec::new();
-        if may_bulk && is_slow && demand.calls() > 1.0 && self.may_speculate() {
+        if may_bulk && demand.calls() > 1.0 && self.may_speculate() {
             bulks = self.speculate(|compiler| compiler.bulks(kind, node, demand));
         }
         self.under_way.pop();
@@ -119,7 +119,17 @@ impl Compiler<'_> {
         if let Some((link, literal)) = &linking {
             all.terms.insert(0, literal.signed().0.args[1 - link.side].clone());
         }
-        let join = self.join_of(kind, with_keys(all, node, &keys), scope.clone());
+        let mut join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
+        // Where the path was the position's only source, the graph's nodes take its place.
+        let on_graph = linking.as_ref().filter(|_| join.guesses).and_then(|(_, path)| match &path.op {
+            Op::Reach(edges, _) => Some(Node::new(Op::OnGraph(edges.clone()), [&all.terms[..1], &path.args[2..]].concat())),
+            _ => None,
+        });
+        let is_partial = on_graph.is_some();
+        if let Some(on_graph) = on_graph {
+            all.literals.insert(0, on_graph);
+            join = self.join_of(kind, all, scope.clone());
+        }
         if join.guesses {
             return None;
         }
@@ -131,7 +141,7 @@ impl Compiler<'_> {
                 let view = self.view(edges, &path.args[2..], &scope, &mut cost);
                 let nodes = self.graph_size(&view, GraphFact::Nodes, scope.combinations_in(&path.args[2..]));
                 cost += scope.rows * nodes * FOLDING_COST;
-                BulkForm::Fold { param, view, span: *span, forward: side == 0 }
+                BulkForm::Fold { param, view, span: *span, forward: side == 0, is_partial }
             }
             Some((Link { param, side, .. }, (_, is_positive))) => {
                 cost += (join.rows + demand.calls()) * SORTING_COST;

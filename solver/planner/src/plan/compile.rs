@@ -213,7 +213,7 @@ impl<'a> Compiler<'a> {
                     let of = Box::new(operand(0));
                     Term::Rank(self.view(edges, &[], scope, cost).plan, of, *absent)
                 }
-                _ => Term::Ask(self.ask(node, scope, cost)),
+                _ => self.aggregate(node, scope, cost),
             }
         })
     }
@@ -251,6 +251,10 @@ impl<'a> Compiler<'a> {
                     let ends = [term(0), term(1)];
                     *cost += scope.rows * REACH_TEST_COST;
                     Test::Reach(Box::new((self.view(edges, &node.args[2..], scope, cost), *span, ends)))
+                }
+                Op::OnGraph(edges) => {
+                    let value = term(0);
+                    Test::OnGraph(self.view(edges, &node.args[1..], scope, cost), value)
                 }
                 Op::Unknown(reason, site) => Test::Unknown(*reason, *site),
                 _ => self.exists(node, scope, cost),

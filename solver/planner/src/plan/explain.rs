@@ -3,7 +3,7 @@
 use embee_spec::{Diagnostic, ExprId, Spec};
 
 use super::print::Printer;
-use super::{Action, Ask, Branch, BulkForm, Join, Program, Step, Term, Test, View};
+use super::{Action, Ask, Branch, BulkForm, Join, Nodes, Program, Step, Term, Test, View};
 use crate::form::Origin;
 
 /// Plans of larger formulas are cut short.
@@ -158,7 +158,7 @@ impl<'a> Explainer<'a> {
             Action::Probe { .. } => format!("look up {vars}: {source}"),
             Action::Walk(walk) if walk.shared.is_some() => format!("shared walk {vars}: {source}"),
             Action::Walk(_) => format!("walk {vars}: {source}"),
-            Action::Nodes { on_cycle: true, .. } => format!("cycles {vars}: {source}"),
+            Action::Nodes { which: Nodes::OnCycle, .. } => format!("cycles {vars}: {source}"),
             Action::Nodes { .. } => format!("nodes {vars}: {source}"),
             Action::Range { .. } => format!("range {vars}"),
             Action::Guess(_) => format!("guess {vars}"),
@@ -244,7 +244,8 @@ impl<'a> Explainer<'a> {
             }
             Test::Stored(_, terms) => self.terms(terms, depth),
             Test::Reach(path) => self.view(&path.0, depth),
-            Test::Summary(summary) => {
+            Test::OnGraph(view, _) => self.view(view, depth),
+Test::Summary(summary) => {
                 self.ask(&summary.ask, depth);
                 let excluded = summary.excluded.iter().map(|excluded| &excluded.term);
                 excluded

@@ -12,7 +12,7 @@ const GUESSED_ROWS: f64 = 1e9;
 /// Each further variable that is compared with a guessed one doubles the neighbourhood to try.
 const MAX_LINKED_GUESSES: usize = 5;
 
-fn integer_variables(partial: &Partial) -> impl Iterator<Item = Var> {
+pub(super) fn integer_variables(partial: &Partial) -> impl Iterator<Item = Var> {
     let integers = partial.pending.iter().filter(|literal| literal.op == Op::IsInt);
     integers.filter_map(|literal| literal.args[0].as_var()).filter(|&var| !partial.scope.binds(var))
 }
@@ -62,7 +62,7 @@ impl Compiler<'_> {
     }
 
     /// Inclusive bounds on one side of the variable, also through other unbound variables.
-    fn bounds(&self, partial: &Partial, var: Var, upper: bool, visited: &mut Vec<Var>) -> Vec<Node> {
+    pub(super) fn bounds(&self, partial: &Partial, var: Var, upper: bool, visited: &mut Vec<Var>) -> Vec<Node> {
         visited.push(var);
         let mut bounds = Vec::new();
         for literal in partial.pending.iter().filter(|literal| literal.reads(var) && !literal.has_call) {

@@ -7,6 +7,7 @@ mod bulk;
 mod compile;
 mod explain;
 mod flatten;
+mod implied;
 mod index;
 mod integer_sources;
 mod partial;

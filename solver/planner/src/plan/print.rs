@@ -98,7 +98,8 @@ impl<'a> Printer<'a> {
                     self.view(edges)
                 )
             }
-            Op::Unknown(..) => "unknown".to_owned(),
+            Op::OnGraph(edges) => format!("{} on {}", self.operand(&args[0]), self.view(edges)),
+Op::Unknown(..) => "unknown".to_owned(),
         })
     }
 

@@ -60,6 +60,7 @@ pub enum Test {
     Stored(Source, Vec<Term>),
     Member(Term, Vec<Term>),
     Reach(Box<(View, Span, [Term; 2])>),
+    OnGraph(View, Term),
     Summary(Box<SummaryTest>),
     Unknown(Unknowable, Origin),
 }
@@ -148,6 +149,8 @@ pub enum BulkForm {
         view: View,
         span: Span,
         forward: bool,
+        /// The rows are only those at the graph's nodes.
+        is_partial: bool,
     },
 }
 
@@ -219,11 +222,7 @@ pub enum Action {
         key: Vec<Term>,
     },
     Walk(Box<WalkAction>),
-    /// The nodes that lie on a cycle, or else those that an edge leaves.
-    Nodes {
-        view: View,
-        on_cycle: bool,
-    },
+    Nodes { view: View, which: Nodes },
     Range {
         lows: Vec<Term>,
         highs: Vec<Term>,
@@ -256,4 +255,12 @@ pub struct Guess {
     pub is_complete: bool,
     /// The result lists the variable's values, so one that stands for many leaves it undecided.
     pub is_listed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nodes {
+    All,
+    OnCycle,
+    /// Those that an edge leaves.
+    Sources,
 }

@@ -35,7 +35,8 @@ impl Compiler<'_> {
         let mut join = Join { branches: Vec::new(), cost: 0.0, rows: 0.0, distinct, guesses: false };
         for branch in self.branches(kind, all) {
             let mut start = Partial::new(scope.clone(), branch.literals, branch.terms);
-            self.settle(&mut start);
+            self.add_implied(&mut start);
+self.settle(&mut start);
             let mut search = Search { kind, best: None, reached: HashMap::default() };
             self.explore(start, &mut search);
             let (best, terms) = search.best.expect("every variable can at least be guessed");

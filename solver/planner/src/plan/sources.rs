@@ -2,7 +2,7 @@
 
 use super::partial::Partial;
 use super::search::may_generate;
-use super::{Action, Compiler, View, WalkAction};
+use super::{Action, Compiler, Nodes, View, WalkAction};
 use crate::Rule;
 use crate::form::{Holds, Node, Op, Origin, Span, Var};
 use crate::shape::{Fact, GraphFact};
@@ -24,7 +24,8 @@ impl Compiler<'_> {
             Op::Reach(edges, span) if can_evaluate(&literal.args[2..]) => {
                 self.over_graph(partial, position, edges, *span)
             }
-            Op::IsInt | Op::InUniv => self.over_integers(partial, position),
+            Op::OnGraph(edges) if can_evaluate(&literal.args[1..]) => self.all_nodes(partial, position, edges),
+Op::IsInt | Op::InUniv => self.over_integers(partial, position),
             _ => None,
         }
     }
@@ -96,6 +97,17 @@ impl Compiler<'_> {
         }
     }
 
+    fn all_nodes(&mut self, partial: &Partial, position: usize, edges: &Node) -> Option<Partial> {
+        let mut next = partial.clone();
+        let literal = next.pending.remove(position);
+        let view = self.view(edges, &literal.args[1..], &next.scope, &mut next.cost);
+        let instances = next.scope.combinations_in(&literal.args[1..]);
+        let nodes = self.graph_size(&view, GraphFact::Nodes, instances);
+        next.push(Action::Nodes { view, which: Nodes::All }, Some(&literal), next.scope.rows * nodes);
+        next.choose(literal.args[0].as_var()?, nodes * instances);
+        Some(next)
+    }
+
     fn over_graph(
         &mut self,
         partial: &Partial,
@@ -113,12 +125,13 @@ impl Compiler<'_> {
             (Some(from), Some(to)) if span == Span::OneOrMore => {
                 let instances = next.scope.combinations_in(&literal.args[2..]);
                 let on_cycle = from == to;
-                let nodes = if on_cycle { 1.0 } else { self.graph_size(&view, GraphFact::Nodes, instances) };
+                let nodes = if on_cycle { 0.5 } else { self.graph_size(&view, GraphFact::Nodes, instances) };
                 self.drop_repeats(&mut next, nodes);
                 if on_cycle {
                     next.pending.remove(position);
                 }
-                next.push(Action::Nodes { view, on_cycle }, Some(literal), next.scope.rows * nodes);
+                let which = if on_cycle { Nodes::OnCycle } else { Nodes::Sources };
+next.push(Action::Nodes { view, which }, Some(literal), next.scope.rows * nodes);
                 next.choose(from, nodes * instances);
             }
             _ => return None,

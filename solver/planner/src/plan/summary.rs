@@ -1,12 +1,13 @@
 //! Existentials that meet the outer row only in comparisons. Whether some row beats a bound depends
 //! only on the best row, and with a disequality too, on the best two that differ.
 
+use embee_spec::ArithmeticOp;
 use embee_state::Value;
 
 use super::scope::Scope;
 use super::{Compiler, Excluded, SummaryTest, Term, Test};
 use crate::Rule;
-use crate::form::{Aggregate, Conjunction, Node, Op, Span};
+use crate::form::{Aggregate, Conjunction, Node, Op, Origin, Span};
 use crate::shape::{Fact, GraphFact};
 
 /// A summary is chosen unless it is estimated to cost this many times more, since it cannot go quadratic
@@ -50,6 +51,24 @@ fn disequality<'a>(literal: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'
 }
 
 impl Compiler<'_> {
+    /// A count or a sum of all rows but one is that of all rows less that of the one, which frees
+    /// the larger part of its last link to the outer row.
+    pub(super) fn aggregate(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Term {
+        let mut all = Conjunction::of(node);
+        let kind = node.as_aggregate().map(|(kind, _)| kind).filter(|kind| matches!(kind, Aggregate::Count { cap: None } | Aggregate::Sum));
+        let counted = &all.terms[..all.terms.len() - usize::from(kind == Some(Aggregate::Sum))];
+        let excludes = |literal: &Node| disequality(literal, &all).is_some_and(|(inner, ..)| counted.contains(inner));
+        let may_subtract = self.form.is_exact() && self.form.uses(Rule::Summarise) && self.may_speculate() && !node.has_call && !node.has_unknown;
+        let Some((kind, position)) = kind.zip(all.literals.iter().position(excludes)).filter(|_| may_subtract) else {
+            return Term::Ask(self.ask(node, scope, cost));
+        };
+        let excluded = all.with(position, self.form.not(&all.literals[position]));
+        all.literals.remove(position);
+        let [whole, part] = [all, excluded].map(|rows| self.form.aggregate(kind, rows.vars, self.form.and(rows.literals), rows.terms));
+        let difference = self.form.arithmetic(ArithmeticOp::Subtract, Origin::Planner, &whole, &part);
+        self.speculate(|compiler| compiler.term(&difference, scope, cost))
+    }
+
     /// The cheapest test of an existential: a search, a summary, or a difference of two counts.
     pub(super) fn exists(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Test {
         let mut plain_cost = 0.0;
@@ -57,11 +76,11 @@ impl Compiler<'_> {
         let mut best = (Test::Truth(Term::Ask(plain.clone())), plain_cost * PREFERENCE, plain_cost);
         let is_forced = self.form.options.forces_bulk;
         let may_move = !node.has_unknown && !(node.has_call && self.is_in_function);
-        let is_slow = plain_cost > scope.rows * 12.0 || node.has_reach || is_forced;
+        
         if self.form.uses(Rule::Summarise)
             && self.may_speculate()
             && may_move
-            && is_slow
+            
             && !node.free.is_empty()
         {
             self.under_way.push(plain.query.node.clone());

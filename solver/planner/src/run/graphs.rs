@@ -14,7 +14,7 @@ use crate::Rule;
 use crate::form::Span;
 use crate::graph::{Graph, NONE, Walk};
 use crate::numbering::Numbering;
-use crate::plan::{View, ViewPlan, WalkAction};
+use crate::plan::{Nodes, View, ViewPlan, WalkAction};
 
 /// The inner count is touched by one thread only, so cloning it costs no atomic operation.
 pub type Local<T> = Rc<Arc<T>>;
@@ -132,17 +132,17 @@ impl Worker<'_> {
         self.tick(steps).map(|()| reaches)
     }
 
-    pub(super) fn nodes(&mut self, run: &mut Run, at: usize, view: &View, on_cycle: bool) -> Flow {
+    pub(super) fn nodes(&mut self, run: &mut Run, at: usize, view: &View, which: Nodes) -> Flow {
         let graph = self.graph_for(view, run.registers)?;
-        if on_cycle && graph.components().is_acyclic() {
+        if which == Nodes::OnCycle && graph.components().is_acyclic() {
             return Ok(true);
         }
         self.tick(graph.len() / 8)?;
         for node in 0..graph.len() as u32 {
-            let is_listed = if on_cycle {
-                graph.components().is_cyclic(node)
-            } else {
-                !graph.edges(true).row(node).is_empty()
+            let is_listed = match which {
+                Nodes::All => true,
+                Nodes::OnCycle => graph.components().is_cyclic(node),
+                Nodes::Sources => !graph.edges(true).row(node).is_empty(),
             };
             if is_listed && !self.row_of(run, at, graph.value(node))? {
                 return Ok(false);

@@ -190,7 +190,7 @@ impl Worker<'_> {
                 self.each_of(run, at, Rest::all(rows, table.width))
             }
             Action::Walk(walk) => self.walk(run, at, walk),
-            Action::Nodes { view, on_cycle } => self.nodes(run, at, view, *on_cycle),
+            Action::Nodes { view, which } => self.nodes(run, at, view, *which),
             Action::Range { lows, highs } => self.range(run, at, lows, highs),
             Action::Guess(guess) => self.guess(run, at, guess),
             Action::Distinct { slot, key } => self.distinct(run, at, *slot, key),

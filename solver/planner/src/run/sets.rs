@@ -25,7 +25,7 @@ pub struct Sets {
 }
 
 #[inline]
-fn is_handle(value: Value) -> bool {
+pub fn is_handle(value: Value) -> bool {
     value.bits() >> 31 == 1
 }
 
@@ -65,6 +65,14 @@ impl Worker<'_> {
             self.last_set = Some((set, lock(&self.shared.sets).sets[index].clone()));
         }
         self.last_set.as_ref().map(|(_, cells)| cells.clone())
+    }
+
+    #[cold]
+    pub(super) fn sum_of_set(&mut self, set: Value) -> Outcome<Value> {
+        let (members, numbers) = (self.interned(set).unwrap_or_default(), self.numbers);
+        self.tick(members.len())?;
+        let integers = members.iter().filter(|member| member.is_integer());
+        Ok(numbers.as_int(integers.fold(Value::index(0), |sum, &member| numbers.add(sum, member))))
     }
 
     pub fn unpack(&mut self, set: Value, arity: usize) -> Relation {

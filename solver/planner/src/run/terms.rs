@@ -3,7 +3,7 @@
 use embee_state::Value;
 
 use super::Worker;
-use super::sets::is_one;
+use super::sets::{is_handle, is_one};
 use super::shared::Args;
 use super::worker::{Outcome, slot};
 use crate::form::Literal;
@@ -35,7 +35,10 @@ impl Worker<'_> {
     fn compound_term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
         match term {
             Term::Follow(source, owner) => Ok(self.stored.follow(*source, self.term(owner, registers)?)),
-            Term::AsInt(operand) => Ok(self.numbers.as_int(self.term(operand, registers)?)),
+            Term::AsInt(operand) => match self.term(operand, registers)? {
+                set if is_handle(set) => self.sum_of_set(set),
+                value => Ok(self.numbers.as_int(value)),
+            },
             Term::Ask(ask) => self.value_of(ask, registers),
             _ => self.rare_term(term, registers),
         }
@@ -116,7 +119,8 @@ impl Worker<'_> {
                 let (from, to) = (self.term(from, registers)?, self.term(to, registers)?);
                 (from == to && self.stays(*span, from)) || self.reaches(view, from, to, registers)?
             }
-            Test::Summary(summary) => self.summary_passes(summary, registers)?,
+            Test::OnGraph(view, term) => self.graph_for(view, registers)?.node(self.term(term, registers)?).is_some(),
+Test::Summary(summary) => self.summary_passes(summary, registers)?,
             Test::Unknown(reason, site) => return Err(self.unknown(*reason, *site)),
             _ => self.test(test, registers)?,
         })

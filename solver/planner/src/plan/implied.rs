@@ -1,0 +1,49 @@
+//! Literals that follow from others by transitivity. They change no answer, and give more sources.
+
+use super::Compiler;
+use super::integer_sources::integer_variables;
+use super::partial::Partial;
+use crate::form::{Node, Op, Span};
+
+impl Compiler<'_> {
+    pub(super) fn add_implied(&self, partial: &mut Partial) {
+        let implied: Vec<_> = self.outer_bounds(partial).into_iter().chain(cycles(partial)).collect();
+        for literal in implied {
+            if literal.as_truth().is_none() && !partial.pending.contains(&literal) {
+                partial.pending.push(literal);
+            }
+        }
+    }
+
+    /// From `i < j` and `j < n`, a bound on `i` that stays when `j` is taken away.
+    fn outer_bounds(&self, partial: &Partial) -> Vec<Node> {
+        let mut literals = Vec::new();
+        let vars: Vec<_> = integer_variables(partial).collect();
+        for (&var, upper) in vars.iter().flat_map(|var| [(var, false), (var, true)]) {
+            let has_own = !self.bounds(partial, var, upper, &mut partial.unbound()).is_empty();
+            let bound = self.bounds(partial, var, upper, &mut Vec::new()).pop().filter(|_| !has_own);
+            let value = self.form.as_int(&Node::var(var));
+            literals.extend(bound.map(|bound| if upper { self.form.at_most(&value, &bound) } else { self.form.at_most(&bound, &value) }));
+        }
+        literals
+    }
+}
+
+/// Two values that reach each other lie on a cycle, if they differ or one path has a step.
+fn cycles(partial: &Partial) -> Vec<Node> {
+    let differ = |a: &Node, b: &Node| {
+        partial.pending.iter().map(Node::signed).any(|(atom, is_positive)| {
+            !is_positive && atom.op == Op::Is && a != b && atom.args.contains(a) && atom.args.contains(b)
+        })
+    };
+    let cycle = |there: &Node, back: &Node| {
+        let (Op::Reach(edges, span), Op::Reach(same_edges, span_back)) = (&there.op, &back.op) else { return None };
+        let (from, to, params) = (&there.args[0], &there.args[1], &there.args[2..]);
+        let returns = edges == same_edges && back.args[0] == *to && back.args[1] == *from && back.args[2..] == *params;
+        let moves = [span, span_back].contains(&&Span::OneOrMore) || differ(from, to);
+        let args = [&[from.clone(), from.clone()], params].concat();
+        (returns && moves && !there.has_call).then(|| Node::new(Op::Reach(edges.clone(), Span::OneOrMore), args))
+    };
+    let paths = || partial.pending.iter().filter(|literal| matches!(literal.op, Op::Reach(..)));
+    paths().filter_map(|there| paths().find_map(|back| cycle(there, back))).collect()
+}

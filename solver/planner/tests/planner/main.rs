@@ -1,0 +1,18 @@
+//! The planner against the reference evaluator, and its step counts as states grow.
+
+mod agreement;
+mod growth;
+mod worlds;
+
+use std::sync::Arc;
+
+use embee_planner::{Options, Planner, Rule};
+use embee_spec::Spec;
+
+/// The default, the bulk forms forced, and both of those without one rule, which the seed picks.
+fn planners(spec: &Spec, seed: u64) -> Vec<Planner> {
+    let (spec, rule) = (Arc::new(spec.clone()), Rule::ALL[seed as usize % Rule::ALL.len()]);
+    let (plain, forced) = (Options::default(), Options::default().forcing_bulk());
+    let options = [plain, forced, if seed % 5 == 0 { plain } else { forced }.without(rule)];
+    options.map(|options| Planner::with_options(spec.clone(), options)).into()
+}
