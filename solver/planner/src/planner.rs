@@ -106,7 +106,7 @@ impl Planner {
             .fold(Env::default(), |env, (&(name, _), &var)| env.with(name, Node::var(var)));
         let root = match key.question {
             Question::Value(expr) => Lowering::attempt(&form, |lowering| lowering.term(expr, &env))
-                .unwrap_or_else(|| Lowering::unknown_term(Unknowable::TooLarge, expr)),
+                .unwrap_or_else(|| form.unknown_term(Unknowable::TooLarge, expr, Vec::new())),
             Question::First { ref decls, body, wanted } => first_values(&form, decls, body, wanted, &env),
         };
         let largest_set = key.parameters.iter().filter_map(|&(_, size)| size).max().map_or(1.0, unrounded);
@@ -125,6 +125,6 @@ fn first_values(form: &Builder, decls: &[Decl], body: ExprId, wanted: bool, env:
         literals.push(if wanted { body } else { lowering.not(&body) });
         lowering.and([domain, lowering.exists(others, lowering.and(literals))])
     });
-    let formula = formula.unwrap_or_else(|| Lowering::unknown(Unknowable::TooLarge, body));
+    let formula = formula.unwrap_or_else(|| form.unknown(Unknowable::TooLarge, body, first.to_vec()));
     Node::aggregate(Aggregate::First, &[var], formula.conjuncts(), &first)
 }

@@ -14,9 +14,9 @@ use crate::shape::{is_tiny, rounded};
 
 /// An estimate past this many steps is put to a trial, and earns a warning if it fails that.
 const SLOW_ESTIMATE: f64 = 1e9;
-/// A trial may take this many steps for each tuple of the state, and a few million more.
+/// A trial may take this many steps for each tuple of the state, and a million more.
 const TRIAL_STEPS_PER_TUPLE: u64 = 16;
-const TRIAL_STEPS: u64 = 1 << 22;
+const TRIAL_STEPS: u64 = 1 << 20;
 
 /// A planner at work on one state. It owns the indexes and graphs that all constraints share.
 pub struct Session<'a> {
@@ -68,9 +68,13 @@ impl<'a> Session<'a> {
         let mut worker = Worker::new(&self.shared, &program.functions);
         worker.counters = Some(Vec::new());
         let budget = TRIAL_STEPS + TRIAL_STEPS_PER_TUPLE * self.shared.stored.total as u64;
-        if let Some(value) = worker.within_budget(budget, |worker| worker.term(&program.root, &[])).ok()? {
-            self.remember(formula, is_true(value), worker.steps);
-            return None;
+        match worker.within_budget(budget, |worker| worker.term(&program.root, &[])) {
+            Ok(Some(value)) => {
+                self.remember(formula, is_true(value), worker.steps);
+                return None;
+            }
+            Err(Fault::Doubt(_)) => return None,
+            Ok(None) | Err(_) => {}
         }
         Some(
             Explainer::new(self.shared.spec, &program, worker.counters.as_deref()?)

@@ -45,9 +45,14 @@ impl Builder<'_> {
 
     /// What `b` repeats of `a`, up to the names of its variables, is left out of it.
     pub fn and_not(&self, a: &Node, b: &Node) -> Node {
-        let canonical = |formula: &Node| if formula.has_aggregate { close(formula, false) } else { (formula.clone(), Vec::new()) };
+        let canonical = |formula: &Node| {
+            if formula.has_aggregate { close(formula, false) } else { (formula.clone(), Vec::new()) }
+        };
         let is_repeated = |literal: &&Node| {
-            let mut alike = a.conjuncts().iter().filter(|known| known.size == literal.size && !known.has_call && !known.has_unknown);
+            let mut alike = a
+                .conjuncts()
+                .iter()
+                .filter(|known| known.size == literal.size && !known.has_call && !known.has_unknown);
             alike.any(|known| canonical(known) == canonical(literal))
         };
         let rest = self.and(b.conjuncts().iter().filter(|literal| !is_repeated(literal)).cloned());

@@ -1,6 +1,7 @@
 //! Rows that no row beats. If such a row is itself among the rivals, its value is their best, and that
 //! is one aggregate, which can be remembered or folded.
 
+use super::connectives::needs;
 use super::{Aggregate, Builder, Conjunction, Node, Op, Var};
 use crate::Rule;
 
@@ -28,10 +29,13 @@ impl Builder<'_> {
             return None;
         }
         let mut rivals = Conjunction::of(search);
-        let is_across = |literal: &Node| literal.op == Op::Less && literal.reads_any(&all.vars) && literal.reads_any(&rivals.vars);
+        let is_across = |literal: &Node| {
+            literal.op == Op::Less && literal.reads_any(&all.vars) && literal.reads_any(&rivals.vars)
+        };
         let comparison = rivals.literals.remove(rivals.literals.iter().position(is_across)?);
         let greatest = comparison.args[1].reads_any(&rivals.vars);
-        let (own, rival) = (&comparison.args[usize::from(!greatest)], &comparison.args[usize::from(greatest)]);
+        let (own, rival) =
+            (&comparison.args[usize::from(!greatest)], &comparison.args[usize::from(greatest)]);
         if own.reads_any(&rivals.vars) || rivals.literals.len() > MAX_RIVAL_LITERALS {
             return None;
         }
@@ -39,20 +43,34 @@ impl Builder<'_> {
         if !matches(rival, own, &rivals.vars, &mut matching) {
             return None;
         }
-        let (matching, used) = embed(&rivals.literals, &all.literals, &rivals.vars, matching)?;
-        let matched: Vec<_> = matching.iter().filter_map(|(_, term)| term.as_var()).filter(|var| all.vars.contains(var)).collect();
+        let (matching, used) =
+            embed(&rivals.literals, &with_definedness(&all.literals), &rivals.vars, matching)?;
+        let matched: Vec<_> = matching
+            .iter()
+            .filter_map(|(_, term)| term.as_var())
+            .filter(|var| all.vars.contains(var))
+            .collect();
         if matched.is_empty() || rivals.literals.iter().chain([rival]).any(|node| node.reads_any(&matched)) {
             return None;
         }
         let kind = Aggregate::Summary { greatest: Some(greatest), two: false };
         let best = Node::aggregate(kind, &rivals.vars, &rivals.literals, std::slice::from_ref(rival));
-        let is_renaming = matched.len() == rivals.vars.len() && (0..matched.len()).all(|at| !matched[..at].contains(&matched[at]));
-        let without_rows = is_renaming.then(|| self.without_rows(all, position, &used, (own, &best), &matched)).flatten();
+        let is_renaming = matched.len() == rivals.vars.len()
+            && (0..matched.len()).all(|at| !matched[..at].contains(&matched[at]));
+        let without_rows =
+            is_renaming.then(|| self.without_rows(all, position, &used, (own, &best), &matched)).flatten();
         Some(without_rows.unwrap_or_else(|| all.with(position, self.is(own, &best))))
     }
 
     /// If nothing reads the rows but through their value, the best value stands for them.
-    fn without_rows(&self, all: &Conjunction, position: usize, used: &[Node], (own, best): (&Node, &Node), matched: &[Var]) -> Option<Conjunction> {
+    fn without_rows(
+        &self,
+        all: &Conjunction,
+        position: usize,
+        used: &[Node],
+        (own, best): (&Node, &Node),
+        matched: &[Var],
+    ) -> Option<Conjunction> {
         let mut rest = all.with(position, self.defined(best));
         rest.literals.retain(|literal| !used.contains(literal));
         let integer = own.args.first().filter(|value| {
@@ -73,23 +91,47 @@ fn matches(pattern: &Node, node: &Node, vars: &[Var], matching: &mut Matching) -
     match pattern.as_var() {
         Some(var) => match matching.iter().find(|(other, _)| *other == var) {
             Some((_, term)) => term == node,
-            None => node.as_var().is_some_and(|other| other.holds == var.holds) && (matching.push((var, node.clone())), true).1,
+            None => {
+                node.as_var().is_some_and(|other| other.holds == var.holds)
+                    && (matching.push((var, node.clone())), true).1
+            }
         },
         None => {
             pattern.op == node.op
                 && pattern.args.len() == node.args.len()
-                && pattern.args.iter().zip(&node.args).all(|(pattern, node)| matches(pattern, node, vars, matching))
+                && pattern
+                    .args
+                    .iter()
+                    .zip(&node.args)
+                    .all(|(pattern, node)| matches(pattern, node, vars, matching))
         }
     }
 }
 
 /// A matching that turns each pattern into one of the literals, and those literals.
-fn embed(patterns: &[Node], literals: &[Node], vars: &[Var], matching: Matching) -> Option<(Matching, Vec<Node>)> {
+fn embed(
+    patterns: &[Node],
+    literals: &[Node],
+    vars: &[Var],
+    matching: Matching,
+) -> Option<(Matching, Vec<Node>)> {
     let Some((pattern, others)) = patterns.split_first() else { return Some((matching, Vec::new())) };
     literals.iter().find_map(|literal| {
         let mut matching = matching.clone();
-        let (matching, mut used) = matches(pattern, literal, vars, &mut matching).then(|| embed(others, literals, vars, matching))??;
+        let (matching, mut used) = matches(pattern, literal, vars, &mut matching)
+            .then(|| embed(others, literals, vars, matching))??;
         used.push(literal.clone());
         Some((matching, used))
     })
+}
+
+/// The literals, and the tests for one value that they make needless.
+fn with_definedness(literals: &[Node]) -> Vec<Node> {
+    let operands =
+        literals.iter().flat_map(|literal| literal.args.iter().filter(|operand| needs(literal, operand)));
+    literals
+        .iter()
+        .cloned()
+        .chain(operands.map(|operand| Node::new(Op::Defined, vec![operand.clone()])))
+        .collect()
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use embee_spec::{Comparison, Decl, ExprId, ExprKind, FuncId, Multiplicity, Quantifier, Sort, VarId};
 use embee_state::Integers;
+use foldhash::HashSet;
 
 use super::{Aggregate, Builder, Holds, Node, Op, Origin, Unknowable, Var};
 use crate::stack::with_stack;
@@ -32,6 +33,20 @@ impl Env {
 
     fn with_expr(&self, var: VarId, expr: ExprId, home: &Self) -> Self {
         Self(Some(Rc::new((var, Meaning::Expr(expr, home.clone()), self.clone()))))
+    }
+
+    /// Every term that an expression in this scope can read.
+    pub(super) fn terms(&self) -> Vec<Node> {
+        let (mut terms, mut waiting, mut seen) = (Vec::new(), vec![self], HashSet::default());
+        while let Some(env) = waiting.pop() {
+            let Some(link) = env.0.as_ref().filter(|link| seen.insert(Rc::as_ptr(link))) else { continue };
+            match &link.1 {
+                Meaning::Term(term) => terms.push(term.clone()),
+                Meaning::Expr(_, home) => waiting.push(home),
+            }
+            waiting.push(&link.2);
+        }
+        terms
     }
 
     pub(super) fn meaning(&self, var: VarId) -> Option<&Meaning> {
@@ -107,15 +122,6 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub fn unknown(reason: Unknowable, expr: ExprId) -> Node {
-        Node::new(Op::Unknown(reason, Origin::Expr(expr)), Vec::new())
-    }
-
-    /// A term that stops when it is evaluated.
-    pub fn unknown_term(reason: Unknowable, expr: ExprId) -> Node {
-        Node::new(Op::If, vec![Self::unknown(reason, expr), Node::number(1), Node::number(0)])
-    }
-
     /// The value of an expression of any sort, as one term.
     pub fn term(&self, expr: ExprId, env: &Env) -> Node {
         self.visit(Node::empty, || {
@@ -123,7 +129,7 @@ impl<'a> Lowering<'a> {
             match (&self.spec[*expr].kind, self.spec[*expr].sort) {
                 (ExprKind::Var(var), _) => match env.meaning(*var) {
                     Some(Meaning::Term(term)) => term.clone(),
-                    _ => Self::unknown_term(Unknowable::Unbound, *expr),
+                    _ => self.unknown_term(Unknowable::Unbound, *expr, Vec::new()),
                 },
                 (ExprKind::Call { func, args }, _) => self.call(*func, args, *expr, env),
                 (_, Sort::Formula) => {
@@ -177,25 +183,32 @@ impl<'a> Lowering<'a> {
                 let (holder, setting, inner) = self.strict_let(var, value, env);
                 sum(vec![holder], setting, self.as_int(&self.term(body, &inner)))
             }
-            _ => Self::unknown_term(Unknowable::Temporal, expr),
+            _ => self.unknown_term(Unknowable::Temporal, expr, env.terms()),
         })
     }
 
     fn sum_of_set(&self, set: ExprId, env: &Env) -> Node {
-        self.visit(|| Node::number(0), || {
-            let (set, env) = &self.resolve(set, env);
-            match self.spec[*set].kind {
-                ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::Singleton(_) => self.as_int(&self.term(*set, env)),
-                ExprKind::If { condition, then, otherwise } => {
-                    self.choice(&self.formula(condition, env), &self.sum_of_set(then, env), &self.sum_of_set(otherwise, env))
+        self.visit(
+            || Node::number(0),
+            || {
+                let (set, env) = &self.resolve(set, env);
+                match self.spec[*set].kind {
+                    ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::Singleton(_) => {
+                        self.as_int(&self.term(*set, env))
+                    }
+                    ExprKind::If { condition, then, otherwise } => self.choice(
+                        &self.formula(condition, env),
+                        &self.sum_of_set(then, env),
+                        &self.sum_of_set(otherwise, env),
+                    ),
+                    _ => {
+                        let (vars, member) = self.columns(*set);
+                        let terms = vec![member[0].clone(), self.as_int(&member[0])];
+                        self.aggregate(Aggregate::Sum, vars, self.member(*set, env, &member), terms)
+                    }
                 }
-                _ => {
-                    let (vars, member) = self.columns(*set);
-                    let terms = vec![member[0].clone(), self.as_int(&member[0])];
-                    self.aggregate(Aggregate::Sum, vars, self.member(*set, env, &member), terms)
-                }
-            }
-        })
+            },
+        )
     }
 
     /// A fresh variable for each column of the relation.
@@ -267,7 +280,7 @@ impl<'a> Lowering<'a> {
                 self.quantified(expr, quantifier, decls, body, env)
             }
             ExprKind::TotalOrder { elements, first, next } => self.total_order(elements, first, next, env),
-            _ => Self::unknown(Unknowable::Temporal, expr),
+            _ => self.unknown(Unknowable::Temporal, expr, env.terms()),
         }
     }
 
@@ -313,7 +326,7 @@ impl<'a> Lowering<'a> {
         let first_order = decls.iter().take_while(|decl| !decl.higher_order).count();
         let (vars, mut literals, inner) = self.declare(&decls[..first_order], env);
         literals.push(match quantifier {
-            _ if first_order < decls.len() => Self::unknown(Unknowable::HigherOrder, site),
+            _ if first_order < decls.len() => self.unknown(Unknowable::HigherOrder, site, inner.terms()),
             Quantifier::All => self.not(&self.formula(body, &inner)),
             _ => self.formula(body, &inner),
         });

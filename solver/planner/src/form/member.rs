@@ -47,13 +47,13 @@ impl Lowering<'_> {
             ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::If { .. } => {
                 self.member_of_value(&self.term(relation, env), tuple)
             }
-            _ => Self::unknown(Unknowable::Temporal, relation),
+            _ => self.unknown(Unknowable::Temporal, relation, [env.terms(), tuple.to_vec()].concat()),
         }
     }
 
     fn in_part(&self, part: Part, site: ExprId, tuple: &[Node]) -> Node {
         if self.survey.is_open(part) {
-            return Self::unknown(Unknowable::OpenPart, site);
+            return self.unknown(Unknowable::OpenPart, site, tuple.to_vec());
         }
         // Declarations only say what is worth measuring.
         let is_single = |multiplicity| matches!(multiplicity, Some(Multiplicity::One | Multiplicity::Lone));

@@ -16,7 +16,7 @@ mod terms;
 
 use std::cell::Cell;
 
-use embee_spec::Spec;
+use embee_spec::{ArithmeticOp, ExprId, Spec};
 use embee_state::Integers;
 
 pub use close::close;
@@ -54,6 +54,20 @@ impl<'a> Builder<'a> {
 
     pub fn is_exact(&self) -> bool {
         self.integers == Integers::Exact
+    }
+
+    /// A formula without a value, which may differ for each value of `operands`.
+    pub fn unknown(&self, reason: Unknowable, site: ExprId, operands: Vec<Node>) -> Node {
+        let number = self.fresh(Holds::One, Origin::Planner).id;
+        Node::new(Op::Unknown(reason, Origin::Expr(site), number), operands)
+    }
+
+    /// As [`Self::unknown`], for a term.
+    pub fn unknown_term(&self, reason: Unknowable, site: ExprId, operands: Vec<Node>) -> Node {
+        // No rule looks into a sum, as it would into a choice between constants.
+        let stops =
+            Node::new(Op::If, vec![self.unknown(reason, site, operands), Node::number(1), Node::number(0)]);
+        Node::new(Op::Arithmetic(ArithmeticOp::Add, Origin::Planner), vec![stops, Node::number(0)])
     }
 
     /// The node of this operator, simplified.

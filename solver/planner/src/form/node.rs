@@ -151,8 +151,9 @@ pub enum Op {
     Reach(Node, Span),
     /// Operands: a value, then the parameters of the view. It holds at least where the value has an edge.
     OnGraph(Node),
-    /// A formula that has no value here.
-    Unknown(Unknowable, Origin),
+    /// A formula that has no value here. Its operands are what it depends on, and its number sets it
+    /// apart from every other.
+    Unknown(Unknowable, Origin, u32),
 }
 
 #[derive(Clone, Debug)]
@@ -303,7 +304,9 @@ impl Node {
     pub fn holds(&self) -> Holds {
         match self.op {
             Op::Var(var) => var.holds,
-            Op::Value(Value::EMPTY) | Op::Lookup(_) | Op::Aggregate(Aggregate::Summary { .. }, _) => Holds::Lone,
+            Op::Value(Value::EMPTY) | Op::Lookup(_) | Op::Aggregate(Aggregate::Summary { .. }, _) => {
+                Holds::Lone
+            }
             Op::If => self.args[1].holds().max(self.args[2].holds()),
             Op::Aggregate(Aggregate::Tuples, _) | Op::Call(..) => Holds::Set,
             _ => Holds::One,

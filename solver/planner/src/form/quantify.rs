@@ -82,14 +82,16 @@ impl Builder<'_> {
         if kind == Aggregate::Sum {
             self.skip_zeros(&mut all);
         }
-        let mut conjunction = self.prenex(all);
-        if self.name_extremes(&mut conjunction) {
-            conjunction = self.prenex(conjunction);
-        }
+        let conjunction = self.simplified(all);
         match kind {
             Aggregate::Exists => self.miniscope(conjunction),
             _ => self.hoist_guards(kind, conjunction),
         }
+    }
+
+    fn simplified(&self, all: Conjunction) -> Conjunction {
+        let mut all = self.prenex(all);
+        if self.name_extremes(&mut all) { self.prenex(all) } else { all }
     }
 
     /// A sum of `c => x else 0` is a sum of `x` where `c`, which can then be a source.
@@ -192,7 +194,7 @@ impl Builder<'_> {
             return Node::aggregate(Aggregate::Exists, &all.vars, &all.literals, &[]);
         };
         let branches = all.literals[position].args.iter().map(|branch| all.with(position, branch.clone()));
-        self.or(branches.map(|branch| self.miniscope(self.prenex(branch))))
+        self.or(branches.map(|branch| self.miniscope(self.simplified(branch))))
     }
 
     fn hoist_guards(&self, kind: Aggregate, all: Conjunction) -> Node {
@@ -203,7 +205,9 @@ impl Builder<'_> {
         let only_row = match (kind, &all.terms[..]) {
             _ if !all.vars.is_empty() => None,
             (Aggregate::Count { .. }, _) => Some(Node::number(1)),
-            (Aggregate::Sum, [.., last]) | (Aggregate::Tuples | Aggregate::Summary { .. }, [last]) => Some(last.clone()),
+            (Aggregate::Sum, [.., last]) | (Aggregate::Tuples | Aggregate::Summary { .. }, [last]) => {
+                Some(last.clone())
+            }
             _ => None,
         };
         let (inside, guards): (Vec<_>, Vec<_>) = (all.literals.into_iter())

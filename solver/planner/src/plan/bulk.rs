@@ -43,7 +43,7 @@ impl Compiler<'_> {
         };
         let params: Vec<_> = (0..node.free.len()).collect();
         let probe = self.join_of(kind, Conjunction::of(node), demand.scope(node, &params));
-        
+
         let may_bulk = reducer.is_some() && !node.has_unknown && !(node.has_call && self.is_in_function);
         let mut bulks = Vec::new();
         if may_bulk && demand.calls() > 1.0 && self.may_speculate() {
@@ -122,7 +122,9 @@ impl Compiler<'_> {
         let mut join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
         // Where the path was the position's only source, the graph's nodes take its place.
         let on_graph = linking.as_ref().filter(|_| join.guesses).and_then(|(_, path)| match &path.op {
-            Op::Reach(edges, _) => Some(Node::new(Op::OnGraph(edges.clone()), [&all.terms[..1], &path.args[2..]].concat())),
+            Op::Reach(edges, _) => {
+                Some(Node::new(Op::OnGraph(edges.clone()), [&all.terms[..1], &path.args[2..]].concat()))
+            }
             _ => None,
         });
         let is_partial = on_graph.is_some();

@@ -117,7 +117,7 @@ impl<'a> Compiler<'a> {
             .collect();
         let env = params.iter().fold(Env::default(), |env, &(name, var)| env.with(name, Node::var(var)));
         let body = Lowering::attempt(self.form, |lowering| lowering.term(callee.body, &env))
-            .unwrap_or_else(|| Lowering::unknown_term(Unknowable::TooLarge, callee.body));
+            .unwrap_or_else(|| self.form.unknown_term(Unknowable::TooLarge, callee.body, Vec::new()));
         let calls = self.largest();
         let scope = Scope::new(params.iter().map(|&(_, var)| (var, calls)), calls);
         Function { func, body: self.term(&body, &scope, &mut 0.0) }
@@ -256,7 +256,7 @@ impl<'a> Compiler<'a> {
                     let value = term(0);
                     Test::OnGraph(self.view(edges, &node.args[1..], scope, cost), value)
                 }
-                Op::Unknown(reason, site) => Test::Unknown(*reason, *site),
+                Op::Unknown(reason, site, _) => Test::Unknown(*reason, *site),
                 _ => self.exists(node, scope, cost),
             }
         })

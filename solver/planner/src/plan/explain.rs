@@ -245,7 +245,7 @@ impl<'a> Explainer<'a> {
             Test::Stored(_, terms) => self.terms(terms, depth),
             Test::Reach(path) => self.view(&path.0, depth),
             Test::OnGraph(view, _) => self.view(view, depth),
-Test::Summary(summary) => {
+            Test::Summary(summary) => {
                 self.ask(&summary.ask, depth);
                 let excluded = summary.excluded.iter().map(|excluded| &excluded.term);
                 excluded

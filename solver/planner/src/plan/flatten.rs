@@ -84,7 +84,7 @@ impl Flattener<'_> {
             (Op::Stored(_), tuple) => 0..tuple.len(),
             (Op::Member, operands) => 1..operands.len(),
             (Op::Reach(..), _) => 0..2,
-(Op::OnGraph(_), _) => 0..1,
+            (Op::OnGraph(_), _) => 0..1,
             _ => 0..0,
         };
         let operand =

@@ -23,7 +23,9 @@ impl Compiler<'_> {
             let has_own = !self.bounds(partial, var, upper, &mut partial.unbound()).is_empty();
             let bound = self.bounds(partial, var, upper, &mut Vec::new()).pop().filter(|_| !has_own);
             let value = self.form.as_int(&Node::var(var));
-            literals.extend(bound.map(|bound| if upper { self.form.at_most(&value, &bound) } else { self.form.at_most(&bound, &value) }));
+            literals.extend(bound.map(|bound| {
+                if upper { self.form.at_most(&value, &bound) } else { self.form.at_most(&bound, &value) }
+            }));
         }
         literals
     }
@@ -37,12 +39,16 @@ fn cycles(partial: &Partial) -> Vec<Node> {
         })
     };
     let cycle = |there: &Node, back: &Node| {
-        let (Op::Reach(edges, span), Op::Reach(same_edges, span_back)) = (&there.op, &back.op) else { return None };
+        let (Op::Reach(edges, span), Op::Reach(same_edges, span_back)) = (&there.op, &back.op) else {
+            return None;
+        };
         let (from, to, params) = (&there.args[0], &there.args[1], &there.args[2..]);
-        let returns = edges == same_edges && back.args[0] == *to && back.args[1] == *from && back.args[2..] == *params;
+        let returns =
+            edges == same_edges && back.args[0] == *to && back.args[1] == *from && back.args[2..] == *params;
         let moves = [span, span_back].contains(&&Span::OneOrMore) || differ(from, to);
         let args = [&[from.clone(), from.clone()], params].concat();
-        (returns && moves && !there.has_call).then(|| Node::new(Op::Reach(edges.clone(), Span::OneOrMore), args))
+        (returns && moves && !there.has_call)
+            .then(|| Node::new(Op::Reach(edges.clone(), Span::OneOrMore), args))
     };
     let paths = || partial.pending.iter().filter(|literal| matches!(literal.op, Op::Reach(..)));
     paths().filter_map(|there| paths().find_map(|back| cycle(there, back))).collect()

@@ -62,7 +62,13 @@ impl Compiler<'_> {
     }
 
     /// Inclusive bounds on one side of the variable, also through other unbound variables.
-    pub(super) fn bounds(&self, partial: &Partial, var: Var, upper: bool, visited: &mut Vec<Var>) -> Vec<Node> {
+    pub(super) fn bounds(
+        &self,
+        partial: &Partial,
+        var: Var,
+        upper: bool,
+        visited: &mut Vec<Var>,
+    ) -> Vec<Node> {
         visited.push(var);
         let mut bounds = Vec::new();
         for literal in partial.pending.iter().filter(|literal| literal.reads(var) && !literal.has_call) {

@@ -99,7 +99,7 @@ impl<'a> Printer<'a> {
                 )
             }
             Op::OnGraph(edges) => format!("{} on {}", self.operand(&args[0]), self.view(edges)),
-Op::Unknown(..) => "unknown".to_owned(),
+            Op::Unknown(..) => "unknown".to_owned(),
         })
     }
 

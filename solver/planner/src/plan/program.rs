@@ -203,35 +203,15 @@ pub struct Step {
 #[derive(Clone)]
 pub enum Action {
     Start,
-    Bind {
-        term: Term,
-        must_be_one: bool,
-    },
-    Scan {
-        source: Source,
-        prefix: Vec<Term>,
-    },
-    Members {
-        set: Term,
-        arity: usize,
-        prefix: Vec<Term>,
-    },
-    Probe {
-        table: Arc<Table>,
-        args: Vec<Term>,
-        key: Vec<Term>,
-    },
+    Bind { term: Term, must_be_one: bool },
+    Scan { source: Source, prefix: Vec<Term> },
+    Members { set: Term, arity: usize, prefix: Vec<Term> },
+    Probe { table: Arc<Table>, args: Vec<Term>, key: Vec<Term> },
     Walk(Box<WalkAction>),
     Nodes { view: View, which: Nodes },
-    Range {
-        lows: Vec<Term>,
-        highs: Vec<Term>,
-    },
+    Range { lows: Vec<Term>, highs: Vec<Term> },
     Guess(Guess),
-    Distinct {
-        slot: usize,
-        key: Vec<Term>,
-    },
+    Distinct { slot: usize, key: Vec<Term> },
 }
 
 #[derive(Clone)]

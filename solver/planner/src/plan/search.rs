@@ -36,7 +36,7 @@ impl Compiler<'_> {
         for branch in self.branches(kind, all) {
             let mut start = Partial::new(scope.clone(), branch.literals, branch.terms);
             self.add_implied(&mut start);
-self.settle(&mut start);
+            self.settle(&mut start);
             let mut search = Search { kind, best: None, reached: HashMap::default() };
             self.explore(start, &mut search);
             let (best, terms) = search.best.expect("every variable can at least be guessed");

@@ -24,8 +24,10 @@ impl Compiler<'_> {
             Op::Reach(edges, span) if can_evaluate(&literal.args[2..]) => {
                 self.over_graph(partial, position, edges, *span)
             }
-            Op::OnGraph(edges) if can_evaluate(&literal.args[1..]) => self.all_nodes(partial, position, edges),
-Op::IsInt | Op::InUniv => self.over_integers(partial, position),
+            Op::OnGraph(edges) if can_evaluate(&literal.args[1..]) => {
+                self.all_nodes(partial, position, edges)
+            }
+            Op::IsInt | Op::InUniv => self.over_integers(partial, position),
             _ => None,
         }
     }
@@ -131,7 +133,7 @@ Op::IsInt | Op::InUniv => self.over_integers(partial, position),
                     next.pending.remove(position);
                 }
                 let which = if on_cycle { Nodes::OnCycle } else { Nodes::Sources };
-next.push(Action::Nodes { view, which }, Some(literal), next.scope.rows * nodes);
+                next.push(Action::Nodes { view, which }, Some(literal), next.scope.rows * nodes);
                 next.choose(from, nodes * instances);
             }
             _ => return None,

@@ -55,16 +55,27 @@ impl Compiler<'_> {
     /// the larger part of its last link to the outer row.
     pub(super) fn aggregate(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Term {
         let mut all = Conjunction::of(node);
-        let kind = node.as_aggregate().map(|(kind, _)| kind).filter(|kind| matches!(kind, Aggregate::Count { cap: None } | Aggregate::Sum));
+        let kind = node
+            .as_aggregate()
+            .map(|(kind, _)| kind)
+            .filter(|kind| matches!(kind, Aggregate::Count { cap: None } | Aggregate::Sum));
         let counted = &all.terms[..all.terms.len() - usize::from(kind == Some(Aggregate::Sum))];
-        let excludes = |literal: &Node| disequality(literal, &all).is_some_and(|(inner, ..)| counted.contains(inner));
-        let may_subtract = self.form.is_exact() && self.form.uses(Rule::Summarise) && self.may_speculate() && !node.has_call && !node.has_unknown;
-        let Some((kind, position)) = kind.zip(all.literals.iter().position(excludes)).filter(|_| may_subtract) else {
+        let excludes =
+            |literal: &Node| disequality(literal, &all).is_some_and(|(inner, ..)| counted.contains(inner));
+        let may_subtract = self.form.is_exact()
+            && self.form.uses(Rule::Summarise)
+            && self.may_speculate()
+            && !node.has_call
+            && !node.has_unknown;
+        let Some((kind, position)) =
+            kind.zip(all.literals.iter().position(excludes)).filter(|_| may_subtract)
+        else {
             return Term::Ask(self.ask(node, scope, cost));
         };
         let excluded = all.with(position, self.form.not(&all.literals[position]));
         all.literals.remove(position);
-        let [whole, part] = [all, excluded].map(|rows| self.form.aggregate(kind, rows.vars, self.form.and(rows.literals), rows.terms));
+        let [whole, part] = [all, excluded]
+            .map(|rows| self.form.aggregate(kind, rows.vars, self.form.and(rows.literals), rows.terms));
         let difference = self.form.arithmetic(ArithmeticOp::Subtract, Origin::Planner, &whole, &part);
         self.speculate(|compiler| compiler.term(&difference, scope, cost))
     }
@@ -76,13 +87,8 @@ impl Compiler<'_> {
         let mut best = (Test::Truth(Term::Ask(plain.clone())), plain_cost * PREFERENCE, plain_cost);
         let is_forced = self.form.options.forces_bulk;
         let may_move = !node.has_unknown && !(node.has_call && self.is_in_function);
-        
-        if self.form.uses(Rule::Summarise)
-            && self.may_speculate()
-            && may_move
-            
-            && !node.free.is_empty()
-        {
+
+        if self.form.uses(Rule::Summarise) && self.may_speculate() && may_move && !node.free.is_empty() {
             self.under_way.push(plain.query.node.clone());
             for way in [Self::summary, Self::by_counting] {
                 let mut other_cost = 0.0;

@@ -120,7 +120,9 @@ impl Totals {
             (Form::Sweep(sweep), &BulkForm::Sweep { param, below, strict }) => {
                 Some(sweep.total(&key(), args[param], (below, strict), worker.numbers))
             }
-            (Form::Fold(fold), &BulkForm::Fold { param, span, is_partial, .. }) => { fold.total(args[param], span, worker.stays(span, args[param]), is_partial) }
+            (Form::Fold(fold), &BulkForm::Fold { param, span, is_partial, .. }) => {
+                fold.total(args[param], span, worker.stays(span, args[param]), is_partial)
+            }
             _ => None,
         }
     }
@@ -148,7 +150,11 @@ impl Fold {
     #[inline]
     fn total(&self, source: Value, span: Span, stays: bool, is_partial: bool) -> Option<Total> {
         let Some(node) = self.graph.node(source) else {
-            return if stays { (!is_partial).then(|| self.strays.total(&[source])) } else { Some(self.totals.total(None)) };
+            return if stays {
+                (!is_partial).then(|| self.strays.total(&[source]))
+            } else {
+                Some(self.totals.total(None))
+            };
         };
         let leader = self.graph.components().leader(node);
         let is_exact = self.is_exact.as_ref().is_none_or(|is_exact| is_exact[leader as usize]);

@@ -21,6 +21,7 @@ use crate::reducer::{Reducer, Total};
 const CHEAP_PROBE: u64 = 6;
 const WORTH_REMEMBERING: u64 = 32;
 const MAX_REMEMBERED: usize = 1 << 21;
+const EAGER_INSTANCES: usize = 4;
 /// An attempt at a bulk form may take this many times its price, or the steps spent on probes.
 const BUDGET_FACTOR: u64 = 4;
 
@@ -194,10 +195,15 @@ impl Worker<'_> {
             return Ok(None);
         }
         let account = account.unwrap_or_default();
-        let patience = if position == 0 { query.patience } else { query.patience.max(bulk.price as u64) };
-        // Where there are many small instances, each must first show that its probes are slow.
-        let is_eager = patience == 0 && (fixed.is_empty() || bulk.price > 1000.0 || is_forced);
-        let is_due = account.spent >= account.next_attempt.max(patience).max(u64::from(!is_eager));
+        let patience = match position {
+            // Where there are many instances, each must first show that its probes are slow.
+            0 if state.instances.len() >= EAGER_INSTANCES && !is_forced => {
+                query.patience.max(bulk.price as u64 / 4 + 1)
+            }
+            0 => query.patience,
+            _ => query.patience.max(bulk.price as u64),
+        };
+        let is_due = account.spent >= account.next_attempt.max(patience);
         let cache = &self.shared.totals;
         let mut totals = if account.is_built || is_first_use { cache.peek(bulk.id, &fixed) } else { None };
         if totals.is_none() && is_due {

@@ -119,8 +119,10 @@ impl Worker<'_> {
                 let (from, to) = (self.term(from, registers)?, self.term(to, registers)?);
                 (from == to && self.stays(*span, from)) || self.reaches(view, from, to, registers)?
             }
-            Test::OnGraph(view, term) => self.graph_for(view, registers)?.node(self.term(term, registers)?).is_some(),
-Test::Summary(summary) => self.summary_passes(summary, registers)?,
+            Test::OnGraph(view, term) => {
+                self.graph_for(view, registers)?.node(self.term(term, registers)?).is_some()
+            }
+            Test::Summary(summary) => self.summary_passes(summary, registers)?,
             Test::Unknown(reason, site) => return Err(self.unknown(*reason, *site)),
             _ => self.test(test, registers)?,
         })

@@ -98,7 +98,8 @@ impl<'a> Worker<'a> {
 
     #[cold]
     fn poll(&mut self) -> Outcome<()> {
-        self.next_poll = self.steps + STEPS_BETWEEN_POLLS;
+        self.next_poll =
+            self.steps + STEPS_BETWEEN_POLLS.min(self.budget_end.saturating_sub(self.own_steps()));
         self.shared.deadline.check().map_err(|_| Fault::Timeout)?;
         if self.own_steps() > self.budget_end { Err(Fault::OverBudget) } else { Ok(()) }
     }
@@ -117,6 +118,7 @@ impl<'a> Worker<'a> {
     ) -> Outcome<Option<T>> {
         let outer = self.budget_end;
         self.budget_end = outer.min(self.own_steps().saturating_add(budget));
+        self.next_poll = self.next_poll.min(self.steps.saturating_add(budget));
         let outcome = work(self);
         self.budget_end = outer;
         match outcome {

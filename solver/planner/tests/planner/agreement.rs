@@ -56,14 +56,23 @@ fn phrasings_on_damaged_structures() {
                 (0..round.min(3)).for_each(|_| disturb(&mut state, &mut rng));
                 let trace = Trace::from(state);
                 let oracle = Reference::new(&spec, &trace, 0, Deadline::NONE);
-                let sessions: Vec<_> = planners.iter().map(|planner| planner.session(&trace.states[0], Deadline::NONE)).collect();
+                let sessions: Vec<_> = planners
+                    .iter()
+                    .map(|planner| planner.session(&trace.states[0], Deadline::NONE))
+                    .collect();
                 for constraint in &spec.constraints {
                     let Ok(expected) = oracle.holds(constraint.formula, &[]) else { continue };
                     for session in &sessions {
                         let outcome = session.check_with_plan(constraint.formula);
                         let (name, plan) = (&constraint.name, outcome.plan.unwrap_or_default());
                         let shown = || show_state(&spec, &trace.states[0]);
-                        assert_eq!(outcome.holds, Ok(expected), "seed {seed}: {}/{name}\n{plan}\n{}", world.name, shown());
+                        assert_eq!(
+                            outcome.holds,
+                            Ok(expected),
+                            "seed {seed}: {}/{name}\n{plan}\n{}",
+                            world.name,
+                            shown()
+                        );
                     }
                 }
             }

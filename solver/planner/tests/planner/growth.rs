@@ -25,16 +25,26 @@ fn grows_linearly(name: &str) {
     let states = [size, size * 4].map(|size| world.state(&spec, size, &mut Rng::with_seed(1)));
     let mut faults = Vec::new();
     for constraint in &spec.constraints {
-        let session = |at: usize| planner.session(&states[at], Deadline::after(Some(Duration::from_secs(10))));
+        let session =
+            |at: usize| planner.session(&states[at], Deadline::after(Some(Duration::from_secs(10))));
         let small = session(0).check(constraint.formula);
         let started = Instant::now();
         let large = session(1).check(constraint.formula);
-        println!("{name:10} {:28} {:>10} {:>10} {:>8.1?}", constraint.name, small.steps, large.steps, started.elapsed());
+        println!(
+            "{name:10} {:28} {:>10} {:>10} {:>8.1?}",
+            constraint.name,
+            small.steps,
+            large.steps,
+            started.elapsed()
+        );
         let is_linear = large.steps <= (small.steps * MAX_GROWTH).max(size as u64 * 4 * FEW_STEPS);
         let is_wanted = std::env::var("EMBEE_TEST_PLAN").is_ok_and(|wanted| wanted == constraint.name);
         if !is_linear || is_wanted || small.holds != Ok(true) || large.holds != Ok(true) {
             let plan = session(0).check_with_plan(constraint.formula).plan.unwrap_or_default();
-            faults.push(format!("{}: {:?}, {} then {} steps\n{plan}", constraint.name, large.holds, small.steps, large.steps));
+            faults.push(format!(
+                "{}: {:?}, {} then {} steps\n{plan}",
+                constraint.name, large.holds, small.steps, large.steps
+            ));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));

@@ -19,7 +19,11 @@ pub const WORLDS: &[World] = &[
     World { name: "one_list", text: LIST, build: |builder, size| lists(builder, size, size) },
     World { name: "many_lists", text: LIST, build: |builder, size| lists(builder, size, 4) },
     World { name: "bushy_tree", text: TREE, build: |builder, size| tree(builder, size, |length| length / 2) },
-    World { name: "deep_tree", text: TREE, build: |builder, size| tree(builder, size, |length| usize::from(length > 1)) },
+    World {
+        name: "deep_tree",
+        text: TREE,
+        build: |builder, size| tree(builder, size, |length| usize::from(length > 1)),
+    },
     World { name: "dag", text: include_str!("phrasings/dag.als"), build: dag },
     World { name: "shop", text: include_str!("phrasings/shop.als"), build: shop },
     World { name: "sequence", text: include_str!("phrasings/sequence.als"), build: sequence },
@@ -51,7 +55,8 @@ pub fn disturb(state: &mut State, rng: &mut Rng) {
     let mut tuple = if rng.u8(..4) == 0 { tuples[changed].clone() } else { tuples.swap_remove(changed) };
     if let Some(other) = rng.choice(&tuples).filter(|_| rng.u8(..5) > 0) {
         let is_alike = |from: &usize| other[*from].is_integer() == tuple[column].is_integer();
-        let from = Some(rng.usize(..field.arity())).filter(is_alike).filter(|_| rng.u8(..3) == 0).unwrap_or(column);
+        let from =
+            Some(rng.usize(..field.arity())).filter(is_alike).filter(|_| rng.u8(..3) == 0).unwrap_or(column);
         tuple[column] = other[from];
         tuples.push(tuple);
     }
@@ -81,11 +86,14 @@ impl Builder<'_> {
     fn field<const ARITY: usize>(&mut self, name: &str, tuples: impl IntoIterator<Item = [Value; ARITY]>) {
         let field = self.spec.fields.iter().position(|field| field.name == name).expect(name);
         let relation = Relation::from_tuples(ARITY, tuples);
-        let Layout::Range(owners) = self.state[self.spec.fields[field].owner].layout() else { unreachable!() };
+        let Layout::Range(owners) = self.state[self.spec.fields[field].owner].layout() else {
+            unreachable!()
+        };
         let mut values = vec![Value::EMPTY; owners.len()];
         relation.for_each(|tuple| values[(tuple[0].bits() - u64::from(owners.start)) as usize] = tuple[1]);
         let column = Relation::new(2, Layout::Column { first: owners.start, values });
-        self.state.fields[field] = if ARITY == 2 && column.len() == relation.len() { column } else { relation };
+        self.state.fields[field] =
+            if ARITY == 2 && column.len() == relation.len() { column } else { relation };
     }
 
     /// The value of each owner, by its position.
@@ -168,7 +176,10 @@ fn shop(builder: &mut Builder, size: usize) {
     builder.column("email", &customers, |at| int(at * 7));
     builder.column("region", &customers, |at| int(at % 3));
     builder.column("tax", &customers, |at| int(at % 3 + 10));
-    builder.field("likes", (0..customers.len()).flat_map(|at| [0, 1].map(|step| [customers[at], products[at + step]])));
+    builder.field(
+        "likes",
+        (0..customers.len()).flat_map(|at| [0, 1].map(|step| [customers[at], products[at + step]])),
+    );
     builder.field("orders", (0..orders.len()).map(|at| [customer(at), orders[at]]));
     builder.column("stock", &products, |_| int(100));
     builder.column("customer", &orders, customer);
@@ -180,7 +191,8 @@ fn shop(builder: &mut Builder, size: usize) {
 }
 
 fn sequence(builder: &mut Builder, size: usize) {
-    let (items, times, array) = (builder.sig("Item", size), builder.sig("Time", size), builder.sig("Array", 1));
+    let (items, times, array) =
+        (builder.sig("Item", size), builder.sig("Time", size), builder.sig("Array", 1));
     builder.order(&times);
     builder.field("slots", (0..size).map(|at| [array[0], int(at), items[at]]));
     builder.field("sums", (0..size).map(|at| [array[0], int(at), int(at + 1)]));
@@ -192,7 +204,8 @@ fn sequence(builder: &mut Builder, size: usize) {
 }
 
 fn hash_table(builder: &mut Builder, size: usize) {
-    let (keys, entries, table) = (builder.sig("Key", size), builder.sig("Entry", size), builder.sig("Table", 1));
+    let (keys, entries, table) =
+        (builder.sig("Key", size), builder.sig("Entry", size), builder.sig("Table", 1));
     let capacity = size / 2;
     builder.column("hash", &keys, int);
     builder.column("key", &entries, |at| keys[at]);
