@@ -18,6 +18,7 @@ fn values_are_read_without_running_the_program() {
             "Array([Map(map:[[1 2]]) Set(set:[3]) Uint8Array([4 5]) Array([null null]) WeakMap(cut:true)])",
         ),
         ("objects", objects),
+        ("legacy", "Legacy{size=0}"),
         ("trapped", "Array([Object{real=1} Object{behind=2}])"),
     ];
     assert_values(&dumps[0], &expected);

@@ -1,4 +1,4 @@
-// Reads what JavaScript hides: `#private` fields and the target of a proxy.
+// Reads what JavaScript hides: `#private` fields, the target of a proxy, a lost constructor.
 // The inspector is used inside the process, so it opens no port.
 'use strict';
 
@@ -33,34 +33,57 @@ function ask(method, parameters) {
 }
 
 /**
- * The hidden properties of one kind, through the inspector. This is the slow way.
+ * Shows an object to the inspector for the time of an action. This is the slow way.
+ * @template T
+ * @param {object} object
+ * @param {(remote: (path: string) => any, exchange: unknown[]) => T} action Gets what evaluates a
+ *   path from an array whose first item is the object, and that array.
+ */
+function exposing(object, action) {
+  const exchange = [object];
+  const objectGroup = 'embee';
+  Object.defineProperty(globalThis, SLOT, { value: exchange, configurable: true });
+  try {
+    /** @param {string} path */
+    const remote = (path) => {
+      const expression = `globalThis[Symbol.for('${SLOT.description}')]${path}`;
+      return ask('Runtime.evaluate', { expression, objectGroup }).result;
+    };
+    return action(remote, exchange);
+  } finally {
+    Reflect.deleteProperty(globalThis, SLOT);
+    ask('Runtime.releaseObjectGroup', { objectGroup });
+  }
+}
+
+/**
+ * The hidden properties of one kind.
  * @param {object} object
  * @param {'privateProperties' | 'internalProperties'} kind
  * @returns {[string, unknown][]}
  */
 function inspect(object, kind) {
-  /** @type {unknown[]} */
-  const exchange = [object];
-  const objectGroup = 'embee';
-  Object.defineProperty(globalThis, SLOT, { value: exchange, configurable: true });
-  try {
-    const holder = "globalThis[Symbol.for('embee.inspected')]";
-    /** @param {string} expression */
-    const idOf = (expression) => ask('Runtime.evaluate', { expression, objectGroup }).result.objectId;
-    const request = { objectId: idOf(`${holder}[0]`), ownProperties: true };
+  return exposing(object, (remote, exchange) => {
+    const request = { objectId: remote('[0]').objectId, ownProperties: true };
     /** @type {{ name: string, value?: object }[]} */
     const found = ask('Runtime.getProperties', request)[kind] ?? [];
     const stored = found.filter((property) => property.value);
     ask('Runtime.callFunctionOn', {
-      objectId: idOf(holder),
+      objectId: remote('').objectId,
       functionDeclaration: 'function (...values) { this.push(...values); }',
       arguments: stored.map((property) => property.value),
     });
     return stored.map((property, index) => [property.name, exchange[index + 1]]);
-  } finally {
-    Reflect.deleteProperty(globalThis, SLOT);
-    ask('Runtime.releaseObjectGroup', { objectGroup });
-  }
+  });
+}
+
+/**
+ * The name of the function that built an object, which V8 knows even if its prototype does not.
+ * @param {object} object
+ * @returns {string}
+ */
+function builderName(object) {
+  return exposing(object, (remote) => remote('[0]').className);
 }
 
 /** @typedef {(object: object, name: string) => unknown} PrivateReader */
@@ -138,4 +161,4 @@ function proxyTarget(proxy) {
   return targets.get(proxy);
 }
 
-module.exports = { declaredPrivateNames, privateValues, proxyTarget };
+module.exports = { builderName, declaredPrivateNames, privateValues, proxyTarget };

@@ -2,10 +2,8 @@
 'use strict';
 
 const { isProxy } = require('node:util').types;
-const { declaredPrivateNames, proxyTarget } = require('./hidden.js');
+const { builderName, declaredPrivateNames, proxyTarget } = require('./hidden.js');
 
-// Past these the walk would take in the whole runtime. They are dumped with no fields.
-const OPAQUE = new Set(['Function', 'Promise', 'process']);
 // Instances of these keep their state outside their properties.
 const EXOTIC = /^(?:Date|Number|String|Boolean|WeakRef|(?:Weak)?(?:Map|Set)|(?:Typed)?Array)$/;
 
@@ -15,7 +13,6 @@ const EXOTIC = /^(?:Date|Number|String|Boolean|WeakRef|(?:Weak)?(?:Map|Set)|(?:T
  * @property {string[]} classes Their names.
  * @property {string} name The class's name, as JSON.
  * @property {string} supers The ancestors' names, as the inside of a JSON array.
- * @property {boolean} opaque
  * @property {boolean} ordinary Whether instances have nothing but fields, which spares many tests.
  * @property {string[]} privateNames
  * @property {string[]} privateLabels For each private name, its JSON key and a colon.
@@ -62,12 +59,24 @@ function nameOf(constructor) {
 }
 
 /**
+ * Whether a prototype has methods but no `constructor`, as after `Tree.prototype = new Base()`.
  * @param {object} prototype
+ */
+function hasLostConstructor(prototype) {
+  if (isProxy(prototype) || Object.hasOwn(prototype, 'constructor')) return false;
+  return Object.keys(prototype).some((key) => typeof ownValue(prototype, key) === 'function');
+}
+
+/**
+ * @param {object} prototype
+ * @param {object} instance
  * @returns {Shape}
  */
-function describe(prototype) {
+function describe(prototype, instance) {
   const constructors = constructorsOf(prototype);
   const classes = constructors.length > 0 ? constructors.map(nameOf) : ['Object'];
+  const builder = hasLostConstructor(prototype) && builderName(instance);
+  if (builder && !classes.includes(builder)) classes.unshift(builder);
   const declared = [...constructors]
     .reverse()
     .flatMap((owner) => declaredPrivateNames(owner).map((name) => ({ owner, name })));
@@ -82,7 +91,6 @@ function describe(prototype) {
     classes,
     name: JSON.stringify(classes[0]),
     supers: JSON.stringify(supers).slice(1, -1),
-    opaque: classes.some((name) => OPAQUE.has(name)),
     ordinary:
       constructors.length > 0 && classes.at(-1) === 'Object' && !classes.some((name) => EXOTIC.test(name)),
     privateNames,
@@ -95,7 +103,7 @@ function shapeOf(object) {
   const prototype = Object.getPrototypeOf(object) ?? NO_PROTOTYPE;
   let shape = shapes.get(prototype);
   if (!shape) {
-    shape = describe(prototype);
+    shape = describe(prototype, object);
     shapes.set(prototype, shape);
   }
   return shape;

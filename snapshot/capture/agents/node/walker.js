@@ -103,7 +103,7 @@ class Walker {
   #staticsOf(shape) {
     /** @type {Map<string, unknown>} */
     const statics = new Map();
-    for (const [field = '', owner] of shape.opaque ? [] : this.#statics) {
+    for (const [field = '', owner] of this.#statics) {
       if (owner !== undefined && !shape.classes.includes(owner)) continue;
       const found = shape.constructors.map((of) => getOwnPropertyDescriptor(of, field)).find(Boolean);
       if (!found?.enumerable || !('value' in found)) continue;
@@ -184,7 +184,8 @@ class Walker {
    * @param {Shape} shape
    */
   #state(object, shape) {
-    if (shape.opaque || object === globalThis) return;
+    // Past these the walk would take in the whole runtime.
+    if (typeof object === 'function' || object === globalThis || object === process) return;
     if (!shape.ordinary && types.isModuleNamespaceObject(object)) return;
     if (shape.ordinary || !this.#content(object)) {
       this.#fields(object, shape, ownKeys(object));

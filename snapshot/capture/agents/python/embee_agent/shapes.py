@@ -24,7 +24,6 @@ _OPAQUE = frozenset(
         "generator",
         "coroutine",
         "async_generator",
-        "threading.Thread",
         "logging.Logger",
         "asyncio.events.AbstractEventLoop",
         "unittest.case.TestCase",
@@ -33,6 +32,9 @@ _OPAQUE = frozenset(
         "_pytest.fixtures.FixtureRequest",
     }
 )
+
+# A program's own subclass of these holds its own state, and so is walked.
+_THREADS = ("threading.Thread", "threading._MainThread", "threading.Timer")
 
 # The containers, and how the dump writes the content of each.
 _CONTENT = {
@@ -59,7 +61,7 @@ class Shape:
     def __init__(self, cls: type, statics: Sequence[str]) -> None:
         bases = {classes.full_name(base): base for base in reversed(classes.mro(cls))}
         names = [classes.full_name(base) for base in classes.mro(cls)]
-        opaque = not _OPAQUE.isdisjoint(names)
+        opaque = not _OPAQUE.isdisjoint(names) or names[0] in _THREADS
         # Held so that the class's `id`, which keys the walker's tables, stays its own.
         self.cls = cls
         self.name = quote(names[0])
