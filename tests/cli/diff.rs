@@ -23,7 +23,7 @@ fn two_sorts_differ_only_in_their_comparisons() {
     let diff = |spec: &str| {
         scratch.embee(&["diff", &fixture(&format!("diff/sorting/{spec}")), "bubble", "insertion"])
     };
-    diff("results.als").exits(0).says("agree on all 364 steps");
+    diff("results.als").exits(0).says("agree over 364 steps");
     // The 1 + 3 + 9 shorter arrays take the same comparisons; bubble sort passes over [1, 1, 1] twice.
     diff("comparisons.als").exits(1).says("differ at step 14").says("comparisons: 2 -> Pair$(1,1)");
 }

@@ -1,7 +1,8 @@
 //! What a dump says about the call that it was taken in.
 
-use embee_heap::{Event, Heap};
+use embee_heap::{Event, Heap, Word};
 use embee_mapping::{Contract, Mapped};
+use embee_state::Value;
 
 /// The entry and the exit of one call have the same key. Without a call number, calls that share a
 /// key nest.
@@ -71,10 +72,16 @@ pub fn describe(at: &str, mapped: &Mapped) -> String {
     let arguments: Vec<_> =
         names.filter_map(|name| Some(format!("{name} = {}", mapped.describe(heap.root(name)?)))).collect();
     let callee = match (heap.root("this"), parts(method).next_back()) {
-        (Some(receiver), Some(name)) => format!("{}.{name}", mapped.describe(receiver)),
+        (Some(receiver), Some(name)) => format!("{}.{name}", name_of(mapped, receiver)),
         _ => method.to_owned(),
     };
     format!("{callee}({})", arguments.join(", "))
+}
+
+/// A receiver that is a container goes by its name too, not by its content.
+fn name_of(mapped: &Mapped, receiver: Word) -> String {
+    let atom = receiver.as_object().and_then(|object| mapped.atom(object));
+    atom.map_or_else(|| mapped.describe(receiver), |atom| mapped.state.universe.name(Value::atom(atom)))
 }
 
 /// How the call ended, as a heading and a value.

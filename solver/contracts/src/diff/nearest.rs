@@ -7,9 +7,23 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::fact::{Cell, Fact, Pairing};
+use super::observe::RESULT;
 
 /// The facts of each side that the other lacks.
 pub(super) fn differing(facts: [&[Fact]; 2], mut pairing: Pairing) -> [Vec<&Fact>; 2] {
+    // The state is the better guide: a wrong result should show as that, and not as wrong links.
+    let states = facts.map(|facts| &facts[..facts.partition_point(|fact| fact.relation != RESULT)]);
+    pair_up(states, &mut pairing);
+    let paired = [0, 1].map(|side| {
+        let paired = facts[side].iter().map(|fact| pairing.apply(side, fact));
+        paired.filter(|fact| fact.objects().next().is_none()).collect::<HashSet<_>>()
+    });
+    [0, 1].map(|side| {
+        facts[side].iter().filter(|fact| !paired[1 - side].contains(&pairing.apply(side, fact))).collect()
+    })
+}
+
+fn pair_up(facts: [&[Fact]; 2], pairing: &mut Pairing) {
     let incident = facts.map(|facts| {
         let mut incident: HashMap<u32, Vec<&Fact>> = HashMap::default();
         facts.iter().for_each(|fact| {
@@ -22,7 +36,7 @@ pub(super) fn differing(facts: [&[Fact]; 2], mut pairing: Pairing) -> [Vec<&Fact
     let mut plausible = Vec::new();
     loop {
         let mut certain = Vec::new();
-        for [first, second] in candidates(&latest, &pairing).into_values() {
+        for [first, second] in candidates(&latest, pairing).into_values() {
             let pairs = first.iter().zip(&second).map(|(&a, &b)| [a, b]);
             if first.len() == 1 && second.len() == 1 { &mut certain } else { &mut plausible }.extend(pairs);
         }
@@ -39,13 +53,6 @@ pub(super) fn differing(facts: [&[Fact]; 2], mut pairing: Pairing) -> [Vec<&Fact
             break;
         }
     }
-    let paired = [0, 1].map(|side| {
-        let paired = facts[side].iter().map(|fact| pairing.apply(side, fact));
-        paired.filter(|fact| fact.objects().next().is_none()).collect::<HashSet<_>>()
-    });
-    [0, 1].map(|side| {
-        facts[side].iter().filter(|fact| !paired[1 - side].contains(&pairing.apply(side, fact))).collect()
-    })
 }
 
 /// For each fact with one hole, the objects of each side that fill it.

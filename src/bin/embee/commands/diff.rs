@@ -114,7 +114,7 @@ fn review(mapping: &Mapping) -> Result<(), Failure> {
 fn write_text(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
     let steps = outcome.steps.len();
     let difference = match &outcome.ending {
-        Ending::Agree => return writeln!(out, "the runs agree on all {}", count(steps, "step")),
+        Ending::Agree => return writeln!(out, "the runs agree over {}", count(steps, "step")),
         Ending::Undecided(reason) => {
             return writeln!(out, "undecided after {}: {}", count(steps, "step"), printable(reason));
         }
