@@ -72,7 +72,7 @@ impl Aligned {
         Relation::from_cells(relation.arity(), cells)
     }
 
-    pub fn value(&self, step: usize, value: Value) -> Value {
+    fn value(&self, step: usize, value: Value) -> Value {
         let own = &self.origins.universes[step];
         match value.as_atom() {
             Some(atom) => Value::atom(self.origins.shared[step][atom as usize]),

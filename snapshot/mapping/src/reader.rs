@@ -282,6 +282,7 @@ impl Reader {
             Some(Kind::Set) => return "a set".to_owned(),
             Some(Kind::Map) => return "a map".to_owned(),
             Some(Kind::Str) => "the string ",
+            None if item.as_text().is_some() => "the string ",
             Some(Kind::Enum) => "the enum value ",
             Some(Kind::Float) => "the fraction ",
             Some(Kind::Tuple) => "the tuple ",

@@ -26,6 +26,16 @@ pub(crate) enum Source {
     Expression(Query),
 }
 
+impl Source {
+    fn reads_member(&self) -> bool {
+        match self {
+            Self::Member(_) => true,
+            Self::This => false,
+            Self::Expression(query) => !query.asks.is_empty(),
+        }
+    }
+}
+
 /// Where a contract's parameter comes from.
 #[derive(Debug)]
 pub(crate) enum Supply {

@@ -32,7 +32,7 @@ pub(crate) struct Family {
     pub types: Vec<TypeIndex>,
     pub constants: Vec<(String, SigId)>,
     pub is_open: bool,
-    /// It has a field that is read by name, which a bare container or a tuple cannot have.
+    /// It reads a field of its own objects, which a bare container or a tuple cannot have.
     pub needs_members: bool,
 }
 
@@ -209,7 +209,7 @@ impl Drafter<'_> {
             types,
             constants: constants.collect(),
             is_open: matches!(sigs[top.index()], SigSource::Open),
-            needs_members: own_fields.any(|(_, source)| matches!(source, Some(Source::Member(_)))),
+            needs_members: own_fields.any(|(_, source)| source.as_ref().is_some_and(Source::reads_member)),
         }
     }
 }

@@ -18,6 +18,7 @@ fn an_atom_can_be_found_by_name_and_traced_to_its_object() {
     let atom = seen.mapped.state.universe.find_atom("Node#2").unwrap();
     assert_eq!(seen.mapped.atom(seen.mapped.object(atom).unwrap()), Some(atom));
     assert_eq!(seen.mapped.program_field(embee_spec::FieldId(0), atom), Some("_next"));
+    assert!(seen.mapped.is_writable(embee_spec::FieldId(0)));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod containers;
 mod defaults;
 mod expressions;
 mod file;
+mod random;
 mod runs;
 mod support;
 mod survey;

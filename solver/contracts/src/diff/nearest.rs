@@ -3,17 +3,28 @@
 //! This only serves the explanation, so it is greedy.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use embee_state::Deadline;
 use foldhash::{HashMap, HashSet};
 
 use super::fact::{Cell, Fact, Pairing};
+use super::isomorphism::Search;
 use super::observe::RESULT;
+
+/// For an exact pairing of the states, which exists if only the results differ.
+const EXACT_TIME: Duration = Duration::from_secs(1);
 
 /// The facts of each side that the other lacks.
 pub(super) fn differing(facts: [&[Fact]; 2], mut pairing: Pairing) -> [Vec<&Fact>; 2] {
     // The state is the better guide: a wrong result should show as that, and not as wrong links.
     let states = facts.map(|facts| &facts[..facts.partition_point(|fact| fact.relation != RESULT)]);
-    pair_up(states, &mut pairing);
+    let pinned =
+        [0, 1].map(|side| states[side].iter().map(|fact| pairing.apply(side, fact)).collect::<Vec<_>>());
+    match Search::new([&pinned[0], &pinned[1]]).run(Deadline::after(Some(EXACT_TIME))) {
+        Ok(Some(pairs)) => pairs.into_iter().for_each(|pair| pairing.add(pair)),
+        _ => pair_up(states, &mut pairing),
+    }
     let paired = [0, 1].map(|side| {
         let paired = facts[side].iter().map(|fact| pairing.apply(side, fact));
         paired.filter(|fact| fact.objects().next().is_none()).collect::<HashSet<_>>()
@@ -66,4 +77,22 @@ fn candidates(facts: &[Vec<&Fact>; 2], pairing: &Pairing) -> BTreeMap<Fact, [Vec
         }
     }
     candidates
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_result_is_not_blamed_on_the_links() {
+        let fact = |relation, objects: &[u32]| Fact {
+            step: 0,
+            relation,
+            cells: objects.iter().map(|&object| Cell::Object(object)).collect(),
+        };
+        let state = |[head, tail]: [u32; 2]| vec![fact(2, &[head]), fact(2, &[tail]), fact(3, &[head, tail])];
+        let first = [state([0, 1]), vec![fact(RESULT, &[1])]].concat();
+        let second = [state([1, 0]), vec![fact(RESULT, &[1])]].concat();
+        assert_eq!(differing([&first, &second], Pairing::default()), [[&first[3]], [&second[3]]]);
+    }
 }
