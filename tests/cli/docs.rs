@@ -126,3 +126,11 @@ fn dots_stand_for_any_text_and_nothing_else_does() {
     );
     assert!(!matches("a\n", "a\nb\n") && !matches("a\n...\nc\n", "a\nb\n") && !matches("", "noise\n"));
 }
+
+#[test]
+fn the_readme_shows_the_java_lines_that_junit_runs() {
+    let readme = fs::read_to_string(root().join("README.md")).unwrap();
+    let shown = readme.split("```java\n").nth(1).unwrap().split("```").next().unwrap();
+    let indented: String = shown.lines().map(|line| format!("    {line}\n")).collect();
+    assert!(fs::read_to_string(root().join("hooks/java/src/test/java/ReadmeTest.java")).unwrap().contains(&indented));
+}

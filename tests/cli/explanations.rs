@@ -28,19 +28,22 @@ pub fn workloads() -> BTreeMap<String, (String, BTreeMap<String, BTreeSet<String
     listing.as_object().unwrap().iter().map(|(name, workload)| (name.clone(), read(workload))).collect()
 }
 
-/// The ids of the objects that a fault changes or adds, and of those whose links to them it changes.
+/// The ids of the objects that a fault changes or adds, and of those to which it makes or breaks a link.
 ///
-/// The generator shuffles ids by the number of objects, so the clean heap is built here under the faulty one's ids.
+/// The generator shuffles ids by the number of objects, so the heaps are compared before that.
 fn touched(workload: &str, fault: &str) -> Vec<u64> {
     let script = format!(
-        "import json, random, make_dump as m
+        r"import json, random, re, make_dump as m
 def objects(fault):
     heap = m.WORKLOADS['{workload}'].build(1000, fault, random.Random('shape 0'))
-    rows = {{(name, h - handles.start): (h, [c.values[h - handles.start] for c in fields.values()]) for name, handles, fields in heap._runs for h in handles}}
-    return heap._count, rows
-(_, clean), (count, faulty) = objects(None), objects('{fault}')
-ids = m.shuffled(range(1, count + 1), random.Random('order 0'))
-hit = {{h for key, (h, row) in faulty.items() if key not in clean or clean[key][1] != row}}
+    refs = [f'<{{h}}>' for h in range(heap._count)]
+    row = lambda fields, i: ' '.join(column.render(column.values[i], refs) for column in fields.values())
+    return {{h: row(fields, i) for _, handles, fields in heap._runs for i, h in enumerate(handles)}}
+clean, faulty = objects(None), objects('{fault}')
+links = lambda row: set(map(int, re.findall(r'<(\d+)>', row)))
+changed = [h for h in faulty if clean.get(h) != faulty[h]]
+hit = set(changed).union(*(links(clean[h]) ^ links(faulty[h]) for h in changed if h in clean and len(clean) == len(faulty)))
+ids = m.shuffled(range(1, len(faulty) + 1), random.Random('order 0'))
 print(json.dumps([ids[h] for h in hit]))"
     );
     let ran = crate::support::run(

@@ -1,5 +1,5 @@
 use crate::explanations::{make_dump, workloads};
-use crate::support::{Scratch, embee, has};
+use crate::support::{Scratch, has};
 
 #[test]
 fn an_inferred_specification_accepts_other_seeds_and_rejects_the_faults() {
@@ -46,12 +46,15 @@ fn the_dumps_conform_to_what_is_inferred_from_them() {
 
 #[test]
 fn a_search_tree_gives_its_order() {
-    let report = embee(&["infer", "fixtures/tree/dumps", "--format=json"]).exits(0).json();
+    if !has("python3") {
+        return;
+    }
+    let scratch = Scratch::with(&[]);
+    make_dump(&scratch, "tree", "rbtree 60");
+    let report = scratch.embee(&["infer", "tree.json", "--format=json"]).exits(0).json();
     let facts = report["facts"].as_array().unwrap();
-    assert!(
-        facts.iter().any(|fact| fact["formula"].as_str().unwrap().contains(".key <")
-            || fact["formula"].as_str().unwrap().contains(".key >")),
-        "{report}"
-    );
+    let formulas: Vec<_> = facts.iter().map(|fact| fact["formula"].as_str().unwrap()).collect();
+    assert!(formulas.contains(&"all a: Node, b: a.left.*(left + right) | b.key < a.key"), "{formulas:#?}");
+    assert!(formulas.contains(&"all a: Node, b: a.right.*(left + right) | b.key > a.key"), "{formulas:#?}");
     assert!(facts.iter().all(|fact| fact["evidence"].as_u64() > Some(0)));
 }

@@ -240,7 +240,7 @@ impl<'a> Guesser<'a> {
                     format!("all {o}: {owner} | {o}.{} = #{items}", size.name),
                     format!("#{{ {o}: {owner} | {o}.{} > 1 }}", size.name),
                 );
-                self.add(format!("{}IsCount", title(&[size])), formula, support, "sizes above 1");
+                self.add(format!("{}IsCount", title(&[size])), formula, support, "owners of several");
             }
         }
     }
@@ -344,7 +344,7 @@ impl<'a> Guesser<'a> {
                     name: format!("{}Unshared", title(&fields)),
                     formula,
                     support,
-                    unit: "owners",
+                    unit: "targets",
                     needed_support: 3,
                 });
             }

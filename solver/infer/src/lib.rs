@@ -72,10 +72,10 @@ fn text(schema: &Schema, facts: &[Fact], dumps: usize) -> String {
         schema.text()
     );
     for Fact { name, formula, evidence, unit, .. } in facts {
-        let caution = if *evidence < LITTLE_EVIDENCE { ": little evidence" } else { "" };
+        let caution = if *evidence < LITTLE_EVIDENCE { ", which is little evidence" } else { "" };
         let _ = write!(
             text,
-            "\n// Held for {evidence} {unit} in {dumps}{caution}.\nfact {name} {{\n  {formula}\n}}\n"
+            "\n// Held in {dumps} ({unit}: {evidence}){caution}.\nfact {name} {{\n  {formula}\n}}\n"
         );
     }
     text

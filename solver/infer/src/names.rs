@@ -24,7 +24,7 @@ pub fn capitalised(name: &str) -> String {
 fn is_declarable(name: &str) -> bool {
     let is_word =
         name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    is_word && embee_spec::load_str("name.als", &format!("sig {name} {{}} fact {{ lone {name} }}")).is_ok()
+    is_word && embee_spec::load_str("name.als", &format!("sig {name} {{}}")).is_ok()
 }
 
 /// The name itself where Alloy allows it, or else one that matches it loosely.

@@ -11,7 +11,7 @@ use embee_state::Deadline;
 use crate::Fact;
 
 const SCOPE: &str = "4 but 4 Int, exactly 4 String";
-const TIME_FOR_A_FACT: Duration = Duration::from_secs(2);
+const TIME_FOR_A_FACT: Duration = Duration::from_secs(20);
 
 /// Of facts that imply each other, the earlier stays.
 pub fn without_implied(declarations: &str, mut facts: Vec<Fact>) -> Vec<Fact> {

@@ -14,7 +14,7 @@ impl Explainer<'_> {
             ExprKind::In(part, whole) => self.describe_exclusion(part, whole)?,
             ExprKind::Equal(left, right) if is => self.describe_equality(left, right)?,
             ExprKind::Equal(left, right) => self.describe_difference(left, right)?,
-            ExprKind::Compare(_, left, right) => self.describe_values(&[left, right], " and ")?,
+            ExprKind::Compare(_, left, right) => self.describe_sides(left, right, " and ")?,
             ExprKind::Call { ref args, .. } => {
                 format!("{} is {is}: {}", self.quote(formula), self.single_values(args)?)
             }
@@ -49,6 +49,24 @@ impl Explainer<'_> {
         (!parts.is_empty()).then(|| parts.join(separator))
     }
 
+    fn describe_sides(&mut self, left: ExprId, right: ExprId, separator: &str) -> Option<String> {
+        let values = self.describe_values(&[left, right], separator);
+        [left, right].into_iter().for_each(|side| self.describe_operands(side));
+        values
+    }
+
+    fn describe_operands(&mut self, expr: ExprId) {
+        let uncast = |expr: ExprId| match self.spec[expr].kind {
+            ExprKind::Singleton(inner) | ExprKind::SumOfSet(inner) => inner,
+            _ => expr,
+        };
+        if let ExprKind::Arithmetic(_, left, right) = self.spec[uncast(uncast(expr))].kind
+            && let Some(values) = self.describe_values(&[uncast(left), uncast(right)], " and ")
+        {
+            self.note("where", values);
+        }
+    }
+
     /// The links that `x.f.g` follows.
     fn blame_links(&mut self, mut expr: ExprId) {
         let only = |this: &Self, set| {
@@ -60,6 +78,7 @@ impl Explainer<'_> {
         {
             let link = only(self, expr).filter(|to| to.as_atom().is_some()).map(|to| (from, to));
             self.evidence().edges.extend(link);
+            self.blame(from);
             expr = owner;
         }
     }
@@ -122,7 +141,7 @@ impl Explainer<'_> {
     fn describe_difference(&mut self, left: ExprId, right: ExprId) -> Option<String> {
         let is_single = |side| self.relation_if_small(side).is_some_and(|set| set.len() <= 1);
         if is_single(left) && is_single(right) {
-            return self.describe_values(&[left, right], ", but ");
+            return self.describe_sides(left, right, ", but ");
         }
         let mut parts = Vec::new();
         for (has, lacks) in [(left, right), (right, left)] {
