@@ -54,13 +54,17 @@ impl Diagnostic {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let snippets = self.labels.iter().enumerate().map(|(index, label)| {
-            let file = sources.file(label.span.file);
-            let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-            let annotation = kind
-                .span(label.span.start as usize..label.span.end as usize)
-                .label((!label.text.is_empty()).then_some(label.text.as_str()));
-            Snippet::source(&file.text).path(&file.name).annotation(annotation)
+        // Each line is a snippet of its own, so that every place gets its file and line named.
+        let line = |label: &Label| (label.span.file, sources.position(label.span).line);
+        let mut kind = AnnotationKind::Primary;
+        let snippets = self.labels.chunk_by(|a, b| line(a) == line(b)).map(|labels| {
+            let file = sources.file(labels[0].span.file);
+            let annotations = labels.iter().map(|label| {
+                std::mem::replace(&mut kind, AnnotationKind::Context)
+                    .span(label.span.start as usize..label.span.end as usize)
+                    .label((!label.text.is_empty()).then_some(label.text.as_str()))
+            });
+            Snippet::source(&file.text).path(&file.name).annotations(annotations)
         });
         let help = self.help.iter().map(|text| Level::HELP.message(text));
         let group = level.primary_title(&self.message).elements(snippets).elements(help);

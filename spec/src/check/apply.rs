@@ -43,9 +43,11 @@ impl Checker<'_> {
             ("disj", [_, _, ..]) => Some(self.pairwise_disjoint(args, span)),
             ("disj", _) => wrong_count("two or more arguments"),
             ("pred/totalOrder", [elements, first, next]) => {
-                let [elements, first, next] = [(elements, 1), (first, 1), (next, 2)]
-                    .map(|(arg, arity)| self.relation_of_arity(arg, arity).expr);
-                Some(self.formula_term(ExprKind::TotalOrder { elements, first, next }, span))
+                let elements = self.relation_within(elements, &Type::any(1));
+                let pairs = elements.ty.binary(self.spec, BinaryOp::Product, &elements.ty);
+                let first = self.relation_within(first, &elements.ty.merged(self.spec, &Type::empty(1))).expr;
+                let next = self.relation_within(next, &pairs.merged(self.spec, &Type::empty(2))).expr;
+                Some(self.formula_term(ExprKind::TotalOrder { elements: elements.expr, first, next }, span))
             }
             ("pred/totalOrder", _) => wrong_count("a set, its first element and its successor relation"),
             (_, [arg]) => match &*arg.node {

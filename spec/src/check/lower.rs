@@ -31,10 +31,10 @@ impl Checker<'_> {
         self.lower_relation(&term, &term.ty.relations())
     }
 
-    pub(super) fn relation_of_arity(&mut self, expr: &ast::Expr, arity: usize) -> Typed {
+    pub(super) fn relation_within(&mut self, expr: &ast::Expr, wanted: &Type) -> Typed {
         let term = self.relation_term(expr);
-        let term = self.expect_arity(term, arity);
-        self.lower_relation(&term, &Type::any(arity))
+        let term = self.expect_arity(term, wanted.arity());
+        self.lower_relation(&term, wanted)
     }
 
     pub(super) fn integer(&mut self, expr: &ast::Expr) -> ExprId {

@@ -14,7 +14,7 @@ struct Text<'a> {
 
 /// The text in today's spelling and of the same length, if it is in the old dialect.
 pub fn modernise(code: &str, file: FileId) -> Result<Option<String>, Vec<Diagnostic>> {
-    if tokens(code).any(|token| LATER_WORDS.contains(&token.text)) {
+    if tokens(code).any(|token| LATER_WORDS.contains(&token.text) || token.text.starts_with("util/")) {
         return Ok(None);
     }
     let text = Text::new(code);
@@ -66,11 +66,21 @@ impl<'a> Text<'a> {
 
     fn is_old(&self) -> bool {
         let (sole_is_free, result_is_free) = (!self.declares("sole"), !self.declares("result"));
+        let mut in_function = false;
         (0..self.tokens.len()).any(|index| match self.at(index) {
+            "sig" | "fact" | "assert" | "run" | "check" => {
+                in_function = false;
+                false
+            }
             "option" => self.before(index) == ":" && self.is_name(index + 1),
             "sole" => sole_is_free && (self.is_name(index + 1) || self.at(index + 1) == "("),
-            "result" => result_is_free && self.before(index) == "{" && self.at(index + 1) == "=",
-            "fun" => self.closer(index + 2).is_some_and(|closer| self.at(closer + 1) == "{"),
+            "result" => {
+                in_function && result_is_free && self.before(index) == "{" && self.at(index + 1) == "="
+            }
+            "fun" => {
+                in_function = true;
+                self.closer(index + 2).is_some_and(|closer| self.at(closer + 1) == "{")
+            }
             "static" | "part" | "disj" => self.at(index + 1) == "sig",
             _ => false,
         })

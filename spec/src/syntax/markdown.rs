@@ -18,7 +18,7 @@ pub fn code(source: &SourceFile, file: FileId) -> Result<Cow<'_, str>, Diagnosti
     if !by_name && !front_matter {
         return Ok(Cow::Borrowed(&source.text));
     }
-    match fenced(&source.text) {
+    match fenced(&source.text, file)? {
         Some(code) => Ok(Cow::Owned(code)),
         // Three dashes are also an Alloy comment.
         None if !by_name => Ok(Cow::Borrowed(&source.text)),
@@ -28,13 +28,24 @@ pub fn code(source: &SourceFile, file: FileId) -> Result<Cow<'_, str>, Diagnosti
     }
 }
 
-fn fenced(text: &str) -> Option<String> {
+fn fenced(text: &str, file: FileId) -> Result<Option<String>, Diagnostic> {
     let mut code = String::with_capacity(text.len());
     let mut open: Option<Fence> = None;
     let mut found = false;
     for line in text.split_inclusive('\n') {
         let mut keep = false;
         match &open {
+            None if hides_alloy_fence(line) => {
+                let span =
+                    Span { file, start: code.len() as u32, end: (code.len() + line.trim_end().len()) as u32 };
+                return Err(Diagnostic::error(
+                    "an `alloy` fence cannot follow a quotation mark or a list marker",
+                )
+                .at(span, "")
+                .help(
+                    "start it on a line of its own; if it is not part of the specification, mark it `text`",
+                ));
+            }
             None => open = opening(line),
             Some(fence) if fence.is_closed_by(line) => open = None,
             Some(fence) => keep = fence.is_alloy,
@@ -46,7 +57,13 @@ fn fenced(text: &str) -> Option<String> {
             code.extend(line.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
         }
     }
-    found.then_some(code)
+    Ok(found.then_some(code))
+}
+
+/// Passing over such a fence would silently drop its constraints.
+fn hides_alloy_fence(line: &str) -> bool {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
+    rest != line.trim_start() && opening(rest).is_some_and(|fence| fence.is_alloy)
 }
 
 fn opening(line: &str) -> Option<Fence> {
@@ -55,7 +72,7 @@ fn opening(line: &str) -> Option<Fence> {
     let info = line.trim_start_matches(mark);
     let length = line.len() - info.len();
     let language = info.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
-    let is_alloy = language.is_some_and(|word| ["alloy", "als"].contains(&&*word.to_lowercase()));
+    let is_alloy = language.is_some_and(|word| ["alloy", "alloy6", "als"].contains(&&*word.to_lowercase()));
     (length >= 3 && !info.contains('`')).then_some(Fence { mark, length, is_alloy })
 }
 

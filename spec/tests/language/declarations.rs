@@ -6,7 +6,8 @@ use crate::{constraint, spec};
 
 #[test]
 fn a_signature_states_its_place_in_the_hierarchy() {
-    let spec = spec("one sig B extends A {} abstract sig A {} sig C extends A {} sig S in B + C {} sig T = B {}");
+    let spec =
+        spec("one sig B extends A {} abstract sig A {} sig C extends A {} sig S in B + C {} sig T = B {}");
     assert_eq!(constraint(&spec, "A"), "A in B + C");
     assert_eq!(constraint(&spec, "B"), "one B and B in A");
     assert_eq!(constraint(&spec, "C"), "C in A and no C & B");
@@ -49,7 +50,7 @@ fn a_multiplicity_covers_all_columns_on_its_side() {
     let spec = spec("sig A {} sig B {} pred p[r: A -> A -> B] { r in (A -> A) -> some B }");
     assert_eq!(
         spec.display(spec[spec.find_func("p").unwrap()].body),
-        "(all key: (A -> A).univ, key2: key.(A -> A) | some key2.(key.r)) and r in (A -> A) -> B"
+        "(all key: (A -> A).univ, key2: key.(A -> A) | some key2.(key.r)) and r in A -> A -> B"
     );
 }
 

@@ -64,9 +64,16 @@ fn a_fault_is_named_and_underlined() {
 fn several_faults_are_reported_and_none_twice() {
     let lines = |text: &str| {
         let errors = refusal(text);
-        errors.items.iter().map(|error| errors.sources.position(error.labels[0].span).line).collect::<Vec<_>>()
+        errors
+            .items
+            .iter()
+            .map(|error| errors.sources.position(error.labels[0].span).line)
+            .collect::<Vec<_>>()
     };
-    assert_eq!(lines("sig A { f, g: B }\nfact { some A.f.g + A }\nfact { A }\nfact { all x: C | no x.x }"), [1, 3, 4]);
+    assert_eq!(
+        lines("sig A { f, g: B }\nfact { some A.f.g + A }\nfact { A }\nfact { all x: C | no x.x }"),
+        [1, 3, 4]
+    );
     assert_eq!(lines("sig A { f A }\nsig B {}\nfact { some + }\npred p {\n"), [1, 3, 4]);
 }
 
@@ -85,9 +92,13 @@ fn constraints_that_cannot_fail_get_a_warning() {
         ("fact { all a, b: Node | some a }", "the variable `b` is never used"),
         ("fact { let a = Node | no Key }", "the variable `a` is never used"),
         ("fact { Node != Key }", "the two sides of this comparison never have a tuple in common"),
-        ("let m[x] = x -> one x sig T { f: m[T] }", "as in Alloy, the multiplicities in this macro are not enforced"),
+        (
+            "let m[x] = x -> one x sig T { f: m[T] }",
+            "as in Alloy, the multiplicities in this macro are not enforced",
+        ),
     ] {
-        let messages: Vec<_> = spec(&format!("{SIGS}{text}")).warnings.into_iter().map(|item| item.message).collect();
+        let messages: Vec<_> =
+            spec(&format!("{SIGS}{text}")).warnings.into_iter().map(|item| item.message).collect();
         assert_eq!(messages, [warning]);
     }
     assert_eq!(spec(&format!("{SIGS} fact {{ all n: Node | n !in n.^link }}")).warnings, []);

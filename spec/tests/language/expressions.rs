@@ -1,6 +1,8 @@
 //! Precedence, casts, calls, macros and overloading.
 
-use embee_spec::{Diagnostic, ExprId, ExprKind, ForeignName, ForeignNames, Kind, Sort, SourceFile, Span, Spec};
+use embee_spec::{
+    Diagnostic, ExprId, ExprKind, ForeignName, ForeignNames, Kind, Sort, SourceFile, Span, Spec,
+};
 
 use crate::{constraint, spec};
 
@@ -77,7 +79,8 @@ fn equality_compares_sets_unless_both_sides_are_integers() {
 
 #[test]
 fn types_choose_among_fields_of_one_name() {
-    let mut spec = spec("sig Key {} sig Door { id: Key, next: lone Door } sig Room { id: set Door, next: lone Room }");
+    let mut spec =
+        spec("sig Key {} sig Door { id: Key, next: lone Door } sig Room { id: set Door, next: lone Room }");
     for (text, expected) in [
         ("Room.id.id", vec!["Door.id", "Room.id"]),
         ("id.Key", vec!["Door.id"]),
@@ -88,7 +91,8 @@ fn types_choose_among_fields_of_one_name() {
         ("3.next", vec![]),
     ] {
         let expr = spec.parse_expr("expr", text, &[]).unwrap_or_else(|errors| panic!("{errors}"));
-        let fields: Vec<_> = spec.reads(expr).fields.into_iter().map(|field| spec.field_name(field)).collect();
+        let fields: Vec<_> =
+            spec.reads(expr).fields.into_iter().map(|field| spec.field_name(field)).collect();
         assert_eq!(fields, expected, "{text}");
     }
 }
@@ -105,7 +109,10 @@ fn a_result_takes_its_type_from_the_arguments() {
     let spec = spec(model);
     assert_eq!(constraint(&spec, "F"), "some first[A.f].x");
     let reads = spec.reads(spec.constraints.last().unwrap().formula);
-    assert_eq!(reads.fields.into_iter().map(|field| spec.field_name(field)).collect::<Vec<_>>(), ["A.f", "B.x"]);
+    assert_eq!(
+        reads.fields.into_iter().map(|field| spec.field_name(field)).collect::<Vec<_>>(),
+        ["A.f", "B.x"]
+    );
 }
 
 #[test]

@@ -33,7 +33,8 @@ fn a_module_is_copied_only_for_different_arguments() {
 
 #[test]
 fn a_path_is_relative_to_the_name_in_the_header() {
-    let spec = load_files(&[("a/b/main.als", "module a/b/main open a/c/other"), ("a/c/other.als", "sig X {}")]);
+    let spec =
+        load_files(&[("a/b/main.als", "module a/b/main open a/c/other"), ("a/c/other.als", "sig X {}")]);
     assert_eq!(labels(&spec.unwrap()), ["other/X"]);
 }
 
@@ -46,7 +47,8 @@ fn a_cycle_of_modules_is_refused() {
 #[test]
 fn orderings_are_labelled_as_in_instance_xml() {
     let spec = spec("open util/ordering[A] sig A { s: seq A } enum E { X }");
-    let holders: Vec<_> = spec.orderings.iter().map(|ordering| spec[ordering.holder].label.as_str()).collect();
+    let holders: Vec<_> =
+        spec.orderings.iter().map(|ordering| spec[ordering.holder].label.as_str()).collect();
     assert_eq!(holders, ["ordering/Ord", "open$4/Ord"]);
 }
 
@@ -61,7 +63,8 @@ fn every_library_module_loads_without_a_warning() {
 #[test]
 fn the_encoding_changes_nothing() {
     let text = "sig Größe {} -- 大\r\nfact F { some Größe }\r\n";
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    let utf16 =
+        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
     let marked = format!("\u{FEFF}{text}");
     for bytes in [
         marked.clone().into_bytes(),
@@ -83,6 +86,8 @@ fn only_the_alloy_fences_of_markdown_count() {
     assert_eq!(labels(&spec), ["this/A", "this/C"]);
     assert_eq!(spec.sources.position(spec.sigs[1].span).line, 13);
     assert!(load_files(&[("a.md", "sig A {}")]).unwrap_err().to_string().contains("no Alloy in it"));
+    let quoted = load_files(&[("a.md", "```alloy\nsig A {}\n```\n> ```alloy\n> fact { no A }\n> ```")]);
+    assert!(quoted.unwrap_err().to_string().contains("a.md:4:1"));
 }
 
 #[test]
@@ -120,6 +125,8 @@ fn other_forms_of_2003_are_refused_by_name() {
 
 #[test]
 fn the_words_of_2003_are_ordinary_names_today() {
-    let spec = spec("sig option {} sig Shoe { sole: option, result: option } { result = sole } fact F { some sole }");
+    let spec = spec(
+        "sig option {} sig Shoe { sole: option, result: option } { result = sole } fact F { some sole }",
+    );
     assert_eq!(constraint(&spec, "F"), "some sole");
 }

@@ -6,7 +6,7 @@ const SEEDS: [&str; 3] = [
     "open util/ordering [ T ] as o sig T { } abstract sig A { f : lone A , disj g , h : A -> one T , s : seq T } \
      { f != this and @ f in A lone -> A } one sig B extends A { n : Int , d = f . @ f } sig C { f : set T } \
      fun A . up [ k : Int ] : set A { k > 0 => this . ^ f else none } \
-     fact F { all disj a , b : A | a . up [ # b . s ] in b . * f and some a . s . first . next } \
+     fact F { all disj a , b : A | a . up [ # b . s ] in b . * f and some a . s . elems . next } \
      check { sum [ B . n ] = ( sum c : C | # c . f ) } for 3 but exactly 2 T , 4 Int expect 0",
     "enum E { X , Y } var sig V in E { var w : set E } let m [ p , x ] = p [ x ] pred q [ e : E ] { e . w ' = ~ w [ e ] } \
      fact { always ( m [ q , X ] until no { a , b : E | a -> b in w ++ iden } ) ; \
@@ -14,7 +14,8 @@ const SEEDS: [&str; 3] = [
     "module Old sig N { l : option N } fun k ( n : N ) : set N { result = n . ^ l } fun p ( ) { sole k ( N ) }",
 ];
 
-const STRAYS: [&str; 12] = ["⇒", "\"", "/*", "--", "\n", "`", "$", "\\", "\0", "---\n```alloy\n", "univ", "disj"];
+const STRAYS: [&str; 12] =
+    ["⇒", "\"", "/*", "--", "\n", "`", "$", "\\", "\0", "---\n```alloy\n", "univ", "disj"];
 
 fn damaged(random: &mut fastrand::Rng) -> String {
     let mut words: Vec<&str> = SEEDS[random.usize(..SEEDS.len())].split(' ').collect();
@@ -79,7 +80,8 @@ fn damaged_text_is_refused_or_well_sorted() {
     let mut accepted = 0;
     for seed in 0..150 * scale {
         let text = damaged(&mut fastrand::Rng::with_seed(seed));
-        let outcome = std::panic::catch_unwind(|| load_str("fuzz.als", &text).map_err(|errors| errors.to_string()));
+        let outcome =
+            std::panic::catch_unwind(|| load_str("fuzz.als", &text).map_err(|errors| errors.to_string()));
         let Ok(spec) = outcome.unwrap_or_else(|_| panic!("seed {seed}: {text}")) else { continue };
         let constraints = spec.constraints.iter().map(|constraint| constraint.formula);
         let roots: Vec<_> = constraints.chain(spec.commands.iter().map(|command| command.goal)).collect();

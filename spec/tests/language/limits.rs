@@ -27,7 +27,10 @@ fn each_limit_is_named() {
         (fact(&nested("", "0 < 1", "0", deep)), "1000 digits"),
         (format!("sig S0 {{}} {chain}"), "200 deep"),
         (format!("let m0 = A {doubling} {}", fact("no m59")), "500000 steps"),
-        (format!("let d[x] = x + x {}", fact(&format!("no {}", nested("d[", "A", "]", 40)))), "5000000 operators"),
+        (
+            format!("let d[x] = x + x {}", fact(&format!("no {}", nested("d[", "A", "]", 40)))),
+            "5000000 operators",
+        ),
     ] {
         let errors = refusal(&text);
         assert!(errors.items[0].message.contains(limit), "{limit}: {}", errors.items[0].message);
@@ -36,13 +39,16 @@ fn each_limit_is_named() {
 
 #[test]
 fn modules_nest_only_so_deep() {
-    let files: Vec<_> = (0..80).map(|level| (format!("m{level}.als"), format!("open m{}", level + 1))).collect();
+    let files: Vec<_> =
+        (0..80).map(|level| (format!("m{level}.als"), format!("open m{}", level + 1))).collect();
     assert!(load_files(&files).unwrap_err().to_string().contains("64 deep"));
 }
 
 #[test]
 fn a_fault_deep_inside_brackets_is_found_at_once() {
-    for (open, close) in [("(", ")"), ("{ a: A | ", "}"), ("{ some a: A {", "}}"), ("r[", "]"), ("A - (", ")")] {
+    for (open, close) in
+        [("(", ")"), ("{ a: A | ", "}"), ("{ some a: A {", "}}"), ("r[", "]"), ("A - (", ")")]
+    {
         assert_eq!(refusal(&fact(&nested(open, "A +", close, 60))).items.len(), 1);
     }
 }
@@ -51,7 +57,8 @@ fn a_fault_deep_inside_brackets_is_found_at_once() {
 fn large_but_ordinary_text_loads_on_a_small_stack() {
     let members: Vec<_> = (0..1200).map(|index| format!("C{index}")).collect();
     let table = format!("enum E {{ {} }} fact {{ E = {} }}", members.join(", "), members.join(" + "));
-    let texts = [table, fact(&nested("(", "no A", ")", 190)), fact(&nested("no A => no r else ", "no A", "", 400))];
+    let texts =
+        [table, fact(&nested("(", "no A", ")", 190)), fact(&nested("no A => no r else ", "no A", "", 400))];
     let load = move || texts.map(|text| spec(&text).constraints.len());
     let counts = std::thread::Builder::new().stack_size(512 << 10).spawn(load).unwrap().join().unwrap();
     assert_eq!(counts[1..], [2, 2]);
