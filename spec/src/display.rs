@@ -2,31 +2,8 @@
 
 use std::fmt::Debug;
 
+use crate::syntax::Level;
 use crate::{ArithmeticOp, BinaryOp, Comparison, Constant, Decl, ExprId, ExprKind, Spec, UnaryOp, limits};
-
-/// How tightly an expression binds, from the loosest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Level {
-    Binder,
-    Or,
-    Iff,
-    Implies,
-    And,
-    Until,
-    Not,
-    Compare,
-    Shift,
-    Union,
-    Count,
-    Override,
-    Intersection,
-    Arrow,
-    Domain,
-    Range,
-    Join,
-    Unary,
-    Atom,
-}
 
 type Shown = (String, Level);
 
@@ -38,7 +15,7 @@ fn keyword(variant: impl Debug) -> String {
 impl Spec {
     /// The expression as Alloy text on one line, also where lowering made it.
     pub fn display(&self, expr: ExprId) -> String {
-        self.show(expr, Level::Binder)
+        self.show(expr, Level::Sequence)
     }
 
     fn show(&self, expr: ExprId, loosest: Level) -> String {
@@ -47,7 +24,7 @@ impl Spec {
     }
 
     fn shown(&self, expr: ExprId) -> Shown {
-        let atom = |text: &str| (text.to_owned(), Level::Atom);
+        let atom = |text: &str| (text.to_owned(), Level::Operand);
         match &self[expr].kind {
             ExprKind::Var(var) => atom(&self[*var].name),
             ExprKind::Sig(sig) => atom(&self[*sig].name),
@@ -62,7 +39,7 @@ impl Spec {
             }
             ExprKind::Singleton(inner) => self.call("Int", &[*inner]),
             ExprKind::SumOfSet(inner) => self.call("int", &[*inner]),
-            ExprKind::Count(inner) => (format!("#{}", self.show(*inner, Level::Override)), Level::Count),
+            ExprKind::Count(inner) => (format!("#{}", self.show(*inner, Level::Override)), Level::Multiply),
             ExprKind::Call { func, args } => self.call(&self[*func].name, args),
             ExprKind::Unary(op, inner) => {
                 let mark = match op {
@@ -70,12 +47,12 @@ impl Spec {
                     UnaryOp::Closure => '^',
                     UnaryOp::ReflexiveClosure => '*',
                 };
-                (format!("{mark}{}", self.show(*inner, Level::Unary)), Level::Unary)
+                (format!("{mark}{}", self.show(*inner, Level::Prime)), Level::Prime)
             }
             ExprKind::Binary(op, a, b) => self.relational(*op, *a, *b),
             ExprKind::Arithmetic(op, a, b) => self.arithmetic(*op, *a, *b),
             ExprKind::Next(inner) if self[expr].sort == crate::Sort::Formula => self.modal("after", *inner),
-            ExprKind::Next(inner) => (format!("{}'", self.show(*inner, Level::Atom)), Level::Atom),
+            ExprKind::Next(inner) => (format!("{}'", self.show(*inner, Level::Operand)), Level::Operand),
             ExprKind::If { condition, then, otherwise } => {
                 let [condition, then] = [condition, then].map(|part| self.show(*part, Level::And));
                 (
@@ -85,10 +62,10 @@ impl Spec {
             }
             ExprKind::Let { var, value, body } => {
                 let value = self.show(*value, Level::Or);
-                (format!("let {} = {value} | {}", self[*var].name, self.display(*body)), Level::Binder)
+                (format!("let {} = {value} | {}", self[*var].name, self.display(*body)), Level::Sequence)
             }
             ExprKind::Comprehension { decls, body } => atom(&format!("{{ {} }}", self.bound(decls, *body))),
-            ExprKind::Sum { decls, body } => (format!("sum {}", self.bound(decls, *body)), Level::Binder),
+            ExprKind::Sum { decls, body } => (format!("sum {}", self.bound(decls, *body)), Level::Sequence),
             formula => self.formula(formula),
         }
     }
@@ -100,7 +77,7 @@ impl Spec {
         match kind {
             ExprKind::And(parts) if !parts.is_empty() => self.list(parts, " and ", Level::And, Level::And),
             ExprKind::Or(parts) if !parts.is_empty() => self.list(parts, " or ", Level::Or, Level::Or),
-            ExprKind::Bool(true) | ExprKind::And(_) => ("{}".into(), Level::Atom),
+            ExprKind::Bool(true) | ExprKind::And(_) => ("{}".into(), Level::Operand),
             ExprKind::Bool(false) | ExprKind::Or(_) => ("not {}".into(), Level::Not),
             ExprKind::Not(inner) => {
                 self.comparison(&self[*inner].kind, true).unwrap_or_else(|| self.modal("not", *inner))
@@ -118,7 +95,7 @@ impl Spec {
                 self.call("pred/totalOrder", &[*elements, *first, *next])
             }
             ExprKind::Quantified { quantifier, decls, body } => {
-                (format!("{} {}", keyword(quantifier), self.bound(decls, *body)), Level::Binder)
+                (format!("{} {}", keyword(quantifier), self.bound(decls, *body)), Level::Sequence)
             }
             _ => unreachable!("every other node is shown as a value"),
         }
@@ -144,10 +121,10 @@ impl Spec {
 
     fn relational(&self, op: BinaryOp, a: ExprId, b: ExprId) -> Shown {
         let (operator, level, right) = match op {
-            BinaryOp::Join => (".", Level::Join, Level::Unary),
+            BinaryOp::Join => (".", Level::Join, Level::Prime),
             BinaryOp::Product => (" -> ", Level::Arrow, Level::Arrow),
-            BinaryOp::Union => (" + ", Level::Union, Level::Count),
-            BinaryOp::Difference => (" - ", Level::Union, Level::Count),
+            BinaryOp::Union => (" + ", Level::Union, Level::Multiply),
+            BinaryOp::Difference => (" - ", Level::Union, Level::Multiply),
             BinaryOp::Intersection => (" & ", Level::Intersection, Level::Arrow),
             BinaryOp::Override => (" ++ ", Level::Override, Level::Intersection),
             BinaryOp::DomainRestriction => (" <: ", Level::Domain, Level::Range),
@@ -180,9 +157,9 @@ impl Spec {
 
     fn call(&self, name: &str, args: &[ExprId]) -> Shown {
         if args.is_empty() {
-            return (name.to_owned(), Level::Atom);
+            return (name.to_owned(), Level::Operand);
         }
-        (format!("{name}[{}]", self.list(args, ", ", Level::Join, Level::Binder).0), Level::Join)
+        (format!("{name}[{}]", self.list(args, ", ", Level::Join, Level::Sequence).0), Level::Join)
     }
 
     fn bound(&self, decls: &[Decl], body: ExprId) -> String {

@@ -19,6 +19,7 @@ use pest::iterators::Pairs;
 
 use crate::{Diagnostic, FileId, Sources, Span};
 use grammar::{Grammar, Rule};
+pub use precedence::Level;
 pub use tokens::atom_names;
 
 mod grammar {

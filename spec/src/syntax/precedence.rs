@@ -33,9 +33,9 @@ pub enum Head {
     Let(Vec<(Name, Expr)>),
 }
 
-/// From the loosest to the tightest.
+/// How tightly an operator binds, from the loosest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Level {
+pub enum Level {
     Sequence,
     Or,
     Iff,
