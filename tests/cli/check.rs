@@ -250,3 +250,9 @@ fn the_committed_dumps_have_their_verdicts() {
         }
     }
 }
+
+#[test]
+fn no_tuple_lies_outside_every_signature() {
+    let scratch = Scratch::with(&[("spec.als", "sig Node { f: lone Node }\ncheck { some f implies some Node }")]);
+    scratch.embee(&["solve", "spec.als"]).exits(0);
+}

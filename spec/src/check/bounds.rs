@@ -209,7 +209,7 @@ impl Checker<'_> {
         })
     }
 
-    pub(super) fn end_column(&mut self, relation: ExprId, end: End, span: Span) -> ExprId {
+    fn end_column(&mut self, relation: ExprId, end: End, span: Span) -> ExprId {
         let opposite = if end == End::First { End::Last } else { End::First };
         (1..self.arity(relation)).fold(relation, |rest, _| {
             let univ = self.constant(Constant::Univ, span);

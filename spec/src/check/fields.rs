@@ -125,8 +125,9 @@ impl Checker<'_> {
         let value = self.image(whole, End::First, &[this], span);
         let conditions = self.conformance(value, bound, span);
         let body = self.and(conditions, span);
-        let owners = self.end_column(whole, End::First, span);
-        vec![self.for_all(vec![this], body, span), self.logic(ExprKind::In(owners, this.domain), span)]
+        // Not `f.univ in S`, which misses a tuple whose atoms are in no signature.
+        let owned = self.relational(BinaryOp::DomainRestriction, this.domain, whole, span);
+        vec![self.for_all(vec![this], body, span), self.logic(ExprKind::In(whole, owned), span)]
     }
 
     fn has_one_owner(&mut self, whole: ExprId, span: Span) -> ExprId {
