@@ -1,6 +1,7 @@
 //! A specification's temporal constraints as nodes to step through, and queries over a window.
 
 mod bounds;
+mod invariants;
 mod nodes;
 mod operations;
 mod reach;

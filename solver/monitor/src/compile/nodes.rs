@@ -29,6 +29,9 @@ impl Compiler {
             let operand = self.node(formula, true, Place::EveryStep);
             return self.scan(claim, None, operand, false, true);
         }
+        if let Some(commuted) = super::invariants::commuted(&mut self.window.spec, formula) {
+            return self.node(commuted, true, Place::Outermost);
+        }
         match self.window.spec[formula].kind.clone() {
             ExprKind::And(lines) => {
                 let parts = lines.into_iter().map(|line| with_stack(|| self.root(line, false))).collect();

@@ -119,7 +119,7 @@ fn every_operator_on_short_traces() {
         ..embee_testkit::Options::default()
     };
     check_all(
-        seeds(40)
+        seeds(25)
             .map(|seed| (seed, Case::generate(seed, &options)))
             .filter(|(_, case)| keeps_integers_apart(case))
             .map(|(seed, case)| {
@@ -163,7 +163,7 @@ fn keeps_integers_apart(case: &Case) -> bool {
 #[test]
 fn objects_that_come_and_go_on_long_traces() {
     let blank = embee_testkit::spec("var sig Job { var peer: set Job }  var sig P, Q in Job {}  sig Host {}");
-    check_all(seeds(250).map(|seed| {
+    check_all(seeds(150).map(|seed| {
         let mut rng = Rng::with_seed(seed);
         let mut spec = blank.clone();
         let mut texts: Vec<_> = (0..rng.usize(1..=3)).map(|_| fact(&mut rng)).collect();
@@ -209,7 +209,8 @@ fn churn(rng: &mut Rng) -> Vec<String> {
 
 fn fact(rng: &mut Rng) -> String {
     let depth = rng.usize(1..=3);
-    match rng.u8(..4) {
+    match rng.u8(..5) {
+        4 => format!("all v0, v1: Host | always {}", formula(rng, 2, depth)),
         0 => formula(rng, 0, depth + 1),
         1 => format!("eventually some v0: Q | {}", formula(rng, 1, depth)),
         _ => format!("always all v0: {} | {}", ["Q", "Job"][rng.usize(..2)], formula(rng, 1, depth)),

@@ -90,6 +90,21 @@ fn a_static_signature_covers_objects_that_come_later() {
 }
 
 #[test]
+fn an_invariant_follows_an_object_that_leaves_a_static_signature() {
+    let text = format!(
+        "{REQUESTS}fact Ends {{ all r: Request | always (before r in Open implies r in Open + Done) }}
+         fact Apart {{ all disj r, s: Request | always (r !in Done or s !in Done) }}"
+    );
+    let steps = [
+        "Request = a b; Open = a b",
+        "Open = b; Done = a",
+        "Request = c; Open =; Done = c",
+        "Request = a c; Done = a c",
+    ];
+    assert_eq!(broken(&run(&text, &steps, Ending::Open)), ["2 Ends r = b", "3 Apart r = a, s = c"]);
+}
+
+#[test]
 fn what_is_not_var_must_stay() {
     let text = "var sig Job { id: Int }";
     let outcome =

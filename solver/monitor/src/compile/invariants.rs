@@ -1,0 +1,66 @@
+//! `all x: Static | always p` as `always all x: Static | p`, which is one query at each step and not
+//! one obligation for each binding. Only an object that leaves gets an obligation of its own.
+
+use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Spec, TemporalOp, TemporalPairOp};
+
+use crate::is_static;
+
+/// `all decls | guards implies always body`, where the domains and guards are static.
+#[derive(Default)]
+struct Prefix {
+    decls: Vec<Decl>,
+    guards: Vec<ExprId>,
+}
+
+/// The formula with `always` outermost, if it has this shape.
+pub fn commuted(spec: &mut Spec, formula: ExprId) -> Option<ExprId> {
+    let (prefix, body) = split(spec, formula)?;
+    let span = spec[formula].span;
+    let add = |spec: &mut Spec, kind| spec.add_expr(kind, Sort::Formula, span);
+    let set = |spec: &mut Spec, kind| spec.add_expr(kind, Sort::Relation(1), span);
+    let guard = add(spec, ExprKind::And(prefix.guards));
+    let always_for_all = |spec: &mut Spec, decls, body| {
+        let body = add(spec, ExprKind::Implies(guard, body));
+        let for_all = add(spec, ExprKind::Quantified { quantifier: Quantifier::All, decls, body });
+        add(spec, ExprKind::Temporal(TemporalOp::Always, for_all))
+    };
+    let is_there = prefix.decls.iter().map(|decl| {
+        let object = set(spec, ExprKind::Var(decl.var));
+        add(spec, ExprKind::In(object, decl.domain))
+    });
+    let all_there = ExprKind::And(is_there.collect());
+    let all_there = add(spec, all_there);
+    let while_away = add(spec, ExprKind::TemporalPair(TemporalPairOp::Releases, all_there, body));
+    let once_gone = add(spec, ExprKind::Next(while_away));
+    let mut parts = vec![always_for_all(spec, prefix.decls.clone(), body)];
+    for (index, decl) in prefix.decls.iter().enumerate() {
+        let mut leaving = prefix.decls.clone();
+        let staying = set(spec, ExprKind::Next(decl.domain));
+        leaving[index].domain = set(spec, ExprKind::Binary(BinaryOp::Difference, decl.domain, staying));
+        parts.push(always_for_all(spec, leaving, once_gone));
+    }
+    Some(add(spec, ExprKind::And(parts)))
+}
+
+fn split(spec: &Spec, mut formula: ExprId) -> Option<(Prefix, ExprId)> {
+    let mut prefix = Prefix::default();
+    loop {
+        formula = match &spec[formula].kind {
+            ExprKind::Quantified { quantifier: Quantifier::All, decls, body }
+                if decls.iter().all(|decl| !decl.higher_order && is_static(spec, decl.domain)) =>
+            {
+                prefix.decls.extend(decls);
+                *body
+            }
+            ExprKind::Implies(guard, body) if is_static(spec, *guard) => {
+                prefix.guards.push(*guard);
+                *body
+            }
+            ExprKind::And(lines) if lines.len() == 1 => lines[0],
+            ExprKind::Temporal(TemporalOp::Always, body) if !prefix.decls.is_empty() => {
+                return Some((prefix, *body));
+            }
+            _ => return None,
+        };
+    }
+}
