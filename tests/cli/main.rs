@@ -17,6 +17,7 @@ mod jvm;
 mod map;
 mod perf;
 mod reports;
+mod runs;
 mod search;
 mod serve;
 mod support;

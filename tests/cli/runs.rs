@@ -1,0 +1,85 @@
+//! Temporal properties, on a lock service with a safety bug and a liveness bug.
+
+use crate::support::{Ran, Scratch, embee, has};
+
+const SPEC: &str = "fixtures/locks/locks.als";
+
+fn run_service(bug: &str, options: &[&str]) -> Ran {
+    let program = ["--", "python3", "fixtures/locks/locks.py", bug];
+    embee(&[&["run", SPEC, "--break", "LockService.*"], options, &program].concat())
+}
+
+/// The position of the dump and the constraint of each violation.
+fn violations(ran: &Ran) -> Vec<(usize, String)> {
+    let report = ran.json();
+    let dumps = report["dumps"].as_array().unwrap().iter().enumerate();
+    let found = dumps.flat_map(|(step, dump)| {
+        dump["violations"].as_array().into_iter().flatten().map(move |found| (step, found))
+    });
+    found.map(|(step, found)| (step, found["constraint"].as_str().unwrap().to_owned())).collect()
+}
+
+#[test]
+fn the_correct_service_conforms_to_the_end() {
+    if has("python3") {
+        run_service("", &["--complete"]).exits(0);
+    }
+}
+
+#[test]
+fn the_safety_bug_is_found_at_its_step() {
+    if has("python3") {
+        let ran = run_service("frees-lock", &["--format", "json"]).exits(1);
+        assert_eq!(violations(&ran), [(6, "Steps".to_owned()), (6, "Exclusive".to_owned())]);
+        ran.says("the nearest is `grant`");
+    }
+}
+
+#[test]
+fn the_liveness_bug_is_pending_until_the_run_is_complete() {
+    if has("python3") {
+        run_service("drops-waiter", &[]).exits(0).says("pending, still owed for c = Client#");
+        let ran = run_service("drops-waiter", &["--complete", "--format", "json"]).exits(1);
+        assert_eq!(violations(&ran), [(9, "Served".to_owned())]);
+    }
+}
+
+fn switch(states: &[bool]) -> Scratch {
+    let dump = |on: &bool| {
+        format!(r#"{{"embee": 1, "objects": [{{"id": 1, "type": "Switch", "fields": {{"on": {on}}}}}]}}"#)
+    };
+    Scratch::with(&[
+        ("s.als", "one sig Switch {}  var sig On in Switch {}  fact Blinks { always eventually some On }"),
+        ("run.jsonl", &states.iter().map(dump).collect::<Vec<_>>().join("\n")),
+    ])
+}
+
+#[test]
+fn a_loop_starts_at_the_step_given() {
+    let scratch = switch(&[false, true, false]);
+    scratch.embee(&["check", "s.als", "run.jsonl", "--loop", "1"]).exits(0).says("satisfied for good");
+    scratch.embee(&["check", "s.als", "run.jsonl", "--loop", "2"]).exits(1).says("is never fulfilled");
+    scratch
+        .embee(&["check", "s.als", "run.jsonl", "--loop", "3"])
+        .exits(2)
+        .says("the steps of this run are 0 to 2");
+}
+
+#[test]
+fn a_trace_that_quint_wrote_is_a_run() {
+    embee(&["check", SPEC, "fixtures/locks/trace.itf.json", "--mapping", "fixtures/locks/trace.toml"])
+        .exits(0)
+        .says("grant");
+}
+
+#[test]
+fn an_itf_trace_brings_its_own_loop() {
+    let states = r##""vars": ["n"], "states": [{"n": {"#bigint": "0"}}, {"n": {"#bigint": "1"}}]"##;
+    let scratch = Scratch::with(&[
+        ("s.als", "one sig Root { var n: Int }  fact Resets { always eventually Root.n = 0 }"),
+        ("back.itf.json", &format!(r##"{{"#meta": {{}}, {states}, "loop": 0}}"##)),
+        ("stuck.itf.json", &format!(r##"{{"#meta": {{}}, {states}, "loop": 1}}"##)),
+    ]);
+    scratch.embee(&["check", "s.als", "back.itf.json"]).exits(0);
+    scratch.embee(&["check", "s.als", "stuck.itf.json"]).exits(1).says("Resets");
+}
