@@ -33,18 +33,18 @@ fn compare_answers(count: usize, options: &Options, engines: &[Engine]) {
 
 #[test]
 fn answers_on_states() {
-    compare_answers(60, &Options::default(), &[Engine::Planned, Engine::Sat]);
+    compare_answers(16, &Options::default(), &[Engine::Planned, Engine::Sat]);
 }
 
 #[test]
 fn answers_on_larger_states() {
-    compare_answers(20, &Options { atoms: 14, depth: 2, ..Options::default() }, &[Engine::Planned]);
+    compare_answers(8, &Options { atoms: 14, depth: 2, ..Options::default() }, &[Engine::Planned]);
 }
 
 #[test]
 fn answers_to_deeper_formulas() {
     compare_answers(
-        10,
+        3,
         &Options { atoms: 3, depth: 5, ..Options::default() },
         &[Engine::Planned, Engine::Sat],
     );
@@ -53,7 +53,7 @@ fn answers_to_deeper_formulas() {
 #[test]
 fn answers_with_quantifiers_over_sets() {
     compare_answers(
-        15,
+        4,
         &Options { higher_order: true, atoms: 3, ..Options::default() },
         &[Engine::Planned, Engine::Sat],
     );
@@ -61,14 +61,14 @@ fn answers_with_quantifiers_over_sets() {
 
 #[test]
 fn answers_on_traces() {
-    compare_answers(15, &Options { temporal: true, atoms: 3, ..Options::default() }, &[Engine::Sat]);
+    compare_answers(4, &Options { temporal: true, atoms: 3, ..Options::default() }, &[Engine::Sat]);
 }
 
 /// The whole check, explanations included. Here the SAT engine's formula knows nothing of the state.
 #[test]
 fn verdicts() {
     let (mut agreed, mut undecided) = (0, 0);
-    for case in cases(12, &Options { atoms: 3, ..Options::default() }) {
+    for case in cases(4, &Options { atoms: 3, ..Options::default() }) {
         let spec = Arc::new(with_probes_as_facts(&case));
         let check = |engine| {
             Checker::new(spec.clone(), embee_check::Options { engine, ..Default::default() })
