@@ -24,7 +24,7 @@ fn build(compiler: &str, flags: &[&str], source: &str) -> Option<Built> {
 fn c_values_and_pointers() {
     let Some(built) = build("gcc", &["-pthread"], "values.c") else { return };
     built.scratch.write("spec.als", "sig Values {}");
-    built.scratch.write("spec.toml", "[length]\nvalues.items = \"plus[this.last, 1]\"");
+    built.scratch.write("spec.toml", "[length]\nvalues.items = \"used\"");
     let spec = built.scratch.path("spec.als").display().to_string();
     let dumps = dumps("native", &["--break", "checkpoint", "--spec", &spec], &[&built.path]);
     let list = "node{key=1 link=(anonymous){back=null next=node{key=2 link=(anonymous){back=^node.link.next next=null}}}}";
