@@ -134,10 +134,11 @@ impl Loader<'_> {
                 limits::MODULE_DEPTH
             ));
         }
-        if self.modules.len() >= limits::MODULES {
+        let (origin, path) = self.locate(opener, name)?;
+        let is_shared = matches!(self.first_use.get(&origin), Some(&Some(first)) if self.modules[first].syntax.params.is_empty());
+        if !is_shared && self.modules.len() >= limits::MODULES {
             return refuse(format!("more than {} modules are opened, which is the limit", limits::MODULES));
         }
-        let (origin, path) = self.locate(opener, name)?;
         let first = match self.first_use.get(&origin) {
             None => {
                 return self.first_load(origin, &path).map_err(|error| error.at(name.span, "opened here"));

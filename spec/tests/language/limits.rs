@@ -45,6 +45,28 @@ fn modules_nest_only_so_deep() {
 }
 
 #[test]
+fn only_so_many_modules_are_opened() {
+    let load = |count: usize| {
+        let opens: String = (0..count).map(|index| format!("open m[A] as m{index} ")).collect();
+        load_files(&[("root.als", opens + "sig A {}"), ("m.als", "module m[T]".to_owned())])
+    };
+    // The root and `util/integer` count too.
+    assert_eq!(load(998).err().map(|errors| errors.to_string()), None);
+    assert!(load(999).unwrap_err().to_string().contains("more than 1000 modules"));
+}
+
+#[test]
+fn a_file_is_only_so_large() {
+    let text = " ".repeat((16 << 20) + 1);
+    let as_root = load_files(&[("big.als", &text)]).unwrap_err();
+    let as_module = load_files(&[("root.als", "open big"), ("big.als", &text)]).unwrap_err();
+    for errors in [as_root, as_module, refusal(&text)] {
+        let message = &errors.items[0].message;
+        assert!(message.contains(".als") && message.contains("16 MiB"), "{message}");
+    }
+}
+
+#[test]
 fn a_fault_deep_inside_brackets_is_found_at_once() {
     for (open, close) in
         [("(", ")"), ("{ a: A | ", "}"), ("{ some a: A {", "}}"), ("r[", "]"), ("A - (", ")")]
