@@ -249,7 +249,7 @@ pub enum CommandKind {
     Check,
 }
 
-/// A scope as it was written; defaults are for the solver to derive.
+/// A scope as it was written, with one size for each range; defaults are for the solver to derive.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub overall: Option<u32>,
@@ -259,6 +259,8 @@ pub struct Scope {
     pub strings: Option<u32>,
     /// `u32::MAX` as the end stands for no upper bound.
     pub steps: Option<RangeInclusive<u32>>,
+    /// Why no single search decides the command. A solver must report this, and give no answer.
+    pub unsupported: Option<Diagnostic>,
     pub span: Span,
 }
 

@@ -115,6 +115,7 @@ impl Checker<'_> {
                 }
                 reported(site.span)
             }
+            Shape::Meta(_) => self.settle(right),
             // `Int[e]` is the old cast, which changes nothing.
             Shape::Lowered(expr)
                 if self.spec[*expr].kind == ExprKind::Constant(Constant::Int)
@@ -244,6 +245,7 @@ impl Checker<'_> {
         let operand = self.expect_arity(operand, 1);
         let set = self.lower_relation(&operand, &Type::set(Kind::Int)).expr;
         let sum = self.uncast(set).unwrap_or_else(|| self.written(ExprKind::SumOfSet(set), Sort::Int, span));
+        self.boxed_integers.insert(sum);
         term(Shape::Lowered(sum), Type::set(Kind::Int), span)
     }
 }

@@ -152,6 +152,9 @@ impl Checker<'_> {
     ) -> Term {
         let value = self.any(value);
         let var = self.written_var(&name.text, self.spec[value.expr].sort, name.span);
+        if self.is_bare_integer(value.expr) {
+            self.bare_integers.insert(var);
+        }
         let outer = self.context.locals.len();
         self.bind(&name.text, Binding::Var(var, value.ty));
         let body = self.operand(body);

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::term::{Candidate, Meaning, Shape, Term, reported, term};
-use super::{Checker, Type, Typed};
+use super::{Checker, Type, Typed, meta};
 use crate::{BinaryOp, Constant, Diagnostic, FuncId, Span};
 
 /// Keeps the candidates that pass, unless none does.
@@ -125,6 +125,7 @@ impl Checker<'_> {
     fn fault(&self, term: &Term) -> Option<Diagnostic> {
         match &term.shape {
             Shape::Invalid(error) => Some((**error).clone()),
+            Shape::Meta(_) => Some(meta::misuse(term.span)),
             Shape::PartialCall(func, args) => Some(self.bad_call(*func, args, term.span)),
             Shape::PartialMacro { module, index, args } => {
                 let declared = &self.names.modules[*module].syntax.macros[*index];

@@ -1,26 +1,33 @@
-//! `run` and `check`: their targets and their scopes.
+//! `run` and `check`, and their targets.
 
 use super::{Checker, Context, Type};
 use crate::modules::ROOT;
 use crate::syntax::ast::{self, Binder, Target};
-use crate::{
-    Command, CommandKind, Diagnostic, ExprId, ExprKind, FuncId, Kind, Quantifier, Scope, SigScope, Sort, Span,
-};
+use crate::{Command, CommandKind, Diagnostic, ExprId, ExprKind, FuncId, Quantifier, Sort, Span};
 
 impl Checker<'_> {
     pub(super) fn check_commands(&mut self) {
         let syntax = self.names.modules[ROOT].syntax.clone();
-        for command in &syntax.commands {
-            self.context = Context::default();
-            let (goal, scope) = (self.goal(command), self.scope(&command.scope));
-            let ast::Command { ref label, kind, expect, span, .. } = *command;
-            match goal {
-                Ok(goal) => {
-                    self.spec.commands.push(Command { label: label.clone(), kind, goal, scope, expect, span })
-                }
-                Err(error) => self.errors.push(error),
+        for written in &syntax.commands {
+            for link in &written.earlier {
+                self.command(link);
             }
+            let command = self.command(written);
+            self.spec.commands.extend(command);
         }
+    }
+
+    fn command(&mut self, written: &ast::Command) -> Option<Command> {
+        let ast::Command { ref label, kind, expect, span, .. } = *written;
+        self.context = Context::default();
+        let mut scope = self.command_scope(&written.scope, kind);
+        if let Some(first) = written.earlier.first() {
+            let error = Diagnostic::error("commands chained with `=>` cannot be solved");
+            scope.unsupported =
+                Some(error.at(first.span.to(span), "").help("write them as separate commands"));
+        }
+        let goal = self.goal(written).map_err(|error| self.errors.push(error)).ok()?;
+        Some(Command { label: label.clone(), kind, goal, scope, expect, span })
     }
 
     fn goal(&mut self, command: &ast::Command) -> Result<ExprId, Diagnostic> {
@@ -70,44 +77,5 @@ impl Checker<'_> {
             self.spec.add_expr(ExprKind::Call { func, args }, Sort::Relation(bound.plain.ty.arity()), span);
         let parts = self.conformance(value, &bound, span);
         self.and(parts, span)
-    }
-
-    pub fn scope(&mut self, written: &ast::Scope) -> Scope {
-        let mut scope = Scope { overall: written.overall, span: written.span, ..Scope::default() };
-        for entry in &written.entries {
-            if let Err(error) = self.add_to_scope(entry, &mut scope) {
-                self.errors.push(error);
-            }
-        }
-        scope
-    }
-
-    fn add_to_scope(&self, entry: &ast::ScopeEntry, scope: &mut Scope) -> Result<(), Diagnostic> {
-        let ast::ScopeEntry { ref name, exact, count, end, span } = *entry;
-        let refuse = |message: String| Err(Diagnostic::error(message).at(span, ""));
-        let is_repeated = match name.text.as_str() {
-            _ if end.is_some_and(|end| end < count) => {
-                return refuse("this range ends before it starts".into());
-            }
-            "steps" if count == 0 => return refuse("a trace has at least one step".into()),
-            "steps" => {
-                let start = if exact || end.is_some() { count } else { 1 };
-                scope.steps.replace(start..=end.unwrap_or(count)).is_some()
-            }
-            _ if end.is_some_and(|end| end > count) => {
-                return refuse("only `steps` can have a range as its scope".into());
-            }
-            "Int" | "int" => scope.bit_width.replace(count).is_some(),
-            "seq" => scope.max_seq.replace(count).is_some(),
-            "String" => scope.strings.replace(count).is_some(),
-            _ => {
-                let Kind::Sig(sig) = self.sig_kind(self.names.modules.find_sig(ROOT, name)?) else {
-                    return refuse(format!("`{}` cannot have a scope", name.text));
-                };
-                scope.sigs.push(SigScope { sig, count, exact: exact || end.is_some(), span });
-                false
-            }
-        };
-        if is_repeated { refuse(format!("`{}` already has a scope", name.text)) } else { Ok(()) }
     }
 }

@@ -108,9 +108,11 @@ impl Checker<'_> {
                 self.errors.push(error);
                 self.faulty(span)
             }
-            Shape::PartialCall(..) | Shape::PartialMacro { .. } | Shape::Invalid(_) | Shape::Reported => {
-                self.faulty(span)
-            }
+            Shape::PartialCall(..)
+            | Shape::PartialMacro { .. }
+            | Shape::Meta(_)
+            | Shape::Invalid(_)
+            | Shape::Reported => self.faulty(span),
         }
     }
 
@@ -183,6 +185,8 @@ impl Checker<'_> {
         }
         let (then, otherwise) = if self.spec[a.expr].sort == self.spec[b.expr].sort {
             (a.expr, b.expr)
+        } else if self.is_bare_integer(a.expr) && self.spec[b.expr].sort == Sort::Relation(1) {
+            (a.expr, self.as_integer(b.expr))
         } else {
             (self.as_relation(a.expr), self.as_relation(b.expr))
         };
@@ -192,6 +196,20 @@ impl Checker<'_> {
         }
         let expr = self.written(ExprKind::If { condition, then, otherwise }, sort, span);
         Typed { expr, ty: a.ty.merged(self.spec, &b.ty) }
+    }
+
+    /// Whether Alloy has it as an integer and not as a set of one, as it has literals, casts and calls.
+    /// A conditional follows its first branch, so after a bare integer the other branch is summed.
+    pub(super) fn is_bare_integer(&self, mut expr: ExprId) -> bool {
+        while !self.boxed_integers.contains(&expr) {
+            match self.spec[expr].kind {
+                ExprKind::If { then: inner, .. } | ExprKind::Let { body: inner, .. } => expr = inner,
+                ExprKind::Var(var) => return self.bare_integers.contains(&var),
+                ExprKind::Count(_) | ExprKind::Sum { .. } | ExprKind::Arithmetic(..) => return true,
+                _ => break,
+            }
+        }
+        false
     }
 
     fn lower_call(&mut self, func: FuncId, args: &[Term], span: Span) -> Typed {
@@ -209,6 +227,7 @@ impl Checker<'_> {
         if self.is_inlined(func) {
             let body = self.spec[func].body;
             let expr = self.inline(self.uncast(body).unwrap_or(body), func, &args, span);
+            self.boxed_integers.insert(expr);
             return Typed { expr: self.mark_written(expr), ty };
         }
         let sort = if ty.is_formula { Sort::Formula } else { Sort::Relation(ty.arity()) };

@@ -15,19 +15,21 @@ mod funcs;
 mod hierarchy;
 mod infer;
 mod lower;
+mod meta;
 mod names;
 mod namespace;
 mod relevance;
+mod scopes;
 mod term;
 mod types;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::modules::{INTEGER, ModuleId, ROOT};
 use crate::syntax::ast;
 use crate::{
     Assertion, Constraint, ConstraintKind, Diagnostic, ExprId, ForeignNames, Severity, SigId, Span, Spec,
-    limits,
+    VarId, limits,
 };
 use names::Local;
 pub use namespace::Namespace;
@@ -53,9 +55,15 @@ pub struct Checker<'a> {
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
     macro_depth: usize,
+    /// How many quantifiers over meta atoms are being expanded.
+    meta_depth: usize,
     trial_depth: usize,
     expansion_steps: usize,
     first_expr: usize,
+    /// Integers that stand for calls and casts, whose results are sets in Alloy.
+    boxed_integers: HashSet<ExprId>,
+    /// The `let` variables that name a bare integer.
+    bare_integers: HashSet<VarId>,
 }
 
 /// A lowered expression.
@@ -80,9 +88,12 @@ impl<'a> Checker<'a> {
             errors: Vec::new(),
             warnings: Vec::new(),
             macro_depth: 0,
+            meta_depth: 0,
             trial_depth: 0,
             expansion_steps: 0,
             first_expr,
+            boxed_integers: HashSet::default(),
+            bare_integers: HashSet::default(),
         }
     }
 
@@ -102,6 +113,7 @@ impl<'a> Checker<'a> {
         });
         inlined.into_iter().for_each(|func| self.define_func(func));
         self.declare_fields(true);
+        self.names.has_all_fields = true;
         self.record_orderings();
         others.into_iter().for_each(|func| self.define_func(func));
         self.mark_recursion(&funcs);
@@ -167,7 +179,10 @@ impl<'a> Checker<'a> {
     }
 
     fn warn(&mut self, warning: Diagnostic) {
-        if self.foreign.is_none() && !self.spec.sources.file(warning.labels[0].span.file).builtin {
+        if self.foreign.is_none()
+            && self.meta_depth == 0
+            && !self.spec.sources.file(warning.labels[0].span.file).builtin
+        {
             self.warnings.push(warning);
         }
     }

@@ -74,7 +74,7 @@ impl Checker<'_> {
         }
     }
 
-    fn lookup(&self, name: &str, wanted: impl Fn(Item) -> bool) -> Vec<Item> {
+    pub(super) fn lookup(&self, name: &str, wanted: impl Fn(Item) -> bool) -> Vec<Item> {
         self.names.lookup(self.context.module, name, wanted)
     }
 
@@ -171,7 +171,7 @@ impl Checker<'_> {
     }
 
     /// In a signature, its own and inherited fields are those of `this`, and others are penalised.
-    fn field_term(&mut self, field: FieldId, verbatim: bool, span: Span) -> Option<Term> {
+    pub(super) fn field_term(&mut self, field: FieldId, verbatim: bool, span: Span) -> Option<Term> {
         let is_own =
             self.context.sig.map(|sig| hierarchy::descends_from(self.spec, sig, self.spec[field].owner));
         if is_own == Some(false) && self.context.is_bound {
@@ -229,11 +229,20 @@ impl Checker<'_> {
                 "it stands in a signature's fields and fact, and in a `pred` or `fun` with a receiver",
             );
         }
+        if let Some((sig, field)) = name.split_once('$')
+            && field.starts_with(char::is_alphabetic)
+        {
+            return refuse(format!("there is no atom or meta field named `{name}`"))
+                .help(format!("a meta field needs a signature `{sig}` that itself declares `{field}`"));
+        }
         if name.contains(['#', '$', '`']) && !name.ends_with('$') {
             return refuse(format!("there is no atom named `{}`", name.trim_matches('`')))
                 .help("atoms can be named only in `embee eval`, as its results print them");
         }
         let error = refuse(format!("unknown name `{name}`"));
+        if name.contains('/') && self.spec.sources.text(span).contains(" / ") {
+            return error.help("`/` separates the parts of a name; to divide, write `div[a, b]`");
+        }
         if let Some(reason) = self.why_hidden(name) {
             return error.help(reason);
         }
@@ -262,8 +271,8 @@ impl Checker<'_> {
                 "that is an assertion, which only `check` can name; a `pred` can be used in formulas".into()
             }
             Some((path, _)) => format!("there is a `{path}/{}`, which cannot be named so here", bare(name)),
-            None if name.ends_with('$') => {
-                "Alloy's meta signatures, such as `sig$` and `field$`, are not supported".into()
+            None if name.ends_with('$') && !self.names.has_all_fields => {
+                "a declaration cannot use a meta signature".into()
             }
             None => return None,
         })

@@ -15,6 +15,8 @@ pub struct Namespace {
     /// For each module, its signatures in source order.
     pub(super) sigs: Vec<Vec<SigId>>,
     pub(super) signatures: HashMap<FuncId, Signature>,
+    /// Until then there are no meta signatures.
+    pub(super) has_all_fields: bool,
     /// The signature of each variable that stands for an atom.
     pub atoms: HashMap<VarId, Kind>,
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::meta::MetaSet;
 use super::types::Type;
 use crate::modules::ModuleId;
 use crate::{BinaryOp, Diagnostic, ExprId, FuncId, Multiplicity, Span, UnaryOp, VarId};
@@ -64,6 +65,8 @@ pub enum Shape {
         right: Term,
         ends: ArrowEnds,
     },
+    /// Meta atoms, which a macro may take as an argument. Anywhere else they are a fault.
+    Meta(MetaSet),
     /// A fault that is reported only if this reading is the one meant.
     Invalid(Box<Diagnostic>),
     /// A fault that has been reported.
@@ -121,7 +124,7 @@ pub fn reported(span: Span) -> Term {
 impl Shape {
     fn operands(&self) -> Vec<&Term> {
         match self {
-            Self::Lowered(_) | Self::Invalid(_) | Self::Reported => Vec::new(),
+            Self::Lowered(_) | Self::Meta(_) | Self::Invalid(_) | Self::Reported => Vec::new(),
             Self::Choice { candidates, .. } => candidates.iter().map(|candidate| &candidate.term).collect(),
             Self::Unary(_, a) | Self::Next(a) | Self::Let { body: a, .. } | Self::Counted(_, a) => vec![a],
             Self::Binary { left: a, right: b, .. }

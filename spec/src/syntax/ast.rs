@@ -98,6 +98,8 @@ pub struct Command {
     pub target: Target,
     pub scope: Scope,
     pub expect: Option<bool>,
+    /// The commands before it in a chain of `=>`.
+    pub earlier: Vec<Command>,
     pub span: Span,
 }
 
@@ -121,6 +123,8 @@ pub struct ScopeEntry {
     pub count: u32,
     /// The end of `count..end`; `u32::MAX` if it is left out.
     pub end: Option<u32>,
+    /// What follows the colon in `count..end:increment`, or else 1.
+    pub increment: u32,
     pub span: Span,
 }
 

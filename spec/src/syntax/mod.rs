@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
 
     fn name(&self, pair: &Pair) -> ast::Name {
         let span = self.span(pair);
-        ast::Name { text: self.source[span.start as usize..span.end as usize].to_owned(), span }
+        ast::Name { text: tokens::without_gaps(&self.source[span.start as usize..span.end as usize]), span }
     }
 }
 

@@ -4,6 +4,7 @@ use num_bigint::BigInt;
 
 use super::ast::{Binder, Decl, Expr, Infix, Name, Node, Prefix};
 use super::precedence::{self, Head, Item};
+use super::tokens::without_gaps;
 use super::{Pair, Parsed, Reader, Rule, has, optional, parts, required};
 use crate::{
     ArithmeticOp, BinaryOp, Comparison, Diagnostic, Multiplicity, Quantifier, Span, TemporalOp,
@@ -58,7 +59,9 @@ impl Reader<'_> {
             Rule::prime => Item::Prime,
             Rule::cast => Item::Cast,
             Rule::operator if pair.as_str() == "else" => Item::Else,
-            Rule::operator => Item::Infix { op: infix(pair.as_str(), self.is_2003), negated: false },
+            Rule::operator => {
+                Item::Infix { op: infix(&without_gaps(pair.as_str()), self.is_2003), negated: false }
+            }
             Rule::comparison => {
                 let op = infix(required(&pair, Rule::comparator).as_str(), self.is_2003);
                 Item::Infix { op, negated: has(&pair, Rule::negation) }

@@ -44,7 +44,7 @@ impl Reader<'_> {
             Rule::macro_def => module.macros.push(self.macro_def(pair)?),
             Rule::fact => module.facts.push(self.named_block(pair, module.facts.len())?),
             Rule::assertion => module.assertions.push(self.named_block(pair, module.assertions.len())?),
-            Rule::command => module.commands.push(self.command(pair, module.commands.len())?),
+            Rule::chain => module.commands.push(self.chain(pair, module.commands.len())?),
             _ => {}
         }
         Ok(())
@@ -171,6 +171,15 @@ impl Reader<'_> {
         Ok(Paragraph { name, body: self.block(&required(pair, Rule::block))? })
     }
 
+    /// As in Alloy, a chain counts as one command: its last.
+    fn chain(&mut self, pair: &Pair, earlier: usize) -> Parsed<Command> {
+        let links = parts(pair, Rule::command).enumerate();
+        let mut links: Vec<Command> =
+            links.map(|(index, link)| self.command(&link, earlier + index.min(1))).collect::<Parsed<_>>()?;
+        let last = links.pop().expect("a chain has a command");
+        Ok(Command { earlier: links, ..last })
+    }
+
     fn command(&mut self, pair: &Pair, earlier: usize) -> Parsed<Command> {
         let verb = required(pair, Rule::verb);
         let mut names: Vec<Name> = parts(pair, Rule::name).map(|name| self.name(&name)).collect();
@@ -189,6 +198,7 @@ impl Reader<'_> {
             scope: optional(pair, Rule::scope)
                 .map_or(Ok(Scope { span, ..Scope::default() }), |scope| self.scope(scope))?,
             expect: expect.transpose()?.map(|count| count > 0),
+            earlier: Vec::new(),
             span,
         })
     }
@@ -205,15 +215,18 @@ impl Reader<'_> {
 
     fn scope_entry(&self, pair: &Pair) -> Parsed<ScopeEntry> {
         let name = optional(pair, Rule::scoped).unwrap_or_else(|| required(pair, Rule::name));
-        let end = optional(pair, Rule::range).map(|range| match range.into_inner().next() {
-            Some(end) if end.as_rule() == Rule::number => self.count(&end),
-            _ => Ok(u32::MAX),
-        });
+        let number_in = |rule| {
+            let number = optional(pair, rule).and_then(|part| optional(&part, Rule::number));
+            number.map(|number| self.count(&number)).transpose()
+        };
+        let (end, increment) = (number_in(Rule::range)?, number_in(Rule::increment)?);
+        let is_range = has(pair, Rule::range) || increment.is_some();
         Ok(ScopeEntry {
             name: self.name(&name),
             exact: has(pair, Rule::exactly),
             count: self.count(&required(pair, Rule::number))?,
-            end: end.transpose()?,
+            end: is_range.then(|| end.unwrap_or(u32::MAX)),
+            increment: increment.unwrap_or(1),
             span: self.span(pair),
         })
     }

@@ -53,6 +53,21 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     })
 }
 
+/// A name without the spaces and comments around its slashes. What an atom's name quotes is kept.
+pub fn without_gaps(name: &str) -> String {
+    if !name.contains('/') || name.starts_with('`') {
+        return name.to_owned();
+    }
+    let mut joined = String::new();
+    for token in tokens(name) {
+        if token.text.contains(['#', '$']) {
+            return joined + &name[token.start..];
+        }
+        joined.push_str(token.text.trim());
+    }
+    joined
+}
+
 fn token_length(text: &str) -> Option<usize> {
     let first = text.chars().next()?;
     Some(match first {

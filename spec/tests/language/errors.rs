@@ -44,6 +44,7 @@ const REFUSED: &[(&str, &str, &str)] = &[
     ("fact { /* some Node }", "/*", "never closed"),
     ("fact { some \"a }", "\"a }", "not closed on its line"),
     ("fact { some \"\\t\" }", "\"\\t\"", "unknown escape"),
+    ("fact { all a, b: Int | a / b = 1 }", "a / b", "write `div[a, b]`"),
     ("fcat {}", "fcat", "did you mean `fact`?"),
 ];
 

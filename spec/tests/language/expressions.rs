@@ -164,3 +164,38 @@ fn a_caller_can_resolve_the_names() {
     let error = spec.parse_foreign(Span { file, start: 45, end: 49 }, &mut Program).unwrap_err().to_string();
     assert!(error.contains("map.toml:1:46") && error.contains("did you mean `this`?"), "{error}");
 }
+
+#[test]
+fn a_slash_in_a_name_may_have_spaces_and_comments_around_it() {
+    let model = "open util / ordering[A] as o sig A { s: seq A }";
+    for (spaced, plain) in [
+        ("o / first in this / A", "o/first in this/A"),
+        ("o /* x/y $ */ / -- z\n last", "o/last"),
+        ("seq / Int", "seq/Int"),
+        ("1 fun / add fun / max", "1 fun/add fun/max"),
+        ("A // o\n + A /* o */", "A + A"),
+        ("this / A$s.value", "s"),
+    ] {
+        assert_eq!(lowered(model, spaced), lowered(model, plain));
+    }
+}
+
+#[test]
+fn a_conditional_sums_its_second_branch_only_after_a_bare_integer() {
+    for (first, sort) in [
+        ("#A", Sort::Int),
+        ("(sum a: A | 1)", Sort::Int),
+        ("1 << 2", Sort::Int),
+        ("(q => #A else 0)", Sort::Int),
+        ("(let k = #A | k)", Sort::Int),
+        ("0", Sort::Relation(1)),
+        ("plus[#A, 1]", Sort::Relation(1)),
+        ("int[A.n]", Sort::Relation(1)),
+        ("(q => 0 else #A)", Sort::Relation(1)),
+        ("(let k = 1 | k)", Sort::Relation(1)),
+    ] {
+        let mut spec = spec(MODEL);
+        let expr = spec.parse_expr("expr", &format!("p => {first} else A.n"), &[]).unwrap();
+        assert_eq!(spec[expr].sort, sort, "{first}");
+    }
+}

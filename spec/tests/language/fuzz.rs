@@ -2,7 +2,10 @@
 
 use embee_spec::{BinaryOp, ExprId, ExprKind, Sort, Spec, load_str};
 
-const SEEDS: [&str; 3] = [
+const SEEDS: [&str; 4] = [
+    "sig S { a : set S , var b : lone Int } sig T extends S { } \
+     pred p [ s , t : S ] { all f : S$ . subfields - T$ . fields | f = S$a or s . ( f . value ) = t . ( f . value ' ) } \
+     fact { some ( no a => # this / S else S . b ) } run p for 1 .. 5 : 2 S => check { no T } for 3 but 2 .. 4 S",
     "open util/ordering [ T ] as o sig T { } abstract sig A { f : lone A , disj g , h : A -> one T , s : seq T } \
      { f != this and @ f in A lone -> A } one sig B extends A { n : Int , d = f . @ f } sig C { f : set T } \
      fun A . up [ k : Int ] : set A { k > 0 => this . ^ f else none } \

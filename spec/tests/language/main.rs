@@ -1,11 +1,13 @@
 //! The front end through its public API: what text lowers to, and what is refused.
 
+mod commands;
 mod declarations;
 mod errors;
 mod expressions;
 mod files;
 mod fuzz;
 mod limits;
+mod meta;
 
 use embee_spec::{Diagnostics, Spec, load_str};
 

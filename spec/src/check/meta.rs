@@ -1,0 +1,219 @@
+//! Meta signatures, such as `S$` and `field$`. A set of meta atoms is worked out from the text, and
+//! a quantifier over one is expanded, so no meta atom reaches the IR.
+
+use std::collections::BTreeSet;
+
+use super::names::Binding;
+use super::term::{Shape, Term, invalid, term};
+use super::{Checker, Item, Type};
+use crate::syntax::ast::{self, Binder, Infix, Node, Prefix};
+use crate::{
+    BinaryOp, Diagnostic, ExprKind, FieldId, Kind, Multiplicity, Quantifier, SigId, SigKind, Span, limits,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MetaAtom {
+    Sig(SigId),
+    Field(FieldId),
+}
+
+pub type MetaSet = BTreeSet<MetaAtom>;
+
+pub fn misuse(span: Span) -> Diagnostic {
+    Diagnostic::error("this use of a meta signature is not supported").at(span, "").help(
+        "take the `value` of one meta atom, or range over them with `all`, `some` or `no` and one variable",
+    )
+}
+
+/// The name after a dot, which `@` does not change for a meta atom's fields.
+fn member(expr: &ast::Expr) -> Option<&str> {
+    match &*expr.node {
+        Node::Name(name) | Node::Verbatim(name) => Some(name),
+        _ => None,
+    }
+}
+
+fn is_value(expr: &ast::Expr) -> bool {
+    match &*expr.node {
+        Node::Prime(inner) => is_value(inner),
+        _ => member(expr) == Some("value"),
+    }
+}
+
+fn meta(atoms: MetaSet, span: Span) -> Term {
+    term(Shape::Meta(atoms), Type::default(), span)
+}
+
+impl Checker<'_> {
+    /// `None` unless the expression's own operator works on meta atoms.
+    pub(super) fn meta_term(&mut self, expr: &ast::Expr) -> Option<Term> {
+        if !self.names.has_all_fields || self.foreign.is_some() {
+            return None;
+        }
+        let span = expr.span;
+        let holds = match &*expr.node {
+            Node::Bind { binder: Binder::Quantifier(quantifier), decls, body } => {
+                return self.expand_quantifier(*quantifier, decls, body, span);
+            }
+            Node::Let { name, value, body } => {
+                let atoms = self.meta_set(value)?;
+                return Some(self.with_meta(name, atoms, |this| this.operand(body)));
+            }
+            Node::Infix { op: Infix::Relational(BinaryOp::Join), left, right, .. } if is_value(right) => {
+                let atoms = self.meta_set(left)?;
+                return Some(self.meta_value(&atoms, right, span));
+            }
+            Node::Prefix(Prefix::Count, operand) => {
+                let count = self.meta_set(operand)?.len();
+                return Some(self.integer_term(ExprKind::Number(count.into()), span));
+            }
+            Node::Prefix(Prefix::Test(multiplicity), operand) => {
+                let count = self.meta_set(operand)?.len();
+                match multiplicity {
+                    Multiplicity::No => count == 0,
+                    Multiplicity::Lone => count <= 1,
+                    Multiplicity::One => count == 1,
+                    Multiplicity::Some => count >= 1,
+                }
+            }
+            Node::Infix { op: Infix::In, left, right, .. } => {
+                self.meta_set(left)?.is_subset(&self.meta_set(right)?)
+            }
+            Node::Infix { op: Infix::Equal, left, right, .. } => {
+                self.meta_set(left)? == self.meta_set(right)?
+            }
+            _ => return Some(meta(self.meta_set(expr)?, span)),
+        };
+        Some(self.formula_term(ExprKind::Bool(holds), span))
+    }
+
+    /// The body is checked once for each atom, since the type of its `value` differs.
+    fn expand_quantifier(
+        &mut self,
+        quantifier: Quantifier,
+        decls: &[ast::Decl],
+        body: &ast::Expr,
+        span: Span,
+    ) -> Option<Term> {
+        let [decl @ ast::Decl { is_defined: false, is_var: false, .. }] = decls else { return None };
+        let ([name], Quantifier::All | Quantifier::Some | Quantifier::No) = (&decl.names[..], quantifier)
+        else {
+            return None;
+        };
+        let atoms = match &*decl.bound.node {
+            Node::Prefix(Prefix::Test(Multiplicity::One), set) => self.meta_set(set)?,
+            _ => self.meta_set(&decl.bound)?,
+        };
+        self.meta_depth += 1;
+        let copy = |atom| self.with_meta(name, MetaSet::from([atom]), |this| this.formula(body));
+        let copies: Vec<_> = atoms.into_iter().map(copy).collect();
+        self.meta_depth -= 1;
+        let kind = match quantifier {
+            _ if copies.is_empty() => ExprKind::Bool(quantifier != Quantifier::Some),
+            Quantifier::All => ExprKind::And(copies),
+            Quantifier::Some => ExprKind::Or(copies),
+            _ => ExprKind::Not(self.logic(ExprKind::Or(copies), span)),
+        };
+        Some(self.formula_term(kind, span))
+    }
+
+    fn with_meta<T>(&mut self, name: &ast::Name, atoms: MetaSet, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.bind(&name.text, Binding::Term(meta(atoms, name.span)));
+        let result = check(self);
+        self.context.locals.pop();
+        result
+    }
+
+    /// `value` is the word `value`, with any primes.
+    fn meta_value(&mut self, atoms: &MetaSet, value: &ast::Expr, span: Span) -> Term {
+        if let Node::Prime(inner) = &*value.node {
+            let now = self.meta_value(atoms, inner, span);
+            let ty = now.ty.clone();
+            return if ty.is_faulty() { now } else { term(Shape::Next(now), ty, span) };
+        }
+        let found = match atoms.first().filter(|_| atoms.len() == 1) {
+            Some(&MetaAtom::Sig(sig)) => Some(self.sig_term(Kind::Sig(sig), span)),
+            Some(&MetaAtom::Field(field)) => self.field_term(field, true, span),
+            None => None,
+        };
+        found.unwrap_or_else(|| invalid(misuse(span), span))
+    }
+
+    fn meta_set(&self, expr: &ast::Expr) -> Option<MetaSet> {
+        let operand = |expr| limits::with_stack(|| self.meta_set(expr));
+        match &*expr.node {
+            Node::Name(name) => self.meta_name(name),
+            Node::Infix { op: Infix::Relational(op), left, right, .. } => match op {
+                BinaryOp::Union => Some(&operand(left)? | &operand(right)?),
+                BinaryOp::Difference => Some(&operand(left)? - &operand(right)?),
+                BinaryOp::Intersection => Some(&operand(left)? & &operand(right)?),
+                BinaryOp::Join => {
+                    let member =
+                        member(right).filter(|name| matches!(*name, "fields" | "subfields" | "parent"))?;
+                    Some(operand(left)?.into_iter().flat_map(|atom| self.meta_member(atom, member)).collect())
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// `subfields` are a signature's own and those of its descendants; neither kind has inherited ones.
+    fn meta_member(&self, atom: MetaAtom, member: &str) -> MetaSet {
+        let MetaAtom::Sig(sig) = atom else { return MetaSet::new() };
+        match (member, &self.spec[sig].kind) {
+            ("fields", _) => self.meta_fields(|field| self.spec[field].owner == sig),
+            ("subfields", _) => self.meta_fields(|field| self.is_in_family(self.spec[field].owner, sig)),
+            (_, &SigKind::Extends(parent)) => MetaSet::from([MetaAtom::Sig(parent)]),
+            _ => MetaSet::new(),
+        }
+    }
+
+    /// Whether a signature is another, or extends it at any depth. Subset signatures do not count.
+    fn is_in_family(&self, sig: SigId, ancestor: SigId) -> bool {
+        let parent = |&sig: &SigId| match self.spec[sig].kind {
+            SigKind::Extends(parent) => Some(parent),
+            _ => None,
+        };
+        std::iter::successors(Some(sig), parent).any(|sig| sig == ancestor)
+    }
+
+    fn meta_fields(&self, wanted: impl Fn(FieldId) -> bool) -> MetaSet {
+        self.spec.field_ids().filter(|&field| wanted(field)).map(MetaAtom::Field).collect()
+    }
+
+    fn meta_name(&self, name: &str) -> Option<MetaSet> {
+        if let Some(local) = self.context.locals.iter().rfind(|local| local.name == name) {
+            let Binding::Term(term) = &local.binding else { return None };
+            return if let Shape::Meta(atoms) = &term.shape { Some(atoms.clone()) } else { None };
+        }
+        let (owner, field_name) = name.split_once('$')?;
+        let sigs = self.spec.sig_ids().map(MetaAtom::Sig);
+        match (owner.strip_prefix("this/").unwrap_or(owner), field_name) {
+            ("sig", "") => Some(sigs.collect()),
+            ("field", "") => Some(self.meta_fields(|_| true)),
+            (word @ ("var" | "static"), "") => {
+                let all = sigs.chain(self.meta_fields(|_| true));
+                Some(all.filter(|&atom| self.is_var(atom) == (word == "var")).collect())
+            }
+            _ => {
+                let [Item::Sig(sig)] = self.lookup(owner, |item| matches!(item, Item::Sig(_)))[..] else {
+                    return None;
+                };
+                if field_name.is_empty() {
+                    return Some(MetaSet::from([MetaAtom::Sig(sig)]));
+                }
+                let is_named =
+                    |field: FieldId| self.spec[field].owner == sig && self.spec[field].name == field_name;
+                Some(self.meta_fields(is_named)).filter(|found| !found.is_empty())
+            }
+        }
+    }
+
+    fn is_var(&self, atom: MetaAtom) -> bool {
+        match atom {
+            MetaAtom::Sig(sig) => self.spec[sig].is_var,
+            MetaAtom::Field(field) => self.spec[field].is_var,
+        }
+    }
+}
