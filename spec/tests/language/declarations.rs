@@ -27,8 +27,8 @@ fn every_extension_is_apart_from_all_earlier_ones() {
 #[test]
 fn a_field_is_bounded_for_each_owner() {
     let spec = spec("sig A { f: A, g: set f, disj h, i: lone A, j: disj set A }");
-    assert_eq!(constraint(&spec, "A.f"), "(all this: A | one this.f and this.f in A) and f.univ in A");
-    assert_eq!(constraint(&spec, "A.g"), "(all this: A | this.g in this.f) and g.univ in A");
+    assert_eq!(constraint(&spec, "A.f"), "(all this: A | one this.f and this.f in A) and f in A <: f");
+    assert_eq!(constraint(&spec, "A.g"), "(all this: A | this.g in this.f) and g in A <: g");
     assert!(constraint(&spec, "A.i").ends_with("and no h & i"));
     assert!(constraint(&spec, "A.j").ends_with("and (all value: univ.j | lone j.value)"));
 }
@@ -39,7 +39,7 @@ fn a_sequence_is_checked_over_its_own_indices() {
     assert_eq!(
         constraint(&spec, "A.s"),
         "(all this: A | (all key: this.s.univ | lone key.(this.s)) \
-         and this.s.univ - this.s.univ.integer/next in 0 and this.s in seq/Int -> A) and s.univ.univ in A"
+         and this.s.univ - this.s.univ.integer/next in 0 and this.s in seq/Int -> A) and s in A <: s"
     );
     let counts: Vec<_> = spec.fields[0].columns.iter().map(|column| column.multiplicity).collect();
     assert_eq!(counts, [None, Some(Multiplicity::Lone)]);
