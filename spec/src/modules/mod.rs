@@ -79,11 +79,12 @@ impl Modules {
     /// The module itself, what it opens, and what those open without `private`.
     pub fn visible(&self, from: ModuleId) -> Vec<ModuleId> {
         let mut found = Vec::from_iter(self.all.get(from).map(|_| from));
+        let mut is_found = vec![false; self.all.len()];
         let mut next = 0;
         while let Some(&module) = found.get(next) {
             for open in self.all[module].opens.iter().filter(|open| module == from || !open.syntax.is_private)
             {
-                if !found.contains(&open.target) {
+                if open.target != from && !std::mem::replace(&mut is_found[open.target], true) {
                     found.push(open.target);
                 }
             }
