@@ -108,7 +108,6 @@ impl Dump {
 
     /// Gives the value's text if the format does not define the key.
     fn value<'a>(&mut self, scanner: &mut Scanner<'a>, key: &str) -> Scanned<Option<&'a [u8]>> {
-        const COUNT: &str = "a whole number that is not negative";
         let metadata = self.objects.builder.metadata_mut();
         match key {
             "embee" => check_version(scanner)?,
@@ -121,8 +120,8 @@ impl Dump {
                 metadata.event =
                     scanner.parse::<Option<String>>(key, "a string")?.as_deref().map(Event::named)
             }
-            "seq" => metadata.seq = scanner.parse(key, COUNT)?,
-            "call" => metadata.call = scanner.parse(key, COUNT)?,
+            "seq" => metadata.seq = count(scanner, key)?,
+            "call" => metadata.call = count(scanner, key)?,
             "params" => {
                 metadata.params = scanner.parse::<Option<_>>(key, "an array of names")?.unwrap_or_default()
             }
@@ -184,6 +183,19 @@ fn distinct_members<'a>(
         let count = keys.count();
         if keys.intern(&key) < count { Err(Fault::repeated_key(offset, &key)) } else { member(scanner, &key) }
     })
+}
+
+/// As everywhere in a dump, `7.0` is `7`.
+fn count(scanner: &mut Scanner<'_>, key: &str) -> Scanned<Option<u64>> {
+    const WHAT: &str = "a whole number that is not negative";
+    const EXACT_FLOATS: std::ops::Range<f64> = 0.0..(1_u64 << 53) as f64;
+    let offset = scanner.token_offset();
+    let whole = |number: serde_json::Number| {
+        let float = number.as_f64().filter(|float| float.fract() == 0.0 && EXACT_FLOATS.contains(float));
+        let whole = number.as_u64().or(float.map(|float| float as u64));
+        whole.ok_or_else(|| Fault::at(offset, format!("`{key}` must be {WHAT}")))
+    };
+    scanner.parse::<Option<serde_json::Number>>(key, WHAT)?.map(whole).transpose()
 }
 
 fn check_version(scanner: &mut Scanner<'_>) -> Scanned<()> {
