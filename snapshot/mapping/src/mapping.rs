@@ -12,7 +12,7 @@ use crate::build::{self, Request};
 use crate::plan::{Limits, Plan, Types};
 use crate::raw::{Compiler, Instance};
 use crate::reader::Reader;
-use crate::review::Record;
+use crate::review::{Absence, Record};
 use crate::rules::Rules;
 use crate::{Contract, Hints, Mapped};
 
@@ -94,7 +94,17 @@ impl Mapping {
 
     /// What only all the heaps together can show: warnings, and errors that forbid a pass.
     pub fn review(&self) -> Diagnostics {
-        Diagnostics { sources: self.rules.sources.clone(), items: self.record.review(&self.rules) }
+        self.review_with(Absence::Tolerated)
+    }
+
+    /// As [`Self::review`], for a complete batch that would otherwise pass. A type that none of its
+    /// heaps had is then an error, since a misspelling would look the same.
+    pub fn review_pass(&self) -> Diagnostics {
+        self.review_with(Absence::Refused)
+    }
+
+    fn review_with(&self, absence: Absence) -> Diagnostics {
+        Diagnostics { sources: self.rules.sources.clone(), items: self.record.review(&self.rules, absence) }
     }
 
     fn run(

@@ -9,6 +9,12 @@ pub(crate) fn is_alike(a: &str, b: &str) -> bool {
     folded(a).eq(folded(b))
 }
 
+/// Whether one letter was added, dropped, changed or swapped. Short names differ so by design.
+pub(crate) fn is_one_slip_apart(a: &str, b: &str) -> bool {
+    let [a, b]: [String; 2] = [a, b].map(|name| folded(name).collect());
+    a.len().max(b.len()) >= 4 && a.len().abs_diff(b.len()) <= 4 && strsim::osa_distance(&a, &b) == 1
+}
+
 pub(crate) fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit())
         && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$'))

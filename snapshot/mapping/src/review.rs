@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use embee_heap::Heap;
-use embee_spec::{Diagnostic, SigId, Span};
+use embee_spec::{Diagnostic, Kind, SigId, SigKind, Span};
 
 use crate::plan::{Plan, SigSource, Types};
 use crate::raw::Use;
@@ -21,6 +21,16 @@ pub(crate) struct Record {
     has_atom: Vec<AtomicBool>,
     /// The program's names in the mapping, by place. One is vouched for if it was in any heap.
     uses: Mutex<BTreeMap<Span, Use>>,
+    /// For a signature that matched no type by name, a type of which it may be a misspelling.
+    lookalikes: Mutex<BTreeMap<SigId, String>>,
+}
+
+/// What to make of a type that no heap had.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Absence {
+    /// The heaps may be too few to have it.
+    Tolerated,
+    Refused,
 }
 
 /// Writes only once, so that threads do not fight over the cache line.
@@ -42,10 +52,15 @@ impl Record {
             has_match: AtomicBool::new(false),
             has_atom: rules.sigs.iter().map(|_| AtomicBool::new(false)).collect(),
             uses: Mutex::default(),
+            lookalikes: Mutex::default(),
         }
     }
 
     pub fn note_plan(&self, plan: &Plan) {
+        self.lookalikes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(plan.lookalikes.iter().cloned());
         let mut uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
         for used in &plan.uses {
             let known = uses.entry(used.span).or_insert_with(|| used.clone());
@@ -70,17 +85,30 @@ impl Record {
         Ok(())
     }
 
-    pub fn review(&self, rules: &Rules) -> Vec<Diagnostic> {
+    pub fn review(&self, rules: &Rules, absence: Absence) -> Vec<Diagnostic> {
         if !is_raised(&self.has_match) {
             return is_raised(&self.has_heap).then(|| no_match(rules, None)).into_iter().collect();
         }
         let uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
-        let unseen = uses.values().filter(|used| !used.is_vouched).map(never_seen);
-        let empty = own_sigs(rules).filter(|sig| !is_raised(&self.has_atom[sig.index()])).map(|sig| {
-            let message = format!("`{}` was empty in every dump", rules.spec[sig].name);
-            Diagnostic::warning(message).at(place(rules, sig), "what is said of its atoms was not tested")
-        });
+        let lookalikes = self.lookalikes.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_refused = absence == Absence::Refused;
+        let unseen = uses.values().filter(|used| !used.is_vouched);
+        let unseen = unseen.map(|used| never_seen(used, is_refused && !self.had_no_candidate(rules, used)));
+        let empty = own_sigs(rules).filter(|&sig| self.stayed_empty(sig));
+        let empty = empty.map(|sig| always_empty(rules, sig, lookalikes.get(&sig).filter(|_| is_refused)));
         unseen.chain(empty).collect()
+    }
+
+    fn stayed_empty(&self, sig: SigId) -> bool {
+        !is_raised(&self.has_atom[sig.index()])
+    }
+
+    /// Whether the name is the line of a subset signature, with no object that could have had such a field.
+    fn had_no_candidate(&self, rules: &Rules, used: &Use) -> bool {
+        let is_empty = |parent: &Kind| matches!(*parent, Kind::Sig(parent) if self.stayed_empty(parent));
+        own_sigs(rules).filter(|&sig| place(rules, sig) == used.span).any(|sig| {
+            matches!(&rules.spec[sig].kind, SigKind::Subset { parents, .. } if parents.iter().all(is_empty))
+        })
     }
 }
 
@@ -102,18 +130,30 @@ impl Mapped {
     }
 }
 
-fn never_seen(Use { name, span, is_field, near, .. }: &Use) -> Diagnostic {
+fn never_seen(Use { name, span, is_field, near, .. }: &Use, is_refused: bool) -> Diagnostic {
     let noun = if *is_field { "field" } else { "type" };
     let message = format!("no dump has a {noun} `{name}`");
     let escape = format!("if it may be absent, write raw/{noun}[\"{name}\"]");
     match &near[..] {
-        [] if !is_field => Diagnostic::warning(message).at(*span, ""),
+        [] if !is_field && !is_refused => Diagnostic::warning(message).at(*span, ""),
         [] => Diagnostic::error(message).at(*span, "").help(escape),
         near => Diagnostic::error(message)
             .at(*span, "")
             .help(format!("did you mean {}?", names::listing(near)))
             .help(escape),
     }
+}
+
+fn always_empty(rules: &Rules, sig: SigId, lookalike: Option<&String>) -> Diagnostic {
+    let name = &rules.spec[sig].name;
+    let message = format!("`{name}` was empty in every dump");
+    let diagnostic = match lookalike {
+        None => Diagnostic::warning(message),
+        Some(ty) => Diagnostic::error(message)
+            .help(format!("did you mean `{ty}`? Then write {name} = \"{ty}\" under [sig] in the mapping"))
+            .help(format!("if it may be absent, write {name} = 'raw/type[\"{name}\"]' there")),
+    };
+    diagnostic.at(place(rules, sig), "what is said of its atoms was not tested")
 }
 
 fn own_sigs(rules: &Rules) -> impl Iterator<Item = SigId> {

@@ -169,11 +169,11 @@ impl<'a> Batch<'a> {
         let mut summary = self.summary;
         self.history.end_run(&mut summary, outcomes);
         self.history.end_contracts(self.is_whole, &mut summary);
-        let mut review = self.pipeline.mapping.review();
+        let mapping = &self.pipeline.mapping;
+        let would_pass = self.is_whole && summary.verdict == Verdict::Conforms;
+        let mut review = if would_pass { mapping.review_pass() } else { mapping.review() };
         let is_error = |item: &Diagnostic| item.severity == Severity::Error;
-        summary
-            .errors
-            .extend(review.items.iter().filter(|item| is_error(item)).map(|item| item.message.clone()));
+        summary.errors.extend(review.items.iter().filter(|item| is_error(item)).map(with_help));
         review.items.retain(|item| !is_error(item));
         summary.gaps = self.coverage.filter(|_| !summary.stopped_early).map(|coverage| coverage.gaps());
         if !summary.errors.is_empty() {
@@ -184,6 +184,11 @@ impl<'a> Batch<'a> {
         summary.total_time = self.started.elapsed() + summary.parse_time + summary.mapping_time;
         (summary, review)
     }
+}
+
+/// A summary's errors are plain text.
+fn with_help(error: &Diagnostic) -> String {
+    error.help.iter().fold(error.message.clone(), |text, help| format!("{text}; {help}"))
 }
 
 fn prepare(

@@ -60,6 +60,8 @@ pub(crate) struct Plan {
     /// By [`crate::Parameter::slot`].
     pub supplies: Vec<Supply>,
     pub program: Option<Program>,
+    /// The signatures that found no type by name, each with a type whose name is nearly theirs.
+    pub lookalikes: Vec<(embee_spec::SigId, String)>,
     pub limits: Limits,
     /// The program's names that the mapping uses for types and in expressions.
     pub uses: Vec<Use>,
@@ -87,6 +89,7 @@ impl Plan {
         let takes = drafter.memberships(&sigs);
         let mut plan = Self {
             uses: drafter.type_uses(&sigs, &takes),
+            lookalikes: drafter.lookalikes(&sigs),
             families: spec.sig_ids().map(|top| drafter.family(top, &sigs, &takes, &fields)).collect(),
             keys: drafter.attributes(&rules.keys)?,
             equals: drafter.attributes(&rules.equals)?,

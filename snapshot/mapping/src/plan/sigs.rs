@@ -182,6 +182,34 @@ impl Drafter<'_> {
         self.rules.sigs.iter().zip(sigs).filter_map(used).collect()
     }
 
+    /// An open signature that another's field leads to needs no type, and so has no lookalike.
+    pub(super) fn lookalikes(&self, sigs: &[SigSource]) -> Vec<(SigId, String)> {
+        let spec = &*self.rules.spec;
+        let is_reached = |sig: SigId| {
+            let mut others = spec.fields.iter().filter(|field| field.owner != sig);
+            others.any(|field| field.columns.iter().any(|column| column.kinds.contains(&Kind::Sig(sig))))
+        };
+        let needs_type = |&sig: &SigId| match sigs[sig.index()] {
+            _ if !matches!(self.rules.sigs[sig.index()], Rule::ByName) || self.rules.is_builtin(sig) => false,
+            SigSource::Open => !is_reached(sig),
+            SigSource::Nothing => !spec[sig].is_abstract,
+            _ => false,
+        };
+        let named = self.named_types();
+        let is_spoken_for = |ty: &str| {
+            let mut names = spec.sigs.iter().map(|sig| sig.name.as_str()).chain(named.iter().copied());
+            names.any(|name| names::is_alike(names::simple_name(name), ty))
+        };
+        let lookalike = |sig: SigId| {
+            let types = self.types.heap.types().iter();
+            let own = types.filter(|ty| !ty.objects().is_empty() && ty.contents().is_none());
+            own.map(|ty| names::simple_name(ty.name()))
+                .find(|ty| names::is_one_slip_apart(&spec[sig].name, ty) && !is_spoken_for(ty))
+                .map(|ty| (sig, ty.to_owned()))
+        };
+        spec.sig_ids().filter(needs_type).filter_map(lookalike).collect()
+    }
+
     pub(super) fn family(
         &self,
         top: SigId,

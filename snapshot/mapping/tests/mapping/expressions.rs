@@ -100,6 +100,13 @@ fn a_misspelled_type_fails_the_review_and_an_absent_one_does_not() {
 }
 
 #[test]
+fn a_pass_needs_every_named_type() {
+    let review = |line: &str| map("sig Tree, Node {}", line, dump(TREE)).mapping.review_pass().to_string();
+    assert!(review("sig.Node = 'Branch'").starts_with("error: no dump has a type `Branch`"));
+    assert!(!review("sig.Node = 'raw/type[\"Branch\"]'").contains("error"));
+}
+
+#[test]
 fn a_field_that_no_dump_has_fails_the_review() {
     let seen = map("sig Entry {} sig Dark in Entry {}", "[sig]\nDark = 'painted.true'", dump(TREE));
     let review = seen.mapping.review().to_string();

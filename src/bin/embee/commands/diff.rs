@@ -103,7 +103,7 @@ impl Args {
 
 /// Agreement on states in which nothing matched would be an accident.
 fn review(mapping: &Mapping) -> Result<(), Failure> {
-    let review = mapping.review();
+    let review = mapping.review_pass();
     if review.items.iter().any(|item| item.severity == Severity::Error) {
         return Err(review.into());
     }
