@@ -21,3 +21,4 @@ mod runs;
 mod search;
 mod serve;
 mod support;
+mod verdicts;
