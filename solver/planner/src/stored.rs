@@ -172,13 +172,17 @@ impl<'a> Stored<'a> {
 
     /// The last cell of the first tuple that starts with `prefix`, or empty.
     pub fn lookup(&self, source: Source, prefix: &[Value]) -> Value {
-        match self.relation(source).layout() {
-            Layout::Range(atoms) => atoms.clone().next().map_or(Value::EMPTY, Value::atom),
-            _ if prefix.is_empty() => self.cell(source, 0, 0).unwrap_or(Value::EMPTY),
-            _ => {
-                let rest = self.rest(source, prefix);
-                rest.cells.get(rest.width - 1).copied().unwrap_or(Value::EMPTY)
-            }
+        let rest = self.rest(source, prefix);
+        rest.cells.get(rest.width - 1).copied().unwrap_or(Value::EMPTY)
+    }
+
+    /// The first member of a set, or empty.
+    #[inline]
+    pub fn only(&self, set: Source) -> Value {
+        match self.relation(set).layout() {
+            Layout::Range(atoms) if !atoms.is_empty() => Value::atom(atoms.start),
+            Layout::Tuples(members) if !members.is_empty() => members[0],
+            _ => Value::EMPTY,
         }
     }
 

@@ -200,6 +200,7 @@ impl<'a> Compiler<'a> {
                     self.literals += 1;
                     Term::Literal(self.literals - 1, literal.clone())
                 }
+                Op::Lookup(source) if node.args.is_empty() => Term::Only(*source),
                 Op::Lookup(source) if node.args.len() == 1 => Term::Follow(*source, Box::new(operand(0))),
                 Op::Lookup(source) => Term::Lookup(*source, self.terms(&node.args, scope, cost)),
                 Op::AsInt => Term::AsInt(Box::new(operand(0))),

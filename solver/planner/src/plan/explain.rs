@@ -4,7 +4,7 @@ use embee_spec::{Diagnostic, ExprId, Spec};
 
 use super::print::Printer;
 use super::{Action, Ask, Branch, BulkForm, Join, Nodes, Program, Step, Term, Test, View};
-use crate::form::Origin;
+use crate::form::{Op, Origin, Var};
 
 /// Plans of larger formulas are cut short.
 const MAX_LINES: usize = 200;
@@ -37,14 +37,11 @@ impl<'a> Explainer<'a> {
             busiest: (0, Vec::new()),
             shown: Vec::new(),
         };
-        let whole = explainer.printer.node(
-            program
-                .normal_form
-                .args
-                .first()
-                .filter(|_| program.normal_form.op == crate::form::Op::If)
-                .unwrap_or(&program.normal_form),
-        );
+        let root = &program.normal_form;
+        let whole = match root.as_small() {
+            Some(truth) => format!("{}, by the measured shape of the state", truth == 1),
+            None => explainer.printer.node(if root.op == Op::If { &root.args[0] } else { root }),
+        };
         explainer.line(0, whole);
         explainer.term(&program.root, 0);
         for function in &program.functions {
@@ -215,7 +212,7 @@ impl<'a> Explainer<'a> {
 
     fn term(&mut self, term: &'a Term, depth: usize) {
         match term {
-            Term::Register(_) | Term::Value(_) | Term::Literal(..) => {}
+            Term::Register(_) | Term::Value(_) | Term::Literal(..) | Term::Only(_) => {}
             Term::Follow(_, operand) | Term::AsInt(operand) | Term::Rank(_, operand, _) => {
                 self.term(operand, depth)
             }
@@ -257,7 +254,7 @@ impl<'a> Explainer<'a> {
     }
 }
 
-fn bound_by(branch: &Branch, at: usize) -> &[crate::form::Var] {
+fn bound_by(branch: &Branch, at: usize) -> &[Var] {
     let end = branch.steps.get(at + 1).map_or(branch.registers.len(), |next| next.register);
     &branch.registers[branch.steps[at].register..end]
 }

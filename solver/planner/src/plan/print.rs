@@ -21,7 +21,9 @@ impl<'a> Printer<'a> {
     }
 
     pub fn var(&mut self, var: Var) -> String {
-        if let Origin::Declared(declared) = var.origin {
+        if let Origin::Declared(declared) = var.origin
+            && !self.spec[declared].synthetic
+        {
             return self.spec[declared].name.clone();
         }
         if !self.unnamed.contains(&var) {

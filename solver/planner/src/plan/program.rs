@@ -32,6 +32,8 @@ pub enum Term {
     Register(Register),
     Value(Value),
     Literal(usize, Literal),
+    /// The member of a set that has at most one.
+    Only(Source),
     /// A look-up in a binary relation.
     Follow(Source, Box<Term>),
     Lookup(Source, Vec<Term>),

@@ -124,7 +124,7 @@ impl Compiler<'_> {
             partial.pending.iter().cloned().partition(|literal| literal.reads_any(group));
         let is_whole = groups == 1 && partial.terms.is_empty();
         let is_worthwhile = match is_whole {
-            true => !partial.choices.is_empty() && self.may_speculate(),
+            true => !partial.choices.is_empty() && partial.scope.rows >= 2.0 && self.may_speculate(),
             false => groups > 1 || self.may_speculate(),
         };
         let is_guarded = self.is_in_function && partial.pending.iter().any(|literal| literal.has_call);

@@ -86,9 +86,10 @@ impl Compiler<'_> {
         let plain = self.ask(node, scope, &mut plain_cost);
         let mut best = (Test::Truth(Term::Ask(plain.clone())), plain_cost * PREFERENCE, plain_cost);
         let is_forced = self.form.options.forces_bulk;
+        let is_repeated = !node.free.is_empty() && (scope.rows >= 2.0 || is_forced);
         let may_move = !node.has_unknown && !(node.has_call && self.is_in_function);
 
-        if self.form.uses(Rule::Summarise) && self.may_speculate() && may_move && !node.free.is_empty() {
+        if self.form.uses(Rule::Summarise) && self.may_speculate() && may_move && is_repeated {
             self.under_way.push(plain.query.node.clone());
             for way in [Self::summary, Self::by_counting] {
                 let mut other_cost = 0.0;

@@ -39,6 +39,7 @@ impl Worker<'_> {
                 set if is_handle(set) => self.sum_of_set(set),
                 value => Ok(self.numbers.as_int(value)),
             },
+            Term::Only(set) => Ok(self.stored.only(*set)),
             Term::Ask(ask) => self.value_of(ask, registers),
             _ => self.rare_term(term, registers),
         }

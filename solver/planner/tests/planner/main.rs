@@ -2,6 +2,7 @@
 
 mod agreement;
 mod growth;
+mod limits;
 mod worlds;
 
 use std::sync::Arc;
