@@ -36,7 +36,16 @@ impl Builder<'_> {
         let greatest = comparison.args[1].reads_any(&rivals.vars);
         let (own, rival) =
             (&comparison.args[usize::from(!greatest)], &comparison.args[usize::from(greatest)]);
-        if own.reads_any(&rivals.vars) || rivals.literals.len() > MAX_RIVAL_LITERALS {
+        // Infinitely many integers have no best.
+        let has_source = |&var: &Var| {
+            let is_source =
+                |literal: &&Node| !matches!(literal.op, Op::IsInt | Op::InUniv | Op::Less | Op::Not);
+            rivals.literals.iter().filter(is_source).any(|literal| literal.reads(var))
+        };
+        if own.reads_any(&rivals.vars)
+            || !rivals.vars.iter().all(has_source)
+            || rivals.literals.len() > MAX_RIVAL_LITERALS
+        {
             return None;
         }
         let mut matching = Matching::new();

@@ -11,9 +11,12 @@ use foldhash::HashSet;
 use super::{Aggregate, Builder, Holds, Node, Op, Origin, Unknowable, Var};
 use crate::stack::with_stack;
 
-/// Inlining can grow a specification exponentially; past these it is given up.
-const MAX_VISITS: u32 = 100_000;
-const MAX_SIZE: u32 = 200_000;
+/// Inlining can grow a specification exponentially. It is given up when the sizes of all the nodes made
+/// add up to this much, and some more for each expression of the specification.
+const MAX_WORK: usize = 100_000;
+const MAX_WORK_PER_EXPR: usize = 50;
+/// Without inlining there is nothing else to try, so it may take this many times more.
+const COMPACT_FACTOR: usize = 100;
 
 /// What the variables in scope stand for.
 #[derive(Clone, Default)]
@@ -60,7 +63,7 @@ pub struct Lowering<'a> {
     builder: &'a Builder<'a>,
     /// Nothing is written twice: calls stay calls, and a `let` is worked out before its body.
     pub(super) is_compact: bool,
-    visits: Cell<u32>,
+    work_left: Cell<usize>,
 }
 
 impl<'a> Deref for Lowering<'a> {
@@ -75,27 +78,22 @@ impl<'a> Lowering<'a> {
     /// What `lower` makes with inlining, or else without; `None` if even that is too large.
     pub fn attempt(builder: &'a Builder<'a>, lower: impl Fn(&Self) -> Node) -> Option<Node> {
         [false, true].into_iter().find_map(|is_compact| {
-            let lowering = Self { builder, is_compact, visits: Cell::new(0) };
+            let work = (MAX_WORK + MAX_WORK_PER_EXPR * builder.spec.exprs.len())
+                * if is_compact { COMPACT_FACTOR } else { 1 };
+            let lowering = Self { builder, is_compact, work_left: Cell::new(work) };
             let node = lower(&lowering);
-            (lowering.visits.get() <= lowering.max_visits()).then(|| builder.refine(&node))
+            (lowering.work_left.get() > 0).then(|| builder.refine(&node))
         })
     }
 
-    fn max_visits(&self) -> u32 {
-        MAX_VISITS.saturating_add(self.spec.exprs.len() as u32 * 4)
-    }
-
-    /// Counts a visit, and gives `nothing` at once when the attempt has failed.
+    /// Counts the work of one node, and gives `nothing` at once when the attempt has failed.
     pub(super) fn visit(&self, nothing: fn() -> Node, lower: impl FnOnce() -> Node) -> Node {
-        self.visits.set(self.visits.get().saturating_add(1));
-        if self.visits.get() > self.max_visits() {
+        if self.work_left.get() == 0 {
             return nothing();
         }
         let node = with_stack(lower);
-        if node.size > MAX_SIZE.saturating_add(self.spec.exprs.len() as u32 * 16) {
-            self.visits.set(u32::MAX);
-        }
-        if self.visits.get() > self.max_visits() { nothing() } else { node }
+        self.work_left.set(self.work_left.get().saturating_sub(node.size as usize));
+        if self.work_left.get() == 0 { nothing() } else { node }
     }
 
     /// Looks through variables, `let` and calls, as far as they are inlined.

@@ -63,9 +63,7 @@ impl<'a> Explainer<'a> {
     pub fn warning(mut self, formula: ExprId, estimate: f64) -> Diagnostic {
         let nest = std::mem::take(&mut self.busiest.1);
         let spec = self.printer.spec;
-        let mut warning =
-            Diagnostic::warning(format!("this is slow by nature: it may take {} steps", rough(estimate)))
-                .at(spec[formula].span, "");
+        let mut sizes = Vec::new();
         let mut reason = "its variables are tied only by conditions that no index can answer, so every combination is tried";
         for Nest { branch, at } in nest {
             for position in 1..=at {
@@ -75,10 +73,7 @@ impl<'a> Explainer<'a> {
                     Origin::Declared(var) if fan > 1.0 => Some(&spec[var]),
                     _ => None,
                 });
-                for var in declared {
-                    warning =
-                        warning.at(var.span, format!("`{}` takes about {} values", var.name, rough(fan)));
-                }
+                sizes.extend(declared.map(|var| format!("`{}` takes about {} values", var.name, rough(fan))));
                 reason = match step.action {
                     Action::Walk(_) if step.rows > fan => "it walks a closure again for each of many sources",
                     Action::Probe { .. } if fan > 1.0 => {
@@ -89,7 +84,8 @@ impl<'a> Explainer<'a> {
                 };
             }
         }
-        warning
+        Diagnostic::warning(format!("this is slow by nature: it may take {} steps", rough(estimate)))
+            .at(spec[formula].span, sizes.join(", "))
             .help(reason)
             .help("`--timeout` limits the wait; a constraint that runs out of time is undecided")
     }
@@ -224,6 +220,7 @@ impl<'a> Explainer<'a> {
                 self.term(&parts.2, depth);
             }
             Term::Ask(ask) => self.ask(ask, depth),
+            Term::Lone(asks) => asks.iter().for_each(|ask| self.ask(ask, depth)),
         }
     }
 

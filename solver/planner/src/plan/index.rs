@@ -188,7 +188,7 @@ impl Compiler<'_> {
         // Keys cannot tell a table's instances apart, so one instance has at most all the key values.
         let fan = (join.rows / groups).max(if keys.is_empty() { 0.0 } else { 1.0 });
         next.cost += join.cost + join.rows * STORING_COST + instances * TABLE_COST + next.scope.rows * 2.0;
-        next.guesses |= join.guesses;
+        next.guesses += u32::from(join.guesses);
         let action = Action::Probe {
             args: self.terms(&fixed, &next.scope, &mut next.cost),
             key: self.terms(&key, &next.scope, &mut next.cost),

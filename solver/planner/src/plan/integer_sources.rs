@@ -132,7 +132,7 @@ impl Compiler<'_> {
         };
         let var = unbound.iter().copied().min_by_key(|&var| (var.holds != Holds::One, !is_ranged(var)));
         let guess = var.map(|var| self.guess(partial, var, kind));
-        guess.map(|guess| Partial { guesses: true, ..guess }).into_iter().collect()
+        guess.map(|guess| Partial { guesses: guess.guesses + 1, ..guess }).into_iter().collect()
     }
 
     fn guess(&mut self, partial: &Partial, var: Var, kind: Aggregate) -> Partial {

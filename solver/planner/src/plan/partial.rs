@@ -19,7 +19,8 @@ pub struct Partial {
     /// Variables that tell the rows apart, each with the step that loops over it.
     pub choices: Vec<(Var, usize)>,
     pub seen_sets: usize,
-    pub guesses: bool,
+    /// How many of its loops guess.
+    pub guesses: u32,
 }
 
 impl Partial {
@@ -32,7 +33,7 @@ impl Partial {
             cost: 0.0,
             choices: Vec::new(),
             seen_sets: 0,
-            guesses: false,
+            guesses: 0,
         };
         partial.push(Action::Start, None, partial.scope.rows);
         partial

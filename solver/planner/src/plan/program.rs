@@ -41,6 +41,8 @@ pub enum Term {
     Arithmetic(ArithmeticOp, Origin, Box<[Term; 2]>),
     If(Box<(Test, Term, Term)>),
     Ask(Ask),
+    /// A set, by its first two members unless it has two, and else by its tuples.
+    Lone(Box<[Ask; 2]>),
     Call(usize, Origin, Vec<Term>),
     Rank(Arc<ViewPlan>, Box<Term>, Value),
 }

@@ -45,7 +45,7 @@ impl Compiler<'_> {
             }
             join.cost += best.cost;
             join.rows += best.scope.rows;
-            join.guesses |= best.guesses;
+            join.guesses |= best.guesses > 0;
             self.counters += best.steps.len();
             join.branches.push(Branch {
                 first_counter: self.counters - best.steps.len(),
@@ -108,6 +108,9 @@ impl Compiler<'_> {
         if moves.is_empty() {
             moves = self.guesses(partial, unbound, kind);
         }
+        // A guess may leave undecided what any other loop would settle, however cheap it looks.
+        let fewest_guesses = moves.iter().map(|next| next.guesses).min();
+        moves.retain(|next| Some(next.guesses) == fewest_guesses);
         self.effort += moves.len();
         if is_greedy {
             // Tests can hold whole plans, so only the likeliest moves get theirs.

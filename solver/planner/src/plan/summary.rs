@@ -55,6 +55,17 @@ impl Compiler<'_> {
     /// the larger part of its last link to the outer row.
     pub(super) fn aggregate(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Term {
         let mut all = Conjunction::of(node);
+        if matches!(node.op, Op::Aggregate(Aggregate::Tuples, _))
+            && all.terms.len() == 1
+            && scope.rows >= 2.0
+            && node.has_reach
+            && self.form.uses(Rule::Summarise)
+        {
+            // Unlike a set, its first two members can be folded or grouped.
+            let two =
+                Node::aggregate(Aggregate::Count { cap: Some(2) }, &all.vars, &all.literals, &all.terms);
+            return Term::Lone(Box::new([self.ask(&two, scope, cost), self.ask(node, scope, &mut 0.0)]));
+        }
         let kind = node
             .as_aggregate()
             .map(|(kind, _)| kind)

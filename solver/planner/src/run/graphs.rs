@@ -25,7 +25,10 @@ impl Sized for Graph {
     }
 }
 
-/// The latest graph of a view, with the walks that answer tests on it.
+/// A worker keeps this many graphs of one view at hand.
+const RECENT_GRAPHS: usize = 32;
+
+/// One graph of a view, with the walks that answer tests on it.
 pub struct ViewState {
     args: Args,
     graph: Local<Graph>,
@@ -68,19 +71,24 @@ impl Worker<'_> {
 
     #[inline]
     fn view_state(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<&mut ViewState> {
-        let is_current = matches!(self.views.get(view.slot), Some(Some(state)) if state.args.iter().eq(args));
-        if !is_current {
-            self.switch_graph(view, args)?;
-        }
-        Ok(self.views[view.slot].as_mut().expect("the view's state was just made"))
+        let recent = self.views.get(view.slot).and_then(Option::as_deref).unwrap_or_default();
+        let position = match recent.iter().rposition(|state| state.args.iter().eq(args)) {
+            Some(position) => position,
+            None => self.add_graph(view, args)?,
+        };
+        Ok(&mut self.views[view.slot].get_or_insert_default()[position])
     }
 
-    fn switch_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<()> {
+    fn add_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<usize> {
         let graph = Rc::new(self.build_graph(view, args)?);
+        let recent = slot(&mut self.views, view.slot).get_or_insert_default();
+        let words: usize = recent.iter().map(|state| state.graph.size()).sum();
+        if recent.len() == RECENT_GRAPHS || words > self.stored.total * 8 {
+            recent.clear();
+        }
         let walks = [(); 2].map(|()| (NONE, Walk::default()));
-        let state = ViewState { args: args.into(), graph, walks, last_target: NONE, wasted: 0, current: 0 };
-        *slot(&mut self.views, view.slot) = Some(Box::new(state));
-        Ok(())
+        recent.push(ViewState { args: args.into(), graph, walks, last_target: NONE, wasted: 0, current: 0 });
+        Ok(recent.len() - 1)
     }
 
     #[inline]

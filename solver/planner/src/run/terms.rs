@@ -8,7 +8,7 @@ use super::shared::Args;
 use super::worker::{Outcome, slot};
 use crate::form::Literal;
 use crate::plan::{SummaryTest, Term, Test};
-use crate::reducer::VACANT;
+use crate::reducer::{Reducer, VACANT};
 use crate::stack::with_stack;
 use crate::stored::Rest;
 
@@ -63,6 +63,11 @@ impl Worker<'_> {
                 let args = self.terms(args, registers)?;
                 self.call(*function, *site, &args)
             }
+            Term::Lone(asks) => match self.total_of(&asks[0], Reducer::Two, registers)? {
+                [VACANT, ..] => Ok(Value::EMPTY),
+                [only, VACANT, ..] => Ok(only),
+                _ => self.value_of(&asks[1], registers),
+            },
             Term::Rank(view, of, absent) => {
                 let value = self.term(of, registers)?;
                 Ok(self.graph(view, &[])?.rank(value).map_or(*absent, Value::index))

@@ -50,7 +50,7 @@ pub struct Worker<'a> {
     pub(super) literals: Vec<Option<Value>>,
     pub(super) queries: Vec<Option<Box<QueryState>>>,
     pub(super) tables: Vec<Option<TableState>>,
-    pub(super) views: Vec<Option<Box<ViewState>>>,
+    pub(super) views: Vec<Option<Vec<ViewState>>>,
     pub(super) spare_walks: Vec<Walk>,
     pub(super) last_set: Option<(Value, Set)>,
     pub(super) calls: Calls,

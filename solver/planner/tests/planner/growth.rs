@@ -59,4 +59,4 @@ macro_rules! worlds {
     )*};
 }
 
-worlds!(one_list many_lists bushy_tree deep_tree dag shop sequence hash_table);
+worlds!(one_list many_lists bushy_tree deep_tree dag shop sequence hash_table union_find skip_list);

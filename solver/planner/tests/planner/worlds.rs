@@ -28,6 +28,8 @@ pub const WORLDS: &[World] = &[
     World { name: "shop", text: include_str!("phrasings/shop.als"), build: shop },
     World { name: "sequence", text: include_str!("phrasings/sequence.als"), build: sequence },
     World { name: "hash_table", text: include_str!("phrasings/hash_table.als"), build: hash_table },
+    World { name: "union_find", text: include_str!("phrasings/union_find.als"), build: union_find },
+    World { name: "skip_list", text: include_str!("phrasings/skip_list.als"), build: skip_list },
 ];
 
 impl World {
@@ -214,4 +216,21 @@ fn hash_table(builder: &mut Builder, size: usize) {
     builder.field("index", (0..size).map(|at| [table[0], keys[at], entries[at]]));
     builder.column("capacity", &table, |_| int(capacity));
     builder.column("size", &table, |_| int(size));
+}
+
+/// Three classes, each one long path to a root that is its own parent.
+fn union_find(builder: &mut Builder, size: usize) {
+    let nodes = builder.sig("Node", size);
+    builder.column("parent", &nodes, |at| nodes[at.checked_sub(3).unwrap_or(at)]);
+    builder.column("class", &nodes, |at| int(at % 3));
+    builder.column("size", &nodes, |at| int((size - at).div_ceil(3)));
+}
+
+fn skip_list(builder: &mut Builder, size: usize) {
+    let (nodes, list) = (builder.sig("Node", size), builder.sig("List", 1));
+    let hops = (0..3)
+        .flat_map(|level| (0..size - (1 << level).min(size)).step_by(1 << level).map(move |at| (at, level)));
+    builder.field("forward", hops.map(|(at, level)| [nodes[at], int(level), nodes[at + (1 << level)]]));
+    builder.column("key", &nodes, int);
+    builder.column("head", &list, |_| nodes[0]);
 }
