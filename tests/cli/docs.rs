@@ -69,7 +69,7 @@ fn mismatches(page: &Path) -> Vec<String> {
     let separated = examples
         .iter()
         .map(|example| format!("{}\nstatus=$?; printf '{SEPARATOR}'; (exit $status)\n", example.command));
-    let setup = format!("cp -R '{}' .; exec 2>&1 </dev/null\n", root().join("fixtures").display());
+    let setup = format!("mkdir target; cp -R '{}' .; exec 2>&1 </dev/null\n", root().join("fixtures").display());
     let printed = Scratch::with(&[]).sh(&(setup + &separated.collect::<String>())).stdout;
     let outputs = printed.split(SEPARATOR).chain(std::iter::repeat("(did not run)"));
     let wrong =

@@ -1,11 +1,11 @@
 //! Hands each question to an engine that can answer it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use embee_planner::{Planner, Session};
 use embee_reference::Reference;
 use embee_sat::SatEvaluator;
-use embee_spec::{Decl, ExprId, ExprKind, Spec};
+use embee_spec::{Decl, ExprId, Spec};
 use embee_state::{Answer, Binding, Deadline, Evaluator, Stop, Trace, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,15 +20,14 @@ pub struct Engines {
     pub spec: Arc<Spec>,
     pub planner: Planner,
     max_circuit: usize,
-    has_temporal_nodes: bool,
+    /// By expression, once it has been asked.
+    temporal: Vec<OnceLock<bool>>,
 }
 
 impl Engines {
     pub fn new(spec: Arc<Spec>, max_circuit: usize) -> Self {
-        let has_temporal_nodes = spec.exprs.iter().any(|expr| {
-            matches!(expr.kind, ExprKind::Next(_) | ExprKind::Temporal(..) | ExprKind::TemporalPair(..))
-        });
-        Self { planner: Planner::new(Arc::clone(&spec)), spec, max_circuit, has_temporal_nodes }
+        let temporal = vec![OnceLock::new(); spec.exprs.len()];
+        Self { planner: Planner::new(Arc::clone(&spec)), spec, max_circuit, temporal }
     }
 
     pub fn for_spec(&self, spec: Arc<Spec>) -> Self {
@@ -40,7 +39,7 @@ impl Engines {
     }
 
     pub fn is_temporal(&self, expr: ExprId) -> bool {
-        self.has_temporal_nodes && self.spec.is_temporal(expr)
+        *self.temporal[expr.index()].get_or_init(|| self.spec.is_temporal(expr))
     }
 
     pub fn at<'a>(
