@@ -34,12 +34,18 @@ impl Spec {
         let ended = Generator::new(&spec, &parsed, Default::default()).and_then(|mut generator| {
             generator.for_each(|state| {
                 values.push(T::deserialize(Tuples { spec: &spec, state, tuples: None, depth: 0 }));
-                if values.last().is_some_and(Result::is_err) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                if values.last().is_some_and(Result::is_err) {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             })
         });
         let fault = match ended {
             Ok(()) if !values.is_empty() => return values.into_iter().collect(),
-            Ok(()) => Diagnostic::error(format!("no state conforms within the scope `{scope}`, so nothing would be tested")),
+            Ok(()) => Diagnostic::error(format!(
+                "no state conforms within the scope `{scope}`, so nothing would be tested"
+            )),
             Err(Stop::Timeout) => Diagnostic::error("the time limit was reached"),
             Err(Stop::Error(fault) | Stop::Undecided(fault) | Stop::NeedsSolver(fault)) => *fault,
         };
@@ -86,8 +92,18 @@ impl Tuples<'_> {
 
     /// Each value of the first column, with the rest of its tuples.
     fn entries(&self) -> Result<Vec<(Self, Self)>, Error> {
-        let entry = |run: &[Vec<Value>]| (self.with(vec![vec![run[0][0]]]), self.with(run.iter().map(|tuple| tuple[1..].to_vec()).collect()));
-        Ok(self.all()?.chunk_by(|a, b| a.first() == b.first()).filter(|run| !run[0].is_empty()).map(entry).collect())
+        let entry = |run: &[Vec<Value>]| {
+            (
+                self.with(vec![vec![run[0][0]]]),
+                self.with(run.iter().map(|tuple| tuple[1..].to_vec()).collect()),
+            )
+        };
+        Ok(self
+            .all()?
+            .chunk_by(|a, b| a.first() == b.first())
+            .filter(|run| !run[0].is_empty())
+            .map(entry)
+            .collect())
     }
 
     /// The atom's signatures, the most specific first.
@@ -97,21 +113,39 @@ impl Tuples<'_> {
 
     fn position(&self, atom: Value) -> usize {
         let mut orders = self.spec.orderings.iter();
-        let Some(order) = orders.find(|order| matches!(order.elements, Kind::Sig(sig) if self.state[sig].contains(&[atom]))) else {
-            return self.sigs(atom).last().map_or(0, |sig| self.state[sig].cells().partition_point(|&other| other < atom));
+        let Some(order) = orders
+            .find(|order| matches!(order.elements, Kind::Sig(sig) if self.state[sig].contains(&[atom])))
+        else {
+            return self
+                .sigs(atom)
+                .last()
+                .map_or(0, |sig| self.state[sig].cells().partition_point(|&other| other < atom));
         };
         let links = self.state[order.next].tuples();
-        std::iter::successors(Some(atom), |&later| links.iter().find(|link| link[2] == later).map(|link| link[1])).count() - 1
+        std::iter::successors(Some(atom), |&later| {
+            links.iter().find(|link| link[2] == later).map(|link| link[1])
+        })
+        .count()
+            - 1
     }
 
     /// A subset signature reads as a set that holds the atom or is empty.
     fn member(&self, atom: Value, name: &str) -> Option<Self> {
         let spec = self.spec;
-        let field = spec.field_ids().find(|&field| is_named(&spec[field].name, name) && self.state[spec[field].owner].contains(&[atom]));
+        let field = spec.field_ids().find(|&field| {
+            is_named(&spec[field].name, name) && self.state[spec[field].owner].contains(&[atom])
+        });
         let tuples = match field {
-            Some(field) => self.state[field].tuples().into_iter().filter(|tuple| tuple[0] == atom).map(|tuple| tuple[1..].to_vec()).collect(),
+            Some(field) => self.state[field]
+                .tuples()
+                .into_iter()
+                .filter(|tuple| tuple[0] == atom)
+                .map(|tuple| tuple[1..].to_vec())
+                .collect(),
             None => {
-                let subset = spec.sig_ids().find(|&sig| matches!(spec[sig].kind, SigKind::Subset { .. }) && is_named(&spec[sig].name, name))?;
+                let subset = spec.sig_ids().find(|&sig| {
+                    matches!(spec[sig].kind, SigKind::Subset { .. }) && is_named(&spec[sig].name, name)
+                })?;
                 self.state[subset].tuples().into_iter().filter(|tuple| tuple[0] == atom).collect()
             }
         };
@@ -122,7 +156,10 @@ impl Tuples<'_> {
         let sig = self.spec.sig_ids().find(|&sig| is_named(&self.spec[sig].name, name));
         match sig.map(|sig| self.state[sig].cells()).as_deref() {
             Some(&[atom]) => Ok(atom),
-            Some(atoms) => Err(de::Error::custom(format!("`{name}` has {} atoms; declare it `one`, or give it an exact scope of 1", atoms.len()))),
+            Some(atoms) => Err(de::Error::custom(format!(
+                "`{name}` has {} atoms; declare it `one`, or give it an exact scope of 1",
+                atoms.len()
+            ))),
             None => Err(de::Error::custom(format!("no signature is called `{name}`"))),
         }
     }
@@ -149,7 +186,9 @@ impl<'de> Deserializer<'de> for Tuples<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let is_false = |tuple: &Vec<Value>| tuple.iter().flat_map(|&atom| self.sigs(atom)).any(|sig| self.spec[sig].name == "False");
+        let is_false = |tuple: &Vec<Value>| {
+            tuple.iter().flat_map(|&atom| self.sigs(atom)).any(|sig| self.spec[sig].name == "False")
+        };
         visitor.visit_bool(!self.all()?.iter().all(is_false))
     }
 
@@ -185,19 +224,35 @@ impl<'de> Deserializer<'de> for Tuples<'_> {
         MapDeserializer::new(self.entries()?.into_iter()).deserialize_any(visitor)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, name: &str, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         let atom = if self.tuples.is_some() { self.single()? } else { self.root(name)? };
         if self.depth > self.state.universe.atom_count() {
-            return Err(de::Error::custom(format!("`{name}` contains itself; leave the field that points back out of the type")));
+            return Err(de::Error::custom(format!(
+                "`{name}` contains itself; leave the field that points back out of the type"
+            )));
         }
         let members = fields.iter().filter_map(|&field| Some((field, self.member(atom, field)?)));
         MapDeserializer::new(members).deserialize_any(visitor)
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, name: &str, variants: &'static [&'static str], visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: &str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         let atom = if self.tuples.is_some() { self.single()? } else { self.root(name)? };
-        let variant = self.sigs(atom).find_map(|sig| variants.iter().find(|variant| is_named(&self.spec[sig].name, variant)));
-        let variant = variant.ok_or_else(|| de::Error::custom(format!("`{name}` has no variant for {}", self.state.universe.name(atom))))?;
+        let variant = self
+            .sigs(atom)
+            .find_map(|sig| variants.iter().find(|variant| is_named(&self.spec[sig].name, variant)));
+        let variant = variant.ok_or_else(|| {
+            de::Error::custom(format!("`{name}` has no variant for {}", self.state.universe.name(atom)))
+        })?;
         visitor.visit_enum(Variant(variant, self.with(vec![vec![atom]])))
     }
 
@@ -233,7 +288,11 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
         Err(de::Error::custom(format!("the fields of `{}` need names", self.0)))
     }
 
-    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Error> {
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         self.1.deserialize_struct(self.0, fields, visitor)
     }
 }

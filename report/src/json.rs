@@ -185,7 +185,7 @@ impl<'a> WireDump<'a> {
                 .map(|found| WireUndecided::new(found, &spec.sources))
                 .collect(),
             error: tally::error_text(dump, spec),
-            taken: (origin.at.is_some() || origin.hit.is_some()).then(|| WireOrigin {
+            taken: (origin.at.is_some() || origin.hit.is_some()).then_some(WireOrigin {
                 at: origin.at.as_deref(),
                 event: origin.event.as_deref(),
                 hit: origin.hit,
@@ -304,8 +304,10 @@ impl WireGap {
 pub struct WireShard {
     pub index: usize,
     pub count: usize,
-    /// Equal between shards that checked the same specification.
-    pub spec_digest: String,
+    /// Equal between shards with the same specification, mapping, predicates and assertions.
+    pub digest: String,
+    /// In all shards together, as far as this one read.
+    pub dumps: usize,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -346,7 +348,8 @@ impl Closing {
             shard: summary.shard.map(|shard| WireShard {
                 index: shard.index,
                 count: shard.count,
-                spec_digest: spec_digest(sources),
+                digest: words::digest(summary.rules.bytes()),
+                dumps: summary.dumps_listed,
             }),
             stopped_early: summary.stopped_early,
             timing_ms: RunTiming {
@@ -363,10 +366,4 @@ impl Closing {
         let members = serde_json::to_string(self)?;
         writeln!(out, "\n],{}", &members[1..])
     }
-}
-
-/// Line ends are left out, since a checkout may change them.
-fn spec_digest(sources: &Sources) -> String {
-    let own = sources.files().filter(|(_, file)| !file.builtin);
-    words::digest(own.flat_map(|(_, file)| file.text.bytes()).filter(|&byte| byte != b'\r'))
 }

@@ -49,7 +49,7 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, S
         merged.absorb(closing, position == 0);
     }
     if shards.iter().any(|(_, shard)| shard.is_some()) {
-        require_all_shards(&shards)?;
+        require_all_shards(&shards, merged.closing.stopped_early)?;
         merged.dumps.sort_by_cached_key(|dump| {
             serde_json::from_str::<Indexed>(dump.get()).ok().and_then(|dump| dump.index)
         });
@@ -72,15 +72,21 @@ fn parse_verdict(word: &str) -> Option<Verdict> {
         .find(|&verdict| words::verdict(verdict) == word)
 }
 
-fn require_all_shards(reports: &[(&str, Option<WireShard>)]) -> Result<(), String> {
+fn require_all_shards(reports: &[(&str, Option<WireShard>)], stopped_early: bool) -> Result<(), String> {
     let mut shards: Vec<(&str, &WireShard)> = Vec::new();
     for (name, shard) in reports {
         let shard =
             shard.as_ref().ok_or_else(|| format!("{name} is not a shard, and the other reports are"))?;
         for (other_name, other) in &shards {
-            if (other.count, &other.spec_digest) != (shard.count, &shard.spec_digest) {
+            if (other.count, &other.digest) != (shard.count, &shard.digest) {
                 return Err(format!(
-                    "{other_name} and {name} differ in their specification or their number of shards"
+                    "{other_name} and {name} differ in their specification, mapping, options or number of shards"
+                ));
+            }
+            if other.dumps != shard.dumps && !stopped_early {
+                return Err(format!(
+                    "{other_name} is a shard of {} dumps, and {name} of {}",
+                    other.dumps, shard.dumps
                 ));
             }
             if other.index == shard.index {

@@ -107,6 +107,11 @@ fn shards_that_are_missing_repeated_or_foreign_are_refused() {
     scratch.embee(&["merge", "3.json"]).exits(2).says("shard 1/3 is missing");
     scratch.embee(&["merge", "3.json", "3.json"]).exits(2).says("both shard 3/3");
     scratch.embee(&["merge", "3.json", "1.json"]).exits(2).says("differ in their specification");
+    scratch.embee(&["check", "spec.als", "dumps/1.json", "--shard=2/3", "--format=json", "--output=2.json"]);
+    scratch.embee(&["merge", "3.json", "2.json"]).exits(2).says("of 12 dumps, and 2.json of 1");
+    scratch.write("spec.toml", "[sig]\nNode = \"Node\"");
+    scratch.embee(&["check", "spec.als", "dumps", "--shard=2/3", "--format=json", "--output=2.json"]);
+    scratch.embee(&["merge", "3.json", "2.json"]).exits(2).says("differ in their specification, mapping");
     scratch.embee(&["merge", "dumps/1.json"]).exits(2).says("not a JSON report");
     scratch.embee(&["check", "spec.als", "dumps", "--shard", "0/3"]).exits(2).says("from 1 to N");
 }
@@ -253,6 +258,7 @@ fn the_committed_dumps_have_their_verdicts() {
 
 #[test]
 fn no_tuple_lies_outside_every_signature() {
-    let scratch = Scratch::with(&[("spec.als", "sig Node { f: lone Node }\ncheck { some f implies some Node }")]);
+    let scratch =
+        Scratch::with(&[("spec.als", "sig Node { f: lone Node }\ncheck { some f implies some Node }")]);
     scratch.embee(&["solve", "spec.als"]).exits(0);
 }

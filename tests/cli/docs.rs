@@ -69,7 +69,8 @@ fn mismatches(page: &Path) -> Vec<String> {
     let separated = examples
         .iter()
         .map(|example| format!("{}\nstatus=$?; printf '{SEPARATOR}'; (exit $status)\n", example.command));
-    let setup = format!("mkdir target; cp -R '{}' .; exec 2>&1 </dev/null\n", root().join("fixtures").display());
+    let setup =
+        format!("mkdir target; cp -R '{}' .; exec 2>&1 </dev/null\n", root().join("fixtures").display());
     let printed = Scratch::with(&[]).sh(&(setup + &separated.collect::<String>())).stdout;
     let outputs = printed.split(SEPARATOR).chain(std::iter::repeat("(did not run)"));
     let wrong =
@@ -132,5 +133,9 @@ fn the_readme_shows_the_java_lines_that_junit_runs() {
     let readme = fs::read_to_string(root().join("README.md")).unwrap();
     let shown = readme.split("```java\n").nth(1).unwrap().split("```").next().unwrap();
     let indented: String = shown.lines().map(|line| format!("    {line}\n")).collect();
-    assert!(fs::read_to_string(root().join("hooks/java/src/test/java/ReadmeTest.java")).unwrap().contains(&indented));
+    assert!(
+        fs::read_to_string(root().join("hooks/java/src/test/java/ReadmeTest.java"))
+            .unwrap()
+            .contains(&indented)
+    );
 }

@@ -12,10 +12,14 @@ const TREES: &str = "fixtures/generate/binary-tree.als";
 
 #[test]
 fn counts_follow_the_options() {
-    let count = |more: &[&str]| embee(&[&["generate", TREES, "--scope=exactly 5 Node", "--count"], more].concat());
+    let count =
+        |more: &[&str]| embee(&[&["generate", TREES, "--scope=exactly 5 Node", "--count"], more].concat());
     assert_eq!(count(&[]).exits(0).stdout, "42\n");
     assert_eq!(count(&["--pred=Full"]).exits(0).stdout, "2\n");
-    assert_eq!(count(&["--limit=7", "--format=json"]).exits(0).json(), json!({"embee": 1, "count": 7, "complete": false, "reason": null}));
+    assert_eq!(
+        count(&["--limit=7", "--format=json"]).exits(0).json(),
+        json!({"embee": 1, "count": 7, "complete": false, "reason": null})
+    );
     count(&["--timeout=0.000001"]).exits(3).says("at least 0");
     embee(&["generate", "fixtures/solve/jobs.als"]).exits(2).says("jobs.als:3:");
 }
@@ -34,7 +38,10 @@ fn generated_states_conform() {
 
 #[test]
 fn a_closed_pipe_ends_a_vast_search() {
-    let script = format!("embee generate '{}' --scope 'exactly 18 Node' | head -n 2 | wc -l", fixture("generate/binary-tree.als"));
+    let script = format!(
+        "embee generate '{}' --scope 'exactly 18 Node' | head -n 2 | wc -l",
+        fixture("generate/binary-tree.als")
+    );
     assert_eq!(Scratch::with(&[]).sh(&script).exits(0).stdout.trim(), "2");
 }
 
@@ -54,7 +61,10 @@ fn states_become_enums_maps_and_sequences() {
         abstract sig Shape {} one sig Dot extends Shape {} one sig Line extends Shape { length: Int } { length = 5 }
         one sig Page { shapes: seq Shape, inkUsed: Pen -> String } { shapes = 0 -> Line + 1 -> Dot and inkUsed = ordering/last -> "blue" }"#;
     let spec = Spec::parse(source).unwrap();
-    let expected = Page { shapes: vec![Shape::Line { length: 5 }, Shape::Dot], ink_used: [(2, "blue".to_owned())].into() };
+    let expected = Page {
+        shapes: vec![Shape::Line { length: 5 }, Shape::Dot],
+        ink_used: [(2, "blue".to_owned())].into(),
+    };
     assert_eq!(spec.generate::<Page>("3").unwrap(), [expected]);
     assert!(spec.generate::<Page>("1").unwrap_err().to_string().contains("no state conforms"));
     assert!(spec.generate::<Tree>("3").unwrap_err().to_string().contains("no signature is called `Tree`"));

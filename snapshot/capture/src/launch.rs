@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{CaptureError, Request, Stop};
+use crate::{CaptureError, Stop};
 
 /// Source files of an agent, as relative paths with their text.
 pub(crate) type Sources = [(&'static str, &'static str)];
@@ -74,7 +74,6 @@ pub(crate) fn find_program(name: impl AsRef<OsStr>) -> Option<PathBuf> {
 
 /// One run's surroundings.
 pub(crate) struct Launch<'a> {
-    pub request: &'a Request,
     /// The run's private folder, which is removed at its end.
     pub folder: &'a Path,
     pub stop: &'a Stop,

@@ -122,7 +122,7 @@ impl Run {
             return Err(CaptureError::NoBreakpoint);
         }
         let scope = Scope { folder: stop.create_folder()?, stop: stop.clone() };
-        let launch = Launch { request, folder: &scope.folder, stop };
+        let launch = Launch { folder: &scope.folder, stop };
         let mut command = match &request.target {
             Target::Attach(address) => java::attach_command(address, &launch)?,
             Target::Command(words) => {

@@ -94,6 +94,10 @@ pub struct Summary {
     pub properties: Vec<Property>,
     pub program_exit: Option<i32>,
     pub shard: Option<Shard>,
+    /// The dumps that were listed, those of other shards included.
+    pub dumps_listed: usize,
+    /// For a shard: the text of the specification and the mapping, and the constraints' names.
+    pub rules: String,
     /// Dumps were left unchecked after a failure.
     pub stopped_early: bool,
     pub parse_time: Duration,

@@ -60,6 +60,7 @@ impl<'a> Batch<'a> {
             summary: Summary {
                 strict: settings.strict,
                 shard: settings.shard,
+                rules: settings.shard.map(|_| pipeline.rules()).unwrap_or_default(),
                 parse_time: pipeline.parse_time,
                 mapping_time: pipeline.mapping_time,
                 ..Summary::default()
@@ -75,6 +76,7 @@ impl<'a> Batch<'a> {
             |&(index, _): &(usize, _)| shard.is_none_or(|shard| index % shard.count + 1 == shard.index);
         let ours: Vec<_> = (self.seen..).zip(sources).filter(is_ours).collect();
         self.seen += sources.len();
+        self.summary.dumps_listed = self.seen;
         let (pipeline, coverage) = (self.pipeline, self.coverage.as_ref());
         let prepare = |&(index, source): &(usize, &Source)| {
             prepare(pipeline, coverage, index, source.name(), || load::read(source))

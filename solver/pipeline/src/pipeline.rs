@@ -99,6 +99,18 @@ impl Pipeline {
         &self.mapping
     }
 
+    /// Everything but the dumps that a verdict depends on. A checkout may change line ends, so they are left out.
+    pub(crate) fn rules(&self) -> String {
+        let files = self
+            .spec()
+            .sources
+            .files()
+            .chain(self.mapping.sources().files())
+            .filter(|(_, file)| !file.builtin);
+        let names = self.spec().constraints.iter().map(|constraint| constraint.name.as_str());
+        files.flat_map(|(_, file)| file.text.lines()).chain(names).collect::<Vec<_>>().join("\n")
+    }
+
     pub fn batch(&self) -> Batch<'_> {
         Batch::new(self, true)
     }

@@ -65,7 +65,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        if self.expr.is_empty() && self.dump == PathBuf::from("-") {
+        if self.expr.is_empty() && self.dump.as_os_str() == "-" {
             return Err(Failure::new(
                 "the dump comes from standard input, so give the expressions with --expr",
             ));
