@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use crate::circuit::Lit;
 use crate::relation::{Matrix, Rel};
-use crate::translate::{Term, read_matrix};
+use crate::translate::{Shared, Term, read_matrix};
 use crate::{Bounds, Options, Outcome, Problem};
 
 /// How deep a recursion over a set that the solver chooses is followed.
@@ -18,16 +18,18 @@ pub struct SatEvaluator<'a> {
     trace: &'a Trace,
     step: usize,
     options: Options,
+    shared: Shared,
 }
 
 impl<'a> SatEvaluator<'a> {
     pub fn new(spec: &'a Spec, trace: &'a Trace, step: usize, options: Options) -> Self {
-        Self { spec, trace, step, options }
+        Self { spec, trace, step, options, shared: Shared::default() }
     }
 
     fn problem(&self, roots: &[ExprId], bindings: &[Binding]) -> Result<Problem<'a>, Stop> {
         roots.iter().try_for_each(|&root| crate::open::refuse_open(self.spec, root, self.trace))?;
-        let mut problem = Problem::new(self.spec, &Bounds::exactly(self.trace), self.options)?;
+        let mut problem =
+            Problem::sharing(self.spec, &Bounds::exactly(self.trace), self.options, &self.shared)?;
         problem.unroll_recursion(UNROLLING);
         problem.bind(bindings)?;
         Ok(problem)

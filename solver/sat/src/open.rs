@@ -147,11 +147,10 @@ impl Choices {
                 }
             };
             choices.partial.extend(partial.then_some(part));
-            choices
-                .bounds
-                .steps
-                .iter_mut()
-                .for_each(|(_, state)| Stored::Part(part).set(state, upper.clone()));
+            for (least, most) in &mut choices.bounds.steps {
+                Stored::Part(part).set(least, Relation::empty(upper.arity()));
+                Stored::Part(part).set(most, upper.clone());
+            }
         }
         Ok(choices)
     }

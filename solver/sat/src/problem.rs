@@ -11,7 +11,7 @@ use crate::bounds::{Bounds, Stored};
 use crate::circuit::{Circuit, Lit};
 use crate::relation::{Cell, Matrix};
 use crate::solver::{Outcome, Solver};
-use crate::translate::{Translator, read_matrix};
+use crate::translate::{Shared, Translator, read_matrix};
 use crate::{Options, Statistics, symmetry};
 
 /// Nothing is required of an instance until a clause or an assumption says so, not even the
@@ -24,9 +24,21 @@ pub struct Problem<'s> {
 
 impl<'s> Problem<'s> {
     pub fn new(spec: &'s Spec, bounds: &Bounds, options: Options) -> Result<Self, Stop> {
+        Self::sharing(spec, bounds, options, &Shared::default())
+    }
+
+    pub(crate) fn sharing(
+        spec: &'s Spec,
+        bounds: &Bounds,
+        options: Options,
+        shared: &Shared,
+    ) -> Result<Self, Stop> {
         let started = Instant::now();
-        let mut problem =
-            Self { translator: Translator::new(spec, bounds, options)?, solver: Solver::new(), started };
+        let mut problem = Self {
+            translator: Translator::new(spec, bounds, options, shared)?,
+            solver: Solver::new(),
+            started,
+        };
         let loops: Vec<Lit> = problem.translator.inputs.loops.iter().map(|&(_, lit)| lit).collect();
         let one_loop = problem.circuit().exactly_one(&loops);
         problem.add_clause(&[one_loop]);
@@ -120,7 +132,11 @@ impl<'s> Problem<'s> {
 
     /// Visits the values of `order` in every instance, each combination once. They must be literals of
     /// distinct inputs. They are split on in that order, true first, so a negated one is first tried false.
-    pub fn enumerate(&mut self, order: &[Lit], mut visit: impl FnMut(&[bool]) -> ControlFlow<()>) -> Result<(), Stop> {
+    pub fn enumerate(
+        &mut self,
+        order: &[Lit],
+        mut visit: impl FnMut(&[bool]) -> ControlFlow<()>,
+    ) -> Result<(), Stop> {
         let algebra = &mut self.translator.algebra;
         self.solver.enumerate(&mut algebra.circuit, order, algebra.deadline, &mut visit)
     }

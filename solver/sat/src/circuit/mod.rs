@@ -134,8 +134,24 @@ impl Circuit {
         } else if low == Lit::FALSE || (low == !high && !self.is_doubtful(low)) {
             Lit::FALSE
         } else {
-            self.share(Gate::And, &[low, high])
+            self.absorbed(low, high).unwrap_or_else(|| self.share(Gate::And, &[low, high]))
         }
+    }
+
+    /// The conjunction in a simpler form, if the newer literal is a small gate that reads the older.
+    fn absorbed(&mut self, older: Lit, newer: Lit) -> Option<Lit> {
+        let (Gate::And, &[x, y], false) = (self.gate(newer), self.operands(newer), self.is_doubtful(newer))
+        else {
+            return None;
+        };
+        let (same, other) =
+            [(x, y), (y, x)].into_iter().find(|(operand, _)| operand.node() == older.node())?;
+        Some(match (newer.is_positive(), same == older) {
+            (true, true) => newer,
+            (true, false) => Lit::FALSE,
+            (false, true) => self.and(older, !other),
+            (false, false) => older,
+        })
     }
 
     pub fn or(&mut self, a: Lit, b: Lit) -> Lit {

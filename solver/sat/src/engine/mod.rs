@@ -15,6 +15,7 @@ use shape::{Classes, Shape};
 
 use crate::evaluator::UNROLLING;
 use crate::open::refuse_open;
+use crate::translate::Shared;
 use crate::{Bounds, Options, Problem, Statistics};
 
 const MOST_FORMULAS_KEPT: usize = 16;
@@ -51,6 +52,7 @@ impl SatEngine {
                 };
             }
         };
+        let shared = Shared::default();
         let verdicts = self.spec.constraints.iter().zip(settled).map(|(constraint, verdict)| {
             refuse_open(&self.spec, constraint.formula, trace)?;
             if let Some(verdict) = verdict {
@@ -58,7 +60,7 @@ impl SatEngine {
             }
             // Recursion, all the integers and quantifiers over sets need the state itself.
             let options = Options { max_circuit: self.max_circuit, deadline };
-            let mut problem = Problem::new(&self.spec, &Bounds::exactly(trace), options)?;
+            let mut problem = Problem::sharing(&self.spec, &Bounds::exactly(trace), options, &shared)?;
             problem.unroll_recursion(UNROLLING);
             let verdict = problem.constraint(constraint).and_then(|lit| problem.decide(lit));
             statistics += problem.statistics();

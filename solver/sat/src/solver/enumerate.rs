@@ -59,7 +59,9 @@ impl Solver {
     ) -> Result<(), Stop> {
         circuit.reserve(0)?;
         let numbers = order.iter().map(|&lit| self.cnf.encode(circuit, lit)).collect();
-        let Some(mut propagator) = Propagator::new(self.cnf.variable_count(), &self.cnf.written) else { return Ok(()) };
+        let Some(mut propagator) = Propagator::new(self.cnf.variable_count(), &self.cnf.written) else {
+            return Ok(());
+        };
         let mut is_consistent = propagator.assume(HOPE);
         // Once all inputs have values, propagation finds any gate that is false.
         let is_conclusive = self.is_propositional() && circuit.input_count() == order.len();
@@ -73,9 +75,12 @@ impl Solver {
             }
             let open = walk.next_open();
             if is_consistent && (dead_ends >= PATIENCE || (open.is_none() && !is_conclusive)) {
-                let assumed: Vec<Lit> = walk.splits.iter().map(|split| order[split.position].signed(split.value)).collect();
+                let assumed: Vec<Lit> =
+                    walk.splits.iter().map(|split| order[split.position].signed(split.value)).collect();
                 if let Outcome::Unsatisfiable(core) = self.solve(circuit, &assumed, deadline)? {
-                    walk.splits.truncate(assumed.iter().rposition(|lit| core.contains(lit)).map_or(0, |last| last + 1));
+                    walk.splits.truncate(
+                        assumed.iter().rposition(|lit| core.contains(lit)).map_or(0, |last| last + 1),
+                    );
                     is_consistent = false;
                 } else {
                     preferred = order.iter().map(|&lit| self.assigned(lit)).collect();

@@ -18,7 +18,12 @@ impl Propagator {
     /// `None` if propagation alone refutes the clauses, which are each ended by 0.
     pub fn new(variables: usize, clauses: &[i32]) -> Option<Self> {
         let slots = 2 * variables + 2;
-        let mut this = Self { clauses: Vec::new(), watches: vec![Vec::new(); slots], is_true: vec![false; slots], trail: Vec::new() };
+        let mut this = Self {
+            clauses: Vec::new(),
+            watches: vec![Vec::new(); slots],
+            is_true: vec![false; slots],
+            trail: Vec::new(),
+        };
         let mut units = Vec::new();
         for clause in clauses.split_inclusive(|&lit| lit == 0) {
             let mut clause = clause[..clause.len() - 1].to_vec();
@@ -66,7 +71,9 @@ impl Propagator {
             next += 1;
             let mut watchers = std::mem::take(&mut self.watches[slot(-lit)]);
             let mut consistent = true;
-            watchers.retain_mut(|watcher| !consistent || self.is_true(watcher.1) || self.visit(watcher, -lit, &mut consistent));
+            watchers.retain_mut(|watcher| {
+                !consistent || self.is_true(watcher.1) || self.visit(watcher, -lit, &mut consistent)
+            });
             self.watches[slot(-lit)] = watchers;
             if !consistent {
                 return false;

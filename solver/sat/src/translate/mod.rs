@@ -13,6 +13,7 @@ mod skolem;
 mod temporal;
 
 use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use analysis::{Analysis, Traits};
 use calls::{Bound, Environment};
@@ -60,6 +61,10 @@ type Key = (ExprId, Time, SmallVec<[Bound; 3]>);
 /// What is kept for later may weigh this many times the circuit's budget.
 const WEIGHT_PER_UNIT: usize = 3;
 
+/// What translators of one specification under the same bounds need to work out only once.
+#[derive(Default)]
+pub(crate) struct Shared(OnceLock<Arc<Analysis>>);
+
 pub(crate) struct Translator<'s> {
     pub spec: &'s Spec,
     pub algebra: Algebra,
@@ -67,14 +72,14 @@ pub(crate) struct Translator<'s> {
     pub skolems: Vec<Skolem>,
     /// How deep calls with arguments that are not constant may recurse.
     pub unrolling: usize,
-    analysis: Rc<Analysis>,
+    analysis: Arc<Analysis>,
     environment: Environment,
     memo: HashMap<Key, Doubted>,
     memo_weight: usize,
 }
 
 impl<'s> Translator<'s> {
-    pub fn new(spec: &'s Spec, bounds: &Bounds, options: Options) -> Result<Self, Stop> {
+    pub fn new(spec: &'s Spec, bounds: &Bounds, options: Options, shared: &Shared) -> Result<Self, Stop> {
         let mut algebra = Algebra::new(bounds.steps[0].0.universe.clone(), options);
         let inputs = Inputs::new(spec, bounds, &mut algebra)?;
         let strings_vary = inputs.varies(Stored::Strings.index(spec));
@@ -82,7 +87,7 @@ impl<'s> Translator<'s> {
         Ok(Self {
             spec,
             algebra,
-            analysis: Rc::new(Analysis::new(spec, varies)),
+            analysis: Arc::clone(shared.0.get_or_init(|| Arc::new(Analysis::new(spec, varies)))),
             inputs,
             skolems: Vec::new(),
             unrolling: 0,
