@@ -11,7 +11,11 @@ pub(crate) type Fact<'a> = (u32, &'a [Value]);
 /// Two states that no renaming makes equal have one fingerprint with a chance of 2^-128.
 pub(crate) fn fingerprint(facts: &[Fact<'_>], atom_count: usize) -> u128 {
     let mut is_used = vec![false; atom_count];
-    facts.iter().flat_map(|fact| fact.1).filter_map(|value| value.as_atom()).for_each(|atom| is_used[atom as usize] = true);
+    facts
+        .iter()
+        .flat_map(|fact| fact.1)
+        .filter_map(|value| value.as_atom())
+        .for_each(|atom| is_used[atom as usize] = true);
     let used = (0..atom_count).filter(|&atom| is_used[atom]).collect();
     let mut search = Search { facts, used, path: Vec::new(), leaves: Vec::new() };
     search.descend(vec![0; atom_count]);
@@ -60,7 +64,9 @@ impl Search<'_> {
             let mut seen = vec![0_u64; colours.len()];
             for &fact in self.facts {
                 let hash = hash(fact, colours, 0);
-                for (column, atom) in (0..).zip(fact.1).filter_map(|(column, value)| Some((column, value.as_atom()? as usize))) {
+                for (column, atom) in
+                    (0..).zip(fact.1).filter_map(|(column, value)| Some((column, value.as_atom()? as usize)))
+                {
                     seen[atom] = seen[atom].wrapping_add(mix(hash, column));
                 }
             }
@@ -77,7 +83,8 @@ impl Search<'_> {
 
     /// The state with its atoms named by their colours, which are all different.
     fn certificate(&self, colours: &[u64]) -> u128 {
-        let wide = |&fact: &Fact<'_>| u128::from(hash(fact, colours, 1)) << 64 | u128::from(hash(fact, colours, 2));
+        let wide =
+            |&fact: &Fact<'_>| u128::from(hash(fact, colours, 1)) << 64 | u128::from(hash(fact, colours, 2));
         self.facts.iter().map(wide).fold(0, u128::wrapping_add)
     }
 }
@@ -89,7 +96,8 @@ fn hash((relation, tuple): Fact<'_>, colours: &[u64], seed: u64) -> u64 {
 
 /// The finaliser of SplitMix64, so that the order of results is the same on every machine.
 fn mix(a: u64, b: u64) -> u64 {
-    let mut x = (a.rotate_left(23) ^ 0x2545_f491_4f6c_dd1d).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(b);
+    let mut x =
+        (a.rotate_left(23) ^ 0x2545_f491_4f6c_dd1d).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(b);
     x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     x ^ (x >> 31)

@@ -29,7 +29,9 @@ pub(crate) struct Layout {
 impl Layout {
     pub fn new(spec: &Spec, problem: &Problem<'_>) -> Self {
         let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
-        let entries = parts.flat_map(|part| problem.tuples(part, 0).into_iter().map(move |(tuple, lit)| Entry { part, tuple, lit }));
+        let entries = parts.flat_map(|part| {
+            problem.tuples(part, 0).into_iter().map(move |(tuple, lit)| Entry { part, tuple, lit })
+        });
         let (fixed, mut free): (Vec<Entry>, Vec<Entry>) = entries.partition(|entry| entry.lit == Lit::TRUE);
         let classes = by_distance(classes(&fixed, &free), &free);
         let rank: HashMap<Value, usize> = classes.iter().flatten().copied().zip(0..).collect();
@@ -41,10 +43,17 @@ impl Layout {
     }
 
     pub fn break_symmetry(&self, problem: &mut Problem<'_>) {
-        let positions: HashMap<(Part, &[Value]), usize> = self.free.iter().map(|entry| (entry.part, &entry.tuple[..])).zip(0..).collect();
+        let positions: HashMap<(Part, &[Value]), usize> =
+            self.free.iter().map(|entry| (entry.part, &entry.tuple[..])).zip(0..).collect();
         for pair in self.classes.iter().flat_map(|class| class.windows(2)) {
-            let swap = |&value: &Value| pair.iter().position(|&atom| atom == value).map_or(value, |side| pair[1 - side]);
-            let moved = self.free.iter().enumerate().filter(|(_, entry)| entry.tuple.iter().any(|value| pair.contains(value)));
+            let swap = |&value: &Value| {
+                pair.iter().position(|&atom| atom == value).map_or(value, |side| pair[1 - side])
+            };
+            let moved = self
+                .free
+                .iter()
+                .enumerate()
+                .filter(|(_, entry)| entry.tuple.iter().any(|value| pair.contains(value)));
             let compared = moved.filter_map(|(position, entry)| {
                 let image = positions[&(entry.part, &entry.tuple.iter().map(swap).collect::<Vec<_>>()[..])];
                 (position < image).then(|| (entry.lit, self.free[image].lit))
@@ -72,16 +81,28 @@ fn classes(fixed: &[Entry], free: &[Entry]) -> Vec<Vec<Value>> {
 
 /// Single atoms first, then the classes that nothing else points to, and after each what it points to.
 fn by_distance(classes: Vec<Vec<Value>>, free: &[Entry]) -> Vec<Vec<Value>> {
-    let class_of: HashMap<Value, usize> = classes.iter().enumerate().flat_map(|(class, atoms)| atoms.iter().map(move |&atom| (atom, class))).collect();
+    let class_of: HashMap<Value, usize> = classes
+        .iter()
+        .enumerate()
+        .flat_map(|(class, atoms)| atoms.iter().map(move |&atom| (atom, class)))
+        .collect();
     let mut targets = vec![BTreeSet::new(); classes.len()];
     for entry in free {
         let Some(&owner) = class_of.get(&entry.tuple[0]) else { continue };
-        targets[owner].extend(entry.tuple[1..].iter().filter_map(|value| class_of.get(value).copied()).filter(|&class| class != owner));
+        targets[owner].extend(
+            entry.tuple[1..]
+                .iter()
+                .filter_map(|value| class_of.get(value).copied())
+                .filter(|&class| class != owner),
+        );
     }
     let mut roots: Vec<usize> = (0..classes.len()).collect();
-    roots.sort_by_cached_key(|class| (classes[*class].len() > 1, targets.iter().any(|targets| targets.contains(class))));
+    roots.sort_by_cached_key(|class| {
+        (classes[*class].len() > 1, targets.iter().any(|targets| targets.contains(class)))
+    });
     let singles = roots.partition_point(|&class| classes[class].len() == 1);
-    let (mut queue, mut roots): (VecDeque<usize>, _) = (roots[..singles].iter().copied().collect(), roots.iter().copied());
+    let (mut queue, mut roots): (VecDeque<usize>, _) =
+        (roots[..singles].iter().copied().collect(), roots.iter().copied());
     let mut classes: Vec<Option<Vec<Value>>> = classes.into_iter().map(Some).collect();
     let mut ordered = Vec::new();
     while let Some(class) = queue.pop_front().or_else(|| roots.next()) {

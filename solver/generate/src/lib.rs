@@ -80,7 +80,12 @@ impl<'s> Generator<'s> {
     /// Visits `size` different confirmed states, or all if there are fewer. The same seed gives the same ones.
     ///
     /// Among few states each is equally likely. Among many, each is the first that a random descent meets.
-    pub fn sample(&mut self, size: usize, seed: u64, mut visit: impl FnMut(&State) -> ControlFlow<()>) -> Result<(), Stop> {
+    pub fn sample(
+        &mut self,
+        size: usize,
+        seed: u64,
+        mut visit: impl FnMut(&State) -> ControlFlow<()>,
+    ) -> Result<(), Stop> {
         let mut random = Rng::with_seed(seed);
         let enough = UNIFORM_SAMPLE_LIMIT.max(size);
         let mut first: Vec<Vec<bool>> = Vec::new();
@@ -98,7 +103,9 @@ impl<'s> Generator<'s> {
                 ended = self.descend(&mut random).map(|found| values = found);
             }
             let Some(values) = values.or_else(|| first.pop()) else { break };
-            if seen.insert(self.decoder.fingerprint(&values)) && visit(&self.decoder.confirmed(&values)?).is_break() {
+            if seen.insert(self.decoder.fingerprint(&values))
+                && visit(&self.decoder.confirmed(&values)?).is_break()
+            {
                 break;
             }
         }
@@ -109,7 +116,14 @@ impl<'s> Generator<'s> {
         // One density for the whole descent gives both sparse and dense states.
         let density = random.u8(1..);
         let signs: Vec<bool> = self.decoder.layout.free.iter().map(|_| random.u8(..) < density).collect();
-        let order: Vec<Lit> = self.decoder.layout.free.iter().zip(&signs).map(|(entry, &sign)| entry.lit.signed(sign)).collect();
+        let order: Vec<Lit> = self
+            .decoder
+            .layout
+            .free
+            .iter()
+            .zip(&signs)
+            .map(|(entry, &sign)| entry.lit.signed(sign))
+            .collect();
         let mut found = None;
         self.problem.enumerate(&order, |values| {
             found = Some(values.iter().zip(&signs).map(|(value, sign)| value == sign).collect());
@@ -121,10 +135,13 @@ impl<'s> Generator<'s> {
 
 fn refuse_traces(spec: &Spec) -> Result<(), Stop> {
     let sigs = spec.sigs.iter().filter(|sig| sig.is_var).map(|sig| sig.span);
-    let Some(span) = sigs.chain(spec.fields.iter().filter(|field| field.is_var).map(|field| field.span)).next() else {
+    let Some(span) =
+        sigs.chain(spec.fields.iter().filter(|field| field.is_var).map(|field| field.span)).next()
+    else {
         return Ok(());
     };
-    let fault = Diagnostic::error("only single states are generated, and this specification describes traces");
+    let fault =
+        Diagnostic::error("only single states are generated, and this specification describes traces");
     Err(Stop::Error(Box::new(fault.at(span, "this is `var`").help("`embee solve` finds a trace"))))
 }
 
@@ -137,10 +154,16 @@ struct Decoder<'s> {
 }
 
 impl Decoder<'_> {
-    fn for_each_new(&self, problem: &mut Problem<'_>, mut visit: impl FnMut(&[bool]) -> ControlFlow<()>) -> Result<(), Stop> {
+    fn for_each_new(
+        &self,
+        problem: &mut Problem<'_>,
+        mut visit: impl FnMut(&[bool]) -> ControlFlow<()>,
+    ) -> Result<(), Stop> {
         let order: Vec<Lit> = self.layout.free.iter().map(|entry| entry.lit).collect();
         let mut seen = HashSet::default();
-        problem.enumerate(&order, |values| if seen.insert(self.fingerprint(values)) { visit(values) } else { ControlFlow::Continue(()) })
+        problem.enumerate(&order, |values| {
+            if seen.insert(self.fingerprint(values)) { visit(values) } else { ControlFlow::Continue(()) }
+        })
     }
 
     fn present(&self, values: &[bool]) -> impl Iterator<Item = &Entry> {
@@ -156,7 +179,8 @@ impl Decoder<'_> {
     }
 
     fn fingerprint(&self, values: &[bool]) -> u128 {
-        let facts: Vec<Fact<'_>> = self.present(values).map(|entry| (self.index(entry.part) as u32, &entry.tuple[..])).collect();
+        let facts: Vec<Fact<'_>> =
+            self.present(values).map(|entry| (self.index(entry.part) as u32, &entry.tuple[..])).collect();
         fingerprint(&facts, self.base.universe.atom_count() as usize)
     }
 

@@ -79,7 +79,9 @@ fn least_form(state: &State) -> Vec<Vec<Value>> {
     const ORDERS: [[u32; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
     let form = |order: [u32; 3]| {
         let rename = |value: Value| Value::atom(order[value.as_atom().unwrap() as usize]);
-        let renamed = |relation: &Relation| Relation::from_cells(relation.arity(), relation.cells().into_iter().map(rename).collect()).cells();
+        let renamed = |relation: &Relation| {
+            Relation::from_cells(relation.arity(), relation.cells().into_iter().map(rename).collect()).cells()
+        };
         state.sigs.iter().chain(&state.fields).map(renamed).collect()
     };
     ORDERS.into_iter().map(form).min().unwrap()
@@ -89,10 +91,16 @@ fn every_state(spec: &Spec) -> impl Iterator<Item = State> {
     let universe = Arc::new(Universe::named(["a", "b", "c"].map(String::from).to_vec()));
     let codes = (0..=3_u32).flat_map(|size| (0..1_u32 << (size + size * size)).map(move |mask| (size, mask)));
     codes.map(move |(size, mask)| {
-        let mut state = State::empty(spec, Arc::clone(&universe), Integers::Wrapping { bit_width: 4, max_seq: 3 });
+        let mut state =
+            State::empty(spec, Arc::clone(&universe), Integers::Wrapping { bit_width: 4, max_seq: 3 });
         let members = (0..size).filter(|atom| mask >> atom & 1 == 1).map(|atom| [Value::atom(atom)]);
-        let edges = (0..size * size).filter(|pair| mask >> (size + pair) & 1 == 1).map(|pair| [pair / size, pair % size].map(Value::atom));
-        (state.sigs, state.fields) = (vec![Relation::range(0..size), Relation::from_tuples(1, members)], vec![Relation::from_tuples(2, edges)]);
+        let edges = (0..size * size)
+            .filter(|pair| mask >> (size + pair) & 1 == 1)
+            .map(|pair| [pair / size, pair % size].map(Value::atom));
+        (state.sigs, state.fields) = (
+            vec![Relation::range(0..size), Relation::from_tuples(1, members)],
+            vec![Relation::from_tuples(2, edges)],
+        );
         state
     })
 }
@@ -100,21 +108,38 @@ fn every_state(spec: &Spec) -> impl Iterator<Item = State> {
 #[test]
 fn every_state_comes_exactly_once() {
     const FACTS: [&str; 10] = [
-        "r = ~r", "no ^r & iden", "S.r in S", "all n: N | lone n.r", "one S", "N in S.*r", "r.r in r", "#r < 4", "some n: N | n.r = N - S", "r.S = S.r",
+        "r = ~r",
+        "no ^r & iden",
+        "S.r in S",
+        "all n: N | lone n.r",
+        "one S",
+        "N in S.*r",
+        "r.r in r",
+        "#r < 4",
+        "some n: N | n.r = N - S",
+        "r.S = S.r",
     ];
     let base = spec("sig N { r: set N } sig S extends N {}");
-    let kinds: std::collections::BTreeMap<_, _> = every_state(&base).map(|state| (least_form(&state), state)).collect();
+    let kinds: std::collections::BTreeMap<_, _> =
+        every_state(&base).map(|state| (least_form(&state), state)).collect();
     for seed in seeds(12) {
         let mut random = Rng::with_seed(seed);
-        let mut fact = || format!("{}({})", ["", "", "not "][random.usize(..3)], FACTS[random.usize(..FACTS.len())]);
+        let mut fact =
+            || format!("{}({})", ["", "", "not "][random.usize(..3)], FACTS[random.usize(..FACTS.len())]);
         let facts = format!("{} and ({} or {})", fact(), fact(), fact());
-        let source = format!("sig N {{ r: set N }} sig S {} N {{}} fact {{ {facts} }}", ["in", "extends"][seed as usize % 2]);
+        let source = format!(
+            "sig N {{ r: set N }} sig S {} N {{}} fact {{ {facts} }}",
+            ["in", "extends"][seed as usize % 2]
+        );
         with_generator(&source, "3", |spec, generator| {
             let conforms = |state: &State| {
                 let trace = state.clone().into();
-                spec.constraints.iter().all(|rule| Reference::new(spec, &trace, 0, Deadline::NONE).holds(rule.formula, &[]).unwrap())
+                spec.constraints.iter().all(|rule| {
+                    Reference::new(spec, &trace, 0, Deadline::NONE).holds(rule.formula, &[]).unwrap()
+                })
             };
-            let expected: Vec<_> = kinds.iter().filter(|(_, state)| conforms(state)).map(|(form, _)| form.clone()).collect();
+            let expected: Vec<_> =
+                kinds.iter().filter(|(_, state)| conforms(state)).map(|(form, _)| form.clone()).collect();
             let mut states = Vec::new();
             generator.for_each(collect(&mut states)).unwrap();
             let mut found: Vec<_> = states.iter().map(least_form).collect();
@@ -128,8 +153,12 @@ fn every_state_comes_exactly_once() {
 fn a_sample_is_distinct_and_repeatable() {
     let sample = |source: &str, scope: &str, size: usize, seed: u64| {
         let mut states = Vec::new();
-        with_generator(source, scope, |_, generator| generator.sample(size, seed, collect(&mut states))).unwrap();
-        states.iter().map(|state| state.fields.iter().map(Relation::cells).collect::<Vec<_>>()).collect::<Vec<_>>()
+        with_generator(source, scope, |_, generator| generator.sample(size, seed, collect(&mut states)))
+            .unwrap();
+        states
+            .iter()
+            .map(|state| state.fields.iter().map(Relation::cells).collect::<Vec<_>>())
+            .collect::<Vec<_>>()
     };
     let ten = sample(TREES, "exactly 5 N", 10, 1);
     assert_eq!(ten.iter().collect::<BTreeSet<_>>().len(), 10);

@@ -24,8 +24,9 @@ pub(crate) fn lex_leader(
     let swaps = swaps(algebra, bounded)?;
     let symmetric =
         |matrix: &&Matrix| matrix.is_plain() && swaps.iter().all(|&swap| is_preserved(matrix, swap));
+    // Pinning the witnesses down first prunes the most.
     let mut order: Vec<&Matrix> =
-        bounded.iter().copied().chain(chosen.iter().copied().filter(symmetric)).collect();
+        chosen.iter().copied().filter(symmetric).chain(bounded.iter().copied()).collect();
     order.sort_by_key(|matrix| matrix.arity());
     let mut rules = Vec::new();
     for swap in swaps {

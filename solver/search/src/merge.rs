@@ -28,7 +28,8 @@ pub(crate) fn merge(first: &mut Spec, second: &Spec) -> Result<Vec<Constraint>, 
     import.match_sigs(first, second)?;
     import.match_fields(first, second)?;
     import.copy_formulas(first, second);
-    let mut theirs: Vec<Constraint> = second.constraints.iter().map(|constraint| import.constraint(constraint)).collect();
+    let mut theirs: Vec<Constraint> =
+        second.constraints.iter().map(|constraint| import.constraint(constraint)).collect();
     for (field, &id) in second.fields.iter().zip(&import.fields) {
         if let Some(definition) = field.definition {
             theirs.push(defining(first, id, import.expr(definition), import.span(field.span)));
@@ -49,7 +50,13 @@ fn defining(spec: &mut Spec, field: FieldId, definition: ExprId, span: Span) -> 
     let formula = spec.add_expr(ExprKind::Equal(value, definition), Sort::Formula, span);
     // What it is defined by may change from step to step.
     spec.fields[field.index()].is_var |= spec.has_var();
-    Constraint { name: spec.field_name(field), kind: ConstraintKind::FieldDeclaration(field), formula, every_step: true, span }
+    Constraint {
+        name: spec.field_name(field),
+        kind: ConstraintKind::FieldDeclaration(field),
+        formula,
+        every_step: true,
+        span,
+    }
 }
 
 /// How the second specification's ids become the first's: by an offset, or by a table.

@@ -5,6 +5,7 @@ use std::io;
 use std::rc::Rc;
 
 use embee_state::{Deadline, Stop};
+use varisat::config::SolverConfigUpdate;
 use varisat::{ExtendFormula, ProofFormat};
 
 /// An incremental solver. Literals are numbered as in DIMACS: from 1, and negative if negated.
@@ -52,6 +53,10 @@ impl Varisat {
         let has_alarm = expected.remaining().is_some();
         let deadline = Rc::new(Cell::new(Deadline::NONE));
         let mut solver = varisat::Solver::new();
+        // Varisat's own intervals keep so many learnt clauses that small problems crawl.
+        let mut config = SolverConfigUpdate::new();
+        (config.reduce_locals_interval, config.reduce_mids_interval) = (Some(2000), Some(3000));
+        solver.config(&config).expect("the intervals are positive");
         if has_alarm {
             // The DRAT formats refuse assumptions.
             solver.write_proof(Alarm(Rc::clone(&deadline)), ProofFormat::Varisat);

@@ -27,7 +27,9 @@ impl Translator<'_> {
         let terms = match kind {
             ExprKind::Number(number) => vec![Bits::constant(number)],
             ExprKind::Count(set) => {
-                self.countable(*set, time)?.lits().iter().map(|&lit| Bits::flag(lit)).collect()
+                let (matrix, width) = (self.countable(*set, time)?, self.width());
+                self.algebra.spend(matrix.len())?;
+                vec![self.algebra.circuit.count(matrix.lits(), width)]
             }
             ExprKind::SumOfSet(set) => self.members(*set, time)?,
             ExprKind::Sum { decls, body } => {

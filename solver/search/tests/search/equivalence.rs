@@ -23,7 +23,10 @@ fn the_two_dialects_can_say_the_same() {
 
 #[test]
 fn declarations_count() {
-    assert_eq!(strength("sig A { f: A, g = f }", "sig A { f: A, g: A } fact { f = g }"), Strength::Equivalent);
+    assert_eq!(
+        strength("sig A { f: A, g = f }", "sig A { f: A, g: A } fact { f = g }"),
+        Strength::Equivalent
+    );
     assert_eq!(strength("sig A { f: A, g: set A }", "sig A { f: A, g = f }"), Strength::Weaker);
     assert_eq!(strength("sig A { f: one A }", "sig A { f: lone A }"), Strength::Stronger);
     assert_eq!(strength("sig A {}", "one sig A {}"), Strength::Weaker);
