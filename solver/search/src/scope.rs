@@ -26,6 +26,9 @@ pub struct Sizes {
 
 impl Sizes {
     pub fn derive(spec: &Spec, scope: &Scope) -> Result<Self, Diagnostic> {
+        if let Some(reason) = &scope.unsupported {
+            return Err(reason.clone());
+        }
         let steps = scope.steps.clone().unwrap_or(1..=DEFAULT_STEPS);
         let most_steps = (*steps.end()).max(1);
         let mut sizes = Self {

@@ -29,6 +29,10 @@ impl Solved {
 
 /// Fails if the command's scope is not a valid one.
 pub fn solve(spec: &Spec, command: &Command, settings: Settings<'_>) -> Result<Solved, Diagnostic> {
+    if let Some(reason) = &command.scope.unsupported {
+        let (instance, scope) = (Err(Stop::Undecided(Box::new(reason.clone()))), "none".to_owned());
+        return Ok(Solved { instance, conflict: Vec::new(), scope, statistics: Statistics::default() });
+    }
     let sizes = Sizes::derive(spec, &command.scope)?;
     let scope = sizes.describe(spec);
     let (mut conflict, mut statistics) = (Vec::new(), Statistics::default());

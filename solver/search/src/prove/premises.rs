@@ -32,6 +32,7 @@ impl Premises {
                 match (lookahead(spec, formula), always) {
                     (Some(0), _) if always || !reads_var(spec, formula) => premises.of_states.push(part),
                     (Some(0), _) => premises.of_the_start.push(part),
+                    (Some(1), true) if calls_operation(spec, formula) => premises.leave_out(&constraint),
                     (Some(1), true) => premises.of_steps.push(Constraint { every_step: false, ..part }),
                     _ => match (spec[formula].kind.clone(), &pieces(spec, formula, Joint::And)[..]) {
                         (ExprKind::Temporal(TemporalOp::Always, body), _) => pending.push((body, true)),
@@ -85,6 +86,12 @@ impl Premises {
             self.left_out.push(constraint.name.clone());
         }
     }
+}
+
+/// A fact that lists the operations would hide the faults of any step that it does not list.
+fn calls_operation(spec: &Spec, formula: ExprId) -> bool {
+    let is_operation = |node: ExprId| matches!(spec[node].kind, ExprKind::Call { func, .. } if spec.is_temporal(spec[func].body));
+    spec.reachable([formula]).into_iter().any(is_operation)
 }
 
 fn reads_var(spec: &Spec, formula: ExprId) -> bool {

@@ -45,6 +45,13 @@ fn facts_about_every_state_are_assumed() {
 }
 
 #[test]
+fn a_frame_condition_is_assumed_but_not_a_list_of_operations() {
+    let source = "sig N {} var sig A in N {} pred Step {} pred Inv { no A } pred idle { A' = A }";
+    assert!(holds(&format!("{source} fact {{ always A' = A }}")));
+    assert!(!holds(&format!("{source} fact {{ always idle }}")));
+}
+
+#[test]
 fn the_start_is_a_case() {
     assert!(!holds(&format!("{COUNTER} pred Init {{ C.n < 1 }} pred Inv {{ C.n >= 0 }}")));
 }

@@ -91,11 +91,20 @@ impl Args {
         let undecided = ended.err().map(|stop| reason(&spec, &stop)).transpose()?;
         match self.report.format {
             PlainFormat::Json if self.count || self.folder.is_some() => {
-                let complete = undecided.is_none() && self.limit != Some(found) && self.sample != Some(found as usize);
-                writeln!(sink, "{}", json!({"embee": 1, "count": found, "complete": complete, "reason": undecided}))?;
+                let complete =
+                    undecided.is_none() && self.limit != Some(found) && self.sample != Some(found as usize);
+                writeln!(
+                    sink,
+                    "{}",
+                    json!({"embee": 1, "count": found, "complete": complete, "reason": undecided})
+                )?;
             }
-            PlainFormat::Text if self.count => writeln!(sink, "{}{found}", if undecided.is_some() { "at least " } else { "" })?,
-            _ if found == 0 && undecided.is_none() => output::note("note: no state in this scope conforms; `embee solve` says why"),
+            PlainFormat::Text if self.count => {
+                writeln!(sink, "{}{found}", if undecided.is_some() { "at least " } else { "" })?
+            }
+            _ if found == 0 && undecided.is_none() => {
+                output::note("note: no state in this scope conforms; `embee solve` says why")
+            }
             _ => {}
         }
         sink.finish()?;
@@ -105,7 +114,13 @@ impl Args {
     }
 
     /// `tally` counts one more state, and returns how many that makes.
-    fn generate(&self, spec: &Spec, generator: &mut Generator<'_>, sink: &mut Sink, tally: &mut dyn FnMut() -> u64) -> Result<Result<(), Stop>, Failure> {
+    fn generate(
+        &self,
+        spec: &Spec,
+        generator: &mut Generator<'_>,
+        sink: &mut Sink,
+        tally: &mut dyn FnMut() -> u64,
+    ) -> Result<Result<(), Stop>, Failure> {
         tracing::info!("scope: {}", generator.scope);
         let stop_if = |done: bool| if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         if self.count {
@@ -128,7 +143,10 @@ impl Args {
     fn write(&self, spec: &Spec, state: &State, number: u64, sink: &mut Sink) -> Result<(), Failure> {
         let heap = embee_search::to_heap(spec, state)?;
         match &self.folder {
-            Some(folder) => Sink::write_whole(Some(&folder.join(format!("{number:06}.json"))), heap.to_json(Layout::ObjectPerLine)),
+            Some(folder) => Sink::write_whole(
+                Some(&folder.join(format!("{number:06}.json"))),
+                heap.to_json(Layout::ObjectPerLine),
+            ),
             None => Ok(heap.write(sink, Layout::OneLine)?),
         }
     }
@@ -137,8 +155,12 @@ impl Args {
 /// New states must not be mixed with what is there.
 fn claim_folder(folder: &Path) -> Result<(), Failure> {
     let entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
-    match entries.map_err(|error| Failure::new(format!("cannot write {}: {error}", folder.display())))?.next() {
-        Some(_) => Err(Failure::new(format!("{} is not empty; choose another folder, or empty it", folder.display()))),
+    match entries.map_err(|error| Failure::new(format!("cannot write {}: {error}", folder.display())))?.next()
+    {
+        Some(_) => Err(Failure::new(format!(
+            "{} is not empty; choose another folder, or empty it",
+            folder.display()
+        ))),
         None => Ok(()),
     }
 }

@@ -169,7 +169,11 @@ pub fn write_instance(
         writeln!(out, "{indent}{name} = {{{}}}", printable(&tuples.join(", ")))
     };
     for (var, value) in instance.witnesses.iter().filter(|(var, _)| !spec[*var].synthetic) {
-        line(out, indent, &format!("${}", spec[*var].name), value)?;
+        let mut name = format!("${}", spec[*var].name);
+        if instance.witnesses.iter().any(|(other, _)| other != var && spec[*other].name == spec[*var].name) {
+            name += &format!(" of line {}", spec.sources.position(spec[*var].span).line);
+        }
+        line(out, indent, &name, value)?;
     }
     let is_var = |part: &Part| match *part {
         Part::Sig(sig) => spec[sig].is_var,

@@ -128,7 +128,7 @@ impl Args {
                 list()
             )));
         }
-        for &index in &chosen {
+        for &index in chosen.iter().filter(|&&index| spec.commands[index].scope.unsupported.is_none()) {
             Sizes::derive(spec, &spec.commands[index].scope)
                 .map_err(|fault| Failure::at(fault, &spec.sources))?;
         }
