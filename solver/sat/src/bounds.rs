@@ -16,6 +16,9 @@ pub struct Bounds {
     pub(crate) everything_varies: bool,
     /// Fields in which the last cell of each optional tuple is an integer of this many bits, left to the solver.
     pub(crate) free_integers: Vec<(FieldId, usize)>,
+    /// In an optional tuple, each use of one of these is an integer of its own, left to the solver.
+    pub(crate) unknowns: Vec<Value>,
+    pub(crate) unknown_width: usize,
     /// Placeholders that stand for distinct integers of `slot_width` bits, which are inputs.
     pub(crate) slots: Vec<Value>,
     pub(crate) slot_width: usize,
@@ -41,12 +44,21 @@ impl Bounds {
         self
     }
 
+    /// In the optional tuples, each cell that is one of the placeholders becomes an integer of its
+    /// own, of this many bits, for the solver to choose.
+    #[must_use]
+    pub fn with_unknown_integers(self, placeholders: Vec<Value>, width: usize) -> Self {
+        Self { unknowns: placeholders, unknown_width: width, ..self }
+    }
+
     pub(crate) fn of_steps(steps: Vec<(State, State)>, loop_start: Option<usize>) -> Self {
         Self {
             steps,
             loop_start,
             everything_varies: false,
             free_integers: Vec::new(),
+            unknowns: Vec::new(),
+            unknown_width: 0,
             slots: Vec::new(),
             slot_width: 0,
         }

@@ -19,7 +19,7 @@ mod symmetry;
 mod translate;
 
 pub use bounds::{Bounds, integers_of_width, products};
-pub use circuit::{Circuit, Lit};
+pub use circuit::{Bits, Circuit, Lit};
 pub use engine::{Checked, SatEngine};
 pub use evaluator::SatEvaluator;
 pub use open::{Completion, complete, reads};

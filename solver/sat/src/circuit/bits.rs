@@ -7,7 +7,7 @@ use super::{Circuit, Lit};
 
 /// Two's complement, least significant bit first. The last bit is the sign, and never repeats the one before it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Bits(SmallVec<[Lit; 6]>);
+pub struct Bits(SmallVec<[Lit; 6]>);
 
 impl FromIterator<Lit> for Bits {
     fn from_iter<T: IntoIterator<Item = Lit>>(bits: T) -> Self {
@@ -89,11 +89,11 @@ impl Bits {
 }
 
 impl Circuit {
-    pub(crate) fn add(&mut self, a: &Bits, b: &Bits) -> Bits {
+    pub fn add(&mut self, a: &Bits, b: &Bits) -> Bits {
         self.add_with_carry(a, b, Lit::FALSE)
     }
 
-    pub(crate) fn subtract(&mut self, a: &Bits, b: &Bits) -> Bits {
+    pub fn subtract(&mut self, a: &Bits, b: &Bits) -> Bits {
         self.add_with_carry(a, &b.inverted(), Lit::TRUE)
     }
 
@@ -133,7 +133,7 @@ impl Circuit {
     }
 
     /// The product, of no more than `width` bits.
-    pub(crate) fn multiply(&mut self, a: &Bits, b: &Bits, width: usize) -> Bits {
+    pub fn multiply(&mut self, a: &Bits, b: &Bits, width: usize) -> Bits {
         if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
             return Bits::constant(&(a * b)).wrapped(width);
         }
@@ -149,7 +149,7 @@ impl Circuit {
 
     /// Quotient and remainder, rounding towards zero. By zero the quotient is -1, 0 or 1 for a
     /// positive, zero or negative dividend, and the remainder is the dividend.
-    pub(crate) fn divide(&mut self, a: &Bits, b: &Bits) -> (Bits, Bits) {
+    pub fn divide(&mut self, a: &Bits, b: &Bits) -> (Bits, Bits) {
         if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant())
             && b.sign() != Sign::NoSign
         {
@@ -183,14 +183,14 @@ impl Circuit {
         number.lits().iter().map(|&bit| self.and(bit, lit)).collect()
     }
 
-    pub(crate) fn equal(&mut self, a: &Bits, b: &Bits) -> Lit {
+    pub fn equal(&mut self, a: &Bits, b: &Bits) -> Lit {
         let width = a.width().max(b.width());
         let same: SmallVec<[Lit; 16]> =
             (0..width).map(|index| self.iff(a.bit(index), b.bit(index))).collect();
         self.all(same)
     }
 
-    pub(crate) fn less(&mut self, a: &Bits, b: &Bits) -> Lit {
+    pub fn less(&mut self, a: &Bits, b: &Bits) -> Lit {
         let width = a.width().max(b.width());
         (0..width).fold(Lit::FALSE, |below, index| {
             let is_sign = index + 1 == width;

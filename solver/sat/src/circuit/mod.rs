@@ -10,7 +10,7 @@ mod template;
 use std::hash::BuildHasher;
 use std::ops::{Not, Range};
 
-pub(crate) use bits::Bits;
+pub use bits::Bits;
 use embee_spec::Diagnostic;
 use embee_state::Stop;
 use foldhash::fast::FixedState;

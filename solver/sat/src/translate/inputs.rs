@@ -77,6 +77,10 @@ impl Inputs {
                 let bits = (0..width).map(|_| algebra.circuit.input()).collect();
                 cells[tuple.len() - 1] = algebra.cells.integer(bits);
             }
+            for column in (0..tuple.len()).filter(|&column| bounds.unknowns.contains(&tuple[column])) {
+                let bits = (0..bounds.unknown_width).map(|_| algebra.circuit.input()).collect();
+                cells[column] = algebra.cells.integer(bits);
+            }
             rows.push(&cells, algebra.circuit.input());
         });
         Ok(Rc::new(rows.finish(&mut algebra.circuit)))

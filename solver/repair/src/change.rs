@@ -1,0 +1,104 @@
+//! A repair as people read it: one assignment for each field of an object that changes.
+
+use std::collections::BTreeMap;
+
+use embee_spec::FieldId;
+use embee_state::{Part, Value};
+
+use crate::Edit;
+use crate::state::{Draft, Role, Space};
+
+/// What happens to one object, or to one field of one object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// `Node#7.prev = Node#6`, `Dir#1.contents += File#9`, `new Node#12`.
+    pub text: String,
+    /// `Sig`, or `Sig.field`.
+    pub part: String,
+    /// Whole tuples, the owner first.
+    pub added: Vec<Vec<String>>,
+    pub removed: Vec<Vec<String>>,
+    /// What an assignment replaces, as `text` would spell it.
+    pub was: Option<String>,
+}
+
+/// The edits to a part's tuples that share their keys.
+#[derive(Default)]
+struct Group<'e> {
+    added: Vec<&'e [Value]>,
+    removed: Vec<&'e [Value]>,
+}
+
+/// An object's changes stay together: its creation comes before its fields, and its deletion after them.
+pub(crate) fn describe(draft: &Draft<'_>, edits: &[Edit], name: &dyn Fn(Value) -> String) -> Vec<Change> {
+    let space = draft.space;
+    let mut groups: BTreeMap<(Value, bool, Part, &[Value]), Group<'_>> = BTreeMap::new();
+    for edit in edits {
+        let layout = &space.tables[space.table_of(edit.part)];
+        let keys = &edit.tuple[..edit.tuple.len() - usize::from(layout.is_functional)];
+        let is_deletion = layout.role == Role::Objects && !edit.is_added;
+        let group = groups.entry((keys[0], is_deletion, edit.part, keys)).or_default();
+        if edit.is_added { &mut group.added } else { &mut group.removed }.push(&edit.tuple);
+    }
+    groups.into_iter().map(|((.., part, keys), group)| change(draft, part, keys, &group, name)).collect()
+}
+
+fn change(
+    draft: &Draft<'_>,
+    part: Part,
+    keys: &[Value],
+    group: &Group<'_>,
+    name: &dyn Fn(Value) -> String,
+) -> Change {
+    let (space, table) = (draft.space, draft.space.table_of(part));
+    let (spec, layout) = (&space.spec, &space.tables[table]);
+    let names = |values: &[Value]| values.iter().map(|&value| name(value)).collect::<Vec<_>>();
+    let ends = |tuples: &[&[Value]]| {
+        tuples.iter().map(|tuple| name(tuple[keys.len()])).collect::<Vec<_>>().join(" + ")
+    };
+    let (owner, sign) = (name(keys[0]), if group.added.is_empty() { '-' } else { '+' });
+    let (text, was) = match part {
+        Part::Sig(_) if layout.role == Role::Objects => {
+            (format!("{} {owner}", if sign == '+' { "new" } else { "delete" }), None)
+        }
+        Part::Sig(sig) => (format!("{} {sign}= {owner}", spec[sig].name), None),
+        Part::Field(field) if layout.is_functional => {
+            let indices: String = names(&keys[1..]).iter().flat_map(|key| ["[", key, "]"]).collect();
+            let place = format!("{owner}.{}{indices}", spec[field].name);
+            let held = draft.tables[table].starting_with(keys).count();
+            match (ends(&group.added), ends(&group.removed)) {
+                (_, old) if held > group.added.len() => (format!("{place} -= {old}"), None),
+                (new, old) => (
+                    format!("{place} = {}", if new.is_empty() { "none" } else { &new }),
+                    Some(old).filter(|old| !old.is_empty()),
+                ),
+            }
+        }
+        Part::Field(field) => {
+            (format!("{owner}.{} {sign}= {}", spec[field].name, names(&keys[1..]).join(" -> ")), None)
+        }
+    };
+    let spelled = |tuples: &[&[Value]]| tuples.iter().map(|tuple| names(tuple)).collect();
+    Change {
+        text,
+        part: part_name(space, part),
+        added: spelled(&group.added),
+        removed: spelled(&group.removed),
+        was,
+    }
+}
+
+fn part_name(space: &Space, part: Part) -> String {
+    match part {
+        Part::Sig(sig) => space.spec[sig].name.clone(),
+        Part::Field(field) => space.spec.field_name(field),
+    }
+}
+
+/// The removal of a value that has no place in a state, such as a reference to an object of another type.
+pub(crate) fn stray(space: &Space, field: FieldId, owner: Value) -> Change {
+    let owner = space.original.universe.name(owner);
+    let text = format!("{owner}.{} -= (what is outside its type)", space.spec[field].name);
+    let part = part_name(space, Part::Field(field));
+    Change { text, part, added: Vec::new(), removed: vec![vec![owner, "?".to_owned()]], was: None }
+}

@@ -1,0 +1,255 @@
+//! Carries a repair back to the program's own objects. Only the fields that it changes are touched.
+
+mod containers;
+mod traits;
+mod words;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use embee_heap::{Builder, Handle, Heap, Id, ObjectIndex, Word};
+use embee_mapping::Mapped;
+use embee_spec::{FieldId, SigId};
+use embee_state::{Part, State, Value};
+use foldhash::HashMap;
+pub(crate) use traits::traits;
+
+use crate::Edit;
+use crate::state::{Role, Space};
+
+/// Why a repair has no form in the program's terms.
+type Unwritable = String;
+
+/// An object that a repair creates.
+pub(crate) struct Newcomer {
+    /// An existing object of the same signature, whose type and field names it takes.
+    model: Option<Value>,
+    sig: SigId,
+    type_name: String,
+    id: i128,
+}
+
+impl Newcomer {
+    pub fn name(&self) -> String {
+        let simple = self.type_name.rsplit(['.', '$', ':']).next().unwrap_or(&self.type_name);
+        format!("{simple}#{}", self.id)
+    }
+}
+
+/// New objects get the ids after the greatest numeric one.
+pub(crate) fn newcomers(space: &Space, mapped: &Mapped, edits: &[Edit]) -> BTreeMap<Value, Newcomer> {
+    let heap = &mapped.heap;
+    let numbers = (0..heap.object_count()).filter_map(|object| match heap.id(object) {
+        Id::Int(number) => Some(number),
+        Id::Text(text) => text.parse().ok(),
+    });
+    let mut models: HashMap<SigId, Option<Value>> = HashMap::default();
+    let created = edits.iter().filter_map(|edit| match edit.part {
+        Part::Sig(sig) if edit.is_added && space.tables[sig.index()].role == Role::Objects => {
+            Some((sig, edit.tuple[0]))
+        }
+        _ => None,
+    });
+    let newcomer = |((sig, atom), id): ((SigId, Value), i128)| {
+        let is_object = |&atom: &Value| object_of(space, mapped, atom).is_some();
+        let model = *models
+            .entry(sig)
+            .or_insert_with(|| space.initial(sig.index()).cells().into_iter().find(is_object));
+        let object = model.and_then(|model| object_of(space, mapped, model));
+        let type_name = object
+            .map_or_else(|| sibling_type(heap, &space.spec[sig].name), |o| heap.type_of(o).name().to_owned());
+        (atom, Newcomer { model, sig, type_name, id })
+    };
+    created.zip(numbers.max().unwrap_or(0).clamp(0, i128::MAX / 2) + 1..).map(newcomer).collect()
+}
+
+/// A type of this simple name that the dump lists, or else one in the package of its first type.
+fn sibling_type(heap: &Heap, name: &str) -> String {
+    let names = || heap.types().iter().map(|ty| ty.name());
+    let listed = names().find(|full| full.rsplit(['.', '$', ':']).next() == Some(name));
+    let package = names().next().and_then(|full| full.rsplit_once('.'));
+    listed
+        .map(str::to_owned)
+        .or(package.map(|(package, _)| format!("{package}.{name}")))
+        .unwrap_or(name.to_owned())
+}
+
+fn object_of(space: &Space, mapped: &Mapped, value: Value) -> Option<ObjectIndex> {
+    mapped.object(value.as_atom().filter(|_| space.spare(value).is_none())?)
+}
+
+struct Writer<'a> {
+    space: &'a Space,
+    mapped: &'a Mapped,
+    heap: &'a Heap,
+    repaired: &'a State,
+    newcomers: &'a BTreeMap<Value, Newcomer>,
+    handles: HashMap<Value, Handle>,
+    builder: Builder,
+    /// The program values that were made up for spare plain values.
+    invented: HashMap<Value, Word>,
+    /// By field: a value that some owner has there, which shows how the program stores it.
+    samples: HashMap<FieldId, Word>,
+}
+
+/// `strays` are the fields, by owner, that hold something which has no place in a state.
+pub(crate) fn write(
+    space: &Space,
+    mapped: &Mapped,
+    repaired: &State,
+    edits: &[Edit],
+    newcomers: &BTreeMap<Value, Newcomer>,
+    strays: &[(FieldId, Value)],
+) -> Result<Heap, Unwritable> {
+    let (heap, (handles, invented, samples)) = (&*mapped.heap, Default::default());
+    let mut writer = Writer {
+        space,
+        mapped,
+        heap,
+        repaired,
+        newcomers,
+        handles,
+        builder: heap.to_builder(),
+        invented,
+        samples,
+    };
+    let mut touched: BTreeSet<(FieldId, Value)> = strays.iter().copied().collect();
+    for (&atom, newcomer) in newcomers {
+        writer.create(atom, newcomer)?;
+        let owned =
+            space.spec.field_ids().filter(|&field| space.is_under(newcomer.sig, space.spec[field].owner));
+        touched.extend(
+            owned
+                .filter(|&f| space.tables[space.table_of(Part::Field(f))].role == Role::Tuples)
+                .map(|f| (f, atom)),
+        );
+    }
+    let mut deleted = BTreeSet::new();
+    for edit in edits {
+        match edit.part {
+            Part::Field(field) => _ = touched.insert((field, edit.tuple[0])),
+            Part::Sig(sig) if space.tables[sig.index()].role == Role::Objects => {
+                deleted.extend((!edit.is_added).then_some(edit.tuple[0]))
+            }
+            Part::Sig(sig) if deleted.contains(&edit.tuple[0]) && !repaired[sig].contains(&edit.tuple) => {}
+            Part::Sig(sig) => writer.set_flag(sig, edit.tuple[0], edit.is_added)?,
+        }
+    }
+    let mut rows: HashMap<(FieldId, Value), Vec<Vec<Value>>> =
+        touched.iter().map(|&key| (key, Vec::new())).collect();
+    for field in touched.iter().map(|&(field, _)| field).collect::<BTreeSet<_>>() {
+        repaired[field].for_each(|tuple| {
+            rows.get_mut(&(field, tuple[0])).into_iter().for_each(|own| own.push(tuple[1..].to_vec()))
+        });
+    }
+    for &(field, owner) in touched.iter().filter(|(_, owner)| !deleted.contains(owner)) {
+        writer.set_field(field, owner, &rows[&(field, owner)])?;
+    }
+    for atom in deleted {
+        let object = writer.handle(atom)?;
+        writer.builder.remove_object(object);
+    }
+    writer.builder.finish().map_err(|error| error.to_string())
+}
+
+impl Writer<'_> {
+    fn name(&self, value: Value) -> String {
+        self.newcomers.get(&value).map_or_else(|| self.repaired.universe.name(value), Newcomer::name)
+    }
+
+    fn handle(&self, atom: Value) -> Result<Handle, Unwritable> {
+        let original =
+            || object_of(self.space, self.mapped, atom).map(|object| self.builder.original(object));
+        self.handles
+            .get(&atom)
+            .copied()
+            .or_else(original)
+            .ok_or_else(|| format!("{} is no object", self.name(atom)))
+    }
+
+    /// The atom whose field names this one has.
+    fn model(&self, atom: Value) -> Option<u32> {
+        self.newcomers.get(&atom).map_or(Some(atom), |newcomer| newcomer.model)?.as_atom()
+    }
+
+    fn create(&mut self, atom: Value, newcomer: &Newcomer) -> Result<(), Unwritable> {
+        let space = self.space;
+        let ty = self.builder.type_named(&newcomer.type_name);
+        if self.heap.find_type(&newcomer.type_name).is_none() {
+            let parents = space.spec.ancestry(newcomer.sig).skip(1);
+            self.builder
+                .set_supers(ty, parents.map(|sig| sibling_type(self.heap, &space.spec[sig].name)).collect());
+        }
+        self.handles.insert(atom, self.builder.add_object(ty, Id::Int(newcomer.id)));
+        let subsets = space.spec.sig_ids().filter(|sig| space.tables[sig.index()].role == Role::Tuples);
+        let flagged: Vec<SigId> = subsets
+            .filter(|&sig| self.model(atom).and_then(|m| self.mapped.program_flag(sig, m)).is_some())
+            .collect();
+        flagged.into_iter().try_for_each(|sig| self.set_flag(sig, atom, false))
+    }
+
+    fn set_flag(&mut self, sig: SigId, atom: Value, is_member: bool) -> Result<(), Unwritable> {
+        let flag = self.model(atom).and_then(|model| Some((model, self.mapped.program_flag(sig, model)?)));
+        let (model, name) = flag.ok_or_else(|| {
+            format!("`{}` is not a Boolean field of the program", self.space.spec[sig].name)
+        })?;
+        let is_number =
+            self.mapped.object(model).is_some_and(|object| self.heap.field(object, name).as_int().is_some());
+        let word = if is_number { self.builder.integer(is_member) } else { Word::bool(is_member) };
+        self.builder.set_field(self.handle(atom)?, name, word);
+        Ok(())
+    }
+
+    /// Makes the owner's field hold just these rows.
+    fn set_field(&mut self, field: FieldId, owner: Value, rows: &[Vec<Value>]) -> Result<(), Unwritable> {
+        let (spec, mapped, model) = (&self.space.spec, self.mapped, self.model(owner));
+        if model.is_some() && !mapped.is_writable(field) {
+            return Err(format!("`{}` is mapped by an expression, a key or [equal]", spec.field_name(field)));
+        }
+        let name = model.and_then(|model| mapped.program_field(field, model)).unwrap_or(&spec[field].name);
+        let old =
+            object_of(self.space, mapped, owner).map_or(Word::ABSENT, |object| self.heap.field(object, name));
+        let sample = self.sample(field);
+        let word = self.rewritten(containers::Place { field, column: 0 }, old, sample, rows)?;
+        self.builder.set_field(self.handle(owner)?, name, word);
+        Ok(())
+    }
+
+    /// What each original owner stores in the field.
+    fn stored(&self, field: FieldId) -> impl Iterator<Item = Word> {
+        let owners =
+            self.space.original[self.space.spec[field].owner].cells().into_iter().filter_map(Value::as_atom);
+        owners.filter_map(move |owner| {
+            Some(self.heap.field(self.mapped.object(owner)?, self.mapped.program_field(field, owner)?))
+        })
+    }
+
+    fn sample(&mut self, field: FieldId) -> Word {
+        let known = self.samples.get(&field).copied();
+        let sample =
+            known.or_else(|| self.stored(field).find(|word| !word.is_nothing())).unwrap_or(Word::ABSENT);
+        *self.samples.entry(field).or_insert(sample)
+    }
+}
+
+/// A spare plain value: an integer above the signature's others, or a string that the heap lacks.
+fn fresh_value(space: &Space, mapped: &Mapped, supply: usize, place: u32) -> Result<i64, String> {
+    let atoms = space.supplies[supply].sig.map_or(Vec::new(), |sig| space.original[sig].cells());
+    let numbers = atoms.into_iter().filter_map(|atom| mapped.word(atom.as_atom()?)?.as_int());
+    let mut texts = (1..)
+        .map(|serial: u64| format!("new{serial}"))
+        .filter(|text| mapped.heap.strings().find(text).is_none());
+    numbers
+        .max()
+        .map(|greatest| greatest + 1 + i64::from(place))
+        .ok_or_else(|| texts.nth(place as usize).unwrap_or_default())
+}
+
+/// The name that a spare plain value has once it is written.
+pub(crate) fn spare_name(space: &Space, mapped: &Mapped, value: Value) -> Option<String> {
+    let (supply, place) = space.spare(value).filter(|&(supply, _)| !space.supplies[supply].is_object)?;
+    let sig = &space.spec[space.supplies[supply].sig?].name;
+    Some(
+        fresh_value(space, mapped, supply, place)
+            .map_or_else(|text| format!("{sig}${text:?}"), |number| format!("{sig}${number}")),
+    )
+}

@@ -1,0 +1,112 @@
+//! Why an expression has no tuple in a region.
+
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp};
+use embee_state::Part;
+
+use super::rows::{Side, reversed};
+use super::{Opaque, Traced, Tracer};
+use crate::region::{Tuple, Values, after, around, everywhere, point};
+
+impl Tracer<'_> {
+    /// The expression has no tuple in the region now.
+    pub(super) fn absent(&mut self, expr: ExprId, region: &[Values]) -> Traced<()> {
+        if region.iter().any(Values::is_empty) {
+            return Ok(());
+        }
+        self.spend(1)?;
+        crate::with_stack(|| self.absent_by_kind(expr, region))
+    }
+
+    /// The rows that the expression has in the region, and why it has no others.
+    pub(super) fn at_most(&mut self, expr: ExprId, region: &[Values]) -> Traced<Vec<Tuple>> {
+        let rows = self.rows(expr, region)?;
+        around(region, &rows).iter().try_for_each(|piece| self.absent(expr, piece))?;
+        Ok(rows)
+    }
+
+    /// The expression's rows, and why it has just those.
+    pub(super) fn exactly(&mut self, expr: ExprId) -> Traced<Vec<Tuple>> {
+        let rows = self.at_most(expr, &everywhere(self.arity(expr)))?;
+        rows.iter().try_for_each(|row| self.present_exactly(expr, row))?;
+        Ok(rows)
+    }
+
+    fn absent_by_kind(&mut self, expr: ExprId, region: &[Values]) -> Traced<()> {
+        match *self.kind(expr) {
+            ExprKind::Text(_) => Ok(()),
+            ExprKind::Var(var) => {
+                if let Some(term) = self.terms.get(&var).cloned() {
+                    self.keep_out(&term, self.values[var.index()], &region[0]);
+                }
+                Ok(())
+            }
+            ExprKind::Singleton(number) => {
+                let (value, term) = (self.number(number)?, self.explain_number(number)?);
+                self.keep_out(&term, self.universe.integer(&value), &region[0]);
+                Ok(())
+            }
+            ExprKind::Sig(sig) => self.absent_in_sig(sig, region),
+            ExprKind::Field(field) => self.absent_in_table(self.space.table_of(Part::Field(field)), region),
+            ExprKind::Constant(constant) => self.absent_in_constant(constant, region),
+            ExprKind::If { condition, then, otherwise } => {
+                let branch = if self.explain_as_it_is(condition)? { then } else { otherwise };
+                self.absent(branch, region)
+            }
+            ExprKind::Unary(UnaryOp::Transpose, operand) => self.absent(operand, &reversed(region)),
+            ExprKind::Unary(UnaryOp::Closure, step) => self.explain_cut(step, region),
+            ExprKind::Unary(UnaryOp::ReflexiveClosure, step) => {
+                self.absent_in_constant(Constant::Iden, region)?;
+                self.explain_cut(step, region)
+            }
+            ExprKind::Binary(op, a, b) => self.absent_in_binary(op, a, b, region),
+            ExprKind::Comprehension { ref decls, body } => {
+                self.explain_each(decls, region, Some((body, false)), &mut |tracer| {
+                    tracer.explain(body, false)
+                })
+            }
+            _ => Err(Opaque),
+        }
+    }
+
+    fn absent_in_binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, region: &[Values]) -> Traced<()> {
+        match op {
+            BinaryOp::Join | BinaryOp::DomainRestriction | BinaryOp::RangeRestriction => {
+                let [x, y] = self.sides(op, a, b, region);
+                if self.is_cheaper(&y, &x) { self.never_meet(&y, &x) } else { self.never_meet(&x, &y) }
+            }
+            BinaryOp::Union => [a, b].into_iter().try_for_each(|side| self.absent(side, region)),
+            BinaryOp::Intersection => {
+                let [first, second] = self.cheaper_first([a, b], region);
+                let rows = self.at_most(first, region)?;
+                if region.len() == 1 {
+                    return self.absent(second, &[Values::only(rows.iter().map(|row| row[0]).collect())]);
+                }
+                rows.iter().try_for_each(|row| self.absent(second, &point(row)))
+            }
+            BinaryOp::Difference => {
+                self.at_most(a, region)?.iter().try_for_each(|row| self.present_exactly(b, row))
+            }
+            BinaryOp::Product => {
+                let (front, back) = region.split_at(self.arity(a));
+                let is_left = self.rows(a, front).is_ok_and(|rows| rows.is_empty());
+                if is_left { self.absent(a, front) } else { self.absent(b, back) }
+            }
+            BinaryOp::Override => {
+                self.absent(b, region)?;
+                for row in self.at_most(a, region)? {
+                    let overriding = self.rows(b, &after(&row[..1], row.len()))?;
+                    self.present_exactly(b, overriding.first().ok_or(Opaque)?)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The first side has only certain values in the shared column, and the second has none of those.
+    fn never_meet(&mut self, first: &Side, second: &Side) -> Traced<()> {
+        let middles = self.column(first.expr, &first.region, first.column)?;
+        let others = first.region[first.column].without(middles.listed().unwrap_or_default());
+        self.absent(first.expr, &first.narrowed(others))?;
+        self.absent(second.expr, &second.narrowed(middles))
+    }
+}

@@ -1,0 +1,146 @@
+//! Transitive closure: a path shows that a pair is in it, and a cut that none of a region is.
+
+use std::rc::Rc;
+
+use embee_spec::{Constant, ExprId, ExprKind, UnaryOp};
+use embee_state::Value;
+use foldhash::HashMap;
+
+use super::{Opaque, Traced, Tracer};
+use crate::region::{Region, Tuple, Values, everywhere, with_column};
+
+/// One breadth-first search.
+struct Walk {
+    serial: usize,
+    /// What one step or more reaches, each with the value before it on a shortest path.
+    came_from: HashMap<Value, Value>,
+}
+
+/// By the relation, the values of its variables, the column that the walk starts in, and its starts.
+#[derive(Default)]
+pub(super) struct Walks(HashMap<(ExprId, Tuple, usize, Values), Rc<Walk>>);
+
+/// The pairs that have `near` in the column `from`, and `far` in the other.
+fn oriented(from: usize, near: Values, far: Values) -> Region {
+    if from == 0 { [near, far] } else { [far, near] }.into_iter().collect()
+}
+
+impl Tracer<'_> {
+    fn walk(&mut self, step: ExprId, from: usize, starts: &Values) -> Traced<Rc<Walk>> {
+        let bound = self.free_vars(step).iter().map(|var| self.values[var.index()]).collect();
+        let key = (step, bound, from, starts.clone());
+        if let Some(walk) = self.walks.0.get(&key) {
+            return Ok(walk.clone());
+        }
+        let mut came_from = HashMap::default();
+        let mut frontier = starts.clone();
+        while !frontier.is_empty() {
+            let mut reached = Vec::new();
+            for link in self.rows(step, &oriented(from, frontier, Values::All))? {
+                came_from.entry(link[1 - from]).or_insert_with_key(|&value| {
+                    reached.push(value);
+                    link[from]
+                });
+            }
+            frontier = Values::only(reached);
+        }
+        let walk = Rc::new(Walk { serial: self.walks.0.len(), came_from });
+        self.walks.0.insert(key, walk.clone());
+        Ok(walk)
+    }
+
+    /// What one step or more leads to from `starts`, among the `wanted` values.
+    fn reached(&mut self, step: ExprId, from: usize, starts: &Values, wanted: &Values) -> Traced<Vec<Value>> {
+        let walk = self.walk(step, from, starts)?;
+        let reached: Vec<Value> = match wanted.listed() {
+            Some(few) if few.len() < walk.came_from.len() => {
+                few.iter().copied().filter(|value| walk.came_from.contains_key(value)).collect()
+            }
+            _ => walk.came_from.keys().copied().filter(|&value| wanted.contains(value)).collect(),
+        };
+        self.spend(reached.len()).map(|()| reached)
+    }
+
+    /// One column of a closure, by one walk from all of the other. `None` where that does not apply.
+    pub(super) fn closure_column(
+        &mut self,
+        expr: ExprId,
+        region: &[Values],
+        column: usize,
+    ) -> Traced<Option<Values>> {
+        let ExprKind::Unary(op @ (UnaryOp::Closure | UnaryOp::ReflexiveClosure), step) = *self.kind(expr)
+        else {
+            return Ok(None);
+        };
+        if region[1 - column].listed().is_none() {
+            return Ok(None);
+        }
+        let mut values = self.reached(step, 1 - column, &region[1 - column], &region[column])?;
+        if op == UnaryOp::ReflexiveClosure {
+            values.extend(self.constant_rows(Constant::Iden, region)?.iter().map(|pair| pair[0]));
+        }
+        Ok(Some(Values::only(values)))
+    }
+
+    pub(super) fn closure_rows(
+        &mut self,
+        step: ExprId,
+        is_reflexive: bool,
+        region: &[Values],
+    ) -> Traced<Vec<Tuple>> {
+        let mut rows = if is_reflexive { self.constant_rows(Constant::Iden, region)? } else { Vec::new() };
+        let size = |values: &Values| values.listed().map_or(usize::MAX, <[Value]>::len);
+        let from = usize::from(size(&region[1]) < size(&region[0]));
+        let starts = match region[from].listed() {
+            Some(_) => region[from].clone(),
+            None => self.column(step, &oriented(from, region[from].clone(), Values::All), from)?,
+        };
+        for &start in starts.listed().unwrap_or_default() {
+            let ends = self.reached(step, from, &Values::One(start), &region[1 - from])?;
+            rows.extend(
+                ends.into_iter()
+                    .map(|end| Tuple::from_slice(&if from == 0 { [start, end] } else { [end, start] })),
+            );
+        }
+        Ok(rows)
+    }
+
+    pub(super) fn explain_path(&mut self, step: ExprId, start: Value, mut end: Value) -> Traced<()> {
+        let walk = self.walk(step, 0, &Values::One(start))?;
+        while self.explained.insert((walk.serial, Some(end))) {
+            let before = *walk.came_from.get(&end).ok_or(Opaque)?;
+            self.present_exactly(step, &[before, end])?;
+            if before == start {
+                break;
+            }
+            end = before;
+        }
+        Ok(())
+    }
+
+    /// No link leaves the values that one side of the region reaches.
+    pub(super) fn explain_cut(&mut self, step: ExprId, region: &[Values]) -> Traced<()> {
+        let from = match (region[0].listed(), region[1].listed()) {
+            (Some(_), Some(_)) => {
+                self.met_cut = true;
+                usize::from(self.backward)
+            }
+            (None, Some(_)) => 1,
+            _ => 0,
+        };
+        let mut starts = region[from].clone();
+        if starts.listed().is_none() {
+            starts = self.column(step, &with_column(&everywhere(2), from, starts), from)?;
+            let idle = region[from].without(starts.listed().unwrap_or_default());
+            self.absent(step, &oriented(from, idle, Values::All))?;
+        }
+        let walk = self.walk(step, from, &starts)?;
+        if !self.explained.insert((walk.serial, None)) {
+            return Ok(());
+        }
+        let reached: Vec<Value> = walk.came_from.keys().copied().collect();
+        self.spend(reached.len())?;
+        let inside = Values::only([&reached, starts.listed().unwrap_or_default()].concat());
+        self.absent(step, &oriented(from, inside, Values::All.without(&reached)))
+    }
+}

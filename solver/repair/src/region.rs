@@ -1,0 +1,130 @@
+//! Sets of tuples that are too large to list: products of finite and cofinite sets of values.
+
+use std::rc::Rc;
+
+use embee_state::Value;
+use smallvec::SmallVec;
+
+pub(crate) type Tuple = SmallVec<[Value; 3]>;
+
+/// The tuples that have, in each column, one of that column's values.
+pub(crate) type Region = SmallVec<[Values; 3]>;
+
+/// Lists are sorted and distinct. Each set has one form, so equal sets compare equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Values {
+    One(Value),
+    Only(Rc<[Value]>),
+    Except(Rc<[Value]>),
+    All,
+}
+
+impl Values {
+    pub fn only(mut values: Vec<Value>) -> Self {
+        values.sort_unstable();
+        values.dedup();
+        if let [value] = values[..] { Self::One(value) } else { Self::Only(values.into()) }
+    }
+
+    /// `None` for a cofinite set.
+    pub fn listed(&self) -> Option<&[Value]> {
+        match self {
+            Self::One(value) => Some(std::slice::from_ref(value)),
+            Self::Only(values) => Some(values),
+            Self::Except(_) | Self::All => None,
+        }
+    }
+
+    /// What a cofinite set leaves out.
+    pub fn excluded(&self) -> &[Value] {
+        if let Self::Except(values) = self { values } else { &[] }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.listed().is_some_and(<[Value]>::is_empty)
+    }
+
+    pub fn contains(&self, value: Value) -> bool {
+        match self {
+            Self::One(only) => *only == value,
+            Self::Only(values) => values.binary_search(&value).is_ok(),
+            Self::Except(values) => values.binary_search(&value).is_err(),
+            Self::All => true,
+        }
+    }
+
+    pub fn without(&self, values: &[Value]) -> Self {
+        let Some(listed) = self.listed() else {
+            let mut excluded = [self.excluded(), values].concat();
+            excluded.sort_unstable();
+            excluded.dedup();
+            return if excluded.is_empty() { Self::All } else { Self::Except(excluded.into()) };
+        };
+        let dropped = Self::only(values.to_vec());
+        Self::only(listed.iter().copied().filter(|&value| !dropped.contains(value)).collect())
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        match shorter(self, other) {
+            Some((listed, other)) => {
+                Self::only(listed.iter().copied().filter(|&v| other.contains(v)).collect())
+            }
+            None => self.without(other.excluded()),
+        }
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        shorter(self, other).is_none_or(|(listed, other)| listed.iter().any(|&value| other.contains(value)))
+    }
+}
+
+/// The shorter list of the two, and the other set.
+fn shorter<'a>(a: &'a Values, b: &'a Values) -> Option<(&'a [Value], &'a Values)> {
+    let sides = [(a.listed(), b), (b.listed(), a)].into_iter();
+    sides.filter_map(|(listed, other)| Some((listed?, other))).min_by_key(|(listed, _)| listed.len())
+}
+
+pub(crate) fn everywhere(arity: usize) -> Region {
+    std::iter::repeat_n(Values::All, arity).collect()
+}
+
+pub(crate) fn point(tuple: &[Value]) -> Region {
+    tuple.iter().map(|&value| Values::One(value)).collect()
+}
+
+/// The tuples that begin with `prefix`.
+pub(crate) fn after(prefix: &[Value], arity: usize) -> Region {
+    let mut region = point(prefix);
+    region.resize(arity, Values::All);
+    region
+}
+
+pub(crate) fn with_column(region: &[Values], column: usize, values: Values) -> Region {
+    let mut changed: Region = region.iter().cloned().collect();
+    changed[column] = values;
+    changed
+}
+
+pub(crate) fn covers(region: &[Values], tuple: &[Value]) -> bool {
+    region.iter().zip(tuple).all(|(values, &value)| values.contains(value))
+}
+
+/// Disjoint regions that make up `region` without `rows`, which are sorted and lie in it.
+pub(crate) fn around(region: &[Values], rows: &[Tuple]) -> Vec<Region> {
+    let mut pieces = Vec::new();
+    let mut pending = vec![(0, rows)];
+    while let Some((column, rows)) = pending.pop() {
+        let prefix = rows.first().map_or(&[][..], |row| &row[..column]);
+        let taken: Vec<Value> = rows.iter().map(|row| row[column]).collect();
+        let mut piece = point(prefix);
+        piece.push(region[column].without(&taken));
+        piece.extend(region[column + 1..].iter().cloned());
+        if !piece[column].is_empty() {
+            pieces.push(piece);
+        }
+        if column + 1 < region.len() {
+            pending.extend(rows.chunk_by(|a, b| a[column] == b[column]).map(|rows| (column + 1, rows)));
+        }
+    }
+    pieces
+}

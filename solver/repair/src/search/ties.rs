@@ -1,0 +1,60 @@
+//! Tells repairs of equal cost apart, up to the choice of new integers and the names of spares.
+
+use embee_state::{Part, Value};
+use foldhash::HashSet;
+
+use crate::Edit;
+use crate::state::{HOLE, Space};
+
+/// With more spares than this, two ties that differ only in their names may both be listed.
+const MOST_RENAMED: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Ties {
+    pub repairs: Vec<Vec<Edit>>,
+    seen: HashSet<Vec<Edit>>,
+}
+
+impl Ties {
+    pub fn add(&mut self, space: &Space, edits: Vec<Edit>) {
+        let mut spares: Vec<Value> = edits.iter().flat_map(|edit| &edit.tuple).copied().collect();
+        spares.retain(|&value| space.spare(value).is_some());
+        spares.sort_unstable();
+        spares.dedup();
+        let renamings =
+            if spares.len() > MOST_RENAMED { vec![spares.clone()] } else { renamings(space, &spares) };
+        let forms = renamings.iter().map(|names| form(space, &edits, &spares, names));
+        if self.seen.insert(forms.min().unwrap_or_default()) {
+            self.repairs.push(edits);
+        }
+    }
+}
+
+/// The orders of the spares that keep each within its supply.
+fn renamings(space: &Space, spares: &[Value]) -> Vec<Vec<Value>> {
+    let supply = |value: Value| space.spare(value).map(|(supply, _)| supply);
+    spares.iter().fold(vec![Vec::new()], |orders, &spare| {
+        let extend = |order: Vec<Value>| {
+            let unused =
+                spares.iter().filter(|name| supply(**name) == supply(spare) && !order.contains(name));
+            unused.map(|&name| [&order[..], &[name]].concat()).collect::<Vec<_>>()
+        };
+        orders.into_iter().flat_map(extend).collect()
+    })
+}
+
+fn form(space: &Space, edits: &[Edit], spares: &[Value], names: &[Value]) -> Vec<Edit> {
+    let is_chosen =
+        |part: Part, column: usize| space.tables[space.table_of(part)].columns[column].has_integers;
+    let rename = |edit: &Edit| {
+        let cell = |(column, &value): (usize, &Value)| match spares.binary_search(&value) {
+            Ok(place) => names[place],
+            Err(_) if edit.is_added && value.is_integer() && is_chosen(edit.part, column) => HOLE,
+            Err(_) => value,
+        };
+        Edit { tuple: edit.tuple.iter().enumerate().map(cell).collect(), ..*edit }
+    };
+    let mut form: Vec<Edit> = edits.iter().map(rename).collect();
+    form.sort_unstable();
+    form
+}

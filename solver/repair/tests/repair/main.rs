@@ -1,0 +1,47 @@
+//! Repairs against brute force, on dumps of every shape, and on the Person2Person benchmark.
+
+mod dumps;
+mod laws;
+mod person2person;
+
+use std::sync::Arc;
+
+use embee_heap::{Heap, Layout, Limits};
+use embee_mapping::Mapping;
+use embee_repair::{Options, Outcome};
+use serde_json::Value;
+
+/// A specification, a mapping file, and what may change.
+#[derive(Clone, Copy, Default)]
+struct Job<'a> {
+    spec: &'a str,
+    mapping: &'a str,
+    fixed: &'a [&'a str],
+    objects_vary: bool,
+    all: bool,
+}
+
+impl Job<'_> {
+    fn run(self, dump: &str) -> Outcome {
+        let spec = Arc::new(embee_testkit::spec(self.spec));
+        let fixed =
+            self.fixed.iter().flat_map(|name| embee_repair::parts_named(&spec, name).unwrap()).collect();
+        let options = Options { fixed, objects_vary: self.objects_vary, all: self.all, ..Options::default() };
+        let mapping = Mapping::parse(spec, "test.toml", self.mapping).unwrap();
+        let heap = Heap::from_bytes("test.json", dump.as_bytes(), &Limits::default()).unwrap();
+        embee_repair::repair_dump(&mapping, &mapping.map(Arc::new(heap)).unwrap(), &options, &|_| ())
+    }
+}
+
+/// The changes of a repair that is proved least.
+#[track_caller]
+fn changes(outcome: &Outcome) -> Vec<&str> {
+    assert!(outcome.is_minimal(), "{:?}, at least {:?}", outcome.unfinished, outcome.lower_bound);
+    outcome.repairs[0].changes.iter().map(|change| change.text.as_str()).collect()
+}
+
+#[track_caller]
+fn written(outcome: &Outcome) -> Value {
+    let heap = outcome.repairs[0].dump.as_ref().unwrap().as_ref().unwrap();
+    serde_json::from_str(&heap.to_json(Layout::OneLine)).unwrap()
+}
