@@ -33,21 +33,24 @@ const PASSES_PER_LESSON: usize = 200;
 #[derive(Clone, Copy)]
 pub(crate) struct Appetite {
     per_rule: usize,
-    /// Once a rule has given a lesson, it gets no more than this many passes over the state.
+    /// Once a rule has given a lesson, it gets this many passes over the state, and this much more work.
     passes: usize,
+    work: usize,
     goes_on: bool,
 }
 
 impl Appetite {
-    pub const ONE: Self = Self { per_rule: 1, passes: 0, goes_on: false };
-    pub const FEW: Self = Self { per_rule: 4, passes: 8, goes_on: true };
-    pub const ALL: Self = Self { per_rule: 100_000, passes: 200, goes_on: true };
+    /// Only the verdict, unless holes or tolerated faults make it depend on the witnesses.
+    pub const NONE: Self = Self { per_rule: 0, ..Self::ONE };
+    pub const ONE: Self = Self { per_rule: 1, passes: 0, work: 0, goes_on: false };
+    pub const FEW: Self = Self { per_rule: 4, passes: 8, work: 0, goes_on: true };
+    pub const ALL: Self = Self { per_rule: 100_000, passes: 20, work: 1_000_000, goes_on: true };
 }
 
 pub(crate) enum Finding {
     /// With the holes as they now are.
     Conforms,
-    /// Each lesson holds of every draft that makes its premises.
+    /// It does not conform. Each lesson holds of every draft that makes its premises.
     Lessons(Vec<Lesson>),
     /// No values of the holes help, and every repair that extends this draft meets the lesson.
     Stuck(Lesson),
@@ -112,7 +115,13 @@ impl<'a> Examiner<'a> {
         Ok(faults)
     }
 
-    pub fn examine(&mut self, draft: &mut Draft<'_>, appetite: Appetite) -> Result<Finding, Stop> {
+    pub fn examine(&mut self, draft: &mut Draft<'_>, mut appetite: Appetite) -> Result<Finding, Stop> {
+        if appetite.per_rule == 0 {
+            if draft.holes.is_empty() && self.tolerated.is_empty() && self.surely_fails(draft) {
+                return Ok(Finding::Lessons(Vec::new()));
+            }
+            appetite = Appetite::ONE;
+        }
         let universe = &self.space.original.universe;
         let guesses =
             (0..draft.holes.len()).map(|hole| universe.as_integer(draft.guess(hole)).unwrap_or_default());
@@ -150,6 +159,22 @@ impl<'a> Examiner<'a> {
         Ok(Finding::Doubtful(Stop::Undecided(Box::new(reason)), Lesson::union(&ways_out, draft)))
     }
 
+    fn surely_fails(&mut self, draft: &Draft<'_>) -> bool {
+        let (state, changed) = (draft.state(), draft.changed_tables());
+        let session = self.planner.session(&state, self.limits.deadline);
+        let fails = |&rule: &usize| {
+            let formula = self.rules.rules[rule].formula.filter(|_| self.may_fail(rule, &changed));
+            formula.is_some_and(|formula| session.holds(formula, &[]) == Ok(false))
+        };
+        let place = self.order.iter().position(fails);
+        self.work += self.size / 2;
+        place.inspect(|&place| self.order[..=place].rotate_right(1)).is_some()
+    }
+
+    fn may_fail(&self, rule: usize, changed: &[bool]) -> bool {
+        !self.held[rule] || self.rules.rules[rule].tables.iter().any(|&table| changed[table])
+    }
+
     fn limits_for_integers(&self) -> embee_sat::Options {
         let time =
             self.limits.deadline.remaining().map_or(TIME_FOR_INTEGERS, |left| left.min(TIME_FOR_INTEGERS));
@@ -167,7 +192,7 @@ impl<'a> Examiner<'a> {
         let (mut grounds, mut undecided) = (Vec::new(), None);
         for place in 0..self.order.len() {
             let rule = self.order[place];
-            if self.held[rule] && !self.rules.rules[rule].tables.iter().any(|&table| changed[table]) {
+            if !self.may_fail(rule, &changed) {
                 continue;
             }
             let mut witnesses =
@@ -185,7 +210,8 @@ impl<'a> Examiner<'a> {
                 witnesses.truncate(appetite.per_rule);
                 grounds.extend(self.learn(rule, &witnesses, appetite, &mut tracer)?);
                 self.order[..=place].rotate_right(1);
-                if !appetite.goes_on {
+                // A guess is better for knowing every rule that bears on it.
+                if !appetite.goes_on && grounds.iter().any(|grounds: &Grounds| !grounds.reads_holes) {
                     break;
                 }
             }
@@ -233,7 +259,8 @@ impl<'a> Examiner<'a> {
         appetite: Appetite,
         tracer: &mut Tracer<'_>,
     ) -> Result<Vec<Grounds>, Stop> {
-        let (mut learned, work_limit) = (Vec::new(), tracer.work() + appetite.passes * self.size);
+        let (mut learned, work_limit) =
+            (Vec::new(), tracer.work() + appetite.passes * self.size + appetite.work);
         for witness in witnesses {
             for backward in [false, true] {
                 self.limits.deadline.check()?;

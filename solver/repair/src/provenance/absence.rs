@@ -72,7 +72,7 @@ impl Tracer<'_> {
         match op {
             BinaryOp::Join | BinaryOp::DomainRestriction | BinaryOp::RangeRestriction => {
                 let [x, y] = self.sides(op, a, b, region);
-                if self.is_cheaper(&y, &x) { self.never_meet(&y, &x) } else { self.never_meet(&x, &y) }
+                if self.starts_from(&y, &x) { self.never_meet(&y, &x) } else { self.never_meet(&x, &y) }
             }
             BinaryOp::Union => [a, b].into_iter().try_for_each(|side| self.absent(side, region)),
             BinaryOp::Intersection => {
@@ -99,6 +99,24 @@ impl Tracer<'_> {
                 }
                 Ok(())
             }
+        }
+    }
+
+    /// Whether to start from this side. Starting from a whole signature would blame every new object.
+    fn starts_from(&mut self, side: &Side, other: &Side) -> bool {
+        let is_anchored = |side: &Side| side.region.iter().any(|values| values.listed().is_some());
+        let is_walk = |side: &Side| {
+            let is_closure =
+                matches!(self.kind(side.expr), ExprKind::Unary(op, _) if *op != UnaryOp::Transpose);
+            is_closure && is_anchored(side)
+        };
+        let (side_walks, other_walks) = (is_walk(side), is_walk(other));
+        self.met_cut |= side_walks || other_walks;
+        match (self.kind(side.expr), self.kind(other.expr)) {
+            _ if self.backward && side_walks != other_walks => side_walks,
+            (ExprKind::Field(_), ExprKind::Sig(_)) if is_anchored(side) => true,
+            (ExprKind::Sig(_), ExprKind::Field(_)) if is_anchored(other) => false,
+            _ => self.is_cheaper(side, other),
         }
     }
 

@@ -46,6 +46,10 @@ pub(super) struct Level<'l, 'a> {
     /// The most changes that a draft may have.
     pub limit: usize,
     pub work_limit: usize,
+    /// How many changes of each group to try.
+    pub width: usize,
+    /// The width left some change out, so the level proves nothing.
+    pub was_narrowed: bool,
     /// Told of each repair; says whether that is enough.
     pub report: &'l mut dyn FnMut(Vec<Edit>) -> bool,
     /// Some draft was given up only for want of more changes.
@@ -61,6 +65,8 @@ struct Additions<'r> {
     region: &'r Region,
     /// Only one more change fits, so it must meet every lesson.
     is_last: bool,
+    /// How many changes the draft had tried before these.
+    start: usize,
 }
 
 impl Level<'_, '_> {
@@ -104,12 +110,21 @@ impl Level<'_, '_> {
         !self.draft.holes.is_empty() || self.examined.insert(changes)
     }
 
-    /// `None` if the draft is a repair.
+    /// `None` if there is nowhere to go from this draft.
     fn examine(&mut self, left: usize) -> Result<Option<Vec<Rc<Lesson>>>, Halt> {
-        let appetite = if left == 0 { Appetite::ONE } else { Appetite::FEW };
+        // What a last addition breaks may rule out the many like it. Removals have little in common.
+        let appetite = match self.draft.changes().last() {
+            _ if left > 0 => Appetite::FEW,
+            Some(Change::Remove(..)) => Appetite::NONE,
+            _ => Appetite::ONE,
+        };
         Ok(Some(match self.examiner.examine(self.draft, appetite)? {
             Finding::Conforms if (self.report)(self.draft.edits()) => return Err(Halt::Found),
             Finding::Conforms => return Ok(None),
+            Finding::Lessons(lessons) if lessons.is_empty() => {
+                self.was_cut = true;
+                return Ok(None);
+            }
             Finding::Lessons(lessons) => {
                 lessons.into_iter().map(|lesson| self.memory.keep(self.draft, lesson)).collect()
             }
@@ -129,19 +144,28 @@ impl Level<'_, '_> {
         self.was_cut |= is_last && unmet.len() > 1;
         let others = if is_last { &unmet[1..] } else { &[] };
         for group in moves::groups(self.draft, &unmet[0]) {
+            let start = tried.len();
             match group {
                 Group::Removals(table, rows) => {
                     let changes = rows.into_iter().map(|row| Change::Remove(table, row));
                     for change in
                         changes.filter(|change| others.iter().all(|other| other.is_met_by(space, change)))
                     {
+                        if self.is_wide_enough(tried.len() - start) {
+                            break;
+                        }
                         self.attempt(change, tried)?;
                     }
                 }
                 Group::Additions(table, region) => {
                     let rivals: Vec<Vec<&Region>> =
                         others.iter().map(|other| other.regions(table).collect()).collect();
-                    self.add(&Additions { table, region, is_last }, &mut Tuple::new(), &rivals, tried)?;
+                    self.add(
+                        &Additions { table, region, is_last, start },
+                        &mut Tuple::new(),
+                        &rivals,
+                        tried,
+                    )?;
                 }
             }
         }
@@ -179,6 +203,9 @@ impl Level<'_, '_> {
             moves::occupant(self.draft, of.table, &[prefix, &[cell][..]].concat()).is_some()
         });
         for cell in cells {
+            if self.is_wide_enough(tried.len() - of.start) {
+                break;
+            }
             let fit = |regions: &Vec<_>| {
                 regions.iter().copied().filter(|r: &&Region| admits(space, &r[column], cell)).collect()
             };
@@ -187,6 +214,11 @@ impl Level<'_, '_> {
             prefix.pop();
         }
         Ok(())
+    }
+
+    fn is_wide_enough(&mut self, tried: usize) -> bool {
+        self.was_narrowed |= tried >= self.width;
+        tried >= self.width
     }
 
     fn attempt(&mut self, change: Change, tried: &mut Vec<Change>) -> Result<(), Halt> {

@@ -41,6 +41,9 @@ const SOLVER_PATIENCE: Duration = Duration::from_secs(30);
 
 /// With a lower bound above this, there are so many faults that a quick repair is looked for first.
 const MANY_CHANGES: usize = 8;
+/// A level first tries only this many changes of each kind, so that one kind with thousands does not
+/// keep the likely ones of the next waiting.
+const FIRST_WIDTH: usize = 2;
 const MOST_FAULTS: usize = 2_000;
 const MOST_TIES: usize = 1_000;
 
@@ -244,7 +247,7 @@ impl Search<'_> {
         work_limit: usize,
         report: &mut dyn FnMut(Vec<Edit>) -> bool,
     ) -> Result<Exhausted, Halt> {
-        let (draft, examiner, barred) = (&mut self.draft, &mut self.examiner, HashSet::default());
+        let (draft, examiner) = (&mut self.draft, &mut self.examiner);
         let mut level = Level {
             draft,
             examiner,
@@ -253,11 +256,18 @@ impl Search<'_> {
             limit,
             work_limit,
             report,
+            width: FIRST_WIDTH,
+            was_narrowed: false,
             was_cut: false,
             doubt: None,
-            barred,
+            barred: HashSet::default(),
         };
-        level.visit().map(|()| Exhausted { was_cut: level.was_cut, doubt: level.doubt })
+        level.visit()?;
+        if level.was_narrowed {
+            level.width = usize::MAX;
+            level.visit()?;
+        }
+        Ok(Exhausted { was_cut: level.was_cut, doubt: level.doubt })
     }
 
     fn repair_quickly(&mut self) -> Result<(), Stop> {
