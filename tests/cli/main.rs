@@ -16,6 +16,7 @@ mod java;
 mod jvm;
 mod map;
 mod perf;
+mod repair;
 mod reports;
 mod runs;
 mod search;
