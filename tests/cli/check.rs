@@ -149,7 +149,7 @@ fn a_slow_fact_is_announced_and_a_time_limit_is_never_a_pass() {
     let ran =
         scratch.embee(&["check", "slow.als", "state.json", "--timeout=0.5"]).exits(3).says("time limit");
     assert!(ran.stderr.contains("warning") && ran.stderr.contains("slow.als:2:"), "{}", ran.stderr);
-    scratch.embee(&["check", "both.als", "state.json", "--timeout=6"]).exits(1).says("fact Few is false");
+    scratch.embee(&["check", "both.als", "state.json", "--timeout=3"]).exits(1).says("fact Few is false");
 }
 
 #[test]

@@ -98,7 +98,9 @@ def failed_facts(workload: str, dump: str) -> list[str]:
             if database.execute("FROM hop LIMIT 1").fetchone():
                 database.execute(LIST_ROUND)
     facts = SHOP_FACTS if is_shop else LIST_FACTS
-    return [name for name, query in facts.items() if database.execute(f"{query} LIMIT 1").fetchone()]
+    return [
+        name for name, query in facts.items() if database.execute(f"{query} LIMIT 1").fetchone()
+    ]
 
 
 def main() -> int:

@@ -40,11 +40,9 @@ impl Redactor {
                 (b'"', Some(Level::Object { key: key @ None })) => {
                     *key = Some(token.get(1..token.len() - 1).unwrap_or_default());
                 }
-                (b'"', _) => {
-                    if is_program_data(&path) {
-                        self.write_token(token, &mut out);
-                        continue;
-                    }
+                (b'"', _) if is_program_data(&path) => {
+                    self.write_token(token, &mut out);
+                    continue;
                 }
                 _ => {}
             }

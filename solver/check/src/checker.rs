@@ -218,13 +218,19 @@ impl Checker {
     }
 
     fn judge_by_evaluation(&self, trace: &Trace, chosen: &[usize], deadline: Deadline) -> Vec<Judgement> {
-        let first_step = self.engines.at(self.options.engine, trace, 0, deadline);
+        let mut first_step = self.engines.at(self.options.engine, trace, 0, deadline);
+        let remaining = deadline.remaining();
         let large = size(trace) >= LARGE_STATE;
         // Slow constraints go last, so that they cannot use up the others' time.
         let mut order: Vec<_> = (0..chosen.len())
             .map(|position| (large && self.is_slow(&first_step, chosen[position]), position))
             .collect();
         order.sort_unstable();
+        // Telling which those are takes trial runs, which must not use it up either.
+        let deadline = Deadline::after(remaining);
+        if large && remaining.is_some() {
+            first_step = self.engines.at(self.options.engine, trace, 0, deadline);
+        }
         let (quick, slow) = order.split_at(order.partition_point(|&(slow, _)| !slow));
         let judge = |&(_, position): &(bool, usize)| {
             (position, self.judge(trace, &first_step, chosen[position], deadline))
