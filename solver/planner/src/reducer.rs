@@ -65,7 +65,11 @@ impl Reducer {
 
     #[inline]
     pub fn load(self, words: &[Value]) -> Total {
-        std::array::from_fn(|at| words.get(at).copied().unwrap_or(VACANT))
+        match *words {
+            [a, b, c, d] => [a, b, c, d],
+            [a, b] => [a, b, VACANT, VACANT],
+            _ => [words[0], VACANT, VACANT, VACANT],
+        }
     }
 
     /// Whether no further row can change the result.

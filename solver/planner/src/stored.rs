@@ -242,6 +242,14 @@ impl<'a> Stored<'a> {
         }
     }
 
+    /// The number of places that a scan visits: owners where the layout has them, and else tuples.
+    pub fn scanned_positions(&self, source: Source) -> usize {
+        match self.relation(source).layout() {
+            Layout::Rows { offsets, .. } => offsets.len().saturating_sub(1),
+            _ => self.positions(source),
+        }
+    }
+
     /// One cell of the tuple at a position, if there is a tuple.
     pub fn cell(&self, source: Source, at: usize, column: usize) -> Option<Value> {
         let arity = self.relation(source).arity();

@@ -1,5 +1,7 @@
 //! Edges by source. Each row is sorted and has no repeats.
 
+use std::hint::black_box;
+
 use super::NONE;
 
 pub enum Adjacency {
@@ -48,7 +50,7 @@ impl Adjacency {
         matches!(self, Self::Single(_))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, node: u32) -> &[u32] {
         let node = node as usize;
         match self {
@@ -57,12 +59,28 @@ impl Adjacency {
         }
     }
 
+    /// Reads the nodes' rows, and then something for their first targets, to bring them into the cache.
+    #[inline]
+    pub fn touch(&self, nodes: impl Iterator<Item = u32> + Clone, read: impl Fn(u32) -> u64) {
+        let (Self::Single(firsts) | Self::Rows { starts: firsts, .. }) = self;
+        black_box(nodes.clone().fold(0, |sum, node| sum ^ firsts[node as usize]));
+        let ends = nodes.map(|node| self.row(node)).filter_map(|row| row.first().zip(row.last()));
+        black_box(ends.fold(0, |sum, (&first, &last)| {
+            sum ^ u64::from(first) ^ read(first) ^ read(last).rotate_left(1)
+        }));
+    }
+
     pub fn edges(&self) -> impl Iterator<Item = (u32, u32)> {
         (0..self.len() as u32).flat_map(|from| self.row(from).iter().map(move |&to| (from, to)))
     }
 
     pub fn reversed(&self) -> Self {
-        Self::new(self.len(), || self.edges().map(|(from, to)| (to, from)))
+        match self {
+            Self::Single(targets) => {
+                Self::new(self.len(), || targets.iter().copied().zip(0..).filter(|&(to, _)| to != NONE))
+            }
+            Self::Rows { .. } => Self::new(self.len(), || self.edges().map(|(from, to)| (to, from))),
+        }
     }
 
     pub fn in_degrees(&self) -> Vec<u32> {

@@ -1,6 +1,6 @@
 //! Strongly connected components, each named by one of its nodes, its leader.
 
-use super::{Adjacency, NONE};
+use super::{Adjacency, BATCH, NONE};
 
 pub struct Components {
     /// The leaders, each before those that it reaches.
@@ -61,6 +61,9 @@ fn peel(edges: &Adjacency) -> Vec<u32> {
     order.extend((0..edges.len() as u32).filter(|&node| degrees[node as usize] == 0));
     let mut next = 0;
     while let Some(&node) = order.get(next) {
+        if let Some(batch) = order.get(next..next + BATCH).filter(|_| next % BATCH == 0) {
+            edges.touch(batch.iter().copied(), |to| degrees[to as usize].into());
+        }
         next += 1;
         for &to in edges.row(node) {
             degrees[to as usize] -= 1;

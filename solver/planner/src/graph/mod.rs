@@ -18,6 +18,8 @@ use crate::numbering::Numbering;
 
 /// No node.
 pub const NONE: u32 = u32::MAX;
+/// Nodes to read ahead for at a time, so that their cache misses overlap.
+pub const BATCH: usize = 32;
 
 enum Nodes {
     /// The values from these bits on. Some may have no edge.
@@ -159,13 +161,10 @@ impl Graph {
 
     /// The nodes with edges that only leave them, or going backward only enter them.
     fn sources(&self, forward: bool) -> usize {
-        let mut is_entered = bitvec::bitvec![0; self.len()];
-        self.forward.edges().for_each(|(_, to)| is_entered.set(to as usize, true));
-        let is_source = |node: &u32| {
-            let (is_left, is_entered) = (!self.forward.row(*node).is_empty(), is_entered[*node as usize]);
-            is_left != is_entered && is_left == forward
-        };
-        (0..self.len() as u32).filter(is_source).count()
+        let (leaving, entering) = (self.edges(forward), self.edges(!forward));
+        (0..self.len() as u32)
+            .filter(|&node| !leaving.row(node).is_empty() && entering.row(node).is_empty())
+            .count()
     }
 
     /// A guess at the length of a walk: from one of the places where walks begin, or from any node.

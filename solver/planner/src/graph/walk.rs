@@ -1,6 +1,6 @@
 //! A breadth-first walk that can pause. Starting again costs only as much as the last walk did.
 
-use super::Adjacency;
+use super::{Adjacency, BATCH};
 
 #[derive(Default)]
 pub struct Walk {
@@ -38,11 +38,20 @@ impl Walk {
         nodes.iter().for_each(|&node| self.add(node));
     }
 
+    /// Now and then, the nodes that come next, if enough are known to read ahead for them.
+    #[inline]
+    pub fn next_batch(&self) -> Option<&[u32]> {
+        self.found.get(self.done..self.done + BATCH).filter(|_| self.done % BATCH == 0)
+    }
+
     /// The next node, whose successors are now found too.
     #[inline]
     pub fn next(&mut self, edges: &Adjacency) -> Option<u32> {
         let node = *self.found.get(self.done)?;
         self.done += 1;
+        if let Some(batch) = self.next_batch() {
+            edges.touch(batch.iter().copied(), |_| 0);
+        }
         self.add_all(edges.row(node));
         Some(node)
     }

@@ -11,6 +11,8 @@ use crate::Rule;
 use crate::form::{Aggregate, Node, Op, Var};
 
 const STORING_COST: f64 = 3.0;
+/// Rows that are found by key come in no order, so all that follows them misses the cache.
+const SCATTERING_COST: f64 = 4.0;
 const TABLE_COST: f64 = 10.0;
 
 /// Literals to put in one table.
@@ -185,9 +187,10 @@ impl Compiler<'_> {
         let (join, instances) = (&table.join, self.demand(&fixed, &next.scope).calls());
         let (key_values, output_values) = join.distinct.split_at(keys.len());
         let groups = (key_values.iter().product::<f64>() * instances).clamp(1.0, join.rows.max(1.0));
-        // Keys cannot tell a table's instances apart, so one instance has at most all the key values.
+
         let fan = (join.rows / groups).max(if keys.is_empty() { 0.0 } else { 1.0 });
-        next.cost += join.cost + join.rows * STORING_COST + instances * TABLE_COST + next.scope.rows * 2.0;
+        let row_cost = if keys.is_empty() { STORING_COST } else { STORING_COST + SCATTERING_COST };
+        next.cost += join.cost + join.rows * row_cost + instances * TABLE_COST + next.scope.rows * 2.0;
         next.guesses += u32::from(join.guesses);
         let action = Action::Probe {
             args: self.terms(&fixed, &next.scope, &mut next.cost),

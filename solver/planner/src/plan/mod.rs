@@ -10,6 +10,7 @@ mod flatten;
 mod implied;
 mod index;
 mod integer_sources;
+mod lookahead;
 mod partial;
 mod print;
 mod program;

@@ -62,6 +62,7 @@ impl Partial {
             register: self.scope.bound.len(),
             tests: Vec::new(),
             resets: Vec::new(),
+            ahead: Vec::new(),
             source: source.cloned(),
             tested: Vec::new(),
             rows,

@@ -198,6 +198,8 @@ pub struct Step {
     pub tests: Vec<Test>,
     /// The seen sets that start afresh with this loop.
     pub resets: Vec<usize>,
+    /// For each register that it binds, the memory that the later steps will read by its value.
+    pub ahead: Vec<Vec<Ahead>>,
     /// For printing: the literal behind the action, those behind the tests, and the estimated rows.
     pub source: Option<Node>,
     pub tested: Vec<Node>,
@@ -247,4 +249,20 @@ pub enum Nodes {
     OnCycle,
     /// Those that an edge leaves.
     Sources,
+}
+
+/// A read by some value, and the reads by what that gives.
+#[derive(Clone)]
+pub struct Ahead {
+    pub hop: Hop,
+    pub then: Vec<Ahead>,
+}
+
+#[derive(Clone)]
+pub enum Hop {
+    Relation(Source),
+    /// A bulk form's result.
+    Totals(Arc<Query>),
+    /// The edges of a graph, going forward or backward. It gives the value and its neighbours.
+    Edges(Arc<ViewPlan>, bool),
 }

@@ -47,13 +47,17 @@ impl Compiler<'_> {
             join.rows += best.scope.rows;
             join.guesses |= best.guesses > 0;
             self.counters += best.steps.len();
-            join.branches.push(Branch {
+            let mut branch = Branch {
                 first_counter: self.counters - best.steps.len(),
                 registers: best.scope.bound.iter().map(|bound| bound.var).collect(),
                 steps: best.steps.into_iter().map(Rc::unwrap_or_clone).collect(),
                 terms,
                 seen_sets: best.seen_sets,
-            });
+            };
+            if !self.form.survey.is_tiny() {
+                branch.plan_lookahead();
+            }
+            join.branches.push(branch);
         }
         join
     }

@@ -9,7 +9,7 @@ use super::sets::is_one;
 use super::shared::{Args, Sized};
 use super::worker::Outcome;
 use crate::form::{Origin, Span};
-use crate::graph::{Adjacency, Graph};
+use crate::graph::{Adjacency, BATCH, Graph};
 use crate::integers::Numbers;
 use crate::numbering::Numbering;
 use crate::plan::{Bulk, BulkForm, Query};
@@ -40,6 +40,11 @@ impl Column {
     #[inline]
     fn total(&self, at: Option<u32>) -> Total {
         at.map_or(self.reducer.nothing(), |at| self.reducer.load(self.get(at)))
+    }
+
+    #[inline]
+    fn touch(&self, rows: impl Iterator<Item = u32>) {
+        std::hint::black_box(rows.fold(0, |sum, at| sum ^ self.words[at as usize * self.width].bits()));
     }
 
     #[inline]
@@ -110,6 +115,19 @@ impl Sized for Totals {
 }
 
 impl Totals {
+    /// Brings the results for these values of the only parameter into the cache.
+    pub fn touch(&self, values: &[Value]) {
+        match &self.0 {
+            Form::Groups(Groups { keys, totals }) => {
+                totals.touch(values.iter().filter_map(|&value| keys.find(&[value])))
+            }
+            Form::Fold(Fold { graph, totals, .. }) => {
+                totals.touch(values.iter().filter_map(|&value| graph.node(value)))
+            }
+            Form::Sweep(_) => {}
+        }
+    }
+
     /// `None` where only a probe can tell.
     #[inline]
     pub fn get(&self, bulk: &Bulk, args: &[Value], worker: &Worker) -> Option<Total> {
@@ -263,7 +281,15 @@ impl Worker<'_> {
         let order =
             (0..components.order().len()).map(|at| components.order()[if forward { last - at } else { at }]);
         let mut beyond = (span == Span::OneOrMore).then(|| Column::new(reducer, graph.len()));
-        for leader in order.clone() {
+        let mut coming = order.clone();
+        for (done, leader) in order.clone().enumerate() {
+            if done % BATCH == 0 {
+                let batch = coming.clone().take(BATCH);
+                own.touch(batch.clone());
+                beyond.iter().for_each(|beyond| beyond.touch(batch.clone()));
+                edges.touch(batch, |next| own.get(next)[0].bits());
+                coming.nth(BATCH - 1);
+            }
             let mut total = reducer.nothing();
             edges.row(leader).iter().for_each(|&next| reducer.merge(&mut total, own.get(next), numbers));
             reducer.merge(own.get_mut(leader), &total, numbers);

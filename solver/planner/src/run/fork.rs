@@ -5,14 +5,13 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use embee_state::{Layout, Stop, Value};
+use embee_state::{Stop, Value};
 use rayon::prelude::*;
 
 use super::worker::Outcome;
 use super::{Fault, Worker};
 use crate::Rule;
 use crate::plan::{Action, Branch, Query};
-use crate::stored::Source;
 
 const SMALLEST_FORKED: usize = 1 << 16;
 const CHUNKS: usize = 64;
@@ -31,18 +30,11 @@ impl Worker<'_> {
         }
         let [branch] = &query.probe.branches[..] else { return None };
         let Action::Scan { source, prefix } = &branch.steps.get(1)?.action else { return None };
-        let positions = self.scanned_positions(*source);
+        let positions = self.stored.scanned_positions(*source);
         let is_large = positions >= SMALLEST_FORKED || options.forces_bulk;
         // Seen sets would be filled again for each chunk.
         let is_divisible = prefix.is_empty() && branch.seen_sets == 0 && branch.steps[0].tests.is_empty();
         (is_large && is_divisible && options.uses(Rule::Threads)).then_some((branch, positions))
-    }
-
-    fn scanned_positions(&self, source: Source) -> usize {
-        match self.stored.relation(source).layout() {
-            Layout::Rows { offsets, .. } => offsets.len(),
-            _ => self.stored.positions(source),
-        }
     }
 
     pub(super) fn any_row_in_parallel(

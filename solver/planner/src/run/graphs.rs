@@ -96,6 +96,10 @@ impl Worker<'_> {
         Ok(self.view_state(view, args)?.graph.clone())
     }
 
+    pub(super) fn graph_at_hand(&self, view: &ViewPlan) -> Option<&Graph> {
+        Some(&self.views.get(view.slot)?.as_ref()?.last()?.graph)
+    }
+
     pub(super) fn graph_for(&mut self, view: &View, registers: &[Value]) -> Outcome<Local<Graph>> {
         let args = self.terms(&view.args, registers)?;
         self.graph(&view.plan, &args)
@@ -211,7 +215,11 @@ impl Worker<'_> {
             Some(node) if stays => walk.add(node),
             Some(node) => walk.add_all(edges.row(node)),
         }
+        let looks_ahead = self.looks_ahead();
         while let Some(node) = walk.next(edges) {
+            if looks_ahead && let Some(batch) = walk.next_batch() {
+                self.look_ahead(run.step(at), 0, batch.iter().map(|&node| graph.value(node)));
+            }
             self.steps += edges.row(node).len() as u64 / 4;
             if !self.row_of(run, at, graph.value(node))? {
                 return Ok(false);

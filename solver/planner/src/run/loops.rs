@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use embee_state::{Atom, Layout, Value};
+use embee_state::{Atom, Layout, Relation, Value};
 use smallvec::SmallVec;
 
 use super::graphs::SharedWalk;
+use super::lookahead::BATCH;
 use super::sets::is_one;
 use super::worker::Outcome;
 use super::{Fault, Worker};
@@ -40,7 +41,11 @@ pub struct Run<'r> {
     pub doubt: Option<Fault>,
 }
 
-impl Run<'_> {
+impl<'r> Run<'r> {
+    pub fn step(&self, at: usize) -> &'r Step {
+        &self.branch.steps[at]
+    }
+
     /// The first register that a step binds.
     pub fn register(&self, at: usize) -> usize {
         self.branch.steps[at].register
@@ -206,7 +211,17 @@ impl Worker<'_> {
 
     #[inline]
     fn each_of(&mut self, run: &mut Run, at: usize, rest: Rest) -> Flow {
-        self.each_from(run, at, run.branch.steps[at].register, rest)
+        let step = run.step(at);
+        if rest.cells.len() <= BATCH * rest.width {
+            return self.each_from(run, at, step.register, rest);
+        }
+        for cells in rest.cells.chunks(BATCH * rest.width) {
+            self.look_ahead_rows(step, 0, Rest { cells, ..rest });
+            if !self.each_from(run, at, step.register, Rest { cells, ..rest })? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     #[inline]
@@ -231,44 +246,62 @@ impl Worker<'_> {
     }
 
     fn scan(&mut self, run: &mut Run, at: usize, source: Source) -> Flow {
-        let (relation, register) = (self.stored.relation(source), run.branch.steps[at].register);
         let window = if at == 1 { run.window.clone() } else { 0..usize::MAX };
-        let within = |count: usize| window.start.min(count)..window.end.min(count);
-        let owner = |first: Atom, position: usize| Value::atom(first + position as Atom);
-        match relation.layout() {
-            Layout::Range(atoms) => {
-                for position in within(atoms.len()) {
-                    run.registers[register] = owner(atoms.start, position);
-                    if !self.row(run, at)? {
-                        return Ok(false);
-                    }
-                }
+        let end = window.end.min(self.stored.scanned_positions(source));
+        for start in (window.start..end).step_by(BATCH) {
+            self.tick(1)?;
+            if !self.scan_batch(run, at, self.stored.relation(source), start..end.min(start + BATCH))? {
+                return Ok(false);
             }
-            Layout::Column { first, values } => {
-                self.tick(within(values.len()).len() / 16)?;
-                for position in within(values.len()).filter(|&position| !values[position].is_empty()) {
-                    run.registers[register] = owner(*first, position);
-                    run.registers[register + 1] = values[position];
-                    if !self.row(run, at)? {
-                        return Ok(false);
-                    }
-                }
-            }
-            Layout::Rows { first, offsets, cells } => {
-                let (owners, width) = (within(offsets.len().saturating_sub(1)), relation.arity() - 1);
-                self.tick(owners.len() / 16)?;
-                for position in owners {
-                    run.registers[register] = owner(*first, position);
-                    let rows =
-                        &cells[offsets[position] as usize * width..offsets[position + 1] as usize * width];
-                    if !self.each_from(run, at, register + 1, Rest::all(rows, width))? {
-                        return Ok(false);
-                    }
-                }
-            }
+        }
+        Ok(true)
+    }
+
+    fn scan_batch(&mut self, run: &mut Run, at: usize, relation: &Relation, batch: Range<usize>) -> Flow {
+        let (step, register) = (run.step(at), run.register(at));
+        let first = match relation.layout() {
+            Layout::Range(Range { start: first, .. })
+            | Layout::Column { first, .. }
+            | Layout::Rows { first, .. } => *first,
             Layout::Tuples(cells) => {
-                let (rows, width) = (within(relation.len()), relation.arity());
-                return self.each_of(run, at, Rest::all(&cells[rows.start * width..rows.end * width], width));
+                let rows = Rest::all(
+                    &cells[batch.start * relation.arity()..batch.end * relation.arity()],
+                    relation.arity(),
+                );
+                self.look_ahead_rows(step, 0, rows);
+                return self.each_from(run, at, register, rows);
+            }
+        };
+        let owner = |position: usize| Value::atom(first + position as Atom);
+        self.look_ahead(step, 0, batch.clone().map(owner));
+        let width = relation.arity() - 1;
+        let rows_of = |offsets: &[u32], owners: Range<usize>| {
+            offsets[owners.start] as usize * width..offsets[owners.end] as usize * width
+        };
+        match relation.layout() {
+            Layout::Column { values, .. } => self.look_ahead(step, 1, values[batch.clone()].iter().copied()),
+            Layout::Rows { offsets, cells, .. } => {
+                self.look_ahead_rows(step, 1, Rest::all(&cells[rows_of(offsets, batch.clone())], width))
+            }
+            _ => {}
+        }
+        for position in batch {
+            run.registers[register] = owner(position);
+            let goes_on = match relation.layout() {
+                Layout::Column { values, .. } => {
+                    run.registers[register + 1] = values[position];
+                    values[position].is_empty() || self.row(run, at)?
+                }
+                Layout::Rows { offsets, cells, .. } => self.each_from(
+                    run,
+                    at,
+                    register + 1,
+                    Rest::all(&cells[rows_of(offsets, position..position + 1)], width),
+                )?,
+                _ => self.row(run, at)?,
+            };
+            if !goes_on {
+                return Ok(false);
             }
         }
         Ok(true)

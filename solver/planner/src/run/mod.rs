@@ -8,6 +8,7 @@ mod calls;
 mod fork;
 mod graphs;
 mod guess;
+mod lookahead;
 mod loops;
 mod queries;
 mod sets;

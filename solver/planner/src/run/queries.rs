@@ -129,6 +129,11 @@ impl Worker<'_> {
         self.probe_and_count(query, reducer, &args)
     }
 
+    pub(super) fn latest_totals(&self, query: &Query) -> impl Iterator<Item = &Totals> {
+        let bulks = self.queries.get(query.slot).into_iter().flatten().flat_map(|state| &state.bulks);
+        bulks.filter_map(|bulk| bulk.latest.as_ref()).map(|(_, totals)| &***totals)
+    }
+
     fn state(&mut self, query: &Query) -> &mut QueryState {
         slot(&mut self.queries, query.slot).get_or_insert_with(|| QueryState::new(query))
     }

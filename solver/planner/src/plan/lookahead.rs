@@ -1,0 +1,158 @@
+//! Finds what a loop's later steps will read from memory by the values that it binds.
+//!
+//! Objects lie in no useful order, so on a large state a row waits for one cache miss after another.
+//! The executor makes these reads for a batch of rows first, in loops tight enough for the misses to
+//! overlap. They change no result.
+
+use std::sync::Arc;
+
+use super::{Action, Ahead, Ask, Branch, Hop, Register, Step, Term, Test};
+
+/// Some of the reads are behind guards and never made, so there are only a few.
+const MAX_PATHS: usize = 12;
+const MAX_HOPS: usize = 4;
+
+impl PartialEq for Hop {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Relation(a), Self::Relation(b)) => a == b,
+            (Self::Totals(a), Self::Totals(b)) => Arc::ptr_eq(a, b),
+            (Self::Edges(a, forward), Self::Edges(b, also_forward)) => a == b && forward == also_forward,
+            _ => false,
+        }
+    }
+}
+
+impl Branch {
+    pub(super) fn plan_lookahead(&mut self) {
+        for at in 1..self.steps.len() {
+            let end = self.steps.get(at + 1).map_or(self.registers.len(), |next| next.register);
+            let reads = |register| {
+                let mut finder = Finder { known: vec![(register, Vec::new())], paths: Vec::new() };
+                finder.branch(self, at);
+                finder.paths.iter().fold(Vec::new(), |mut tree, path| {
+                    insert(&mut tree, path);
+                    tree
+                })
+            };
+            if !matches!(self.steps[at].action, Action::Bind { .. } | Action::Distinct { .. }) {
+                self.steps[at].ahead = (self.steps[at].register..end).map(reads).collect();
+            }
+        }
+    }
+}
+
+fn insert(tree: &mut Vec<Ahead>, path: &[Hop]) {
+    let Some((hop, rest)) = path.split_first() else { return };
+    let position = tree.iter().position(|ahead| ahead.hop == *hop).unwrap_or_else(|| {
+        tree.push(Ahead { hop: hop.clone(), then: Vec::new() });
+        tree.len() - 1
+    });
+    insert(&mut tree[position].then, rest);
+}
+
+type Path = Vec<Hop>;
+
+struct Finder {
+    /// The registers whose values lie at the end of a path.
+    known: Vec<(Register, Path)>,
+    paths: Vec<Path>,
+}
+
+impl Finder {
+    fn extend(&mut self, path: Option<Path>, hop: Hop) -> Option<Path> {
+        let mut path = path.filter(|path| path.len() < MAX_HOPS && self.paths.len() < MAX_PATHS)?;
+        path.push(hop);
+        if !self.paths.contains(&path) {
+            self.paths.push(path.clone());
+        }
+        Some(path)
+    }
+
+    fn branch(&mut self, branch: &Branch, first: usize) {
+        for (at, step) in branch.steps.iter().enumerate().skip(first) {
+            let bound = if at > first { self.action(step) } else { None };
+            self.known.extend(bound.map(|path| (step.register, path)));
+            step.tests.iter().for_each(|test| self.test(test));
+        }
+        self.terms(&branch.terms);
+    }
+
+    /// The path to the first register that the step binds.
+    fn action(&mut self, step: &Step) -> Option<Path> {
+        let (from, hop) = match &step.action {
+            Action::Bind { term, .. } => return self.term(term),
+            Action::Scan { source, prefix } => (self.terms(prefix), Hop::Relation(*source)),
+            Action::Walk(walk) if walk.view.args.is_empty() => {
+                (self.term(&walk.from), Hop::Edges(walk.view.plan.clone(), walk.forward))
+            }
+            Action::Probe { key, .. } | Action::Distinct { key, .. } => return self.terms(key).and(None),
+            _ => return None,
+        };
+        self.extend(from, hop)
+    }
+
+    /// The path to the first term.
+    fn terms(&mut self, terms: &[Term]) -> Option<Path> {
+        terms.iter().rev().fold(None, |_, term| self.term(term))
+    }
+
+    fn term(&mut self, term: &Term) -> Option<Path> {
+        match term {
+            Term::Register(register) => {
+                self.known.iter().find(|(known, _)| known == register).map(|(_, path)| path.clone())
+            }
+            Term::Follow(source, owner) => {
+                let owner = self.term(owner);
+                self.extend(owner, Hop::Relation(*source))
+            }
+            Term::AsInt(operand) | Term::Rank(_, operand, _) => self.term(operand).and(None),
+            Term::Lookup(_, operands) | Term::Call(_, _, operands) => self.terms(operands).and(None),
+            Term::Arithmetic(_, _, operands) => self.terms(&**operands).and(None),
+            Term::If(parts) => {
+                self.test(&parts.0);
+                self.term(&parts.1).and(None)
+            }
+            Term::Ask(ask) => self.ask(ask),
+            Term::Lone(asks) => self.ask(&asks[0]),
+            Term::Value(_) | Term::Literal(..) | Term::Only(_) => None,
+        }
+    }
+
+    fn ask(&mut self, ask: &Ask) -> Option<Path> {
+        let args = ask.args.iter().enumerate();
+        let known: Vec<_> = args.filter_map(|(register, arg)| Some((register, self.term(arg)?))).collect();
+        if ask.args.len() == 1 && !ask.query.bulks.is_empty() {
+            self.extend(known.first().map(|(_, path)| path.clone()), Hop::Totals(ask.query.clone()));
+        }
+        if !known.is_empty() && (ask.query.bulks.is_empty() || ask.query.patience > 0) {
+            let outer = std::mem::take(&mut self.known);
+            for branch in &ask.query.probe.branches {
+                self.known.clone_from(&known);
+                crate::stack::with_stack(|| self.branch(branch, 0));
+            }
+            self.known = outer;
+        }
+        None
+    }
+
+    fn test(&mut self, test: &Test) {
+        match test {
+            Test::All(tests) | Test::Any(tests) => tests.iter().for_each(|test| self.test(test)),
+            Test::Iff(tests) => tests.iter().for_each(|test| self.test(test)),
+            Test::Not(test) => self.test(test),
+            Test::Defined(term) | Test::Truth(term) | Test::In(_, term) => drop(self.term(term)),
+            Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => drop((self.term(a), self.term(b))),
+            Test::Stored(source, tuple) => {
+                let owner = self.terms(tuple);
+                self.extend(owner, Hop::Relation(*source));
+            }
+            Test::Reach(path) => drop(self.terms(&path.2)),
+            Test::Summary(summary) => {
+                self.ask(&summary.ask);
+                summary.bounds.iter().for_each(|(bound, _)| drop(self.term(bound)));
+            }
+            _ => {}
+        }
+    }
+}
