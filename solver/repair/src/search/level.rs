@@ -43,6 +43,8 @@ pub(super) struct Level<'l, 'a> {
     pub memory: &'l mut Memory,
     /// The drafts without holes whose lessons the memory has.
     pub examined: &'l mut HashSet<Vec<Change>>,
+    /// The drafts that failed when no change was left, and taught nothing.
+    pub refuted: &'l mut HashSet<Vec<Change>>,
     /// The most changes that a draft may have.
     pub limit: usize,
     pub work_limit: usize,
@@ -104,14 +106,22 @@ impl Level<'_, '_> {
         is_over
     }
 
-    fn is_unseen(&mut self) -> bool {
+    fn key(&self) -> Vec<Change> {
         let mut changes = self.draft.changes()[self.memory.base()..].to_vec();
         changes.sort_unstable();
-        !self.draft.holes.is_empty() || self.examined.insert(changes)
+        changes
+    }
+
+    fn is_unseen(&mut self) -> bool {
+        !self.draft.holes.is_empty() || self.examined.insert(self.key())
     }
 
     /// `None` if there is nowhere to go from this draft.
     fn examine(&mut self, left: usize) -> Result<Option<Vec<Rc<Lesson>>>, Halt> {
+        if left == 0 && self.refuted.contains(&self.key()) {
+            self.was_cut = true;
+            return Ok(None);
+        }
         // What a last addition breaks may rule out the many like it. Removals have little in common.
         let appetite = match self.draft.changes().last() {
             _ if left > 0 => Appetite::FEW,
@@ -122,6 +132,7 @@ impl Level<'_, '_> {
             Finding::Conforms if (self.report)(self.draft.edits()) => return Err(Halt::Found),
             Finding::Conforms => return Ok(None),
             Finding::Lessons(lessons) if lessons.is_empty() => {
+                self.refuted.insert(self.key());
                 self.was_cut = true;
                 return Ok(None);
             }

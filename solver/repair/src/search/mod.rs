@@ -61,6 +61,9 @@ pub(crate) struct Conclusion {
 struct Learning {
     memory: Memory,
     examined: HashSet<Vec<Change>>,
+    refuted: HashSet<Vec<Change>>,
+    /// Levels try only the likeliest changes, and so prove nothing.
+    is_hasty: bool,
 }
 
 /// How a level ended, if it was not halted.
@@ -123,10 +126,17 @@ impl Search<'_> {
     fn close_gap(&mut self) -> Result<(), Stop> {
         type Step<'a> = fn(&mut Search<'a>) -> Result<(), Stop>;
         let steps: &[Step<'_>] = match self.options.method {
-            Method::Both => {
-                &[Self::begin, Self::try_levels, Self::repair_quickly, Self::solve_whole, Self::finish_levels]
+            Method::Both => &[
+                Self::begin,
+                Self::try_levels,
+                Self::look_ahead,
+                Self::repair_quickly,
+                Self::solve_whole,
+                Self::finish_levels,
+            ],
+            Method::Lessons => {
+                &[Self::begin, Self::try_levels, Self::look_ahead, Self::repair_quickly, Self::finish_levels]
             }
-            Method::Lessons => &[Self::begin, Self::try_levels, Self::repair_quickly, Self::finish_levels],
             Method::Formula => &[Self::solve_whole],
         };
         for step in steps {
@@ -200,6 +210,22 @@ impl Search<'_> {
         if self.lower_bound > MANY_CHANGES { Ok(()) } else { self.climb(self.work_limit(FIRST_TRY)) }
     }
 
+    /// Tries the likeliest changes of the next few levels, before this one is refuted.
+    fn look_ahead(&mut self) -> Result<(), Stop> {
+        let work_limit = self.work_limit(FIRST_TRY);
+        let mut learning = Learning { is_hasty: true, ..std::mem::take(&mut self.learning) };
+        for limit in self.next_level.saturating_add(1)..=MANY_CHANGES {
+            if limit >= self.upper_bound() {
+                break;
+            }
+            if let Some(Ok(edits)) = self.first_at(&mut learning, limit, work_limit)? {
+                self.offer(edits);
+            }
+        }
+        self.learning = Learning { is_hasty: false, ..learning };
+        Ok(())
+    }
+
     fn finish_levels(&mut self) -> Result<(), Stop> {
         self.climb(self.last_work_limit())
     }
@@ -242,7 +268,7 @@ impl Search<'_> {
 
     fn level(
         &mut self,
-        Learning { memory, examined }: &mut Learning,
+        Learning { memory, examined, refuted, is_hasty }: &mut Learning,
         limit: usize,
         work_limit: usize,
         report: &mut dyn FnMut(Vec<Edit>) -> bool,
@@ -253,6 +279,7 @@ impl Search<'_> {
             examiner,
             memory,
             examined,
+            refuted,
             limit,
             work_limit,
             report,
@@ -263,7 +290,7 @@ impl Search<'_> {
             barred: HashSet::default(),
         };
         level.visit()?;
-        if level.was_narrowed {
+        if level.was_narrowed && !*is_hasty {
             level.width = usize::MAX;
             level.visit()?;
         }
@@ -271,6 +298,9 @@ impl Search<'_> {
     }
 
     fn repair_quickly(&mut self) -> Result<(), Stop> {
+        if self.upper_bound() <= self.next_level.saturating_add(1) {
+            return Ok(());
+        }
         self.announce("repairing all faults at once");
         if let Some(edits) = sweep::sweep(&mut self.draft, &mut self.examiner)? {
             self.offer(edits);
@@ -318,7 +348,7 @@ impl Search<'_> {
 
     fn mend(&mut self, work_limit: usize) -> Result<Option<Vec<Edit>>, Stop> {
         let base = self.draft.cost();
-        let mut learning = Learning { memory: Memory::since(base), examined: HashSet::default() };
+        let mut learning = Learning { memory: Memory::since(base), ..Learning::default() };
         for limit in base + 1..self.upper_bound() {
             match self.first_at(&mut learning, limit, work_limit)? {
                 Some(Ok(edits)) => return Ok(Some(edits)),

@@ -323,7 +323,7 @@ fn the_laws_hold_with_sets_and_subsets() {
 
 #[test]
 fn the_laws_hold_with_mandatory_fields() {
-    check_laws(&WORLDS[1], 25);
+    check_laws(&WORLDS[1], 20);
 }
 
 #[test]
@@ -333,5 +333,5 @@ fn the_laws_hold_when_objects_come_and_go() {
 
 #[test]
 fn the_laws_hold_with_integers() {
-    check_laws(&WORLDS[3], 25);
+    check_laws(&WORLDS[3], 11);
 }

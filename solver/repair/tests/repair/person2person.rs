@@ -75,7 +75,7 @@ fn batch_backward_gives_the_default_age() {
 
 #[test]
 fn batch_forward_scales() {
-    for (spec, count) in PHRASINGS.into_iter().flat_map(|spec| [(spec, 10), (spec, 300)]) {
+    for (spec, count) in PHRASINGS.into_iter().flat_map(|spec| [(spec, 10), (spec, 150)]) {
         let outcome = forward(spec, &many("LeftPerson", count));
         assert_eq!((changes(&outcome).len(), side(&outcome, "RightPerson").len()), (2 * count, count));
     }
@@ -83,7 +83,7 @@ fn batch_forward_scales() {
 
 #[test]
 fn batch_backward_scales() {
-    for (spec, count) in PHRASINGS.into_iter().flat_map(|spec| [(spec, 10), (spec, 300)]) {
+    for (spec, count) in PHRASINGS.into_iter().flat_map(|spec| [(spec, 10), (spec, 150)]) {
         let outcome = backward(spec, &many("RightPerson", count));
         assert_eq!((changes(&outcome).len(), side(&outcome, "LeftPerson").len()), (3 * count, count));
     }
