@@ -40,9 +40,12 @@ impl Redactor {
                 (b'"', Some(Level::Object { key: key @ None })) => {
                     *key = Some(token.get(1..token.len() - 1).unwrap_or_default());
                 }
-                (b'"', _) if is_program_data(&path) => {
-                    self.write_token(token, &mut out);
-                    continue;
+                #[expect(clippy::collapsible_match, reason = "a guard cannot borrow the path")]
+                (b'"', _) => {
+                    if is_program_data(&path) {
+                        self.write_token(token, &mut out);
+                        continue;
+                    }
                 }
                 _ => {}
             }
