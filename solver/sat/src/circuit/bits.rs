@@ -110,28 +110,6 @@ impl Circuit {
         }
     }
 
-    /// How many of the literals are true, in no more than `width` bits. A few are counted in unary,
-    /// where the solver can draw conclusions before all are known.
-    pub(crate) fn count(&mut self, lits: &[Lit], width: usize) -> Bits {
-        const MOST_IN_UNARY: usize = 32;
-        let open: Vec<Lit> = lits.iter().copied().filter(|&lit| lit != Lit::TRUE).collect();
-        let mut terms = vec![Bits::constant(&(lits.len() - open.len()).into())];
-        if open.len() > MOST_IN_UNARY {
-            terms.extend(open.into_iter().map(Bits::flag));
-            return self.sum(&terms, width);
-        }
-        let more_than = self.totalizer(&open, open.len());
-        let at_least = |count: usize| more_than.get(count - 1).copied().unwrap_or(Lit::FALSE);
-        let digit = |place: u32| {
-            let starts = (1 << place..=open.len()).step_by(2 << place);
-            let runs: Vec<Lit> =
-                starts.map(|start| self.and(at_least(start), !at_least(start + (1 << place)))).collect();
-            self.any(runs)
-        };
-        terms.push((0..=MOST_IN_UNARY.ilog2() + 1).map(digit).collect());
-        self.sum(&terms, width)
-    }
-
     /// The product, of no more than `width` bits.
     pub fn multiply(&mut self, a: &Bits, b: &Bits, width: usize) -> Bits {
         if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
@@ -184,6 +162,9 @@ impl Circuit {
     }
 
     pub fn equal(&mut self, a: &Bits, b: &Bits) -> Lit {
+        if let Some(equal) = self.equal_in_unary(a, b) {
+            return equal;
+        }
         let width = a.width().max(b.width());
         let same: SmallVec<[Lit; 16]> =
             (0..width).map(|index| self.iff(a.bit(index), b.bit(index))).collect();
@@ -191,6 +172,9 @@ impl Circuit {
     }
 
     pub fn less(&mut self, a: &Bits, b: &Bits) -> Lit {
+        if let Some(less) = self.less_in_unary(a, b) {
+            return less;
+        }
         let width = a.width().max(b.width());
         (0..width).fold(Lit::FALSE, |below, index| {
             let is_sign = index + 1 == width;

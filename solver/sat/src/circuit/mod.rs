@@ -6,6 +6,7 @@
 mod bits;
 mod counting;
 mod template;
+mod unary;
 
 use std::hash::BuildHasher;
 use std::ops::{Not, Range};
@@ -13,6 +14,7 @@ use std::ops::{Not, Range};
 pub use bits::Bits;
 use embee_spec::Diagnostic;
 use embee_state::Stop;
+use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
@@ -99,6 +101,8 @@ pub struct Circuit {
     shared: HashTable<u32>,
     /// Each unknown with the reason for it.
     unknowns: Vec<(Lit, Diagnostic)>,
+    /// The totalizer behind each number that is a small count.
+    counts: HashMap<Bits, Vec<Lit>>,
     inputs: usize,
     budget: usize,
 }
@@ -113,6 +117,7 @@ impl Circuit {
             operands: Vec::new(),
             shared: HashTable::new(),
             unknowns: Vec::new(),
+            counts: HashMap::default(),
             inputs: 0,
             budget: budget.min(1 << 30),
         }
