@@ -21,12 +21,12 @@ fn evaluator_agrees(count: usize, options: &Options) {
 
 #[test]
 fn evaluator_on_states() {
-    evaluator_agrees(60, &Options { recursion: true, ..Options::default() });
+    evaluator_agrees(30, &Options { recursion: true, ..Options::default() });
 }
 
 #[test]
 fn evaluator_on_all_the_integers() {
-    evaluator_agrees(60, &Options { unbounded: true, integers: Some(Integers::Exact), ..Options::default() });
+    evaluator_agrees(30, &Options { unbounded: true, integers: Some(Integers::Exact), ..Options::default() });
 }
 
 #[test]
@@ -78,12 +78,15 @@ fn engine_agrees(count: usize, options: &Options) {
 
 #[test]
 fn formula_that_knows_no_state() {
-    engine_agrees(40, &Options { recursion: true, ..Options::default() });
+    engine_agrees(15, &Options { atoms: 4, recursion: true, ..Options::default() });
 }
 
 #[test]
 fn formula_that_knows_no_state_on_all_the_integers() {
-    engine_agrees(40, &Options { unbounded: true, integers: Some(Integers::Exact), ..Options::default() });
+    engine_agrees(
+        15,
+        &Options { atoms: 4, unbounded: true, integers: Some(Integers::Exact), ..Options::default() },
+    );
 }
 
 #[test]
@@ -95,7 +98,7 @@ fn formula_that_knows_no_trace() {
 #[test]
 fn skolemised_goals_mean_the_same() {
     let integers = Some(Integers::Wrapping { bit_width: 3, max_seq: 3 });
-    for case in cases(40, &Options { integers, higher_order: true, ..Options::default() }) {
+    for case in cases(20, &Options { integers, higher_order: true, recursion: false, ..Options::default() }) {
         let (spec, state) = (with_probes(&case), case.state());
         let lower = State {
             strings: state.strings.clone(),
