@@ -139,9 +139,8 @@ impl Lowering<'_> {
         let ends = (step.terms.iter().zip(&inner.args)).map(|(term, end)| self.is(term, end));
         step.literals.extend(ends.collect::<Vec<_>>());
         let step = Node::aggregate(Aggregate::Exists, &step.vars, &step.literals, &[]);
-        let opened = (edges.free.iter().zip(&inner.args[2..]))
-            .fold(step, |step, (&param, arg)| step.with(&Node::var(param), arg));
-        opened
+        (edges.free.iter().zip(&inner.args[2..]))
+            .fold(step, |step, (&param, arg)| step.with(&Node::var(param), arg))
     }
 
     pub(super) fn total_order(&self, elements: ExprId, first: ExprId, next: ExprId, env: &Env) -> Node {

@@ -101,8 +101,8 @@ fn matches(pattern: &Node, node: &Node, vars: &[Var], matching: &mut Matching) -
         Some(var) => match matching.iter().find(|(other, _)| *other == var) {
             Some((_, term)) => term == node,
             None => {
+                matching.push((var, node.clone()));
                 node.as_var().is_some_and(|other| other.holds == var.holds)
-                    && (matching.push((var, node.clone())), true).1
             }
         },
         None => {

@@ -77,7 +77,8 @@ impl<'a> Deref for Lowering<'a> {
 impl<'a> Lowering<'a> {
     /// What `lower` makes with inlining, or else without; `None` if even that is too large.
     pub fn attempt(builder: &'a Builder<'a>, lower: impl Fn(&Self) -> Node) -> Option<Node> {
-        [false, true].into_iter().find_map(|is_compact| {
+        [false, true].into_iter().skip(usize::from(!builder.inlines.get())).find_map(|is_compact| {
+            builder.inlines.set(!is_compact);
             let work = (MAX_WORK + MAX_WORK_PER_EXPR * builder.spec.exprs.len())
                 * if is_compact { COMPACT_FACTOR } else { 1 };
             let lowering = Self { builder, is_compact, work_left: Cell::new(work) };

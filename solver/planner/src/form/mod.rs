@@ -37,11 +37,20 @@ pub struct Builder<'a> {
     pub integers: Integers,
     pub survey: Survey<'a>,
     next_var: Cell<u32>,
+    /// Once inlining has grown too large, the functions of the same program do not try it.
+    inlines: Cell<bool>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(spec: &'a Spec, options: Options, integers: Integers, survey: Survey<'a>) -> Self {
-        Self { spec, options, integers, survey, next_var: Cell::new(FIRST_FRESH_VAR) }
+        Self {
+            spec,
+            options,
+            integers,
+            survey,
+            next_var: Cell::new(FIRST_FRESH_VAR),
+            inlines: Cell::new(true),
+        }
     }
 
     pub fn fresh(&self, holds: Holds, origin: Origin) -> Var {

@@ -184,10 +184,7 @@ impl Deref for Node {
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-            || (self.0.hash == other.0.hash
-                && self.op == other.op
-                && (self.args.is_empty() == other.args.is_empty())
-                && with_stack(|| self.args == other.args))
+            || (self.0.hash == other.0.hash && self.op == other.op && with_stack(|| self.args == other.args))
     }
 }
 

@@ -41,7 +41,7 @@ impl Walk {
     /// Now and then, the nodes that come next, if enough are known to read ahead for them.
     #[inline]
     pub fn next_batch(&self) -> Option<&[u32]> {
-        self.found.get(self.done..self.done + BATCH).filter(|_| self.done % BATCH == 0)
+        self.found.get(self.done..self.done + BATCH).filter(|_| self.done.is_multiple_of(BATCH))
     }
 
     /// The next node, whose successors are now found too.

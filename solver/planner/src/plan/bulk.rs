@@ -44,7 +44,7 @@ impl Compiler<'_> {
         let params: Vec<_> = (0..node.free.len()).collect();
         let probe = self.join_of(kind, Conjunction::of(node), demand.scope(node, &params));
 
-        let may_bulk = reducer.is_some() && !node.has_unknown && !(node.has_call && self.is_in_function);
+        let may_bulk = reducer.is_some() && self.may_run_unguarded(node);
         let mut bulks = Vec::new();
         if may_bulk && demand.calls() > 1.0 && self.may_speculate() {
             bulks = self.speculate(|compiler| compiler.bulks(kind, node, demand));

@@ -52,6 +52,9 @@ impl Demand {
     }
 }
 
+/// A closed node, the parameters that are its keys, and its demand.
+type TableKey = (Node, Vec<usize>, Option<Demand>);
+
 pub struct Compiler<'a> {
     pub(super) form: &'a Builder<'a>,
     pub(super) identities: &'a Identities,
@@ -63,14 +66,14 @@ pub struct Compiler<'a> {
     /// Inside a function, a call may rely on the guards before it to end the recursion.
     pub(super) is_in_function: bool,
     pub(super) queries: HashMap<(Node, Option<Demand>), Arc<Query>>,
-    pub(super) tables: HashMap<(Node, Vec<usize>, Option<Demand>), Option<Arc<Table>>>,
+    pub(super) tables: HashMap<TableKey, Option<Arc<Table>>>,
     views: HashMap<(Node, Option<Demand>), Arc<ViewPlan>>,
     view_slots: Vec<Node>,
     functions: Vec<(FuncId, Vec<Holds>)>,
     literals: usize,
     pub(super) slots: usize,
     pub(super) counters: usize,
-    /// The sizes of the sets that the question binds, by the variables' origin.
+    /// The size of the largest set that the question binds.
     pub(super) bound_set_size: f64,
 }
 
@@ -130,6 +133,11 @@ impl<'a> Compiler<'a> {
     /// Whether to plan an alternative that the answer does not need.
     pub(super) fn may_speculate(&self) -> bool {
         self.effort < THOROUGH_EFFORT * 4 && self.speculation < 4 && !self.form.survey.is_tiny()
+    }
+
+    /// Whether the node may be evaluated for rows that its guards would have kept from it.
+    pub(super) fn may_run_unguarded(&self, node: &Node) -> bool {
+        !(node.has_unknown || (node.has_call && self.is_in_function))
     }
 
     pub(super) fn speculate<T>(&mut self, plan: impl FnOnce(&mut Self) -> T) -> T {

@@ -67,10 +67,6 @@ impl Compiler<'_> {
         })
     }
 
-    fn may_store(&self, literal: &Node) -> bool {
-        !literal.has_unknown && !(literal.has_call && self.is_in_function)
-    }
-
     /// The literals on `vars` with their keys, without and with the sources that outer terms narrow.
     fn indexes(&self, partial: &Partial, vars: &[Var]) -> [Part; 2] {
         [false, true].map(|is_narrowed| {
@@ -79,7 +75,7 @@ impl Compiler<'_> {
                 let is_equality = matches!(literal.op, Op::Is | Op::Equal);
                 let is_own = literal.free.iter().all(|var| vars.contains(var));
                 is_on(literal, vars, partial)
-                    && self.may_store(literal)
+                    && self.may_run_unguarded(literal)
                     && (is_own || is_key(literal, partial) || (is_narrowed && (is_source || is_equality)))
             };
             Part { literals: partial.pending.iter().filter(belongs).cloned().collect(), is_needed: false }
@@ -94,7 +90,7 @@ impl Compiler<'_> {
             .pending
             .iter()
             .filter(is_own)
-            .filter(|literal| self.may_store(literal))
+            .filter(|literal| self.may_run_unguarded(literal))
             .cloned()
             .collect();
         (literals.len() > 1).then_some(Part { literals, is_needed: false })

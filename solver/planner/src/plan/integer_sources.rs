@@ -216,7 +216,7 @@ impl Comparisons<'_> {
             Op::Reach(edges, _) => at < 2 && joins_stored_values(edges),
             _ => false,
         };
-        let mut is_bare_everywhere = node.as_var() != Some(var) && !(is_binder && !node.is_exists());
+        let mut is_bare_everywhere = node.as_var() != Some(var) && (node.is_exists() || !is_binder);
         for (at, arg) in node.args.iter().enumerate() {
             is_bare_everywhere &= match node.op {
                 Op::Is | Op::Equal | Op::Less if is_bare(arg, var) => self.compared_with(&node.args[1 - at]),

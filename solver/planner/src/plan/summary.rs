@@ -7,7 +7,7 @@ use embee_state::Value;
 use super::scope::Scope;
 use super::{Compiler, Excluded, SummaryTest, Term, Test};
 use crate::Rule;
-use crate::form::{Aggregate, Conjunction, Node, Op, Origin, Span};
+use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Origin, Span};
 use crate::shape::{Fact, GraphFact};
 
 /// A summary is chosen unless it is estimated to cost this many times more, since it cannot go quadratic
@@ -98,7 +98,7 @@ impl Compiler<'_> {
         let mut best = (Test::Truth(Term::Ask(plain.clone())), plain_cost * PREFERENCE, plain_cost);
         let is_forced = self.form.options.forces_bulk;
         let is_repeated = !node.free.is_empty() && (scope.rows >= 2.0 || is_forced);
-        let may_move = !node.has_unknown && !(node.has_call && self.is_in_function);
+        let may_move = self.may_run_unguarded(node);
 
         if self.form.uses(Rule::Summarise) && self.may_speculate() && may_move && is_repeated {
             self.under_way.push(plain.query.node.clone());
@@ -208,7 +208,7 @@ impl Compiler<'_> {
             .position(|literal| is_missed(literal) && sides(literal.signed().0, &all).is_some())?;
         let path = all.literals.remove(position).args[0].clone();
         let (Op::Reach(edges, _), Some((inner, ..))) = (&path.op, sides(&path, &all)) else { return None };
-        let is_one_value = inner.holds() == crate::form::Holds::One;
+        let is_one_value = inner.holds() == Holds::One;
         if !is_one_value
             || !self.form.uses(Rule::Fold)
             || !self.graph_is(edges, GraphFact::HasUniquePaths, scope)

@@ -6,7 +6,7 @@ use embee_state::Value;
 
 use super::Worker;
 use super::sets::is_one;
-use super::shared::{Args, Sized};
+use super::shared::{Args, Footprint};
 use super::worker::Outcome;
 use crate::form::{Origin, Span};
 use crate::graph::{Adjacency, BATCH, Graph};
@@ -104,7 +104,7 @@ enum Form {
     Fold(Fold),
 }
 
-impl Sized for Totals {
+impl Footprint for Totals {
     fn words(&self) -> usize {
         match &self.0 {
             Form::Groups(Groups { totals, .. })

@@ -8,7 +8,7 @@ use embee_state::Value;
 use super::Worker;
 use super::loops::{Flow, Run, Seen};
 use super::sets::is_one;
-use super::shared::{Args, Sized};
+use super::shared::{Args, Footprint};
 use super::worker::{Outcome, slot};
 use crate::Rule;
 use crate::form::Span;
@@ -19,7 +19,7 @@ use crate::plan::{Nodes, View, ViewPlan, WalkAction};
 /// The inner count is touched by one thread only, so cloning it costs no atomic operation.
 pub type Local<T> = Rc<Arc<T>>;
 
-impl Sized for Graph {
+impl Footprint for Graph {
     fn words(&self) -> usize {
         self.size()
     }
@@ -169,7 +169,7 @@ impl Worker<'_> {
             return Ok(true);
         }
         let graph = self.graph_for(&action.view, run.registers)?;
-        // A row in doubt must not mark nodes that a sure one reaches, but may repeat no node either way.
+        // A row in doubt must not mark the nodes that a sure one will reach.
         let Some((slot, context)) = action.shared.as_ref().filter(|_| run.row_doubt.is_none()) else {
             let mut walk = self.spare_walks.pop().unwrap_or_default();
             walk.restart(graph.len());

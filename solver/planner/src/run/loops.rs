@@ -85,7 +85,7 @@ impl Worker<'_> {
         let seen = (0..branch.seen_sets).map(|_| Seen::Nothing).collect();
         let mut run = Run { branch, registers, seen, sink, window, row_doubt: None, doubt: None };
         self.loops_open += 1;
-        let is_deep = self.loops_open % 4 == 0 || branch.steps.len() > 16;
+        let is_deep = self.loops_open.is_multiple_of(4) || branch.steps.len() > 16;
         let flow = if is_deep { with_stack(|| self.row(&mut run, 0)) } else { self.row(&mut run, 0) };
         self.loops_open -= 1;
         for seen in run.seen {
@@ -154,7 +154,7 @@ impl Worker<'_> {
                     Err(fault) => Err(fault),
                 }
             }
-            Some(step) if at % 32 == 0 => with_stack(|| self.run_loop(run, step, at)),
+            Some(step) if at.is_multiple_of(32) => with_stack(|| self.run_loop(run, step, at)),
             Some(step) => self.run_loop(run, step, at),
             None => self.emit(run),
         };

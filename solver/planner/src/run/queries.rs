@@ -215,14 +215,14 @@ impl Worker<'_> {
             let budget = account.spent.max(bulk.price as u64).saturating_mul(BUDGET_FACTOR);
             let attempt =
                 self.within_budget(budget, |worker| worker.cached_totals(query, reducer, bulk, &fixed));
-            let next_attempt = match attempt {
-                Ok(built) => (totals = built, budget).1,
+            let next_attempt = match &attempt {
+                // Results that the cache drops are earned again.
+                Ok(Some(_)) => account.spent.saturating_add(bulk.price as u64),
+                Ok(None) => budget,
                 Err(Fault::Doubt(_)) => u64::MAX,
-                Err(fault) => return Err(fault),
+                Err(fault) => return Err(*fault),
             };
-            // Results that the cache drops are earned again.
-            let next_attempt =
-                if totals.is_some() { account.spent + bulk.price as u64 } else { next_attempt };
+            totals = attempt.unwrap_or_default();
             self.state(query).bulks[position].account(&fixed).next_attempt = next_attempt;
         }
         let state = &mut self.state(query).bulks[position];

@@ -32,7 +32,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub trait Sized {
+/// About how much memory a cached result takes.
+pub trait Footprint {
     fn words(&self) -> usize;
 }
 
@@ -49,7 +50,7 @@ impl<T> Default for Cache<T> {
     }
 }
 
-impl<T: Sized> Cache<T> {
+impl<T: Footprint> Cache<T> {
     /// The result, if it is ready.
     pub fn peek(&self, id: u32, args: &[Value]) -> Option<Arc<T>> {
         lock(&self.entries).get(&(id, args.into()))?.try_lock().ok()?.clone()

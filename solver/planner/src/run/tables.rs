@@ -7,7 +7,7 @@ use embee_state::Value;
 
 use super::Worker;
 use super::graphs::Local;
-use super::shared::{Args, Sized};
+use super::shared::{Args, Footprint};
 use super::worker::{Outcome, slot};
 use crate::form::Origin;
 use crate::numbering::{Numbering, sort_rows, tidy};
@@ -25,7 +25,7 @@ pub struct Index {
     cells: Vec<Value>,
 }
 
-impl Sized for Index {
+impl Footprint for Index {
     fn words(&self) -> usize {
         self.cells.len() + self.keys.len() * 3
     }

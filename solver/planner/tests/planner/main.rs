@@ -14,6 +14,6 @@ use embee_spec::Spec;
 fn planners(spec: &Spec, seed: u64) -> Vec<Planner> {
     let (spec, rule) = (Arc::new(spec.clone()), Rule::ALL[seed as usize % Rule::ALL.len()]);
     let (plain, forced) = (Options::default(), Options::default().forcing_bulk());
-    let options = [plain, forced, if seed % 5 == 0 { plain } else { forced }.without(rule)];
+    let options = [plain, forced, if seed.is_multiple_of(5) { plain } else { forced }.without(rule)];
     options.map(|options| Planner::with_options(spec.clone(), options)).into()
 }

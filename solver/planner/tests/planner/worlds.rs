@@ -174,7 +174,8 @@ fn shop(builder: &mut Builder, size: usize) {
     let (customers, products) = (builder.sig("Customer", size / 4), builder.sig("Product", size / 4 + 2));
     let (orders, lines) = (builder.sig("Order", size / 2), builder.sig("Line", size / 2 * 2));
     // One customer places half of all orders.
-    let customer = |order: usize| customers[if order % 2 == 0 { 0 } else { order / 2 % customers.len() }];
+    let customer =
+        |order: usize| customers[if order.is_multiple_of(2) { 0 } else { order / 2 % customers.len() }];
     builder.column("email", &customers, |at| int(at * 7));
     builder.column("region", &customers, |at| int(at % 3));
     builder.column("tax", &customers, |at| int(at % 3 + 10));
