@@ -1,11 +1,8 @@
+#[rustfmt::skip]
 #[derive(serde::Serialize)]
-struct Stack {
-    items: Vec<i64>,
-    size: usize,
-}
+struct Stack { items: Vec<i64>, size: usize }
 
 #[test]
-#[rustfmt::skip]
 fn the_readme_lines_pass() {
     let stack = Stack { items: vec![1, 2], size: 2 };
     embee::assert_conforms!("fixtures/rust/stack.als", &stack);
