@@ -39,3 +39,15 @@ fn a_misspelled_name_is_refused() {
     let (spec, dump) = (fixture("repair/deque.als"), fixture("repair/stale-prev.json"));
     embee(&["repair", &spec, &dump, "--fix=nxet"]).exits(2).says("no signature or field is named `nxet`");
 }
+
+/// Every entry is already counted, so no added link can be the one change that mends the size.
+#[test]
+fn a_count_over_many_walks_is_proved_least() {
+    if !crate::support::has("python3") {
+        return;
+    }
+    let scratch = Scratch::with(&[("spec.als", &crate::explanations::workloads()["hashtable"].0)]);
+    crate::explanations::make_dump(&scratch, "table", "hashtable 1000 --fault wrong-size");
+    let report = scratch.embee(&["repair", "spec.als", "table.json", "--format=json"]).exits(0).json();
+    assert_eq!((&report["cost"], &report["minimal"]), (&json!(2), &json!(true)));
+}

@@ -6,6 +6,7 @@ use embee_state::Part;
 use super::rows::{Side, reversed};
 use super::{Opaque, Traced, Tracer};
 use crate::region::{Tuple, Values, after, around, everywhere, point};
+use crate::state::{Domain, Role};
 
 impl Tracer<'_> {
     /// The expression has no tuple in the region now.
@@ -14,7 +15,55 @@ impl Tracer<'_> {
             return Ok(());
         }
         self.spend(1)?;
+        if self.is_walk_that_cannot_enter(expr, region) {
+            return Ok(());
+        }
         crate::with_stack(|| self.absent_by_kind(expr, region))
+    }
+
+    /// A walk that already reaches all that its fields can hold cannot grow, so no addition is blamed.
+    fn is_walk_that_cannot_enter(&self, expr: ExprId, region: &[Values]) -> bool {
+        let (ExprKind::Binary(BinaryOp::Join, _, step), [outside @ Values::Except(excluded)]) =
+            (self.kind(expr), region)
+        else {
+            return false;
+        };
+        matches!(self.kind(*step), ExprKind::Unary(UnaryOp::Closure | UnaryOp::ReflexiveClosure, _))
+            && !self.may_end_in(expr, outside, excluded.len())
+    }
+
+    /// False only if, whatever is changed, no tuple of the expression ends in one of the values.
+    fn may_end_in(&self, expr: ExprId, values: &Values, excluded: usize) -> bool {
+        let may_end = |part| crate::with_stack(|| self.may_end_in(part, values, excluded));
+        match *self.kind(expr) {
+            ExprKind::Field(field) => {
+                let table = self.space.table_of(Part::Field(field));
+                let layout = &self.space.tables[table];
+                let is_closed = |domain: &Domain| {
+                    !domain.has_integers
+                        && domain.supplies.is_empty()
+                        && domain.values.len() <= excluded
+                        && !domain.values.iter().any(|&value| values.contains(value))
+                };
+                if layout.role == Role::Open || !layout.columns.last().is_some_and(is_closed) {
+                    return true;
+                }
+                // A stored tuple may break its declaration.
+                let (mut region, mut is_stored) = (everywhere(layout.columns.len() - 1), false);
+                region.push(values.clone());
+                self.draft.tables[table].scan(&region, |_| is_stored = true);
+                is_stored
+            }
+            ExprKind::Binary(BinaryOp::Join, start, rest) => match *self.kind(rest) {
+                ExprKind::Unary(UnaryOp::ReflexiveClosure, step) => may_end(step) || may_end(start),
+                _ => self.arity(rest) == 1 || may_end(rest),
+            },
+            ExprKind::Binary(BinaryOp::Union, a, b) => may_end(a) || may_end(b),
+            ExprKind::Binary(BinaryOp::DomainRestriction, _, kept)
+            | ExprKind::Binary(BinaryOp::Intersection | BinaryOp::Difference, kept, _)
+            | ExprKind::Unary(UnaryOp::Closure, kept) => may_end(kept),
+            _ => true,
+        }
     }
 
     /// The rows that the expression has in the region, and why it has no others.

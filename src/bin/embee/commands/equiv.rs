@@ -47,7 +47,8 @@ impl Args {
         let scope = self.scope.parse(&mut first)?;
         let mut sink = self.search.report.sink()?;
         let progress = Progress::start("comparing", None);
-        let settings = Settings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
+        let settings =
+            Settings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
         let comparison = embee_search::compare(first, &second, &scope, settings)?;
         drop(progress);
         match self.search.report.format {

@@ -66,7 +66,8 @@ impl Args {
         };
         let mut sink = self.search.report.sink()?;
         let progress = Progress::start("proving", None);
-        let settings = Settings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
+        let settings =
+            Settings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
         let proof = embee_search::prove(&mut spec, &induction, &scope, settings)
             .map_err(|fault| Failure::at(fault, &spec.sources))?;
         drop(progress);
