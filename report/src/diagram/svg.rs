@@ -94,6 +94,17 @@ fn border(centre: Point, size: Point, target: Point) -> Point {
     centre + way * (size.x / 2.0 / way.x.abs()).min(size.y / 2.0 / way.y.abs()).min(1.0)
 }
 
+fn is_inside(point: Point, centre: Point, size: Point) -> bool {
+    let offset = point - centre;
+    offset.x.abs() < size.x / 2.0 + PADDING && offset.y.abs() < size.y / 2.0 + PADDING
+}
+
+/// Of a cubic Bézier curve, `share` of the way along.
+fn on_curve(start: Point, [first, second]: [Point; 2], end: Point, share: f64) -> Point {
+    let rest = 1.0 - share;
+    start * rest.powi(3) + (first * rest + second * share) * (3.0 * rest * share) + end * share.powi(3)
+}
+
 impl Canvas {
     fn include(&mut self, centre: Point, size: Point) {
         let (low, high) = (centre - size * 0.5, centre + size * 0.5);
@@ -150,7 +161,19 @@ impl Canvas {
                 22.0 + 2.0 * way.length().powf(0.6).min(45.0) * f64::from(way.length() > 190.0) + 26.0 * rank
             };
             let aside = Point { x: way.y, y: -way.x } * (bend / way.length());
-            [0.3, 0.7].map(|share| start + way * share + aside)
+            let controls = |side: f64| [0.3, 0.7].map(|share| start + way * share + aside * side);
+            let others = || (0..sizes.len()).filter(|&node| node != from && node != to);
+            let boxes_crossed = |side: f64| {
+                let points =
+                    (1..10).map(|tenth| on_curve(start, controls(side), end, f64::from(tenth) / 10.0));
+                points
+                    .filter(|&point| others().any(|node| is_inside(point, layout.centres[node], sizes[node])))
+                    .count()
+            };
+            // An edge that passes behind a box seems to end there.
+            controls(
+                [1.0, -1.0, 2.0, -2.0].into_iter().min_by_key(|&side| boxes_crossed(side)).unwrap_or(1.0),
+            )
         };
         let (start, tip) = (border(start, sizes[from], first), border(end, sizes[to], second));
         // A control point inside a wide box would turn the arrow round.
@@ -177,7 +200,7 @@ impl Canvas {
             at(base + wing),
             at(base - wing)
         );
-        let middle = (start + base) * 0.125 + (first + second) * 0.375;
+        let middle = on_curve(start, [first, second], base, 0.5);
         let past = if history == History::Removed { "was " } else { "" };
         self.text(middle, "label", &format!("{past}{}", shortened(&printable(label), MAX_LINE_CHARS)));
         self.body += "</g>\n";

@@ -10,16 +10,16 @@ use embee_heap::{Heap, Limits, Source};
 use embee_mapping::Mapped;
 use embee_monitor::{Ending, itf};
 use embee_spec::{Diagnostic, Diagnostics, Severity};
-use rayon::prelude::*;
 
 use crate::history::History;
 use crate::load::{self, Content, Loaded};
+use crate::ordered::map_in_order;
 use crate::picture::Album;
 use crate::{Pipeline, program};
 
 pub struct Batch<'a> {
     pipeline: &'a Pipeline,
-    coverage: Option<Coverage>,
+    coverage: Option<Arc<Coverage>>,
     album: Option<Album>,
     history: History<'a>,
     started: Instant,
@@ -51,7 +51,8 @@ impl<'a> Batch<'a> {
         let settings = &pipeline.settings;
         Self {
             pipeline,
-            coverage: (settings.coverage || settings.strict).then(|| Coverage::new(&pipeline.checker)),
+            coverage: (settings.coverage || settings.strict)
+                .then(|| Arc::new(Coverage::new(&pipeline.checker))),
             album: settings.pictures.then(Album::default),
             history: History::new(pipeline),
             started: Instant::now(),
@@ -77,16 +78,11 @@ impl<'a> Batch<'a> {
         let ours: Vec<_> = (self.seen..).zip(sources).filter(is_ours).collect();
         self.seen += sources.len();
         self.summary.dumps_listed = self.seen;
-        let (pipeline, coverage) = (self.pipeline, self.coverage.as_ref());
+        let (pipeline, coverage) = (self.pipeline, self.coverage.clone());
         let prepare = |&(index, source): &(usize, &Source)| {
-            prepare(pipeline, coverage, index, source.name(), || load::read(source))
+            prepare(pipeline, coverage.as_deref(), index, source.name(), || load::read(source))
         };
-        let prepared: Vec<_> = if ours.len() > 1 {
-            ours.par_iter().map(prepare).collect()
-        } else {
-            ours.iter().map(prepare).collect()
-        };
-        prepared.into_iter().try_for_each(|prepared| self.accept(prepared, outcomes))
+        map_in_order(&ours, prepare, |prepared| self.accept(prepared, outcomes))
     }
 
     /// A heap that is already in memory.
@@ -97,7 +93,7 @@ impl<'a> Batch<'a> {
         outcomes: &mut Vec<DumpOutcome>,
     ) -> ControlFlow<()> {
         let prepared =
-            prepare(self.pipeline, self.coverage.as_ref(), self.seen, name, || Ok(Content::Heap(heap)));
+            prepare(self.pipeline, self.coverage.as_deref(), self.seen, name, || Ok(Content::Heap(heap)));
         self.seen += 1;
         self.accept(prepared, outcomes)
     }
@@ -141,9 +137,10 @@ impl<'a> Batch<'a> {
         }
         for (step, dump) in itf.dumps.into_iter().enumerate() {
             let source = Source::from_bytes(format!("{} step {step}", file.file), dump, Limits::default());
-            let prepared = prepare(self.pipeline, self.coverage.as_ref(), file.index, source.name(), || {
-                load::read(&source)
-            });
+            let prepared =
+                prepare(self.pipeline, self.coverage.as_deref(), file.index, source.name(), || {
+                    load::read(&source)
+                });
             self.accept(prepared, outcomes)?;
         }
         self.history.end_run(&mut self.summary, outcomes);

@@ -5,6 +5,7 @@ mod explore;
 mod feed;
 mod history;
 mod load;
+mod ordered;
 mod picture;
 mod pipeline;
 mod program;

@@ -2,7 +2,6 @@
 
 use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, UnaryOp};
 use embee_state::Value;
-use foldhash::HashMap;
 
 use super::Explainer;
 use super::paths::{Direction, Graph};
@@ -127,20 +126,21 @@ impl Explainer<'_> {
     /// The position at which the rest of the state leads into the cycle: by the same relation if it
     /// can, and otherwise by any field of an owner outside it.
     fn entry_of_cycle(&self, graph: &Graph, cycle: &[Value]) -> Option<usize> {
-        let positions: HashMap<_, _> = cycle.iter().copied().zip(0..).collect();
-        let entered = |&value: &Value| {
-            graph.neighbours(value, Direction::Backward).any(|from| !positions.contains_key(&from))
-        };
+        let mut on_cycle = vec![false; self.request.trace.states[0].universe.atom_count() as usize];
+        cycle.iter().filter_map(|value| value.as_atom()).for_each(|atom| on_cycle[atom as usize] = true);
+        let is_on_cycle = |value: Value| value.as_atom().is_some_and(|atom| on_cycle[atom as usize]);
+        let entered =
+            |&value: &Value| graph.neighbours(value, Direction::Backward).any(|from| !is_on_cycle(from));
         cycle.iter().position(entered).or_else(|| {
             let mut entry = None;
             for field in &self.request.trace.at(self.step).fields {
                 field.for_each(|tuple| {
                     if entry.is_none() && !graph.touches(tuple[0]) {
-                        entry = tuple.last().and_then(|target| positions.get(target).copied());
+                        entry = tuple.last().copied().filter(|&target| is_on_cycle(target));
                     }
                 });
             }
-            entry
+            cycle.iter().position(|&value| Some(value) == entry)
         })
     }
 

@@ -3,8 +3,6 @@
 use embee_state::{Relation, Value};
 use foldhash::HashMap;
 
-const UNSEEN: u32 = u32::MAX;
-
 /// Atoms are their own node numbers; other values are numbered after them.
 pub struct Graph {
     atoms: u32,
@@ -81,15 +79,10 @@ impl Graph {
     /// A shortest path of at least one edge, with both its ends.
     pub fn path(&self, sources: &[Value], target: Value, direction: Direction) -> Option<Vec<Value>> {
         let (edges, target) = (self.edges(direction), self.number(target)?);
-        let mut last_step = None;
-        let parents = self.search(sources, direction, |node| {
-            last_step = edges.of(node).contains(&target).then_some(node);
-            last_step.is_some()
-        });
-        let back = std::iter::successors(last_step, |&node| {
-            Some(parents[node as usize]).filter(|&parent| parent != node)
-        });
-        let mut path: Vec<_> = std::iter::once(target).chain(back).map(|node| self.value(node)).collect();
+        let (visits, last) = self.search(sources, direction, |node| edges.of(node).contains(&target));
+        let back = std::iter::successors(last, |&visit| visits[visit].1.map(|parent| parent as usize));
+        let nodes = std::iter::once(target).chain(back.map(|visit| visits[visit].0));
+        let mut path: Vec<_> = nodes.map(|node| self.value(node)).collect();
         path.reverse();
         (path.len() > 1).then_some(path)
     }
@@ -118,27 +111,31 @@ impl Graph {
             .any(|way| self.neighbours(value, way).next().is_some())
     }
 
-    /// Each visited node's parent; a source is its own.
+    /// The nodes that were met, each with its parent's position among them, and the position of the one
+    /// that stopped the search. Going back by position reads memory in order.
     fn search(
         &self,
         sources: &[Value],
         direction: Direction,
         mut stop_at: impl FnMut(u32) -> bool,
-    ) -> Vec<u32> {
-        let mut parents = vec![UNSEEN; self.atoms as usize + self.others.len()];
-        let mut queue: Vec<_> = sources.iter().filter_map(|&source| self.number(source)).collect();
-        queue.iter().for_each(|&source| parents[source as usize] = source);
+    ) -> (Vec<(u32, Option<u32>)>, Option<usize>) {
+        let mut seen = vec![false; self.atoms as usize + self.others.len()];
+        let mut visits: Vec<_> =
+            sources.iter().filter_map(|&source| Some((self.number(source)?, None))).collect();
+        visits.iter().for_each(|&(source, _)| seen[source as usize] = true);
         let mut next = 0;
-        while let Some(&node) = queue.get(next).filter(|&&node| !stop_at(node)) {
+        while let Some(&(node, _)) = visits.get(next) {
+            if stop_at(node) {
+                return (visits, Some(next));
+            }
             for &neighbour in self.edges(direction).of(node) {
-                if parents[neighbour as usize] == UNSEEN {
-                    parents[neighbour as usize] = node;
-                    queue.push(neighbour);
+                if !std::mem::replace(&mut seen[neighbour as usize], true) {
+                    visits.push((neighbour, Some(next as u32)));
                 }
             }
             next += 1;
         }
-        parents
+        (visits, None)
     }
 
     fn edges(&self, direction: Direction) -> &Adjacency {

@@ -4,59 +4,50 @@ use embee_heap::{Heap, ObjectIndex, Value, Word};
 
 use super::spell::Speller;
 
-const UNSEEN: ObjectIndex = ObjectIndex::MAX;
 /// Runs of one step that are spelled out at each end of a long path.
 const RUNS_AT_ENDS: usize = 4;
 
 pub struct Paths<'a> {
     heap: &'a Heap,
-    /// The object from which each was first reached; a starting point is its own.
-    parents: Vec<ObjectIndex>,
+    /// The objects in the order in which they were reached, each with its parent's position here.
+    visits: Vec<(ObjectIndex, Option<u32>)>,
 }
 
 impl<'a> Paths<'a> {
     /// A dump without roots starts from the objects that nothing refers to.
     pub fn to(heap: &'a Heap, wanted: &[ObjectIndex]) -> Self {
-        let mut parents = vec![UNSEEN; heap.object_count() as usize];
-        let mut queue = Vec::new();
+        let mut seen = vec![false; heap.object_count() as usize];
+        let mut starts = if heap.roots().is_empty() { unreferenced(heap) } else { Vec::new() };
         heap.roots()
             .iter()
-            .for_each(|&(_, word)| for_each_target(heap, word, &mut |target| queue.push(target)));
-        if heap.roots().is_empty() {
-            queue = unreferenced(heap);
-        }
-        queue.iter().for_each(|&start| parents[start as usize] = start);
+            .for_each(|&(_, word)| for_each_target(heap, word, &mut |target| starts.push(target)));
+        starts.iter().for_each(|&start| seen[start as usize] = true);
+        let mut visits: Vec<_> = starts.into_iter().map(|start| (start, None)).collect();
         let (mut next, mut missing) = (0, wanted);
-        while let (Some(&object), [first, rest @ ..]) = (queue.get(next), missing) {
-            if parents[*first as usize] != UNSEEN {
+        while let (Some(&(object, _)), [first, rest @ ..]) = (visits.get(next), missing) {
+            if seen[*first as usize] {
                 missing = rest;
                 continue;
             }
             for word in heap.fields(object).map(|(_, word)| word).chain([heap.contents(object)]) {
                 for_each_target(heap, word, &mut |target| {
-                    if parents[target as usize] == UNSEEN {
-                        parents[target as usize] = object;
-                        queue.push(target);
+                    if !std::mem::replace(&mut seen[target as usize], true) {
+                        visits.push((target, Some(next as u32)));
                     }
                 });
             }
             next += 1;
         }
-        Self { heap, parents }
+        Self { heap, visits }
     }
 
     pub fn spell(&self, object: ObjectIndex, speller: &Speller<'_>) -> Option<String> {
-        let mut runs: Vec<(String, usize)> = Vec::new();
-        let (mut at, mut omitted) = (object, 0);
-        let mut route = Vec::new();
-        while let parent = self.parents[at as usize]
-            && parent != at
-        {
-            if parent == UNSEEN {
-                return None;
-            }
-            route.push((parent, at));
-            at = parent;
+        let (mut runs, mut omitted, mut route): (Vec<(String, usize)>, _, _) = (Vec::new(), 0, Vec::new());
+        let (mut at, mut parent) = *self.visits.iter().find(|&&(visited, _)| visited == object)?;
+        while let Some(position) = parent {
+            let child = at;
+            (at, parent) = self.visits[position as usize];
+            route.push((at, child));
         }
         // Plain fields are compared by name first, so that a long chain is not spelled link by link.
         for &(parent, child) in route.iter().rev() {
