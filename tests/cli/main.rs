@@ -22,4 +22,5 @@ mod runs;
 mod search;
 mod serve;
 mod support;
+mod v8;
 mod verdicts;

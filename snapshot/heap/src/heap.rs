@@ -15,6 +15,7 @@ pub struct Heap {
     pub(crate) types: Vec<Type>,
     pub(crate) roots: Vec<(String, Word)>,
     pub(crate) metadata: Metadata,
+    pub(crate) open_ended: foldhash::HashSet<Word>,
     /// Built again on demand: most heaps are never asked for an id.
     pub(crate) by_id: OnceLock<IdTable>,
 }
@@ -103,6 +104,12 @@ impl Heap {
     #[inline]
     pub fn items(&self, container: Word) -> &[Word] {
         if container.tag() == tag::INTERIOR { &[] } else { self.store.items(container) }
+    }
+
+    /// Whether small integers, Booleans or nulls that the file omits may follow a container's items.
+    #[inline]
+    pub fn is_open_ended(&self, container: Word) -> bool {
+        !self.open_ended.is_empty() && self.open_ended.contains(&container)
     }
 
     /// Every string and enum name, among other text that no value need refer to.

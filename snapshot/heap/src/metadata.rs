@@ -46,8 +46,8 @@ impl Format {
     /// What a user should be told, once, about a verdict on such a file.
     pub fn caveat(self) -> Option<&'static str> {
         (self == Self::HeapSnapshot).then_some(
-            "a V8 heap snapshot omits small integers: any that come after the last other item of a Map, a Set \
-             or a grown array are not seen; `embee run` sees every value",
+            "a V8 heap snapshot omits small integers, so one that has strayed to the end of a collection of \
+             objects or strings is not seen; `embee run` sees every value",
         )
     }
 }

@@ -86,6 +86,8 @@ pub(crate) struct Container<'a> {
     pub shape: Shape,
     /// A map's keys and values stand in turn.
     pub words: &'a [Word],
+    /// See [`Heap::is_open_ended`].
+    pub is_open_ended: bool,
     overrun: bool,
 }
 
@@ -151,7 +153,8 @@ impl Reader {
             Some(object) => self.heap.contents(object),
             None => word,
         };
-        let whole = |shape, words| Container { shape, words, overrun: false };
+        let is_open_ended = self.heap.is_open_ended(contents);
+        let whole = |shape, words| Container { shape, words, is_open_ended, overrun: false };
         let shape = match (contents.kind(), word.as_object()) {
             (Kind::List, _) => Shape::List,
             (Kind::Set, _) => Shape::Set,
@@ -236,6 +239,7 @@ impl Reader {
                 Shape::List | Shape::Set | Shape::Tuple => self.datum(value),
             });
         });
+        data.extend(container.is_open_ended.then_some(Datum::Unknown));
         if !matches!(container.shape, Shape::List | Shape::Tuple) {
             data.sort();
         }
@@ -335,7 +339,8 @@ impl Container<'_> {
         }
         let length = length.as_int().and_then(|length| usize::try_from(length).ok());
         match length.and_then(|length| self.words.get(..length)) {
-            Some(words) => Self { words, ..self },
+            Some(words) => Self { words, is_open_ended: false, ..self },
+            None if self.is_open_ended => Self { words: &[Word::CUT], ..self },
             // A capture that was cut short says nothing about the true length.
             None => Self { overrun: self.words.last() != Some(&Word::CUT), ..self },
         }

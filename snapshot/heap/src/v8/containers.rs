@@ -1,12 +1,17 @@
 //! The items of arrays, maps and sets.
 //!
-//! A snapshot records neither lengths nor small integers. So a place with nothing in it is unknown,
-//! unless it lies after the last item in storage that V8 allocates ahead.
+//! A snapshot records neither lengths nor small integers. So a place with nothing in it is unknown.
+//! One after the last item, in storage that V8 allocates ahead, is most likely free: it is left out,
+//! and the container is marked as open-ended.
 
 use super::graph::{EdgeKind, Graph, Node};
 
-/// `None` stands for an unknown item.
-pub(super) type Places<'a> = Vec<Option<&'a Node>>;
+#[derive(Default)]
+pub(super) struct Places<'a> {
+    /// `None` stands for an unknown item.
+    pub items: Vec<Option<&'a Node>>,
+    pub is_open_ended: bool,
+}
 
 /// The room that V8 gives an array when it first grows.
 const GROWN_CAPACITY: u64 = 17;
@@ -20,7 +25,7 @@ fn capacity(owner: &Node, storage: &Node) -> u64 {
     (storage.size / pointer).saturating_sub(2)
 }
 
-fn spread<'a>(items: &[(u64, &'a Node)], least_len: u64) -> Option<Places<'a>> {
+fn spread<'a>(items: &[(u64, &'a Node)], least_len: u64) -> Option<Vec<Option<&'a Node>>> {
     let len = items.iter().map(|item| item.0.saturating_add(1)).max()?.max(least_len);
     let mut places = vec![None; (len <= 3 * items.len() as u64 + MAX_GAPS).then_some(len as usize)?];
     items.iter().for_each(|&(index, item)| places[index as usize] = Some(item));
@@ -31,9 +36,13 @@ pub(super) fn array<'a>(graph: &'a Graph<'_>, array: &'a Node) -> Option<Places<
     let items: Vec<_> =
         graph.edges(array, EdgeKind::Element).map(|(index, item)| (index.into(), item)).collect();
     match graph.internal(array, "elements").map(|storage| capacity(array, storage)) {
-        None if items.is_empty() => Some(Vec::new()),
-        Some(exact @ ..GROWN_CAPACITY) => spread(&items, exact),
-        _ => spread(&items, 0),
+        None if items.is_empty() => Some(Places::default()),
+        Some(exact @ ..GROWN_CAPACITY) => Some(Places { items: spread(&items, exact)?, is_open_ended: false }),
+        room => {
+            let items = spread(&items, 0)?;
+            let is_open_ended = !graph.has_small_integers && room != Some(items.len() as u64);
+            Some(Places { items, is_open_ended })
+        }
     }
 }
 
@@ -47,7 +56,7 @@ pub(super) fn table<'a>(graph: &'a Graph<'_>, owner: &'a Node, width: u64) -> Op
     let slots = graph.slots(table).filter_map(|(index, item)| Some((index.checked_sub(3 + buckets)?, item)));
     let slots = slots.filter(|(index, _)| index % stride < width);
     let items: Vec<_> = slots.map(|(index, item)| (index / stride * width + index % stride, item)).collect();
-    let mut places = spread(&items, 0)?;
-    places.resize(places.len().next_multiple_of(width as usize), None);
-    Some(places)
+    let mut items = spread(&items, 0)?;
+    items.resize(items.len().next_multiple_of(width as usize), None);
+    Some(Places { is_open_ended: (items.len() as u64) < 2 * buckets * width, items })
 }

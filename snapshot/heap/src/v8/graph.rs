@@ -58,6 +58,8 @@ pub(super) struct Edge {
 
 pub(super) struct Graph<'a> {
     pub nodes: Vec<Node>,
+    /// It was written with `exposeNumericValues`, which covers fields and arrays, but not maps and sets.
+    pub has_small_integers: bool,
     edges: Vec<Edge>,
     strings: Vec<Cow<'a, str>>,
 }
@@ -114,7 +116,7 @@ impl<'a> Graph<'a> {
         else {
             return Err(damaged("it lacks its `nodes`, `edges` or `strings`"));
         };
-        let mut graph = Self { nodes: Vec::new(), edges: Vec::new(), strings };
+        let mut graph = Self { nodes: Vec::new(), has_small_integers: false, edges: Vec::new(), strings };
         graph.add_nodes(&meta, &nodes)?;
         graph.add_edges(&meta, &edges)?;
         let is_whole = nodes.len() % meta.node_fields.len() == 0
@@ -139,6 +141,7 @@ impl<'a> Graph<'a> {
             if name >= self.strings.len() as u64 {
                 return Err(damaged("a node's name is out of range"));
             }
+            self.has_small_integers |= kind == NodeKind::Number && self.strings[name as usize] == "smi number";
             let edges = first_edge..first_edge.saturating_add(edge_count as usize);
             first_edge = edges.end;
             self.nodes.push(Node { kind, id, size, name: name as usize, edges });

@@ -88,8 +88,9 @@ impl<'a> Walk<'a> {
         };
         if let (Some(tag), Some(places)) = (contents, places) {
             let items: Vec<_> =
-                places.iter().map(|item| item.map_or(Word::UNKNOWN, |item| self.word(item))).collect();
+                places.items.iter().map(|item| item.map_or(Word::UNKNOWN, |item| self.word(item))).collect();
             let items = self.builder.heap.store.container(tag, &items);
+            self.builder.heap.open_ended.extend(places.is_open_ended.then_some(items));
             self.builder.set_contents(object, items);
         } else if contents.is_some() {
             self.builder.set_contents(object, Word::UNKNOWN);

@@ -100,6 +100,7 @@ impl<'a> Unfolder<'a> {
         let mut next = Some(outer);
         let mut is_empty = true;
         while let Some(container) = next {
+            self.doubt_end(container, column, emit);
             census.reader.entries(container, |_, item| {
                 let inner = census.reader.container(item);
                 match inner.filter(|inner| matches!(inner.shape, Shape::List | Shape::Set | Shape::Tuple)) {
@@ -130,6 +131,7 @@ impl<'a> Unfolder<'a> {
         let reader = &*self.census.reader;
         let is_map = matches!(container.shape, Shape::Map | Shape::Record(_));
         let mut is_empty = true;
+        self.doubt_end(container, column, emit);
         reader.entries(container, |key, value| {
             if !is_map && value.is_nothing() {
                 return;
@@ -155,6 +157,16 @@ impl<'a> Unfolder<'a> {
         });
         if is_empty && column > 0 {
             self.end_with(Item::NULL, column, emit);
+        }
+    }
+
+    /// What the file omits at the end of a container is unknown, if it could be a row of these columns.
+    #[inline]
+    fn doubt_end(&mut self, container: Container<'_>, column: usize, emit: &mut impl FnMut(Row<'_>)) {
+        let omitted = [Item::index(0), Item::Word(Word::TRUE), Item::Word(Word::FALSE)];
+        let fits = |target| omitted.iter().any(|&item| self.census.takes(item, target));
+        if container.is_open_ended && self.targets[column..].iter().all(fits) {
+            self.end_with(Item::Word(Word::UNKNOWN), column, emit);
         }
     }
 

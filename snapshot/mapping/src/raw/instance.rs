@@ -241,6 +241,7 @@ impl Instance {
         let mut rows = Rows::new(if matches!(meaning, Meaning::At) { 2 } else { 1 }, 0);
         for owner in owners {
             let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
+            *is_complete &= !container.is_open_ended;
             let cells = rows.of(owner);
             reader.entries(container, |key, item| {
                 match (meaning, self.known(key, is_complete), self.known(item, is_complete)) {
