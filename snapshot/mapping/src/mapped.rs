@@ -90,10 +90,9 @@ impl Mapped {
     /// Whether a change to the field can be made by storing the atoms' own values in [`Self::program_field`].
     pub fn is_writable(&self, field: FieldId) -> bool {
         let rules = &self.census.rules;
-        let is_merged = |top| rules.equals.iter().any(|equal| rules.tops[equal.sig.index()].contains(top));
         matches!(self.census.plan.fields[field.index()], Some(Source::Member(_)))
             && rules.targets[field.index()].iter().all(|target| target.keys.is_empty())
-            && !rules.tops[rules.spec[field].owner.index()].iter().any(is_merged)
+            && !rules.tops[rules.spec[field].owner.index()].iter().any(|&top| rules.may_merge(top))
     }
 
     /// A scalar, or a tuple of scalars, in full. Values are equal exactly when these texts are.

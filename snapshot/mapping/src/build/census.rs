@@ -80,6 +80,33 @@ impl Population {
         self.blocks.push(Block { ty, objects, place });
     }
 
+    /// Objects are found in the order of a walk, in which every read of their fields would miss the cache.
+    /// This puts them in the heap's order, and with `as_blocks`, makes a block of each type that is whole.
+    fn straighten(&mut self, reader: &Reader, as_blocks: bool) {
+        if self.listed.iter().all(|item| item.as_object().is_none()) {
+            return;
+        }
+        let found = std::mem::take(&mut self.listed);
+        let mut objects: Vec<_> = found.iter().filter_map(|item| item.as_object()).collect();
+        objects.sort_unstable();
+        self.listed.extend(found.into_iter().filter(|item| item.as_object().is_none()));
+        let mut rest = &objects[..];
+        while let Some(&first) = rest.first() {
+            let ty = reader.heap.type_index(first);
+            let all = reader.heap.types()[ty].objects();
+            let of_type;
+            (of_type, rest) = rest.split_at(rest.partition_point(|&object| object < all.end));
+            if as_blocks && of_type.len() == all.len() {
+                self.add_block(reader, ty);
+            } else {
+                self.listed.extend(of_type.iter().copied().map(Item::object));
+            }
+        }
+        for (&item, place) in self.listed.iter().zip(self.in_blocks..) {
+            self.table.set(reader, item, place);
+        }
+    }
+
     pub fn block_at(&self, place: u32) -> Option<&Block> {
         (place < self.in_blocks).then(|| &self.blocks[self.blocks.partition_point(|b| b.place <= place) - 1])
     }
@@ -116,7 +143,7 @@ impl Census {
     pub(super) fn new(rules: Arc<Rules>, plan: Arc<Plan>, reader: Arc<Reader>) -> Self {
         let populate = |top: SigId| {
             let (family, mut population) = (&plan.families[top.index()], Population::default());
-            let may_merge = rules.equals.iter().any(|equal| rules.tops[equal.sig.index()].contains(&top));
+            let may_merge = rules.may_merge(top);
             for &ty in &family.types {
                 if may_merge {
                     let objects = reader.heap.types()[ty].objects();
@@ -130,6 +157,12 @@ impl Census {
         };
         let populations = rules.spec.sig_ids().map(populate).collect();
         Self { rules, plan, reader, populations, chosen: Vec::new() }
+    }
+
+    pub(super) fn straighten(&mut self) {
+        for (top, population) in self.rules.spec.sig_ids().zip(&mut self.populations) {
+            population.straighten(&self.reader, !self.rules.may_merge(top));
+        }
     }
 
     pub(super) fn number(&mut self) {

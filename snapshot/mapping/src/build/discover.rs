@@ -58,6 +58,7 @@ impl<'a> Job<'a> {
                 }
             }
         }
+        census.straighten();
         self.merge_equals(census, notes)?;
         census.number();
         Ok(())

@@ -129,6 +129,11 @@ impl Rules {
         !is_free && self.spec[field].definition.is_none() && !self.is_order(field)
     }
 
+    /// Whether an `[equal]` line can make one atom of several values of this top-level signature.
+    pub fn may_merge(&self, top: SigId) -> bool {
+        self.equals.iter().any(|equal| self.tops[equal.sig.index()].contains(&top))
+    }
+
     pub fn fail(&self, diagnostic: Diagnostic) -> Diagnostics {
         Diagnostics { sources: self.sources.clone(), items: vec![diagnostic] }
     }
