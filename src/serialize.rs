@@ -4,10 +4,10 @@ use std::any::type_name;
 use std::fmt::Display;
 
 use embee_heap::{Builder, Handle, Heap, Id, Word};
+use embee_spec::with_stack;
 use serde::ser::{self, Serialize};
 
 use crate::Error;
-use crate::snapshot::with_stack;
 
 /// Serde follows a cycle of `Rc`s for ever.
 const MAX_DEPTH: usize = 1_000_000;

@@ -3,7 +3,9 @@
 use std::fmt::Debug;
 
 use crate::syntax::Level;
-use crate::{ArithmeticOp, BinaryOp, Comparison, Constant, Decl, ExprId, ExprKind, Spec, UnaryOp, limits};
+use crate::{
+    ArithmeticOp, BinaryOp, Comparison, Constant, Decl, ExprId, ExprKind, Spec, UnaryOp, with_stack,
+};
 
 type Shown = (String, Level);
 
@@ -19,7 +21,7 @@ impl Spec {
     }
 
     fn show(&self, expr: ExprId, loosest: Level) -> String {
-        let (text, level) = limits::with_stack(|| self.shown(expr));
+        let (text, level) = with_stack(|| self.shown(expr));
         if level < loosest { format!("({text})") } else { text }
     }
 

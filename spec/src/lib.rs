@@ -11,6 +11,7 @@ mod model;
 mod modules;
 mod query;
 mod source;
+mod stack;
 mod suggest;
 mod syntax;
 
@@ -21,5 +22,6 @@ pub use expr::*;
 pub use model::*;
 pub use query::{ForeignName, ForeignNames, load, load_str};
 pub use source::{FileId, Position, SourceFile, Sources, Span};
+pub use stack::with_stack;
 pub use suggest::nearest;
 pub use syntax::atom_names;

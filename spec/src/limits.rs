@@ -15,8 +15,3 @@ pub const MACRO_DEPTH: usize = 64;
 /// Steps spent inside macros and on trying overloads.
 pub const EXPANSION_STEPS: usize = 500_000;
 pub const REPORTED_ERRORS: usize = 20;
-
-/// Runs one level of a recursion over syntax, whatever stack the caller's thread has.
-pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 2 << 20, level)
-}

@@ -6,6 +6,7 @@ use std::any::type_name;
 use std::ops::Range;
 
 use embee_heap::{Builder, Handle, Heap, Id, Metadata, TypeIndex, Word};
+use embee_spec::with_stack;
 use foldhash::HashMap;
 
 use crate::Error;
@@ -83,11 +84,6 @@ pub(crate) fn capture<T: Snapshot + ?Sized>(value: &T) -> Result<Heap, Error> {
     let root = value.snapshot(&mut walker);
     walker.set_root("value", root);
     walker.finish().0
-}
-
-/// Lists are walked by recursion, since borrows cannot wait in a queue. The stack grows on the heap.
-pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(64 * 1024, 4 * 1024 * 1024, work)
 }
 
 impl Walker {

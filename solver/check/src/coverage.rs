@@ -6,7 +6,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use embee_spec::{Constraint, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, Spec};
+use embee_spec::{
+    Constraint, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, Spec, with_stack,
+};
 use embee_state::Trace;
 
 use crate::Checker;
@@ -136,7 +138,7 @@ impl ProbeFinder {
                     within,
                 );
             };
-        crate::with_stack(|| match node.kind.clone() {
+        with_stack(|| match node.kind.clone() {
             ExprKind::Quantified { decls, body, .. } if decls.iter().all(|decl| !decl.higher_order) => {
                 let place = decls.last().map_or(formula, |decl| decl.domain);
                 let guards = self.lowered_guards(body);

@@ -2,7 +2,7 @@
 //!
 //! Binding them to values would not do: `let reach = ^next` is cheap to use and far too large to store.
 
-use embee_spec::{Decl, Expr, ExprId, ExprKind, Sort, Span, Spec, VarId};
+use embee_spec::{Decl, Expr, ExprId, ExprKind, Sort, Span, Spec, VarId, with_stack};
 use foldhash::HashMap;
 
 /// Past this many new nodes calls stay calls, which only makes an explanation stop earlier.
@@ -37,7 +37,7 @@ impl Inliner {
         if let Some(&copied) = scope.done.get(&id) {
             return copied;
         }
-        let copied = crate::with_stack(|| self.copy_node(id, scope));
+        let copied = with_stack(|| self.copy_node(id, scope));
         scope.done.insert(id, copied);
         copied
     }

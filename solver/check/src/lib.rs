@@ -17,8 +17,3 @@ pub use coverage::{Coverage, Gap};
 pub use engines::Engine;
 pub use inline::Inliner;
 pub use outcome::*;
-
-/// Inlined formulas are deeper than the parser's limit allows written ones to be.
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 * 1024, 2 * 1024 * 1024, work)
-}

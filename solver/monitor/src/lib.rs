@@ -74,7 +74,3 @@ fn is_static(spec: &Spec, expr: ExprId) -> bool {
         || reads.fields.iter().any(|&field| spec[field].is_var)
         || spec.is_temporal(expr))
 }
-
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 2 << 20, work)
-}

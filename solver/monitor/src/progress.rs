@@ -3,14 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use embee_spec::{Diagnostic, ExprId, VarId};
+use embee_spec::{Diagnostic, ExprId, VarId, with_stack};
 use embee_state::{Answer, Stop, Value};
 use foldhash::HashMap;
 
 use crate::compile::{Demand, Leaf, NodeId, NodeKind, QueryId, Scan};
 use crate::oracle::{Oracle, bindings, lookup};
 use crate::term::{Obligation, Remark, Term, Values};
-use crate::with_stack;
 
 /// A term is given up as undecided beyond this.
 const MAX_DEPTH: usize = 100;

@@ -15,7 +15,6 @@ mod reducer;
 mod run;
 mod session;
 mod shape;
-mod stack;
 mod stored;
 
 pub use options::{Options, Rule};

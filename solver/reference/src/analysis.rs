@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use embee_spec::{ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, VarId};
+use embee_spec::{ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, VarId, with_stack};
 
 /// Deeper nesting than this comes only from recursion through a past operator.
 const MAX_PAST_DEPTH: usize = 200;
@@ -42,7 +42,7 @@ impl<'a> Analysis<'a> {
             let kind = &self.spec[expr].kind;
             let mut free = Vec::new();
             for child in kind.children() {
-                free.extend(crate::evaluate::with_stack(|| self.free(child)));
+                free.extend(with_stack(|| self.free(child)));
             }
             match kind {
                 ExprKind::Var(var) => free.push(*var),

@@ -1,6 +1,6 @@
 //! The meaning of each kind of expression, by recursion over its operands.
 
-use embee_spec::{ArithmeticOp, ExprId, ExprKind, VarId};
+use embee_spec::{ArithmeticOp, ExprId, ExprKind, VarId, with_stack};
 use embee_state::{Integers, Part};
 use num_bigint::BigInt;
 
@@ -10,11 +10,6 @@ use crate::term::{Halt, Outcome, Term, all, any};
 use crate::{Reference, arithmetic};
 
 const NODES_BETWEEN_CLOCK_READS: u64 = 256;
-
-/// Runs `work` with room on the stack, however deep the recursion already is.
-pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 4 << 20, work)
-}
 
 impl Reference<'_> {
     pub(crate) fn integers(&self) -> Integers {

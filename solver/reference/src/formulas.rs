@@ -1,9 +1,8 @@
 //! Formulas without quantifiers or time.
 
-use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind, Multiplicity, Sort};
+use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind, Multiplicity, Sort, with_stack};
 
 use crate::Reference;
-use crate::evaluate::with_stack;
 use crate::scope::Scope;
 use crate::term::{Doubt, Outcome, Term, all, not};
 

@@ -83,8 +83,3 @@ struct Edit {
     tuple: Vec<Value>,
     is_added: bool,
 }
-
-/// Runs one level of a recursion whose depth the input decides.
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, work)
-}

@@ -26,8 +26,3 @@ pub use open::{Completion, complete, reads};
 pub use options::{Options, Statistics};
 pub use problem::Problem;
 pub use solver::Outcome;
-
-/// Runs one level of a recursion whose depth the input decides.
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, work)
-}

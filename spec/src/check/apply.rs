@@ -7,6 +7,7 @@ use crate::modules::ModuleId;
 use crate::syntax::ast::{self, Node};
 use crate::{
     BinaryOp, Constant, Diagnostic, ExprId, ExprKind, ForeignName, FuncId, Kind, Sort, Span, limits,
+    with_stack,
 };
 
 /// Where a join stands.
@@ -175,7 +176,7 @@ impl Checker<'_> {
 
     /// The type of a declared result, with the arguments' types for the parameters.
     fn deduce(&self, expr: ExprId, func: FuncId, args: &[&Type]) -> Option<Type> {
-        let operand = |expr: ExprId| limits::with_stack(|| self.deduce(expr, func, args));
+        let operand = |expr: ExprId| with_stack(|| self.deduce(expr, func, args));
         Some(match self.spec[expr].kind {
             ExprKind::Var(var) => {
                 let position = self.spec[func].params.iter().position(|param| param.decl.var == var)?;
@@ -235,8 +236,7 @@ impl Checker<'_> {
 
     fn without_multiplicities(&self, term: &Term) -> Term {
         let Shape::Arrow { left, right, .. } = &term.shape else { return term.clone() };
-        let [left, right] =
-            [left, right].map(|side| limits::with_stack(|| self.without_multiplicities(side)));
+        let [left, right] = [left, right].map(|side| with_stack(|| self.without_multiplicities(side)));
         self.binary(BinaryOp::Product, &left, &right, term.span, term.span, false)
     }
 

@@ -7,7 +7,7 @@ use super::term::{ArrowEnds, Shape, Term, reported, term};
 use super::{Checker, Type, Typed, relevance};
 use crate::syntax::ast::{self, Node, Prefix};
 use crate::{
-    BinaryOp, Column, Constant, Decl, Diagnostic, ExprId, ExprKind, Multiplicity, Sort, Span, limits,
+    BinaryOp, Column, Constant, Decl, Diagnostic, ExprId, ExprKind, Multiplicity, Sort, Span, with_stack,
 };
 
 pub struct Bound {
@@ -122,7 +122,7 @@ impl Checker<'_> {
                 let (of_left, of_right) =
                     relevance::binary(self.spec, BinaryOp::Product, &left.ty, &right.ty, wanted);
                 let [left, right] = [(left, of_left), (right, of_right)]
-                    .map(|(side, wanted)| Box::new(limits::with_stack(|| self.lower_bound(side, &wanted))));
+                    .map(|(side, wanted)| Box::new(with_stack(|| self.lower_bound(side, &wanted))));
                 let expr = self.relational(BinaryOp::Product, left.plain.expr, right.plain.expr, term.span);
                 let ty = left.plain.ty.binary(self.spec, BinaryOp::Product, &right.plain.ty);
                 Bound { plain: Typed { expr, ty }, form: Form::Arrow { left, right, ends: *ends } }

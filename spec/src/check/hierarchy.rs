@@ -7,7 +7,7 @@ use crate::modules::{ModuleId, ORDERING, ROOT, SigRef};
 use crate::syntax::ast::{self, Parents};
 use crate::{
     BinaryOp, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicity, Ordering, Sig,
-    SigId, SigKind, Sort, Span, Spec, TemporalOp, limits,
+    SigId, SigKind, Sort, Span, Spec, TemporalOp, limits, with_stack,
 };
 
 /// A signature's place in the source: its module, and its position there.
@@ -83,7 +83,7 @@ impl Checker<'_> {
             None if descendants > limits::HIERARCHY_DEPTH => Err(too_deep()),
             None => {
                 progress.insert(place, Progress::Started);
-                limits::with_stack(|| self.sig_parents(place.0, sig, progress, descendants)).and_then(
+                with_stack(|| self.sig_parents(place.0, sig, progress, descendants)).and_then(
                     |(kind, depth)| {
                         if depth > limits::HIERARCHY_DEPTH { Err(too_deep()) } else { Ok((kind, depth)) }
                     },

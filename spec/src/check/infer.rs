@@ -4,16 +4,17 @@ use super::apply::Site;
 use super::term::{ArrowEnds, Shape, Term, invalid, reported, term};
 use super::{Checker, Type, relevance, too_large};
 use crate::syntax::ast::{self, Infix, Node, Prefix};
-use crate::{ArithmeticOp, BinaryOp, Diagnostic, ExprKind, Kind, Multiplicity, Sort, Span, limits};
+use crate::{
+    ArithmeticOp, BinaryOp, Diagnostic, ExprKind, Kind, Multiplicity, Sort, Span, limits, with_stack,
+};
 
 impl Checker<'_> {
     pub(super) fn infer(&mut self, expr: &ast::Expr) -> Term {
         if self.is_exhausted() || self.macro_depth + self.meta_depth > 0 && !self.may_expand(expr.span) {
             return reported(expr.span);
         }
-        let term = limits::with_stack(|| {
-            self.meta_term(expr).unwrap_or_else(|| self.infer_node(&expr.node, expr.span))
-        });
+        let term =
+            with_stack(|| self.meta_term(expr).unwrap_or_else(|| self.infer_node(&expr.node, expr.span)));
         if term.depth > limits::EXPANDED_DEPTH {
             self.errors.push(too_large(expr.span));
             return reported(expr.span);

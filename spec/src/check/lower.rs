@@ -4,7 +4,7 @@ use super::term::{Shape, Term};
 use super::{Checker, Type, Typed, relevance};
 use crate::modules::INTEGER;
 use crate::syntax::ast;
-use crate::{BinaryOp, Diagnostic, ExprId, ExprKind, FuncId, Kind, Sort, Span, limits};
+use crate::{BinaryOp, Diagnostic, ExprId, ExprKind, FuncId, Kind, Sort, Span, with_stack};
 
 impl Checker<'_> {
     /// A formula, an integer or a relation, whichever the text is; a formula if it could be either.
@@ -64,7 +64,7 @@ impl Checker<'_> {
         if term.ty.is_faulty() || is_repeated && !self.may_expand(term.span) {
             return self.faulty(term.span);
         }
-        let result = limits::with_stack(|| self.lower_shape(term, wanted));
+        let result = with_stack(|| self.lower_shape(term, wanted));
         if !term.is_open && self.trial_depth == 0 && !result.ty.is_faulty() {
             term.lowered.set(Some(result.expr));
         }

@@ -8,7 +8,7 @@ use super::term::{Shape, Term, invalid, term};
 use super::{Checker, Item, Type};
 use crate::syntax::ast::{self, Binder, Infix, Node, Prefix};
 use crate::{
-    BinaryOp, Diagnostic, ExprKind, FieldId, Kind, Multiplicity, Quantifier, SigId, SigKind, Span, limits,
+    BinaryOp, Diagnostic, ExprKind, FieldId, Kind, Multiplicity, Quantifier, SigId, SigKind, Span, with_stack,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -140,7 +140,7 @@ impl Checker<'_> {
     }
 
     fn meta_set(&self, expr: &ast::Expr) -> Option<MetaSet> {
-        let operand = |expr| limits::with_stack(|| self.meta_set(expr));
+        let operand = |expr| with_stack(|| self.meta_set(expr));
         match &*expr.node {
             Node::Name(name) => self.meta_name(name),
             Node::Infix { op: Infix::Relational(op), left, right, .. } => match op {

@@ -4,7 +4,7 @@ use std::iter::Peekable;
 
 use super::Parsed;
 use super::ast::{Binder, Decl, Expr, Infix, Name, Node, Prefix};
-use crate::{ArithmeticOp, BinaryOp, Diagnostic, Span, limits};
+use crate::{ArithmeticOp, BinaryOp, Diagnostic, Span, limits, with_stack};
 
 /// A longer union is built as a balanced tree, so that a table of any size stays shallow.
 const LONGEST_CHAIN: usize = 16;
@@ -138,11 +138,11 @@ impl Run {
         if self.depth > limits::OPERATOR_DEPTH {
             return Err(too_deep(span));
         }
-        let mut left = limits::with_stack(|| self.operand(first, span))?;
+        let mut left = with_stack(|| self.operand(first, span))?;
         while let Some((item, span)) = self.items.next_if(|(item, _)| item.continues(loosest)) {
             let whole = left.outer.to(span);
             left = match item {
-                Item::Infix { op, negated } => limits::with_stack(|| self.infix(left, op, negated, span))?,
+                Item::Infix { op, negated } => with_stack(|| self.infix(left, op, negated, span))?,
                 Item::Arguments(args) => checked(Node::Apply { target: left, args }, whole)?,
                 Item::Cast => checked(Node::Prefix(Prefix::Sum, left), whole)?,
                 _ => checked(Node::Prime(left), whole)?,

@@ -1,6 +1,6 @@
 //! Through connectives, quantifiers, calls and temporal operators.
 
-use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp};
+use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, with_stack};
 use embee_state::{Answer, Value};
 
 use super::Explainer;
@@ -26,7 +26,7 @@ impl Explainer<'_> {
     pub(super) fn descend(&mut self, formula: ExprId, is: bool) {
         let (outer_span, bound) = (self.user_span, self.bindings.len());
         self.user_span = self.place(formula);
-        if crate::with_stack(|| self.explain_node(formula, is)).is_none() {
+        if with_stack(|| self.explain_node(formula, is)).is_none() {
             self.conclude(formula, format!("{} is {is}", self.quote(formula)));
         }
         self.user_span = outer_span;

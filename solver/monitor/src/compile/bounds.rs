@@ -1,9 +1,8 @@
 //! What the steps so far already say of a formula that also reads later ones.
 
-use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, TemporalPairOp};
+use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, TemporalPairOp, with_stack};
 
 use super::window::Window;
-use crate::with_stack;
 
 impl Window {
     /// A formula over the window that is true whenever `formula`, at the step of this age, may

@@ -1,9 +1,11 @@
 //! Formulas to nodes. The largest parts that one query can answer become the leaves.
 
-use embee_spec::{Decl, ExprId, ExprKind, Multiplicity, Quantifier, SigId, Sort, TemporalOp, TemporalPairOp};
+use embee_spec::{
+    Decl, ExprId, ExprKind, Multiplicity, Quantifier, SigId, Sort, TemporalOp, TemporalPairOp, with_stack,
+};
 
 use super::{Compiler, Demand, Leaf, Node, NodeId, NodeKind, Scan, Source};
-use crate::{is_static, with_stack};
+use crate::is_static;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {

@@ -1,9 +1,8 @@
 //! A disjunction of operations, such as `stutter or some j: Job | start[j] or finish[j]`.
 
-use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Span, VarId};
+use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Span, VarId, with_stack};
 
 use super::{Compiler, QueryId};
-use crate::with_stack;
 
 const MAX_NAME_CHARS: usize = 40;
 

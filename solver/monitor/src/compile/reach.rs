@@ -1,10 +1,8 @@
 //! How far in time an expression looks.
 
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Kind, SigId, SigKind, Sort, Spec};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Kind, SigId, SigKind, Sort, Spec, with_stack};
 use embee_spec::{TemporalOp, TemporalPairOp, UnaryOp, VarId};
 use foldhash::HashMap;
-
-use crate::with_stack;
 
 #[derive(Clone, Copy)]
 pub struct Reach {

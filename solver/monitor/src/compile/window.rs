@@ -5,13 +5,13 @@
 
 use embee_spec::{
     BinaryOp, Constant, Decl, Expr, ExprId, ExprKind, FieldId, Func, FuncId, Kind, Multiplicity, Param,
+    with_stack,
 };
 use embee_spec::{Sig, SigId, SigKind, Sort, Span, Spec, TemporalOp, TemporalPairOp, UnaryOp, VarId};
 use embee_state::Part;
 use foldhash::HashMap;
 
 use super::reach::{Reach, Reaches};
-use crate::with_stack;
 
 const SET: Sort = Sort::Relation(1);
 const PAIRS: Sort = Sort::Relation(2);

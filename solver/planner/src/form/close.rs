@@ -1,7 +1,8 @@
 //! Cuts an aggregate loose from its surroundings, so that equal ones share plans and results.
 
+use embee_spec::with_stack;
+
 use super::{Node, Op, Origin, Var, Vars};
-use crate::stack::with_stack;
 
 /// The aggregate with its largest outer terms replaced by parameters, and those terms.
 ///

@@ -1,5 +1,6 @@
 //! Connectives, kept in negation normal form and in the order written.
 
+use embee_spec::with_stack;
 use foldhash::HashSet;
 
 use super::{Builder, Node, Op, Span, close};
@@ -33,8 +34,7 @@ impl Builder<'_> {
     }
 
     pub fn not(&self, formula: &Node) -> Node {
-        let negated =
-            || crate::stack::with_stack(|| formula.args.iter().map(|a| self.not(a)).collect::<Vec<_>>());
+        let negated = || with_stack(|| formula.args.iter().map(|a| self.not(a)).collect::<Vec<_>>());
         match formula.op {
             Op::Not => formula.args[0].clone(),
             Op::And => self.or(negated()),

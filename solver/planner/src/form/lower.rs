@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use embee_spec::{Comparison, Decl, ExprId, ExprKind, FuncId, Multiplicity, Quantifier, Sort, VarId};
+use embee_spec::{
+    Comparison, Decl, ExprId, ExprKind, FuncId, Multiplicity, Quantifier, Sort, VarId, with_stack,
+};
 use embee_state::Integers;
 use foldhash::HashSet;
 
 use super::{Aggregate, Builder, Holds, Node, Op, Origin, Unknowable, Var};
-use crate::stack::with_stack;
 
 /// Inlining can grow a specification exponentially. It is given up when the sizes of all the nodes made
 /// add up to this much, and some more for each expression of the specification.

@@ -7,13 +7,12 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use embee_spec::{ArithmeticOp, ExprId, FuncId, VarId};
+use embee_spec::{ArithmeticOp, ExprId, FuncId, VarId, with_stack};
 use embee_state::Value;
 use foldhash::quality::FixedState;
 use num_bigint::BigInt;
 use smallvec::SmallVec;
 
-use crate::stack::with_stack;
 use crate::stored::Source;
 
 /// What a term can stand for. Each includes those before it.

@@ -1,9 +1,10 @@
 //! Simplifies each literal by those around it. With measured shapes this settles most declarations.
 
+use embee_spec::with_stack;
+
 use super::connectives::needs;
 use super::{Builder, Node, Op};
 use crate::shape::Fact;
-use crate::stack::with_stack;
 use crate::stored::Source;
 
 /// The context is searched for every literal, so it stays short.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use embee_spec::FuncId;
+use embee_spec::{FuncId, with_stack};
 use foldhash::HashMap;
 
 use super::scope::Scope;
@@ -10,7 +10,6 @@ use super::{Ask, Function, Program, Query, Table, Term, Test, View, ViewPlan};
 use crate::Rule;
 use crate::form::{Builder, Env, Holds, Lowering, Node, Op, Origin, Unknowable, Var, close};
 use crate::shape::{Fact, Reading, rounded, unrounded};
-use crate::stack::with_stack;
 use crate::stored::Source;
 
 /// After trying this many loops, planning turns greedy; after four times as many, it tries no bulk forms.

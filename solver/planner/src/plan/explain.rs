@@ -1,6 +1,6 @@
 //! A program as text, with estimated and actual rows, and the warning for one that is slow.
 
-use embee_spec::{Diagnostic, ExprId, Spec};
+use embee_spec::{Diagnostic, ExprId, Spec, with_stack};
 
 use super::print::Printer;
 use super::{Action, Ask, Branch, BulkForm, Join, Nodes, Program, Step, Term, Test, View};
@@ -112,7 +112,7 @@ impl<'a> Explainer<'a> {
             if position > 0 {
                 self.line(depth, "and then".to_owned());
             }
-            crate::stack::with_stack(|| self.branch(branch, depth + 1));
+            with_stack(|| self.branch(branch, depth + 1));
         }
     }
 

@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use embee_spec::with_stack;
+
 use super::{Action, Ahead, Ask, Branch, Hop, Register, Step, Term, Test};
 
 /// Some of the reads are behind guards and never made, so there are only a few.
@@ -129,7 +131,7 @@ impl Finder {
             let outer = std::mem::take(&mut self.known);
             for branch in &ask.query.probe.branches {
                 self.known.clone_from(&known);
-                crate::stack::with_stack(|| self.branch(branch, 0));
+                with_stack(|| self.branch(branch, 0));
             }
             self.known = outer;
         }

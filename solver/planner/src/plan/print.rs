@@ -1,6 +1,6 @@
 //! The normal form as text, close to Alloy's notation.
 
-use embee_spec::{ArithmeticOp, Spec};
+use embee_spec::{ArithmeticOp, Spec, with_stack};
 use embee_state::Part;
 
 use crate::form::{Aggregate, Literal, Node, Op, Origin, Span, Var};
@@ -55,7 +55,7 @@ impl<'a> Printer<'a> {
 
     pub fn node(&mut self, node: &Node) -> String {
         let args = &node.args[..];
-        crate::stack::with_stack(|| match &node.op {
+        with_stack(|| match &node.op {
             Op::Var(var) => self.var(*var),
             Op::Value(value) => {
                 value.as_small().map_or_else(|| "none".to_owned(), |number| number.to_string())

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use embee_spec::with_stack;
 use foldhash::HashMap;
 
 use super::compile::weight;
@@ -10,7 +11,6 @@ use super::scope::Scope;
 use super::{Action, Branch, Compiler, Join, Term};
 use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Var, components};
 use crate::shape::Fact;
-use crate::stack::with_stack;
 
 /// Tests are taken to let most rows through, so that no plan counts on luck.
 const PASSING: f64 = 0.9;

@@ -3,7 +3,7 @@
 //! Only a few calls nest on the machine's stack. Past that the evaluation unwinds, leaving its calls
 //! on a list; they are then finished from the innermost, and each finds its callees remembered.
 
-use embee_spec::Sort;
+use embee_spec::{Sort, with_stack};
 use embee_state::{Stop, Value};
 
 use super::shared::Args;
@@ -11,7 +11,6 @@ use super::worker::Outcome;
 use super::{Fault, Worker};
 use crate::form::Origin;
 use crate::numbering::Numbering;
-use crate::stack::with_stack;
 
 const MAX_NESTING: u32 = 64;
 /// Calls may nest this deep, and two deeper for each tuple of the state.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use embee_spec::with_stack;
 use embee_state::{Atom, Layout, Relation, Value};
 use smallvec::SmallVec;
 
@@ -12,7 +13,6 @@ use super::worker::Outcome;
 use super::{Fault, Worker};
 use crate::numbering::Numbering;
 use crate::plan::{Action, Branch, Join, Step, Term};
-use crate::stack::with_stack;
 use crate::stored::{Rest, Source};
 
 /// Takes a row, and says whether more are wanted.

@@ -1,5 +1,6 @@
 //! Evaluates terms and tests over the registers.
 
+use embee_spec::with_stack;
 use embee_state::Value;
 
 use super::Worker;
@@ -9,7 +10,6 @@ use super::worker::{Outcome, slot};
 use crate::form::Literal;
 use crate::plan::{SummaryTest, Term, Test};
 use crate::reducer::{Reducer, VACANT};
-use crate::stack::with_stack;
 use crate::stored::Rest;
 
 impl Worker<'_> {

@@ -1,6 +1,6 @@
 //! The separate ways in which a constraint fails. The planner finds them, since it can search a large state.
 
-use embee_spec::{ExprId, ExprKind, Multiplicity, Quantifier};
+use embee_spec::{ExprId, ExprKind, Multiplicity, Quantifier, with_stack};
 use embee_state::{Answer, Binding, Evaluator, Stop};
 
 use super::rules::Rules;
@@ -42,7 +42,7 @@ impl Descent<'_> {
             return Ok(());
         }
         let (claims, bindings) = (self.claims.len(), self.bindings.len());
-        crate::with_stack(|| self.descend_by_kind(formula, value))?;
+        with_stack(|| self.descend_by_kind(formula, value))?;
         self.claims.truncate(claims);
         self.bindings.truncate(bindings);
         Ok(())

@@ -1,6 +1,6 @@
 //! Why an expression has no tuple in a region.
 
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
 use embee_state::Part;
 
 use super::rows::{Side, reversed};
@@ -18,7 +18,7 @@ impl Tracer<'_> {
         if self.is_walk_that_cannot_enter(expr, region) {
             return Ok(());
         }
-        crate::with_stack(|| self.absent_by_kind(expr, region))
+        with_stack(|| self.absent_by_kind(expr, region))
     }
 
     /// A walk that already reaches all that its fields can hold cannot grow, so no addition is blamed.
@@ -34,7 +34,7 @@ impl Tracer<'_> {
 
     /// False only if, whatever is changed, no tuple of the expression ends in one of the values.
     fn may_end_in(&self, expr: ExprId, values: &Values, excluded: usize) -> bool {
-        let may_end = |part| crate::with_stack(|| self.may_end_in(part, values, excluded));
+        let may_end = |part| with_stack(|| self.may_end_in(part, values, excluded));
         match *self.kind(expr) {
             ExprKind::Field(field) => {
                 let table = self.space.table_of(Part::Field(field));

@@ -1,6 +1,6 @@
 //! The truth of a formula, and why it has it.
 
-use embee_spec::{Comparison, ExprId, ExprKind, Multiplicity};
+use embee_spec::{Comparison, ExprId, ExprKind, Multiplicity, with_stack};
 
 use super::{Opaque, Traced, Tracer};
 use crate::integers::compare;
@@ -28,7 +28,7 @@ pub(super) fn evidence(multiplicity: Multiplicity, count: usize) -> (usize, bool
 impl Tracer<'_> {
     pub(super) fn holds(&mut self, formula: ExprId) -> Traced<bool> {
         self.spend(1)?;
-        crate::with_stack(|| self.holds_by_kind(formula))
+        with_stack(|| self.holds_by_kind(formula))
     }
 
     fn holds_by_kind(&mut self, formula: ExprId) -> Traced<bool> {
@@ -81,7 +81,7 @@ impl Tracer<'_> {
     /// The formula has this value now.
     pub fn explain(&mut self, formula: ExprId, value: bool) -> Traced<()> {
         self.spend(1)?;
-        crate::with_stack(|| self.explain_by_kind(formula, value))
+        with_stack(|| self.explain_by_kind(formula, value))
     }
 
     fn explain_by_kind(&mut self, formula: ExprId, value: bool) -> Traced<()> {

@@ -1,6 +1,6 @@
 //! Integer expressions, as terms over the holes, and the conditions that a value puts on those.
 
-use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind};
+use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind, with_stack};
 use embee_state::{Integers, Part, Value};
 use num_bigint::BigInt;
 
@@ -15,7 +15,7 @@ impl Tracer<'_> {
             return Err(Opaque);
         }
         self.spend(1)?;
-        crate::with_stack(|| match *self.kind(expr) {
+        with_stack(|| match *self.kind(expr) {
             ExprKind::Number(ref number) => Ok(number.clone()),
             ExprKind::Count(set) => Ok(self.all_rows(set)?.len().into()),
             ExprKind::SumOfSet(set) => self.all_rows(set).map(|rows| self.total(&rows)),
@@ -44,7 +44,7 @@ impl Tracer<'_> {
             return Err(Opaque);
         }
         self.spend(1)?;
-        crate::with_stack(|| match *self.kind(expr) {
+        with_stack(|| match *self.kind(expr) {
             ExprKind::Number(ref number) => Ok(Term::Constant(number.clone())),
             ExprKind::Count(set) => Ok(Term::Constant(self.exactly(set)?.len().into())),
             ExprKind::SumOfSet(set) => self.explain_scalar(set),

@@ -1,6 +1,6 @@
 //! Why a tuple is in an expression.
 
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
 use embee_state::{Part, Value};
 use smallvec::SmallVec;
 
@@ -24,7 +24,7 @@ impl Tracer<'_> {
     /// The tuple stays in the expression, and the cells that come from holes move with them.
     pub(super) fn present(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<Origins> {
         self.spend(1)?;
-        crate::with_stack(|| self.present_by_kind(expr, tuple))
+        with_stack(|| self.present_by_kind(expr, tuple))
     }
 
     fn present_by_kind(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<Origins> {

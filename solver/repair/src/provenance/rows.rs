@@ -1,6 +1,6 @@
 //! The tuples of an expression within a region. The region is pushed down, so that little is listed.
 
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
 use embee_state::{Part, Value};
 use foldhash::HashMap;
 
@@ -39,7 +39,7 @@ impl Tracer<'_> {
         if region.iter().any(Values::is_empty) {
             return Ok(Vec::new());
         }
-        let mut rows = crate::with_stack(|| self.unsorted_rows(expr, region))?;
+        let mut rows = with_stack(|| self.unsorted_rows(expr, region))?;
         self.spend(rows.len() + 1)?;
         rows.sort_unstable();
         rows.dedup();
@@ -221,7 +221,7 @@ impl Tracer<'_> {
             ExprKind::Unary(UnaryOp::Transpose, operand) => self.estimate(operand, &reversed(region)),
             ExprKind::Unary(UnaryOp::Closure, _) => listed.saturating_mul(WALK).min(ENDLESS - 1),
             ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => listed.saturating_mul(WALK),
-            ExprKind::Binary(op, a, b) => crate::with_stack(|| self.estimate_binary(op, a, b, region)),
+            ExprKind::Binary(op, a, b) => with_stack(|| self.estimate_binary(op, a, b, region)),
             ExprKind::If { then, otherwise, .. } => {
                 self.estimate(then, region).max(self.estimate(otherwise, region))
             }

@@ -6,6 +6,7 @@
 
 use std::rc::Rc;
 
+use embee_spec::with_stack;
 use embee_state::Stop;
 use foldhash::HashSet;
 
@@ -90,7 +91,7 @@ impl Level<'_, '_> {
             }
         }
         let mut tried = Vec::new();
-        let outcome = crate::with_stack(|| self.branch(&unmet, left, &mut tried));
+        let outcome = with_stack(|| self.branch(&unmet, left, &mut tried));
         tried.iter().for_each(|change| _ = self.barred.remove(change));
         outcome
     }

@@ -4,6 +4,7 @@
 //! doubtful gate has a variable for each sign, since neither need hold, and an unknown of either sign
 //! is the one variable [`HOPE`]: assumed false it leaves what is certain, and true what is possible.
 
+use embee_spec::with_stack;
 use smallvec::SmallVec;
 
 use crate::circuit::{Circuit, Gate, Lit};
@@ -151,7 +152,7 @@ impl Cnf {
         if let [only] = conjunctions[..]
             && clause.len() <= LONGEST_REPEATED_PREFIX
         {
-            return crate::with_stack(|| self.define(circuit, clause, only));
+            return with_stack(|| self.define(circuit, clause, only));
         }
         clause.extend(conjunctions.iter().map(|&lit| self.number(circuit, lit)));
         self.written.extend_from_slice(&clause);

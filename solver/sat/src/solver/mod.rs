@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use backend::{Backend, Reply, Varisat};
 use cnf::{Cnf, HOPE};
+use embee_spec::with_stack;
 use embee_state::{Deadline, Stop};
 use foldhash::{HashMap, HashSet};
 
@@ -209,7 +210,7 @@ impl Solver {
         }
         let mut inner = Self::new();
         inner.add_clause(&scratch, &[body]);
-        let outcome = crate::with_stack(|| inner.solve_hoping(&mut scratch, &[], hope, deadline));
+        let outcome = with_stack(|| inner.solve_hoping(&mut scratch, &[], hope, deadline));
         self.time_solving += inner.time_solving;
         if outcome? != Outcome::Satisfiable {
             return Ok(None);

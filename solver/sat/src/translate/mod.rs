@@ -17,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 use analysis::{Analysis, Traits};
 use calls::{Bound, Environment};
-use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, Spec};
+use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, Spec, with_stack};
 use embee_state::{Answer, Binding, Part, Stop};
 use foldhash::HashMap;
 pub(crate) use inputs::{Inputs, read_matrix};
@@ -127,7 +127,7 @@ impl<'s> Translator<'s> {
         if let Some(known) = key.as_ref().and_then(|key| self.memo.get(key)) {
             return Ok(self.admit(known.clone()));
         }
-        let doubted = match self.apart(|this| crate::with_stack(|| this.compute(expr, time)))? {
+        let doubted = match self.apart(|this| with_stack(|| this.compute(expr, time)))? {
             (Term::Formula(lit), doubt) => (Term::Formula(self.absorb(lit, doubt)), Lit::FALSE),
             doubted => doubted,
         };

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, SigKind, UnaryOp};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, SigKind, UnaryOp, with_stack};
 use embee_state::{Integers, Part, Stop, Value};
 
 use super::{Time, Translator};
@@ -44,7 +44,7 @@ impl Translator<'_> {
         let ExprKind::Binary(BinaryOp::Product, a, b) = self.spec[expr].kind else {
             return self.relation(expr, time);
         };
-        crate::with_stack(|| Ok(Symbolic::Product(self.container(a, time)?, self.container(b, time)?).into()))
+        with_stack(|| Ok(Symbolic::Product(self.container(a, time)?, self.container(b, time)?).into()))
     }
 
     fn stored(&self, stored: Stored, time: Time) -> Rel {

@@ -1,6 +1,6 @@
 //! Variables whose values the solver chooses: those over sets and relations, and outer existentials.
 
-use embee_spec::{Decl, ExprId, ExprKind, Quantifier, VarId};
+use embee_spec::{Decl, ExprId, ExprKind, Quantifier, VarId, with_stack};
 use embee_state::{Integers, Stop};
 
 use super::quantifiers::Test;
@@ -119,7 +119,7 @@ impl Translator<'_> {
             return Ok(self.formula(expr, time)?.signed(wanted));
         }
         self.algebra.spend(1)?;
-        crate::with_stack(|| match &self.spec[expr].kind {
+        with_stack(|| match &self.spec[expr].kind {
             ExprKind::Not(a) => self.require((*a, !wanted), is_needed, time),
             ExprKind::And(parts) => {
                 self.require_parts(parts.iter().map(|&part| (part, wanted)), wanted, is_needed, time)
