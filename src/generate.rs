@@ -143,9 +143,8 @@ impl Tuples<'_> {
                 .map(|tuple| tuple[1..].to_vec())
                 .collect(),
             None => {
-                let subset = spec.sig_ids().find(|&sig| {
-                    matches!(spec[sig].kind, SigKind::Subset { .. }) && is_named(&spec[sig].name, name)
-                })?;
+                let subset =
+                    spec.sig_ids().find(|&sig| spec[sig].is_subset() && is_named(&spec[sig].name, name))?;
                 self.state[subset].tuples().into_iter().filter(|tuple| tuple[0] == atom).collect()
             }
         };

@@ -53,9 +53,7 @@ impl Spec {
 
     /// Whether it has a prime or a temporal operator, so that one state cannot decide it.
     pub fn is_temporal(&self, expr: ExprId) -> bool {
-        self.reachable([expr]).into_iter().any(|node| {
-            matches!(self[node].kind, ExprKind::Next(_) | ExprKind::Temporal(..) | ExprKind::TemporalPair(..))
-        })
+        self.reachable([expr]).into_iter().any(|node| self[node].kind.is_temporal())
     }
 
     /// Whether any signature or field is `var`.
@@ -95,5 +93,10 @@ impl Spec {
             SigKind::Extends(parent) => Some(parent),
             _ => None,
         })
+    }
+
+    /// Whether `lower` is `upper`, or extends it at any depth.
+    pub fn is_under(&self, lower: SigId, upper: SigId) -> bool {
+        self.ancestry(lower).any(|sig| sig == upper)
     }
 }

@@ -7,7 +7,7 @@
 
 use num_bigint::BigInt;
 
-use crate::{ExprId, FieldId, FuncId, SigId, Span, VarId};
+use crate::{ExprId, FieldId, FuncId, Kind, SigId, Span, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
@@ -122,6 +122,17 @@ pub enum Multiplicity {
     One,
 }
 
+impl Multiplicity {
+    pub fn allows(self, count: usize) -> bool {
+        match self {
+            Self::No => count == 0,
+            Self::Some => count > 0,
+            Self::Lone => count <= 1,
+            Self::One => count == 1,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quantifier {
     All,
@@ -210,7 +221,25 @@ pub enum ArithmeticOp {
     ShiftRightLogical,
 }
 
+impl From<Kind> for ExprKind {
+    /// The set of the kind's atoms.
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Sig(sig) => Self::Sig(sig),
+            Kind::Int => Self::Constant(Constant::Int),
+            Kind::SeqInt => Self::Constant(Constant::SeqInt),
+            Kind::String => Self::Constant(Constant::String),
+            Kind::Univ => Self::Constant(Constant::Univ),
+        }
+    }
+}
+
 impl ExprKind {
+    /// Whether this node itself is a prime or a temporal operator.
+    pub fn is_temporal(&self) -> bool {
+        matches!(self, Self::Next(_) | Self::Temporal(..) | Self::TemporalPair(..))
+    }
+
     /// The operands in source order, domains first. The body of a called function is not one.
     pub fn children(&self) -> Vec<ExprId> {
         let mut children = Vec::new();

@@ -75,6 +75,21 @@ impl Spec {
         self.sig_ids().filter(move |&sig| self[sig].kind == SigKind::Extends(parent))
     }
 
+    pub fn top_level_sigs(&self) -> impl Iterator<Item = SigId> {
+        self.sig_ids().filter(|&sig| self[sig].kind == SigKind::TopLevel)
+    }
+
+    /// The signatures that own atoms, as subsets do not. Parents come first.
+    pub fn primary_sigs(&self) -> impl DoubleEndedIterator<Item = SigId> {
+        self.sig_ids().filter(|&sig| !self[sig].is_subset())
+    }
+
+    /// A declaration, or a fact of a `util/` module. A conflict takes those as given.
+    pub fn is_background(&self, constraint: &Constraint) -> bool {
+        matches!(constraint.kind, ConstraintKind::SigDeclaration(_) | ConstraintKind::FieldDeclaration(_))
+            || self.sources.file(constraint.span.file).builtin
+    }
+
     pub fn kind_name(&self, kind: Kind) -> &str {
         match kind {
             Kind::Sig(sig) => &self[sig].name,
@@ -107,6 +122,26 @@ pub struct Sig {
     /// Passed as an `exactly` parameter, so commands give it an exact scope.
     pub is_exact: bool,
     pub span: Span,
+}
+
+impl Sig {
+    pub fn is_subset(&self) -> bool {
+        matches!(self.kind, SigKind::Subset { .. })
+    }
+
+    /// What it extends, or is a subset of.
+    pub fn parents(&self) -> Vec<Kind> {
+        match &self.kind {
+            SigKind::TopLevel => Vec::new(),
+            SigKind::Extends(parent) => vec![Kind::Sig(*parent)],
+            SigKind::Subset { parents, .. } => parents.clone(),
+        }
+    }
+
+    /// As Alloy prints it: with its alias only outside the root module.
+    pub fn short_label(&self) -> &str {
+        self.label.strip_prefix("this/").unwrap_or(&self.label)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -58,6 +58,13 @@ pub enum Stop {
     Error(Box<Diagnostic>),
 }
 
+impl Stop {
+    /// For a reason that has no place in the specification.
+    pub fn undecided(reason: impl Into<String>) -> Self {
+        Self::Undecided(Box::new(Diagnostic::error(reason)))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Deadline(Option<Instant>);
 

@@ -3,6 +3,7 @@
 //! A state may break any declaration of its specification, so nothing here is taken from one.
 
 mod evaluator;
+mod part;
 mod relation;
 mod state;
 mod universe;
@@ -10,7 +11,8 @@ mod value;
 pub mod xml;
 
 pub use evaluator::{Answer, Binding, Deadline, Evaluator, Stop};
+pub use part::Part;
 pub use relation::{Layout, Relation};
-pub use state::{Integers, Part, State, Trace};
+pub use state::{Integers, State, Trace};
 pub use universe::{AtomNames, Strings, Universe};
 pub use value::{Atom, Unpacked, Value};

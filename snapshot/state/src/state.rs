@@ -1,11 +1,11 @@
 //! A value for every signature and field of a specification.
 
-use std::ops::Index;
+use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use embee_spec::{FieldId, SigId, SigKind, Spec};
 
-use crate::{Relation, Universe};
+use crate::{Part, Relation, Universe};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Integers {
@@ -13,13 +13,6 @@ pub enum Integers {
     Exact,
     /// Alloy's: two's complement of this many bits, and `seq/Int` is `0..max_seq`.
     Wrapping { bit_width: u32, max_seq: u32 },
-}
-
-/// A signature or a field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Part {
-    Sig(SigId),
-    Field(FieldId),
 }
 
 #[derive(Clone)]
@@ -52,8 +45,7 @@ impl State {
 
     /// The most atoms in any one top-level signature.
     pub fn scope(&self, spec: &Spec) -> usize {
-        let top_level = spec.sig_ids().filter(|&sig| spec[sig].kind == SigKind::TopLevel);
-        top_level.map(|sig| self[sig].len()).max().unwrap_or(0)
+        spec.top_level_sigs().map(|sig| self[sig].len()).max().unwrap_or(0)
     }
 }
 
@@ -80,6 +72,15 @@ impl Index<Part> for State {
         match part {
             Part::Sig(sig) => &self[sig],
             Part::Field(field) => &self[field],
+        }
+    }
+}
+
+impl IndexMut<Part> for State {
+    fn index_mut(&mut self, part: Part) -> &mut Relation {
+        match part {
+            Part::Sig(sig) => &mut self.sigs[sig.index()],
+            Part::Field(field) => &mut self.fields[field.index()],
         }
     }
 }

@@ -175,13 +175,10 @@ impl Judge<'_> {
         let (spec, mut findings) = (self.spec(), Findings::default());
         let is_known = |change: &&Change| case.unknown.iter().all(|unknown| unknown.part != change.part);
         for change in scene.changes.iter().filter(is_known) {
-            let (name, kind, span) = match change.part {
-                Part::Sig(sig) => {
-                    (spec[sig].name.clone(), ConstraintKind::SigDeclaration(sig), spec[sig].span)
-                }
-                Part::Field(field) => {
-                    (spec.field_name(field), ConstraintKind::FieldDeclaration(field), spec[field].span)
-                }
+            let (name, span) = (change.part.name(spec), change.part.span(spec));
+            let kind = match change.part {
+                Part::Sig(sig) => ConstraintKind::SigDeclaration(sig),
+                Part::Field(field) => ConstraintKind::FieldDeclaration(field),
             };
             let what = describe_change(spec, scene, change);
             match scene.style {

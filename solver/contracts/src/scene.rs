@@ -56,12 +56,8 @@ impl Scene {
         let passed: HashSet<_> =
             passed.flat_map(|argument| aligned.translate(ENTRY, &argument.value).cells()).collect();
         let mut changes = Vec::new();
-        for part in spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field)) {
-            let is_var = match part {
-                Part::Sig(sig) => spec[sig].is_var,
-                Part::Field(field) => spec[field].is_var,
-            };
-            if is_var && style == Style::Primes {
+        for part in Part::all(spec) {
+            if part.is_var(spec) && style == Style::Primes {
                 continue;
             }
             let (before, after) = (&states[ENTRY][part], &states[EXIT][part]);
@@ -73,7 +69,7 @@ impl Scene {
                 }
                 _ => extended(before, after, is_new),
             };
-            states.iter_mut().for_each(|state| *slot(state, part) = merged.clone());
+            states.iter_mut().for_each(|state| state[part] = merged.clone());
         }
         let strings = extended(&states[ENTRY].strings, &states[EXIT].strings, |_| true);
         states.iter_mut().for_each(|state| state.strings = strings.clone());
@@ -88,13 +84,6 @@ impl Scene {
     }
 }
 
-fn slot(state: &mut State, part: Part) -> &mut Relation {
-    match part {
-        Part::Sig(sig) => &mut state.sigs[sig.index()],
-        Part::Field(field) => &mut state.fields[field.index()],
-    }
-}
-
 fn primed_objects(clause: &Clause, exit: &Mapped) -> Vec<(usize, u32)> {
     let primed = clause.parameters.iter().filter(|parameter| parameter.at_exit && !parameter.is_outcome);
     let values = primed.filter_map(|parameter| exit.arguments[parameter.slot].as_ref());
@@ -106,11 +95,10 @@ fn primed_objects(clause: &Clause, exit: &Mapped) -> Vec<(usize, u32)> {
 
 /// The atoms that exist in both states, sorted.
 fn lasting_atoms(spec: &Spec, states: &[State]) -> Vec<Value> {
-    let tops = spec.sig_ids().filter(|&sig| spec[sig].kind == embee_spec::SigKind::TopLevel);
     let in_both = |sig: embee_spec::SigId| {
         states[ENTRY][sig].cells().into_iter().filter(move |&atom| states[EXIT][sig].contains(&[atom]))
     };
-    let mut atoms: Vec<_> = tops.flat_map(in_both).collect();
+    let mut atoms: Vec<_> = spec.top_level_sigs().flat_map(in_both).collect();
     atoms.sort_unstable();
     atoms
 }

@@ -28,8 +28,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new(spec: &Spec, problem: &Problem<'_>) -> Self {
-        let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
-        let entries = parts.flat_map(|part| {
+        let entries = Part::all(spec).flat_map(|part| {
             problem.tuples(part, 0).into_iter().map(move |(tuple, lit)| Entry { part, tuple, lit })
         });
         let (fixed, mut free): (Vec<Entry>, Vec<Entry>) = entries.partition(|entry| entry.lit == Lit::TRUE);

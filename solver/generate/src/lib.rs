@@ -171,23 +171,18 @@ impl Decoder<'_> {
         self.layout.fixed.iter().chain(chosen)
     }
 
-    fn index(&self, part: Part) -> usize {
-        match part {
-            Part::Sig(sig) => sig.index(),
-            Part::Field(field) => self.spec.sigs.len() + field.index(),
-        }
-    }
-
     fn fingerprint(&self, values: &[bool]) -> u128 {
-        let facts: Vec<Fact<'_>> =
-            self.present(values).map(|entry| (self.index(entry.part) as u32, &entry.tuple[..])).collect();
+        let facts: Vec<Fact<'_>> = self
+            .present(values)
+            .map(|entry| (entry.part.index(self.spec) as u32, &entry.tuple[..]))
+            .collect();
         fingerprint(&facts, self.base.universe.atom_count() as usize)
     }
 
     fn confirmed(&self, values: &[bool]) -> Result<State, Stop> {
         let mut state = self.base.clone();
         let mut cells = vec![Vec::new(); state.sigs.len() + state.fields.len()];
-        self.present(values).for_each(|entry| cells[self.index(entry.part)].extend(&entry.tuple));
+        self.present(values).for_each(|entry| cells[entry.part.index(self.spec)].extend(&entry.tuple));
         for (relation, cells) in state.sigs.iter_mut().chain(&mut state.fields).zip(cells) {
             *relation = Relation::from_cells(relation.arity(), cells);
         }

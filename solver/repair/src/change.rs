@@ -81,17 +81,10 @@ fn change(
     let spelled = |tuples: &[&[Value]]| tuples.iter().map(|tuple| names(tuple)).collect();
     Change {
         text,
-        part: part_name(space, part),
+        part: part.name(spec),
         added: spelled(&group.added),
         removed: spelled(&group.removed),
         was,
-    }
-}
-
-fn part_name(space: &Space, part: Part) -> String {
-    match part {
-        Part::Sig(sig) => space.spec[sig].name.clone(),
-        Part::Field(field) => space.spec.field_name(field),
     }
 }
 
@@ -99,6 +92,6 @@ fn part_name(space: &Space, part: Part) -> String {
 pub(crate) fn stray(space: &Space, field: FieldId, owner: Value) -> Change {
     let owner = space.original.universe.name(owner);
     let text = format!("{owner}.{} -= (what is outside its type)", space.spec[field].name);
-    let part = part_name(space, Part::Field(field));
+    let part = space.spec.field_name(field);
     Change { text, part, added: Vec::new(), removed: vec![vec![owner, "?".to_owned()]], was: None }
 }

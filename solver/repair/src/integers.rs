@@ -127,14 +127,7 @@ impl Condition {
 
     fn escape(&self, circuit: &mut Circuit, holes: &HashMap<usize, Bits>) -> Lit {
         let [a, b] = [0, 1].map(|side| self.sides[side].encode(circuit, holes));
-        let holds = match self.comparison {
-            Comparison::Equal => circuit.equal(&a, &b),
-            Comparison::Less => circuit.less(&a, &b),
-            Comparison::Greater => circuit.less(&b, &a),
-            Comparison::LessOrEqual => !circuit.less(&b, &a),
-            Comparison::GreaterOrEqual => !circuit.less(&a, &b),
-        };
-        holds.signed(!self.outcome)
+        circuit.compare(self.comparison, &a, &b).signed(!self.outcome)
     }
 }
 

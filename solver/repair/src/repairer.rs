@@ -44,22 +44,21 @@ fn checker(spec: &Arc<Spec>, options: &Options) -> Checker {
     Checker::new(spec.clone(), embee_check::Options { timeout, max_circuit, ..Default::default() })
 }
 
-fn undecided(message: String) -> Stop {
-    Stop::Undecided(Box::new(Diagnostic::error(message)))
-}
-
 /// The fields, by owner, that hold a value which has no place in the state. Every repair drops those.
 /// Fails if that cannot be done, and with a reason if the dump does not even show what it holds.
 fn strays(space: &Space, mapped: &Mapped) -> Result<Vec<(FieldId, Value)>, Option<Stop>> {
     if let Some(unknown) = mapped.unknown.first() {
-        return Err(Some(undecided(format!("the dump does not show the whole state: {}", unknown.reason))));
+        return Err(Some(Stop::undecided(format!(
+            "the dump does not show the whole state: {}",
+            unknown.reason
+        ))));
     }
     let stray = |defect: &embee_mapping::Defect| match (defect.part, defect.owner) {
         (Part::Field(field), Some(owner)) if space.may_remove(space.table_of(defect.part), &[owner]) => {
             Ok((field, owner))
         }
         (Part::Field(_), Some(_)) => Err(None),
-        _ => Err(Some(undecided(format!("no change of tuples mends this: {}", defect.message)))),
+        _ => Err(Some(Stop::undecided(format!("no change of tuples mends this: {}", defect.message)))),
     };
     mapped.defects.iter().map(stray).collect()
 }
@@ -101,7 +100,7 @@ impl Repairer<'_> {
     fn confirmed(&self, draft: &Draft<'_>, edits: &[Edit], wants_dump: bool) -> Result<Repair, Stop> {
         let (space, state) = (self.space, draft.state());
         if !conforms(self.checker.check(&state.clone().into()))? {
-            return Err(undecided("the checker did not confirm a repair that the search found".to_owned()));
+            return Err(Stop::undecided("the checker did not confirm a repair that the search found"));
         }
         let newcomers = self
             .program

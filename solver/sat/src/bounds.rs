@@ -104,24 +104,18 @@ pub(crate) enum Stored {
 impl Stored {
     /// In the order of [`Self::index`].
     pub fn all(spec: &Spec) -> impl Iterator<Item = Self> + use<> {
-        let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
-        parts.map(Self::Part).chain([Self::Strings])
+        Part::all(spec).map(Self::Part).chain([Self::Strings])
     }
 
     pub fn index(self, spec: &Spec) -> usize {
         match self {
-            Self::Part(Part::Sig(sig)) => sig.index(),
-            Self::Part(Part::Field(field)) => spec.sigs.len() + field.index(),
+            Self::Part(part) => part.index(spec),
             Self::Strings => spec.sigs.len() + spec.fields.len(),
         }
     }
 
     pub fn is_var(self, spec: &Spec) -> bool {
-        match self {
-            Self::Part(Part::Sig(sig)) => spec[sig].is_var,
-            Self::Part(Part::Field(field)) => spec[field].is_var,
-            Self::Strings => false,
-        }
+        matches!(self, Self::Part(part) if part.is_var(spec))
     }
 
     pub fn of(self, state: &State) -> &Relation {
@@ -133,8 +127,7 @@ impl Stored {
 
     pub fn set(self, state: &mut State, value: Relation) {
         match self {
-            Self::Part(Part::Sig(sig)) => state.sigs[sig.index()] = value,
-            Self::Part(Part::Field(field)) => state.fields[field.index()] = value,
+            Self::Part(part) => state[part] = value,
             Self::Strings => state.strings = value,
         }
     }

@@ -63,7 +63,7 @@ pub fn complete(
         let lits: Vec<Lit> = lits.collect::<Result<_, _>>()?;
         let mut conflicts = Vec::new();
         if problem.solve(&lits)? != Outcome::Satisfiable {
-            let (given, stated) = (0..lits.len()).partition(|&index| is_background(spec, constraints[index]));
+            let (given, stated) = (0..lits.len()).partition(|&index| spec.is_background(constraints[index]));
             let given = set_aside_conflicts(&mut problem, &[], given, &lits, &mut conflicts)?;
             set_aside_conflicts(&mut problem, &given, stated, &lits, &mut conflicts)?;
         }
@@ -75,11 +75,6 @@ pub fn complete(
         Some(&part) => Err(suggest_mapping(not_all_tried(spec, part))),
         None => Ok(completion),
     }
-}
-
-fn is_background(spec: &Spec, constraint: &Constraint) -> bool {
-    matches!(constraint.kind, ConstraintKind::SigDeclaration(_) | ConstraintKind::FieldDeclaration(_))
-        || spec.sources.file(constraint.span.file).builtin
 }
 
 /// Moves conflicts out of `members` until the rest can hold, and returns their literals. The problem
@@ -105,10 +100,7 @@ fn set_aside_conflicts(
 }
 
 fn not_all_tried(spec: &Spec, part: Part) -> Stop {
-    let (name, span) = match part {
-        Part::Sig(sig) => (spec[sig].name.clone(), spec[sig].span),
-        Part::Field(field) => (spec.field_name(field), spec[field].span),
-    };
+    let (name, span) = (part.name(spec), part.span(spec));
     let message = format!("no value that was tried for `{name}` fits, but it has infinitely many");
     Stop::Undecided(Box::new(Diagnostic::error(message).at(span, "the state leaves this open")))
 }
@@ -148,8 +140,7 @@ impl Choices {
             };
             choices.partial.extend(partial.then_some(part));
             for (least, most) in &mut choices.bounds.steps {
-                Stored::Part(part).set(least, Relation::empty(upper.arity()));
-                Stored::Part(part).set(most, upper.clone());
+                (least[part], most[part]) = (Relation::empty(upper.arity()), upper.clone());
             }
         }
         Ok(choices)
@@ -185,19 +176,10 @@ impl<'a> Candidates<'a> {
         self.trace.states[0].open.contains(&Part::Sig(sig))
     }
 
-    /// What an open signature draws from.
-    fn parents(&self, sig: SigId) -> Vec<Kind> {
-        match &self.spec[sig].kind {
-            SigKind::TopLevel => Vec::new(),
-            SigKind::Extends(parent) => vec![Kind::Sig(*parent)],
-            SigKind::Subset { parents, .. } => parents.clone(),
-        }
-    }
-
     fn is_partial(&self, kind: Kind) -> bool {
         match kind {
             Kind::Sig(sig) => {
-                self.is_open(sig) && self.parents(sig).into_iter().any(|kind| self.is_partial(kind))
+                self.is_open(sig) && self.spec[sig].parents().into_iter().any(|kind| self.is_partial(kind))
             }
             Kind::String => false,
             Kind::Int | Kind::SeqInt | Kind::Univ => self.trace.states[0].integers == Integers::Exact,
@@ -209,19 +191,18 @@ impl<'a> Candidates<'a> {
             |get: &dyn Fn(&State) -> Vec<Value>| self.trace.states.iter().flat_map(get).collect();
         let values: BTreeSet<Value> = match kind {
             Kind::Sig(sig) if self.is_open(sig) => {
-                self.parents(sig).into_iter().flat_map(|kind| self.of(kind)).collect()
+                self.spec[sig].parents().into_iter().flat_map(|kind| self.of(kind)).collect()
             }
             Kind::Sig(sig) => at_any_step(&|state| state[sig].cells()),
             Kind::String => at_any_step(&|state| state.strings.cells()),
             Kind::Int | Kind::SeqInt => return self.integers.clone(),
-            Kind::Univ => {
-                let top_level = self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel);
-                top_level
-                    .map(Kind::Sig)
-                    .chain([Kind::Int, Kind::String])
-                    .flat_map(|kind| self.of(kind))
-                    .collect()
-            }
+            Kind::Univ => self
+                .spec
+                .top_level_sigs()
+                .map(Kind::Sig)
+                .chain([Kind::Int, Kind::String])
+                .flat_map(|kind| self.of(kind))
+                .collect(),
         };
         values.into_iter().collect()
     }

@@ -92,7 +92,7 @@ impl<'s> Problem<'s> {
     }
 
     fn matrix(&self, part: Part, step: usize) -> &Matrix {
-        &self.translator.inputs.steps[step][Stored::Part(part).index(self.translator.spec)]
+        &self.translator.inputs.steps[step][part.index(self.translator.spec)]
     }
 
     /// For making gates and inputs of one's own.
@@ -216,12 +216,8 @@ impl<'s> Problem<'s> {
             ));
         }
         for step in 0..inputs.steps.len() {
-            for stored in Stored::all(spec).filter(|stored| step == 0 || inputs.varies(stored.index(spec))) {
-                let (part, name) = match stored {
-                    Stored::Part(part @ Part::Sig(sig)) => (part, spec[sig].name.clone()),
-                    Stored::Part(part @ Part::Field(field)) => (part, spec.field_name(field)),
-                    Stored::Strings => continue,
-                };
+            for part in Part::all(spec).filter(|part| step == 0 || inputs.varies(part.index(spec))) {
+                let name = part.name(spec);
                 for (tuple, lit) in self.tuples(part, step).into_iter().filter(|(_, lit)| *lit != Lit::TRUE) {
                     let names: Vec<String> =
                         tuple.iter().map(|&value| algebra.cells.universe.name(value)).collect();

@@ -6,15 +6,14 @@ use embee_heap::{BuildError, Builder, Handle, Heap, Id, Word};
 use embee_spec::{Column, Kind, Multiplicity, SigId, SigKind, Spec};
 use embee_state::{State, Value};
 
-use crate::scope::primary;
-
 /// Each atom is an object of its most specific signature, a member of an enum is a constant, and a
 /// subset signature is a Boolean field. A dump has no place for the order of `util/ordering`.
 pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
     let mut writer =
         Writer { state, builder: Builder::new(), objects: BTreeMap::new(), words: BTreeMap::new() };
     let mut homes: BTreeMap<Value, SigId> = BTreeMap::new();
-    for sig in primary(spec).filter(|&sig| spec.orderings.iter().all(|ordering| ordering.holder != sig)) {
+    for sig in spec.primary_sigs().filter(|&sig| spec.orderings.iter().all(|ordering| ordering.holder != sig))
+    {
         homes.extend(state[sig].cells().into_iter().map(|atom| (atom, sig)));
     }
     homes.into_iter().for_each(|(atom, sig)| writer.add_atom(spec, atom, sig));

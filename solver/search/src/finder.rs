@@ -167,8 +167,8 @@ impl<'a> Finder<'a> {
         let spec = self.spec;
         let is_top_level =
             |part: &Part| matches!(part, Part::Sig(sig) if spec[*sig].kind == SigKind::TopLevel);
-        let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
-        let (atoms, tuples): (Vec<Part>, Vec<Part>) = parts.partition(is_top_level);
+
+        let (atoms, tuples): (Vec<Part>, Vec<Part>) = Part::all(spec).partition(is_top_level);
         for parts in [atoms, tuples] {
             let all = parts.iter().flat_map(|&part| (0..length).map(move |step| (part, step)));
             let mut lits: Vec<Lit> =
@@ -190,11 +190,7 @@ impl<'a> Finder<'a> {
     /// Positions of constraints that cannot all hold, though any fewer of them can; empty if all can.
     /// Declarations are taken as given, unless they clash by themselves.
     pub fn conflict(&self, constraints: &[&Constraint]) -> Result<Vec<usize>, Stop> {
-        let is_given = |&index: &usize| {
-            let constraint = constraints[index];
-            matches!(constraint.kind, ConstraintKind::SigDeclaration(_) | ConstraintKind::FieldDeclaration(_))
-                || self.spec.sources.file(constraint.span.file).builtin
-        };
+        let is_given = |&index: &usize| self.spec.is_background(constraints[index]);
         let (given, stated): (Vec<usize>, Vec<usize>) = (0..constraints.len()).partition(is_given);
         self.unrolling(|depth| {
             let (mut problem, lits) = self.translate(constraints, self.lengths().1, depth)?;

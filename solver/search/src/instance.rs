@@ -6,8 +6,6 @@ use std::sync::Arc;
 use embee_spec::{SigId, Spec, VarId};
 use embee_state::{Relation, State, Trace, Universe, Value};
 
-use crate::scope::primary;
-
 #[derive(Clone)]
 pub struct Instance {
     pub trace: Trace,
@@ -19,7 +17,7 @@ impl Instance {
     /// Drops the atoms that are in no signature, and names each of the others after its most specific one.
     pub fn new(spec: &Spec, trace: &Trace, witnesses: &[(VarId, Relation)]) -> Self {
         let mut homes: BTreeMap<Value, SigId> = BTreeMap::new();
-        for sig in primary(spec) {
+        for sig in spec.primary_sigs() {
             homes.extend(trace.states.iter().flat_map(|state| state[sig].cells()).map(|atom| (atom, sig)));
         }
         let mut atoms: Vec<(SigId, Value)> = homes.into_iter().map(|(atom, sig)| (sig, atom)).collect();
@@ -55,6 +53,5 @@ impl Instance {
 }
 
 pub(crate) fn atom_name(spec: &Spec, sig: SigId, number: usize) -> String {
-    let label = &spec[sig].label;
-    format!("{}${number}", label.strip_prefix("this/").unwrap_or(label))
+    format!("{}${number}", spec[sig].short_label())
 }

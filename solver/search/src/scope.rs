@@ -39,14 +39,14 @@ impl Sizes {
             steps: spec.has_var().then(|| (*steps.start()).clamp(1, most_steps)..=most_steps),
         };
         scope.sigs.iter().try_for_each(|entry| sizes.state(spec, entry))?;
-        for sig in primary(spec).filter(|&sig| !spec[sig].is_var) {
+        for sig in spec.primary_sigs().filter(|&sig| !spec[sig].is_var) {
             if matches!(spec[sig].multiplicity, Some(Multiplicity::One | Multiplicity::Lone)) {
                 sizes.most[sig.index()].get_or_insert(1);
                 sizes.exact[sig.index()] |= spec[sig].multiplicity == Some(Multiplicity::One);
             }
         }
         while sizes.share_out_abstract(spec) || sizes.apply_overall(spec, scope)? || sizes.inherit(spec) {}
-        for sig in primary(spec) {
+        for sig in spec.primary_sigs() {
             sizes.exact[sig.index()] |= spec[sig].is_exact;
         }
         sizes.make_room_for_exact_extensions(spec);
@@ -56,9 +56,7 @@ impl Sizes {
     fn state(&mut self, spec: &Spec, entry: &SigScope) -> Result<(), Diagnostic> {
         let (sig, count) = (&spec[entry.sig], entry.count);
         let fault = match (sig.multiplicity, sig.is_var, self.most[entry.sig.index()]) {
-            _ if matches!(sig.kind, SigKind::Subset { .. }) => {
-                "is a subset signature, so it takes no scope".to_owned()
-            }
+            _ if sig.is_subset() => "is a subset signature, so it takes no scope".to_owned(),
             _ if sig.is_enum => "is an enum, so it takes no scope".to_owned(),
             (Some(Multiplicity::One), false, _) if count != 1 => {
                 "is declared `one`, so its scope must be 1".to_owned()
@@ -83,7 +81,7 @@ impl Sizes {
     fn share_out_abstract(&mut self, spec: &Spec) -> bool {
         let mut changed = false;
         for parent in
-            primary(spec).filter(|&sig| spec[sig].is_abstract && spec.extensions(sig).next().is_some())
+            spec.primary_sigs().filter(|&sig| spec[sig].is_abstract && spec.extensions(sig).next().is_some())
         {
             let missing: Vec<SigId> =
                 spec.extensions(parent).filter(|sig| self.most[sig.index()].is_none()).collect();
@@ -132,7 +130,7 @@ impl Sizes {
 
     fn make_room_for_exact_extensions(&mut self, spec: &Spec) {
         let mut needed = vec![0_u32; spec.sigs.len()];
-        for sig in primary(spec).rev() {
+        for sig in spec.primary_sigs().rev() {
             let most = self.most[sig.index()].unwrap_or(0).max(needed[sig.index()]);
             self.most[sig.index()] = Some(most);
             if let SigKind::Extends(parent) = spec[sig].kind {
@@ -159,7 +157,7 @@ impl Sizes {
             let exactly = if self.exact[sig.index()] { "exactly " } else { "" };
             format!("{exactly}{} {}", self.most[sig.index()].unwrap_or(0), spec[sig].name)
         };
-        let mut parts: Vec<String> = primary(spec).filter(is_telling).map(bound).collect();
+        let mut parts: Vec<String> = spec.primary_sigs().filter(is_telling).map(bound).collect();
         if let Integers::Wrapping { bit_width, max_seq } = self.integers {
             parts.push(format!("{bit_width}-bit Int"));
             let has_seq = spec
@@ -177,11 +175,6 @@ impl Sizes {
         }));
         parts.join(", ")
     }
-}
-
-/// The signatures that own atoms, parents first.
-pub(crate) fn primary(spec: &Spec) -> impl DoubleEndedIterator<Item = SigId> {
-    spec.sig_ids().filter(|&sig| !matches!(spec[sig].kind, SigKind::Subset { .. }))
 }
 
 fn integers(scope: &Scope) -> Result<Integers, Diagnostic> {

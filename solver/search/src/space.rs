@@ -7,7 +7,7 @@ use embee_sat::{Bounds, Lit, Options, Problem, integers_of_width, products};
 use embee_spec::{Diagnostic, ExprId, Kind, Ordering, SigId, SigKind, Spec};
 use embee_state::{Integers, Part, Relation, State, Stop, Universe, Value};
 
-use crate::scope::{Sizes, primary};
+use crate::scope::Sizes;
 
 const MOST_ATOMS: u64 = 1 << 20;
 
@@ -21,12 +21,15 @@ pub struct Space<'s> {
 impl<'s> Space<'s> {
     /// `String` holds the literals of the specification's constraints and of the `goals`.
     pub fn new(spec: &'s Spec, sizes: Sizes, goals: &[ExprId], max_circuit: usize) -> Result<Self, Stop> {
-        let top_level = spec.sig_ids().filter(|&sig| spec[sig].kind == SigKind::TopLevel);
-        let atoms: u64 =
-            top_level.filter_map(|sig| sizes.most[sig.index()]).chain([sizes.strings]).map(u64::from).sum();
+        let atoms: u64 = spec
+            .top_level_sigs()
+            .filter_map(|sig| sizes.most[sig.index()])
+            .chain([sizes.strings])
+            .map(u64::from)
+            .sum();
         if atoms > MOST_ATOMS {
             let message = format!("the scope has {atoms} atoms, and the limit is {MOST_ATOMS}");
-            return Err(Stop::Undecided(Box::new(Diagnostic::error(message))));
+            return Err(Stop::undecided(message));
         }
         let (names, certain, possible) = allot_atoms(spec, &sizes);
         let mut lower = State::empty(spec, Arc::new(Universe::named(names)), sizes.integers);
@@ -55,7 +58,7 @@ impl<'s> Space<'s> {
     pub fn problem(&self, steps: usize, options: Options) -> Result<Problem<'s>, Stop> {
         let bounds = Bounds::between(self.lower.clone(), self.upper.clone()).over_steps(steps);
         let mut problem = Problem::new(self.spec, &bounds, options)?;
-        for sig in primary(self.spec) {
+        for sig in self.spec.primary_sigs() {
             self.limit_size(&mut problem, sig, steps);
             if self.spec.extensions(sig).any(|child| self.spec[child].is_var) {
                 self.keep_atoms_in_place(&mut problem, sig, steps);
@@ -102,7 +105,7 @@ impl<'s> Space<'s> {
 
     fn bound_the_rest(&mut self, limit: usize) -> Result<(), Stop> {
         let spec = self.spec;
-        for sig in spec.sig_ids().filter(|&sig| matches!(spec[sig].kind, SigKind::Subset { .. })) {
+        for sig in spec.sig_ids().filter(|&sig| spec[sig].is_subset()) {
             self.upper.sigs[sig.index()] = Relation::from_cells(1, self.values(Kind::Sig(sig), limit)?);
         }
         // A field declared with `=` is replaced by its definition wherever it is used.
@@ -131,9 +134,9 @@ impl<'s> Space<'s> {
                 integers_of_width(bit_width, limit).map(|_| (0..max_seq).map(Value::index).collect())
             }
             Kind::String => Ok(self.upper.strings.cells()),
-            Kind::Univ => {
-                union(&primary(self.spec).map(Kind::Sig).chain([Kind::Int, Kind::String]).collect::<Vec<_>>())
-            }
+            Kind::Univ => union(
+                &self.spec.primary_sigs().map(Kind::Sig).chain([Kind::Int, Kind::String]).collect::<Vec<_>>(),
+            ),
         }
     }
 
@@ -181,7 +184,7 @@ fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec
     let mut names = Vec::new();
     let mut certain: Vec<Vec<Value>> = vec![Vec::new(); spec.sigs.len()];
     let mut possible = certain.clone();
-    for sig in primary(spec).rev() {
+    for sig in spec.primary_sigs().rev() {
         let mut atoms: Vec<Value> =
             spec.extensions(sig).flat_map(|child| certain[child.index()].clone()).collect();
         certain[sig.index()] = atoms.clone();
@@ -196,7 +199,7 @@ fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec
         }
         possible[sig.index()] = atoms;
     }
-    for parent in primary(spec) {
+    for parent in spec.primary_sigs() {
         let taken: BTreeSet<Value> =
             spec.extensions(parent).flat_map(|child| certain[child.index()].clone()).collect();
         let spare: Vec<Value> =

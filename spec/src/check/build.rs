@@ -67,14 +67,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn kind(&mut self, kind: Kind, span: Span) -> ExprId {
-        let constant = match kind {
-            Kind::Sig(sig) => return self.spec.add_expr(ExprKind::Sig(sig), Sort::Relation(1), span),
-            Kind::Int => Constant::Int,
-            Kind::SeqInt => Constant::SeqInt,
-            Kind::String => Constant::String,
-            Kind::Univ => Constant::Univ,
-        };
-        self.constant(constant, span)
+        self.spec.add_expr(kind.into(), Sort::Relation(1), span)
     }
 
     pub(super) fn var(&mut self, var: VarId, span: Span) -> ExprId {

@@ -21,14 +21,6 @@ enum Progress {
     Faulty,
 }
 
-pub fn parents(kind: &SigKind) -> Vec<Kind> {
-    match kind {
-        SigKind::TopLevel => Vec::new(),
-        SigKind::Extends(parent) => vec![Kind::Sig(*parent)],
-        SigKind::Subset { parents, .. } => parents.clone(),
-    }
-}
-
 /// Whether every chain of parents from `sig` passes `ancestor`.
 pub fn descends_from(spec: &Spec, sig: SigId, ancestor: SigId) -> bool {
     let mut pending = vec![Kind::Sig(sig)];
@@ -36,7 +28,7 @@ pub fn descends_from(spec: &Spec, sig: SigId, ancestor: SigId) -> bool {
     while let Some(kind) = pending.pop() {
         match kind {
             Kind::Sig(sig) if sig == ancestor || !seen.insert(sig) => {}
-            Kind::Sig(sig) if spec[sig].kind != SigKind::TopLevel => pending.extend(parents(&spec[sig].kind)),
+            Kind::Sig(sig) if spec[sig].kind != SigKind::TopLevel => pending.extend(spec[sig].parents()),
             _ => return false,
         }
     }
@@ -138,7 +130,7 @@ impl Checker<'_> {
     fn extension(&self, sig: &ast::Sig, parent: Kind, name: &ast::Name) -> Result<SigKind, Diagnostic> {
         let what = match parent {
             Kind::Univ => return Ok(SigKind::TopLevel),
-            Kind::Sig(id) if matches!(self.spec[id].kind, SigKind::Subset { .. }) => "a subset signature",
+            Kind::Sig(id) if self.spec[id].is_subset() => "a subset signature",
             Kind::Sig(id)
                 if self.spec[id].is_enum && sig.qualifiers.multiplicity != Some(Multiplicity::One) =>
             {
@@ -243,7 +235,8 @@ impl Checker<'_> {
 
     fn within_parents(&mut self, sig: SigId, this: ExprId) -> Option<ExprId> {
         let (kind, span) = (self.spec[sig].kind.clone(), self.spec[sig].span);
-        let parents: Vec<ExprId> = parents(&kind).into_iter().map(|parent| self.kind(parent, span)).collect();
+        let parents: Vec<ExprId> =
+            self.spec[sig].parents().into_iter().map(|parent| self.kind(parent, span)).collect();
         let relate = match kind {
             SigKind::TopLevel => return None,
             SigKind::Subset { exact: true, .. } => ExprKind::Equal,

@@ -68,13 +68,7 @@ impl Checker<'_> {
                 return Some(self.integer_term(ExprKind::Number(count.into()), span));
             }
             Node::Prefix(Prefix::Test(multiplicity), operand) => {
-                let count = self.meta_set(operand)?.len();
-                match multiplicity {
-                    Multiplicity::No => count == 0,
-                    Multiplicity::Lone => count <= 1,
-                    Multiplicity::One => count == 1,
-                    Multiplicity::Some => count >= 1,
-                }
+                multiplicity.allows(self.meta_set(operand)?.len())
             }
             Node::Infix { op: Infix::In, left, right, .. } => {
                 self.meta_set(left)?.is_subset(&self.meta_set(right)?)
@@ -163,19 +157,10 @@ impl Checker<'_> {
         let MetaAtom::Sig(sig) = atom else { return MetaSet::new() };
         match (member, &self.spec[sig].kind) {
             ("fields", _) => self.meta_fields(|field| self.spec[field].owner == sig),
-            ("subfields", _) => self.meta_fields(|field| self.is_in_family(self.spec[field].owner, sig)),
+            ("subfields", _) => self.meta_fields(|field| self.spec.is_under(self.spec[field].owner, sig)),
             (_, &SigKind::Extends(parent)) => MetaSet::from([MetaAtom::Sig(parent)]),
             _ => MetaSet::new(),
         }
-    }
-
-    /// Whether a signature is another, or extends it at any depth. Subset signatures do not count.
-    fn is_in_family(&self, sig: SigId, ancestor: SigId) -> bool {
-        let parent = |&sig: &SigId| match self.spec[sig].kind {
-            SigKind::Extends(parent) => Some(parent),
-            _ => None,
-        };
-        std::iter::successors(Some(sig), parent).any(|sig| sig == ancestor)
     }
 
     fn meta_fields(&self, wanted: impl Fn(FieldId) -> bool) -> MetaSet {

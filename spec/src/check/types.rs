@@ -105,8 +105,8 @@ impl Type {
         let mut next = 0;
         while let Some(&kind) = pending.get(next) {
             match kind {
-                Kind::Sig(sig) if matches!(spec[sig].kind, SigKind::Subset { .. }) => {
-                    let parents = super::hierarchy::parents(&spec[sig].kind);
+                Kind::Sig(sig) if spec[sig].is_subset() => {
+                    let parents = spec[sig].parents();
                     pending.extend(
                         parents.into_iter().filter(|parent| !pending.contains(parent)).collect::<Vec<_>>(),
                     );

@@ -266,7 +266,7 @@ impl<'a> Reader<'a> {
     /// No constraint says this, so it cannot be left to be found as a violation.
     fn check_top_level(&self, state: &State, matching: &Matching) -> Result<(), Fault> {
         let mut owners = HashMap::default();
-        for sig in self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel) {
+        for sig in self.spec.top_level_sigs() {
             let Some(element) = matching.sig(sig) else { continue };
             for member in state[sig].cells() {
                 let other = match member.as_atom() {

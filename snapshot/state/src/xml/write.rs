@@ -136,7 +136,7 @@ impl Writer<'_> {
     fn stray_atoms(&self) -> Vec<Value> {
         let all = self.state.sigs.iter().chain(&self.state.fields).flat_map(Relation::cells);
         let mut strays: BTreeSet<_> = all.filter(|value| value.as_atom().is_some()).collect();
-        for sig in self.spec.sig_ids().filter(|&sig| !matches!(self.spec[sig].kind, SigKind::Subset { .. })) {
+        for sig in self.spec.primary_sigs() {
             self.state[sig].for_each(|member| _ = strays.remove(&member[0]));
         }
         strays.into_iter().collect()

@@ -92,9 +92,10 @@ impl Observer {
         let universe = &dump.state.universe;
         let atoms: Vec<_> =
             (0..universe.atom_count()).map(|atom| self.cell(vocabulary, dump, step, atom)).collect();
-        let parts = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field));
+
         let mut facts = Vec::new();
-        for (relation, part) in (FIRST_PART..).zip(parts).filter(|(_, part)| !hidden.contains(part)) {
+        for (relation, part) in (FIRST_PART..).zip(Part::all(spec)).filter(|(_, part)| !hidden.contains(part))
+        {
             let mut cell = |&value: &Value| match (value.as_atom(), universe.as_string(value)) {
                 (Some(atom), _) => atoms[atom as usize],
                 (_, Some(text)) => vocabulary.scalar(format!("{text:?}")),

@@ -181,7 +181,9 @@ impl<'a> Writer<'a> {
 
     fn is_deleted(&self, word: Word) -> bool {
         let atom = word.as_object().and_then(|object| self.mapped.atom(object)).map(Value::atom);
-        atom.is_some_and(|atom| !self.space.top_level().any(|sig| self.repaired[sig].contains(&[atom])))
+        atom.is_some_and(|atom| {
+            !self.space.spec.top_level_sigs().any(|sig| self.repaired[sig].contains(&[atom]))
+        })
     }
 
     /// A list whose indices are a column. A sequence ends with its last item, and an array keeps its length.

@@ -115,8 +115,10 @@ pub(crate) fn write(
     let mut touched: BTreeSet<(FieldId, Value)> = strays.iter().copied().collect();
     for (&atom, newcomer) in newcomers {
         writer.create(atom, newcomer)?;
-        let owned =
-            space.spec.field_ids().filter(|&field| space.is_under(newcomer.sig, space.spec[field].owner));
+        let owned = space
+            .spec
+            .field_ids()
+            .filter(|&field| space.spec.is_under(newcomer.sig, space.spec[field].owner));
         touched.extend(
             owned
                 .filter(|&f| space.tables[space.table_of(Part::Field(f))].role == Role::Tuples)

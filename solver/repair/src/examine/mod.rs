@@ -155,8 +155,8 @@ impl<'a> Examiner<'a> {
             }
         }
         self.limits.deadline.check()?;
-        let reason = Diagnostic::error("no integers were found for one candidate, though some may fit");
-        Ok(Finding::Doubtful(Stop::Undecided(Box::new(reason)), Lesson::union(&ways_out, draft)))
+        let stop = Stop::undecided("no integers were found for one candidate, though some may fit");
+        Ok(Finding::Doubtful(stop, Lesson::union(&ways_out, draft)))
     }
 
     fn surely_fails(&mut self, draft: &Draft<'_>) -> bool {

@@ -89,14 +89,7 @@ fn definitions(spec: &mut Spec) -> Vec<(Part, ExprId)> {
         let span = spec[sig].span;
         let mut union = spec.add_expr(ExprKind::Constant(Constant::None), Sort::Relation(1), span);
         for parent in parents {
-            let kind = match parent {
-                Kind::Sig(parent) => ExprKind::Sig(parent),
-                Kind::Int => ExprKind::Constant(Constant::Int),
-                Kind::SeqInt => ExprKind::Constant(Constant::SeqInt),
-                Kind::String => ExprKind::Constant(Constant::String),
-                Kind::Univ => ExprKind::Constant(Constant::Univ),
-            };
-            let parent = spec.add_expr(kind, Sort::Relation(1), span);
+            let parent = spec.add_expr(parent.into(), Sort::Relation(1), span);
             union = spec.add_expr(ExprKind::Binary(BinaryOp::Union, union, parent), Sort::Relation(1), span);
         }
         definitions.push((Part::Sig(sig), union));

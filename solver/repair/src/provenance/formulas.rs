@@ -6,15 +6,6 @@ use super::{Opaque, Traced, Tracer};
 use crate::integers::compare;
 use crate::region::{Tuple, everywhere};
 
-pub(super) fn allows(multiplicity: Multiplicity, count: usize) -> bool {
-    match multiplicity {
-        Multiplicity::No => count == 0,
-        Multiplicity::Some => count > 0,
-        Multiplicity::Lone => count <= 1,
-        Multiplicity::One => count == 1,
-    }
-}
-
 /// What decides a multiplicity, given the count: how many members must stay, and whether no other may come.
 pub(super) fn evidence(multiplicity: Multiplicity, count: usize) -> (usize, bool) {
     match (multiplicity, count) {
@@ -43,7 +34,7 @@ impl Tracer<'_> {
                 let branch = if self.holds(condition)? { then } else { otherwise };
                 self.holds(branch)?
             }
-            ExprKind::Test(multiplicity, operand) => allows(multiplicity, self.all_rows(operand)?.len()),
+            ExprKind::Test(multiplicity, operand) => multiplicity.allows(self.all_rows(operand)?.len()),
             ExprKind::In(a, b) => self.first_missing(a, b)?.is_none(),
             ExprKind::Equal(a, b) => self.all_rows(a)? == self.all_rows(b)?,
             ExprKind::Compare(comparison, a, b) => compare(comparison, &self.number(a)?, &self.number(b)?),

@@ -3,7 +3,7 @@
 use embee_spec::{Decl, ExprId, ExprKind, Multiplicity, Quantifier};
 use embee_state::Value;
 
-use super::formulas::{allows, evidence};
+use super::formulas::evidence;
 use super::presence::Origins;
 use super::{Opaque, Origin, Traced, Tracer};
 use crate::region::{Tuple, Values, everywhere};
@@ -73,7 +73,7 @@ impl Tracer<'_> {
         decls: &[Decl],
         body: ExprId,
     ) -> Traced<bool> {
-        Ok(allows(as_count(quantifier).0, self.deciding(quantifier, decls, body)?.len()))
+        Ok(as_count(quantifier).0.allows(self.deciding(quantifier, decls, body)?.len()))
     }
 
     pub(super) fn explain_quantified(

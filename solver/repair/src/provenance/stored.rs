@@ -57,7 +57,7 @@ impl Tracer<'_> {
         if matches!(value.unpack(), Unpacked::Text(_)) {
             Some(None)
         } else {
-            self.space.top_level().find(holds).map(Some)
+            self.space.spec.top_level_sigs().find(holds).map(Some)
         }
     }
 
@@ -227,7 +227,10 @@ impl Tracer<'_> {
             return Ok(());
         }
         self.absent_from_fields(None, &values)?;
-        self.space.top_level().try_for_each(|sig| self.absent_in_sig(sig, std::slice::from_ref(&values)))
+        self.space
+            .spec
+            .top_level_sigs()
+            .try_for_each(|sig| self.absent_in_sig(sig, std::slice::from_ref(&values)))
     }
 
     /// Grounds that rest on all that these tables hold and lack.

@@ -77,7 +77,7 @@ fn debts(draft: &Draft<'_>, change: &Change) -> Vec<Rc<Lesson>> {
     };
     let Some((home, row)) = draft.object(owner) else { return Vec::new() };
     let is_owner = |table: TableId| match (space.tables[table].part, space.tables[home].part) {
-        (Part::Field(field), Part::Sig(sig)) => space.is_under(sig, space.spec[field].owner),
+        (Part::Field(field), Part::Sig(sig)) => space.spec.is_under(sig, space.spec[field].owner),
         _ => false,
     };
     let is_owed =

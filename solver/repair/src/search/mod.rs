@@ -113,10 +113,6 @@ pub(crate) fn run(
     Conclusion { repairs: ties.repairs, lower_bound: search.lower_bound, unfinished }
 }
 
-fn undecided(message: &str) -> Stop {
-    Stop::Undecided(Box::new(Diagnostic::error(message)))
-}
-
 fn out_of_patience() -> Stop {
     let reason = Diagnostic::error("the search did as much work as it does without a time limit");
     Stop::Undecided(Box::new(reason.help("with --timeout it goes on until then")))
@@ -401,7 +397,7 @@ impl Search<'_> {
                 return Ok(());
             }
         }
-        Err(undecided("the solver's repair was not confirmed"))
+        Err(Stop::undecided("the solver's repair was not confirmed"))
     }
 
     fn list_ties(&mut self, ties: &mut Ties) -> Result<(), Stop> {
@@ -416,7 +412,7 @@ impl Search<'_> {
             Ok(Exhausted { doubt, .. }) => doubt.map_or(Ok(()), |(_, stop)| Err(stop)),
             Err(Halt::Found) => {
                 ties.repairs.truncate(MOST_TIES);
-                Err(undecided(&format!("there are more than {MOST_TIES} ties")))
+                Err(Stop::undecided(format!("there are more than {MOST_TIES} ties")))
             }
             Err(Halt::Tired) => Err(out_of_patience()),
             Err(Halt::Stopped(stop)) => Err(stop),

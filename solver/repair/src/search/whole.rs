@@ -151,8 +151,7 @@ impl<'a> Room<'a> {
             let [kept, possible] =
                 [kept, possible].map(|cells| Relation::from_cells(layout.columns.len(), cells));
             budget = budget.checked_sub(possible.len() - kept.len()).ok_or_else(too_large)?;
-            set(&mut lower, layout.part, kept);
-            set(&mut upper, layout.part, possible);
+            (lower[layout.part], upper[layout.part]) = (kept, possible);
         }
         let texts = space.supplies.iter().zip(&self.spares).filter(|(supply, _)| supply.sig.is_none());
         upper.strings = Relation::from_cells(
@@ -239,14 +238,7 @@ impl<'a> Room<'a> {
 }
 
 fn too_large() -> Stop {
-    Stop::Undecided(Box::new(embee_spec::Diagnostic::error("the state is too large for one formula")))
-}
-
-fn set(state: &mut State, part: Part, relation: Relation) {
-    match part {
-        Part::Sig(sig) => state.sigs[sig.index()] = relation,
-        Part::Field(field) => state.fields[field.index()] = relation,
-    }
+    Stop::undecided("the state is too large for one formula")
 }
 
 fn edits(space: &Space, repaired: &State) -> Vec<Edit> {

@@ -79,10 +79,8 @@ pub(crate) struct Space {
 
 impl Space {
     pub fn new(spec: Arc<Spec>, state: &State, traits: Traits, options: &Options) -> Self {
-        let parts: Vec<Part> =
-            spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field)).collect();
         let tables: Vec<Layout> =
-            parts.iter().map(|&part| layout(&spec, state, &traits, options, part)).collect();
+            Part::all(&spec).map(|part| layout(&spec, state, &traits, options, part)).collect();
         let (original, supplies) = spares::widen(&spec, state, &demands(&spec, state, &tables, options));
         let texts = spec.string_literals(spec.constraints.iter().map(|constraint| constraint.formula));
         let literals = texts.into_iter().map(|text| original.universe.string(text)).collect();
@@ -96,10 +94,7 @@ impl Space {
     }
 
     pub fn table_of(&self, part: Part) -> TableId {
-        match part {
-            Part::Sig(sig) => sig.index(),
-            Part::Field(field) => self.spec.sigs.len() + field.index(),
-        }
+        part.index(&self.spec)
     }
 
     pub fn field_tables(&self) -> std::ops::Range<TableId> {
@@ -109,11 +104,7 @@ impl Space {
     /// The tables whose union is the signature.
     pub fn tables_of(&self, sig: SigId) -> impl Iterator<Item = TableId> {
         let later = self.spec.sig_ids().skip(sig.index());
-        later.filter(move |&lower| self.is_under(lower, sig)).map(SigId::index)
-    }
-
-    pub fn is_under(&self, lower: SigId, upper: SigId) -> bool {
-        self.spec.ancestry(lower).any(|sig| sig == upper)
+        later.filter(move |&lower| self.spec.is_under(lower, sig)).map(SigId::index)
     }
 
     pub fn initial(&self, table: TableId) -> Relation {
@@ -144,7 +135,7 @@ impl Space {
 
     /// The fields in which every object of the signature must have a tuple.
     pub fn mandatory_fields(&self, sig: SigId) -> impl Iterator<Item = TableId> {
-        let is_owed = move |&field: &FieldId| self.is_under(sig, self.spec[field].owner);
+        let is_owed = move |&field: &FieldId| self.spec.is_under(sig, self.spec[field].owner);
         let tables = self.spec.field_ids().filter(is_owed).map(|field| self.table_of(Part::Field(field)));
         tables.filter(|&table| self.tables[table].is_mandatory)
     }
@@ -183,7 +174,7 @@ impl Space {
                     _ => {
                         domain.values.extend(self.original[sig].cells());
                         let fits = |&supply: &usize| {
-                            self.supplies[supply].sig.is_some_and(|s| self.is_under(s, sig))
+                            self.supplies[supply].sig.is_some_and(|s| self.spec.is_under(s, sig))
                         };
                         domain.supplies.extend(supplies().filter(fits));
                     }
@@ -193,7 +184,7 @@ impl Space {
                     domain.supplies.extend(supplies().filter(|&supply| self.supplies[supply].sig.is_none()));
                 }
                 (Kind::Univ, _) => {
-                    pending.extend(self.top_level().map(Kind::Sig).chain([Kind::Int, Kind::String]))
+                    pending.extend(self.spec.top_level_sigs().map(Kind::Sig).chain([Kind::Int, Kind::String]))
                 }
                 (Kind::Int | Kind::SeqInt, Integers::Exact) => domain.has_integers = true,
                 (Kind::SeqInt, Integers::Wrapping { max_seq, .. }) => {
@@ -212,20 +203,14 @@ impl Space {
         domain.supplies.dedup();
         domain
     }
-
-    pub fn top_level(&self) -> impl Iterator<Item = SigId> {
-        self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel)
-    }
 }
 
 /// The fixed signatures that own their objects, as a subset does not.
 fn fixed_sigs(spec: &Spec, options: &Options) -> impl Iterator<Item = SigId> {
-    let owns = |sig: SigId| !matches!(spec[sig].kind, SigKind::Subset { .. });
-    spec.sig_ids().filter(move |&sig| owns(sig) && options.fixed.contains(&Part::Sig(sig)))
+    spec.primary_sigs().filter(|&sig| options.fixed.contains(&Part::Sig(sig)))
 }
 
 fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: Part) -> Layout {
-    let is_subset = |sig: SigId| matches!(spec[sig].kind, SigKind::Subset { .. });
     let role = match part {
         _ if state.open.contains(&part) => Role::Open,
         Part::Field(field) if spec[field].definition.is_some() => Role::Defined,
@@ -233,7 +218,7 @@ fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: 
         Part::Sig(sig) if traits.value_sigs.contains(&sig) && !options.fixed.contains(&part) => {
             Role::Mentioned
         }
-        Part::Sig(sig) if !is_subset(sig) => Role::Objects,
+        Part::Sig(sig) if !spec[sig].is_subset() => Role::Objects,
         _ => Role::Tuples,
     };
     let is_named = |sig: SigId| spec.ancestry(sig).any(|upper| options.fixed.contains(&Part::Sig(upper)));
@@ -247,7 +232,8 @@ fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: 
             (is_fixed, spec[field].columns.last().and_then(|column| column.multiplicity))
         }
     };
-    let is_total = matches!(part, Part::Field(f) if spec[f].columns.len() == 1 && !is_subset(spec[f].owner));
+    let is_total =
+        matches!(part, Part::Field(f) if spec[f].columns.len() == 1 && !spec[spec[f].owner].is_subset());
     Layout {
         part,
         role,

@@ -1,5 +1,6 @@
 //! Integers as vectors of literals. Every operation is exact: the result is as wide as it needs to be.
 
+use embee_spec::Comparison;
 use num_bigint::{BigInt, Sign};
 use smallvec::SmallVec;
 
@@ -159,6 +160,16 @@ impl Circuit {
     /// The number if the literal is true, or else zero.
     pub(crate) fn masked(&mut self, number: &Bits, lit: Lit) -> Bits {
         number.lits().iter().map(|&bit| self.and(bit, lit)).collect()
+    }
+
+    pub fn compare(&mut self, comparison: Comparison, a: &Bits, b: &Bits) -> Lit {
+        match comparison {
+            Comparison::Equal => self.equal(a, b),
+            Comparison::Less => self.less(a, b),
+            Comparison::Greater => self.less(b, a),
+            Comparison::LessOrEqual => !self.less(b, a),
+            Comparison::GreaterOrEqual => !self.less(a, b),
+        }
     }
 
     pub fn equal(&mut self, a: &Bits, b: &Bits) -> Lit {

@@ -46,9 +46,7 @@ impl Handle {
         let (answer, answers) = channel();
         let reply =
             self.requests.send((assignment, deadline, answer)).ok().and_then(|()| answers.recv().ok());
-        reply.unwrap_or_else(|| {
-            Err(Stop::Undecided(Box::new(Diagnostic::error("the solver's thread stopped"))))
-        })
+        reply.unwrap_or_else(|| Err(Stop::undecided("the solver's thread stopped")))
     }
 }
 

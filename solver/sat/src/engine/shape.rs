@@ -127,8 +127,7 @@ impl Classes {
                 .insert(first.universe.string(literal), (self.sigs + STRINGS, Place::Literal(index)));
         }
         // Extensions come after their parents, so in reverse an atom meets its most specific signature first.
-        let primary = spec.sig_ids().rev().filter(|&sig| !matches!(spec[sig].kind, SigKind::Subset { .. }));
-        let homes = primary.map(|sig| (Stored::Part(Part::Sig(sig)), sig.index()));
+        let homes = spec.primary_sigs().rev().map(|sig| (Stored::Part(Part::Sig(sig)), sig.index()));
         for (stored, home) in homes.chain(Stored::all(spec).map(|stored| (stored, self.sigs + STRAYS))) {
             for value in trace.states.iter().flat_map(|state| stored.of(state).cells()) {
                 let class = match value.as_atom() {
@@ -203,11 +202,7 @@ fn classes_of(spec: &Spec, kind: Kind) -> Vec<Class> {
                     parents.iter().flat_map(|&parent| classes_of(spec, parent)).collect();
                 classes.into_iter().collect()
             }
-            _ => spec
-                .sig_ids()
-                .filter(|&other| spec.ancestry(other).any(|above| above == sig))
-                .map(|sig| sig.index())
-                .collect(),
+            _ => spec.sig_ids().filter(|&other| spec.is_under(other, sig)).map(|sig| sig.index()).collect(),
         },
     }
 }

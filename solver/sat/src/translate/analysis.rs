@@ -116,14 +116,14 @@ impl Analysis {
             let context = self[parent].free.len() + bound_by(kind).len();
             let by_name = matches!(kind, ExprKind::Let { .. } | ExprKind::Call { .. });
             let Traits { varies, past, .. } = self[parent].traits;
-            self.0[parent.index()].remember |= moves_in_time(kind);
+            self.0[parent.index()].remember |= kind.is_temporal();
             for &child in children {
                 let shared = std::mem::replace(&mut has_parent[child.index()], true);
                 let summary = &mut self.0[child.index()];
                 let narrower = summary.free.len() != context
                     || (summary.traits.varies, summary.traits.past) != (varies, past);
                 let is_var = matches!(spec[child].kind, ExprKind::Var(_));
-                summary.remember |= !is_var && (shared || narrower || by_name || moves_in_time(kind));
+                summary.remember |= !is_var && (shared || narrower || by_name || kind.is_temporal());
             }
         }
         spec.funcs.iter().for_each(|func| self.0[func.body.index()].remember = true);
@@ -141,7 +141,7 @@ fn own_traits(spec: &Spec, kind: &ExprKind, varies: impl Fn(Part) -> bool, any_s
     Traits {
         varies,
         past: looks_back(kind),
-        temporal: moves_in_time(kind),
+        temporal: kind.is_temporal(),
         recursive: matches!(kind, ExprKind::Call { func, .. } if spec[*func].is_recursive),
         quantifies: matches!(kind, ExprKind::Quantified { .. }),
     }
@@ -155,10 +155,6 @@ fn bound_by(kind: &ExprKind) -> SmallVec<[VarId; 4]> {
         | ExprKind::Sum { decls, .. } => decls.iter().map(|decl| decl.var).collect(),
         _ => SmallVec::new(),
     }
-}
-
-fn moves_in_time(kind: &ExprKind) -> bool {
-    matches!(kind, ExprKind::Next(_) | ExprKind::Temporal(..) | ExprKind::TemporalPair(..))
 }
 
 fn looks_back(kind: &ExprKind) -> bool {

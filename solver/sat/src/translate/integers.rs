@@ -141,13 +141,6 @@ impl Translator<'_> {
         time: Time,
     ) -> Result<Lit, Stop> {
         let (a, b) = (self.integer(a, time)?, self.integer(b, time)?);
-        let circuit = &mut self.algebra.circuit;
-        Ok(match comparison {
-            Comparison::Equal => circuit.equal(&a, &b),
-            Comparison::Less => circuit.less(&a, &b),
-            Comparison::Greater => circuit.less(&b, &a),
-            Comparison::LessOrEqual => !circuit.less(&b, &a),
-            Comparison::GreaterOrEqual => !circuit.less(&a, &b),
-        })
+        Ok(self.algebra.circuit.compare(comparison, &a, &b))
     }
 }

@@ -83,7 +83,7 @@ impl<'s> Translator<'s> {
         let mut algebra = Algebra::new(bounds.steps[0].0.universe.clone(), options);
         let inputs = Inputs::new(spec, bounds, &mut algebra)?;
         let strings_vary = inputs.varies(Stored::Strings.index(spec));
-        let varies = |part: Part| strings_vary || inputs.varies(Stored::Part(part).index(spec));
+        let varies = |part: Part| strings_vary || inputs.varies(part.index(spec));
         Ok(Self {
             spec,
             algebra,

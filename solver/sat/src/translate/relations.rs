@@ -127,7 +127,7 @@ impl Translator<'_> {
     /// `univ`, without the integers where they are infinitely many.
     fn listed_universe(&mut self, time: Time) -> Result<Rel, Stop> {
         let mut universe = self.stored(Stored::Strings, time);
-        for sig in self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel) {
+        for sig in self.spec.top_level_sigs() {
             universe = self.algebra.union(&universe, &self.stored(Stored::Part(Part::Sig(sig)), time))?;
         }
         if self.inputs.integers == Integers::Exact {

@@ -47,12 +47,8 @@ impl Premises {
 
     /// For a specification whose states are atoms of the signatures in `states`.
     pub fn of_atoms(spec: &mut Spec, states: &BTreeSet<SigId>, operations: &[FuncId]) -> Self {
-        let related = |sig: SigId| {
-            states.iter().any(|&state| {
-                spec.ancestry(state).any(|above| above == sig)
-                    || spec.ancestry(sig).any(|above| above == state)
-            })
-        };
+        let related =
+            |sig: SigId| states.iter().any(|&state| spec.is_under(state, sig) || spec.is_under(sig, state));
         let orders = spec
             .orderings
             .iter()

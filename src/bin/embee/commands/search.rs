@@ -111,7 +111,7 @@ fn parts(spec: &Spec) -> impl Iterator<Item = (Part, String)> {
         let is_holder = spec.orderings.iter().any(|ordering| ordering.holder == sig);
         !is_holder && !spec.ancestry(sig).any(|above| spec[above].is_enum)
     };
-    let sig_name = |sig: SigId| spec[sig].label.strip_prefix("this/").unwrap_or(&spec[sig].label).to_owned();
+    let sig_name = |sig: SigId| spec[sig].short_label().to_owned();
     let sigs = spec.sig_ids().filter(is_telling).map(move |sig| (Part::Sig(sig), sig_name(sig)));
     let fields = spec.field_ids().filter(move |&field| is_telling(&spec[field].owner));
     sigs.chain(fields.map(move |field| {
@@ -175,13 +175,10 @@ pub fn write_instance(
         }
         line(out, indent, &name, value)?;
     }
-    let is_var = |part: &Part| match *part {
-        Part::Sig(sig) => spec[sig].is_var,
-        Part::Field(field) => spec[field].is_var,
-    };
+
     // A `one sig` that extends another is known from its atom's name.
     let is_implied = |part: &Part| matches!(*part, Part::Sig(sig) if matches!(spec[sig].kind, SigKind::Extends(_)) && spec[sig].multiplicity == Some(Multiplicity::One));
-    for (part, name) in parts(spec).filter(|(part, _)| !is_var(part) && !is_implied(part)) {
+    for (part, name) in parts(spec).filter(|(part, _)| !part.is_var(spec) && !is_implied(part)) {
         line(out, indent, &name, &first[part])?;
     }
     for (sig, atoms) in orders(spec, first) {
@@ -190,7 +187,7 @@ pub fn write_instance(
     for (step, state) in states.iter().enumerate().filter(|_| spec.has_var()) {
         writeln!(out, "{indent}state {step}")?;
         for (part, name) in parts(spec)
-            .filter(|(part, _)| is_var(part) && (step == 0 || states[step - 1][*part] != state[*part]))
+            .filter(|(part, _)| part.is_var(spec) && (step == 0 || states[step - 1][*part] != state[*part]))
         {
             line(out, &format!("{indent}  "), &name, &state[part])?;
         }

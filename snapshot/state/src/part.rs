@@ -1,0 +1,47 @@
+//! Signatures and fields, where either will do.
+
+use embee_spec::{FieldId, SigId, Span, Spec};
+
+/// A signature or a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    Sig(SigId),
+    Field(FieldId),
+}
+
+impl Part {
+    /// The signatures, and then the fields.
+    pub fn all(spec: &Spec) -> impl Iterator<Item = Self> + use<> {
+        spec.sig_ids().map(Self::Sig).chain(spec.field_ids().map(Self::Field))
+    }
+
+    /// Its position in [`Self::all`].
+    pub fn index(self, spec: &Spec) -> usize {
+        match self {
+            Self::Sig(sig) => sig.index(),
+            Self::Field(field) => spec.sigs.len() + field.index(),
+        }
+    }
+
+    /// `Sig`, or `Sig.field`.
+    pub fn name(self, spec: &Spec) -> String {
+        match self {
+            Self::Sig(sig) => spec[sig].name.clone(),
+            Self::Field(field) => spec.field_name(field),
+        }
+    }
+
+    pub fn span(self, spec: &Spec) -> Span {
+        match self {
+            Self::Sig(sig) => spec[sig].span,
+            Self::Field(field) => spec[field].span,
+        }
+    }
+
+    pub fn is_var(self, spec: &Spec) -> bool {
+        match self {
+            Self::Sig(sig) => spec[sig].is_var,
+            Self::Field(field) => spec[field].is_var,
+        }
+    }
+}
