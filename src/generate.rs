@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 
 use embee_generate::Generator;
+use embee_mapping::is_alike;
 use embee_spec::{Diagnostic, Kind, SigId, SigKind};
 use embee_state::{State, Stop, Value};
 use serde::de::value::{MapDeserializer, SeqDeserializer};
@@ -69,11 +70,6 @@ struct Tuples<'a> {
     depth: u32,
 }
 
-fn is_named(declared: &str, wanted: &str) -> bool {
-    let letters = |name: &str| name.replace('_', "").to_lowercase();
-    letters(declared) == letters(wanted)
-}
-
 impl Tuples<'_> {
     fn with(&self, tuples: Vec<Vec<Value>>) -> Self {
         Self { spec: self.spec, state: self.state, tuples: Some(tuples), depth: self.depth }
@@ -133,7 +129,7 @@ impl Tuples<'_> {
     fn member(&self, atom: Value, name: &str) -> Option<Self> {
         let spec = self.spec;
         let field = spec.field_ids().find(|&field| {
-            is_named(&spec[field].name, name) && self.state[spec[field].owner].contains(&[atom])
+            is_alike(&spec[field].name, name) && self.state[spec[field].owner].contains(&[atom])
         });
         let tuples = match field {
             Some(field) => self.state[field]
@@ -144,7 +140,7 @@ impl Tuples<'_> {
                 .collect(),
             None => {
                 let subset =
-                    spec.sig_ids().find(|&sig| spec[sig].is_subset() && is_named(&spec[sig].name, name))?;
+                    spec.sig_ids().find(|&sig| spec[sig].is_subset() && is_alike(&spec[sig].name, name))?;
                 self.state[subset].tuples().into_iter().filter(|tuple| tuple[0] == atom).collect()
             }
         };
@@ -152,7 +148,7 @@ impl Tuples<'_> {
     }
 
     fn root(&self, name: &str) -> Result<Value, Error> {
-        let sig = self.spec.sig_ids().find(|&sig| is_named(&self.spec[sig].name, name));
+        let sig = self.spec.sig_ids().find(|&sig| is_alike(&self.spec[sig].name, name));
         match sig.map(|sig| self.state[sig].cells()).as_deref() {
             Some(&[atom]) => Ok(atom),
             Some(atoms) => Err(de::Error::custom(format!(
@@ -248,7 +244,7 @@ impl<'de> Deserializer<'de> for Tuples<'_> {
         let atom = if self.tuples.is_some() { self.single()? } else { self.root(name)? };
         let variant = self
             .sigs(atom)
-            .find_map(|sig| variants.iter().find(|variant| is_named(&self.spec[sig].name, variant)));
+            .find_map(|sig| variants.iter().find(|variant| is_alike(&self.spec[sig].name, variant)));
         let variant = variant.ok_or_else(|| {
             de::Error::custom(format!("`{name}` has no variant for {}", self.state.universe.name(atom)))
         })?;

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use crate::explanations::{make_dump, workloads};
 use crate::support::{Scratch, has};
 
@@ -42,6 +44,14 @@ fn the_dumps_conform_to_what_is_inferred_from_them() {
         .says("sig Cat extends Animal")
         .says("a.Same: its name is not unique");
     scratch.embee(&["infer", "plain.json", "-o", "spec.als"]).exits(2).says("--overwrite");
+}
+
+#[test]
+fn a_type_is_named_as_the_mapping_reads_it() {
+    let types = ["demo.Tree", "demo.Tree$1", "ns::List<int>::Node"];
+    let objects: Vec<_> = (0..).zip(types).map(|(id, name)| json!({"id": id, "type": name})).collect();
+    let scratch = Scratch::with(&[("dump.json", &json!({"embee": 1, "objects": objects}).to_string())]);
+    scratch.embee(&["infer", "dump.json"]).exits(0).says("sig Tree {").says("sig Node {");
 }
 
 #[test]

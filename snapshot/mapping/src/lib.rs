@@ -27,5 +27,6 @@ pub use datum::Identity;
 pub use hints::{Hints, Length};
 pub use mapped::{Argument, Defect, Mapped, Unknown};
 pub use mapping::{Mapping, Raw};
+pub use names::{folded, is_alike, segments, simple_name};
 pub use rules::{Clause, Contract, Parameter};
 pub use survey::{Class, ClassField, How, Match, Survey, TypeSample};

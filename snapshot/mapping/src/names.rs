@@ -1,11 +1,11 @@
 //! How a name in a specification or a mapping meets a name in a program.
 
 /// What is left of a name when case, `_`, `#` and `-` are ignored.
-fn folded(name: &str) -> impl Iterator<Item = char> {
+pub fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|c| !matches!(c, '_' | '#' | '-')).flat_map(char::to_lowercase)
 }
 
-pub(crate) fn is_alike(a: &str, b: &str) -> bool {
+pub fn is_alike(a: &str, b: &str) -> bool {
     folded(a).eq(folded(b))
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn best_members(wanted: &str, members: &[&str]) -> Vec<usize> {
 }
 
 /// The parts of a type's name, without its type arguments.
-pub(crate) fn segments(name: &str) -> Vec<&str> {
+pub fn segments(name: &str) -> Vec<&str> {
     let keywords = ["struct ", "class ", "union ", "enum "];
     let name = keywords.iter().find_map(|keyword| name.strip_prefix(keyword)).unwrap_or(name);
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0_usize);
@@ -66,7 +66,7 @@ pub(crate) fn segments(name: &str) -> Vec<&str> {
 }
 
 /// A type's name without its package, outer classes or type arguments.
-pub(crate) fn simple_name(name: &str) -> &str {
+pub fn simple_name(name: &str) -> &str {
     let parts = segments(name);
     let last = parts.iter().rev().find(|part| is_identifier(part));
     last.or(parts.last()).copied().unwrap_or(name)

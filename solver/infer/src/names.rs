@@ -2,14 +2,11 @@
 
 use std::collections::BTreeSet;
 
-pub fn simple(type_name: &str) -> &str {
-    let without_arguments = type_name.split('<').next().unwrap_or(type_name);
-    without_arguments.rsplit(['.', '$', ':', ' ', '/']).next().unwrap_or(type_name)
-}
+use embee_mapping::{folded, segments};
 
-/// What the mapping compares when no name matches exactly.
-pub fn loose(name: &str) -> String {
-    name.chars().filter(|c| !"_#".contains(*c)).flat_map(char::to_lowercase).collect()
+/// The part of a type's name that a signature must match. An anonymous `Tree$1` is no `Tree`.
+pub fn last_part(type_name: &str) -> &str {
+    segments(type_name).pop().unwrap_or(type_name)
 }
 
 pub fn capitalised(name: &str) -> String {
@@ -38,7 +35,7 @@ pub struct Taken(BTreeSet<String>);
 
 impl Taken {
     pub fn claim(&mut self, name: &str) -> bool {
-        self.0.insert(loose(name))
+        self.0.insert(folded(name).collect())
     }
 
     /// A name for something that the program has no name for. It matches no type, even loosely.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use embee_mapping::is_alike;
+
 use super::{Field, Form, Schema, SigIndex, Target};
 use crate::names;
 use crate::survey::{Contents, FieldSurvey, Shape, Survey, TypeSurvey};
@@ -56,11 +58,7 @@ impl Schema {
         owners: u64,
     ) -> Result<(), &'static str> {
         let name = names::spelled(program_name).ok_or("Alloy does not allow its name")?;
-        if self
-            .fields
-            .iter()
-            .any(|other| self.overlap(other.owner, owner) && names::loose(&other.name) == names::loose(&name))
-        {
+        if self.fields.iter().any(|other| self.overlap(other.owner, owner) && is_alike(&other.name, &name)) {
             return Err("its name is too like another field's");
         }
         let target = self.target(&found.values, &name)?;

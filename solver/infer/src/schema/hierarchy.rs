@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use embee_mapping::is_alike;
+
 use super::{Schema, Sig, SigIndex};
 use crate::names;
 use crate::survey::Survey;
@@ -25,14 +27,14 @@ impl Schema {
             .collect();
         let named: Vec<_> = types.iter().copied().chain(shared_supertypes(survey, &types)).collect();
         for &type_name in &named {
-            let loose = names::loose(names::simple(type_name));
+            let own = names::last_part(type_name);
             let is_unique = survey
                 .types
                 .keys()
                 .map(String::as_str)
                 .chain(named.iter().copied())
-                .all(|other| other == type_name || names::loose(names::simple(other)) != loose);
-            match names::spelled(&names::capitalised(names::simple(type_name))).filter(|_| is_unique) {
+                .all(|other| other == type_name || !is_alike(names::last_part(other), own));
+            match names::spelled(&names::capitalised(own)).filter(|_| is_unique) {
                 Some(name) => self.add_sig(name, Some(type_name), !types.contains(type_name)),
                 None => self
                     .left_out
@@ -40,8 +42,8 @@ impl Schema {
             }
         }
         for (type_name, found) in &survey.types {
-            self.taken.claim(names::simple(type_name));
-            found.supers.iter().for_each(|name| _ = self.taken.claim(names::simple(name)));
+            self.taken.claim(names::last_part(type_name));
+            found.supers.iter().for_each(|name| _ = self.taken.claim(names::last_part(name)));
         }
         self.link_parents(survey);
         for contents in survey

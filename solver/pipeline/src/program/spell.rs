@@ -2,7 +2,7 @@
 
 use embee_check::show;
 use embee_heap::{Heap, ObjectIndex, Value, Word};
-use embee_mapping::Mapped;
+use embee_mapping::{Mapped, simple_name};
 
 const ITEMS_SHOWN: usize = 2;
 const DEPTH_SHOWN: usize = 2;
@@ -29,9 +29,7 @@ impl<'a> Speller<'a> {
             Some(mapped.state.universe.name(embee_state::Value::atom(mapped.atom(object)?)))
         });
         as_atom.unwrap_or_else(|| {
-            let name = self.heap.type_of(object).name();
-            let without_arguments = name.split('<').next().unwrap_or(name);
-            let simple = without_arguments.rsplit(['.', '$', ':', ' ']).next().unwrap_or(name);
+            let simple = simple_name(self.heap.type_of(object).name());
             show::shortened(&format!("{simple}#{}", self.heap.id(object)), MAX_NAME_CHARS)
         })
     }

@@ -7,7 +7,7 @@ mod words;
 use std::collections::{BTreeMap, BTreeSet};
 
 use embee_heap::{Builder, Handle, Heap, Id, ObjectIndex, Word};
-use embee_mapping::Mapped;
+use embee_mapping::{Mapped, segments, simple_name};
 use embee_spec::{FieldId, SigId};
 use embee_state::{Part, State, Value};
 use foldhash::HashMap;
@@ -30,8 +30,7 @@ pub(crate) struct Newcomer {
 
 impl Newcomer {
     pub fn name(&self) -> String {
-        let simple = self.type_name.rsplit(['.', '$', ':']).next().unwrap_or(&self.type_name);
-        format!("{simple}#{}", self.id)
+        format!("{}#{}", simple_name(&self.type_name), self.id)
     }
 }
 
@@ -65,7 +64,7 @@ pub(crate) fn newcomers(space: &Space, mapped: &Mapped, edits: &[Edit]) -> BTree
 /// A type of this simple name that the dump lists, or else one in the package of its first type.
 fn sibling_type(heap: &Heap, name: &str) -> String {
     let names = || heap.types().iter().map(|ty| ty.name());
-    let listed = names().find(|full| full.rsplit(['.', '$', ':']).next() == Some(name));
+    let listed = names().find(|full| segments(full).pop() == Some(name));
     let package = names().next().and_then(|full| full.rsplit_once('.'));
     listed
         .map(str::to_owned)

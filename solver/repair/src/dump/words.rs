@@ -1,6 +1,7 @@
 //! The program value that stands for one cell of a tuple.
 
 use embee_heap::{Value as HeapValue, Word};
+use embee_mapping::folded;
 use embee_spec::{FieldId, SigId};
 use embee_state::Value;
 use num_bigint::BigInt;
@@ -12,7 +13,7 @@ use super::{Unwritable, Writer};
 pub(super) enum Likeness {
     Number(BigInt),
     Text(String),
-    /// A constant's name, without case or underscores.
+    /// A constant's name, as the mapping compares it.
     Constant(String),
     Other(Word),
     /// No program value is this cell yet.
@@ -20,7 +21,7 @@ pub(super) enum Likeness {
 }
 
 fn loosely(name: &str) -> Likeness {
-    Likeness::Constant(name.chars().filter(|&c| c != '_').flat_map(char::to_lowercase).collect())
+    Likeness::Constant(folded(name).collect())
 }
 
 impl Writer<'_> {

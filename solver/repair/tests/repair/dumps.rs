@@ -70,6 +70,12 @@ fn constants_are_spelled_as_the_program_spells_them() {
 }
 
 #[test]
+fn a_constant_that_stays_keeps_its_hyphen() {
+    let spec = "enum Status { InProgress, Paid } sig Box { f: set Status } fact { Box.f = Status }";
+    assert_eq!(mended(spec, json!(["in-progress"])), json!(["in-progress", "paid"]));
+}
+
+#[test]
 fn integers_move_no_further_than_they_must() {
     assert_eq!(mended("sig Box { f: Int } fact { Box.f > 1000000 }", json!(5)), json!(1_000_001));
     assert_eq!(
