@@ -23,6 +23,16 @@ struct Claim {
     truth: bool,
 }
 
+/// A claim about the bindings of some variables: that `demand` of them make `body` so.
+#[derive(Clone, Copy)]
+struct Quantification<'a> {
+    claim: Claim,
+    demand: Demand,
+    decls: &'a [Decl],
+    body: Claim,
+    place: Place,
+}
+
 impl Compiler {
     pub(super) fn root(&mut self, formula: ExprId, every_step: bool) -> NodeId {
         let claim = Claim { formula, truth: true };
@@ -184,8 +194,15 @@ impl Compiler {
         if decls.iter().any(|decl| decl.higher_order || self.window.reach(decl.domain).delay().is_none()) {
             return None;
         }
-        let mut demand =
-            |demand, truth| self.quantifier(claim, demand, decls, Claim { formula: body, truth }, place);
+        let mut demand = |demand, truth| {
+            self.quantifier(Quantification {
+                claim,
+                demand,
+                decls,
+                body: Claim { formula: body, truth },
+                place,
+            })
+        };
         Some(match (quantifier, claim.truth) {
             (Quantifier::All, true) => demand(Demand::All, true),
             (Quantifier::All, false) => demand(Demand::One, false),
@@ -204,15 +221,9 @@ impl Compiler {
         })
     }
 
-    fn quantifier(
-        &mut self,
-        claim: Claim,
-        demand: Demand,
-        decls: &[Decl],
-        body: Claim,
-        place: Place,
-    ) -> NodeId {
-        let present = self.over_rows(claim, demand, decls, body, place, &[]);
+    fn quantifier(&mut self, of: Quantification<'_>) -> NodeId {
+        let Quantification { claim, demand, decls, body, place } = of;
+        let present = self.over_rows(of, &[]);
         let is_lasting = place == Place::Outermost && self.window.reach(body.formula).ahead.is_none();
         let growing: Vec<_> =
             decls.iter().copied().filter(|decl| is_lasting && self.may_grow(decl.domain)).collect();
@@ -221,7 +232,7 @@ impl Compiler {
         }
         // A static signature holds every object of the run, and each is taken up when it appears.
         let strong = matches!(demand, Demand::One | Demand::Two);
-        let arrived = self.over_rows(claim, demand, decls, body, place, &growing);
+        let arrived = self.over_rows(of, &growing);
         let later = self.scan(claim, None, arrived, strong, true);
         if let NodeKind::Scan(scan) = &mut self.nodes[later.0 as usize].kind {
             scan.for_arrivals = true;
@@ -239,15 +250,8 @@ impl Compiler {
     }
 
     /// With `arriving`, only over the bindings in which one of those variables is a new object.
-    fn over_rows(
-        &mut self,
-        claim: Claim,
-        demand: Demand,
-        decls: &[Decl],
-        body: Claim,
-        place: Place,
-        arriving: &[Decl],
-    ) -> NodeId {
+    fn over_rows(&mut self, of: Quantification<'_>, arriving: &[Decl]) -> NodeId {
+        let Quantification { claim, demand, decls, body, place } = of;
         let span = self.window.spec[claim.formula].span;
         let delay = decls.iter().filter_map(|decl| self.window.reach(decl.domain).delay()).max().unwrap_or(0);
         let mut tests = Vec::new();
