@@ -6,28 +6,28 @@ use std::fs::File;
 use std::io::Read;
 use std::process::Command;
 
-use crate::launch::{Launch, Program, Sources, find_program};
+use crate::launch::{Launch, Program, Sources, embed, find_program};
 use crate::{CaptureError, python};
 
-const SOURCES: &Sources = &[
-    ("main.py", include_str!("../agents/gdb/main.py")),
-    ("embee_gdb/__init__.py", include_str!("../agents/gdb/embee_gdb/__init__.py")),
-    ("embee_gdb/containers.py", include_str!("../agents/gdb/embee_gdb/containers.py")),
-    ("embee_gdb/cpp.py", include_str!("../agents/gdb/embee_gdb/cpp.py")),
-    ("embee_gdb/decoders.py", include_str!("../agents/gdb/embee_gdb/decoders.py")),
-    ("embee_gdb/frames.py", include_str!("../agents/gdb/embee_gdb/frames.py")),
-    ("embee_gdb/functions.py", include_str!("../agents/gdb/embee_gdb/functions.py")),
-    ("embee_gdb/graph.py", include_str!("../agents/gdb/embee_gdb/graph.py")),
-    ("embee_gdb/layout.py", include_str!("../agents/gdb/embee_gdb/layout.py")),
-    ("embee_gdb/lengths.py", include_str!("../agents/gdb/embee_gdb/lengths.py")),
-    ("embee_gdb/memory.py", include_str!("../agents/gdb/embee_gdb/memory.py")),
-    ("embee_gdb/pointers.py", include_str!("../agents/gdb/embee_gdb/pointers.py")),
-    ("embee_gdb/process.py", include_str!("../agents/gdb/embee_gdb/process.py")),
-    ("embee_gdb/results.py", include_str!("../agents/gdb/embee_gdb/results.py")),
-    ("embee_gdb/rust.py", include_str!("../agents/gdb/embee_gdb/rust.py")),
-    ("embee_gdb/rust_collections.py", include_str!("../agents/gdb/embee_gdb/rust_collections.py")),
-    ("embee_gdb/scalars.py", include_str!("../agents/gdb/embee_gdb/scalars.py")),
-    ("embee_gdb/watcher.py", include_str!("../agents/gdb/embee_gdb/watcher.py")),
+const SOURCES: &Sources = embed!["gdb":
+    "main.py",
+    "embee_gdb/__init__.py",
+    "embee_gdb/containers.py",
+    "embee_gdb/cpp.py",
+    "embee_gdb/decoders.py",
+    "embee_gdb/frames.py",
+    "embee_gdb/functions.py",
+    "embee_gdb/graph.py",
+    "embee_gdb/layout.py",
+    "embee_gdb/lengths.py",
+    "embee_gdb/memory.py",
+    "embee_gdb/pointers.py",
+    "embee_gdb/process.py",
+    "embee_gdb/results.py",
+    "embee_gdb/rust.py",
+    "embee_gdb/rust_collections.py",
+    "embee_gdb/scalars.py",
+    "embee_gdb/watcher.py",
 ];
 
 const EARLY_SETTINGS: &[&str] = &[

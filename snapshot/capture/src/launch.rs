@@ -14,6 +14,14 @@ use crate::{CaptureError, Stop};
 /// Source files of an agent, as relative paths with their text.
 pub(crate) type Sources = [(&'static str, &'static str)];
 
+/// The [`Sources`] of these files, in a folder of `agents/`.
+macro_rules! embed {
+    ($folder:literal: $($file:literal),* $(,)?) => {
+        &[$(($file, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/agents/", $folder, "/", $file)))),*]
+    };
+}
+pub(crate) use embed;
+
 /// The user's command, with its program found.
 pub(crate) struct Program {
     /// The program as it was typed.

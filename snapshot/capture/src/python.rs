@@ -7,25 +7,25 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use crate::CaptureError;
-use crate::launch::{Launch, Program, Sources, prepend_to_variable};
+use crate::launch::{Launch, Program, Sources, embed, prepend_to_variable};
 
-pub(crate) const SOURCES: &Sources = &[
-    ("sitecustomize.py", include_str!("../agents/python/sitecustomize.py")),
-    ("embee_agent/__init__.py", include_str!("../agents/python/embee_agent/__init__.py")),
-    ("embee_agent/capture.py", include_str!("../agents/python/embee_agent/capture.py")),
-    ("embee_agent/channel.py", include_str!("../agents/python/embee_agent/channel.py")),
-    ("embee_agent/classes.py", include_str!("../agents/python/embee_agent/classes.py")),
-    ("embee_agent/identity.py", include_str!("../agents/python/embee_agent/identity.py")),
-    ("embee_agent/missing.py", include_str!("../agents/python/embee_agent/missing.py")),
-    ("embee_agent/monitoring.py", include_str!("../agents/python/embee_agent/monitoring.py")),
-    ("embee_agent/names.py", include_str!("../agents/python/embee_agent/names.py")),
-    ("embee_agent/roots.py", include_str!("../agents/python/embee_agent/roots.py")),
-    ("embee_agent/scalars.py", include_str!("../agents/python/embee_agent/scalars.py")),
-    ("embee_agent/shapes.py", include_str!("../agents/python/embee_agent/shapes.py")),
-    ("embee_agent/targets.py", include_str!("../agents/python/embee_agent/targets.py")),
-    ("embee_agent/tracing.py", include_str!("../agents/python/embee_agent/tracing.py")),
-    ("embee_agent/walker.py", include_str!("../agents/python/embee_agent/walker.py")),
-    ("embee_agent/watcher.py", include_str!("../agents/python/embee_agent/watcher.py")),
+pub(crate) const SOURCES: &Sources = embed!["python":
+    "sitecustomize.py",
+    "embee_agent/__init__.py",
+    "embee_agent/capture.py",
+    "embee_agent/channel.py",
+    "embee_agent/classes.py",
+    "embee_agent/identity.py",
+    "embee_agent/missing.py",
+    "embee_agent/monitoring.py",
+    "embee_agent/names.py",
+    "embee_agent/roots.py",
+    "embee_agent/scalars.py",
+    "embee_agent/shapes.py",
+    "embee_agent/targets.py",
+    "embee_agent/tracing.py",
+    "embee_agent/walker.py",
+    "embee_agent/watcher.py",
 ];
 
 /// Tools that start Python without being Python scripts themselves.
