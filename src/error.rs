@@ -13,10 +13,6 @@ impl Error {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
         Self(message.to_string())
     }
-
-    pub(crate) fn located(diagnostics: Diagnostics) -> Self {
-        Self::new(diagnostics)
-    }
 }
 
 impl fmt::Display for Error {

@@ -30,7 +30,7 @@ impl Spec {
     /// ```
     pub fn generate<T: DeserializeOwned>(&self, scope: &str) -> Result<Vec<T>, Error> {
         let mut spec = embee_spec::Spec::clone(self.0.pipeline.spec());
-        let parsed = spec.parse_scope(scope).map_err(Error::located)?;
+        let parsed = spec.parse_scope(scope).map_err(Error::new)?;
         let mut values = Vec::new();
         let ended = Generator::new(&spec, &parsed, Default::default()).and_then(|mut generator| {
             generator.for_each(|state| {

@@ -94,7 +94,7 @@ impl SpecBuilder {
                 Pipeline::new(spec, |spec| Mapping::load(spec, self.mapping.as_deref()), settings)
             }),
         };
-        Ok(Spec(Arc::new(Loaded { pipeline: pipeline.map_err(Error::located)?, recipe: self })))
+        Ok(Spec(Arc::new(Loaded { pipeline: pipeline.map_err(Error::new)?, recipe: self })))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What `check` and `run` share: their options, and the way from dumps to a report.
+//! The options of `check` and `run`.
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -16,9 +16,7 @@ use crate::exit::{Exit, Failure};
 use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
-
-/// Further distinct errors are in the JSON report, and counted in the others.
-const ERRORS_PRINTED: usize = 20;
+use crate::reporter::Reporter;
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 enum FormatName {
@@ -159,14 +157,7 @@ impl CheckingOptions {
             FormatName::Sarif => Format::Sarif,
         };
         let options = embee_report::Options { color: sink.color(), explain_all: self.explain_all };
-        Ok(Reporter {
-            report: format.report(Arc::clone(spec), options),
-            spec: Arc::clone(spec),
-            format,
-            sink,
-            timings: self.timings.then(Timings::default),
-            errors_printed: HashSet::new(),
-        })
+        Ok(Reporter::new(spec, format, options, sink, self.timings))
     }
 }
 
@@ -178,78 +169,4 @@ fn is_input(input: &Path, file: &Path) -> bool {
     file.is_file()
         && (input == file
             || file.parent() == Some(&input) && embee_heap::inputs(&[input], Limits::default()).any(is_it))
-}
-
-pub struct Reporter {
-    spec: Arc<Spec>,
-    report: Box<dyn Report>,
-    format: Format,
-    sink: Sink,
-    timings: Option<Timings>,
-    errors_printed: HashSet<String>,
-}
-
-impl Reporter {
-    /// Reports each dump as soon as it and those before it are checked.
-    pub fn check_all(
-        &mut self,
-        batch: &mut Batch<'_>,
-        feed: Feed,
-        progress: Option<&Progress>,
-    ) -> Result<(), Failure> {
-        let mut outcomes = Vec::new();
-        for inputs in feed {
-            let sources: Vec<_> = inputs.into_iter().filter_map(output::source_or_note).collect();
-            let flow = batch.check(&sources, &mut outcomes);
-            outcomes.drain(..).try_for_each(|outcome| self.add(&outcome))?;
-            progress.inspect(|progress| progress.advance(sources.len() as u64));
-            if flow.is_break() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Reports what only the end of the batch decides, and gives the summary for the caller to add to.
-    pub fn close(&mut self, batch: Batch<'_>) -> Result<Summary, Failure> {
-        let mut outcomes = Vec::new();
-        let (summary, warnings) = batch.finish(&mut outcomes);
-        outcomes.iter().try_for_each(|outcome| self.add(outcome))?;
-        warnings.items.iter().for_each(|warning| output::diagnostic(warning, &warnings.sources));
-        Ok(summary)
-    }
-
-    pub fn finish(mut self, summary: &Summary) -> Result<Exit, Failure> {
-        summary.errors.iter().for_each(|error| Failure::new(error).print());
-        match self.timings.map(|timings| timings.render(summary)) {
-            Some(timings) if self.format == Format::Text => writeln!(self.sink, "{timings}\n")?,
-            Some(timings) => output::note(timings),
-            None => {}
-        }
-        self.report.finish(summary, &mut self.sink)?;
-        self.sink.finish()?;
-        Ok(summary.verdict.into())
-    }
-
-    fn add(&mut self, outcome: &DumpOutcome) -> Result<(), Failure> {
-        let spec = Arc::clone(&self.spec);
-        let unread = outcome
-            .error
-            .iter()
-            .flat_map(|Diagnostics { sources, items }| items.iter().map(move |item| (item, sources)));
-        for (error, sources) in
-            unread.chain(outcome.findings.errors.iter().map(|error| (error, &spec.sources)))
-        {
-            if self.errors_printed.len() < ERRORS_PRINTED && self.errors_printed.insert(error.message.clone())
-            {
-                let mut error = Diagnostic::clone(error);
-                if !error.message.contains(outcome.file.split(':').next().unwrap_or_default()) {
-                    error.message = format!("{}: {}", outcome.file, error.message);
-                }
-                output::diagnostic(&error, sources);
-            }
-        }
-        self.timings.iter_mut().for_each(|timings| timings.add(outcome));
-        Ok(self.report.dump(outcome, &mut self.sink)?)
-    }
 }

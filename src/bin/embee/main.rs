@@ -1,12 +1,18 @@
 //! The `embee` command.
 
+mod capturing;
 mod checking;
 mod commands;
 mod exit;
+mod inputs;
+mod instance;
 mod interrupt;
+mod json;
 mod options;
 mod output;
 mod progress;
+mod reporter;
+mod searching;
 
 use std::process::ExitCode;
 

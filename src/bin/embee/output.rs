@@ -31,13 +31,12 @@ pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) {
     note(diagnostic.render(sources, true));
 }
 
-/// Says so if the input is a stray file.
-pub fn source_or_note(input: Input) -> Option<Source> {
-    match input {
-        Input::Source(source) => return Some(source),
-        Input::PassedOver { name, reason } => note(printable(&format!("note: passed over {name}: {reason}"))),
+/// For a file that people go on to edit.
+pub fn refuse_to_replace(path: Option<&Path>, overwrite: bool) -> Result<(), Failure> {
+    match path.filter(|path| path.is_file() && !overwrite) {
+        Some(path) => Err(Failure::new(format!("{} exists; --overwrite replaces it", path.display()))),
+        None => Ok(()),
     }
-    None
 }
 
 /// A captured program shares our streams, and Node makes a shared pipe non-blocking.

@@ -11,8 +11,8 @@ use embee_spec::{Severity, Spec};
 use embee_state::Deadline;
 use serde_json::{Value, json};
 
-use super::heaps;
 use crate::exit::{Exit, Failure};
+use crate::inputs;
 use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, TimeoutOption, load_spec};
 use crate::output;
 use crate::progress::Progress;
@@ -75,7 +75,7 @@ impl Args {
                 .chain(&self.mapping_a)
                 .chain(&self.mapping_b)
                 .chain(&self.report.output);
-            let dumps = heaps::read(std::slice::from_ref(path), self.limits.for_dumps(), own_files);
+            let dumps = inputs::heaps(std::slice::from_ref(path), self.limits.for_dumps(), own_files);
             Run { mapping, dumps: dumps.map(|dump| dump.map(|dump| (dump.name, dump.heap))) }
         });
         let outcome =

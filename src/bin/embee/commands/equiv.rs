@@ -8,12 +8,12 @@ use embee_spec::Spec;
 use embee_state::Stop;
 use serde_json::{Value, json};
 
-use super::search::{
-    ScopeOption, SearchOptions, instance_json, place_json, reason, write_instance, write_json,
-};
 use crate::exit::{Exit, Failure};
+use crate::instance::{instance_json, write_instance};
+use crate::json::{constraint_json, write_json};
 use crate::options::{PlainFormat, load_spec};
 use crate::progress::Progress;
+use crate::searching::{ScopeOption, SearchOptions, reason};
 
 /// Say whether two specifications accept the same states
 #[derive(clap::Args)]
@@ -130,9 +130,7 @@ fn to_json(comparison: &Comparison) -> Result<Value, Failure> {
 fn direction_json(spec: &Spec, only: &Result<Option<Separation>, Stop>) -> Result<Value, Failure> {
     Ok(match only {
         Ok(Some(Separation { instance, broken })) => {
-            let broken = broken.iter().map(
-                |constraint| json!({"constraint": constraint.name, "at": place_json(spec, constraint.span)}),
-            );
+            let broken = broken.iter().map(|constraint| constraint_json(spec, constraint));
             json!({"found": true, "instance": instance_json(spec, instance), "breaks": broken.collect::<Vec<_>>()})
         }
         Ok(None) => json!({"found": false}),

@@ -12,11 +12,11 @@ use embee_spec::Spec;
 use embee_state::{State, Stop};
 use serde_json::json;
 
-use super::search::{ScopeOption, SearchLimits, reason};
 use crate::exit::{Exit, Failure};
 use crate::options::{PlainFormat, ReportOptions, load_spec};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
+use crate::searching::{ScopeOption, SearchLimits, reason};
 
 /// Write every conforming state within a scope, once up to renaming
 #[derive(clap::Args)]

@@ -7,6 +7,7 @@ use embee_heap::Document;
 use serde_json::json;
 
 use crate::exit::{Exit, Failure};
+use crate::inputs;
 use crate::options::{LimitOptions, PlainFormat};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
@@ -37,11 +38,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        if let Some(output) = self.output.as_ref().filter(|output| output.is_file() && !self.overwrite) {
-            return Err(Failure::new(format!("{} exists; --overwrite replaces it", output.display())));
-        }
+        output::refuse_to_replace(self.output.as_deref(), self.overwrite)?;
         let sources: Vec<_> = embee_heap::inputs(&self.dumps, self.limits.for_dumps())
-            .filter_map(output::source_or_note)
+            .filter_map(inputs::source_or_note)
             .collect();
         let progress = Progress::start("inferring", Some(2 * sources.len() as u64));
         let load = |index: usize| {

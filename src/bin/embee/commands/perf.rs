@@ -7,10 +7,10 @@ use std::time::Duration;
 use embee_perf::{Contestant, Experiment, Limits, Runner, Setup};
 
 use crate::exit::{Exit, Failure};
-use crate::interrupt;
 use crate::options::{MappingOption, PlainFormat, ReportOptions, seconds};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
+use crate::{inputs, interrupt};
 
 /// Measure how checking scales: the twelve series of 2003, large heaps, or your own dumps
 #[derive(clap::Args)]
@@ -145,7 +145,7 @@ impl Args {
         let mut dumps = Vec::new();
         for source in embee_heap::inputs(&self.dumps, embee_heap::Limits::default())
             .ignoring(spec)
-            .filter_map(output::source_or_note)
+            .filter_map(inputs::source_or_note)
         {
             let not_a_file = || {
                 source

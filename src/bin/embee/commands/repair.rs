@@ -13,11 +13,13 @@ use embee_spec::Spec;
 use embee_state::{Deadline, xml};
 use serde_json::{Value, json};
 
-use super::search::{reason, write_json};
 use crate::exit::{Exit, Failure};
+use crate::inputs;
+use crate::json::write_json;
 use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, TimeoutOption, load_spec};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
+use crate::searching::reason;
 
 /// Find the conforming state that is the fewest changes away from a dump
 #[derive(clap::Args)]
@@ -122,9 +124,7 @@ impl Args {
                 self.dump.display()
             ))
         };
-        let inputs = embee_heap::inputs(std::slice::from_ref(&self.dump), self.limits.for_dumps());
-        let mut sources = inputs.filter_map(output::source_or_note);
-        let (Some(source), None) = (sources.next(), sources.next()) else { return Err(not_one()) };
+        let source = inputs::only(&self.dump, self.limits.for_dumps()).ok_or_else(not_one)?;
         let loaded = embee_pipeline::load_trace(spec, mapping, &source)?;
         if loaded.trace.states.len() != 1 {
             return Err(not_one());

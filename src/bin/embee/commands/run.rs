@@ -9,7 +9,7 @@ use embee_check::{Summary, Verdict};
 use embee_heap::{Input, Limits, Source};
 use embee_pipeline::Feed;
 
-use super::capture::{self, CaptureOptions};
+use crate::capturing::{self, CaptureOptions};
 use crate::checking::CheckingOptions;
 use crate::exit::{Exit, Failure};
 use crate::interrupt;
@@ -41,7 +41,7 @@ impl Args {
         let request = self.capture.request(Some(pipeline.mapping()), self.keep.as_deref())?;
         let mut reporter = self.checking.reporter(pipeline.spec(), &[])?;
         let (mut batch, started) = (pipeline.batch(), Instant::now());
-        let (run, stop, _guard) = capture::start(&request)?;
+        let (run, stop, _guard) = capturing::start(&request)?;
         let (ended, end) = mpsc::channel();
         let dumps = Dumps { run: Some(run), limits: self.checking.limits.for_dumps(), started, ended };
         let checked = reporter.check_all(&mut batch, Feed::new(dumps), None);

@@ -7,6 +7,7 @@ use embee_pipeline::{Pipeline, Settings};
 use embee_report::diagram;
 
 use crate::exit::{Exit, Failure};
+use crate::inputs;
 use crate::options::{LimitOptions, MappingOption, TimeoutOption};
 use crate::output::{self, Sink};
 
@@ -66,9 +67,7 @@ impl Args {
             &self.spec,
             Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
         )?;
-        let mut sources = embee_heap::inputs(std::slice::from_ref(&self.dump), self.limits.for_dumps())
-            .filter_map(output::source_or_note);
-        let (Some(source), None) = (sources.next(), sources.next()) else {
+        let Some(source) = inputs::only(&self.dump, self.limits.for_dumps()) else {
             return Err(Failure::new(format!(
                 "{} is not just one dump; `embee check --format html` draws many",
                 self.dump.display()

@@ -8,11 +8,13 @@ use embee_search::{Settings, Sizes, Solved};
 use embee_spec::{Command, CommandKind, ExprKind, Scope, Sort, Span, Spec};
 use serde_json::{Value, json};
 
-use super::search::{SearchOptions, instance_json, place_json, reason, write_instance, write_json};
 use crate::exit::{Exit, Failure};
+use crate::instance::{instance_json, write_instance};
+use crate::json::{constraint_json, write_json};
 use crate::options::{PlainFormat, load_spec};
 use crate::output::Sink;
 use crate::progress::Progress;
+use crate::searching::{SearchOptions, reason};
 
 /// Decide a specification's `run` and `check` commands, as Alloy does
 #[derive(clap::Args)]
@@ -198,8 +200,7 @@ fn title(command: &Command) -> String {
 fn to_json(spec: &Spec, index: usize, solved: &Solved) -> Result<Value, Failure> {
     let (command, cost) = (&spec.commands[index], solved.statistics);
     let conflict = solved.conflict.iter().map(|&index| &spec.constraints[index]);
-    let conflict = conflict
-        .map(|constraint| json!({"constraint": constraint.name, "at": place_json(spec, constraint.span)}));
+    let conflict = conflict.map(|constraint| constraint_json(spec, constraint));
     Ok(json!({
         "index": index,
         "label": command.label,

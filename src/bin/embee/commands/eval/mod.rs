@@ -13,7 +13,7 @@ use embee_report::printable;
 
 use crate::exit::{Exit, Failure};
 use crate::options::{self, EngineOption, LimitOptions, MappingOption, ReportOptions, TimeoutOption};
-use crate::output;
+use crate::{inputs, output};
 use results::Results;
 
 const DEFECTS_SHOWN: usize = 3;
@@ -96,9 +96,7 @@ impl Args {
     fn explorer(&self) -> Result<Explorer, Failure> {
         let spec = Arc::new(options::load_spec(&self.spec)?);
         let mapping = Mapping::load(Arc::clone(&spec), self.mapping.path(&self.spec).as_deref())?;
-        let mut sources = embee_heap::inputs(std::slice::from_ref(&self.dump), self.limits.for_dumps())
-            .filter_map(output::source_or_note);
-        let (Some(source), None) = (sources.next(), sources.next()) else {
+        let Some(source) = inputs::only(&self.dump, self.limits.for_dumps()) else {
             return Err(Failure::new(format!("{} is not just one dump", self.dump.display())));
         };
         let options = embee_check::Options {

@@ -6,6 +6,7 @@ use embee_state::Part;
 use serde_json::{Value, json};
 
 use super::{Times, word};
+use crate::json::place_json;
 
 pub fn report(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value {
     let (sigs, fields): (Vec<_>, Vec<_>) =
@@ -15,8 +16,7 @@ pub fn report(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value
         matches.into_iter().map(entry).collect()
     };
     let errors = errors.items.iter().map(|error| {
-        let place = error.labels.first().map(|label| errors.sources.position(label.span));
-        let at = place.map(|place| json!({"file": place.file, "line": place.line, "column": place.column}));
+        let at = error.labels.first().map(|label| place_json(&errors.sources, label.span));
         json!({"message": error.message, "at": at})
     });
     let [parse, read, map] =

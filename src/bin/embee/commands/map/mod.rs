@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use embee_capture::JavaClass;
 use embee_mapping::{Class, ClassField, How, Mapping, Survey};
 
-use super::heaps;
 use crate::exit::{Exit, Failure};
+use crate::inputs;
 use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, load_spec};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
@@ -77,9 +77,7 @@ struct Times {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        if let Some(path) = self.write_mapping.as_ref().filter(|path| path.is_file() && !self.overwrite) {
-            return Err(Failure::new(format!("{} exists; --overwrite replaces it", path.display())));
-        }
+        output::refuse_to_replace(self.write_mapping.as_deref(), self.overwrite)?;
         let started = Instant::now();
         let mapping =
             Mapping::load(Arc::new(load_spec(&self.spec)?), self.mapping.path(&self.spec).as_deref())?;
@@ -121,7 +119,7 @@ impl Args {
         let (progress, mut spent) = (Progress::start("mapping", None), Duration::ZERO);
         let mapping = self.mapping.path(&self.spec);
         let own_files = [&self.spec].into_iter().chain(&mapping).chain(&self.report.output);
-        for dump in heaps::read(&self.dumps, self.limits.for_dumps(), own_files) {
+        for dump in inputs::heaps(&self.dumps, self.limits.for_dumps(), own_files) {
             let (heap, started) = (dump?.heap, Instant::now());
             survey.add_heap(heap);
             spent += started.elapsed();

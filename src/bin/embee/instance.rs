@@ -1,4 +1,4 @@
-//! What the commands that search a scope share: their options, and how they show and save an instance.
+//! What a search found, as text and as JSON.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -13,97 +13,6 @@ use serde_json::{Map, Value, json};
 use crate::exit::Failure;
 use crate::options::{ReportOptions, TimeoutOption};
 use crate::output::{self, Sink};
-
-#[derive(clap::Args)]
-pub struct SearchOptions {
-    /// Write what is found to a file: Alloy's instance XML if it ends in .xml, or else a dump
-    #[arg(long, value_name = "FILE")]
-    pub instance: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub report: ReportOptions,
-
-    #[command(flatten)]
-    pub limits: SearchLimits,
-}
-
-#[derive(clap::Args)]
-pub struct SearchLimits {
-    #[command(flatten)]
-    timeout: TimeoutOption,
-
-    /// The size of the largest Boolean formula to build; past it the answer is undecided
-    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_MAX_CIRCUIT)]
-    max_circuit: usize,
-}
-
-impl SearchLimits {
-    /// The time limit starts now.
-    pub fn start(&self) -> Options {
-        Options { max_circuit: self.max_circuit, deadline: Deadline::after(self.timeout.timeout) }
-    }
-}
-
-impl SearchOptions {
-    /// Writes the instance, if that was asked for.
-    pub fn save(&self, spec: &Spec, instance: Option<&Instance>, command: &str) -> Result<(), Failure> {
-        match (&self.instance, instance) {
-            (Some(path), Some(instance)) => {
-                Sink::write_whole(Some(path), serialise(spec, instance, command, path)?)
-            }
-            (Some(path), None) => {
-                output::note(format!("note: nothing was found, so {} was not written", path.display()));
-                Ok(())
-            }
-            (None, _) => Ok(()),
-        }
-    }
-}
-
-fn serialise(spec: &Spec, instance: &Instance, command: &str, path: &Path) -> Result<String, Failure> {
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")) {
-        return Ok(xml::write(spec, &instance.trace, command)?);
-    }
-    let states = &instance.trace.states;
-    let layout = if states.len() == 1 { Layout::ObjectPerLine } else { Layout::OneLine };
-    states.iter().map(|state| Ok(embee_search::to_heap(spec, state)?.to_json(layout))).collect()
-}
-
-#[derive(clap::Args)]
-pub struct ScopeOption {
-    /// The bounds of the search, as after `for` in Alloy: "5", or "4 but exactly 2 Key, 6 Int" [default: 3]
-    #[arg(long, value_name = "TEXT")]
-    scope: Option<String>,
-}
-
-impl ScopeOption {
-    pub fn parse(&self, spec: &mut Spec) -> Result<Scope, Failure> {
-        Ok(self.scope.as_ref().map(|text| spec.parse_scope(text)).transpose()?.unwrap_or_default())
-    }
-}
-
-/// Why there is no answer, in one line. An error in the specification is a failure instead.
-pub fn reason(spec: &Spec, stop: &Stop) -> Result<String, Failure> {
-    match stop {
-        Stop::Timeout => Ok("the time limit was reached".to_owned()),
-        Stop::Error(error) => Err(Failure::at((**error).clone(), &spec.sources)),
-        Stop::Undecided(reason) | Stop::NeedsSolver(reason) => {
-            let place =
-                reason.labels.first().map(|label| format!(" ({})", spec.sources.position(label.span)));
-            let help: String = reason.help.iter().flat_map(|help| ["; ", help]).collect();
-            Ok(format!("{}{}{help}", reason.message, place.unwrap_or_default()))
-        }
-    }
-}
-
-pub fn place_json(spec: &Spec, span: Span) -> Value {
-    let position = spec.sources.position(span);
-    json!({"file": position.file, "line": position.line, "column": position.column})
-}
-
-pub fn write_json(out: &mut dyn Write, report: &Value) -> io::Result<()> {
-    writeln!(out, "{report}")
-}
 
 /// The parts that tell instances apart, with their names. The signature that holds an order does not.
 fn parts(spec: &Spec) -> impl Iterator<Item = (Part, String)> {

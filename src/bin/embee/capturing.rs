@@ -1,0 +1,113 @@
+//! The options of `capture` and `run`, and the start of their program.
+
+use std::ffi::OsString;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Outcome, Request, Run, Stop, Target, When};
+use embee_mapping::Mapping;
+
+use crate::exit::{Exit, Failure};
+use crate::options::{MappingOption, load_spec};
+use crate::{interrupt, output};
+
+/// Which program to watch, and where.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Capture")]
+pub struct CaptureOptions {
+    /// Class.method or function (on leaving it), the same with :entry, Class.*, or File.ext:LINE; repeats
+    #[arg(long = "break", value_name = "WHERE")]
+    breakpoints: Vec<String>,
+
+    /// Add a static or a global to the roots of every dump; repeats
+    #[arg(long = "root", value_name = "NAME")]
+    roots: Vec<String>,
+
+    /// Dump only every Nth hit of each breakpoint
+    #[arg(long, value_name = "N", default_value = "1")]
+    every: NonZeroU64,
+
+    /// Dump at most N hits of each breakpoint in each process
+    #[arg(long, value_name = "N")]
+    max_hits: Option<NonZeroU64>,
+
+    /// Cut each dump off after N objects; such a dump cannot conform
+    #[arg(long, value_name = "N")]
+    max_objects: Option<NonZeroU64>,
+
+    /// Replace strings by tokens, the same one for equal strings
+    #[arg(long)]
+    redact: bool,
+
+    /// Dump a library type's own fields as well as its content; repeats
+    #[arg(long, value_name = "TYPE")]
+    internals: Vec<String>,
+
+    /// Replace an earlier capture's dumps in the folder
+    #[arg(long)]
+    overwrite: bool,
+
+    /// java, python, node or native [default: recognised from the command]
+    #[arg(long, value_name = "LANGUAGE")]
+    lang: Option<Language>,
+
+    /// Watch a JVM that is running with JDWP on, and leave it running
+    #[arg(long, value_name = "HOST:PORT", conflicts_with_all = ["command", "lang"])]
+    attach: Option<String>,
+
+    /// The program to run, and its arguments
+    #[arg(last = true, value_name = "COMMAND", required_unless_present = "attach")]
+    command: Vec<OsString>,
+}
+
+impl CaptureOptions {
+    /// Adds what the mapping needs, the breakpoints of its contracts included. Dumps go to `keep`, if given.
+    pub fn request(&self, mapping: Option<&Mapping>, keep: Option<&Path>) -> Result<Request, Failure> {
+        let target =
+            self.attach.clone().map_or_else(|| Target::Command(self.command.clone()), Target::Attach);
+        let mut hints = mapping.map(hints).unwrap_or_default();
+        hints.internals.extend_from_slice(&self.internals);
+        Ok(Request {
+            language: self.lang,
+            roots: self.roots.clone(),
+            every: self.every,
+            max_hits: self.max_hits,
+            max_objects: self.max_objects,
+            redact: self.redact,
+            hints,
+            keep: keep.map(|folder| Keep { folder: folder.to_owned(), overwrite: self.overwrite }),
+            ..Request::new(target, self.breakpoints(mapping)?)
+        })
+    }
+
+    fn breakpoints(&self, mapping: Option<&Mapping>) -> Result<Vec<Breakpoint>, Failure> {
+        let contracts = mapping.map(Mapping::contracts).unwrap_or_default();
+        let of_contracts = contracts.iter().map(|contract| Breakpoint::call(&contract.at));
+        let mut distinct: Vec<Breakpoint> = Vec::new();
+        for breakpoint in of_contracts.chain(self.breakpoints.iter().map(|text| text.parse())) {
+            let new = breakpoint?;
+            let covers =
+                |old: &Breakpoint| old.text == new.text && [new.when, When::Call].contains(&old.when);
+            if !distinct.iter().any(covers) {
+                distinct.push(new);
+            }
+        }
+        Ok(distinct)
+    }
+}
+
+fn hints(mapping: &Mapping) -> Hints {
+    let embee_mapping::Hints { internals, lengths, statics, literals } = mapping.hints();
+    let length = |embee_mapping::Length { owner, field, length }| Length { owner, field, length };
+    Hints { internals, lengths: lengths.into_iter().map(length).collect(), statics, literals }
+}
+
+/// Starts the program. While the guard lives, an interrupt ends it.
+pub fn start(request: &Request) -> Result<(Run, Stop, interrupt::Guard), Failure> {
+    let stop = Stop::default();
+    let on_interrupt = stop.clone();
+    let guard = interrupt::on_interrupt(move || on_interrupt.stop());
+    Ok((Run::start(request, &stop)?, stop, guard))
+}

@@ -1,0 +1,112 @@
+//! The way from dumps to a report, for `check` and `run`.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use embee_check::{DumpOutcome, Shard, Summary};
+use embee_heap::{Input, Limits};
+use embee_pipeline::{Batch, Ending, Feed, Pipeline, Settings};
+use embee_report::{Format, Report, Timings};
+use embee_spec::{Diagnostic, Diagnostics, Spec};
+
+use crate::exit::{Exit, Failure};
+use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption};
+use crate::output::{self, Sink};
+use crate::progress::Progress;
+
+/// Further distinct errors are in the JSON report, and counted in the others.
+const ERRORS_PRINTED: usize = 20;
+
+pub struct Reporter {
+    spec: Arc<Spec>,
+    report: Box<dyn Report>,
+    format: Format,
+    sink: Sink,
+    timings: Option<Timings>,
+    errors_printed: HashSet<String>,
+}
+
+impl Reporter {
+    pub fn new(
+        spec: &Arc<Spec>,
+        format: Format,
+        options: embee_report::Options,
+        sink: Sink,
+        timings: bool,
+    ) -> Self {
+        Self {
+            report: format.report(Arc::clone(spec), options),
+            spec: Arc::clone(spec),
+            format,
+            sink,
+            timings: timings.then(Timings::default),
+            errors_printed: HashSet::new(),
+        }
+    }
+
+    /// Reports each dump as soon as it and those before it are checked.
+    pub fn check_all(
+        &mut self,
+        batch: &mut Batch<'_>,
+        feed: Feed,
+        progress: Option<&Progress>,
+    ) -> Result<(), Failure> {
+        let mut outcomes = Vec::new();
+        for group in feed {
+            let sources: Vec<_> = group.into_iter().filter_map(output::source_or_note).collect();
+            let flow = batch.check(&sources, &mut outcomes);
+            outcomes.drain(..).try_for_each(|outcome| self.add(&outcome))?;
+            progress.inspect(|progress| progress.advance(sources.len() as u64));
+            if flow.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports what only the end of the batch decides, and gives the summary for the caller to add to.
+    pub fn close(&mut self, batch: Batch<'_>) -> Result<Summary, Failure> {
+        let mut outcomes = Vec::new();
+        let (summary, warnings) = batch.finish(&mut outcomes);
+        outcomes.iter().try_for_each(|outcome| self.add(outcome))?;
+        warnings.items.iter().for_each(|warning| output::diagnostic(warning, &warnings.sources));
+        Ok(summary)
+    }
+
+    pub fn finish(mut self, summary: &Summary) -> Result<Exit, Failure> {
+        summary.errors.iter().for_each(|error| Failure::new(error).print());
+        match self.timings.map(|timings| timings.render(summary)) {
+            Some(timings) if self.format == Format::Text => writeln!(self.sink, "{timings}\n")?,
+            Some(timings) => output::note(timings),
+            None => {}
+        }
+        self.report.finish(summary, &mut self.sink)?;
+        self.sink.finish()?;
+        Ok(summary.verdict.into())
+    }
+
+    fn add(&mut self, outcome: &DumpOutcome) -> Result<(), Failure> {
+        let spec = Arc::clone(&self.spec);
+        let unread = outcome
+            .error
+            .iter()
+            .flat_map(|Diagnostics { sources, items }| items.iter().map(move |item| (item, sources)));
+        for (error, sources) in
+            unread.chain(outcome.findings.errors.iter().map(|error| (error, &spec.sources)))
+        {
+            if self.errors_printed.len() < ERRORS_PRINTED && self.errors_printed.insert(error.message.clone())
+            {
+                let mut error = Diagnostic::clone(error);
+                if !error.message.contains(outcome.file.split(':').next().unwrap_or_default()) {
+                    error.message = format!("{}: {}", outcome.file, error.message);
+                }
+                output::diagnostic(&error, sources);
+            }
+        }
+        self.timings.iter_mut().for_each(|timings| timings.add(outcome));
+        Ok(self.report.dump(outcome, &mut self.sink)?)
+    }
+}
