@@ -48,11 +48,7 @@ pub fn constraint(name: &str, of_kind: ConstraintKind) -> String {
 }
 
 pub fn spec_name(spec: &Spec) -> &str {
-    root_file(&spec.sources).map_or("", |file| &file.name)
-}
-
-pub fn root_file(sources: &Sources) -> Option<&embee_spec::SourceFile> {
-    sources.files().map(|(_, file)| file).find(|file| !file.builtin)
+    spec.sources.files().find(|(_, file)| !file.builtin).map_or("", |(_, file)| &file.name)
 }
 
 /// "1 dump", "2,048 dumps".

@@ -1,0 +1,74 @@
+//! The report for programs, written dump by dump. Keys are only ever added.
+
+mod closing;
+mod dump;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use embee_check::{DumpOutcome, Summary, Timing};
+use embee_spec::{Sources, Span, Spec};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
+
+pub use self::closing::{Closing, WireShard};
+use self::dump::WireDump;
+use crate::Report;
+
+/// The `verdict` and the totals follow the dumps, because they are known last.
+pub const OPENING: &str = "{\"embee\":1,\"dumps\":[";
+
+pub struct Json {
+    spec: Arc<Spec>,
+    started: bool,
+    total: Timing,
+}
+
+impl Json {
+    pub fn new(spec: Arc<Spec>) -> Self {
+        Self { spec, started: false, total: Timing::default() }
+    }
+}
+
+impl Report for Json {
+    fn dump(&mut self, dump: &DumpOutcome, out: &mut dyn Write) -> io::Result<()> {
+        self.total += dump.timing;
+        let mut line =
+            if std::mem::replace(&mut self.started, true) { "," } else { OPENING }.as_bytes().to_vec();
+        line.push(b'\n');
+        serde_json::to_writer(&mut line, &WireDump::new(dump, &self.spec))?;
+        out.write_all(&line)
+    }
+
+    fn finish(&mut self, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+        if !self.started {
+            out.write_all(OPENING.as_bytes())?;
+        }
+        Closing::new(summary, self.total, &self.spec).write(out)
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    file: String,
+    line: usize,
+    column: usize,
+}
+
+impl Place {
+    fn new(span: Span, sources: &Sources) -> Self {
+        let position = sources.position(span);
+        Self { file: position.file, line: position.line, column: position.column }
+    }
+}
+
+/// An object whose keys keep their order.
+struct Pairs<'a>(&'a [(String, String)]);
+
+impl Serialize for Pairs<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(self.0.len()))?;
+        self.0.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        map.end()
+    }
+}
