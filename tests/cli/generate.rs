@@ -70,20 +70,21 @@ fn states_become_enums_maps_and_sequences() {
     assert!(spec.generate::<Tree>("3").unwrap_err().to_string().contains("no signature is called `Tree`"));
 }
 
+// As the manual shows them.
+#[rustfmt::skip]
 #[derive(Clone, Debug, Deserialize, Serialize)]
-struct Tree {
-    root: Link,
-}
-
+struct Tree { root: Option<Box<Node>> }
+#[rustfmt::skip]
 #[derive(Clone, Debug, Deserialize, Serialize)]
-struct Node {
-    key: i8,
-    red: bool,
-    left: Link,
-    right: Link,
-}
+struct Node { key: i8, red: bool, left: Option<Box<Node>>, right: Option<Box<Node>> }
 
 type Link = Option<Box<Node>>;
+
+impl Tree {
+    fn remove(&mut self, key: i8) {
+        remove(&mut self.root, key, false);
+    }
+}
 
 impl Node {
     fn child(&mut self, right: bool) -> &mut Link {
@@ -157,4 +158,17 @@ fn every_small_tree_finds_a_planted_bug_in_removal() {
     };
     assert_eq!(violations(false), [""; 0]);
     assert_eq!(violations(true).first().map(String::as_str), Some("Colours"));
+}
+
+#[test]
+fn the_manuals_loop_passes_without_the_bug() -> Result<(), embee::Error> {
+    let inputs = embee::Spec::from_file("fixtures/generate/red-black.als").pred("DenseKeys").load()?;
+    for tree in inputs.generate::<Tree>("6")? {
+        for key in 0..6 {
+            let mut tree = tree.clone();
+            tree.remove(key);
+            embee::assert_conforms!("fixtures/generate/red-black.als", &tree);
+        }
+    }
+    Ok(())
 }

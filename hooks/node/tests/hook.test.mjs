@@ -68,3 +68,8 @@ for (const page of ['README.md', 'docs/hooks.md']) {
     }
   });
 }
+
+test('the benchmark runs', () => {
+  const printed = execFileSync(process.execPath, [join(ROOT, 'perf/capture/hook.cjs')]);
+  assert.match(String(printed), /by hand: /);
+});

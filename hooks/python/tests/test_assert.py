@@ -62,11 +62,13 @@ def test_a_spec_maps_over_dumps_on_dask():
     from distributed import Client, LocalCluster
 
     spec = embee.Spec(ROOT / "fixtures/list/spec.als")
-    dumps = [ROOT / "fixtures/list" / name for name in ("dumps", "buggy-dumps", "absent")]
+    paths = [ROOT / "fixtures/list" / name for name in ("dumps", "buggy-dumps", "absent")]
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        results = client.gather(client.map(spec.check, paths))  # Dask
+        assert [bool(result) for result in results] == [True, False, False]
         for worker in client.scheduler_info()["workers"]:
-            results = client.gather(client.map(spec.check, dumps, workers=worker, pure=False))
+            results = client.gather(client.map(spec.check, paths, workers=worker, pure=False))
             assert [result.verdict for result in results] == ["conforms", "violation", "error"]
 
 
@@ -78,3 +80,8 @@ def test_the_documented_lines_run(page, tmp_path):
         (tmp_path / f"test_{number}.py").write_text(block)
     command = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", str(tmp_path)]
     subprocess.run(command, cwd=ROOT, check=True)
+
+
+def test_the_benchmark_runs():
+    command = [sys.executable, "-B", str(ROOT / "perf/capture/hook.py")]
+    assert "by hand: " in subprocess.check_output(command, encoding="utf-8")

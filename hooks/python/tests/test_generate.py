@@ -7,6 +7,8 @@ from subjects import STACK, Node, Stack
 
 import embee
 
+INPUTS = "fact { one Stack and Node = Stack.top.*next and Node.value in 0 + 1 }"
+
 
 class Colour(enum.Enum):
     RED = 1
@@ -40,8 +42,7 @@ def test_dumps_become_objects():
 
 
 def test_every_small_input_finds_the_planted_bug(tmp_path):
-    inputs = "fact { one Stack and Node = Stack.top.*next and Node.value in 0 + 1 }"
-    (tmp_path / "inputs.als").write_text(STACK.read_text() + inputs)
+    (tmp_path / "inputs.als").write_text(STACK.read_text() + INPUTS)
     outcomes = []
     for state in embee.generate(tmp_path / "inputs.als", "2", Stack, Node):
         stack = state.one(Stack)
@@ -53,3 +54,14 @@ def test_every_small_input_finds_the_planted_bug(tmp_path):
             outcomes.append(False)
     # One empty stack, two of one node and four of two; only a 1 on a 0 meets the bug.
     assert (len(outcomes), outcomes.count(False)) == (7, 1)
+
+
+def test_the_manuals_loop_finds_it_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "stack.als").write_text(STACK.read_text())
+    (tmp_path / "inputs.als").write_text(STACK.read_text() + INPUTS)
+    with pytest.raises(embee.ConformanceError):
+        for state in embee.generate("inputs.als", "4", Stack, Node):
+            stack = state.one(Stack)
+            stack.remove(0)
+            embee.assert_conforms("stack.als", stack)

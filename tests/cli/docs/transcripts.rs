@@ -1,8 +1,9 @@
 //! Runs every `console` block of the manual, and compares what it prints. `...` stands for any text.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::{blocks, pages};
 use crate::support::{Scratch, has, root};
 
 const RUNTIMES: [&str; 8] = ["java", "javac", "python3", "node", "gdb", "gcc", "g++", "rustc"];
@@ -13,17 +14,10 @@ struct Example {
     expected: String,
 }
 
-fn pages() -> Vec<PathBuf> {
-    let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-        .chain([root().join("README.md")])
-        .collect()
-}
-
 fn examples(page: &str) -> Vec<Example> {
     let mut examples: Vec<Example> = Vec::new();
-    for line in page.split("```console\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines())
-    {
+    let transcripts = blocks(page).into_iter().filter(|block| block.language == "console");
+    for line in transcripts.flat_map(|block| block.lines) {
         match (line.strip_prefix("$ "), examples.last_mut()) {
             (Some(command), _) => {
                 examples.push(Example { command: command.to_owned(), expected: String::new() })
@@ -99,26 +93,6 @@ fn every_command_prints_what_the_manual_shows() {
 }
 
 #[test]
-fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
-    let readme = fs::read_to_string(root().join("README.md")).unwrap();
-    let mut wrong = Vec::new();
-    for page in pages() {
-        let (name, text) = (page.file_name().unwrap().to_string_lossy(), fs::read_to_string(&page).unwrap());
-        wrong.extend(
-            (name != "README.md" && !readme.contains(&format!("docs/{name}")))
-                .then(|| format!("the README does not list {name}")),
-        );
-        let prose: String =
-            text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();
-        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        let broken =
-            targets.filter(|target| !target.contains("://") && !page.with_file_name(target).exists());
-        wrong.extend(broken.map(|target| format!("{name} links to {target}")));
-    }
-    assert_eq!(wrong, Vec::<String>::new());
-}
-
-#[test]
 fn dots_stand_for_any_text_and_nothing_else_does() {
     assert!(
         matches("a\n...\nd\n", "a\nb\nc\nd\n")
@@ -126,16 +100,4 @@ fn dots_stand_for_any_text_and_nothing_else_does() {
             && matches("took ... ms\n", "took 3 ms\n")
     );
     assert!(!matches("a\n", "a\nb\n") && !matches("a\n...\nc\n", "a\nb\n") && !matches("", "noise\n"));
-}
-
-#[test]
-fn the_readme_shows_the_java_lines_that_junit_runs() {
-    let readme = fs::read_to_string(root().join("README.md")).unwrap();
-    let shown = readme.split("```java\n").nth(1).unwrap().split("```").next().unwrap();
-    let indented: String = shown.lines().map(|line| format!("    {line}\n")).collect();
-    assert!(
-        fs::read_to_string(root().join("hooks/java/src/test/java/ReadmeTest.java"))
-            .unwrap()
-            .contains(&indented)
-    );
 }
