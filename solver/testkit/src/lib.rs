@@ -34,6 +34,8 @@ pub struct Options {
     pub recursion: bool,
     /// What may be undecided with exact integers: `Int`, `univ`, `iden`, a bare `*r`, any shift.
     pub unbounded: bool,
+    /// In some states, an atom that fields hold and no signature does, so that it lies outside `univ`.
+    pub strays: bool,
     /// `None` for exact integers in most cases, and a bit width in the others.
     pub integers: Option<Integers>,
     /// The most atoms in a signature.
@@ -51,6 +53,7 @@ impl Default for Options {
             higher_order: false,
             recursion: true,
             unbounded: true,
+            strays: false,
             integers: None,
             atoms: 6,
             depth: 3,

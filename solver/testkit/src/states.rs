@@ -36,6 +36,9 @@ pub fn random_trace(spec: &Spec, rng: &mut Rng, options: &Options) -> Trace {
     for _ in 0..steps {
         states.push(builder.state(states.last()));
     }
+    if options.strays && rng.u8(..4) == 0 {
+        disown(&mut states, rng);
+    }
     let strings = Relation::from_cells(1, states.iter().flat_map(|state| state.strings.cells()).collect());
     for state in &mut states {
         state.strings = strings.clone();
@@ -44,6 +47,15 @@ pub fn random_trace(spec: &Spec, rng: &mut Rng, options: &Options) -> Trace {
         }
     }
     Trace { states, loop_start: rng.usize(..steps) }
+}
+
+/// Takes one atom out of every signature, and leaves it in the fields.
+fn disown(states: &mut [State], rng: &mut Rng) {
+    let held = states[0].fields.iter().flat_map(Relation::cells).filter(|value| value.as_atom().is_some());
+    let Some(stray) = rng.choice(held.collect::<Vec<_>>()) else { return };
+    for sig in states.iter_mut().flat_map(|state| &mut state.sigs) {
+        *sig = Relation::from_cells(1, sig.cells().into_iter().filter(|&atom| atom != stray).collect());
+    }
 }
 
 /// Gives a signature about `count` atoms, shared out among its extensions.

@@ -1,5 +1,9 @@
 //! The three engines agree on random specifications and states, broken declarations included.
+//!
+//! `EMBEE_TEST_LOG` names a file that gains a line for each random question, so that a long run can count
+//! the different ones.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use embee_check::{Checker, Engine, Findings};
@@ -11,7 +15,8 @@ use embee_testkit::{Case, Options, Tally, cases};
 /// Every value, and the rows of every quantifier, from each engine as a checker uses it.
 fn compare_answers(count: usize, options: &Options, engines: &[Engine]) {
     let mut tallies = vec![Tally::default(); engines.len()];
-    for case in cases(count, options) {
+    for case in cases(count, &Options { strays: true, ..*options }) {
+        log(&case);
         let spec = Arc::new(case.spec.clone());
         let step = case.seed as usize % (2 * case.trace.states.len());
         let oracle = Reference::new(&spec, &case.trace, step, Deadline::NONE);
@@ -29,6 +34,13 @@ fn compare_answers(count: usize, options: &Options, engines: &[Engine]) {
         );
         assert!(agreed > 10 * (undecided + skipped), "{engine:?} was hardly tested");
     }
+}
+
+fn log(case: &Case) {
+    let Ok(path) = std::env::var("EMBEE_TEST_LOG") else { return };
+    let lines: String = case.probes.iter().map(|probe| format!("{}\n", probe.text)).collect();
+    let mut file = std::fs::File::options().create(true).append(true).open(path).expect("a log");
+    file.write_all(lines.as_bytes()).expect("a log");
 }
 
 #[test]

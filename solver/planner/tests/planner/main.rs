@@ -1,7 +1,9 @@
 //! The planner against the reference evaluator, and its step counts as states grow.
 
 mod agreement;
+mod corners;
 mod growth;
+mod guesses;
 mod limits;
 mod worlds;
 
