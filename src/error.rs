@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use embee_spec::Diagnostics;
-
 /// A specification or mapping that cannot be loaded, or a value that cannot be captured.
 ///
 /// Both `Display` and `Debug` give the message with its source lines, so `unwrap` is readable.

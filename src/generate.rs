@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use embee_generate::Generator;
 use embee_mapping::is_alike;
-use embee_spec::{Diagnostic, Kind, SigId, SigKind};
+use embee_spec::{Diagnostic, Kind, SigId};
 use embee_state::{State, Stop, Value};
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use embee_check::{Change, Origin, Status, Summary, Verdict};
-use embee_spec::{ConstraintKind, Sources, Spec};
+use embee_spec::{ConstraintKind, Spec};
 
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use embee_spec::{FieldId, SigId, SigKind, Spec};
+use embee_spec::{FieldId, SigId, Spec};
 
 use crate::{Part, Relation, Universe};
 

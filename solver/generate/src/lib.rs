@@ -11,7 +11,7 @@ use canonical::{Fact, fingerprint};
 use embee_sat::{Lit, Options, Problem};
 use embee_search::{Instance, Judge, Sizes, Space};
 use embee_spec::{Constraint, Diagnostic, Scope, Spec};
-use embee_state::{Part, Relation, State, Stop};
+use embee_state::{Relation, State, Stop};
 use fastrand::Rng;
 use foldhash::HashSet;
 use layout::{Entry, Layout};

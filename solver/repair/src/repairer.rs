@@ -6,7 +6,7 @@ use std::sync::Arc;
 use embee_check::Checker;
 use embee_heap::{Heap, Layout, Limits};
 use embee_mapping::{Mapped, Mapping};
-use embee_spec::{Diagnostic, FieldId, Spec};
+use embee_spec::{FieldId, Spec};
 use embee_state::{Part, State, Stop, Value};
 
 use crate::examine::conforms;

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use embee_spec::{
-    Constraint, ConstraintKind, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicity, SigId, SigKind,
-    Spec,
+    Constraint, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicity, SigId, SigKind, Spec,
 };
 use embee_state::{Binding, Integers, Part, Relation, State, Stop, Trace, Value};
 
-use crate::bounds::{Stored, integers_of_width, products};
+use crate::bounds::{integers_of_width, products};
 use crate::circuit::Lit;
 use crate::evaluator::UNROLLING;
 use crate::{Bounds, Options, Outcome, Problem, Statistics};

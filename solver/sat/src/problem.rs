@@ -7,7 +7,7 @@ use std::time::Instant;
 use embee_spec::{Constraint, ExprId, Spec, VarId};
 use embee_state::{Binding, Deadline, Part, Relation, Stop, Trace, Value};
 
-use crate::bounds::{Bounds, Stored};
+use crate::bounds::Bounds;
 use crate::circuit::{Circuit, Lit};
 use crate::relation::{Cell, Matrix};
 use crate::solver::{Outcome, Solver};

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io;
 
 use embee_sat::{Lit, Options, Outcome, Problem, Statistics};
-use embee_spec::{Constraint, ConstraintKind, Diagnostic, ExprId, SigKind, Spec};
+use embee_spec::{Constraint, Diagnostic, ExprId, SigKind, Spec};
 use embee_state::{Part, Stop};
 
 use crate::confirm::Judge;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use embee_sat::{Bounds, Lit, Options, Problem, integers_of_width, products};
-use embee_spec::{Diagnostic, ExprId, Kind, Ordering, SigId, SigKind, Spec};
+use embee_spec::{ExprId, Kind, Ordering, SigId, SigKind, Spec};
 use embee_state::{Integers, Part, Relation, State, Stop, Universe, Value};
 
 use crate::scope::Sizes;

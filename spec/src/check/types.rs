@@ -1,6 +1,6 @@
 //! Alloy's types: unions of products of signatures, which over-approximate a relation's tuples.
 
-use crate::{BinaryOp, Constant, Kind, SigId, SigKind, Spec, UnaryOp, limits};
+use crate::{BinaryOp, Constant, Kind, SigId, Spec, UnaryOp, limits};
 
 /// Past this many products, each arity keeps one that covers them all.
 const MOST_PRODUCTS: usize = 128;

@@ -2,16 +2,13 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Instant;
+use std::path::Path;
 
-use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Outcome, Request, Run, Stop, Target, When};
+use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Request, Run, Stop, Target, When};
 use embee_mapping::Mapping;
 
-use crate::exit::{Exit, Failure};
-use crate::options::{MappingOption, load_spec};
-use crate::{interrupt, output};
+use crate::exit::Failure;
+use crate::interrupt;
 
 /// Which program to watch, and where.
 #[derive(clap::Args)]

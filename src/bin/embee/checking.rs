@@ -1,21 +1,18 @@
 //! The options of `check` and `run`.
 
-use std::collections::HashSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use embee_check::{DumpOutcome, Shard, Summary};
+use embee_check::Shard;
 use embee_heap::{Input, Limits};
-use embee_pipeline::{Batch, Ending, Feed, Pipeline, Settings};
-use embee_report::{Format, Report, Timings};
-use embee_spec::{Diagnostic, Diagnostics, Spec};
+use embee_pipeline::{Ending, Pipeline, Settings};
+use embee_report::Format;
+use embee_spec::Spec;
 
-use crate::exit::{Exit, Failure};
+use crate::exit::Failure;
 use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption};
 use crate::output::{self, Sink};
-use crate::progress::Progress;
 use crate::reporter::Reporter;
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]

@@ -1,18 +1,12 @@
 //! What a search found, as text and as JSON.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 
-use embee_heap::Layout;
 use embee_report::printable;
-use embee_search::{Instance, Options};
-use embee_spec::{Kind, Multiplicity, Ordering, Scope, SigId, SigKind, Span, Spec, VarId};
-use embee_state::{Deadline, Part, Relation, State, Stop, xml};
+use embee_search::Instance;
+use embee_spec::{Kind, Multiplicity, Ordering, SigId, SigKind, Spec, VarId};
+use embee_state::{Part, Relation, State};
 use serde_json::{Map, Value, json};
-
-use crate::exit::Failure;
-use crate::options::{ReportOptions, TimeoutOption};
-use crate::output::{self, Sink};
 
 /// The parts that tell instances apart, with their names. The signature that holds an order does not.
 fn parts(spec: &Spec) -> impl Iterator<Item = (Part, String)> {

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
-use embee_heap::{Input, Source};
-use embee_report::{printable, printable_lines};
+use embee_report::printable_lines;
 use embee_spec::{Diagnostic, Sources};
 use tempfile::TempPath;
 

@@ -2,18 +2,14 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::{Args, ValueEnum};
-use embee_check::{DumpOutcome, Shard, Summary};
-use embee_heap::{Input, Limits};
-use embee_pipeline::{Batch, Ending, Feed, Pipeline, Settings};
+use embee_check::{DumpOutcome, Summary};
+use embee_pipeline::{Batch, Feed};
 use embee_report::{Format, Report, Timings};
 use embee_spec::{Diagnostic, Diagnostics, Spec};
 
 use crate::exit::{Exit, Failure};
-use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
 
@@ -56,7 +52,7 @@ impl Reporter {
     ) -> Result<(), Failure> {
         let mut outcomes = Vec::new();
         for group in feed {
-            let sources: Vec<_> = group.into_iter().filter_map(output::source_or_note).collect();
+            let sources: Vec<_> = group.into_iter().filter_map(crate::inputs::source_or_note).collect();
             let flow = batch.check(&sources, &mut outcomes);
             outcomes.drain(..).try_for_each(|outcome| self.add(&outcome))?;
             progress.inspect(|progress| progress.advance(sources.len() as u64));

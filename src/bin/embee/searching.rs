@@ -1,14 +1,11 @@
 //! The options of the commands that search a scope, and why such a search gave no answer.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use embee_heap::Layout;
-use embee_report::printable;
 use embee_search::{Instance, Options};
-use embee_spec::{Kind, Multiplicity, Ordering, Scope, SigId, SigKind, Span, Spec, VarId};
-use embee_state::{Deadline, Part, Relation, State, Stop, xml};
-use serde_json::{Map, Value, json};
+use embee_spec::{Scope, Spec};
+use embee_state::{Deadline, Stop, xml};
 
 use crate::exit::Failure;
 use crate::options::{ReportOptions, TimeoutOption};

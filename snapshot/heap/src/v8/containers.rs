@@ -37,7 +37,9 @@ pub(super) fn array<'a>(graph: &'a Graph<'_>, array: &'a Node) -> Option<Places<
         graph.edges(array, EdgeKind::Element).map(|(index, item)| (index.into(), item)).collect();
     match graph.internal(array, "elements").map(|storage| capacity(array, storage)) {
         None if items.is_empty() => Some(Places::default()),
-        Some(exact @ ..GROWN_CAPACITY) => Some(Places { items: spread(&items, exact)?, is_open_ended: false }),
+        Some(exact @ ..GROWN_CAPACITY) => {
+            Some(Places { items: spread(&items, exact)?, is_open_ended: false })
+        }
         room => {
             let items = spread(&items, 0)?;
             let is_open_ended = !graph.has_small_integers && room != Some(items.len() as u64);

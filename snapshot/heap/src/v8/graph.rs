@@ -141,7 +141,8 @@ impl<'a> Graph<'a> {
             if name >= self.strings.len() as u64 {
                 return Err(damaged("a node's name is out of range"));
             }
-            self.has_small_integers |= kind == NodeKind::Number && self.strings[name as usize] == "smi number";
+            self.has_small_integers |=
+                kind == NodeKind::Number && self.strings[name as usize] == "smi number";
             let edges = first_edge..first_edge.saturating_add(edge_count as usize);
             first_edge = edges.end;
             self.nodes.push(Node { kind, id, size, name: name as usize, edges });

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use embee_check::{Checker, Verdict};
 use embee_planner::Planner;
-use embee_spec::Diagnostic;
 use embee_state::{Deadline, Evaluator, State, Stop};
 use foldhash::HashSet;
 use num_bigint::BigInt;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use embee_check::Inliner;
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Kind, SigKind, Sort, Spec, TemporalOp, UnaryOp};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, SigKind, Sort, Spec, TemporalOp, UnaryOp};
 use embee_state::Part;
 use foldhash::HashMap;
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
-use embee_spec::{Diagnostic, Spec};
+use embee_spec::Spec;
 use embee_state::{Deadline, Stop, Value};
 
 use super::shape::{Assignment, Classes, Place, Shape};

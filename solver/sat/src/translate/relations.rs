@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, SigKind, UnaryOp, with_stack};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
 use embee_state::{Integers, Part, Stop, Value};
 
 use super::{Time, Translator};

@@ -1,12 +1,10 @@
 //! `embee capture`.
 
-use std::ffi::OsString;
-use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Outcome, Request, Run, Stop, Target, When};
+use embee_capture::Outcome;
 use embee_mapping::Mapping;
 
 use crate::exit::{Exit, Failure};

@@ -17,7 +17,7 @@ use crate::exit::{Exit, Failure};
 use crate::inputs;
 use crate::json::write_json;
 use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, TimeoutOption, load_spec};
-use crate::output::{self, Sink};
+use crate::output::Sink;
 use crate::progress::Progress;
 use crate::searching::reason;
 

@@ -9,7 +9,7 @@ use embee_report::diagram;
 use crate::exit::{Exit, Failure};
 use crate::inputs;
 use crate::options::{LimitOptions, MappingOption, TimeoutOption};
-use crate::output::{self, Sink};
+use crate::output::Sink;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
