@@ -242,7 +242,7 @@ fn every_source_of_the_agent_is_embedded_and_free_of_warnings() {
     let capture = root().join("snapshot/capture");
     let script = format!(
         r#"out=$PWD; cd '{}'/agents/java/embee
-        diff <(ls */*.java | sort) <(sed -n 's/^ *"\(.*\)",$/\1.java/p' ../../../src/java/sources.rs | sort) &&
+        diff <(ls */*.java | sort) <(sed -n 's/^ *"\(.*\)",$/\1/p' ../../../src/java/sources.rs | sort) &&
         javac -Xlint:all -Werror -d "$out" */*.java"#,
         capture.display()
     );

@@ -61,7 +61,7 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         Here { needs: &["jq"], setup: ORDERS, changes: &[], prints: "fact Unique is false" },
     ),
     (
-        "jcmd PID GC.heap_dump \"$PWD/app.hprof\"\nembee check tree.als app.hprof",
+        "jcmd PID GC.heap_dump \"'$PWD/app.hprof'\"\nembee check tree.als app.hprof",
         Here {
             needs: &["javac"],
             setup: WAITING_JVM,

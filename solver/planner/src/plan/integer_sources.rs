@@ -5,7 +5,7 @@ use embee_state::Integers;
 
 use super::partial::Partial;
 use super::{Action, Compiler, Guess};
-use crate::form::{Aggregate, Holds, Node, Op, Origin, Var};
+use crate::form::{Aggregate, Holds, Node, Op, Origin, Span, Var};
 
 /// The rows that a guess among exact integers is taken to yield, so that it comes last.
 const GUESSED_ROWS: f64 = 1e9;
@@ -211,16 +211,18 @@ impl Comparisons<'_> {
         if node.as_aggregate().is_some() {
             self.find_grounded(&node.args[0]);
         }
-        let is_looked_up = |at: usize| match &node.op {
-            Op::Stored(_) | Op::Lookup(_) | Op::IsInt | Op::InUniv | Op::Defined => true,
-            Op::Reach(edges, _) => at < 2 && joins_stored_values(edges),
-            _ => false,
-        };
         let mut is_bare_everywhere = node.as_var() != Some(var) && (node.is_exists() || !is_binder);
         for (at, arg) in node.args.iter().enumerate() {
-            is_bare_everywhere &= match node.op {
-                Op::Is | Op::Equal | Op::Less if is_bare(arg, var) => self.compared_with(&node.args[1 - at]),
-                _ => (is_looked_up(at) && is_bare(arg, var)) || self.visit(arg, var),
+            is_bare_everywhere &= match &node.op {
+                _ if !is_bare(arg, var) => self.visit(arg, var),
+                Op::Is | Op::Equal | Op::Less => self.compared_with(&node.args[1 - at]),
+                Op::Stored(_) | Op::Lookup(_) | Op::IsInt | Op::InUniv | Op::Defined => true,
+                // An edge may also end at a parameter, and an empty path ends where it starts.
+                Op::Reach(edges, span) if at < 2 && joins_stored_values(edges) => {
+                    let other_end = (*span != Span::OneOrMore).then(|| &node.args[1 - at]);
+                    node.args[2..].iter().chain(other_end).all(|term| self.compared_with(term))
+                }
+                _ => false,
             };
         }
         self.grounded.truncate(outer);
