@@ -38,13 +38,23 @@ pub struct Tally {
     pub undecided: Vec<Group<Undecided>>,
     pub errors: Vec<Group<String>>,
     by_verdict: [usize; 4],
+    /// The end of a run may add a second outcome for its last dump, which still counts once.
+    latest: Option<(usize, String, Verdict)>,
     pub most_objects: usize,
     pub time: Duration,
 }
 
 impl Tally {
     pub fn add(&mut self, dump: &DumpOutcome, spec: &Spec) {
-        self.by_verdict[dump.verdict() as usize] += 1;
+        let mut verdict = dump.verdict();
+        if let Some((index, file, earlier)) = self.latest.take()
+            && (index, &file) == (dump.index, &dump.file)
+        {
+            self.by_verdict[earlier as usize] -= 1;
+            verdict = verdict.max(earlier);
+        }
+        self.by_verdict[verdict as usize] += 1;
+        self.latest = Some((dump.index, dump.file.clone(), verdict));
         self.most_objects = self.most_objects.max(dump.objects);
         self.time += dump.timing.read + dump.timing.map + dump.timing.encode + dump.timing.check;
         for violation in &dump.findings.violations {

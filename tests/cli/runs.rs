@@ -83,3 +83,15 @@ fn an_itf_trace_brings_its_own_loop() {
     scratch.embee(&["check", "s.als", "back.itf.json"]).exits(0);
     scratch.embee(&["check", "s.als", "stuck.itf.json"]).exits(1).says("Resets");
 }
+
+#[test]
+fn a_failing_step_is_reported_before_the_next_and_counted_once() {
+    let scratch = Scratch::with(&[(
+        "s.als",
+        "one sig Root { var n: Int }  fact Small { always Root.n < 1 }  fact Grows { eventually Root.n = 2 }",
+    )]);
+    let script = r#"{ echo '{"n": 0}'; echo '{"n": 1}'
+        timeout 60 sh -c 'until grep -qs Small report; do sleep 0.02; done' && echo early >&2
+        } | embee check s.als - --complete >report; cat report"#;
+    scratch.sh(script).says("early").says("Grows is false").says("2 dumps checked, 1 with a violation");
+}

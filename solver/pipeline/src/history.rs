@@ -73,8 +73,9 @@ impl<'a> History<'a> {
     pub fn release(&mut self, outcome: DumpOutcome, mapped: Option<Mapped>, outcomes: &mut Vec<DumpOutcome>) {
         let Some(run) = &mut self.run else { return outcomes.push(outcome) };
         outcomes.extend(run.last.take().filter(|_| run.is_held).map(|(earlier, _)| earlier));
+        let settings = &self.pipeline.settings;
         run.is_held = outcome.verdict() == embee_check::Verdict::Conforms
-            || self.pipeline.settings.ending != Ending::Open;
+            || settings.ending != Ending::Open && !settings.is_live;
         let Some(mapped) = mapped else { return outcomes.push(outcome) };
         if run.is_held {
             run.last = Some((outcome, mapped));

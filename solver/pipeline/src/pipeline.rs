@@ -26,6 +26,9 @@ pub struct Settings {
     pub shard: Option<Shard>,
     pub ending: Ending,
     pub pictures: bool,
+    /// The report is read as it is written. So a failing step never waits to see if it is the run's last,
+    /// and what the ending decides may come as a second outcome of that dump.
+    pub is_live: bool,
 }
 
 /// The mapping file beside a specification, if there is one.

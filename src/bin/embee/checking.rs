@@ -110,6 +110,7 @@ impl CheckingOptions {
             fail_fast: self.fail_fast,
             shard,
             pictures: matches!(self.format, FormatName::Html),
+            is_live: matches!(self.format, FormatName::Text),
             ending: self.loop_start.map(Ending::Loop).unwrap_or(if self.complete {
                 Ending::Complete
             } else {
