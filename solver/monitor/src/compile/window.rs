@@ -151,17 +151,17 @@ impl Window {
             self.spec.fields.push(embee_spec::Field { definition: None, ..self.spec[field].clone() });
             Part::Field(FieldId(self.spec.fields.len() as u32 - 1))
         } else {
-            let name = if let Source::Part(Part::Sig(sig)) = source {
-                self.spec[sig].name.clone()
-            } else {
-                format!("{source:?}")
+            // The multiplicity tells the planner to see whether the set is one value.
+            let (name, multiplicity) = match source {
+                Source::Part(Part::Sig(sig)) => (self.spec[sig].name.clone(), self.spec[sig].multiplicity),
+                _ => (format!("{source:?}"), None),
             };
             self.spec.sigs.push(Sig {
                 label: format!("{age}/{name}"),
                 name,
                 // No subset signature adds to `univ`, which must stay that of the newest step.
                 kind: SigKind::Subset { parents: vec![Kind::Univ], exact: false },
-                multiplicity: None,
+                multiplicity,
                 is_abstract: false,
                 is_var: true,
                 is_private: true,
