@@ -148,7 +148,10 @@ impl Relation {
 impl PartialEq for Relation {
     fn eq(&self, other: &Self) -> bool {
         (self.arity, self.len) == (other.arity, other.len)
-            && (Arc::ptr_eq(&self.layout, &other.layout) || self.cells() == other.cells())
+            && match (self.layout(), other.layout()) {
+                (Layout::Tuples(a), Layout::Tuples(b)) => a == b,
+                _ => Arc::ptr_eq(&self.layout, &other.layout) || self.cells() == other.cells(),
+            }
     }
 }
 
@@ -159,6 +162,9 @@ fn offset(owner: Value, first: Atom) -> Option<usize> {
 }
 
 fn has_row(sorted: &[Value], row: &[Value]) -> bool {
+    if let [value] = row {
+        return sorted.binary_search(value).is_ok();
+    }
     let (mut low, mut high) = (0, sorted.len() / row.len());
     while low < high {
         let middle = low.midpoint(high);

@@ -52,7 +52,8 @@ impl<'a> Progress<'a> {
     }
 
     fn obligation(&self, node: NodeId, step: usize, since: Option<Arc<str>>) -> Obligation {
-        let values = self.oracle.program[node].free.iter().map(|&var| lookup(&self.scope, var)).collect();
+        let mut values = Values::new();
+        self.oracle.program[node].free.iter().for_each(|&var| values.push(lookup(&self.scope, var)));
         Obligation { node, step, values, since: Remark(since) }
     }
 

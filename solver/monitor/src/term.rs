@@ -77,26 +77,32 @@ impl Term {
     /// Takes no more terms once one decides the whole. A false disjunction blames what failed last.
     pub fn join(all: bool, terms: impl IntoIterator<Item = Self>) -> Self {
         let mut neutral = Self::constant(all);
-        let mut parts: SmallVec<[Self; 2]> = SmallVec::new();
-        for term in terms {
+        // Most junctions come down to one part, for which nothing is allocated.
+        let (mut only, mut parts) = (None, Vec::new());
+        let mut terms = terms.into_iter();
+        while let Some(term) = terms.next() {
             match term {
                 _ if term.truth() == Some(!all) => return term,
                 Self::True | Self::False(_) if term.failed_at() >= neutral.failed_at() => neutral = term,
                 Self::True | Self::False(_) => {}
-                Self::Junction { all: inner, parts: inner_parts } if inner == all => {
-                    parts.extend(inner_parts)
+                _ if only.is_none() && parts.is_empty() => only = Some(term),
+                _ => {
+                    parts.reserve(terms.size_hint().0 + 2);
+                    for term in only.take().into_iter().chain([term]) {
+                        match term {
+                            Self::Junction { all: inner, parts: mut more } if inner == all => {
+                                parts.append(&mut more)
+                            }
+                            _ => parts.push(term),
+                        }
+                    }
                 }
-                _ => parts.push(term),
             }
         }
         // Of equal obligations the first stays, which is the older.
         parts.sort();
         parts.dedup();
-        if parts.len() > 1 {
-            Self::Junction { all, parts: parts.into_vec() }
-        } else {
-            parts.pop().unwrap_or(neutral)
-        }
+        if parts.len() > 1 { Self::Junction { all, parts } } else { parts.pop().or(only).unwrap_or(neutral) }
     }
 
     fn failed_at(&self) -> Option<usize> {

@@ -190,9 +190,7 @@ impl<'a> Stored<'a> {
     #[inline]
     pub fn follow(&self, source: Source, owner: Value) -> Value {
         match self.relation(source).layout() {
-            Layout::Column { first, values } => {
-                values.get(position(owner, *first)).copied().unwrap_or(Value::EMPTY)
-            }
+            Layout::Column { first, values } => cell_of(*first, values, owner),
             _ => self.lookup(source, &[owner]),
         }
     }
@@ -298,6 +296,12 @@ impl<'a> Stored<'a> {
             met
         })
     }
+}
+
+/// An owner's value in a column, or empty.
+#[inline]
+pub fn cell_of(first: Atom, values: &[Value], owner: Value) -> Value {
+    values.get(position(owner, first)).copied().unwrap_or(Value::EMPTY)
 }
 
 #[inline]

@@ -122,7 +122,11 @@ fn every_source_of_an_agent_is_embedded() {
         let launcher = fs::read_to_string(capture.join(format!("src/{agent}.rs"))).unwrap();
         for file in fs::read_dir(capture.join("agents").join(agent).join(package)).unwrap() {
             let name = file.unwrap().file_name().into_string().unwrap();
-            assert!(name == "__pycache__" || launcher.contains(&format!("{:?}", std::path::Path::new(package).join(&name))), "{agent}: {name}");
+            assert!(
+                name == "__pycache__"
+                    || launcher.contains(&format!("{:?}", std::path::Path::new(package).join(&name))),
+                "{agent}: {name}"
+            );
         }
     }
 }

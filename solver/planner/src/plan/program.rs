@@ -266,3 +266,11 @@ pub enum Hop {
     /// The edges of a graph, going forward or backward. It gives the value and its neighbours.
     Edges(Arc<ViewPlan>, bool),
 }
+
+impl Test {
+    /// The test without an outer negation, and whether it had one.
+    #[inline]
+    pub fn signed(&self) -> (&Self, bool) {
+        if let Self::Not(inner) = self { (inner, true) } else { (self, false) }
+    }
+}

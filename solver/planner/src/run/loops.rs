@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::graphs::SharedWalk;
 use super::lookahead::BATCH;
 use super::sets::is_one;
+use super::sieve::Sieve;
 use super::worker::Outcome;
 use super::{Fault, Worker};
 use crate::numbering::Numbering;
@@ -102,12 +103,23 @@ impl Worker<'_> {
     /// Step `at` has bound its registers: tests the row, and passes it on.
     #[inline]
     pub(super) fn row(&mut self, run: &mut Run, at: usize) -> Flow {
+        self.row_after(run, at, 0)
+    }
+
+    #[inline(always)]
+    fn count(&mut self, run: &Run, at: usize) -> Outcome<()> {
         self.tick(1)?;
         if self.counters.is_some() {
             self.count_row(run.branch.first_counter + at);
         }
-        let tests = &run.branch.steps[at].tests;
-        for (done, test) in tests.iter().enumerate() {
+        Ok(())
+    }
+
+    /// As [`Self::row`], for a row that has passed so many tests.
+    #[inline]
+    fn row_after(&mut self, run: &mut Run, at: usize, passed: usize) -> Flow {
+        self.count(run, at)?;
+        for (done, test) in (passed..).zip(&run.branch.steps[at].tests[passed..]) {
             match self.test(test, run.registers) {
                 Ok(true) => {}
                 Ok(false) => return Ok(true),
@@ -257,54 +269,71 @@ impl Worker<'_> {
         Ok(true)
     }
 
-    fn scan_batch(&mut self, run: &mut Run, at: usize, relation: &Relation, batch: Range<usize>) -> Flow {
-        let (step, register) = (run.step(at), run.register(at));
-        let first = match relation.layout() {
-            Layout::Range(Range { start: first, .. })
-            | Layout::Column { first, .. }
-            | Layout::Rows { first, .. } => *first,
-            Layout::Tuples(cells) => {
-                let rows = Rest::all(
-                    &cells[batch.start * relation.arity()..batch.end * relation.arity()],
-                    relation.arity(),
-                );
-                self.look_ahead_rows(step, 0, rows);
-                return self.each_from(run, at, register, rows);
+    /// The rows of a set or a column, each as its owner and, in a column, its value.
+    #[inline]
+    fn each_owner(
+        &mut self,
+        run: &mut Run,
+        at: usize,
+        relation: &Relation,
+        rows: impl Iterator<Item = (Value, Option<Value>)>,
+    ) -> Flow {
+        let (sieve, register) =
+            (Sieve::new(self.stored, run.step(at), relation, run.registers), run.register(at));
+        for (owner, value) in rows {
+            if !sieve.passes(owner) {
+                self.count(run, at)?;
+                continue;
             }
-        };
-        let owner = |position: usize| Value::atom(first + position as Atom);
-        self.look_ahead(step, 0, batch.clone().map(owner));
-        let width = relation.arity() - 1;
-        let rows_of = |offsets: &[u32], owners: Range<usize>| {
-            offsets[owners.start] as usize * width..offsets[owners.end] as usize * width
-        };
-        match relation.layout() {
-            Layout::Column { values, .. } => self.look_ahead(step, 1, values[batch.clone()].iter().copied()),
-            Layout::Rows { offsets, cells, .. } => {
-                self.look_ahead_rows(step, 1, Rest::all(&cells[rows_of(offsets, batch.clone())], width))
+            run.registers[register] = owner;
+            if let Some(value) = value {
+                run.registers[register + 1] = value;
             }
-            _ => {}
-        }
-        for position in batch {
-            run.registers[register] = owner(position);
-            let goes_on = match relation.layout() {
-                Layout::Column { values, .. } => {
-                    run.registers[register + 1] = values[position];
-                    values[position].is_empty() || self.row(run, at)?
-                }
-                Layout::Rows { offsets, cells, .. } => self.each_from(
-                    run,
-                    at,
-                    register + 1,
-                    Rest::all(&cells[rows_of(offsets, position..position + 1)], width),
-                )?,
-                _ => self.row(run, at)?,
-            };
-            if !goes_on {
+            if !self.row_after(run, at, sieve.tests())? {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    fn scan_batch(&mut self, run: &mut Run, at: usize, relation: &Relation, batch: Range<usize>) -> Flow {
+        let (step, register, arity) = (run.step(at), run.register(at), relation.arity());
+        let owners = |first: Atom| batch.clone().map(move |position| Value::atom(first + position as Atom));
+        match relation.layout() {
+            Layout::Range(atoms) => {
+                self.look_ahead(step, 0, owners(atoms.start));
+                self.each_owner(run, at, relation, owners(atoms.start).map(|member| (member, None)))
+            }
+            Layout::Column { first, values } => {
+                let values = values[batch.clone()].iter().copied();
+                self.look_ahead(step, 0, owners(*first));
+                self.look_ahead(step, 1, values.clone());
+                let rows = owners(*first).zip(values).filter(|(_, value)| !value.is_empty());
+                self.each_owner(run, at, relation, rows.map(|(owner, value)| (owner, Some(value))))
+            }
+            Layout::Rows { first, offsets, cells } => {
+                let width = arity - 1;
+                let rows =
+                    |from: u32, to: u32| Rest::all(&cells[from as usize * width..to as usize * width], width);
+                self.look_ahead(step, 0, owners(*first));
+                self.look_ahead_rows(step, 1, rows(offsets[batch.start], offsets[batch.end]));
+                for (owner, ends) in owners(*first).zip(offsets[batch.start..].windows(2)) {
+                    run.registers[register] = owner;
+                    if !self.each_from(run, at, register + 1, rows(ends[0], ends[1]))? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+            Layout::Tuples(cells) => {
+                let rows = Rest::all(&cells[batch.start * arity..batch.end * arity], arity);
+                self.look_ahead_rows(step, 0, rows);
+                match arity {
+                    1 => self.each_owner(run, at, relation, rows.cells.iter().map(|&member| (member, None))),
+                    _ => self.each_from(run, at, register, rows),
+                }
+            }
+        }
     }
 
     fn members(&mut self, run: &mut Run, at: usize, set: &Term, arity: usize, prefix: &[Term]) -> Flow {

@@ -13,6 +13,7 @@ mod loops;
 mod queries;
 mod sets;
 mod shared;
+mod sieve;
 mod tables;
 mod terms;
 mod worker;

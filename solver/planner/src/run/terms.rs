@@ -85,8 +85,8 @@ impl Worker<'_> {
     }
 
     pub(super) fn test(&mut self, test: &Test, registers: &[Value]) -> Outcome<bool> {
-        Ok(match test {
-            Test::Not(test) => !self.test(test, registers)?,
+        let (test, is_negated) = test.signed();
+        let holds = match test {
             Test::Defined(term) => is_one(self.term(term, registers)?),
             Test::Is(a, b) => {
                 let (a, b) = (self.term(a, registers)?, self.term(b, registers)?);
@@ -98,13 +98,15 @@ impl Worker<'_> {
             }
             Test::Truth(term) => self.term(term, registers)? == Value::index(1),
             Test::In(set, term) => self.stored.has(*set, self.term(term, registers)?),
-            _ => return self.rare_test(test, registers),
-        })
+            _ => self.rare_test(test, registers)?,
+        };
+        Ok(holds != is_negated)
     }
 
     #[inline(never)]
     fn rare_test(&mut self, test: &Test, registers: &[Value]) -> Outcome<bool> {
         Ok(match test {
+            Test::Not(test) => !self.test(test, registers)?,
             Test::All(tests) => !self.any_is(false, tests, registers)?,
             Test::Any(tests) => self.any_is(true, tests, registers)?,
             Test::Iff(sides) => {
