@@ -22,6 +22,10 @@ use tracing::Level;
 use crate::commands::Command;
 use crate::exit::Exit;
 
+/// Dumps are made on one thread and freed on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Checks the states of a running program against an Alloy specification.
 #[derive(Parser)]
 #[command(name = "embee", version, max_term_width = 110, after_help = AFTER_HELP)]
