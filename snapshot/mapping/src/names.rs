@@ -68,7 +68,7 @@ pub fn segments(name: &str) -> Vec<&str> {
 /// A type's name without its package, outer classes or type arguments.
 pub fn simple_name(name: &str) -> &str {
     let parts = segments(name);
-    let last = parts.iter().rev().find(|part| is_identifier(part));
+    let last = parts.iter().rev().find(|part| is_identifier(part.trim_end_matches("[]")));
     last.or(parts.last()).copied().unwrap_or(name)
 }
 
@@ -136,6 +136,7 @@ mod tests {
         ] {
             assert_eq!(simple_name(name), "Node", "{name}");
         }
+        assert_eq!(simple_name("demo.List$Node[][]"), "Node[][]");
     }
 
     #[test]

@@ -177,10 +177,20 @@ pub(crate) fn no_match(rules: &Rules, heap: Option<&Heap>) -> Diagnostic {
     if let Some(sig) = own_sigs(rules).find(is_mapped).or(own_sigs(rules).next()) {
         error = error.at(place(rules, sig), "");
     }
-    match heap.map(|heap| Types::new(heap).simple_names()).unwrap_or_default() {
-        types if types.is_empty() => error,
-        types => error
-            .help(format!("the dump has the types {}", names::listing(types)))
-            .help("a mapping file can rename them: `embee map SPEC DUMP -o FILE` writes one"),
+    let types = heap.map(|heap| Types::new(heap).simple_names()).unwrap_or_default();
+    if types.is_empty() {
+        return error;
     }
+    let is_library = |name: &&str| {
+        let mut types = heap.iter().flat_map(|heap| heap.types()).map(embee_heap::Type::name);
+        types.any(|ty| names::is_standard(ty) && names::simple_name(ty) == *name)
+    };
+    let unmapped = own_sigs(rules).filter(|sig| !is_mapped(sig));
+    let advice = match unmapped.map(|sig| rules.spec[sig].name.as_str()).find(is_library) {
+        Some(name) => format!(
+            "a library's type must be asked for: write {name} = \"{name}\" under [sig] in the mapping"
+        ),
+        None => "a mapping file can rename them: `embee map SPEC DUMP -o FILE` writes one".to_owned(),
+    };
+    error.help(format!("the dump has the types {}", names::listing(types))).help(advice)
 }

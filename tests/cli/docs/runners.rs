@@ -137,6 +137,19 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         },
     ),
     (
+        "perf/tenfold.py 100000",
+        Here {
+            needs: &["python3", "javac", "node"],
+            setup: "",
+            changes: &[("100000", "100"), ("perf", "python3 perf")],
+            prints: "| `--format html` | 1 failing",
+        },
+    ),
+    (
+        "java perf/capture/BigTreeMap.java 1000000 big.hprof",
+        In("perf/tenfold.py", r#"["java", BIG_TREE_MAP"#),
+    ),
+    (
         "perf/capture/tree.py 200000",
         Here {
             needs: &["python3"],
@@ -171,6 +184,8 @@ pub const RUNNERS: &[(&str, Runner)] = &[
     ),
     // It opens a browser. The examples that it shows run as doctests.
     ("cargo doc --open --no-deps", Nothing),
+    // It builds the planner again, which takes minutes.
+    ("scripts/mutants/mutate.py --sample 400", Nothing),
     // Each needs a large download that nothing else here does.
     ("mvn install:install-file -Dfile=embee.jar -DpomFile=pom.xml", Nothing),
     (

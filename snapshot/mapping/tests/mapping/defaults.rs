@@ -107,6 +107,7 @@ fn a_defined_field_needs_nothing_of_the_program() {
 fn nothing_passes_by_accident() {
     refuses(LIST, "", dump("Other {}"), &["no signature matches", "`Node`", "`Other`"]);
     refuses(LIST, "", dump(""), &["no signature matches"]);
+    refuses("sig ArrayList {}", "", dump("java.util.ArrayList =[]"), &[r#"write ArrayList = "ArrayList""#]);
     refuses(
         LIST,
         "",

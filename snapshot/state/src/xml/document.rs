@@ -98,7 +98,10 @@ pub fn parse(text: &str) -> Result<Element, Fault> {
                 None
             }
             Event::Empty(tag) => Some(Element::open(&tag, offset)?),
-            Event::End(_) => open.pop(),
+            Event::End(_) => open.pop().map(|mut closed| {
+                closed.children.shrink_to_fit();
+                closed
+            }),
             Event::DocType(_) => {
                 return Err(fault("a DOCTYPE is refused, since entities are never expanded"));
             }
