@@ -133,7 +133,9 @@ def descendants(node: Node) -> Iterator[Node]:
 
 def is_removable(statement: Node) -> bool:
     effects = ("call_expression", "assignment_expression", "compound_assignment_expr")
-    return text(statement).endswith(";") and statement.named_children[0].type in effects
+    # The grammar takes `return a = b;` for an assignment.
+    is_whole = text(statement).endswith(";") and not text(statement).startswith("return ")
+    return is_whole and statement.named_children[0].type in effects
 
 
 def instrument(name: str, source: bytes, mutants: list[Mutant]) -> bytes:

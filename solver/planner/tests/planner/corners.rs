@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use embee_planner::{Options, Planner, Rule};
 use embee_reference::Reference;
-use embee_state::{Deadline, Evaluator, Integers};
+use embee_state::{Deadline, Evaluator, Integers, Stop};
 use embee_testkit::{random_trace, seeds, show_answer, show_state};
 use fastrand::Rng;
 
@@ -52,10 +52,11 @@ fn agree(lines: &str) {
             for ((expr, text), is_answered) in questions.iter().zip(&mut is_answered) {
                 let Ok(expected) = oracle.evaluate(*expr, &[]) else { continue };
                 *is_answered = true;
-                for session in &sessions {
+                for (position, session) in sessions.iter().enumerate() {
                     let actual = session.evaluate(*expr, &[]);
+                    let lacks_its_rule = position == 2 && matches!(actual, Err(Stop::Undecided(_)));
                     assert!(
-                        actual.as_ref() == Ok(&expected),
+                        actual.as_ref() == Ok(&expected) || lacks_its_rule,
                         "EMBEE_TEST_SEED={round}: {text}\nexpected: {}\n  actual: {:?}\n{}",
                         show_answer(&state.universe, &expected),
                         actual.map(|actual| show_answer(&state.universe, &actual)),
