@@ -80,4 +80,4 @@ macro_rules! corners {
     )*};
 }
 
-corners!(closures counts extremes folds integers summaries);
+corners!(closures counts extremes folds integers summaries terms);
