@@ -70,7 +70,6 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         },
     ),
     ("jcmd PID GC.heap_dump FILE", HEAP_DUMP),
-    ("jcmd PID GC.heap_dump", HEAP_DUMP),
     (
         r#"v8.writeHeapSnapshot("app.heapsnapshot", { exposeNumericValues: true });"#,
         In("fixtures/heap/holder.mjs", "writeHeapSnapshot(process.argv[2], { exposeNumericValues:"),
