@@ -172,7 +172,7 @@ fn rust_library_enums_and_panics() {
 }
 
 #[test]
-fn cargo_runs_its_tests_under_gdb() {
+fn cargo_runs_its_tests_and_programs_under_gdb() {
     if !has("gdb") {
         return;
     }
@@ -182,6 +182,9 @@ fn cargo_runs_its_tests_under_gdb() {
     let scratch = Scratch::with(&[("Cargo.toml", manifest), ("src/lib.rs", source)]);
     let script = "unset CARGO_TARGET_DIR; embee capture --break double -o out -- cargo test --offline && cat out/*.json";
     scratch.sh(script).exits(0).says(r#""roots":{"n":2,"result":4}"#);
+    scratch.write("src/main.rs", "fn main() { sums::double(3); }");
+    let script = "unset CARGO_TARGET_DIR; embee capture --break double -o ran -- cargo run --offline && cat ran/*.json";
+    scratch.sh(script).exits(0).says(r#""roots":{"n":3,"result":6}"#);
 }
 
 #[test]
