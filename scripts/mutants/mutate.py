@@ -200,7 +200,7 @@ def build() -> str:
     command = "cargo test --release -p embee-planner --test planner --no-run"
     arguments = [*command.split(), "--message-format=json-render-diagnostics"]
     messages = subprocess.check_output(arguments, cwd=COPY, text=True).splitlines()
-    return next(filter(None, (json.loads(line).get("executable") for line in messages)))
+    return str(next(filter(None, (json.loads(line).get("executable") for line in messages))))
 
 
 def passes(binary: str, test: str, seconds: float | None, **variables: str) -> bool:
