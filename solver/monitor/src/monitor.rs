@@ -69,7 +69,7 @@ impl<K: Key> Run<K> {
             Term::Owed(Obligation { node, step: 0, values: Values::new(), since: Remark(None) })
         };
         let mut blank = State::empty(spec, atoms.universe.clone(), Integers::Exact);
-        blank.open = spec.sig_ids().map(Part::Sig).chain(spec.field_ids().map(Part::Field)).collect();
+        blank.open = Part::all(spec).collect();
         Self {
             engines: Engines::new(&program, options),
             terms: program.properties.iter().map(owed).collect(),

@@ -55,9 +55,7 @@ impl Statics {
 fn changed_object(spec: &Spec, part: Part, before: &State, after: &State) -> Option<Value> {
     let is_present = |state: &State, object: Value| match part {
         Part::Field(field) => state[spec[field].owner].contains(&[object]),
-        Part::Sig(_) => {
-            spec.sig_ids().any(|sig| spec[sig].kind == SigKind::TopLevel && state[sig].contains(&[object]))
-        }
+        Part::Sig(_) => spec.top_level_sigs().any(|sig| state[sig].contains(&[object])),
     };
     let mut changed = None;
     for (one, other) in [(before, after), (after, before)] {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use bitvec::vec::BitVec;
-use embee_spec::{SigKind, Spec};
+use embee_spec::Spec;
 use embee_state::{Atom, Layout, Part, Relation, State, Value};
 
 use crate::integers::Numbers;
@@ -118,8 +118,7 @@ impl<'a> Stored<'a> {
     }
 
     fn top_level(&self) -> impl Iterator<Item = Source> {
-        let sigs = self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel);
-        sigs.map(|sig| Source::Part(Part::Sig(sig)))
+        self.spec.top_level_sigs().map(|sig| Source::Part(Part::Sig(sig)))
     }
 
     fn atoms_in(&self, set: Source) -> usize {
@@ -226,8 +225,7 @@ impl<'a> Stored<'a> {
         }
         let slot = match source {
             Source::Strings => 0,
-            Source::Part(Part::Sig(sig)) => 1 + sig.index(),
-            Source::Part(Part::Field(field)) => 1 + self.state.sigs.len() + field.index(),
+            Source::Part(part) => 1 + part.index(self.spec),
         };
         self.shortcuts[slot].get_or_init(|| build_shortcut(cells, arity))
     }

@@ -322,7 +322,7 @@ impl AtomNames for Census {
             let sigs = &self.rules.spec.sigs;
             let declared = &sigs[sig.index()];
             let is_shared = sigs.iter().filter(|other| other.name == declared.name).count() > 1;
-            if is_shared { declared.label.trim_start_matches("this/") } else { declared.name.as_str() }
+            if is_shared { declared.short_label() } else { declared.name.as_str() }
         };
         let item = population.item(place);
         match (item, item.as_object()) {
