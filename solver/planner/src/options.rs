@@ -28,6 +28,8 @@ pub enum Rule {
     Fold,
     /// Share a large outer loop between threads.
     Threads,
+    /// Write calls and `let` out in full, so that the other rules see through them.
+    Inline,
 }
 
 impl Rule {
@@ -44,6 +46,7 @@ impl Rule {
         Self::Intervals,
         Self::Fold,
         Self::Threads,
+        Self::Inline,
     ];
 }
 
@@ -52,6 +55,7 @@ impl Rule {
 pub struct Options {
     switched_off: u32,
     pub(crate) forces_bulk: bool,
+    pub(crate) max_words: Option<usize>,
 }
 
 impl Options {
@@ -65,6 +69,14 @@ impl Options {
     #[must_use]
     pub fn forcing_bulk(mut self) -> Self {
         self.forces_bulk = true;
+        self
+    }
+
+    /// Limits each intermediate result, so that tests on small states reach what happens past the limit.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_max_words(mut self, words: usize) -> Self {
+        self.max_words = Some(words);
         self
     }
 

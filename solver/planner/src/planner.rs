@@ -35,6 +35,7 @@ struct Key {
     question: Question,
     parameters: SmallVec<[Parameter; 4]>,
     integers: Integers,
+    binds_strays: bool,
     is_tiny: bool,
     open: Vec<Part>,
 }
@@ -69,6 +70,7 @@ impl Planner {
         &self,
         question: Question,
         parameters: SmallVec<[Parameter; 4]>,
+        binds_strays: bool,
         shared: &Shared,
     ) -> Arc<Program> {
         let state = shared.stored.state;
@@ -76,6 +78,7 @@ impl Planner {
             question,
             parameters,
             integers: state.integers,
+            binds_strays,
             is_tiny: is_tiny(&shared.stored),
             open: state.open.clone(),
         };
@@ -95,7 +98,8 @@ impl Planner {
     }
 
     fn compile(&self, key: &Key, shared: &Shared) -> Program {
-        let form = Builder::new(&self.spec, self.options, key.integers, Survey::new(shared));
+        let form =
+            Builder::new(&self.spec, self.options, key.integers, Survey::new(shared), key.binds_strays);
         let holds = |size: Option<Reading>| if size.is_some() { Holds::Set } else { Holds::One };
         let params: Vec<_> = key
             .parameters

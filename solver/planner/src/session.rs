@@ -116,7 +116,15 @@ impl<'a> Session<'a> {
             }
             _ => (*var, None),
         });
-        self.planner.program(question, parameters.collect(), &self.shared)
+        let mut binds_strays = false;
+        for (_, answer) in bindings {
+            if let Answer::Relation(set) = answer {
+                set.for_each(|tuple| {
+                    binds_strays |= !tuple.iter().all(|&value| self.shared.stored.in_univ(value))
+                });
+            }
+        }
+        self.planner.program(question, parameters.collect(), binds_strays, &self.shared)
     }
 
     /// Runs `work` on the question's program, with the bindings in its registers.

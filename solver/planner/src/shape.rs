@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use embee_spec::{FieldId, SigId};
+use embee_spec::{ExprKind, FieldId, SigId, Spec};
 use embee_state::{Layout, Part, Value};
 
 use crate::plan::ViewPlan;
@@ -28,7 +28,7 @@ pub enum Fact {
     /// The column lies within `Int`.
     Integers(Source, u8),
     InUniv(Source, u8),
-    /// Every stored value lies in `univ`.
+    /// Every stored value, and every string of the specification, lies in `univ`.
     AllInUniv,
     /// The binary relation has a tuple for each member of the set.
     Total(Source, Source),
@@ -74,7 +74,7 @@ impl Fact {
                 stored.all_in_column(source, column.into(), |value| stored.numbers.contains(value)).into()
             }
             Self::InUniv(source, column) => is_in_univ(stored, source, column.into()).into(),
-            Self::AllInUniv => is_all_in_univ(stored).into(),
+            Self::AllInUniv => (is_all_in_univ(stored) && has_every_literal(shared.spec, stored)).into(),
             Self::Total(field, set) => is_total(stored, field, set).into(),
             Self::Size(source) => rounded(stored.relation(source).len() as f64),
             Self::Fan(source, from, to) => rounded(fan(stored, source, from.into()..to.into())),
@@ -123,6 +123,13 @@ fn is_all_in_univ(stored: &Stored) -> bool {
     sigs.chain(fields)
         .map(Source::Part)
         .all(|source| (0..stored.relation(source).arity()).all(|column| is_in_univ(stored, source, column)))
+}
+
+fn has_every_literal(spec: &Spec, stored: &Stored) -> bool {
+    spec.exprs.iter().all(|expr| match &expr.kind {
+        ExprKind::Text(text) => stored.has(Source::Strings, stored.state.universe.string(text)),
+        _ => true,
+    })
 }
 
 fn is_total(stored: &Stored, field: Source, set: Source) -> bool {

@@ -100,25 +100,13 @@ impl Lowering<'_> {
             _ => return None,
         };
         let view = self.view_of(closed, closed_env);
-        if view != self.view_of(step.0, &step.1) || !self.stays_in_univ(&view.edges) {
+        if view != self.view_of(step.0, &step.1) || !self.meets_only_univ() {
             return None;
         }
         let Some(start) = start else { return Some(self.path(&view, Span::OneOrMore, &tuple[0], &tuple[1])) };
         let (vars, from) = self.columns(start);
         let path = self.path(&view, Span::OneOrMore, &from[0], &tuple[0]);
         Some(self.exists(vars, self.and([self.member(start, &home, &from), path])))
-    }
-
-    /// Whether the edges join only stored values, all of them measured to lie in `univ`.
-    pub fn stays_in_univ(&self, edges: &Node) -> bool {
-        fn is_stored(node: &Node) -> bool {
-            let computes =
-                matches!(node.op, Op::IsInt | Op::InUniv | Op::Literal(_) | Op::Member | Op::Call(..));
-            !computes && node.args.iter().all(is_stored)
-        }
-        edges.free.iter().all(|param| param.holds != Holds::Set)
-            && is_stored(edges)
-            && self.measures(crate::shape::Fact::AllInUniv)
     }
 
     /// A closure lies within another exactly when its single steps do.

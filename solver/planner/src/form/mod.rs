@@ -36,20 +36,29 @@ pub struct Builder<'a> {
     pub options: Options,
     pub integers: Integers,
     pub survey: Survey<'a>,
+    /// A bound variable holds a value outside `univ`, such as an atom of another step.
+    binds_strays: bool,
     next_var: Cell<u32>,
     /// Once inlining has grown too large, the functions of the same program do not try it.
     inlines: Cell<bool>,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(spec: &'a Spec, options: Options, integers: Integers, survey: Survey<'a>) -> Self {
+    pub fn new(
+        spec: &'a Spec,
+        options: Options,
+        integers: Integers,
+        survey: Survey<'a>,
+        binds_strays: bool,
+    ) -> Self {
         Self {
             spec,
             options,
             integers,
             survey,
+            binds_strays,
             next_var: Cell::new(FIRST_FRESH_VAR),
-            inlines: Cell::new(true),
+            inlines: Cell::new(options.uses(Rule::Inline)),
         }
     }
 

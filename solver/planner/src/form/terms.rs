@@ -164,7 +164,6 @@ impl Builder<'_> {
             && !matches!(self.integers, Integers::Wrapping { bit_width: 0, .. });
         match term.op {
             _ if is_wrapped || (self.is_exact() && term.is_integer()) => Node::truth(true),
-            Op::Value(Value::EMPTY) => Node::truth(false),
             Op::Lookup(source) if self.measures(measured(source, term.args.len() as u8)) => {
                 self.defined(term)
             }
@@ -177,10 +176,12 @@ impl Builder<'_> {
         self.uses(Rule::Shape) && self.survey.holds(fact)
     }
 
+    /// Whether every value that a term can have lies in `univ`, so that `*r` joins each to itself.
+    pub fn meets_only_univ(&self) -> bool {
+        !self.binds_strays && self.measures(Fact::AllInUniv)
+    }
+
     pub fn stored(&self, source: Source, tuple: Vec<Node>) -> Node {
-        if tuple.iter().any(|term| term.as_value() == Some(Value::EMPTY)) {
-            return Node::truth(false);
-        }
         if let [term] = &tuple[..]
             && let Op::Lookup(field) = term.op
             && self.measures(Fact::Within(field, term.args.len() as u8, source))
@@ -202,9 +203,6 @@ impl Builder<'_> {
         let from = &args[0];
         let is_loop = *from == args[1];
         let stays = match span {
-            _ if args[..2].iter().any(|end| end.as_value() == Some(Value::EMPTY)) => {
-                return Node::truth(false);
-            }
             Span::Any if is_loop => return self.defined(from),
             Span::AnyInUniv if is_loop => self.in_univ(from),
             _ => return Node::new(Op::Reach(view.clone(), span), args),

@@ -230,11 +230,13 @@ impl Comparisons<'_> {
     }
 
     fn compared_with(&mut self, term: &Node) -> bool {
-        let term = if term.op == Op::AsInt { &term.args[0] } else { term };
         if self.partial.scope.can_evaluate(term) && !term.has_call {
             self.near.push(term.clone());
             return true;
         }
+        // The sum of a set is none of its members.
+        let is_plain = term.op == Op::AsInt && term.args[0].holds() != Holds::Set;
+        let term = if is_plain { &term.args[0] } else { term };
         if let Some(other) =
             term.as_var().filter(|var| !self.grounded.contains(var) && !self.linked.contains(var))
         {

@@ -189,11 +189,10 @@ impl Compiler<'_> {
         let rank =
             |end: &Node, absent| Node::new(Op::Rank(edges.clone(), Value::index(absent)), vec![end.clone()]);
         let is_before = self.form.less(&rank(from, u32::MAX), &rank(to, 0));
-        let is_stored = |end: &Node| matches!(end.op, Op::Lookup(_) | Op::Var(_));
         match span {
             Span::OneOrMore if is_positive => Some(is_before),
             Span::OneOrMore => Some(self.form.not(&is_before)),
-            Span::AnyInUniv if !(is_stored(from) && self.form.measures(Fact::AllInUniv)) => None,
+            Span::AnyInUniv if !self.form.meets_only_univ() => None,
             _ => (!is_positive).then(|| self.form.not(&self.form.or([is_before, self.form.is(from, to)]))),
         }
     }

@@ -131,7 +131,7 @@ impl<'a> Shared<'a> {
     }
 
     pub(super) fn max_words(&self) -> usize {
-        RESULT_WORDS + self.stored.total * 8
+        self.options.max_words.unwrap_or(RESULT_WORDS + self.stored.total * 8)
     }
 
     /// Measures a fact, on a large state only once.
