@@ -1,4 +1,5 @@
-//! Each fact of each structure takes about four times the steps on four times the objects.
+//! Each fact of each structure takes about four times the steps on four times the objects. The steps
+//! are recorded, so that a change of plan shows what it costs.
 //!
 //! `EMBEE_TEST_SCALE` multiplies the sizes. With `--nocapture` the steps and times are printed, and
 //! with `EMBEE_TEST_PLAN` set to a fact's name, its plan.
@@ -12,6 +13,7 @@ use fastrand::Rng;
 
 use crate::worlds::WORLDS;
 
+const SIZE: usize = 250;
 /// Leaves room for a logarithm, and none for a square.
 const MAX_GROWTH: u64 = 7;
 /// A plan that changes with the size may grow faster, while it stays under this many steps an object.
@@ -21,9 +23,9 @@ fn grows_linearly(name: &str) {
     let world = WORLDS.iter().find(|world| world.name == name).expect("a world of this name");
     let spec = Arc::new(world.spec());
     let planner = Planner::new(spec.clone());
-    let size = 250 * std::env::var("EMBEE_TEST_SCALE").map_or(1, |scale| scale.parse().expect("a number"));
+    let size = SIZE * std::env::var("EMBEE_TEST_SCALE").map_or(1, |scale| scale.parse().expect("a number"));
     let states = [size, size * 4].map(|size| world.state(&spec, size, &mut Rng::with_seed(1)));
-    let mut faults = Vec::new();
+    let (mut faults, mut steps) = (Vec::new(), String::new());
     for constraint in &spec.constraints {
         let session =
             |at: usize| planner.session(&states[at], Deadline::after(Some(Duration::from_secs(10))));
@@ -37,6 +39,7 @@ fn grows_linearly(name: &str) {
             large.steps,
             started.elapsed()
         );
+        steps += &format!("{:28} {:>6} {:>6}\n", constraint.name, small.steps, large.steps);
         let is_linear = large.steps <= (small.steps * MAX_GROWTH).max(size as u64 * 4 * FEW_STEPS);
         let is_wanted = std::env::var("EMBEE_TEST_PLAN").is_ok_and(|wanted| wanted == constraint.name);
         if !is_linear || is_wanted || small.holds != Ok(true) || large.holds != Ok(true) {
@@ -48,6 +51,9 @@ fn grows_linearly(name: &str) {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    if size == SIZE {
+        insta::assert_snapshot!(name, steps);
+    }
 }
 
 macro_rules! worlds {

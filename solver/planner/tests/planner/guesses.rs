@@ -8,11 +8,12 @@ use embee_state::{Deadline, Evaluator, Stop};
 use embee_testkit::{spec, state};
 
 const MODEL: &str = "
-    sig N { succ: lone N, key: lone Int, marks: set Int }
+    sig N { succ: lone N, key: lone Int, marks: set Int, name: lone String }
     pred exceeded[s: set Int] { (some i: Int | i > int[s]) and (no s or exceeded[none]) }
     fun far[n: lone N]: Int { no n => 1000 else far[n.succ] }
 ";
-const STATE: &str = "N = a b c; succ = a->b b->c; key = a->10 b->50 c->90; marks = a->200 a->300 b->-70";
+const STATE: &str =
+    r#"N = a b c; succ = a->b b->c; key = a->10 b->50 c->90; marks = a->200 a->300 b->-70; name = a->"A""#;
 
 fn verdicts(fact: &str) -> [Result<bool, Stop>; 2] {
     let mut spec = spec(MODEL);
@@ -39,6 +40,9 @@ fn bare_comparisons_are_decided() {
         "no i: Int | all j: Int | j =< i",
         "one i: Int | all n: N | i in n.^(succ + key)",
         "some x: univ | x !in N + Int or x = 1000",
+        "some x: univ | x !in N + Int",
+        "some x: univ, i: Int | x !in Int and i > int[x]",
+        "some i: Int, x: univ | x !in Int and i > int[x]",
         "exceeded[N.marks + N.key]",
     ] {
         let [planned, forced] = verdicts(fact);
@@ -75,6 +79,8 @@ fn a_far_witness_is_never_denied() {
         "some i: Int | all n: N | i in far[n] + n.marks",
         "some x: univ | all n: N | x in \"text\" + n",
         "some i: Int | all n: N | i in n.^(succ + N -> 99999999999999999999999)",
+        "some a: Int | all b, c, d, e, f: Int | not (a =< b and b =< a and b =< c and c =< b and c =< d and d =< c
+            and d =< e and e =< d and e =< f and f =< e and (no n: N | f > n.key and f > 1000))",
         "not lone i: Int | i > 1000",
         "#{ i: Int | i > 1000 } > 500",
         "#{ k: Int | some i: Int | k > i and i > 1000 } > 500",

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use embee_planner::{Options, Planner};
-use embee_spec::{ExprId, Spec};
-use embee_state::{Deadline, Evaluator, Integers, Layout, Part, Relation, State, Stop, Universe, Value};
+use embee_spec::{ExprId, ExprKind, FieldId, SigId, Spec};
+use embee_state::{
+    Answer, Deadline, Evaluator, Integers, Layout, Part, Relation, State, Stop, Universe, Value,
+};
 use embee_testkit::{spec, state};
 
 const NODES: &str = "sig N { succ: lone N, key: lone Int }\n";
@@ -88,10 +90,14 @@ fn sets_of_sets_and_open_parts_need_the_solver() {
         assert!(matches!(verdict(fact), Err(Stop::NeedsSolver(_))), "{fact}");
     }
     assert_eq!(verdict("some N or (some s: set N | no s)"), Ok(true));
-    let spec = load("", "all n: N | no n.succ");
-    let state = State { open: vec![Part::Field(spec.field_ids().next().unwrap())], ..state(&spec, "N = a") };
-    let holds = Planner::new(spec.clone()).session(&state, Deadline::NONE).holds(last_fact(&spec), &[]);
-    assert!(matches!(holds, Err(Stop::NeedsSolver(_))));
+    for (fact, open) in
+        [("all n: N | no n.succ", Part::Field(FieldId(0))), ("some N <: succ", Part::Sig(SigId(0)))]
+    {
+        let spec = load("", fact);
+        let state = State { open: vec![open], ..state(&spec, THREE) };
+        let holds = Planner::new(spec.clone()).session(&state, Deadline::NONE).holds(last_fact(&spec), &[]);
+        assert!(matches!(holds, Err(Stop::NeedsSolver(_))), "{fact}");
+    }
 }
 
 #[test]
@@ -103,6 +109,8 @@ fn a_call_that_comes_back_shows_its_chain() {
         panic!("the recursion does not end")
     };
     assert_eq!(error.help, ["the chain of calls: end[b] -> end[c] -> end[b]"]);
+    let around = "fun around[n: N]: set N { n.^{ a, b: N | b in around[a] } }";
+    assert!(matches!(verdict_with(around, "some around[key.1]", THREE), Err(Stop::Error(_))));
 }
 
 #[test]
@@ -172,10 +180,39 @@ fn declarations_cost_no_steps() {
 fn a_search_gives_the_same_rows_whatever_ran_before() {
     let spec = load("", "all a: N, b: a.^succ | rem[a.key, 100] <= rem[b.key, 100]");
     let (planner, state) = (Planner::new(spec.clone()), chain(&spec, 500));
-    let embee_spec::ExprKind::Quantified { decls, body, .. } = &spec[last_fact(&spec)].kind else { panic!() };
+    let ExprKind::Quantified { decls, body, .. } = &spec[last_fact(&spec)].kind else { panic!() };
     let (cold, warm) = (planner.session(&state, Deadline::NONE), planner.session(&state, Deadline::NONE));
     assert_eq!(warm.holds(last_fact(&spec), &[]), Ok(false));
     let rows = cold.find(decls, *body, false, &[], 7).unwrap();
     assert_eq!(rows.len(), 7);
     assert_eq!(warm.find(decls, *body, false, &[], 7).unwrap(), rows);
+}
+
+#[test]
+fn a_bound_atom_may_lie_outside_univ() {
+    let spec = load("", "all gone: univ | some n: N | gone in n.(N -> gone).*(N -> gone)");
+    let ExprKind::Quantified { decls, body, .. } = &spec[last_fact(&spec)].kind else { panic!() };
+    let steps = embee_testkit::trace(&spec, &["N = a b", "N = a"], 0);
+    let (planner, bindings) = (Planner::new(spec.clone()), [Answer::bind(decls[0].var, Value::atom(1))]);
+    let holds = |state| planner.session(state, Deadline::NONE).holds(*body, &bindings);
+    assert_eq!(steps.states.iter().map(holds).collect::<Vec<_>>(), [Ok(true), Ok(false)]);
+}
+
+#[test]
+fn a_search_stops_at_its_limit() {
+    for fact in [
+        "all a: N | some b: N | b in b.^succ and b.key >= a.key",
+        "all a: N | some b: N | a in a.^(succ + b -> b)",
+        "all a: univ | some b: N | a != b",
+        "all a: Int | a > 3",
+    ] {
+        let spec = load("", fact);
+        let state = state(&spec, "N = a b c; succ = a->b b->c c->a; key = a->1 b->5 c->9");
+        let ExprKind::Quantified { decls, body, .. } = &spec[last_fact(&spec)].kind else { panic!() };
+        for options in [Options::default(), Options::default().forcing_bulk()] {
+            let planner = Planner::with_options(spec.clone(), options);
+            let rows = planner.session(&state, Deadline::NONE).find(decls, *body, true, &[], 2);
+            assert_eq!(rows.map(|rows| rows.len()), Ok(2), "{fact}");
+        }
+    }
 }

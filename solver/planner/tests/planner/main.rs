@@ -1,10 +1,14 @@
 //! The planner against the reference evaluator, and its step counts as states grow.
 
 mod agreement;
+mod aimed;
 mod corners;
+mod grammar;
 mod growth;
 mod guesses;
 mod limits;
+mod plans;
+mod question;
 mod worlds;
 
 use std::sync::Arc;
