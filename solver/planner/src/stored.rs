@@ -162,11 +162,9 @@ impl<'a> Stored<'a> {
         }
     }
 
+    /// Of a relation with at least two columns.
     pub fn contains(&self, source: Source, tuple: &[Value]) -> bool {
-        match tuple {
-            [value] => self.has(source, *value),
-            _ => !self.rest(source, tuple).cells.is_empty(),
-        }
+        !self.rest(source, tuple).cells.is_empty()
     }
 
     /// The last cell of the first tuple that starts with `prefix`, or empty.

@@ -3,6 +3,7 @@
 //! Everything follows from a seed. `EMBEE_TEST_SCALE` multiplies the number of cases,
 //! `EMBEE_TEST_SEED` replays one, and `EMBEE_TEST_FIRST_SEED` moves on to fresh ones.
 
+pub mod aimed;
 mod case;
 mod compare;
 mod formulas;

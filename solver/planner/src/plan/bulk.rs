@@ -150,10 +150,9 @@ impl Compiler<'_> {
                 BulkForm::Sweep { param, below: (side == 1) == is_positive, strict: is_positive }
             }
         };
-        Some((
-            Bulk { id: self.identities.of(node, &roles), fixed, keys, form, join, price: cost / scope.rows },
-            cost,
-        ))
+        // Another plan of the node may list all its rows, and must not be given only some.
+        let id = self.identities.of(node, &[&roles[..], &[u8::from(is_partial)]].concat());
+        Some((Bulk { id, fixed, keys, form, join, price: cost / scope.rows }, cost))
     }
 }
 

@@ -67,7 +67,7 @@ pub struct Compiler<'a> {
     pub(super) queries: HashMap<(Node, Option<Demand>), Arc<Query>>,
     pub(super) tables: HashMap<TableKey, Option<Arc<Table>>>,
     views: HashMap<(Node, Option<Demand>), Arc<ViewPlan>>,
-    view_slots: Vec<Node>,
+    view_slots: HashMap<Node, usize>,
     functions: Vec<(FuncId, Vec<Holds>)>,
     literals: usize,
     pub(super) slots: usize,
@@ -88,7 +88,7 @@ impl<'a> Compiler<'a> {
             queries: HashMap::default(),
             tables: HashMap::default(),
             views: HashMap::default(),
-            view_slots: Vec::new(),
+            view_slots: HashMap::default(),
             functions: Vec::new(),
             literals: 0,
             slots: 0,
@@ -296,10 +296,8 @@ impl<'a> Compiler<'a> {
             let speculation = std::mem::take(&mut self.speculation);
             let join = self.join(edges, &[], demand.scope(edges, &params));
             self.speculation = speculation;
-            if !self.view_slots.contains(edges) {
-                self.view_slots.push(edges.clone());
-            }
-            let slot = self.view_slots.iter().take_while(|other| *other != edges).count();
+            let next_slot = self.view_slots.len();
+            let slot = *self.view_slots.entry(edges.clone()).or_insert(next_slot);
             let plan =
                 Arc::new(ViewPlan { slot, id: self.identities.of(edges, &[]), edges: edges.clone(), join });
             self.views.insert(key, plan.clone());

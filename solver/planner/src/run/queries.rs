@@ -147,8 +147,9 @@ impl Worker<'_> {
             && is_inside_loop
             && (steps >= WORTH_REMEMBERING || args.is_empty() || self.shared.options.forces_bulk);
         if remembers {
+            let room = MAX_REMEMBERED.min(self.shared.max_words() / 4);
             let state = self.state(query);
-            if state.totals.len() >= MAX_REMEMBERED {
+            if state.totals.len() >= room {
                 state.remembered.clear();
                 state.totals.clear();
             }

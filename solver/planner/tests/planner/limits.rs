@@ -1,25 +1,13 @@
 //! Where evaluation stops or warns: infinite sets, recursion, time, and specifications that explode.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use embee_planner::{Options, Planner};
-use embee_spec::{ExprId, ExprKind, FieldId, SigId, Spec};
-use embee_state::{
-    Answer, Deadline, Evaluator, Integers, Layout, Part, Relation, State, Stop, Universe, Value,
-};
-use embee_testkit::{spec, state};
+use embee_spec::{ExprKind, FieldId, SigId};
+use embee_state::{Deadline, Evaluator, Part, State, Stop};
+use embee_testkit::state;
 
-const NODES: &str = "sig N { succ: lone N, key: lone Int }\n";
-const THREE: &str = "N = a b c; succ = a->b b->c; key = a->1 b->5 c->9";
-
-fn last_fact(spec: &Spec) -> ExprId {
-    spec.constraints.iter().rfind(|constraint| constraint.name == "F").expect("a fact named F").formula
-}
-
-fn load(helpers: &str, fact: &str) -> Arc<Spec> {
-    Arc::new(spec(&format!("{NODES}{helpers}\nfact F {{ {fact} }}")))
-}
+use crate::chains::{THREE, chain, last_fact, load};
 
 fn verdict_with(helpers: &str, fact: &str, text: &str) -> Result<bool, Stop> {
     let spec = load(helpers, fact);
@@ -35,17 +23,6 @@ fn verdict_with(helpers: &str, fact: &str, text: &str) -> Result<bool, Stop> {
 
 fn verdict(fact: &str) -> Result<bool, Stop> {
     verdict_with("", fact, THREE)
-}
-
-/// One chain, whose keys count from 1.
-fn chain(spec: &Spec, length: u32) -> State {
-    let names = (0..length).map(|atom| format!("n{atom}")).collect();
-    let mut state = State::empty(spec, Arc::new(Universe::named(names)), Integers::Exact);
-    let column = |values: Vec<Value>| Relation::new(2, Layout::Column { first: 0, values });
-    state.sigs[0] = Relation::range(0..length);
-    state.fields[0] = column((1..length).map(Value::atom).collect());
-    state.fields[1] = column((1..=length).map(Value::index).collect());
-    state
 }
 
 #[test]
@@ -85,6 +62,29 @@ fn infinitely_many_integers_are_undecided_unless_they_do_not_matter() {
 }
 
 #[test]
+fn arithmetic_without_a_value_is_undecided() {
+    let squares =
+        "let a = 1 << 65536 | let b = mul[mul[a, a], mul[a, a]] | let c = mul[mul[b, b], mul[b, b]] |";
+    for fact in [
+        "1 << -1 = 0",
+        "8 >> -1 = 0",
+        "-8 >>> 1 = 4",
+        "1 << 70000 > 0",
+        &format!("{squares} mul[mul[c, c], mul[c, c]] > 0"),
+    ] {
+        assert!(matches!(verdict(fact), Err(Stop::Undecided(_))), "{fact}");
+    }
+}
+
+#[test]
+fn the_graver_doubt_is_reported() {
+    let (infinite, higher_order) = ("#Int = #N", "(some s: set N | s = N)");
+    for fact in [format!("{infinite} or {higher_order}"), format!("{higher_order} or {infinite}")] {
+        assert!(matches!(verdict(&fact), Err(Stop::NeedsSolver(_))), "{fact}");
+    }
+}
+
+#[test]
 fn sets_of_sets_and_open_parts_need_the_solver() {
     for fact in ["some s: set N | s = N", "one n: N | some s: set N | s = n.^succ and no s"] {
         assert!(matches!(verdict(fact), Err(Stop::NeedsSolver(_))), "{fact}");
@@ -95,8 +95,11 @@ fn sets_of_sets_and_open_parts_need_the_solver() {
     {
         let spec = load("", fact);
         let state = State { open: vec![open], ..state(&spec, THREE) };
-        let holds = Planner::new(spec.clone()).session(&state, Deadline::NONE).holds(last_fact(&spec), &[]);
-        assert!(matches!(holds, Err(Stop::NeedsSolver(_))), "{fact}");
+        let planner = Planner::new(spec.clone());
+        let session = planner.session(&state, Deadline::NONE);
+        assert!(matches!(session.holds(last_fact(&spec), &[]), Err(Stop::NeedsSolver(_))), "{fact}");
+        let name = spec.expr_ids().find(|&expr| spec[expr].kind == ExprKind::Sig(SigId(0))).unwrap();
+        assert_eq!(session.evaluate(name, &[]).is_ok(), open != Part::Sig(SigId(0)));
     }
 }
 
@@ -114,10 +117,21 @@ fn a_call_that_comes_back_shows_its_chain() {
 }
 
 #[test]
+fn a_long_chain_of_calls_is_cut_short() {
+    let turn = "fun turn[n: N, s: set N]: N { turn[n.succ + key.1 - (some n.succ => key.1 else none), s] }";
+    let spec = load(turn, "some turn[key.1, N]");
+    let holds =
+        Planner::new(spec.clone()).session(&chain(&spec, 12), Deadline::NONE).holds(last_fact(&spec), &[]);
+    let Err(Stop::Error(error)) = holds else { panic!("the recursion does not end") };
+    assert!(error.help[0].ends_with("-> (4 more) -> turn[n0, n0 + n1 + n2 + n3 + ...]"), "{:?}", error.help);
+}
+
+#[test]
 fn recursion_stays_behind_its_guards() {
     let helpers =
         "pred even[i: Int] { i = 0 or (i > 1 and even[minus[i, 2]]) }\npred up[i: Int] { up[plus[i, 1]] }";
     assert_eq!(verdict_with(helpers, "all n: N | not even[n.key] and even[plus[n.key, 1]]", THREE), Ok(true));
+    assert_eq!(verdict_with(helpers, "up[0] or even[4]", THREE), Ok(true));
     assert!(
         matches!(verdict_with(helpers, "up[0]", THREE), Err(Stop::Error(error)) if error.message.contains("deep"))
     );
@@ -173,46 +187,5 @@ fn declarations_cost_no_steps() {
     for constraint in spec.constraints.iter().filter(|constraint| constraint.name != "F") {
         let outcome = planner.session(&state, Deadline::NONE).check(constraint.formula);
         assert_eq!((outcome.holds, outcome.steps), (Ok(true), 0), "{}", constraint.name);
-    }
-}
-
-#[test]
-fn a_search_gives_the_same_rows_whatever_ran_before() {
-    let spec = load("", "all a: N, b: a.^succ | rem[a.key, 100] <= rem[b.key, 100]");
-    let (planner, state) = (Planner::new(spec.clone()), chain(&spec, 500));
-    let ExprKind::Quantified { decls, body, .. } = &spec[last_fact(&spec)].kind else { panic!() };
-    let (cold, warm) = (planner.session(&state, Deadline::NONE), planner.session(&state, Deadline::NONE));
-    assert_eq!(warm.holds(last_fact(&spec), &[]), Ok(false));
-    let rows = cold.find(decls, *body, false, &[], 7).unwrap();
-    assert_eq!(rows.len(), 7);
-    assert_eq!(warm.find(decls, *body, false, &[], 7).unwrap(), rows);
-}
-
-#[test]
-fn a_bound_atom_may_lie_outside_univ() {
-    let spec = load("", "all gone: univ | some n: N | gone in n.(N -> gone).*(N -> gone)");
-    let ExprKind::Quantified { decls, body, .. } = &spec[last_fact(&spec)].kind else { panic!() };
-    let steps = embee_testkit::trace(&spec, &["N = a b", "N = a"], 0);
-    let (planner, bindings) = (Planner::new(spec.clone()), [Answer::bind(decls[0].var, Value::atom(1))]);
-    let holds = |state| planner.session(state, Deadline::NONE).holds(*body, &bindings);
-    assert_eq!(steps.states.iter().map(holds).collect::<Vec<_>>(), [Ok(true), Ok(false)]);
-}
-
-#[test]
-fn a_search_stops_at_its_limit() {
-    for fact in [
-        "all a: N | some b: N | b in b.^succ and b.key >= a.key",
-        "all a: N | some b: N | a in a.^(succ + b -> b)",
-        "all a: univ | some b: N | a != b",
-        "all a: Int | a > 3",
-    ] {
-        let spec = load("", fact);
-        let state = state(&spec, "N = a b c; succ = a->b b->c c->a; key = a->1 b->5 c->9");
-        let ExprKind::Quantified { decls, body, .. } = &spec[last_fact(&spec)].kind else { panic!() };
-        for options in [Options::default(), Options::default().forcing_bulk()] {
-            let planner = Planner::with_options(spec.clone(), options);
-            let rows = planner.session(&state, Deadline::NONE).find(decls, *body, true, &[], 2);
-            assert_eq!(rows.map(|rows| rows.len()), Ok(2), "{fact}");
-        }
     }
 }

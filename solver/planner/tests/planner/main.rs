@@ -1,14 +1,13 @@
 //! The planner against the reference evaluator, and its step counts as states grow.
 
 mod agreement;
-mod aimed;
-mod corners;
-mod grammar;
+mod chains;
 mod growth;
 mod guesses;
 mod limits;
 mod plans;
-mod question;
+mod questions;
+mod sessions;
 mod worlds;
 
 use std::sync::Arc;

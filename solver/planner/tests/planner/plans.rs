@@ -7,10 +7,8 @@ use std::sync::{Arc, LazyLock};
 
 use embee_planner::{Options, Planner, Rule};
 use embee_state::{Deadline, State};
+use embee_testkit::aimed::{MODEL, lines, written_out};
 use fastrand::Rng;
-
-use crate::grammar::lines;
-use crate::question::{MODEL, written_out};
 
 static LARGE: LazyLock<State> = LazyLock::new(|| graph(90));
 static SMALL: LazyLock<State> = LazyLock::new(|| graph(9));

@@ -1,6 +1,7 @@
 use embee_reference::Reference;
 use embee_spec::{Constant, ExprKind};
 use embee_state::{Deadline, Evaluator, Integers};
+use embee_testkit::aimed::{self, Oracle};
 use embee_testkit::{Options, cases, show_answer};
 
 use crate::{LIST, THREE_NODES, World};
@@ -113,4 +114,13 @@ fn with_listed_integers(case: &embee_testkit::Case) -> (embee_spec::Spec, embee_
         }
     }
     (spec, trace)
+}
+
+#[test]
+fn all_the_integers_behave_as_a_wide_range_does() {
+    let evaluate: Oracle =
+        |spec, trace, expr| Reference::new(spec, trace, 0, Deadline::NONE).evaluate(expr, &[]);
+    aimed::agree(40, aimed::at_unbounded_integers, evaluate, |question, _| {
+        question.ask(|trace| evaluate(&question.spec, trace, question.expr), false)
+    });
 }

@@ -6,6 +6,7 @@ use embee_reference::Reference;
 use embee_sat::{Bounds, Problem, SatEngine, SatEvaluator};
 use embee_spec::{Constraint, ConstraintKind, Sort};
 use embee_state::{Deadline, Evaluator, Integers, State, Stop};
+use embee_testkit::aimed::{self, Oracle, Question};
 use embee_testkit::{Case, Options, Tally, cases};
 
 fn evaluator_agrees(count: usize, options: &Options) {
@@ -32,6 +33,20 @@ fn evaluator_on_all_the_integers() {
 #[test]
 fn evaluator_on_traces() {
     evaluator_agrees(40, &Options { temporal: true, ..Options::default() });
+}
+
+#[test]
+fn evaluator_on_aimed_questions() {
+    let reference: Oracle =
+        |spec, trace, expr| Reference::new(spec, trace, 0, Deadline::NONE).evaluate(expr, &[]);
+    let ask = |question: &Question, _| {
+        let evaluate = |trace: &_| {
+            SatEvaluator::new(&question.spec, trace, 0, Default::default()).evaluate(question.expr, &[])
+        };
+        question.ask(evaluate, false)
+    };
+    aimed::agree(10, aimed::at_the_rules, reference, ask);
+    aimed::agree(30, aimed::at_unbounded_integers, reference, ask);
 }
 
 /// The specification with its formula probes as further facts.

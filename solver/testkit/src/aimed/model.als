@@ -9,7 +9,7 @@ lone sig Root in Node {}
 sig Rank {}
 enum Color { Red, Black }
 
-// Filled for the reference evaluator alone, where they stand for all of Int.
+// Filled for the oracle alone, where they stand for all of Int.
 sig Narrow, Wide in Int {}
 
 fun depth[n: lone Node]: Int { (no n or n in n.^succ) => 0 else plus[depth[n.succ], 1] }

@@ -1,0 +1,77 @@
+//! Questions aimed at the rules: those in `corners/`, which stand on either side of each condition, and
+//! random ones. `embee_testkit::aimed` has their notation and their model.
+
+use embee_planner::{Options, Planner, Rule};
+use embee_reference::Reference;
+use embee_state::{Deadline, Evaluator};
+use embee_testkit::aimed::{self, Oracle, Question, every_choice, lines};
+use embee_testkit::seeds;
+
+pub const REFERENCE: Oracle =
+    |spec, trace, expr| Reference::new(spec, trace, 0, Deadline::NONE).evaluate(expr, &[]);
+
+pub fn ask(question: &Question, options: Options, must_decide: bool) -> Result<usize, String> {
+    let planner = Planner::with_options(question.spec.clone(), options);
+    question
+        .ask(
+            |trace| planner.session(&trace.states[0], Deadline::NONE).evaluate(question.expr, &[]),
+            must_decide,
+        )
+        .map_err(|fault| format!("{options:?}\n{fault}"))
+}
+
+/// With the bulk forms forced; so also without inlining, with little room, and without the rule that the
+/// seed picks; and by default, whose answers it counts.
+fn ask_every_way(question: &Question, seed: u64) -> Result<usize, String> {
+    let forced = Options::default().forcing_bulk();
+    ask(question, forced, true)?;
+    ask(question, forced.without(Rule::Inline), false)?;
+    ask(question, forced.with_max_words(8 << (seed % 3)), false)?;
+    if seed > 0 {
+        ask(question, forced.without(Rule::ALL[seed as usize % Rule::ALL.len()]), false)?;
+    }
+    ask(question, Options::default(), true)
+}
+
+fn agree_at_corners(text: &str) {
+    for seed in seeds(1) {
+        for text in lines(text).flat_map(every_choice) {
+            let question = Question::new(&text, seed, REFERENCE);
+            assert!(!question.answers.is_empty(), "the reference evaluator never answers {text}");
+            ask_every_way(&question, seed).unwrap_or_else(|fault| panic!("EMBEE_TEST_SEED={seed}: {fault}"));
+        }
+    }
+}
+
+macro_rules! corners {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            agree_at_corners(include_str!(concat!("corners/", stringify!($name), ".txt")));
+        }
+    )*};
+}
+
+corners!(closures counts doubts drawn extremes folds integers summaries terms unbounded);
+
+#[test]
+fn on_large_states() {
+    for seed in seeds(1) {
+        let states = aimed::large_states(seed);
+        for text in lines(include_str!("corners/large.txt")).flat_map(every_choice) {
+            let question = Question::on_states(&text, states.clone(), REFERENCE);
+            ask(&question, Options::default(), true)
+                .unwrap_or_else(|fault| panic!("EMBEE_TEST_SEED={seed}: {fault:.900}"));
+        }
+    }
+}
+
+#[test]
+fn random_at_the_rules() {
+    aimed::agree(15, aimed::at_the_rules, REFERENCE, ask_every_way);
+}
+
+#[test]
+fn random_at_unbounded_integers() {
+    aimed::agree(30, aimed::at_unbounded_integers, REFERENCE, ask_every_way);
+}
