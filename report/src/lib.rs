@@ -21,6 +21,7 @@ use std::sync::Arc;
 use embee_check::{DumpOutcome, Summary};
 use embee_spec::Spec;
 
+pub use json::Place;
 pub use merge::{Merged, merge};
 pub use tally::error_text;
 pub use timings::Timings;

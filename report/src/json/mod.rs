@@ -56,7 +56,7 @@ pub struct Place {
 }
 
 impl Place {
-    fn new(span: Span, sources: &Sources) -> Self {
+    pub fn new(span: Span, sources: &Sources) -> Self {
         let position = sources.position(span);
         Self { file: position.file, line: position.line, column: position.column }
     }

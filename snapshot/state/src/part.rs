@@ -1,6 +1,6 @@
 //! Signatures and fields, where either will do.
 
-use embee_spec::{FieldId, SigId, Span, Spec};
+use embee_spec::{ConstraintKind, FieldId, SigId, Span, Spec};
 
 /// A signature or a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +28,14 @@ impl Part {
         match self {
             Self::Sig(sig) => spec[sig].name.clone(),
             Self::Field(field) => spec.field_name(field),
+        }
+    }
+
+    /// The kind of the constraint that declares it.
+    pub fn declaration(self) -> ConstraintKind {
+        match self {
+            Self::Sig(sig) => ConstraintKind::SigDeclaration(sig),
+            Self::Field(field) => ConstraintKind::FieldDeclaration(field),
         }
     }
 

@@ -176,10 +176,7 @@ impl Judge<'_> {
         let is_known = |change: &&Change| case.unknown.iter().all(|unknown| unknown.part != change.part);
         for change in scene.changes.iter().filter(is_known) {
             let (name, span) = (change.part.name(spec), change.part.span(spec));
-            let kind = match change.part {
-                Part::Sig(sig) => ConstraintKind::SigDeclaration(sig),
-                Part::Field(field) => ConstraintKind::FieldDeclaration(field),
-            };
+            let kind = change.part.declaration();
             let what = describe_change(spec, scene, change);
             match scene.style {
                 Style::Primes => {

@@ -1,7 +1,7 @@
 //! What is not declared `var` must stay as it is, for each object that is there at both of two steps.
 
 use embee_check::{Violation, show};
-use embee_spec::{ConstraintKind, SigId, SigKind, Spec};
+use embee_spec::{SigId, SigKind, Spec};
 use embee_state::{Part, Relation, State, Value};
 
 use crate::frames::Frame;
@@ -71,11 +71,10 @@ fn changed_object(spec: &Spec, part: Part, before: &State, after: &State) -> Opt
 fn violation(spec: &Spec, part: Part, object: Value, before: &Frame, after: &Frame) -> Violation {
     let universe = &after.state.universe;
     let name = show::value(universe, object);
-    let mut violation = match part {
+    let message = match part {
         Part::Sig(sig) => {
             let moved = if after.state[sig].contains(&[object]) { "joined" } else { "left" };
-            let message = format!("{name} has {moved} `{}`, which is not declared `var`", spec[sig].name);
-            Violation::new(&spec[sig].name, ConstraintKind::SigDeclaration(sig), spec[sig].span, message)
+            format!("{name} has {moved} `{}`, which is not declared `var`", spec[sig].name)
         }
         Part::Field(field) => {
             let [old, new] = [before, after].map(|frame| {
@@ -85,16 +84,10 @@ fn violation(spec: &Spec, part: Part, object: Value, before: &Frame, after: &Fra
                     &Relation::from_tuples(spec[field].columns.len(), rows.map(|tuple| tuple[1..].to_vec())),
                 )
             });
-            let message =
-                format!("{name}.{} changed from {old} to {new}, but is not declared `var`", spec[field].name);
-            Violation::new(
-                spec.field_name(field),
-                ConstraintKind::FieldDeclaration(field),
-                spec[field].span,
-                message,
-            )
+            format!("{name}.{} changed from {old} to {new}, but is not declared `var`", spec[field].name)
         }
     };
+    let mut violation = Violation::new(part.name(spec), part.declaration(), part.span(spec), message);
     violation.witness.push(("this".to_owned(), name));
     violation.explanation.atoms.push(object);
     violation.explanation.marks.push((violation.span, violation.message.clone()));

@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 use embee_check::{Checker, Findings, Shard, Undecided, Violation};
 use embee_mapping::{Defect, Mapped, Mapping};
 use embee_monitor::Ending;
-use embee_spec::{Constraint, ConstraintKind, Diagnostic, Diagnostics, Spec};
-use embee_state::Part;
+use embee_spec::{Constraint, Diagnostic, Diagnostics, Spec};
 
 use crate::batch::Batch;
 use crate::load::{Loaded, message};
@@ -153,7 +152,8 @@ impl Pipeline {
                 }
             }
             if found.is_empty() {
-                let (constraint, kind, span) = declaration(spec, unknown.part);
+                let part = unknown.part;
+                let (constraint, kind, span) = (part.name(spec), part.declaration(), part.span(spec));
                 found.push((None, Undecided { constraint, kind, span, reason }));
             }
         }
@@ -164,8 +164,8 @@ impl Pipeline {
     /// A value that does not fit its field breaks that declaration, and says more than the formula can.
     pub(crate) fn add_defects(&self, mapped: &Mapped, findings: &mut Findings) {
         for Defect { part, owner, message } in mapped.defects.iter().rev() {
-            let (name, kind, span) = declaration(self.spec(), *part);
-            let mut violation = Violation::new(name, kind, span, message);
+            let (spec, kind) = (self.spec(), part.declaration());
+            let mut violation = Violation::new(part.name(spec), kind, part.span(spec), message);
             violation.witness.extend(
                 owner.map(|owner| {
                     ("this".to_owned(), embee_check::show::value(&mapped.state.universe, owner))
@@ -174,15 +174,6 @@ impl Pipeline {
             violation.explanation.atoms.extend(*owner);
             findings.violations.retain(|other| other.kind != kind);
             findings.violations.insert(0, violation);
-        }
-    }
-}
-
-fn declaration(spec: &Spec, part: Part) -> (String, ConstraintKind, embee_spec::Span) {
-    match part {
-        Part::Sig(sig) => (spec[sig].name.clone(), ConstraintKind::SigDeclaration(sig), spec[sig].span),
-        Part::Field(field) => {
-            (spec.field_name(field), ConstraintKind::FieldDeclaration(field), spec[field].span)
         }
     }
 }

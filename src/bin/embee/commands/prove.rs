@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use embee_report::Place;
 use embee_search::{Case, Claim, Induction, Proof, Settings};
 use embee_spec::Spec;
 use serde_json::{Value, json};
 
 use crate::exit::{Exit, Failure};
 use crate::instance::{instance_json, write_instance};
-use crate::json::{place_json, write_json};
+use crate::json::write_json;
 use crate::options::{PlainFormat, load_spec};
 use crate::progress::Progress;
 use crate::searching::{ScopeOption, SearchOptions, reason};
@@ -127,7 +128,7 @@ fn to_json(spec: &Spec, proof: &Proof) -> Result<Value, Failure> {
     let claim = |claim: &Claim| -> Result<Value, Failure> {
         Ok(json!({
             "label": claim.label,
-            "at": place_json(&spec.sources, claim.span),
+            "at": Place::new(claim.span, &spec.sources),
             "holds": claim.counterexample.as_ref().ok().map(Option::is_none),
             "counterexample": claim.counterexample.iter().flatten().next().map(|instance| instance_json(spec, instance)),
             "reason": claim.counterexample.as_ref().err().map(|stop| reason(spec, stop)).transpose()?,
@@ -136,7 +137,7 @@ fn to_json(spec: &Spec, proof: &Proof) -> Result<Value, Failure> {
     let case = |case: &Case| -> Result<Value, Failure> {
         let claims = case.claims.iter().map(claim).collect::<Result<Vec<_>, _>>()?;
         Ok(
-            json!({"label": case.label, "at": place_json(&spec.sources, case.span), "vacuous": case.is_vacuous, "claims": claims}),
+            json!({"label": case.label, "at": Place::new(case.span, &spec.sources), "vacuous": case.is_vacuous, "claims": claims}),
         )
     };
     Ok(json!({

@@ -1,12 +1,12 @@
 //! A survey as JSON.
 
 use embee_mapping::{Match, Survey, TypeSample};
+use embee_report::Place;
 use embee_spec::Diagnostics;
 use embee_state::Part;
 use serde_json::{Value, json};
 
 use super::{Times, word};
-use crate::json::place_json;
 
 pub fn report(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value {
     let (sigs, fields): (Vec<_>, Vec<_>) =
@@ -16,7 +16,7 @@ pub fn report(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value
         matches.into_iter().map(entry).collect()
     };
     let errors = errors.items.iter().map(|error| {
-        let at = error.labels.first().map(|label| place_json(&errors.sources, label.span));
+        let at = error.labels.first().map(|label| Place::new(label.span, &errors.sources));
         json!({"message": error.message, "at": at})
     });
     let [parse, read, map] =
