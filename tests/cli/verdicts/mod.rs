@@ -1,5 +1,10 @@
 //! Each way in which a finding could be lost between an engine and the exit code.
 
+mod history;
+mod merges;
+mod open_parts;
+mod single_dumps;
+
 use serde_json::{Value, json};
 
 use crate::check::chain;
@@ -17,6 +22,22 @@ fn node(fields: Value) -> String {
 fn check(spec: &str, mapping: &str, dumps: &[String], options: &[&str]) -> Ran {
     Scratch::with(&[("s.als", spec), ("s.toml", mapping), ("dumps.jsonl", &dumps.join("\n"))])
         .embee(&[&["check", "s.als", "dumps.jsonl"], options].concat())
+}
+
+fn report(spec: &str, mapping: &str, dumps: &[String], options: &[&str]) -> Value {
+    check(spec, mapping, dumps, &[&["--format=json"], options].concat()).json()
+}
+
+/// For each dump, the constraints that are false, and then with a `?` those that are undecided.
+fn findings(report: &Value) -> Vec<String> {
+    let names = |list: &Value, mark: &str| -> Vec<String> {
+        let items = list.as_array().into_iter().flatten();
+        items.map(|item| format!("{mark}{}", item["constraint"].as_str().unwrap())).collect()
+    };
+    let dumps = report["dumps"].as_array().unwrap().iter();
+    dumps
+        .map(|dump| [names(&dump["violations"], ""), names(&dump["undecided"], "?")].concat().join(" "))
+        .collect()
 }
 
 /// An Alloy instance of one `Node` that is `On` in the given steps. The last step repeats for ever.
@@ -167,16 +188,6 @@ fn shards_of_a_long_stream_cover_it_once() {
 }
 
 #[test]
-fn a_merge_keeps_the_worst_verdict_and_the_common_gaps() {
-    let spec = format!("{ACYCLIC} sig Tag {{}}");
-    let scratch = Scratch::with(&[("s.als", &spec), ("good", &chain(2, None)), ("bad", &chain(2, Some(1)))]);
-    scratch.sh("for d in good bad; do embee check s.als $d --coverage --format=json > $d.json; done");
-    scratch.embee(&["merge", "bad.json", "good.json"]).exits(1);
-    scratch.embee(&["merge", "good.json"]).exits(0);
-    scratch.embee(&["merge", "good.json", "--strict"]).exits(1);
-}
-
-#[test]
 fn a_failing_program_neither_passes_nor_hides_a_violation() {
     if !has("python3") {
         return;
@@ -191,6 +202,12 @@ fn a_failing_program_neither_passes_nor_hides_a_violation() {
     run("look", "line", "7").exits(2);
     run("look", "ring", "7").exits(1);
     run("unused", "line", "0").exits(2);
+    // The program would not end by itself, and a breakpoint that it has yet to reach is no fault.
+    scratch.write("main.py", program.replace("sys.exit(int(sys.argv[2]))", "while True: look(node)"));
+    let options = "--break look --break unused --fail-fast --format json --output report";
+    scratch.sh(&format!("timeout 60 embee run s.als {options} -- python3 main.py ring")).exits(1);
+    let report: Value = serde_json::from_str(&scratch.read("report")).unwrap();
+    assert_eq!([&report["program_exit"], &report["errors"]], [&Value::Null; 2]);
 }
 
 #[test]
