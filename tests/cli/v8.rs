@@ -39,4 +39,6 @@ fn a_collection_that_may_hide_a_fitting_item_is_undecided() {
         scratch.write("shelf.als", spec);
         scratch.embee(&["check", "shelf.als", &format!("{file}.heapsnapshot")]).exits(code);
     }
+    let both = scratch.embee(&["check", "shelf.als", "plain.heapsnapshot", "numbers.heapsnapshot"]);
+    assert_eq!(both.stdout.matches("omits small integers").count(), 1);
 }

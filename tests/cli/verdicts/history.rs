@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{check, findings, node, report};
+use super::{check, findings, node, report, served};
 use crate::support::Scratch;
 
 const COUNTER: &str = "sig Node { var n: Int }
@@ -63,6 +63,13 @@ fn each_itf_file_is_a_run_of_its_own_and_a_property_has_its_worst_status() {
         let statuses = report["properties"].as_array().unwrap().iter().map(|property| &property["status"]);
         assert_eq!(statuses.collect::<Vec<_>>(), ["violated", "pending"], "{files:?}");
     }
+    let mut looped = trace([0, 1]);
+    looped["loop"] = json!(1);
+    scratch.write("looped.itf.json", looped.to_string());
+    assert_eq!(
+        findings(&scratch.embee(&["check", "s.als", "looped.itf.json", "--format=json"]).json()),
+        ["", "Ends"]
+    );
     scratch.write("one.json", r#"{"n": 1}"#);
     scratch.embee(&["check", "s.als", "good.itf.json", "one.json"]).exits(1);
 }
@@ -77,8 +84,8 @@ fn a_call_whose_requirement_fails_is_not_judged_at_its_exit() {
 
 #[test]
 fn contracts_leave_temporal_facts_to_be_checked_and_cannot_be_sharded() {
-    let spec = format!("{COUNTER} fact Small {{ always Node.n < 2 }}");
-    assert_eq!(findings(&report(&spec, GROWS, &calls(&[1, 2]), &[])), ["", "Small"]);
+    let spec = format!("{COUNTER} fact Falls {{ always Node.n' < Node.n }}");
+    assert_eq!(findings(&report(&spec, GROWS, &calls(&[1, 2]), &[])), ["", "Falls"]);
     check(COUNTER, GROWS, &calls(&[1, 2]), &["--shard=1/2"]).exits(2).says("cannot split");
 }
 
@@ -87,12 +94,14 @@ fn a_contract_without_calls_is_an_error_unless_only_part_of_the_run_was_seen() {
     let spec = format!("{COUNTER} fact {{ Node.n > 0 }}");
     check(&spec, GROWS, &steps(&[1]), &[]).exits(2).says("no dump is the entry");
     check(&spec, GROWS, &steps(&[0]), &["--fail-fast"]).exits(1);
-    let requests = [
-        r#"{"op": "load", "spec": "s.als"}"#,
-        r#"{"op": "check", "handle": 0, "dumps": 1}"#,
-        &steps(&[1])[0],
-    ];
-    Scratch::with(&[("s.als", &spec), ("s.toml", GROWS), ("requests", &requests.join("\n"))])
-        .sh("embee serve < requests")
-        .says(r#""verdict":"conforms""#);
+    assert_eq!(served(&spec, GROWS, &steps(&[1])[0])["verdict"], "conforms");
+}
+
+#[test]
+fn a_run_says_that_objects_come_and_go() {
+    let pair = json!({ "embee": 1, "objects": ([1, 2].map(|id| json!({ "id": id, "type": "Node", "fields": { "n": 1 } }))) });
+    let dumps = [node(json!({ "n": 1 })), pair.to_string()];
+    check("sig Node { var n: Int } fact { always some n }", "", &dumps, &[])
+        .exits(0)
+        .says("objects come and go");
 }

@@ -28,6 +28,14 @@ fn report(spec: &str, mapping: &str, dumps: &[String], options: &[&str]) -> Valu
     check(spec, mapping, dumps, &[&["--format=json"], options].concat()).json()
 }
 
+/// The reply that a test's hook gets for one dump.
+fn served(spec: &str, mapping: &str, dump: &str) -> Value {
+    let requests =
+        [r#"{"op": "load", "spec": "s.als"}"#, r#"{"op": "check", "handle": 0, "dumps": 1}"#, dump];
+    let scratch = Scratch::with(&[("s.als", spec), ("s.toml", mapping), ("requests", &requests.join("\n"))]);
+    scratch.sh("embee serve < requests | tail -n 1").json()
+}
+
 /// For each dump, the constraints that are false, and then with a `?` those that are undecided.
 fn findings(report: &Value) -> Vec<String> {
     let names = |list: &Value, mark: &str| -> Vec<String> {
@@ -63,6 +71,7 @@ fn a_type_that_no_dump_has_does_not_pass() {
     for line in ["Tag = 'Label'", "Tag = 'demo.Label'", "Tag = 'Label + Badge'", "Red = 'colour'"] {
         check(&spec, &format!("[sig]\n{line}"), &dumps, &[]).exits(2).says("no dump has").says("raw/type");
     }
+    assert_eq!(check(&spec, "sig.Tag = 'Label'", &dumps, &[]).stderr.matches("no dump has").count(), 1);
     check(&spec, r#"sig.Tag = 'raw/type["Label"]'"#, &dumps, &[]).exits(0);
     check(&spec, "sig.Tag = 'Label'", &[chain(2, Some(1))], &[]).exits(1).says("no dump has");
     let labelled = json!({ "embee": 1, "objects": [{ "id": 1, "type": "Label" }] }).to_string();
@@ -73,11 +82,7 @@ fn a_type_that_no_dump_has_does_not_pass() {
 fn an_empty_structure_passes_a_hook_and_needs_no_flags() {
     let (spec, empty) = ("sig Root {} sig Node {} sig Red in Node {}", [r#"{"size": 0}"#.to_owned()]);
     check(spec, "sig.Red = 'colour'", &empty, &[]).exits(0);
-    let requests =
-        [r#"{"op": "load", "spec": "s.als"}"#, r#"{"op": "check", "handle": 0, "dumps": 1}"#, &empty[0]];
-    Scratch::with(&[("s.als", spec), ("s.toml", "sig.Node = 'Entry'"), ("requests", &requests.join("\n"))])
-        .sh("embee serve < requests")
-        .says(r#""verdict":"conforms""#);
+    assert_eq!(served(spec, "sig.Node = 'Entry'", &empty[0])["verdict"], "conforms");
 }
 
 #[test]
@@ -121,8 +126,9 @@ fn a_slow_fact_is_not_forgotten() {
     let spec = "sig Item { x: Int }
         fact Slow { no a, b, c: Item | rem[mul[plus[a.x, b.x], c.x], plus[mul[a.x, c.x], b.x]] < 0 }";
     let items: Vec<_> = (1..3000).map(|x| json!({ "x": x })).collect();
-    let ran = check(spec, "", &[json!({ "Item": items }).to_string()], &["--timeout=0.5"]);
-    ran.exits(3).says("fact Slow could not be decided");
+    let ran = check(spec, "", &vec![json!({ "Item": items }).to_string(); 2], &["--timeout=0.5"]);
+    let ran = ran.exits(3).says("fact Slow could not be decided");
+    assert_eq!(ran.stderr.matches("slow by nature").count(), 1);
 }
 
 #[test]

@@ -50,6 +50,10 @@ fn the_chosen_engine_is_the_one_that_runs() {
         assert_eq!(report["dumps"][0]["costs"][0]["steps"].is_u64(), counts_steps);
     }
     assert!(report(ACYCLIC, "", &dumps, &[])["dumps"][0]["costs"].is_null());
+    let scratch = Scratch::with(&[("s.als", ACYCLIC), ("d.json", &dumps[0])]);
+    for (engine, code) in [("--engine=reference", 0), ("--engine=sat", 3)] {
+        scratch.embee(&["eval", "s.als", "d.json", "-e", "some i: Int | i > 9", engine]).exits(code);
+    }
 }
 
 #[test]
@@ -79,4 +83,9 @@ fn changes_are_shown_once_for_each_fact_that_breaks() {
 fn a_dump_is_known_by_its_breakpoints_own_count() {
     let dump = chain(1, None).replacen('{', r#"{"seq": 9, "pid": 5, "hit": 2, "#, 1);
     assert_eq!(report(ACYCLIC, "", &[dump], &[])["dumps"][0]["taken"]["hit"], 2);
+}
+
+#[test]
+fn the_page_has_a_picture_of_the_objects() {
+    check(ACYCLIC, "", &[chain(2, None)], &["--format=html"]).exits(0).says("Node#2");
 }
