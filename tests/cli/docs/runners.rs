@@ -10,10 +10,9 @@ pub enum Runner {
         changes: &'static [(&'static str, &'static str)],
         prints: &'static str,
     },
-    Nothing,
 }
 
-use Runner::{Here, In, Nothing};
+use Runner::{Here, In};
 
 /// Tests that hold the lines of the manual's blocks of code.
 pub const CODE: [&str; 6] = [
@@ -105,6 +104,10 @@ pub const RUNNERS: &[(&str, Runner)] = &[
     ("pip install FILE", In("scripts/package", "install dist/*.whl")),
     ("pip install ./hooks/python", In("hooks/python/test", r#"-e "$here""#)),
     ("npm install --save-dev FILE", In("scripts/package", "npm install")),
+    (
+        "mvn install:install-file -Dfile=embee.jar -DpomFile=pom.xml",
+        In("scripts/package", "mvn install:install-file -Dfile=embee.jar -DpomFile=pom.xml"),
+    ),
     // Benchmarks.
     (
         "embee perf --large --sizes 100000,1000000 --repeats 3 --contestants perf/contestants/contestants.toml",
@@ -181,15 +184,6 @@ pub const RUNNERS: &[(&str, Runner)] = &[
             prints: "wrote 1 dump",
         },
     ),
-    // It opens a browser. The examples that it shows run as doctests.
-    ("cargo doc --open --no-deps", Nothing),
-    // It builds the planner again, which takes minutes.
-    ("scripts/mutants/mutate.py --sample 400", Nothing),
-    // Each needs a large download that nothing else here does.
-    ("mvn install:install-file -Dfile=embee.jar -DpomFile=pom.xml", Nothing),
-    (
-        "results = ray.get([ray.remote(lambda path: spec.check(path)).remote(path) for path in paths])",
-        Nothing,
-    ),
-    ("results = spark_context.parallelize(paths).map(spec.check).collect()", Nothing),
+    ("cargo doc --open --no-deps", In(".ci/run", "cargo doc --open --no-deps")),
+    ("scripts/mutants/run planner", In(".ci/run", "scripts/mutants/run planner")),
 ];
