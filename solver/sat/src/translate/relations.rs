@@ -31,6 +31,11 @@ impl Translator<'_> {
             ExprKind::Comprehension { decls, body } => {
                 Ok(self.comprehension(decls, *body, true, time)?.into())
             }
+            ExprKind::Singleton(_)
+                if matches!(self.inputs.integers, Integers::Wrapping { bit_width: 0, .. }) =>
+            {
+                Ok(Matrix::empty(1).into())
+            }
             ExprKind::Singleton(number) => {
                 let bits = self.integer(*number, time)?;
                 Ok(Matrix::singleton(self.algebra.cells.integer(bits)).into())

@@ -27,6 +27,13 @@ fn broken(source: &str, text: &str) -> Result<Vec<String>, Stop> {
 }
 
 #[test]
+fn without_integers_a_number_is_the_empty_set() {
+    let source =
+        "sig Node { key: lone Int } fact Empty { Node.key = 0 } fact Inhabited { some Node.key + 1 }";
+    assert_eq!(broken(source, "Int = 0 0; Node = a").unwrap(), ["Inhabited"]);
+}
+
+#[test]
 fn names_every_broken_constraint() {
     assert_eq!(broken(LIST, "Node = a b c; next = a->b b->c").unwrap(), [""; 0]);
     assert_eq!(broken(LIST, "Node = a b c; next = a->b a->c c->a").unwrap(), ["Node.next", "NoCycle"]);
