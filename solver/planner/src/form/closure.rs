@@ -2,6 +2,7 @@
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Multiplicity, UnaryOp};
 
+use super::lower::is_surely_finite;
 use super::{Aggregate, Conjunction, Env, Holds, Lowering, Node, Op, Origin, Span, Var, close};
 
 /// A relation as the edges of a graph.
@@ -100,7 +101,9 @@ impl Lowering<'_> {
             _ => return None,
         };
         let view = self.view_of(closed, closed_env);
-        if view != self.view_of(step.0, &step.1) || !self.meets_only_univ() {
+        // The closure of `next` or `iden` is known without its graph, which is infinite.
+        if view != self.view_of(step.0, &step.1) || !is_surely_finite(&view.edges) || !self.meets_only_univ()
+        {
             return None;
         }
         let Some(start) = start else { return Some(self.path(&view, Span::OneOrMore, &tuple[0], &tuple[1])) };

@@ -383,7 +383,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn is_surely_finite(formula: &Node) -> bool {
+pub(super) fn is_surely_finite(formula: &Node) -> bool {
     !matches!(formula.op, Op::IsInt | Op::InUniv)
         && !matches!(formula.op, Op::Reach(_, super::Span::AnyInUniv) if formula.free.len() > 2)
         && with_stack(|| formula.args.iter().all(is_surely_finite))

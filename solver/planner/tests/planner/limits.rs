@@ -41,6 +41,7 @@ fn integers_are_decided_where_the_body_bounds_them() {
         ("#{ i: Int | mul[2, i] > 3 and minus[20, i] > 12 } = 6", true),
         ("all i, j: Int | 0 <= i and i < j and j < 3 implies plus[i, j] < 4", true),
         ("*succ in N -> N", false),
+        ("all n: N | 100 in n.key.(integer/next).*(integer/next) and n in n.iden.*iden", true),
         ("one i: Int | i > 3", false),
         ("mul[4611686018427387904, 4] > 18446744073709551615", true),
     ] {

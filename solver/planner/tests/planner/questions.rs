@@ -1,23 +1,27 @@
 //! Questions aimed at the rules: those in `corners/`, which stand on either side of each condition, and
 //! random ones. `embee_testkit::aimed` has their notation and their model.
 
+use std::time::Duration;
+
 use embee_planner::{Options, Planner, Rule};
 use embee_reference::Reference;
-use embee_state::{Deadline, Evaluator};
+use embee_state::{Deadline, Evaluator, Trace};
 use embee_testkit::aimed::{self, Oracle, Question, every_choice, lines};
 use embee_testkit::seeds;
 
-pub const REFERENCE: Oracle =
+const REFERENCE: Oracle =
     |spec, trace, expr| Reference::new(spec, trace, 0, Deadline::NONE).evaluate(expr, &[]);
 
-pub fn ask(question: &Question, options: Options, must_decide: bool) -> Result<usize, String> {
+/// A drawn question may range between two huge integers, which would take minutes to give up on.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+fn ask(question: &Question, options: Options, must_decide: bool) -> Result<usize, String> {
     let planner = Planner::with_options(question.spec.clone(), options);
-    question
-        .ask(
-            |trace| planner.session(&trace.states[0], Deadline::NONE).evaluate(question.expr, &[]),
-            must_decide,
-        )
-        .map_err(|fault| format!("{options:?}\n{fault}"))
+    let evaluate = |trace: &Trace| {
+        let deadline = Deadline::after(question.may_be_undecided().then_some(PATIENCE));
+        planner.session(&trace.states[0], deadline).evaluate(question.expr, &[])
+    };
+    question.ask(evaluate, must_decide).map_err(|fault| format!("{options:?}\n{fault}"))
 }
 
 /// With the bulk forms forced; so also without inlining, with little room, and without the rule that the

@@ -68,18 +68,22 @@ impl Question {
         Self { text: text.to_owned(), spec: Arc::new(spec), expr, answers }
     }
 
+    pub fn may_be_undecided(&self) -> bool {
+        self.text.starts_with('?')
+    }
+
     /// How many answers the subject gives, or the first that is wrong.
     pub fn ask(
         &self,
         subject: impl Fn(&Trace) -> Result<Answer, Stop>,
         must_decide: bool,
     ) -> Result<usize, String> {
-        let (may_stop, mut answered) = (!must_decide || self.text.starts_with('?'), 0);
+        let (may_stop, mut answered) = (!must_decide || self.may_be_undecided(), 0);
         for (trace, expected) in &self.answers {
             let state = &trace.states[0];
             match subject(trace) {
                 Ok(actual) if actual == *expected => answered += 1,
-                Err(Stop::Undecided(_) | Stop::NeedsSolver(_)) if may_stop => {}
+                Err(Stop::Undecided(_) | Stop::NeedsSolver(_) | Stop::Timeout) if may_stop => {}
                 // Behind a guard that is undecided, an endless call may matter.
                 Err(Stop::Error(error)) if may_stop && error.message.contains("never end") => {}
                 actual => {
