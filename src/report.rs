@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use embee_check::{DumpOutcome, Summary};
+use embee_engine::{DumpOutcome, Summary};
 use embee_report::Format;
 
 use crate::replay::{self, Dumps};
@@ -52,10 +52,10 @@ impl Report {
     /// Of all the checked dumps together.
     pub fn verdict(&self) -> Verdict {
         match self.summary.verdict {
-            embee_check::Verdict::Conforms => Verdict::Conforms,
-            embee_check::Verdict::Violation => Verdict::Violation,
-            embee_check::Verdict::Undecided => Verdict::Undecided,
-            embee_check::Verdict::Error => Verdict::Error,
+            embee_engine::Verdict::Conforms => Verdict::Conforms,
+            embee_engine::Verdict::Violation => Verdict::Violation,
+            embee_engine::Verdict::Undecided => Verdict::Undecided,
+            embee_engine::Verdict::Error => Verdict::Error,
         }
     }
 

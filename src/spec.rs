@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use embee_heap::{Heap, Input, Limits, Source};
 use embee_mapping::Mapping;
-use embee_pipeline::{Feed, Pipeline, Settings};
+use embee_session::{Feed, Pipeline, Settings};
 use serde::Serialize;
 
 use crate::replay::Dumps;
@@ -85,7 +85,7 @@ impl SpecBuilder {
             mapping: self.mapping.clone(),
             preds: self.preds.clone(),
             asserts: self.asserts.clone(),
-            check: embee_check::Options { timeout: self.timeout, ..Default::default() },
+            check: embee_engine::Options { timeout: self.timeout, ..Default::default() },
             ..Settings::default()
         };
         let pipeline = match &self.source {

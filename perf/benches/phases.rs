@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use embee_check::{Checker, Engine, Options, Verdict};
+use embee_engine::{Checker, Engine, Options, Verdict};
 use embee_heap::{Heap, Limits};
 use embee_mapping::Mapping;
 use embee_perf::series_dump;

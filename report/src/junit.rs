@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_check::{Summary, Verdict};
+use embee_engine::{Summary, Verdict};
 use embee_spec::{ConstraintKind, Spec};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};

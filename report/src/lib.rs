@@ -18,7 +18,7 @@ mod words;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use embee_check::{DumpOutcome, Summary};
+use embee_engine::{DumpOutcome, Summary};
 use embee_spec::Spec;
 
 pub use json::Place;

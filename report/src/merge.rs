@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_check::Verdict;
+use embee_engine::Verdict;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_check::{Summary, Verdict};
+use embee_engine::{Summary, Verdict};
 use embee_spec::{Sources, Span, Spec};
 use serde_json::{Value, json};
 

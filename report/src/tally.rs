@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use embee_check::{DumpOutcome, Findings, Summary, Undecided, Verdict, Violation};
+use embee_engine::{DumpOutcome, Findings, Summary, Undecided, Verdict, Violation};
 use embee_spec::Spec;
 
 use crate::{Report, words};

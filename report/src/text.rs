@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
-use embee_check::{DumpOutcome, Property, Status, Summary, Verdict, show};
+use embee_engine::{DumpOutcome, Property, Status, Summary, Verdict, show};
 use embee_spec::Spec;
 
 use crate::tally::Tally;

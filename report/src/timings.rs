@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::Duration;
 
-use embee_check::{DumpOutcome, FormulaSize, Summary, Timing};
+use embee_engine::{DumpOutcome, FormulaSize, Summary, Timing};
 
 use crate::words::{grouped, millis};
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::Style;
-use embee_check::{DumpOutcome, Gap, Object, Undecided, Violation, show};
+use embee_engine::{DumpOutcome, Gap, Object, Undecided, Violation, show};
 use embee_spec::{Sources, Span};
 
 use crate::words::{self, printable};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use embee_check::{Change, Origin, Status, Summary, Verdict};
+use embee_engine::{Change, Origin, Status, Summary, Verdict};
 use embee_spec::{ConstraintKind, Spec};
 
 pub fn verdict(verdict: Verdict) -> &'static str {

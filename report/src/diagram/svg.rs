@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use embee_check::picture::{Edge, History, Node, Picture};
-use embee_check::show::shortened;
+use embee_engine::picture::{Edge, History, Node, Picture};
+use embee_engine::show::shortened;
 use quick_xml::escape::escape;
 
 use super::layout::{Layout, Point, layout};

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use embee_check::{DumpOutcome, Summary, Verdict, show};
+use embee_engine::{DumpOutcome, Summary, Verdict, show};
 use embee_spec::{Sources, Span, Spec};
 use serde_json::{Value, json};
 
@@ -112,7 +112,7 @@ impl Report for Html {
             "findings": self.findings(dump),
         });
         if let Some(picture) = &dump.picture {
-            let node = |node: &embee_check::picture::Node| {
+            let node = |node: &embee_engine::picture::Node| {
                 let attributes =
                     node.attributes.iter().map(|line| line.split_once(": ").unwrap_or((line, "")));
                 let fields = node

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_check::{Gap, Property, Summary, Timing};
+use embee_engine::{Gap, Property, Summary, Timing};
 use embee_spec::Spec;
 use serde::{Deserialize, Serialize};
 

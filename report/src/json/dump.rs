@@ -1,6 +1,6 @@
 //! One item of `dumps`.
 
-use embee_check::{DumpOutcome, Object, Undecided, Violation};
+use embee_engine::{DumpOutcome, Object, Undecided, Violation};
 use embee_spec::{Sources, Spec};
 use serde::Serialize;
 

@@ -6,7 +6,7 @@ mod dump;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use embee_check::{DumpOutcome, Summary, Timing};
+use embee_engine::{DumpOutcome, Summary, Timing};
 use embee_spec::{Sources, Span, Spec};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};

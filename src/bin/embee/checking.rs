@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use embee_check::Shard;
+use embee_engine::Shard;
 use embee_heap::{Input, Limits};
-use embee_pipeline::{Ending, Pipeline, Settings};
 use embee_report::Format;
+use embee_session::{Ending, Pipeline, Settings};
 use embee_spec::Spec;
 
 use crate::exit::Failure;
@@ -97,7 +97,7 @@ impl CheckingOptions {
             mapping: self.mapping.path(&self.spec),
             preds: self.preds.clone(),
             asserts: self.asserts.clone(),
-            check: embee_check::Options {
+            check: embee_engine::Options {
                 engine: self.engine.engine(),
                 timeout: self.timeout.timeout,
                 max_circuit: self.limits.max_circuit,

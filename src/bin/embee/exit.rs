@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use embee_check::Verdict;
+use embee_engine::Verdict;
 use embee_spec::{Diagnostic, Diagnostics, Sources};
 
 use crate::output;

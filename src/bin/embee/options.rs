@@ -60,7 +60,7 @@ pub struct MappingOption {
 
 impl MappingOption {
     pub fn path(&self, spec: &Path) -> Option<PathBuf> {
-        self.mapping.clone().or_else(|| embee_pipeline::default_mapping(spec))
+        self.mapping.clone().or_else(|| embee_session::default_mapping(spec))
     }
 }
 
@@ -98,11 +98,11 @@ pub struct EngineOption {
 }
 
 impl EngineOption {
-    pub fn engine(&self) -> embee_check::Engine {
+    pub fn engine(&self) -> embee_engine::Engine {
         match self.engine {
-            EngineName::Auto | EngineName::Planned => embee_check::Engine::Planned,
-            EngineName::Sat => embee_check::Engine::Sat,
-            EngineName::Reference => embee_check::Engine::Reference,
+            EngineName::Auto | EngineName::Planned => embee_engine::Engine::Planned,
+            EngineName::Sat => embee_engine::Engine::Sat,
+            EngineName::Reference => embee_engine::Engine::Reference,
         }
     }
 }
@@ -118,7 +118,7 @@ pub struct LimitOptions {
     max_digits: usize,
 
     /// The largest circuit for the SAT solver, in inputs and gate operands
-    #[arg(long, value_name = "N", default_value_t = embee_check::Options::default().max_circuit, help_heading = "Limits")]
+    #[arg(long, value_name = "N", default_value_t = embee_engine::Options::default().max_circuit, help_heading = "Limits")]
     pub max_circuit: usize,
 }
 

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
-use embee_check::{DumpOutcome, Summary};
-use embee_pipeline::{Batch, Feed};
+use embee_engine::{DumpOutcome, Summary};
 use embee_report::{Format, Report, Timings};
+use embee_session::{Batch, Feed};
 use embee_spec::{Diagnostic, Diagnostics, Spec};
 
 use crate::exit::{Exit, Failure};

@@ -96,7 +96,7 @@ fn each_runner_is_for_a_command_of_the_manual_and_runs_it() {
                 let enter = format!("set -e; ln -s '{0}/fixtures' '{0}/perf' .", root().display());
                 Scratch::with(&[]).sh(&format!("{enter}\n{setup}\n{script}")).says(prints);
             }
-            Runner::Here { .. } => {}
+            Runner::Here { .. } | Runner::OnDemand => {}
         }
     }
 }

@@ -10,9 +10,11 @@ pub enum Runner {
         changes: &'static [(&'static str, &'static str)],
         prints: &'static str,
     },
+    /// Another project's tool, which takes too long to install or to run in a test.
+    OnDemand,
 }
 
-use Runner::{Here, In};
+use Runner::{Here, In, OnDemand};
 
 /// Tests that hold the lines of the manual's blocks of code.
 pub const CODE: [&str; 6] = [
@@ -185,5 +187,6 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         },
     ),
     ("cargo doc --open --no-deps", In(".ci/run", "cargo doc --open --no-deps")),
-    ("scripts/mutants/run planner", In(".ci/run", "scripts/mutants/run planner")),
+    ("cargo install --locked cargo-mutants", OnDemand),
+    ("cargo mutants --package embee-planner --file solver/planner/src/reducer.rs", OnDemand),
 ];

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use embee_check::Shard;
-use embee_pipeline::Feed;
+use embee_engine::Shard;
+use embee_session::Feed;
 
 use crate::checking::CheckingOptions;
 use crate::exit::{Exit, Failure};

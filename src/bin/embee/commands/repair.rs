@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use embee_heap::Layout;
 use embee_mapping::Mapping;
-use embee_pipeline::Loaded;
 use embee_repair::{Change, Options, Outcome, Repair};
 use embee_report::printable;
+use embee_session::Loaded;
 use embee_spec::Spec;
 use embee_state::{Deadline, xml};
 use serde_json::{Value, json};
@@ -125,7 +125,7 @@ impl Args {
             ))
         };
         let source = inputs::only(&self.dump, self.limits.for_dumps()).ok_or_else(not_one)?;
-        let loaded = embee_pipeline::load_trace(spec, mapping, &source)?;
+        let loaded = embee_session::load_trace(spec, mapping, &source)?;
         if loaded.trace.states.len() != 1 {
             return Err(not_one());
         }

@@ -5,9 +5,9 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use embee_capture::{Outcome, Run};
-use embee_check::{Summary, Verdict};
+use embee_engine::{Summary, Verdict};
 use embee_heap::{Input, Limits, Source};
-use embee_pipeline::Feed;
+use embee_session::Feed;
 
 use crate::capturing::{self, CaptureOptions};
 use crate::checking::CheckingOptions;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use embee_pipeline::{Pipeline, Settings};
 use embee_report::diagram;
+use embee_session::{Pipeline, Settings};
 
 use crate::exit::{Exit, Failure};
 use crate::inputs;
@@ -58,7 +58,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let check = embee_check::Options {
+        let check = embee_engine::Options {
             timeout: self.timeout.timeout,
             max_circuit: self.limits.max_circuit,
             ..Default::default()
@@ -73,15 +73,10 @@ impl Args {
                 self.dump.display()
             )));
         };
-        let loaded = embee_pipeline::load_trace(pipeline.spec(), pipeline.mapping(), &source)?;
+        let loaded = embee_session::load_trace(pipeline.spec(), pipeline.mapping(), &source)?;
         let violations = pipeline.check_state(&loaded).violations;
-        let picture = embee_pipeline::picture(
-            pipeline.spec(),
-            &loaded,
-            self.step,
-            &violations,
-            self.max_objects.into(),
-        );
+        let picture =
+            embee_session::picture(pipeline.spec(), &loaded, self.step, &violations, self.max_objects.into());
         let wants_dot = self
             .output
             .as_ref()

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use embee_mapping::Mapping;
-use embee_pipeline::Explorer;
 use embee_report::printable;
+use embee_session::Explorer;
 
 use crate::exit::{Exit, Failure};
 use crate::options::{self, EngineOption, LimitOptions, MappingOption, ReportOptions, TimeoutOption};
@@ -99,7 +99,7 @@ impl Args {
         let Some(source) = inputs::only(&self.dump, self.limits.for_dumps()) else {
             return Err(Failure::new(format!("{} is not just one dump", self.dump.display())));
         };
-        let options = embee_check::Options {
+        let options = embee_engine::Options {
             engine: self.engine.engine(),
             timeout: self.timeout.timeout,
             max_circuit: self.limits.max_circuit,

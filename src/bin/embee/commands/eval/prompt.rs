@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use embee_pipeline::Explorer;
+use embee_session::Explorer;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;

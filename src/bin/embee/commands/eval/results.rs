@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use embee_pipeline::Evaluation;
 use embee_report::printable;
+use embee_session::Evaluation;
 use embee_spec::Diagnostics;
 use embee_state::{Answer, Universe, Value};
 use serde::Serialize;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_check::show::shortened;
+use embee_engine::show::shortened;
 use embee_mapping::{How, Match, Survey, TypeSample};
 use embee_report::{count, printable};
 use embee_state::Part;

@@ -1,0 +1,147 @@
+//! From a state or a dump to confirmed repairs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use embee_engine::Checker;
+use embee_heap::{Heap, Layout, Limits};
+use embee_mapping::{Mapped, Mapping};
+use embee_spec::{FieldId, Spec};
+use embee_state::{Part, State, Stop, Value};
+
+use crate::examine::conforms;
+use crate::state::{Draft, Space, Traits};
+use crate::{Edit, Options, Outcome, Repair, change, dump, search};
+
+/// Repairs a state that has no program behind it. `progress` is told what the search is doing.
+pub fn repair_state(spec: Arc<Spec>, state: &State, options: &Options, progress: &dyn Fn(&str)) -> Outcome {
+    let space = Space::new(spec, state, Traits::default(), options);
+    Repairer { checker: checker(&space.spec, options), space: &space, program: None }.run(options, progress)
+}
+
+/// As [`repair_state`], and writes the repair into a copy of the heap.
+pub fn repair_dump(
+    mapping: &Mapping,
+    mapped: &Mapped,
+    options: &Options,
+    progress: &dyn Fn(&str),
+) -> Outcome {
+    let spec = mapping.spec();
+    let space = Space::new(spec.clone(), &mapped.state, dump::traits(spec, mapped, options), options);
+    match strays(&space, mapped) {
+        Ok(strays) => {
+            let program = Some(Program { mapping, mapped, strays });
+            Repairer { checker: checker(spec, options), space: &space, program }.run(options, progress)
+        }
+        Err(unfinished) => {
+            Outcome { repairs: Vec::new(), lower_bound: unfinished.as_ref().map(|_| 0), unfinished }
+        }
+    }
+}
+
+fn checker(spec: &Arc<Spec>, options: &Options) -> Checker {
+    let (timeout, max_circuit) = (options.limits.deadline.remaining(), options.limits.max_circuit);
+    Checker::new(spec.clone(), embee_engine::Options { timeout, max_circuit, ..Default::default() })
+}
+
+/// The fields, by owner, that hold a value which has no place in the state. Every repair drops those.
+/// Fails if that cannot be done, and with a reason if the dump does not even show what it holds.
+fn strays(space: &Space, mapped: &Mapped) -> Result<Vec<(FieldId, Value)>, Option<Stop>> {
+    if let Some(unknown) = mapped.unknown.first() {
+        return Err(Some(Stop::undecided(format!(
+            "the dump does not show the whole state: {}",
+            unknown.reason
+        ))));
+    }
+    let stray = |defect: &embee_mapping::Defect| match (defect.part, defect.owner) {
+        (Part::Field(field), Some(owner)) if space.may_remove(space.table_of(defect.part), &[owner]) => {
+            Ok((field, owner))
+        }
+        (Part::Field(_), Some(_)) => Err(None),
+        _ => Err(Some(Stop::undecided(format!("no change of tuples mends this: {}", defect.message)))),
+    };
+    mapped.defects.iter().map(stray).collect()
+}
+
+struct Program<'a> {
+    mapping: &'a Mapping,
+    mapped: &'a Mapped,
+    strays: Vec<(FieldId, Value)>,
+}
+
+struct Repairer<'a> {
+    space: &'a Space,
+    checker: Checker,
+    program: Option<Program<'a>>,
+}
+
+impl Repairer<'_> {
+    fn strays(&self) -> &[(FieldId, Value)] {
+        self.program.as_ref().map_or(&[], |program| &program.strays)
+    }
+
+    fn run(&self, options: &Options, progress: &dyn Fn(&str)) -> Outcome {
+        let found = search::run(self.space, &self.checker, options, progress);
+        let lower_bound = (found.lower_bound < usize::MAX).then(|| found.lower_bound + self.strays().len());
+        let mut outcome = Outcome { repairs: Vec::new(), lower_bound, unfinished: found.unfinished };
+        progress("confirming");
+        let mut draft = Draft::new(self.space);
+        for edits in &found.repairs {
+            draft.replay(edits);
+            match self.confirmed(&draft, edits, outcome.repairs.is_empty()) {
+                Ok(repair) => outcome.repairs.push(repair),
+                Err(stop) => outcome.unfinished = Some(stop),
+            }
+            draft.undo_to(0);
+        }
+        outcome
+    }
+
+    fn confirmed(&self, draft: &Draft<'_>, edits: &[Edit], wants_dump: bool) -> Result<Repair, Stop> {
+        let (space, state) = (self.space, draft.state());
+        if !conforms(self.checker.check(&state.clone().into()))? {
+            return Err(Stop::undecided("the checker did not confirm a repair that the search found"));
+        }
+        let newcomers = self
+            .program
+            .as_ref()
+            .map(|program| dump::newcomers(space, program.mapped, edits))
+            .unwrap_or_default();
+        let name = |value: Value| {
+            let spare = || dump::spare_name(space, self.program.as_ref()?.mapped, value);
+            newcomers
+                .get(&value)
+                .map(dump::Newcomer::name)
+                .or_else(spare)
+                .unwrap_or_else(|| state.universe.name(value))
+        };
+        let strays = self.strays().iter().map(|&(field, owner)| change::stray(space, field, owner));
+        let changes = strays.chain(change::describe(draft, edits, &name)).collect();
+        let program = self.program.as_ref().filter(|_| wants_dump);
+        let dump = program.map(|program| self.written(program, &state, edits, &newcomers));
+        Ok(Repair { cost: edits.len() + self.strays().len(), changes, state, dump })
+    }
+
+    /// The dump is written, read and mapped again, as a later check of it would do.
+    fn written(
+        &self,
+        program: &Program<'_>,
+        state: &State,
+        edits: &[Edit],
+        newcomers: &BTreeMap<Value, dump::Newcomer>,
+    ) -> Result<Heap, String> {
+        let heap = dump::write(self.space, program.mapped, state, edits, newcomers, &program.strays)?;
+        let limits = Limits { max_bytes: u64::MAX, max_digits: usize::MAX };
+        let read = Heap::from_bytes("the repaired dump", heap.to_json(Layout::OneLine).as_bytes(), &limits);
+        let remapped = program.mapping.map(Arc::new(read.map_err(|error| error.to_string())?));
+        let remapped = remapped
+            .map_err(|errors| format!("the written dump would not map: {}", errors.items[0].message))?;
+        let is_faithful = edits.iter().all(|edit| remapped.state[edit.part].len() == state[edit.part].len());
+        let is_whole = remapped.defects.is_empty() && remapped.unknown.is_empty();
+        if is_faithful && is_whole && conforms(self.checker.check(&remapped.state.into())) == Ok(true) {
+            Ok(heap)
+        } else {
+            Err("stored in the program's fields, the changes would map to a different state".to_owned())
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Pairs the entry of each call with its exit, and has the call judged.
+//!
+//! Only the entries of the calls in progress are kept.
+
+use std::sync::Arc;
+
+use embee_engine::{Checker, Findings};
+use embee_heap::Event;
+use embee_mapping::{Mapped, Mapping};
+use embee_spec::Diagnostics;
+use foldhash::HashMap;
+
+use crate::call::{self, CallKey};
+use crate::engine::Engine;
+use crate::judge::Judge;
+
+/// Checks the contracts of a mapping against the dumps of a run, which must come in order.
+pub struct Contracts {
+    mapping: Arc<Mapping>,
+    engine: Engine,
+    /// `None` stands for a call whose exit is not to be judged.
+    in_progress: HashMap<CallKey, Vec<Option<Mapped>>>,
+    counts: Vec<Counts>,
+}
+
+/// What the contracts have to say of the run as a whole.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub errors: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+struct Counts {
+    entered: u64,
+    ended: u64,
+    /// Calls to which some predicate was applied, or which had an error.
+    judged: u64,
+    threw_unjudged: u64,
+}
+
+impl Contracts {
+    pub fn new(mapping: Arc<Mapping>, checker: Arc<Checker>) -> Self {
+        let counts = vec![Counts::default(); mapping.contracts().len()];
+        Self {
+            engine: Engine::new(checker, mapping.contracts()),
+            mapping,
+            in_progress: HashMap::default(),
+            counts,
+        }
+    }
+
+    /// Passes over a dump that no contract is about. The atoms in the findings are those of `dump`.
+    pub fn accept(&mut self, dump: &Mapped) -> Result<Findings, Diagnostics> {
+        let mut findings = Findings::default();
+        for contract in call::contracts_of(self.mapping.contracts(), &dump.heap) {
+            findings.absorb(match dump.heap.metadata().event {
+                Some(Event::Entry) => self.enter(contract, dump)?,
+                Some(Event::Exit | Event::Throw) => self.leave(contract, dump)?,
+                _ => continue,
+            });
+        }
+        Ok(findings)
+    }
+
+    fn enter(&mut self, index: usize, dump: &Mapped) -> Result<Findings, Diagnostics> {
+        let contract = &self.mapping.contracts()[index];
+        let calls = self.in_progress.entry(CallKey::new(index, &dump.heap)).or_default();
+        let entry = self.mapping.map_call(dump.heap.clone(), index, self.engine.checker.deadline());
+        self.counts[index].entered += 1;
+        self.counts[index].judged += u64::from(contract.requires.is_some() || entry.is_err());
+        let entry = entry.inspect_err(|_| calls.push(None))?;
+        let judge = Judge { engine: &self.engine, contract, dump };
+        let findings =
+            contract.requires.as_ref().map(|clause| judge.entry(clause, &entry)).unwrap_or_default();
+        calls.push((findings.verdict() == embee_engine::Verdict::Conforms).then_some(entry));
+        Ok(findings)
+    }
+
+    fn leave(&mut self, index: usize, dump: &Mapped) -> Result<Findings, Diagnostics> {
+        let contract = &self.mapping.contracts()[index];
+        let key = CallKey::new(index, &dump.heap);
+        let entry = self.in_progress.get_mut(&key).and_then(Vec::pop);
+        if self.in_progress.get(&key).is_some_and(Vec::is_empty) {
+            self.in_progress.remove(&key);
+        }
+        let counts = &mut self.counts[index];
+        counts.ended += u64::from(entry.is_some());
+        let threw = dump.heap.metadata().event == Some(Event::Throw);
+        let Some(clause) = (if threw { &contract.throws } else { &contract.pred }) else {
+            counts.threw_unjudged += u64::from(threw);
+            return Ok(Findings::default());
+        };
+        let judge = Judge { engine: &self.engine, contract, dump };
+        match entry {
+            None => Ok(judge.undecided(clause, "the entry of this call is not among the dumps")),
+            Some(None) => Ok(Findings::default()),
+            Some(Some(entry)) => {
+                counts.judged += u64::from(contract.requires.is_none());
+                let exit = self.mapping.map_call(dump.heap.clone(), index, self.engine.checker.deadline())?;
+                Ok(judge.call(clause, &entry, &exit))
+            }
+        }
+    }
+
+    pub fn finish(self) -> Tally {
+        let mut tally = Tally::default();
+        for (contract, counts) in self.mapping.contracts().iter().zip(&self.counts) {
+            let Counts { entered, ended, judged, threw_unjudged } = *counts;
+            let parts = [
+                (judged, "checked"),
+                (threw_unjudged, "ended by an exception, for which the contract has no `throws`"),
+                (entered - ended, "never ended"),
+            ];
+            let parts =
+                parts.iter().filter(|&&(count, _)| count > 0).map(|(count, what)| format!("{count} {what}"));
+            let (at, parts) = (&contract.at, parts.collect::<Vec<_>>().join("; "));
+            let place = self.mapping.sources().position(contract.span);
+            match (entered, judged) {
+                (0, _) => tally.errors.push(format!("{place}: no dump is the entry of a call of {at}")),
+                (_, 0) => tally.errors.push(format!("{place}: no call of {at} could be checked: {parts}")),
+                _ => tally.notes.push(format!("calls of {at}: {parts}")),
+            }
+        }
+        tally
+    }
+}

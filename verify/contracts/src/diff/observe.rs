@@ -1,0 +1,197 @@
+//! What can be seen of one dump through the specification, as facts.
+
+use embee_engine::show;
+use embee_heap::{Event, Format, Heap, Value as Held, Word};
+use embee_mapping::{Identity, Mapped};
+use embee_spec::{FieldId, SigId, Spec};
+use embee_state::{Atom, Part, Value};
+use foldhash::HashMap;
+
+use super::fact::{Cell, Fact};
+
+/// The numbers of the relations: these two, then the signatures, then the fields.
+pub(super) const RESULT: u32 = 0;
+const THREW: u32 = 1;
+const FIRST_PART: u32 = 2;
+
+/// A result with containers nested deeper or wider than this, perhaps in a cycle, is not compared.
+const RESULT_DEPTH: usize = 16;
+const RESULT_SIZE: usize = 10_000_000;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Shared {
+    Atom(Identity),
+    /// An integer, a string or any other scalar, spelled in full.
+    Scalar(String),
+}
+
+/// The values of both runs, numbered alike.
+#[derive(Default)]
+pub(super) struct Vocabulary {
+    numbers: HashMap<Shared, u32>,
+    names: Vec<String>,
+}
+
+impl Vocabulary {
+    fn cell(&mut self, value: Shared, name: impl FnOnce() -> String) -> Cell {
+        Cell::Value(*self.numbers.entry(value).or_insert_with(|| {
+            self.names.push(name());
+            self.names.len() as u32 - 1
+        }))
+    }
+
+    fn scalar(&mut self, text: String) -> Cell {
+        self.cell(Shared::Scalar(text.clone()), || show::shortened(&text, 60))
+    }
+
+    pub fn spell(&self, spec: &Spec, observer: &Observer, fact: &Fact) -> String {
+        let name = |cell: &Cell| match *cell {
+            Cell::Value(value) => self.names[value as usize].as_str(),
+            Cell::Object(object) | Cell::Paired(object) => &observer.names[object as usize],
+        };
+        let names: Vec<_> = fact.cells.iter().map(name).collect();
+        let Some(part) = fact.relation.checked_sub(FIRST_PART) else {
+            let is_result = fact.relation == RESULT;
+            return if is_result {
+                format!("result: {}", names.join(" -> "))
+            } else {
+                "an exception".to_owned()
+            };
+        };
+        match part.checked_sub(spec.sigs.len() as u32) {
+            None => format!("{} in {}", names[0], spec[SigId(part)].name),
+            Some(field) => format!("{}.{}: {}", names[0], spec[FieldId(field)].name, names[1..].join(" -> ")),
+        }
+    }
+}
+
+/// The objects of one run.
+#[derive(Default)]
+pub(super) struct Observer {
+    /// An identity that lasts for one dump only comes with its step.
+    numbers: HashMap<(Identity, Option<u32>), u32>,
+    names: Vec<String>,
+    missed_result: bool,
+}
+
+impl Observer {
+    /// Whether the last dump had a result that could not be followed to its end.
+    pub fn missed_result(&self) -> bool {
+        self.missed_result
+    }
+
+    /// The facts of the result come last.
+    pub fn observe(
+        &mut self,
+        spec: &Spec,
+        vocabulary: &mut Vocabulary,
+        dump: &Mapped,
+        step: u32,
+        hidden: &[Part],
+    ) -> Vec<Fact> {
+        let universe = &dump.state.universe;
+        let atoms: Vec<_> =
+            (0..universe.atom_count()).map(|atom| self.cell(vocabulary, dump, step, atom)).collect();
+
+        let mut facts = Vec::new();
+        for (relation, part) in (FIRST_PART..).zip(Part::all(spec)).filter(|(_, part)| !hidden.contains(part))
+        {
+            let mut cell = |&value: &Value| match (value.as_atom(), universe.as_string(value)) {
+                (Some(atom), _) => atoms[atom as usize],
+                (_, Some(text)) => vocabulary.scalar(format!("{text:?}")),
+                _ => vocabulary.scalar(universe.name(value)),
+            };
+            dump.state[part].for_each(|tuple| {
+                facts.push(Fact { step, relation, cells: tuple.iter().map(&mut cell).collect() })
+            });
+        }
+        if dump.heap.metadata().event == Some(Event::Throw) {
+            facts.push(Fact { step, relation: THREW, cells: Vec::new() });
+        }
+        let rows = dump
+            .heap
+            .root("result")
+            .map_or(Some(Vec::new()), |word| result_rows(vocabulary, dump, &atoms, word));
+        self.missed_result = rows.is_none();
+        facts.extend(rows.into_iter().flatten().map(|cells| Fact { step, relation: RESULT, cells }));
+        facts
+    }
+
+    fn cell(&mut self, vocabulary: &mut Vocabulary, dump: &Mapped, step: u32, atom: Atom) -> Cell {
+        let (identity, name) = (dump.identity(atom), || dump.state.universe.name(Value::atom(atom)));
+        if identity.is_value() {
+            return vocabulary.cell(Shared::Atom(identity), name);
+        }
+        let has_id = dump.object(atom).is_some() && dump.heap.metadata().format != Format::PlainJson;
+        Cell::Object(*self.numbers.entry((identity, (!has_id).then_some(step))).or_insert_with(|| {
+            self.names.push(name());
+            self.names.len() as u32 - 1
+        }))
+    }
+}
+
+fn opened<'a>(heap: &'a Heap, dump: &Mapped, word: Word) -> Held<'a> {
+    match heap.value(word) {
+        Held::Ref(object) | Held::Interior { object, .. } => match heap.contents(object) {
+            contents if contents.is_nothing() || dump.atom(object).is_some() => Held::Ref(object),
+            contents => heap.value(contents),
+        },
+        held => held,
+    }
+}
+
+/// A row for each leaf of the value: the indices and keys on the way there, and then the leaf.
+fn result_rows(
+    vocabulary: &mut Vocabulary,
+    dump: &Mapped,
+    atoms: &[Cell],
+    result: Word,
+) -> Option<Vec<Vec<Cell>>> {
+    let heap = &*dump.heap;
+    let leaf = |vocabulary: &mut Vocabulary, word: Word| {
+        Some(match opened(heap, dump, word) {
+            Held::Ref(object) => match dump.atom(object) {
+                Some(atom) => atoms[atom as usize],
+                None => vocabulary.scalar("an object outside the specification".to_owned()),
+            },
+            Held::Cut | Held::Unknown | Held::List(_) | Held::Set(_) | Held::Map(_) => return None,
+            Held::Invalid(_) => vocabulary.scalar("an invalid pointer".to_owned()),
+            _ => vocabulary.scalar(dump.spell(word)?),
+        })
+    };
+    let (mut rows, mut pending) = (Vec::new(), vec![(Vec::new(), result, 0)]);
+    while let Some((path, word, depth)) = pending.pop() {
+        if depth > RESULT_DEPTH || rows.len() + pending.len() > RESULT_SIZE {
+            return None;
+        }
+        let mut descend = |key: Option<Cell>, word| {
+            pending.push((path.iter().copied().chain(key).collect(), word, depth + 1))
+        };
+        match opened(heap, dump, word) {
+            Held::Null | Held::Absent if depth == 0 => {}
+            Held::List([]) | Held::Tuple([]) | Held::Set([]) | Held::Map([]) => {
+                rows.push([path, vec![vocabulary.scalar("empty".to_owned())]].concat());
+            }
+            Held::List(items) | Held::Tuple(items) => {
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, &item)| descend(Some(vocabulary.scalar(index.to_string())), item));
+            }
+            Held::Set(items) => {
+                for &item in items {
+                    rows.push([&path[..], &[leaf(vocabulary, item)?]].concat());
+                }
+            }
+            Held::Map(entries) => {
+                for &[key, value] in entries {
+                    descend(Some(leaf(vocabulary, key)?), value);
+                }
+            }
+            _ => rows.push([path, vec![leaf(vocabulary, word)?]].concat()),
+        }
+    }
+    rows.sort_unstable();
+    rows.dedup();
+    Some(rows)
+}

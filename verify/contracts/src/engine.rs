@@ -1,0 +1,58 @@
+//! Evaluates a predicate over the states of a call.
+//!
+//! The planner reads one state, so for a large call the two are merged into one, in which each `var`
+//! part has a copy. Small calls are not worth the copy of the specification that this takes.
+
+use std::sync::{Arc, OnceLock};
+
+use embee_engine::{Checker, Violation};
+use embee_mapping::Contract;
+use embee_monitor::TwoStates;
+use embee_spec::{Constraint, ExprId};
+use embee_state::{Binding, Evaluator, Relation, Stop, Trace};
+
+const LARGE_CALL_TUPLES: usize = 100;
+
+pub struct Engine {
+    pub checker: Arc<Checker>,
+    bodies: Vec<ExprId>,
+    merged: OnceLock<(TwoStates, Checker)>,
+}
+
+impl Engine {
+    pub fn new(checker: Arc<Checker>, contracts: &[Contract]) -> Self {
+        let clauses = contracts.iter().flat_map(|contract| [&contract.pred, &contract.throws]).flatten();
+        let bodies = clauses.map(|clause| checker.spec()[clause.func].body).collect();
+        Self { checker, bodies, merged: OnceLock::new() }
+    }
+
+    /// `None` if the constraint holds at the first step.
+    pub fn violation(
+        &self,
+        trace: &Trace,
+        constraint: &Constraint,
+        bindings: &[Binding],
+    ) -> Result<Option<Violation>, Stop> {
+        let merged = self.merge(trace, constraint.formula);
+        let (checker, trace, formula) = match &merged {
+            Some((checker, trace, formula)) => (*checker, trace, *formula),
+            None => (&*self.checker, trace, constraint.formula),
+        };
+        let holds = checker.evaluator(trace, 0, checker.deadline()).holds(formula, bindings)?;
+        Ok((!holds).then(|| checker.explain(trace, 0, constraint, formula, bindings)))
+    }
+
+    fn merge(&self, trace: &Trace, formula: ExprId) -> Option<(&Checker, Trace, ExprId)> {
+        let [entry, exit] = &trace.states[..] else { return None };
+        if exit.sigs.iter().chain(&exit.fields).map(Relation::len).sum::<usize>() < LARGE_CALL_TUPLES {
+            return None;
+        }
+        let (two_states, checker) = self.merged.get_or_init(|| {
+            let two_states = TwoStates::new(self.checker.spec(), &self.bodies);
+            let checker = Checker::new(two_states.spec.clone(), self.checker.options().clone());
+            (two_states, checker)
+        });
+        let formula = two_states.formula(formula)?;
+        Some((checker, two_states.state(entry, exit).into(), formula))
+    }
+}

@@ -1,0 +1,224 @@
+//! A specification's temporal constraints as nodes to step through, and queries over a window.
+
+mod bounds;
+mod invariants;
+mod nodes;
+mod operations;
+mod reach;
+mod window;
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use embee_engine::Inliner;
+use embee_spec::{Constraint, ExprId, FuncId, SigKind, Sort, Span, Spec, VarId};
+use embee_state::Part;
+use foldhash::HashMap;
+
+pub use self::operations::Operation;
+pub use self::window::{Source, Window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct QueryId(pub usize);
+
+/// A formula with negation pushed down to its leaves.
+pub struct Node {
+    pub kind: NodeKind,
+    pub free: Vec<VarId>,
+    /// How many later steps must be known before it can be expanded.
+    pub delay: usize,
+    /// The node says that the text at `span` is `truth`.
+    pub span: Span,
+    pub truth: bool,
+}
+
+pub enum NodeKind {
+    Constant,
+    Leaf(Leaf),
+    /// A conjunction, or else a disjunction.
+    Junction {
+        all: bool,
+        parts: Vec<NodeId>,
+    },
+    /// `rows` leaves out the bindings that are sure to make no difference.
+    Quantifier {
+        demand: Demand,
+        vars: Vec<VarId>,
+        rows: QueryId,
+        body: NodeId,
+    },
+    Next(NodeId),
+    /// At the first step, which has none before it, it is `at_start`.
+    Before {
+        operand: NodeId,
+        at_start: bool,
+    },
+    Scan(Scan),
+    /// Beyond stepping through: left to the evaluator once the whole run is known.
+    Whole {
+        formula: ExprId,
+        ahead: Option<usize>,
+    },
+}
+
+pub struct Leaf {
+    pub query: QueryId,
+    /// A formula that is false exactly when the leaf is.
+    pub claim: ExprId,
+    /// For each number of steps short of the delay: what must hold by then.
+    pub early: Vec<Option<QueryId>>,
+    /// If there are any, the leaf is their disjunction.
+    pub operations: Vec<Operation>,
+}
+
+/// For how many bindings a quantifier's body must hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Demand {
+    All,
+    AllButOne,
+    One,
+    Two,
+}
+
+/// `meanwhile until goal`, or `since`; unless `strong`, their duals `releases` and `triggered`.
+#[derive(Clone, Copy)]
+pub struct Scan {
+    pub meanwhile: NodeId,
+    pub goal: NodeId,
+    pub strong: bool,
+    pub forward: bool,
+    /// It only waits for further objects of a static signature, so it ends with the run.
+    pub for_arrivals: bool,
+}
+
+/// An expression over the window.
+pub struct Query {
+    pub expr: ExprId,
+    pub free: Vec<VarId>,
+    pub reads: Vec<Part>,
+    /// For a formula of one variable: all the atoms that satisfy it.
+    pub satisfying: Option<ExprId>,
+}
+
+pub struct Program {
+    /// The original, with the window's signatures, fields and expressions added.
+    pub spec: Arc<Spec>,
+    pub added: Vec<(Part, Source, usize)>,
+    pub recollections: Vec<FuncId>,
+    pub nodes: Vec<Node>,
+    pub queries: Vec<Query>,
+    pub tables: Vec<QueryId>,
+    pub properties: Vec<(Constraint, NodeId)>,
+    /// The greatest age of a step that may still be read, if there is one.
+    pub memory: Option<usize>,
+    /// The greatest age in the window.
+    pub width: usize,
+    pub past_depth: usize,
+}
+
+impl Index<NodeId> for Program {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl Index<QueryId> for Program {
+    type Output = Query;
+
+    fn index(&self, id: QueryId) -> &Query {
+        &self.queries[id.0]
+    }
+}
+
+struct Compiler {
+    window: Window,
+    /// The nodes that stand for calls of predicates.
+    calls: HashMap<ExprId, Vec<ExprId>>,
+    nodes: Vec<Node>,
+    compiled: HashMap<(ExprId, bool, nodes::Place), NodeId>,
+    queries: Vec<Query>,
+    query_of: HashMap<ExprId, QueryId>,
+}
+
+impl Program {
+    pub fn new(spec: &Spec) -> Self {
+        let constraints: Vec<_> =
+            spec.constraints.iter().filter(|constraint| crate::is_monitored(spec, constraint)).collect();
+        let mut inliner = Inliner::new(spec);
+        let formulas: Vec<_> =
+            constraints.iter().map(|constraint| inliner.inline(constraint.formula)).collect();
+        let mut compiler = Compiler {
+            window: Window::new(inliner.spec),
+            calls: inliner.calls,
+            nodes: Vec::new(),
+            compiled: HashMap::default(),
+            queries: Vec::new(),
+            query_of: HashMap::default(),
+        };
+        let past_depth =
+            formulas.iter().map(|&formula| compiler.window.reach(formula).past_depth).max().unwrap_or(0);
+        let roots = constraints.into_iter().zip(formulas);
+        let properties = roots
+            .map(|(constraint, formula)| (constraint.clone(), compiler.root(formula, constraint.every_step)))
+            .collect();
+        let tables = compiler.window.tables.clone().into_iter().map(|table| compiler.query(table)).collect();
+        let width = compiler.window.added.iter().map(|&(_, _, age)| age).max().unwrap_or(0).max(1);
+        let memory = lag(&compiler.nodes).map(|lag| lag + width);
+        let Compiler { window: Window { spec, added, recollections, .. }, nodes, queries, .. } = compiler;
+        Self {
+            spec: Arc::new(spec),
+            added,
+            recollections,
+            nodes,
+            queries,
+            tables,
+            properties,
+            memory,
+            width,
+            past_depth,
+        }
+    }
+
+    /// Whether objects must be told from newcomers after they have gone.
+    pub fn watches_arrivals(&self) -> bool {
+        self.added.iter().any(|&(_, source, _)| source == Source::Arrived)
+    }
+}
+
+/// How long after a step its nodes may still be expanded, if that is bounded.
+fn lag(nodes: &[Node]) -> Option<usize> {
+    let own = |node: &Node| match node.kind {
+        NodeKind::Scan(Scan { forward: false, .. }) | NodeKind::Whole { .. } => None,
+        NodeKind::Before { .. } => Some(1),
+        NodeKind::Quantifier { .. } => Some(node.delay),
+        _ => Some(0),
+    };
+    nodes.iter().map(own).sum()
+}
+
+impl Compiler {
+    fn query(&mut self, expr: ExprId) -> QueryId {
+        if let Some(&known) = self.query_of.get(&expr) {
+            return known;
+        }
+        let spec = &self.window.spec;
+        let (free, reads) = (spec.free_vars(expr), spec.reads(expr));
+        let is_read =
+            |sig: &_| reads.sigs.contains(sig) || spec[*sig].kind == SigKind::TopLevel && reads.universe;
+        let sigs = spec.sig_ids().filter(is_read).map(Part::Sig);
+        let reads = sigs.chain(reads.fields.iter().copied().map(Part::Field)).collect();
+        let satisfying = match (spec[expr].sort, &free[..]) {
+            (Sort::Formula, &[var]) => Some(self.window.satisfying(var, expr)),
+            _ => None,
+        };
+        let id = QueryId(self.queries.len());
+        self.queries.push(Query { expr, free, reads, satisfying });
+        self.query_of.insert(expr, id);
+        id
+    }
+}

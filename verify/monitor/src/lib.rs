@@ -1,0 +1,76 @@
+//! Temporal properties of a run, checked step by step.
+//!
+//! What a property still asks of the future is a [`term`]: obligations joined by `and` and `or`.
+//! Each step turns it into the next one, and it is violated once it is false. Whatever looks only a
+//! bounded way ahead or back is a single query for the planner, over a window of the latest states.
+
+mod atoms;
+mod compile;
+mod departures;
+mod frames;
+pub mod itf;
+mod monitor;
+mod nearest;
+mod oracle;
+mod progress;
+mod statics;
+mod term;
+#[cfg(test)]
+mod tests;
+mod two_states;
+mod violation;
+
+use embee_engine::{Findings, Property};
+use embee_spec::{Constraint, ExprId, SigKind, Spec};
+
+pub use monitor::Monitor;
+pub use two_states::TwoStates;
+
+/// What follows the last dump of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// Anything may: the run is a prefix.
+    #[default]
+    Open,
+    /// The last state, for ever.
+    Complete,
+    /// The dump at this position, counted from 0, and those after it, for ever.
+    Loop(usize),
+}
+
+/// What became certain with one dump.
+#[derive(Clone, Debug, Default)]
+pub struct Step {
+    pub findings: Findings,
+    /// The operations that fit the step to this dump, where the specification lists some.
+    pub operations: Vec<String>,
+}
+
+/// What became certain with the end of the run, and how each property stands.
+#[derive(Clone, Debug, Default)]
+pub struct Conclusion {
+    pub findings: Findings,
+    pub properties: Vec<Property>,
+    pub notes: Vec<String>,
+}
+
+/// Whether dumps are steps of one run, and not each a state of its own.
+pub fn is_run(spec: &Spec) -> bool {
+    spec.has_var() || spec.constraints.iter().any(|constraint| spec.is_temporal(constraint.formula))
+}
+
+/// Whether the monitor checks this constraint. The others are to be checked on every dump.
+pub fn is_monitored(spec: &Spec, constraint: &Constraint) -> bool {
+    let formula = constraint.formula;
+    if constraint.every_step { spec.is_temporal(formula) } else { !is_static(spec, formula) }
+}
+
+/// In Alloy it has the same value at every step.
+fn is_static(spec: &Spec, expr: ExprId) -> bool {
+    let reads = spec.reads(expr);
+    let universe_varies = spec.sigs.iter().any(|sig| sig.is_var && sig.kind == SigKind::TopLevel);
+    !(reads.universe && universe_varies
+        || reads.sigs.iter().any(|&sig| spec[sig].is_var)
+        || reads.fields.iter().any(|&field| spec[field].is_var)
+        || spec.is_temporal(expr))
+}

@@ -1,0 +1,96 @@
+//! What is not declared `var` must stay as it is, for each object that is there at both of two steps.
+
+use embee_engine::{Violation, show};
+use embee_spec::{SigId, SigKind, Spec};
+use embee_state::{Part, Relation, State, Value};
+
+use crate::frames::Frame;
+
+pub struct Statics {
+    /// Those that have not changed yet.
+    watched: Vec<Part>,
+    /// Static top-level signatures whose objects have all stayed so far.
+    steady: Vec<SigId>,
+    pub notes: Vec<String>,
+}
+
+impl Statics {
+    pub fn new(spec: &Spec) -> Self {
+        let is_derived = |sig: SigId| matches!(spec[sig].kind, SigKind::Subset { exact: true, .. });
+        let sigs = spec.sig_ids().filter(|&sig| !spec[sig].is_var && !is_derived(sig));
+        let (steady, within): (Vec<_>, Vec<_>) = sigs.partition(|&sig| spec[sig].kind == SigKind::TopLevel);
+        // An order is of the objects that are there, so it changes when they come and go.
+        let is_order = |owner: SigId| spec.orderings.iter().any(|ordering| ordering.holder == owner);
+        let fields = spec.field_ids().filter(|&field| {
+            !spec[field].is_var && spec[field].definition.is_none() && !is_order(spec[field].owner)
+        });
+        let watched = within.into_iter().map(Part::Sig).chain(fields.map(Part::Field)).collect();
+        Self { watched, steady, notes: Vec::new() }
+    }
+
+    /// Each declaration is reported once.
+    pub fn check(&mut self, spec: &Spec, before: &Frame, after: &Frame) -> Vec<Violation> {
+        let differs = |part: Part| {
+            before.state[part] != after.state[part]
+                && !before.state.open.contains(&part)
+                && !after.state.open.contains(&part)
+        };
+        for sig in self.steady.extract_if(.., |sig| differs(Part::Sig(*sig))) {
+            self.notes.push(format!(
+                "`{}` is not `var`, but its objects come and go (first at {}): each counts from the step at which it appears",
+                spec[sig].name, after.name
+            ));
+        }
+        let mut violations = Vec::new();
+        self.watched.retain(|&part| {
+            let object =
+                differs(part).then(|| changed_object(spec, part, &before.state, &after.state)).flatten();
+            violations.extend(object.map(|object| violation(spec, part, object, before, after)));
+            object.is_none()
+        });
+        violations
+    }
+}
+
+fn changed_object(spec: &Spec, part: Part, before: &State, after: &State) -> Option<Value> {
+    let is_present = |state: &State, object: Value| match part {
+        Part::Field(field) => state[spec[field].owner].contains(&[object]),
+        Part::Sig(_) => spec.top_level_sigs().any(|sig| state[sig].contains(&[object])),
+    };
+    let mut changed = None;
+    for (one, other) in [(before, after), (after, before)] {
+        one[part].for_each(|tuple| {
+            if !other[part].contains(tuple) && is_present(one, tuple[0]) && is_present(other, tuple[0]) {
+                changed = changed.or(Some(tuple[0]));
+            }
+        });
+    }
+    changed
+}
+
+fn violation(spec: &Spec, part: Part, object: Value, before: &Frame, after: &Frame) -> Violation {
+    let universe = &after.state.universe;
+    let name = show::value(universe, object);
+    let message = match part {
+        Part::Sig(sig) => {
+            let moved = if after.state[sig].contains(&[object]) { "joined" } else { "left" };
+            format!("{name} has {moved} `{}`, which is not declared `var`", spec[sig].name)
+        }
+        Part::Field(field) => {
+            let [old, new] = [before, after].map(|frame| {
+                let rows = frame.state[field].tuples().into_iter().filter(|tuple| tuple[0] == object);
+                show::relation(
+                    universe,
+                    &Relation::from_tuples(spec[field].columns.len(), rows.map(|tuple| tuple[1..].to_vec())),
+                )
+            });
+            format!("{name}.{} changed from {old} to {new}, but is not declared `var`", spec[field].name)
+        }
+    };
+    let mut violation = Violation::new(part.name(spec), part.declaration(), part.span(spec), message);
+    violation.witness.push(("this".to_owned(), name));
+    violation.explanation.atoms.push(object);
+    violation.explanation.marks.push((violation.span, violation.message.clone()));
+    violation.explanation.notes.push(("step".to_owned(), format!("from {} to {}", before.name, after.name)));
+    violation
+}

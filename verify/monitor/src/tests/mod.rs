@@ -1,0 +1,75 @@
+//! The monitor on states written by hand or at random. An atom's name is its identity.
+
+mod agreement;
+mod itf;
+mod verdicts;
+
+use std::sync::Arc;
+
+use embee_engine::{Options, Status, Violation};
+use embee_spec::Spec;
+use embee_state::{Relation, State, Universe, Value};
+
+use crate::monitor::Run;
+use crate::{Conclusion, Ending, Step};
+
+struct Outcome {
+    steps: Vec<Step>,
+    conclusion: Conclusion,
+}
+
+impl Outcome {
+    /// With the step at which each became certain; the end counts as one more.
+    fn violations(&self) -> Vec<(usize, &Violation)> {
+        let findings = self.steps.iter().map(|step| &step.findings).chain([&self.conclusion.findings]);
+        findings
+            .enumerate()
+            .flat_map(|(step, found)| found.violations.iter().map(move |violation| (step, violation)))
+            .collect()
+    }
+
+    fn status(&self, name: &str) -> Option<Status> {
+        self.conclusion
+            .properties
+            .iter()
+            .find(|property| property.constraint == name)
+            .map(|property| property.status)
+    }
+}
+
+fn monitored<'a>(
+    spec: &Spec,
+    states: impl IntoIterator<Item = &'a State>,
+    options: Options,
+    ending: Ending,
+) -> Outcome {
+    let mut run = Run::new(spec, options, ending);
+    let steps = states.into_iter().enumerate().map(|(step, state)| feed(&mut run, step, state)).collect();
+    Outcome { steps, conclusion: run.finish().unwrap() }
+}
+
+/// As a dump does, it shows the monitor only the atoms that the state holds.
+fn feed(run: &mut Run<String>, step: usize, state: &State) -> Step {
+    let mut atoms: Vec<_> = state.sigs.iter().chain(&state.fields).flat_map(Relation::cells).collect();
+    atoms.retain(|value| value.as_atom().is_some());
+    atoms.sort_unstable();
+    atoms.dedup();
+    let names: Vec<_> = atoms.iter().map(|&atom| state.universe.name(atom)).collect();
+    let universe = Arc::new(Universe::named(names.clone()));
+    let value = |value: Value| match (atoms.binary_search(&value), state.universe.as_integer(value)) {
+        (Ok(atom), _) => Value::atom(atom as u32),
+        (_, Some(number)) => universe.integer(&number),
+        _ => universe.string(&state.universe.as_string(value).unwrap()),
+    };
+    let relation = |relation: &Relation| {
+        Relation::from_cells(relation.arity(), relation.cells().into_iter().map(value).collect())
+    };
+    let dump = State {
+        sigs: state.sigs.iter().map(relation).collect(),
+        fields: state.fields.iter().map(relation).collect(),
+        strings: relation(&state.strings),
+        universe: universe.clone(),
+        ..state.clone()
+    };
+    run.step(&format!("dump {step}"), &dump, |atom| names[atom as usize].clone(), [].into_iter())
+}

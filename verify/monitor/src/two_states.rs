@@ -1,0 +1,54 @@
+//! Expressions with primes over one step, for engines that read a single state.
+
+use std::sync::Arc;
+
+use embee_engine::Inliner;
+use embee_spec::{ExprId, Spec};
+use embee_state::{Part, State};
+use foldhash::HashMap;
+
+use crate::compile::{Source, Window};
+
+pub struct TwoStates {
+    /// The original, with copies of the signatures and fields that are read before the step.
+    pub spec: Arc<Spec>,
+    added: Vec<(Part, Source, usize)>,
+    formulas: HashMap<ExprId, ExprId>,
+}
+
+impl TwoStates {
+    pub fn new(spec: &Spec, formulas: &[ExprId]) -> Self {
+        let mut inliner = Inliner::new(spec);
+        let inlined: Vec<_> = formulas.iter().map(|&formula| (formula, inliner.inline(formula))).collect();
+        let mut window = Window::new(inliner.spec);
+        let without_primes = |(formula, inlined)| {
+            let fits = window.can_read(inlined, 1) && window.reach(inlined).past_depth == 0;
+            fits.then(|| (formula, window.aged(inlined, 1)))
+        };
+        let formulas = inlined.into_iter().filter_map(without_primes).collect();
+        Self { spec: Arc::new(window.spec), added: window.added, formulas }
+    }
+
+    /// A copy with the same places and free variables, and no prime. `None` if the original looks
+    /// anywhere but one step ahead.
+    pub fn formula(&self, original: ExprId) -> Option<ExprId> {
+        self.formulas.get(&original).copied()
+    }
+
+    /// The two must share a universe.
+    pub fn state(&self, before: &State, after: &State) -> State {
+        let mut both = after.clone();
+        for &(part, source, _) in &self.added {
+            let relation = match source {
+                Source::Part(original) => {
+                    both.open.extend(before.open.contains(&original).then_some(part));
+                    &before[original]
+                }
+                _ => &before.strings,
+            };
+            let parts = if matches!(part, Part::Sig(_)) { &mut both.sigs } else { &mut both.fields };
+            parts.push(relation.clone());
+        }
+        both
+    }
+}

@@ -1,0 +1,153 @@
+//! What differs between two dumps of one run, matching objects by id.
+
+use std::hash::BuildHasher;
+
+use embee_engine::{Change, Changes, Violation};
+use embee_heap::{Format, Heap, ObjectIndex, Value, Word};
+use embee_mapping::Mapped;
+use foldhash::HashSet;
+use foldhash::quality::FixedState;
+
+use super::spell::Speller;
+
+const CHANGES_SHOWN: usize = 4;
+
+struct Comparison<'a> {
+    old: &'a Heap,
+    new: &'a Heap,
+    spell_old: Speller<'a>,
+    spell_new: Speller<'a>,
+    changes: Changes,
+}
+
+/// `None` where ids mean nothing from one file to the next.
+pub fn changes(since: &str, old: &Heap, mapped: &Mapped, violations: &[Violation]) -> Option<Changes> {
+    let new = &*mapped.heap;
+    if [old, new].iter().any(|heap| !matches!(heap.metadata().format, Format::Dump | Format::HeapSnapshot)) {
+        return None;
+    }
+    let changes = Changes { since: since.to_owned(), shown: Vec::new(), count: 0 };
+    let mut comparison =
+        Comparison { old, new, spell_old: Speller::unmapped(old), spell_new: Speller::new(mapped), changes };
+    let mut suspects: Vec<ObjectIndex> = Vec::new();
+    for (_, object) in violations.iter().flat_map(|violation| super::blamed(mapped, violation)) {
+        suspects.extend((!suspects.contains(&object)).then_some(object));
+    }
+    let mut kept = vec![false; old.object_count() as usize];
+    for object in
+        suspects.iter().copied().chain((0..new.object_count()).filter(|object| !suspects.contains(object)))
+    {
+        match old.find(new.id(object)) {
+            Some(before) => {
+                kept[before as usize] = true;
+                comparison.compare_objects(before, object);
+            }
+            None => comparison.record(|this| Change {
+                object: this.spell_new.object(object),
+                field: None,
+                old: None,
+                new: Some(String::new()),
+            }),
+        }
+    }
+    for gone in (0..old.object_count()).filter(|&object| !kept[object as usize]) {
+        comparison.record(|this| Change {
+            object: this.spell_old.object(gone),
+            field: None,
+            old: Some(String::new()),
+            new: None,
+        });
+    }
+    Some(comparison.changes)
+}
+
+impl Comparison<'_> {
+    fn record(&mut self, change: impl FnOnce(&Self) -> Change) {
+        self.changes.count += 1;
+        if self.changes.shown.len() < CHANGES_SHOWN {
+            self.changes.shown.push(change(self));
+        }
+    }
+
+    fn compare_objects(&mut self, before: ObjectIndex, after: ObjectIndex) {
+        let (old, new) = (self.old, self.new);
+        for (name, word) in new.fields(after) {
+            self.compare_values(after, name, old.field(before, name), word);
+        }
+        for (name, word) in old.fields(before).filter(|(name, _)| new.field(after, name) == Word::ABSENT) {
+            self.compare_values(after, name, word, Word::ABSENT);
+        }
+        self.compare_values(after, "contents", old.contents(before), new.contents(after));
+    }
+
+    fn compare_values(&mut self, owner: ObjectIndex, field: &str, before: Word, after: Word) {
+        if fingerprint(self.old, before) == fingerprint(self.new, after) {
+            return;
+        }
+        let change = |this: &Self, old, new| Change {
+            object: this.spell_new.object(owner),
+            field: Some(field.to_owned()),
+            old,
+            new,
+        };
+        let spell = |speller: &Speller<'_>, member: &[Word]| {
+            member.iter().map(|&word| speller.word(word)).collect::<Vec<_>>().join(": ")
+        };
+        let counted = self.changes.count;
+        if before.kind() == after.kind() {
+            for gained in members_only_in((self.new, after), (self.old, before)) {
+                self.record(|this| change(this, None, Some(spell(&this.spell_new, gained))));
+            }
+            for lost in members_only_in((self.old, before), (self.new, after)) {
+                self.record(|this| change(this, Some(spell(&this.spell_old, lost)), None));
+            }
+        }
+        if self.changes.count == counted {
+            self.record(|this| {
+                change(this, Some(this.spell_old.word(before)), Some(this.spell_new.word(after)))
+            });
+        }
+    }
+}
+
+/// The items of a collection, or the entries of a map.
+fn members(heap: &Heap, word: Word) -> std::slice::Chunks<'_, Word> {
+    match heap.value(word) {
+        Value::List(items) | Value::Set(items) => items.chunks(1),
+        Value::Map(entries) => entries.as_flattened().chunks(2),
+        _ => [].chunks(1),
+    }
+}
+
+fn members_only_in<'a>(
+    (heap, word): (&'a Heap, Word),
+    (other_heap, other): (&Heap, Word),
+) -> Vec<&'a [Word]> {
+    let others: HashSet<_> = members(other_heap, other).map(|member| in_order(other_heap, member)).collect();
+    members(heap, word).filter(|member| !others.contains(&in_order(heap, member))).collect()
+}
+
+/// Equal for equal values in different heaps. A collision could only hide a line of an explanation.
+fn fingerprint(heap: &Heap, word: Word) -> u64 {
+    let hasher = FixedState::default();
+    match heap.value(word) {
+        Value::Absent | Value::Null => 0,
+        Value::Cut | Value::Unknown => 1,
+        Value::Bool(truth) => 2 + u64::from(truth),
+        Value::Int(number) => hasher.hash_one(('i', number)),
+        Value::BigInt(number) => hasher.hash_one(number),
+        Value::Float(number) => hasher.hash_one(('f', number.to_bits())),
+        Value::Str(text) => hasher.hash_one(('s', text)),
+        Value::Enum(text) | Value::Invalid(text) => hasher.hash_one(('e', text)),
+        Value::Ref(object) => hasher.hash_one(heap.id(object)),
+        Value::Interior { object, path } => hasher.hash_one((heap.id(object), path)),
+        Value::List(items) | Value::Tuple(items) => in_order(heap, items),
+        Value::Set(_) | Value::Map(_) => {
+            members(heap, word).fold(4, |sum, member| sum.wrapping_add(in_order(heap, member)))
+        }
+    }
+}
+
+fn in_order(heap: &Heap, words: &[Word]) -> u64 {
+    words.iter().fold(5, |hash, &word| FixedState::default().hash_one((hash, fingerprint(heap, word))))
+}
