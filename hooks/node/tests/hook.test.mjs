@@ -53,7 +53,7 @@ test('contracts are checked on return and on failure', () => {
   failure(() => watching.stop());
 });
 
-for (const page of ['README.md', 'docs/hooks.md']) {
+for (const page of ['README.md', 'docs/node-hook.md']) {
   test(`the lines in ${page} run`, () => {
     const blocks = [...readFileSync(join(ROOT, page), 'utf8').matchAll(/```js\n(import [^]*?)```/g)];
     assert(blocks.length > 0);

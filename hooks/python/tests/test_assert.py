@@ -72,7 +72,7 @@ def test_a_spec_maps_over_dumps_on_dask():
             assert [result.verdict for result in results] == ["conforms", "violation", "error"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/hooks.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python-hook.md"])
 def test_the_documented_lines_run(page, tmp_path):
     blocks = re.findall(r"```python\n(import embee\n.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks

@@ -36,7 +36,7 @@ fn has_runner(line: &str) -> bool {
 
 fn is_in_a_test(page: &str, block: &Block<'_>) -> bool {
     // The hooks' own tests take these out of the page, and run them.
-    let is_extracted = ["README.md", "hooks.md"].contains(&page)
+    let is_extracted = ["README.md", "python-hook.md", "node-hook.md"].contains(&page)
         && match (block.language, block.lines.first()) {
             ("python", Some(&first)) => first == "import embee",
             ("js", Some(first)) => first.starts_with("import "),
