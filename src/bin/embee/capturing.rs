@@ -96,7 +96,7 @@ impl CaptureOptions {
 }
 
 fn hints(mapping: &Mapping) -> Hints {
-    let embee_mapping::Hints { internals, lengths, statics, literals } = mapping.hints();
+    let embee_mapping::Hints { internals, lengths, statics, literals, .. } = mapping.hints();
     let length = |embee_mapping::Length { owner, field, length }| Length { owner, field, length };
     Hints { internals, lengths: lengths.into_iter().map(length).collect(), statics, literals }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use embee_engine::{Checker, Findings};
 use embee_heap::Event;
-use embee_mapping::{Mapped, Mapping};
+use embee_mapping::{Evidence, Mapped, Mapping};
 use embee_spec::Diagnostics;
 use foldhash::HashMap;
 
@@ -16,6 +16,8 @@ use crate::judge::Judge;
 
 /// Checks the contracts of a mapping against the dumps of a run, which must come in order.
 pub struct Contracts {
+    /// What the parameters of the calls have shown.
+    pub evidence: Evidence,
     mapping: Arc<Mapping>,
     engine: Engine,
     /// `None` stands for a call whose exit is not to be judged.
@@ -44,6 +46,7 @@ impl Contracts {
         let counts = vec![Counts::default(); mapping.contracts().len()];
         Self {
             engine: Engine::new(checker, mapping.contracts()),
+            evidence: Evidence::new(&mapping),
             mapping,
             in_progress: HashMap::default(),
             counts,
@@ -70,6 +73,7 @@ impl Contracts {
         self.counts[index].entered += 1;
         self.counts[index].judged += u64::from(contract.requires.is_some() || entry.is_err());
         let entry = entry.inspect_err(|_| calls.push(None))?;
+        self.evidence.note(&entry);
         let judge = Judge { engine: &self.engine, contract, dump };
         let findings =
             contract.requires.as_ref().map(|clause| judge.entry(clause, &entry)).unwrap_or_default();
@@ -98,6 +102,7 @@ impl Contracts {
             Some(Some(entry)) => {
                 counts.judged += u64::from(contract.requires.is_none());
                 let exit = self.mapping.map_call(dump.heap.clone(), index, self.engine.checker.deadline())?;
+                self.evidence.note(&exit);
                 Ok(judge.call(clause, &entry, &exit))
             }
         }

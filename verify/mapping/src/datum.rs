@@ -2,28 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use embee_spec::SigId;
 use num_bigint::{BigInt, Sign};
-
-/// What stays the same of an atom from one dump of a run to the next: an object's id, or a value.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Identity {
-    pub(crate) sig: SigId,
-    pub(crate) datum: Datum<'static>,
-}
-
-impl Identity {
-    /// The atom's top-level signature.
-    pub fn sig(&self) -> SigId {
-        self.sig
-    }
-
-    /// Whether it is a number, a string, a tuple of such or a constant, and so means the same in any program.
-    pub fn is_value(&self) -> bool {
-        self.datum.is_natural() || matches!(self.datum, Datum::Constant(_))
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Datum<'a> {
@@ -39,6 +21,8 @@ pub(crate) enum Datum<'a> {
     Named(Cow<'a, str>),
     /// A container with no id, by its place in the heap.
     Inline(embee_heap::Word),
+    /// Stands for a larger datum, so that a long chain of them takes no more room than its links.
+    Digest([u8; 16]),
     Invalid(Cow<'a, str>),
     Unknown,
 }
@@ -56,8 +40,27 @@ impl Datum<'_> {
             Self::Numbered(id) => Datum::Numbered(id),
             Self::Named(id) => Datum::Named(own(id)),
             Self::Inline(word) => Datum::Inline(word),
+            Self::Digest(digest) => Datum::Digest(digest),
             Self::Invalid(address) => Datum::Invalid(own(address)),
             Self::Unknown => Datum::Unknown,
+        }
+    }
+
+    /// A hash of 128 bits, which is the same for equal data of any heap.
+    pub fn digest(&self) -> Datum<'static> {
+        let half = |which: u8| {
+            let mut hasher = DefaultHasher::new();
+            (which, self).hash(&mut hasher);
+            u128::from(hasher.finish())
+        };
+        Datum::Digest((half(0) << 64 | half(1)).to_be_bytes())
+    }
+
+    /// Whether the test holds of it or, in a compound value, of any of its parts.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        match self {
+            Self::Tuple(items) => items.iter().any(|item| item.any(test)),
+            _ => test(self),
         }
     }
 
@@ -71,17 +74,11 @@ impl Datum<'_> {
     }
 
     pub fn has_text(&self) -> bool {
-        match self {
-            Self::Tuple(items) => items.iter().any(Self::has_text),
-            _ => matches!(self, Self::Text(_)),
-        }
+        self.any(&|part| matches!(part, Self::Text(_)))
     }
 
     pub fn is_unknown(&self) -> bool {
-        match self {
-            Self::Tuple(items) => items.iter().any(Self::is_unknown),
-            _ => *self == Self::Unknown,
-        }
+        self.any(&|part| *part == Self::Unknown)
     }
 }
 
@@ -100,6 +97,7 @@ impl fmt::Display for Datum<'_> {
             Self::Numbered(id) => write!(f, "#{}", i128::from_be_bytes(*id)),
             Self::Named(id) => write!(f, "#{id}"),
             Self::Inline(word) => f.write_str(&format!("{word:?}").replace(['(', ')'], "").to_lowercase()),
+            Self::Digest(digest) => write!(f, "{:032x}", u128::from_be_bytes(*digest)),
             Self::Invalid(address) => write!(f, "the invalid pointer {address}"),
             Self::Unknown => f.write_str("a value that was not captured"),
         }

@@ -1,6 +1,6 @@
 //! What a capture must add to its dumps for a mapping to work.
 
-use embee_spec::Multiplicity;
+use embee_spec::{Multiplicity, SigId};
 
 use crate::names;
 use crate::rules::{Line, Origin, Rule, Rules};
@@ -15,6 +15,17 @@ pub struct Hints {
     pub statics: Vec<String>,
     /// Strings that the specification or the mapping compares with.
     pub literals: Vec<String>,
+    /// Names that a string or a key may spell, in any case and with any separators.
+    pub names: Vec<String>,
+    pub calls: Vec<Call>,
+}
+
+/// A getter or a method without arguments, whose result is wanted as the field `name()`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Call {
+    /// `None` for any type that has it.
+    pub owner: Option<String>,
+    pub name: String,
 }
 
 /// The array `owner.field` has as many items as `owner.length` says.
@@ -35,7 +46,12 @@ impl Hints {
             hints.internals.push(rule.owner.clone());
         }
         hints.add_singletons(rules);
-        for list in [&mut hints.internals, &mut hints.statics, &mut hints.literals] {
+        hints.add_calls(rules);
+        let spec = &rules.spec;
+        let sigs = spec.sig_ids().filter(|&sig| !rules.is_builtin(sig)).map(|sig| &spec[sig].name);
+        let fields = spec.field_ids().filter(|&field| rules.is_read(field)).map(|field| &spec[field].name);
+        hints.names.extend(sigs.chain(fields).cloned());
+        for list in [&mut hints.internals, &mut hints.statics, &mut hints.literals, &mut hints.names] {
             list.sort_unstable();
             list.dedup();
         }
@@ -43,7 +59,11 @@ impl Hints {
     }
 
     fn scan(&mut self, line: &Line) {
-        self.literals.extend(line.text.split('"').skip(1).step_by(2).map(str::to_owned));
+        self.literals.extend(line.literals().map(str::to_owned));
+        // A line that is no expression is one name, such as `max-age`.
+        let parts = line.paths().flat_map(|path| path.split(['.', '/'])).chain([line.text.as_str()]);
+        let is_name = |part: &&str| !part.is_empty() && !part.contains(['.', '/', '"']);
+        self.names.extend(parts.filter(is_name).map(str::to_owned));
         for path in line.paths().filter(|path| !path.starts_with("this.")) {
             let parts: Vec<_> = path.split('.').collect();
             let is_type = |part: &&str| names::simple_name(part).starts_with(char::is_uppercase);
@@ -54,7 +74,25 @@ impl Hints {
         }
     }
 
-    /// A `one sig` may be an enum value that is stored as a string, or a class of static fields.
+    fn add_calls(&mut self, rules: &Rules) {
+        let spec = &rules.spec;
+        let type_name = |sig: SigId| match &rules.sigs[sig.index()] {
+            _ if spec[sig].is_subset() => None,
+            Rule::ByName => Some(spec[sig].name.clone()),
+            Rule::Line(line) if line.is_type_name() => Some(line.text.clone()),
+            _ => None,
+        };
+        for (field, rule) in spec.fields.iter().zip(&rules.fields) {
+            let Rule::Line(line) = rule else { continue };
+            let Some(name) = line.called() else { continue };
+            let owners = spec.sig_ids().filter(|&sig| spec.is_under(sig, field.owner));
+            self.calls.extend(owners.map(|sig| Call { owner: type_name(sig), name: name.to_owned() }));
+        }
+        self.calls.sort_unstable();
+        self.calls.dedup();
+    }
+
+    /// A `one sig` may be a class of static fields.
     fn add_singletons(&mut self, rules: &Rules) {
         let spec = &rules.spec;
         let text = |rule: &Rule, name: &str| {

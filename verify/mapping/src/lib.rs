@@ -9,22 +9,24 @@
 mod align;
 mod build;
 mod datum;
+mod evidence;
 mod hints;
+mod identity;
 mod mapped;
 mod mapping;
 mod names;
 mod plan;
 mod raw;
 mod reader;
-mod review;
 mod rules;
 mod survey;
 mod table;
 mod target;
 
 pub use align::{Aligned, align, align_split};
-pub use datum::Identity;
-pub use hints::{Hints, Length};
+pub use evidence::{Evidence, Extent};
+pub use hints::{Call, Hints, Length};
+pub use identity::{Identity, Label};
 pub use mapped::{Argument, Defect, Mapped, Unknown};
 pub use mapping::{Mapping, Raw};
 pub use names::{folded, is_alike, segments, simple_name};

@@ -1,13 +1,13 @@
 //! A state together with the heap that it came from.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use embee_heap::{Heap, ObjectIndex, Word};
 use embee_spec::{Diagnostic, FieldId, SigId};
 use embee_state::{Atom, Part, Relation, State, Value};
 
-use crate::Identity;
 use crate::build::{Census, SortKeys};
+use crate::identity::Known;
 use crate::plan::{Member, SigSource, Source};
 use crate::reader::Item;
 
@@ -23,6 +23,9 @@ pub struct Mapped {
     pub arguments: Vec<Option<Argument>>,
     pub(crate) census: Arc<Census>,
     pub(crate) sort_keys: SortKeys,
+    /// For each `[key]` line, the atoms that have no lasting id, with their keys.
+    pub(crate) keys: Vec<Vec<(Atom, Item)>>,
+    pub(crate) known: OnceLock<Known>,
     /// The fields that could not be mapped. Only a survey sees a state that has any.
     pub(crate) failures: Vec<(FieldId, Diagnostic)>,
 }
@@ -65,10 +68,6 @@ impl Mapped {
     /// The program value that the atom is. A constant has none, nor has a string that an expression gave.
     pub fn word(&self, atom: Atom) -> Option<Word> {
         self.census.item(atom).as_word()
-    }
-
-    pub fn identity(&self, atom: Atom) -> Identity {
-        self.census.identity(atom)
     }
 
     /// The program's name for the field of this owner, if the field is read straight from there.

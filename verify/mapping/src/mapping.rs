@@ -12,7 +12,6 @@ use crate::build::{self, Request};
 use crate::plan::{Limits, Plan, Types};
 use crate::raw::{Compiler, Instance};
 use crate::reader::Reader;
-use crate::review::{Absence, Record};
 use crate::rules::Rules;
 use crate::{Contract, Hints, Mapped};
 
@@ -22,11 +21,11 @@ const MOST_PLANS: usize = 64;
 /// Far above any real mapping file.
 const MOST_BYTES: u64 = 16 << 20;
 
-/// It can be shared by threads.
+/// It maps a heap in the same way whatever came before, and can be shared by threads. What only several
+/// heaps can show is collected in an [`crate::Evidence`].
 pub struct Mapping {
     pub(crate) rules: Arc<Rules>,
     plans: RwLock<HashMap<Vec<u8>, Arc<Plan>>>,
-    pub(crate) record: Record,
 }
 
 /// An expression over a program's own types and fields, with the state to evaluate it in.
@@ -53,7 +52,7 @@ impl Mapping {
     }
 
     fn new(rules: Rules) -> Self {
-        Self { record: Record::new(&rules), plans: RwLock::default(), rules: Arc::new(rules) }
+        Self { plans: RwLock::default(), rules: Arc::new(rules) }
     }
 
     pub fn spec(&self) -> &Arc<Spec> {
@@ -92,21 +91,6 @@ impl Mapping {
         self.run(heap, Some(contract), deadline)
     }
 
-    /// What only all the heaps together can show: warnings, and errors that forbid a pass.
-    pub fn review(&self) -> Diagnostics {
-        self.review_with(Absence::Tolerated)
-    }
-
-    /// As [`Self::review`], for a complete batch that would otherwise pass. A type that none of its
-    /// heaps had is then an error, since a misspelling would look the same.
-    pub fn review_pass(&self) -> Diagnostics {
-        self.review_with(Absence::Refused)
-    }
-
-    fn review_with(&self, absence: Absence) -> Diagnostics {
-        Diagnostics { sources: self.rules.sources.clone(), items: self.record.review(&self.rules, absence) }
-    }
-
     fn run(
         &self,
         heap: Arc<Heap>,
@@ -118,7 +102,7 @@ impl Mapping {
             let items = mapped.failures.into_iter().map(|(_, error)| error).collect();
             return Err(Diagnostics { sources: self.rules.sources.clone(), items });
         }
-        self.record.note_state(&self.rules, &mapped).map_err(|error| self.rules.fail(error))?;
+        mapped.require_match().map_err(|error| self.rules.fail(error))?;
         Ok(mapped)
     }
 
@@ -144,7 +128,6 @@ impl Mapping {
         }
         let plan =
             Arc::new(Plan::new(&self.rules, heap, contract.map(|index| &self.rules.contracts[index]))?);
-        self.record.note_plan(&plan);
         let mut plans = self.plans.write().unwrap_or_else(PoisonError::into_inner);
         if plans.len() == MOST_PLANS {
             plans.clear();

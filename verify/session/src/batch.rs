@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use embee_engine::{Coverage, DumpOutcome, Origin, Summary, Verdict};
 use embee_heap::{Heap, Limits, Source};
-use embee_mapping::Mapped;
+use embee_mapping::{Evidence, Extent, Mapped};
 use embee_monitor::{Ending, itf};
 use embee_spec::{Diagnostic, Diagnostics, Severity};
 
@@ -22,6 +22,7 @@ pub struct Batch<'a> {
     coverage: Option<Arc<Coverage>>,
     album: Option<Album>,
     history: History<'a>,
+    evidence: Evidence,
     started: Instant,
     /// Dumps of every shard.
     seen: usize,
@@ -55,6 +56,7 @@ impl<'a> Batch<'a> {
                 .then(|| Arc::new(Coverage::new(&pipeline.checker))),
             album: settings.pictures.then(Album::default),
             history: History::new(pipeline),
+            evidence: Evidence::new(&pipeline.mapping),
             started: Instant::now(),
             seen: 0,
             is_whole,
@@ -114,6 +116,7 @@ impl<'a> Batch<'a> {
         }
         let mapped = loaded.and_then(|loaded| loaded.mapped);
         if let Some(mapped) = &mapped {
+            self.evidence.note(mapped);
             self.compare_with_baseline(&mut outcome, mapped);
             let caveat = mapped.heap.metadata().format.caveat().map(|caveat| format!("note: {caveat}"));
             self.summary.notes.extend(caveat.filter(|caveat| !self.summary.notes.contains(caveat)));
@@ -167,10 +170,9 @@ impl<'a> Batch<'a> {
     pub fn finish(mut self, outcomes: &mut Vec<DumpOutcome>) -> (Summary, Diagnostics) {
         let mut summary = self.summary;
         self.history.end_run(&mut summary, outcomes);
-        self.history.end_contracts(self.is_whole, &mut summary);
-        let mapping = &self.pipeline.mapping;
+        self.history.end_contracts(self.is_whole, &mut summary, &self.evidence);
         let would_pass = self.is_whole && summary.verdict == Verdict::Conforms;
-        let mut review = if would_pass { mapping.review_pass() } else { mapping.review() };
+        let mut review = self.evidence.review(if would_pass { Extent::Whole } else { Extent::Part });
         let is_error = |item: &Diagnostic| item.severity == Severity::Error;
         summary.errors.extend(review.items.iter().filter(|item| is_error(item)).map(with_help));
         review.items.retain(|item| !is_error(item));

@@ -120,7 +120,8 @@ impl<'a> History<'a> {
     }
 
     /// A test hook sends one state or call at a time, so to it a contract with no call is no error.
-    pub fn end_contracts(self, is_whole: bool, summary: &mut Summary) {
+    pub fn end_contracts(self, is_whole: bool, summary: &mut Summary, evidence: &embee_mapping::Evidence) {
+        self.contracts.iter().for_each(|contracts| evidence.absorb(&contracts.evidence));
         if let Some(tally) = self.contracts.map(Contracts::finish) {
             summary.errors.extend(tally.errors.into_iter().filter(|_| is_whole && !summary.stopped_early));
             summary.notes.extend(tally.notes);

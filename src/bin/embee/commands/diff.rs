@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use embee_contracts::{Ending, Outcome, Run};
-use embee_mapping::Mapping;
+use embee_mapping::{Evidence, Extent, Mapping};
 use embee_report::{count, printable};
 use embee_spec::{Severity, Spec};
 use embee_state::Deadline;
@@ -69,20 +69,22 @@ impl Args {
         let mappings = [self.load(&spec, &self.mapping_a)?, self.load(&spec, &self.mapping_b)?];
         let mut sink = self.report.sink()?;
         let progress = Progress::start("comparing", None);
-        let runs = [(&mappings[0], &self.run_a), (&mappings[1], &self.run_b)].map(|(mapping, path)| {
+        let evidence = mappings.each_ref().map(Evidence::new);
+        let runs = [(0, &self.run_a), (1, &self.run_b)].map(|(side, path)| {
+            let (mapping, evidence) = (&mappings[side], &evidence[side]);
             let own_files = [&self.spec]
                 .into_iter()
                 .chain(&self.mapping_a)
                 .chain(&self.mapping_b)
                 .chain(&self.report.output);
             let dumps = inputs::heaps(std::slice::from_ref(path), self.limits.for_dumps(), own_files);
-            Run { mapping, dumps: dumps.map(|dump| dump.map(|dump| (dump.name, dump.heap))) }
+            Run { mapping, evidence, dumps: dumps.map(|dump| dump.map(|dump| (dump.name, dump.heap))) }
         });
         let outcome =
             embee_contracts::compare(runs, Deadline::after(self.timeout.timeout), || progress.advance(1))?;
         drop(progress);
         if matches!(outcome.ending, Ending::Agree) {
-            mappings.iter().try_for_each(review)?;
+            evidence.iter().try_for_each(review)?;
         }
         match self.report.format {
             PlainFormat::Text => write_text(&mut sink, &outcome)?,
@@ -102,8 +104,8 @@ impl Args {
 }
 
 /// Agreement on states in which nothing matched would be an accident.
-fn review(mapping: &Mapping) -> Result<(), Failure> {
-    let review = mapping.review_pass();
+fn review(evidence: &Evidence) -> Result<(), Failure> {
+    let review = evidence.review(Extent::Whole);
     if review.items.iter().any(|item| item.severity == Severity::Error) {
         return Err(review.into());
     }

@@ -129,7 +129,9 @@ impl Args {
         if loaded.trace.states.len() != 1 {
             return Err(not_one());
         }
-        let mut review = mapping.review();
+        let evidence = embee_mapping::Evidence::new(mapping);
+        loaded.mapped.iter().for_each(|mapped| evidence.note(mapped));
+        let mut review = evidence.review(embee_mapping::Extent::Whole);
         review.items.retain(|item| item.severity == embee_spec::Severity::Error && loaded.mapped.is_some());
         if review.items.is_empty() { Ok(loaded) } else { Err(review.into()) }
     }

@@ -12,7 +12,7 @@ mod observe;
 use std::sync::Arc;
 
 use embee_heap::Heap;
-use embee_mapping::{Mapped, Mapping};
+use embee_mapping::{Evidence, Mapped, Mapping};
 use embee_spec::Diagnostics;
 use embee_state::Deadline;
 
@@ -23,6 +23,7 @@ use crate::call;
 
 pub struct Run<'a, Dumps> {
     pub mapping: &'a Mapping,
+    pub evidence: &'a Evidence,
     /// Each with the name that reports give it.
     pub dumps: Dumps,
 }
@@ -60,6 +61,7 @@ pub fn compare<E: From<Diagnostics>>(
         let [first, second] = runs.each_mut().map(|run| {
             let Some((name, heap)) = run.dumps.next().transpose()? else { return Ok(None) };
             let mapped = run.mapping.map_within(heap, deadline).map_err(|errors| in_dump(errors, &name))?;
+            run.evidence.note(&mapped);
             Ok::<_, E>(Some((Dump { name, call: call_line(&mapped) }, mapped)))
         });
         let ((first_dump, first), (second_dump, second)) = (first?.unzip(), second?.unzip());

@@ -9,7 +9,7 @@ use embee_heap::{Id, Kind, ObjectIndex, TypeIndex};
 use embee_spec::SigId;
 use embee_state::{Atom, AtomNames};
 
-use crate::datum::{Datum, Identity};
+use crate::datum::Datum;
 use crate::names;
 use crate::plan::{Plan, SigSource};
 use crate::reader::{Item, Reader};
@@ -301,13 +301,11 @@ impl Census {
         self.populations.iter().filter_map(move |them| Some(them.first + them.find(&self.reader, item)?))
     }
 
-    pub fn identity(&self, atom: Atom) -> Identity {
+    /// The atom's top-level signature, and what makes it equal to another atom.
+    pub fn value(&self, atom: Atom) -> (SigId, Datum<'static>) {
         let (sig, population, place) = self.locate(atom);
         let likeness = population.likenesses.get(place as usize).cloned().flatten();
-        Identity {
-            sig,
-            datum: likeness.unwrap_or_else(|| self.reader.datum(population.item(place)).into_owned()),
-        }
+        (sig, likeness.unwrap_or_else(|| self.reader.datum(population.item(place)).into_owned()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! `[key]` and `[equal]`: values that name an atom, and objects that are one atom.
 
 use embee_spec::{Diagnostic, SigId};
-use embee_state::{AtomNames, Part, Value};
+use embee_state::{Atom, AtomNames, Part, Value};
 use foldhash::HashMap;
 
 use super::Census;
@@ -18,6 +18,8 @@ pub(super) struct KeyIndex {
     pub table: Table,
     /// Some key was not captured, so a key that is missing here may be right.
     pub is_incomplete: bool,
+    /// The atoms that have no lasting id, with their keys.
+    pub identifying: Vec<(Atom, Item)>,
 }
 
 impl<'a> Job<'a> {
@@ -77,10 +79,16 @@ impl<'a> Job<'a> {
         let mut indexes = Vec::new();
         for (rule, sources) in self.rules.keys.iter().zip(&self.plan.keys) {
             let (atoms, owners): (Vec<_>, Vec<_>) = census.owners(&members[rule.sig.index()]).unzip();
-            let mut table = Table::default();
+            let (mut table, mut identifying) = (Table::default(), Vec::new());
+            let has_lasting_ids = self.reader.has_lasting_ids();
             let mut enter = |index: usize, key: Item| match table.get(self.reader, key) {
                 _ if key.is_nothing() || self.reader.is_unknown(key) => {}
-                None => table.set(self.reader, key, atoms[index]),
+                None => {
+                    table.set(self.reader, key, atoms[index]);
+                    if !has_lasting_ids || owners[index].as_object().is_none() {
+                        identifying.push((atoms[index], key));
+                    }
+                }
                 Some(holder) if holder == atoms[index] => {}
                 Some(holder) => notes.defect(Part::Sig(rule.sig), Some(Value::atom(atoms[index])), || {
                     let (first, second) = (census.name(holder), census.name(atoms[index]));
@@ -94,7 +102,7 @@ impl<'a> Job<'a> {
                 keys.into_iter().enumerate().for_each(|(index, key)| enter(index, self.reader.make(key)));
                 doubt
             };
-            indexes.push(KeyIndex { table, is_incomplete: doubt.is_some() });
+            indexes.push(KeyIndex { table, is_incomplete: doubt.is_some(), identifying });
             doubt.into_iter().for_each(|reason| notes.doubt(Part::Sig(rule.sig), || reason));
         }
         Ok(indexes)

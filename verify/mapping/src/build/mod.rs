@@ -15,7 +15,7 @@ mod rows;
 mod shortcut;
 mod unfold;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use embee_heap::Heap;
 use embee_spec::Diagnostic;
@@ -92,7 +92,9 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
     let sort_keys = job.order(&census, &members, &mut state, &mut notes)?;
     notes.spread(rules, plan, &heap);
     let Notes { defects, unknown } = notes;
-    Ok(Mapped { state, heap, defects, unknown, arguments, census, sort_keys, failures })
+    let keys = keys.into_iter().map(|index| index.identifying).collect();
+    let known = OnceLock::new();
+    Ok(Mapped { state, heap, defects, unknown, arguments, census, sort_keys, keys, known, failures })
 }
 
 fn free_parts(rules: &Rules) -> Vec<Part> {

@@ -159,7 +159,7 @@ impl<'a> Drafter<'a> {
         let is_spelled = Member::spelled(heap, text, line.span).exists();
         let is_set = matches!(text, "true" | "false" | "none")
             || text.starts_with(char::is_uppercase) && self.program().knows_set(text);
-        if is_spelled || is_name && !is_set {
+        if is_spelled || line.called().is_some() || is_name && !is_set {
             return Ok(Source::Member(member));
         }
         self.program().for_owner(line, columns).map(Source::Expression)

@@ -112,6 +112,7 @@ impl Drafter<'_> {
         };
         let needs_object = |field: embee_spec::FieldId| {
             let (name, span) = match &self.rules.fields[field.index()] {
+                Rule::Line(line) if line.called().is_some() => return true,
                 Rule::Line(line) if !names::is_identifier(&line.text) => return line.mentions("this"),
                 Rule::Line(line) if line.text.starts_with(char::is_uppercase) => return false,
                 Rule::Line(line) => (&line.text, line.span),

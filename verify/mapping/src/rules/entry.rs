@@ -64,12 +64,21 @@ impl<'a> Entry<'a> {
         self.table().is_some_and(|table| matches!(&table[..], [entry] if says_free(entry)))
     }
 
+    /// The only entry of a table such as `{ call = "total" }`.
+    pub fn sole(&self) -> Option<Self> {
+        self.table().filter(|table| table.len() == 1)?.pop()
+    }
+
+    pub fn call(&self) -> Option<Self> {
+        self.sole().filter(|entry| entry.key == "call")
+    }
+
     /// The entries below this one, with their dotted keys joined.
     pub fn flatten(self) -> Vec<Self> {
         let (mut pending, mut found) = (vec![self], Vec::new());
         while let Some(entry) = pending.pop() {
             match entry.table() {
-                Some(table) if !(entry.key.contains('.') && entry.is_free()) => {
+                Some(table) if !(entry.key.contains('.') && (entry.is_free() || entry.call().is_some())) => {
                     let nested = |inner: Self| Self { key: format!("{}.{}", entry.key, inner.key), ..inner };
                     pending.extend(table.into_iter().rev().map(nested));
                 }

@@ -11,6 +11,7 @@ use embee_spec::{Diagnostic, Diagnostics, ExprKind, FieldId, Kind, SigId, Source
 pub(crate) use contract::Origin;
 pub use contract::{Clause, Contract, Parameter};
 
+use crate::names;
 use crate::target::{self, Target};
 
 /// The text of a TOML string, and a span that holds exactly that text.
@@ -26,6 +27,24 @@ impl Line {
         let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$' | '.' | '/');
         let code = self.text.split('"').step_by(2);
         code.flat_map(move |code| code.split(move |c| !is_part(c))).filter(|path| !path.is_empty())
+    }
+
+    /// The method of `{ call = "total" }`.
+    pub fn called(&self) -> Option<&str> {
+        self.text.strip_suffix("()").filter(|name| names::is_identifier(name))
+    }
+
+    /// Whether it can only be the name of a type. `demo.Node` is one, and `Graph.vertices` may be a join.
+    pub fn is_type_name(&self) -> bool {
+        let is_path = names::segments(&self.text).into_iter().all(names::is_identifier);
+        let is_join =
+            self.text.rsplit_once('.').is_some_and(|(_, last)| !last.starts_with(char::is_uppercase));
+        is_path && !is_join && !self.text.starts_with("raw/")
+    }
+
+    /// The string literals in it.
+    pub fn literals(&self) -> impl Iterator<Item = &str> {
+        self.text.split('"').skip(1).step_by(2)
     }
 
     pub fn mentions(&self, name: &str) -> bool {

@@ -68,8 +68,22 @@ impl Rules {
             let error = Diagnostic::error(format!("`{}` is defined by the specification", entry.key));
             return Err(error.at(entry.key_span, "").at(self.spec[field].span, "defined here"));
         }
-        let rule = self.rule(entry)?;
+        let rule = match entry.call() {
+            Some(call) => self.read_call(&call)?,
+            None => self.rule(entry)?,
+        };
         replace(&mut self.fields[field.index()], rule, entry)
+    }
+
+    /// A capture stores the result of calling `total` as the field `total()`.
+    fn read_call(&mut self, call: &Entry<'_>) -> Result<Rule, Diagnostic> {
+        let Line { text, span } = call.line(&mut self.sources)?;
+        let name = text.strip_suffix("()").unwrap_or(&text);
+        if !names::is_identifier(name) {
+            let message = "`call` takes the name of a getter, or of a method with no arguments";
+            return Err(Diagnostic::error(message).at(span, ""));
+        }
+        Ok(Rule::Line(Line { text: format!("{name}()"), span }))
     }
 
     fn rule(&mut self, entry: &Entry<'_>) -> Result<Rule, Diagnostic> {

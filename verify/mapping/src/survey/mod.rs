@@ -133,7 +133,7 @@ impl<'a> Survey<'a> {
         mapped.failures.iter().for_each(|(_, error)| self.add_error(error.clone()));
         self.has_match |= mapped.has_match();
         if !self.has_match && self.no_match.is_none() {
-            self.no_match = Some(crate::review::no_match(&self.mapping.rules, Some(&mapped.heap)));
+            self.no_match = Some(crate::evidence::no_match(&self.mapping.rules, Some(&mapped.heap)));
         }
         for found in &mut self.matches {
             let (how, program) = match found.part {

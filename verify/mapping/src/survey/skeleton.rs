@@ -55,7 +55,10 @@ impl Survey<'_> {
         };
         let remark = match (rule, found.how, &found.program[..]) {
             (Rule::Free, ..) => return Some(format!("{key} = {{ free = true }}")),
-            (Rule::Line(line), ..) => return Some(format!("{key} = {}", quoted(&line.text))),
+            (Rule::Line(line), ..) => {
+                let call = line.called().map(|name| format!("{{ call = {} }}", quoted(name)));
+                return Some(format!("{key} = {}", call.unwrap_or_else(|| quoted(&line.text))));
+            }
             (_, How::Defined | How::Extensions, _) => return None,
             (_, How::Type, [name]) => {
                 let parts = names::segments(name);

@@ -1,5 +1,7 @@
 //! Alloy over the program's own types.
 
+use embee_mapping::Extent;
+
 use crate::support::{Seen, dump, dump_with, map, mapping, refuses};
 
 const TREE: &str = r#"Tree {"root": @2, "cache": [@3, null, @2], "index": {"map": [["k", @2]]}};
@@ -94,14 +96,14 @@ fn a_field_of_another_type_is_not_the_owners() {
 
 #[test]
 fn a_misspelled_type_fails_the_review_and_an_absent_one_does_not() {
-    let review = |line: &str| map("sig Tree, Node {}", line, dump(TREE)).mapping.review().to_string();
+    let review = |line: &str| map("sig Tree, Node {}", line, dump(TREE)).review(Extent::Part);
     assert!(review("sig.Node = 'Entyr'").starts_with("error: no dump has a type `Entyr`"));
     assert!(!review("sig.Node = 'Branch'").contains("error"));
 }
 
 #[test]
 fn a_pass_needs_every_named_type() {
-    let review = |line: &str| map("sig Tree, Node {}", line, dump(TREE)).mapping.review_pass().to_string();
+    let review = |line: &str| map("sig Tree, Node {}", line, dump(TREE)).review(Extent::Whole);
     assert!(review("sig.Node = 'Branch'").starts_with("error: no dump has a type `Branch`"));
     assert!(!review("sig.Node = 'raw/type[\"Branch\"]'").contains("error"));
 }
@@ -109,7 +111,7 @@ fn a_pass_needs_every_named_type() {
 #[test]
 fn a_field_that_no_dump_has_fails_the_review() {
     let seen = map("sig Entry {} sig Dark in Entry {}", "[sig]\nDark = 'painted.true'", dump(TREE));
-    let review = seen.mapping.review().to_string();
+    let review = seen.review(Extent::Part);
     assert!(review.contains("error: no dump has a field `painted`"), "{review}");
     assert!(review.contains("warning: `Dark` was empty in every dump"), "{review}");
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use embee_heap::{Heap, Limits};
-use embee_mapping::{Mapped, Mapping};
+use embee_mapping::{Evidence, Extent, Mapped, Mapping};
 use embee_spec::Spec;
 use embee_state::{Part, State};
 
@@ -78,6 +78,12 @@ pub fn refuses(spec: &str, toml: &str, heap: Arc<Heap>, mentions: &[&str]) {
 }
 
 impl Seen {
+    pub fn review(&self, extent: Extent) -> String {
+        let evidence = Evidence::new(&self.mapping);
+        evidence.note(&self.mapped);
+        evidence.review(extent).to_string()
+    }
+
     #[track_caller]
     pub fn has(&self, name: &str, expected: &str) -> &Self {
         assert_eq!(tuples(self.mapping.spec(), &self.mapped.state, name), expected, "{name}");

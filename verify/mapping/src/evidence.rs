@@ -1,69 +1,98 @@
-//! What all the heaps of a run have shown together. One heap may be empty; all of them may not.
+//! What several states have shown together. One state may lack a type or a member; all of them may not.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use embee_heap::Heap;
-use embee_spec::{Diagnostic, Kind, SigId, SigKind, Span};
+use embee_spec::{Diagnostic, Diagnostics, Kind, SigId, SigKind, Span};
 
-use crate::plan::{Plan, SigSource, Types};
+use crate::plan::{SigSource, Types};
 use crate::raw::Use;
 use crate::rules::{Rule, Rules};
-use crate::{Mapped, names};
+use crate::{Mapped, Mapping, names};
 
-pub(crate) struct Record {
-    /// An empty state is one step of something larger.
-    is_over_time: bool,
-    has_heap: AtomicBool,
-    has_match: AtomicBool,
+/// What the states of one mapping have shown so far. It can be shared by threads.
+pub struct Evidence {
+    rules: Arc<Rules>,
+    seen: Mutex<Seen>,
+}
+
+/// How much of a program's states a review covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// These are all the states that there will be. A type that none of them had is an error, since a
+    /// misspelling would look the same.
+    Whole,
+    /// There may be others, as after one call of a test hook. A missing type is an error only if
+    /// another type could have been meant.
+    Part,
+}
+
+#[derive(Clone)]
+struct Seen {
+    has_state: bool,
+    has_match: bool,
     /// By signature.
-    has_atom: Vec<AtomicBool>,
+    has_atom: Vec<bool>,
     /// The program's names in the mapping, by place. One is vouched for if it was in any heap.
-    uses: Mutex<BTreeMap<Span, Use>>,
+    uses: BTreeMap<Span, Use>,
     /// For a signature that matched no type by name, a type of which it may be a misspelling.
-    lookalikes: Mutex<BTreeMap<SigId, String>>,
+    lookalikes: BTreeMap<SigId, String>,
 }
 
-/// What to make of a type that no heap had.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Absence {
-    /// The heaps may be too few to have it.
-    Tolerated,
-    Refused,
-}
+impl Evidence {
+    pub fn new(mapping: &Mapping) -> Self {
+        let seen = Seen {
+            has_state: false,
+            has_match: false,
+            has_atom: vec![false; mapping.rules.sigs.len()],
+            uses: BTreeMap::new(),
+            lookalikes: BTreeMap::new(),
+        };
+        Self { rules: mapping.rules.clone(), seen: Mutex::new(seen) }
+    }
 
-/// Writes only once, so that threads do not fight over the cache line.
-fn raise(flag: &AtomicBool) {
-    if !is_raised(flag) {
-        flag.store(true, Ordering::Relaxed);
+    /// The state must come from the same mapping. Noting it again changes nothing.
+    pub fn note(&self, mapped: &Mapped) {
+        let (plan, has_match) = (&mapped.census.plan, mapped.has_match() || !mapped.unknown.is_empty());
+        let mut seen = self.lock();
+        seen.has_state = true;
+        seen.has_match |= has_match;
+        seen.add_atoms(mapped.state.sigs.iter().map(|atoms| !atoms.is_empty()));
+        seen.add_uses(&plan.uses);
+        seen.add_lookalikes(plan.lookalikes.iter().map(|(sig, ty)| (sig, ty)));
+    }
+
+    /// Adds what the other has seen of the same mapping.
+    pub fn absorb(&self, other: &Self) {
+        // The copy keeps the two locks from being held together.
+        let other = other.lock().clone();
+        let mut seen = self.lock();
+        seen.has_state |= other.has_state;
+        seen.has_match |= other.has_match;
+        seen.add_atoms(other.has_atom);
+        seen.add_uses(other.uses.values());
+        seen.add_lookalikes(&other.lookalikes);
+    }
+
+    /// Warnings, and errors that forbid a pass.
+    pub fn review(&self, extent: Extent) -> Diagnostics {
+        Diagnostics { sources: self.rules.sources.clone(), items: self.lock().review(&self.rules, extent) }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn is_raised(flag: &AtomicBool) -> bool {
-    flag.load(Ordering::Relaxed)
-}
-
-impl Record {
-    pub fn new(rules: &Rules) -> Self {
-        Self {
-            is_over_time: rules.spec.has_var() || !rules.contracts.is_empty(),
-            has_heap: AtomicBool::new(false),
-            has_match: AtomicBool::new(false),
-            has_atom: rules.sigs.iter().map(|_| AtomicBool::new(false)).collect(),
-            uses: Mutex::default(),
-            lookalikes: Mutex::default(),
-        }
+impl Seen {
+    fn add_atoms(&mut self, has_atom: impl IntoIterator<Item = bool>) {
+        self.has_atom.iter_mut().zip(has_atom).for_each(|(known, new)| *known |= new);
     }
 
-    pub fn note_plan(&self, plan: &Plan) {
-        self.lookalikes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend(plan.lookalikes.iter().cloned());
-        let mut uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
-        for used in &plan.uses {
-            let known = uses.entry(used.span).or_insert_with(|| used.clone());
+    fn add_uses<'a>(&mut self, uses: impl IntoIterator<Item = &'a Use>) {
+        for used in uses {
+            let known = self.uses.entry(used.span).or_insert_with(|| used.clone());
             known.is_vouched |= used.is_vouched;
             if known.near.is_empty() {
                 known.near.clone_from(&used.near);
@@ -71,41 +100,26 @@ impl Record {
         }
     }
 
-    /// A state with nothing of the program in it is an error, unless it is a step of a run.
-    pub fn note_state(&self, rules: &Rules, mapped: &Mapped) -> Result<(), Diagnostic> {
-        let metadata = mapped.heap.metadata();
-        if mapped.has_match() || !mapped.unknown.is_empty() {
-            raise(&self.has_match);
-        } else if !self.is_over_time && (mapped.heap.object_count() > 0 || metadata.seq.is_none()) {
-            return Err(no_match(rules, Some(&mapped.heap)));
+    fn add_lookalikes<'a>(&mut self, lookalikes: impl IntoIterator<Item = (&'a SigId, &'a String)>) {
+        for (&sig, ty) in lookalikes {
+            self.lookalikes.entry(sig).or_insert_with(|| ty.clone());
         }
-        raise(&self.has_heap);
-        let filled = self.has_atom.iter().zip(&mapped.state.sigs).filter(|(_, atoms)| !atoms.is_empty());
-        filled.for_each(|(flag, _)| raise(flag));
-        Ok(())
     }
 
-    pub fn review(&self, rules: &Rules, absence: Absence) -> Vec<Diagnostic> {
-        if !is_raised(&self.has_match) {
-            return is_raised(&self.has_heap).then(|| no_match(rules, None)).into_iter().collect();
+    fn review(&self, rules: &Rules, extent: Extent) -> Vec<Diagnostic> {
+        if !self.has_match {
+            return self.has_state.then(|| no_match(rules, None)).into_iter().collect();
         }
-        let uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
-        let lookalikes = self.lookalikes.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_refused = absence == Absence::Refused;
-        let unseen = uses.values().filter(|used| !used.is_vouched);
-        let unseen = unseen.map(|used| never_seen(used, is_refused && !self.had_no_candidate(rules, used)));
-        let empty = own_sigs(rules).filter(|&sig| self.stayed_empty(sig));
-        let empty = empty.map(|sig| always_empty(rules, sig, lookalikes.get(&sig).filter(|_| is_refused)));
-        unseen.chain(empty).collect()
-    }
-
-    fn stayed_empty(&self, sig: SigId) -> bool {
-        !is_raised(&self.has_atom[sig.index()])
+        let is_whole = extent == Extent::Whole;
+        let unseen = self.uses.values().filter(|used| !used.is_vouched);
+        let unseen = unseen.map(|used| never_seen(used, is_whole && !self.had_no_candidate(rules, used)));
+        let empty = own_sigs(rules).filter(|&sig| !self.has_atom[sig.index()]);
+        unseen.chain(empty.map(|sig| always_empty(rules, sig, self.lookalikes.get(&sig)))).collect()
     }
 
     /// Whether the name is the line of a subset signature, with no object that could have had such a field.
     fn had_no_candidate(&self, rules: &Rules, used: &Use) -> bool {
-        let is_empty = |parent: &Kind| matches!(*parent, Kind::Sig(parent) if self.stayed_empty(parent));
+        let is_empty = |parent: &Kind| matches!(*parent, Kind::Sig(parent) if !self.has_atom[parent.index()]);
         own_sigs(rules).filter(|&sig| place(rules, sig) == used.span).any(|sig| {
             matches!(&rules.spec[sig].kind, SigKind::Subset { parents, .. } if parents.iter().all(is_empty))
         })
@@ -113,6 +127,18 @@ impl Record {
 }
 
 impl Mapped {
+    /// A state with nothing of the program in it is an error, unless it is a step of something larger.
+    pub(crate) fn require_match(&self) -> Result<(), Diagnostic> {
+        let rules = &self.census.rules;
+        let is_step = rules.spec.has_var()
+            || !rules.contracts.is_empty()
+            || self.heap.object_count() == 0 && self.heap.metadata().seq.is_some();
+        if is_step || self.has_match() || !self.unknown.is_empty() {
+            return Ok(());
+        }
+        Err(no_match(rules, Some(&self.heap)))
+    }
+
     /// Whether the state holds anything that came from the program.
     pub(crate) fn has_match(&self) -> bool {
         let (plan, spec) = (&self.census.plan, &self.census.rules.spec);

@@ -1,0 +1,130 @@
+//! Which atom of one dump is which atom of another.
+//!
+//! An object is known by its id if the dump's ids last for the whole run. A plain JSON document has no
+//! such ids, so there the first of these counts:
+//!
+//! 1. the object's `[key]`;
+//! 2. its being the only object of a `one sig`;
+//! 3. the members that lead to it from such an object or from a root, with no array on the way.
+//!
+//! In `{"shop": {"orders": [{"id": 7}]}}`, the outermost object and the shop are known by rule 3. The
+//! order is known only if it has a key.
+
+use embee_heap::{Format, Kind};
+use embee_spec::{Multiplicity, SigId};
+use embee_state::Atom;
+use foldhash::HashMap;
+
+use crate::Mapped;
+use crate::datum::Datum;
+use crate::reader::{Item, Reader, Shape};
+
+/// No two atoms of one state have the same identity.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Identity {
+    /// A constant, or a value such as a number, a string or a tuple. It means the same in any program.
+    Value(Label),
+    /// The same object, in each dump of one run that has this identity.
+    Object(Label),
+    /// It is known only by its position in this dump, so an equal identity in another dump means nothing.
+    Position(Label),
+}
+
+/// What an [`Identity`] is compared by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Label {
+    sig: SigId,
+    datum: Datum<'static>,
+}
+
+impl Identity {
+    /// The atom's top-level signature.
+    pub fn sig(&self) -> SigId {
+        let (Self::Value(label) | Self::Object(label) | Self::Position(label)) = self;
+        label.sig
+    }
+
+    pub fn is_value(&self) -> bool {
+        matches!(self, Self::Value(_))
+    }
+}
+
+/// For each object without a lasting id that is known in another way, what it is known by.
+pub(crate) type Known = HashMap<Item, Datum<'static>>;
+
+impl Mapped {
+    pub fn identity(&self, atom: Atom) -> Identity {
+        let (sig, datum) = self.census.value(atom);
+        if datum.is_natural() || matches!(datum, Datum::Constant(_)) {
+            return Identity::Value(Label { sig, datum });
+        }
+        if self.census.reader.is_lasting(&datum) {
+            return Identity::Object(Label { sig, datum });
+        }
+        match self.known.get_or_init(|| self.find_known()).get(&self.census.item(atom)) {
+            Some(known) => Identity::Object(Label { sig, datum: known.clone() }),
+            None => Identity::Position(Label { sig, datum }),
+        }
+    }
+
+    fn find_known(&self) -> Known {
+        let (reader, spec) = (&*self.census.reader, &*self.census.rules.spec);
+        let mut anchors = Vec::new();
+        let anchor = |kind: &'static str, sig: SigId, key: Datum<'_>| {
+            Datum::Tuple(vec![Datum::Text(kind.into()), Datum::Constant(sig), key.into_owned()])
+        };
+        for (rule, keys) in self.census.rules.keys.iter().zip(&self.keys) {
+            let keys = keys.iter().map(|&(atom, key)| (atom, reader.contents_datum(key)));
+            let keys = keys.filter(|(_, key)| reader.is_lasting(key) && !key.is_unknown());
+            anchors.extend(keys.map(|(atom, key)| (self.census.item(atom), anchor("key", rule.sig, key))));
+        }
+        for sig in spec.primary_sigs().filter(|&sig| !spec[sig].is_var && self.state[sig].len() == 1) {
+            let sole = self.state[sig].cells()[0].as_atom();
+            let sole = sole.filter(|_| spec[sig].multiplicity == Some(Multiplicity::One));
+            anchors.extend(sole.map(|atom| (self.census.item(atom), anchor("one", sig, Datum::Null))));
+        }
+        let roots = self.heap.roots().iter();
+        anchors.extend(roots.map(|(name, word)| (reader.item(*word), Datum::Text(name.clone().into()))));
+
+        let (mut known, mut pending) = (Known::default(), Vec::new());
+        let mut taken = foldhash::HashSet::default();
+        for (item, datum) in anchors {
+            if !known.contains_key(&item) && taken.insert(datum.clone()) {
+                known.insert(item, datum);
+                pending.push(item);
+            }
+        }
+        while let Some(owner) = pending.pop() {
+            let is_record = |shape| matches!(shape, Shape::Record(_) | Shape::Map);
+            let Some(record) = reader.container(owner).filter(|record| is_record(record.shape)) else {
+                continue;
+            };
+            reader.entries(record, |name, member| {
+                let is_object = matches!(member.kind(), Some(Kind::Ref | Kind::Map));
+                if is_object && name.as_object().is_none() && !known.contains_key(&member) {
+                    let path = Datum::Tuple(vec![known[&owner].clone(), reader.datum(name)]).digest();
+                    if taken.insert(path.clone()) {
+                        known.insert(member, path);
+                        pending.push(member);
+                    }
+                }
+            });
+        }
+        known
+    }
+}
+
+impl Reader {
+    pub fn has_lasting_ids(&self) -> bool {
+        matches!(self.heap.metadata().format, Format::Dump | Format::HeapSnapshot)
+    }
+
+    /// Whether the datum means the same in the other dumps of a run.
+    fn is_lasting(&self, datum: &Datum<'_>) -> bool {
+        !datum.any(&|part| match part {
+            Datum::Inline(_) => true,
+            Datum::Numbered(_) | Datum::Named(_) => !self.has_lasting_ids(),
+            _ => false,
+        })
+    }
+}
