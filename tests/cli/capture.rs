@@ -46,6 +46,38 @@ fn a_lost_dump_is_an_error_even_if_the_program_succeeds() {
 }
 
 #[test]
+fn the_last_look_is_no_hit() {
+    let last_look = r#"echo '0 {"embee":1,"event": "end","objects":[]}' >&3"#;
+    let Some(bench) = with_agent(last_look) else { return };
+    bench.sh(CAPTURE).exits(2).says("never hit");
+    assert_eq!(each(&bench.dumps(), "/event"), json!(["end"]));
+}
+
+#[test]
+fn code_that_ran_without_the_agent_is_an_error() {
+    let Some(bench) = with_agent(r#"dump; echo '{"escaped":"a child had no agent"}' >&3; dump"#) else {
+        return;
+    };
+    bench.sh(CAPTURE).exits(2).says("watched code may have run unseen: a child had no agent");
+    assert_eq!(bench.dumps().len(), 2);
+}
+
+#[test]
+fn dumps_after_a_hit_that_was_left_out_say_so() {
+    let account = r#"{"account":{"breakpoint":0,"hit":{"f":2},"skipped":1}}"#;
+    let steps = format!(r#"dump; dump; echo '{{"skipped":0}}' >&3; dump; echo '{account}' >&3"#);
+    let Some(bench) = with_agent(&steps) else { return };
+    for (options, sampled) in [
+        ("", json!([null, null, true])),
+        ("--max-hits 1", json!([null, true, true])),
+        ("--every 2", json!([true, true, true])),
+    ] {
+        bench.sh(&CAPTURE.replace("-o", &format!("{options} --overwrite -o"))).exits(0);
+        assert_eq!(each(&bench.dumps(), "/sampled"), sampled);
+    }
+}
+
+#[test]
 fn a_jvm_that_runs_out_of_memory_in_a_walk_loses_that_dump_aloud() {
     let Some(bench) = Bench::first() else { return };
     bench.capture("--break grow", "-Xmx16m Lives grow 400000").exits(2).says("is lost");

@@ -31,6 +31,8 @@ pub enum CaptureError {
     TooFewHits { breakpoint: String, hits: u64, every: u64 },
     #[error("a dump at `{breakpoint}` is lost: the program ended or failed while it was being written")]
     CutDump { breakpoint: String },
+    #[error("watched code may have run unseen: {0}")]
+    Escaped(String),
     #[error("{} already holds {}: choose an empty folder, or give --overwrite to replace an earlier capture", .folder.display(), .file)]
     FolderHoldsDumps { folder: PathBuf, file: String },
     #[error("{} holds {}, which would be read with the new dumps but is not from a capture: choose another folder", .folder.display(), .file)]

@@ -4,6 +4,7 @@
 //! program, the [`Run`] yields each [`Dump`] as it is completed, and [`Run::finish`] gives the [`Outcome`].
 //! This crate treats dumps as bytes and knows no Alloy. `agents/README.md` is the agents' side of it.
 
+mod account;
 mod breakpoint;
 mod cache;
 mod channel;
@@ -22,11 +23,12 @@ mod run;
 mod stop;
 mod tally;
 
+pub use account::Account;
 pub use breakpoint::{Breakpoint, Place, When};
 pub use error::CaptureError;
 pub use java::{JavaClass, JavaField, read_classpath};
 pub use language::Language;
-pub use request::{Hints, Keep, Length, Request, Target};
+pub use request::{Call, Hints, Keep, Length, Request, Target};
 pub use run::{Dump, Exit, Outcome, Run};
 pub use stop::Stop;
 pub use tally::Hits;

@@ -1,17 +1,34 @@
-//! Replaces the program's strings in a dump by tokens.
+//! Replaces the program's text in a dump by tokens.
 //!
 //! A token is a hash under a key that is made for the run and never stored. So equal strings stay equal
-//! across dumps and processes, and a guess at a string cannot be tested. Names, ids and enum constants stay.
+//! across dumps and processes, and a guess at a string cannot be tested.
+//!
+//! One rule decides for every text, whether it is a string, the key of a table or the name of an enum
+//! constant, because any two of them may be compared. A text stays in the clear only if the specification
+//! could refer to it. The dump lists those texts under `spared`, so that a later check knows what a token
+//! certainly differs from. With the literal `"admin"` and the field `role`, the JavaScript object
+//! `{role: "admin", s3cret: "x"}` becomes `{role: "admin", "redacted:1f…": "redacted:9c…"}`.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
-/// Keys of a tagged value whose string is not the program's data.
-const TAGS: [&[u8]; 6] = [b"ref", b"enum", b"float", b"int", b"into", b"invalid"];
+use serde_json::json;
+
+use crate::Hints;
+
+/// Keys of a tagged value whose string is not the program's text.
+const NOT_TEXT: [&[u8]; 5] = [b"ref", b"float", b"int", b"into", b"invalid"];
+
+/// Types whose field names are chosen at run time, and so may be data.
+const PLAIN_TYPES: [&[u8]; 4] =
+    [b"Object", b"types.SimpleNamespace", b"SimpleNamespace", b"argparse.Namespace"];
 
 pub(crate) struct Redactor {
     key: RandomState,
-    spared: HashSet<String>,
+    strings: HashSet<String>,
+    /// In their [`folded`] form.
+    names: HashSet<String>,
+    keys: String,
 }
 
 /// An open JSON array or object.
@@ -20,53 +37,112 @@ enum Level<'a> {
     Object { key: Option<&'a [u8]> },
 }
 
+/// What a JSON string is, by its place in a dump.
+enum Role {
+    /// A part of the format, or a name from the program's source.
+    Structure,
+    /// The type of the object that is being read.
+    Type,
+    Text,
+    EnumName,
+    Instant,
+    Thread,
+}
+
 impl Redactor {
-    pub fn new(spared: &[String]) -> Self {
-        Self { key: RandomState::new(), spared: spared.iter().cloned().collect() }
+    pub fn new(hints: &Hints) -> Self {
+        let spared = json!({"strings": hints.literals, "names": hints.names});
+        Self {
+            key: RandomState::new(),
+            strings: hints.literals.iter().cloned().collect(),
+            names: hints.names.iter().map(|name| folded(name)).collect(),
+            keys: format!(r#""redacted":true,"spared":{spared},"#),
+        }
+    }
+
+    /// The members that tell a reader how the dump was redacted, each followed by a comma.
+    pub fn keys(&self) -> &str {
+        &self.keys
     }
 
     pub fn redact(&self, dump: &[u8]) -> Vec<u8> {
         let mut out = Vec::with_capacity(dump.len());
         let mut path = Vec::new();
+        let mut is_plain = true;
         let mut rest = dump;
         while let Some(&byte) = rest.first() {
             let (token, after) = rest.split_at(if byte == b'"' { string_length(rest) } else { 1 });
             rest = after;
+            let inside = token.get(1..token.len() - 1).unwrap_or_default();
+            let mut role = Role::Structure;
             match (byte, path.last_mut()) {
                 (b'[', _) => path.push(Level::Array),
-                (b'{', _) => path.push(Level::Object { key: None }),
+                (b'{', _) => {
+                    // An object counts as plain until it has given its type.
+                    is_plain |= path.len() == 2;
+                    path.push(Level::Object { key: None });
+                }
                 (b']' | b'}', _) => drop(path.pop()),
                 (b',', Some(Level::Object { key })) => *key = None,
                 (b'"', Some(Level::Object { key: key @ None })) => {
-                    *key = Some(token.get(1..token.len() - 1).unwrap_or_default());
-                }
-                #[expect(clippy::collapsible_match, reason = "a guard cannot borrow the path")]
-                (b'"', _) => {
-                    if is_program_data(&path) {
-                        self.write_token(token, &mut out);
-                        continue;
+                    *key = Some(inside);
+                    if is_field_name(&path) && (is_plain || !could_be_declared(inside)) {
+                        role = Role::Text;
                     }
                 }
+                (b'"', _) => role = role_at(&path),
                 _ => {}
             }
-            out.extend_from_slice(token);
+            match role {
+                Role::Text => self.write_text(token, &mut out),
+                Role::Thread if !is_default_thread_name(inside) => self.write_text(token, &mut out),
+                // With no specification every constant would be hidden, and no later check could read one.
+                Role::EnumName if !self.names.is_empty() => self.write_text(token, &mut out),
+                Role::Instant => out.extend_from_slice(br#"{"unknown":true}"#),
+                Role::Type => {
+                    is_plain = PLAIN_TYPES.contains(&inside);
+                    out.extend_from_slice(token);
+                }
+                Role::Structure | Role::Thread | Role::EnumName => out.extend_from_slice(token),
+            }
         }
         out
     }
 
-    fn write_token(&self, quoted: &[u8], out: &mut Vec<u8>) {
+    fn is_spared(&self, text: &str) -> bool {
+        text.is_empty() || self.strings.contains(text) || self.names.contains(&folded(text))
+    }
+
+    fn write_text(&self, quoted: &[u8], out: &mut Vec<u8>) {
         // A string with half a surrogate pair does not decode, and is hashed as it was written.
         let decoded = serde_json::from_slice::<String>(quoted);
         let text = match &decoded {
-            Ok(text) if text.is_empty() || self.spared.contains(text) => {
-                return out.extend_from_slice(quoted);
-            }
+            Ok(text) if self.is_spared(text) => return out.extend_from_slice(quoted),
             Ok(text) => text.as_bytes(),
             Err(_) => quoted,
         };
         let half = |which: u8| self.key.hash_one((which, decoded.is_ok(), text));
         out.extend_from_slice(format!("\"redacted:{:016x}{:08x}\"", half(0), half(1) >> 32).as_bytes());
     }
+}
+
+/// What all the spellings of a name have in common: `inprogress` for `InProgress` and `in_progress`.
+fn folded(name: &str) -> String {
+    name.chars().filter(|c| !matches!(c, '_' | '#' | '-' | ' ')).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a field's name looks like one from the source: `next`, `#size`, `Base.count` or `total()`.
+fn could_be_declared(name: &[u8]) -> bool {
+    let name = name.strip_suffix(b"()").unwrap_or(name);
+    let fits = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_$#.\\".contains(byte);
+    name.iter().all(fits) && !name.first().is_some_and(u8::is_ascii_digit)
+}
+
+/// A server may name a thread after its request, so only the names that runtimes give are kept.
+fn is_default_thread_name(name: &[u8]) -> bool {
+    let stem: Vec<u8> =
+        name.iter().filter(|byte| byte.is_ascii_alphabetic()).map(u8::to_ascii_lowercase).collect();
+    [&b"main"[..], b"mainthread", b"thread", b"worker", b"poolthread"].contains(&stem.as_slice())
 }
 
 /// The length of the string that `text` starts with, quotes included.
@@ -81,49 +157,95 @@ fn string_length(text: &[u8]) -> usize {
     text.len()
 }
 
-fn is_program_data(path: &[Level]) -> bool {
-    let key = |depth: usize| match path.get(depth) {
+fn key_at<'a>(path: &[Level<'a>], depth: usize) -> Option<&'a [u8]> {
+    match path.get(depth) {
         Some(&Level::Object { key }) => key,
         _ => None,
-    };
-    let value_depth = match (key(0), key(2)) {
+    }
+}
+
+fn is_field_name(path: &[Level]) -> bool {
+    path.len() == 4
+        && matches!((key_at(path, 0), key_at(path, 2)), (Some(b"objects" | b"detached"), Some(b"fields")))
+}
+
+/// The role of a string that is not a key.
+fn role_at(path: &[Level]) -> Role {
+    // Keys up to this depth are the format's or the program's names. Deeper ones are the tags of values.
+    let value_depth = match (key_at(path, 0), key_at(path, 2)) {
+        (Some(b"thread"), _) => return Role::Thread,
+        (Some(b"objects" | b"detached"), Some(b"type")) => return Role::Type,
         (Some(b"roots"), _) => 2,
-        (Some(b"objects"), Some(b"value")) => 3,
-        (Some(b"objects"), Some(b"fields")) | (Some(b"types"), Some(b"statics")) => 4,
-        _ => return false,
+        (Some(b"objects" | b"detached"), Some(b"value")) => 3,
+        (Some(b"objects" | b"detached"), Some(b"fields")) | (Some(b"types"), Some(b"statics")) => 4,
+        _ => return Role::Structure,
     };
-    path.len() <= value_depth || !key(path.len() - 1).is_some_and(|tag| TAGS.contains(&tag))
+    match key_at(path, path.len() - 1).filter(|_| path.len() > value_depth) {
+        Some(b"enum") => Role::EnumName,
+        Some(b"instant") => Role::Instant,
+        Some(tag) if NOT_TEXT.contains(&tag) => Role::Structure,
+        _ => Role::Text,
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::Value;
 
     use super::*;
 
-    fn dump(secret: &Value) -> Value {
-        json!({"at": "A.f", "params": ["ref"], "roots": {"ref": secret, "this": {"ref": "a"}},
-            "types": {"A": {"supers": ["B"], "statics": {"enum": secret}}},
-            "objects": [{"id": "a", "type": "A", "value": {"map": [[secret, {"set": [secret]}]]},
-                "fields": {"int": secret, "colour": {"enum": "RED"}, "state": "open", "none": ""}}]})
+    fn redactor(literals: &[&str], names: &[&str]) -> Redactor {
+        let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect();
+        Redactor::new(&Hints { literals: owned(literals), names: owned(names), ..Hints::default() })
+    }
+
+    fn redacted(redactor: &Redactor, dump: &str) -> Value {
+        serde_json::from_slice(&redactor.redact(dump.as_bytes())).unwrap()
+    }
+
+    /// A dump that has this text, which is written as JSON, in every place that can hold one.
+    fn dump(text: &str) -> String {
+        let objects = r##"[{"id": "a", "type": "A", "value": {"map": [[TEXT, {"set": [TEXT]}]]},
+            "fields": {"int": TEXT, "type": TEXT, "#state": "open", "none": "", "total()": {"int": "7"},
+                "colour": {"enum": TEXT, "value": TEXT}, "path": {"text": TEXT, "plain": {"ref": "a"}}}},
+            {"id": 2, "type": "Object", "fields": {TEXT: 1, "user_name": "IN_PROGRESS"}},
+            {"id": 3, "type": "Table", "fields": {TEXT: 1}}]"##;
+        let whole = r#"{"at": "A.f", "thread": TEXT, "params": ["ref"], "roots": {"ref": TEXT},
+            "types": {"A": {"supers": ["B"], "statics": {"enum": TEXT}}},
+            "objects": OBJECTS, "detached": OBJECTS}"#;
+        whole.replace("OBJECTS", objects).replace("TEXT", text)
     }
 
     #[test]
-    fn only_data_is_replaced_and_equal_strings_stay_equal() {
-        let redactor = Redactor::new(&["open".to_owned()]);
-        let redact = |dump: Value| -> Value {
-            serde_json::from_slice(&redactor.redact(dump.to_string().as_bytes())).unwrap()
-        };
-        let redacted = redact(dump(&json!("pass\\\"word\\")));
-        let token = &redacted["roots"]["ref"];
+    fn only_data_is_replaced_and_equal_texts_stay_equal() {
+        let redactor = redactor(&["open"], &["InProgress", "userName"]);
+        let hidden = redacted(&redactor, &dump(r#""pass\\\"word\\""#));
+        let token = &hidden["roots"]["ref"];
         assert!(token.as_str().unwrap().starts_with("redacted:"));
-        assert_eq!(redacted, dump(token));
-        assert_ne!(redacted, redact(dump(&json!("other"))));
+        assert_eq!(hidden, serde_json::from_str::<Value>(&dump(&token.to_string())).unwrap());
+        assert_ne!(*token, redacted(&redactor, &dump(r#""Open""#))["roots"]["ref"]);
+        assert_ne!(redacted(&redactor, &dump(r#""Open""#))["roots"]["ref"], "Open");
+    }
+
+    #[test]
+    fn an_instant_is_unknown_and_its_other_reading_is_hidden() {
+        let dump =
+            r#"{"thread": "Thread-2", "roots": {"born": {"instant": "1990-01-02", "plain": "1990-01-02"}}}"#;
+        let hidden = redacted(&redactor(&[], &[]), dump);
+        assert_eq!(hidden["roots"]["born"]["instant"], json!({"unknown": true}));
+        assert_eq!(hidden["thread"], "Thread-2");
+        assert!(!hidden.to_string().contains("1990-"));
+    }
+
+    #[test]
+    fn without_a_specification_constants_and_declared_fields_stay() {
+        let dump = r#"{"objects": [{"id": 1, "type": "Lamp", "fields": {"colour": {"enum": "RED"}}}]}"#;
+        assert_eq!(redactor(&[], &[]).redact(dump.as_bytes()), dump.as_bytes());
     }
 
     #[test]
     fn escapes_do_not_change_the_token() {
-        let redactor = Redactor::new(&[]);
+        let redactor = redactor(&[], &[]);
         let escaped = redactor.redact(br#"{"roots":{"a":"\u00e9"}}"#);
         assert_eq!(escaped, redactor.redact(r#"{"roots":{"a":"é"}}"#.as_bytes()));
     }

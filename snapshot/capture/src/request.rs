@@ -25,8 +25,7 @@ pub struct Request {
     pub max_hits: Option<NonZeroU64>,
     /// The walk stops after so many objects, and the dump says that it was cut off.
     pub max_objects: Option<NonZeroU64>,
-    /// Replaces each string by a token, the same one for equal strings.
-    #[serde(skip)]
+    /// Replaces each string by a token, the same one for equal strings. Agents leave out bytes.
     pub redact: bool,
     #[serde(flatten)]
     pub hints: Hints,
@@ -73,9 +72,22 @@ pub struct Hints {
     pub lengths: Vec<Length>,
     /// Static fields to list under `types`, each as `Type.field`, or as `field` for any type in the dump.
     pub statics: Vec<String>,
+    pub calls: Vec<Call>,
     /// Strings that redaction leaves alone, because the specification compares with them.
     #[serde(skip)]
     pub literals: Vec<String>,
+    /// The names in the specification and the mapping. Redaction leaves every spelling of them alone,
+    /// because it may be a constant's value or the key of a field.
+    #[serde(skip)]
+    pub names: Vec<String>,
+}
+
+/// A getter, or a method with no arguments, that the user allows the agent to run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Call {
+    /// Absent for any type that has it.
+    pub owner: Option<String>,
+    pub name: String,
 }
 
 /// Says that the pointer `owner.field` leads to as many items as `owner.length` holds.

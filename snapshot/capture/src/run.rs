@@ -16,7 +16,7 @@ use crate::folder::{self, DumpFolder};
 use crate::launch::{Launch, Program};
 use crate::redact::Redactor;
 use crate::tally::Tally;
-use crate::{CaptureError, Hits, Language, Request, Stop, Target, family, java};
+use crate::{Account, CaptureError, Hits, Language, Request, Stop, Target, family, java};
 
 const DUMP_START: &str = r#"{"embee":1,"#;
 
@@ -78,7 +78,15 @@ pub struct Outcome {
     pub exit: Option<Exit>,
     /// One for each of the request's breakpoints.
     pub hits: Vec<Hits>,
-    /// Breakpoints never hit, dumps lost, and failures of the capture itself. With any, nothing may pass.
+    /// The methods of all the breakpoints together.
+    pub account: Account,
+    /// Whether watched code ran, or may have run, without the agent. The errors then say why.
+    pub escaped: bool,
+    /// Whether the program ended by itself and each of its hits was dumped: none was left out by `every`
+    /// or `max_hits`, skipped or lost, and nothing escaped.
+    pub saw_every_hit: bool,
+    /// Breakpoints never hit, dumps lost, escapes, and failures of the capture itself. With any, nothing
+    /// may pass.
     pub errors: Vec<CaptureError>,
 }
 
@@ -144,7 +152,7 @@ impl Run {
             channel,
             tally: Tally::new(request),
             kept,
-            redactor: request.redact.then(|| Redactor::new(&request.hints.literals)),
+            redactor: request.redact.then(|| Redactor::new(&request.hints)),
             seq: 0,
             exited: None,
             told_of_waiting: false,
@@ -155,12 +163,17 @@ impl Run {
     /// Says how the run went. If the iterator has not ended, this stops the program.
     pub fn finish(self) -> Outcome {
         let hits = self.tally.hits();
-        let exit = self.tally.exit.or(self.exited.map(|(exit, _)| exit));
-        match self.end {
-            Some(End::Complete) => Outcome { exit, hits, errors: self.tally.errors() },
-            Some(End::Failed(error)) => Outcome { exit: None, hits, errors: vec![error] },
-            Some(End::Stopped) | None => Outcome { exit: None, hits, errors: Vec::new() },
-        }
+        // Cargo runs several programs under debuggers, and may fail although the last of them did not.
+        let failed = self.tally.exit.filter(|exit| exit.code() != 0);
+        let exit = failed.or(self.exited.map(|(exit, _)| exit));
+        let mut account = Account::default();
+        hits.iter().for_each(|hits| account.merge(&hits.account));
+        let (exit, saw_every_hit, errors) = match self.end {
+            Some(End::Complete) => (exit, self.tally.saw_every_hit(), self.tally.errors()),
+            Some(End::Failed(error)) => (None, false, vec![error]),
+            Some(End::Stopped) | None => (None, false, Vec::new()),
+        };
+        Outcome { exit, hits, account, escaped: self.tally.has_escaped(), saw_every_hit, errors }
     }
 
     fn next_dump(&mut self) -> Result<Option<Dump>, CaptureError> {
@@ -196,11 +209,11 @@ impl Run {
 
     fn interpret(&mut self, Line { process, mut bytes }: Line) -> Result<Option<Dump>, CaptureError> {
         let Some((breakpoint, start)) = dump_header(&bytes) else {
-            self.tally.hear(serde_json::from_slice(&bytes).map_err(|_| garbled(&bytes))?)?;
+            self.tally.hear(process, serde_json::from_slice(&bytes).map_err(|_| garbled(&bytes))?)?;
             return Ok(None);
         };
         if !bytes.ends_with(b"}\n") {
-            self.tally.count_cut_dump(breakpoint)?;
+            self.tally.count_cut_dump(breakpoint, process)?;
             return Ok(None);
         }
         if !bytes[start..].starts_with(DUMP_START.as_bytes()) {
@@ -208,7 +221,11 @@ impl Run {
         }
         self.seq += 1;
         let start_of_keys = start + DUMP_START.len();
-        bytes.splice(..start_of_keys, self.run_keys(breakpoint, process)?.into_bytes());
+        let keys = self.run_keys(breakpoint, process)?;
+        if !is_last_look(&bytes[start_of_keys..]) {
+            self.tally.count_dump(breakpoint, process)?;
+        }
+        bytes.splice(..start_of_keys, keys.into_bytes());
         if let Some(redactor) = &self.redactor {
             bytes = redactor.redact(&bytes);
         }
@@ -220,14 +237,17 @@ impl Run {
     }
 
     /// The start of a dump, with the keys that no single agent can know.
-    fn run_keys(&mut self, breakpoint: usize, process: u64) -> Result<String, CaptureError> {
-        let text = serde_json::Value::from(self.tally.count_dump(breakpoint)?.text.as_str());
+    fn run_keys(&self, breakpoint: usize, process: u64) -> Result<String, CaptureError> {
+        let text = serde_json::Value::from(self.tally.breakpoint(breakpoint)?.text.as_str());
         let mut keys = format!(r#"{DUMP_START}"seq":{},"break":{text},"#, self.seq);
         if process > 0 {
             keys += &format!(r#""process":{process},"#);
         }
-        if self.redactor.is_some() {
-            keys += r#""redacted":true,"#;
+        if self.tally.is_sampled(process) {
+            keys += r#""sampled":true,"#;
+        }
+        if let Some(redactor) = &self.redactor {
+            keys += redactor.keys();
         }
         Ok(keys)
     }
@@ -255,6 +275,16 @@ impl Iterator for Run {
 fn dump_header(line: &[u8]) -> Option<(usize, usize)> {
     let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
     Some((str::from_utf8(&line[..digits]).ok()?.parse().ok()?, digits + 1))
+}
+
+/// Whether the members of a dump have `"event": "end"`. Agents write it before any of the program's data.
+fn is_last_look(members: &[u8]) -> bool {
+    const DATA: [&[u8]; 4] = [b"\"roots\":", b"\"objects\":", b"\"types\":", b"\"detached\":"];
+    let from_each_quote = memchr::memchr_iter(b'"', members).map(|at| &members[at..]);
+    from_each_quote
+        .take_while(|rest| !DATA.iter().any(|key| rest.starts_with(key)))
+        .find_map(|rest| rest.strip_prefix(b"\"event\":"))
+        .is_some_and(|event| event.trim_ascii_start().starts_with(b"\"end\""))
 }
 
 fn garbled(line: &[u8]) -> CaptureError {

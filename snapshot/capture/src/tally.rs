@@ -1,10 +1,11 @@
 //! What the agents said about each breakpoint, and the errors that follow from it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
 
 use serde::Deserialize;
 
-use crate::{Breakpoint, CaptureError, Exit, Request};
+use crate::{Account, Breakpoint, CaptureError, Exit, Request, When};
 
 const MOST_SUGGESTIONS: usize = 3;
 
@@ -16,10 +17,20 @@ pub(crate) enum Message {
     Found(usize),
     Missing(Missing),
     Hits(Vec<u64>),
+    Account(BreakpointAccount),
+    Skipped(usize),
+    Escaped(String),
     Warning(String),
     Error(String),
     Exit(i32),
     Signal(i32),
+}
+
+#[derive(Deserialize)]
+pub(crate) struct BreakpointAccount {
+    breakpoint: usize,
+    #[serde(flatten)]
+    account: Account,
 }
 
 #[derive(Deserialize)]
@@ -41,7 +52,9 @@ pub struct Hits {
     pub breakpoint: Breakpoint,
     /// Includes the hits that were not dumped, as far as the processes lived to report them.
     pub hits: u64,
+    /// The dumps of hits, and so not those of the last look.
     pub dumps: u64,
+    pub account: Account,
 }
 
 #[derive(Default)]
@@ -50,13 +63,19 @@ struct Count {
     missing: Option<Missing>,
     hits: u64,
     dumps: u64,
+    dumps_by_process: BTreeMap<u64, u64>,
     cut: bool,
+    account: Account,
 }
 
 pub(crate) struct Tally {
     breakpoints: Vec<Breakpoint>,
     counts: Vec<Count>,
     every: u64,
+    max_hits: Option<NonZeroU64>,
+    /// The processes that have left out a hit, or may do so from now on.
+    with_gaps: BTreeSet<u64>,
+    escapes: BTreeSet<String>,
     started: bool,
     warnings: BTreeSet<String>,
     /// The program's end, when it is not the launcher's own child.
@@ -69,13 +88,16 @@ impl Tally {
             breakpoints: request.breakpoints.clone(),
             counts: request.breakpoints.iter().map(|_| Count::default()).collect(),
             every: request.every.get(),
+            max_hits: request.max_hits,
+            with_gaps: BTreeSet::new(),
+            escapes: BTreeSet::new(),
             started: false,
             warnings: BTreeSet::new(),
             exit: None,
         }
     }
 
-    pub fn hear(&mut self, message: Message) -> Result<(), CaptureError> {
+    pub fn hear(&mut self, process: u64, message: Message) -> Result<(), CaptureError> {
         match message {
             Message::Started(id) => {
                 tracing::debug!("the agent started in process {id}");
@@ -91,6 +113,17 @@ impl Tally {
                 }
             }
             Message::Hits(hits) => self.counts.iter_mut().zip(hits).for_each(|(count, n)| count.hits += n),
+            Message::Account(BreakpointAccount { breakpoint, account }) => {
+                self.count(breakpoint)?.account.merge(&account);
+                self.with_gaps.extend((account.skipped() > 0).then_some(process));
+            }
+            Message::Skipped(breakpoint) => {
+                self.count(breakpoint)?;
+                self.with_gaps.insert(process);
+            }
+            Message::Escaped(reason) => {
+                self.escapes.insert(reason);
+            }
             Message::Warning(text) if self.warnings.insert(text.clone()) => tracing::warn!("{text}"),
             Message::Warning(_) => {}
             Message::Error(text) => return Err(CaptureError::Agent(text)),
@@ -100,21 +133,48 @@ impl Tally {
         Ok(())
     }
 
-    pub fn count_dump(&mut self, breakpoint: usize) -> Result<&Breakpoint, CaptureError> {
-        self.count(breakpoint)?.dumps += 1;
-        Ok(&self.breakpoints[breakpoint])
+    pub fn breakpoint(&self, index: usize) -> Result<&Breakpoint, CaptureError> {
+        self.breakpoints.get(index).ok_or_else(|| unknown_breakpoint(index))
     }
 
-    pub fn count_cut_dump(&mut self, breakpoint: usize) -> Result<(), CaptureError> {
-        self.count(breakpoint)?.cut = true;
+    pub fn count_dump(&mut self, breakpoint: usize, process: u64) -> Result<(), CaptureError> {
+        let per_hit = dumps_per_hit(self.breakpoint(breakpoint)?);
+        let limit = self.max_hits.map_or(u64::MAX, |hits| hits.get().saturating_mul(per_hit));
+        let count = self.count(breakpoint)?;
+        count.dumps += 1;
+        let of_process = count.dumps_by_process.entry(process).or_default();
+        *of_process += 1;
+        if *of_process >= limit {
+            self.with_gaps.insert(process);
+        }
         Ok(())
+    }
+
+    pub fn count_cut_dump(&mut self, breakpoint: usize, process: u64) -> Result<(), CaptureError> {
+        self.count(breakpoint)?.cut = true;
+        self.with_gaps.insert(process);
+        Ok(())
+    }
+
+    /// Whether hits may be missing before this process's next dump.
+    pub fn is_sampled(&self, process: u64) -> bool {
+        self.every > 1 || self.with_gaps.contains(&process)
+    }
+
+    /// Whether every hit so far has given its dump.
+    pub fn saw_every_hit(&self) -> bool {
+        self.every == 1 && self.with_gaps.is_empty() && !self.has_escaped()
+    }
+
+    pub fn has_escaped(&self) -> bool {
+        !self.escapes.is_empty()
     }
 
     pub fn hits(&self) -> Vec<Hits> {
         let hits = |(breakpoint, count): (&Breakpoint, &Count)| {
-            let dumps_per_hit = if breakpoint.when == crate::When::Call { 2 } else { 1 };
-            let hits = count.hits.max(count.dumps.div_ceil(dumps_per_hit).saturating_mul(self.every));
-            Hits { breakpoint: breakpoint.clone(), hits, dumps: count.dumps }
+            let dumped = count.dumps.div_ceil(dumps_per_hit(breakpoint));
+            let hits = count.hits.max(dumped.saturating_mul(self.every));
+            Hits { breakpoint: breakpoint.clone(), hits, dumps: count.dumps, account: count.account.clone() }
         };
         self.breakpoints.iter().zip(&self.counts).map(hits).collect()
     }
@@ -132,11 +192,13 @@ impl Tally {
                 _ => Some(CaptureError::NeverHit { breakpoint, reason: self.why_never_hit(count) }),
             }
         };
-        self.breakpoints.iter().zip(&self.counts).filter_map(error).collect()
+        let escapes = self.escapes.iter().cloned().map(CaptureError::Escaped);
+        escapes.chain(self.breakpoints.iter().zip(&self.counts).filter_map(error)).collect()
     }
 
     fn why_never_hit(&self, count: &Count) -> String {
         match &count.missing {
+            _ if count.account.skipped() > 0 => "each hit overlapped a call in another thread".to_owned(),
             _ if count.found => "the code exists, but the program did not reach it".to_owned(),
             Some(missing) => match near_names(&missing.name, &missing.known).as_slice() {
                 [] => missing.reason.clone(),
@@ -148,9 +210,16 @@ impl Tally {
     }
 
     fn count(&mut self, breakpoint: usize) -> Result<&mut Count, CaptureError> {
-        let unknown = || CaptureError::Agent(format!("the agent named an unknown breakpoint, {breakpoint}"));
-        self.counts.get_mut(breakpoint).ok_or_else(unknown)
+        self.counts.get_mut(breakpoint).ok_or_else(|| unknown_breakpoint(breakpoint))
     }
+}
+
+fn unknown_breakpoint(index: usize) -> CaptureError {
+    CaptureError::Agent(format!("the agent named an unknown breakpoint, {index}"))
+}
+
+fn dumps_per_hit(breakpoint: &Breakpoint) -> u64 {
+    if breakpoint.when == When::Call { 2 } else { 1 }
 }
 
 /// The known names that are most like `name`, as a whole or in their last part.

@@ -34,7 +34,7 @@ pub struct CaptureOptions {
     #[arg(long, value_name = "N")]
     max_objects: Option<NonZeroU64>,
 
-    /// Replace strings by tokens, the same one for equal strings
+    /// Replace strings and the keys of tables by tokens, and leave out bytes
     #[arg(long)]
     redact: bool,
 
@@ -98,7 +98,11 @@ impl CaptureOptions {
 fn hints(mapping: &Mapping) -> Hints {
     let embee_mapping::Hints { internals, lengths, statics, literals, .. } = mapping.hints();
     let length = |embee_mapping::Length { owner, field, length }| Length { owner, field, length };
-    Hints { internals, lengths: lengths.into_iter().map(length).collect(), statics, literals }
+    let lengths = lengths.into_iter().map(length).collect();
+    let spec = mapping.spec();
+    let sigs = spec.sig_ids().map(|sig| spec[sig].name.clone());
+    let names = sigs.chain(spec.field_ids().map(|field| spec[field].name.clone())).collect();
+    Hints { internals, lengths, statics, calls: Vec::new(), literals, names }
 }
 
 /// Starts the program. While the guard lives, an interrupt ends it.
