@@ -2,11 +2,14 @@
 //!
 //! Until [`Builder::finish`], a reference is the id that it names, so objects come in any order.
 
+use std::sync::Arc;
+
 use num_bigint::BigInt;
 
+use crate::json::Scanner;
 use crate::resolve::{self, BuildError};
 use crate::word::tag;
-use crate::{Column, Heap, Id, Metadata, ObjectIndex, Type, TypeIndex, Word};
+use crate::{Column, Computed, Heap, Id, Limits, Metadata, ObjectIndex, Reading, Type, TypeIndex, Word};
 
 /// An object of a [`Builder`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,17 +25,19 @@ pub struct Builder {
     /// The objects of the heap that this builder started from.
     originals: Vec<Handle>,
     removed: Vec<Handle>,
+    detached: Vec<Handle>,
 }
 
 impl Heap {
-    /// A copy to change. This heap's words keep their meaning in it.
+    /// A copy to change, without the detached objects. This heap's words keep their meaning in it.
     pub fn to_builder(&self) -> Builder {
         let handles =
             |(ty, of): (TypeIndex, &Type)| (0..of.ids.len() as u32).map(move |row| Handle { ty, row });
         let originals = self.types.iter().enumerate().flat_map(handles).collect();
         let mut heap = self.clone();
         heap.by_id.take();
-        Builder { heap, originals, removed: Vec::new() }
+        (heap.with_detached, heap.detached) = (None, Vec::new());
+        Builder { heap, originals, ..Builder::default() }
     }
 }
 
@@ -59,6 +64,15 @@ impl Builder {
         self.heap.types[ty].supers = supers;
     }
 
+    /// See [`Type::is_equal_by_value`].
+    pub fn set_equal_by_value(&mut self, ty: TypeIndex, is_equal_by_value: bool) {
+        self.heap.types[ty].is_equal_by_value = is_equal_by_value;
+    }
+
+    pub fn set_computed(&mut self, ty: TypeIndex, computed: Computed) {
+        self.heap.types[ty].computed = computed;
+    }
+
     pub fn set_static(&mut self, ty: TypeIndex, name: &str, value: Word) {
         set_named(&mut self.heap.types[ty].statics, name, value);
     }
@@ -82,6 +96,11 @@ impl Builder {
         self.removed.push(object);
     }
 
+    /// Leaves the object to [`Heap::with_detached`]. Only other detached objects may refer to it.
+    pub fn detach(&mut self, object: Handle) {
+        self.detached.push(object);
+    }
+
     /// Replaces any earlier value. [`Word::ABSENT`] takes the field away.
     pub fn set_field(&mut self, object: Handle, name: &str, value: Word) {
         let ty = &mut self.heap.types[object.ty];
@@ -89,7 +108,7 @@ impl Builder {
         ty.fields[field].set(object.row, value);
     }
 
-    /// Makes the object a container: `value` is a list, set or map.
+    /// Makes the object a container: `value` is a list, set or map, or unknown if it cannot be read.
     pub fn set_contents(&mut self, object: Handle, value: Word) {
         self.heap.types[object.ty].contents.set(object.row, value);
     }
@@ -117,16 +136,32 @@ impl Builder {
     }
 
     pub fn big_integer(&mut self, number: &BigInt) -> Word {
-        self.heap.store.decimal(&number.to_string())
+        self.heap.store.number(&number.to_string())
     }
 
-    /// A whole number becomes the integer that its shortest decimal form spells, as in a dump.
+    /// A number in JSON's syntax, exactly. `None` for other text, or past the default limit of digits.
+    pub fn decimal(&mut self, text: &str) -> Option<Word> {
+        let mut scanner = Scanner::new(text.as_bytes());
+        scanner.number(&mut self.heap.store, &Limits::default()).ok().filter(|_| scanner.rest().is_empty())
+    }
+
+    /// The shortest decimal that reads back as this float.
     pub fn float(&mut self, number: f64) -> Word {
-        match number.fract() == 0.0 {
-            true if number.abs() < 1e15 => self.integer(number as i64),
-            true => self.heap.store.decimal(&number.to_string()),
-            false => self.heap.store.fraction(number),
+        match number {
+            _ if !number.is_finite() => self.heap.store.non_finite(number),
+            _ if number.fract() == 0.0 && number.abs() < 1e15 => self.integer(number as i64),
+            _ => self.heap.store.number(&number.to_string()),
         }
+    }
+
+    /// As [`Self::float`], so `0.1_f32` is 0.1 and not the 0.10000000149 that it widens to.
+    pub fn float32(&mut self, number: f32) -> Word {
+        self.decimal(&number.to_string()).unwrap_or_else(|| self.float(number.into()))
+    }
+
+    /// A value with two readings.
+    pub fn dual(&mut self, reading: Reading, plain: Word) -> Word {
+        self.heap.store.dual(reading, plain)
     }
 
     pub fn string(&mut self, text: &str) -> Word {
@@ -157,10 +192,26 @@ impl Builder {
         if !self.originals.is_empty() {
             self.restore_ids();
         }
+        let with_detached = self.split_off_detached()?;
         if !self.removed.is_empty() {
             self.drop_removed();
         }
-        resolve::resolve(self.heap)
+        Ok(Heap { with_detached, ..resolve::resolve(self.heap)? })
+    }
+
+    /// Finishes a copy that has the detached objects, and removes them here.
+    fn split_off_detached(&mut self) -> Result<Option<Arc<Heap>>, BuildError> {
+        if self.detached.is_empty() {
+            return Ok(None);
+        }
+        let ids: foldhash::HashSet<_> =
+            self.detached.iter().map(|&object| self.reference_to(object)).collect();
+        let copy = Self { heap: self.heap.clone(), removed: self.removed.clone(), ..Self::default() };
+        let mut whole = copy.finish()?;
+        let objects = whole.types.iter().flat_map(|ty| ty.objects().zip(&ty.ids));
+        whole.detached = objects.filter(|(_, id)| ids.contains(id)).map(|(object, _)| object).collect();
+        self.removed.append(&mut self.detached);
+        Ok(Some(Arc::new(whole)))
     }
 
     #[inline]

@@ -79,6 +79,11 @@ impl Fault {
         Self::new(format!("it is larger than the limit of {} bytes", limits.max_bytes)).past(Limit::Bytes)
     }
 
+    pub fn too_many_digits(offset: u64, limits: &Limits) -> Box<Self> {
+        Self::at(offset, format!("this number has more than {} digits", limits.max_digits))
+            .past(Limit::Digits)
+    }
+
     pub fn too_deep(offset: u64) -> Box<Self> {
         Self::at(offset, format!("containers are nested more than {MAX_NESTING} deep"))
     }

@@ -1,11 +1,11 @@
 //! A finished heap. Every reference in it names one of its objects.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::ids::IdTable;
 use crate::value::Store;
 use crate::word::{MAX_PAYLOAD, tag};
-use crate::{Id, Metadata, ObjectIndex, Strings, Type, TypeIndex, Value, Word};
+use crate::{Id, Metadata, ObjectIndex, Reading, Strings, Type, TypeIndex, Value, Word};
 
 /// The objects of a program at one moment.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,10 @@ pub struct Heap {
     pub(crate) roots: Vec<(String, Word)>,
     pub(crate) metadata: Metadata,
     pub(crate) open_ended: foldhash::HashSet<Word>,
+    /// This heap and its detached objects, if it has any.
+    pub(crate) with_detached: Option<Arc<Heap>>,
+    /// In that larger heap, the detached objects in ascending order.
+    pub(crate) detached: Vec<ObjectIndex>,
     /// Built again on demand: most heaps are never asked for an id.
     pub(crate) by_id: OnceLock<IdTable>,
 }
@@ -100,9 +104,28 @@ impl Heap {
         self.store.value(word)
     }
 
+    /// The plain reading of a value that has two. Any other word is its own.
+    #[inline]
+    pub fn plain(&self, word: Word) -> Word {
+        self.store.plain(word)
+    }
+
+    /// The first of [`Self::readings`], and nearly always the only one.
+    #[inline]
+    pub fn reading(&self, word: Word) -> Option<Reading> {
+        self.store.reading(word)
+    }
+
+    /// Every reading but the plain one. A C `timespec` has two of them: an instant and a number.
+    pub fn readings(&self, word: Word) -> impl Iterator<Item = Reading> {
+        let next = |&word: &Word| word.is_dual().then(|| self.store.next_reading(word));
+        std::iter::successors(Some(word), next).map_while(|word| self.reading(word))
+    }
+
     /// The items of a list, set or tuple, or a map's keys and values in turn. Else empty.
     #[inline]
     pub fn items(&self, container: Word) -> &[Word] {
+        let container = self.plain(container);
         if container.tag() == tag::INTERIOR { &[] } else { self.store.items(container) }
     }
 
@@ -128,5 +151,20 @@ impl Heap {
 
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+
+    /// Whether this is the exit of a call that left some of the entry's objects unreachable.
+    pub fn has_detached(&self) -> bool {
+        self.with_detached.is_some()
+    }
+
+    /// This heap and its detached objects. The ids are the same there, but not the indices or words.
+    pub fn with_detached(self: &Arc<Self>) -> Arc<Self> {
+        Arc::clone(self.with_detached.as_ref().unwrap_or(self))
+    }
+
+    /// True only in the heap that [`Self::with_detached`] gives.
+    pub fn is_detached(&self, object: ObjectIndex) -> bool {
+        self.detached.binary_search(&object).is_ok()
     }
 }

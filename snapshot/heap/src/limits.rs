@@ -7,7 +7,7 @@ pub const MAX_NESTING: usize = 128;
 pub struct Limits {
     /// The size of one dump in bytes, after decompression.
     pub max_bytes: u64,
-    /// The number of digits in an integer.
+    /// The number of digits in a number.
     pub max_digits: usize,
 }
 

@@ -1,8 +1,17 @@
 //! Joins the objects that two threads read, as if one had read them all.
 
-use crate::{Builder, Word};
+use crate::{Builder, Handle, Word};
 
 impl Builder {
+    pub(crate) fn absorb_detached(&mut self, other: Self) {
+        for theirs in &other.heap.types {
+            let ty = self.type_named(&theirs.name);
+            let first = self.heap.types[ty].ids.len() as u32;
+            (first..first + theirs.ids.len() as u32).for_each(|row| self.detach(Handle { ty, row }));
+        }
+        self.absorb(other);
+    }
+
     pub(crate) fn absorb(&mut self, other: Self) {
         let (store, mut other) = (&mut self.heap.store, other.heap);
         let strings = store.strings.absorb(&std::mem::take(&mut other.store.strings));

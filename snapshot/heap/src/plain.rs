@@ -6,7 +6,7 @@
 use crate::error::{Fault, Scanned};
 use crate::json::Scanner;
 use crate::word::tag;
-use crate::{Builder, Format, Heap, Limits, MAX_NESTING, Strings, Word};
+use crate::{Builder, Format, Heap, IdScope, Limits, MAX_NESTING, Strings, Word};
 
 const ROOT_TYPE: &str = "Root";
 const ROOT_NAME: &str = "root";
@@ -40,7 +40,8 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Scanned<Heap> {
     let root = reader.document(&mut scanner, limits)?;
     scanner.expect_end()?;
     reader.builder.set_root(ROOT_NAME, root);
-    reader.builder.metadata_mut().format = Format::PlainJson;
+    let metadata = reader.builder.metadata_mut();
+    (metadata.format, metadata.ids) = (Format::PlainJson, IdScope::Document);
     Ok(reader.builder.finish()?)
 }
 

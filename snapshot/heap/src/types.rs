@@ -7,12 +7,38 @@ use crate::{Column, ObjectIndex, Strings, Word};
 /// A type's place in [`crate::Heap::types`].
 pub type TypeIndex = usize;
 
+/// The names that a type's objects would supply on demand, by a property, a getter or an ORM.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Computed {
+    Names(Vec<String>),
+    /// Any name, as with Python's `__getattr__`.
+    Any,
+}
+
+impl Default for Computed {
+    fn default() -> Self {
+        Self::Names(Vec::new())
+    }
+}
+
+impl Computed {
+    pub(crate) fn extend(&mut self, other: &Self) {
+        match (&mut *self, other) {
+            (Self::Names(ours), Self::Names(theirs)) => add_names(ours, theirs),
+            _ => *self = Self::Any,
+        }
+    }
+}
+
 /// A type may have no objects: a dump can describe one only for its supertypes or statics.
 #[derive(Clone, Debug, Default)]
 pub struct Type {
     pub(crate) name: String,
     pub(crate) supers: Vec<String>,
     pub(crate) statics: Vec<(String, Word)>,
+    pub(crate) is_equal_by_value: bool,
+    pub(crate) computed: Computed,
+    pub(crate) pointers: Vec<String>,
     pub(crate) first: ObjectIndex,
     pub(crate) ids: Vec<Word>,
     pub(crate) field_names: Strings,
@@ -34,6 +60,28 @@ impl Type {
 
     pub fn statics(&self) -> &[(String, Word)] {
         &self.statics
+    }
+
+    /// Whether the program counts two objects of exactly this type as one when their fields are equal.
+    pub fn is_equal_by_value(&self) -> bool {
+        self.is_equal_by_value
+    }
+
+    pub fn computed(&self) -> &Computed {
+        &self.computed
+    }
+
+    /// Whether an object of exactly this type that does not store `name` still has a value for it.
+    pub fn computes(&self, name: &str) -> bool {
+        match &self.computed {
+            Computed::Names(names) => names.iter().any(|known| known == name),
+            Computed::Any => true,
+        }
+    }
+
+    /// The fields that are raw pointers. Each holds what it points at, which may be only the first of an array.
+    pub fn pointers(&self) -> &[String] {
+        &self.pointers
     }
 
     /// The objects of exactly this type, in the order of the file.
@@ -68,5 +116,14 @@ impl Type {
 
     pub(crate) fn columns_mut(&mut self) -> impl Iterator<Item = &mut Column> {
         self.fields.iter_mut().chain([&mut self.contents, &mut self.other_keys])
+    }
+}
+
+/// Adds those of `theirs` that `ours` lacks.
+pub(crate) fn add_names(ours: &mut Vec<String>, theirs: &[String]) {
+    for name in theirs {
+        if !ours.contains(name) {
+            ours.push(name.clone());
+        }
     }
 }

@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use crate::word::{MAX_PAYLOAD, tag};
 use crate::{Kind, ObjectIndex, Strings, Word};
 
-/// What a [`Word`] stands for.
+/// What a [`Word`] stands for. Of a value with two readings, this is the plain one.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value<'a> {
     /// The object has no such member.
@@ -18,8 +18,10 @@ pub enum Value<'a> {
     Int(i64),
     /// Any other whole number.
     BigInt(BigInt),
-    /// A fraction, an infinity or NaN.
-    Float(f64),
+    /// A number that is not whole, exactly, with no exponent and no trailing zero: `-0.25`.
+    Fraction(&'a str),
+    /// An infinity or NaN.
+    NonFinite(f64),
     Str(&'a str),
     Enum(&'a str),
     Ref(ObjectIndex),
@@ -41,6 +43,22 @@ pub enum Value<'a> {
     Tuple(&'a [Word]),
 }
 
+/// The second reading of a value, which says what it means whatever language it came from.
+///
+/// A Java `Date` is plainly its milliseconds, and also an instant. The word of each variant is
+/// [`Word::UNKNOWN`] if that reading could not be had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// A string that is meant to be an ISO 8601 date or time. The readers do not check that it is.
+    Instant(Word),
+    /// A number, such as a duration in seconds.
+    Number(Word),
+    /// A string, such as that of a path or an address.
+    Text(Word),
+    /// The string or number of an enum constant, which is the plain reading.
+    EnumValue(Word),
+}
+
 /// What names an object throughout a run. The integer 7 and the string "7" are different ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Id<'a> {
@@ -57,7 +75,7 @@ impl fmt::Display for Id<'_> {
     }
 }
 
-/// Big integers and floats are kept as canonical text, so that equal ones have equal words.
+/// Big integers and fractions are kept as canonical text, so that equal ones have equal words.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Store {
     pub strings: Strings,
@@ -75,14 +93,52 @@ impl Store {
         small.unwrap_or_else(|| self.text(tag::BIG_INT, &number.to_string()))
     }
 
-    /// `digits` has no leading zero, and may have a minus sign.
-    pub fn decimal(&mut self, digits: &str) -> Word {
-        digits.parse().ok().and_then(Word::small).unwrap_or_else(|| self.text(tag::BIG_INT, digits))
+    /// `text` is as [`crate::number::canonical`] spells it.
+    pub fn number(&mut self, text: &str) -> Word {
+        if text.contains('.') {
+            return self.text(tag::FRACTION, text);
+        }
+        text.parse().ok().and_then(Word::small).unwrap_or_else(|| self.text(tag::BIG_INT, text))
     }
 
-    pub fn fraction(&mut self, number: f64) -> Word {
-        let bits = if number.is_nan() { f64::NAN.to_bits() } else { number.to_bits() };
-        self.text(tag::FLOAT, &format!("{bits:x}"))
+    pub fn non_finite(&mut self, number: f64) -> Word {
+        self.text(tag::NON_FINITE, &number.to_string())
+    }
+
+    pub fn dual(&mut self, reading: Reading, plain: Word) -> Word {
+        let (tag, second) = match reading {
+            Reading::Instant(word) => (tag::INSTANT, word),
+            Reading::Number(word) => (tag::NUMBER, word),
+            Reading::Text(word) => (tag::TEXT, word),
+            Reading::EnumValue(word) => (tag::ENUM_VALUE, word),
+        };
+        self.container(tag, &[plain, self.plain(second)])
+    }
+
+    #[inline]
+    pub fn plain(&self, mut word: Word) -> Word {
+        while word.is_dual() {
+            word = self.next_reading(word);
+        }
+        word
+    }
+
+    /// What a value with two readings has under `plain`, which may have two readings of its own.
+    #[inline]
+    pub fn next_reading(&self, dual: Word) -> Word {
+        self.arena[dual.payload() as usize]
+    }
+
+    #[inline]
+    pub fn reading(&self, word: Word) -> Option<Reading> {
+        let reading = match word.tag() {
+            tag::INSTANT => Reading::Instant,
+            tag::NUMBER => Reading::Number,
+            tag::TEXT => Reading::Text,
+            tag::ENUM_VALUE => Reading::EnumValue,
+            _ => return None,
+        };
+        Some(reading(self.arena[word.payload() as usize + 1]))
     }
 
     pub fn id(&mut self, id: Id<'_>) -> Word {
@@ -130,7 +186,9 @@ impl Store {
 
     #[inline]
     pub fn value(&self, word: Word) -> Value<'_> {
+        let word = self.plain(word);
         match word.kind() {
+            Kind::Dual => unreachable!("a plain reading has no second one"),
             Kind::Ref => Value::Ref(word.payload() as u32),
             Kind::Absent => Value::Absent,
             Kind::Null => Value::Null,
@@ -141,10 +199,8 @@ impl Store {
             Kind::BigInt => {
                 Value::BigInt(self.text_of(word).parse().expect("integers are stored in decimal"))
             }
-            Kind::Float => {
-                let bits = u64::from_str_radix(self.text_of(word), 16).expect("floats are stored in hex");
-                Value::Float(f64::from_bits(bits))
-            }
+            Kind::Fraction => Value::Fraction(self.text_of(word)),
+            Kind::NonFinite => Value::NonFinite(self.text_of(word).parse().unwrap_or(f64::NAN)),
             Kind::Str => Value::Str(self.text_of(word)),
             Kind::Enum => Value::Enum(self.text_of(word)),
             Kind::Invalid => Value::Invalid(self.text_of(word)),

@@ -1,6 +1,7 @@
 //! One tagged word for every value.
 //!
-//! Within one heap, equal scalars and references have equal words. Containers do not.
+//! Within one heap, equal scalars and references have equal words. Containers and values with two
+//! readings do not.
 
 use std::fmt;
 
@@ -11,7 +12,7 @@ pub type ObjectIndex = u32;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word(u64);
 
-/// What a [`Word`] holds. The variants are those of [`crate::Value`].
+/// What a [`Word`] holds. The variants are those of [`crate::Value`], and `Dual`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Ref,
@@ -23,7 +24,8 @@ pub enum Kind {
     Str,
     Enum,
     BigInt,
-    Float,
+    Fraction,
+    NonFinite,
     Invalid,
     List,
     Set,
@@ -31,6 +33,8 @@ pub enum Kind {
     Tuple,
     Interior,
     Int,
+    /// A value with two readings: see [`crate::Heap::plain`] and [`crate::Heap::reading`].
+    Dual,
 }
 
 /// The top byte of a word that is not a small integer.
@@ -45,18 +49,24 @@ pub(crate) mod tag {
     pub const STR: u8 = 6;
     pub const ENUM: u8 = 7;
     pub const BIG_INT: u8 = 8;
-    pub const FLOAT: u8 = 9;
-    pub const INVALID: u8 = 10;
+    pub const FRACTION: u8 = 9;
+    pub const NON_FINITE: u8 = 10;
+    pub const INVALID: u8 = 11;
     // An id is also a reference that has not been resolved yet.
-    pub const ID_TEXT: u8 = 11;
-    pub const ID_DIGITS: u8 = 12;
-    pub const ID_NUMBER: u8 = 13;
+    pub const ID_TEXT: u8 = 12;
+    pub const ID_DIGITS: u8 = 13;
+    pub const ID_NUMBER: u8 = 14;
     // From here on the payload is a place in the arena.
-    pub const LIST: u8 = 14;
-    pub const SET: u8 = 15;
-    pub const MAP: u8 = 16;
-    pub const TUPLE: u8 = 17;
-    pub const INTERIOR: u8 = 18;
+    pub const LIST: u8 = 15;
+    pub const SET: u8 = 16;
+    pub const MAP: u8 = 17;
+    pub const TUPLE: u8 = 18;
+    pub const INTERIOR: u8 = 19;
+    // A value with two readings has two items there: the plain reading, and the one that the tag names.
+    pub const INSTANT: u8 = 20;
+    pub const NUMBER: u8 = 21;
+    pub const TEXT: u8 = 22;
+    pub const ENUM_VALUE: u8 = 23;
 }
 
 const TAG_SHIFT: u32 = 56;
@@ -134,13 +144,15 @@ impl Word {
             tag::STR => Kind::Str,
             tag::ENUM => Kind::Enum,
             tag::BIG_INT => Kind::BigInt,
-            tag::FLOAT => Kind::Float,
+            tag::FRACTION => Kind::Fraction,
+            tag::NON_FINITE => Kind::NonFinite,
             tag::INVALID => Kind::Invalid,
             tag::LIST => Kind::List,
             tag::SET => Kind::Set,
             tag::MAP => Kind::Map,
             tag::TUPLE => Kind::Tuple,
             tag::INTERIOR => Kind::Interior,
+            tag::INSTANT..=tag::ENUM_VALUE => Kind::Dual,
             _ => Kind::Int,
         }
     }
@@ -178,7 +190,12 @@ impl Word {
 
     #[inline]
     pub(crate) const fn is_in_arena(self) -> bool {
-        matches!(self.tag(), tag::LIST..=tag::INTERIOR)
+        matches!(self.tag(), tag::LIST..=tag::ENUM_VALUE)
+    }
+
+    #[inline]
+    pub(crate) const fn is_dual(self) -> bool {
+        matches!(self.tag(), tag::INSTANT..=tag::ENUM_VALUE)
     }
 }
 

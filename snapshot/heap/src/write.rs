@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::{Heap, Id, Metadata, ObjectIndex, Type, Value, Word};
+use crate::{Computed, Heap, Id, Metadata, ObjectIndex, Reading, Spared, Type, Value, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -39,20 +39,42 @@ impl<'a, W: Write> Writer<'a, W> {
             self.raw(",\"roots\":")?;
             self.members(heap.roots.iter().map(|(name, word)| (name.as_str(), *word)))?;
         }
-        let needs_entry = |ty: &&Type| !ty.supers.is_empty() || !ty.statics.is_empty() || ty.ids.is_empty();
+        let needs_entry = |ty: &&Type| {
+            let is_described =
+                ty.is_equal_by_value || ty.computed != Computed::default() || !ty.pointers.is_empty();
+            is_described || !ty.supers.is_empty() || !ty.statics.is_empty() || ty.ids.is_empty()
+        };
         if heap.types.iter().any(|ty| needs_entry(&ty)) {
             self.sequence(",\"types\":{", heap.types.iter().filter(needs_entry), "}", Self::type_entry)?;
         }
-        self.raw(",\"objects\":[")?;
-        for ty in &heap.types {
+        self.objects("objects", line_break, |_| true)?;
+        if let Some(heap) = &heap.with_detached {
+            Writer { heap, out: self.out }
+                .objects("detached", line_break, |object| heap.is_detached(object))?;
+        }
+        self.raw("}\n")
+    }
+
+    fn objects(
+        &mut self,
+        key: &str,
+        line_break: &str,
+        wanted: impl Fn(ObjectIndex) -> bool,
+    ) -> io::Result<()> {
+        write!(self.out, ",\"{key}\":[")?;
+        let mut separator = "";
+        for ty in &self.heap.types {
             let mut cells = Cells::new(ty);
             for object in ty.objects() {
-                self.raw(if object == 0 { "" } else { "," })?;
-                self.raw(line_break)?;
-                self.object(ty, object, cells.of_row(object - ty.first))?;
+                let fields = cells.of_row(object - ty.first);
+                if wanted(object) {
+                    self.raw(std::mem::replace(&mut separator, ","))?;
+                    self.raw(line_break)?;
+                    self.object(ty, object, fields)?;
+                }
             }
         }
-        writeln!(self.out, "{line_break}]}}")
+        write!(self.out, "{line_break}]")
     }
 
     fn metadata(&mut self, metadata: &Metadata) -> io::Result<()> {
@@ -65,8 +87,29 @@ impl<'a, W: Write> Writer<'a, W> {
             metadata.thread,
             metadata.caller,
             metadata.truncated.then_some(true),
+            metadata.breakpoint,
+            metadata.hit,
+            metadata.process,
+            metadata.sampled.then_some(true),
+            metadata.redacted.then_some(true),
+            (metadata.spared != Spared::default()).then_some(&metadata.spared),
         ]);
-        let keys = ["at", "event", "seq", "call", "params", "thread", "caller", "truncated"];
+        let keys = [
+            "at",
+            "event",
+            "seq",
+            "call",
+            "params",
+            "thread",
+            "caller",
+            "truncated",
+            "break",
+            "hit",
+            "process",
+            "sampled",
+            "redacted",
+            "spared",
+        ];
         for (index, key) in keys.iter().enumerate().filter(|(index, _)| !json[index].is_null()) {
             write!(self.out, ",\"{key}\":{}", json[index])?;
         }
@@ -84,6 +127,19 @@ impl<'a, W: Write> Writer<'a, W> {
         if !ty.statics.is_empty() {
             self.raw(",\"statics\":")?;
             self.members(ty.statics.iter().map(|(name, word)| (name.as_str(), *word)))?;
+        }
+        if ty.is_equal_by_value {
+            self.raw(",\"equality\":\"value\"")?;
+        }
+        if !ty.pointers.is_empty() {
+            self.sequence(",\"pointers\":[", &ty.pointers, "]", |this, name| this.string(name))?;
+        }
+        match &ty.computed {
+            Computed::Any => self.raw(",\"computed\":true")?,
+            Computed::Names(names) if names.is_empty() => {}
+            Computed::Names(names) => {
+                self.sequence(",\"computed\":[", names, "]", |this, name| this.string(name))?
+            }
         }
         self.raw("}")
     }
@@ -118,17 +174,18 @@ impl<'a, W: Write> Writer<'a, W> {
 
     fn value(&mut self, word: Word) -> io::Result<()> {
         let item = |this: &mut Self, word: &Word| this.value(*word);
+        if let Some(reading) = self.heap.reading(word) {
+            return self.dual(reading, self.heap.store.next_reading(word));
+        }
         match self.heap.value(word) {
             Value::Absent | Value::Null => self.raw("null"),
             Value::Bool(value) => write!(self.out, "{value}"),
             Value::Int(number) => write!(self.out, "{number}"),
             Value::BigInt(number) if number.bits() < 64 => write!(self.out, "{number}"),
             Value::BigInt(number) => write!(self.out, "{{\"int\":\"{number}\"}}"),
-            Value::Float(number) if number.is_nan() => self.raw("{\"float\":\"nan\"}"),
-            Value::Float(number) if number.fract() == 0.0 || number.is_infinite() => {
-                write!(self.out, "{{\"float\":\"{number:?}\"}}")
-            }
-            Value::Float(number) => write!(self.out, "{number:?}"),
+            Value::NonFinite(number) if number.is_nan() => self.raw("{\"float\":\"nan\"}"),
+            Value::NonFinite(number) => write!(self.out, "{{\"float\":\"{number}\"}}"),
+            Value::Fraction(text) => self.raw(text),
             Value::Str(text) => self.string(text),
             Value::Enum(name) => self.sequence("{\"enum\":", [name], "}", Self::string),
             Value::Invalid(address) => self.sequence("{\"invalid\":", [address], "}", Self::string),
@@ -145,6 +202,19 @@ impl<'a, W: Write> Writer<'a, W> {
             Value::Map(entries) => {
                 self.sequence("{\"map\":[", entries, "]}", |this, entry| this.sequence("[", entry, "]", item))
             }
+        }
+    }
+
+    fn dual(&mut self, reading: Reading, plain: Word) -> io::Result<()> {
+        match (reading, self.heap.value(plain)) {
+            (Reading::EnumValue(value), Value::Enum(name)) => {
+                self.sequence("{\"enum\":", [name], ",", Self::string)?;
+                self.sequence("\"value\":", [value], "}", Self::value)
+            }
+            (Reading::EnumValue(_), _) => self.value(plain),
+            (Reading::Instant(word), _) => self.members([("instant", word), ("plain", plain)]),
+            (Reading::Number(word), _) => self.members([("number", word), ("plain", plain)]),
+            (Reading::Text(word), _) => self.members([("text", word), ("plain", plain)]),
         }
     }
 

@@ -83,7 +83,7 @@ impl Contents {
             Value::Int(number) => self.add_integers(number, number),
             Value::BigInt(_) => self.add_integers(i64::MIN, i64::MAX),
             Value::Str(_) => self.strings = true,
-            Value::Float(_) | Value::Tuple(_) => self.others = true,
+            Value::Fraction(_) | Value::NonFinite(_) | Value::Tuple(_) => self.others = true,
             Value::Enum(name) => remember(&mut self.constants, name),
             Value::Ref(object) | Value::Interior { object, .. } => {
                 remember(&mut self.types, heap.type_of(object).name())

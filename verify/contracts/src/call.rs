@@ -1,6 +1,6 @@
 //! What a dump says about the call that it was taken in.
 
-use embee_heap::{Event, Heap, Word};
+use embee_heap::{Event, Heap, Process, Word};
 use embee_mapping::{Contract, Mapped};
 use embee_state::Value;
 
@@ -9,27 +9,23 @@ use embee_state::Value;
 #[derive(PartialEq, Eq, Hash)]
 pub struct CallKey {
     contract: usize,
-    process: Option<String>,
+    process: Option<Process>,
     /// A numbered call may end on another thread than it began on.
     number_or_thread: Result<u64, Option<String>>,
-}
-
-fn extra<'a>(heap: &'a Heap, key: &str) -> Option<&'a str> {
-    heap.metadata().other.iter().find(|(name, _)| name == key).map(|(_, json)| json.as_str())
 }
 
 impl CallKey {
     pub fn new(contract: usize, heap: &Heap) -> Self {
         let metadata = heap.metadata();
         let number_or_thread = metadata.call.ok_or_else(|| metadata.thread.clone());
-        Self { contract, process: extra(heap, "process").map(str::to_owned), number_or_thread }
+        Self { contract, process: metadata.process.clone(), number_or_thread }
     }
 }
 
 /// The contracts, by index, whose method the dump was taken in.
 pub fn contracts_of(contracts: &[Contract], heap: &Heap) -> Vec<usize> {
     let metadata = heap.metadata();
-    let breakpoint = extra(heap, "break").and_then(|json| serde_json::from_str::<String>(json).ok());
+    let breakpoint = &metadata.breakpoint;
     let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
         (0..contracts.len()).filter(|&index| fits(&contracts[index].at)).collect()
     };

@@ -116,6 +116,7 @@ impl Reader {
 
     #[inline]
     pub fn item(&self, word: Word) -> Item {
+        let word = self.heap.plain(word);
         if word.kind() == Kind::Interior
             && let Value::Interior { object, .. } = self.heap.value(word)
         {
@@ -216,7 +217,8 @@ impl Reader {
             Value::Bool(value) => Datum::Bool(value),
             Value::Int(number) => Datum::Number(Number::whole(number)),
             Value::BigInt(number) => Datum::Number(Number::big(number)),
-            Value::Float(number) => Datum::Number(Number::fraction(number)),
+            Value::Fraction(text) => Datum::Number(Number::fraction(text.parse().unwrap_or(f64::NAN))),
+            Value::NonFinite(number) => Datum::Number(Number::fraction(number)),
             Value::Str(text) | Value::Enum(text) => Datum::Text(text.into()),
             Value::Ref(object) | Value::Interior { object, .. } => match self.heap.id(object) {
                 Id::Int(id) => Datum::Numbered(id.to_be_bytes()),
@@ -288,7 +290,7 @@ impl Reader {
             Some(Kind::Str) => "the string ",
             None if item.as_text().is_some() => "the string ",
             Some(Kind::Enum) => "the enum value ",
-            Some(Kind::Float) => "the fraction ",
+            Some(Kind::Fraction | Kind::NonFinite) => "the fraction ",
             Some(Kind::Tuple) => "the tuple ",
             _ => "",
         };

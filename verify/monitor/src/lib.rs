@@ -8,7 +8,6 @@ mod atoms;
 mod compile;
 mod departures;
 mod frames;
-pub mod itf;
 mod monitor;
 mod nearest;
 mod oracle;

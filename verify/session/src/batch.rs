@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use embee_engine::{Coverage, DumpOutcome, Origin, Summary, Verdict};
-use embee_heap::{Heap, Limits, Source};
+use embee_heap::{Heap, Source};
 use embee_mapping::{Evidence, Extent, Mapped};
-use embee_monitor::{Ending, itf};
+use embee_monitor::Ending;
 use embee_spec::{Diagnostic, Diagnostics, Severity};
 
 use crate::history::History;
@@ -44,7 +44,7 @@ struct Prepared {
     outcome: DumpOutcome,
     loaded: Option<Loaded>,
     /// A file that is a whole run, whose steps are still to be checked.
-    itf: Option<itf::Itf>,
+    itf: Option<Vec<Heap>>,
 }
 
 impl<'a> Batch<'a> {
@@ -131,19 +131,18 @@ impl<'a> Batch<'a> {
     fn accept_itf(
         &mut self,
         file: &DumpOutcome,
-        itf: itf::Itf,
+        states: Vec<Heap>,
         outcomes: &mut Vec<DumpOutcome>,
     ) -> ControlFlow<()> {
         self.history.end_run(&mut self.summary, outcomes);
-        if let (Some(start), Ending::Open) = (itf.loop_start, self.pipeline.settings.ending) {
+        let loop_start = states.first().and_then(|state| state.metadata().step?.loop_start);
+        if let (Some(start), Ending::Open) = (loop_start, self.pipeline.settings.ending) {
             self.history.set_ending(Ending::Loop(start));
         }
-        for (step, dump) in itf.dumps.into_iter().enumerate() {
-            let source = Source::from_bytes(format!("{} step {step}", file.file), dump, Limits::default());
-            let prepared =
-                prepare(self.pipeline, self.coverage.as_deref(), file.index, source.name(), || {
-                    load::read(&source)
-                });
+        for (step, heap) in states.into_iter().enumerate() {
+            let name = format!("{} step {step}", file.file);
+            let read = || Ok(Content::Heap(Arc::new(heap)));
+            let prepared = prepare(self.pipeline, self.coverage.as_deref(), file.index, &name, read);
             self.accept(prepared, outcomes)?;
         }
         self.history.end_run(&mut self.summary, outcomes);
@@ -202,17 +201,13 @@ fn prepare(
     let Pipeline { checker, mapping, .. } = pipeline;
     let started = Instant::now();
     let mut outcome = DumpOutcome { file: name.to_owned(), index, ..DumpOutcome::default() };
-    let mut content = read();
+    let content = read();
     outcome.timing.read = started.elapsed();
-    match &content {
-        Ok(Content::Heap(heap)) => {
-            (outcome.objects, outcome.origin) = (heap.object_count() as usize, origin(heap))
-        }
-        Ok(Content::Itf(text)) => match itf::read(name, text) {
-            Ok(itf) => return Prepared { outcome, loaded: None, itf: Some(itf) },
-            Err(error) => content = Err(load::message(error)),
-        },
-        _ => {}
+    if let Ok(Content::Trace(states)) = content {
+        return Prepared { outcome, loaded: None, itf: Some(states) };
+    }
+    if let Ok(Content::Heap(heap)) = &content {
+        (outcome.objects, outcome.origin) = (heap.object_count() as usize, origin(heap));
     }
     let loaded = content
         .and_then(|content| load::interpret(checker.spec(), mapping, name, content, checker.deadline()));
@@ -239,11 +234,10 @@ fn prepare(
 fn origin(heap: &Heap) -> Origin {
     let metadata = heap.metadata();
     // Capture numbers all dumps in `seq`, and each breakpoint's own hits in `hit`.
-    let hit = metadata.other.iter().find(|(key, _)| key == "hit").and_then(|(_, number)| number.parse().ok());
     Origin {
         at: metadata.at.clone(),
         event: metadata.event.as_ref().map(|event| event.name().to_owned()),
-        hit: hit.or(metadata.seq),
+        hit: metadata.hit.or(metadata.seq),
         thread: metadata.thread.clone(),
         caller: metadata.caller.clone(),
     }

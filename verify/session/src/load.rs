@@ -27,14 +27,14 @@ pub fn load_trace(spec: &Spec, mapping: &Mapping, source: &Source) -> Result<Loa
 pub enum Content {
     Heap(Arc<Heap>),
     AlloyXml(String),
-    Itf(String),
+    Trace(Vec<Heap>),
 }
 
 pub fn read(source: &Source) -> Result<Content, Diagnostics> {
     let content = |document| match document {
         Document::Heap(heap) => Content::Heap(Arc::new(heap)),
         Document::AlloyXml(text) => Content::AlloyXml(text),
-        Document::Itf(text) => Content::Itf(text),
+        Document::Trace(states) => Content::Trace(states),
     };
     source.load().map(content).map_err(|error| {
         let mut diagnostics = message(&error);
@@ -64,6 +64,6 @@ pub fn interpret(
             })?;
             Ok(Loaded { trace, mapped: None })
         }
-        Content::Itf(_) => Err(message(format!("{name} is a whole run in ITF, not one state"))),
+        Content::Trace(_) => Err(message(format!("{name} is a whole run in ITF, not one state"))),
     }
 }

@@ -4,7 +4,7 @@ use super::values::Values;
 use crate::data::{BLOCK, Data, Window};
 use crate::error::{Fault, Scanned};
 use crate::resolve::spell;
-use crate::{BuildError, Limits};
+use crate::{BuildError, Id, Limits};
 
 /// Inside the dump, its `objects` and one of them.
 const OBJECT_DEPTH: usize = 3;
@@ -22,6 +22,12 @@ pub(super) fn locate(error: BuildError, data: Data<'_>, limits: &Limits) -> Box<
         }
         BuildError::TooManyObjects => {}
     }
+    fault
+}
+
+pub(super) fn at_object(id: Id<'_>, message: String, data: Data<'_>, limits: &Limits) -> Box<Fault> {
+    let mut fault = Fault::new(message);
+    fault.offset = find(data, "id", &spell(id), limits).ok().map(|[at]| at);
     fault
 }
 

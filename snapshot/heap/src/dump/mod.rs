@@ -3,6 +3,7 @@
 //! It accepts exactly JSON, in any key order and spacing. The result is the same wherever the blocks
 //! of a file end, and however many threads read it.
 
+mod keys;
 mod locate;
 mod objects;
 mod parallel;
@@ -16,7 +17,7 @@ use objects::Objects;
 use crate::data::{BLOCK, Data, Window};
 use crate::error::{Fault, Scanned};
 use crate::json::Scanner;
-use crate::{Builder, Event, FORMAT_VERSION, Heap, Limits, Strings, Word};
+use crate::{Builder, Computed, Event, FORMAT_VERSION, Heap, Limits, Strings, Word};
 
 /// How the work is cut up.
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ impl Default for Tuning {
 pub(crate) fn read(data: Data<'_>, limits: &Limits, tuning: Tuning) -> Scanned<Heap> {
     let mut window = Window::new(data, 0, tuning.block);
     let mut dump = Dump { objects: Objects::new(limits), keys: Strings::default() };
-    let mut later = Vec::new();
+    let (mut later, mut detached) = (Vec::new(), None);
     let mut more = window.scan(|scanner| match scanner.peek() {
         b'[' => {
             Err(scanner.fault("this is an array of dumps: write one dump a line, with no brackets or commas"))
@@ -53,6 +54,13 @@ pub(crate) fn read(data: Data<'_>, limits: &Limits, tuning: Tuning) -> Scanned<H
                 }
                 window.scan(|scanner| scanner.more(b'}'))?
             }
+            After::Detached { filled } => {
+                if filled {
+                    let objects = detached.insert(Objects::new(limits));
+                    window.scan(|scanner| objects.read(scanner, u64::MAX))?;
+                }
+                window.scan(|scanner| scanner.more(b'}'))?
+            }
         };
     }
     if !window.is_finished()? {
@@ -61,7 +69,13 @@ pub(crate) fn read(data: Data<'_>, limits: &Limits, tuning: Tuning) -> Scanned<H
     dump.check_keys()?;
     let mut builder = dump.objects.into_builder();
     later.into_iter().for_each(|part| builder.absorb(part));
-    builder.finish().map_err(|error| locate::locate(error, data, limits))
+    detached.into_iter().for_each(|objects| builder.absorb_detached(objects.into_builder()));
+    let heap = builder.finish().map_err(|error| locate::locate(error, data, limits))?;
+    let whole = heap.with_detached.as_deref().unwrap_or(&heap);
+    match keys::misplaced_field(whole) {
+        Some((object, message)) => Err(locate::at_object(whole.id(object), message, data, limits)),
+        None => Ok(heap),
+    }
 }
 
 /// As [`Scanner::open`], but the end of the bytes at hand is not taken for an item.
@@ -76,6 +90,10 @@ enum After {
     },
     /// Only the bracket of `objects` has been read.
     Objects {
+        filled: bool,
+    },
+    /// Likewise of `detached`.
+    Detached {
         filled: bool,
     },
 }
@@ -95,8 +113,13 @@ impl Dump {
         }
         let after = if key == "objects" {
             After::Objects { filled: open(scanner, b'[', "an array of objects")? }
+        } else if key == "detached" {
+            After::Detached { filled: open(scanner, b'[', "an array of objects")? }
         } else {
             let other = self.value(scanner, &key)?;
+            if other.is_some() {
+                keys::refuse_near_miss(&key, offset, &keys::OF_DUMP)?;
+            }
             let more = scanner.more(b'}')?;
             let other = other.map(|text| (key.to_string(), String::from_utf8_lossy(text).into_owned()));
             self.builder().metadata_mut().other.extend(other);
@@ -121,28 +144,43 @@ impl Dump {
                     scanner.parse::<Option<String>>(key, "a string")?.as_deref().map(Event::named)
             }
             "seq" => metadata.seq = count(scanner, key)?,
+            "hit" => metadata.hit = count(scanner, key)?,
+            "break" => metadata.breakpoint = scanner.parse(key, "a string")?,
+            "process" => metadata.process = scanner.parse(key, "a whole number or a string")?,
+            "sampled" => metadata.sampled = flag(scanner, key)?,
+            "spared" => {
+                metadata.spared = scanner.parse(key, "an object with the arrays `strings` and `names`")?
+            }
+            "redacted" => metadata.redacted = flag(scanner, key)?,
             "call" => metadata.call = count(scanner, key)?,
             "params" => {
                 metadata.params = scanner.parse::<Option<_>>(key, "an array of names")?.unwrap_or_default()
             }
-            "truncated" => {
-                metadata.truncated = scanner.parse::<Option<_>>(key, "true or false")?.unwrap_or_default()
-            }
+            "truncated" => metadata.truncated = flag(scanner, key)?,
             _ => return scanner.skip_value().map(Some),
         }
         Ok(None)
     }
 
     fn types(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
-        distinct_members(scanner, "an object of types", |scanner, name| {
+        distinct_members(scanner, "an object of types", |scanner, name, _| {
             let ty = self.builder().type_named(name);
-            distinct_members(scanner, "an object with `supers` or `statics`", |scanner, key| {
+            distinct_members(scanner, "an object with `supers` or `statics`", |scanner, key, offset| {
                 match key {
                     "supers" => self.builder().set_supers(ty, scanner.parse(key, "an array of type names")?),
                     "statics" => {
                         self.builder().heap.types[ty].statics = self.named_values(scanner, "an object")?
                     }
-                    _ => drop(scanner.skip_value()?),
+                    "pointers" => {
+                        self.builder().heap.types[ty].pointers =
+                            scanner.parse(key, "an array of field names")?
+                    }
+                    "equality" => self.builder().set_equal_by_value(ty, equality(scanner)?),
+                    "computed" => self.builder().set_computed(ty, computed(scanner)?),
+                    _ => {
+                        keys::refuse_near_miss(key, offset, &keys::OF_TYPE)?;
+                        scanner.skip_value()?;
+                    }
                 }
                 Ok(())
             })
@@ -151,7 +189,7 @@ impl Dump {
 
     fn named_values(&mut self, scanner: &mut Scanner<'_>, what: &str) -> Scanned<Vec<(String, Word)>> {
         let mut named = Vec::new();
-        distinct_members(scanner, what, |scanner, name| {
+        distinct_members(scanner, what, |scanner, name, _| {
             named.push((name.to_owned(), self.objects.values.read(scanner)?));
             Ok(())
         })?;
@@ -176,12 +214,40 @@ impl Dump {
 fn distinct_members<'a>(
     scanner: &mut Scanner<'a>,
     what: &str,
-    mut member: impl FnMut(&mut Scanner<'a>, &str) -> Scanned<()>,
+    mut member: impl FnMut(&mut Scanner<'a>, &str, u64) -> Scanned<()>,
 ) -> Scanned<()> {
     let mut keys = Strings::default();
     scanner.members(what, |scanner, key, offset| {
         let count = keys.count();
-        if keys.intern(&key) < count { Err(Fault::repeated_key(offset, &key)) } else { member(scanner, &key) }
+        if keys.intern(&key) < count {
+            Err(Fault::repeated_key(offset, &key))
+        } else {
+            member(scanner, &key, offset)
+        }
+    })
+}
+
+fn flag(scanner: &mut Scanner<'_>, key: &str) -> Scanned<bool> {
+    Ok(scanner.parse::<Option<_>>(key, "true or false")?.unwrap_or_default())
+}
+
+/// Says whether it is equality by value.
+fn equality(scanner: &mut Scanner<'_>) -> Scanned<bool> {
+    #[derive(serde::Deserialize, PartialEq)]
+    #[serde(rename_all = "lowercase")]
+    enum Equality {
+        Value,
+        Identity,
+    }
+    Ok(scanner.parse::<Equality>("equality", r#""value" or "identity""#)? == Equality::Value)
+}
+
+fn computed(scanner: &mut Scanner<'_>) -> Scanned<Computed> {
+    const WHAT: &str = "an array of names, or true for any name";
+    Ok(match scanner.peek() {
+        b'[' => Computed::Names(scanner.parse("computed", WHAT)?),
+        _ if scanner.parse("computed", WHAT)? => Computed::Any,
+        _ => Computed::default(),
     })
 }
 

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::keys;
 use super::shapes::{Shape, Shapes, Slot};
 use super::values::Values;
 use crate::error::{Fault, Scanned};
@@ -114,7 +115,8 @@ impl Objects {
         self.unshaped.serial += 1;
         let (mut type_name, mut other_keys, mut seen) = (None, Vec::new(), [false; 4]);
         scanner.members("an object", |scanner, key, key_offset| {
-            let Some(known) = ["id", "type", "fields", "value"].iter().position(|known| *known == key) else {
+            let Some(known) = keys::OF_OBJECT.iter().position(|known| *known == key) else {
+                keys::refuse_near_miss(&key, key_offset, &keys::OF_OBJECT)?;
                 scanner.skip_value()?;
                 other_keys.push(b',');
                 other_keys.extend(&scanner.bytes[(key_offset - scanner.base) as usize..scanner.at]);

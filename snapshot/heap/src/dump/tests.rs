@@ -28,7 +28,7 @@ fn id(object: usize) -> Json {
 fn value(rng: &mut Rng, objects: usize, depth: u32) -> Json {
     let items = |rng: &mut Rng, len| (0..len).map(|_| value(rng, objects, depth + 1)).collect::<Vec<_>>();
     let (text, len) = (TEXTS[rng.usize(..TEXTS.len())], rng.usize(..4));
-    match rng.u8(..if depth < 3 { 17 } else { 13 }) {
+    match rng.u8(..if depth < 3 { 20 } else { 13 }) {
         0 => Json::Null,
         1 => json!(rng.bool()),
         2 | 3 => json!(rng.i64(..) >> rng.u8(1..64)),
@@ -48,6 +48,9 @@ fn value(rng: &mut Rng, objects: usize, depth: u32) -> Json {
         13 => json!(items(rng, len)),
         14 => json!({"set": items(rng, len)}),
         15 => json!({"tuple": items(rng, len)}),
+        16 => json!({"instant": text, "plain": items(rng, 1)[0]}),
+        17 => json!({"number": 0.5, "plain": items(rng, 1)[0]}),
+        18 => json!({"enum": text, "value": len}),
         _ => json!({"map": (0..len).map(|_| items(rng, 2)).collect::<Vec<_>>()}),
     }
 }

@@ -1,12 +1,26 @@
 //! A dump's values and ids.
 
+use super::keys;
 use crate::error::{Fault, Scanned};
 use crate::json::Scanner;
 use crate::value::Store;
 use crate::word::tag;
-use crate::{Id, Kind, Limits, MAX_NESTING, Value, Word};
+use crate::{Id, Kind, Limits, MAX_NESTING, Reading, Value, Word};
 
 const FORMS: [&str; 10] = ["ref", "enum", "set", "map", "tuple", "int", "float", "invalid", "cut", "unknown"];
+
+const READINGS: [&str; 3] = ["instant", "number", "text"];
+
+/// The members of a value that is written as a JSON object.
+#[derive(Default)]
+struct Tagged {
+    form: Option<Word>,
+    into: Option<Word>,
+    reading: Option<Reading>,
+    plain: Option<Word>,
+    /// An enum constant's.
+    value: Option<Word>,
+}
 
 pub(super) struct Values {
     pub store: Store,
@@ -78,7 +92,7 @@ impl Values {
     }
 
     fn container(&mut self, scanner: &mut Scanner<'_>, tag: u8, depth: usize) -> Scanned<Word> {
-        if depth == MAX_NESTING {
+        if depth >= MAX_NESTING {
             return Err(Fault::too_deep(scanner.offset()));
         }
         if depth == 0 {
@@ -128,34 +142,98 @@ impl Values {
         {
             return Ok(word);
         }
-        let mut path = None;
+        let mut tagged = Tagged { form: word, ..Tagged::default() };
         while more {
-            let key_offset = scanner.token_offset();
-            match &*scanner.key()? {
-                "into" if path.is_some() => return Err(Fault::repeated_key(key_offset, "into")),
-                "into" => path = Some(self.text(scanner, tag::STR)?),
-                form if !FORMS.contains(&form) => drop(scanner.skip_value()?),
-                form if word.is_some() => {
-                    return Err(Fault::at(
-                        key_offset,
-                        format!("a value has one form, but `{form}` is its second"),
-                    ));
-                }
-                form => word = Some(self.form(scanner, form, depth)?),
-            }
+            self.member(scanner, &mut tagged, depth)?;
             more = scanner.more(b'}')?;
         }
-        match (word, path) {
-            (Some(word), None) => Ok(word),
-            (Some(id), Some(path)) if id.is_id() => Ok(self.store.container(tag::INTERIOR, &[id, path])),
-            (Some(_), Some(_)) => Err(Fault::at(offset, "`into` goes only with `ref`")),
-            (None, _) => Err(Fault::at(
-                offset,
-                format!(
-                    "this value has none of the keys {}; an object goes in `objects`, and is given here as {{\"ref\": ID}}",
-                    FORMS.join(", ")
-                ),
+        self.combine(tagged).map_err(|message| Fault::at(offset, message))
+    }
+
+    fn member(&mut self, scanner: &mut Scanner<'_>, tagged: &mut Tagged, depth: usize) -> Scanned<()> {
+        let offset = scanner.token_offset();
+        let key = &*scanner.key()?;
+        let second = || Err(Fault::at(offset, format!("a value has one form, but `{key}` is its second")));
+        let is_repeated = match key {
+            "into" => tagged.into.replace(self.text(scanner, tag::STR)?).is_some(),
+            "plain" => tagged.plain.replace(self.inner(scanner, depth)?).is_some(),
+            "value" => tagged.value.replace(self.enum_value(scanner, depth)?).is_some(),
+            _ if FORMS.contains(&key) && tagged.form.is_some() => return second(),
+            _ if FORMS.contains(&key) => tagged.form.replace(self.form(scanner, key, depth)?).is_some(),
+            _ if READINGS.contains(&key) && tagged.reading.is_some() => return second(),
+            _ if READINGS.contains(&key) => {
+                tagged.reading.replace(self.reading(scanner, key, depth)?).is_some()
+            }
+            _ => {
+                keys::refuse_near_miss(key, offset, &keys::OF_VALUE)?;
+                scanner.skip_value().map(|_| false)?
+            }
+        };
+        if is_repeated { Err(Fault::repeated_key(offset, key)) } else { Ok(()) }
+    }
+
+    fn combine(&mut self, tagged: Tagged) -> Result<Word, String> {
+        match tagged {
+            Tagged { form: Some(id), into: Some(path), .. } if id.is_id() => {
+                Ok(self.store.container(tag::INTERIOR, &[id, path]))
+            }
+            Tagged { into: Some(_), .. } => Err("`into` goes only with `ref`".to_owned()),
+            Tagged { form: Some(_), plain: Some(_), .. } => {
+                Err(format!("`plain` goes only with one of {}", READINGS.join(", ")))
+            }
+            Tagged { form: Some(name), value: Some(value), .. }
+                if name.tag() == tag::ENUM && value != Word::NULL =>
+            {
+                Ok(self.store.dual(Reading::EnumValue(value), name))
+            }
+            Tagged { form: Some(word), .. } => Ok(word),
+            Tagged { reading: Some(reading), plain: Some(plain), .. } => Ok(self.store.dual(reading, plain)),
+            Tagged { reading: Some(reading @ Reading::Instant(text)), .. } => {
+                Ok(self.store.dual(reading, text))
+            }
+            Tagged { reading: Some(Reading::Number(word) | Reading::Text(word)), .. } => Ok(word),
+            _ => Err(format!(
+                "this value has none of the keys {}, {}; an object goes in `objects`, and is given here as {{\"ref\": ID}}",
+                FORMS.join(", "),
+                READINGS.join(", ")
             )),
+        }
+    }
+
+    /// A value within another. It counts as nested, which bounds the recursion.
+    fn inner(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<Word> {
+        if depth >= MAX_NESTING && matches!(scanner.peek(), b'{' | b'[') {
+            return Err(Fault::too_deep(scanner.offset()));
+        }
+        scanner.peek();
+        self.nested(scanner, depth + 1)
+    }
+
+    fn reading(&mut self, scanner: &mut Scanner<'_>, key: &str, depth: usize) -> Scanned<Reading> {
+        let offset = scanner.token_offset();
+        let word = self.inner(scanner, depth)?;
+        let (reading, fits, what) = match key {
+            "instant" => (Reading::Instant(word), word.kind() == Kind::Str, "an ISO 8601 string"),
+            "text" => (Reading::Text(word), word.kind() == Kind::Str, "a string"),
+            _ => (Reading::Number(word), is_number(word), "a number"),
+        };
+        if fits || word == Word::UNKNOWN {
+            return Ok(reading);
+        }
+        Err(Fault::at(offset, format!("`{key}` must be {what}, or {{\"unknown\": true}}")))
+    }
+
+    /// Null for anything but a string or a number, which leaves the constant with its name alone.
+    fn enum_value(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<Word> {
+        let (start, items) = (scanner.at, self.items.len());
+        match self.inner(scanner, depth) {
+            Ok(word) if word.kind() == Kind::Str || is_number(word) || word == Word::UNKNOWN => Ok(word),
+            Err(fault) if fault.limit.is_some() => Err(fault),
+            _ => {
+                scanner.at = start;
+                self.items.truncate(items);
+                scanner.skip_value().map(|_| Word::NULL)
+            }
         }
     }
 
@@ -186,13 +264,17 @@ impl Values {
         let offset = scanner.offset();
         let text = scanner.string(what)?;
         if !whole && let Some(number) = text.parse::<f64>().ok().filter(|number| !number.is_finite()) {
-            return Ok(self.store.fraction(number));
+            return Ok(self.store.non_finite(number));
         }
         let mut inner = Scanner { base: offset + 1, ..Scanner::new(text.as_bytes()) };
         match inner.number(&mut self.store, &self.limits) {
-            Ok(word) if inner.rest().is_empty() && !(whole && word.kind() == Kind::Float) => Ok(word),
+            Ok(word) if inner.rest().is_empty() && !(whole && word.kind() == Kind::Fraction) => Ok(word),
             Err(fault) if fault.limit.is_some() => Err(fault),
             _ => Err(Fault::at(offset, format!("expected {what}"))),
         }
     }
+}
+
+fn is_number(word: Word) -> bool {
+    matches!(word.kind(), Kind::Int | Kind::BigInt | Kind::Fraction | Kind::NonFinite)
 }

@@ -18,7 +18,7 @@ use scalars::Scalar;
 
 use crate::error::Scanned;
 use crate::word::tag;
-use crate::{Builder, Format, Heap, Id, TypeIndex, Word};
+use crate::{Builder, Format, Heap, Id, IdScope, TypeIndex, Word};
 
 const LOCALS_ROOT: &str = "locals";
 
@@ -37,7 +37,8 @@ pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
     }
     let mut builder = { walk }.builder;
     drop(jvm);
-    builder.metadata_mut().format = Format::Hprof;
+    let metadata = builder.metadata_mut();
+    (metadata.format, metadata.ids) = (Format::Hprof, IdScope::Document);
     Ok(builder.finish()?)
 }
 
@@ -85,7 +86,7 @@ impl Walk<'_> {
             Raw::Bool(value) => Word::bool(value),
             Raw::Int(number) => self.builder.integer(number),
             // By its shortest digits, so that 0.1f is the 0.1 that the program would print.
-            Raw::Float(number) => self.builder.float(number.to_string().parse().unwrap_or(f64::NAN)),
+            Raw::Float(number) => self.builder.float32(number),
             Raw::Double(number) => self.builder.float(number),
             Raw::Char(unit) => {
                 let mut text = String::new();

@@ -10,7 +10,7 @@ use super::decode::{Encoding, decode};
 use super::frames::Frames;
 use crate::data::{BLOCK, Data};
 use crate::error::{Fault, Scanned};
-use crate::{Heap, Limits, Place, ReadError, dump, hprof, plain, v8};
+use crate::{Heap, Limits, Place, ReadError, dump, hprof, itf, plain, v8};
 
 /// What a source holds.
 #[derive(Debug)]
@@ -19,8 +19,8 @@ pub enum Document {
     Heap(Heap),
     /// An Alloy instance or trace, left for a reader that knows Alloy.
     AlloyXml(String),
-    /// A trace in the Informal Trace Format, likewise.
-    Itf(String),
+    /// The states of a whole run, in order. There is at least one, and each has its [`crate::TraceStep`].
+    Trace(Vec<Heap>),
 }
 
 #[derive(Debug)]
@@ -144,7 +144,7 @@ impl Loader<'_> {
             Content::Hprof => hprof::read(&data.whole()?),
             Content::HeapSnapshot => v8::read(&data.whole()?),
             Content::AlloyXml => return text(data).map(Document::AlloyXml),
-            Content::Itf => return text(data).map(Document::Itf),
+            Content::Itf => return itf::read(&data.whole()?, self.limits).map(Document::Trace),
             Content::Empty => Err(Fault::new("it is empty")),
             Content::Report => Err(Fault::new("it is one of Embee's reports, not a state")),
             Content::Markup | Content::Other => Err(not_a_state()),

@@ -1,9 +1,9 @@
-//! JSON numbers. A whole number is read exactly however it is written, never through a double.
+//! JSON numbers. Each is read exactly however it is written, never through a double.
 
 use super::Scanner;
 use crate::error::{Fault, Scanned};
 use crate::value::Store;
-use crate::{Limit, Limits, Word};
+use crate::{Limits, Word, number};
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
@@ -87,46 +87,13 @@ impl<'a> Scanner<'a> {
             return Ok(Word::int(sign * number as i64));
         }
         self.at = start;
-        let text = self.number_text()?;
-        match Decimal::new(text) {
-            whole if whole.scale < 0 => Ok(store.fraction(text.parse().unwrap_or(f64::NAN))),
-            whole if whole.digits.len() as u64 + whole.scale as u64 > limits.max_digits as u64 => {
-                let message = format!("this integer has more than {} digits", limits.max_digits);
-                Err(Fault::at(offset, message).past(Limit::Digits))
-            }
-            whole => {
-                let sign = if sign < 0 { "-" } else { "" };
-                Ok(store.decimal(&format!("{sign}{}{}", whole.digits, "0".repeat(whole.scale as usize))))
-            }
-        }
+        let text = number::canonical(self.number_text()?, limits.max_digits);
+        Ok(store.number(&text.ok_or_else(|| Fault::too_many_digits(offset, limits))?))
     }
 
     fn digits(&mut self) -> Scanned<()> {
         let len = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
         self.at += len;
         if len == 0 { Err(self.expected("a digit")) } else { Ok(()) }
-    }
-}
-
-/// A magnitude as `digits` times ten to the `scale`, with no zero at either end of other digits.
-struct Decimal {
-    digits: String,
-    scale: i64,
-}
-
-impl Decimal {
-    fn new(text: &str) -> Self {
-        const HUGE: i64 = 1 << 48;
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let beyond = if exponent.starts_with('-') { -HUGE } else { HUGE };
-        let exponent = exponent.parse().unwrap_or(beyond).clamp(-HUGE, HUGE);
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = [whole, fraction].concat();
-        let kept = all.trim_end_matches('0');
-        let scale = exponent - fraction.len() as i64 + (all.len() - kept.len()) as i64;
-        match kept.trim_start_matches(['-', '0']) {
-            "" => Self { digits: "0".to_owned(), scale: 0 },
-            digits => Self { digits: digits.to_owned(), scale },
-        }
     }
 }

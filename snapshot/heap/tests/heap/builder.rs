@@ -44,6 +44,9 @@ fn equal_numbers_have_equal_words() {
     assert_eq!(builder.float(1e30), builder.integer(10_i128.pow(30)));
     assert_eq!(builder.big_integer(&7.into()), builder.integer(7));
     assert_eq!(builder.float(f64::NAN), builder.float(-f64::NAN));
+    assert_eq!(Some(builder.float(1e-7)), builder.decimal("0.00000010"));
+    assert_eq!(builder.float32(0.1), builder.float(0.1));
+    assert_eq!(builder.decimal("1,5"), None);
     assert_ne!(builder.float(0.5), builder.float(0.25));
 }
 

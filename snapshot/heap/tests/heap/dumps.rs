@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use embee_heap::{Heap, Id, Limit, Limits, Word};
 
 use crate::{read, show, try_read};
@@ -12,7 +14,7 @@ fn value(text: &str) -> String {
 }
 
 #[test]
-fn whole_numbers_are_exact_however_they_are_written() {
+fn numbers_are_exact_however_they_are_written() {
     for (text, expected) in [
         ("-0.0", "0"),
         ("2.5E+2", "250"),
@@ -23,12 +25,51 @@ fn whole_numbers_are_exact_however_they_are_written() {
         ("18446744073709551617", "18446744073709551617"),
         ("1e30", "1000000000000000000000000000000"),
         (r#"{"int":"-7"}"#, "-7"),
-        ("0.25", "Float(0.25)"),
-        ("1.0000000000000000000001", "Float(1.0)"),
-        (r#"{"float":"-inf"}"#, "Float(-inf)"),
+        ("0.25", "0.25"),
+        ("1.0000000000000000000001", "1.0000000000000000000001"),
+        ("-19.9900", "-19.99"),
+        ("-25e-3", "-0.025"),
+        ("0.0125e2", "1.25"),
+        ("100.000", "100"),
+        (r#"{"float":"-inf"}"#, "NonFinite(-inf)"),
     ] {
         assert_eq!(value(text), expected, "{text}");
     }
+}
+
+#[test]
+fn a_value_may_have_two_readings() {
+    for (text, expected) in [
+        (r#"{"plain":7,"instant":"2026-03-01"}"#, r#"instant "2026-03-01" or 7"#),
+        (r#"{"instant":"2026-03-01"}"#, r#"instant "2026-03-01" or "2026-03-01""#),
+        (r#"{"number":{"unknown":true},"plain":"1/3"}"#, r#"number Unknown or "1/3""#),
+        (r#"{"text":"/a","plain":{"ref":1}}"#, r#"text "/a" or T"#),
+        (r#"{"instant":"x","plain":{"number":1.50,"plain":[1]}}"#, r#"instant "x" or number 1.5 or [1]"#),
+        (r#"{"enum":"RED","value":2}"#, r#"value 2 or Enum("RED")"#),
+        (r#"[1,{"enum":"RED","value":[2,{"r":1}]}]"#, r#"[1 Enum("RED")]"#),
+    ] {
+        assert_eq!(value(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn detached_objects_are_only_in_the_larger_heap() {
+    let heap = Arc::new(read(
+        r#"{"embee":1,"detached":[{"id":2,"type":"T","fields":{"f":{"ref":1}}}],"objects":[{"id":1,"type":"T"}]}"#,
+    ));
+    let whole = heap.with_detached();
+    assert_eq!((heap.object_count(), whole.object_count()), (1, 2));
+    let [kept, removed] = [1, 2].map(|id| whole.find(Id::Int(id)).unwrap());
+    assert_eq!([whole.is_detached(kept), whole.is_detached(removed)], [false, true]);
+    assert_eq!(whole.field(removed, "f"), Word::object(kept));
+    assert!(Arc::ptr_eq(&whole.with_detached(), &whole));
+}
+
+#[test]
+fn keys_that_are_no_mistake_are_ignored() {
+    let dump =
+        r#"{"embee":1,"pid":5,"host":"a","objects":[{"id":1,"uid":3,"type":"T","n":8,"fields":{"n":1}}]}"#;
+    assert_eq!(read(dump).field(0, "n").as_int(), Some(1));
 }
 
 #[test]
@@ -63,7 +104,31 @@ fn errors_name_the_cause_and_the_place() {
         (holding(r#"{"int":"1.5"}"#), "in:1:63: expected decimal digits"),
         (holding("NaN"), "in:1:56: expected a value, found `NaN`, which JSON lacks"),
         (holding("“a”"), "in:1:56: expected a value, found another kind of quote: type `\"`"),
-        (holding("1e999999999"), "in:1:56: this integer has more than 10000 digits"),
+        (holding("1e999999999"), "in:1:56: this number has more than 10000 digits"),
+        (holding("1e-999999999"), "in:1:56: this number has more than 10000 digits"),
+        (holding(r#"{"instant":5}"#), "in:1:67: `instant` must be an ISO 8601 string"),
+        (holding(r#"{"text":"a","number":1}"#), "in:1:68: a value has one form, but `number` is its second"),
+        (holding(r#"{"ref":1,"plain":1}"#), "in:1:56: `plain` goes only with one of instant, number, text"),
+        (holding(r#"{"number":1,"plian":2}"#), "in:1:68: a dump has no key `plian` here: write `plain`"),
+        (holding(&"{\"plain\":".repeat(100_000)), "in:1:1217: containers are nested more than 128 deep"),
+        (
+            objects(r#"{"id":1,"type":"T","feilds":{}}"#),
+            "in:2:20: a dump has no key `feilds` here: write `fields`",
+        ),
+        (objects(r#"{"id":1,"type":"T","next":[{ "ref": 1}]}"#), "in:2:7: T#1 has `next` beside its `id`"),
+        (
+            objects("{\"id\":1,\"type\":\"T\",\"fields\":{\"n\":1}},\n{\"id\":2,\"type\":\"T\",\"n\":-1}"),
+            "in:3:7: T#2 has `n` beside its `id`",
+        ),
+        (r#"{"embee":1,"Truncate":true,"objects":[]}"#.into(), "in:1:12: a dump has no key `Truncate` here"),
+        (
+            r#"{"embee":1,"types":{"T":{"super":["U"]}},"objects":[]}"#.into(),
+            "in:1:26: a dump has no key `super`",
+        ),
+        (
+            r#"{"embee":1,"roots":{"r":{"ref":1}},"objects":[],"detached":[{"id":1,"type":"T"}]}"#.into(),
+            "in:1:32: the root `r` refers to the id 1, which no object has",
+        ),
         (holding(&"[".repeat(100_000)), "in:1:184: containers are nested more than 128 deep"),
         (holding(&"{\"set\":[".repeat(100_000)), "in:1:1087: containers are nested more than 128 deep"),
         (objects(r#"{"id":1}"#), "in:2:1: this object has no `type`"),

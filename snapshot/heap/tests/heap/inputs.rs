@@ -23,7 +23,7 @@ fn describe(input: Input) -> String {
         Input::Source(source) => match source.load() {
             Ok(Document::Heap(heap)) => format!("{} {:?}", source.name(), heap.metadata().seq),
             Ok(Document::AlloyXml(_)) => format!("{} XML", source.name()),
-            Ok(Document::Itf(_)) => format!("{} ITF", source.name()),
+            Ok(Document::Trace(_)) => format!("{} ITF", source.name()),
             Err(error) => format!("error {error}"),
         },
     }
@@ -144,9 +144,9 @@ fn a_dump_is_given_before_the_next_is_written() {
 }
 
 #[test]
-fn other_states_are_handed_back_as_text() {
+fn instances_and_traces_are_told_from_heaps() {
     let xml = b"<?xml version=\"1.0\"?><!-- <b> -->\n<alloy builddate=\"x\"></alloy>";
-    let found = in_folder(&[("a", xml), ("b.json", br##"{"#meta":{},"vars":[],"states":[]}"##)]);
+    let found = in_folder(&[("a", xml), ("b.json", br##"{"#meta":{},"vars":[],"states":[{}]}"##)]);
     assert_eq!(found, ["a XML", "b.json ITF"]);
 }
 

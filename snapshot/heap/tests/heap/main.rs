@@ -3,13 +3,15 @@
 mod builder;
 mod dumps;
 mod inputs;
+mod itf;
+mod joins;
 mod plain;
 mod published;
 mod runtimes;
 
 use std::path::PathBuf;
 
-use embee_heap::{Heap, Limits, Value, Word};
+use embee_heap::{Heap, Limits, Reading, Value, Word};
 
 fn repository(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -29,12 +31,23 @@ fn read(bytes: impl AsRef<[u8]>) -> Heap {
 
 /// A value in short. A container object is shown as its contents, and any other as its type.
 fn show(heap: &Heap, word: Word) -> String {
+    let reading = |reading| match reading {
+        Reading::Instant(word) => format!("instant {} or ", show(heap, word)),
+        Reading::Number(word) => format!("number {} or ", show(heap, word)),
+        Reading::Text(word) => format!("text {} or ", show(heap, word)),
+        Reading::EnumValue(word) => format!("value {} or ", show(heap, word)),
+    };
+    heap.readings(word).map(reading).collect::<String>() + &show_plain(heap, word)
+}
+
+fn show_plain(heap: &Heap, word: Word) -> String {
     let items = || heap.items(word).iter().map(|&item| show(heap, item)).collect::<Vec<_>>().join(" ");
     match heap.value(word) {
         Value::Ref(object) if heap.contents(object) != Word::ABSENT => show(heap, heap.contents(object)),
         Value::Ref(object) => heap.type_of(object).name().to_owned(),
         Value::Int(number) => number.to_string(),
         Value::BigInt(number) => number.to_string(),
+        Value::Fraction(text) => text.to_owned(),
         Value::Str(text) => format!("{text:?}"),
         Value::List(_) => format!("[{}]", items()),
         Value::Set(_) => format!("set[{}]", items()),

@@ -22,6 +22,16 @@ fn the_frozen_dump_opens_whole() {
 }
 
 #[test]
+fn the_frozen_dump_with_second_readings_opens_whole() {
+    let path = "fixtures/compat/dump-1/readings.json";
+    let heap = read(fs::read(repository(path)).unwrap());
+    assert_eq!(serde_json::from_str::<Json>(&heap.to_json(Layout::OneLine)).unwrap(), json_file(path));
+    assert!(heap.metadata().other.is_empty() && heap.has_detached());
+    let money = &heap.types()[heap.find_type("shop.Money").unwrap()];
+    assert!(money.is_equal_by_value() && money.computes("cents") && !money.computes("euros"));
+}
+
+#[test]
 fn the_frozen_run_opens_whole() {
     let open = |input| match input {
         Input::Source(source) => match source.load().unwrap() {
@@ -43,6 +53,7 @@ fn the_schema_and_the_reader_agree() {
     let holding = |value| json!({"embee": 1, "objects": [{"id": 1, "type": "T", "fields": {"f": value}}]});
     let good = [
         json_file("fixtures/compat/dump-1/everything.json"),
+        json_file("fixtures/compat/dump-1/readings.json"),
         json!({"embee": 1, "objects": [], "at": null}),
         holding(json!({"enum": "RED", "of": "Color"})),
     ];
@@ -53,6 +64,9 @@ fn the_schema_and_the_reader_agree() {
         json!({"embee": 1, "objects": [{"id": 1.5, "type": "T"}]}),
         json!({"embee": 1, "objects": [], "seq": -1}),
         json!({"embee": 1, "objects": [], "types": {"T": {"supers": "U"}}}),
+        json!({"embee": 1, "objects": [], "types": {"T": {"equality": "deep"}}}),
+        holding(json!({"number": "1.5", "plain": 1})),
+        holding(json!({"plain": 1})),
         holding(json!({})),
         holding(json!({"ref": 1, "enum": "RED"})),
         holding(json!({"enum": "RED", "into": "f"})),

@@ -62,7 +62,7 @@ fn a_jvm_heap_dump_holds_the_programs_part() {
             ("letter", "\"x\""),
             ("negative", "-3"),
             ("least", "-9223372036854775808"),
-            ("tenth", "Float(0.1)"),
+            ("tenth", "0.1"),
             ("boxed", "2"),
             ("big", "-1000000000000000000000000000000"),
             (
@@ -135,6 +135,6 @@ fn a_v8_snapshot_may_record_its_numbers() {
     assert_fields(
         &heap,
         only(&heap, "Holder"),
-        &[("count", "3"), ("half", "Float(1.5)"), ("mixed", "[\"a\" 2 \"c\" 4]")],
+        &[("count", "3"), ("half", "1.5"), ("mixed", "[\"a\" 2 \"c\" 4]")],
     );
 }

@@ -61,7 +61,7 @@ impl Job<'_> {
     }
 
     fn is_redacted(&self) -> bool {
-        self.reader.heap.metadata().other.iter().any(|(key, value)| key == "redacted" && value == "true")
+        self.reader.heap.metadata().redacted
     }
 
     #[expect(clippy::type_complexity, reason = "used once, and taken apart at once")]

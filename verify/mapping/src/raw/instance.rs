@@ -67,13 +67,14 @@ impl Atoms {
 
     #[inline]
     fn visit(&mut self, heap: &Heap, word: Word, nested: &mut Vec<Word>) {
+        let word = heap.plain(word);
         let item = Item::Word(word);
         match word.kind() {
             Kind::Enum if self.table.get(&self.reader, item).is_none() => {
                 self.table.set(&self.reader, item, 0);
                 self.enums.extend(word.as_enum());
             }
-            Kind::Float | Kind::Invalid => self.add(item),
+            Kind::Fraction | Kind::NonFinite | Kind::Invalid => self.add(item),
             Kind::List | Kind::Set | Kind::Map | Kind::Tuple => {
                 self.add(item);
                 let is_plain = |word: &Word| word.as_object().is_some() || word.as_int().is_some();

@@ -1,7 +1,6 @@
 //! The monitor on states written by hand or at random. An atom's name is its identity.
 
 mod agreement;
-mod itf;
 mod verdicts;
 
 use std::sync::Arc;

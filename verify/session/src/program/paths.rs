@@ -110,6 +110,7 @@ impl<'a> Paths<'a> {
 
 /// Recurses only over the nesting of one value, which readers limit.
 fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectIndex)) {
+    let word = heap.plain(word);
     if let Some(object) = word.as_object() {
         visit(object);
     } else if word.kind() == embee_heap::Kind::Interior
