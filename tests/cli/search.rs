@@ -31,6 +31,37 @@ fn solve_holds_a_command_to_its_expectation() {
     solve("run { #A = 4 }").exits(0).says("no instance");
     solve("check { no A } expect 1").exits(0).says("as expected");
     solve("").exits(0).says("run Default");
+    solve("fact { #A = 4 }").exits(0).says("no instance (scope: 3 A");
+}
+
+#[test]
+fn a_pattern_chooses_commands() {
+    let labels = |pattern: &str| {
+        let report = embee(&["solve", LIST, "--format=json", "--command", pattern]).json();
+        json!(
+            report["commands"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|command| &command["label"])
+                .collect::<Vec<_>>()
+        )
+    };
+    assert_eq!(labels("*r*"), json!(["Pair", "Short"]));
+    assert_eq!(labels("????"), json!(["Pair", "Ends"]));
+    embee(&["solve", LIST, "--command=P?r"]).exits(2).says("there is no command P?r");
+}
+
+#[test]
+fn solve_explains_itself_in_json() {
+    let spec = "sig A { n: Int } fact Few { lone A } run { #A = 2 } check { all a: A | a.n <= 20 }";
+    let report =
+        Scratch::with(&[("a.als", spec)]).embee(&["solve", "a.als", "--format=json", "--repeat=2"]).json();
+    let [run, check] = [&report["commands"][0], &report["commands"][1]];
+    assert_eq!((&run["conflict"], &run["conflict_with_body"][0]["constraint"]), (&json!([]), &json!("Few")));
+    assert_eq!(check["wrap_around"]["decisive"], true);
+    assert_eq!(check["wrap_around"]["at"], check["unfit_literals"][0]);
+    assert_ne!(check["further"][0]["instance"]["states"], check["instance"]["states"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use crate::circuit::Lit;
 use crate::relation::{Matrix, Rel};
 use crate::translate::{Shared, Term, read_matrix};
-use crate::{Bounds, Options, Outcome, Problem};
+use crate::{Arithmetic, Bounds, Options, Outcome, Problem};
 
 /// How deep a recursion over a set that the solver chooses is followed.
 pub(crate) const UNROLLING: usize = 6;
@@ -18,12 +18,19 @@ pub struct SatEvaluator<'a> {
     trace: &'a Trace,
     step: usize,
     options: Options,
+    arithmetic: Arithmetic,
     shared: Shared,
 }
 
 impl<'a> SatEvaluator<'a> {
     pub fn new(spec: &'a Spec, trace: &'a Trace, step: usize, options: Options) -> Self {
-        Self { spec, trace, step, options, shared: Shared::default() }
+        Self { spec, trace, step, options, arithmetic: Arithmetic::Wrapping, shared: Shared::default() }
+    }
+
+    /// Where overflows are prevented, a value that depends on one is undecided, and the reason has its place.
+    #[must_use]
+    pub fn with_arithmetic(self, arithmetic: Arithmetic) -> Self {
+        Self { arithmetic, ..self }
     }
 
     fn problem(&self, roots: &[ExprId], bindings: &[Binding]) -> Result<Problem<'a>, Stop> {
@@ -31,6 +38,7 @@ impl<'a> SatEvaluator<'a> {
         let mut problem =
             Problem::sharing(self.spec, &Bounds::exactly(self.trace), self.options, &self.shared)?;
         problem.unroll_recursion(UNROLLING);
+        problem.set_arithmetic(self.arithmetic);
         problem.bind(bindings)?;
         Ok(problem)
     }

@@ -23,6 +23,6 @@ pub use circuit::{Bits, Circuit, Lit};
 pub use engine::{Checked, SatEngine};
 pub use evaluator::SatEvaluator;
 pub use open::{Completion, complete, reads};
-pub use options::{Options, Statistics};
+pub use options::{Arithmetic, Options, Statistics, Widths};
 pub use problem::Problem;
 pub use solver::Outcome;

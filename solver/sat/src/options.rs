@@ -4,6 +4,9 @@ use std::ops::AddAssign;
 use std::time::Duration;
 
 use embee_state::Deadline;
+use num_bigint::BigInt;
+
+use crate::Bits;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -20,6 +23,41 @@ impl Options {
 impl Default for Options {
     fn default() -> Self {
         Self { max_circuit: Self::DEFAULT_MAX_CIRCUIT, deadline: Deadline::NONE }
+    }
+}
+
+/// What becomes of a number that does not fit the bit width. Without a bit width, all numbers are exact.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// It wraps around, as in Alloy.
+    #[default]
+    Wrapping,
+    /// A formula that depends on it is neither true nor false, as under Alloy's "prevent overflows".
+    Prevented,
+    /// It keeps its value, though it is not in `Int` and no state can hold it.
+    Exact,
+}
+
+impl Arithmetic {
+    /// The reason that an evaluator gives for a value that depends on a prevented overflow.
+    pub const OVERFLOW: &str = "this overflows the bit width";
+}
+
+/// How many bits the numbers of some formulas need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Widths {
+    /// For the constants and the sizes of sets of atoms, with the integers next to them.
+    pub landmarks: usize,
+    /// For the numbers that are used as sets, as they are when a field is said to equal one.
+    pub storable: usize,
+    /// For every number.
+    pub computed: usize,
+}
+
+impl Widths {
+    /// The bits for a number and both its neighbours: 7 takes 5, since 8 does.
+    pub fn around(number: &BigInt) -> usize {
+        Bits::constant(&(number - 1)).width().max(Bits::constant(&(number + 1)).width())
     }
 }
 

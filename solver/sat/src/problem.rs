@@ -12,7 +12,7 @@ use crate::circuit::{Circuit, Lit};
 use crate::relation::{Cell, Matrix};
 use crate::solver::{Outcome, Solver};
 use crate::translate::{Shared, Translator, read_matrix};
-use crate::{Options, Statistics, symmetry};
+use crate::{Arithmetic, Options, Statistics, Widths, symmetry};
 
 /// Nothing is required of an instance until a clause or an assumption says so, not even the
 /// specification's declarations.
@@ -51,6 +51,19 @@ impl<'s> Problem<'s> {
         self.translator.unrolling = depth;
     }
 
+    /// Call it before anything is translated.
+    pub fn set_arithmetic(&mut self, arithmetic: Arithmetic) {
+        self.translator.arithmetic = arithmetic;
+    }
+
+    /// How wide the numbers get in what `translate` asks for. A set that stands where a number is
+    /// needed is taken to have one member.
+    pub fn measure(mut self, translate: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Result<Widths, Stop> {
+        (self.translator.arithmetic, self.translator.widths) = (Arithmetic::Exact, Some(Widths::default()));
+        translate(&mut self)?;
+        Ok(self.translator.widths.unwrap_or_default())
+    }
+
     /// Gives free variables their values in all that is translated from now on.
     pub fn bind(&mut self, bindings: &[Binding]) -> Result<(), Stop> {
         self.translator.bind_constants(bindings)
@@ -58,13 +71,15 @@ impl<'s> Problem<'s> {
 
     /// True exactly when the formula holds at the step.
     pub fn formula(&mut self, formula: ExprId, step: usize) -> Result<Lit, Stop> {
-        self.translator.formula(formula, self.translator.time_of(formula, step))
+        let lit = self.translator.formula(formula, self.translator.time_of(formula, step))?;
+        Ok(self.circuit().despite_overflows(lit))
     }
 
     /// True exactly when the constraint holds of the trace.
     pub fn constraint(&mut self, constraint: &Constraint) -> Result<Lit, Stop> {
         if constraint.every_step {
-            self.translator.invariantly(constraint.formula)
+            let lit = self.translator.invariantly(constraint.formula)?;
+            Ok(self.circuit().despite_overflows(lit))
         } else {
             self.formula(constraint.formula, 0)
         }
@@ -73,7 +88,8 @@ impl<'s> Problem<'s> {
     /// Can be true exactly when the formula holds at the first step, but may also be false then. Its
     /// outer existential variables become inputs, which is easier to solve and gives [`Self::witnesses`].
     pub fn goal(&mut self, formula: ExprId) -> Result<Lit, Stop> {
-        self.translator.skolemised(formula, self.translator.time_of(formula, 0))
+        let lit = self.translator.skolemised(formula, self.translator.time_of(formula, 0))?;
+        Ok(self.circuit().despite_overflows(lit))
     }
 
     /// True when the part holds the tuple at the step.
@@ -118,6 +134,17 @@ impl<'s> Problem<'s> {
         let rule = symmetry::lex_leader(algebra, &bounded, &chosen)?;
         self.add_clause(&[rule]);
         Ok(())
+    }
+
+    /// Rules out the trace that was found last, whatever its witnesses.
+    pub fn exclude_last(&mut self) {
+        let inputs = &self.translator.inputs;
+        let tuples = inputs.steps.iter().flatten().flat_map(|matrix| matrix.lits().iter().copied());
+        let lits = tuples.chain(inputs.loops.iter().map(|&(_, lit)| lit));
+        let mut differs: Vec<Lit> = lits.map(|lit| lit.signed(!self.value(lit))).collect();
+        differs.sort_unstable();
+        differs.dedup();
+        self.add_clause(&differs);
     }
 
     pub fn set_deadline(&mut self, deadline: Deadline) {

@@ -2,8 +2,8 @@
 
 use embee_reference::Reference;
 use embee_sat::{Options, SatEvaluator};
-use embee_spec::{Constraint, Diagnostic, ExprId, ExprKind, Quantifier, Spec};
-use embee_state::{Answer, Binding, Evaluator, Stop};
+use embee_spec::{Constant, Constraint, Diagnostic, ExprId, ExprKind, Quantifier, Spec};
+use embee_state::{Answer, Binding, Evaluator, Relation, Stop};
 
 use crate::Instance;
 
@@ -75,10 +75,7 @@ impl Judge<'_> {
                 false,
             ) if decls.iter().all(|decl| witness(decl.var).is_some()) => {
                 for (decl, value) in decls.iter().filter_map(|decl| Some((decl, witness(decl.var)?))) {
-                    let Answer::Relation(domain) = self.evaluate(decl.domain, 0, &bindings)? else {
-                        return Ok(false);
-                    };
-                    if !value.tuples().iter().all(|tuple| domain.contains(tuple))
+                    if !self.is_within(value, decl.domain, &bindings)?
                         || !(decl.higher_order || value.len() == 1)
                     {
                         return Ok(false);
@@ -89,6 +86,15 @@ impl Judge<'_> {
             }
             _ => Ok(self.evaluate(formula, 0, &bindings)? == Answer::Bool(wanted)),
         }
+    }
+
+    fn is_within(&self, value: &Relation, domain: ExprId, bindings: &[Binding]) -> Result<bool, Stop> {
+        // Exact integers cannot be listed.
+        if self.spec[domain].kind == ExprKind::Constant(Constant::Int) {
+            return Ok(value.cells().iter().all(|cell| cell.is_integer()));
+        }
+        let Answer::Relation(domain) = self.evaluate(domain, 0, bindings)? else { return Ok(false) };
+        Ok(value.tuples().iter().all(|tuple| domain.contains(tuple)))
     }
 
     fn evaluate(&self, expr: ExprId, step: usize, bindings: &[Binding]) -> Result<Answer, Stop> {

@@ -5,6 +5,7 @@ use embee_state::Stop;
 
 use crate::finder::{Finder, Query};
 use crate::merge::merge;
+use crate::widening::Widening;
 use crate::{Instance, Settings, Sizes};
 
 /// How the first specification stands to the second.
@@ -59,8 +60,10 @@ pub fn compare(
         merged.map_err(|fault| Diagnostics { sources: spec.sources.clone(), items: vec![fault] })?;
     let ours = spec.constraints.clone();
     let goals = [some_is_broken(&mut spec, &theirs), some_is_broken(&mut spec, &ours)];
-    let scope = sizes.describe(&spec);
-    let finder = Finder::new(&spec, sizes, &goals, settings);
+    let both: Vec<&Constraint> = ours.iter().chain(&theirs).collect();
+    let widening = Widening::new(&spec, sizes, &both, &[], settings);
+    let scope = widening.covered.describe(&spec);
+    let finder = widening.finder(&spec, &widening.covered, &goals, settings);
     let finder = finder.as_ref().map_err(Stop::clone);
     let only_first = finder.clone().and_then(|finder| separate(finder, &ours, &theirs, goals[0]));
     let only_second = finder.clone().and_then(|finder| separate(finder, &theirs, &ours, goals[1]));

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::io;
 
-use embee_sat::{Lit, Options, Outcome, Problem, Statistics};
+use embee_sat::{Arithmetic, Lit, Options, Outcome, Problem, SatEvaluator, Statistics, Widths};
 use embee_spec::{Constraint, Diagnostic, ExprId, SigKind, Spec};
-use embee_state::{Part, Stop};
+use embee_state::{Evaluator, Integers, Part, Stop};
 
 use crate::confirm::Judge;
 use crate::{Instance, Sizes, Space};
@@ -39,14 +39,27 @@ pub(crate) struct Query<'a> {
 pub(crate) struct Finder<'a> {
     spec: &'a Spec,
     space: Space<'a>,
-    settings: Settings<'a>,
+    pub settings: Settings<'a>,
+    pub arithmetic: Arithmetic,
+    /// Why it proves nothing if no instance is found.
+    pub shortfall: Option<Stop>,
     pub statistics: Cell<Statistics>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(spec: &'a Spec, sizes: Sizes, goals: &[ExprId], settings: Settings<'a>) -> Result<Self, Stop> {
         let space = Space::new(spec, sizes, goals, settings.options.max_circuit)?;
-        Ok(Self { spec, space, settings, statistics: Cell::default() })
+        let (arithmetic, statistics) = Default::default();
+        Ok(Self { spec, space, settings, arithmetic, shortfall: None, statistics })
+    }
+
+    /// How many bits the numbers of these formulas need. Two states are enough to show any prime.
+    pub fn measure(&self, constraints: &[&Constraint], goals: &[ExprId]) -> Result<Widths, Stop> {
+        self.space.problem(self.lengths().1.min(2), self.settings.options)?.measure(|problem| {
+            problem.unroll_recursion(UNROLLINGS[1]);
+            constraints.iter().try_for_each(|constraint| require(problem, constraint).map(drop))?;
+            goals.iter().try_for_each(|&goal| problem.goal(goal).map(drop))
+        })
     }
 
     /// A confirmed instance with as few steps as possible.
@@ -66,8 +79,81 @@ impl<'a> Finder<'a> {
             }
         }
         self.say("confirming", length);
-        self.judge(&best).confirm(query.constraints, query.goal)?;
-        self.judge(&best).with_defined_fields().map(Some)
+        self.confirmed(best, query).map(Some)
+    }
+
+    /// Adds instances to `found`, each unlike those that are there, until it has `count` or there are no more.
+    pub fn find_more(&self, query: Query<'_>, count: usize, found: &mut Vec<Instance>) -> Result<(), Stop> {
+        let (least, most) = self.lengths();
+        let shortest = found.first().map_or(least, |first| first.trace.states.len());
+        for length in shortest..=most {
+            self.unrolling(|depth| {
+                let mut problem = self.encode(query, length, depth)?;
+                Ok(self.exhaust(&mut problem, query, count, found))
+            })?;
+            if found.len() >= count {
+                return Ok(());
+            }
+        }
+        self.refuse_unbounded(most)
+    }
+
+    fn exhaust(
+        &self,
+        problem: &mut Problem<'_>,
+        query: Query<'_>,
+        count: usize,
+        found: &mut Vec<Instance>,
+    ) -> Result<(), Stop> {
+        while found.len() < count && problem.solve(&[])? == Outcome::Satisfiable {
+            let instance = self.confirmed(self.read(problem), query)?;
+            problem.exclude_last();
+            if !found.iter().any(|earlier| earlier.is_same_run(&instance)) {
+                found.push(instance);
+            }
+        }
+        Ok(())
+    }
+
+    /// The instance with its defined fields, if an evaluator agrees that it is one.
+    fn confirmed(&self, instance: Instance, query: Query<'_>) -> Result<Instance, Stop> {
+        let confirm = |instance: &Instance| {
+            self.judge(instance).confirm(query.constraints, query.goal)?;
+            self.judge(instance).with_defined_fields()
+        };
+        match self.arithmetic {
+            Arithmetic::Wrapping => confirm(&instance),
+            // The reference evaluator does not pass over the values of a quantifier that overflow.
+            Arithmetic::Prevented => confirm(&instance).or_else(|stop| {
+                let holds = self.holds_without_overflow(&instance, query)?;
+                if holds { self.judge(&instance).with_defined_fields() } else { Err(stop) }
+            }),
+            // A quantifier over all integers may be decided only at a bit width.
+            Arithmetic::Exact => {
+                let mut exact = instance.clone();
+                exact.trace.states.iter_mut().for_each(|state| state.integers = Integers::Exact);
+                confirm(&exact).or_else(|_| confirm(&instance)).map_err(|stop| match stop {
+                    Stop::Undecided(_) => {
+                        Stop::undecided("the only state that was found depends on where `Int` ends")
+                    }
+                    stop => stop,
+                })
+            }
+        }
+    }
+
+    fn holds_without_overflow(&self, instance: &Instance, query: Query<'_>) -> Result<bool, Stop> {
+        for step in 0..instance.trace.states.len() {
+            let evaluator = SatEvaluator::new(self.spec, &instance.trace, step, self.settings.options)
+                .with_arithmetic(Arithmetic::Prevented);
+            let due = query.constraints.iter().filter(|constraint| step == 0 || constraint.every_step);
+            for formula in due.map(|constraint| constraint.formula).chain(query.goal.filter(|_| step == 0)) {
+                if !evaluator.holds(formula, &[])? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
 
     pub fn is_satisfiable(&self, constraints: &[&Constraint]) -> Result<bool, Stop> {
@@ -75,13 +161,16 @@ impl<'a> Finder<'a> {
     }
 
     /// An instance, and the least length that is not ruled out.
-    fn find_any(&self, query: Query<'_>) -> Result<Option<(Instance, usize)>, Stop> {
+    pub fn find_any(&self, query: Query<'_>) -> Result<Option<(Instance, usize)>, Stop> {
         let (mut least, most) = self.lengths();
         let mut length = least;
         loop {
             match self.find_of_length(query, length)? {
                 Some(instance) => return Ok(Some((instance, least))),
-                None if length == most => return self.refuse_unbounded(most).map(|()| None),
+                None if length == most => {
+                    self.refuse_unbounded(most)?;
+                    return self.shortfall.clone().map_or(Ok(None), Err);
+                }
                 None => (least, length) = (length + 1, if length * 3 > most { most } else { length * 2 }),
             }
         }
@@ -121,7 +210,10 @@ impl<'a> Finder<'a> {
     }
 
     /// Tries greater depths while the inner result is undecided. The outer one ends the search.
-    fn unrolling<T>(&self, attempt: impl Fn(usize) -> Result<Result<T, Stop>, Stop>) -> Result<T, Stop> {
+    fn unrolling<T>(
+        &self,
+        mut attempt: impl FnMut(usize) -> Result<Result<T, Stop>, Stop>,
+    ) -> Result<T, Stop> {
         let mut result = attempt(UNROLLINGS[0])?;
         if self.spec.funcs.iter().any(|func| func.is_recursive) {
             for depth in &UNROLLINGS[1..] {
@@ -150,10 +242,8 @@ impl<'a> Finder<'a> {
         self.say("encoding", length);
         let mut problem = self.space.problem(length, self.settings.options)?;
         problem.unroll_recursion(depth);
-        let lits = constraints.iter().map(|constraint| match constraint.every_step {
-            true => problem.constraint(constraint),
-            false => problem.goal(constraint.formula),
-        });
+        problem.set_arithmetic(self.arithmetic);
+        let lits = constraints.iter().map(|constraint| require(&mut problem, constraint));
         let lits = lits.collect::<Result<_, _>>()?;
         Ok((problem, lits))
     }
@@ -187,13 +277,17 @@ impl<'a> Finder<'a> {
         Ok(self.read(problem))
     }
 
-    /// Positions of constraints that cannot all hold, though any fewer of them can; empty if all can.
-    /// Declarations are taken as given, unless they clash by themselves.
-    pub fn conflict(&self, constraints: &[&Constraint]) -> Result<Vec<usize>, Stop> {
+    /// Positions of constraints that cannot all hold with the goal, though any fewer of them can.
+    /// Declarations are taken as given, unless they are enough by themselves.
+    pub fn conflict(&self, constraints: &[&Constraint], goal: Option<ExprId>) -> Result<Vec<usize>, Stop> {
         let is_given = |&index: &usize| self.spec.is_background(constraints[index]);
         let (given, stated): (Vec<usize>, Vec<usize>) = (0..constraints.len()).partition(is_given);
         self.unrolling(|depth| {
             let (mut problem, lits) = self.translate(constraints, self.lengths().1, depth)?;
+            if let Some(goal) = goal {
+                let holds = problem.goal(goal)?;
+                problem.add_clause(&[holds]);
+            }
             problem.break_symmetry()?;
             let pick = |indices: &[usize]| indices.iter().map(|&index| lits[index]).collect::<Vec<_>>();
             let mut among = |background: &[usize], candidates: &[usize]| -> Result<Vec<usize>, Stop> {
@@ -225,4 +319,8 @@ impl<'a> Finder<'a> {
             None => (self.settings.progress)(doing),
         }
     }
+}
+
+fn require(problem: &mut Problem<'_>, constraint: &Constraint) -> Result<Lit, Stop> {
+    if constraint.every_step { problem.constraint(constraint) } else { problem.goal(constraint.formula) }
 }

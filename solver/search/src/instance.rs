@@ -50,6 +50,19 @@ impl Instance {
             witnesses: witnesses.iter().map(|(var, value)| (*var, rename(value))).collect(),
         }
     }
+
+    /// Whether both pass through the same states for ever, however their loops are cut.
+    pub(crate) fn is_same_run(&self, other: &Self) -> bool {
+        let named = |state: &State, relation: &Relation| -> Vec<String> {
+            relation.cells().into_iter().map(|value| state.universe.name(value)).collect()
+        };
+        // Two lassos that agree for as long as both their lengths together agree for ever.
+        (0..self.trace.states.len() + other.trace.states.len()).all(|step| {
+            let (a, b) = (self.trace.at(step), other.trace.at(step));
+            let mut pairs = a.sigs.iter().chain(&a.fields).zip(b.sigs.iter().chain(&b.fields));
+            pairs.all(|(x, y)| x.len() == y.len() && named(a, x) == named(b, y))
+        })
+    }
 }
 
 pub(crate) fn atom_name(spec: &Spec, sig: SigId, number: usize) -> String {

@@ -1,6 +1,7 @@
 //! Searches within a scope: a specification's commands, equivalence and induction.
 //!
-//! Scopes and integers are Alloy's. Every instance that is returned has been confirmed by an evaluator.
+//! Scopes are Alloy's, and so are the integers of commands. Equivalence and induction compute exactly.
+//! Every instance that is returned has been confirmed by an evaluator.
 
 mod confirm;
 mod dump;
@@ -12,6 +13,8 @@ mod prove;
 mod scope;
 mod solve;
 mod space;
+mod widening;
+mod wrapping;
 
 pub use confirm::Judge;
 pub use dump::to_heap;
@@ -21,5 +24,6 @@ pub use finder::Settings;
 pub use instance::Instance;
 pub use prove::{Case, Claim, Induction, Proof, prove};
 pub use scope::Sizes;
-pub use solve::{Solved, solve, write_dimacs};
+pub use solve::{Conflict, Request, Solved, solve, write_dimacs};
 pub use space::Space;
+pub use wrapping::WrapAround;

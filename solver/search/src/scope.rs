@@ -140,6 +140,21 @@ impl Sizes {
         }
     }
 
+    pub fn bit_width(&self) -> u32 {
+        match self.integers {
+            Integers::Wrapping { bit_width, .. } => bit_width,
+            Integers::Exact => 0,
+        }
+    }
+
+    pub(crate) fn with_bit_width(&self, bits: u32) -> Self {
+        let mut sizes = self.clone();
+        if let Integers::Wrapping { bit_width, .. } = &mut sizes.integers {
+            *bit_width = bits;
+        }
+        sizes
+    }
+
     /// Every limit on a result, as in `3 Node, exactly 2 Key, 4-bit Int`.
     pub fn describe(&self, spec: &Spec) -> String {
         let is_telling = |&sig: &SigId| match spec[sig].kind {

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use embee_search::{Options, Settings};
+use embee_search::{Options, Request, Settings};
 use embee_state::Deadline;
 
 use crate::Fact;
@@ -36,8 +36,12 @@ fn is_implied(declarations: &str, premises: &[Fact], conclusion: &Fact) -> bool 
     let Ok(spec) = embee_spec::load_str("inferred.als", &text) else { return false };
     let options = Options { deadline: Deadline::after(Some(TIME_FOR_A_FACT)), ..Options::default() };
     let has_instance = |command| {
-        let solved =
-            embee_search::solve(&spec, &spec.commands[command], Settings { options, ..Settings::default() });
+        let solved = embee_search::solve(
+            &spec,
+            &spec.commands[command],
+            Request::default(),
+            Settings { options, ..Settings::default() },
+        );
         solved.ok().and_then(|solved| solved.instance.ok()).map(|instance| instance.is_some())
     };
     has_instance(0) == Some(false) && has_instance(1) == Some(true)

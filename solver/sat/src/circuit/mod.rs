@@ -5,6 +5,7 @@
 
 mod bits;
 mod counting;
+mod overflow;
 mod template;
 mod unary;
 
@@ -101,6 +102,8 @@ pub struct Circuit {
     shared: HashTable<u32>,
     /// Each unknown with the reason for it.
     unknowns: Vec<(Lit, Diagnostic)>,
+    /// The results of [`Self::despite_overflows`], which start with the overflows themselves.
+    despite_overflows: HashMap<Lit, Lit>,
     /// The totalizer behind each number that is a small count.
     counts: HashMap<Bits, Vec<Lit>>,
     inputs: usize,
@@ -117,6 +120,7 @@ impl Circuit {
             operands: Vec::new(),
             shared: HashTable::new(),
             unknowns: Vec::new(),
+            despite_overflows: HashMap::default(),
             counts: HashMap::default(),
             inputs: 0,
             budget: budget.min(1 << 30),

@@ -25,10 +25,10 @@ pub(crate) use skolem::Skolem;
 use smallvec::SmallVec;
 pub(crate) use temporal::Time;
 
-use crate::Options;
 use crate::bounds::{Bounds, Stored};
 use crate::circuit::{Bits, Lit};
 use crate::relation::{Algebra, Matrix, Rel, Rows};
+use crate::{Arithmetic, Options, Widths};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
@@ -72,6 +72,9 @@ pub(crate) struct Translator<'s> {
     pub skolems: Vec<Skolem>,
     /// How deep calls with arguments that are not constant may recurse.
     pub unrolling: usize,
+    pub arithmetic: Arithmetic,
+    /// Present when the translation is made only to measure its numbers.
+    pub widths: Option<Widths>,
     analysis: Arc<Analysis>,
     environment: Environment,
     memo: HashMap<Key, Doubted>,
@@ -91,6 +94,8 @@ impl<'s> Translator<'s> {
             inputs,
             skolems: Vec::new(),
             unrolling: 0,
+            arithmetic: Arithmetic::Wrapping,
+            widths: None,
             environment: Environment::new(spec),
             memo: HashMap::default(),
             memo_weight: 0,
@@ -221,7 +226,7 @@ impl<'s> Translator<'s> {
             ExprKind::Next(operand) => self.after(*operand, time),
             kind => match node.sort {
                 Sort::Formula => self.compute_formula(expr, time).map(Term::Formula),
-                Sort::Int => self.compute_integer(kind, node.span, time).map(Term::Int),
+                Sort::Int => self.compute_integer(expr, time).map(Term::Int),
                 Sort::Relation(_) => self.compute_relation(kind, time).map(Term::Relation),
             },
         }

@@ -6,7 +6,7 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use embee_spec::{Comparison, Decl, ExprId, ExprKind, Quantifier, VarId};
+use embee_spec::{Comparison, Constant, Decl, ExprId, ExprKind, Quantifier, VarId};
 use embee_state::Stop;
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
@@ -45,7 +45,11 @@ impl<'s> Translator<'s> {
         let tests = self.split((body, quantifier != Quantifier::All));
         let mut found = Vec::new();
         let mut certain = 0;
+        // As in Alloy, a quantifier over `Int` passes over the values for which its body overflows.
+        let is_over_int = |decl: &Decl| self.spec[decl.domain].kind == ExprKind::Constant(Constant::Int);
+        let skips_overflows = !counting && decls.iter().any(is_over_int);
         self.for_each_row(decls, &tests, counting, time, &mut |this, _, lit| {
+            let lit = if skips_overflows { this.algebra.circuit.despite_overflows(lit) } else { lit };
             found.push(lit);
             certain += usize::from(lit == Lit::TRUE);
             this.algebra.circuit.reserve(found.len())?;

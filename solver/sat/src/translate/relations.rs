@@ -31,13 +31,12 @@ impl Translator<'_> {
             ExprKind::Comprehension { decls, body } => {
                 Ok(self.comprehension(decls, *body, true, time)?.into())
             }
-            ExprKind::Singleton(_)
-                if matches!(self.inputs.integers, Integers::Wrapping { bit_width: 0, .. }) =>
-            {
-                Ok(Matrix::empty(1).into())
-            }
+            ExprKind::Singleton(_) if self.bit_width() == Some(0) => Ok(Matrix::empty(1).into()),
             ExprKind::Singleton(number) => {
                 let bits = self.integer(*number, time)?;
+                if let Some(widths) = &mut self.widths {
+                    widths.storable = widths.storable.max(bits.width());
+                }
                 Ok(Matrix::singleton(self.algebra.cells.integer(bits)).into())
             }
             _ => unreachable!("the IR is well sorted"),

@@ -11,7 +11,8 @@ use embee_state::Stop;
 use obligations::{Obligation, Obligations};
 use premises::Premises;
 
-use crate::finder::{Finder, Query};
+use crate::finder::Query;
+use crate::widening::Widening;
 use crate::{Instance, Settings, Sizes};
 
 pub struct Induction {
@@ -82,11 +83,17 @@ pub fn prove(
 
     let named = operations.iter().chain(&induction.variant).chain([&induction.invariant]);
     let roots = named.map(|&func| spec[func].body).collect();
-    let prover = Prover { spec, sizes: Sizes { steps: None, ..sizes }, roots, settings, is_temporal };
+    let assumed: Vec<&Constraint> =
+        premises.of_states.iter().chain(&premises.of_the_start).chain(&premises.of_steps).collect();
+    let failures = start.iter().chain(steps.iter().flatten()).flat_map(|obligation| &obligation.failures);
+    let goals: Vec<ExprId> = failures.map(|failure| failure.formula).collect();
+    let sizes = Sizes { steps: is_temporal.then_some(2..=2), ..sizes };
+    let widening = Widening::new(spec, sizes, &assumed, &goals, settings);
+    let prover = Prover { spec, widening, roots, settings, is_temporal };
     let at_the_start: Vec<&Constraint> = premises.of_states.iter().chain(&premises.of_the_start).collect();
     let in_a_step: Vec<&Constraint> = premises.of_states.iter().chain(&premises.of_steps).collect();
     Ok(Proof {
-        scope: prover.sizes.describe(prover.spec),
+        scope: Sizes { steps: None, ..prover.widening.covered.clone() }.describe(prover.spec),
         start: start.map(|start| prover.decide(&start, &at_the_start, 1)),
         steps: steps.iter().flatten().map(|step| prover.decide(step, &in_a_step, 2)).collect(),
         left_out: premises.left_out.clone(),
@@ -95,7 +102,7 @@ pub fn prove(
 
 struct Prover<'a> {
     spec: &'a Spec,
-    sizes: Sizes,
+    widening: Widening,
     /// The formulas whose string literals are in every state.
     roots: Vec<ExprId>,
     settings: Settings<'a>,
@@ -105,9 +112,14 @@ struct Prover<'a> {
 impl Prover<'_> {
     fn decide(&self, obligation: &Obligation, constraints: &[&Constraint], states: u32) -> Case {
         let progress = |doing: &str| (self.settings.progress)(&format!("{}: {doing}", obligation.label));
-        let sizes = Sizes { steps: self.is_temporal.then_some(states..=states), ..self.sizes.clone() };
-        let finder =
-            Finder::new(self.spec, sizes, &self.roots, Settings { progress: &progress, ..self.settings });
+        let sizes =
+            Sizes { steps: self.is_temporal.then_some(states..=states), ..self.widening.covered.clone() };
+        let finder = self.widening.finder(
+            self.spec,
+            &sizes,
+            &self.roots,
+            Settings { progress: &progress, ..self.settings },
+        );
         let find = |goal, smallest| {
             finder.as_ref().map_err(Stop::clone)?.find(Query { constraints, goal: Some(goal), smallest })
         };

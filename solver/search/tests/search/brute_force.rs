@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use embee_reference::Reference;
-use embee_search::{Settings, Strength, compare, solve};
+use embee_search::{Request, Settings, Strength, compare, solve};
 use embee_spec::{ExprId, Scope, Spec};
 use embee_state::{Deadline, Evaluator, Integers, Relation, State, Trace, Universe, Value};
 use embee_testkit::{seeds, spec};
@@ -104,7 +104,8 @@ fn an_instance_is_found_exactly_when_there_is_one() {
         let expected = (0..=2)
             .flat_map(|size| states(&spec, size))
             .any(|state| holds(&spec, &state.into(), spec.commands[0].goal));
-        let found = solve(&spec, &spec.commands[0], Settings::default()).unwrap().instance;
+        let found =
+            solve(&spec, &spec.commands[0], Request::default(), Settings::default()).unwrap().instance;
         assert_eq!(found.map(|instance| instance.is_some()), Ok(expected), "{source}");
     }
 }
@@ -124,7 +125,8 @@ fn the_shortest_lasso_is_found() {
                 holds(&spec, &Trace { states, loop_start: code >> (2 * length) }, spec.commands[0].goal)
             })
         };
-        let found = solve(&spec, &spec.commands[0], Settings::default()).unwrap().instance;
+        let found =
+            solve(&spec, &spec.commands[0], Request::default(), Settings::default()).unwrap().instance;
         let length = found.map(|instance| instance.map(|instance| instance.trace.states.len()));
         assert_eq!(length, Ok((1..=3).find(has_instance)), "{source}");
     }
@@ -176,7 +178,10 @@ fn symmetry_breaking_keeps_a_member_of_every_class() {
             let command =
                 embee_spec::Command { label: text, kind, goal, scope: Scope::default(), expect: None, span };
             assert!(
-                matches!(solve(&spec, &command, Settings::default()).unwrap().instance, Ok(Some(_))),
+                matches!(
+                    solve(&spec, &command, Request::default(), Settings::default()).unwrap().instance,
+                    Ok(Some(_))
+                ),
                 "{}",
                 command.label
             );

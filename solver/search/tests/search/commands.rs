@@ -1,12 +1,13 @@
 //! Scopes, conflicts and limits.
 
-use embee_search::{Options, Settings, Sizes, Solved, solve};
+use embee_search::{Conflict, Options, Request, Settings, Sizes, Solved, solve};
 use embee_spec::Spec;
 use embee_state::Stop;
 use embee_testkit::spec;
 
 fn solved(spec: &Spec, index: usize) -> Solved {
-    solve(spec, &spec.commands[index], Settings::default()).unwrap()
+    solve(spec, &spec.commands[index], Request { explain: true, ..Request::default() }, Settings::default())
+        .unwrap()
 }
 
 /// Every command has an `expect`.
@@ -93,16 +94,42 @@ fn a_trace_is_as_short_as_can_be() {
     assert!(matches!(solved(&spec, 2).instance, Err(Stop::Undecided(_))));
 }
 
+fn conflict(source: &str) -> String {
+    let spec = spec(source);
+    let names = |positions: &[usize]| -> Vec<&str> {
+        positions.iter().map(|&index| &spec.constraints[index].name[..]).collect()
+    };
+    match solved(&spec, 0).conflict {
+        Some(Conflict::Specification(positions)) => format!("specification {}", names(&positions).join(" ")),
+        Some(Conflict::Body(positions)) => format!("body {}", names(&positions).join(" ")),
+        other => format!("{other:?}"),
+    }
+}
+
 #[test]
 fn only_the_facts_that_clash_are_named() {
-    let spec = spec(
-        "sig N { f: set N } fact A { some f } fact B { f = ~f } fact C { #N > 1 } fact D { no ^f & iden } run {}",
-    );
-    let names: Vec<_> =
-        solved(&spec, 0).conflict.iter().map(|&index| &spec.constraints[index].name[..]).collect();
-    assert_eq!(names, ["A", "B", "D"]);
-    let satisfiable = embee_testkit::spec("sig N {} run { some N and no N }");
-    assert_eq!(solved(&satisfiable, 0).conflict, [0; 0]);
+    let facts = "sig N { f: set N } fact B { f = ~f } fact C { #N > 1 } fact D { no ^f & iden }";
+    assert_eq!(conflict(&format!("{facts} fact A {{ some f }} run {{}}")), "specification B D A");
+    assert_eq!(conflict(&format!("{facts} run {{ some f }}")), "body B D");
+    assert_eq!(conflict(&format!("{facts} run {{ some N and no N }}")), "body ");
+    assert_eq!(conflict(&format!("{facts} check {{ no f }}")), "None");
+    assert_eq!(conflict("sig N { f: lone N } run { some n: N | #n.f = 2 }"), "body N.f");
+}
+
+#[test]
+fn further_instances_differ_and_run_out() {
+    let count = |source: &str, further| {
+        let spec = spec(source);
+        let request = Request { further, ..Request::default() };
+        let solved = solve(&spec, &spec.commands[0], request, Settings::default()).unwrap();
+        assert_eq!(solved.further_stop, None);
+        1 + solved.further.len()
+    };
+    assert_eq!(count("sig A {} run {} for 3", 10), 4);
+    assert_eq!(count("sig A {} run {} for 3", 1), 2);
+    assert_eq!(count("one sig C { n: Int } run { some i: Int | i > C.n }", 99), 15);
+    // Two constant runs, two that alternate, and two that change once.
+    assert_eq!(count("one sig A {} var sig On in A {} run {} for 2 steps", 99), 6);
 }
 
 #[test]
@@ -111,6 +138,9 @@ fn a_vast_scope_is_undecided() {
     let settings =
         Settings { options: Options { max_circuit: 100_000, ..Options::default() }, ..Settings::default() };
     for command in &spec.commands {
-        assert!(matches!(solve(&spec, command, settings).unwrap().instance, Err(Stop::Undecided(_))));
+        assert!(matches!(
+            solve(&spec, command, Request::default(), settings).unwrap().instance,
+            Err(Stop::Undecided(_))
+        ));
     }
 }

@@ -4,3 +4,4 @@ mod brute_force;
 mod commands;
 mod equivalence;
 mod induction;
+mod overflow;

@@ -1,10 +1,11 @@
 //! `embee solve`.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use embee_report::count;
-use embee_search::{Settings, Sizes, Solved};
+use embee_report::{Place, count};
+use embee_search::{Conflict, Instance, Request, Settings, Sizes, Solved, WrapAround};
 use embee_spec::{Command, CommandKind, ExprKind, Scope, Sort, Span, Spec};
 use serde_json::{Value, json};
 
@@ -23,9 +24,17 @@ pub struct Args {
     /// The Alloy specification
     spec: PathBuf,
 
-    /// Only this command: its position, counting from 0, or its name
-    #[arg(long, value_name = "N")]
+    /// Only these commands: a position, counting from 0, or a name, in which * and ? are wildcards
+    #[arg(long, value_name = "PATTERN")]
     command: Option<String>,
+
+    /// Show up to this many instances of each command
+    #[arg(long, value_name = "N", conflicts_with = "dimacs")]
+    repeat: Option<NonZeroUsize>,
+
+    /// Rule out the instances that depend on an integer that overflows, as Alloy's window does by default
+    #[arg(long)]
+    prevent_overflows: bool,
 
     /// Write the command's formula in DIMACS form instead of solving it
     #[arg(long, value_name = "FILE", conflicts_with = "instance")]
@@ -43,6 +52,7 @@ const EXAMPLES: &str = "\
 Examples:
   embee solve list.als
   embee solve list.als --command 1 --instance counterexample.xml
+  embee solve list.als --command 'Show*' --repeat 5 --prevent-overflows
   embee solve list.als --command Acyclic --dimacs acyclic.cnf
 
 Exit status:
@@ -57,11 +67,13 @@ impl Args {
         }
         let chosen = self.choose(&spec)?;
         let options = self.search.limits.start();
+        let further = self.repeat.map_or(0, |count| count.get() - 1);
+        let request = Request { prevent_overflows: self.prevent_overflows, further, explain: true };
         if let Some(path) = &self.dimacs {
             let mut sink = Sink::open(Some(path))?;
             let settings = Settings { options, ..Settings::default() };
             if let Err(stop) =
-                embee_search::write_dimacs(&spec, &spec.commands[chosen[0]], settings, &mut sink)
+                embee_search::write_dimacs(&spec, &spec.commands[chosen[0]], request, settings, &mut sink)
             {
                 crate::output::note(format!("undecided: {}", reason(&spec, &stop)?));
                 return Ok(Exit::Undecided);
@@ -74,7 +86,7 @@ impl Args {
         for index in chosen {
             let command = &spec.commands[index];
             let say = |doing: &str| progress.say(format!("{}: {doing}", command.label));
-            let solved = embee_search::solve(&spec, command, Settings { options, progress: &say });
+            let solved = embee_search::solve(&spec, command, request, Settings { options, progress: &say });
             let solved = solved.map_err(|fault| Failure::at(fault, &spec.sources))?;
             match self.search.report.format {
                 PlainFormat::Text => self.write_text(&mut sink, &spec, command, &solved)?,
@@ -105,9 +117,9 @@ impl Args {
     /// The positions of the commands to decide, whose scopes are all valid.
     fn choose(&self, spec: &Spec) -> Result<Vec<usize>, Failure> {
         let is_wanted = |&index: &usize| {
-            self.command
-                .as_ref()
-                .is_none_or(|wanted| *wanted == spec.commands[index].label || wanted.parse() == Ok(index))
+            self.command.as_ref().is_none_or(|wanted| {
+                matches_pattern(wanted, &spec.commands[index].label) || wanted.parse() == Ok(index)
+            })
         };
         let chosen: Vec<usize> = (0..spec.commands.len()).filter(is_wanted).collect();
         let list = || {
@@ -156,14 +168,26 @@ impl Args {
             _ => "",
         };
         writeln!(out, "{}: {outcome}{expectation} (scope: {})", title(command), solved.scope)?;
-        if let Ok(Some(instance)) = &solved.instance {
-            write_instance(out, spec, instance, "  ", true)?;
+        let remarks = Remarks { spec, solved, noun, prevents_overflows: self.prevent_overflows };
+        match &solved.instance {
+            Ok(Some(instance)) => remarks.instance(out, instance, solved.wrap_around)?,
+            Ok(None) => remarks.absence(out)?,
+            Err(_) => {}
         }
-        if !solved.conflict.is_empty() {
-            writeln!(out, "  nothing in this scope satisfies the specification, because of:")?;
+        remarks.literals(out)?;
+        for (index, (instance, wraps)) in solved.further.iter().enumerate() {
+            writeln!(out, "{}: {noun} {}", title(command), index + 2)?;
+            remarks.instance(out, instance, *wraps)?;
         }
-        for constraint in solved.conflict.iter().map(|&index| &spec.constraints[index]) {
-            writeln!(out, "    {} ({})", constraint.name, spec.sources.position(constraint.span))?;
+        let found = solved.further.len() + 1;
+        match (&solved.further_stop, &solved.instance, self.repeat) {
+            (Some(stop), ..) => {
+                writeln!(out, "{}: no further {noun} was found: {}", title(command), reason(spec, stop)?)?
+            }
+            (None, Ok(Some(_)), Some(wanted)) if found < wanted.get() => {
+                writeln!(out, "{}: no further {noun}", title(command))?;
+            }
+            _ => {}
         }
         if self.timings {
             let cost = solved.statistics;
@@ -175,16 +199,105 @@ impl Args {
     }
 }
 
+/// The lines under a command's outcome.
+struct Remarks<'a> {
+    spec: &'a Spec,
+    solved: &'a Solved,
+    noun: &'a str,
+    prevents_overflows: bool,
+}
+
+impl Remarks<'_> {
+    fn instance(&self, out: &mut Sink, instance: &Instance, wraps: WrapAround) -> io::Result<()> {
+        write_instance(out, self.spec, instance, "  ", true)?;
+        let claim = format!("this {} depends on wrap-around, and is none with exact integers", self.noun);
+        self.wrap_around(out, wraps, &claim)
+    }
+
+    fn absence(&self, out: &mut Sink) -> io::Result<()> {
+        let (heading, positions) = match &self.solved.conflict {
+            None => ("", &[][..]),
+            Some(Conflict::Specification(positions)) => {
+                ("  nothing in this scope satisfies the specification, because of:\n", &positions[..])
+            }
+            Some(Conflict::Body(positions)) if positions.is_empty() => {
+                ("  the command's body cannot hold in this scope, whatever the facts say\n", &[][..])
+            }
+            Some(Conflict::Body(positions)) => ("  the command's body conflicts with:\n", &positions[..]),
+            Some(Conflict::Unsettled) => ("  the search for the facts at fault did not finish\n", &[][..]),
+        };
+        write!(out, "{heading}")?;
+        for constraint in positions.iter().map(|&index| &self.spec.constraints[index]) {
+            writeln!(out, "    {} ({})", constraint.name, self.spec.sources.position(constraint.span))?;
+        }
+        let cause = if self.prevents_overflows { "the overflows that were ruled out" } else { "wrap-around" };
+        let claim = format!("this depends on {cause}: with exact integers there is one");
+        self.wrap_around(out, self.solved.wrap_around, &claim)
+    }
+
+    fn wrap_around(&self, out: &mut Sink, wraps: WrapAround, claim: &str) -> io::Result<()> {
+        let bits = self.solved.bit_width;
+        match wraps {
+            WrapAround::Harmless => Ok(()),
+            WrapAround::Decisive(place) => {
+                writeln!(out, "  note: {claim}")?;
+                // A literal that does not fit has a note of its own.
+                match place.filter(|span| !self.solved.unfit_literals.contains(span)) {
+                    Some(span) => writeln!(out, "  note: {} overflows {bits} bits", self.quote(span)),
+                    None => Ok(()),
+                }
+            }
+            WrapAround::Unsettled => {
+                writeln!(
+                    out,
+                    "  note: a number may overflow {bits} bits, and whether that matters was not settled"
+                )
+            }
+        }
+    }
+
+    fn literals(&self, out: &mut Sink) -> io::Result<()> {
+        let bits = self.solved.bit_width;
+        let fate = if self.prevents_overflows { "overflows" } else { "wraps around" };
+        self.solved.unfit_literals.iter().try_for_each(|&span| {
+            writeln!(
+                out,
+                "  note: {} does not fit {bits} bits, so it {fate}; raise the scope of Int",
+                self.quote(span)
+            )
+        })
+    }
+
+    fn quote(&self, span: Span) -> String {
+        let words: Vec<&str> = self.spec.sources.text(span).split_whitespace().collect();
+        format!("`{}` ({})", words.join(" "), self.spec.sources.position(span))
+    }
+}
+
+/// `*` stands for any text and `?` for any one character.
+fn matches_pattern(pattern: &str, name: &str) -> bool {
+    let name: Vec<char> = name.chars().collect();
+    // Element `i` says whether the pattern so far matches the first `i` characters.
+    let mut matched: Vec<bool> = (0..=name.len()).map(|length| length == 0).collect();
+    for symbol in pattern.chars() {
+        let extends = |length: usize| match symbol {
+            '*' => matched[..=length].contains(&true),
+            _ => length > 0 && matched[length - 1] && (symbol == '?' || symbol == name[length - 1]),
+        };
+        matched = (0..=name.len()).map(extends).collect();
+    }
+    matched[name.len()]
+}
+
 /// What Alloy runs for a specification without commands.
 fn add_default_command(spec: &mut Spec) {
     let goal = spec.add_expr(ExprKind::Bool(true), Sort::Formula, Span::default());
-    let scope = Scope { overall: Some(4), ..Scope::default() };
     spec.commands.push(Command {
         label: "Default".to_owned(),
         kind: CommandKind::Run,
         goal,
-        scope,
-        expect: Some(true),
+        scope: Scope::default(),
+        expect: None,
         span: Span::default(),
     });
 }
@@ -199,8 +312,24 @@ fn title(command: &Command) -> String {
 
 fn to_json(spec: &Spec, index: usize, solved: &Solved) -> Result<Value, Failure> {
     let (command, cost) = (&spec.commands[index], solved.statistics);
-    let conflict = solved.conflict.iter().map(|&index| &spec.constraints[index]);
-    let conflict = conflict.map(|constraint| constraint_json(spec, constraint));
+    let listed = |positions: &[usize]| -> Vec<Value> {
+        positions.iter().map(|&index| constraint_json(spec, &spec.constraints[index])).collect()
+    };
+    let (conflict, with_body) = match &solved.conflict {
+        Some(Conflict::Specification(positions)) => (listed(positions), None),
+        Some(Conflict::Body(positions)) => (Vec::new(), Some(listed(positions))),
+        Some(Conflict::Unsettled) | None => (Vec::new(), None),
+    };
+    let place = |&span: &Span| Place::new(span, &spec.sources);
+    let wrap_around = |wraps: WrapAround| match wraps {
+        WrapAround::Harmless => json!({"decisive": false}),
+        WrapAround::Decisive(span) => json!({"decisive": true, "at": span.as_ref().map(place)}),
+        WrapAround::Unsettled => json!({"decisive": null}),
+    };
+    let further = solved.further.iter().map(|(instance, wraps)| {
+        json!({"instance": instance_json(spec, instance), "wrap_around": wrap_around(*wraps)})
+    });
+    let stop = solved.instance.as_ref().err().or(solved.further_stop.as_ref());
     Ok(json!({
         "index": index,
         "label": command.label,
@@ -209,8 +338,12 @@ fn to_json(spec: &Spec, index: usize, solved: &Solved) -> Result<Value, Failure>
         "expect": command.expect,
         "scope": solved.scope,
         "instance": solved.instance.iter().flatten().next().map(|instance| instance_json(spec, instance)),
-        "conflict": conflict.collect::<Vec<_>>(),
-        "reason": solved.instance.as_ref().err().map(|stop| reason(spec, stop)).transpose()?,
+        "further": further.collect::<Vec<_>>(),
+        "conflict": conflict,
+        "conflict_with_body": with_body,
+        "wrap_around": wrap_around(solved.wrap_around),
+        "unfit_literals": solved.unfit_literals.iter().map(place).collect::<Vec<_>>(),
+        "reason": stop.map(|stop| reason(spec, stop)).transpose()?,
         "formula": {"variables": cost.variables, "gates": cost.gates, "clauses": cost.clauses},
         "timing_ms": {"encode": cost.encode.as_secs_f64() * 1e3, "solve": cost.solve.as_secs_f64() * 1e3},
     }))
