@@ -4,7 +4,6 @@ mod analysis;
 mod check;
 mod diagnostic;
 mod display;
-mod encoding;
 mod expr;
 mod limits;
 mod model;
@@ -17,7 +16,7 @@ mod syntax;
 
 pub use analysis::Reads;
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
-pub use encoding::{DecodeError, decode_text};
+pub use embee_text::{DecodeError, decode as decode_text};
 pub use expr::*;
 pub use model::*;
 pub use query::{ForeignName, ForeignNames, load, load_str};

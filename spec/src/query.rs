@@ -38,7 +38,8 @@ pub fn load(path: &Path) -> Result<Spec, Diagnostics> {
 /// Loads text as if it were the file `name`, beside which its modules are looked for.
 pub fn load_str(name: &str, text: &str) -> Result<Spec, Diagnostics> {
     let mut spec = Spec::default();
-    spec.load_root(name, text.strip_prefix('\u{FEFF}').unwrap_or(text), false)?;
+    // `include_str!` keeps a file's byte order mark.
+    spec.load_root(name, &text[embee_text::utf8_start(text.as_bytes()).unwrap_or(0)..], false)?;
     Ok(spec)
 }
 

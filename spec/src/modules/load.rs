@@ -37,7 +37,7 @@ pub fn read_source(path: &Path) -> Result<SourceFile, Diagnostic> {
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(refuse(&format!("a specification is limited to {} MiB", limits::FILE_BYTES >> 20)));
     }
-    let text = decode_text(bytes).map_err(|error| refuse(&error))?;
+    let text = decode_text(&bytes).map_err(|error| refuse(&error))?;
     Ok(SourceFile { name, text, builtin: false })
 }
 

@@ -71,7 +71,6 @@ fn the_encoding_changes_nothing() {
         text.replace("\r\n", "\r").into_bytes(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
     ] {
         assert_eq!(constraint(&load_files(&[("a.als", bytes)]).unwrap(), "F"), "some Größe");
     }

@@ -23,7 +23,7 @@ pub fn load_spec(path: &Path) -> Result<Spec, Failure> {
 pub fn read_text(path: &Path) -> Result<String, Failure> {
     let unreadable = |cause: String| Failure::new(format!("cannot read {}: {cause}", path.display()));
     let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
-    embee_spec::decode_text(bytes).map_err(|error| unreadable(error.to_string()))
+    embee_spec::decode_text(&bytes).map_err(|error| unreadable(error.to_string()))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]

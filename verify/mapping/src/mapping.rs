@@ -161,5 +161,5 @@ fn read_text(path: &Path) -> Result<String, Box<dyn std::error::Error>> {
     if bytes.len() as u64 > MOST_BYTES {
         return Err(format!("a mapping file may have at most {} MiB", MOST_BYTES >> 20).into());
     }
-    Ok(embee_spec::decode_text(bytes)?)
+    Ok(embee_spec::decode_text(&bytes)?)
 }

@@ -34,6 +34,11 @@ pub(super) fn first_token(bytes: &[u8]) -> Option<u8> {
     bytes.iter().copied().find(|&byte| !is_space(byte))
 }
 
+/// Whether the text starts as a JSON object does, or an array of them.
+pub(super) fn starts_with_object(bytes: &[u8]) -> bool {
+    bytes.iter().find(|&&byte| !is_space(byte) && byte != b'[') == Some(&b'{')
+}
+
 /// `bytes` may be only the start of the file.
 pub(super) fn recognise(bytes: &[u8]) -> Content {
     match first_token(bytes) {

@@ -6,21 +6,20 @@ use std::path::{Path, PathBuf};
 
 use super::Input;
 use super::content::{Content, first_token, recognise};
-use super::decode::{Encoding, Stream, decode};
+use super::decode::{Stream, decode, plain_start};
+use super::folder::Clues;
+use super::foreign::{Foreign, not_a_state};
 use super::frames::{Frames, LARGE, may_hold_many};
-use super::source::{Payload, Source, not_a_state};
+use super::source::{Payload, Source};
 use crate::data::{BLOCK, Data};
 use crate::error::{Fault, Scanned};
 use crate::{Limits, Place};
 
-/// A file with one of these endings is meant as a state, whatever has become of its content.
-const STATE_ENDINGS: [&str; 7] = ["json", "jsonl", "ndjson", "hprof", "heapsnapshot", "xml", "dump"];
-
 pub(super) struct Origin {
     pub name: String,
     pub path: Option<PathBuf>,
-    /// A file that the user named is never passed over.
-    pub in_folder: bool,
+    /// `None` for a file that the user named, which is never passed over.
+    pub in_folder: Option<Clues>,
     pub limits: Limits,
 }
 
@@ -46,7 +45,13 @@ enum Found {
 
 impl Origin {
     pub fn open_file(self, path: &Path) -> Opened {
-        let found = self.find_in_file(path);
+        let found = match self.find_in_file(path) {
+            // An editor's lock is a hidden link that leads nowhere.
+            Err(_) if self.in_folder.is_some_and(|clues| clues.is_hidden) && !path.exists() => {
+                Ok(Found::Stray("it is hidden"))
+            }
+            found => found,
+        };
         self.opened(found)
     }
 
@@ -79,7 +84,7 @@ impl Origin {
         let wanted = if is_small { metadata.len() } else { BLOCK as u64 };
         let mut start = Vec::with_capacity(wanted as usize);
         file.by_ref().take(wanted).read_to_end(&mut start)?;
-        let Encoding::Plain { mark } = Encoding::of(&start) else {
+        let Some(mark) = plain_start(&start) else {
             return self.find_in_stream(Box::new(Cursor::new(start).chain(file)), false);
         };
         start.drain(..mark);
@@ -88,6 +93,7 @@ impl Origin {
         if let Some(reason) = self.stray_reason(&start, data)? {
             return Ok(Found::Stray(reason));
         }
+        self.refuse_foreign(&start)?;
         if matches!(first_token(&start), Some(b'{' | b'[')) && may_hold_many(data)? || has_later_dump(&start)
         {
             file.rewind()?;
@@ -114,20 +120,19 @@ impl Origin {
         if let Some(reason) = self.stray_reason(start, Data::Memory(start))? {
             return Ok(Found::Stray(reason));
         }
+        self.refuse_foreign(start)?;
         if is_json || has_later_dump(start) {
             return Ok(Found::Many { frames, is_live });
         }
         if matches!(recognise(start), Content::Other | Content::Markup) {
-            return Err(not_a_state());
+            return Err(not_a_state(&self.name, start));
         }
         Ok(Found::One(Payload::Bytes(frames.next(true)?.bytes.unwrap_or_default())))
     }
 
     /// Why a file in a folder is no state, if that is certain.
     fn stray_reason(&self, start: &[u8], data: Data<'_>) -> Scanned<Option<&'static str>> {
-        if !self.in_folder {
-            return Ok(None);
-        }
+        let Some(clues) = self.in_folder else { return Ok(None) };
         let mentions = |text: &[u8]| memchr::memmem::find(start, text).is_some();
         let mut content = recognise(start);
         // Only the whole of a long report shows that it is no dump.
@@ -136,23 +141,11 @@ impl Origin {
         {
             content = recognise(&data.whole()?);
         }
-        let name = self.name.to_ascii_lowercase();
-        let ending = Path::new(name.trim_end_matches(".gz")).extension().and_then(|ending| ending.to_str());
-        let is_named_as_state = ending.is_some_and(|ending| STATE_ENDINGS.contains(&ending));
-        let is_prose = matches!(ending, Some("md" | "als" | "toml" | "html" | "svg"));
-        Ok(match content {
-            Content::Report => Some("it is an earlier report"),
-            Content::Markup if ending != Some("json") => Some("it is not a state"),
-            Content::Dump | Content::Hprof | Content::HeapSnapshot | Content::Itf => None,
-            _ if is_named_as_state => None,
-            _ if !is_prose && mentions(b"\"embee\"") => None,
-            Content::AlloyXml if !is_prose => None,
-            Content::PlainJson | Content::UnfinishedJson if !is_prose && first_token(start) == Some(b'{') => {
-                None
-            }
-            Content::Empty => Some("it is empty"),
-            _ => Some("it is not a state"),
-        })
+        clues.stray_reason(&self.name, content, start)
+    }
+
+    fn refuse_foreign(&self, start: &[u8]) -> Scanned<()> {
+        Foreign::of(&self.name, start).map_or(Ok(()), |format| Err(format.refusal(&self.name)))
     }
 }
 

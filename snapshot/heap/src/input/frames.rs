@@ -9,13 +9,16 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::decode::{BOM, Stream};
+use super::decode::Stream;
 use crate::data::{BLOCK, Data, Window};
 use crate::error::{Fault, Scanned};
 use crate::json::is_space;
 use crate::{Limits, Place};
 
 const DUMP_START: &[u8] = b"{\"embee\"";
+
+/// Files that are joined end to end may each bring a byte order mark, which is then this character.
+const ZERO_WIDTH_SPACE: &[u8] = "\u{FEFF}".as_bytes();
 
 /// A larger document is left in its file, if it has one, to be read in blocks.
 pub(super) const LARGE: u64 = 1 << 20;
@@ -85,15 +88,16 @@ impl Frames {
         Self { stream, seekable, limits, buffer: Vec::new(), at: 0, offset: 0, place: Place::START }
     }
 
-    /// Skips white space and byte order marks, and says whether anything follows.
+    /// Skips white space, and says whether anything follows.
     pub fn has_more(&mut self) -> Scanned<bool> {
         let start = self.offset;
         while self.offset - start <= self.limits.max_bytes {
             let spaces = self.peek(1)?.iter().take_while(|&&byte| is_space(byte)).count();
             if spaces > 0 {
                 self.consume(spaces);
-            } else if self.starts_with(BOM)? {
-                (self.at, self.offset) = (self.at + BOM.len(), self.offset + BOM.len() as u64);
+            } else if self.starts_with(ZERO_WIDTH_SPACE)? {
+                self.at += ZERO_WIDTH_SPACE.len();
+                self.offset += ZERO_WIDTH_SPACE.len() as u64;
             } else {
                 return Ok(self.at < self.buffer.len());
             }

@@ -6,20 +6,22 @@
 mod content;
 mod decode;
 mod file;
+mod folder;
+mod foreign;
 mod frames;
 mod order;
 mod source;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io, vec};
 
 use file::{Documents, Opened, Origin};
+use folder::{Clues, Entry};
 use source::Payload;
 pub use source::{Document, Source};
 
 use crate::Limits;
-use crate::error::{Fault, Scanned};
+use crate::error::Fault;
 
 const STDIN_NAME: &str = "<stdin>";
 
@@ -33,7 +35,7 @@ pub enum Input {
     },
 }
 
-/// The states in files, in folders in natural order, and on standard input for `-`.
+/// The states in files, in folders and their subfolders in natural order, and on standard input for `-`.
 pub fn inputs(arguments: &[PathBuf], limits: Limits) -> Inputs {
     let arguments: Vec<_> = arguments.iter().map(|path| Argument::new(path)).collect();
     let count =
@@ -67,8 +69,7 @@ enum Argument {
 
 struct Folder {
     path: PathBuf,
-    /// Each name, and whether it is known to be a regular file.
-    entries: vec::IntoIter<(OsString, bool)>,
+    entries: vec::IntoIter<Entry>,
     has_source: bool,
 }
 
@@ -77,20 +78,17 @@ impl Argument {
         if path == Path::new("-") {
             Self::Stream(STDIN_NAME.to_owned(), Box::new(io::stdin()))
         } else if path.is_dir() {
-            Folder::list(path).map_or_else(|fault| Self::Unreadable(path.to_owned(), fault), Self::Folder)
+            match folder::list(path) {
+                Ok(entries) => Self::Folder(Folder {
+                    path: path.to_owned(),
+                    entries: entries.into_iter(),
+                    has_source: false,
+                }),
+                Err(error) => Self::Unreadable(path.to_owned(), error.into()),
+            }
         } else {
             Self::File(path.to_owned())
         }
-    }
-}
-
-impl Folder {
-    fn list(path: &Path) -> Scanned<Self> {
-        let entry = |entry: fs::DirEntry| (entry.file_name(), entry.file_type().is_ok_and(|ty| ty.is_file()));
-        let mut entries =
-            fs::read_dir(path)?.map(|found| found.map(entry)).collect::<io::Result<Vec<_>>>()?;
-        entries.sort_unstable_by(|a, b| order::natural(a.0.as_encoded_bytes(), b.0.as_encoded_bytes()));
-        Ok(Self { path: path.to_owned(), entries: entries.into_iter(), has_source: false })
     }
 }
 
@@ -117,7 +115,7 @@ impl Inputs {
         self.file_count
     }
 
-    fn origin(&self, path: &Path, in_folder: bool) -> Origin {
+    fn origin(&self, path: &Path, in_folder: Option<Clues>) -> Origin {
         Origin {
             name: path.display().to_string(),
             path: Some(path.to_owned()),
@@ -127,14 +125,13 @@ impl Inputs {
     }
 
     fn failed(&self, path: &Path, fault: Box<Fault>) -> Opened {
-        Opened::One(self.origin(path, false).into_input(Payload::Failed(fault)))
+        Opened::One(self.origin(path, None).into_input(Payload::Failed(fault)))
     }
 
     fn open_next(&mut self) -> Option<Opened> {
         loop {
             if let Some(mut folder) = self.folder.take() {
-                if let Some((name, is_regular)) = folder.entries.next() {
-                    let opened = self.open_entry(&folder.path.join(name), is_regular);
+                if let Some(opened) = folder.entries.find_map(|entry| self.open_entry(entry)) {
                     folder.has_source |= !matches!(opened, Opened::One(Input::PassedOver { .. }));
                     self.folder = Some(folder);
                     return Some(opened);
@@ -144,35 +141,40 @@ impl Inputs {
             }
             match self.arguments.next()? {
                 Argument::Folder(folder) => self.folder = Some(folder),
-                Argument::File(path) => return Some(self.origin(&path, false).open_file(&path)),
+                Argument::File(path) => return Some(self.origin(&path, None).open_file(&path)),
                 Argument::Unreadable(path, fault) => return Some(self.failed(&path, fault)),
                 Argument::Stream(name, stream) => {
                     return Some(
-                        Origin { name, path: None, in_folder: false, limits: self.limits }
-                            .open_stream(stream),
+                        Origin { name, path: None, in_folder: None, limits: self.limits }.open_stream(stream),
                     );
                 }
             }
         }
     }
 
-    fn open_entry(&self, path: &Path, is_regular: bool) -> Opened {
+    /// `None` for a file that is passed over with no note.
+    fn open_entry(&self, entry: Entry) -> Option<Opened> {
+        let passed_over =
+            |path: &Path, reason| Opened::One(Input::PassedOver { name: path.display().to_string(), reason });
+        Some(match entry {
+            Entry::Stray(path, reason) => passed_over(&path, reason),
+            Entry::Refused(path, fault) => self.failed(&path, fault),
+            Entry::File(path, _) if self.is_ignored(&path) => {
+                passed_over(&path, "this command uses it for something else")
+            }
+            Entry::File(path, clues) => match self.origin(&path, Some(clues)).open_file(&path) {
+                Opened::One(Input::PassedOver { .. }) if clues.in_hidden_folder => return None,
+                opened => opened,
+            },
+        })
+    }
+
+    fn is_ignored(&self, path: &Path) -> bool {
         let is_same = |ignored: &PathBuf| {
             ignored.file_name() == path.file_name()
                 && fs::canonicalize(path).is_ok_and(|path| path == *ignored)
         };
-        let special =
-            (!is_regular).then(|| fs::metadata(path).ok()).flatten().filter(|found| !found.is_file());
-        let reason = if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
-            "it is hidden"
-        } else if let Some(special) = special {
-            if special.is_dir() { "it is a folder" } else { "it is not a regular file" }
-        } else if self.ignored.iter().any(is_same) {
-            "this command uses it for something else"
-        } else {
-            return self.origin(path, true).open_file(path);
-        };
-        Opened::One(Input::PassedOver { name: path.display().to_string(), reason })
+        self.ignored.iter().any(is_same)
     }
 }
 

@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::content::{Content, recognise};
-use super::decode::{Encoding, decode};
+use super::decode::{decode, plain_start};
+use super::foreign::not_a_state;
 use super::frames::Frames;
 use crate::data::{BLOCK, Data};
 use crate::error::{Fault, Scanned};
@@ -110,7 +111,7 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn load_encoded(&self, bytes: &[u8]) -> Result<Document, ReadError> {
-        if let Encoding::Plain { mark } = Encoding::of(bytes) {
+        if let Some(mark) = plain_start(bytes) {
             return self.load(Data::Memory(&bytes[mark..]));
         }
         let decoded = || {
@@ -147,7 +148,7 @@ impl Loader<'_> {
             Content::Itf => return itf::read(&data.whole()?, self.limits).map(Document::Trace),
             Content::Empty => Err(Fault::new("it is empty")),
             Content::Report => Err(Fault::new("it is one of Embee's reports, not a state")),
-            Content::Markup | Content::Other => Err(not_a_state()),
+            Content::Markup | Content::Other => Err(not_a_state(self.file, &data.slice(0, BLOCK as u64)?)),
         };
         heap.map(Document::Heap)
     }
@@ -168,12 +169,6 @@ impl Loader<'_> {
     }
 }
 
-pub(super) fn not_a_state() -> Box<Fault> {
-    Fault::new("it is not a dump, JSON, an HPROF file, a V8 heap snapshot or an Alloy instance")
-}
-
 fn text(data: Data<'_>) -> Scanned<String> {
-    String::from_utf8(data.whole()?.into_owned()).map_err(|error| {
-        Fault::at(error.utf8_error().valid_up_to() as u64, "this text is not UTF-8: save the file as UTF-8")
-    })
+    embee_text::decode(&data.whole()?).map_err(|error| Fault::new(error.to_string()))
 }

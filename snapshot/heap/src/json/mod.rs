@@ -182,6 +182,7 @@ impl<'a> Scanner<'a> {
         let found = match text.chars().next() {
             None => return self.fault(format!("expected {what}, but the text ends here: was it cut short?")),
             Some('“' | '”' | '\'') => "another kind of quote: type `\"`".to_owned(),
+            Some('\0') => "a zero byte: if the file is UTF-16 or UTF-32, save it as UTF-8".to_owned(),
             Some('"') => "a string".to_owned(),
             Some(char::REPLACEMENT_CHARACTER) => format!("the byte 0x{:02X}", rest[0]),
             _ if word == "NaN" || word == "Infinity" => {

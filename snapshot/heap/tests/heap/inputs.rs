@@ -35,7 +35,11 @@ fn listed(inputs: Inputs, folder: &Path) -> Vec<String> {
 
 fn in_folder(files: &[(&str, &[u8])]) -> Vec<String> {
     let folder = tempfile::Builder::new().prefix("two words").tempdir().unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
     listed(inputs(&[folder.path().into()], Limits::default()), folder.path())
 }
 
@@ -51,8 +55,107 @@ fn a_folder_is_read_in_natural_order() {
 }
 
 #[test]
+fn subfolders_are_read_in_the_place_of_their_names() {
+    let dump = dump(1);
+    let files = ["c.json", "b/10/1.json", "b/2/1.json", "a.json"].map(|name| (name, dump.as_bytes()));
+    assert_eq!(
+        in_folder(&files),
+        ["a.json Some(1)", "b/2/1.json Some(1)", "b/10/1.json Some(1)", "c.json Some(1)"]
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_to_each_folder_once() {
+    let [folder, elsewhere] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    fs::write(elsewhere.path().join("1.json"), dump(1)).unwrap();
+    for (target, link) in [
+        (elsewhere.path(), "a"),
+        (folder.path(), "b"),
+        (Path::new("gone"), "c"),
+        (Path::new("gone"), ".#lock"),
+    ] {
+        std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
+    }
+    let found = listed(inputs(&[folder.path().into()], Limits::default()), folder.path());
+    assert_eq!(
+        found[..3],
+        [
+            ".#lock passed over: it is hidden",
+            "a/1.json Some(1)",
+            "b passed over: it is a link to a folder that was read already"
+        ]
+    );
+    assert!(found[3].starts_with("error c: cannot read it"), "{found:?}");
+}
+
+#[test]
+fn a_file_that_may_be_a_state_is_refused_if_it_cannot_be_read() {
+    let dump = dump(1);
+    let tar = [&[b'a'; 257][..], b"ustar\0", &[0; 249]].concat();
+    let wide: Vec<_> = dump.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for (name, bytes, expected) in [
+        ("old", &b"\xFD7zXZ\0\0\x04"[..], "it is compressed with xz"),
+        ("all.zip", b"PK\x03\x04", "it is a ZIP archive"),
+        ("all.tar.gz", &gzip(&tar), "it is a tar archive"),
+        ("last.json.br", b"\x1B\x03", "it is compressed with Brotli"),
+        ("last.json.snappy", b"\xFF\x06\0\0sNaPpY", "it is not a dump"),
+        ("state-2.yaml", b"embee: 1", "it is YAML"),
+        ("state-2.pickle", b"\x80\x04", "it is not a dump"),
+        ("wide", &wide, "it is not a dump"),
+        (".2.json", dump.as_bytes(), "it is a hidden dump"),
+        (".old/2.json", dump.as_bytes(), "it is a hidden dump"),
+    ] {
+        let found =
+            in_folder(&[("state-1.json", dump.as_bytes()), ("state-1.log", b"started"), (name, bytes)]);
+        let errors: Vec<_> = found.iter().filter(|line| line.starts_with("error")).collect();
+        assert!(
+            errors.len() == 1 && errors[0].starts_with(&format!("error {name}: {expected}")),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn other_formats_are_refused_by_name_with_a_command() {
+    for (name, text, expected) in [
+        ("a.yml", "jobs: []", "it is YAML, which Embee does not read: convert it to JSON, as with `yq"),
+        (
+            "a.toml",
+            "[jobs]\nx = {}\n[more]",
+            "it is TOML, which Embee does not read: convert it to JSON, as with `python3",
+        ),
+        ("a.CSV", "id,total\n1,2", "it is CSV, which Embee does not read: convert it to JSON, as with `mlr"),
+        (
+            "a.db",
+            "SQLite format 3\0",
+            "it is an SQLite database, which Embee does not read: convert it to JSON",
+        ),
+        ("a.yaml", "{\"jobs\": []}", "a.yaml None"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(name), text).unwrap();
+        let found = listed(inputs(&[folder.path().join(name)], Limits::default()), folder.path());
+        assert!(found.len() == 1 && found[0].contains(expected), "{found:?}");
+    }
+}
+
+#[test]
+fn utf16_needs_its_mark_and_whole_characters() {
+    let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let unmarked = in_stream(wide(&dump(1)), Limits::default());
+    assert!(unmarked[0].contains("if the file is UTF-16 or UTF-32, save it as UTF-8"), "{unmarked:?}");
+    let halved =
+        in_stream([wide("\u{feff}{\n\""), vec![0x3C, 0xD8], wide("\":1}")].concat(), Limits::default());
+    assert!(halved[0].contains("line 2 is not valid UTF-16LE"), "{halved:?}");
+}
+
+#[test]
 fn stray_files_are_passed_over() {
-    let strays: [(&str, &[u8]); 9] = [
+    let strays: [(&str, &[u8]); 12] = [
+        (".cache/settings.json", b"{}"),
+        ("app.jar", b"PK\x03\x04"),
+        ("build.log", b"[INFO] started"),
         (".DS_Store", b"\0\0\0\x01Bud1"),
         (".0002.json.tmp", b"{\"embee\":1,"),
         ("README.md", b"Each has `\"embee\"`."),
@@ -97,7 +200,6 @@ fn every_encoding_gives_the_same_dumps() {
         marked.replace("\n{", "\n\u{feff}{").into_bytes(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(&text, u16::to_le_bytes),
         gzip(&utf16(&marked, u16::to_le_bytes)),
         [gzip(&text.as_bytes()[..9]), gzip(&text.as_bytes()[9..])].concat(),
     ] {

@@ -35,11 +35,6 @@ impl fmt::Display for XmlError {
 
 impl std::error::Error for XmlError {}
 
-/// Whether UTF-8 text starts as XML does.
-pub fn looks_like(bytes: &[u8]) -> bool {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start().starts_with(b"<")
-}
-
 /// An error at a byte offset.
 struct Fault {
     offset: usize,

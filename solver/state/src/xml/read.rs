@@ -13,7 +13,6 @@ use crate::{Atom, Integers, Part, Relation, State, Trace, Universe, Value};
 /// Signatures and fields that the specification lacks are ignored. An ordering or a defined field
 /// that the file lacks is left open; anything else that it lacks is an error.
 pub fn read(spec: &Spec, text: &str) -> Result<Trace, XmlError> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     document::parse(text).and_then(|root| read_trace(spec, &root)).map_err(|fault| fault.placed(text))
 }
 

@@ -82,9 +82,9 @@ impl Args {
             // A slip at the prompt has been answered there.
             return results.finish().map(|_| Exit::Success);
         } else {
-            for line in io::stdin().lock().lines() {
+            for line in io::BufReader::new(embee_text::reader(io::stdin())?).lines() {
                 let line = line?;
-                let text = line.trim_start_matches('\u{FEFF}').trim();
+                let text = line.trim();
                 if !text.is_empty() {
                     results.add(text, explorer.evaluate(text))?;
                 }
