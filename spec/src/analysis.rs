@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use crate::{Constant, ExprId, ExprKind, FieldId, SigId, SigKind, Spec, VarId};
+use crate::modules::{DECIMAL, STRING, TIME};
+use crate::{Constant, ExprId, ExprKind, FieldId, FuncId, Kind, SigId, SigKind, Spec, VarId};
 
 /// The parts of a state that an expression mentions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,7 +16,47 @@ pub struct Reads {
     pub universe: bool,
 }
 
+/// What binds a variable.
+#[derive(Clone, Copy)]
+pub(crate) enum Binder {
+    Let(ExprId),
+    /// A quantifier, a comprehension or a sum, with the domain.
+    Member(ExprId),
+    Subset(ExprId),
+    Param(FuncId, usize),
+}
+
 impl Spec {
+    pub(crate) fn binders(&self) -> HashMap<VarId, Binder> {
+        let mut binders = HashMap::default();
+        for expr in &self.exprs {
+            match &expr.kind {
+                &ExprKind::Let { var, value, .. } => binders.extend([(var, Binder::Let(value))]),
+                ExprKind::Quantified { decls, .. }
+                | ExprKind::Comprehension { decls, .. }
+                | ExprKind::Sum { decls, .. } => binders.extend(decls.iter().map(|decl| {
+                    (decl.var, if decl.higher_order { Binder::Subset } else { Binder::Member }(decl.domain))
+                })),
+                _ => {}
+            }
+        }
+        for func in self.func_ids() {
+            let params = self[func].params.iter().enumerate();
+            binders.extend(params.map(|(index, param)| (param.decl.var, Binder::Param(func, index))));
+        }
+        binders
+    }
+
+    /// Whether any module opens the `embee/` module for `Decimal`, for `Instant` or for `String`.
+    pub fn opens_module_of(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Decimal => self.names.modules.has_library(DECIMAL),
+            Kind::Instant => self.names.modules.has_library(TIME),
+            Kind::String => self.names.modules.has_library(STRING),
+            _ => false,
+        }
+    }
+
     /// The nodes under `roots` and in the functions that they call, each once.
     pub fn reachable(&self, roots: impl IntoIterator<Item = ExprId>) -> Vec<ExprId> {
         self.walk(roots, true)

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use crate::syntax::Level;
 use crate::{
-    ArithmeticOp, BinaryOp, Comparison, Constant, Decl, ExprId, ExprKind, Spec, UnaryOp, with_stack,
+    ArithmeticOp, BinaryOp, Builtin, Comparison, Constant, Decl, ExprId, ExprKind, Spec, UnaryOp, with_stack,
 };
 
 type Shown = (String, Level);
@@ -33,6 +33,11 @@ impl Spec {
             ExprKind::Field(field) => atom(&self[*field].name),
             ExprKind::Constant(constant) => atom(constant_name(*constant)),
             ExprKind::Number(number) => atom(&number.to_string()),
+            ExprKind::Literal(literal) => atom(&literal.to_string()),
+            ExprKind::Builtin(Builtin::Whole | Builtin::Comparable, args) => self.shown(args[0]),
+            ExprKind::Builtin(builtin, args) if builtin.comparison().is_none() => {
+                self.call(builtin.name(), args)
+            }
             ExprKind::Text(text) => {
                 atom(&format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")))
             }
@@ -104,13 +109,18 @@ impl Spec {
     }
 
     fn comparison(&self, kind: &ExprKind, negated: bool) -> Option<Shown> {
+        let symbol = |comparison| match comparison {
+            Comparison::Equal => "=",
+            Comparison::Less => "<",
+            Comparison::LessOrEqual => "=<",
+            Comparison::Greater => ">",
+            Comparison::GreaterOrEqual => ">=",
+        };
         let (operator, a, b) = match *kind {
             ExprKind::In(a, b) => ("in", a, b),
-            ExprKind::Equal(a, b) | ExprKind::Compare(Comparison::Equal, a, b) => ("=", a, b),
-            ExprKind::Compare(Comparison::Less, a, b) => ("<", a, b),
-            ExprKind::Compare(Comparison::LessOrEqual, a, b) => ("=<", a, b),
-            ExprKind::Compare(Comparison::Greater, a, b) => (">", a, b),
-            ExprKind::Compare(Comparison::GreaterOrEqual, a, b) => (">=", a, b),
+            ExprKind::Equal(a, b) => ("=", a, b),
+            ExprKind::Compare(comparison, a, b) => (symbol(comparison), a, b),
+            ExprKind::Builtin(builtin, ref args) => (symbol(builtin.comparison()?), args[0], args[1]),
             _ => return None,
         };
         let negation = match (negated, operator) {
@@ -181,6 +191,8 @@ fn constant_name(constant: Constant) -> &'static str {
         Constant::Int => "Int",
         Constant::SeqInt => "seq/Int",
         Constant::String => "String",
+        Constant::Decimal => "Decimal",
+        Constant::Instant => "Instant",
         Constant::IntNext => "integer/next",
         Constant::IntMin => "integer/min",
         Constant::IntMax => "integer/max",

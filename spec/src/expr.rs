@@ -7,7 +7,7 @@
 
 use num_bigint::BigInt;
 
-use crate::{ExprId, FieldId, FuncId, Kind, SigId, Span, VarId};
+use crate::{Builtin, ExprId, FieldId, FuncId, Kind, Literal, SigId, Span, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
@@ -48,6 +48,9 @@ pub enum ExprKind {
     },
     /// The operand at the next step: a prime, or `after`.
     Next(ExprId),
+    /// A function of decimals, instants or strings: a formula, or a set of at most one value.
+    /// Its operands are sets.
+    Builtin(Builtin, Vec<ExprId>),
 
     // Formulas.
     Bool(bool),
@@ -84,6 +87,7 @@ pub enum ExprKind {
     Constant(Constant),
     /// A string literal, with its escapes resolved.
     Text(String),
+    Literal(Literal),
     Unary(UnaryOp, ExprId),
     Binary(BinaryOp, ExprId, ExprId),
     Comprehension {
@@ -98,6 +102,7 @@ pub enum ExprKind {
     Count(ExprId),
     /// The sum of the integers in a set, each once; other atoms count as 0.
     SumOfSet(ExprId),
+    /// A sum of decimals is a set of one number instead, and its body is a set that is read as a number.
     Sum {
         decls: Vec<Decl>,
         body: ExprId,
@@ -151,6 +156,19 @@ pub enum Comparison {
     GreaterOrEqual,
 }
 
+impl Comparison {
+    /// Whether it holds of two values that stand in this order.
+    pub fn accepts(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::Less => order.is_lt(),
+            Self::LessOrEqual => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterOrEqual => order.is_ge(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TemporalOp {
     Always,
@@ -172,13 +190,16 @@ pub enum TemporalPairOp {
 pub enum Constant {
     /// The empty set, of arity 1.
     None,
-    /// The top-level signatures at this step, `Int` and `String`.
+    /// The top-level signatures at this step, `Int` and `String`, and the decimals and instants.
     Univ,
     Iden,
     Int,
     /// `seq/Int`: from 0 to below the longest sequence, or every natural number where integers are exact.
     SeqInt,
     String,
+    /// Every decimal number. Like `Instant`, it can be tested against but not listed.
+    Decimal,
+    Instant,
     /// Each integer with its successor; it does not wrap.
     IntNext,
     /// The set of the least integer; empty where integers are exact.
@@ -229,6 +250,8 @@ impl From<Kind> for ExprKind {
             Kind::Int => Self::Constant(Constant::Int),
             Kind::SeqInt => Self::Constant(Constant::SeqInt),
             Kind::String => Self::Constant(Constant::String),
+            Kind::Decimal => Self::Constant(Constant::Decimal),
+            Kind::Instant => Self::Constant(Constant::Instant),
             Kind::Univ => Self::Constant(Constant::Univ),
         }
     }
@@ -261,6 +284,7 @@ impl ExprKind {
             | Self::Field(_)
             | Self::Constant(_)
             | Self::Text(_)
+            | Self::Literal(_)
             | Self::Number(_) => {}
             Self::Next(a)
             | Self::Not(a)
@@ -281,7 +305,9 @@ impl ExprKind {
             | Self::Arithmetic(_, a, b) => [a, b].into_iter().for_each(visit),
             Self::If { condition: a, then: b, otherwise: c }
             | Self::TotalOrder { elements: a, first: b, next: c } => [a, b, c].into_iter().for_each(visit),
-            Self::Call { args: all, .. } | Self::And(all) | Self::Or(all) => all.iter_mut().for_each(visit),
+            Self::Call { args: all, .. } | Self::Builtin(_, all) | Self::And(all) | Self::Or(all) => {
+                all.iter_mut().for_each(visit)
+            }
             Self::Quantified { decls, body, .. }
             | Self::Comprehension { decls, body }
             | Self::Sum { decls, body } => {

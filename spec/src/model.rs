@@ -96,6 +96,8 @@ impl Spec {
             Kind::Int => "Int",
             Kind::SeqInt => "seq/Int",
             Kind::String => "String",
+            Kind::Decimal => "Decimal",
+            Kind::Instant => "Instant",
             Kind::Univ => "univ",
         }
     }
@@ -162,6 +164,9 @@ pub enum Kind {
     Int,
     SeqInt,
     String,
+    /// It includes `Int`.
+    Decimal,
+    Instant,
     Univ,
 }
 

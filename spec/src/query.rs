@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::check::{Checker, Namespace};
-use crate::modules::{load_modules, read_source};
+use crate::modules::{UNTYPED, load_modules, read_source};
 use crate::{
     Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, FuncId, Kind, Scope, Sort, SourceFile,
     Sources, Span, Spec, VarId, limits, syntax,
@@ -51,6 +51,13 @@ impl Spec {
             checker.check_modules();
             Ok(())
         })
+    }
+
+    /// Gives a specification that is built by hand the `embee/` modules, for [`Self::parse_foreign`].
+    /// Arithmetic and `<` on foreign names then go by their values, and nothing else counts as 0.
+    pub fn open_value_modules(&mut self) {
+        let opened = self.load_root("util/root.als", &format!("open {UNTYPED}"), true);
+        opened.expect("the embedded modules are sound");
     }
 
     fn add_source(&mut self, name: &str, text: &str, builtin: bool) -> Result<Span, Diagnostics> {

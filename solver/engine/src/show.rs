@@ -21,7 +21,7 @@ pub fn string(text: &str) -> String {
 pub fn value(universe: &Universe, value: Value) -> String {
     match universe.as_string(value) {
         Some(text) => string(&text),
-        None if value.is_integer() => shortened(&universe.name(value), MAX_VALUE_CHARS),
+        None if value.is_number() => shortened(&universe.name(value), MAX_VALUE_CHARS),
         None => universe.name(value),
     }
 }

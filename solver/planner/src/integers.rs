@@ -1,8 +1,9 @@
 //! Alloy's arithmetic on values: machine words while they fit, and exact integers beyond.
 
 use std::cmp::Ordering;
+use std::sync::atomic::{self, AtomicBool};
 
-use embee_spec::ArithmeticOp;
+use embee_spec::{ArithmeticOp, Kind};
 use embee_state::{Integers, Universe, Value};
 use num_bigint::BigInt;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -48,16 +49,25 @@ pub fn small_arithmetic(integers: Integers, op: ArithmeticOp, a: i64, b: i64) ->
     Value::small(wrap_small(integers, exact))
 }
 
-/// The integers of one state.
+/// The numbers of one state.
 #[derive(Clone, Copy)]
 pub struct Numbers<'a> {
     pub integers: Integers,
     pub universe: &'a Universe,
+    /// Set when [`Self::compare`] is given two values between which `<` has no meaning.
+    pub met_incomparables: Option<&'a AtomicBool>,
 }
 
 impl Numbers<'_> {
+    /// A fraction gets here only as a bound on an integer, which holds just as well of its floor.
     pub fn big(self, value: Value) -> BigInt {
-        self.universe.as_integer(value).unwrap_or_default()
+        self.universe.as_integer(self.universe.floor(value)).unwrap_or_default()
+    }
+
+    /// Whether the value is in `Decimal`, or else in `Instant`.
+    #[inline]
+    pub fn is_in(self, kind: Kind, value: Value) -> bool {
+        if kind == Kind::Decimal { value.is_fraction() || self.contains(value) } else { value.is_instant() }
     }
 
     /// Whether the value is in `Int`.
@@ -82,19 +92,32 @@ impl Numbers<'_> {
 
     #[inline]
     pub fn compare(self, a: Value, b: Value) -> Ordering {
-        if a.as_small().is_some() && b.as_small().is_some() { a.cmp(&b) } else { self.compare_big(a, b) }
+        if a.as_small().is_some() && b.as_small().is_some() { a.cmp(&b) } else { self.compare_others(a, b) }
     }
 
-    #[cold]
-    fn compare_big(self, a: Value, b: Value) -> Ordering {
-        self.big(a).cmp(&self.big(b))
+    /// A sort cannot stop halfway, so it goes on by the total order, and the session asks again.
+    #[inline(never)]
+    fn compare_others(self, a: Value, b: Value) -> Ordering {
+        if !a.is_comparable_with(b)
+            && !a.is_empty()
+            && !b.is_empty()
+            && let Some(flag) = self.met_incomparables
+        {
+            flag.store(true, atomic::Ordering::SeqCst);
+        }
+        self.universe.order(a, b)
     }
 
     /// The sum, which never wraps.
     #[inline]
     pub fn add(self, a: Value, b: Value) -> Value {
         let small = a.as_small().zip(b.as_small()).and_then(|(a, b)| Value::small(a + b));
-        small.unwrap_or_else(|| self.universe.integer(&(self.big(a) + self.big(b))))
+        small.unwrap_or_else(|| self.add_others(a, b))
+    }
+
+    #[inline(never)]
+    fn add_others(self, a: Value, b: Value) -> Value {
+        self.universe.add(a, b)
     }
 
     /// The error says why there is no value.

@@ -36,6 +36,7 @@ struct Key {
     parameters: SmallVec<[Parameter; 4]>,
     integers: Integers,
     binds_strays: bool,
+    meets_incomparables: bool,
     is_tiny: bool,
     open: Vec<Part>,
 }
@@ -79,6 +80,7 @@ impl Planner {
             parameters,
             integers: state.integers,
             binds_strays,
+            meets_incomparables: shared.has_met_incomparables(),
             is_tiny: is_tiny(&shared.stored),
             open: state.open.clone(),
         };
@@ -98,8 +100,9 @@ impl Planner {
     }
 
     fn compile(&self, key: &Key, shared: &Shared) -> Program {
-        let form =
+        let mut form =
             Builder::new(&self.spec, self.options, key.integers, Survey::new(shared), key.binds_strays);
+        form.meets_incomparables = key.meets_incomparables;
         let holds = |size: Option<Reading>| if size.is_some() { Holds::Set } else { Holds::One };
         let params: Vec<_> = key
             .parameters

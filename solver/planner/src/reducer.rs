@@ -37,7 +37,7 @@ impl Reducer {
             Aggregate::Exists => Self::Count { cap: Some(1) },
             Aggregate::Count { cap: Some(2) } if terms == 1 => Self::Two,
             Aggregate::Count { cap } => Self::Count { cap },
-            Aggregate::Sum => Self::Sum,
+            Aggregate::Sum { .. } => Self::Sum,
             Aggregate::Summary { greatest: None, .. } => Self::Two,
             Aggregate::Summary { greatest: Some(greatest), two: false } => Self::Best { greatest },
             Aggregate::Summary { greatest: Some(greatest), two: true } => Self::BestTwo { greatest },

@@ -49,12 +49,20 @@ impl<'a> Session<'a> {
         if let Some((holds, steps)) = self.recall(formula) {
             return Outcome { holds: Ok(holds), steps, plan: None };
         }
-        self.check_and_count(formula, false)
+        self.soundly(|| self.check_and_count(formula, false))
     }
 
     /// As [`Self::check`], with the plan too.
     pub fn check_with_plan(&self, formula: ExprId) -> Outcome {
-        self.check_and_count(formula, true)
+        self.soundly(|| self.check_and_count(formula, true))
+    }
+
+    /// A plan sorts and compares by a total order of all values. If that meets two which `<` cannot
+    /// compare, its answer means nothing, and the question is asked again of a plan that tests each pair.
+    fn soundly<T>(&self, ask: impl Fn() -> T) -> T {
+        let tests_each_pair = self.shared.has_met_incomparables();
+        let answer = ask();
+        if tests_each_pair || !self.shared.has_met_incomparables() { answer } else { ask() }
     }
 
     /// A warning, if checking the formula on this state is slow by nature.
@@ -104,7 +112,7 @@ impl<'a> Session<'a> {
     }
 
     fn remember(&self, formula: ExprId, holds: bool, steps: u64) {
-        if steps > 1 << 16 {
+        if steps > 1 << 16 && !self.shared.has_met_incomparables() {
             self.decided.lock().unwrap_or_else(PoisonError::into_inner).push((formula, holds, steps));
         }
     }
@@ -132,7 +140,16 @@ impl<'a> Session<'a> {
         &self,
         question: Question,
         bindings: &[Binding],
-        work: impl FnOnce(&mut Worker, &Term, &[Value]) -> Result<T, Fault>,
+        work: impl Fn(&mut Worker, &Term, &[Value]) -> Result<T, Fault>,
+    ) -> Result<T, Stop> {
+        self.soundly(|| self.answer_once(question.clone(), bindings, &work))
+    }
+
+    fn answer_once<T>(
+        &self,
+        question: Question,
+        bindings: &[Binding],
+        work: impl Fn(&mut Worker, &Term, &[Value]) -> Result<T, Fault>,
     ) -> Result<T, Stop> {
         self.shared.deadline.check()?;
         let program = self.program(question, bindings);

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use embee_spec::{ExprKind, FieldId, SigId, Spec};
+use embee_spec::{ExprKind, FieldId, Kind, SigId, Spec};
 use embee_state::{Layout, Part, Value};
 
 use crate::plan::ViewPlan;
@@ -27,6 +27,8 @@ pub enum Fact {
     Within(Source, u8, Source),
     /// The column lies within `Int`.
     Integers(Source, u8),
+    /// The column lies within `Decimal`, or within `Instant`.
+    InKind(Source, u8, Kind),
     InUniv(Source, u8),
     /// Every stored value, and every string of the specification, lies in `univ`.
     AllInUniv,
@@ -72,6 +74,9 @@ impl Fact {
             Self::Within(source, column, set) => is_within(stored, source, column.into(), set).into(),
             Self::Integers(source, column) => {
                 stored.all_in_column(source, column.into(), |value| stored.numbers.contains(value)).into()
+            }
+            Self::InKind(source, column, kind) => {
+                stored.all_in_column(source, column.into(), |value| stored.numbers.is_in(kind, value)).into()
             }
             Self::InUniv(source, column) => is_in_univ(stored, source, column.into()).into(),
             Self::AllInUniv => (is_all_in_univ(stored) && has_every_literal(shared.spec, stored)).into(),

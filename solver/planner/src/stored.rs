@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use bitvec::vec::BitVec;
-use embee_spec::Spec;
+use embee_spec::{Kind, Spec};
 use embee_state::{Atom, Layout, Part, Relation, State, Value};
 
 use crate::integers::Numbers;
@@ -105,7 +105,7 @@ impl<'a> Stored<'a> {
         let mut stored = Self {
             spec,
             state,
-            numbers: Numbers { integers: state.integers, universe: &state.universe },
+            numbers: Numbers { integers: state.integers, universe: &state.universe, met_incomparables: None },
             largest,
             total: sizes().sum(),
             every_atom_has_a_sig: false,
@@ -144,7 +144,11 @@ impl<'a> Stored<'a> {
 
     fn search_univ(&self, value: Value) -> bool {
         self.numbers.contains(value)
+            || value.is_fraction()
+            || value.is_instant()
             || self.top_level().chain([Source::Strings]).any(|set| self.has(set, value))
+            // `lower` and `concat` make strings that the state does not have.
+            || value.is_string() && self.spec.opens_module_of(Kind::String)
     }
 
     /// Whether the set holds the value.
@@ -280,7 +284,7 @@ impl<'a> Stored<'a> {
         }
     }
 
-    /// The integers and strings that occur anywhere in the state, in storage order.
+    /// The values other than atoms that occur anywhere in the state, in storage order.
     pub fn met(&self) -> &[Value] {
         self.met.get_or_init(|| {
             let mut met = Vec::new();

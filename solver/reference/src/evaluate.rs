@@ -1,6 +1,6 @@
 //! The meaning of each kind of expression, by recursion over its operands.
 
-use embee_spec::{ArithmeticOp, ExprId, ExprKind, VarId, with_stack};
+use embee_spec::{ArithmeticOp, ExprId, ExprKind, Sort, VarId, with_stack};
 use embee_state::{Integers, Part};
 use num_bigint::BigInt;
 
@@ -59,11 +59,15 @@ impl Reference<'_> {
                 return self.choice(condition, then, otherwise, scope);
             }
             ExprKind::Next(a) => return self.term(a, &self.at_step(scope.step + 1, scope)),
+            ExprKind::Builtin(builtin, ref args) => return self.builtin(expr, builtin, args, scope),
 
             ExprKind::Sig(sig) => return self.stored(Part::Sig(sig), expr, scope),
             ExprKind::Field(field) => return self.stored(Part::Field(field), expr, scope),
             ExprKind::Constant(constant) => return self.constant(constant, expr, scope).map(Term::Set),
             ExprKind::Text(ref text) => return Ok(Term::Set(Set::singleton(self.universe.string(text)))),
+            ExprKind::Literal(ref literal) => {
+                return Ok(Term::Set(Set::singleton(self.universe.literal(literal))));
+            }
             ExprKind::Unary(op, a) => return self.unary(op, a, expr, scope),
             ExprKind::Binary(op, a, b) => return self.binary(op, a, b, scope),
             ExprKind::Comprehension { ref decls, body } => return self.comprehension(decls, body, scope),
@@ -72,6 +76,9 @@ impl Reference<'_> {
             ExprKind::Number(ref number) => return Ok(self.wrapped(number.clone())),
             ExprKind::Count(a) => return self.count(a, scope),
             ExprKind::SumOfSet(a) => return self.sum_of_set(a, scope),
+            ExprKind::Sum { ref decls, body } if self.spec[expr].sort != Sort::Int => {
+                return self.decimal_sum(decls, body, scope);
+            }
             ExprKind::Sum { ref decls, body } => return self.sum(decls, body, scope),
             ExprKind::Arithmetic(op, a, b) => return self.arithmetic(op, a, b, scope),
 

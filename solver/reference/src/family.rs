@@ -84,6 +84,10 @@ impl Family {
         })
     }
 
+    pub fn fixed_values(&self) -> impl Iterator<Item = Value> {
+        self.fixed.iter().flatten().copied()
+    }
+
     /// The only tuple, if there is just one.
     pub fn as_tuple(&self, universe: &Universe) -> Option<Vec<Value>> {
         let cell = |column: usize| {

@@ -46,6 +46,9 @@ impl Reference<'_> {
                     with_stack(|| self.is_within(&part, side, scope))
                 }))
             }
+            _ if self.is_unlisted(b) => {
+                self.is_subset(a, &Term::Set(self.cut_down_to(a.upper()?, b, scope)?))
+            }
             _ => self.is_subset(a, &self.term(b, scope)?),
         }
     }
@@ -70,13 +73,7 @@ impl Reference<'_> {
         scope: &Scope,
     ) -> Outcome<bool> {
         match (self.term(a, scope)?, self.term(b, scope)?) {
-            (Term::Int(a), Term::Int(b)) => Ok(match comparison {
-                Comparison::Equal => a == b,
-                Comparison::Less => a < b,
-                Comparison::LessOrEqual => a <= b,
-                Comparison::Greater => a > b,
-                Comparison::GreaterOrEqual => a >= b,
-            }),
+            (Term::Int(a), Term::Int(b)) => Ok(comparison.accepts(a.cmp(&b))),
             (a, b) => crate::estimate::comparison(comparison, &a.interval()?, &b.interval()?),
         }
     }

@@ -21,12 +21,13 @@ mod set;
 mod table;
 mod temporal;
 mod term;
+mod values;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use embee_spec::{Decl, ExprId, Spec};
+use embee_spec::{Decl, ExprId, Kind, Spec};
 use embee_state::{Answer, Binding, Deadline, Evaluator, Stop, Trace, Universe, Value};
 
 use crate::analysis::Analysis;
@@ -41,6 +42,8 @@ pub struct Reference<'a> {
     universe: &'a Universe,
     step: usize,
     deadline: Deadline,
+    /// The specification opens an `embee/` module.
+    has_value_modules: bool,
     analysis: Analysis<'a>,
     /// The values of expressions without free variables, by step.
     constants: RefCell<HashMap<(ExprId, usize), Term>>,
@@ -59,6 +62,7 @@ impl<'a> Reference<'a> {
             universe: &trace.states[0].universe,
             step,
             deadline,
+            has_value_modules: spec.opens_module_of(Kind::Decimal) || spec.opens_module_of(Kind::String),
             analysis: Analysis::new(spec),
             constants: RefCell::default(),
             calls: RefCell::default(),

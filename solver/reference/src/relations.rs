@@ -1,7 +1,7 @@
 //! Signatures, fields, constants and the relational operators.
 
 use embee_spec::{BinaryOp, Constant, Diagnostic, ExprId, SigKind, UnaryOp};
-use embee_state::{Integers, Part, Stop};
+use embee_state::{Integers, Part, Relation, Stop};
 use num_bigint::BigInt;
 
 use crate::family::Family;
@@ -9,7 +9,7 @@ use crate::interval::Interval;
 use crate::scope::Scope;
 use crate::set::Set;
 use crate::table::Table;
-use crate::term::{Outcome, Term};
+use crate::term::{Halt, Outcome, Term};
 use crate::{Reference, arithmetic};
 
 /// Up to this bit width, the integers are listed like any other atoms.
@@ -41,13 +41,15 @@ impl Reference<'_> {
             Constant::None => Ok(Set::empty(1)),
             Constant::String => Ok(Table::from(&self.trace.at(scope.step).strings).into()),
             Constant::Int => all(),
+            Constant::Decimal => Err(Halt::Beyond("this holds infinitely many decimals")),
+            Constant::Instant => Err(Halt::Beyond("this holds infinitely many instants")),
             Constant::SeqInt => self.sequence_indices()?.intersection(&all()?, self.universe),
             Constant::IntNext => steps(1),
             Constant::IntMin => end(range.clone().and_then(|range| range.low)),
             Constant::IntMax => end(range.clone().and_then(|range| range.high)),
-            Constant::Univ => all()?.union(&self.atoms_and_strings(user, scope)?.into(), self.universe),
+            Constant::Univ => all()?.union(&self.listed_in_univ(user, scope)?.into(), self.universe),
             Constant::Iden => {
-                steps(0)?.union(&self.atoms_and_strings(user, scope)?.project(&[0, 0]).into(), self.universe)
+                steps(0)?.union(&self.listed_in_univ(user, scope)?.project(&[0, 0]).into(), self.universe)
             }
         }
     }
@@ -71,10 +73,14 @@ impl Reference<'_> {
         Set::of_interval(&indices, self.universe)
     }
 
-    fn atoms_and_strings(&self, user: ExprId, scope: &Scope) -> Outcome<Table> {
+    fn listed_in_univ(&self, user: ExprId, scope: &Scope) -> Outcome<Table> {
         let mut cells = self.trace.at(scope.step).strings.cells();
         for sig in self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel) {
             cells.extend(self.table_of(Part::Sig(sig), user, scope)?.cells());
+        }
+        if self.has_value_modules {
+            let stored = self.trace.at(scope.step).fields.iter().flat_map(Relation::cells);
+            cells.extend(stored.filter(|value| value.is_fraction() || value.is_instant()));
         }
         Ok(Table::new(1, cells))
     }
@@ -95,7 +101,7 @@ impl Reference<'_> {
     }
 
     pub(crate) fn binary(&self, op: BinaryOp, a: ExprId, b: ExprId, scope: &Scope) -> Outcome<Term> {
-        match (self.term(a, scope)?, self.term(b, scope)?) {
+        match self.operands(op, a, b, scope)? {
             (Term::Set(a), Term::Set(b)) => self.combine(op, &a, &b).map(Term::Set),
             (a, b) => self.estimate_binary(op, &a, &b),
         }

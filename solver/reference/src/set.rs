@@ -70,6 +70,11 @@ impl Set {
         &self.table
     }
 
+    /// The values that its tuples hold, apart from the integers of its families.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.table.cells().iter().copied().chain(self.families().iter().flat_map(Family::fixed_values))
+    }
+
     pub fn as_table(&self) -> Option<&Table> {
         self.families.is_none().then_some(&self.table)
     }

@@ -181,6 +181,7 @@ impl<'a> Candidates<'a> {
                 self.is_open(sig) && self.spec[sig].parents().into_iter().any(|kind| self.is_partial(kind))
             }
             Kind::String => false,
+            Kind::Decimal | Kind::Instant => true,
             Kind::Int | Kind::SeqInt | Kind::Univ => self.trace.states[0].integers == Integers::Exact,
         }
     }
@@ -195,6 +196,7 @@ impl<'a> Candidates<'a> {
             Kind::Sig(sig) => at_any_step(&|state| state[sig].cells()),
             Kind::String => at_any_step(&|state| state.strings.cells()),
             Kind::Int | Kind::SeqInt => return self.integers.clone(),
+            Kind::Decimal | Kind::Instant => return Vec::new(),
             Kind::Univ => self
                 .spec
                 .top_level_sigs()

@@ -133,6 +133,8 @@ impl<'s> Space<'s> {
             Kind::SeqInt => {
                 integers_of_width(bit_width, limit).map(|_| (0..max_seq).map(Value::index).collect())
             }
+            // The translation refuses every formula that reads such a field.
+            Kind::Decimal | Kind::Instant => Ok(Vec::new()),
             Kind::String => Ok(self.upper.strings.cells()),
             Kind::Univ => union(
                 &self.spec.primary_sigs().map(Kind::Sig).chain([Kind::Int, Kind::String]).collect::<Vec<_>>(),

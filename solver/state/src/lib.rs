@@ -2,7 +2,9 @@
 //!
 //! A state may break any declaration of its specification, so nothing here is taken from one.
 
+mod builtins;
 mod evaluator;
+mod numbers;
 mod part;
 mod relation;
 mod state;
@@ -10,6 +12,7 @@ mod universe;
 mod value;
 pub mod xml;
 
+pub use builtins::Undefined;
 pub use evaluator::{Answer, Binding, Deadline, Evaluator, Stop};
 pub use part::Part;
 pub use relation::{Layout, Relation};

@@ -1,13 +1,15 @@
-//! What values stand for: atoms' names, strings and big integers.
+//! What values stand for: atoms' names, strings, and the numbers and instants that no word holds.
 
 use std::borrow::Cow;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
+use embee_spec::{Decimal, Instant, Literal, Pattern};
 use foldhash::HashMap;
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
+use crate::value::Table;
 use crate::{Atom, Unpacked, Value};
 
 /// Names are made on demand, since a million atoms are never all printed.
@@ -45,11 +47,23 @@ pub struct Universe {
     strings: Option<Arc<dyn Strings>>,
     later_strings: Mutex<Interner<String>>,
     big_integers: Mutex<Interner<BigInt>>,
+    long_fractions: Mutex<Interner<Decimal>>,
+    far_instants: Mutex<Interner<Instant>>,
+    /// The strings that were used as regular expressions.
+    patterns: RwLock<HashMap<Value, Arc<Pattern>>>,
 }
 
 impl Universe {
     pub fn new(names: Arc<dyn AtomNames>, strings: Option<Arc<dyn Strings>>) -> Self {
-        Self { names, strings, later_strings: Mutex::default(), big_integers: Mutex::default() }
+        Self {
+            names,
+            strings,
+            later_strings: Mutex::default(),
+            big_integers: Mutex::default(),
+            long_fractions: Mutex::default(),
+            far_instants: Mutex::default(),
+            patterns: RwLock::default(),
+        }
     }
 
     pub fn named(names: Vec<String>) -> Self {
@@ -75,7 +89,81 @@ impl Universe {
 
     pub fn integer(&self, number: &BigInt) -> Value {
         let small = number.to_i64().and_then(Value::small);
-        small.unwrap_or_else(|| Value::big(lock(&self.big_integers).intern(number.clone())))
+        small.unwrap_or_else(|| {
+            Value::in_table(Table::Integers, lock(&self.big_integers).intern(number.clone()))
+        })
+    }
+
+    /// A whole decimal is the same value as that integer.
+    pub fn decimal(&self, number: &Decimal) -> Value {
+        if let Some(whole) = number.as_integer() {
+            return self.integer(&whole);
+        }
+        let inline =
+            || Value::from_digits(number.digits()?.try_into().ok()?, number.places().try_into().ok()?);
+        inline().unwrap_or_else(|| {
+            Value::in_table(Table::Fractions, lock(&self.long_fractions).intern(number.clone()))
+        })
+    }
+
+    #[inline]
+    pub fn instant(&self, instant: Instant) -> Value {
+        let table = if instant.has_zone { Table::ZonedInstants } else { Table::ZonelessInstants };
+        Value::from_instant(instant)
+            .unwrap_or_else(|| Value::in_table(table, lock(&self.far_instants).intern(instant)))
+    }
+
+    pub fn literal(&self, literal: &Literal) -> Value {
+        match literal {
+            Literal::Decimal(number) => self.decimal(number),
+            Literal::Instant(instant) => self.instant(*instant),
+        }
+    }
+
+    /// The value here of one of another universe. An atom stays as it is, for the caller to renumber.
+    #[inline]
+    pub fn adopt(&self, from: &Self, value: Value) -> Value {
+        if value.as_atom().is_some() || value.as_digits().is_some() || value.as_inline_instant().is_some() {
+            return value;
+        }
+        let string = from.as_string(value).map(|text| self.string(&text));
+        string
+            .or_else(|| from.as_decimal(value).map(|number| self.decimal(&number)))
+            .or_else(|| from.as_instant(value).map(|instant| self.instant(instant)))
+            .unwrap_or(value)
+    }
+
+    /// Any number, an integer too.
+    pub fn as_decimal(&self, value: Value) -> Option<Decimal> {
+        match (value.as_digits(), value.index_in(Table::Fractions)) {
+            (Some((digits, places)), _) => Some(Decimal::scaled(digits.into(), places.into())),
+            (_, Some(index)) => Some(lock(&self.long_fractions).items[index as usize].clone()),
+            _ => self.as_integer(value).map(|number| Decimal::from(&number)),
+        }
+    }
+
+    #[inline]
+    pub fn as_instant(&self, value: Value) -> Option<Instant> {
+        value.as_inline_instant().or_else(|| {
+            let index = value.index_in(Table::ZonedInstants).or(value.index_in(Table::ZonelessInstants))?;
+            Some(lock(&self.far_instants).items[index as usize])
+        })
+    }
+
+    /// The string as a regular expression, compiled once. The error says why it is none.
+    pub(crate) fn pattern(&self, text: Value) -> Result<Arc<Pattern>, String> {
+        // Each row of a state may have a pattern of its own.
+        const MOST_KEPT: usize = 256;
+        if let Some(known) = self.patterns.read().unwrap_or_else(PoisonError::into_inner).get(&text) {
+            return Ok(Arc::clone(known));
+        }
+        let pattern = Arc::new(Pattern::new(&self.as_string(text).unwrap_or_default())?);
+        let mut patterns = self.patterns.write().unwrap_or_else(PoisonError::into_inner);
+        if patterns.len() == MOST_KEPT {
+            patterns.clear();
+        }
+        patterns.insert(text, Arc::clone(&pattern));
+        Ok(pattern)
     }
 
     pub fn as_integer(&self, value: Value) -> Option<BigInt> {
@@ -94,12 +182,16 @@ impl Universe {
         }
     }
 
-    /// An atom's name, an integer's digits, or a string between quotes, unescaped as in Alloy.
+    /// An atom's name, a number's digits, a time in ISO 8601, or a string between quotes, unescaped as in Alloy.
     pub fn name(&self, value: Value) -> String {
         if let Some(atom) = value.as_atom() {
             self.names.name(atom)
         } else if let Some(number) = self.as_integer(value) {
             number.to_string()
+        } else if let Some(number) = self.as_decimal(value) {
+            number.to_string()
+        } else if let Some(instant) = self.as_instant(value) {
+            instant.to_string()
         } else {
             self.as_string(value).map_or_else(|| "none".to_owned(), |text| format!("\"{text}\""))
         }
@@ -114,10 +206,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[derive(Default)]
 struct Interner<T> {
     items: Vec<T>,
     indices: HashMap<T, u32>,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), indices: HashMap::default() }
+    }
 }
 
 impl<T: Clone + Eq + Hash> Interner<T> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use embee_spec::{FieldId, Kind, Multiplicity, Ordering, SigId, SigKind, Spec};
+use embee_spec::{FieldId, Instant, Kind, Multiplicity, Ordering, SigId, SigKind, Spec};
 use embee_state::{Integers, Relation, State, Trace, Universe, Value};
 use fastrand::Rng;
 use num_bigint::BigInt;
@@ -12,6 +12,15 @@ use crate::{Options, in_random_layout};
 
 const MAX_STEPS: usize = 4;
 const STRINGS: [&str; 4] = ["a", "b", "c", ""];
+/// Of each form that a value can take.
+const DECIMALS: [&str; 7] = ["0", "0.1", "0.25", "-1.5", "2", "19.99", "0.100000000000000000001"];
+const INSTANTS: [&str; 5] = [
+    "1960-01-01T00:00:00.000000001Z",
+    "2026-03-01T10:00:00+02:00",
+    "2026-03-01T09:00:00Z",
+    "2026-03-01T09:00:00.5Z",
+    "2026-03-01T09:00:00.000000001Z",
+];
 
 /// Of one state, unless the specification has something `var`.
 pub fn random_trace(spec: &Spec, rng: &mut Rng, options: &Options) -> Trace {
@@ -181,6 +190,11 @@ impl Builder<'_> {
             Kind::Sig(sig) => state[sig].cells(),
             Kind::Int => (0..4).map(|_| self.integer()).collect(),
             Kind::SeqInt => (0..self.rng.u32(..=3)).map(Value::index).collect(),
+            Kind::Decimal => DECIMALS.iter().filter_map(|text| state.universe.parse_decimal(text)).collect(),
+            Kind::Instant => INSTANTS
+                .iter()
+                .filter_map(|text| Some(state.universe.instant(Instant::parse(text)?)))
+                .collect(),
             Kind::String => STRINGS.iter().map(|text| state.universe.string(text)).collect(),
             Kind::Univ => {
                 let mut all: Vec<_> = (0..state.universe.atom_count()).map(Value::atom).collect();

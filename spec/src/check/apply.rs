@@ -6,7 +6,7 @@ use super::{Checker, Context, Type};
 use crate::modules::ModuleId;
 use crate::syntax::ast::{self, Node};
 use crate::{
-    BinaryOp, Constant, Diagnostic, ExprId, ExprKind, ForeignName, FuncId, Kind, Sort, Span, limits,
+    BinaryOp, Builtin, Constant, Diagnostic, ExprId, ExprKind, ForeignName, FuncId, Kind, Sort, Span, limits,
     with_stack,
 };
 
@@ -38,6 +38,9 @@ impl Checker<'_> {
         let wrong_count = |wanted: &str| {
             Some(invalid(Diagnostic::error(format!("`{name}` takes {wanted}")).at(span, ""), span))
         };
+        if let Some(call) = self.builtin_call(name, args, span) {
+            return Some(call);
+        }
         match (name, args) {
             ("int" | "sum", [set]) => Some(self.sum_of_set(set, span)),
             ("int" | "sum", _) => wrong_count("one argument"),
@@ -165,6 +168,7 @@ impl Checker<'_> {
         args.iter().zip(&self.names.signatures[&func].params).position(|(arg, param)| {
             !arg.ty.shares_arity(param)
                 || arg.ty.has_tuples() && param.has_tuples() && !arg.ty.intersects(self.spec, param)
+                || self.loses_fraction(&arg.ty, param)
         })
     }
 
@@ -183,7 +187,7 @@ impl Checker<'_> {
                 args[position].with_arities_of(&self.names.signatures[&func].params[position])
             }
             ExprKind::Sig(sig) => self.kind_type(Kind::Sig(sig)),
-            ExprKind::Field(field) => self.field_type(field),
+            ExprKind::Field(field) => Type::of_field(self.spec, field),
             ExprKind::Constant(constant) => Type::of_constant(constant),
             ExprKind::Unary(op, a) => operand(a)?.unary(self.spec, op),
             ExprKind::Binary(op, a, b) => operand(a)?.binary(self.spec, op, &operand(b)?),
@@ -243,6 +247,10 @@ impl Checker<'_> {
     pub(super) fn sum_of_set(&mut self, set: &ast::Expr, span: Span) -> Term {
         let operand = self.relation_term(set);
         let operand = self.expect_arity(operand, 1);
+        if self.may_have_fraction(&operand.ty) {
+            let set = self.lower_as(operand, Kind::Decimal);
+            return self.builtin_term(Builtin::Sum, vec![set], span);
+        }
         let set = self.lower_relation(&operand, &Type::set(Kind::Int)).expr;
         let sum = self.uncast(set).unwrap_or_else(|| self.written(ExprKind::SumOfSet(set), Sort::Int, span));
         self.boxed_integers.insert(sum);

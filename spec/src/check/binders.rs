@@ -5,7 +5,7 @@ use super::names::Binding;
 use super::term::{Shape, Term, reported, term};
 use super::{Checker, Type};
 use crate::syntax::ast::{self, Binder};
-use crate::{BinaryOp, Decl, Diagnostic, ExprId, ExprKind, Quantifier, Sort, Span, limits};
+use crate::{BinaryOp, Decl, Diagnostic, ExprId, ExprKind, Kind, Quantifier, Sort, Span, limits};
 
 /// A variable that has been brought into scope.
 pub struct Variable {
@@ -17,7 +17,15 @@ pub struct Variable {
 
 impl Checker<'_> {
     pub(super) fn binder_body(&mut self, binder: Binder, body: &ast::Expr) -> ExprId {
-        if binder == Binder::Sum { self.integer(body) } else { self.formula(body) }
+        if binder != Binder::Sum {
+            return self.formula(body);
+        }
+        let summand = self.operand(body);
+        if self.may_have_fraction(&summand.ty) {
+            self.lower_as(summand, Kind::Decimal)
+        } else {
+            self.lower_integer(summand)
+        }
     }
 
     pub(super) fn binder(
@@ -53,7 +61,13 @@ impl Checker<'_> {
             Binder::Quantifier(quantifier) => {
                 self.formula_term(ExprKind::Quantified { quantifier, decls, body }, span)
             }
-            Binder::Sum => self.integer_term(ExprKind::Sum { decls, body }, span),
+            Binder::Sum if self.spec[body].sort == Sort::Int => {
+                self.integer_term(ExprKind::Sum { decls, body }, span)
+            }
+            Binder::Sum => {
+                let sum = self.written(ExprKind::Sum { decls, body }, Sort::Relation(1), span);
+                term(Shape::Lowered(sum), Type::set(Kind::Decimal), span)
+            }
             Binder::Comprehension => {
                 self.comprehension(&variables, ExprKind::Comprehension { decls, body }, span)
             }
@@ -85,8 +99,10 @@ impl Checker<'_> {
             }
             Binder::Sum => {
                 let condition = self.and(guards, span);
-                let otherwise = self.spec.add_expr(ExprKind::Number(0.into()), Sort::Int, span);
-                self.spec.add_expr(ExprKind::If { condition, then: body, otherwise }, Sort::Int, span)
+                let zero = self.spec.add_expr(ExprKind::Number(0.into()), Sort::Int, span);
+                let sort = self.spec[body].sort;
+                let otherwise = if sort == Sort::Int { zero } else { self.as_relation(zero) };
+                self.spec.add_expr(ExprKind::If { condition, then: body, otherwise }, sort, span)
             }
             _ => {
                 guards.push(body);

@@ -27,6 +27,7 @@ impl Checker<'_> {
         if candidates.iter().any(|candidate| matches!(candidate.term.shape, Shape::Reported)) {
             return reported(span);
         }
+        self.drop_namesakes(&mut candidates);
         if candidates.len() == 1 {
             return candidates.remove(0).term;
         }
@@ -82,7 +83,7 @@ impl Checker<'_> {
     }
 
     fn is_library(&self, meaning: Meaning) -> bool {
-        matches!(meaning, Meaning::Func(func) if self.names.modules[self.names.signatures[&func].module].library.is_some())
+        matches!(meaning, Meaning::Func(func) if self.library_of(func).is_some())
     }
 
     fn empty_relation(&mut self, arity: usize, span: Span) -> Typed {
@@ -151,8 +152,13 @@ impl Checker<'_> {
         };
         let wanted = self.names.signatures[&func].params[position].describe(self.spec);
         let param = &self.spec[declared.params[position].decl.var].name;
-        Diagnostic::error(format!("the parameter `{param}` of `{}` takes {wanted}", declared.name))
-            .at(args[position].span, format!("this is {}", args[position].ty.describe(self.spec)))
+        let mut error =
+            Diagnostic::error(format!("the parameter `{param}` of `{}` takes {wanted}", declared.name))
+                .at(args[position].span, format!("this is {}", args[position].ty.describe(self.spec)));
+        if self.is_primitive(func) && self.names.signatures[&func].params[position].fits_integer(self.spec) {
+            error.help.extend(self.advice_for_integer(&args[position].ty).map(str::to_owned));
+        }
+        error
     }
 }
 

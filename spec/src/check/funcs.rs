@@ -25,7 +25,9 @@ impl Checker<'_> {
         self.refuse_repeats("parameter", func.params.iter().flat_map(|decl| &decl.names));
         let (params, types) = func.params.iter().flat_map(|decl| self.declare_params(decl)).unzip();
         self.context.locals.iter_mut().for_each(|local| local.is_used = false);
-        let result = func.result.as_ref().map(|result| self.declared_bound(result).plain);
+        let result = func.result.as_ref().map(|result| self.declared_bound(result));
+        let multiplicity = result.as_ref().and_then(|result| self.columns(result).last()?.multiplicity);
+        let result = result.map(|result| result.plain);
         let is_dependent = self.context.locals.iter().any(|local| local.is_used);
         let dependent_result = result.as_ref().filter(|_| is_dependent).map(|result| result.expr);
         let result = result.map_or(Type::formula(), |result| result.ty);
@@ -38,7 +40,7 @@ impl Checker<'_> {
         self.spec.funcs.push(Func { name, label, params, body, is_recursive: false, span });
         self.names
             .signatures
-            .insert(id, Signature { module, index, params: types, result, dependent_result });
+            .insert(id, Signature { module, index, params: types, result, multiplicity, dependent_result });
         id
     }
 
@@ -89,6 +91,10 @@ impl Checker<'_> {
             self.errors
                 .push(sides(Diagnostic::error("a function's body must have the arity of its result"), self));
             return;
+        }
+        if self.loses_fraction(&body.ty, &result) {
+            let error = Diagnostic::error("this body may have a fraction, but the result is an integer");
+            self.errors.push(sides(error.help("declare the result as `Decimal`"), self));
         }
         if body.ty.has_tuples() && result.has_tuples() && !body.ty.intersects(self.spec, &result) {
             self.warn(sides(Diagnostic::warning("this body never has a tuple of the declared result"), self));

@@ -21,18 +21,18 @@ enum Progress {
     Faulty,
 }
 
-/// Whether every chain of parents from `sig` passes `ancestor`.
+/// Whether some chain of parents from `sig` passes `ancestor`.
 pub fn descends_from(spec: &Spec, sig: SigId, ancestor: SigId) -> bool {
     let mut pending = vec![Kind::Sig(sig)];
     let mut seen = foldhash::HashSet::default();
     while let Some(kind) = pending.pop() {
         match kind {
-            Kind::Sig(sig) if sig == ancestor || !seen.insert(sig) => {}
-            Kind::Sig(sig) if spec[sig].kind != SigKind::TopLevel => pending.extend(spec[sig].parents()),
-            _ => return false,
+            Kind::Sig(sig) if sig == ancestor => return true,
+            Kind::Sig(sig) if seen.insert(sig) => pending.extend(spec[sig].parents()),
+            _ => {}
         }
     }
-    true
+    false
 }
 
 impl Checker<'_> {

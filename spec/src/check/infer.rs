@@ -4,9 +4,7 @@ use super::apply::Site;
 use super::term::{ArrowEnds, Shape, Term, invalid, reported, term};
 use super::{Checker, Type, relevance, too_large};
 use crate::syntax::ast::{self, Infix, Node, Prefix};
-use crate::{
-    ArithmeticOp, BinaryOp, Diagnostic, ExprKind, Kind, Multiplicity, Sort, Span, limits, with_stack,
-};
+use crate::{BinaryOp, Diagnostic, ExprKind, Kind, Multiplicity, Sort, Span, limits, with_stack};
 
 impl Checker<'_> {
     pub(super) fn infer(&mut self, expr: &ast::Expr) -> Term {
@@ -90,12 +88,13 @@ impl Checker<'_> {
     pub(super) fn mismatch(&mut self, wanted: &str, term: &Term) -> Term {
         let found = format!("this is {}", term.ty.describe(self.spec));
         let error = Diagnostic::error(format!("expected {wanted}")).at(term.span, found);
-        let needs_test = wanted == "a formula";
-        self.errors.push(if needs_test {
-            error.help("to say that it is not empty, put `some` before it")
-        } else {
-            error
-        });
+        let help = match wanted {
+            "a formula" => Some("to say that it is not empty, put `some` before it"),
+            "an integer" | "a number" => self.advice_for_integer(&term.ty),
+            "an instant" => Some("a time is written as `instant[\"2026-03-01T12:30:00Z\"]`"),
+            _ => None,
+        };
+        self.errors.push(help.into_iter().fold(error, Diagnostic::help));
         reported(term.span)
     }
 
@@ -149,9 +148,15 @@ impl Checker<'_> {
                 let (now, later) = (self.formula(left), self.formula(right));
                 ExprKind::And(vec![now, self.logic(ExprKind::Next(later), right.span)])
             }
-            Infix::Compare(op) => ExprKind::Compare(op, self.integer(left), self.integer(right)),
+            Infix::Compare(op) => {
+                let (left, right) = (self.operand(left), self.operand(right));
+                return self.inequality(op, left, right, span);
+            }
             Infix::In | Infix::Equal => return self.comparison(op, operator, left, right, span),
             Infix::Relational(BinaryOp::Join) => {
+                if let Some(literal) = self.decimal_literal(left, right, span) {
+                    return literal;
+                }
                 let (left, right) = (self.infer(left), self.infer(right));
                 return self.join(left, right, Site { span, operator, is_whole: true });
             }
@@ -183,11 +188,6 @@ impl Checker<'_> {
             ),
             _ => unreachable!("the other operators give formulas"),
         }
-    }
-
-    fn arithmetic(&mut self, op: ArithmeticOp, left: Term, right: Term, span: Span) -> Term {
-        let kind = ExprKind::Arithmetic(op, self.lower_integer(left), self.lower_integer(right));
-        self.integer_term(kind, span)
     }
 
     pub(super) fn binary(

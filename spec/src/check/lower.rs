@@ -2,7 +2,7 @@
 
 use super::term::{Shape, Term};
 use super::{Checker, Type, Typed, relevance};
-use crate::modules::INTEGER;
+use crate::modules::{DECIMAL, INTEGER, STRING, TIME};
 use crate::syntax::ast;
 use crate::{BinaryOp, Diagnostic, ExprId, ExprKind, FuncId, Kind, Sort, Span, with_stack};
 
@@ -37,16 +37,14 @@ impl Checker<'_> {
         self.lower_relation(&term, wanted)
     }
 
-    pub(super) fn integer(&mut self, expr: &ast::Expr) -> ExprId {
-        let term = self.operand(expr);
-        self.lower_integer(term)
-    }
-
     pub(super) fn lower_integer(&mut self, mut term: Term) -> ExprId {
-        if !term.ty.is_faulty() && !term.ty.fits_integer(self.spec) {
+        let wanted = Type::set(Kind::Int);
+        if !term.ty.is_faulty() && !term.ty.fits_integer(self.spec) || self.loses_fraction(&term.ty, &wanted)
+        {
             term = self.mismatch("an integer", &term);
         }
-        let value = self.lower(&term, &Type::set(Kind::Int)).expr;
+        let value = self.lower(&term, &wanted).expr;
+        let value = self.converted(value, &term.ty, &wanted);
         self.as_integer(value)
     }
 
@@ -185,7 +183,10 @@ impl Checker<'_> {
         }
         let (then, otherwise) = if self.spec[a.expr].sort == self.spec[b.expr].sort {
             (a.expr, b.expr)
-        } else if self.is_bare_integer(a.expr) && self.spec[b.expr].sort == Sort::Relation(1) {
+        } else if self.is_bare_integer(a.expr)
+            && self.spec[b.expr].sort == Sort::Relation(1)
+            && !self.may_have_fraction(&b.ty)
+        {
             (a.expr, self.as_integer(b.expr))
         } else {
             (self.as_relation(a.expr), self.as_relation(b.expr))
@@ -205,7 +206,8 @@ impl Checker<'_> {
             match self.spec[expr].kind {
                 ExprKind::If { then: inner, .. } | ExprKind::Let { body: inner, .. } => expr = inner,
                 ExprKind::Var(var) => return self.bare_integers.contains(&var),
-                ExprKind::Count(_) | ExprKind::Sum { .. } | ExprKind::Arithmetic(..) => return true,
+                ExprKind::Count(_) | ExprKind::Arithmetic(..) => return true,
+                ExprKind::Sum { .. } => return self.spec[expr].sort == Sort::Int,
                 _ => break,
             }
         }
@@ -223,22 +225,32 @@ impl Checker<'_> {
             return self.no_common_reading(span);
         }
         let ty = self.result_type(func, &args.iter().map(|arg| &arg.ty).collect::<Vec<_>>());
-        let args: Vec<ExprId> = args.into_iter().map(|arg| arg.expr).collect();
         if self.is_inlined(func) {
+            let args: Vec<ExprId> = args
+                .iter()
+                .zip(&params)
+                .map(|(arg, param)| self.converted(arg.expr, &arg.ty, param))
+                .collect();
             let body = self.spec[func].body;
             let expr = self.inline(self.uncast(body).unwrap_or(body), func, &args, span);
+            self.read_literal_operand(expr);
             self.boxed_integers.insert(expr);
             return Typed { expr: self.mark_written(expr), ty };
         }
+        let args = args.into_iter().map(|arg| arg.expr).collect();
         let sort = if ty.is_formula { Sort::Formula } else { Sort::Relation(ty.arity()) };
         Typed { expr: self.written(ExprKind::Call { func, args }, sort, span), ty }
     }
 
-    /// The integer functions without binders, so that engines see arithmetic and not calls.
+    /// Whether it belongs to `util/integer` or an `embee/` module, whose bodies call nothing.
+    pub(super) fn is_primitive(&self, func: FuncId) -> bool {
+        matches!(self.library_of(func), Some(INTEGER | DECIMAL | TIME | STRING))
+    }
+
+    /// The primitive functions without binders, so that engines see arithmetic and not calls.
     fn is_inlined(&self, func: FuncId) -> bool {
         let binds = |&node: &ExprId| matches!(self.spec[node].kind, ExprKind::Comprehension { .. });
-        self.names.modules[self.names.signatures[&func].module].library == Some(INTEGER)
-            && !self.spec.reachable([self.spec[func].body]).iter().any(binds)
+        self.is_primitive(func) && !self.spec.reachable([self.spec[func].body]).iter().any(binds)
     }
 
     fn inline(&mut self, expr: ExprId, func: FuncId, args: &[ExprId], span: Span) -> ExprId {

@@ -22,10 +22,11 @@ mod relevance;
 mod scopes;
 mod term;
 mod types;
+mod values;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::modules::{INTEGER, ModuleId, ROOT};
+use crate::modules::{ModuleId, ROOT};
 use crate::syntax::ast;
 use crate::{
     Assertion, Constraint, ConstraintKind, Diagnostic, ExprId, ForeignNames, Severity, SigId, Span, Spec,
@@ -34,7 +35,7 @@ use crate::{
 use names::Local;
 pub use namespace::Namespace;
 use namespace::{Declared, Item, Signature};
-use types::Type;
+pub(crate) use types::Type;
 
 /// Where an expression stands, which decides what its names can mean.
 #[derive(Default)]
@@ -108,9 +109,7 @@ impl<'a> Checker<'a> {
         self.constrain_sigs();
         self.declare_fields(false);
         let funcs = self.declare_funcs();
-        let (inlined, others): (Vec<_>, Vec<_>) = funcs.iter().partition(|func| {
-            self.names.modules[self.names.signatures[func].module].library == Some(INTEGER)
-        });
+        let (inlined, others): (Vec<_>, Vec<_>) = funcs.iter().partition(|&&func| self.is_primitive(func));
         inlined.into_iter().for_each(|func| self.define_func(func));
         self.declare_fields(true);
         self.names.has_all_fields = true;

@@ -1,7 +1,7 @@
 //! What a name can mean where it stands: a local, a macro, or every declaration that has it.
 
 use super::term::{Candidate, Meaning, Shape, Term, invalid, reported, term, weighted};
-use super::{Checker, Item, Type, hierarchy};
+use super::{Checker, Item, Type, hierarchy, values};
 use crate::modules::{SigRef, bare, builtin_sig};
 use crate::{
     BinaryOp, Constant, Diagnostic, ExprId, ExprKind, FieldId, ForeignName, FuncId, Kind, Sort, Span, VarId,
@@ -55,16 +55,6 @@ impl Checker<'_> {
             Kind::Sig(sig) => Type::of_sig(self.spec, sig),
             _ => Type::set(kind),
         }
-    }
-
-    pub(super) fn field_type(&self, field: FieldId) -> Type {
-        let field = &self.spec[field];
-        if field.columns.is_empty() {
-            return Type::default();
-        }
-        let mut ty = Type::empty(field.columns.len() + 1);
-        ty.products.clone_from(&field.products);
-        ty
     }
 
     pub(super) fn sig_kind(&self, sig: SigRef) -> Kind {
@@ -152,7 +142,8 @@ impl Checker<'_> {
         }
         let mut candidates = Vec::new();
         let argument = self.names.modules.argument(self.context.module, name).map(|sig| self.sig_kind(sig));
-        if let Some(kind) = argument {
+        let is_declared = items.iter().any(|item| matches!(item, Item::Sig(_)));
+        if let Some(kind) = argument.or_else(|| self.value_sig(name).filter(|_| !is_declared)) {
             items.retain(|&item| !matches!(item, Item::Sig(_)));
             candidates.push(Candidate { term: self.sig_term(kind, span), meaning: Meaning::Sig(kind) });
         }
@@ -177,7 +168,7 @@ impl Checker<'_> {
         if is_own == Some(false) && self.context.is_bound {
             return None;
         }
-        let ty = self.field_type(field);
+        let ty = Type::of_field(self.spec, field);
         if ty.is_faulty() {
             return Some(reported(span));
         }
@@ -246,6 +237,10 @@ impl Checker<'_> {
         if let Some(reason) = self.why_hidden(name) {
             return error.help(reason);
         }
+        let error = match values::module_of(name) {
+            Some(module) => error.help(format!("`open {module}` gives `{name}`")),
+            None => error,
+        };
         let locals = self.context.locals.iter().map(|local| local.name.as_str());
         let declared =
             self.names.visible_names(self.context.module, |item| !matches!(item, Item::Assertion(_)));

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Type;
 use crate::modules::{ModuleId, Modules, ROOT, bare};
-use crate::{Diagnostic, ExprId, FieldId, FuncId, Kind, SigId, VarId};
+use crate::{Diagnostic, ExprId, FieldId, FuncId, Kind, Multiplicity, SigId, VarId};
 
 /// What the checker knows of a specification's declarations, kept so that more text can be read in it.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +44,8 @@ pub struct Signature {
     pub(super) index: usize,
     pub(super) params: Vec<Type>,
     pub(super) result: Type,
+    /// That of the result's last column.
+    pub(super) multiplicity: Option<Multiplicity>,
     /// The declared result, where that mentions a parameter and so takes its type from the arguments.
     pub(super) dependent_result: Option<ExprId>,
 }
@@ -72,6 +74,10 @@ impl Namespace {
             }
         }
         names
+    }
+
+    pub fn result_multiplicity(&self, func: FuncId) -> Option<Multiplicity> {
+        self.signatures.get(&func)?.multiplicity
     }
 
     pub fn expression_names(&self) -> Vec<&str> {

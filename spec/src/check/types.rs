@@ -1,6 +1,6 @@
 //! Alloy's types: unions of products of signatures, which over-approximate a relation's tuples.
 
-use crate::{BinaryOp, Constant, Kind, SigId, Spec, UnaryOp, limits};
+use crate::{BinaryOp, Constant, FieldId, Kind, SigId, Spec, UnaryOp, limits};
 
 /// Past this many products, each arity keeps one that covers them all.
 const MOST_PRODUCTS: usize = 128;
@@ -19,7 +19,7 @@ pub struct Type {
 
 fn is_within(spec: &Spec, inner: Kind, outer: Kind) -> bool {
     match (inner, outer) {
-        (_, Kind::Univ) | (Kind::SeqInt, Kind::Int) => true,
+        (_, Kind::Univ) | (Kind::SeqInt, Kind::Int) | (Kind::SeqInt | Kind::Int, Kind::Decimal) => true,
         (Kind::Sig(inner), Kind::Sig(outer)) => spec.ancestry(inner).any(|sig| sig == outer),
         _ => inner == outer,
     }
@@ -36,7 +36,7 @@ pub fn meet_products(spec: &Spec, a: &[Kind], b: &[Kind]) -> Option<Product> {
 fn common_ancestor(spec: &Spec, a: Kind, b: Kind) -> Kind {
     let above: Vec<Kind> = match a {
         Kind::Sig(sig) => spec.ancestry(sig).map(Kind::Sig).collect(),
-        _ => vec![a, Kind::Int],
+        _ => vec![a, Kind::Int, Kind::Decimal],
     };
     above.into_iter().find(|&kind| is_within(spec, a, kind) && is_within(spec, b, kind)).unwrap_or(Kind::Univ)
 }
@@ -94,6 +94,8 @@ impl Type {
             Constant::Int | Constant::IntMin | Constant::IntMax => Self::set(Kind::Int),
             Constant::SeqInt => Self::set(Kind::SeqInt),
             Constant::String => Self::set(Kind::String),
+            Constant::Decimal => Self::set(Kind::Decimal),
+            Constant::Instant => Self::set(Kind::Instant),
             Constant::IntNext => Self::product(vec![Kind::Int; 2]),
         }
     }
@@ -116,6 +118,19 @@ impl Type {
             next += 1;
         }
         ty
+    }
+
+    pub fn of_field(spec: &Spec, field: FieldId) -> Self {
+        let field = &spec[field];
+        if field.columns.is_empty() {
+            return Self::default();
+        }
+        Self { products: field.products.clone(), ..Self::empty(field.columns.len() + 1) }
+    }
+
+    /// Whether this very kind is among those of its sets, and not only part of it or more.
+    pub fn has_set_of(&self, kind: Kind) -> bool {
+        self.products.iter().any(|product| product[..] == [kind])
     }
 
     pub fn is_faulty(&self) -> bool {

@@ -1,10 +1,19 @@
-//! The `util/` modules, embedded.
+//! The embedded modules: Alloy's under `util/`, and Embee's own under `embee/`.
 
 pub const INTEGER: &str = "util/integer";
 pub const ORDERING: &str = "util/ordering";
 const SEQUNIV: &str = "util/sequniv";
+pub const DECIMAL: &str = "embee/decimal";
+pub const TIME: &str = "embee/time";
+pub const STRING: &str = "embee/string";
+/// For a mapping's expressions.
+pub const UNTYPED: &str = "embee/untyped";
 
-const MODULES: [(&str, &str); 11] = [
+const MODULES: [(&str, &str); 15] = [
+    (DECIMAL, include_str!("../../embee/decimal.als")),
+    (STRING, include_str!("../../embee/string.als")),
+    (TIME, include_str!("../../embee/time.als")),
+    (UNTYPED, include_str!("../../embee/untyped.als")),
     ("util/boolean", include_str!("../../util/boolean.als")),
     ("util/graph", include_str!("../../util/graph.als")),
     (INTEGER, include_str!("../../util/integer.als")),
@@ -24,10 +33,10 @@ pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
 }
 
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
-    MODULES.into_iter().map(|(name, _)| name)
+    MODULES.into_iter().map(|(name, _)| name).filter(|&name| name != UNTYPED)
 }
 
 /// The language itself depends on these, so no file of the user's replaces them.
 pub fn is_fixed(name: &str) -> bool {
-    [INTEGER, ORDERING, SEQUNIV].contains(&name)
+    [INTEGER, ORDERING, SEQUNIV, DECIMAL, TIME, STRING, UNTYPED].contains(&name)
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::syntax::ast;
 use crate::{Diagnostic, FileId, Kind, Span};
-pub use library::{INTEGER, ORDERING};
+pub use library::{DECIMAL, INTEGER, ORDERING, STRING, TIME, UNTYPED};
 pub use load::{load_modules, read_source};
 
 pub type ModuleId = usize;
@@ -76,6 +76,10 @@ impl Modules {
         0..self.all.len()
     }
 
+    pub fn has_library(&self, name: &str) -> bool {
+        self.all.iter().any(|module| module.library == Some(name))
+    }
+
     /// The module itself, what it opens, and what those open without `private`.
     pub fn visible(&self, from: ModuleId) -> Vec<ModuleId> {
         let mut found = Vec::from_iter(self.all.get(from).map(|_| from));
@@ -135,6 +139,11 @@ impl Modules {
             .collect()
         });
         match found[..] {
+            [] if matches!(text, "Decimal" | "Instant") => Err(Diagnostic::error(format!(
+                "only a declared signature can stand here, and `{text}` is none"
+            ))
+            .at(name.span, "")
+            .help("`Decimal` and `Instant` can be the types of fields and parameters, and `<` orders them")),
             [] => {
                 let modules = self.visible(from).into_iter();
                 let known =

@@ -110,3 +110,9 @@ fn predicates_and_scopes_can_be_asked_for_later() {
     assert_eq!(spec.parse_scope("exactly 5 Node").unwrap().sigs[0].count, 5);
     assert!(spec.parse_scope("3 Nod").unwrap_err().to_string().contains("did you mean `Node`?"));
 }
+
+#[test]
+fn in_a_subset_of_a_union_a_field_of_one_parent_is_that_of_this() {
+    let spec = spec("sig Cat { toys: set Dog } sig Dog {} sig Grounded in Cat + Dog {} { no toys }");
+    assert!(constraint(&spec, "Grounded").ends_with("all this: Grounded | no this.toys"));
+}

@@ -8,6 +8,8 @@ mod files;
 mod fuzz;
 mod limits;
 mod meta;
+mod number_mistakes;
+mod values;
 
 use embee_spec::{Diagnostics, Spec, load_str};
 

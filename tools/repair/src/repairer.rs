@@ -81,6 +81,12 @@ impl Repairer<'_> {
     }
 
     fn run(&self, options: &Options, progress: &dyn Fn(&str)) -> Outcome {
+        let spec = &self.space.spec;
+        let nodes = spec.reachable(spec.constraints.iter().map(|constraint| constraint.formula));
+        if let Some(reason) = nodes.into_iter().find_map(|node| spec.why_unsearchable(node)) {
+            let unfinished = Some(Stop::Undecided(Box::new(reason)));
+            return Outcome { repairs: Vec::new(), lower_bound: Some(0), unfinished };
+        }
         let found = search::run(self.space, &self.checker, options, progress);
         let lower_bound = (found.lower_bound < usize::MAX).then(|| found.lower_bound + self.strays().len());
         let mut outcome = Outcome { repairs: Vec::new(), lower_bound, unfinished: found.unfinished };

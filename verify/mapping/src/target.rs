@@ -48,7 +48,7 @@ fn kind_name(spec: &Spec, kind: Kind) -> &str {
         Kind::Sig(sig) => &spec[sig].name,
         Kind::Int | Kind::SeqInt => "Int",
         Kind::String => "String",
-        Kind::Univ => "univ",
+        Kind::Decimal | Kind::Instant | Kind::Univ => spec.kind_name(kind),
     }
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn tops(spec: &Spec, kinds: &[Kind]) -> Vec<SigId> {
                 SigKind::Subset { parents, .. } => pending.extend(parents),
             },
             Kind::Univ => found.extend(spec.sig_ids().filter(|&sig| spec[sig].kind == SigKind::TopLevel)),
-            Kind::Int | Kind::SeqInt | Kind::String => {}
+            Kind::Int | Kind::SeqInt | Kind::String | Kind::Decimal | Kind::Instant => {}
         }
     }
     found.sort_unstable();

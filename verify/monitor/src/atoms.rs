@@ -149,9 +149,7 @@ impl<K: Key> Atoms<K> {
     pub fn translate(&self, state: &State, atoms: &[Atom]) -> State {
         let value = |value: Value| match value.unpack() {
             Unpacked::Atom(atom) => Value::atom(atoms[atom as usize]),
-            Unpacked::Small(_) | Unpacked::Empty => value,
-            Unpacked::Big(_) => self.universe.integer(&state.universe.as_integer(value).unwrap_or_default()),
-            Unpacked::Text(_) => self.universe.string(&state.universe.as_string(value).unwrap_or_default()),
+            _ => self.universe.adopt(&state.universe, value),
         };
         let relation = |relation: &Relation| match relation.layout() {
             Layout::Column { first, values } => {

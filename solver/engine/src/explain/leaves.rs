@@ -15,6 +15,7 @@ impl Explainer<'_> {
             ExprKind::Equal(left, right) if is => self.describe_equality(left, right)?,
             ExprKind::Equal(left, right) => self.describe_difference(left, right)?,
             ExprKind::Compare(_, left, right) => self.describe_sides(left, right, " and ")?,
+            ExprKind::Builtin(_, ref args) => self.describe_sides(args[0], args[1], " and ")?,
             ExprKind::Call { ref args, .. } => {
                 format!("{} is {is}: {}", self.quote(formula), self.single_values(args)?)
             }
@@ -60,8 +61,10 @@ impl Explainer<'_> {
             ExprKind::Singleton(inner) | ExprKind::SumOfSet(inner) => inner,
             _ => expr,
         };
-        if let ExprKind::Arithmetic(_, left, right) = self.spec[uncast(uncast(expr))].kind
-            && let Some(values) = self.describe_values(&[uncast(left), uncast(right)], " and ")
+        let operation = &self.spec[uncast(uncast(expr))].kind;
+        if matches!(operation, ExprKind::Arithmetic(..) | ExprKind::Builtin(..))
+            && let Some(values) = self
+                .describe_values(&operation.children().into_iter().map(uncast).collect::<Vec<_>>(), " and ")
         {
             self.note("where", values);
         }

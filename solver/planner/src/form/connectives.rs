@@ -112,7 +112,7 @@ fn connect(op: Op, mut literals: Vec<Node>) -> Node {
 /// Whether the literal can hold only if `term` is one value.
 pub(super) fn needs(literal: &Node, term: &Node) -> bool {
     let strict = match literal.op {
-        Op::Defined | Op::Is | Op::IsInt | Op::InUniv | Op::Stored(_) => &literal.args[..],
+        Op::Defined | Op::Is | Op::IsInt | Op::InKind(_) | Op::InUniv | Op::Stored(_) => &literal.args[..],
         Op::Member => &literal.args[1..],
         Op::Reach(..) => &literal.args[..2],
         _ => &[],

@@ -38,8 +38,9 @@ impl Builder<'_> {
             (&comparison.args[usize::from(!greatest)], &comparison.args[usize::from(greatest)]);
         // Infinitely many integers have no best.
         let has_source = |&var: &Var| {
-            let is_source =
-                |literal: &&Node| !matches!(literal.op, Op::IsInt | Op::InUniv | Op::Less | Op::Not);
+            let is_source = |literal: &&Node| {
+                !matches!(literal.op, Op::IsInt | Op::InKind(_) | Op::InUniv | Op::Less | Op::Not)
+            };
             rivals.literals.iter().filter(is_source).any(|literal| literal.reads(var))
         };
         if own.reads_any(&rivals.vars)

@@ -10,7 +10,7 @@ use embee_spec::{
 use embee_state::Integers;
 use foldhash::HashSet;
 
-use super::{Aggregate, Builder, Holds, Node, Op, Origin, Unknowable, Var};
+use super::{Aggregate, Builder, Holds, Literal, Node, Op, Origin, Unknowable, Var};
 
 /// Inlining can grow a specification exponentially. It is given up when the sizes of all the nodes made
 /// add up to this much, and some more for each expression of the specification.
@@ -141,6 +141,11 @@ impl<'a> Lowering<'a> {
                     &self.term(otherwise, env),
                 ),
                 (_, Sort::Int) => self.number(*expr, env),
+                (ExprKind::Builtin(builtin, args), _) => self.builtin(*expr, *builtin, args, env),
+                (ExprKind::Literal(literal), _) => {
+                    Node::new(Op::Literal(Literal::Written(literal.clone())), Vec::new())
+                }
+                (ExprKind::Sum { decls, body }, _) => self.decimal_sum(decls, *body, env),
                 (&ExprKind::Singleton(number), _) if self.has_integers() => self.term(number, env),
                 (_, Sort::Relation(_)) => self.over_tuples(Aggregate::Tuples, *expr, env),
             }
@@ -165,7 +170,7 @@ impl<'a> Lowering<'a> {
     fn number(&self, expr: ExprId, env: &Env) -> Node {
         let sum = |vars: Vec<Var>, body, addend| {
             let terms = vars.iter().map(|&var| Node::var(var)).chain([addend]).collect();
-            self.aggregate(Aggregate::Sum, vars, body, terms)
+            self.aggregate(Aggregate::Sum { is_whole: true }, vars, body, terms)
         };
         let operand = |expr| self.as_int(&self.term(expr, env));
         self.as_int(&match self.spec[expr].kind {
@@ -193,9 +198,10 @@ impl<'a> Lowering<'a> {
             || {
                 let (set, env) = &self.resolve(set, env);
                 match self.spec[*set].kind {
-                    ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::Singleton(_) => {
-                        self.as_int(&self.term(*set, env))
-                    }
+                    ExprKind::Var(_)
+                    | ExprKind::Call { .. }
+                    | ExprKind::Singleton(_)
+                    | ExprKind::Builtin(..) => self.as_int(&self.term(*set, env)),
                     ExprKind::If { condition, then, otherwise } => self.choice(
                         &self.formula(condition, env),
                         &self.sum_of_set(then, env),
@@ -204,7 +210,12 @@ impl<'a> Lowering<'a> {
                     _ => {
                         let (vars, member) = self.columns(*set);
                         let terms = vec![member[0].clone(), self.as_int(&member[0])];
-                        self.aggregate(Aggregate::Sum, vars, self.member(*set, env, &member), terms)
+                        self.aggregate(
+                            Aggregate::Sum { is_whole: true },
+                            vars,
+                            self.member(*set, env, &member),
+                            terms,
+                        )
                     }
                 }
             },
@@ -276,6 +287,7 @@ impl<'a> Lowering<'a> {
             ExprKind::Compare(comparison, a, b) => {
                 self.compare(comparison, &self.as_int(&self.term(a, env)), &self.as_int(&self.term(b, env)))
             }
+            ExprKind::Builtin(builtin, ref args) => self.builtin_formula(expr, builtin, args, env),
             ExprKind::Quantified { quantifier, ref decls, body } => {
                 self.quantified(expr, quantifier, decls, body, env)
             }
@@ -292,7 +304,7 @@ impl<'a> Lowering<'a> {
         Node::new(Op::Truth, vec![self.choice(condition, &bit(then), &bit(otherwise))])
     }
 
-    fn compare(&self, comparison: Comparison, a: &Node, b: &Node) -> Node {
+    pub(super) fn compare(&self, comparison: Comparison, a: &Node, b: &Node) -> Node {
         match comparison {
             Comparison::Equal => self.is(a, b),
             Comparison::Less => self.less(a, b),
@@ -366,7 +378,9 @@ impl<'a> Lowering<'a> {
         let [left, right] = [(a, &sides[0]), (b, &sides[1])].map(|(side, member)| {
             let (side, env) = self.resolve(side, env);
             match self.spec[side].kind {
-                ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::If { .. } => self.term(side, &env),
+                ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::If { .. } | ExprKind::Builtin(..) => {
+                    self.term(side, &env)
+                }
                 _ => self.aggregate(Aggregate::Tuples, vars.clone(), member.clone(), tuple.clone()),
             }
         });
@@ -384,7 +398,7 @@ impl<'a> Lowering<'a> {
 }
 
 pub(super) fn is_surely_finite(formula: &Node) -> bool {
-    !matches!(formula.op, Op::IsInt | Op::InUniv)
+    !matches!(formula.op, Op::IsInt | Op::InKind(_) | Op::InUniv)
         && !matches!(formula.op, Op::Reach(_, super::Span::AnyInUniv) if formula.free.len() > 2)
         && with_stack(|| formula.args.iter().all(is_surely_finite))
 }

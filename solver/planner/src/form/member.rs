@@ -1,6 +1,6 @@
 //! Relations, pointwise: the formula that says a tuple is a member.
 
-use embee_spec::{ArithmeticOp, BinaryOp, Constant, Decl, ExprId, ExprKind, Multiplicity, UnaryOp};
+use embee_spec::{ArithmeticOp, BinaryOp, Constant, Decl, ExprId, ExprKind, Kind, Multiplicity, UnaryOp};
 use embee_state::{Integers, Part};
 use num_bigint::BigInt;
 
@@ -44,9 +44,12 @@ impl Lowering<'_> {
                 let (holder, setting, inner) = self.strict_let(var, value, env);
                 self.exists(vec![holder], self.and([setting, self.member(body, &inner, tuple)]))
             }
-            ExprKind::Var(_) | ExprKind::Call { .. } | ExprKind::If { .. } => {
-                self.member_of_value(&self.term(relation, env), tuple)
-            }
+            ExprKind::Var(_)
+            | ExprKind::Call { .. }
+            | ExprKind::If { .. }
+            | ExprKind::Builtin(..)
+            | ExprKind::Literal(_)
+            | ExprKind::Sum { .. } => self.member_of_value(&self.term(relation, env), tuple),
             _ => self.unknown(Unknowable::Temporal, relation, [env.terms(), tuple.to_vec()].concat()),
         }
     }
@@ -86,6 +89,8 @@ impl Lowering<'_> {
             Constant::Univ => self.in_univ(first),
             Constant::Iden => self.and([self.in_univ(first), self.is(first, &tuple[1])]),
             Constant::Int => self.is_int(first),
+            Constant::Decimal => self.in_kind(Kind::Decimal, first),
+            Constant::Instant => self.in_kind(Kind::Instant, first),
             Constant::String => self.stored(Source::Strings, tuple.to_vec()),
             Constant::IntMin => is_number(half.map(|half| -half)),
             Constant::IntMax => is_number(half.map(|half| half - 1)),

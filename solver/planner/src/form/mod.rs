@@ -13,6 +13,7 @@ mod node;
 mod quantify;
 mod refine;
 mod terms;
+mod values;
 
 use std::cell::Cell;
 
@@ -38,6 +39,8 @@ pub struct Builder<'a> {
     pub survey: Survey<'a>,
     /// A bound variable holds a value outside `univ`, such as an atom of another step.
     binds_strays: bool,
+    /// Two values without an order have met under `<`, so each such comparison must test its own operands.
+    pub meets_incomparables: bool,
     next_var: Cell<u32>,
     /// Once inlining has grown too large, the functions of the same program do not try it.
     inlines: Cell<bool>,
@@ -57,6 +60,7 @@ impl<'a> Builder<'a> {
             integers,
             survey,
             binds_strays,
+            meets_incomparables: false,
             next_var: Cell::new(FIRST_FRESH_VAR),
             inlines: Cell::new(options.uses(Rule::Inline)),
         }
@@ -100,12 +104,14 @@ impl<'a> Builder<'a> {
             (Op::Equal, [a, b]) => self.equal(a, b),
             (Op::Less, [a, b]) => self.less(a, b),
             (Op::IsInt, [a]) => self.is_int(a),
+            (Op::InKind(kind), [a]) => self.in_kind(*kind, a),
             (Op::InUniv, [a]) => self.in_univ(a),
             (Op::Stored(source), _) => self.stored(*source, args),
             (Op::Member, [set, tuple @ ..]) => self.member_of_value(set, tuple),
             (Op::Reach(view, span), _) => self.reach(view, *span, args),
             (Op::AsInt, [a]) => self.as_int(a),
             (Op::Arithmetic(op, site), [a, b]) => self.arithmetic(*op, *site, a, b),
+            (Op::Operand(operand, site), [a]) => self.operand(*operand, *site, a),
             (Op::If, [condition, a, b]) => self.choice(condition, a, b),
             (Op::Aggregate(kind, vars), _) => {
                 let body = args.remove(0);

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use embee_spec::{ArithmeticOp, ExprId, FuncId, VarId, with_stack};
+use embee_spec::{ArithmeticOp, Builtin, ExprId, FuncId, Kind, Operand, VarId, with_stack};
 use embee_state::Value;
 use foldhash::quality::FixedState;
 use num_bigint::BigInt;
@@ -58,6 +58,7 @@ pub type Vars = SmallVec<[Var; 4]>;
 pub enum Literal {
     Big(BigInt),
     Text(String),
+    Written(embee_spec::Literal),
 }
 
 /// What to make of the distinct tuples of an aggregate's terms.
@@ -67,8 +68,8 @@ pub enum Aggregate {
     Exists,
     /// Their number, or the cap if that is less.
     Count { cap: Option<u32> },
-    /// The sum of the last term, which the others determine.
-    Sum,
+    /// The sum of the last term, which the others determine. That is an integer if `is_whole`.
+    Sum { is_whole: bool },
     /// Their set.
     Tuples,
     /// The first few that are found.
@@ -80,12 +81,16 @@ pub enum Aggregate {
 
 impl Aggregate {
     pub fn of_no_rows(self) -> Node {
-        if matches!(self, Self::Count { .. } | Self::Sum) { Node::number(0) } else { Node::empty() }
+        if matches!(self, Self::Count { .. } | Self::Sum { .. }) { Node::number(0) } else { Node::empty() }
+    }
+
+    pub fn is_sum(self) -> bool {
+        matches!(self, Self::Sum { .. })
     }
 
     /// Whether meeting a tuple twice would change the result.
     pub fn minds_repeats(self) -> bool {
-        matches!(self, Self::Count { .. } | Self::Sum | Self::First)
+        matches!(self, Self::Count { .. } | Self::Sum { .. } | Self::First)
     }
 }
 
@@ -117,6 +122,10 @@ pub enum Op {
     /// The sum of the integers that the term holds, wrapped to the bit width.
     AsInt,
     Arithmetic(ArithmeticOp, Origin),
+    /// The term as a built-in function reads it.
+    Operand(Operand, Origin),
+    /// A predicate gives 1 or 0.
+    Builtin(Builtin, Origin),
     If,
     /// Operands: the body, then the terms.
     Aggregate(Aggregate, Vars),
@@ -138,10 +147,13 @@ pub enum Op {
     Is,
     /// The terms are the same set, perhaps empty.
     Equal,
+    /// By the universe's total order of all values.
     Less,
     /// The term is 1.
     Truth,
     IsInt,
+    /// The term is in `Decimal`, or in `Instant`.
+    InKind(Kind),
     InUniv,
     Stored(Source),
     /// Operands: a set, then a tuple.
@@ -292,7 +304,9 @@ impl Node {
         match self.op {
             Op::Aggregate(kind, _) => kind != Aggregate::Exists,
             Op::Var(_) | Op::Value(_) | Op::Literal(_) | Op::Lookup(_) | Op::Rank(..) => true,
-            Op::AsInt | Op::Arithmetic(..) | Op::If | Op::Call(..) => true,
+            Op::AsInt | Op::Arithmetic(..) | Op::Operand(..) | Op::Builtin(..) | Op::If | Op::Call(..) => {
+                true
+            }
             _ => false,
         }
     }
@@ -303,6 +317,8 @@ impl Node {
             Op::Value(Value::EMPTY) | Op::Lookup(_) | Op::Aggregate(Aggregate::Summary { .. }, _) => {
                 Holds::Lone
             }
+            // Also where it can only fail and never be empty, so that a test for a value works it out.
+            Op::Operand(Operand::Single, _) | Op::Builtin(..) => Holds::Lone,
             Op::If => self.args[1].holds().max(self.args[2].holds()),
             Op::Aggregate(Aggregate::Tuples, _) | Op::Call(..) => Holds::Set,
             _ => Holds::One,
@@ -315,9 +331,27 @@ impl Node {
             Op::Value(value) => value.is_integer(),
             Op::Literal(literal) => matches!(literal, Literal::Big(_)),
             Op::If => self.args[1].is_integer() && self.args[2].is_integer(),
-            Op::Aggregate(kind, _) => matches!(kind, Aggregate::Count { .. } | Aggregate::Sum),
+            Op::Aggregate(kind, _) => {
+                matches!(kind, Aggregate::Count { .. } | Aggregate::Sum { is_whole: true })
+            }
             op => matches!(op, Op::AsInt | Op::Arithmetic(..) | Op::Rank(..)),
         }
+    }
+
+    /// Whether the term's value, if it can be worked out, is one number whatever the state.
+    pub fn is_number(&self) -> bool {
+        match &self.op {
+            Op::Literal(Literal::Written(literal)) => matches!(literal, embee_spec::Literal::Decimal(_)),
+            Op::Builtin(builtin, _) => matches!(builtin.result(), Some(Kind::Int | Kind::Decimal)),
+            Op::Operand(Operand::Number, _) | Op::Aggregate(Aggregate::Sum { .. }, _) => true,
+            Op::If => self.args[1].is_number() && self.args[2].is_number(),
+            _ => self.is_integer(),
+        }
+    }
+
+    /// The set that the term reads as a number, or else the term itself.
+    pub fn uncast(&self) -> &Self {
+        if matches!(self.op, Op::AsInt | Op::Operand(Operand::Number, _)) { &self.args[0] } else { self }
     }
 
     /// Puts `new` for each occurrence of `old`, and remakes the nodes above them with `make`.

@@ -79,7 +79,7 @@ impl Builder<'_> {
 
     pub fn aggregate(&self, kind: Aggregate, vars: Vec<Var>, body: Node, terms: Vec<Node>) -> Node {
         let mut all = Conjunction { vars, literals: vec![body], terms };
-        if kind == Aggregate::Sum {
+        if kind.is_sum() {
             self.skip_zeros(&mut all);
         }
         let conjunction = self.simplified(all);
@@ -205,7 +205,7 @@ impl Builder<'_> {
         let only_row = match (kind, &all.terms[..]) {
             _ if !all.vars.is_empty() => None,
             (Aggregate::Count { .. }, _) => Some(Node::number(1)),
-            (Aggregate::Sum, [.., last]) | (Aggregate::Tuples | Aggregate::Summary { .. }, [last]) => {
+            (Aggregate::Sum { .. }, [.., last]) | (Aggregate::Tuples | Aggregate::Summary { .. }, [last]) => {
                 Some(last.clone())
             }
             _ => None,

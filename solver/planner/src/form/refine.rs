@@ -74,6 +74,7 @@ impl Builder<'_> {
             && match atom.op {
                 Op::Stored(set) => by_column(&|source, column| Fact::Within(source, column, set)),
                 Op::IsInt => by_column(&Fact::Integers),
+                Op::InKind(kind) => by_column(&|source, column| Fact::InKind(source, column, kind)),
                 Op::InUniv => by_column(&Fact::InUniv),
                 Op::Defined => self.is_total(term, known),
                 _ => false,

@@ -1,6 +1,6 @@
 //! Terms and atomic formulas, simplified by what is known of their operands.
 
-use embee_spec::ArithmeticOp;
+use embee_spec::{ArithmeticOp, Operand};
 use embee_state::{Integers, Value};
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
@@ -41,7 +41,9 @@ impl Builder<'_> {
         // A look-up of nothing is empty and counts as 0, so it needs no guard.
         let guarded = match (otherwise.as_value(), &then.op) {
             (Some(Value::EMPTY), _) => Some(then),
-            (Some(zero), Op::AsInt) if zero == Value::index(0) => Some(&then.args[0]),
+            (Some(zero), Op::AsInt | Op::Operand(Operand::Number, _)) if zero == Value::index(0) => {
+                Some(&then.args[0])
+            }
             _ => None,
         };
         let is_needless = |guard: &&Node| {

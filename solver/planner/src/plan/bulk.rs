@@ -187,8 +187,8 @@ fn link(kind: Aggregate, node: &Node, param: usize) -> Option<Link> {
     let is_counted = |var| node.reads(var) || terms.iter().any(|term| term.as_var() == Some(var));
     let has_one_position = |position: &Node| {
         !kind.minds_repeats() || position.free.iter().all(|&var| is_counted(var)) || {
-            let value = if position.op == Op::AsInt { &position.args[0] } else { position };
-            terms[..terms.len() - usize::from(kind == Aggregate::Sum)].contains(value)
+            let value = position.uncast();
+            terms[..terms.len() - usize::from(kind.is_sum())].contains(value)
         }
     };
     (fits && is_alone && has_one_position(&atom.args[1 - side])).then_some(Link { param, literal, side })

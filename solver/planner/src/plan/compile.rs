@@ -173,7 +173,7 @@ impl<'a> Compiler<'a> {
     pub(super) fn distinct(&self, term: &Node, scope: &Scope) -> f64 {
         let by_variables = scope.combinations(|var| term.reads(var));
         match term.op {
-            Op::AsInt => self.distinct(&term.args[0], scope),
+            Op::AsInt | Op::Operand(..) => self.distinct(&term.args[0], scope),
             Op::Lookup(source) if by_variables > 4.0 => {
                 let last = term.args.len();
                 by_variables.min(self.size(source) / self.fan(source, last..last + 1)).max(1.0)
@@ -212,6 +212,10 @@ impl<'a> Compiler<'a> {
                 Op::Lookup(source) => Term::Lookup(*source, self.terms(&node.args, scope, cost)),
                 Op::AsInt => Term::AsInt(Box::new(operand(0))),
                 Op::Arithmetic(op, site) => Term::Arithmetic(*op, *site, Box::new([operand(0), operand(1)])),
+                Op::Operand(kind, site) => Term::Operand(*kind, *site, Box::new(operand(0))),
+                Op::Builtin(builtin, site) => {
+                    Term::Builtin(*builtin, *site, self.terms(&node.args, scope, cost))
+                }
                 Op::If => {
                     let (then, otherwise) = (operand(1), operand(2));
                     Term::If(Box::new((self.test(&node.args[0], scope, cost), then, otherwise)))
@@ -251,6 +255,7 @@ impl<'a> Compiler<'a> {
                 Op::Less => Test::Less(term(0), term(1)),
                 Op::Truth => Test::Truth(term(0)),
                 Op::IsInt => Test::IsInt(term(0)),
+                Op::InKind(kind) => Test::InKind(*kind, term(0)),
                 Op::InUniv => Test::InUniv(term(0)),
                 Op::Stored(set) if node.args.len() == 1 => Test::In(*set, term(0)),
                 Op::Stored(source) => Test::Stored(*source, self.terms(&node.args, scope, cost)),

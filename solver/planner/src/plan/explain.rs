@@ -209,10 +209,13 @@ impl<'a> Explainer<'a> {
     fn term(&mut self, term: &'a Term, depth: usize) {
         match term {
             Term::Register(_) | Term::Value(_) | Term::Literal(..) | Term::Only(_) => {}
-            Term::Follow(_, operand) | Term::AsInt(operand) | Term::Rank(_, operand, _) => {
-                self.term(operand, depth)
+            Term::Follow(_, operand)
+            | Term::AsInt(operand)
+            | Term::Operand(_, _, operand)
+            | Term::Rank(_, operand, _) => self.term(operand, depth),
+            Term::Lookup(_, operands) | Term::Builtin(_, _, operands) | Term::Call(_, _, operands) => {
+                self.terms(operands, depth)
             }
-            Term::Lookup(_, operands) | Term::Call(_, _, operands) => self.terms(operands, depth),
             Term::Arithmetic(_, _, operands) => self.terms(&**operands, depth),
             Term::If(parts) => {
                 self.test(&parts.0, depth);
@@ -229,9 +232,11 @@ impl<'a> Explainer<'a> {
             Test::All(tests) | Test::Any(tests) => tests.iter().for_each(|test| self.test(test, depth)),
             Test::Iff(tests) => tests.iter().for_each(|test| self.test(test, depth)),
             Test::Not(test) => self.test(test, depth),
-            Test::Defined(term) | Test::Truth(term) | Test::IsInt(term) | Test::InUniv(term) => {
-                self.term(term, depth)
-            }
+            Test::Defined(term)
+            | Test::Truth(term)
+            | Test::IsInt(term)
+            | Test::InKind(_, term)
+            | Test::InUniv(term) => self.term(term, depth),
             Test::In(_, term) | Test::Member(term, _) => self.term(term, depth),
             Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => {
                 [a, b].into_iter().for_each(|term| self.term(term, depth))

@@ -80,7 +80,7 @@ impl Flattener<'_> {
                 let value = self.name(value);
                 return self.relate(lookup, value);
             }
-            (Op::IsInt | Op::InUniv, [term]) if self.is_open_lookup(term) => 0..1,
+            (Op::IsInt | Op::InKind(_) | Op::InUniv, [term]) if self.is_open_lookup(term) => 0..1,
             (Op::Stored(_), tuple) => 0..tuple.len(),
             (Op::Member, operands) => 1..operands.len(),
             (Op::Reach(..), _) => 0..2,

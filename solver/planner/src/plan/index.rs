@@ -59,7 +59,7 @@ impl Compiler<'_> {
             return None;
         }
         comparison.args.iter().find_map(|side| {
-            let aggregate = if side.op == Op::AsInt { &side.args[0] } else { side };
+            let aggregate = side.uncast();
             let (kind, vars) = aggregate.as_aggregate().filter(|_| !partial.scope.can_evaluate(aggregate))?;
             let nothing = kind.of_no_rows();
             (self.form.replace(literal, aggregate, &nothing).as_truth() == Some(false))

@@ -1,6 +1,6 @@
 //! Sources for a variable over `Int` or `univ`: an equation, bounds on both sides, or a guess.
 
-use embee_spec::ArithmeticOp;
+use embee_spec::{ArithmeticOp, Builtin};
 use embee_state::Integers;
 
 use super::partial::Partial;
@@ -19,6 +19,18 @@ pub(super) fn integer_variables(partial: &Partial) -> impl Iterator<Item = Var> 
 
 fn is_bare(term: &Node, var: Var) -> bool {
     (if term.op == Op::AsInt { &term.args[0] } else { term }).as_var() == Some(var)
+}
+
+/// Turns the sides of `plus[i, x] < y` into `i` and `minus[y, x]`, where `x` may have a fraction.
+fn without_decimal_addend(var: Var, side: &Node, other: &Node) -> (Node, Node) {
+    let (inner, undo, addend) = match (&side.op, &side.args[..]) {
+        (Op::Builtin(Builtin::Plus, _), [a, b]) if !a.reads(var) => (b, Builtin::Minus, a),
+        (Op::Builtin(Builtin::Plus, _), [a, b]) if !b.reads(var) => (a, Builtin::Minus, b),
+        (Op::Builtin(Builtin::Minus, _), [a, b]) if !b.reads(var) => (a, Builtin::Plus, b),
+        _ => return (side.clone(), other.clone()),
+    };
+    let other = Node::new(Op::Builtin(undo, Origin::Planner), vec![other.clone(), addend.clone()]);
+    without_decimal_addend(var, inner, &other)
 }
 
 impl Compiler<'_> {
@@ -77,6 +89,7 @@ impl Compiler<'_> {
             let (low, high) = if is_positive { (a, b) } else { (b, a) };
             for (side, other, is_upper) in [(low, high, true), (high, low, false)] {
                 // Under a bit width, moving a term across a comparison changes its meaning.
+                let (side, other) = &without_decimal_addend(var, side, other);
                 let isolated =
                     self.isolate(var, side, other).filter(|_| self.form.is_exact() || is_bare(side, var));
                 let Some((bound, _)) = isolated.filter(|(_, flips)| (is_upper != *flips) == upper) else {
@@ -125,10 +138,9 @@ impl Compiler<'_> {
     /// The last resort, when no literal can list any variable.
     pub(super) fn guesses(&mut self, partial: &Partial, unbound: &[Var], kind: Aggregate) -> Vec<Partial> {
         let is_ranged = |var: Var| {
-            partial
-                .pending
-                .iter()
-                .any(|literal| matches!(literal.op, Op::IsInt | Op::InUniv) && is_bare(&literal.args[0], var))
+            partial.pending.iter().any(|literal| {
+                matches!(literal.op, Op::IsInt | Op::InKind(_) | Op::InUniv) && is_bare(&literal.args[0], var)
+            })
         };
         let var = unbound.iter().copied().min_by_key(|&var| (var.holds != Holds::One, !is_ranged(var)));
         let guess = var.map(|var| self.guess(partial, var, kind));
@@ -138,6 +150,10 @@ impl Compiler<'_> {
     fn guess(&mut self, partial: &Partial, var: Var, kind: Aggregate) -> Partial {
         let only_integers = integer_variables(partial).any(|integer| integer == var);
         let mut survey = Comparisons { partial, linked: vec![var], grounded: Vec::new(), near: Vec::new() };
+        let unlisted = partial.pending.iter().find_map(|literal| match literal.op {
+            Op::InKind(kind) if !only_integers && is_bare(&literal.args[0], var) => Some(kind),
+            _ => None,
+        });
         let is_complete = !self.form.is_exact() || survey.are_all_bare();
         let others = if only_integers { 0.0 } else { self.largest() * 4.0 };
         let rows = self.integer_count().min(GUESSED_ROWS) + others;
@@ -146,6 +162,7 @@ impl Compiler<'_> {
         let guess = Guess {
             var,
             only_integers,
+            kind: unlisted,
             near: self.terms(&survey.near, &next.scope, &mut next.cost),
             radius: 1 << survey.linked.len(),
             is_complete,
@@ -248,8 +265,11 @@ impl Comparisons<'_> {
 
 fn joins_stored_values(edges: &Node) -> bool {
     fn is_stored(node: &Node) -> bool {
-        !node.is_integer()
-            && !matches!(node.op, Op::IsInt | Op::InUniv | Op::Call(..) | Op::Member)
+        !node.is_number()
+            && !matches!(
+                node.op,
+                Op::IsInt | Op::InKind(_) | Op::InUniv | Op::Call(..) | Op::Builtin(..) | Op::Member
+            )
             && node.args.iter().all(is_stored)
     }
     is_stored(edges)

@@ -108,8 +108,12 @@ impl Finder {
                 let owner = self.term(owner);
                 self.extend(owner, Hop::Relation(*source))
             }
-            Term::AsInt(operand) | Term::Rank(_, operand, _) => self.term(operand).and(None),
-            Term::Lookup(_, operands) | Term::Call(_, _, operands) => self.terms(operands).and(None),
+            Term::AsInt(operand) | Term::Operand(_, _, operand) | Term::Rank(_, operand, _) => {
+                self.term(operand).and(None)
+            }
+            Term::Lookup(_, operands) | Term::Builtin(_, _, operands) | Term::Call(_, _, operands) => {
+                self.terms(operands).and(None)
+            }
             Term::Arithmetic(_, _, operands) => self.terms(&**operands).and(None),
             Term::If(parts) => {
                 self.test(&parts.0);

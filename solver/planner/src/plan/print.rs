@@ -62,6 +62,7 @@ impl<'a> Printer<'a> {
             }
             Op::Literal(Literal::Big(number)) => number.to_string(),
             Op::Literal(Literal::Text(text)) => format!("{text:?}"),
+            Op::Literal(Literal::Written(literal)) => literal.to_string(),
             Op::Lookup(source) => match args {
                 [] => self.source(*source).to_owned(),
                 [owner] => format!("{}.{}", self.operand(owner), self.source(*source)),
@@ -72,7 +73,8 @@ impl<'a> Printer<'a> {
                     self.list(rest, ", ")
                 ),
             },
-            Op::AsInt | Op::Truth => self.node(&args[0]),
+            Op::AsInt | Op::Operand(..) | Op::Truth => self.node(&args[0]),
+            Op::Builtin(builtin, _) => format!("{}[{}]", builtin.name(), self.list(args, ", ")),
             Op::Arithmetic(op, _) => format!("{}[{}]", arithmetic_name(*op), self.list(args, ", ")),
             Op::If => format!("{} => {}", self.operand(&args[0]), self.list(&args[1..], " else ")),
             Op::Aggregate(kind, _) if node.size > MAX_SHOWN => format!("{}{{..}}", aggregate_name(*kind)),
@@ -88,6 +90,7 @@ impl<'a> Printer<'a> {
             Op::Is | Op::Equal => self.list(args, " = "),
             Op::Less => self.list(args, " < "),
             Op::IsInt => format!("{} in Int", self.operand(&args[0])),
+            Op::InKind(kind) => format!("{} in {}", self.operand(&args[0]), self.spec.kind_name(*kind)),
             Op::InUniv => format!("{} in univ", self.operand(&args[0])),
             Op::Stored(source) => format!("{} in {}", self.list(args, "->"), self.source(*source)),
             Op::Member => format!("{} in {}", self.list(&args[1..], "->"), self.operand(&args[0])),
@@ -131,7 +134,7 @@ pub fn aggregate_name(kind: Aggregate) -> &'static str {
     match kind {
         Aggregate::Exists => "some",
         Aggregate::Count { .. } => "count",
-        Aggregate::Sum => "sum",
+        Aggregate::Sum { .. } => "sum",
         Aggregate::Tuples => "set",
         Aggregate::First => "first",
         Aggregate::Summary { greatest: Some(true), .. } => "max",

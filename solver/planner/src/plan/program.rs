@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use embee_spec::{ArithmeticOp, FuncId};
+use embee_spec::{ArithmeticOp, Builtin, FuncId, Kind, Operand};
 use embee_state::Value;
 
 use crate::form::{Literal, Node, Origin, Span, Unknowable, Var};
@@ -39,6 +39,8 @@ pub enum Term {
     Lookup(Source, Vec<Term>),
     AsInt(Box<Term>),
     Arithmetic(ArithmeticOp, Origin, Box<[Term; 2]>),
+    Operand(Operand, Origin, Box<Term>),
+    Builtin(Builtin, Origin, Vec<Term>),
     If(Box<(Test, Term, Term)>),
     Ask(Ask),
     /// A set, by its first two members unless it has two, and else by its tuples.
@@ -59,6 +61,7 @@ pub enum Test {
     Less(Term, Term),
     Truth(Term),
     IsInt(Term),
+    InKind(Kind, Term),
     InUniv(Term),
     In(Source, Term),
     Stored(Source, Vec<Term>),
@@ -235,6 +238,8 @@ pub struct WalkAction {
 pub struct Guess {
     pub var: Var,
     pub only_integers: bool,
+    /// `Decimal` or `Instant`, if that is what the variable ranges over.
+    pub kind: Option<Kind>,
     pub near: Vec<Term>,
     pub radius: u32,
     /// Every other integer behaves as one of those tried.

@@ -229,7 +229,7 @@ impl Compiler<'_> {
 
     fn finish(&mut self, mut partial: Partial, kind: Aggregate) -> (Partial, Vec<Term>) {
         let terms = partial.terms.clone();
-        let counted = &terms[..terms.len() - usize::from(kind == Aggregate::Sum)];
+        let counted = &terms[..terms.len() - usize::from(kind.is_sum())];
         let is_counted = |var| counted.iter().any(|term| term.as_var() == Some(var));
         if let Some(step) = partial.first_repeat(is_counted).filter(|_| kind.minds_repeats()) {
             let varying = partial.live_since(step);

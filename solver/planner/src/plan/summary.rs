@@ -1,7 +1,7 @@
 //! Existentials that meet the outer row only in comparisons. Whether some row beats a bound depends
 //! only on the best row, and with a disequality too, on the best two that differ.
 
-use embee_spec::ArithmeticOp;
+use embee_spec::{ArithmeticOp, Builtin};
 use embee_state::Value;
 
 use super::scope::Scope;
@@ -69,8 +69,8 @@ impl Compiler<'_> {
         let kind = node
             .as_aggregate()
             .map(|(kind, _)| kind)
-            .filter(|kind| matches!(kind, Aggregate::Count { cap: None } | Aggregate::Sum));
-        let counted = &all.terms[..all.terms.len() - usize::from(kind == Some(Aggregate::Sum))];
+            .filter(|kind| matches!(kind, Aggregate::Count { cap: None } | Aggregate::Sum { .. }));
+        let counted = &all.terms[..all.terms.len() - usize::from(kind.is_some_and(Aggregate::is_sum))];
         let excludes =
             |literal: &Node| disequality(literal, &all).is_some_and(|(inner, ..)| counted.contains(inner));
         let may_subtract = self.form.is_exact()
@@ -87,7 +87,12 @@ impl Compiler<'_> {
         all.literals.remove(position);
         let [whole, part] = [all, excluded]
             .map(|rows| self.form.aggregate(kind, rows.vars, self.form.and(rows.literals), rows.terms));
-        let difference = self.form.arithmetic(ArithmeticOp::Subtract, Origin::Planner, &whole, &part);
+        let difference = match kind {
+            Aggregate::Sum { is_whole: false } => {
+                Node::new(Op::Builtin(Builtin::Minus, Origin::Planner), vec![whole, part])
+            }
+            _ => self.form.arithmetic(ArithmeticOp::Subtract, Origin::Planner, &whole, &part),
+        };
         self.speculate(|compiler| compiler.term(&difference, scope, cost))
     }
 

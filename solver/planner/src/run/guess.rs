@@ -18,7 +18,8 @@ impl Worker<'_> {
         let numbers = self.numbers;
         let low = self.terms(lows, run.registers)?.into_iter().max_by(|&a, &b| numbers.compare(a, b));
         let high = self.terms(highs, run.registers)?.into_iter().min_by(|&a, &b| numbers.compare(a, b));
-        low.zip(high).map_or(Ok(true), |(low, high)| self.count_up(run, at, low, high))
+        low.zip(high)
+            .map_or(Ok(true), |(low, high)| self.count_up(run, at, numbers.universe.floor(low), high))
     }
 
     fn count_up(&mut self, run: &mut Run, at: usize, mut value: Value, high: Value) -> Flow {
@@ -86,7 +87,8 @@ impl Worker<'_> {
         let mut points = self.terms(&guess.near, run.registers)?.into_vec();
         points.push(Value::index(0));
         points.extend(self.stored.met());
-        points.retain(|point| point.is_integer());
+        points.retain(|point| point.is_number());
+        points.iter_mut().for_each(|point| *point = numbers.universe.floor(*point));
         let offsets = || (-i64::from(guess.radius)..=i64::from(guess.radius)).filter_map(Value::small);
         self.tick(points.len() * guess.radius as usize)?;
         let mut candidates: Vec<_> = points
@@ -101,11 +103,24 @@ impl Worker<'_> {
     fn unbounded(&mut self, guess: &Guess) -> Fault {
         let diagnostic: Diagnostic = match guess.var.origin {
             Origin::Declared(var) => {
-                let message =
-                    format!("`{}` ranges over infinitely many integers", self.shared.spec[var].name);
-                self.diagnostic(message, guess.var.origin, "nothing bounds it")
+                let name = &self.shared.spec[var].name;
+                if let Some(kind) = guess.kind {
+                    let message = format!(
+                        "`{name}` ranges over all of `{}`, which is infinite",
+                        self.shared.spec.kind_name(kind)
+                    );
+                    self.diagnostic(message, guess.var.origin, "").help("let it range over a field's values")
+                } else {
+                    self.diagnostic(
+                        format!("`{name}` ranges over infinitely many integers"),
+                        guess.var.origin,
+                        "nothing bounds it",
+                    )
                     .help("bound it on both sides, or let it range over a field's values")
+                }
             }
+            origin if guess.kind.is_some() => (self.diagnostic("this set is infinite", origin, ""))
+                .help("`Decimal` and `Instant` can be tested against, but not listed"),
             origin => (self.diagnostic("this set holds infinitely many integers", origin, ""))
                 .help("`Int`, `univ` and `iden` hold every integer: restrict them to a signature or a field"),
         };

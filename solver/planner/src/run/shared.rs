@@ -1,6 +1,6 @@
 //! What the workers of one session share: graphs, tables, bulk results and interned sets.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 use embee_spec::Spec;
@@ -112,6 +112,8 @@ pub struct Shared<'a> {
     pub(super) indexes: Cache<Index>,
     pub(super) totals: Cache<Totals>,
     pub(super) sets: Mutex<Sets>,
+    /// It stays set, since a cached result may rest on such a comparison.
+    pub(super) met_incomparables: AtomicBool,
     readings: Mutex<Vec<(Fact, Reading)>>,
 }
 
@@ -126,8 +128,14 @@ impl<'a> Shared<'a> {
             indexes: Cache::default(),
             totals: Cache::default(),
             sets: Mutex::default(),
+            met_incomparables: AtomicBool::new(false),
             readings: Mutex::default(),
         }
+    }
+
+    /// Whether `<` has been given two values without an order, such as a time with a zone and one without.
+    pub fn has_met_incomparables(&self) -> bool {
+        self.met_incomparables.load(Ordering::SeqCst)
     }
 
     pub(super) fn max_words(&self) -> usize {

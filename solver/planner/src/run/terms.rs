@@ -1,13 +1,13 @@
 //! Evaluates terms and tests over the registers.
 
-use embee_spec::with_stack;
+use embee_spec::{Operand, with_stack};
 use embee_state::Value;
 
 use super::Worker;
 use super::sets::{is_handle, is_one};
 use super::shared::Args;
 use super::worker::{Outcome, slot};
-use crate::form::Literal;
+use crate::form::{Literal, Origin};
 use crate::plan::{SummaryTest, Term, Test};
 use crate::reducer::{Reducer, VACANT};
 use crate::stored::Rest;
@@ -39,6 +39,10 @@ impl Worker<'_> {
                 set if is_handle(set) => self.sum_of_set(set),
                 value => Ok(self.numbers.as_int(value)),
             },
+            Term::Operand(operand, site, set) => match self.term(set, registers)? {
+                number if number.is_number() => Ok(number),
+                set => self.operand(*operand, *site, set),
+            },
             Term::Only(set) => Ok(self.stored.only(*set)),
             Term::Ask(ask) => self.value_of(ask, registers),
             _ => self.rare_term(term, registers),
@@ -53,6 +57,10 @@ impl Worker<'_> {
             Term::Arithmetic(op, site, operands) => {
                 let (a, b) = (self.term(&operands[0], registers)?, self.term(&operands[1], registers)?);
                 self.numbers.apply(*op, a, b).map_err(|reason| self.undecided(reason, *site))
+            }
+            Term::Builtin(builtin, site, args) => {
+                let args = self.terms(args, registers)?;
+                self.numbers.universe.apply(*builtin, &args).map_err(|cause| self.undefined(cause, *site))
             }
             Term::If(parts) => {
                 let (condition, then, otherwise) = &**parts;
@@ -76,11 +84,20 @@ impl Worker<'_> {
         }
     }
 
+    #[inline(never)]
+    fn operand(&mut self, operand: Operand, site: Origin, set: Value) -> Outcome<Value> {
+        let (interned, alone) = (self.interned(set), [set]);
+        let members = interned.as_deref().unwrap_or(if set.is_empty() { &[] } else { &alone });
+        self.tick(members.len() / 2)?;
+        self.numbers.universe.operand(operand, members).map_err(|cause| self.undefined(cause, site))
+    }
+
     fn literal(&mut self, at: usize, literal: &Literal) -> Value {
         let universe = self.numbers.universe;
         *slot(&mut self.literals, at).get_or_insert_with(|| match literal {
             Literal::Big(number) => universe.integer(number),
             Literal::Text(text) => universe.string(text),
+            Literal::Written(literal) => universe.literal(literal),
         })
     }
 
@@ -113,6 +130,7 @@ impl Worker<'_> {
                 with_stack(|| Ok(self.test(&sides[0], registers)? == self.test(&sides[1], registers)?))?
             }
             Test::IsInt(term) => self.numbers.contains(self.term(term, registers)?),
+            Test::InKind(kind, term) => self.numbers.is_in(*kind, self.term(term, registers)?),
             Test::InUniv(term) => self.stored.in_univ(self.term(term, registers)?),
             Test::Stored(source, tuple) => self.stored.contains(*source, &self.terms(tuple, registers)?),
             Test::Member(set, tuple) => {

@@ -1,7 +1,9 @@
 //! One thread's state: its step count, its doubts, and what it remembers between rows.
 
-use embee_spec::Diagnostic;
-use embee_state::{Stop, Value};
+use std::mem::Discriminant;
+
+use embee_spec::{Diagnostic, Span};
+use embee_state::{Stop, Undefined, Value};
 
 use super::Shared;
 use super::calls::Calls;
@@ -31,6 +33,8 @@ pub enum Fault {
 
 pub type Outcome<T> = Result<T, Fault>;
 
+type Cause = (Discriminant<Undefined>, Option<Span>);
+
 pub struct Worker<'a> {
     pub(super) shared: &'a Shared<'a>,
     pub(super) stored: &'a Stored<'a>,
@@ -42,6 +46,8 @@ pub struct Worker<'a> {
     next_poll: u64,
     pub(super) budget_end: u64,
     reasons: Vec<Stop>,
+    /// The first doubt of each cause at each built-in function.
+    undefined: Vec<(Cause, Fault)>,
     /// The rows of each step, if they are being counted.
     pub counters: Option<Vec<u64>>,
     /// Whether it holds a lock, or is inside a loop. Only a worker at rest may fork.
@@ -70,13 +76,14 @@ impl<'a> Worker<'a> {
         Self {
             shared,
             stored: &shared.stored,
-            numbers: shared.stored.numbers,
+            numbers: Numbers { met_incomparables: Some(&shared.met_incomparables), ..shared.stored.numbers },
             functions,
             steps: 0,
             shared_steps: 0,
             next_poll: STEPS_BETWEEN_POLLS,
             budget_end: u64::MAX,
             reasons: Vec::new(),
+            undefined: Vec::new(),
             counters: None,
             locks_held: 0,
             loops_open: 0,
@@ -164,6 +171,23 @@ impl<'a> Worker<'a> {
     #[cold]
     pub(super) fn undecided(&mut self, message: &str, origin: Origin) -> Fault {
         self.doubt(Stop::Undecided(Box::new(self.diagnostic(message, origin, ""))))
+    }
+
+    #[cold]
+    pub(super) fn undefined(&mut self, cause: Undefined, origin: Origin) -> Fault {
+        // The message names values, so every row could bring a new one. One for each place is enough.
+        const MOST_DETAILED: usize = 64;
+        let place = if let Origin::Expr(expr) = origin { Some(self.shared.spec[expr].span) } else { None };
+        let key = (std::mem::discriminant(&cause), place);
+        match self.undefined.iter().find(|(known, _)| *known == key) {
+            Some(&(_, fault)) if self.reasons.len() >= MOST_DETAILED => fault,
+            known => {
+                let is_new = known.is_none();
+                let fault = self.doubt(cause.into_stop(self.numbers.universe, place));
+                self.undefined.extend(is_new.then_some((key, fault)));
+                fault
+            }
+        }
     }
 
     #[cold]

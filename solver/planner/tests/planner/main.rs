@@ -8,6 +8,7 @@ mod limits;
 mod plans;
 mod questions;
 mod sessions;
+mod values;
 mod worlds;
 
 use std::sync::Arc;

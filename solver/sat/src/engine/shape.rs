@@ -194,7 +194,8 @@ fn classes_of(spec: &Spec, kind: Kind) -> Vec<Class> {
     let sigs = spec.sigs.len();
     match kind {
         Kind::Int | Kind::SeqInt => vec![sigs + INTEGERS],
-        Kind::String => vec![sigs + STRINGS],
+        // The translation refuses a field of decimals or instants, so their class does not matter.
+        Kind::String | Kind::Decimal | Kind::Instant => vec![sigs + STRINGS],
         Kind::Univ => (0..sigs + 3).collect(),
         Kind::Sig(sig) => match &spec[sig].kind {
             SigKind::Subset { parents, .. } => {

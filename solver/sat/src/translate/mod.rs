@@ -212,6 +212,9 @@ impl<'s> Translator<'s> {
     }
 
     fn compute(&mut self, expr: ExprId, time: Time) -> Result<Term, Stop> {
+        if let Some(reason) = self.spec.why_unsearchable(expr) {
+            return Err(Stop::Undecided(Box::new(reason)));
+        }
         let node = &self.spec[expr];
         match &node.kind {
             ExprKind::Var(var) => self.look_up(*var, time),

@@ -93,6 +93,7 @@ impl Translator<'_> {
             (Constant::None, _) | (Constant::IntMin | Constant::IntMax, Integers::Exact) => {
                 Ok(Matrix::empty(1).into())
             }
+            (Constant::Decimal | Constant::Instant, _) => unreachable!("`compute` refuses these"),
             (Constant::String, _) => Ok(self.stored(Stored::Strings, time)),
             (Constant::Univ, _) => {
                 let listed = self.listed_universe(time)?;

@@ -103,7 +103,7 @@ impl<'a> Matching<'a> {
             Kind::Sig(sig) => self.sig(sig),
             Kind::Int => self.by_label.get("Int").copied(),
             Kind::String => self.by_label.get("String").copied(),
-            Kind::SeqInt | Kind::Univ => None,
+            Kind::SeqInt | Kind::Decimal | Kind::Instant | Kind::Univ => None,
         };
         // The type of a subset signature is written as its parents.
         let Some(elements) = elements.filter(|elements| elements.children("type").next().is_none()) else {

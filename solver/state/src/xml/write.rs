@@ -90,7 +90,8 @@ fn id(kind: Kind) -> usize {
         Kind::Sig(sig) => FIRST_SIG_ID + sig.index(),
         Kind::SeqInt => SEQ_INT_ID,
         Kind::Int => INT_ID,
-        Kind::Univ => UNIV_ID,
+        // No instance that is written has these, since no search can choose them.
+        Kind::Univ | Kind::Decimal | Kind::Instant => UNIV_ID,
         Kind::String => STRING_ID,
     }
 }

@@ -1,4 +1,5 @@
 //! Values, relations, traces and instance XML.
 
+mod builtins;
 mod storage;
 mod xml;

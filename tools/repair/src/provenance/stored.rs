@@ -79,6 +79,7 @@ impl Tracer<'_> {
             Constant::String => self.mentioned_rows(None, &region[0]),
             Constant::Univ => keep(&region[0], &|value| self.exists(value)),
             Constant::Iden => keep(&region[0].intersection(&region[1]), &|value| self.exists(value)),
+            Constant::Decimal | Constant::Instant => Err(Opaque),
             Constant::Int => keep(&region[0], &Value::is_integer),
             _ if self.space.original.integers != Integers::Exact => Err(Opaque),
             Constant::IntMin | Constant::IntMax => Ok(Vec::new()),

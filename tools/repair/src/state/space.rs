@@ -183,6 +183,8 @@ impl Space {
                     domain.values.extend(self.original.strings.cells());
                     domain.supplies.extend(supplies().filter(|&supply| self.supplies[supply].sig.is_none()));
                 }
+                // No search starts for a specification that has these.
+                (Kind::Decimal | Kind::Instant, _) => {}
                 (Kind::Univ, _) => {
                     pending.extend(self.spec.top_level_sigs().map(Kind::Sig).chain([Kind::Int, Kind::String]))
                 }

@@ -95,10 +95,7 @@ fn translate(relation: &Relation, from: &Universe, to: &Universe) -> Relation {
     if cells.iter().all(|value| matches!(value.unpack(), Unpacked::Atom(_) | Unpacked::Small(_))) {
         return relation.clone();
     }
-    for value in &mut cells {
-        let text = from.as_string(*value).map(|text| to.string(&text));
-        *value = text.or_else(|| from.as_integer(*value).map(|number| to.integer(&number))).unwrap_or(*value);
-    }
+    cells.iter_mut().for_each(|value| *value = to.adopt(from, *value));
     Relation::from_cells(relation.arity(), cells)
 }
 

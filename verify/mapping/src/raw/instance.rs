@@ -178,7 +178,7 @@ impl Instance {
             Unpacked::Text(_) => {
                 universe.as_string(value).map_or(Item::NULL, |t| reader.make(Datum::Text(t)))
             }
-            Unpacked::Big(_) | Unpacked::Empty => {
+            Unpacked::Big(_) | Unpacked::Fraction | Unpacked::Instant | Unpacked::Empty => {
                 universe.as_integer(value).map_or(Item::NULL, |n| reader.make(Datum::Number(Number::big(n))))
             }
         }

@@ -102,8 +102,11 @@ impl Window {
             ExprKind::Field(field) => self.source(Source::Part(Part::Field(field)), age, span),
             ExprKind::Constant(Constant::String) => self.source(Source::Strings, age, span),
             ExprKind::Constant(Constant::Univ) => {
-                let integers = self.spec.add_expr(ExprKind::Constant(Constant::Int), SET, span);
-                return ExprKind::Binary(BinaryOp::Union, self.all_but_integers(age, span), integers);
+                return ExprKind::Binary(
+                    BinaryOp::Union,
+                    self.all_but_integers(age, span),
+                    self.timeless(span),
+                );
             }
             ExprKind::Constant(Constant::Iden) => self.identity(age, span),
             ExprKind::Unary(UnaryOp::ReflexiveClosure, operand) => {
@@ -193,6 +196,18 @@ impl Window {
         self.spec.add_expr(ExprKind::Comprehension { decls, body: formula }, SET, span)
     }
 
+    /// What `univ` holds at every step: the integers, and the decimals and instants if there are any.
+    fn timeless(&mut self, span: Span) -> ExprId {
+        let mut all = self.spec.add_expr(ExprKind::Constant(Constant::Int), SET, span);
+        for kind in [Kind::Decimal, Kind::Instant] {
+            if self.spec.opens_module_of(kind) {
+                let more = self.spec.add_expr(kind.into(), SET, span);
+                all = self.spec.add_expr(ExprKind::Binary(BinaryOp::Union, all, more), SET, span);
+            }
+        }
+        all
+    }
+
     fn all_but_integers(&mut self, age: usize, span: Span) -> ExprId {
         let top_level: Vec<_> =
             self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel).collect();
@@ -216,7 +231,7 @@ impl Window {
             body: self.formula(ExprKind::Bool(true), span),
         };
         let pairs = self.spec.add_expr(pairs, PAIRS, span);
-        let integers = self.spec.add_expr(ExprKind::Constant(Constant::Int), SET, span);
+        let integers = self.timeless(span);
         let newest = self.spec.add_expr(ExprKind::Constant(Constant::Iden), PAIRS, span);
         let of_integers =
             self.spec.add_expr(ExprKind::Binary(BinaryOp::DomainRestriction, integers, newest), PAIRS, span);
