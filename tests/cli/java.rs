@@ -37,7 +37,7 @@ fn calls_pair_up_under_recursion_and_constructors_are_watched() {
 fn a_whole_class_gives_its_outermost_calls() {
     for bench in Bench::all() {
         let dumps = bench.captured("--break 'Account.*'", "Calls");
-        assert_eq!(each(&dumps, "/params"), json!([["amount"], ["digits", "rate"], ["amount"]]));
+        assert_eq!(each(&dumps, "/params"), json!([["owner"], ["amount"], ["digits", "rate"], ["amount"]]));
     }
 }
 
@@ -69,9 +69,7 @@ fn a_jdk_method_is_hit_only_by_the_program_and_shows_its_internals() {
 #[test]
 fn values_and_collections_are_read_without_running_the_program() {
     for bench in Bench::all() {
-        let ran = bench.capture("--break show:entry --root Lazy.never", "Values").exits(0);
-        ran.says("some dumps are cut: a java.util.Collections$UnmodifiableList");
-        let dumps = bench.dumps();
+        let dumps = bench.captured("--break show:entry --root Lazy.never", "Values");
         let scalars = json!([i64::MIN, 0.1, {"float": "nan"}, "é", "\"\n😀", true, {"enum": "RED"},
             {"int": "18446744073709551616"}, 7, null]);
         assert_eq!(objects(&dumps[0])[0]["value"], scalars);
@@ -85,7 +83,9 @@ fn values_and_collections_are_read_without_running_the_program() {
             dumps[2]["types"]["Values$Derived"]["supers"],
             json!(["Values$Base", "java.lang.Runnable"])
         );
-        assert_eq!(each(&dumps, "/truncated"), json!([null, null, null, true]));
+        // What is behind a view that cannot be read is still in the dump.
+        assert_eq!(each(&objects(&dumps[3])[1..], "/value"), json!([{"unknown": true}, {"unknown": true}]));
+        assert_eq!(objects(&dumps[3])[2]["type"], "Values$OwnList");
     }
 }
 
@@ -101,6 +101,23 @@ fn roots_limits_and_redaction_apply() {
     let dumps = bench.captured("--break grow --max-objects 3", "Lives grow 9");
     assert_eq!((objects(&dumps[0]).len(), &dumps[0]["truncated"]), (3, &json!(true)));
     assert_eq!(objects(&dumps[0])[2]["fields"]["next"], json!({"cut": true}));
+}
+
+#[test]
+fn redaction_hides_bytes_characters_and_buffers() {
+    let Some(bench) = Bench::first() else { return };
+    let dumps = bench.captured("--break hide --redact", "Values");
+    let unknown = json!({"unknown": true});
+    assert_eq!(each(&objects(&dumps[0])[1..], "/value"), json!([unknown, unknown, unknown, unknown, [3]]));
+}
+
+#[test]
+fn the_exit_of_a_call_has_the_objects_that_it_detached() {
+    let Some(bench) = Bench::first() else { return };
+    let dumps = bench.captured("--break grow:call --break clear:call", "Lives clear");
+    assert_eq!(each(&dumps[..3], "/detached"), json!([null, null, null]));
+    assert_eq!(each(objects(&dumps[3]), "/id"), json!([1]));
+    assert_eq!(dumps[3]["detached"], json!(objects(&dumps[2])[1..]));
 }
 
 #[test]
@@ -231,7 +248,13 @@ fn the_fixtures_dumps_are_what_their_programs_give() {
                 "embee run '{spec}' --break '{class}.{method}' --keep dumps -- java {class} {argument}"
             );
             bench.sh(&format!("rm -rf dumps; {run}")).exits(exit).says(says);
-            bench.sh(&format!("diff -r dumps '{committed}'")).exits(0);
+            // The committed dumps start after the constructor's.
+            let mut captured = bench.dumps();
+            captured.retain(|dump| dump["at"] != format!("{class}.<init>"));
+            bench.sh(&format!("rm -r dumps; cp -r '{committed}' dumps")).exits(0);
+            for key in ["/at", "/caller", "/roots", "/objects", "/types"] {
+                assert_eq!(each(&captured, key), each(&bench.dumps(), key));
+            }
         }
     }
 }

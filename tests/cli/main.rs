@@ -13,6 +13,8 @@ mod generate;
 mod help;
 mod infer;
 mod java;
+mod java_calls;
+mod java_values;
 mod jvm;
 mod map;
 mod perf;

@@ -99,6 +99,8 @@ pub struct Run {
     tally: Tally,
     kept: Option<DumpFolder>,
     redactor: Option<Redactor>,
+    /// Present for a Java program.
+    strays: Option<java::Strays>,
     seq: u64,
     exited: Option<(Exit, Instant)>,
     told_of_waiting: bool,
@@ -131,11 +133,12 @@ impl Run {
         }
         let scope = Scope { folder: stop.create_folder()?, stop: stop.clone() };
         let launch = Launch { folder: &scope.folder, stop };
-        let mut command = match &request.target {
-            Target::Attach(address) => java::attach_command(address, &launch)?,
+        let (mut command, is_java) = match &request.target {
+            Target::Attach(address) => (java::attach_command(address, &launch)?, false),
             Target::Command(words) => {
                 let program = Program::find(words)?;
-                request.language.map_or_else(|| Language::of(&program), Ok)?.command(&program, &launch)?
+                let language = request.language.map_or_else(|| Language::of(&program), Ok)?;
+                (language.command(&program, &launch)?, language == Language::Java)
             }
         };
         let kept = request.keep.as_ref().map(DumpFolder::open).transpose()?;
@@ -147,7 +150,9 @@ impl Run {
         })?;
         tracing::debug!("starting {command:?}");
         stop.spawn(&mut command, &scope.folder)?;
+        let strays = stop.child_id().filter(|_| is_java).map(|id| java::Strays::watch(id, &scope.folder));
         Ok(Self {
+            strays,
             scope,
             channel,
             tally: Tally::new(request),
@@ -186,6 +191,9 @@ impl Run {
             self.scope.stop.unless_stopped(|| self.channel.add_spare_pipes())?;
             // The last read comes after the last process has gone, so that nothing it wrote is missed.
             let was_over = self.is_over();
+            if let Some(reason) = self.strays.as_ref().and_then(java::Strays::take) {
+                self.tally.note_escape(reason);
+            }
             if !self.channel.receive()? && was_over {
                 return self.scope.stop.unless_stopped(|| Ok(None));
             }

@@ -71,6 +71,11 @@ impl Stop {
         Ok(())
     }
 
+    /// The child's process id, until it has ended.
+    pub(crate) fn child_id(&self) -> Option<i32> {
+        self.lock().child.as_ref()?.id().try_into().ok()
+    }
+
     /// How the child ended, once it has.
     pub(crate) fn child_status(&self) -> Option<ExitStatus> {
         let mut owned = self.lock();

@@ -121,9 +121,7 @@ impl Tally {
                 self.count(breakpoint)?;
                 self.with_gaps.insert(process);
             }
-            Message::Escaped(reason) => {
-                self.escapes.insert(reason);
-            }
+            Message::Escaped(reason) => self.note_escape(reason),
             Message::Warning(text) if self.warnings.insert(text.clone()) => tracing::warn!("{text}"),
             Message::Warning(_) => {}
             Message::Error(text) => return Err(CaptureError::Agent(text)),
@@ -164,6 +162,10 @@ impl Tally {
     /// Whether every hit so far has given its dump.
     pub fn saw_every_hit(&self) -> bool {
         self.every == 1 && self.with_gaps.is_empty() && !self.has_escaped()
+    }
+
+    pub fn note_escape(&mut self, reason: String) {
+        self.escapes.insert(reason);
     }
 
     pub fn has_escaped(&self) -> bool {

@@ -17,11 +17,12 @@ pub enum Runner {
 use Runner::{Here, In, OnDemand};
 
 /// Tests that hold the lines of the manual's blocks of code.
-pub const CODE: [&str; 6] = [
+pub const CODE: [&str; 7] = [
     "tests/hook/readme.rs",
     "tests/cli/generate.rs",
     "hooks/java/src/test/java/ReadmeTest.java",
     "hooks/java/src/test/java/PlaylistTest.java",
+    "hooks/java/src/test/java/AdapterTest.java",
     "hooks/python/tests/test_assert.py",
     "hooks/python/tests/test_generate.py",
 ];

@@ -5,12 +5,14 @@ mod classpath;
 mod jar;
 mod jdk;
 mod sources;
+mod strays;
 
 use std::process::Command;
 
 pub use classfile::{JavaClass, JavaField};
 pub use classpath::read_classpath;
 pub(crate) use jdk::no_jdk;
+pub(crate) use strays::Strays;
 
 use crate::CaptureError;
 use crate::launch::{Launch, Program, prepend_to_variable};

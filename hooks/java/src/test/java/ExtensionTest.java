@@ -4,6 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass;
 
 import embee.junit.Conforms;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -20,6 +22,76 @@ class ExtensionTest {
 
         void add(int amount) {
             count += Math.min(amount, 99);
+        }
+    }
+
+    static final class Crate {
+        private final List<Crate> children = new ArrayList<>();
+        private Crate parent;
+
+        Crate add(Crate child) {
+            children.add(child);
+            child.parent = this;
+            return this;
+        }
+
+        void clear(boolean resetsParents) {
+            children.forEach(child -> child.parent = resetsParents ? null : this);
+            children.clear();
+        }
+    }
+
+    @Conforms(spec = "hooks/java/src/test/resources/crate.als")
+    static final class Removals {
+        @Test void resets() {
+            new Crate().add(new Crate()).clear(true);
+        }
+
+        @Test void forgets() {
+            new Crate().add(new Crate()).clear(false);
+        }
+    }
+
+    static class Wallet {
+        int coins;
+
+        public void spend(int amount) {
+            coins -= Math.min(amount, coins);
+        }
+    }
+
+    static final class Overdraft extends Wallet {
+        @Override public void spend(int amount) {
+            coins -= amount;
+        }
+    }
+
+    @Conforms(spec = "hooks/java/src/test/resources/wallet.als", watch = "Wallet.*")
+    static final class WholeClass {
+        /** JUnit keeps this until the last look is over. */
+        private Wallet wallet;
+
+        @Test void correct() {
+            new Wallet().spend(5);
+        }
+
+        @Test void override() {
+            Wallet overdraft = new Overdraft();
+            overdraft.spend(5);
+            overdraft.coins = 0;
+        }
+
+        @Test void pastTheMethods() {
+            wallet = new Wallet();
+            wallet.coins = -1;
+        }
+    }
+
+    /** With one track, no track has a successor to be linked back from. */
+    @Conforms(spec = Lists.SPEC, watch = "Playlist.add", strict = true)
+    static final class TooFewStates {
+        @Test void one() {
+            Lists.of(1);
         }
     }
 
@@ -75,6 +147,12 @@ class ExtensionTest {
         assertTrue(failures.get("large()").contains("500"), failures::toString);
     }
 
+    @Test void aWholeClassHasItsOverridesAndALastLook() {
+        Map<String, String> failures = run(WholeClass.class, 3);
+        assertEquals(Set.of("override()", "pastTheMethods()"), failures.keySet(), failures::toString);
+        assertTrue(failures.values().stream().allMatch(text -> text.contains("Solvent")), failures::toString);
+    }
+
     @Test void watchingNothingIsNoPass() {
         Map<String, String> failures = run(Mistakes.class, 2);
         assertTrue(failures.get("neverCalled()").contains("nothing was checked"), failures::toString);
@@ -88,7 +166,11 @@ class ExtensionTest {
         assertEquals(expectedCount, listener.getSummary().getTestsStartedCount());
         Map<String, String> failures = new TreeMap<>();
         listener.getSummary().getFailures().forEach(failure ->
-                failures.put(failure.getTestIdentifier().getDisplayName(), failure.getException().toString()));
+                failures.put(failure.getTestIdentifier().getDisplayName(), describe(failure.getException())));
         return failures;
+    }
+
+    private static String describe(Throwable failure) {
+        return failure == null ? "" : failure + "\n" + describe(failure.getCause());
     }
 }

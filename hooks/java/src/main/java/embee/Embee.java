@@ -2,11 +2,24 @@ package embee;
 
 import embee.hook.Checker;
 import java.nio.file.Path;
-import java.util.List;
+import java.util.function.Function;
 
-/** Checks objects against an Alloy specification, from any test framework. */
+/** Checks objects against an Alloy specification, from any test framework. {@link Spec} has more options. */
 public final class Embee {
     private Embee() {}
+
+    /**
+     * Has all later checks read the instances of a type, and of its subtypes, through a function. If it returns a collection,
+     * a map or an array, that is the object's content. Any other result stands in the object's place. If it throws, the value
+     * is unknown.
+     *
+     * @param <T> the type
+     * @param type the class or interface
+     * @param adapter gives the data that stands for an instance, and must not change it
+     */
+    public static <T> void adapt(Class<T> type, Function<? super T, ?> adapter) {
+        Checker.adapt(type, instance -> adapter.apply(type.cast(instance)));
+    }
 
     /**
      * Checks all that is reachable from an object. The mapping is the specification's name with {@code .toml}, if
@@ -40,6 +53,6 @@ public final class Embee {
      * @param preds predicates that must hold as well as the facts
      */
     public static void assertConforms(Path spec, Path mapping, Object root, String... preds) {
-        Checker.of(spec, mapping, List.of(preds)).check(root);
+        Spec.of(spec).mapping(mapping).preds(preds).assertConforms(root);
     }
 }

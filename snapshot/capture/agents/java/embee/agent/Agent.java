@@ -12,16 +12,12 @@ import embee.watch.Listener;
 import embee.watch.Watcher;
 import java.io.IOException;
 import java.lang.instrument.Instrumentation;
-import java.lang.reflect.Method;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
 
 /** The {@code -javaagent}: watches the request's breakpoints, and sends their dumps to the launcher. */
 public final class Agent extends Jvm implements Listener, Runnable {
-    /** The last of the JVM's own shutdown slots, which runs after all the program's hooks have ended. */
-    private static final int LAST_SHUTDOWN_SLOT = 9;
-
     private static boolean started;
 
     private final Instrumentation instrumentation;
@@ -37,7 +33,7 @@ public final class Agent extends Jvm implements Listener, Runnable {
         this.launcher = launcher;
         breakpoints = Breakpoint.all(request);
         walker = new Walker(this, new Wanted(request), numberBase);
-        watcher = new Watcher(instrumentation, breakpoints, this, numberBase);
+        watcher = new Watcher(instrumentation, breakpoints, walker, this, numberBase);
     }
 
     public static void premain(String options, Instrumentation instrumentation) throws IOException {
@@ -53,7 +49,9 @@ public final class Agent extends Jvm implements Listener, Runnable {
 
     public void start() {
         launcher.started();
-        runAtShutdown();
+        if (!runLast(this)) {
+            Runtime.getRuntime().addShutdownHook(new Thread(this));
+        }
         watcher.install();
     }
 
@@ -73,45 +71,59 @@ public final class Agent extends Jvm implements Listener, Runnable {
         watcher.remove();
     }
 
-    private void runAtShutdown() {
-        try {
-            Class<?> shutdown = opened(Class.forName("java.lang.Shutdown"));
-            Method add = shutdown.getDeclaredMethod("add", int.class, boolean.class, Runnable.class);
-            add.setAccessible(true);
-            add.invoke(null, LAST_SHUTDOWN_SLOT, false, this);
-        } catch (ReflectiveOperationException slotIsUnavailable) {
-            Runtime.getRuntime().addShutdownHook(new Thread(this));
-        }
-    }
-
     /** Sends the last lines. */
     @Override
     public void run() {
-        ending = true;
         Probe.ignoreThread(true);
+        try {
+            watcher.lookLast();
+        } catch (RuntimeException | Error cause) {
+            Probe.noteFailure(cause);
+        }
+        ending = true;
+        watcher.settleAccounts();
         Throwable failure = Probe.takeFailure();
         if (failure != null) {
             fail("a dump is lost: " + failure);
         }
         for (String name : walker.unreadableClasses()) {
-            warn("some dumps are cut: a " + name + " was changing, damaged, or needed the program's code to be read");
+            warn("some dumps are cut: a " + name + " was changing or damaged, or has a field of an absent class");
         }
         watcher.reportUnloaded();
         launcher.close(breakpoints, walker.missingRoots());
     }
 
     @Override
-    public void dump(Breakpoint breakpoint, Moment moment) {
+    public boolean dump(Breakpoint breakpoint, Moment moment) {
         if (ending) {
-            return;
+            return true;
+        }
+        JsonWriter kept = walker.mayDiscard(moment) ? new JsonWriter() : null;
+        if (kept != null && !walker.dump(moment, kept)) {
+            return false;
         }
         // A lambda would cost every run the start-up of method handles.
         launcher.dump(breakpoint, new Consumer<>() {
             @Override
             public void accept(JsonWriter out) {
-                walker.dump(moment, out);
+                if (kept != null) {
+                    out.raw(kept.toBytes());
+                } else if (!walker.dump(moment, out)) {
+                    throw new IllegalStateException("the walk stalled, and other threads had to go on");
+                }
             }
         });
+        return true;
+    }
+
+    @Override
+    public void skipped(Breakpoint breakpoint) {
+        launcher.skipped(breakpoint);
+    }
+
+    @Override
+    public void escaped(String reason) {
+        launcher.escaped(reason);
     }
 
     @Override

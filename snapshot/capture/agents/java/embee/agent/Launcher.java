@@ -63,6 +63,14 @@ public final class Launcher {
         send(message.raw(",\"rank\":").number(rank).raw('}'));
     }
 
+    public void skipped(Breakpoint breakpoint) {
+        send(message("skipped").number(breakpoint.index));
+    }
+
+    public void escaped(String reason) {
+        send(message("escaped").string(reason));
+    }
+
     public void warn(String text) {
         send(message("warning").string(text));
     }
@@ -75,6 +83,10 @@ public final class Launcher {
     public void close(List<Breakpoint> breakpoints, List<String> missingRoots) {
         for (String root : missingRoots) {
             fail("--root " + root + " is no static field of a class that the program loaded");
+        }
+        for (Breakpoint breakpoint : breakpoints) {
+            JsonWriter account = message("account").raw("{\"breakpoint\":").number(breakpoint.index);
+            send(breakpoint.account.write(account).raw('}'));
         }
         JsonWriter message = message("hits").raw('[');
         for (Breakpoint breakpoint : breakpoints) {

@@ -4,6 +4,7 @@ import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -17,6 +18,8 @@ public final class ClassFile {
     public final String name;
     /** Null if the compiler left it out. */
     public final String sourceFile;
+    /** True of an interface too. */
+    public final boolean isAbstract;
     public final List<Method> methods = new ArrayList<>();
 
     final byte[] bytes;
@@ -29,16 +32,33 @@ public final class ClassFile {
     record Attribute(String name, int nameIndex, int start, int end) {}
 
     public ClassFile(byte[] bytes) {
+        this(bytes, true);
+    }
+
+    private ClassFile(byte[] bytes, boolean readsMembers) {
         this.bytes = bytes;
         constantOffsets = new int[u2(POOL_COUNT)];
         constants = new NewConstants(constantOffsets.length);
         poolEnd = readPool();
+        isAbstract = Modifier.isAbstract(u2(poolEnd));
         thisClass = u2(poolEnd + 2);
-        name = utf8(u2(constantOffsets[thisClass])).replace('/', '.');
-        int at = poolEnd + 8 + 2 * u2(poolEnd + 6);
-        at = readMembers(readMembers(at, false), true);
-        Attribute source = find(attributes(at), "SourceFile");
+        name = className(thisClass);
+        int fields = poolEnd + 8 + 2 * u2(poolEnd + 6);
+        Attribute source = readsMembers ? find(attributes(readMembers(readMembers(fields, false), true)), "SourceFile") : null;
         sourceFile = source == null ? null : utf8(u2(source.start));
+    }
+
+    /** The names of the superclass and the interfaces that a class file states. */
+    public static List<String> supertypes(byte[] bytes) {
+        ClassFile file = new ClassFile(bytes, false);
+        List<String> names = new ArrayList<>();
+        if (file.u2(file.poolEnd + 4) != 0) {
+            names.add(file.className(file.u2(file.poolEnd + 4)));
+        }
+        for (int i = 0; i < file.u2(file.poolEnd + 6); i++) {
+            names.add(file.className(file.u2(file.poolEnd + 8 + 2 * i)));
+        }
+        return names;
     }
 
     /** The class with its methods' probes in place; null if there are none. */
@@ -78,6 +98,10 @@ public final class ClassFile {
         } catch (IOException cause) {
             throw new UncheckedIOException(cause);
         }
+    }
+
+    private String className(int index) {
+        return utf8(u2(constantOffsets[index])).replace('/', '.');
     }
 
     String methodName(int reference) {

@@ -11,6 +11,7 @@ import java.util.TreeMap;
 /** A method of a class file, and the probes that are to be put into it. */
 public final class Method {
     private static final int SYNTHETIC = 0x1000;
+    private static final int HUGE = 16_000;
 
     public final int access;
     public final String name;
@@ -62,9 +63,35 @@ public final class Method {
         return name.equals("<init>");
     }
 
+    /** Whether the JVM could start a program with it. From JDK 25 it need not be static or public, nor take arguments. */
+    public boolean isMain() {
+        return name.equals("main") && !returnsValue() && !Modifier.isPrivate(access)
+                && (parameterTypes.isEmpty() || parameterTypes.equals(List.of("[Ljava/lang/String;")));
+    }
+
+    /** Whether probes could push its jumps beyond the 32 KiB that they can span. */
+    public boolean isHuge() {
+        return body().length > HUGE;
+    }
+
     /** Whether the compiler made it, as it does bridges and the bodies of lambdas. */
     public boolean isSynthetic() {
         return (access & SYNTHETIC) != 0;
+    }
+
+    /** Whether this is the {@code equals} that the compiler writes for a record: two loads and a dynamic call. */
+    public boolean isGeneratedEquals() {
+        return body().length > 2 && body().opcode(0) == Opcodes.ALOAD_0 && body().opcode(2) == Opcodes.INVOKEDYNAMIC;
+    }
+
+    /** Whether it can change no object: it stores into no field or array, and calls nothing. */
+    public boolean onlyReads() {
+        for (int offset = 0; offset < body().length; offset = body().next(offset)) {
+            if (Opcodes.mayWrite(body().opcode(offset))) {
+                return false;
+            }
+        }
+        return true;
     }
 
     public boolean returnsValue() {

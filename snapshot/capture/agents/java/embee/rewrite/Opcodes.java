@@ -7,6 +7,7 @@ final class Opcodes {
     static final int LDC_W = 19;
     static final int ILOAD = 21;
     static final int ALOAD = 25;
+    static final int ALOAD_0 = 42;
     static final int ISTORE = 54;
     static final int ASTORE = 58;
     static final int ISTORE_0 = 59;
@@ -20,6 +21,7 @@ final class Opcodes {
     static final int LOOKUPSWITCH = 171;
     static final int INVOKESPECIAL = 183;
     static final int INVOKESTATIC = 184;
+    static final int INVOKEDYNAMIC = 186;
     static final int NEW = 187;
     static final int ANEWARRAY = 189;
     static final int ATHROW = 191;
@@ -48,6 +50,11 @@ final class Opcodes {
 
     static boolean isSwitch(int opcode) {
         return opcode == TABLESWITCH || opcode == LOOKUPSWITCH;
+    }
+
+    /** The stores into arrays, {@code putstatic}, {@code putfield} and the calls. */
+    static boolean mayWrite(int opcode) {
+        return opcode >= 79 && opcode <= 86 || opcode == 179 || opcode >= 181 && opcode <= INVOKEDYNAMIC;
     }
 
     static boolean isReturn(int opcode) {

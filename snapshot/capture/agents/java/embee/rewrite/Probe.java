@@ -31,6 +31,10 @@ public final class Probe {
         return grown.length - 1;
     }
 
+    public static void noteFailure(Throwable cause) {
+        failure = cause;
+    }
+
     /** What kept a site from doing its work since this was last asked, such as a full stack; or null. */
     public static synchronized Throwable takeFailure() {
         Throwable taken = failure;

@@ -1,28 +1,32 @@
 package embee.walk;
 
-import java.lang.ref.WeakReference;
-
-/** Numbers objects by identity. A number is never reused, and the table keeps no object alive. */
+/** Numbers objects by identity, and remembers what walks saw of them. A number is never reused. */
 final class Ids {
-    static final class Entry extends WeakReference<Object> {
+    /** Walks are numbered from 1, so 0 means never. */
+    static final class Entry extends WeakTable.Entry {
         final long id;
         /** The last walk that reached the object. */
         long walk;
-        private final int hash;
-        private Entry next;
+        /** The last walk at which all that the object reaches was known to be as in some dump. */
+        long dumpedIn;
+        /** The last walk that found the object's text changed. */
+        long changedIn;
+        private long digest;
 
-        private Entry(Object object, long id, int hash, Entry next) {
+        private Entry(Object object, long id) {
             super(object);
             this.id = id;
-            this.hash = hash;
-            this.next = next;
+        }
+
+        /** Notes the digest of the object's text in a walk, and returns {@link #changedIn}. */
+        long observe(long newDigest, long inWalk) {
+            changedIn = newDigest == digest ? changedIn : inWalk;
+            digest = newDigest;
+            return changedIn;
         }
     }
 
-    private static final int LEAST_CAPACITY = 1 << 10;
-
-    private Entry[] table = new Entry[LEAST_CAPACITY];
-    private int size;
+    private final WeakTable<Entry> table = new WeakTable<>();
     private long lastId;
 
     Ids(long lastId) {
@@ -30,42 +34,12 @@ final class Ids {
     }
 
     Entry of(Object object) {
-        int hash = System.identityHashCode(object);
-        for (Entry entry = table[hash & table.length - 1]; entry != null; entry = entry.next) {
-            if (entry.hash == hash && entry.refersTo(object)) {
-                return entry;
-            }
-        }
-        if (size >= table.length) {
-            rebuild();
-        }
-        int slot = hash & table.length - 1;
-        table[slot] = new Entry(object, ++lastId, hash, table[slot]);
-        size++;
-        return table[slot];
+        Entry entry = table.find(object);
+        return entry == null ? table.add(new Entry(object, ++lastId)) : entry;
     }
 
-    /** Drops the entries of collected objects, and leaves the table at most half full. */
-    private void rebuild() {
-        int alive = 0;
-        for (Entry first : table) {
-            for (Entry entry = first; entry != null; entry = entry.next) {
-                alive += entry.refersTo(null) ? 0 : 1;
-            }
-        }
-        Entry[] rebuilt = new Entry[Math.max(LEAST_CAPACITY, 4 * Integer.highestOneBit(alive))];
-        for (Entry entry : table) {
-            while (entry != null) {
-                Entry following = entry.next;
-                if (!entry.refersTo(null)) {
-                    int slot = entry.hash & rebuilt.length - 1;
-                    entry.next = rebuilt[slot];
-                    rebuilt[slot] = entry;
-                }
-                entry = following;
-            }
-        }
-        table = rebuilt;
-        size = alive;
+    /** Null if no walk has reached the object. */
+    Entry find(Object object) {
+        return table.find(object);
     }
 }

@@ -8,10 +8,15 @@ import java.util.Arrays;
 /** Writes JSON text as UTF-8. It takes no lock and allocates nothing, because the walk spends its time here. */
 public final class JsonWriter {
     private static final int CHUNK = 1 << 15;
+    private static final long FNV_BASIS = 0xCBF29CE484222325L;
+    private static final long FNV_PRIME = 0x100000001B3L;
 
     private final OutputStream stream;
     private byte[] buffer;
     private int size;
+    /** Where the text that is yet to be digested starts, or -1. */
+    private int digestFrom = -1;
+    private long digest;
 
     /** A writer that keeps its text. */
     public JsonWriter() {
@@ -87,11 +92,34 @@ public final class JsonWriter {
         return raw(']');
     }
 
+    JsonWriter unknown() {
+        return raw("{\"unknown\":true}");
+    }
+
+    JsonWriter startDigest() {
+        digestFrom = size;
+        digest = FNV_BASIS;
+        return this;
+    }
+
+    /** A 64-bit hash (FNV-1a) of the text since {@link #startDigest}. */
+    long endDigest() {
+        for (int i = digestFrom; i < size; i++) {
+            digest = (digest ^ buffer[i] & 0xFF) * FNV_PRIME;
+        }
+        digestFrom = -1;
+        return digest;
+    }
+
     public byte[] toBytes() {
         return Arrays.copyOf(buffer, size);
     }
 
     public void flush() {
+        if (digestFrom >= 0) {
+            endDigest();
+            digestFrom = 0;
+        }
         int length = size;
         size = 0;
         try {

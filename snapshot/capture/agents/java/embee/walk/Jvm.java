@@ -3,11 +3,17 @@ package embee.walk;
 import java.lang.instrument.Instrumentation;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
 /** The privileges that a walk needs. An agent, a test hook and a debugger each come by them differently. */
 public abstract class Jvm {
+    /** The last of the JVM's own shutdown slots. */
+    private static final int LAST_SHUTDOWN_SLOT = 9;
+
+    private final Map<Class<?>, Map<String, Field>> fieldsByName = new HashMap<>();
+
     protected Jvm() {}
 
     /** Opens a class's package to this module. */
@@ -32,6 +38,19 @@ public abstract class Jvm {
         return type;
     }
 
+    /** Has the JVM run a task after all the program's shutdown hooks have ended. False if it cannot. */
+    public final boolean runLast(Runnable task) {
+        try {
+            Class<?> shutdown = opened(Class.forName("java.lang.Shutdown"));
+            Method add = shutdown.getDeclaredMethod("add", int.class, boolean.class, Runnable.class);
+            add.setAccessible(true);
+            add.invoke(null, LAST_SHUTDOWN_SLOT, true, task);
+            return true;
+        } catch (ReflectiveOperationException slotIsUnavailable) {
+            return false;
+        }
+    }
+
     final Field accessible(Field field) {
         opened(field.getDeclaringClass());
         field.setAccessible(true);
@@ -41,13 +60,30 @@ public abstract class Jvm {
     /** The value of the nearest instance field of this name that a JDK class declares. */
     final Object read(Object owner, String name) throws ReflectiveOperationException {
         for (Class<?> type = owner.getClass(); type != null; type = type.getSuperclass()) {
-            for (Field field : isJdk(type.getModule()) ? type.getDeclaredFields() : new Field[0]) {
-                if (field.getName().equals(name)) {
-                    return accessible(field).get(owner);
-                }
+            if (isJdk(type.getModule()) && declares(type, name)) {
+                return read(type, owner, name);
             }
         }
         throw new NoSuchFieldException(name);
+    }
+
+    /** The value of a field that {@code type} itself declares. */
+    final Object read(Class<?> type, Object owner, String name) throws ReflectiveOperationException {
+        if (!declares(type, name)) {
+            throw new NoSuchFieldException(name);
+        }
+        return accessible(fieldsByName.get(type).get(name)).get(owner);
+    }
+
+    final boolean declares(Class<?> type, String fieldName) {
+        if (!fieldsByName.containsKey(type)) {
+            Map<String, Field> fields = new HashMap<>();
+            for (Field field : type.getDeclaredFields()) {
+                fields.put(field.getName(), field);
+            }
+            fieldsByName.put(type, fields);
+        }
+        return fieldsByName.get(type).containsKey(fieldName);
     }
 
     /** Reflection would run the class's initialiser first, which is the program's code. */

@@ -2,6 +2,7 @@ package embee.walk;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** Where and when a dump is taken, and its roots. What is null or zero is left out of the dump. */
 public final class Moment {
@@ -14,6 +15,15 @@ public final class Moment {
     public long hit;
     public long call;
     public List<String> params = List.of();
+    /** At the entry of a call, a list to which the walk adds each object that it writes; else null. */
+    public List<Object> written;
+    /** At the exit of a call, the objects of its entry. Those that are no longer reachable are written as detached. */
+    public List<Object> held = List.of();
+    /** The objects that other threads are working on, by identity. A walk that meets one gives no dump. */
+    public Set<Object> avoided = Set.of();
+    public volatile boolean isWalking;
+    /** Set by a thread that went on while the walk was under way, and so may have changed what it read. */
+    public volatile boolean isSpoiled;
 
     final List<String> rootNames = new ArrayList<>();
     final List<Object> rootValues = new ArrayList<>();
@@ -24,6 +34,17 @@ public final class Moment {
         rootNames.add(name);
         rootValues.add(value);
         return this;
+    }
+
+    /** Another moment of the same place and hit, which is no part of a call's pair of dumps. */
+    public Moment withoutRoots() {
+        Moment other = new Moment();
+        other.className = className;
+        other.at = at;
+        other.event = event;
+        other.caller = caller;
+        other.hit = hit;
+        return other;
     }
 
     void writeHeader(JsonWriter out) {

@@ -14,6 +14,12 @@ public final class Names {
         return name.replace('/', '.').replace('$', '.');
     }
 
+    /** The name that a class of Guava had before a build moved it into another package. Other names stay. */
+    static String unshaded(String className) {
+        int guava = className.indexOf(".google.common.");
+        return guava < 0 ? className : "com" + className.substring(guava);
+    }
+
     /** The top-level class that a class is nested in, or else the class itself. */
     public static String outermost(String className) {
         int dollar = className.indexOf('$');

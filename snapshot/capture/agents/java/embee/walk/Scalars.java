@@ -1,10 +1,12 @@
 package embee.walk;
 
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.Date;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
@@ -17,12 +19,16 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** The classes whose instances are values, with no identity. A subclass could run the program's code, and is none. */
 final class Scalars {
-    enum Kind { INTEGER, FRACTION, BOOLEAN, TEXT, ENUM, BIG_INTEGER, TIME, DATE, HOLDER }
+    enum Kind { INTEGER, FRACTION, BOOLEAN, TEXT, ENUM, BIG_INTEGER, TIME, HOLDER }
 
     private static final Set<String> TEXTS = Set.of(
             "java.lang.String", "java.lang.Character", "java.lang.StringBuilder", "java.lang.StringBuffer",
-            "java.util.UUID", "java.net.URI", "java.time.LocalDate", "java.time.LocalTime", "java.time.LocalDateTime",
-            "java.time.OffsetDateTime", "java.time.ZonedDateTime", "java.time.YearMonth", "java.time.Period");
+            "java.util.UUID", "java.net.URI", "java.time.LocalTime", "java.time.YearMonth", "java.time.Period");
+    private static final Set<String> TIMES = Set.of(
+            "java.time.Instant", "java.time.Duration", "java.time.LocalDate", "java.time.LocalDateTime",
+            "java.time.OffsetDateTime", "java.time.ZonedDateTime", "java.util.Date");
+    private static final String GUAVA_PRESENT = "com.google.common.base.Present";
+    private static final String GUAVA_ABSENT = "com.google.common.base.Absent";
     private static final Set<Class<?>> HOLDERS = Set.of(
             Optional.class, OptionalInt.class, OptionalLong.class, OptionalDouble.class,
             AtomicReference.class, AtomicBoolean.class);
@@ -39,21 +45,48 @@ final class Scalars {
             return Kind.INTEGER;
         } else if (TEXTS.contains(type.getName())) {
             return Kind.TEXT;
-        } else if (HOLDERS.contains(type)) {
+        } else if (TIMES.contains(type.getName())) {
+            return Kind.TIME;
+        } else if (HOLDERS.contains(type) || Proxies.isProxy(type)) {
             return Kind.HOLDER;
         }
-        return switch (type.getName()) {
+        return switch (Names.unshaded(type.getName())) {
             case "java.lang.Boolean" -> Kind.BOOLEAN;
             case "java.lang.Double", "java.lang.Float", "java.math.BigDecimal" -> Kind.FRACTION;
             case "java.math.BigInteger" -> Kind.BIG_INTEGER;
-            case "java.time.Instant", "java.time.Duration" -> Kind.TIME;
-            case "java.util.Date" -> Kind.DATE;
+            case GUAVA_PRESENT, GUAVA_ABSENT -> Kind.HOLDER;
             default -> null;
         };
     }
 
-    /** What a holder holds; null if it is empty. */
-    static Object content(Object holder) {
+    /**
+     * The field that gives each constant of an enum its value: one named {@code value} or {@code code}, or the only field
+     * if that is a number. A lone string under another name is more often a label, so the constant's name stays its text.
+     */
+    static Field enumValue(Class<?> constantClass, Jvm jvm) {
+        Class<?> type = constantClass.isEnum() ? constantClass : constantClass.getSuperclass();
+        Map<String, Field> fields = new HashMap<>();
+        try {
+            for (Field field : Jvm.isJdk(type.getModule()) ? new Field[0] : type.getDeclaredFields()) {
+                if (!Modifier.isStatic(field.getModifiers())) {
+                    fields.put(field.getName(), field);
+                }
+            }
+        } catch (LinkageError missingClass) {
+            return null;
+        }
+        Field named = fields.getOrDefault("value", fields.get("code"));
+        Field field = named == null && fields.size() == 1 ? fields.values().iterator().next() : named;
+        if (field == null || !Modifier.isFinal(field.getModifiers())) {
+            return null;
+        }
+        Kind kind = kind(MethodType.methodType(field.getType()).wrap().returnType());
+        boolean fits = kind == Kind.INTEGER || kind == Kind.FRACTION || kind == Kind.TEXT && field == named;
+        return fits ? jvm.accessible(field) : null;
+    }
+
+    /** What a holder holds: null if it is empty, and {@link Content#UNKNOWN} if that is not loaded. */
+    static Object content(Object holder, Jvm jvm) throws ReflectiveOperationException {
         if (holder instanceof Optional<?> optional) {
             return optional.orElse(null);
         } else if (holder instanceof AtomicReference<?> reference) {
@@ -64,40 +97,39 @@ final class Scalars {
             return optional.isPresent() ? optional.getAsLong() : null;
         } else if (holder instanceof OptionalDouble optional) {
             return optional.isPresent() ? optional.getAsDouble() : null;
+        } else if (holder instanceof AtomicBoolean flag) {
+            return flag.get();
         }
-        return ((AtomicBoolean) holder).get();
+        return switch (Names.unshaded(holder.getClass().getName())) {
+            case GUAVA_PRESENT -> jvm.read(holder.getClass(), holder, "reference");
+            case GUAVA_ABSENT -> null;
+            default -> Proxies.target(holder, jvm);
+        };
     }
 
-    static JsonWriter write(Kind kind, Object value, JsonWriter out) {
+    /** {@code enumValue} is what {@link #enumValue} gave, if the value is an enum constant. */
+    static JsonWriter write(Kind kind, Object value, Field enumValue, JsonWriter out) throws IllegalAccessException {
         return switch (kind) {
             case INTEGER -> out.number(((Number) value).longValue());
-            case FRACTION -> fraction((Number) value, out);
+            case FRACTION -> value instanceof BigDecimal ? out.raw(value.toString()) : Floats.write((Number) value, out);
             case BOOLEAN -> out.raw(value.toString());
             case TEXT -> out.string(value.toString());
-            case ENUM -> out.raw("{\"enum\":").string(((Enum<?>) value).name()).raw('}');
+            case ENUM -> constant((Enum<?>) value, enumValue == null ? null : enumValue.get(value), out);
             case BIG_INTEGER -> ((BigInteger) value).bitLength() < Long.SIZE
                     ? out.raw(value.toString())
                     : out.raw("{\"int\":").string(value.toString()).raw('}');
-            case TIME -> value instanceof Instant instant
-                    ? pair(instant.getEpochSecond(), instant.getNano(), out)
-                    : pair(((Duration) value).getSeconds(), ((Duration) value).getNano(), out);
-            case DATE -> out.number(((Date) value).getTime());
+            case TIME -> Times.write(value, out);
             case HOLDER -> throw new IllegalArgumentException("a holder is written as its content");
         };
     }
 
-    private static JsonWriter fraction(Number value, JsonWriter out) {
-        if (value instanceof BigDecimal) {
-            return out.raw(value.toString());
-        }
-        double number = value.doubleValue();
-        if (!Double.isFinite(number)) {
-            return out.raw("{\"float\":").string(Double.isNaN(number) ? "nan" : number > 0 ? "inf" : "-inf").raw('}');
-        }
-        return out.raw(value.toString());
-    }
-
-    private static JsonWriter pair(long seconds, int nanoseconds, JsonWriter out) {
-        return out.raw("{\"tuple\":[").number(seconds).raw(',').number(nanoseconds).raw("]}");
+    private static JsonWriter constant(Enum<?> constant, Object stored, JsonWriter out) throws IllegalAccessException {
+        String type = constant.getClass().getName();
+        boolean countsFromOne = type.equals("java.time.Month") || type.equals("java.time.DayOfWeek");
+        Object value = countsFromOne ? Integer.valueOf(constant.ordinal() + 1) : stored;
+        Kind kind = value == null ? null : kind(value.getClass());
+        out.raw("{\"enum\":").string(constant.name());
+        boolean isNotFinite = (value instanceof Double || value instanceof Float) && !Double.isFinite(((Number) value).doubleValue());
+        return (kind == null || isNotFinite ? out : write(kind, value, null, out.raw(",\"value\":"))).raw('}');
     }
 }

@@ -1,10 +1,8 @@
 package embee.watch;
 
-import embee.rewrite.ClassFile;
 import embee.rewrite.Method;
 import embee.walk.Json;
 import embee.walk.Names;
-import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -13,6 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class Breakpoint {
     public final int index;
     public final String text;
+    public final Account account = new Account();
     /** Empty for a bare method name, which any class of the program may have. */
     final String className;
     /** Null for all public methods, and for a line. */
@@ -22,6 +21,9 @@ public final class Breakpoint {
     final int line;
     final boolean dumpsEntry;
     final boolean dumpsExit;
+    /** Null unless a class is named. */
+    final Family family;
+    final Instances instances = new Instances();
 
     private final List<String> params;
     private final long every;
@@ -44,6 +46,7 @@ public final class Breakpoint {
         dumpsExit = !breakpoint.get("when").string().equals("entry");
         every = request.get("every").number(1);
         maxHits = request.get("max_hits").number(Long.MAX_VALUE);
+        family = className.isEmpty() ? null : new Family(this);
     }
 
     public static List<Breakpoint> all(Json request) {
@@ -68,7 +71,7 @@ public final class Breakpoint {
         return hit % every == 0 && hit / every <= maxHits ? hit : 0;
     }
 
-    /** Counts a hit whose last dump has been taken. */
+    /** Counts a hit whose last dump has been taken or skipped. */
     void dumped() {
         dumpedHits.incrementAndGet();
     }
@@ -107,46 +110,18 @@ public final class Breakpoint {
         return sourceFile != null && (compiled.endsWith(typed) || typed.endsWith(compiled));
     }
 
-    private boolean names(String owner, String method, List<String> parameterTypes) {
+    /** Whether this names a method of the class {@code owner}. */
+    boolean names(String owner, Method method) {
         boolean meansConstructor = methodName.equals("new") || methodName.equals(Names.member(Names.dotted(owner)));
-        if (!(method.equals(methodName) || meansConstructor && method.equals("<init>"))) {
+        if (!(method.name.equals(methodName) || meansConstructor && method.isConstructor())) {
             return false;
         }
+        List<String> parameterTypes = method.parameterTypeNames();
         boolean fits = params == null || params.size() == parameterTypes.size();
         for (int i = 0; fits && params != null && i < params.size(); i++) {
             fits = Names.matches(erased(params.get(i)), parameterTypes.get(i));
         }
         return fits;
-    }
-
-    /** Whether {@code Class.*} covers a method. A class with no public ones offers all but its private ones. */
-    private static boolean isOperation(String method, int access, boolean classHasPublicOnes) {
-        boolean isOffered = classHasPublicOnes ? Modifier.isPublic(access) : !Modifier.isPrivate(access);
-        return isOffered && !method.startsWith("<") && !(method.equals("main") && Modifier.isStatic(access));
-    }
-
-    /** Whether a method shows that its class has a public interface of its own. */
-    private static boolean isPublicOperation(String method, int access) {
-        return Modifier.isPublic(access) && !Modifier.isStatic(access) && !method.startsWith("<")
-                && !List.of("toString", "equals", "hashCode").contains(method);
-    }
-
-    /** The methods of a class that this names, abstract ones too. */
-    List<Method> select(ClassFile type) {
-        boolean hasPublicOnes = false;
-        for (Method method : type.methods) {
-            hasPublicOnes |= !method.isSynthetic() && isPublicOperation(method.name, method.access);
-        }
-        List<Method> selected = new ArrayList<>();
-        for (Method method : type.methods) {
-            boolean isNamed = isWholeClass()
-                    ? isOperation(method.name, method.access, hasPublicOnes)
-                    : names(type.name, method.name, method.parameterTypeNames());
-            if (isNamed && !method.isSynthetic()) {
-                selected.add(method);
-            }
-        }
-        return selected;
     }
 
     private static String erased(String type) {

@@ -5,6 +5,7 @@ import embee.rewrite.Method;
 import embee.rewrite.Method.Variable;
 import embee.rewrite.Probe;
 import embee.walk.Names;
+import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -17,8 +18,9 @@ final class ClassPlan {
     private final Listener listener;
     private final ClassFile type;
     private final boolean isJdk;
-    /** By a method's position, and the offset of a line or -1 for its calls. */
-    private final Map<List<Integer>, WatchedSite> sites = new HashMap<>();
+    private final Map<Method, WatchedSite> callSites = new HashMap<>();
+    /** By a method's position, and an offset in it. */
+    private final Map<List<Integer>, LineSite> lineSites = new HashMap<>();
 
     ClassPlan(Watcher watcher, ClassFile type, boolean isJdk) {
         this.watcher = watcher;
@@ -36,41 +38,56 @@ final class ClassPlan {
                 planLine(breakpoint);
             }
         }
+        for (Breakpoint breakpoint : breakpoints) {
+            if (breakpoint.family != null) {
+                breakpoint.family.markPlanned(type.name);
+                planCatchingUp(breakpoint.family);
+            }
+        }
         return type.rewrite();
     }
 
     private void planCalls(Breakpoint breakpoint) {
-        List<Method> selected = breakpoint.select(type);
+        Roles roles = new Roles(breakpoint, type, isJdk);
         boolean isFound = false;
-        for (Method method : selected) {
-            if (method.hasCode()) {
-                callSite(method).breakpoints.add(breakpoint);
-                isFound = true;
+        for (Method method : type.methods) {
+            Role role = roles.of(method);
+            if (role != null && method.hasCode()) {
+                callSite(method).roles.add(role);
+                breakpoint.account.roles.add(role);
+                isFound |= role.isWatched();
+            } else if (role != null && Modifier.isNative(method.access) && role.isWatched()) {
+                breakpoint.account.unwatchable.put(role.label, "it is native");
             }
         }
-        if (!isFound) {
-            explainNoMethod(breakpoint, !selected.isEmpty());
-            return;
+        if (isFound) {
+            listener.found(breakpoint);
+        } else if (roles.isNamed) {
+            explainNoMethod(breakpoint, !roles.selected.isEmpty());
         }
-        listener.found(breakpoint);
-        // A public method that a constructor calls is not outermost: the object is still being built.
-        for (Method method : type.methods) {
-            if (breakpoint.isWholeClass() && method.isConstructor()) {
-                callSite(method).breakpoints.add(breakpoint);
+    }
+
+    /** A supertype that is already loaded must have its probes before its constructor runs for an instance of this class. */
+    private void planCatchingUp(Family family) {
+        for (Method method : !isJdk && family.hasWaiting() ? type.methods : List.<Method>of()) {
+            List<Integer> key = List.of(type.methods.indexOf(method), 0);
+            if (method.isConstructor() && !lineSites.containsKey(key)) {
+                lineSites.put(key, new LineSite(watcher, null, false));
+                method.probeOffset(0, Probe.register(lineSites.get(key)), List.of());
             }
         }
     }
 
     private void explainNoMethod(Breakpoint breakpoint, boolean isAbstract) {
         if (isAbstract) {
-            String reason = "it is abstract or native in `" + type.name + "`: name the class that implements it";
+            String reason = "it is abstract or native in `" + type.name + "`, and no loaded class implements it";
             listener.missing(breakpoint, reason, "", List.of(), 2);
         } else if (breakpoint.isWholeClass()) {
-            listener.missing(breakpoint, "`" + type.name + "` declares no method to watch", "", List.of(), 1);
+            listener.missing(breakpoint, "`" + type.name + "` has no method to watch", "", List.of(), 1);
         } else {
             String reason = breakpoint.className.isEmpty()
                     ? "the program loaded no class with such a method"
-                    : "`" + type.name + "` declares no such method";
+                    : "`" + type.name + "` declares no such method, and inherits none that can be watched";
             listener.missing(breakpoint, reason, breakpoint.methodName, signatures(breakpoint), 1);
         }
     }
@@ -114,27 +131,26 @@ final class ClassPlan {
     }
 
     private WatchedSite callSite(Method method) {
-        List<Integer> key = List.of(type.methods.indexOf(method), -1);
-        if (!sites.containsKey(key)) {
+        if (!callSites.containsKey(method)) {
             Place place = Place.method(type.name, method.name, names(method.parameters()));
-            sites.put(key, new WatchedSite(watcher, place, method, isJdk));
-            method.probeCalls(Probe.register(sites.get(key)));
+            callSites.put(method, new WatchedSite(watcher, place, type.name, method, isJdk));
+            method.probeCalls(Probe.register(callSites.get(method)));
         }
-        return sites.get(key);
+        return callSites.get(method);
     }
 
-    private WatchedSite lineSite(Method method, int offset, int line) {
+    private LineSite lineSite(Method method, int offset, int line) {
         List<Integer> key = List.of(type.methods.indexOf(method), offset);
-        if (!sites.containsKey(key)) {
+        if (!lineSites.containsKey(key)) {
             List<Variable> variables = method.variablesAt(offset);
             if (!method.hasVariableNames() && !variables.isEmpty()) {
                 listener.warn(type.sourceFile + " was compiled without -g, so its variables are numbered, not named");
             }
             Place place = Place.line(type.name, type.sourceFile + ":" + line, names(variables));
-            sites.put(key, new WatchedSite(watcher, place, method, isJdk));
-            method.probeOffset(offset, Probe.register(sites.get(key)), variables);
+            lineSites.put(key, new LineSite(watcher, place, isJdk));
+            method.probeOffset(offset, Probe.register(lineSites.get(key)), variables);
         }
-        return sites.get(key);
+        return lineSites.get(key);
     }
 
     private static List<String> names(List<Variable> variables) {

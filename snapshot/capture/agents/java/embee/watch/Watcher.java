@@ -1,61 +1,123 @@
 package embee.watch;
 
-import embee.rewrite.ClassFile;
 import embee.rewrite.Probe;
 import embee.walk.Jvm;
+import embee.walk.Moment;
 import embee.walk.Names;
-import java.lang.instrument.ClassFileTransformer;
+import embee.walk.Walker;
 import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
-import java.security.ProtectionDomain;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Puts probes into the classes that breakpoints name, as they load. Other classes are left as they are. */
-public final class Watcher implements ClassFileTransformer {
-    /** A probe runs these before it can know that it is within another. */
-    private static final Set<String> UNWATCHABLE = Set.of(
-            "Object", "Thread", "ThreadLocal", "Integer", "Long", "Short", "Byte", "Character", "Boolean", "Float",
-            "Double", "Number", "ref.Reference", "ref.WeakReference");
-
+/** Watches some breakpoints, from putting their probes in to the last look and the account. */
+public final class Watcher {
     final Listener listener;
+    final Dumper dumper;
+    final boolean dumpsStatics;
 
     private final Instrumentation instrumentation;
     private final List<Breakpoint> breakpoints;
+    private final List<Family> families = new ArrayList<>();
+    private final Transformer transformer;
     private final ThreadLocal<Nesting[]> nestings = new ThreadLocal<>();
     private final AtomicLong lastCall;
     private volatile boolean paused;
 
-    /** Calls are numbered from {@code callBase + 1}. */
-    public Watcher(Instrumentation instrumentation, List<Breakpoint> breakpoints, Listener listener, long callBase) {
+    /** The listener must take its dumps with {@code walker}. Calls are numbered from {@code callBase + 1}. */
+    public Watcher(Instrumentation instrumentation, List<Breakpoint> breakpoints, Walker walker, Listener listener,
+            long callBase) {
         this.instrumentation = instrumentation;
         this.breakpoints = breakpoints;
         this.listener = listener;
+        dumper = new Dumper(walker, listener);
+        dumpsStatics = walker.dumpsStatics();
+        transformer = new Transformer(this, breakpoints);
         lastCall = new AtomicLong(callBase);
+        for (Breakpoint breakpoint : breakpoints) {
+            if (breakpoint.family != null) {
+                families.add(breakpoint.family);
+            }
+            if (breakpoint.isWholeClass()) {
+                walker.trackChanges();
+            }
+        }
     }
 
     public void install() {
         // The transformer cannot use a class of the JDK while that is loading. So what it runs for every class is
         // run once now, and watched classes of the JDK are loaded before it is installed.
-        Probe.ignoreThread(Probe.ignoreThread(true));
-        named(Object.class.getName(), Jvm.isJdk(Object.class.getModule()));
-        for (Breakpoint breakpoint : breakpoints) {
-            if (breakpoint.jdkClasses().length > 0) {
-                Callers.find();
+        boolean wasIgnored = Probe.ignoreThread(true);
+        try {
+            transformer.concerned(Object.class.getName(), Jvm.isJdk(Object.class.getModule()));
+            for (Breakpoint breakpoint : breakpoints) {
+                if (breakpoint.jdkClasses().length > 0) {
+                    Callers.find();
+                }
             }
+            instrumentation.addTransformer(transformer, true);
+            admitLoaded();
+            retransform(null);
+        } finally {
+            Probe.ignoreThread(wasIgnored);
         }
-        instrumentation.addTransformer(this, true);
-        retransform();
     }
 
     /** Takes the probes out again. */
     public void remove() {
         paused = true;
-        instrumentation.removeTransformer(this);
-        retransform();
+        instrumentation.removeTransformer(transformer);
+        retransform(null);
+    }
+
+    /**
+     * Puts probes into the supertypes that were already loaded when a watched class came to extend them. The transformer
+     * cannot do that while it handles another class, so the next probe does.
+     */
+    public void catchUp() {
+        for (int i = 0; i < families.size(); i++) {
+            if (families.get(i).hasWaiting()) {
+                Set<String> waiting = new HashSet<>();
+                families.get(i).takeWaiting(waiting);
+                retransform(waiting);
+            }
+        }
+    }
+
+    /** Dumps the live instances of each {@code Class.*} that have changed since their last dump, and forgets them all. */
+    public void lookLast() {
+        for (Breakpoint breakpoint : breakpoints) {
+            if (breakpoint.isWholeClass() && !breakpoint.isSpent() && Gate.close()) {
+                try {
+                    Moment like = new Moment();
+                    like.className = breakpoint.className;
+                    like.event = "end";
+                    dumper.lookAt(breakpoint, breakpoint.instances.takeAll(), like, dumper.nextWalk(), true);
+                } finally {
+                    Gate.open();
+                }
+            }
+        }
+    }
+
+    /** Completes the accounts, and reports the watched classes that were loaded past the transformer. */
+    public void settleAccounts() {
+        for (Class<?> type : families.isEmpty() ? new Class<?>[0] : instrumentation.getAllLoadedClasses()) {
+            for (Breakpoint breakpoint : isProgram(type) ? breakpoints : List.<Breakpoint>of()) {
+                if (breakpoint.family == null || !breakpoint.family.descends(type)) {
+                    continue;
+                } else if (!breakpoint.family.isPlanned(type.getName())) {
+                    listener.escaped("`" + type.getName() + "` was loaded without its probes, as happens when another "
+                            + "agent loads a class while it rewrites one");
+                } else if (breakpoint.isWholeClass() && breakpoint.mayBeIn(type.getName(), false)) {
+                    breakpoint.account.addInherited(type, Names.member(Names.dotted(type.getName())), breakpoint.family);
+                }
+            }
+        }
     }
 
     /** Says of each breakpoint whose class never came what else was loaded. */
@@ -74,37 +136,6 @@ public final class Watcher implements ClassFileTransformer {
         }
     }
 
-    @Override
-    public byte[] transform(Module module, ClassLoader loader, String internalName, Class<?> old, ProtectionDomain domain,
-            byte[] bytes) {
-        if (internalName == null || internalName.startsWith("embee/")) {
-            return null;
-        }
-        String name = internalName.replace('/', '.');
-        boolean wasIgnored = Probe.ignoreThread(true);
-        try {
-            boolean isJdk = Jvm.isJdk(module);
-            List<Breakpoint> named = named(name, isJdk);
-            if (named.isEmpty()) {
-                return null;
-            }
-            if (name.startsWith("java.lang.") && UNWATCHABLE.contains(Names.outermost(name).substring(10))) {
-                throw new IllegalArgumentException("the agent itself depends on it");
-            }
-            byte[] rewritten = new ClassPlan(this, new ClassFile(bytes), isJdk).rewrite(named);
-            if (rewritten != null && !seesProbe(loader)) {
-                throw new IllegalArgumentException("its class loader cannot see embee's classes");
-            }
-            return rewritten;
-        } catch (RuntimeException | Error cause) {
-            // The JVM would drop this silently, and load the class unwatched.
-            listener.fail("cannot watch " + name + ": " + (cause.getMessage() == null ? cause : cause.getMessage()));
-            return null;
-        } finally {
-            Probe.ignoreThread(wasIgnored);
-        }
-    }
-
     /** While paused, the probes stay but new calls are no hits. */
     public void pause(boolean paused) {
         this.paused = paused;
@@ -118,6 +149,14 @@ public final class Watcher implements ClassFileTransformer {
         return lastCall.incrementAndGet();
     }
 
+    /** Counts a hit that was to be dumped, but overlapped another thread's call. */
+    void skip(Breakpoint breakpoint) {
+        breakpoint.dumped();
+        if (breakpoint.account.skipped.getAndIncrement() == 0) {
+            listener.skipped(breakpoint);
+        }
+    }
+
     Nesting nesting(Breakpoint breakpoint) {
         if (nestings.get() == null) {
             nestings.set(new Nesting[breakpoints.size()]);
@@ -129,42 +168,34 @@ public final class Watcher implements ClassFileTransformer {
         return all[breakpoint.index];
     }
 
-    private static boolean seesProbe(ClassLoader loader) {
-        try {
-            return Class.forName(Probe.class.getName(), false, loader) == Probe.class;
-        } catch (ClassNotFoundException absent) {
-            return false;
-        }
+    private boolean isProgram(Class<?> type) {
+        return !Jvm.isJdk(type.getModule()) && !type.getName().startsWith("embee.") && instrumentation.isModifiableClass(type);
     }
 
-    private List<Breakpoint> named(String className, boolean isJdk) {
-        List<Breakpoint> named = new ArrayList<>();
-        for (Breakpoint breakpoint : breakpoints) {
-            if (breakpoint.mayBeIn(className, isJdk)) {
-                named.add(breakpoint);
+    /** The JDK's own subclasses of a watched class join when the program first uses one. */
+    private void admitLoaded() {
+        for (Class<?> type : families.isEmpty() ? new Class<?>[0] : instrumentation.getAllLoadedClasses()) {
+            for (Breakpoint breakpoint : breakpoints) {
+                if (breakpoint.family != null && (isProgram(type) || breakpoint.mayBeIn(type.getName(), true))) {
+                    breakpoint.family.admit(type);
+                }
             }
         }
-        return named;
     }
 
-    private List<Class<?>> namedAmongLoaded() {
-        List<Class<?>> found = new ArrayList<>();
+    /** Rewrites the loaded classes of some names, or with null, all that a breakpoint concerns. */
+    private void retransform(Set<String> names) {
         for (Class<?> type : instrumentation.getAllLoadedClasses()) {
-            if (!type.getName().startsWith("embee.")
-                    && !named(type.getName(), Jvm.isJdk(type.getModule())).isEmpty()
-                    && instrumentation.isModifiableClass(type)) {
-                found.add(type);
-            }
-        }
-        return found;
-    }
-
-    private void retransform() {
-        for (Class<?> type : namedAmongLoaded()) {
+            String name = type.getName();
+            boolean isChosen = names == null
+                    ? !transformer.concerned(name, Jvm.isJdk(type.getModule())).isEmpty()
+                    : names.contains(name);
             try {
-                instrumentation.retransformClasses(type);
+                if (isChosen && !name.startsWith("embee.") && instrumentation.isModifiableClass(type)) {
+                    instrumentation.retransformClasses(type);
+                }
             } catch (UnmodifiableClassException | LinkageError cause) {
-                listener.fail("cannot watch " + type.getName() + ": " + cause);
+                listener.fail("cannot watch " + name + ": " + cause);
             }
         }
     }

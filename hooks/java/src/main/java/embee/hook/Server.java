@@ -47,6 +47,12 @@ final class Server {
         return current;
     }
 
+    boolean isCurrent() {
+        synchronized (Server.class) {
+            return current == this;
+        }
+    }
+
     /** Sends lines, each with its line feed, and returns the reply if that is ok. */
     synchronized Json ask(byte[] lines) {
         String seconds = setting("embee.timeout", "EMBEE_TIMEOUT", "60");
@@ -106,7 +112,7 @@ final class Server {
         }
     }
 
-    private static String setting(String property, String variable, String otherwise) {
+    static String setting(String property, String variable, String otherwise) {
         return System.getProperty(property, System.getenv().getOrDefault(variable, otherwise));
     }
 }

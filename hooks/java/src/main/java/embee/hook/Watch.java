@@ -20,7 +20,8 @@ import java.util.concurrent.atomic.AtomicReference;
  * catch it. Not for use outside the hook.
  */
 public final class Watch implements Listener {
-    private final Checker checker;
+    public final Checker checker;
+
     private final List<Breakpoint> breakpoints;
     private final Watcher watcher;
     /** The first failure of each running test, by its thread. */
@@ -45,7 +46,7 @@ public final class Watch implements Listener {
             throw new AssertionError("there is nothing to watch: give `watch`, or bind a contract in the mapping");
         }
         breakpoints = Breakpoint.all(Json.parse(new String(request.raw("]}").toBytes(), StandardCharsets.UTF_8)));
-        watcher = new Watcher(TestJvm.instrumentation(), breakpoints, this, 0);
+        watcher = new Watcher(TestJvm.instrumentation(), breakpoints, checker.walker, this, 0);
         watcher.pause(true);
         watcher.install();
     }
@@ -57,6 +58,10 @@ public final class Watch implements Listener {
 
     /** Throws the test's first failure. */
     public synchronized void endTest() {
+        // Tests that run in parallel share their instances, so the last of them to end looks at them all.
+        if (tests.size() == 1) {
+            lookLast();
+        }
         AtomicReference<AssertionError> failure = tests.remove(Thread.currentThread());
         watcher.pause(tests.isEmpty());
         Throwable lost = Probe.takeFailure();
@@ -72,23 +77,39 @@ public final class Watch implements Listener {
         }
     }
 
+    private void lookLast() {
+        boolean wasIgnored = Probe.ignoreThread(true);
+        try {
+            watcher.catchUp();
+            watcher.lookLast();
+            entries.clear();
+        } catch (RuntimeException cause) {
+            Probe.noteFailure(cause);
+        } finally {
+            Probe.ignoreThread(wasIgnored);
+        }
+    }
+
+    /** The calls that were checked. */
     public long hits() {
-        return breakpoints.stream().mapToLong(Breakpoint::hits).sum();
+        return breakpoints.stream().mapToLong(each -> each.hits() - each.account.skipped()).sum();
     }
 
     @Override
-    public void dump(Breakpoint breakpoint, Moment moment) {
+    public boolean dump(Breakpoint breakpoint, Moment moment) {
         // A thread that a test started, or borrowed from a pool, counts against every running test.
         AtomicReference<AssertionError> own = tests.get(Thread.currentThread());
         Collection<AtomicReference<AssertionError>> blamed = own == null ? tests.values() : List.of(own);
         byte[] entry = entries.remove(moment.call);
         if (blamed.stream().allMatch(failure -> failure.get() != null)) {
-            return;
+            return true;
         }
         try {
             moment.breakpoint = breakpoint.text;
             byte[] dump = checker.dump(moment);
-            if (moment.call == 0) {
+            if (dump == null) {
+                return false;
+            } else if (moment.call == 0) {
                 checker.judge(dump);
             } else if (moment.event.equals("entry")) {
                 entries.put(moment.call, dump);
@@ -98,6 +119,17 @@ public final class Watch implements Listener {
         } catch (AssertionError failure) {
             blamed.forEach(first -> first.compareAndSet(null, failure));
         }
+        return true;
+    }
+
+    @Override
+    public void skipped(Breakpoint breakpoint) {
+        warn("some calls of `" + breakpoint.text + "` were not checked, because another thread was in a call on their objects");
+    }
+
+    @Override
+    public void escaped(String reason) {
+        broken = reason;
     }
 
     @Override
@@ -115,7 +147,7 @@ public final class Watch implements Listener {
 
     @Override
     public void warn(String text) {
-        System.err.println("embee: " + text);
+        Checker.show(text);
     }
 
     @Override

@@ -24,4 +24,7 @@ public @interface Conforms {
 
     /** {@return the methods after which the state is checked, each as {@code Class.method} or {@code Class.*}} */
     String[] watch() default {};
+
+    /** {@return whether the test session fails if no check put some part of a fact to the test} */
+    boolean strict() default false;
 }

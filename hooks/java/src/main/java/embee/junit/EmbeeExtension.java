@@ -85,6 +85,6 @@ final class EmbeeExtension implements BeforeEachCallback, AfterEachCallback, Aft
 
     private static Watch watch(Conforms conforms) {
         Path mapping = conforms.mapping().isEmpty() ? null : Path.of(conforms.mapping());
-        return new Watch(Checker.of(Path.of(conforms.spec()), mapping, List.of()), List.of(conforms.watch()));
+        return new Watch(Checker.of(Path.of(conforms.spec()), mapping, List.of(), conforms.strict()), List.of(conforms.watch()));
     }
 }

@@ -1,0 +1,118 @@
+//! Which calls of a Java program are hits: inheritance, nesting, the last look, threads and escapes.
+
+use serde_json::{Value, json};
+
+use crate::jvm::{Bench, each, objects};
+
+/// The place of each dump, without the class around the fixture's classes.
+fn places(dumps: &[Value]) -> Vec<&str> {
+    dumps.iter().map(|dump| dump["at"].as_str().unwrap().rsplit('$').next().unwrap()).collect()
+}
+
+fn receivers(dumps: &[Value]) -> impl Iterator<Item = &Value> {
+    dumps.iter().map(|dump| &objects(dump)[0])
+}
+
+#[test]
+fn a_whole_class_has_its_inherited_methods_overrides_and_constructors() {
+    for bench in Bench::all() {
+        let dumps = bench.captured("--break 'Bag.*'", "Families inherit");
+        let expected = [
+            "Bag.<init>",
+            "Holder.add",
+            "Holder.refresh",
+            "Sack.<init>",
+            "Sack.add",
+            "Pairs.addTwo",
+            "Bag.of",
+        ];
+        assert_eq!(places(&dumps), expected);
+        assert_eq!(each(receivers(&dumps[..6]), "/fields/size"), json!([0, 1, 1, 0, 1, 3]));
+    }
+}
+
+#[test]
+fn a_method_is_watched_where_it_is_inherited_or_overridden() {
+    let Some(bench) = Bench::first() else { return };
+    let dumps = bench.captured("--break 'Bag.add(Object)'", "Families inherit");
+    assert_eq!(places(&dumps), ["Holder.add", "Sack.add", "Holder.add", "Holder.add"]);
+    let dumps = bench.captured("--break Bag.add", "Families inherit");
+    assert_eq!(places(&dumps), ["Holder.add", "Sack.add", "Sack.add", "Sack.add"]);
+}
+
+#[test]
+fn methods_inherited_from_the_jdks_collections_are_watched() {
+    for bench in Bench::all() {
+        let dumps = bench.captured("--break 'Families.Ledger.*'", "Families jdk");
+        assert_eq!(places(&dumps)[..2], ["Ledger.<init>", "java.util.HashMap.putIfAbsent"]);
+        assert!(receivers(&dumps).all(|receiver| receiver["type"] == "Families$Ledger"));
+    }
+}
+
+#[test]
+fn other_instances_are_looked_at_after_the_outermost_call_and_at_the_end() {
+    for bench in Bench::all() {
+        let dumps = bench.captured("--break 'Bag.*'", "Families others");
+        let new = "Bag.<init>";
+        assert_eq!(places(&dumps), [new, new, "Bag.give", "Bag.give", new, new, "Bag"]);
+        assert_eq!(dumps[3]["roots"], dumps[0]["roots"]);
+        // Neither the bag whose constructor threw nor the one that is in `quit` gets a last look.
+        assert_eq!(each(receivers(&dumps), "/fields/size"), json!([0, 0, 0, 1, 0, 0, 7]));
+        assert_eq!((&dumps[6]["event"], &dumps[6]["hit"]), (&json!("end"), &Value::Null));
+    }
+}
+
+#[test]
+fn an_instance_main_is_no_operation() {
+    for bench in Bench::all() {
+        let class = "class Box { int size; void grow() { size++; } void main() { grow(); grow(); } }";
+        bench.scratch.write(
+            "Run.java",
+            &format!("class Run {{ public static void main(String[] a) {{ new Box().main(); }} }} {class}"),
+        );
+        assert_eq!(
+            places(&bench.captured("--break 'Box.*'", "Run.java")),
+            ["Box.<init>", "Box.grow", "Box.grow"]
+        );
+    }
+}
+
+const EVEN: &str = "sig Pair { left, right: Int } fact Even { all p: Pair | p.left = p.right }";
+
+#[test]
+fn a_class_that_locks_inside_its_methods_is_never_reported() {
+    for bench in Bench::all() {
+        bench.scratch.write("even.als", EVEN);
+        for place in ["Pair.*", "Pair.step:call"] {
+            bench.sh(&format!("embee run even.als --break '{place}' -- \"$JAVA\" Locks race")).exits(0);
+        }
+    }
+}
+
+#[test]
+fn only_a_dump_that_would_hold_another_threads_object_is_skipped() {
+    let Some(bench) = Bench::first() else { return };
+    let dumps = bench.captured("--break Pair.touch", "Locks paused");
+    assert_eq!(each(&dumps, "/hit"), json!([3, 4]));
+    assert_eq!(each(&dumps, "/sampled"), json!([true, true]));
+}
+
+#[test]
+fn a_call_that_another_thread_overlapped_has_no_exit() {
+    let Some(bench) = Bench::first() else { return };
+    let dumps = bench.captured("--break Pair.delegate:call", "Locks delegate");
+    assert_eq!(each(&dumps, "/event"), json!(["entry"]));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_jvm_that_lost_the_agent_keeps_the_run_from_passing() {
+    let Some(bench) = Bench::first() else { return };
+    let script = r#""$JAVA" Lives grow 1; sleep 1 | env -u JAVA_TOOL_OPTIONS "$JAVA" Lives echo"#;
+    bench.scratch.write("two.sh", script);
+    bench
+        .sh("embee capture --lang java --break grow -o dumps -- sh two.sh")
+        .exits(2)
+        .says("may have run unseen")
+        .says("JAVA_TOOL_OPTIONS");
+}
