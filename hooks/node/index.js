@@ -1,8 +1,9 @@
 // Checks objects against an Alloy specification, from tests. `index.d.ts` documents the API.
 'use strict';
 
+const { review } = require('./review.js');
 const { EmbeeError } = require('./server.js');
-const { ConformanceError, Spec, assertConforms } = require('./spec.js');
+const { ConformanceError, Spec, adapt, assertConforms } = require('./spec.js');
 const { watch } = require('./watch.js');
 
-module.exports = { ConformanceError, EmbeeError, Spec, assertConforms, watch };
+module.exports = { ConformanceError, EmbeeError, Spec, adapt, assertConforms, review, watch };

@@ -22,6 +22,8 @@ function findBinary() {
 class Server {
   /** The replies to `load` requests. @type {Map<string, any>} */
   loaded = new Map();
+  /** The handles that have checks to review, each with its patience. @type {Map<number, number>} */
+  used = new Map();
   #answered = new Int32Array(new SharedArrayBuffer(4));
   #port;
   #relay;
@@ -107,8 +109,26 @@ function load(request, patience) {
  * @param {number} patience In milliseconds.
  */
 function check(loadRequest, options, dumps, patience) {
-  const request = JSON.stringify({ op: 'check', handle: load(loadRequest, patience).handle, ...options });
+  const { handle } = load(loadRequest, patience);
+  const request = JSON.stringify({ op: 'check', handle, ...options });
+  server?.used.set(handle, patience);
   return ask(Buffer.concat([Buffer.from(`${request}\n`), ...dumps]), patience);
 }
 
-module.exports = { EmbeeError, check, load };
+/**
+ * The replies to a `review` of each specification that was used. The server is then ended, so that
+ * no check is reviewed twice.
+ * @returns {{ verdict: import('./index.d.ts').Result['verdict'], text?: string }[]}
+ */
+function reviewAndStop() {
+  try {
+    return Array.from(server?.used ?? [], ([handle, patience]) =>
+      ask(Buffer.from(`${JSON.stringify({ op: 'review', handle })}\n`), patience),
+    );
+  } finally {
+    server?.stop();
+    server = undefined;
+  }
+}
+
+module.exports = { EmbeeError, check, load, reviewAndStop };

@@ -1,8 +1,10 @@
 // Specifications, and checks of objects and of dumps against them.
 'use strict';
 
-const { resolve } = require('node:path');
+const { dirname, resolve } = require('node:path');
 const { fileURLToPath } = require('node:url');
+const { Adapters } = require('./agent/opt-in.js');
+const { OWN_FOLDERS, OWN_FRAMES } = require('./agent/stack.js');
 const { Walker } = require('./agent/walker.js');
 const server = require('./server.js');
 
@@ -13,14 +15,28 @@ const TIMEOUT = Number(process.env.EMBEE_TIMEOUT) || 60;
 const GRACE_FACTOR = 2;
 const GRACE_SECONDS = 2;
 
+OWN_FOLDERS.add(__dirname);
+
 /** @param {string | URL} path */
 function absolute(path) {
   return typeof path === 'string' ? resolve(path) : fileURLToPath(path.href);
 }
 
+/** @type {Set<string>} */
+const shownWarnings = new Set();
+
+/** @param {string[]} warnings Each is shown once, however many checks give it. */
+function warn(warnings = []) {
+  for (const warning of warnings) {
+    if (!shownWarnings.has(warning)) process.emitWarning(warning, 'EmbeeWarning');
+    shownWarnings.add(warning);
+  }
+}
+
 class ConformanceError extends Error {
   name = 'ConformanceError';
-  code = 'ERR_ASSERTION';
+  // Given this code, Jest would print a comparison of two undefined values around the message.
+  code = process.env.JEST_WORKER_ID ? undefined : 'ERR_ASSERTION';
   #result;
 
   /** @param {Result} result */
@@ -35,11 +51,41 @@ class ConformanceError extends Error {
   }
 }
 
+/**
+ * The error for a failed check. Its stack starts in the user's code, which is where test runners point.
+ * @param {Result} result
+ */
+function failureOf(result) {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit += OWN_FRAMES;
+  const error = new ConformanceError(result);
+  Error.stackTraceLimit = stackTraceLimit;
+  /** @param {string} line */
+  const isOwn = (line) => /^\s+at /.test(line) && OWN_FOLDERS.has(dirname(line.replace(/^[^/]*/, '')));
+  error.stack = String(error.stack)
+    .split('\n')
+    .filter((line) => !isOwn(line))
+    .join('\n');
+  return error;
+}
+
+const adapters = new Adapters();
+
+/**
+ * @param {Function} type
+ * @param {(instance: any) => unknown} adapter
+ */
+function adapt({ prototype }, adapter) {
+  if (!prototype || typeof adapter !== 'function')
+    throw new server.EmbeeError('`adapt` takes a class and a function');
+  adapters.byPrototype.set(prototype, adapter);
+  return () => void adapters.byPrototype.delete(prototype);
+}
+
 /** A specification in use in this thread. */
 class Checker {
   #load;
   #patience;
-  #walker;
 
   /**
    * @param {string} load
@@ -47,10 +93,10 @@ class Checker {
    */
   constructor(load, patience) {
     const { warnings, capture } = server.load(load, patience);
-    for (const warning of warnings) process.emitWarning(warning, 'EmbeeWarning');
+    warn(warnings);
     this.#load = load;
     this.#patience = patience;
-    this.#walker = new Walker({ statics: capture.statics });
+    this.walker = new Walker({ statics: capture.statics, calls: capture.calls, adapters });
     /** @type {string[]} */
     this.contracts = capture.contracts;
   }
@@ -58,12 +104,13 @@ class Checker {
   /**
    * The present state of some objects, as a line.
    * @param {object} header
-   * @param {[string, unknown][]} roots
+   * @param {Map<string, unknown>} roots
+   * @param {Parameters<Walker['walk']>[2]} [options]
    */
-  dump(header, roots) {
+  dump(header, roots, options) {
     const pieces = [Buffer.from(`${JSON.stringify({ embee: 1, ...header }).slice(0, -1)},`)];
-    this.#walker.walk(roots, (bytes) => pieces.push(Buffer.from(bytes)));
-    return Buffer.concat([...pieces, Buffer.from('}\n')]);
+    const walked = this.walker.walk(roots, (bytes) => pieces.push(Buffer.from(bytes)), options);
+    return { line: Buffer.concat([...pieces, Buffer.from('}\n')]), walked };
   }
 
   /**
@@ -77,21 +124,20 @@ class Checker {
       text = '',
       report,
       saved,
+      warnings,
     } = server.check(this.#load, options, dumps, this.#patience);
+    warn(warnings);
     return { verdict, text, report, saved };
   }
 
   /**
    * Throws unless a state, or a call's two, conforms.
    * @param {Buffer[]} dumps
-   * @param {Function} entry Where the error's stack starts.
    */
-  require(dumps, entry) {
+  require(dumps) {
     const result = this.check({ dumps: dumps.length }, dumps);
     if (result.verdict === 'conforms') return;
-    const error = new ConformanceError(result);
-    Error.captureStackTrace(error, entry);
-    throw error;
+    throw failureOf(result);
   }
 }
 
@@ -105,10 +151,10 @@ class Spec {
    * @param {string | URL} path
    * @param {import('./index.d.ts').SpecOptions} [options]
    */
-  constructor(path, { mapping, preds, asserts, timeout = TIMEOUT } = {}) {
+  constructor(path, { mapping, preds, asserts, strict, timeout = TIMEOUT } = {}) {
     const files = { spec: absolute(path), mapping: mapping && absolute(mapping) };
     settings.set(this, {
-      load: JSON.stringify({ op: 'load', ...files, preds, asserts, timeout }),
+      load: JSON.stringify({ op: 'load', ...files, preds, asserts, strict, timeout }),
       patience: ((timeout ?? Infinity) * GRACE_FACTOR + GRACE_SECONDS) * 1000,
     });
   }
@@ -137,7 +183,7 @@ function checkerOf(spec) {
  */
 function assertConforms(spec, object) {
   const checker = checkerOf(spec);
-  checker.require([checker.dump({}, [['this', object]])], assertConforms);
+  checker.require([checker.dump({}, new Map([['this', object]])).line]);
 }
 
-module.exports = { Checker, ConformanceError, Spec, assertConforms, checkerOf };
+module.exports = { Checker, ConformanceError, Spec, adapt, assertConforms, checkerOf, warn };

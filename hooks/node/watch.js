@@ -1,197 +1,218 @@
-// Checks objects as their methods run, by wrapping those methods. A method with a contract is
-// checked from its entry and exit states; any other at its exit, if no other watched method is
-// on the stack.
+// Checks objects as their methods run. The agent's watcher decides when, as it does in a capture: each class
+// is a `Class.*` breakpoint, and each contract a breakpoint on both ends of a call.
 'use strict';
 
-const { isAsyncFunction } = require('node:util').types;
+const { liveHeirs } = require('./agent/hidden.js');
+const { unproxied } = require('./agent/proxies.js');
+const { constructorOf, declarationOf, ownName, prototypesOf } = require('./agent/shapes.js');
+const { typedNames } = require('./agent/targets.js');
+const { isNative, ownValue } = require('./agent/values.js');
+const { Watcher } = require('./agent/watcher.js');
+const { listen, stopListening } = require('./constructors.js');
 const { EmbeeError } = require('./server.js');
-const { ConformanceError, checkerOf } = require('./spec.js');
+const { ConformanceError, checkerOf, warn } = require('./spec.js');
 
-/** @typedef {(this: unknown, ...args: unknown[]) => unknown} Method */
-/** @typedef {{ at: string, name: string, prototype: object, contracts: string[], always: boolean }} Rule */
+/** @typedef {import('./agent/channel.js').Breakpoint} Breakpoint */
+/** @typedef {import('./agent/watcher.js').Recorder} Recorder */
 
 let lastCall = 0;
 
 /**
- * A class's methods and setters, inherited ones included, by name.
- * @param {object} prototype
+ * Checks each state as it is taken, and throws from the watched call if the check fails.
+ * @implements {Recorder}
  */
-function methodsOf(prototype) {
-  /** @type {Map<string, PropertyDescriptor>} */
-  const methods = new Map();
-  for (let at = prototype; Object.getPrototypeOf(at); at = Object.getPrototypeOf(at)) {
-    for (const [name, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(at))) {
-      const isMethod = typeof descriptor.value === 'function' || descriptor.set;
-      if (isMethod && name !== 'constructor' && !methods.has(name)) methods.set(name, descriptor);
-    }
+class Checks {
+  made = 0;
+  /** The first failure, which the program may have caught. @type {unknown} */
+  failure;
+  #checker;
+  /** The entries of the calls in progress. @type {Map<number | undefined, Buffer>} */
+  #entries = new Map();
+  /** @type {WeakSet<object>} */
+  #counted = new WeakSet();
+
+  /** @param {import('./spec.js').Checker} checker */
+  constructor(checker) {
+    this.#checker = checker;
+    this.walker = checker.walker;
   }
-  return methods;
+
+  found() {}
+
+  /** @param {Breakpoint} place */
+  count(place) {
+    return { call: place.when === 'call' ? ++lastCall : undefined };
+  }
+
+  /** @param {Breakpoint} place */
+  lastLook(place) {
+    return place.when === 'exit' && !this.failure ? 'all' : 'none';
+  }
+
+  /** @type {Recorder['record']} */
+  record(place, { header, roots, options, invocation }) {
+    const entry = this.#entries.get(header.call);
+    this.#entries.delete(header.call);
+    // A failed check is on its way out through the calls around it.
+    const exception = roots.get('exception');
+    if (exception instanceof ConformanceError || exception instanceof EmbeeError) return undefined;
+    const { line, walked } = this.#checker.dump({ ...header, break: place.text }, roots, options);
+    if (header.event === 'entry') {
+      this.#entries.set(header.call, line);
+      return walked;
+    }
+    if (invocation && !this.#counted.has(invocation)) this.made += 1;
+    if (invocation) this.#counted.add(invocation);
+    try {
+      this.#checker.require(entry ? [entry, line] : [line]);
+    } catch (failure) {
+      this.failure ??= failure;
+      throw failure;
+    }
+    return walked;
+  }
 }
 
 /**
- * The method's name in a contract's `at`, if the rest of that names the class.
- * @param {string} at
+ * A breakpoint for each contract on one of the classes, and last one for all the classes together.
+ * @param {string[]} contracts
+ * @param {Function[]} classes
+ * @returns {(Breakpoint & { classes: Function[] })[]}
+ */
+function placesFor(contracts, classes) {
+  const common = { number: 0, file: '', line: 0 };
+  const places = contracts.map((text) => {
+    /** @type {Breakpoint} */
+    const place = {
+      ...common,
+      text,
+      when: 'call',
+      kind: text.endsWith('.*') ? 'class' : 'function',
+      name: text.replace(/\.\*$|\(.*/, ''),
+    };
+    return { ...place, classes: classes.filter((owner) => ownName(owner) === typedNames(place).owner) };
+  });
+  const text = classes.map((owner) => `${ownName(owner)}.*`).join(' ');
+  const general = /** @type {const} */ ({ ...common, text, when: 'exit', kind: 'class', name: '', classes });
+  return [...places.filter((place) => place.classes.length > 0), general].map((place, number) => ({
+    ...place,
+    number,
+  }));
+}
+
+/**
+ * Whether a class has a method, or gives one to each instance.
  * @param {Function} owner
+ * @param {string} name
  */
-function methodNamed(at, owner) {
-  const parts = at
-    .replace(/\(.*/, '')
-    .split('.')
-    .filter((part) => part !== 'prototype');
-  return parts.at(-2) === owner.name ? parts.at(-1) : undefined;
-}
-
-/**
- * Whether a method was reached through `super`, in the middle of a subclass's method.
- * @param {Rule} rule
- * @param {unknown} receiver
- */
-function isOverridden({ name, prototype }, receiver) {
-  let at = Object.getPrototypeOf(Object(receiver));
-  while (at && !Object.hasOwn(at, name)) at = Object.getPrototypeOf(at);
-  return at !== null && at !== prototype;
+function mayHaveMethod({ prototype }, name) {
+  /** @param {object} at */
+  const assigns = (at) =>
+    Function.prototype.toString
+      .call(constructorOf(at) ?? Object)
+      .split(/[^\w$]+/)
+      .includes(name);
+  return (
+    name !== 'constructor' &&
+    [prototype, ...prototypesOf(prototype)].some((at) => Object.hasOwn(at, name) || assigns(at))
+  );
 }
 
 class Watch {
-  checks = 0;
-  #checker;
-  /** @type {(() => void)[]} */
-  #restorers = [];
-  /** How many watched methods are on the stack. */
-  #depth = 0;
-  /** @type {unknown} */
-  #failure;
+  #checks;
+  #watcher;
+  /** The breakpoint for all the classes. */
+  #general;
+  /** @type {WeakSet<object>} */
+  #knownPrototypes = new WeakSet();
+  #hasStopped = false;
 
   /**
    * @param {import('./spec.js').Checker} checker
    * @param {Function[]} classes
    */
   constructor(checker, classes) {
-    this.#checker = checker;
-    const found = classes.map((owner) => ({ owner, methods: methodsOf(owner.prototype) }));
-    for (const { owner, methods } of found) {
-      const stray = checker.contracts.find(
-        (at) => !['*', undefined, ...methods.keys()].includes(methodNamed(at, owner)),
-      );
-      if (stray) throw new EmbeeError(`the contract at \`${stray}\` names no method of that class`);
+    const places = placesFor(checker.contracts, classes);
+    for (const place of places.filter(({ kind }) => kind === 'function')) {
+      if (place.classes.some((owner) => mayHaveMethod(owner, typedNames(place).name))) continue;
+      throw new EmbeeError(`the contract at \`${place.text}\` names no method of that class`);
     }
-    for (const { owner, methods } of found) {
-      for (const [name, descriptor] of methods) this.#install(owner, name, descriptor);
+    this.#checks = new Checks(checker);
+    this.#watcher = new Watcher(places, this.#checks, true);
+    this.#general = this.#watcher.points[places.length - 1];
+    for (const owner of classes) {
+      const numbers = places.filter((place) => place.classes.includes(owner)).map(({ number }) => number);
+      this.#watcher.define(numbers, ownName(owner), () => owner, []);
     }
+    // Only the heap knows a class's subclasses, and the instances whose arrow methods exist already.
+    for (const { prototype } of classes) {
+      for (const heir of [prototype, ...(process.features.inspector ? liveHeirs(prototype) : [])])
+        this.#meet(heir);
+    }
+    const { unwatchable } = this.account;
+    warn(Object.entries(unwatchable).map(([method, reason]) => `\`${method}\` cannot be watched: ${reason}`));
+  }
+
+  get checks() {
+    return this.#checks.made;
+  }
+
+  get account() {
+    return this.#general.account.summary();
   }
 
   stop() {
-    const restorers = this.#restorers.splice(0).reverse();
-    const failure = this.#failure;
-    this.#failure = undefined;
-    for (const restore of restorers) restore();
-    if (failure) throw failure;
+    const isFirst = !this.#hasStopped;
+    this.#hasStopped = true;
+    this.#watcher.close();
+    stopListening(this.#constructing);
+    if (!isFirst) return;
+    this.#watcher.lastLook();
+    if (this.#checks.failure) throw this.#checks.failure;
     if (this.checks === 0) throw new EmbeeError('no watched method was called');
   }
 
   /**
-   * @param {Function} owner
-   * @param {string} name
-   * @param {PropertyDescriptor} descriptor
+   * Watches the methods and the constructors of an instance or of a prototype.
+   * @param {object} object
    */
-  #install(owner, name, descriptor) {
-    const { prototype } = owner;
-    const isPublic = !name.startsWith('_');
-    const named = this.#checker.contracts.filter((at) => methodNamed(at, owner) === name);
-    const starred = this.#checker.contracts.filter((at) => isPublic && methodNamed(at, owner) === '*');
-    if (!isPublic && named.length === 0) return;
-    const rule = {
-      at: `${owner.name}.${name}`,
-      name,
-      prototype,
-      contracts: [...named, ...starred],
-      always: named.length > 0,
-    };
-    const own = Object.getOwnPropertyDescriptor(prototype, name);
-    const key = descriptor.set ? 'set' : 'value';
-    Object.defineProperty(prototype, name, {
-      ...descriptor,
-      configurable: true,
-      [key]: this.#wrap(descriptor[key], rule),
-    });
-    this.#restorers.push(() => (own ? Object.defineProperty(prototype, name, own) : delete prototype[name]));
-  }
-
-  /**
-   * @param {Method} method
-   * @param {Rule} rule
-   * @returns {Method}
-   */
-  #wrap(method, rule) {
-    /** @type {(receiver: unknown, args: unknown[]) => unknown} */
-    const call = (receiver, args) => {
-      const isHit = rule.always || (this.#depth === 0 && !isOverridden(rule, receiver));
-      const finish = isHit ? this.#begin(rule, receiver, args, method.length, wrapper) : undefined;
-      /** @param {unknown} result */
-      const succeed = (result) => (finish?.('exit', ['result', result]), result);
-      /** @param {unknown} error */
-      const fail = (error) => {
-        if (!(error instanceof ConformanceError || error instanceof EmbeeError))
-          finish?.('throw', ['exception', error]);
-        throw error;
-      };
-      let result;
-      this.#depth += 1;
-      try {
-        result = method.apply(receiver, args);
-      } catch (error) {
-        return fail(error);
-      } finally {
-        this.#depth -= 1;
-      }
-      return isAsyncFunction(method) && result instanceof Promise
-        ? result.then(succeed, fail)
-        : succeed(result);
-    };
-    /** @type {Method} */
-    function wrapper(...args) {
-      return call(this, args);
+  #meet(object) {
+    if (unproxied(object) !== object) return;
+    const isPrototype =
+      this.#general.prototypes.has(object) || ownValue(constructorOf(object) ?? {}, 'prototype') === object;
+    this.#watcher.scan(object, !isPrototype);
+    for (const prototype of isPrototype ? [object, ...prototypesOf(object)] : prototypesOf(object)) {
+      const constructor = this.#knownPrototypes.has(prototype) ? undefined : constructorOf(prototype);
+      this.#knownPrototypes.add(prototype);
+      if (constructor) this.#watchConstructor(constructor);
     }
-    return Object.defineProperties(wrapper, {
-      name: { value: method.name },
-      length: { value: method.length },
-    });
   }
 
-  /**
-   * Takes the entry states, and gives what checks the call at its end.
-   * @param {Rule} rule
-   * @param {unknown} receiver
-   * @param {unknown[]} args
-   * @param {number} declared How many parameters the method has.
-   * @param {Function} entry Where an error's stack starts.
-   * @returns {(event: string, outcome: [string, unknown]) => void}
-   */
-  #begin({ at, contracts }, receiver, args, declared, entry) {
-    const checker = this.#checker;
-    const params = Array.from({ length: Math.max(args.length, declared) }, (_, index) => `arg${index}`);
-    /** @type {[string, unknown][]} */
-    const roots = [['this', receiver]];
-    params.forEach((name, index) => roots.push([name, args[index]]));
-    const headers = contracts.map((text) => ({ at, params, break: text, call: ++lastCall }));
-    const calls = headers.map((header) => ({
-      header,
-      before: [checker.dump({ ...header, event: 'entry' }, roots)],
-    }));
-    return (event, outcome) => {
-      this.checks += 1;
-      try {
-        for (const { header, before } of calls.length > 0
-          ? calls
-          : [{ header: { at, params }, before: [] }]) {
-          checker.require([...before, checker.dump({ ...header, event }, [...roots, outcome])], entry);
-        }
-      } catch (failure) {
-        this.#failure ??= failure;
-        throw failure;
-      }
-    };
+  /** @param {Function} constructor */
+  #watchConstructor(constructor) {
+    const at = `${ownName(constructor)}.constructor`;
+    const isHeard = listen(constructor, this.#constructing);
+    if (!this.#general.includes(constructor.prototype)) return;
+    const { hasBody } = declarationOf(constructor);
+    const parents = prototypesOf(constructor.prototype).map(constructorOf);
+    // A subclass with no constructor of its own is heard of through its parent's.
+    if (!isHeard || (!hasBody && parents.length > 1 && parents.every(isNative))) {
+      this.#general.account.cannotWatch(at, 'it has no statement for a breakpoint');
+    } else if (hasBody || parents.length <= 1) {
+      this.#general.account.count(at, 0);
+    }
   }
+
+  /** @type {import('./constructors.js').Listener} */
+  #constructing = (instance, constructor, hasEnded) => {
+    if (!this.#general.includes(unproxied(instance))) return;
+    this.#meet(instance);
+    if (!hasEnded) return;
+    const places = /** @type {[number, boolean][]} */ ([[this.#general.place.number, false]]);
+    const site = { at: `${ownName(constructor)}.constructor`, role: 'constructor', params: [], places };
+    // The inspector swallows what this throws, so `stop` reports a failure.
+    this.#watcher.enter(site, () => instance, [], []).leave();
+  };
 }
 
 /**
@@ -199,7 +220,9 @@ class Watch {
  * @param {Function[]} classes
  */
 function watch(spec, ...classes) {
-  return new Watch(checkerOf(spec), classes);
+  const stray = classes.findIndex((owner) => typeof owner !== 'function' || !owner.prototype);
+  if (stray >= 0) throw new EmbeeError(`argument ${stray + 2} of \`watch\` is not a class`);
+  return new Watch(checkerOf(spec), classes.map(unproxied));
 }
 
 module.exports = { watch };

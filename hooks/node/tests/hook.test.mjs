@@ -36,7 +36,7 @@ test('a watch checks outermost calls, and ends', async () => {
   const { push } = Stack.prototype;
   const watching = watch(STACK, Stack);
   const stack = new Stack().push(1).push(2);
-  assert.equal(watching.checks, 2);
+  assert.equal(watching.checks, 3);
   await assert.rejects(stack.dropSecondLater(), /SizeIsCount/);
   failure(() => watching.stop());
   assert.equal(Stack.prototype.push, push);

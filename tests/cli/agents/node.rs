@@ -11,15 +11,15 @@ fn values_are_read_without_running_the_program() {
     let expected = [
         (
             "scalars",
-            r#"Array([null null true int:"1180591620717411303424" 1.5 float:"nan" "é\n" enum:"RED" 5])"#,
+            r#"Array([null null true int:"1180591620717411303424" 1.5 float:"nan" "é\n" enum:"RED" instant:"1970-01-01T00:00:00.005Z"plain:5])"#,
         ),
         (
             "containers",
-            "Array([Map(map:[[1 2]]) Set(set:[3]) Uint8Array([4 5]) Array([null null]) WeakMap(cut:true)])",
+            "Array([Map(map:[[1 2]]) Set(set:[3]) Uint8Array([4 5]) Array([null null]) WeakMap(unknown:true)])",
         ),
         ("objects", objects),
         ("legacy", "Legacy{size=0}"),
-        ("trapped", "Array([Object{real=1} Object{behind=2}])"),
+        ("trapped", "Array([Object{computed=unknown:true real=1} Object{behind=2}])"),
     ];
     assert_values(&dumps[0], &expected);
     assert_eq!(dumps[0]["types"]["Derived"]["supers"][0], "Base");
@@ -91,7 +91,7 @@ fn rewriting_keeps_the_meaning_of_terse_code() {
     let plain = scratch.sh("node terse.js").exits(0).stdout;
     let watched = scratch.sh("embee capture --break 'T.*' -o out -- node terse.js").exits(0).stdout;
     assert!(watched.starts_with(&plain), "{watched}");
-    assert_eq!(scratch.sh("ls out/*.json | wc -l").stdout.trim(), "8");
+    assert_eq!(scratch.sh("ls out/*.json | wc -l").stdout.trim(), "9");
 }
 
 #[test]

@@ -27,6 +27,8 @@ const IDS_PER_PROCESS = 1e10;
  * @property {number} every
  * @property {number | null} max_hits
  * @property {number | null} max_objects
+ * @property {boolean} redact
+ * @property {{ owner: string | null, name: string }[]} calls
  */
 
 /** @param {string} folder */
@@ -92,25 +94,36 @@ class Channel {
     return wanted && this.#pipe !== undefined ? hit : undefined;
   }
 
+  /**
+   * Whether a breakpoint has given all the dumps that `max_hits` allows.
+   * @param {Breakpoint} place
+   */
+  isSpent(place) {
+    return (this.hits[place.number] ?? 0) >= this.request.every * (this.request.max_hits ?? Infinity);
+  }
+
   /** @param {object} message A line that is no dump. */
   send(message) {
     this.#write(`${JSON.stringify(message)}\n`);
   }
 
   /**
-   * Sends the header's members and those that `walk` writes.
+   * Sends the header's members and those that `walk` writes, and gives its result unless it failed.
+   * @template T
    * @param {Breakpoint} place
    * @param {object} header
-   * @param {(write: (bytes: Buffer) => void) => void} walk
+   * @param {(write: (bytes: Buffer) => void) => T} walk
    */
   sendDump(place, header, walk) {
     this.#write(`${place.number} {"embee":1,${JSON.stringify(header).slice(1, -1)},`);
     try {
-      walk((bytes) => this.#write(bytes));
+      const result = walk((bytes) => this.#write(bytes));
       this.#write('}\n');
+      return result;
     } catch (error) {
       this.#write('!\n');
       this.send({ warning: `the walk at \`${place.text}\` failed: ${error}` });
+      return undefined;
     }
   }
 

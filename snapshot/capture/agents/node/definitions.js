@@ -1,25 +1,33 @@
-// Finds the functions that a file defines, under the names by which a programmer knows them.
+// Finds the functions and classes that a file defines, under the names by which a programmer knows them.
 'use strict';
 
-const { isFunction, traverse } = require('./syntax.js');
+const { isClass, isFunction, traverse } = require('./syntax.js');
 
 /** @typedef {import('./syntax.js').Syntax} Syntax */
 
 /**
  * @typedef {object} Definition
- * @property {Syntax} node
+ * @property {Syntax} node A function; for a constructor that is not written out, the class.
  * @property {string} owner The class or object, or nothing for a plain function.
  * @property {string} name
- * @property {'function' | 'method' | 'constructor' | 'static' | 'getter'} role
+ * @property {'function' | 'method' | 'field' | 'constructor' | 'static' | 'getter'} role A `field` is a
+ *   function that each instance holds for itself, such as an arrow method.
+ */
+
+/**
+ * @typedef {object} Definitions
+ * @property {Definition[]} definitions
+ * @property {{ node: Syntax, name: string }[]} classes
+ * @property {Map<string, string>} parents What each class extends; empty if that is no plain name.
+ * @property {Map<string, string>} namespaces For `shop.Cart = class {}`, `Cart` has `shop`.
  */
 
 const EXPORTS = /^(?:module\.)?exports(?:\.|$)/;
 
 /** @param {Syntax} member */
 function keyName({ key, computed }) {
-  if (key.type === 'Literal') return String(key.value);
-  if (computed) return '';
-  return key.type === 'PrivateIdentifier' ? `#${key.name}` : key.name;
+  if (key.type === 'Literal') return key.value ?? '';
+  return computed ? '' : key.name;
 }
 
 /**
@@ -28,9 +36,11 @@ function keyName({ key, computed }) {
  * @returns {string}
  */
 function dottedName(node) {
-  if (node?.type === 'Identifier') return node.name;
-  if (node?.type !== 'MemberExpression' || node.computed) return '';
-  return `${dottedName(node.object)}.${node.property.name}`;
+  const parts = [];
+  for (; node?.type === 'MemberExpression' && !node.computed; node = node.object)
+    parts.unshift(node.property.name);
+  if (node?.type === 'ThisExpression') return ['this', ...parts].join('.');
+  return parts.length > 0 || node?.type === 'Identifier' ? [node?.name ?? '', ...parts].join('.') : '';
 }
 
 /** @param {string} dotted */
@@ -38,20 +48,41 @@ function lastPart(dotted) {
   return dotted.slice(dotted.lastIndexOf('.') + 1);
 }
 
+/** @param {string} dotted */
+function allButLast(dotted) {
+  return dotted.slice(0, Math.max(dotted.lastIndexOf('.'), 0));
+}
+
+/**
+ * Whether a node only passes on what it holds. tsx and esbuild write `__name(() => {}, "clear")`.
+ * @param {Syntax} node
+ */
+function isTransparent(node) {
+  return node.type === 'ParenthesizedExpression' || node.callee?.name === '__name';
+}
+
 /**
  * The name that an expression is given by what holds it.
- * @param {Syntax | undefined} holder
+ * @param {Syntax[]} outer Its ancestors, from the innermost outwards.
+ * @returns {string}
  */
-function assignedName(holder) {
+function assignedName([holder, ...further]) {
   switch (holder?.type) {
     case 'VariableDeclarator':
       return dottedName(holder.id);
     case 'AssignmentExpression':
-      return dottedName(holder.left).replace(EXPORTS, '');
+      // In `var List = module.exports = function () {}`, only the outer name says anything.
+      return dottedName(holder.left).replace(EXPORTS, '') || assignedName(further);
     case 'Property':
       return keyName(holder);
-    case 'CallExpression':
-      return dottedName(holder.callee) === 'Object.assign' ? dottedName(holder.arguments[0]) : '';
+    case 'CallExpression': {
+      const [callee, target] = [holder.callee, holder.arguments[0]].map(dottedName);
+      if (callee === 'Object.assign') return target;
+      // Compilers turn a class's field into `__publicField(this, "clear", () => {})`.
+      return /(?:_publicField|_defineProperty)$/.test(callee)
+        ? `${target}.${holder.arguments[1]?.value}`
+        : '';
+    }
     default:
       return '';
   }
@@ -64,63 +95,103 @@ function ownerName(dotted) {
 
 /**
  * @param {Syntax} node
- * @param {Syntax | undefined} holder
+ * @param {Syntax[]} outer
  */
-function className(node, holder) {
+function className(node, outer) {
   // Bundlers write `var List = class _List {}`.
-  const assigned = lastPart(assignedName(holder));
+  const assigned = lastPart(assignedName(outer));
   return node.id && node.id.name !== `_${assigned}` ? node.id.name : assigned;
 }
 
 /**
  * @param {Syntax} node A function.
  * @param {Syntax[]} outer Its ancestors, from the innermost outwards.
+ * @param {string} thisClass The class of what `this` means around the function.
  * @returns {Omit<Definition, 'node'>}
  */
-function identify(node, [parent, grandparent, third, fourth]) {
-  if (parent?.value === node && third && /^(?:Method|Property)Definition$/.test(parent.type)) {
-    const accessor = parent.kind === 'get' ? 'getter' : 'method';
-    const role = parent.static ? 'static' : parent.kind === 'constructor' ? 'constructor' : accessor;
-    return { owner: className(third, fourth), name: keyName(parent), role };
+function identify(node, outer, thisClass) {
+  const [parent, grandparent, third] = outer;
+  if (/^(?:Method|Property)Definition$/.test(parent.type)) {
+    const roles = /** @type {const} */ ({
+      constructor: 'constructor',
+      get: 'getter',
+      set: 'method',
+      method: 'method',
+    });
+    const role =
+      parent.type === 'PropertyDefinition' ? 'field' : roles[/** @type {keyof roles} */ (parent.kind)];
+    return {
+      owner: className(third, outer.slice(3)),
+      name: keyName(parent),
+      role: parent.static ? 'static' : role,
+    };
   }
-  if (parent?.type === 'Property' && grandparent?.type === 'ObjectExpression') {
-    const owner = ownerName(assignedName(third));
+  if (parent.type === 'Property' && grandparent.type === 'ObjectExpression') {
+    const holder = assignedName(outer.slice(2));
+    const owner = holder === 'this' ? thisClass : ownerName(holder);
     return {
       owner,
       name: keyName(parent),
       role: parent.kind === 'get' ? 'getter' : owner ? 'method' : 'function',
     };
   }
-  const assigned = parent?.type === 'CallExpression' ? '' : assignedName(parent);
+  const assigned = dottedName(parent.callee) === 'Object.assign' ? '' : assignedName(outer);
   const name = lastPart(assigned) || (node.id?.name ?? '');
-  const path = assigned.slice(0, Math.max(assigned.lastIndexOf('.'), 0));
-  if (!path) return { owner: '', name, role: 'function' };
+  const path = allButLast(assigned);
+  if (path === 'this' && thisClass) return { owner: thisClass, name, role: 'field' };
+  if (!path || path === 'this') return { owner: '', name, role: 'function' };
   return { owner: ownerName(path), name, role: path.endsWith('.prototype') ? 'method' : 'static' };
 }
 
 /**
- * A file's named functions, and the class that each of its classes extends.
- * @param {Syntax} program
+ * The class whose instance `this` is inside a function. Before `class`, any function could be a constructor.
+ * @param {Definition | undefined} definition
  */
-function definitionsIn(program) {
-  /** @type {Definition[]} */
-  const definitions = [];
-  /** @type {Map<string, string>} */
-  const parents = new Map();
-  traverse(program, (node, ancestors) => {
-    if (!isFunction(node) && !node.superClass) return;
-    const outer = ancestors.filter(({ type }) => type !== 'ParenthesizedExpression').reverse();
-    if (node.superClass) parents.set(className(node, outer[0]), lastPart(dottedName(node.superClass)));
-    else definitions.push({ node, ...identify(node, outer) });
-  });
-  // Before `class`, a constructor was a plain function whose prototype has methods.
-  const owners = new Set(definitions.filter(({ role }) => role === 'method').map(({ owner }) => owner));
-  for (const definition of definitions) {
-    if (definition.role === 'function' && /^[A-Z]/.test(definition.name) && owners.has(definition.name)) {
-      Object.assign(definition, { owner: definition.name, name: 'constructor', role: 'constructor' });
-    }
-  }
-  return { definitions: definitions.filter(({ name }) => name), parents };
+function classOfThis(definition) {
+  if (!definition) return '';
+  const mayConstruct =
+    definition.role === 'function' || (definition.role === 'static' && /^[A-Z]/.test(definition.name));
+  return mayConstruct ? definition.name : definition.role === 'static' ? '' : definition.owner;
 }
 
-module.exports = { definitionsIn };
+/**
+ * A file's named functions and classes.
+ * @param {Syntax} program
+ * @returns {Definitions}
+ */
+function definitionsIn(program) {
+  /** @type {Map<Syntax | undefined, Definition>} */
+  const byNode = new Map();
+  /** @type {Omit<Definitions, 'definitions'>} */
+  const { classes, parents, namespaces } = { classes: [], parents: new Map(), namespaces: new Map() };
+  traverse(program, (node, ancestors) => {
+    const isParentCall =
+      node.arguments?.[0]?.type === 'ThisExpression' && /^(?:call|apply)$/.test(node.callee.property?.name);
+    if (!isFunction(node) && !isClass(node) && !isParentCall) return;
+    const around = byNode.get(
+      ancestors.findLast((at) => isFunction(at) && at.type !== 'ArrowFunctionExpression'),
+    );
+    if (isParentCall) {
+      // `function Square() { Shape.call(this); }` is a subclass.
+      const parent = lastPart(dottedName(node.callee.object));
+      if (around?.role === 'function' && /^[A-Z]|^_super$/.test(parent)) parents.set(around.name, parent);
+      return;
+    }
+    const outer = ancestors.filter((at) => !isTransparent(at)).reverse();
+    const assigned = assignedName(outer);
+    if (allButLast(assigned)) namespaces.set(lastPart(assigned), allButLast(assigned));
+    if (isFunction(node)) {
+      byNode.set(node, { node, ...identify(node, outer, classOfThis(around)) });
+      return;
+    }
+    const name = className(node, outer);
+    classes.push({ node, name });
+    if (node.superClass) parents.set(name, lastPart(dottedName(node.superClass)));
+    if (!node.body.body.some((/** @type {Syntax} */ member) => member.kind === 'constructor')) {
+      byNode.set(node, { node, owner: name, name: 'constructor', role: 'constructor' });
+    }
+  });
+  return { definitions: [...byNode.values()].filter(({ name }) => name), classes, parents, namespaces };
+}
+
+module.exports = { definitionsIn, dottedName, lastPart };

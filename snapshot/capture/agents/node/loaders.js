@@ -1,10 +1,12 @@
-// Puts the rewriter into each of the ways in which Node loads code.
+// Puts the rewriter into each of the ways in which Node loads code. It must see the text that will run, so
+// it always comes after the compilers that the program installs.
 'use strict';
 
 const Module = require('node:module');
 const { join } = require('node:path');
 const { fileURLToPath, pathToFileURL } = require('node:url');
 const vm = require('node:vm');
+const { asPath, rememberMap } = require('./source-maps.js');
 
 /** @typedef {import('./rewrite.js').Rewriter} Rewriter */
 /** @typedef {{ format?: string | null, source?: string | ArrayBuffer | NodeJS.TypedArray | null }} Loaded */
@@ -13,21 +15,48 @@ const vm = require('node:vm');
 const internals = /** @type {any} */ (Module);
 
 /**
- * TypeScript with spaces for its types, so that lines stay where they are.
+ * In Node 22.17 and 24.9, a `load` hook from `registerHooks` crashes a program that also uses `register`, and
+ * gives an imported CommonJS file a `require` with no cache. Node 26 has neither fault, and deprecates `register`.
+ */
+const TRUSTS_SYNCHRONOUS_HOOKS = parseInt(process.versions.node) >= 26;
+
+/**
+ * TypeScript as the JavaScript that Node would make of it. Types become spaces, so lines stay where they are.
  * @param {string} source
+ * @param {string} file
  * @returns {string}
  */
-function withoutTypes(source) {
+function withoutTypes(source, file) {
   const { emitWarning } = process;
+  const transforms = /** @type {any} */ (process.features).typescript === 'transform';
   // Node would warn, on the program's standard error, that the function is experimental.
   process.emitWarning = () => {};
   try {
-    return internals.stripTypeScriptTypes(source);
+    return internals.stripTypeScriptTypes(
+      source,
+      transforms ? { mode: 'transform', sourceMap: true, sourceUrl: file } : {},
+    );
   } catch {
     return source;
   } finally {
     process.emitWarning = emitWarning;
   }
+}
+
+/**
+ * A module's text and format after rewriting.
+ * @param {Rewriter} rewriter
+ * @param {string} file
+ * @param {string} source
+ * @param {string | undefined} format
+ */
+function rewriteModule(rewriter, file, source, format) {
+  const isTyped = typeof format === 'string' && format.endsWith('typescript');
+  const plain = isTyped ? withoutTypes(source, file) : source;
+  const rewritten = rewriter.rewrite(plain, file);
+  rememberMap(file, rewritten);
+  if (rewritten === plain) return { source, format };
+  return { source: rewritten, format: isTyped ? format.replace(/-?typescript$/, '') || undefined : format };
 }
 
 /**
@@ -39,60 +68,101 @@ function withoutTypes(source) {
  * @returns {T}
  */
 function rewriteLoaded(rewriter, url, loaded) {
-  const [, format, typed] = /^(module|commonjs)(-typescript)?$/.exec(loaded.format ?? '') ?? [];
-  if (!format || !loaded.source || !url.startsWith('file:')) return loaded;
-  const text = typeof loaded.source === 'string' ? loaded.source : new TextDecoder().decode(loaded.source);
-  const plain = typed ? withoutTypes(text) : text;
-  const source = rewriter.rewrite(plain, fileURLToPath(url));
-  return source === plain ? loaded : { ...loaded, format, source };
+  const { format, source } = loaded;
+  if (!format || !/^(?:module|commonjs)/.test(format) || !source || !url.startsWith('file:')) return loaded;
+  const text = typeof source === 'string' ? source : new TextDecoder().decode(source);
+  const result = rewriteModule(rewriter, fileURLToPath(url), text, format);
+  return result.source === text ? loaded : { ...loaded, ...result };
 }
 
 /** @param {Rewriter} rewriter */
 function hookModules(rewriter) {
-  const compile = internals.prototype._compile;
-  /** @type {(source: string, file: string, ...rest: unknown[]) => unknown} */
-  internals.prototype._compile = function (source, file, ...rest) {
-    return compile.call(this, rewriter.rewrite(source, file), file, ...rest);
-  };
-  if (internals.registerHooks) {
-    /** @type {(url: string, context: object, next: (url: string, context: object) => Loaded) => Loaded} */
-    const load = (url, context, next) => rewriteLoaded(rewriter, url, next(url, context));
-    internals.registerHooks({ load });
-  } else {
-    internals.register?.(pathToFileURL(join(__dirname, 'module-thread.mjs')));
+  const { register, registerHooks } = internals;
+  const own = pathToFileURL(join(__dirname, 'module-thread.mjs'));
+  /** @type {(url: string, context: object, next: (url: string, context: object) => Loaded) => Loaded} */
+  const load = (url, context, next) => rewriteLoaded(rewriter, url, next(url, context));
+  /** @type {{ deregister(): void } | undefined} */
+  let synchronous = TRUSTS_SYNCHRONOUS_HOOKS ? registerHooks({ load }) : undefined;
+
+  // The hook that is registered last sees a module last.
+  if (registerHooks) {
+    internals.registerHooks = (/** @type {{ load?: unknown }} */ hooks) => {
+      const registered = registerHooks(hooks);
+      if (hooks.load) {
+        if (synchronous) synchronous.deregister();
+        else register(own, { data: { needsSource: true } });
+        synchronous = registerHooks({ load });
+      }
+      return registered;
+    };
   }
+  if (!TRUSTS_SYNCHRONOUS_HOOKS && register) {
+    register(own);
+    internals.register = (/** @type {unknown[]} */ ...given) => {
+      const result = register(...given);
+      register(own);
+      return result;
+    };
+  }
+
+  const compile = internals.prototype._compile;
+  /** @type {(given: string, file: string, format?: string, ...rest: unknown[]) => unknown} */
+  internals.prototype._compile = function (given, file, givenFormat, ...rest) {
+    const { source, format } = rewriteModule(rewriter, file, given, givenFormat);
+    return compile.call(this, source, file, format, ...rest);
+  };
+}
+
+/**
+ * The program's `--require` scripts also run on the thread that `register` starts for the agent. There, a hook
+ * from `registerHooks` would crash the older versions of Node, and has nothing of the program's to load.
+ */
+function protectHookThread() {
+  if (internals.registerHooks && !TRUSTS_SYNCHRONOUS_HOOKS)
+    internals.registerHooks = () => ({ deregister() {} });
 }
 
 /**
  * Test runners such as Jest and Vitest compile files themselves, in contexts of their own.
  * @param {Rewriter} rewriter
  * @param {(context: object) => void} prepare Makes the watcher visible in a context.
+ * @param {() => void} onCompile
  */
-function hookContexts(rewriter, prepare) {
+function hookContexts(rewriter, prepare, onCompile) {
   /** @type {(source: unknown, options: any) => unknown} */
   const rewrite = (source, options) => {
-    const name = typeof options === 'string' ? options : options?.filename;
+    const name = typeof options === 'string' ? options : (options?.filename ?? options?.identifier);
     if (typeof source !== 'string' || typeof name !== 'string') return source;
-    return rewriter.rewrite(source, name.startsWith('file:') ? fileURLToPath(name) : name);
+    onCompile();
+    return rewriteModule(rewriter, asPath(name), source, undefined).source;
   };
-  const { Script, compileFunction, createContext, runInContext, runInThisContext } = /** @type {any} */ (vm);
+  /** @param {any} Compiled */
+  const rewriting = (Compiled) =>
+    new Proxy(Compiled, {
+      construct: (target, [source, options], derived) =>
+        Reflect.construct(target, [rewrite(source, options), options], derived),
+    });
+  const original = /** @type {any} */ ({ ...vm });
   /** @type {Record<string, (...given: any[]) => unknown>} */
   const replacements = {
-    compileFunction: (source, params, options) => compileFunction(rewrite(source, options), params, options),
-    runInContext: (source, context, options) => runInContext(rewrite(source, options), context, options),
-    runInThisContext: (source, options) => runInThisContext(rewrite(source, options), options),
+    compileFunction: (source, params, options) =>
+      original.compileFunction(rewrite(source, options), params, options),
+    runInContext: (source, context, options) =>
+      original.runInContext(rewrite(source, options), context, options),
+    runInThisContext: (source, options) => original.runInThisContext(rewrite(source, options), options),
+    runInNewContext(source, context = {}, options = undefined) {
+      if (context && typeof context === 'object') prepare(context);
+      return original.runInNewContext(rewrite(source, options), context, options);
+    },
     createContext(...given) {
-      const context = createContext(...given);
+      const context = original.createContext(...given);
       prepare(context);
       return context;
     },
-    Script: new Proxy(Script, {
-      construct: (target, [source, options], derived) =>
-        Reflect.construct(target, [rewrite(source, options), options], derived),
-    }),
+    Script: rewriting(original.Script),
+    ...(original.SourceTextModule && { SourceTextModule: rewriting(original.SourceTextModule) }),
   };
   Object.assign(vm, replacements);
-  Module.syncBuiltinESMExports();
 }
 
-module.exports = { hookContexts, hookModules, rewriteLoaded };
+module.exports = { hookContexts, hookModules, protectHookThread, rewriteLoaded };

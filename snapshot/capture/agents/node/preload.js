@@ -1,22 +1,69 @@
 // The Node capture agent, which `--require` starts in each process and worker.
 'use strict';
 
+const { syncBuiltinESMExports } = require('node:module');
 const { isMainThread, parentPort } = require('node:worker_threads');
 const { connect } = require('./channel.js');
-const { hookContexts, hookModules } = require('./loaders.js');
-const { Rewriter, WATCHER } = require('./rewrite.js');
-const { Watcher } = require('./watcher.js');
 
-// The thread that runs module hooks is the only one with no port to its parent.
-const channel = isMainThread || parentPort ? connect() : undefined;
+/**
+ * Runs an action after the program's own `exit` listeners, which may still call watched methods.
+ * @param {() => void} action May be run twice.
+ */
+function atExit(action) {
+  const internals = /** @type {any} */ (process);
+  const { emit, reallyExit } = internals;
+  internals.emit = function (/** @type {unknown[]} */ ...given) {
+    try {
+      return emit.apply(this, given);
+    } finally {
+      if (given[0] === 'exit' && internals._exiting) action();
+    }
+  };
+  // A listener may itself call `process.exit`, and then `emit` never returns.
+  internals.reallyExit = (/** @type {unknown[]} */ ...given) => {
+    action();
+    return reallyExit.apply(process, given);
+  };
+}
 
-if (channel) {
-  const watcher = new Watcher(channel);
+/** @param {import('./channel.js').Channel} channel */
+function start(channel) {
+  const { audit } = require('./audit.js');
+  const { Capture } = require('./capture.js');
+  const { followChildren } = require('./children.js');
+  const { WATCHER } = require('./insertions.js');
+  const { hookContexts, hookModules } = require('./loaders.js');
+  const { Rewriter } = require('./rewrite.js');
+  const { Watcher } = require('./watcher.js');
+
+  const capture = new Capture(channel);
+  const watcher = new Watcher(channel.breakpoints, capture, false);
   const rewriter = new Rewriter(channel);
+  let hasFinished = false;
+  const finish = () => {
+    if (hasFinished) return;
+    hasFinished = true;
+    watcher.lastLook();
+    if (process.features.inspector) audit(channel, rewriter.seen);
+    capture.finish(watcher.points);
+  };
   /** @param {object} context */
   const prepare = (context) => void Reflect.defineProperty(context, WATCHER, { value: watcher });
+  // Vitest kills its workers, so they have no `exit` event, but it runs their clean-up first.
+  const onCompile = () => /** @type {any} */ (globalThis).__vitest_worker__?.onCleanup?.(finish);
+
   prepare(globalThis);
   hookModules(rewriter);
-  hookContexts(rewriter, prepare);
-  process.on('exit', () => watcher.finish());
+  hookContexts(rewriter, prepare, onCompile);
+  followChildren(__filename, (escaped) => channel.send({ escaped }));
+  syncBuiltinESMExports();
+  atExit(finish);
+}
+
+// The thread that runs module hooks is the only one with no port to its parent.
+if (isMainThread || parentPort) {
+  const channel = connect();
+  if (channel) start(channel);
+} else {
+  require('./loaders.js').protectHookThread();
 }

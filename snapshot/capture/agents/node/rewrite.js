@@ -1,259 +1,227 @@
-// Inserts calls of the watcher into a file's source. Text is only ever inserted, and never a line
-// break, so that stack traces keep their line numbers.
+// Inserts calls of the watcher into the files of one thread, and tells the launcher what those files hold.
 'use strict';
 
 const path = require('node:path');
+const { announceAround } = require('./announcements.js');
 const { definitionsIn } = require('./definitions.js');
-const { boundNames, isFunction, parse, traverse } = require('./syntax.js');
-const { mayConcern, statementAt, watchedDefinitions } = require('./targets.js');
+const { Edits, WATCHER, bodyFunction } = require('./insertions.js');
+const { parse } = require('./parser.js');
+const { Lines, Origin, mapAddress } = require('./source-maps.js');
+const { namesFile, statementAt } = require('./statements.js');
+const { isFunction, traverse } = require('./syntax.js');
+const { Target, isDependency, mayConcern, typedNames } = require('./targets.js');
 
 /** @typedef {import('./channel.js').Breakpoint} Breakpoint */
 /** @typedef {import('./definitions.js').Definition} Definition */
 /** @typedef {import('./syntax.js').Syntax} Syntax */
 
-/** The global through which rewritten code reaches the watcher. */
-const WATCHER = '__embee_watcher';
-const CALL = '__embee_call';
-const RESERVED_ROOTS = ['this', 'result', 'exception'];
-
-/** Insertions, which must be made from the outside in. */
-class Edits {
-  /** @type {{ at: number, order: number, text: string }[]} */
-  #insertions = [];
+/** A file as it is being loaded. */
+class File {
+  /** @type {Origin | undefined | null} */
+  #origin = null;
+  /** @type {Lines | undefined} */
+  #lines;
 
   /**
-   * @param {{ start: number, end: number }} range
-   * @param {string} before
-   * @param {string} after
+   * @param {string} source
+   * @param {string} name
    */
-  wrap({ start, end }, before, after) {
-    const order = this.#insertions.length + 1;
-    this.#insertions.push(
-      { at: start, order, text: before },
-      { at: end, order: start === end ? order : -order, text: after },
+  constructor(source, name) {
+    this.source = source;
+    this.name = name;
+  }
+
+  get origin() {
+    if (this.#origin === null) this.#origin = Origin.read(mapAddress(this.source)?.url, this.name);
+    return this.#origin;
+  }
+
+  get lines() {
+    return (this.#lines ??= new Lines(this.source));
+  }
+
+  /**
+   * The file that a line breakpoint means: one that this was compiled from, or else this one.
+   * @param {Breakpoint} place
+   */
+  named(place) {
+    return [...(this.origin?.sources ?? []), this.name].find((file) => namesFile(place.file, file));
+  }
+
+  /**
+   * @param {number} offset
+   * @param {string} file As `named` gave it.
+   * @param {number} line
+   */
+  isOnLine(offset, file, line) {
+    const position = this.lines.locate(offset);
+    if (!this.origin?.sources.includes(file)) return position.line + 1 === line;
+    const original = this.origin.find(position);
+    return original?.line === line && original.file === file;
+  }
+
+  /** @param {Edits} edits */
+  edited(edits) {
+    const text = edits.apply(this.source);
+    const address = text === this.source ? undefined : mapAddress(text);
+    if (!address || !this.origin) return text;
+    const insertions = edits
+      .sorted()
+      .map(({ at, text }) => ({ ...this.lines.locate(at), length: text.length }));
+    return (
+      text.slice(0, address.start) +
+      this.origin.shifted(insertions) +
+      text.slice(address.start + address.url.length)
     );
   }
-
-  /** @param {string} source */
-  apply(source) {
-    let result = '';
-    let done = 0;
-    for (const { at, text } of this.#insertions.sort((a, b) => a.at - b.at || a.order - b.order)) {
-      result += source.slice(done, at) + text;
-      done = at;
-    }
-    return result + source.slice(done);
-  }
 }
 
-/** @param {string} variable */
-function rootName(variable) {
-  return RESERVED_ROOTS.includes(variable) ? `${variable}_` : variable;
-}
-
-/**
- * The name of each parameter, and an expression for its value.
- * @param {Syntax} node A function.
- * @returns {[string, string][]}
- */
-function parameters(node) {
-  return node.params.map((/** @type {Syntax} */ param, /** @type {number} */ index) => {
-    const target = param.left ?? param.argument ?? param;
-    if (target.type === 'Identifier') return [rootName(target.name), target.name];
-    const hasArguments = node.type !== 'ArrowFunctionExpression';
-    return [`arg${index}`, hasArguments ? `arguments[${index}]` : `{${boundNames(param)}}`];
-  });
-}
-
-/**
- * Closures that read the globals of `--root` as the watched code sees them.
- * @param {string[]} roots
- */
-function globalReaders(roots) {
-  const variables = roots.map((root) => root.split('.')[0] ?? '');
-  const valid = /^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
-  return `[${variables.map((variable) => `() => ${valid.test(variable) ? variable : 'null.x'}`)}]`;
-}
-
-/**
- * @param {Edits} edits
- * @param {Definition} definition
- * @param {[number, string][]} places Each breakpoint, with the class that its receiver must have.
- * @param {string[]} roots
- */
-function watchFunction(edits, { node, owner, name, role }, places, roots) {
-  const params = parameters(node);
-  const site = {
-    at: owner ? `${owner}.${name}` : name,
-    role,
-    places,
-    params: params.map(([label]) => label),
-  };
-  const self = role === 'function' || role === 'static' ? 'null' : '() => this';
-  const values = params.map(([, value]) => value);
-  const enter = `const ${CALL} = ${WATCHER}.enter(${JSON.stringify(site)}, ${self}, [${values}], ${globalReaders(roots)}); try {`;
-  const leave = `} catch (error) { ${CALL}.fail(error); throw error; } finally { ${CALL}.leave(); }`;
-  if (node.expression) {
-    edits.wrap(node.body, `{ ${enter} return ${CALL}.give(`, `); ${leave} }`);
-  } else {
-    const directive = node.body.body.findLast((/** @type {Syntax} */ statement) => statement.directive);
-    edits.wrap({ start: directive?.end ?? node.body.start + 1, end: node.body.end - 1 }, `; ${enter}`, leave);
-  }
-}
-
-/**
- * Tells a watched call about its result, and about the times at which it is suspended.
- * @param {Edits} edits
- * @param {Syntax} node Any node that lies directly in a watched function.
- * @param {boolean} suspends
- */
-function watchFlow(edits, node, suspends) {
-  if (node.type === 'ReturnStatement' && node.argument) {
-    edits.wrap(node.argument, ` ${CALL}.give((`, '))');
-  } else if (node.type === 'AwaitExpression' || node.type === 'YieldExpression') {
-    edits.wrap(node, `${CALL}.resume((${node.argument ? '' : `${CALL}.suspend(), `}`, '))');
-    if (node.argument) edits.wrap(node.argument, ` ${CALL}.suspend(`, ')');
-  } else if (node.type === 'ForOfStatement' && node.await) {
-    edits.wrap(node.right, ` ${CALL}.suspend(`, ')');
-    edits.wrap(node.body, `{ ${CALL}.resume(); try {`, `} finally { ${CALL}.suspend(); } }`);
-  } else if (node.type === 'TryStatement' && suspends) {
-    for (const block of [node.handler?.body, node.finalizer].filter(Boolean)) {
-      edits.wrap({ start: block.start + 1, end: block.start + 1 }, `${CALL}.resume();`, '');
-    }
-  }
-}
-
-/**
- * @param {Edits} edits
- * @param {NonNullable<ReturnType<typeof statementAt>>} statement
- * @param {{ at: string, place: number }} where
- * @param {string[]} roots
- */
-function watchStatement(edits, { node, isListed, params, variables, inFunction }, where, roots) {
-  const site = { ...where, params: params.map(rootName), variables: variables.map(rootName) };
-  // Closures, because reading a variable before its declaration has run would throw.
-  const readers = variables.map((variable) => `() => ${variable}`);
-  const self = inFunction ? '() => this' : 'null';
-  const reach = `${WATCHER}.reach(${JSON.stringify(site)}, ${self}, [${readers}], ${globalReaders(roots)});`;
-  edits.wrap(node, isListed ? ` ${reach}` : `{ ${reach}`, isListed ? '' : '}');
-}
-
-/** Rewrites the files of one thread, and tells the launcher what they hold. */
 class Rewriter {
+  /** The files that have been through here, and could be read. @type {Set<string>} */
+  seen = new Set();
   #channel;
 
-  /** @param {import('./channel.js').Channel} channel */
+  /** @param {Pick<import('./channel.js').Channel, 'breakpoints' | 'request' | 'send'>} channel */
   constructor(channel) {
     this.#channel = channel;
   }
 
   /**
    * @param {string} source
-   * @param {string} file
+   * @param {string} name
    */
-  rewrite(source, file) {
-    if (source.includes(WATCHER) || file.startsWith(__dirname)) return source;
-    const places = this.#channel.breakpoints.filter((place) => mayConcern(place, file, source));
-    if (!file.includes('node_modules')) this.#suggestNames(source, file);
-    if (places.length === 0) return source;
+  rewrite(source, name) {
+    if (source.includes(WATCHER) || name.startsWith(__dirname + path.sep)) return source;
+    const file = new File(source, name);
+    const places = this.#channel.breakpoints.filter((place) =>
+      place.kind === 'line' ? file.named(place) : mayConcern(place, name, source),
+    );
+    if (!isDependency(name)) this.#suggestNames(file);
     let program;
     try {
-      program = parse(source);
+      program = places.length > 0 ? parse(source) : undefined;
     } catch (error) {
-      for (const place of places) this.#missing(place, 1, `cannot parse ${file}: ${error}`);
+      for (const place of places) this.#missing(place, 1, `cannot parse ${name}: ${error}`);
       return source;
     }
-    const rewritten = this.#edits(program, file, places).apply(source);
-    try {
-      if (rewritten !== source) parse(rewritten);
-      return rewritten;
-    } catch (error) {
-      this.#channel.send({ error: `cannot watch the code in ${file}: ${error}` });
-      return source;
-    }
+    this.seen.add(name);
+    return program ? file.edited(this.#edits(program, file, places)) : source;
   }
 
   /**
    * @param {Syntax} program
-   * @param {string} file
+   * @param {File} file
    * @param {Breakpoint[]} places
    */
   #edits(program, file, places) {
-    const { roots } = this.#channel.request;
-    const functions = this.#functions(program, file, places);
-    const statements = places
-      .filter(({ kind }) => kind === 'line')
-      .flatMap((place) => {
-        const statement = statementAt(program, place.line);
-        if (statement) this.#channel.send({ found: place.number });
-        else this.#missing(place, 2, `no statement starts on line ${place.line} of ${file}`);
-        return statement
-          ? [{ statement, at: `${path.basename(file)}:${place.line}`, place: place.number }]
-          : [];
-      });
-    const edits = new Edits();
+    const defined = definitionsIn(program);
+    const targets = places
+      .filter(({ kind }) => kind !== 'line')
+      .map((place) => new Target(place, file.name, defined));
+    const functions = this.#functions(targets, defined.definitions, file.name);
+    const statements = places.flatMap((place) =>
+      place.kind === 'line' ? this.#statement(program, file, place) : [],
+    );
+    // A method that was found under its own name needs nothing from the run.
+    const announced = targets.filter(
+      ({ place, owner, isFound }) => owner && (place.kind === 'class' || !isFound),
+    );
+    const classes = new Map(defined.classes.map(({ node, name }) => [node, name]));
+    // What methods and constructors do with a class is using it, and not setting it up.
+    const methods = new Set(
+      defined.definitions.filter(({ role }) => role !== 'function').map(({ node }) => node),
+    );
+    const edits = new Edits(this.#channel.request.roots);
     traverse(program, (node, ancestors) => {
-      for (const { statement, ...where } of statements) {
-        if (statement.node === node) watchStatement(edits, statement, where, roots);
-      }
-      const watched = functions.get(node);
       const around = ancestors.findLast(isFunction);
-      if (watched) watchFunction(edits, watched.definition, watched.places, roots);
-      else if (around && functions.has(around)) watchFlow(edits, node, around.async || around.generator);
+      const isInWatched = around && functions.has(around);
+      for (const target of announced) {
+        if (!isInWatched && !(around && methods.has(around)))
+          announceAround(edits, target, node, ancestors.at(-1), file.source);
+        if (target.isHome && classes.get(node) === target.owner)
+          edits.announceClass(node, target.place.number, target.owner);
+      }
+      for (const { statement, ...where } of statements)
+        if (statement.node === node) edits.watchStatement(statement, where);
+      const watched = functions.get(node);
+      if (watched) edits.watchFunction(watched.definition, watched.places);
+      else if (isInWatched) edits.watchFlow(node, ancestors, around.async || around.generator);
     });
     return edits;
   }
 
   /**
-   * @param {Syntax} program
+   * The functions to rewrite, by the node that holds their statements.
+   * @param {Target[]} targets
+   * @param {Definition[]} definitions
    * @param {string} file
-   * @param {Breakpoint[]} places
    */
-  #functions(program, file, places) {
-    /** @type {Map<Syntax, { definition: Definition, places: [number, string][] }>} */
+  #functions(targets, definitions, file) {
+    /** @type {Map<Syntax, { definition: Definition, places: [number, boolean][] }>} */
     const functions = new Map();
-    const defined = definitionsIn(program);
-    for (const place of places.filter(({ kind }) => kind !== 'line')) {
-      const found = watchedDefinitions(place, file, defined);
-      if (found.length > 0) this.#channel.send({ found: place.number });
-      else if (place.kind === 'function') {
-        this.#missing(
-          place,
-          0,
-          '',
-          defined.definitions.map(({ owner, name }) => (owner ? `${owner}.${name}` : name)),
-        );
-      }
-      for (const [definition, receiver] of found) {
-        const watched = functions.get(definition.node) ?? { definition, places: [] };
-        watched.places.push([place.number, receiver]);
-        functions.set(definition.node, watched);
+    for (const target of targets) {
+      const { place } = target;
+      if (target.isFound || (place.kind === 'function' && target.watched.length > 0))
+        this.#channel.send({ found: place.number });
+      else this.#explain(target, definitions, file);
+      for (const [definition, isOwn] of target.watched) {
+        const node = bodyFunction(definition.node);
+        const watched = functions.get(node) ?? { definition, places: [] };
+        if (definition.role === 'constructor') watched.definition = definition;
+        watched.places.push([place.number, isOwn]);
+        functions.set(node, watched);
       }
     }
     return functions;
   }
 
   /**
-   * Offers what a misspelt breakpoint might have meant, without the cost of parsing.
-   * @param {string} source
+   * Says why a file that mentions a breakpoint's name has nothing for it.
+   * @param {Target} target
+   * @param {Definition[]} definitions
    * @param {string} file
    */
-  #suggestNames(source, file) {
+  #explain(target, definitions, file) {
+    const { place, owner } = target;
+    const longName = target.nameInDependency();
+    if (longName) {
+      this.#missing(place, 1, `it is in node_modules, so it needs its file's name: \`${longName}\``);
+    } else if (!target.isHome && definitions.some((found) => found.owner === owner)) {
+      this.#missing(
+        place,
+        1,
+        `\`${owner}\` is defined in ${file}, whose path does not have the parts before that name`,
+      );
+    } else if (place.kind === 'function') {
+      const known = definitions.map((found) => (found.owner ? `${found.owner}.${found.name}` : found.name));
+      this.#missing(place, 0, '', known);
+    }
+  }
+
+  /**
+   * @param {Syntax} program
+   * @param {File} file
+   * @param {Breakpoint} place
+   */
+  #statement(program, file, place) {
+    const named = file.named(place) ?? '';
+    const statement = statementAt(program, (offset) => file.isOnLine(offset, named, place.line));
+    if (statement) this.#channel.send({ found: place.number });
+    else this.#missing(place, 2, `no statement starts on line ${place.line} of ${named}`);
+    return statement ? [{ statement, at: `${path.basename(named)}:${place.line}`, place: place.number }] : [];
+  }
+
+  /**
+   * Offers what a misspelt breakpoint might have meant, without the cost of parsing.
+   * @param {File} file
+   */
+  #suggestNames({ source, name }) {
     const names = (/** @type {RegExp} */ pattern) =>
       Array.from(source.matchAll(pattern), (match) => match[1] ?? '');
     for (const place of this.#channel.breakpoints) {
-      const owner = place.name.slice(0, place.name.lastIndexOf('.') + 1);
-      if (place.kind === 'line') this.#missing(place, 0, '', [path.basename(file)]);
+      if (place.kind === 'line') this.#missing(place, 0, '', [path.basename(name)]);
       else if (place.kind === 'class') this.#missing(place, 0, '', names(/\bclass (\w+)/g));
-      else if (!owner) this.#missing(place, 0, '', names(/\bfunction\*? (\w+)/g));
-      else if (source.includes(`class ${owner.slice(0, -1)}`)) {
-        this.#missing(
-          place,
-          0,
-          '',
-          names(/^\s+(?:async )?(\w+)\(.*\{/gm).map((name) => owner + name),
-        );
-      }
+      else if (!typedNames(place).owner) this.#missing(place, 0, '', names(/\bfunction\*? (\w+)/g));
     }
   }
 
@@ -270,4 +238,4 @@ class Rewriter {
   }
 }
 
-module.exports = { Rewriter, WATCHER };
+module.exports = { Rewriter };

@@ -1,98 +1,173 @@
-// What the walker needs to know about a prototype, worked out once and without running a getter.
+// What the walker needs to know about a prototype, worked out without running a getter.
 'use strict';
 
-const { isProxy } = require('node:util').types;
-const { builderName, declaredPrivateNames, proxyTarget } = require('./hidden.js');
+const { builderName, liveHeirs } = require('./hidden.js');
+const { unproxied } = require('./proxies.js');
+const { readerFor } = require('./readings.js');
+const { syntaxOf } = require('./syntax.js');
+const { isNative, ownValue } = require('./values.js');
 
 // Instances of these keep their state outside their properties.
-const EXOTIC = /^(?:Date|Number|String|Boolean|WeakRef|(?:Weak)?(?:Map|Set)|(?:Typed)?Array)$/;
+const EXOTIC =
+  /^(?:Date|Number|String|Boolean|BigInt|WeakRef|(?:Weak)?(?:Map|Set)|(?:Typed)?Array|(?:Shared)?ArrayBuffer|DataView)$/;
+/** A search of the heap is slow, and some programs make prototypes without end. */
+const MOST_SEARCHES = 8;
+const NO_PROTOTYPE = Object.create(null);
+const sourceOf = Function.prototype.toString;
 
 /**
  * @typedef {object} Shape
+ * @property {object[]} prototypes The chain, from the nearest.
+ * @property {object[]} changeable Those that are not the engine's own.
  * @property {Function[]} constructors The class and then its ancestors.
  * @property {string[]} classes Their names.
  * @property {string} name The class's name, as JSON.
  * @property {string} supers The ancestors' names, as the inside of a JSON array.
  * @property {boolean} ordinary Whether instances have nothing but fields, which spares many tests.
+ * @property {import('./readings.js').Reader | undefined} reader Present if instances are values.
  * @property {string[]} privateNames
  * @property {string[]} privateLabels For each private name, its JSON key and a colon.
  */
 
+/**
+ * What an instance gets from its prototypes.
+ * @typedef {object} Inherited
+ * @property {Map<string, unknown>} defaults
+ * @property {Set<string>} getters
+ * @property {boolean} isIterable
+ * @property {boolean} hasListMethods
+ */
+
 /** @type {WeakMap<object, Shape>} */
 const shapes = new WeakMap();
-const NO_PROTOTYPE = Object.create(null);
+/** The names of classes whose prototype has no `constructor`, or an anonymous one. @type {WeakMap<object, string>} */
+const knownNames = new WeakMap();
+let searches = 0;
 
 /**
- * An own data property; undefined for an accessor.
- * @param {object} object
- * @param {PropertyKey} key
- * @returns {unknown}
+ * Notes the name under which the source defines a class.
+ * @param {object} prototype
+ * @param {string} name
  */
-function ownValue(object, key) {
-  return Reflect.getOwnPropertyDescriptor(object, key)?.value;
+function nameClass(prototype, name) {
+  knownNames.set(prototype, name);
 }
 
 /**
- * The value behind any number of proxies.
- * @param {unknown} value
+ * An object's prototypes, from the nearest.
+ * @param {object} object Not a proxy.
  */
-function unproxied(value) {
-  while (isProxy(value)) value = proxyTarget(/** @type {object} */ (value));
-  return value;
-}
-
-/** @param {object} prototype */
-function constructorsOf(prototype) {
-  /** @type {Function[]} */
-  const constructors = [];
-  for (let at = unproxied(prototype); at; at = unproxied(Object.getPrototypeOf(at))) {
-    const constructor = unproxied(ownValue(at, 'constructor'));
-    if (typeof constructor === 'function') constructors.push(constructor);
-  }
-  return constructors;
-}
-
-/** @param {Function} constructor */
-function nameOf(constructor) {
-  const name = ownValue(constructor, 'name');
-  return typeof name === 'string' && name ? name : '(anonymous)';
+function prototypesOf(object) {
+  /** @type {object[]} */
+  const chain = [];
+  for (let at = object; (at = unproxied(Object.getPrototypeOf(at))) && !chain.includes(at);) chain.push(at);
+  return chain;
 }
 
 /**
- * Whether a prototype has methods but no `constructor`, as after `Tree.prototype = new Base()`.
+ * @param {object} prototype
+ * @returns {Function | undefined}
+ */
+function constructorOf(prototype) {
+  const constructor = unproxied(ownValue(prototype, 'constructor'));
+  return typeof constructor === 'function' ? constructor : undefined;
+}
+
+/** @param {Function} callable */
+function ownName(callable) {
+  const name = ownValue(callable, 'name');
+  return typeof name === 'string' ? name : '';
+}
+
+/**
+ * The name of the class that a prototype belongs to; nothing if it is only an object.
+ * @param {object} prototype
+ */
+function classNameOf(prototype) {
+  const constructor = constructorOf(prototype);
+  return (constructor && ownName(constructor)) || knownNames.get(prototype) || (constructor && '(anonymous)');
+}
+
+/**
+ * Whether a prototype has methods but no `constructor`, as after `Shape.prototype = { grow() {} }`.
  * @param {object} prototype
  */
 function hasLostConstructor(prototype) {
-  if (isProxy(prototype) || Object.hasOwn(prototype, 'constructor')) return false;
+  if (Object.hasOwn(prototype, 'constructor') || knownNames.has(prototype)) return false;
   return Object.keys(prototype).some((key) => typeof ownValue(prototype, key) === 'function');
 }
 
+/** Looks through the heap for the functions whose prototypes do not point back to them. */
+function findLostConstructors() {
+  if (searches++ >= MOST_SEARCHES) return;
+  for (const callable of liveHeirs(Function.prototype)) {
+    const prototype =
+      typeof callable === 'function' && unproxied(callable) === callable && ownValue(callable, 'prototype');
+    if (!prototype || typeof prototype !== 'object' || unproxied(prototype) !== prototype) continue;
+    const name = ownName(/** @type {Function} */ (callable));
+    // Helpers for inheritance lend the same prototype to a throwaway function, with a name such as `F`.
+    const isBetter = /^[A-Z]/.test(name) && name.length > (knownNames.get(prototype)?.length ?? 0);
+    if (isBetter && !Object.hasOwn(prototype, 'constructor')) knownNames.set(prototype, name);
+  }
+}
+
+/** @type {WeakMap<Function, { privateNames: string[], hasFields: boolean, hasBody: boolean }>} */
+const declarations = new WeakMap();
+
 /**
- * @param {object} prototype
+ * What a class's source declares. `hasBody` is false for a class with no `constructor` member.
+ * @param {Function} constructor
+ */
+function declarationOf(constructor) {
+  let declaration = declarations.get(constructor);
+  if (!declaration) {
+    const isClass = /^class\b/.test(sourceOf.call(constructor));
+    /** @type {import('./syntax.js').Syntax[] | undefined} */
+    const members = isClass ? syntaxOf(constructor)?.body.body : undefined;
+    const fields = members?.filter((member) => member.type === 'PropertyDefinition' && !member.static) ?? [];
+    declaration = {
+      privateNames: fields.map(({ key }) => key.name ?? '').filter((name) => name.startsWith('#')),
+      hasFields: fields.length > 0,
+      hasBody: members?.some(({ kind }) => kind === 'constructor') ?? true,
+    };
+    declarations.set(constructor, declaration);
+  }
+  return declaration;
+}
+
+/**
  * @param {object} instance
  * @returns {Shape}
  */
-function describe(prototype, instance) {
-  const constructors = constructorsOf(prototype);
-  const classes = constructors.length > 0 ? constructors.map(nameOf) : ['Object'];
-  const builder = hasLostConstructor(prototype) && builderName(instance);
-  if (builder && !classes.includes(builder)) classes.unshift(builder);
+function describe(instance) {
+  const prototypes = prototypesOf(instance);
+  const changeable = prototypes.filter((prototype) => !isNative(constructorOf(prototype)));
+  if (changeable.slice(1).some(hasLostConstructor)) findLostConstructors();
+  const constructors = prototypes.flatMap((prototype) => constructorOf(prototype) ?? []);
+  const named = prototypes.flatMap((prototype) => classNameOf(prototype) ?? []);
+  const builder = prototypes[0] && hasLostConstructor(prototypes[0]) && builderName(instance);
+  if (builder && !named.includes(builder)) named.unshift(builder);
+  const classes = named.length > 0 ? named : ['Object'];
   const declared = [...constructors]
     .reverse()
-    .flatMap((owner) => declaredPrivateNames(owner).map((name) => ({ owner, name })));
+    .filter((owner) => sourceOf.call(owner).includes('#'))
+    .flatMap((owner) => declarationOf(owner).privateNames.map((name) => ({ owner, name })));
   const privateNames = declared.map(({ name }) => name);
   const privateLabels = declared.map(({ owner, name }, index) => {
     const hidden = privateNames.lastIndexOf(name) > index;
-    return `${JSON.stringify(hidden ? `${nameOf(owner)}.${name}` : name)}:`;
+    return `${JSON.stringify(hidden ? `${ownName(owner) || '(anonymous)'}.${name}` : name)}:`;
   });
   const supers = classes.slice(1).filter((name) => name !== 'Object');
   return {
+    prototypes,
+    changeable,
     constructors,
     classes,
     name: JSON.stringify(classes[0]),
     supers: JSON.stringify(supers).slice(1, -1),
     ordinary:
       constructors.length > 0 && classes.at(-1) === 'Object' && !classes.some((name) => EXOTIC.test(name)),
+    reader: readerFor(instance, prototypes),
     privateNames,
     privateLabels,
   };
@@ -103,10 +178,50 @@ function shapeOf(object) {
   const prototype = Object.getPrototypeOf(object) ?? NO_PROTOTYPE;
   let shape = shapes.get(prototype);
   if (!shape) {
-    shape = describe(prototype, object);
+    shape = describe(object);
     shapes.set(prototype, shape);
   }
   return shape;
 }
 
-module.exports = { ownValue, shapeOf, unproxied };
+/**
+ * Reads the prototypes as they are now, since a program may change them between two dumps.
+ * @param {Shape} shape
+ * @returns {Inherited}
+ */
+function inheritedBy({ prototypes, changeable }) {
+  /** @type {Inherited['defaults']} */
+  const defaults = new Map();
+  /** @type {Inherited['getters']} */
+  const getters = new Set();
+  // From the farthest, so that a subclass has the last word.
+  for (const prototype of [...changeable].reverse()) {
+    for (const key of Object.getOwnPropertyNames(prototype)) {
+      const { get, value, enumerable, set } = Reflect.getOwnPropertyDescriptor(prototype, key) ?? {};
+      defaults.delete(key);
+      getters.delete(key);
+      if (get) getters.add(key);
+      else if (!set && typeof value !== 'function' && (enumerable || key === 'length'))
+        defaults.set(key, value);
+    }
+  }
+  /** @param {PropertyKey} key */
+  const has = (key) => prototypes.some((prototype) => Object.hasOwn(prototype, key));
+  return {
+    defaults,
+    getters,
+    isIterable: has(Symbol.iterator),
+    hasListMethods: has('item') || has('splice'),
+  };
+}
+
+module.exports = {
+  classNameOf,
+  constructorOf,
+  declarationOf,
+  inheritedBy,
+  nameClass,
+  ownName,
+  prototypesOf,
+  shapeOf,
+};

@@ -1,17 +1,14 @@
 // Reads single values and names, without running the program's code.
 'use strict';
 
-const { types } = require('node:util');
-const { ownValue, shapeOf, unproxied } = require('./shapes.js');
+/** Stands for a value that cannot be read. */
+const UNKNOWN = Symbol('unknown');
 
 const INT64 = 1n << 63n;
 const MOST_LABELS = 1 << 12;
-// An array longer than this may be nearly all holes, and is then written as a map.
-const SPARSE_LENGTH = 1 << 20;
 
 const quote = JSON.stringify;
-const timeOf = Date.prototype.getTime;
-const dereference = WeakRef.prototype.deref;
+const sourceOf = Function.prototype.toString;
 
 /** @type {Map<string, string>} */
 const labels = new Map();
@@ -38,25 +35,21 @@ function numberText(value) {
 }
 
 /**
- * What a date, a box, a weak reference or a proxy stands for; any other object is itself.
- * @param {any} object
- * @returns {unknown}
+ * An own data property; undefined for an accessor.
+ * @param {object} object
+ * @param {PropertyKey} key
+ * @returns {any}
  */
-function simplified(object) {
-  if (types.isProxy(object)) return unproxied(object);
-  if (shapeOf(object).ordinary) return object;
-  if (types.isDate(object)) return timeOf.call(object);
-  if (types.isBoxedPrimitive(object)) {
-    if (types.isNumberObject(object)) return Number.prototype.valueOf.call(object);
-    if (types.isStringObject(object)) return String.prototype.valueOf.call(object);
-    if (types.isBooleanObject(object)) return Boolean.prototype.valueOf.call(object);
-  }
-  if (!shapeOf(object).classes.includes('WeakRef')) return object;
-  try {
-    return dereference.call(object);
-  } catch {
-    return object;
-  }
+function ownValue(object, key) {
+  return Reflect.getOwnPropertyDescriptor(object, key)?.value;
+}
+
+/**
+ * Whether a function belongs to the engine, or was made by `bind`.
+ * @param {unknown} callable
+ */
+function isNative(callable) {
+  return typeof callable === 'function' && sourceOf.call(callable).endsWith('{ [native code] }');
 }
 
 /**
@@ -92,28 +85,10 @@ function primitiveText(value) {
     case 'bigint':
       return -INT64 <= value && value < INT64 ? `${value}` : `{"int":"${value}"}`;
     case 'symbol':
-      return `{"enum":${quote(value.description ?? '')}}`;
+      return value === UNKNOWN ? '{"unknown":true}' : `{"enum":${quote(value.description ?? '')}}`;
     default:
       return 'null';
   }
 }
 
-/** @param {unknown[]} array */
-function itemsOf(array) {
-  const items = [];
-  for (let index = 0; index < array.length; index++) items.push(ownValue(array, index));
-  return items;
-}
-
-/**
- * The indices and items of a very long array that is mostly holes; else nothing.
- * @param {unknown[]} array
- * @returns {[number, unknown][] | undefined}
- */
-function sparseEntries(array) {
-  const keys = array.length > SPARSE_LENGTH ? Object.keys(array) : undefined;
-  if (!keys || keys.length * 2 >= array.length) return undefined;
-  return keys.filter((key) => /^\d+$/.test(key)).map((key) => [Number(key), ownValue(array, key)]);
-}
-
-module.exports = { isObject, itemsOf, label, primitiveText, simplified, sparseEntries, symbolName };
+module.exports = { UNKNOWN, isNative, isObject, label, ownValue, primitiveText, symbolName };

@@ -1,103 +1,205 @@
-// Writes what is reachable from some roots as the members of a dump.
-// The walk uses a queue and runs none of the program's code: it reads descriptors, not
-// properties, and containers through the built-in methods as they were at start-up.
+// Writes what is reachable from some roots as the members of a dump. The walk uses a queue. It reads
+// descriptors and not properties, so it runs none of the program's code but the calls and adapters that the
+// user has asked for.
 'use strict';
 
 const { types } = require('node:util');
+const { builtInContent, customContent } = require('./containers.js');
 const { privateValues } = require('./hidden.js');
 const { createMarks } = require('./marks.js');
+const { resultOf } = require('./opt-in.js');
 const { Output } = require('./output.js');
-const { shapeOf } = require('./shapes.js');
-const {
-  isObject,
-  itemsOf,
-  label,
-  primitiveText,
-  simplified,
-  sparseEntries,
-  symbolName,
-} = require('./values.js');
+const { maySupply, unproxied } = require('./proxies.js');
+const { inheritedBy, shapeOf } = require('./shapes.js');
+const { simplified } = require('./simplified.js');
+const { UNKNOWN, isObject, label, primitiveText, symbolName } = require('./values.js');
 
 /** @typedef {import('./shapes.js').Shape} Shape */
+/** @typedef {import('./shapes.js').Inherited & { calls: string[] }} Members */
+/** @typedef {{ supers: string, statics: Map<string, unknown>, computed: Set<string> }} TypeEntry */
+
+/**
+ * @typedef {object} Options
+ * @property {number} [maxObjects]
+ * @property {number} [firstId]
+ * @property {string[]} [statics]
+ * @property {{ owner: string | null, name: string }[]} [calls]
+ * @property {boolean} [redact]
+ * @property {import('./opt-in.js').Adapters} [adapters]
+ */
+
+/**
+ * @typedef {object} Walked
+ * @property {object[]} objects All that was written.
+ * @property {string} [fingerprint] A hash of all that the root `this` reaches, if one was asked for.
+ */
+
+/** A getter that makes a new object of its own class each time would never let the walk end. */
+const MOST_CALLS = 1 << 22;
 
 const { getOwnPropertyDescriptor, ownKeys } = Reflect;
-const mapEntries = Map.prototype.entries;
-const setValues = Set.prototype.values;
-const typedValues = Object.getPrototypeOf(Int8Array.prototype).values;
+const { getTime } = Date.prototype;
 
 /** Dumps states, one at a time. An object has the same id in all of them. */
 class Walker {
-  /** @type {ReturnType<typeof createMarks<{ id: number, walk: number }>>} */
+  /** How many walks there have been. */
+  walks = 0;
+  /** @type {ReturnType<typeof createMarks<{ id: number, walk: number, isValue: boolean }>>} */
   #known = createMarks();
   #out = new Output();
+  /** Takes what is written only in order to find the objects in it. */
+  #scratch = new Output();
   #lastId;
-  #walk = 0;
-  /** @type {object[]} */
-  #queue = [];
-  #truncated = false;
   #maxObjects;
   #statics;
+  #calls;
+  #redact;
+  #adapters;
 
-  /** @param {{ maxObjects?: number, firstId?: number, statics?: string[] }} [options] */
-  constructor({ maxObjects = Infinity, firstId = 1, statics = [] } = {}) {
+  // The state of the present walk.
+  /** @type {object[]} */
+  #queue = [];
+  /** @type {Map<Shape, Members>} */
+  #members = new Map();
+  /** @type {Map<string, TypeEntry>} */
+  #types = new Map();
+  /** The types of objects behind a proxy that may supply any property. @type {Set<string>} */
+  #intercepted = new Set();
+  /** @type {Map<object, unknown>} */
+  #adapted = new Map();
+  #callsMade = 0;
+  #truncated = false;
+
+  /** @param {Options} [options] */
+  constructor({
+    maxObjects = Infinity,
+    firstId = 1,
+    statics = [],
+    calls = [],
+    redact = false,
+    adapters,
+  } = {}) {
     this.#maxObjects = maxObjects;
     this.#lastId = firstId - 1;
     this.#statics = statics.map((name) => name.split(/[./]/).reverse());
+    this.#calls = calls.map(({ owner, name }) => ({ owner: owner?.split(/[./]/).at(-1), name }));
+    this.#redact = redact;
+    this.#adapters = adapters;
   }
 
   /**
-   * Writes the `roots`, `objects`, `types` and `truncated` members, without the outer braces.
-   * @param {Iterable<[string, unknown]>} roots
-   * @param {(bytes: Buffer) => void} write Must copy the bytes if it keeps them.
+   * The number of the last walk that wrote an object, or 0.
+   * @param {object} object
    */
-  walk(roots, write) {
+  lastWalkOf(object) {
+    return this.#known.get(object)?.walk ?? 0;
+  }
+
+  /**
+   * Writes a dump's members from `objects` on, without the outer braces. What `this` reaches comes first, so
+   * that its fingerprint is the same whatever the other roots are.
+   * @param {Map<string, unknown>} roots
+   * @param {(bytes: Buffer) => void} write Must copy the bytes if it keeps them.
+   * @param {{ held?: object[], fingerprint?: boolean }} [options] `held` are the objects of a call's entry, of
+   *   which those that are now out of reach are written as `detached`.
+   * @returns {Walked}
+   */
+  walk(roots, write, { held = [], fingerprint = false } = {}) {
     const out = this.#out;
-    out.start(write);
-    this.#walk += 1;
-    this.#truncated = false;
+    let hash = fingerprint ? require('node:crypto').createHash('sha256') : undefined;
+    out.start((bytes) => (hash?.update(bytes), write(bytes)));
+    this.#scratch.start((bytes) => hash?.update(bytes));
+    this.walks += 1;
     try {
-      out.text('"roots":');
-      this.#members(roots);
-      out.text(',"objects":[');
-      const classes = this.#objects();
-      out.text('],"types":{');
-      this.#each(classes, ([name, { supers, statics }]) => {
-        out.text(`${name}:{"supers":[${supers}]`);
-        if (statics.size > 0) {
-          out.text(',"statics":');
-          this.#members(statics);
-        }
-        out.text('}');
-      });
-      out.text(this.#truncated ? '},"truncated":true' : '}');
+      out.text('"objects":[');
+      this.#reach([roots.get('this')]);
+      const own = this.#writeQueue(0, 0);
+      if (hash) out.flush();
+      const digest = hash?.digest('base64');
+      hash = undefined;
+      this.#reach(roots.values());
+      const reachable = this.#writeQueue(0, own);
+      for (const object of held) this.#enqueue(object);
+      if (this.#queue.length > reachable) {
+        out.text('],"detached":[');
+        this.#writeQueue(reachable, reachable);
+      }
+      out.text('],"roots":');
+      this.#writeNamed(roots);
+      this.#writeTypes();
+      if (this.#truncated) out.text(',"truncated":true');
       out.flush();
+      return { objects: this.#queue, fingerprint: digest };
     } finally {
       this.#queue = [];
+      for (const table of [this.#members, this.#types, this.#intercepted, this.#adapted]) table.clear();
+      this.#callsMade = 0;
+      this.#truncated = false;
     }
   }
 
-  /** Writes the queue as it grows, and gives the classes that have an entry under `types`. */
-  #objects() {
+  /**
+   * Queues the objects of values that are written later, when it would be too late to queue them.
+   * @param {Iterable<unknown>} values
+   */
+  #reach(values) {
     const out = this.#out;
-    /** @type {Map<string, { supers: string, statics: Map<string, unknown> }>} */
-    const classes = new Map();
-    this.#each(this.#queue, (object) => {
-      const shape = shapeOf(object);
-      if (!classes.has(shape.name)) {
-        classes.set(shape.name, { supers: shape.supers, statics: this.#staticsOf(shape) });
-      }
-      out.text('{"id":');
-      out.natural(this.#known.get(object)?.id ?? 0);
-      out.text(',"type":');
-      out.text(shape.name);
-      this.#state(object, shape);
-      out.text('}');
-    });
-    return [...classes].filter(([, { supers, statics }]) => supers || statics.size > 0);
+    this.#out = this.#scratch;
+    try {
+      for (const value of values) this.#value(value);
+      this.#scratch.flush();
+    } finally {
+      this.#out = out;
+    }
   }
 
   /**
-   * The static fields that the mapping names. Their objects are queued now, while it is not too late.
+   * Writes the queue as it grows, and gives its final length.
+   * @param {number} first The index of the first object of the JSON array.
+   * @param {number} next The index of the first object that has not been written.
+   */
+  #writeQueue(first, next) {
+    const out = this.#out;
+    for (let index = next; index < this.#queue.length; index++) {
+      const object = this.#queue[index];
+      const shape = shapeOf(object);
+      // Static fields would make detached objects reachable.
+      const members = this.#members.get(shape) ?? this.#meet(shape, first === 0);
+      out.text(index > first ? ',{"id":' : '{"id":');
+      out.natural(this.#known.get(object)?.id ?? 0);
+      out.text(',"type":');
+      out.text(shape.name);
+      if (this.#adapted.size > 0 && this.#adapted.has(object)) this.#adaptedState(this.#adapted.get(object));
+      else this.#state(object, shape, members);
+      out.text('}');
+    }
+    return this.#queue.length;
+  }
+
+  /**
+   * Reads a class when this walk first meets it.
+   * @param {Shape} shape
+   * @param {boolean} withStatics
+   */
+  #meet(shape, withStatics) {
+    const asked = this.#calls.filter(({ owner }) => !owner || shape.classes.includes(owner));
+    const members = { ...inheritedBy(shape), calls: [...new Set(asked.map(({ name }) => name))] };
+    this.#members.set(shape, members);
+    let entry = this.#types.get(shape.name);
+    if (!entry) {
+      entry = {
+        supers: shape.supers,
+        statics: withStatics ? this.#staticsOf(shape) : new Map(),
+        computed: new Set(),
+      };
+      this.#types.set(shape.name, entry);
+    }
+    for (const name of members.getters) entry.computed.add(name);
+    return members;
+  }
+
+  /**
+   * The static fields that the mapping names.
    * @param {Shape} shape
    */
   #staticsOf(shape) {
@@ -106,12 +208,30 @@ class Walker {
     for (const [field = '', owner] of this.#statics) {
       if (owner !== undefined && !shape.classes.includes(owner)) continue;
       const found = shape.constructors.map((of) => getOwnPropertyDescriptor(of, field)).find(Boolean);
-      if (!found?.enumerable || !('value' in found)) continue;
-      const value = isObject(found.value) ? simplified(found.value) : found.value;
-      if (isObject(value)) this.#enqueue(value);
-      statics.set(field, value);
+      if (found?.enumerable && 'value' in found) statics.set(field, found.value);
     }
+    if (statics.size > 0) this.#reach(statics.values());
     return statics;
+  }
+
+  #writeTypes() {
+    const out = this.#out;
+    const described = [...this.#types].filter(
+      ([name, { supers, statics, computed }]) =>
+        supers || statics.size + computed.size > 0 || this.#intercepted.has(name),
+    );
+    out.text(',"types":{');
+    this.#each(described, ([name, { supers, statics, computed }]) => {
+      out.text(`${name}:{"supers":[${supers}]`);
+      if (this.#intercepted.has(name)) out.text(',"computed":true');
+      else if (computed.size > 0) out.text(`,"computed":${JSON.stringify([...computed])}`);
+      if (statics.size > 0) {
+        out.text(',"statics":');
+        this.#writeNamed(statics);
+      }
+      out.text('}');
+    });
+    out.text('}');
   }
 
   /**
@@ -129,10 +249,10 @@ class Walker {
     }
   }
 
-  /** @param {Iterable<[string, unknown]>} members */
-  #members(members) {
+  /** @param {Iterable<[string, unknown]>} values */
+  #writeNamed(values) {
     this.#out.text('{');
-    this.#each(members, ([name, value]) => {
+    this.#each(values, ([name, value]) => {
       this.#out.text(label(name));
       this.#value(value);
     });
@@ -141,18 +261,60 @@ class Walker {
 
   /** @param {unknown} value */
   #value(value) {
-    const out = this.#out;
     if (!isObject(value)) {
-      if (typeof value === 'number' && value >>> 0 === value) out.natural(value);
-      else out.text(primitiveText(value));
-      return;
+      if (typeof value === 'number' && value >>> 0 === value) this.#out.natural(value);
+      else this.#out.text(primitiveText(value));
+    } else if (this.#known.get(value)?.isValue === false && !this.#adapters?.size) {
+      this.#reference(value, false);
+    } else {
+      this.#unfamiliar(value);
     }
-    const simpler = this.#known.get(value) ? value : simplified(value);
-    if (simpler !== value) {
+  }
+
+  /**
+   * Writes an object that may stand for something else.
+   * @param {object} object
+   */
+  #unfamiliar(object) {
+    const simpler = this.#adapters?.size ? this.#standIn(object) : simplified(object);
+    if (simpler !== object) {
+      const target = maySupply(object) && unproxied(object);
+      if (target) this.#intercepted.add(shapeOf(target).name);
       this.#value(simpler);
       return;
     }
-    const id = this.#enqueue(value);
+    const { reader } = shapeOf(object);
+    const reading = reader && !this.#adapted.has(object) && reader(object);
+    if (reading) this.#out.text(`{${reading},"plain":`);
+    if (reader && types.isDate(object)) this.#value(getTime.call(object));
+    // The fields of a time or of a URL would give away what the launcher hides in its reading.
+    else if (reading && this.#redact && !reading.startsWith('"number"')) this.#value(UNKNOWN);
+    else this.#reference(object, reader !== undefined);
+    if (reading) this.#out.text('}');
+  }
+
+  /**
+   * What an adapter puts in an object's place. If it gives fields or a collection, the object stays, with its
+   * identity and its type, and only its state is replaced.
+   * @param {object} object
+   */
+  #standIn(object) {
+    if (!this.#adapted.has(object)) {
+      const adapter = types.isProxy(object) ? undefined : this.#adapters?.find(shapeOf(object));
+      if (!adapter) return simplified(object);
+      this.#adapted.set(object, simplified(resultOf(() => adapter(object))));
+    }
+    const data = this.#adapted.get(object);
+    return isObject(data) && (data === object || !shapeOf(data).reader) ? object : data;
+  }
+
+  /**
+   * @param {object} object
+   * @param {boolean} isValue
+   */
+  #reference(object, isValue) {
+    const out = this.#out;
+    const id = this.#enqueue(object, isValue);
     out.text(id ? '{"ref":' : '{"cut":true');
     if (id) out.natural(id);
     out.text('}');
@@ -162,95 +324,126 @@ class Walker {
    * Makes an object part of this dump and gives its id, or 0 if the dump is full.
    * @param {object} object
    */
-  #enqueue(object) {
+  #enqueue(object, isValue = false) {
     let known = this.#known.get(object);
-    if (known?.walk === this.#walk) return known.id;
+    if (known?.walk === this.walks) return known.id;
     if (this.#queue.length >= this.#maxObjects) {
       this.#truncated = true;
       return 0;
     }
     if (!known) {
-      known = { id: ++this.#lastId, walk: 0 };
+      known = { id: ++this.#lastId, walk: 0, isValue };
       this.#known.set(object, known);
     }
-    known.walk = this.#walk;
+    known.walk = this.walks;
     this.#queue.push(object);
     return known.id;
+  }
+
+  /** @param {any} data What an adapter gave. */
+  #adaptedState(data) {
+    const shape = shapeOf(data);
+    this.#state(data, shape, { ...inheritedBy(shape), calls: [] });
   }
 
   /**
    * An object's `fields` and `value` members, each after a comma.
    * @param {object} object
    * @param {Shape} shape
+   * @param {Members} members
    */
-  #state(object, shape) {
+  #state(object, shape, members) {
     // Past these the walk would take in the whole runtime.
     if (typeof object === 'function' || object === globalThis || object === process) return;
     if (!shape.ordinary && types.isModuleNamespaceObject(object)) return;
-    if (shape.ordinary || !this.#content(object)) {
-      this.#fields(object, shape, ownKeys(object));
-    } else if (shape.supers && !ArrayBuffer.isView(object)) {
-      const isItem = (/** @type {PropertyKey} */ key) =>
-        Array.isArray(object) && typeof key === 'string' && /^(?:\d+|length)$/.test(key);
-      this.#fields(
-        object,
-        shape,
-        ownKeys(object).filter((key) => !isItem(key)),
-      );
+    const builtIn = shape.ordinary ? undefined : builtInContent(object, this.#redact);
+    if (!builtIn) {
+      const keys = ownKeys(object);
+      this.#fields(object, shape, keys, members);
+      const content = customContent(object, keys, shape, members);
+      if (content) this.#content(content);
+      return;
     }
+    this.#content(builtIn);
+    if (ArrayBuffer.isView(object) || (!shape.supers && members.calls.length === 0)) return;
+    const isItem = (/** @type {PropertyKey} */ key) =>
+      Array.isArray(object) && typeof key === 'string' && /^(?:\d+|length)$/.test(key);
+    this.#fields(
+      object,
+      shape,
+      ownKeys(object).filter((key) => !isItem(key)),
+      members,
+    );
   }
 
   /**
    * @param {object} object
    * @param {Shape} shape
    * @param {(string | symbol)[]} keys
+   * @param {Members} members
    */
-  #fields(object, shape, keys) {
-    const out = this.#out;
-    out.text(',"fields":{');
-    let separator = '';
+  #fields(object, shape, keys, { defaults, calls }) {
+    let count = 0;
+    this.#out.text(',"fields":{');
     for (const key of keys) {
       // Reading a stack formats it, which may call the program's `Error.prepareStackTrace`.
       if (key === 'stack' && types.isNativeError(object)) continue;
       const descriptor = getOwnPropertyDescriptor(object, key);
-      if (!descriptor || !('value' in descriptor)) continue;
-      out.text(separator);
-      separator = ',';
-      out.text(label(typeof key === 'string' ? key : symbolName(key, keys)));
-      this.#value(descriptor.value);
+      if (!descriptor) continue;
+      const name = typeof key === 'string' ? key : symbolName(key, keys);
+      this.#field(count++, label(name), descriptor.get ? UNKNOWN : descriptor.value);
     }
     const hidden = shape.privateNames.length > 0 ? privateValues(object, shape.privateNames) : [];
     for (let index = 0; index < hidden.length; index++) {
-      out.text(separator);
-      separator = ',';
-      out.text(shape.privateLabels[index] ?? '');
-      this.#value(hidden[index]);
+      this.#field(count++, shape.privateLabels[index] ?? '', hidden[index]);
     }
-    out.text('}');
+    if (defaults.size > 0) {
+      for (const [name, value] of defaults)
+        if (!Object.hasOwn(object, name)) this.#field(count++, label(name), value);
+    }
+    for (const name of calls)
+      if (name in object) this.#field(count++, label(`${name}()`), this.#call(object, name));
+    this.#out.text('}');
   }
 
   /**
-   * Writes the content of a container, and says whether the object is one.
-   * @param {object} object
+   * @param {number} index
+   * @param {string} key With its colon.
+   * @param {unknown} value
    */
-  #content(object) {
-    if (Array.isArray(object)) {
-      const entries = sparseEntries(object);
-      if (entries) this.#entries(entries);
-      else this.#items('[', itemsOf(object), ']');
-    } else if (types.isMap(object)) {
-      this.#entries(mapEntries.call(object));
-    } else if (types.isSet(object)) {
-      this.#items('{"set":[', setValues.call(object), ']}');
-    } else if (types.isTypedArray(object)) {
-      this.#items('[', 0 in object ? typedValues.call(object) : [], ']');
-    } else if (types.isWeakMap(object) || types.isWeakSet(object)) {
-      // The language gives no way to list these, and unknown must never read as empty.
-      this.#out.text(',"value":{"cut":true}');
+  #field(index, key, value) {
+    if (index > 0) this.#out.text(',');
+    this.#out.text(key);
+    this.#value(value);
+  }
+
+  /**
+   * @param {any} object
+   * @param {string} name A getter, or a method that takes no arguments.
+   */
+  #call(object, name) {
+    if (++this.#callsMade > MOST_CALLS) return UNKNOWN;
+    return resultOf(() => {
+      const member = object[name];
+      return typeof member === 'function' ? member.call(object) : member;
+    });
+  }
+
+  /** @param {import('./containers.js').Content} content */
+  #content(content) {
+    const out = this.#out;
+    out.text(',"value":');
+    if (content === UNKNOWN) {
+      this.#value(content);
+    } else if ('map' in content) {
+      out.text('{"map":[');
+      this.#each(content.map, (entry) => this.#items('[', entry, ']'));
+      out.text(']}');
+    } else if ('set' in content) {
+      this.#items('{"set":[', content.set, ']}');
     } else {
-      return false;
+      this.#items('[', content.list, ']');
     }
-    return true;
   }
 
   /**
@@ -259,23 +452,9 @@ class Walker {
    * @param {string} close
    */
   #items(open, items, close) {
-    this.#out.text(`,"value":${open}`);
+    this.#out.text(open);
     this.#each(items, (item) => this.#value(item));
     this.#out.text(close);
-  }
-
-  /** @param {Iterable<[unknown, unknown]>} entries */
-  #entries(entries) {
-    const out = this.#out;
-    out.text(',"value":{"map":[');
-    this.#each(entries, ([key, item]) => {
-      out.text('[');
-      this.#value(key);
-      out.text(',');
-      this.#value(item);
-      out.text(']');
-    });
-    out.text(']}');
   }
 }
 

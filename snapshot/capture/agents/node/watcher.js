@@ -1,17 +1,64 @@
-// What rewritten code calls. Each watched call has an object of its own, so entries and exits
-// pair up under recursion, exceptions and `await`.
+// What rewritten code and wrappers call. It decides when a state is taken, for capture and for the test hook
+// alike. What becomes of the state is up to a recorder.
 'use strict';
 
-const { isMainThread, threadId } = require('node:worker_threads');
-const { callerPosition } = require('./caller.js');
-const { ownValue, shapeOf, unproxied } = require('./shapes.js');
-const { Walker } = require('./walker.js');
+const { Call } = require('./call.js');
+const { ClassPoint } = require('./class-point.js');
+const { Methods } = require('./methods.js');
+const { isRunningProgram } = require('./opt-in.js');
+const { CallPoint, receiverOf } = require('./points.js');
+const { unproxied } = require('./proxies.js');
+const { nameClass } = require('./shapes.js');
+const { isObject, ownValue } = require('./values.js');
 
 /** @typedef {import('./channel.js').Breakpoint} Breakpoint */
 /** @typedef {() => unknown} Reader */
 /** @typedef {[string, unknown][]} Roots */
-/** @typedef {{ at: string, role: string, params: string[], places: [number, string][] }} CallSite */
+/** @typedef {{ hit?: number, call?: number }} Hit */
 /** @typedef {{ at: string, place: number, params: string[], variables: string[] }} LineSite */
+
+/**
+ * A watched function.
+ * @typedef {object} Site
+ * @property {string} at
+ * @property {string} role
+ * @property {string[]} params
+ * @property {[number, boolean][]} places Each breakpoint, and whether the class that it names defines the function.
+ */
+
+/**
+ * A call of one.
+ * @typedef {object} Invocation
+ * @property {Site} site
+ * @property {Reader | null} self
+ * @property {() => Roots} named The arguments.
+ * @property {Reader[]} globals One for each `--root`.
+ * @property {Function} [newTarget]
+ * @property {boolean} [isWrapped] If so, the function has no frame on the stack when its state is taken.
+ * @property {string} [frame] The name on the stack of a wrapped `async` method.
+ */
+
+/**
+ * A state to take.
+ * @typedef {object} Shot
+ * @property {{ at: string, event: string, params?: string[], call?: number }} header
+ * @property {Map<string, unknown>} roots
+ * @property {Reader[]} globals
+ * @property {{ held?: object[], fingerprint?: boolean }} [options]
+ * @property {Invocation} [invocation]
+ */
+
+/**
+ * @typedef {object} Recorder
+ * @property {import('./walker.js').Walker} walker
+ * @property {(place: Breakpoint) => void} found
+ * @property {(place: Breakpoint) => Hit | undefined} count Counts a hit, and describes it if it is to be dumped.
+ * @property {(place: Breakpoint, shot: Shot) => import('./walker.js').Walked | undefined} record
+ * @property {(place: Breakpoint) => 'all' | 'dumped' | 'none'} lastLook Which instances get one.
+ */
+
+/** A factory may define a class without end, and only the latest are still being given methods. */
+const RECENT_CLASSES = 16;
 
 /**
  * A variable as a list of one root, or of none if it cannot be read yet.
@@ -27,148 +74,80 @@ function read(name, reader) {
   }
 }
 
-/** @param {Reader | null} reader */
-function receiver(reader) {
-  return read('this', reader).filter(
-    ([, value]) => value && typeof value === 'object' && value !== globalThis,
-  );
-}
-
-/**
- * @param {Reader | null} reader
- * @param {string} name
- */
-function receiverIs(reader, name) {
-  const self = unproxied(receiver(reader)[0]?.[1]);
-  // A derived constructor has no `this` yet; it is asked again at its exit.
-  return !self || shapeOf(self).classes.includes(name);
-}
-
-/**
- * @param {unknown} owner
- * @param {string} name
- */
-function member(owner, name) {
-  const object = /** @type {object} */ (unproxied(owner));
-  if (!Object.hasOwn(object, name)) throw new ReferenceError(name);
-  return ownValue(object, name);
-}
-
-/** One call of a watched function. */
-class Call {
-  /** The `Class.*` breakpoints that this call is inside of while it runs. @type {Breakpoint[]} */
-  classes = [];
-  /** @type {((event: string, outcome: unknown) => void)[]} */
-  exits = [];
-  #depths;
-  #running = false;
-  #event = 'exit';
-  /** @type {unknown} */
-  #outcome;
-
-  /** @param {Int32Array} depths */
-  constructor(depths) {
-    this.#depths = depths;
-  }
-
-  /** @param {unknown} result */
-  give(result) {
-    this.#outcome = result;
-    return result;
-  }
-
-  /** @param {unknown} exception */
-  fail(exception) {
-    this.#event = 'throw';
-    this.#outcome = exception;
-  }
-
-  /** @param {unknown} [value] */
-  resume(value) {
-    if (!this.#running) this.#step(1);
-    return value;
-  }
-
-  /** @param {unknown} [value] */
-  suspend(value) {
-    if (this.#running) this.#step(-1);
-    return value;
-  }
-
-  leave() {
-    this.suspend();
-    for (const exit of this.exits) exit(this.#event, this.#outcome);
-  }
-
-  /** @param {1 | -1} change */
-  #step(change) {
-    for (const { number } of this.classes) this.#depths[number] = (this.#depths[number] ?? 0) + change;
-    this.#running = change > 0;
-  }
-}
-
-/** One thread's breakpoints. */
+/** One thread's breakpoints, or one hook's. */
 class Watcher {
-  #channel;
-  #walker;
-  #depths;
-  #nextCall;
-  /** For each `--root`, whether any dump had it; empty before the first. @type {Map<string, boolean>} */
-  #rootsFound = new Map();
+  /** @type {CallPoint[]} */
+  points;
+  #recorder;
+  #methods;
+  /** @type {{ point: CallPoint, prototype: object }[]} */
+  #recent = [];
+  /** The `--root` variables as the latest definition of a class sees them. @type {Reader[]} */
+  #globals = [];
+  #isClosed = false;
 
-  /** @param {import('./channel.js').Channel} channel */
-  constructor(channel) {
-    const { firstId, request } = channel;
-    this.#channel = channel;
-    this.#walker = new Walker({
-      maxObjects: request.max_objects ?? Infinity,
-      firstId,
-      statics: request.statics,
-    });
-    this.#depths = new Int32Array(channel.breakpoints.length);
-    this.#nextCall = firstId;
+  /**
+   * @param {Breakpoint[]} places
+   * @param {Recorder} recorder
+   * @param {boolean} isTemporary Whether `close` is to take the wrappers away.
+   */
+  constructor(places, recorder, isTemporary) {
+    this.#recorder = recorder;
+    this.points = places.map((place) =>
+      place.kind === 'class'
+        ? new ClassPoint(place, recorder, (object) => this.scan(object, true))
+        : new CallPoint(place, recorder),
+    );
+    this.#methods = new Methods(
+      (site, receiver, named, frame) =>
+        this.#enter({ site, self: () => receiver, named, globals: this.#globals, isWrapped: true, frame }),
+      isTemporary,
+    );
   }
 
   /**
-   * @param {CallSite} site
+   * Hears of a class that breakpoints name, when it is defined and whenever it may have been given methods.
+   * @param {number[]} numbers The breakpoints.
+   * @param {string} name
+   * @param {Reader | null} reader Gives the class, or an object that is its own single instance.
+   * @param {Reader[]} globals
+   */
+  define(numbers, name, reader, globals) {
+    const owner = unproxied(read(name, reader)[0]?.[1]);
+    const prototype = typeof owner === 'function' ? unproxied(ownValue(owner, 'prototype')) : owner;
+    if (isObject(prototype)) {
+      if (prototype !== owner) nameClass(prototype, name);
+      this.#globals = globals;
+      for (const point of numbers.map((number) => this.points[number])) {
+        if (point.prototypes.has(prototype)) continue;
+        point.prototypes.add(prototype);
+        this.#recent = [...this.#recent.slice(-RECENT_CLASSES), { point, prototype }];
+        this.#methods.scan(point, prototype, false);
+      }
+    }
+    for (const recent of this.#recent) this.#methods.scan(recent.point, recent.prototype, false);
+  }
+
+  /**
+   * Watches the methods that an object has now.
+   * @param {object} object
+   * @param {boolean} isInstance Or else it is a prototype.
+   */
+  scan(object, isInstance) {
+    if (!this.#isClosed) for (const point of this.points) this.#methods.scan(point, object, isInstance);
+  }
+
+  /**
+   * @param {Site} site
    * @param {Reader | null} self
    * @param {unknown[]} values
    * @param {Reader[]} globals
+   * @param {Function} [newTarget]
    */
-  enter(site, self, values, globals) {
-    const call = new Call(this.#depths);
-    for (const [number, required] of site.places) {
-      const place = this.#channel.breakpoints[number];
-      const applies = () => !required || receiverIs(self, required);
-      if (!place || !applies()) continue;
-      if (place.kind === 'class') call.classes.push(place);
-      if (this.#depths[number]) continue;
-      const constructs = place.kind === 'class' && site.role === 'constructor';
-      /** @type {(header: object, outcome: Roots, entry: Function) => void} */
-      const dump = (header, outcome, entry) => {
-        /** @type {Roots} */
-        const given = site.params.map((name, index) => [name, values[index]]);
-        const roots = [...receiver(self), ...given, ...outcome];
-        this.#dump(
-          place,
-          { at: site.at, ...header, params: site.params, caller: callerPosition(entry, 1) },
-          roots,
-          globals,
-        );
-      };
-      const settled = place.when === 'exit' || constructs ? undefined : this.#begin(place);
-      if (settled) dump({ event: 'entry', ...settled }, [], this.enter);
-      if (place.when !== 'exit' && !settled?.call) continue;
-      call.exits.push((event, outcome) => {
-        // A constructor that failed has built nothing.
-        const header =
-          settled ?? ((constructs && event === 'throw') || !applies() ? undefined : this.#begin(place));
-        if (header)
-          dump({ event, ...header }, [[event === 'exit' ? 'result' : 'exception', outcome]], call.leave);
-      });
-    }
-    call.resume();
-    return call;
+  enter(site, self, values, globals, newTarget) {
+    /** @type {Invocation['named']} */
+    const named = () => site.params.map((name, index) => [name, values[index]]);
+    return this.#enter({ site, self, named, globals, newTarget });
   }
 
   /**
@@ -178,49 +157,35 @@ class Watcher {
    * @param {Reader[]} globals
    */
   reach({ at, place: number, params, variables }, self, readers, globals) {
-    const place = this.#channel.breakpoints[number];
-    const counted = place && this.#begin(place);
-    if (!counted) return;
+    const { place } = this.points[number];
+    const hit = isRunningProgram() ? undefined : this.#recorder.count(place);
+    if (!hit) return;
+    const receiver = receiverOf(self);
     const locals = variables.flatMap((name, index) => read(name, readers[index]));
-    const header = { at, event: 'line', ...counted, params, caller: callerPosition(this.reach, 1) };
-    this.#dump(place, header, [...receiver(self), ...locals], globals);
+    const roots = new Map(receiver ? [['this', receiver], ...locals] : locals);
+    this.#recorder.record(place, { header: { at, event: 'line', ...hit, params }, roots, globals });
   }
 
-  /** Reports as the thread ends. */
-  finish() {
-    this.#channel.send({ hits: this.#channel.hits });
-    for (const [name, found] of this.#rootsFound) {
-      if (!found)
-        this.#channel.send({ error: `--root ${name}: the watched code can see no variable of that name` });
+  lastLook() {
+    for (const point of this.points) if (point instanceof ClassPoint) point.lastLook();
+  }
+
+  close() {
+    this.#isClosed = true;
+    this.#methods.restore();
+  }
+
+  /** @param {Invocation} invocation */
+  #enter(invocation) {
+    const call = new Call();
+    if (this.#isClosed || isRunningProgram()) return call;
+    for (const [number, isOwn] of invocation.site.places) {
+      const listener = this.points[number].enter(invocation, isOwn);
+      if (listener) call.listeners.push(listener);
     }
-  }
-
-  /**
-   * Counts a hit, and gives the header's members for it if it is to be dumped.
-   * @param {Breakpoint} place
-   */
-  #begin(place) {
-    const hit = this.#channel.countHit(place);
-    return hit ? { hit, call: place.when === 'call' ? this.#nextCall++ : undefined } : undefined;
-  }
-
-  /**
-   * @param {Breakpoint} place
-   * @param {object} header
-   * @param {Roots} variables
-   * @param {Reader[]} globals
-   */
-  #dump(place, header, variables, globals) {
-    const named = this.#channel.request.roots.flatMap((name, index) => {
-      const [start] = read(name, globals[index]);
-      const root = read(name, start && (() => name.split('.').slice(1).reduce(member, start[1])));
-      this.#rootsFound.set(name, this.#rootsFound.get(name) || root.length > 0);
-      return root;
-    });
-    const thread = isMainThread ? 'main' : `worker-${threadId}`;
-    const roots = new Map([...named, ...variables]);
-    this.#channel.sendDump(place, { ...header, thread }, (write) => this.#walker.walk(roots, write));
+    call.resume();
+    return call;
   }
 }
 
-module.exports = { Watcher };
+module.exports = { Watcher, read };

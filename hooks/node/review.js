@@ -1,0 +1,59 @@
+// The review at the end of the tests. One state may well lack a kind of object, so only all the checks
+// together show that a signature never matched, or that a fact was never tested.
+'use strict';
+
+const { writeSync } = require('node:fs');
+const { reviewAndStop } = require('./server.js');
+const { ConformanceError } = require('./spec.js');
+
+const STANDARD_ERROR = 2;
+
+/** @param {string} text Written at once, because the process may be about to end. */
+function show(text) {
+  writeSync(STANDARD_ERROR, `${text.trimEnd()}\n`);
+}
+
+function review() {
+  const replies = reviewAndStop();
+  const failed = replies.filter(({ verdict }) => verdict !== 'conforms');
+  for (const { verdict, text } of replies) if (verdict === 'conforms' && text) show(text);
+  if (failed[0]) {
+    throw new ConformanceError({
+      verdict: failed[0].verdict,
+      text: failed.map(({ text }) => text).join('\n'),
+    });
+  }
+}
+
+/**
+ * The `afterAll` of Jest or Vitest, if it can be called now. These runners hide or kill the process that
+ * runs a test file, so its `exit` event is of no use.
+ * @returns {((action: () => void) => void) | undefined}
+ */
+function runnersAfterAll() {
+  const globals = /** @type {any} */ (globalThis);
+  const jestState = Object.getOwnPropertySymbols(globals).find(
+    (key) => key.description === 'JEST_STATE_SYMBOL',
+  );
+  // Jest fails the file if it is given a hook after its tests have started.
+  if (jestState) return globals[jestState].hasStarted ? undefined : globals.afterAll;
+  return globals.__vitest_index__?.afterAll;
+}
+
+function reviewAtEnd() {
+  try {
+    runnersAfterAll()?.(review);
+  } catch {
+    // Vitest has no current file, as in a global setup, and so the process's end will do.
+  }
+  process.on('exit', () => {
+    try {
+      review();
+    } catch (error) {
+      show(/** @type {Error} */ (error).message);
+      process.exitCode ||= 1;
+    }
+  });
+}
+
+module.exports = { review, reviewAtEnd };

@@ -1,0 +1,102 @@
+// The recorder of a capture: it sends each state to the launcher.
+'use strict';
+
+const { isMainThread, threadId } = require('node:worker_threads');
+const { unproxied } = require('./proxies.js');
+const { originalPosition } = require('./source-maps.js');
+const { programFrames } = require('./stack.js');
+const { ownValue } = require('./values.js');
+const { Walker } = require('./walker.js');
+const { read } = require('./watcher.js');
+
+/** @typedef {import('./channel.js').Breakpoint} Breakpoint */
+/** @typedef {import('./watcher.js').Recorder} Recorder */
+
+/**
+ * @param {unknown} owner
+ * @param {string} name
+ */
+function member(owner, name) {
+  const object = unproxied(owner);
+  if (!Object.hasOwn(object, name)) throw new ReferenceError(name);
+  return ownValue(object, name);
+}
+
+/** @implements {Recorder} */
+class Capture {
+  #channel;
+  #nextCall;
+  /** For each `--root`, whether any dump had it; empty before the first. @type {Map<string, boolean>} */
+  #rootsFound = new Map();
+
+  /** @param {import('./channel.js').Channel} channel */
+  constructor(channel) {
+    const { firstId, request } = channel;
+    const { statics, calls, redact } = request;
+    this.#channel = channel;
+    this.#nextCall = firstId;
+    this.walker = new Walker({
+      maxObjects: request.max_objects ?? Infinity,
+      firstId,
+      statics,
+      calls,
+      redact,
+    });
+  }
+
+  /** @param {Breakpoint} place */
+  found(place) {
+    this.#channel.send({ found: place.number });
+  }
+
+  /** @param {Breakpoint} place */
+  count(place) {
+    const hit = this.#channel.countHit(place);
+    return hit ? { hit, call: place.when === 'call' ? this.#nextCall++ : undefined } : undefined;
+  }
+
+  /**
+   * `--every` and `--max-hits` are there to limit the dumps, so they limit the last look too.
+   * @param {Breakpoint} place
+   */
+  lastLook(place) {
+    if (place.when === 'entry' || this.#channel.isSpent(place)) return 'none';
+    return this.#channel.request.every > 1 ? 'dumped' : 'all';
+  }
+
+  /** @type {Recorder['record']} */
+  record(place, { header, roots, globals, options, invocation }) {
+    const named = this.#channel.request.roots.flatMap((name, index) => {
+      const [start] = read(name, globals[index]);
+      const root = read(name, start && (() => name.split('.').slice(1).reduce(member, start[1])));
+      this.#rootsFound.set(name, this.#rootsFound.get(name) || root.length > 0);
+      return root;
+    });
+    const frame = header.event === 'end' ? undefined : programFrames(2)[invocation?.isWrapped ? 0 : 1];
+    const context = {
+      caller: frame && originalPosition(frame),
+      thread: isMainThread ? 'main' : `worker-${threadId}`,
+    };
+    return this.#channel.sendDump(place, { ...header, ...context }, (write) =>
+      this.walker.walk(new Map([...named, ...roots]), write, options),
+    );
+  }
+
+  /**
+   * Reports as the thread ends.
+   * @param {import('./points.js').CallPoint[]} points
+   */
+  finish(points) {
+    this.#channel.send({ hits: this.#channel.hits });
+    for (const { place, account } of points) {
+      if (place.kind !== 'line')
+        this.#channel.send({ account: { breakpoint: place.number, ...account.summary() } });
+    }
+    for (const [name, found] of this.#rootsFound) {
+      if (!found)
+        this.#channel.send({ error: `--root ${name}: the watched code can see no variable of that name` });
+    }
+  }
+}
+
+module.exports = { Capture };

@@ -1,0 +1,64 @@
+// A TypeScript project under the tools that people run it with.
+'use strict';
+
+const assert = require('node:assert/strict');
+const { test } = require('node:test');
+const { Project, from, story } = require('./support.cjs');
+
+const OPTIONS = '--break Cart.* --break cart.ts:23';
+const RUNNERS = { Jest: 'jest --runInBand', Vitest: 'vitest run' };
+
+/** The places of the dumps of `tamper`, which must all be in the TypeScript files. */
+function assertSourceLines(dumps) {
+  assert.deepEqual(story(dumps), ['Cart.constructor', 'cart.ts:23 line', 'Cart.add', 'Cart.* end']);
+  assert.deepEqual(
+    dumps.map(({ caller }) => caller),
+    ['steps.ts:9', 'steps.ts:10', 'steps.ts:10', undefined],
+  );
+  assert.deepEqual(Object.keys(dumps[1].roots), ['this', 'sku', 'qty', 'line']);
+}
+
+for (const [name, command] of Object.entries(RUNNERS)) {
+  test(`capture under ${name}`, from(20, 19), (context) => {
+    assertSourceLines(new Project(context, {}, 'shop').capture(OPTIONS, `${command} src/plain`));
+  });
+}
+
+for (const type of ['commonjs', 'module']) {
+  test(`tsx, in a package of the type ${type}`, from(20, 19), (context) => {
+    const files = {
+      'package.json': JSON.stringify({ type }),
+      'run.ts': 'import { tamper } from "./src/steps"; tamper();',
+    };
+    const project = new Project(context, files, 'shop');
+    assertSourceLines(project.capture(OPTIONS, 'tsx run.ts'));
+    assert.match(
+      project.check(1, 'cart.als --break Cart.*', 'node --import tsx src/main.ts clear'),
+      /exit of Cart.clear.*main.ts:5/,
+    );
+  });
+}
+
+test('what tsc writes for an old target, with its map', (context) => {
+  const slow = `class Bag {
+      items: number[] = [];
+      size = 0;
+      async add(item: number) {
+        this.items.push(item);
+        await null;
+        this.size = this.count();
+      }
+      count() { return this.items.length; }
+    }
+    new Bag().add(1);`;
+  const project = new Project(context, { 'slow.ts': slow });
+  const compilerOptions = { target: 'es2015', sourceMap: true };
+  const { outputText, sourceMapText } = require('typescript').transpileModule(slow, {
+    compilerOptions,
+    fileName: 'slow.ts',
+  });
+  project.write({ 'slow.js': outputText, 'slow.js.map': sourceMapText });
+  const dumps = project.capture('--break Bag.* --break slow.ts:7', 'node slow.js');
+  assert.deepEqual(story(dumps), ['Bag.constructor', 'slow.ts:7 line', 'Bag.add']);
+  assert.deepEqual([dumps[0].caller, dumps[2].roots.item], ['slow.ts:11', 1]);
+});
