@@ -172,7 +172,7 @@ fn a_cut_off_dump_never_conforms() {
 #[test]
 fn an_open_order_is_searched_for() {
     let spec = "open util/ordering[Node]\nsig Node { succ: lone Node }\nfact Forward { all n: Node, m: n.succ | lt[n, m] }";
-    let scratch = Scratch::with(&[("spec.als", spec)]);
+    let scratch = Scratch::with(&[("spec.als", spec), ("spec.toml", "[order]\nNode = { free = true }")]);
     scratch.write("line.json", chain(4, None).replace("next", "succ"));
     scratch.write("ring.json", chain(4, Some(2)).replace("next", "succ"));
     scratch.write("long.json", chain(5000, None).replace("next", "succ"));

@@ -96,13 +96,11 @@ impl CaptureOptions {
 }
 
 fn hints(mapping: &Mapping) -> Hints {
-    let embee_mapping::Hints { internals, lengths, statics, literals, .. } = mapping.hints();
+    let embee_mapping::Hints { internals, lengths, statics, literals, names, calls } = mapping.hints();
     let length = |embee_mapping::Length { owner, field, length }| Length { owner, field, length };
-    let lengths = lengths.into_iter().map(length).collect();
-    let spec = mapping.spec();
-    let sigs = spec.sig_ids().map(|sig| spec[sig].name.clone());
-    let names = sigs.chain(spec.field_ids().map(|field| spec[field].name.clone())).collect();
-    Hints { internals, lengths, statics, calls: Vec::new(), literals, names }
+    let call = |embee_mapping::Call { owner, name }| embee_capture::Call { owner, name };
+    let (lengths, calls) = (lengths.into_iter().map(length).collect(), calls.into_iter().map(call).collect());
+    Hints { internals, lengths, statics, calls, literals, names }
 }
 
 /// Starts the program. While the guard lives, an interrupt ends it.

@@ -7,6 +7,7 @@ use crate::check::chain;
 use crate::support::Scratch;
 
 const ORDERED: &str = "open util/ordering[Node]\nsig Node { next: lone Node }\nfact Few { #Node < 3 }\n";
+const ANY_ORDER: &str = "[order]\nNode = { free = true }";
 const ABOVE: &str = "sig Node { next: lone Node, above: set Node, tag: lone Node }
     fact Rises { ^next in above and no iden & above }
     fact Few { #Node < 3 }\n";
@@ -14,16 +15,18 @@ const FREE: &str = "[field]\nNode.above = { free = true }\nNode.tag = { free = t
 
 #[test]
 fn an_order_that_nothing_reads_needs_no_search_and_hides_nothing() {
-    let report = report(ORDERED, "", &[chain(2, None), chain(9, None)], &["--max-circuit=1"]);
+    let report = report(ORDERED, ANY_ORDER, &[chain(2, None), chain(9, None)], &["--max-circuit=1"]);
     assert_eq!(findings(&report), ["", "Few"]);
 }
 
 #[test]
 fn a_search_that_gives_up_leaves_only_its_own_facts_undecided() {
     let spec = format!("{ORDERED} fact Forward {{ all n: Node, m: n.(Node <: next) | lt[n, m] }}");
-    let report = report(&spec, "", &[chain(9, None)], &["--max-circuit=1"]);
+    let report = report(&spec, ANY_ORDER, &[chain(9, None)], &["--max-circuit=1"]);
     assert_eq!(findings(&report), ["Few ?Forward"]);
-    check(&spec, "", &[chain(2, None)], &["--max-circuit=1"]).exits(3).says("a search for an order of Node;");
+    check(&spec, ANY_ORDER, &[chain(2, None)], &["--max-circuit=1"])
+        .exits(3)
+        .says("a search for an order of Node;");
 }
 
 #[test]

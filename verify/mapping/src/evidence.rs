@@ -5,10 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use embee_heap::Heap;
 use embee_spec::{Diagnostic, Diagnostics, Kind, SigId, SigKind, Span};
+use embee_state::Part;
 
+use crate::build::{Spelled, exact_spelling};
+use crate::lookalike::Lookalike;
+use crate::lookup::Site;
 use crate::plan::{SigSource, Types};
 use crate::raw::Use;
-use crate::rules::{Rule, Rules};
+use crate::rules::{Rule, Rules, Tag};
 use crate::{Mapped, Mapping, names};
 
 /// What the states of one mapping have shown so far. It can be shared by threads.
@@ -36,8 +40,12 @@ struct Seen {
     has_atom: Vec<bool>,
     /// The program's names in the mapping, by place. One is vouched for if it was in any heap.
     uses: BTreeMap<Span, Use>,
-    /// For a signature that matched no type by name, a type of which it may be a misspelling.
-    lookalikes: BTreeMap<SigId, String>,
+    /// `None` for a name that some state had.
+    lookups: BTreeMap<Site, Option<Diagnostic>>,
+    /// For a signature that was empty in some state, what it may have been meant to match.
+    lookalikes: BTreeMap<SigId, Lookalike>,
+    /// Each way in which a field has written a constant.
+    spellings: Vec<Spelled>,
 }
 
 impl Evidence {
@@ -47,7 +55,9 @@ impl Evidence {
             has_match: false,
             has_atom: vec![false; mapping.rules.sigs.len()],
             uses: BTreeMap::new(),
+            lookups: BTreeMap::new(),
             lookalikes: BTreeMap::new(),
+            spellings: Vec::new(),
         };
         Self { rules: mapping.rules.clone(), seen: Mutex::new(seen) }
     }
@@ -55,12 +65,15 @@ impl Evidence {
     /// The state must come from the same mapping. Noting it again changes nothing.
     pub fn note(&self, mapped: &Mapped) {
         let (plan, has_match) = (&mapped.census.plan, mapped.has_match() || !mapped.unknown.is_empty());
+        let lookalikes = mapped.lookalikes();
         let mut seen = self.lock();
         seen.has_state = true;
         seen.has_match |= has_match;
         seen.add_atoms(mapped.state.sigs.iter().map(|atoms| !atoms.is_empty()));
         seen.add_uses(&plan.uses);
-        seen.add_lookalikes(plan.lookalikes.iter().map(|(sig, ty)| (sig, ty)));
+        seen.add_lookups(mapped.lookups.iter().map(|lookup| (&lookup.site, &lookup.lack)));
+        seen.add_lookalikes(lookalikes);
+        seen.add_spellings(&mapped.spellings);
     }
 
     /// Adds what the other has seen of the same mapping.
@@ -72,12 +85,19 @@ impl Evidence {
         seen.has_match |= other.has_match;
         seen.add_atoms(other.has_atom);
         seen.add_uses(other.uses.values());
-        seen.add_lookalikes(&other.lookalikes);
+        seen.add_lookups(&other.lookups);
+        seen.add_lookalikes(other.lookalikes);
+        seen.add_spellings(&other.spellings);
     }
 
     /// Warnings, and errors that forbid a pass.
     pub fn review(&self, extent: Extent) -> Diagnostics {
         Diagnostics { sources: self.rules.sources.clone(), items: self.lock().review(&self.rules, extent) }
+    }
+
+    /// Whether a name that the part reads was asked for, and was in no state.
+    pub(crate) fn has_failed(&self, part: Part) -> bool {
+        self.lock().lookups.iter().any(|(site, lack)| site.part == Some(part) && lack.is_some())
     }
 
     fn lock(&self) -> MutexGuard<'_, Seen> {
@@ -100,21 +120,46 @@ impl Seen {
         }
     }
 
-    fn add_lookalikes<'a>(&mut self, lookalikes: impl IntoIterator<Item = (&'a SigId, &'a String)>) {
-        for (&sig, ty) in lookalikes {
-            self.lookalikes.entry(sig).or_insert_with(|| ty.clone());
+    fn add_lookups<'a>(&mut self, lookups: impl IntoIterator<Item = (&'a Site, &'a Option<Diagnostic>)>) {
+        for (&site, lack) in lookups {
+            let known = self.lookups.entry(site).or_insert_with(|| lack.clone());
+            if lack.is_none() {
+                *known = None;
+            }
+        }
+    }
+
+    fn add_lookalikes(&mut self, lookalikes: impl IntoIterator<Item = (SigId, Lookalike)>) {
+        for (sig, lookalike) in lookalikes {
+            self.lookalikes.entry(sig).or_insert(lookalike);
+        }
+    }
+
+    fn add_spellings(&mut self, spellings: &[Spelled]) {
+        for new in spellings {
+            if !self.spellings.iter().any(|known| known.has_same_place(new) && known.text == new.text) {
+                self.spellings.push(new.clone());
+            }
         }
     }
 
     fn review(&self, rules: &Rules, extent: Extent) -> Vec<Diagnostic> {
+        let mut found: Vec<_> = self.lookups.values().flatten().cloned().collect();
         if !self.has_match {
-            return self.has_state.then(|| no_match(rules, None)).into_iter().collect();
+            found.extend(self.has_state.then(|| no_match(rules, None)));
+            return found;
         }
         let is_whole = extent == Extent::Whole;
-        let unseen = self.uses.values().filter(|used| !used.is_vouched);
-        let unseen = unseen.map(|used| never_seen(used, is_whole && !self.had_no_candidate(rules, used)));
+        let was_found = |span| self.lookups.iter().any(|(site, lack)| site.span == span && lack.is_none());
+        let unseen = self.uses.values().filter(|used| !used.is_vouched && !was_found(used.span));
+        found.extend(unseen.map(|used| never_seen(used, is_whole && !self.had_no_candidate(rules, used))));
+        for (place, second) in self.spellings.iter().enumerate() {
+            let first = self.spellings[..place].iter().find(|first| first.has_same_place(second));
+            found.extend(first.map(|first| two_spellings(rules, first, second)));
+        }
         let empty = own_sigs(rules).filter(|&sig| !self.has_atom[sig.index()]);
-        unseen.chain(empty.map(|sig| always_empty(rules, sig, self.lookalikes.get(&sig)))).collect()
+        found.extend(empty.map(|sig| always_empty(rules, sig, self.lookalikes.get(&sig))));
+        found
     }
 
     /// Whether the name is the line of a subset signature, with no object that could have had such a field.
@@ -149,6 +194,7 @@ impl Mapped {
                 && self.state[sig].len() > constants
         };
         spec.sig_ids().any(is_matched)
+            || !self.census.placed.is_empty()
             || spec
                 .field_ids()
                 .any(|field| plan.fields[field.index()].is_some() && !self.state[field].is_empty())
@@ -170,14 +216,29 @@ fn never_seen(Use { name, span, is_field, near, .. }: &Use, is_refused: bool) ->
     }
 }
 
-fn always_empty(rules: &Rules, sig: SigId, lookalike: Option<&String>) -> Diagnostic {
+fn two_spellings(rules: &Rules, first: &Spelled, second: &Spelled) -> Diagnostic {
+    let (field, constant) = (rules.spec.field_name(first.field), &rules.spec[first.constant].name);
+    let texts = format!("{:?} in one dump and {:?} in another", first.text, second.text);
+    Diagnostic::error(format!("`{field}` holds {texts}, and only one of them can be `{constant}`"))
+        .at(rules.spec[first.field].span, "")
+        .help(exact_spelling(constant))
+}
+
+fn always_empty(rules: &Rules, sig: SigId, lookalike: Option<&Lookalike>) -> Diagnostic {
     let name = &rules.spec[sig].name;
     let message = format!("`{name}` was empty in every dump");
+    let refuse = |question: String, ty: &str| {
+        Diagnostic::error(message.clone())
+            .help(format!("{question} Then write {name} = \"{ty}\" under [sig] in the mapping"))
+            .help(format!("if it may be absent, write {name} = 'raw/type[\"{name}\"]' there"))
+    };
     let diagnostic = match lookalike {
         None => Diagnostic::warning(message),
-        Some(ty) => Diagnostic::error(message)
-            .help(format!("did you mean `{ty}`? Then write {name} = \"{ty}\" under [sig] in the mapping"))
-            .help(format!("if it may be absent, write {name} = 'raw/type[\"{name}\"]' there")),
+        Some(Lookalike::Name(ty)) => refuse(format!("did you mean `{ty}`?"), ty),
+        Some(Lookalike::Fields(ty)) => refuse(format!("did you mean `{ty}`, which has its fields?"), ty),
+        Some(Lookalike::Tag(tag)) => {
+            Diagnostic::error(message).help(format!("did you mean the tag {tag:?}?"))
+        }
     };
     diagnostic.at(place(rules, sig), "what is said of its atoms was not tested")
 }
@@ -190,7 +251,10 @@ fn own_sigs(rules: &Rules) -> impl Iterator<Item = SigId> {
 }
 
 fn place(rules: &Rules, sig: SigId) -> Span {
-    if let Rule::Line(line) = &rules.sigs[sig.index()] { line.span } else { rules.spec[sig].span }
+    match &rules.sigs[sig.index()] {
+        Rule::Line(line) | Rule::Tagged(Tag { member: line, .. }) => line.span,
+        _ => rules.spec[sig].span,
+    }
 }
 
 pub(crate) fn no_match(rules: &Rules, heap: Option<&Heap>) -> Diagnostic {

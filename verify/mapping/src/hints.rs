@@ -2,8 +2,9 @@
 
 use embee_spec::{Multiplicity, SigId};
 
+use crate::datum::Datum;
 use crate::names;
-use crate::rules::{Line, Origin, Rule, Rules};
+use crate::rules::{Line, Rule, Rules, Tag};
 
 /// They are drawn from the text alone, so some may fit nothing in the program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,7 +40,7 @@ pub struct Length {
 impl Hints {
     pub(crate) fn new(rules: &Rules) -> Self {
         let mut hints = Self { literals: rules.literals.clone(), ..Self::default() };
-        lines(rules).for_each(|line| hints.scan(line));
+        rules.lines().for_each(|line| hints.scan(line));
         for rule in &rules.lengths {
             let [field, length] = [&rule.field, &rule.length].map(|line| line.text.clone());
             hints.lengths.push(Length { owner: rule.owner.clone(), field, length });
@@ -48,6 +49,11 @@ impl Hints {
         hints.add_singletons(rules);
         hints.add_calls(rules);
         let spec = &rules.spec;
+        for rule in &rules.sigs {
+            if let Rule::Tagged(Tag { value: Datum::Text(text), .. }) = rule {
+                hints.literals.push(text.to_string());
+            }
+        }
         let sigs = spec.sig_ids().filter(|&sig| !rules.is_builtin(sig)).map(|sig| &spec[sig].name);
         let fields = spec.field_ids().filter(|&field| rules.is_read(field)).map(|field| &spec[field].name);
         hints.names.extend(sigs.chain(fields).cloned());
@@ -60,10 +66,7 @@ impl Hints {
 
     fn scan(&mut self, line: &Line) {
         self.literals.extend(line.literals().map(str::to_owned));
-        // A line that is no expression is one name, such as `max-age`.
-        let parts = line.paths().flat_map(|path| path.split(['.', '/'])).chain([line.text.as_str()]);
-        let is_name = |part: &&str| !part.is_empty() && !part.contains(['.', '/', '"']);
-        self.names.extend(parts.filter(is_name).map(str::to_owned));
+        self.names.extend(line.names().map(str::to_owned));
         for path in line.paths().filter(|path| !path.starts_with("this.")) {
             let parts: Vec<_> = path.split('.').collect();
             let is_type = |part: &&str| names::simple_name(part).starts_with(char::is_uppercase);
@@ -108,22 +111,6 @@ impl Hints {
             self.statics.extend(
                 fields.filter(|field| names::is_identifier(field)).map(|field| format!("{name}.{field}")),
             );
-            self.literals.extend([name.to_lowercase(), name.to_uppercase(), name]);
         }
     }
-}
-
-fn lines(rules: &Rules) -> impl Iterator<Item = &Line> {
-    let plain = rules.sigs.iter().chain(&rules.fields).filter_map(|rule| match rule {
-        Rule::Line(line) => Some(line),
-        _ => None,
-    });
-    let attributes =
-        [&rules.keys, &rules.equals, &rules.orders].into_iter().flatten().flat_map(|rule| &rule.lines);
-    let parameters = rules.contracts.iter().flat_map(crate::Contract::parameters);
-    let bound = parameters.filter_map(|parameter| match &parameter.origin {
-        Origin::Line(line) => Some(line),
-        _ => None,
-    });
-    plain.chain(attributes).chain(bound)
 }

@@ -10,7 +10,7 @@
 //! In `{"shop": {"orders": [{"id": 7}]}}`, the outermost object and the shop are known by rule 3. The
 //! order is known only if it has a key.
 
-use embee_heap::{Format, Kind};
+use embee_heap::{IdScope, Kind};
 use embee_spec::{Multiplicity, SigId};
 use embee_state::Atom;
 use foldhash::HashMap;
@@ -116,7 +116,7 @@ impl Mapped {
 
 impl Reader {
     pub fn has_lasting_ids(&self) -> bool {
-        matches!(self.heap.metadata().format, Format::Dump | Format::HeapSnapshot)
+        self.heap.metadata().ids == IdScope::Run
     }
 
     /// Whether the datum means the same in the other dumps of a run.

@@ -6,8 +6,9 @@ use embee_heap::{Heap, ObjectIndex, Word};
 use embee_spec::{Diagnostic, FieldId, SigId};
 use embee_state::{Atom, Part, Relation, State, Value};
 
-use crate::build::{Census, SortKeys};
+use crate::build::{Census, SortKeys, Spelled};
 use crate::identity::Known;
+use crate::lookup::Lookup;
 use crate::plan::{Member, SigSource, Source};
 use crate::reader::Item;
 
@@ -26,6 +27,9 @@ pub struct Mapped {
     /// For each `[key]` line, the atoms that have no lasting id, with their keys.
     pub(crate) keys: Vec<Vec<(Atom, Item)>>,
     pub(crate) known: OnceLock<Known>,
+    pub(crate) lookups: Vec<Lookup>,
+    /// How the strings that are constants were written.
+    pub(crate) spellings: Vec<Spelled>,
     /// The fields that could not be mapped. Only a survey sees a state that has any.
     pub(crate) failures: Vec<(FieldId, Diagnostic)>,
 }

@@ -13,7 +13,7 @@ use crate::plan::{Limits, Plan, Types};
 use crate::raw::{Compiler, Instance};
 use crate::reader::Reader;
 use crate::rules::Rules;
-use crate::{Contract, Hints, Mapped};
+use crate::{Contract, Hints, Mapped, names};
 
 /// Records used as dictionaries give every dump a shape of its own, so the cache must be bounded.
 const MOST_PLANS: usize = 64;
@@ -72,6 +72,14 @@ impl Mapping {
         Hints::new(&self.rules)
     }
 
+    /// Whether a line of the mapping file could mean the program's member of this name.
+    pub fn mentions(&self, member: &str) -> bool {
+        let lengths = self.rules.lengths.iter().flat_map(|rule| [&rule.field, &rule.length]);
+        let fits = |name: &str| names::fits_member(member, name);
+        let mut lines = self.rules.lines().chain(lengths);
+        lines.any(|line| line.text == member || line.names().chain(line.literals()).any(fits))
+    }
+
     pub fn map(&self, heap: Arc<Heap>) -> Result<Mapped, Diagnostics> {
         self.map_within(heap, Deadline::NONE)
     }
@@ -122,7 +130,7 @@ impl Mapping {
     }
 
     fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<Plan>, Diagnostic> {
-        let shape = Plan::shape(heap, contract);
+        let shape = Plan::shape(&self.rules, heap, contract);
         if let Some(plan) = self.plans.read().unwrap_or_else(PoisonError::into_inner).get(&shape) {
             return Ok(plan.clone());
         }
@@ -143,11 +151,14 @@ impl Mapping {
         let types = Types::new(&heap);
         let mut compiler = Compiler::new(&self.rules, &types, sources.clone());
         let span = Span { file, start: 0, end: text.len() as u32 };
-        let expr = compiler.exactly(span).map_err(fail)?;
+        let expr = compiler.any(span).map_err(fail)?;
         let program = compiler.finish();
         let lengths = Limits::new(&self.rules, &types).map_err(fail)?.lengths(&heap);
         let instance = Instance::new(&program, &Arc::new(Reader::new(heap.clone(), lengths)));
-        if !instance.incomplete.is_empty() {
+        if let Some(used) = program.uses.iter().find(|used| !used.is_vouched && !instance.has(used)) {
+            return Err(fail(used.lacking()));
+        }
+        if !instance.incomplete.is_empty() || instance.is_spoiled(&program, expr) {
             return Err(fail(Diagnostic::error("this reads a value that was not captured").at(span, "")));
         }
         Ok(Raw { spec: program.spec, state: instance.state, expr })

@@ -9,10 +9,24 @@ pub fn is_alike(a: &str, b: &str) -> bool {
     folded(a).eq(folded(b))
 }
 
-/// Whether one letter was added, dropped, changed or swapped. Short names differ so by design.
-pub(crate) fn is_one_slip_apart(a: &str, b: &str) -> bool {
-    let [a, b]: [String; 2] = [a, b].map(|name| folded(name).collect());
-    a.len().max(b.len()) >= 4 && a.len().abs_diff(b.len()) <= 4 && strsim::osa_distance(&a, &b) == 1
+/// The words of a name: `HTTPServer_v2` has `HTTP`, `Server`, `v` and `2`.
+pub(crate) fn words(name: &str) -> Vec<&str> {
+    let mut found = Vec::new();
+    for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
+        let letters: Vec<_> = part.char_indices().collect();
+        let mut start = 0;
+        for (index, pair) in letters.windows(2).enumerate() {
+            let ((_, before), (place, here)) = (pair[0], pair[1]);
+            let starts_word = letters.get(index + 2).is_some_and(|(_, after)| after.is_lowercase());
+            let is_hump = here.is_uppercase() && (before.is_lowercase() || starts_word);
+            if is_hump || before.is_numeric() != here.is_numeric() {
+                found.push(&part[start..place]);
+                start = place;
+            }
+        }
+        found.push(&part[start..]);
+    }
+    found
 }
 
 pub(crate) fn is_identifier(text: &str) -> bool {
@@ -24,6 +38,11 @@ pub(crate) fn is_identifier(text: &str) -> bool {
 fn unmangled(name: &str) -> Option<&str> {
     let (class, member) = name.strip_prefix('_')?.split_once("__")?;
     (!class.is_empty() && !member.is_empty()).then_some(member)
+}
+
+/// Whether a member of this name could be the one that is wanted.
+pub(crate) fn fits_member(name: &str, wanted: &str) -> bool {
+    is_alike(name, wanted) || unmangled(name).is_some_and(|name| is_alike(name, wanted))
 }
 
 /// The places of the members that fit `wanted` best. More than one means that it is ambiguous.

@@ -5,17 +5,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use embee_heap::{Id, Kind, ObjectIndex, TypeIndex};
+use embee_heap::{Id, Kind, ObjectIndex, TypeIndex, Word};
 use embee_spec::SigId;
 use embee_state::{Atom, AtomNames};
 
 use crate::datum::Datum;
-use crate::names;
 use crate::plan::{Plan, SigSource};
 use crate::reader::{Item, Reader};
 use crate::rules::Rules;
 use crate::table::Table;
 use crate::target::Target;
+use crate::{names, spelling};
 
 /// The objects of further blocks are found through the table.
 const SEARCHED_BLOCKS: usize = 4;
@@ -134,8 +134,12 @@ pub(crate) struct Census {
     pub reader: Arc<Reader>,
     /// By signature. Only a top-level one has anything.
     pub(super) populations: Vec<Population>,
-    /// The values that each expression of `[sig]` gave.
+    /// The values that were chosen for a signature one by one.
     pub(super) chosen: Vec<(SigId, Table, Vec<Item>)>,
+    /// The signatures that took the dictionaries under a member of their name, or its empty array.
+    pub placed: Vec<SigId>,
+    /// The signatures whose tag no object has, each with a tag that is nearly the same.
+    pub near_tags: Vec<(SigId, String)>,
 }
 
 impl Census {
@@ -156,7 +160,15 @@ impl Census {
             population
         };
         let populations = rules.spec.sig_ids().map(populate).collect();
-        Self { rules, plan, reader, populations, chosen: Vec::new() }
+        Self {
+            rules,
+            plan,
+            reader,
+            populations,
+            chosen: Vec::new(),
+            placed: Vec::new(),
+            near_tags: Vec::new(),
+        }
     }
 
     pub(super) fn straighten(&mut self) {
@@ -188,12 +200,31 @@ impl Census {
         })
     }
 
+    /// An enum value is a name, and matches as names do. A string is data, and must spell the constant.
     fn constant(&self, top: SigId, item: Item) -> Option<Item> {
         let constants = &self.plan.families[top.index()].constants;
-        let spelling = (!constants.is_empty()).then(|| self.reader.spelling(item))??;
-        let exact = constants.iter().find(|(name, _)| *name == spelling);
-        let alike = || constants.iter().find(|(name, _)| names::is_alike(name, &spelling));
-        exact.or_else(alike).map(|&(_, sig)| Item::Constant(sig))
+        let find = |fits: &dyn Fn(&str, SigId) -> bool| {
+            constants.iter().find(|(name, sig)| fits(name, *sig)).map(|&(_, sig)| Item::Constant(sig))
+        };
+        if item.kind() == Some(Kind::Bool) {
+            let truth = if item == Item::Word(Word::TRUE) { "true" } else { "false" };
+            return find(&|name, _| name.eq_ignore_ascii_case(truth));
+        }
+        let text = (!constants.is_empty()).then(|| self.reader.text(item))??;
+        if item.kind() == Some(Kind::Enum) {
+            return find(&|name, _| name == text).or_else(|| find(&|name, _| names::is_alike(name, &text)));
+        }
+        let is_truth = |name: &str| name.eq_ignore_ascii_case("true") || name.eq_ignore_ascii_case("false");
+        // Only the user's own `enum Status { True, False, Unknown }` takes the string "True".
+        let is_own = |sig: SigId| !self.rules.is_builtin(sig) && self.rules.spec[sig].name == text;
+        find(&|name, sig| name == text && (!is_truth(name) || is_own(sig)))
+            .or_else(|| find(&|name, _| !is_truth(name) && spelling::styles(&text, name).is_some()))
+    }
+
+    /// Whether a token of redaction may stand for a constant of the column.
+    pub(super) fn may_hide_constant(&self, target: &Target) -> bool {
+        let mut constants = target.tops.iter().flat_map(|top| &self.plan.families[top.index()].constants);
+        constants.any(|(name, sig)| !self.rules.is_builtin(*sig) && self.reader.may_hide(name))
     }
 
     /// Whether the column holds the value as an integer or a string, or looks it up as a key.
@@ -215,6 +246,7 @@ impl Census {
     #[inline]
     pub(super) fn adopter(&self, item: Item, target: &Target) -> Option<SigId> {
         let top = *target.tops.iter().find(|top| self.plan.families[top.index()].is_open)?;
+        let is_dictionary = || self.reader.container(item).is_some_and(|it| self.reader.is_dictionary(it));
         let is_bare = match item.as_object() {
             Some(object) => {
                 let ty = self.reader.heap.type_index(object);
@@ -228,9 +260,10 @@ impl Census {
                 return None;
             }
             None if self.reader.is_unknown(item) => return None,
+            None if self.reader.is_token(item) && self.may_hide_constant(target) => return None,
             None => matches!(item.kind(), Some(Kind::List | Kind::Set | Kind::Map | Kind::Tuple)),
         };
-        (!(is_bare && self.plan.families[top.index()].needs_members)).then_some(top)
+        (!(is_bare && self.plan.families[top.index()].needs_members) || is_dictionary()).then_some(top)
     }
 
     /// Whether a signature that is not a subset matched the object.
@@ -269,8 +302,10 @@ impl Census {
             return sig == top || self.rules.tops[sig.index()] == [top] && self.is_given(sig, item);
         };
         let is_selected = match &self.plan.sigs[sig.index()] {
+            SigSource::Flag(_) if self.placed.contains(&sig) => self.is_given(sig, item),
             SigSource::Flag(member) => {
-                super::members::truth(member.cursor(&self.reader.heap).get(item)) == Some(true)
+                super::members::truth(self.reader.heap.plain(member.cursor(&self.reader).get(item)))
+                    == Some(true)
             }
             SigSource::Parents | SigSource::Free => true,
             _ => self.is_given(sig, item),

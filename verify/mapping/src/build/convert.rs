@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
+use embee_heap::Word;
 use embee_spec::{Diagnostic, FieldId, Kind, SigId, SigKind, Span};
 use embee_state::{Atom, AtomNames, Part, Relation, Universe, Value};
 
+use super::expressions::Purpose;
 use super::fetch::{Fetch, Given, Job};
 use super::keys::KeyIndex;
 use super::members::Members;
 use super::notes::Notes;
 use super::shortcut::Shortcut;
 use super::unfold::{Arrival, Row, Unfolder};
-use super::{Census, Rows, scalar, set_of};
+use super::{Census, Rows, Spelled, scalar, set_of};
 use crate::Argument;
 use crate::plan::{SigSource, Source};
 use crate::reader::Item;
@@ -41,12 +43,24 @@ struct Pass<'a> {
     /// The first misfit since this was last taken.
     misfit: Option<Misfit<'a>>,
     is_cut: bool,
+    /// Each string that was taken for a constant, once, with its column.
+    spelled: Vec<(usize, Item, SigId)>,
+    /// The first owner of each of those, as far as they have been reported.
+    spelled_by: Vec<Atom>,
 }
 
 impl<'a> Pass<'a> {
     fn new(converter: &'a Converter<'a>, targets: &'a [Target]) -> Self {
         let shortcuts = targets.iter().map(|target| Shortcut::new(converter.census, target)).collect();
-        Self { converter, targets, shortcuts, misfit: None, is_cut: false }
+        Self {
+            converter,
+            targets,
+            shortcuts,
+            misfit: None,
+            is_cut: false,
+            spelled: Vec::new(),
+            spelled_by: Vec::new(),
+        }
     }
 
     /// A row with a null or a misfit adds nothing, but all its cells are looked at.
@@ -68,6 +82,14 @@ impl<'a> Pass<'a> {
     fn look_up(&mut self, item: Item, column: usize) -> Value {
         let cell = self.converter.cell(item, &self.targets[column]);
         let cell = cell.inspect(|&value| self.shortcuts[column].remember(item, value));
+        if let Some(Item::Constant(constant)) =
+            cell.ok().and_then(Value::as_atom).map(|it| self.converter.census.item(it))
+            && matches!(item.kind(), Some(embee_heap::Kind::Str) | None)
+            && !matches!(item, Item::Constant(_))
+            && !self.spelled.contains(&(column, item, constant))
+        {
+            self.spelled.push((column, item, constant));
+        }
         cell.map_err(|misfit| self.note(misfit)).unwrap_or(Value::EMPTY)
     }
 
@@ -85,6 +107,9 @@ impl<'a> Converter<'a> {
         let reader = self.job.reader;
         let indexes = || target.keys.iter().map(|&key| &self.keys[key]);
         let keyed = || indexes().find_map(|index| index.table.get(reader, item));
+        if reader.is_token(item) && self.census.may_hide_constant(target) {
+            return Err(Misfit::NotCaptured);
+        }
         if let Some(atom) = self.census.find(item, target).or_else(keyed) {
             return Ok(Value::atom(atom));
         }
@@ -128,7 +153,8 @@ impl<'a> Converter<'a> {
         let Some(source) = &self.job.plan.fields[field.index()] else {
             return Ok((Relation::empty(targets.len() + 1), notes));
         };
-        let mut fetch = self.job.fetch(source, self.census.items(owners))?;
+        let mut fetch =
+            self.job.fetch(source, Purpose::Value(Some(Part::Field(field))), self.census.items(owners))?;
         let mut rows = Rows::new(targets.len(), owners.iter().map(Range::len).sum());
         let (mut pass, mut unfolder) = (Pass::new(self, targets), Unfolder::new(self.census, targets));
         for mut atoms in owners.iter().cloned() {
@@ -143,7 +169,20 @@ impl<'a> Converter<'a> {
                 self.report(&mut pass, field, atom, &mut notes)?;
             }
         }
-        self.job.close(&fetch, source, declared.owner, || self.census.items(owners))?;
+        self.job.close(&fetch, source, (Part::Field(field), declared.owner), || self.census.items(owners))?;
+        for column in 0..targets.len() {
+            let found = pass.spelled.iter().zip(&pass.spelled_by).filter(|((at, ..), _)| *at == column);
+            let spelled = found.filter_map(|(&(_, item, constant), &owner)| {
+                Some(Spelled {
+                    field,
+                    column,
+                    constant,
+                    owner,
+                    text: self.job.reader.text(item)?.into_owned(),
+                })
+            });
+            self.census.judge_spellings(&spelled.collect::<Vec<_>>(), &mut notes)?;
+        }
         fetch.doubt().into_iter().for_each(|reason| notes.doubt(Part::Field(field), || reason));
         Ok((rows.finish(), notes))
     }
@@ -167,7 +206,10 @@ impl<'a> Converter<'a> {
         let Some(block) = population.block_at(place) else { return 0 };
         let Some((_, column)) = member.column(&self.job.reader.heap, block.ty) else { return 0 };
         let places = (place - block.place..block.objects.len() as u32).take(atoms.len());
-        rows.run(atoms.start, places.map_while(|row| shortcut.cell(column.get(row)))) as u32
+        let has_fallback = member.has_fallback(self.job.reader, block.ty);
+        let words =
+            places.map(|row| column.get(row)).take_while(|&word| !has_fallback || word != Word::ABSENT);
+        rows.run(atoms.start, words.map_while(|word| shortcut.cell(word))) as u32
     }
 
     #[inline]
@@ -180,14 +222,29 @@ impl<'a> Converter<'a> {
     ) -> Result<(), Diagnostic> {
         let declared = &self.job.rules.spec[field];
         let holder = || format!("{}.{}", self.census.name(owner), declared.name);
+        pass.spelled_by.resize(pass.spelled.len(), owner);
         if std::mem::take(&mut pass.is_cut) {
-            notes.doubt(Part::Field(field), || format!("{} was not captured", holder()));
+            notes.doubt(Part::Field(field), || format!("{} {}", holder(), self.why_unknown(field, owner)));
         }
         if let Some(misfit) = pass.misfit.take() {
             let message = self.complaint(misfit, &holder(), declared.span)?;
             notes.defect(Part::Field(field), Some(Value::atom(owner)), || message);
         }
         Ok(())
+    }
+
+    fn why_unknown(&self, field: FieldId, owner: Atom) -> String {
+        let reader = self.job.reader;
+        let ty = self.census.item(owner).as_object().map(|object| reader.heap.type_index(object));
+        match &self.job.plan.fields[field.index()] {
+            Some(Source::Member(member)) if ty.is_some_and(|ty| member.is_computed(ty)) => format!(
+                "is computed or loaded on demand; to run that code, write {} = {{ call = \"{}\" }} under [field]",
+                self.job.rules.spec.field_name(field),
+                member.name.trim_end_matches("()")
+            ),
+            _ if reader.redaction.is_some() => "was redacted, or not captured".to_owned(),
+            _ => "was not captured".to_owned(),
+        }
     }
 
     pub fn argument(&self, given: &Given<'_>) -> Result<Option<Argument>, Diagnostic> {

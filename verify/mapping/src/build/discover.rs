@@ -1,17 +1,16 @@
-//! Completes the census: the values of `[sig]` expressions, and what reaches the open signatures.
+//! Completes the census with what reaches the open signatures.
 
 use std::ops::Range;
 
-use embee_spec::{Diagnostic, FieldId, SigId, SigKind};
-use embee_state::Part;
+use embee_spec::{Diagnostic, FieldId, SigId};
 
 use super::Census;
+use super::expressions::Purpose;
 use super::fetch::{Fetch, Given, Job};
 use super::notes::Notes;
 use super::unfold::{Arrival, Row, Unfolder};
-use crate::plan::{SigSource, Source};
+use crate::plan::Source;
 use crate::reader::Item;
-use crate::table::Table;
 use crate::target::Target;
 
 /// An expression is evaluated for each new batch of owners. A long chain would make as many batches
@@ -64,30 +63,6 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn choose(&self, census: &mut Census, notes: &mut Notes) -> Result<(), Diagnostic> {
-        for (sig, source) in self.rules.spec.sig_ids().zip(&self.plan.sigs) {
-            let SigSource::Expression(query) = source else { continue };
-            let (mut items, _, doubt) = self.whole(query)?;
-            if let Some(reason) = doubt {
-                notes.doubt(Part::Sig(sig), || reason);
-            }
-            if let Some(&invalid) = items.iter().find(|item| item.is_invalid()) {
-                let message =
-                    || format!("`{}` holds {}", self.rules.spec[sig].name, self.reader.describe(invalid));
-                notes.defect(Part::Sig(sig), None, message);
-                items.retain(|item| !item.is_invalid());
-            }
-            let mut table = Table::default();
-            items.iter().for_each(|&item| table.set(self.reader, item, 0));
-            if !matches!(self.rules.spec[sig].kind, SigKind::Subset { .. }) {
-                let population = &mut census.populations[self.rules.tops[sig.index()][0].index()];
-                items.drain(..).for_each(|item| population.add(self.reader, item));
-            }
-            census.chosen.push((sig, table, items));
-        }
-        Ok(())
-    }
-
     fn trails(&self) -> Vec<Trail<'a>> {
         let mut trails = Vec::new();
         for (field, source) in self.rules.spec.field_ids().zip(&self.plan.fields) {
@@ -133,7 +108,7 @@ impl<'a> Job<'a> {
         let fetch = match &mut trail.for_all {
             Some(fetch) if owners.clone().all(|owner| owner.as_object().is_some()) => fetch,
             _ => {
-                for_these = self.fetch(trail.source, owners.clone())?;
+                for_these = self.fetch(trail.source, Purpose::Discovery, owners.clone())?;
                 &mut for_these
             }
         };

@@ -1,13 +1,16 @@
 //! Reads what a source gives each owner, as program values.
 
-use embee_heap::Word;
-use embee_planner::Session;
-use embee_spec::{Diagnostic, ExprId, SigId};
-use embee_state::{Answer, Binding, Evaluator, Relation, Stop, Value};
+use std::sync::{Mutex, PoisonError};
 
+use embee_heap::Word;
+use embee_spec::{Diagnostic, SigId};
+use embee_state::{Part, Relation, Value};
+
+use super::expressions::{Expressions, Purpose};
+use crate::lookup::Lookup;
 use crate::names;
 use crate::plan::{Cursor, Member, Plan, Source, Supply};
-use crate::raw::{Instance, Program, Query};
+use crate::raw::{Instance, Query};
 use crate::reader::{Item, Reader};
 use crate::rules::{Contract, Parameter, Rules};
 
@@ -17,19 +20,14 @@ pub(super) struct Job<'a> {
     pub plan: &'a Plan,
     pub reader: &'a Reader,
     pub expressions: Option<Expressions<'a>>,
-}
-
-pub(super) struct Expressions<'a> {
-    pub program: &'a Program,
-    pub instance: &'a Instance,
-    pub session: Session<'a>,
+    pub lookups: Mutex<Vec<Lookup>>,
 }
 
 /// The tuples of an expression's value, in the raw instance.
 #[derive(Default)]
 pub(super) struct Tuples {
-    cells: Vec<Value>,
-    arity: usize,
+    pub cells: Vec<Value>,
+    pub arity: usize,
     /// Why they may be wrong.
     pub doubt: Option<String>,
 }
@@ -99,77 +97,32 @@ impl Tuples {
     }
 }
 
-impl Expressions<'_> {
-    fn evaluate(
-        &self,
-        query: &Query,
-        owners: Option<Relation>,
-        is_guarded: bool,
-    ) -> Result<Tuples, Diagnostic> {
-        let mut tuples = Tuples { arity: 1, ..Tuples::default() };
-        if owners.as_ref().is_some_and(Relation::is_empty) {
-            return Ok(tuples);
-        }
-        if query.reads.iter().any(|part| self.instance.incomplete.contains(part)) {
-            tuples.doubt =
-                Some("its expression in the mapping reads a value that was not captured".to_owned());
-        }
-        let bindings: Vec<_> =
-            owners.into_iter().map(|set| (self.program.owners, Answer::Relation(set))).collect();
-        for guard in query.guards.iter().filter(|_| is_guarded) {
-            if self.answer(guard.is_asked, &bindings, &mut tuples.doubt)? == Some(Answer::Bool(true)) {
-                return Err(guard.error.clone());
-            }
-        }
-        if let Some(Answer::Relation(relation)) = self.answer(query.expr, &bindings, &mut tuples.doubt)? {
-            (tuples.cells, tuples.arity) = (relation.cells(), relation.arity());
-        }
-        Ok(tuples)
-    }
-
-    fn answer(
-        &self,
-        expr: ExprId,
-        bindings: &[Binding],
-        doubt: &mut Option<String>,
-    ) -> Result<Option<Answer>, Diagnostic> {
-        let reason = match self.session.evaluate(expr, bindings) {
-            Ok(answer) => return Ok(Some(answer)),
-            Err(Stop::Error(error)) => {
-                return Err(Diagnostic::error(error.message).at(self.program.spec[expr].span, ""));
-            }
-            Err(Stop::Timeout) => "time ran out".to_owned(),
-            Err(Stop::Undecided(reason) | Stop::NeedsSolver(reason)) => reason.message,
-        };
-        let place = self.program.spec.sources.position(self.program.spec[expr].span);
-        *doubt = Some(format!("the expression at {place} has no value: {reason}"));
-        Ok(None)
-    }
-}
-
 impl<'a> Job<'a> {
-    fn expressions(&self) -> &Expressions<'a> {
+    pub fn expressions(&self) -> &Expressions<'a> {
         self.expressions.as_ref().expect("a plan with a query has a program")
+    }
+
+    pub fn note(&self, lookup: Lookup) {
+        self.lookups.lock().unwrap_or_else(PoisonError::into_inner).push(lookup);
     }
 
     /// Only `owners` may be asked about afterwards.
     pub fn fetch(
         &self,
         source: &'a Source,
+        purpose: Purpose,
         owners: impl Iterator<Item = Item>,
     ) -> Result<Fetch<'a>, Diagnostic> {
         Ok(match source {
-            Source::Member(member) => Fetch::Member {
-                cursor: member.cursor(&self.reader.heap),
-                reader: self.reader,
-                is_found: false,
-            },
+            Source::Member(member) => {
+                Fetch::Member { cursor: member.cursor(self.reader), reader: self.reader, is_found: false }
+            }
             Source::This => Fetch::This,
             Source::Expression(query) => {
                 let instance = self.expressions().instance;
                 let owners =
                     Relation::from_cells(1, owners.filter_map(|owner| instance.value(owner)).collect());
-                self.table(self.expressions().evaluate(query, Some(owners), true)?)
+                self.table(self.evaluate(query, Some(owners), purpose)?)
             }
         })
     }
@@ -177,7 +130,7 @@ impl<'a> Job<'a> {
     /// Any owner but an integer or a string may be asked about afterwards.
     pub fn fetch_for_all(&self, query: &Query) -> Result<Fetch<'a>, Diagnostic> {
         let owners = self.expressions().instance.all_atoms();
-        Ok(self.table(self.expressions().evaluate(query, Some(owners), false)?))
+        Ok(self.table(self.evaluate(query, Some(owners), Purpose::Discovery)?))
     }
 
     fn table(&self, tuples: Tuples) -> Fetch<'a> {
@@ -185,8 +138,12 @@ impl<'a> Job<'a> {
     }
 
     /// The items of an expression without an owner, laid end to end, with its arity and any doubt.
-    pub fn whole(&self, query: &Query) -> Result<(Vec<Item>, usize, Option<String>), Diagnostic> {
-        let Tuples { cells, arity, doubt } = self.expressions().evaluate(query, None, true)?;
+    pub fn whole(
+        &self,
+        query: &Query,
+        part: Option<Part>,
+    ) -> Result<(Vec<Item>, usize, Option<String>), Diagnostic> {
+        let Tuples { cells, arity, doubt } = self.evaluate(query, None, Purpose::Value(part))?;
         Ok((cells.into_iter().map(|value| self.expressions().instance.item(value)).collect(), arity, doubt))
     }
 
@@ -199,7 +156,7 @@ impl<'a> Job<'a> {
                     (Some(vec![vec![self.reader.item(word)]]), None)
                 }
                 Supply::Expression(query) => {
-                    let (items, arity, doubt) = self.whole(query)?;
+                    let (items, arity, doubt) = self.whole(query, None)?;
                     (Some(items.chunks(arity).map(<[Item]>::to_vec).collect()), doubt)
                 }
             };
@@ -208,64 +165,47 @@ impl<'a> Job<'a> {
         contract.into_iter().flat_map(Contract::parameters).zip(&self.plan.supplies).map(give).collect()
     }
 
-    /// After a fetch has served all its owners: a name that none of them has is an error.
+    /// After a fetch has served all its owners, notes whether any of them had the member.
     pub fn close<Owners: Iterator<Item = Item>>(
         &self,
         fetch: &Fetch<'_>,
         source: &Source,
-        sig: SigId,
+        (part, sig): (Part, SigId),
         owners: impl Fn() -> Owners,
     ) -> Result<(), Diagnostic> {
         let heap = &self.reader.heap;
-        let lacked = match (fetch, source) {
-            (Fetch::Member { cursor, is_found, .. }, Source::Member(member)) => {
-                cursor.ambiguous.and_then(|ty| member.ambiguity(heap, ty)).map_or(Ok(()), Err)?;
-                (!is_found).then_some(member)
-            }
-            (_, Source::Expression(query)) => query.asks.iter().find(|member| {
-                let mut cursor = member.cursor(heap);
-                owners().all(|owner| cursor.get(owner) == Word::ABSENT)
-            }),
-            _ => None,
+        let (Fetch::Member { cursor, is_found, .. }, Source::Member(member)) = (fetch, source) else {
+            return Ok(());
         };
-        match lacked
-            .filter(|_| !heap.metadata().truncated)
-            .and_then(|member| Some((member, owners().next()?)))
-        {
-            Some((member, first)) => Err(self.lacking(member, sig, first, owners())),
-            None => Ok(()),
+        cursor.ambiguous.and_then(|ty| member.ambiguity(heap, ty)).map_or(Ok(()), Err)?;
+        if *is_found {
+            self.note(Lookup::found(member.span, Some(part)));
+        } else if owners().next().is_some() && !heap.metadata().truncated {
+            let error = self.lacking(member, &self.rules.spec[sig].name, owners().collect());
+            self.note(Lookup::lacked(member.span, Some(part), error));
         }
+        Ok(())
     }
 
-    fn lacking(
-        &self,
-        member: &Member,
-        sig: SigId,
-        first: Item,
-        owners: impl Iterator<Item = Item>,
-    ) -> Diagnostic {
-        let heap = &self.reader.heap;
-        let mut types: Vec<_> = owners.filter_map(Item::as_object).map(|o| heap.type_index(o)).collect();
-        types.sort_unstable();
-        types.dedup();
-        let types = types.into_iter().map(|ty| &heap.types()[ty]);
-        let mut fields: Vec<_> = types.clone().flat_map(|ty| ty.fields().map(|(name, _)| name)).collect();
-        fields.sort_unstable();
-        fields.dedup();
-        let sig = &self.rules.spec[sig].name;
-        let holds = match names::listing(types.map(embee_heap::Type::name)) {
-            types if types.is_empty() => {
-                format!("`{sig}` holds values such as {}", self.reader.describe(first))
+    fn lacking(&self, member: &Member, sig: &str, owners: Vec<Item>) -> Diagnostic {
+        let holds = format!("`{sig}` holds {}", self.reader.describe_all(&owners));
+        let error = Diagnostic::error(format!("no `{sig}` has a field `{}`", member.name));
+        error.at(member.span, holds).help(self.advice(&member.name, &owners))
+    }
+
+    /// What to write instead of a member that none of the owners has.
+    pub fn advice(&self, name: &str, owners: &[Item]) -> String {
+        let fields = self.reader.member_names(owners);
+        match owners.first().and_then(|&first| self.reader.container(first)) {
+            _ if name.ends_with("()") => {
+                "a call is made while the program is captured: use `embee run`, or `embee capture --spec`"
+                    .to_owned()
             }
-            types => format!("`{sig}` holds objects of {types}"),
-        };
-        let error =
-            Diagnostic::error(format!("no `{sig}` has a field `{}`", member.name)).at(member.span, holds);
-        match self.reader.container(first) {
             Some(_) if fields.is_empty() => {
-                error.help("in a mapping, \"this\" gives a container's own content")
+                "in a mapping, \"this\" gives a container's own content, and `.raw/elems` its items"
+                    .to_owned()
             }
-            _ => error.help(names::suggestion(&member.name, &fields, "fields")),
+            _ => names::suggestion(name, &fields, "fields"),
         }
     }
 }

@@ -5,6 +5,7 @@ use embee_state::{Atom, AtomNames, Part, Value};
 use foldhash::HashMap;
 
 use super::Census;
+use super::expressions::Purpose;
 use super::fetch::Job;
 use super::members::Members;
 use super::notes::Notes;
@@ -31,7 +32,7 @@ impl<'a> Job<'a> {
         owners: &[Item],
         mut visit: impl FnMut(usize, Item),
     ) -> Result<Option<String>, Diagnostic> {
-        let mut fetch = self.fetch(source, owners.iter().copied())?;
+        let mut fetch = self.fetch(source, Purpose::Value(Some(Part::Sig(sig))), owners.iter().copied())?;
         let mut doubt = fetch.doubt();
         for (index, &owner) in owners.iter().enumerate() {
             fetch.rows(owner, |row| {
@@ -41,7 +42,7 @@ impl<'a> Job<'a> {
                 visit(index, row[0]);
             });
         }
-        self.close(&fetch, source, sig, || owners.iter().copied())?;
+        self.close(&fetch, source, (Part::Sig(sig), sig), || owners.iter().copied())?;
         Ok(doubt)
     }
 

@@ -9,6 +9,7 @@ use embee_state::{Atom, Part};
 use super::Census;
 use super::fetch::Job;
 use super::notes::Notes;
+use crate::lookup::Lookup;
 use crate::names;
 use crate::plan::{Member, SigSource};
 use crate::reader::Item;
@@ -79,7 +80,9 @@ impl Job<'_> {
     /// By signature.
     pub fn members(&self, census: &Census, notes: &mut Notes) -> Result<Vec<Members>, Diagnostic> {
         let members_of = |(sig, source): (SigId, &SigSource)| {
-            if let SigSource::Flag(member) = source {
+            if let SigSource::Flag(member) = source
+                && !census.placed.contains(&sig)
+            {
                 self.check_flag(census, sig, member, notes)?;
             }
             Ok(census.members(sig))
@@ -102,9 +105,9 @@ impl Job<'_> {
             let items = (0..population.len()).map(|place| population.item(place));
             items.filter(move |&item| census.in_parents(parents, top, item))
         });
-        let (mut cursor, mut is_found, mut sample) = (member.cursor(heap), false, None);
+        let (mut cursor, mut is_found, mut sample) = (member.cursor(self.reader), false, None);
         for owner in candidates {
-            let word = cursor.get(owner);
+            let word = heap.plain(cursor.get(owner));
             let holds = || {
                 let [owner, value] = [owner, Item::Word(word)].map(|item| self.reader.describe(item));
                 format!("the field `{}` of {owner} holds {value}", member.name)
@@ -121,15 +124,19 @@ impl Job<'_> {
         if let Some(error) = cursor.ambiguous.and_then(|ty| member.ambiguity(heap, ty)) {
             return Err(error);
         }
-        let fields = sample.filter(|_| !is_found).into_iter().flat_map(|object| heap.fields(object));
-        let flags = fields.filter(|(_, word)| word.kind() == Kind::Bool).map(|(name, _)| name);
-        match embee_spec::nearest(&member.name.to_lowercase(), flags) {
-            near if near.is_empty() => Ok(()),
-            near => {
-                Err(Diagnostic::error(format!("no type and no Boolean field is named `{}`", member.name))
-                    .at(member.span, "")
-                    .help(format!("did you mean {}?", names::listing(near))))
-            }
+        if is_found {
+            self.note(Lookup::found(member.span, Some(Part::Sig(sig))));
+            return Ok(());
         }
+        let fields = sample.into_iter().flat_map(|object| heap.fields(object));
+        let flags = fields.filter(|(_, word)| word.kind() == Kind::Bool).map(|(name, _)| name);
+        let near = embee_spec::nearest(&member.name.to_lowercase(), flags);
+        if !near.is_empty() {
+            let error = Diagnostic::error(format!("no type and no Boolean field is named `{}`", member.name))
+                .at(member.span, "")
+                .help(format!("did you mean {}?", names::listing(near)));
+            self.note(Lookup::lacked(member.span, Some(Part::Sig(sig)), error));
+        }
+        Ok(())
     }
 }

@@ -4,8 +4,11 @@
 //! each field is one pass over its owners, and needs no other field.
 
 mod census;
+mod choose;
+mod constants;
 mod convert;
 mod discover;
+mod expressions;
 mod fetch;
 mod keys;
 mod members;
@@ -15,7 +18,7 @@ mod rows;
 mod shortcut;
 mod unfold;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use embee_heap::Heap;
 use embee_spec::Diagnostic;
@@ -23,13 +26,16 @@ use embee_state::{Deadline, Integers, Part, Relation, State, Universe};
 use rayon::prelude::*;
 
 pub(crate) use census::Census;
+pub(crate) use constants::{Spelled, exact_spelling};
 pub(crate) use order::{SortKeys, set_order};
 pub(crate) use rows::{HeapStrings, Rows, scalar, set_of, strings_of};
 
 use self::convert::Converter;
-use self::fetch::{Expressions, Job};
+use self::expressions::Expressions;
+use self::fetch::Job;
 use self::notes::Notes;
 use crate::Mapped;
+use crate::lookup::Lookup;
 use crate::plan::Plan;
 use crate::raw::Instance;
 use crate::reader::Reader;
@@ -54,7 +60,9 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
         instance,
         session: program.planner.session(&instance.state, request.deadline),
     });
-    let job = Job { rules, plan, reader: &reader, expressions };
+    let in_records = plan.uses.iter().filter(|used| instance.as_ref().is_some_and(|it| it.has(used)));
+    let in_records = in_records.filter(|used| !used.is_vouched).map(|used| Lookup::found(used.span, None));
+    let job = Job { rules, plan, reader: &reader, expressions, lookups: Mutex::new(in_records.collect()) };
     let mut notes = Notes::default();
 
     let given = job.supplies(request.contract)?;
@@ -90,11 +98,26 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
     let holds_strings = |field: usize| rules.targets[field].iter().any(|target| target.string);
     state.strings = strings_of(&state, holds_strings, rules.literals.iter().map(String::as_str));
     let sort_keys = job.order(&census, &members, &mut state, &mut notes)?;
+    reader.redaction.iter().for_each(|redaction| notes.doubt_tokens(rules, redaction, &state));
     notes.spread(rules, plan, &heap);
-    let Notes { defects, unknown } = notes;
+    let Notes { defects, unknown, spellings } = notes;
+    let lookups = job.lookups.into_inner().unwrap_or_else(PoisonError::into_inner);
     let keys = keys.into_iter().map(|index| index.identifying).collect();
     let known = OnceLock::new();
-    Ok(Mapped { state, heap, defects, unknown, arguments, census, sort_keys, keys, known, failures })
+    Ok(Mapped {
+        state,
+        heap,
+        defects,
+        unknown,
+        arguments,
+        census,
+        sort_keys,
+        keys,
+        known,
+        lookups,
+        spellings,
+        failures,
+    })
 }
 
 fn free_parts(rules: &Rules) -> Vec<Part> {

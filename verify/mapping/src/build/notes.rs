@@ -1,10 +1,14 @@
 //! What was wrong with a heap, and what it left unknown.
 
-use embee_heap::Heap;
-use embee_spec::{SigId, SigKind};
-use embee_state::{Part, Value};
+use std::collections::BTreeSet;
 
+use embee_heap::Heap;
+use embee_spec::{Constant, ExprKind, SigId, SigKind};
+use embee_state::{Part, State, Value};
+
+use super::Spelled;
 use crate::plan::{Plan, SigSource};
+use crate::redaction::{self, Redaction};
 use crate::rules::Rules;
 use crate::{Defect, Unknown};
 
@@ -15,6 +19,7 @@ const MOST_DEFECTS: usize = 20;
 pub(super) struct Notes {
     pub defects: Vec<Defect>,
     pub unknown: Vec<Unknown>,
+    pub spellings: Vec<Spelled>,
 }
 
 impl Notes {
@@ -32,7 +37,31 @@ impl Notes {
 
     pub fn absorb(&mut self, other: Self) {
         self.defects.extend(other.defects);
+        self.spellings.extend(other.spellings);
         other.unknown.into_iter().for_each(|unknown| self.doubt(unknown.part, || unknown.reason));
+    }
+
+    /// Doubts the parts with tokens that some formula may compare with a string that was not spared, or
+    /// may pass to a function.
+    pub fn doubt_tokens(&mut self, rules: &Rules, redaction: &Redaction, state: &State) {
+        let spec = &*rules.spec;
+        let constraints = spec.constraints.iter().map(|constraint| constraint.formula);
+        let assertions = spec.assertions.iter().map(|assertion| assertion.formula);
+        let formulas = constraints.chain(assertions).chain(spec.funcs.iter().map(|func| func.body));
+        let mut parts = BTreeSet::new();
+        for formula in formulas.filter(|&formula| redaction.spoils(spec, formula)) {
+            let (reads, nodes) = (spec.reads(formula), spec.reachable([formula]));
+            parts.extend(
+                reads.sigs.into_iter().map(Part::Sig).chain(reads.fields.into_iter().map(Part::Field)),
+            );
+            // `String` has the strings of every field.
+            if nodes.iter().any(|&node| spec[node].kind == ExprKind::Constant(Constant::String)) {
+                parts.extend(Part::all(spec));
+            }
+        }
+        for part in parts.into_iter().filter(|&part| redaction::has_token(&state.universe, &state[part])) {
+            self.doubt(part, || format!("its strings were redacted; {}", redaction::ADVICE));
+        }
     }
 
     /// Adds what depends on the parts that are unknown so far.

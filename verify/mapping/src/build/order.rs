@@ -10,6 +10,7 @@ use super::fetch::Job;
 use super::members::Members;
 use super::notes::Notes;
 use crate::datum::Datum;
+use crate::reader::Item;
 
 /// For each ordering of the specification that has an `[order]` line, its atoms' keys in ascending
 /// order of the atoms.
@@ -25,10 +26,13 @@ impl SortKeys {
                 .ok()
                 .map(|place| keys[place].1.clone());
         }
-        // A dump does not say in which order an enum declares its values.
-        let item = Some(census.item(atom)).filter(|item| item.kind() != Some(WordKind::Enum))?;
-        Some(census.reader.datum(item)).filter(Datum::is_natural)
+        natural_key(census, census.item(atom))
     }
+}
+
+/// A dump does not say in which order an enum declares its values, so those have no key.
+fn natural_key(census: &Census, item: Item) -> Option<Datum<'_>> {
+    (item.kind() != Some(WordKind::Enum)).then(|| census.reader.datum(item)).filter(Datum::is_natural)
 }
 
 impl Job<'_> {
@@ -42,13 +46,18 @@ impl Job<'_> {
         let (spec, mut keys) = (&*self.rules.spec, SortKeys::default());
         for (index, ordering) in spec.orderings.iter().enumerate() {
             let (given, doubt) = self.given_keys(census, members, ordering)?.unzip();
-            keys.0.push(given);
+            let is_free = self.rules.free_orders.iter().any(|&sig| Kind::Sig(sig) == ordering.elements);
+            if given.is_none() && !is_free {
+                self.require_natural_order(census, members, ordering)?;
+            }
+            keys.0.push(if is_free { Some(Vec::new()) } else { given });
             let tie = set_order(spec, ordering, state, |atom| keys.get(census, index, atom)).err();
             let is_text = |atom: &Value| {
                 atom.as_atom()
                     .is_none_or(|atom| keys.get(census, index, atom).is_some_and(|key| key.has_text()))
             };
-            let is_scrambled = self.is_redacted() && state[ordering.next].cells().iter().skip(1).any(is_text);
+            let is_scrambled =
+                self.reader.redaction.is_some() && state[ordering.next].cells().iter().skip(1).any(is_text);
             let scrambled =
                 is_scrambled.then(|| "the strings were redacted, so their order is lost".to_owned());
             if let Some(reason) = doubt.flatten().or(scrambled).or(tie) {
@@ -60,8 +69,38 @@ impl Job<'_> {
         Ok(keys)
     }
 
-    fn is_redacted(&self) -> bool {
-        self.reader.heap.metadata().redacted
+    /// Without a sort key, any order that fits the facts would do, and so none would test them.
+    fn require_natural_order(
+        &self,
+        census: &Census,
+        members: &[Members],
+        ordering: &Ordering,
+    ) -> Result<(), Diagnostic> {
+        let spec = &self.rules.spec;
+        let Kind::Sig(sig) = ordering.elements else { return Ok(()) };
+        let elements = || census.items(&members[sig.index()]);
+        let has_several = elements().nth(1).is_some();
+        let is_unordered =
+            |&item: &Item| item.as_object().is_some() || has_several && natural_key(census, item).is_none();
+        let Some(item) = elements().find(is_unordered).filter(|_| !spec[sig].is_enum) else { return Ok(()) };
+        let name = &spec[sig].name;
+        let held = match item {
+            Item::Constant(constant) => format!("`{}`", spec[constant].name),
+            _ => self.reader.describe(item),
+        };
+        let advice = match self.reader.member_names(&[item]).first() {
+            Some(field) => {
+                format!("give its sort key under [order] in the mapping, as in {name} = \"{field}\"")
+            }
+            None if item.as_object().is_some() => "give its sort key under [order] in the mapping".to_owned(),
+            None => format!("declare `enum {name} {{ ... }}`, whose constants are in their written order"),
+        };
+        Err(Diagnostic::error(format!(
+            "`{name}` is ordered, but holds {held}, which has no order of its own"
+        ))
+        .at(spec[sig].span, "")
+        .help(advice)
+        .help(format!("to accept any order that fits, write {name} = {{ free = true }} under [order]")))
     }
 
     #[expect(clippy::type_complexity, reason = "used once, and taken apart at once")]

@@ -1,12 +1,14 @@
 //! The `[length]` lines, met with the types of a heap.
 
+use std::sync::Arc;
+
 use embee_heap::{Heap, TypeIndex, Word};
 use embee_spec::Diagnostic;
 use foldhash::HashMap;
 
 use super::{Member, Types};
 use crate::names;
-use crate::reader::Item;
+use crate::reader::{Item, Reader};
 use crate::rules::{LengthRule, Rules};
 
 pub(crate) struct Limits(Vec<Limit>);
@@ -23,15 +25,16 @@ impl Limits {
     }
 
     /// For each array that is limited, the value of its length field.
-    pub fn lengths(&self, heap: &Heap) -> HashMap<Word, Word> {
+    pub fn lengths(&self, heap: &Arc<Heap>) -> HashMap<Word, Word> {
         let mut lengths = HashMap::default();
         for limit in &self.0 {
-            let (mut array, mut length) = (limit.array.cursor(heap), limit.length.cursor(heap));
+            let reader = Reader::new(heap.clone(), HashMap::default());
+            let (mut array, mut length) = (limit.array.cursor(&reader), limit.length.cursor(&reader));
             for owner in limit.types.iter().flat_map(|&ty| heap.types()[ty].objects()).map(Item::object) {
                 let array = array.get(owner);
                 // All empty arrays without an id are one word, so one owner's length must not speak for all.
                 if array.as_object().is_some() || !heap.items(array).is_empty() {
-                    lengths.insert(array, length.get(owner));
+                    lengths.insert(array, heap.plain(length.get(owner)));
                 }
             }
         }

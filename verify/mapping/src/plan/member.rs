@@ -2,18 +2,32 @@
 
 use std::ops::Range;
 
-use embee_heap::{Column, Heap, ObjectIndex, Type, TypeIndex, Word};
+use embee_heap::{Column, Computed, Heap, Kind, ObjectIndex, Type, TypeIndex, Word};
 use embee_spec::{Diagnostic, Span};
 
-use crate::names;
-use crate::reader::Item;
+use crate::reader::{Item, Reader};
+use crate::{names, redaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Slot {
-    Missing,
+enum Stored {
+    Nowhere,
     Field(usize),
     Static(usize),
     Ambiguous,
+}
+
+/// What an object that does not store the member has for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Otherwise {
+    Nothing,
+    /// A getter would supply it. Unless `by_name`, the type has one getter for any name.
+    Computed {
+        by_name: bool,
+    },
+    /// The objects of JSON share no class, so each may have its own spelling: the fields at these places.
+    Spellings(Vec<usize>),
+    /// The entry of that name, if the object is a dictionary.
+    Entry,
 }
 
 #[derive(Clone, Debug)]
@@ -21,7 +35,7 @@ pub(crate) struct Member {
     pub name: String,
     pub span: Span,
     /// By type.
-    slots: Vec<Slot>,
+    slots: Vec<(Stored, Otherwise)>,
     /// The type whose static field serves an owner that is a constant.
     pub class: Option<TypeIndex>,
 }
@@ -41,55 +55,115 @@ impl Member {
 
     fn with(heap: &Heap, name: &str, span: Span, choose: impl Fn(&[&str]) -> Vec<usize>) -> Self {
         let slot = |ty: &Type| {
+            let fields = field_names(ty);
             let statics: Vec<_> = ty.statics().iter().map(|(name, _)| name.as_str()).collect();
-            match (&choose(&field_names(ty))[..], &choose(&statics)[..]) {
-                (&[place], _) => Slot::Field(place),
-                ([], &[place]) => Slot::Static(place),
-                ([], []) => Slot::Missing,
-                _ => Slot::Ambiguous,
-            }
+            let stored = match (&choose(&fields)[..], &choose(&statics)[..]) {
+                (&[place], _) => Stored::Field(place),
+                ([], &[place]) => Stored::Static(place),
+                ([], []) => Stored::Nowhere,
+                _ => Stored::Ambiguous,
+            };
+            let fits = |other: &str| !choose(&[other]).is_empty();
+            let is_other = |&place: &usize| stored != Stored::Field(place) && fits(fields[place]);
+            let spellings = || (0..fields.len()).filter(is_other).collect::<Vec<_>>();
+            let otherwise = match ty.computed() {
+                Computed::Any => Otherwise::Computed { by_name: false },
+                Computed::Names(all) if all.iter().any(|one| fits(one)) => {
+                    Otherwise::Computed { by_name: true }
+                }
+                _ if ty.contents().is_some() => Otherwise::Entry,
+                _ if crate::reader::is_record(heap, ty) && !spellings().is_empty() => {
+                    Otherwise::Spellings(spellings())
+                }
+                _ => Otherwise::Nothing,
+            };
+            (stored, otherwise)
         };
         Self { name: name.to_owned(), span, slots: heap.types().iter().map(slot).collect(), class: None }
     }
 
-    #[must_use]
-    pub fn at(self, span: Span) -> Self {
-        Self { span, ..self }
+    /// Reads the field as `class` sees it. Where a subclass declares the name again, a dump calls the
+    /// hidden field `Base.name`, and that is the one which the code of `Base` uses.
+    ///
+    /// If `Base` lies above `class`, the dump does not say whether `class` or its subclass hides the field.
+    /// An object of `class` itself shows it. Without one, the name is ambiguous unless `is_explicit`.
+    pub fn seen_from(&mut self, heap: &Heap, class: &str, is_explicit: bool) {
+        let hidden = |ty: &Type, base: &str| {
+            ty.fields().position(|(field, _)| {
+                field.rsplit_once('.').is_some_and(|(owner, name)| {
+                    names::is_alike(name, &self.name) && names::type_fits(base, owner, false)
+                })
+            })
+        };
+        for (ty, (stored, _)) in heap.types().iter().zip(&mut self.slots) {
+            if !matches!(stored, Stored::Field(_)) || !ty.fields().any(|(field, _)| field.contains('.')) {
+                continue;
+            }
+            let supers = heap.supertypes(ty);
+            let Some(start) = supers.iter().position(|name| names::type_fits(name, class, true)) else {
+                continue;
+            };
+            let Some((base, place)) =
+                supers[start..].iter().find_map(|&base| Some((base, hidden(ty, base)?)))
+            else {
+                continue;
+            };
+            let own = heap.find_type(supers[start]).map(|own| &heap.types()[own]);
+            match own.filter(|own| !own.objects().is_empty()) {
+                _ if base == supers[start] => *stored = Stored::Field(place),
+                Some(own) if hidden(own, base).is_none() => *stored = Stored::Field(place),
+                None if !is_explicit => *stored = Stored::Ambiguous,
+                _ => {}
+            }
+        }
     }
 
+    /// Whether some type stores it, or has a getter of this name.
     pub fn exists(&self) -> bool {
-        self.slots.iter().any(|&slot| slot != Slot::Missing)
+        let is_computed =
+            |(_, otherwise): &(_, Otherwise)| *otherwise == Otherwise::Computed { by_name: true };
+        self.slots.iter().any(is_computed) || (0..self.slots.len()).any(|ty| self.is_in(ty))
     }
 
     pub fn is_in(&self, ty: TypeIndex) -> bool {
-        self.slots[ty] != Slot::Missing
+        self.slots[ty].0 != Stored::Nowhere
     }
 
     pub fn is_static(&self, ty: TypeIndex) -> bool {
-        matches!(self.slots[ty], Slot::Static(_))
+        matches!(self.slots[ty].0, Stored::Static(_))
+    }
+
+    pub fn is_computed(&self, ty: TypeIndex) -> bool {
+        matches!(self.slots[ty].1, Otherwise::Computed { .. })
+    }
+
+    /// Whether an object of the type may have a value that is not in [`Self::column`].
+    pub fn has_fallback(&self, reader: &Reader, ty: TypeIndex) -> bool {
+        self.slots[ty].1 != Otherwise::Nothing || reader.may_hide(&self.name)
     }
 
     /// The instance field that the name means in this type, with its own spelling.
     pub fn column<'h>(&self, heap: &'h Heap, ty: TypeIndex) -> Option<(&'h str, &'h Column)> {
-        let Slot::Field(place) = self.slots[ty] else { return None };
+        let Stored::Field(place) = self.slots[ty].0 else { return None };
         heap.types()[ty].fields().nth(place)
     }
 
     pub fn static_value(&self, heap: &Heap, ty: TypeIndex) -> Option<Word> {
-        let Slot::Static(place) = self.slots[ty] else { return None };
+        let Stored::Static(place) = self.slots[ty].0 else { return None };
         Some(heap.types()[ty].statics()[place].1)
     }
 
-    pub fn cursor<'a>(&'a self, heap: &'a Heap) -> Cursor<'a> {
-        Cursor { member: self, heap, objects: 0..0, column: None, shared: Word::ABSENT, ambiguous: None }
+    pub fn cursor<'a>(&'a self, reader: &'a Reader) -> Cursor<'a> {
+        let (column, shared) = (None, Word::ABSENT);
+        Cursor { member: self, reader, objects: 0..0, column, shared, fallback: None, ambiguous: None }
     }
 
     pub fn ambiguity(&self, heap: &Heap, ty: TypeIndex) -> Option<Diagnostic> {
         let described = &heap.types()[ty];
-        (self.slots[ty] == Slot::Ambiguous).then(|| {
-            let members = field_names(described);
-            let rivals =
-                names::listing(names::best_members(&self.name, &members).iter().map(|&i| members[i]));
+        (self.slots[ty].0 == Stored::Ambiguous).then(|| {
+            let fits =
+                |field: &&str| names::fits_member(field.rsplit('.').next().unwrap_or(field), &self.name);
+            let rivals = names::listing(field_names(described).into_iter().filter(fits));
             Diagnostic::error(format!(
                 "`{}` fits several fields of `{}`: {rivals}",
                 self.name,
@@ -104,10 +178,12 @@ impl Member {
 /// Reads a member of one owner after another, remembering the last type's column.
 pub(crate) struct Cursor<'a> {
     member: &'a Member,
-    heap: &'a Heap,
+    reader: &'a Reader,
     objects: Range<ObjectIndex>,
     column: Option<&'a Column>,
     shared: Word,
+    /// The current type, if its objects may have the member without storing it.
+    fallback: Option<TypeIndex>,
     /// A type that was visited, and in which the name fits several fields.
     pub ambiguous: Option<TypeIndex>,
 }
@@ -115,21 +191,55 @@ pub(crate) struct Cursor<'a> {
 impl Cursor<'_> {
     #[inline]
     pub fn get(&mut self, owner: Item) -> Word {
-        let Some(object) = owner.as_object() else {
-            let class = self.member.class.filter(|_| matches!(owner, Item::Constant(_)));
-            return class.and_then(|ty| self.member.static_value(self.heap, ty)).unwrap_or(Word::ABSENT);
-        };
+        let Some(object) = owner.as_object() else { return self.of_value(owner) };
         if !self.objects.contains(&object) {
-            self.enter(self.heap.type_index(object));
+            self.enter(self.reader.heap.type_index(object));
         }
-        self.column.map_or(self.shared, |column| column.get(object - self.objects.start))
+        let word = self.column.map_or(self.shared, |column| column.get(object - self.objects.start));
+        match self.fallback {
+            Some(ty) if word == Word::ABSENT => self.unstored(object, ty),
+            _ => word,
+        }
+    }
+
+    fn of_value(&self, owner: Item) -> Word {
+        if owner.kind() == Some(Kind::Map) {
+            return self.entry(owner);
+        }
+        let class = self.member.class.filter(|_| matches!(owner, Item::Constant(_)));
+        class.and_then(|ty| self.member.static_value(&self.reader.heap, ty)).unwrap_or(Word::ABSENT)
+    }
+
+    fn entry(&self, owner: Item) -> Word {
+        self.reader.container(owner).map_or(Word::ABSENT, |map| self.reader.entry(map, &self.member.name))
+    }
+
+    fn unstored(&self, object: ObjectIndex, ty: TypeIndex) -> Word {
+        let heap = &self.reader.heap;
+        let word = match &self.member.slots[ty].1 {
+            Otherwise::Nothing => Word::ABSENT,
+            Otherwise::Computed { .. } => Word::UNKNOWN,
+            Otherwise::Entry => self.entry(Item::object(object)),
+            Otherwise::Spellings(places) => {
+                let columns = places.iter().filter_map(|&place| heap.types()[ty].fields().nth(place));
+                let mut words = columns.map(|(_, column)| column.get(object - self.objects.start));
+                words.find(|&word| word != Word::ABSENT).unwrap_or(Word::ABSENT)
+            }
+        };
+        let is_hidden = || {
+            self.reader.may_hide(&self.member.name)
+                && heap.fields(object).any(|(key, _)| redaction::is_token(key))
+        };
+        if word == Word::ABSENT && is_hidden() { Word::UNKNOWN } else { word }
     }
 
     fn enter(&mut self, ty: TypeIndex) {
-        self.objects = self.heap.types()[ty].objects();
-        self.column = self.member.column(self.heap, ty).map(|(_, column)| column);
-        self.shared = self.member.static_value(self.heap, ty).unwrap_or(Word::ABSENT);
-        if self.member.slots[ty] == Slot::Ambiguous {
+        let heap = &self.reader.heap;
+        self.objects = heap.types()[ty].objects();
+        self.column = self.member.column(heap, ty).map(|(_, column)| column);
+        self.shared = self.member.static_value(heap, ty).unwrap_or(Word::ABSENT);
+        self.fallback = self.member.has_fallback(self.reader, ty).then_some(ty);
+        if self.member.slots[ty].0 == Stored::Ambiguous {
             self.ambiguous = Some(ty);
         }
     }

@@ -3,19 +3,21 @@
 mod limits;
 mod member;
 mod sigs;
+mod supplies;
 mod types;
 
-use embee_heap::{Heap, TypeIndex};
-use embee_spec::{Diagnostic, FieldId};
+use embee_heap::{Computed, Heap, TypeIndex};
+use embee_spec::{Diagnostic, FieldId, SigId};
 
 pub(crate) use limits::Limits;
 pub(crate) use member::{Cursor, Member};
 pub(crate) use sigs::{Family, SigSource};
+pub(crate) use supplies::{Supply, call_root};
 pub(crate) use types::Types;
 
 use crate::names;
 use crate::raw::{Compiler, Program, Query, Use};
-use crate::rules::{Attributes, Contract, Line, Origin, Rule, Rules};
+use crate::rules::{Attributes, Contract, Line, Rule, Rules};
 
 /// Where an owner's value for a field or a key comes from.
 #[derive(Debug)]
@@ -31,18 +33,9 @@ impl Source {
         match self {
             Self::Member(_) => true,
             Self::This => false,
-            Self::Expression(query) => !query.asks.is_empty(),
+            Self::Expression(query) => query.asks_owner,
         }
     }
-}
-
-/// Where a contract's parameter comes from.
-#[derive(Debug)]
-pub(crate) enum Supply {
-    Root(String),
-    Expression(Query),
-    /// The call is not over, so it has no outcome yet.
-    Later,
 }
 
 pub(crate) struct Plan {
@@ -60,8 +53,8 @@ pub(crate) struct Plan {
     /// By [`crate::Parameter::slot`].
     pub supplies: Vec<Supply>,
     pub program: Option<Program>,
-    /// The signatures that found no type by name, each with a type whose name is nearly theirs.
-    pub lookalikes: Vec<(embee_spec::SigId, String)>,
+    /// The signatures that found no type, each with the name under which its records may stand.
+    pub wanted_records: Vec<(SigId, String)>,
     pub limits: Limits,
     /// The program's names that the mapping uses for types and in expressions.
     pub uses: Vec<Use>,
@@ -89,7 +82,7 @@ impl Plan {
         let takes = drafter.memberships(&sigs);
         let mut plan = Self {
             uses: drafter.type_uses(&sigs, &takes),
-            lookalikes: drafter.lookalikes(&sigs),
+            wanted_records: drafter.wanted_records(&sigs),
             families: spec.sig_ids().map(|top| drafter.family(top, &sigs, &takes, &fields)).collect(),
             keys: drafter.attributes(&rules.keys)?,
             equals: drafter.attributes(&rules.equals)?,
@@ -106,7 +99,7 @@ impl Plan {
     }
 
     /// Everything of a heap that a plan depends on.
-    pub fn shape(heap: &Heap, contract: Option<usize>) -> Vec<u8> {
+    pub fn shape(rules: &Rules, heap: &Heap, contract: Option<usize>) -> Vec<u8> {
         let mut shape = Vec::with_capacity(256);
         // The separators are bytes that UTF-8 never holds.
         let mut put = |tag: u8, text: &str| {
@@ -118,7 +111,14 @@ impl Plan {
             ty.supers().iter().for_each(|name| put(4, name));
             ty.fields().for_each(|(name, _)| put(5, name));
             ty.statics().iter().for_each(|(name, _)| put(6, name));
+            match ty.computed() {
+                Computed::Any => put(7, ""),
+                Computed::Names(names) => names.iter().for_each(|name| put(7, name)),
+            }
         }
+        // A name in an expression is read differently if it may be the key of a dictionary.
+        let names = rules.line_names.iter().filter(|name| heap.strings().find(name).is_some());
+        names.for_each(|name| put(4, name));
         let metadata = heap.metadata();
         if let Some(contract) = contract {
             put(7, &format!("{contract} {:?} {:?}", metadata.event, metadata.params));
@@ -144,6 +144,15 @@ impl<'a> Drafter<'a> {
         if let Source::Member(member) = &mut source {
             let classes = &self.classes[declared.owner.index()];
             member.class = classes.iter().copied().find(|&ty| member.is_static(ty));
+            let class = match &self.rules.sigs[declared.owner.index()] {
+                Rule::Line(line) => &line.text,
+                _ => &self.rules.spec[declared.owner].name,
+            };
+            member.seen_from(
+                self.types.heap,
+                class,
+                matches!(self.rules.fields[field.index()], Rule::Line(_)),
+            );
         }
         Ok(Some(source))
     }
@@ -156,7 +165,9 @@ impl<'a> Drafter<'a> {
         let member = Member::find(heap, text, line.span);
         let is_private = text.strip_prefix('#').is_some_and(|name| name.starts_with(char::is_lowercase));
         let is_name = names::is_identifier(text) || is_private && names::is_identifier(&text[1..]);
-        let is_spelled = Member::spelled(heap, text, line.span).exists();
+        // The key of a dictionary may be any text, but with a space or a dot it is taken for an expression.
+        let is_key = text.contains('-') && text.split('-').all(names::is_identifier);
+        let is_spelled = is_key || Member::spelled(heap, text, line.span).exists();
         let is_set = matches!(text, "true" | "false" | "none")
             || text.starts_with(char::is_uppercase) && self.program().knows_set(text);
         if is_spelled || line.called().is_some() || is_name && !is_set {
@@ -168,46 +179,4 @@ impl<'a> Drafter<'a> {
     fn attributes(&mut self, rules: &[Attributes]) -> Result<Vec<Vec<Source>>, Diagnostic> {
         rules.iter().map(|rule| rule.lines.iter().map(|line| self.source(line, 1)).collect()).collect()
     }
-
-    fn supplies(&mut self, contract: &Contract) -> Result<Vec<Supply>, Diagnostic> {
-        let heap = self.types.heap;
-        let is_entry = heap.metadata().event == Some(embee_heap::Event::Entry);
-        let supply = |parameter: &crate::Parameter| match &parameter.origin {
-            _ if parameter.is_outcome && is_entry => Ok(Supply::Later),
-            Origin::Root(name) => Ok(Supply::Root(name.clone())),
-            Origin::Line(line) => match call_root(heap, line.text.trim_end_matches('\'')) {
-                Some(root) => Ok(Supply::Root(root.to_owned())),
-                None => self.program().argument(line, parameter.targets.len()).map(Supply::Expression),
-            },
-            Origin::Position { place, taken } => {
-                let is_taken = |root: &str| taken.iter().any(|line| names_root(heap, line, root));
-                let receiver = heap.root("this").map(|_| "this");
-                let arguments =
-                    heap.metadata().params.iter().map(String::as_str).filter(|&name| name != "this");
-                let root = receiver.into_iter().chain(arguments).filter(|root| !is_taken(root)).nth(*place);
-                root.map(|root| Supply::Root(root.to_owned())).ok_or_else(|| {
-                    Diagnostic::error(format!(
-                        "`{}` has no argument left for `{}`",
-                        contract.at, parameter.name
-                    ))
-                    .at(parameter.span, "")
-                    .at(contract.span, "the contract")
-                    .help("parameters take the receiver and then the arguments; `bind` can say otherwise")
-                })
-            }
-        };
-        contract.parameters().map(supply).collect()
-    }
-}
-
-/// The root that a name means in a `bind` line.
-pub(crate) fn call_root<'a>(heap: &'a Heap, name: &'a str) -> Option<&'a str> {
-    let params = &heap.metadata().params;
-    let position = name.strip_prefix("arg").and_then(|digits| digits.parse::<usize>().ok());
-    let is_root = matches!(name, "result" | "exception") || heap.root(name).is_some();
-    is_root.then_some(name).or_else(|| params.get(position?).map(String::as_str))
-}
-
-fn names_root(heap: &Heap, line: &Line, root: &str) -> bool {
-    line.paths().filter_map(|path| call_root(heap, path.split('.').next()?)).any(|named| named == root)
 }

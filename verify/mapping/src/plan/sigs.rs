@@ -4,14 +4,17 @@ use embee_heap::TypeIndex;
 use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
 
 use super::{Drafter, Member, Source};
+use crate::datum::Datum;
 use crate::names;
 use crate::raw::{Query, Use};
-use crate::rules::{Line, Rule};
+use crate::rules::{Line, Rule, Tag};
 
 #[derive(Debug)]
 pub(crate) enum SigSource {
     Types(Vec<TypeIndex>),
     Expression(Query),
+    /// The objects whose member has the value.
+    Tagged(Member, Datum<'static>),
     /// One atom, which takes the enum value, string or Boolean of this name.
     Constant(String),
     /// The atoms of its parents whose Boolean field is true.
@@ -23,6 +26,13 @@ pub(crate) enum SigSource {
     Free,
     /// Only the atoms of its extensions.
     Nothing,
+}
+
+impl SigSource {
+    /// Whether it says by itself which objects the signature has.
+    pub fn takes_objects(&self) -> bool {
+        matches!(self, Self::Types(_) | Self::Expression(_) | Self::Tagged(..))
+    }
 }
 
 /// What the atoms of one top-level signature are made from.
@@ -45,9 +55,16 @@ impl Drafter<'_> {
             _ if matches!(declared.kind, SigKind::Subset { exact: true, .. }) => {
                 return Ok(SigSource::Parents);
             }
+            Rule::Tagged(Tag { member, value }) => {
+                return Ok(SigSource::Tagged(
+                    Member::find(self.types.heap, &member.text, member.span),
+                    value.clone(),
+                ));
+            }
             Rule::ByName if self.rules.is_builtin(sig) => (&declared.name, declared.span, Vec::new()),
             Rule::ByName => {
-                let selection = self.types.by_default(&declared.name, &self.named_types());
+                let opened: Vec<_> = self.rules.named_types().collect();
+                let selection = self.types.by_default(&declared.name, &opened);
                 (&declared.name, declared.span, selection.unambiguous(&declared.name, declared.span)?)
             }
             Rule::Line(line) => match self.types_on(line)? {
@@ -70,14 +87,6 @@ impl Drafter<'_> {
         } else {
             SigSource::Nothing
         })
-    }
-
-    fn named_types(&self) -> Vec<&str> {
-        let lines = self.rules.sigs.iter().filter_map(|rule| match rule {
-            Rule::Line(line) => Some(line),
-            _ => None,
-        });
-        lines.flat_map(|line| line.paths().chain(line.paths().flat_map(|path| path.split('/')))).collect()
     }
 
     /// The types that a line names, or `None` if it is an expression.
@@ -108,7 +117,7 @@ impl Drafter<'_> {
         let spec = &*self.rules.spec;
         let takes_objects = |ancestor: SigId| {
             let source = &earlier[ancestor.index()];
-            matches!(source, SigSource::Types(_) | SigSource::Expression(_)) && !spec[ancestor].is_abstract
+            source.takes_objects() && !spec[ancestor].is_abstract
         };
         let needs_object = |field: embee_spec::FieldId| {
             let (name, span) = match &self.rules.fields[field.index()] {
@@ -178,37 +187,32 @@ impl Drafter<'_> {
             };
             let near = embee_spec::nearest(names::simple_name(text), spare.clone().filter(|_| !is_vouched));
             let near = near.into_iter().map(str::to_owned).collect();
-            Some(Use { name: text.clone(), span: *span, is_field: false, is_vouched, near })
+            Some(Use { name: text.clone(), span: *span, is_field: false, is_vouched, near, part: None })
         };
         self.rules.sigs.iter().zip(sigs).filter_map(used).collect()
     }
 
-    /// An open signature that another's field leads to needs no type, and so has no lookalike.
-    pub(super) fn lookalikes(&self, sigs: &[SigSource]) -> Vec<(SigId, String)> {
-        let spec = &*self.rules.spec;
-        let is_reached = |sig: SigId| {
-            let mut others = spec.fields.iter().filter(|field| field.owner != sig);
-            others.any(|field| field.columns.iter().any(|column| column.kinds.contains(&Kind::Sig(sig))))
+    /// A signature with no fields that another's field leads to takes any value, and looks for no records.
+    pub(super) fn wanted_records(&self, sigs: &[SigSource]) -> Vec<(SigId, String)> {
+        let (rules, spec) = (self.rules, &*self.rules.spec);
+        let is_constant = |sig: SigId| matches!(sigs[sig.index()], SigSource::Constant(_));
+        let wanted = |sig: SigId| {
+            let is_unmatched = match &sigs[sig.index()] {
+                SigSource::Open | SigSource::Nothing => true,
+                SigSource::Flag(member) => !member.exists(),
+                _ => false,
+            };
+            let is_value =
+                !rules.has_fields(sig) && (rules.is_reached(sig) || spec.extensions(sig).any(is_constant));
+            let has_class = spec.ancestry(sig).any(|above| sigs[above.index()].takes_objects());
+            match &rules.sigs[sig.index()] {
+                _ if !is_unmatched || rules.is_builtin(sig) => None,
+                Rule::Line(line) => Some((sig, line.text.clone())),
+                _ if is_value || has_class => None,
+                _ => Some((sig, spec[sig].name.clone())),
+            }
         };
-        let needs_type = |&sig: &SigId| match sigs[sig.index()] {
-            _ if !matches!(self.rules.sigs[sig.index()], Rule::ByName) || self.rules.is_builtin(sig) => false,
-            SigSource::Open => !is_reached(sig),
-            SigSource::Nothing => !spec[sig].is_abstract,
-            _ => false,
-        };
-        let named = self.named_types();
-        let is_spoken_for = |ty: &str| {
-            let mut names = spec.sigs.iter().map(|sig| sig.name.as_str()).chain(named.iter().copied());
-            names.any(|name| names::is_alike(names::simple_name(name), ty))
-        };
-        let lookalike = |sig: SigId| {
-            let types = self.types.heap.types().iter();
-            let own = types.filter(|ty| !ty.objects().is_empty() && ty.contents().is_none());
-            own.map(|ty| names::simple_name(ty.name()))
-                .find(|ty| names::is_one_slip_apart(&spec[sig].name, ty) && !is_spoken_for(ty))
-                .map(|ty| (sig, ty.to_owned()))
-        };
-        spec.sig_ids().filter(needs_type).filter_map(lookalike).collect()
+        spec.sig_ids().filter_map(wanted).collect()
     }
 
     pub(super) fn family(

@@ -1,6 +1,7 @@
 //! Reads the expressions of a mapping, and turns each into one query.
 //!
-//! A name that the heap lacks is read as an empty type or field, whichever fits the expression.
+//! A name that the heap's types lack is read as a type or a field, whichever fits the expression. So is a
+//! name that is both, as `orders` is in `{"orders": [{}]}`.
 
 use std::sync::Arc;
 
@@ -10,9 +11,8 @@ use embee_spec::{
 };
 use embee_state::Part;
 
-use super::guard::lacking;
-use super::scope::{self, Context, Guess, Scope};
-use super::{Meaning, Program, Query, Use};
+use super::scope::{self, Context, Guess, Scope, Unsure};
+use super::{Meaning, Probe, Program, Query, Step, Use};
 use crate::plan::Types;
 use crate::rules::{Line, Rules};
 
@@ -63,9 +63,11 @@ impl<'a> Compiler<'a> {
         is_sig || !self.types.named(name, false).types.is_empty()
     }
 
-    /// An expression of any sort, in which every name must exist.
-    pub fn exactly(&mut self, span: Span) -> Result<ExprId, Diagnostic> {
-        self.attempt(span, Context::Plain, &[], None).map(|parsed| parsed.expr).map_err(|(error, _)| error)
+    /// An expression of any sort.
+    pub fn any(&mut self, span: Span) -> Result<ExprId, Diagnostic> {
+        let parsed = self.parse(span, Context::Plain, usize::MAX)?;
+        self.note_uses(&parsed, &[]);
+        Ok(parsed.expr)
     }
 
     /// A line of `[sig]`.
@@ -97,14 +99,13 @@ impl<'a> Compiler<'a> {
         let (mut pending, mut first_error) = (vec![Vec::new()], None);
         for _ in 0..MOST_ATTEMPTS {
             let Some(guesses) = pending.pop() else { break };
-            let (error, unguessed) = match self.attempt(span, context, &guesses, Some(widest)) {
+            let (error, unguessed) = match self.attempt(span, context, &guesses, widest) {
                 Ok(parsed) => return Ok(parsed),
                 Err(failure) => failure,
             };
-            if let Some((name, place)) = unguessed {
-                let options = guesses_for(&name, scope::is_member_position(&self.spec, place));
-                let extended = |guess| [&guesses[..], &[(name.clone(), guess)]].concat();
-                pending.extend(options.into_iter().rev().map(extended));
+            if let Some(unsure) = unguessed {
+                let extended = |guess| [&guesses[..], &[(unsure.clone(), guess)]].concat();
+                pending.extend(unsure.guesses().into_iter().rev().map(extended));
             }
             first_error.get_or_insert(error);
         }
@@ -116,40 +117,34 @@ impl<'a> Compiler<'a> {
         &mut self,
         span: Span,
         context: Context,
-        guesses: &[(String, Guess)],
-        widest: Option<usize>,
-    ) -> Result<Parsed, (Diagnostic, Option<(String, Span)>)> {
+        guesses: &[(Unsure, Guess)],
+        widest: usize,
+    ) -> Result<Parsed, (Diagnostic, Option<Unsure>)> {
         let mut spec = self.spec.clone();
         let mut scope = self.scope(context, guesses);
         let result = spec.parse_foreign(span, &mut scope).map_err(|errors| {
             errors.items.into_iter().next().unwrap_or_else(|| Diagnostic::error("not an expression"))
         });
-        let result = result.and_then(|expr| match (spec[expr].sort, widest) {
-            (Sort::Relation(arity), Some(widest)) if arity > widest => {
+        let result = result.and_then(|expr| match spec[expr].sort {
+            Sort::Relation(arity) if arity > widest => {
                 let message = format!("this has {arity} columns, but at most {widest} can be used here");
                 Err(Diagnostic::error(message).at(span, ""))
             }
             _ => Ok(expr),
         });
-        // The integer library has a `next` and a `prev` too, which nobody means after an object.
-        let is_hijacked = scope.unguessed.as_ref().is_some_and(|(name, _)| is_link(name));
         match result {
-            Ok(expr) if !is_hijacked => {
+            Ok(expr) => {
                 let (known, uses) = (scope.known(), std::mem::take(&mut scope.uses));
                 self.meanings.extend(scope.meanings);
                 self.spec = spec;
                 self.read_statics(expr);
                 Ok(Parsed { expr, uses, known })
             }
-            Ok(_) => {
-                let (name, place) = scope.unguessed.clone().unwrap_or_default();
-                Err((lacking(&name, place, &scope.known()), scope.unguessed))
-            }
             Err(error) => Err((error, scope.unguessed)),
         }
     }
 
-    fn scope<'s>(&self, context: Context, guesses: &'s [(String, Guess)]) -> Scope<'s>
+    fn scope<'s>(&self, context: Context, guesses: &'s [(Unsure, Guess)]) -> Scope<'s>
     where
         'a: 's,
     {
@@ -176,12 +171,16 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    pub(super) fn part(&self, expr: ExprId) -> Option<Part> {
+        match self.spec[expr].kind {
+            ExprKind::Sig(sig) => Some(Part::Sig(sig)),
+            ExprKind::Field(field) => Some(Part::Field(field)),
+            _ => None,
+        }
+    }
+
     pub(super) fn meaning(&self, expr: ExprId) -> Option<&Meaning> {
-        let part = match self.spec[expr].kind {
-            ExprKind::Sig(sig) => Part::Sig(sig),
-            ExprKind::Field(field) => Part::Field(field),
-            _ => return None,
-        };
+        let part = self.part(expr)?;
         self.meanings.iter().find(|(known, _)| *known == part).map(|(_, meaning)| meaning)
     }
 
@@ -191,14 +190,40 @@ impl<'a> Compiler<'a> {
             let domain = self.add(ExprKind::Var(self.owners), Sort::Relation(1), span);
             Decl { var, domain, higher_order: false }
         });
-        let guards = self.guards(&parsed, owner)?;
-        let asks = this.map(|this| self.asked_of(this, &parsed)).unwrap_or_default();
+        let probes = self.probes(parsed.expr, owner);
+        self.note_uses(&parsed, &probes);
+        let nodes = self.spec.reachable([parsed.expr]);
+        let is_step = |node: ExprId| {
+            let is_exact = |probe: &&Probe| matches!(probe.step, Step::Member(_) | Step::Contents);
+            probes.iter().filter(is_exact).any(|probe| probe.node == node)
+        };
+        let reads_freely = nodes.iter().filter(|&&node| !is_step(node)).filter_map(|&node| self.part(node));
+        let reads_freely = reads_freely.collect();
+        let root = |&node: &ExprId| match self.meaning(node)? {
+            // A call that returns has no `exception`, and one that throws no `result`.
+            Meaning::Root(name) if self.spec.sources.text(self.spec[node].span).starts_with("raw/") => {
+                Some((name.clone(), self.spec[node].span))
+            }
+            _ => None,
+        };
+        let roots = nodes.iter().filter_map(root).collect();
+        let asks_owner = this.is_some_and(|this| self.asks(this, parsed.expr));
         let value = self.as_relation(parsed.expr);
         let expr = owner.map_or(value, |owner| self.for_all(owner, value));
-        let reads = self.spec.reads(expr);
-        let sigs = reads.sigs.into_iter().map(Part::Sig);
-        let reads = sigs.chain(reads.fields.into_iter().map(Part::Field)).collect();
-        Ok(Query { expr, reads, guards, asks })
+        Ok(Query { expr, probes, reads_freely, roots, asks_owner })
+    }
+
+    /// A name that has a probe is judged by that. Any other must be in some heap.
+    fn note_uses(&mut self, parsed: &Parsed, probes: &[Probe]) {
+        for (node, used) in &parsed.uses {
+            let known = parsed.known.iter().map(String::as_str).filter(|_| !used.is_vouched);
+            self.uses.push(Use {
+                is_vouched: used.is_vouched || probes.iter().any(|probe| probe.node == *node),
+                near: embee_spec::nearest(&used.name, known).into_iter().map(str::to_owned).collect(),
+                part: self.part(*node),
+                ..used.clone()
+            });
+        }
     }
 
     fn drop_primes(&mut self, root: ExprId) {
@@ -228,7 +253,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// `{ this: owners, x: value.univ, y: x.value }`, with a variable for each column of the value.
-    fn for_all(&mut self, owner: Decl, mut value: ExprId) -> ExprId {
+    pub(super) fn for_all(&mut self, owner: Decl, mut value: ExprId) -> ExprId {
         let span = self.spec[value].span;
         let mut decls = vec![owner];
         loop {
@@ -249,7 +274,7 @@ impl<'a> Compiler<'a> {
         self.add(ExprKind::Comprehension { decls, body }, sort, span)
     }
 
-    fn join(&mut self, left: ExprId, right: ExprId) -> ExprId {
+    pub(super) fn join(&mut self, left: ExprId, right: ExprId) -> ExprId {
         let sort = Sort::Relation(self.arity(left) + self.arity(right) - 2);
         self.add(ExprKind::Binary(BinaryOp::Join, left, right), sort, self.spec[right].span)
     }
@@ -258,22 +283,7 @@ impl<'a> Compiler<'a> {
         self.spec.add_expr(kind, sort, span)
     }
 
-    fn arity(&self, expr: ExprId) -> usize {
+    pub(super) fn arity(&self, expr: ExprId) -> usize {
         if let Sort::Relation(arity) = self.spec[expr].sort { arity } else { 1 }
-    }
-}
-
-fn is_link(name: &str) -> bool {
-    matches!(name, "next" | "prev")
-}
-
-/// The likeliest first.
-fn guesses_for(name: &str, is_member: bool) -> Vec<Guess> {
-    if is_link(name) {
-        vec![Guess::Field]
-    } else if is_member || !name.starts_with(char::is_uppercase) {
-        vec![Guess::Function, Guess::Field, Guess::Type]
-    } else {
-        vec![Guess::Type, Guess::Field]
     }
 }

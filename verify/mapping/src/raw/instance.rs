@@ -6,22 +6,30 @@
 use std::sync::Arc;
 
 use embee_heap::{Heap, Kind, Word};
-use embee_spec::SigId;
+use embee_spec::{ExprId, SigId};
 use embee_state::{Atom, AtomNames, Integers, Layout, Part, Relation, State, Universe, Unpacked, Value};
 
-use super::{Meaning, Program};
+use super::{Meaning, Program, Use};
 use crate::build::{HeapStrings, Rows};
 use crate::datum::{Datum, Number};
-use crate::names;
 use crate::plan::Member;
-use crate::reader::{Item, Reader};
+use crate::reader::{Item, Reader, Shape};
 use crate::table::Table;
+use crate::{names, redaction, spelling};
 
 pub(crate) struct Instance {
     pub state: State,
     /// The relations in which some value was not captured.
     pub incomplete: Vec<Part>,
+    /// The fields that some object has, even as null, and the names that records stand under.
+    present: Vec<Part>,
     atoms: Arc<Atoms>,
+}
+
+/// What building a relation has shown.
+struct Outcome {
+    is_complete: bool,
+    is_present: bool,
 }
 
 struct Atoms {
@@ -105,8 +113,9 @@ impl Atoms {
         }
         let strings = self.reader.heap.strings();
         let is_alike = |index: &u32| names::is_alike(strings.get(*index), name);
+        let is_spelled = |index: &u32| spelling::styles(strings.get(*index), name).is_some();
         let text = self.enums.iter().copied().find(is_alike).or_else(|| strings.find(name));
-        text.or_else(|| (0..strings.count()).find(is_alike)).map_or(Item::Constant(sig), Item::Text)
+        text.or_else(|| (0..strings.count()).find(is_spelled)).map_or(Item::Constant(sig), Item::Text)
     }
 }
 
@@ -131,15 +140,16 @@ impl Instance {
         let atoms = Arc::new(Atoms::new(program, reader.clone()));
         let universe = Universe::new(atoms.clone(), Some(Arc::new(HeapStrings(reader.heap.clone()))));
         let state = State::empty(&program.spec, Arc::new(universe), Integers::Exact);
-        let mut instance = Self { state, incomplete: Vec::new(), atoms };
+        let mut instance = Self { state, incomplete: Vec::new(), present: Vec::new(), atoms };
         for (part, meaning) in &program.meanings {
-            let mut is_complete = true;
-            let relation = instance.relation(meaning, &mut is_complete);
+            let mut outcome = Outcome { is_complete: true, is_present: false };
+            let relation = instance.relation(meaning, &mut outcome);
             match *part {
                 Part::Sig(sig) => instance.state.sigs[sig.index()] = relation,
                 Part::Field(field) => instance.state.fields[field.index()] = relation,
             }
-            instance.incomplete.extend((!is_complete).then_some(*part));
+            instance.incomplete.extend((!outcome.is_complete).then_some(*part));
+            instance.present.extend(outcome.is_present.then_some(*part));
         }
         instance.state.strings = crate::build::strings_of(
             &instance.state,
@@ -184,6 +194,29 @@ impl Instance {
         }
     }
 
+    pub fn is_present(&self, part: Part) -> bool {
+        self.present.contains(&part)
+    }
+
+    /// Whether dictionaries have a name that the heap's types lack.
+    pub fn has(&self, used: &Use) -> bool {
+        used.part.is_some_and(|part| self.is_present(part))
+    }
+
+    /// Whether redaction may have changed the expression's value.
+    pub fn is_spoiled(&self, program: &Program, expr: ExprId) -> bool {
+        let Some(redaction) = &self.atoms.reader.redaction else { return false };
+        let reads = program.spec.reads(expr);
+        let reads: Vec<_> =
+            reads.sigs.into_iter().map(Part::Sig).chain(reads.fields.into_iter().map(Part::Field)).collect();
+        let is_hidden_constant = |(part, meaning): &(Part, Meaning)| {
+            matches!(meaning, Meaning::Constant(_, name) if !redaction.spares_name(name))
+                && reads.contains(part)
+        };
+        (redaction.spoils(&program.spec, expr) || program.meanings.iter().any(is_hidden_constant))
+            && reads.iter().any(|&part| redaction::has_token(&self.state.universe, &self.state[part]))
+    }
+
     pub fn all_atoms(&self) -> Relation {
         Relation::range(0..self.atoms.count())
     }
@@ -193,7 +226,8 @@ impl Instance {
         self.value(item)
     }
 
-    fn relation(&self, meaning: &Meaning, is_complete: &mut bool) -> Relation {
+    fn relation(&self, meaning: &Meaning, outcome: &mut Outcome) -> Relation {
+        let Outcome { is_complete, is_present } = outcome;
         let reader = &self.atoms.reader;
         let heap = &reader.heap;
         let mut set = |items: Vec<Item>| {
@@ -214,33 +248,75 @@ impl Instance {
                 .collect()),
             Meaning::Root(name) => set(heap.root(name).map(|word| reader.item(word)).into_iter().collect()),
             Meaning::Bool(value) => set(vec![Item::Word(Word::bool(*value))]),
-            Meaning::Constant(sig, name) => set(vec![self.atoms.stand_in(*sig, name)]),
-            Meaning::Member(member) => self.member(member, is_complete),
+            Meaning::Records(name) => {
+                let placed = reader.placed(name);
+                *is_present = placed.is_type();
+                let records = set(placed.records);
+                *is_complete &= !reader.may_hide_member(name);
+                records
+            }
+            Meaning::Constant(sig, name) => match (name == "Root").then(|| reader.placed(name).records) {
+                Some(records) if !records.is_empty() => set(records),
+                _ => set(vec![self.atoms.stand_in(*sig, name)]),
+            },
+            Meaning::Member(member) => self.member(member, is_complete, is_present),
+            Meaning::Pairs => self.pairs(is_complete),
             Meaning::At | Meaning::Keys | Meaning::Elems => self.contents(meaning, is_complete),
         }
     }
 
-    fn member(&self, member: &Member, is_complete: &mut bool) -> Relation {
+    fn member(&self, member: &Member, is_complete: &mut bool, is_present: &mut bool) -> Relation {
         let reader = &self.atoms.reader;
         let types = reader.heap.types().iter().enumerate();
-        let mut holders = types.filter(|&(ty, _)| member.is_in(ty)).map(|(_, ty)| ty.objects());
+        let holders = types.filter(|&(ty, _)| member.is_in(ty) || member.has_fallback(reader, ty));
+        let has_inline_map = self.atoms.others.iter().any(|item| item.kind() == Some(Kind::Map));
+        let inline = has_inline_map.then(|| self.atoms.objects..self.atoms.count());
+        let mut holders = holders.map(|(_, ty)| ty.objects()).chain(inline);
         let Some(first) = holders.next() else { return Relation::empty(2) };
         let end = holders.next_back().unwrap_or(first.clone()).end;
-        let mut cursor = member.cursor(&reader.heap);
-        let value = |object| {
-            self.known(reader.item(cursor.get(Item::object(object))), is_complete).unwrap_or(Value::EMPTY)
+        let mut cursor = member.cursor(reader);
+        let value = |owner| {
+            let word = cursor.get(self.atoms.item(owner));
+            *is_present |= word != Word::ABSENT;
+            self.known(reader.item(word), is_complete).unwrap_or(Value::EMPTY)
         };
         let values = (first.start..end).map(value).collect();
         *is_complete &= cursor.ambiguous.is_none();
         Relation::new(2, Layout::Column { first: first.start, values })
     }
 
+    /// The atoms that may be containers, in ascending order.
+    fn containers(&self) -> impl Iterator<Item = Atom> {
+        let objects = self.atoms.reader.container_types().flat_map(embee_heap::Type::objects);
+        objects.chain(self.atoms.objects..self.atoms.count())
+    }
+
+    fn pairs(&self, is_complete: &mut bool) -> Relation {
+        let (reader, mut rows) = (&self.atoms.reader, Rows::new(2, 0));
+        for owner in self.containers() {
+            let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
+            let cells = rows.of(owner);
+            reader.entries(container, |_, item| {
+                *is_complete &= !reader.is_unknown(item);
+                let pair =
+                    reader.container(item).filter(|pair| matches!(pair.shape, Shape::List | Shape::Tuple));
+                let words = pair.map_or(&[][..], |pair| pair.words);
+                *is_complete &= words.iter().all(|&word| !reader.is_unknown(reader.item(word)));
+                if let &[first, second] = words
+                    && let [Some(first), Some(second)] =
+                        [first, second].map(|word| self.value(reader.item(word)))
+                {
+                    cells.extend([first, second]);
+                }
+            });
+        }
+        rows.finish()
+    }
+
     fn contents(&self, meaning: &Meaning, is_complete: &mut bool) -> Relation {
         let reader = &self.atoms.reader;
-        let types = reader.container_types();
-        let owners = types.flat_map(embee_heap::Type::objects).chain(self.atoms.objects..self.atoms.count());
         let mut rows = Rows::new(if matches!(meaning, Meaning::At) { 2 } else { 1 }, 0);
-        for owner in owners {
+        for owner in self.containers() {
             let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
             *is_complete &= !container.is_open_ended;
             let cells = rows.of(owner);

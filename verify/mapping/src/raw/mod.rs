@@ -5,20 +5,22 @@
 //! for all its owners in one query.
 
 mod compile;
-mod guard;
 mod instance;
+mod probe;
 mod scope;
 
 use std::sync::Arc;
 
 use embee_heap::TypeIndex;
 use embee_planner::Planner;
-use embee_spec::{ExprId, Span, Spec, VarId};
+use embee_spec::{Diagnostic, ExprId, Span, Spec, VarId};
 use embee_state::Part;
 
 pub(crate) use compile::Compiler;
 pub(crate) use instance::Instance;
+pub(crate) use probe::{Probe, Step};
 
+use crate::names;
 use crate::plan::Member;
 
 /// What a signature or field of the raw specification holds.
@@ -26,6 +28,8 @@ use crate::plan::Member;
 enum Meaning {
     Everything,
     Objects(Vec<TypeIndex>),
+    /// The dictionaries that stand under members of this name.
+    Records(String),
     Member(Member),
     Static(Member, Vec<TypeIndex>),
     Root(String),
@@ -33,6 +37,8 @@ enum Meaning {
     /// A constant of the specification, and the name of the value that it takes.
     Constant(embee_spec::SigId, String),
     At,
+    /// A container to the first and the second item of each pair in it.
+    Pairs,
     Keys,
     Elems,
 }
@@ -53,26 +59,34 @@ pub(crate) struct Use {
     pub name: String,
     pub span: Span,
     pub is_field: bool,
-    /// False if the heap lacks it, and no guard watches over it.
+    /// False if the heap's types lack it, and no probe watches over it.
     pub is_vouched: bool,
     /// The names in the heap of which it may be a misspelling.
     pub near: Vec<String>,
+    /// Its relation, if it is in an expression. Dictionaries may fill that, whatever the types are.
+    pub part: Option<Part>,
+}
+
+impl Use {
+    pub fn lacking(&self) -> Diagnostic {
+        let error = Diagnostic::error(format!("the program has no field or type `{}`", self.name));
+        let error = error.at(self.span, "");
+        match &self.near[..] {
+            [] => error,
+            near => error.help(format!("did you mean {}?", names::listing(near))),
+        }
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct Query {
     /// A relation. If the expression has an owner, that is its first column.
     pub expr: ExprId,
-    pub reads: Vec<Part>,
-    pub guards: Vec<Guard>,
-    /// Fields that some owner must have.
-    pub asks: Vec<Member>,
-}
-
-/// A field that the heap lacks is empty as long as nothing is asked for it.
-#[derive(Debug)]
-pub(crate) struct Guard {
-    /// True if some object is asked.
-    pub is_asked: ExprId,
-    pub error: embee_spec::Diagnostic,
+    pub probes: Vec<Probe>,
+    /// The relations that it reads other than in a step that has a probe.
+    pub reads_freely: Vec<Part>,
+    /// The roots that it names.
+    pub roots: Vec<(String, Span)>,
+    /// It reads a field of `this`, with no condition before that.
+    pub asks_owner: bool,
 }

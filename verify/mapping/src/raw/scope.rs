@@ -19,6 +19,29 @@ pub(super) enum Guess {
     Type,
 }
 
+/// A name that needs a guess.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Unsure {
+    name: String,
+    /// It stands after a `.` or a closure.
+    is_member: bool,
+    /// The heap has a field of this name, which may name the type of what it holds too.
+    is_both: bool,
+}
+
+impl Unsure {
+    /// The likeliest first. A name that is both has already been tried as a field.
+    pub fn guesses(&self) -> Vec<Guess> {
+        if self.is_both {
+            vec![Guess::Type, Guess::Field]
+        } else if self.is_member || !self.name.starts_with(char::is_uppercase) {
+            vec![Guess::Function, Guess::Field, Guess::Type]
+        } else {
+            vec![Guess::Type, Guess::Field]
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Context {
     Plain,
@@ -32,12 +55,12 @@ pub(super) struct Scope<'a> {
     pub rules: &'a Rules,
     pub types: &'a Types<'a>,
     pub context: Context,
-    pub guesses: &'a [(String, Guess)],
+    pub guesses: &'a [(Unsure, Guess)],
     pub meanings: Vec<(Part, Meaning)>,
     /// Each use of a name, with its node.
     pub uses: Vec<(ExprId, Use)>,
-    /// The first name that means nothing and has no guess yet.
-    pub unguessed: Option<(String, Span)>,
+    /// The first name that needs a guess and has none yet.
+    pub unguessed: Option<Unsure>,
 }
 
 /// Adds a signature or a field to the raw specification.
@@ -91,7 +114,7 @@ impl Scope<'_> {
     /// Equal names share one relation.
     pub fn node(&mut self, spec: &mut Spec, name: &str, meaning: Meaning, span: Span) -> ExprId {
         let arity = match meaning {
-            Meaning::At => 3,
+            Meaning::At | Meaning::Pairs => 3,
             Meaning::Member(_) | Meaning::Keys | Meaning::Elems => 2,
             _ => 1,
         };
@@ -109,13 +132,17 @@ impl Scope<'_> {
         let heap = self.types.heap;
         Some(match (name.name, name.argument) {
             ("raw/at", None) => Meaning::At,
+            ("raw/pairs", None) => Meaning::Pairs,
             ("raw/keys", None) => Meaning::Keys,
             ("raw/elems", None) => Meaning::Elems,
             ("true", None) => Meaning::Bool(true),
             ("false", None) => Meaning::Bool(false),
             ("raw/root", Some(root)) => Meaning::Root(root.to_owned()),
             ("raw/field", Some(field)) => Meaning::Member(Member::spelled(heap, field, name.span)),
-            ("raw/type", Some(ty)) => Meaning::Objects(self.types.spelled(ty)),
+            ("raw/type", Some(ty)) => match self.types.spelled(ty) {
+                types if types.is_empty() => Meaning::Records(ty.to_owned()),
+                types => Meaning::Objects(types),
+            },
             _ => return None,
         })
     }
@@ -140,10 +167,28 @@ impl Scope<'_> {
             None => objects(true),
         }
     }
+
+    /// Whether a name that the types lack is a field, although a function has the same name. Nobody means
+    /// the integers' `next` after an object, or the function `max` in `this.max`.
+    fn is_surely_field(&self, spec: &Spec, name: &str, span: Span) -> bool {
+        let text = &spec.sources.file(span.file).text;
+        let (before, after) = (&text[..span.start as usize], &text[span.end as usize..]);
+        let may_be_key = is_member_position(spec, span) && self.types.heap.strings().find(name).is_some();
+        let has_arguments = after.trim_start().starts_with('[');
+        matches!(name, "next" | "prev") || !has_arguments && (before.ends_with("this.") || may_be_key)
+    }
+
+    fn guess(&mut self, unsure: Unsure) -> Option<Guess> {
+        let guess = self.guesses.iter().find(|(guessed, _)| *guessed == unsure).map(|&(_, guess)| guess);
+        if guess.is_none() {
+            self.unguessed.get_or_insert(unsure);
+        }
+        guess
+    }
 }
 
 /// Whether the name stands after a `.` or a closure.
-pub(super) fn is_member_position(spec: &Spec, span: Span) -> bool {
+fn is_member_position(spec: &Spec, span: Span) -> bool {
     spec.sources.text(Span { start: 0, end: span.start, ..span }).trim_end().ends_with(['.', '^', '*', '~'])
 }
 
@@ -170,21 +215,29 @@ impl ForeignNames for Scope<'_> {
             _ => {}
         }
         let found = self.in_program(name, span, is_member)?;
-        let is_vouched = found.is_some();
-        let guess = self.guesses.iter().find(|(guessed, _)| guessed == name).map(|&(_, guess)| guess);
-        let meaning = match (found, guess) {
-            (Some(meaning), _) => meaning,
-            (None, Some(Guess::Field)) => Meaning::Member(Member::spelled(self.types.heap, name, span)),
-            (None, Some(Guess::Type)) => Meaning::Objects(Vec::new()),
-            (None, Some(Guess::Function)) => return Ok(None),
-            (None, None) => {
-                self.unguessed.get_or_insert((name.to_owned(), span));
-                return Ok(None);
+        let mut is_vouched = found.is_some();
+        let unsure = |is_both| Unsure { name: name.to_owned(), is_member, is_both };
+        let heap = self.types.heap;
+        let field = || Meaning::Member(Member::find(heap, name, span));
+        let meaning = match found {
+            Some(Meaning::Member(_)) if !is_member && self.guess(unsure(true)) == Some(Guess::Type) => {
+                // With no such type, a program's dictionaries may stand under the field, as JSON's do.
+                let types = self.types.named(name, false).types;
+                is_vouched = !types.is_empty();
+                if is_vouched { Meaning::Objects(types) } else { Meaning::Records(name.to_owned()) }
             }
+            Some(meaning) => meaning,
+            None if self.is_surely_field(spec, name, span) => field(),
+            None => match self.guess(unsure(false)) {
+                Some(Guess::Field) => field(),
+                Some(Guess::Type) => Meaning::Records(name.to_owned()),
+                Some(Guess::Function) | None => return Ok(None),
+            },
         };
         let is_field = matches!(meaning, Meaning::Member(_));
         let expr = self.node(spec, name, meaning, span);
-        self.uses.push((expr, Use { name: name.to_owned(), span, is_field, is_vouched, near: Vec::new() }));
+        let used = Use { name: name.to_owned(), span, is_field, is_vouched, near: Vec::new(), part: None };
+        self.uses.push((expr, used));
         Ok(Some(expr))
     }
 
@@ -192,8 +245,17 @@ impl ForeignNames for Scope<'_> {
         let spec = &self.rules.spec;
         let constants = spec.sigs.iter().filter(|sig| sig.multiplicity == Some(Multiplicity::One));
         let program = [self.types.member_names(), self.types.simple_names()].concat();
-        let built_in =
-            ["raw/at", "raw/keys", "raw/elems", "raw/root", "raw/field", "raw/type", "true", "false"];
+        let built_in = [
+            "raw/at",
+            "raw/keys",
+            "raw/elems",
+            "raw/pairs",
+            "raw/root",
+            "raw/field",
+            "raw/type",
+            "true",
+            "false",
+        ];
         let all = program.into_iter().chain(constants.map(|sig| sig.name.as_str())).chain(built_in);
         all.filter(|name| names::is_identifier(&name.replace(['/', '#'], ""))).map(str::to_owned).collect()
     }

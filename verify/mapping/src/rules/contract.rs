@@ -50,6 +50,8 @@ pub(crate) enum Origin {
     /// Counts the receiver and the arguments, less those that `taken` mentions.
     Position {
         place: usize,
+        /// The predicate's parameters that have no line and are no outcome, this one among them.
+        names: Vec<String>,
         taken: Vec<Line>,
     },
     /// `result` or `exception`.
@@ -114,13 +116,20 @@ impl Rules {
             |name: &str| binds.iter().find(|(bound, _)| bound == name).map(|(_, line)| line.clone());
         let params = &spec[func].params;
         let taken: Vec<_> = params.iter().filter_map(|param| bind_of(&spec[param.decl.var].name)).collect();
+        let names = params.iter().map(|param| spec[param.decl.var].name.clone());
+        let names: Vec<_> =
+            names.filter(|name| bind_of(name).is_none() && !OUTCOMES.contains(&name.as_str())).collect();
         let (mut parameters, mut places) = (Vec::new(), 0..);
         for param in params {
             let var = &spec[param.decl.var];
             let origin = match bind_of(&var.name) {
                 Some(line) => Origin::Line(line),
                 None if OUTCOMES.contains(&var.name.as_str()) => Origin::Root(var.name.clone()),
-                None => Origin::Position { place: places.next().unwrap_or(0), taken: taken.clone() },
+                None => Origin::Position {
+                    place: places.next().unwrap_or(0),
+                    names: names.clone(),
+                    taken: taken.clone(),
+                },
             };
             let (is_outcome, is_primed) = timing(&origin)?;
             parameters.push(Parameter {

@@ -7,6 +7,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Line;
+use crate::datum::{Datum, Number};
 use crate::names;
 
 #[derive(Clone)]
@@ -67,6 +68,18 @@ impl<'a> Entry<'a> {
     /// The only entry of a table such as `{ call = "total" }`.
     pub fn sole(&self) -> Option<Self> {
         self.table().filter(|table| table.len() == 1)?.pop()
+    }
+
+    /// A string, an integer or a Boolean.
+    pub fn scalar(&self) -> Option<Datum<'static>> {
+        match self.value.get_ref() {
+            DeValue::String(text) => Some(Datum::Text(text.to_string().into())),
+            DeValue::Boolean(value) => Some(Datum::Bool(*value)),
+            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
+                .ok()
+                .map(|n| Datum::Number(Number::whole(n))),
+            _ => None,
+        }
     }
 
     pub fn call(&self) -> Option<Self> {

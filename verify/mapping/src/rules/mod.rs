@@ -11,6 +11,7 @@ use embee_spec::{Diagnostic, Diagnostics, ExprKind, FieldId, Kind, SigId, Source
 pub(crate) use contract::Origin;
 pub use contract::{Clause, Contract, Parameter};
 
+use crate::datum::Datum;
 use crate::names;
 use crate::target::{self, Target};
 
@@ -47,6 +48,12 @@ impl Line {
         self.text.split('"').skip(1).step_by(2)
     }
 
+    /// Each name in it. A line such as `max-age` is also one name as a whole.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let parts = self.paths().flat_map(|path| path.split(['.', '/'])).chain([self.text.as_str()]);
+        parts.filter(|part| !part.is_empty() && !part.contains(['.', '/', '"']))
+    }
+
     pub fn mentions(&self, name: &str) -> bool {
         self.paths().any(|path| path.split('.').any(|part| part == name))
     }
@@ -57,8 +64,17 @@ pub(crate) enum Rule {
     #[default]
     ByName,
     Line(Line),
+    /// The objects whose tag member has a value.
+    Tagged(Tag),
     /// Left for the solver to choose.
     Free,
+}
+
+/// `Circle = { kind = "circle" }` under `[sig]`.
+#[derive(Clone, Debug)]
+pub(crate) struct Tag {
+    pub member: Line,
+    pub value: Datum<'static>,
 }
 
 /// A line of `[key]`, `[equal]` or `[order]`.
@@ -86,6 +102,8 @@ pub(crate) struct Rules {
     pub keys: Vec<Attributes>,
     pub equals: Vec<Attributes>,
     pub orders: Vec<Attributes>,
+    /// The signatures whose order is left for the solver to choose.
+    pub free_orders: Vec<SigId>,
     pub lengths: Vec<LengthRule>,
     pub contracts: Vec<Contract>,
     /// By field, its columns after the owner.
@@ -94,6 +112,8 @@ pub(crate) struct Rules {
     pub tops: Vec<Vec<SigId>>,
     /// The specification's string literals, sorted.
     pub literals: Vec<String>,
+    /// The names in the lines that are expressions, sorted.
+    pub line_names: Vec<String>,
 }
 
 impl Rules {
@@ -113,11 +133,13 @@ impl Rules {
             keys: Vec::new(),
             equals: Vec::new(),
             orders: Vec::new(),
+            free_orders: Vec::new(),
             lengths: Vec::new(),
             contracts: Vec::new(),
             targets: Vec::new(),
             tops: spec.sig_ids().map(|sig| target::tops(&spec, &[Kind::Sig(sig)])).collect(),
             literals,
+            line_names: Vec::new(),
             spec,
         };
         rules.aim_fields();
@@ -136,6 +158,42 @@ impl Rules {
     pub fn is_builtin(&self, sig: SigId) -> bool {
         let file = self.spec[sig].span.file;
         self.spec.sources.files().any(|(id, source)| id == file && source.builtin)
+    }
+
+    /// Every line that holds a name of the program or an expression.
+    pub fn lines(&self) -> impl Iterator<Item = &Line> {
+        let plain = self.sigs.iter().chain(&self.fields).filter_map(|rule| match rule {
+            Rule::Line(line) | Rule::Tagged(Tag { member: line, .. }) => Some(line),
+            _ => None,
+        });
+        let attributes = [&self.keys, &self.equals, &self.orders].into_iter().flatten();
+        let parameters = self.contracts.iter().flat_map(Contract::parameters);
+        let bound = parameters.filter_map(|parameter| match &parameter.origin {
+            Origin::Line(line) => Some(line),
+            _ => None,
+        });
+        plain.chain(attributes.flat_map(|rule| &rule.lines)).chain(bound)
+    }
+
+    /// What the lines of `[sig]` name, whole and in parts.
+    pub fn named_types(&self) -> impl Iterator<Item = &str> {
+        let lines = self.sigs.iter().filter_map(|rule| match rule {
+            Rule::Line(line) => Some(line),
+            _ => None,
+        });
+        lines.flat_map(|line| line.paths().chain(line.paths().flat_map(|path| path.split('/'))))
+    }
+
+    /// Whether a field of another signature leads to this one.
+    pub fn is_reached(&self, sig: SigId) -> bool {
+        let mut others = self.spec.fields.iter().filter(|field| field.owner != sig);
+        others.any(|field| field.columns.iter().any(|column| column.kinds.contains(&Kind::Sig(sig))))
+    }
+
+    /// Whether it, or a signature above or below it, declares a field.
+    pub fn has_fields(&self, sig: SigId) -> bool {
+        let spec = &self.spec;
+        spec.fields.iter().any(|field| spec.is_under(sig, field.owner) || spec.is_under(field.owner, sig))
     }
 
     pub fn is_order(&self, field: FieldId) -> bool {

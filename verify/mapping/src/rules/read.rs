@@ -1,12 +1,13 @@
 //! Reads a mapping file. Every table and key in it must mean something.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use embee_spec::{Diagnostic, Diagnostics, FieldId, Kind, SigId, SigKind, SourceFile, Spec};
 use toml::de::DeTable;
 
 use super::entry::{self, Entry};
-use super::{Attributes, LengthRule, Line, Rule, Rules};
+use super::{Attributes, LengthRule, Line, Rule, Rules, Tag};
 use crate::names;
 
 const TABLES: [&str; 7] = ["sig", "field", "key", "equal", "order", "length", "contract"];
@@ -33,6 +34,9 @@ impl Rules {
             }
         }
         rules.aim_fields();
+        let expressions = rules.lines().filter(|line| !names::is_identifier(&line.text));
+        let line_names: BTreeSet<_> = expressions.flat_map(Line::names).map(str::to_owned).collect();
+        rules.line_names = line_names.into_iter().collect();
         if errors.is_empty() { Ok(rules) } else { Err(Diagnostics { sources: rules.sources, items: errors }) }
     }
 
@@ -58,7 +62,13 @@ impl Rules {
             _ if entry.is_free() => return refuse("cannot be free: only a signature declared with `in` can"),
             _ => {}
         }
-        let rule = self.rule(entry)?;
+        let rule = match entry.sole().filter(|tag| tag.key != "free") {
+            Some(tag) => Rule::Tagged(Tag {
+                value: tag.scalar().ok_or_else(|| tag.expected("a string, an integer or a Boolean"))?,
+                member: Line { text: tag.key, span: tag.key_span },
+            }),
+            None => self.rule(entry)?,
+        };
         replace(&mut self.sigs[sig.index()], rule, entry)
     }
 
@@ -95,14 +105,19 @@ impl Rules {
     }
 
     fn read_order(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
-        let order = self.attributes(entry)?;
-        if !self.spec.orderings.iter().any(|ordering| ordering.elements == Kind::Sig(order.sig)) {
+        let sig = self.find_sig(entry)?;
+        if !self.spec.orderings.iter().any(|ordering| ordering.elements == Kind::Sig(sig)) {
             let error = Diagnostic::error(format!("the specification does not order `{}`", entry.key));
             return Err(error
                 .at(entry.key_span, "")
                 .help(format!("add `open util/ordering[{}]`", entry.key)));
         }
-        self.orders.push(order);
+        if entry.is_free() {
+            self.free_orders.push(sig);
+        } else {
+            let order = self.attributes(entry)?;
+            self.orders.push(order);
+        }
         Ok(())
     }
 
@@ -179,6 +194,6 @@ fn replace(slot: &mut Rule, rule: Rule, entry: &Entry<'_>) -> Result<(), Diagnos
     match std::mem::replace(slot, rule) {
         Rule::ByName => Ok(()),
         Rule::Line(earlier) => Err(error.at(earlier.span, "first mapped here")),
-        Rule::Free => Err(error),
+        Rule::Free | Rule::Tagged(_) => Err(error),
     }
 }

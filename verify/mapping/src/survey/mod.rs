@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use embee_heap::{Heap, Type, TypeIndex};
-use embee_spec::{Diagnostic, Diagnostics, FieldId, SigId};
+use embee_spec::{Diagnostic, Diagnostics, FieldId, Severity, SigId};
 use embee_state::{Deadline, Part};
 
 pub use classes::{Class, ClassField};
@@ -17,7 +17,7 @@ pub use classes::{Class, ClassField};
 use crate::plan::{SigSource, Source};
 use crate::reader::Reader;
 use crate::rules::Rule;
-use crate::{Mapped, Mapping, names};
+use crate::{Evidence, Extent, Mapped, Mapping, names};
 
 const SAMPLES: usize = 3;
 /// How many objects of a type are looked at for samples.
@@ -78,6 +78,7 @@ pub struct Survey<'a> {
     /// By full name.
     pub types: BTreeMap<String, TypeSample>,
     errors: Vec<Diagnostic>,
+    evidence: Evidence,
     /// Why nothing matches, until something does.
     no_match: Option<Diagnostic>,
     has_match: bool,
@@ -106,6 +107,7 @@ impl<'a> Survey<'a> {
             matches,
             types: BTreeMap::new(),
             errors: Vec::new(),
+            evidence: Evidence::new(mapping),
             no_match: None,
             has_match: false,
         }
@@ -121,7 +123,9 @@ impl<'a> Survey<'a> {
 
     /// What would make a check of these heaps fail as bad input.
     pub fn errors(&self) -> Diagnostics {
-        let items = self.errors.iter().chain(self.no_match.iter().filter(|_| !self.has_match));
+        let review = if self.has_match { self.evidence.review(Extent::Part).items } else { Vec::new() };
+        let refused = review.iter().filter(|item| item.severity == Severity::Error);
+        let items = self.errors.iter().chain(refused).chain(self.no_match.iter().filter(|_| !self.has_match));
         Diagnostics { sources: self.mapping.sources().clone(), items: items.cloned().collect() }
     }
 
@@ -135,8 +139,14 @@ impl<'a> Survey<'a> {
         if !self.has_match && self.no_match.is_none() {
             self.no_match = Some(crate::evidence::no_match(&self.mapping.rules, Some(&mapped.heap)));
         }
+        // A member that earlier heaps lacked may be in this one.
+        for found in self.matches.iter_mut().filter(|found| self.evidence.has_failed(found.part)) {
+            found.how = How::Unseen;
+        }
+        self.evidence.note(&mapped);
         for found in &mut self.matches {
             let (how, program) = match found.part {
+                part if self.evidence.has_failed(part) => (How::Failed, Vec::new()),
                 Part::Sig(sig) => sig_match(&mapped, sig),
                 Part::Field(field) => field_match(&mapped, field),
             };
@@ -201,6 +211,10 @@ fn sig_match(mapped: &Mapped, sig: SigId) -> (How, Vec<String>) {
     let (heap, rules) = (&mapped.heap, &mapped.census.rules);
     let line = line_of(&rules.sigs[sig.index()]);
     match &mapped.census.plan.sigs[sig.index()] {
+        _ if mapped.census.placed.contains(&sig) => {
+            (How::Type, vec![line.first().unwrap_or(&rules.spec[sig].name).clone()])
+        }
+        SigSource::Tagged(member, value) => (How::Expression, vec![format!("{} = {value}", member.name)]),
         SigSource::Types(types) => {
             let wanted = line.first().unwrap_or(&rules.spec[sig].name);
             let fitting = |&ty: &TypeIndex| {

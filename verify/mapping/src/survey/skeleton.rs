@@ -4,8 +4,9 @@ use embee_spec::{SigId, Spec};
 use embee_state::Part;
 
 use super::{How, Match, Survey};
+use crate::datum::Datum;
 use crate::names;
-use crate::rules::Rule;
+use crate::rules::{Rule, Tag};
 
 fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
@@ -55,6 +56,10 @@ impl Survey<'_> {
         };
         let remark = match (rule, found.how, &found.program[..]) {
             (Rule::Free, ..) => return Some(format!("{key} = {{ free = true }}")),
+            (Rule::Tagged(Tag { member, value }), ..) => {
+                let value = if let Datum::Text(text) = value { quoted(text) } else { value.to_string() };
+                return Some(format!("{key} = {{ {} = {value} }}", self::key(&member.text)));
+            }
             (Rule::Line(line), ..) => {
                 let call = line.called().map(|name| format!("{{ call = {} }}", quoted(name)));
                 return Some(format!("{key} = {}", call.unwrap_or_else(|| quoted(&line.text))));

@@ -30,7 +30,7 @@ fn an_expression_gives_a_field_of_any_sort_and_arity() {
         ("lone Entry", r#"this.(raw/field["gone"])"#, ""),
         ("String", r#""made up""#, r#"Tree#1>"made up""#),
     ] {
-        tree_field(declaration, line).has("Tree.f", expected).has_defects(&[]).doubts(&[]);
+        tree_field(declaration, line).has("Tree.f", expected).has_defects(&[]).doubts(&[]).is_accepted();
     }
 }
 
@@ -89,7 +89,7 @@ fn an_empty_structure_may_lack_names_but_an_object_may_not() {
 
 #[test]
 fn a_field_of_another_type_is_not_the_owners() {
-    refuses(KEYS, "[field]\nTree.keys = 'this.left.key'", dump(TREE), &["no `Tree` has a field `left`"]);
+    refuses(KEYS, "[field]\nTree.keys = 'this.left.key'", dump(TREE), &["has a field `left`", "`Tree`"]);
     map(KEYS, "[field]\nTree.keys = 'some this.root => 1 else this.spare'", dump(TREE))
         .has("Tree.keys", "Tree#1>1");
 }

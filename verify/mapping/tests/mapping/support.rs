@@ -72,12 +72,35 @@ pub fn map(spec: &str, toml: &str, heap: Arc<Heap>) -> Seen {
 
 #[track_caller]
 pub fn refuses(spec: &str, toml: &str, heap: Arc<Heap>, mentions: &[&str]) {
-    let result = Mapping::parse(self::spec(spec), "map.toml", toml).and_then(|mapping| mapping.map(heap));
-    let error = result.err().expect("it should be refused").to_string();
+    let result = Mapping::parse(self::spec(spec), "map.toml", toml).and_then(|mapping| {
+        let (evidence, mapped) = (Evidence::new(&mapping), mapping.map(heap)?);
+        evidence.note(&mapped);
+        Ok(evidence.review(Extent::Part))
+    });
+    let (Ok(error) | Err(error)) = result;
+    let error = error.to_string();
+    assert!(error.contains("error: "), "it should be refused, but there is only: {error}");
     assert!(mentions.iter().all(|text| error.contains(text)), "{mentions:?} are not all in:\n{error}");
 }
 
+/// The review of several heaps together.
+pub fn review(spec: &str, toml: &str, heaps: impl IntoIterator<Item = Arc<Heap>>) -> String {
+    let mapping = mapping(spec, toml);
+    let evidence = Evidence::new(&mapping);
+    for heap in heaps {
+        evidence.note(&mapping.map(heap).unwrap_or_else(|error| panic!("{error}")));
+    }
+    evidence.review(Extent::Whole).to_string()
+}
+
 impl Seen {
+    #[track_caller]
+    pub fn is_accepted(&self) -> &Self {
+        let review = self.review(Extent::Whole);
+        assert!(!review.contains("error: "), "{review}");
+        self
+    }
+
     pub fn review(&self, extent: Extent) -> String {
         let evidence = Evidence::new(&self.mapping);
         evidence.note(&self.mapped);

@@ -50,7 +50,8 @@ fn values_and_enums_have_an_order_of_their_own() {
 fn objects_need_an_order_line() {
     let heap =
         || dump(r#"Job {"ticket": 2, "lane": 0, "peer": @1}; Job {"ticket": 1, "lane": 0, "peer": @1}"#);
-    map(ORDERED, "", heap()).leaves_open(&["Ord.First", "Ord.Next"]);
+    refuses(ORDERED, "", heap(), &["no order of its own", "[order]", "free = true"]);
+    map(ORDERED, "[order]\nJob = { free = true }", heap()).leaves_open(&["Ord.First", "Ord.Next"]);
     map(ORDERED, "[order]\nJob = ['lane', 'ticket']", heap()).has("Ord.Next", "Ord>Job#2>Job#1").doubts(&[]);
     map(ORDERED, "[order]\nJob = 'lane'", heap()).doubts(&["Ord.First", "Ord.Next"]);
     refuses(ORDERED, "[order]\nJob = 'peer'", heap(), &["holds an object", "map.toml:2:"]);

@@ -1,15 +1,18 @@
 //! A heap as the mapping sees it: interior pointers resolved and `[length]` lines applied.
 
+mod describe;
+mod records;
+
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use embee_heap::{Format, Heap, Id, Kind, ObjectIndex, Type, Value, Word};
+use embee_heap::{Format, Heap, Id, Kind, ObjectIndex, Reading, Type, Value, Word};
 use embee_spec::SigId;
 use foldhash::HashMap;
 
 use crate::datum::{Datum, Number};
-use crate::names;
+use crate::redaction::{self, Redaction};
 
 /// A program value, or one that an expression made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,11 +107,20 @@ pub(crate) struct Reader {
     made: Mutex<Made>,
     /// The least range that has every object which is a container or a record.
     containers: Range<ObjectIndex>,
+    /// Every map of the heap, with or without an id.
+    maps: OnceLock<Vec<Item>>,
+    pub redaction: Option<Redaction>,
+}
+
+/// Whether the type's objects are those of plain JSON or JavaScript.
+pub(crate) fn is_record(heap: &Heap, ty: &Type) -> bool {
+    heap.metadata().format == Format::PlainJson || ty.name() == "Object"
 }
 
 impl Reader {
     pub fn new(heap: Arc<Heap>, lengths: HashMap<Word, Word>) -> Self {
-        let mut reader = Self { heap, lengths, made: Mutex::default(), containers: 0..0 };
+        let (redaction, maps) = (Redaction::of(&heap), OnceLock::new());
+        let mut reader = Self { heap, lengths, made: Mutex::default(), containers: 0..0, maps, redaction };
         let ranges = reader.container_types().map(Type::objects);
         reader.containers = ranges.reduce(|first, last| first.start..last.end).unwrap_or_default();
         reader
@@ -125,6 +137,17 @@ impl Reader {
         Item::Word(word)
     }
 
+    /// The value of an enum, the text of a path and so on. Any other value has only one reading.
+    pub fn second_reading(&self, word: Word) -> Item {
+        match self.heap.reading(word) {
+            Some(Reading::Instant(second) | Reading::Number(second) | Reading::Text(second)) => {
+                self.item(second)
+            }
+            Some(Reading::EnumValue(second)) => self.item(second),
+            None => self.item(word),
+        }
+    }
+
     pub fn make(&self, datum: Datum<'_>) -> Item {
         if let Datum::Text(text) = &datum
             && let Some(index) = self.heap.strings().find(text)
@@ -139,11 +162,7 @@ impl Reader {
     }
 
     pub fn container_types(&self) -> impl Iterator<Item = &Type> {
-        self.heap.types().iter().filter(|ty| ty.contents().is_some() || self.is_record(ty))
-    }
-
-    fn is_record(&self, ty: &Type) -> bool {
-        self.heap.metadata().format == Format::PlainJson || ty.name() == "Object"
+        self.heap.types().iter().filter(|ty| ty.contents().is_some() || is_record(&self.heap, ty))
     }
 
     #[inline]
@@ -162,7 +181,7 @@ impl Reader {
             (Kind::Tuple, _) => Shape::Tuple,
             (Kind::Map, _) => Shape::Map,
             (Kind::Cut | Kind::Unknown, Some(_)) => return Some(whole(Shape::List, &[Word::CUT])),
-            (_, Some(object)) if self.is_record(self.heap.type_of(object)) => Shape::Record(object),
+            (_, Some(object)) if is_record(&self.heap, self.heap.type_of(object)) => Shape::Record(object),
             _ => return None,
         };
         let container = whole(shape, self.heap.items(contents));
@@ -257,80 +276,26 @@ impl Reader {
         }
     }
 
-    /// The text of a string or an enum value, or the name of a Boolean.
-    pub fn spelling(&self, item: Item) -> Option<Cow<'_, str>> {
-        if !matches!(item.kind(), None | Some(Kind::Str | Kind::Enum | Kind::Bool)) {
-            return None;
-        }
-        match self.datum(item) {
-            Datum::Text(text) => Some(text),
-            Datum::Bool(value) => Some(if value { "true" } else { "false" }.into()),
-            _ => None,
-        }
-    }
-
-    pub fn object_name(&self, object: ObjectIndex) -> String {
-        let ty = names::simple_name(self.heap.type_of(object).name());
-        match self.heap.id(object) {
-            // The ids 7 and "7" name different objects.
-            Id::Text(id) if id.parse::<i128>().is_ok_and(|id| self.heap.find(Id::Int(id)).is_some()) => {
-                format!("{ty}#\"{id}\"")
-            }
-            id => format!("{ty}#{id}"),
+    /// The text of a string, or the name of an enum value.
+    pub fn text(&self, item: Item) -> Option<Cow<'_, str>> {
+        match item {
+            Item::Made(_) => match self.datum(item) {
+                Datum::Text(text) => Some(text),
+                _ => None,
+            },
+            _ => item.as_text().map(|index| self.heap.strings().get(index).into()),
         }
     }
 
-    /// For a sentence: `Node#3`, `the string "12"`, `a map`.
-    pub fn describe(&self, item: Item) -> String {
-        let noun = match item.kind() {
-            _ if item == Item::Overrun => return "a length that does not fit its array".to_owned(),
-            Some(Kind::List) => return "an array".to_owned(),
-            Some(Kind::Set) => return "a set".to_owned(),
-            Some(Kind::Map) => return "a map".to_owned(),
-            Some(Kind::Str) => "the string ",
-            None if item.as_text().is_some() => "the string ",
-            Some(Kind::Enum) => "the enum value ",
-            Some(Kind::Fraction | Kind::NonFinite) => "the fraction ",
-            Some(Kind::Tuple) => "the tuple ",
-            _ => "",
-        };
-        format!("{noun}{}", self.brief(item))
+    /// Whether redaction has put the item in place of a string.
+    #[inline]
+    pub fn is_token(&self, item: Item) -> bool {
+        self.redaction.is_some() && self.text(item).is_some_and(|text| redaction::is_token(&text))
     }
 
-    fn brief(&self, item: Item) -> String {
-        const LONGEST: usize = 60;
-        if let Some(object) = item.as_object() {
-            return self.object_name(object);
-        }
-        let text = match item.kind() {
-            Some(Kind::List) => return "[...]".to_owned(),
-            Some(Kind::Set | Kind::Map) => return "{...}".to_owned(),
-            _ => self.datum(item).to_string(),
-        };
-        text.char_indices()
-            .nth(LONGEST)
-            .map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end]))
-    }
-
-    /// As a debugger would show it, with the first few items of a container that has no fields.
-    pub fn sample(&self, word: Word) -> String {
-        const SHOWN: usize = 4;
-        let item = self.item(word);
-        let has_fields = item.as_object().is_some_and(|object| self.heap.fields(object).next().is_some());
-        let Some(Container { shape, words, .. }) = self.container(item).filter(|_| !has_fields) else {
-            return self.brief(item);
-        };
-        let entries = words.chunks(if shape == Shape::Map { 2 } else { 1 });
-        let more = (entries.len() > SHOWN).then(|| "...".to_owned());
-        let entry = |entry: &[Word]| {
-            entry.iter().map(|&word| self.brief(self.item(word))).collect::<Vec<_>>().join(": ")
-        };
-        let items = entries.take(SHOWN).map(entry).chain(more).collect::<Vec<_>>().join(", ");
-        match shape {
-            Shape::List => format!("[{items}]"),
-            Shape::Tuple => format!("({items})"),
-            Shape::Set | Shape::Map | Shape::Record(_) => format!("{{{items}}}"),
-        }
+    /// Whether a token may stand for a string that spells the name.
+    pub fn may_hide(&self, name: &str) -> bool {
+        self.redaction.as_ref().is_some_and(|redaction| !redaction.spares_name(name))
     }
 }
 

@@ -1,0 +1,122 @@
+//! The signatures whose atoms are chosen one by one: by an expression, by a tag member, or as records.
+
+use embee_heap::Word;
+use embee_spec::{Diagnostic, SigId};
+use embee_state::Part;
+
+use super::Census;
+use super::fetch::Job;
+use super::notes::Notes;
+use crate::datum::Datum;
+use crate::lookup::Lookup;
+use crate::plan::{Member, SigSource, Types};
+use crate::reader::Item;
+use crate::rules::Rule;
+use crate::table::Table;
+use crate::{lookalike, names, redaction};
+
+impl Job<'_> {
+    /// Parents come before their extensions, so a tag can choose among its parent's objects.
+    pub fn choose(&self, census: &mut Census, notes: &mut Notes) -> Result<(), Diagnostic> {
+        for (sig, source) in self.rules.spec.sig_ids().zip(&self.plan.sigs) {
+            let mut items = match source {
+                SigSource::Expression(query) => {
+                    let (items, _, doubt) = self.whole(query, Some(Part::Sig(sig)))?;
+                    doubt.into_iter().for_each(|reason| notes.doubt(Part::Sig(sig), || reason));
+                    items
+                }
+                SigSource::Tagged(member, value) => self.tagged(sig, member, value, census, notes),
+                _ => match self.records(sig, census, notes) {
+                    Some(records) => records,
+                    None => continue,
+                },
+            };
+            if let Some(&invalid) = items.iter().find(|item| item.is_invalid()) {
+                let message =
+                    || format!("`{}` holds {}", self.rules.spec[sig].name, self.reader.describe(invalid));
+                notes.defect(Part::Sig(sig), None, message);
+                items.retain(|item| !item.is_invalid());
+            }
+            let mut table = Table::default();
+            items.iter().for_each(|&item| table.set(self.reader, item, 0));
+            if !self.rules.spec[sig].is_subset() {
+                let population = &mut census.populations[self.rules.tops[sig.index()][0].index()];
+                items.drain(..).for_each(|item| population.add(self.reader, item));
+            }
+            census.chosen.push((sig, table, items));
+        }
+        Ok(())
+    }
+
+    /// The dictionaries that stand under the signature's name, if that is a type in JSON's sense.
+    fn records(&self, sig: SigId, census: &mut Census, notes: &mut Notes) -> Option<Vec<Item>> {
+        let (_, name) = self.plan.wanted_records.iter().find(|(wanting, _)| *wanting == sig)?;
+        if self.reader.may_hide_member(name) {
+            notes.doubt(Part::Sig(sig), || {
+                format!("the names of members were redacted; {}", redaction::ADVICE)
+            });
+        }
+        let placed = Some(self.reader.placed(name)).filter(|placed| placed.is_type())?;
+        if let Rule::Line(line) = &self.rules.sigs[sig.index()] {
+            self.note(Lookup::found(line.span, None));
+        }
+        census.placed.push(sig);
+        Some(placed.records)
+    }
+
+    fn tagged(
+        &self,
+        sig: SigId,
+        member: &Member,
+        value: &Datum<'_>,
+        census: &mut Census,
+        notes: &mut Notes,
+    ) -> Vec<Item> {
+        let (reader, spec, part) = (self.reader, &self.rules.spec, Part::Sig(sig));
+        let has_objects =
+            |&above: &SigId| self.plan.sigs[above.index()].takes_objects() || census.placed.contains(&above);
+        let parent = spec.ancestry(sig).skip(1).find(has_objects);
+        let inline = reader.maps().iter().copied().filter(|map| map.as_object().is_none());
+        let everything = (0..reader.heap.object_count()).map(Item::object).chain(inline);
+        let candidates = everything.filter(|&item| parent.is_none_or(|parent| census.is_given(parent, item)));
+        let is_spared = |redaction: &redaction::Redaction| match value {
+            Datum::Text(text) => redaction.spares_string(text),
+            _ => true,
+        };
+        let may_be_hidden = !reader.redaction.as_ref().is_none_or(is_spared);
+        let (mut cursor, mut items, mut others) = (member.cursor(reader), Vec::new(), Vec::new());
+        let (mut is_asked, mut is_found) = (false, false);
+        for owner in candidates {
+            let word = cursor.get(owner);
+            let tag = reader.item(word);
+            is_asked = true;
+            is_found |= word != Word::ABSENT;
+            if reader.is_unknown(tag) || may_be_hidden && reader.is_token(tag) {
+                notes.doubt(part, || format!("{}.{} was not captured", reader.describe(owner), member.name));
+            } else if [tag, reader.second_reading(word)].iter().any(|&tag| reader.datum(tag) == *value) {
+                items.push(owner);
+            } else if items.is_empty() {
+                others.extend(tag.as_text());
+            }
+        }
+        if is_found {
+            self.note(Lookup::found(member.span, Some(part)));
+        } else if is_asked && parent.is_some() {
+            let help = names::suggestion(&member.name, &Types::new(&reader.heap).member_names(), "fields");
+            let error = Diagnostic::error(format!("no object has the tag member `{}`", member.name));
+            self.note(Lookup::lacked(member.span, Some(part), error.at(member.span, "").help(help)));
+        }
+        if let (Datum::Text(wanted), true) = (value, items.is_empty()) {
+            others.sort_unstable();
+            others.dedup();
+            let is_claimed = |text: &str| {
+                let mut rules = self.rules.sigs.iter();
+                rules.any(|rule| matches!(rule, Rule::Tagged(tag) if tag.value == Datum::Text(text.into())))
+            };
+            let mut others = others.into_iter().map(|index| reader.heap.strings().get(index));
+            let near = others.find(|text| lookalike::is_variant(text, wanted) && !is_claimed(text));
+            census.near_tags.extend(near.map(|text| (sig, text.to_owned())));
+        }
+        items
+    }
+}

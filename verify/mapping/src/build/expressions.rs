@@ -1,0 +1,210 @@
+//! Evaluates the expressions of a mapping, and tests each of their steps with its probe.
+
+use embee_heap::Word;
+use embee_planner::Session;
+use embee_spec::{Diagnostic, ExprId, Span};
+use embee_state::{Answer, Binding, Evaluator, Part, Relation, Stop};
+
+use super::fetch::{Job, Tuples};
+use crate::lookup::Lookup;
+use crate::raw::{Instance, Probe, Program, Query, Step};
+use crate::reader::{Item, Shape};
+use crate::{names, redaction};
+
+pub(super) struct Expressions<'a> {
+    pub program: &'a Program,
+    pub instance: &'a Instance,
+    pub session: Session<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    /// Finding atoms. The expression is evaluated again for its value, and tested then.
+    Discovery,
+    /// The value of this part, or of a contract's parameter.
+    Value(Option<Part>),
+}
+
+/// One evaluation of one query.
+struct Evaluation<'j, 'a> {
+    job: &'j Job<'a>,
+    all_owners: Vec<Binding>,
+    first_owner: Vec<Binding>,
+    doubt: Option<String>,
+}
+
+impl Job<'_> {
+    pub fn evaluate(
+        &self,
+        query: &Query,
+        owners: Option<Relation>,
+        purpose: Purpose,
+    ) -> Result<Tuples, Diagnostic> {
+        let mut tuples = Tuples { arity: 1, ..Tuples::default() };
+        if owners.as_ref().is_some_and(Relation::is_empty) {
+            return Ok(tuples);
+        }
+        let bind = |set| (self.expressions().program.owners, Answer::Relation(set));
+        let first = owners.iter().map(|set| Relation::from_cells(1, set.cells()[..1].to_vec()));
+        let first_owner = first.map(bind).collect();
+        let all_owners = owners.into_iter().map(bind).collect();
+        let mut evaluation = Evaluation { job: self, all_owners, first_owner, doubt: None };
+        if let Purpose::Value(part) = purpose {
+            evaluation.test(query, part)?;
+        }
+        if let Some(relation) = evaluation.answer(query.expr, false)? {
+            (tuples.cells, tuples.arity) = (relation.cells(), relation.arity());
+        }
+        tuples.doubt = evaluation.doubt;
+        Ok(tuples)
+    }
+}
+
+impl Evaluation<'_, '_> {
+    fn test(&mut self, query: &Query, part: Option<Part>) -> Result<(), Diagnostic> {
+        let Expressions { program, instance, .. } = self.job.expressions();
+        let mut is_cut = query.reads_freely.iter().any(|part| instance.incomplete.contains(part));
+        for probe in &query.probes {
+            is_cut = is_cut || instance.incomplete.contains(&probe.part) && self.meets_unknown(probe)?;
+        }
+        if is_cut {
+            self.doubt = Some("its expression in the mapping reads a value that was not captured".to_owned());
+        } else if instance.is_spoiled(program, query.expr) {
+            let reason = "its expression in the mapping needs a string that was redacted";
+            self.doubt = Some(format!("{reason}; {}", redaction::ADVICE));
+        }
+        for probe in query.probes.iter().filter(|probe| !probe.is_optional) {
+            self.probe(probe, part)?;
+        }
+        query.roots.iter().for_each(|(name, span)| self.look_for_root(name, *span, part));
+        Ok(())
+    }
+
+    /// Whether this very step reads a value that was not captured.
+    fn meets_unknown(&mut self, probe: &Probe) -> Result<bool, Diagnostic> {
+        let reader = self.job.reader;
+        let is_unknown = |word: &Word| reader.is_unknown(reader.item(*word));
+        let subjects = self.items(probe.subjects, false)?;
+        Ok(match &probe.step {
+            Step::Member(member) => {
+                let mut cursor = member.cursor(reader);
+                subjects.into_iter().any(|owner| is_unknown(&cursor.get(owner))) || cursor.ambiguous.is_some()
+            }
+            Step::Contents => {
+                subjects.into_iter().filter_map(|item| reader.container(item)).any(|container| {
+                    let mut is_cut = container.is_open_ended;
+                    reader.entries(container, |key, value| {
+                        let inner = reader.container(value).filter(|_| probe.reads_items);
+                        is_cut |= reader.is_unknown(key)
+                            || reader.is_unknown(value)
+                            || inner.is_some_and(|inner| inner.words.iter().any(is_unknown));
+                    });
+                    is_cut
+                })
+            }
+            Step::Anywhere(_) | Step::Count { .. } => false,
+        })
+    }
+
+    fn probe(&mut self, probe: &Probe, part: Option<Part>) -> Result<(), Diagnostic> {
+        let (reader, instance) = (self.job.reader, self.job.expressions().instance);
+        let gives = |subjects: &[Item]| match &probe.step {
+            Step::Member(member) => {
+                let mut cursor = member.cursor(reader);
+                subjects.iter().any(|&owner| cursor.get(owner) != Word::ABSENT) || cursor.ambiguous.is_some()
+            }
+            Step::Contents => subjects.iter().any(|&item| reader.container(item).is_some()),
+            _ => instance.is_present(probe.part),
+        };
+        if let Step::Count { is_single } = probe.step {
+            return self.refuse_counted_container(probe, is_single);
+        }
+        // The first owner nearly always settles it, which spares a second pass over a large heap.
+        let mut subjects = self.items(probe.sample, true)?;
+        if !gives(&subjects) {
+            subjects = self.items(probe.subjects, false)?;
+        }
+        if gives(&subjects) {
+            self.job.note(Lookup::found(probe.span, part));
+        } else if !subjects.is_empty() && self.doubt.is_none() && !reader.heap.metadata().truncated {
+            self.job.note(Lookup::lacked(probe.span, part, self.lacking(probe, &subjects)));
+        }
+        Ok(())
+    }
+
+    fn lacking(&self, probe: &Probe, subjects: &[Item]) -> Diagnostic {
+        let asked = format!("asked of {}", self.job.reader.describe_all(subjects));
+        let (message, help, name) = match &probe.step {
+            Step::Member(member) => {
+                let message = format!("nothing that reaches this step has a field `{}`", member.name);
+                (message, self.job.advice(&member.name, subjects), &member.name)
+            }
+            Step::Anywhere(member) => {
+                let known = crate::plan::Types::new(&self.job.reader.heap).member_names();
+                let message = format!("the program has no field `{}`", member.name);
+                (message, names::suggestion(&member.name, &known, "fields"), &member.name)
+            }
+            _ => {
+                let error =
+                    Diagnostic::error("nothing that reaches this step is a container").at(probe.span, asked);
+                return match &self.job.reader.member_names(subjects)[..] {
+                    [] => error,
+                    fields => {
+                        error.help(format!("go on through one of the fields {}", names::listing(fields)))
+                    }
+                };
+            }
+        };
+        let escape = format!("if it may be absent everywhere, write (raw/field[\"{name}\"])");
+        Diagnostic::error(message).at(probe.span, asked).help(help).help(escape)
+    }
+
+    fn refuse_counted_container(&mut self, probe: &Probe, is_single: bool) -> Result<(), Diagnostic> {
+        let reader = self.job.reader;
+        let is_collection = |item: &Item| match reader.container(*item).map(|container| container.shape) {
+            None => false,
+            Some(Shape::Record(_) | Shape::Map | Shape::Tuple) => is_single,
+            Some(Shape::List | Shape::Set) => {
+                is_single || item.as_object().is_none_or(|object| reader.heap.fields(object).next().is_none())
+            }
+        };
+        let Some(item) = self.items(probe.subjects, false)?.into_iter().find(is_collection) else {
+            return Ok(());
+        };
+        let written = self.job.expressions().program.spec.sources.text(probe.span);
+        Err(Diagnostic::error("`#` counts the container itself here, and not its items")
+            .at(probe.span, format!("this counts {} as 1", reader.describe(item)))
+            .help(format!("for the number of its items, write {written}.raw/keys")))
+    }
+
+    fn look_for_root(&self, name: &str, span: Span, part: Option<Part>) {
+        let heap = &self.job.reader.heap;
+        if heap.root(name).is_some() {
+            return self.job.note(Lookup::found(span, part));
+        }
+        let roots: Vec<_> = heap.roots().iter().map(|(root, _)| root.as_str()).collect();
+        let error = Diagnostic::error(format!("no dump has a root `{name}`")).at(span, "");
+        self.job.note(Lookup::lacked(span, part, error.help(names::suggestion(name, &roots, "roots"))));
+    }
+
+    fn items(&mut self, set: ExprId, for_first_owner: bool) -> Result<Vec<Item>, Diagnostic> {
+        let cells = self.answer(set, for_first_owner)?.map(|set| set.cells()).unwrap_or_default();
+        Ok(cells.into_iter().map(|value| self.job.expressions().instance.item(value)).collect())
+    }
+
+    fn answer(&mut self, expr: ExprId, for_first_owner: bool) -> Result<Option<Relation>, Diagnostic> {
+        let Expressions { program, session, .. } = self.job.expressions();
+        let (span, bindings) =
+            (program.spec[expr].span, if for_first_owner { &self.first_owner } else { &self.all_owners });
+        let reason = match session.evaluate(expr, bindings) {
+            Ok(Answer::Relation(relation)) => return Ok(Some(relation)),
+            Ok(_) => return Ok(None),
+            Err(Stop::Error(error)) => return Err(Diagnostic::error(error.message).at(span, "")),
+            Err(Stop::Timeout) => "time ran out".to_owned(),
+            Err(Stop::Undecided(reason) | Stop::NeedsSolver(reason)) => reason.message,
+        };
+        let place = program.spec.sources.position(span);
+        self.doubt.get_or_insert(format!("the expression at {place} has no value: {reason}"));
+        Ok(None)
+    }
+}

@@ -1,0 +1,32 @@
+//! Whether a heap had a name that was asked of it.
+//!
+//! A member that only some dumps have is empty in the others, so one dump cannot tell a misspelling from
+//! an optional member. Each state therefore lists what it found and what it lacked, and
+//! [`crate::Evidence`] refuses what every state lacked.
+
+use embee_spec::{Diagnostic, Span};
+use embee_state::Part;
+
+/// Where a name is written. Two instances of a module share their spans, and differ in their parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Site {
+    pub span: Span,
+    pub part: Option<Part>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Lookup {
+    pub site: Site,
+    /// `None` if it was found. Otherwise the error, should no other state have it either.
+    pub lack: Option<Diagnostic>,
+}
+
+impl Lookup {
+    pub fn found(span: Span, part: Option<Part>) -> Self {
+        Self { site: Site { span, part }, lack: None }
+    }
+
+    pub fn lacked(span: Span, part: Option<Part>, error: Diagnostic) -> Self {
+        Self { site: Site { span, part }, lack: Some(error) }
+    }
+}

@@ -1,0 +1,92 @@
+//! Decides which root of a call each parameter of a contract takes.
+
+use embee_heap::Heap;
+use embee_spec::Diagnostic;
+
+use super::Drafter;
+use crate::raw::Query;
+use crate::rules::{Contract, Line, Origin};
+use crate::{Parameter, names};
+
+/// Where a contract's parameter comes from.
+#[derive(Debug)]
+pub(crate) enum Supply {
+    Root(String),
+    Expression(Query),
+    /// The call is not over, so it has no outcome yet.
+    Later,
+}
+
+impl Drafter<'_> {
+    pub(super) fn supplies(&mut self, contract: &Contract) -> Result<Vec<Supply>, Diagnostic> {
+        let heap = self.types.heap;
+        let is_entry = heap.metadata().event == Some(embee_heap::Event::Entry);
+        let supply = |parameter: &Parameter| match &parameter.origin {
+            _ if parameter.is_outcome && is_entry => Ok(Supply::Later),
+            Origin::Root(name) => Ok(Supply::Root(name.clone())),
+            Origin::Line(line) => match call_root(heap, line.text.trim_end_matches('\'')) {
+                Some(root) => Ok(Supply::Root(root.to_owned())),
+                None => self.program().argument(line, parameter.targets.len()).map(Supply::Expression),
+            },
+            Origin::Position { place, names, taken } => match argument(heap, *place, names, taken) {
+                Ok(root) => Ok(Supply::Root(root.to_owned())),
+                Err((message, help)) => Err(Diagnostic::error(format!("`{}` {message}", contract.at))
+                    .at(parameter.span, "")
+                    .at(contract.span, "the contract")
+                    .help(help)),
+            },
+        };
+        contract.parameters().map(supply).collect()
+    }
+}
+
+/// The root for the parameter at `place` among `parameters`, or else an error's message and help.
+///
+/// A parameter takes the argument of its own name, and otherwise the root at its position. For
+/// `withdraw(day, amount)`, the parameters `[a, amount]` take `this` and `amount`. With `[a, amount, n]`,
+/// the position of `n` is that of the argument `amount`, so the two rules disagree and neither is trusted.
+fn argument<'h>(
+    heap: &'h Heap,
+    place: usize,
+    parameters: &[String],
+    taken: &[Line],
+) -> Result<&'h str, (String, String)> {
+    let arguments = heap.metadata().params.iter().map(String::as_str).filter(|&name| name != "this");
+    let arguments: Vec<_> = arguments.collect();
+    let namesake = |parameter: &String| match names::best_members(parameter, &arguments)[..] {
+        [found] => Some(arguments[found]),
+        _ => None,
+    };
+    let roots = heap.root("this").map(|_| "this").into_iter().chain(arguments.iter().copied());
+    let by_position = roots.filter(|root| !taken.iter().any(|line| names_root(heap, line, root))).nth(place);
+    let name = &parameters[place];
+    let unclear = |other: &str| {
+        let message = format!("has an argument `{other}`, so it is unclear what `{name}` stands for");
+        let root = by_position.unwrap_or(other);
+        (message, format!("say it in the contract, as in bind = {{ {name} = \"{root}\" }}"))
+    };
+    match (namesake(name), by_position) {
+        (Some(root), Some("this")) => Err(unclear(root)),
+        (Some(root), _) => Ok(root),
+        (None, Some(root)) if parameters.iter().any(|other| namesake(other) == Some(root)) => {
+            Err(unclear(root))
+        }
+        (None, Some(root)) => Ok(root),
+        (None, None) => Err((
+            format!("has no argument left for `{name}`"),
+            "parameters take the receiver and then the arguments; `bind` can say otherwise".to_owned(),
+        )),
+    }
+}
+
+/// The root that a name means in a `bind` line.
+pub(crate) fn call_root<'a>(heap: &'a Heap, name: &'a str) -> Option<&'a str> {
+    let params = &heap.metadata().params;
+    let position = name.strip_prefix("arg").and_then(|digits| digits.parse::<usize>().ok());
+    let is_root = matches!(name, "result" | "exception") || heap.root(name).is_some();
+    is_root.then_some(name).or_else(|| params.get(position?).map(String::as_str))
+}
+
+fn names_root(heap: &Heap, line: &Line, root: &str) -> bool {
+    line.paths().filter_map(|path| call_root(heap, path.split('.').next()?)).any(|named| named == root)
+}

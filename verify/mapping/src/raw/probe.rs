@@ -1,0 +1,259 @@
+//! Finds the steps of an expression, so that one which can never give anything does not pass as empty.
+//!
+//! In `this.spec.securityContext` the second step asks the objects `this.spec` for a `securityContext`.
+//! A probe is the query for such *subjects*. If there are some and none has the member, the step is a
+//! mistake, unless another dump shows otherwise. With no subjects nothing is known: an empty tree has no
+//! node to ask for its `left`.
+
+use embee_spec::{BinaryOp, Constant, Decl, ExprId, ExprKind, Multiplicity, Sort, Span, UnaryOp, VarId};
+use embee_state::Part;
+
+use super::Meaning;
+use super::compile::Compiler;
+use crate::plan::Member;
+
+#[derive(Debug)]
+pub(crate) struct Probe {
+    pub step: Step,
+    /// The name's node, its place and its relation.
+    pub node: ExprId,
+    pub span: Span,
+    pub part: Part,
+    /// The set of all the values that the step is taken from.
+    pub subjects: ExprId,
+    /// Some of them, which are found without following a closure.
+    pub sample: ExprId,
+    /// It was written with `raw/field`, so it may be absent.
+    pub is_optional: bool,
+    /// It looks into the items of its subjects too, as `raw/pairs` does.
+    pub reads_items: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    Member(Member),
+    /// `raw/at`, `raw/keys`, `raw/elems` or `raw/pairs`.
+    Contents,
+    /// A field that is not read from the subjects, as in `this.~next`. Any object may have it.
+    Anywhere(Member),
+    /// `#` of a field's values, which are the subjects. With `is_single`, there is at most one.
+    Count {
+        is_single: bool,
+    },
+}
+
+/// What lies around a part of an expression.
+#[derive(Clone, Copy)]
+enum Frame {
+    Each(Decl),
+    Let(VarId, ExprId),
+    When(ExprId),
+}
+
+struct Finder<'c, 'a> {
+    compiler: &'c mut Compiler<'a>,
+    frames: Vec<Frame>,
+    probes: Vec<Probe>,
+}
+
+impl Compiler<'_> {
+    pub(super) fn probes(&mut self, expr: ExprId, owner: Option<Decl>) -> Vec<Probe> {
+        let frames = owner.map(Frame::Each).into_iter().collect();
+        let mut finder = Finder { compiler: self, frames, probes: Vec::new() };
+        finder.visit(expr);
+        finder.probes
+    }
+
+    /// Whether it has `this.field`, and no condition.
+    pub(super) fn asks(&self, this: VarId, expr: ExprId) -> bool {
+        let kinds = || self.spec.reachable([expr]).into_iter().map(|node| &self.spec[node].kind);
+        let is_asked = |kind: &ExprKind| {
+            matches!(*kind, ExprKind::Binary(BinaryOp::Join, left, right)
+                if self.spec[left].kind == ExprKind::Var(this)
+                    && matches!(self.meaning(right), Some(Meaning::Member(..))))
+        };
+        kinds().any(is_asked) && !kinds().any(|kind| matches!(kind, ExprKind::If { .. }))
+    }
+}
+
+impl Finder<'_, '_> {
+    fn kind(&self, expr: ExprId) -> ExprKind {
+        self.compiler.spec[expr].kind.clone()
+    }
+
+    /// The parser limits the depth of this recursion, and of the others here.
+    fn visit(&mut self, expr: ExprId) {
+        let (depth, span) = (self.frames.len(), self.compiler.spec[expr].span);
+        match self.kind(expr) {
+            ExprKind::Binary(BinaryOp::Join, left, right) => {
+                self.visit(left);
+                self.visit(right);
+                self.steps(left, right, None);
+                self.others(left, right);
+            }
+            ExprKind::Count(set) => {
+                self.visit(set);
+                self.count(set, span);
+            }
+            ExprKind::Let { var, value, body } => {
+                self.visit(value);
+                self.frames.push(Frame::Let(var, value));
+                self.visit(body);
+            }
+            ExprKind::If { condition, then, otherwise } => {
+                self.visit(condition);
+                let unless = self.compiler.add(ExprKind::Not(condition), Sort::Formula, span);
+                for (condition, branch) in [(condition, then), (unless, otherwise)] {
+                    self.frames.push(Frame::When(condition));
+                    self.visit(branch);
+                    self.frames.pop();
+                }
+            }
+            ExprKind::Quantified { decls, body, .. }
+            | ExprKind::Comprehension { decls, body }
+            | ExprKind::Sum { decls, body } => {
+                for decl in decls {
+                    self.visit(decl.domain);
+                    if decl.higher_order {
+                        return self.frames.truncate(depth);
+                    }
+                    self.frames.push(Frame::Each(decl));
+                }
+                self.visit(body);
+            }
+            kind => kind.children().into_iter().for_each(|child| self.visit(child)),
+        }
+        self.frames.truncate(depth);
+    }
+
+    /// The names with which `left.right` begins. `closure` is the closure that `right` lies in.
+    fn steps(&mut self, left: ExprId, right: ExprId, closure: Option<ExprId>) {
+        match self.kind(right) {
+            ExprKind::Binary(BinaryOp::Union, a, b) => {
+                self.steps(left, a, closure);
+                self.steps(left, b, closure);
+            }
+            ExprKind::Binary(BinaryOp::Join, first, _) if self.compiler.arity(first) > 1 => {
+                self.steps(left, first, closure);
+            }
+            ExprKind::Unary(UnaryOp::Closure | UnaryOp::ReflexiveClosure, inner) => {
+                self.steps(left, inner, closure.or(Some(right)));
+            }
+            _ => {
+                let step = match self.compiler.meaning(right) {
+                    Some(Meaning::Member(member)) => Step::Member(member.clone()),
+                    Some(Meaning::At | Meaning::Keys | Meaning::Elems | Meaning::Pairs) => Step::Contents,
+                    _ => return,
+                };
+                let start = self.last_column(left);
+                let subjects = closure.map_or(start, |closure| {
+                    let (reached, span) = (self.compiler.join(start, closure), self.compiler.spec[left].span);
+                    self.compiler.add(
+                        ExprKind::Binary(BinaryOp::Union, start, reached),
+                        Sort::Relation(1),
+                        span,
+                    )
+                });
+                self.add(step, right, subjects, start);
+            }
+        }
+    }
+
+    /// The fields on the right of a join that are no step.
+    fn others(&mut self, left: ExprId, right: ExprId) {
+        for node in self.compiler.spec.reachable([right]) {
+            if let Some(Meaning::Member(member)) = self.compiler.meaning(node)
+                && self.probes.iter().all(|probe| probe.node != node)
+            {
+                let step = Step::Anywhere(member.clone());
+                let subjects = self.last_column(left);
+                self.add(step, node, subjects, subjects);
+            }
+        }
+    }
+
+    /// `#this.items` counts one list, where its items were meant.
+    fn count(&mut self, set: ExprId, span: Span) {
+        let last = match self.kind(set) {
+            ExprKind::Binary(BinaryOp::Join, _, right) => right,
+            _ => set,
+        };
+        let is_stored = matches!(
+            self.compiler.meaning(last),
+            Some(Meaning::Member(..) | Meaning::Root(..) | Meaning::Static(..))
+        );
+        if self.compiler.arity(set) == 1 && is_stored {
+            self.add(Step::Count { is_single: self.is_path(set) }, last, set, set);
+            self.probes.last_mut().into_iter().for_each(|probe| probe.span = span);
+        }
+    }
+
+    /// Whether it is one atom followed by fields, and so has at most one value.
+    fn is_path(&self, expr: ExprId) -> bool {
+        match self.kind(expr) {
+            ExprKind::Binary(BinaryOp::Join, left, right) => {
+                matches!(self.compiler.meaning(right), Some(Meaning::Member(..))) && self.is_path(left)
+            }
+            ExprKind::Var(var) => {
+                self.frames.iter().any(|frame| matches!(frame, Frame::Each(decl) if decl.var == var))
+            }
+            _ => matches!(self.compiler.meaning(expr), Some(Meaning::Root(..))),
+        }
+    }
+
+    fn add(&mut self, step: Step, node: ExprId, subjects: ExprId, start: ExprId) {
+        let Some(part) = self.compiler.part(node) else { return };
+        let span = self.compiler.spec[node].span;
+        let is_optional = part.name(&self.compiler.spec).contains("raw/field[");
+        let reads_items = matches!(self.compiler.meaning(node), Some(Meaning::Pairs));
+        let sample = self.shallow(start);
+        let [subjects, sample] = [subjects, sample].map(|set| self.gather(set));
+        self.probes.push(Probe { step, node, span, part, subjects, sample, is_optional, reads_items });
+    }
+
+    fn last_column(&mut self, mut expr: ExprId) -> ExprId {
+        while self.compiler.arity(expr) > 1 {
+            let span = self.compiler.spec[expr].span;
+            let univ = self.compiler.add(ExprKind::Constant(Constant::Univ), Sort::Relation(1), span);
+            expr = self.compiler.join(univ, expr);
+        }
+        expr
+    }
+
+    /// A subset that follows each closure for the fewest steps: `a.b.value` for `a.*next.^b.value`.
+    fn shallow(&mut self, set: ExprId) -> ExprId {
+        let ExprKind::Binary(BinaryOp::Join, left, right) = self.kind(set) else { return set };
+        let left = self.shallow(left);
+        match self.kind(right) {
+            ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => left,
+            ExprKind::Unary(UnaryOp::Closure, step) => self.compiler.join(left, step),
+            _ => self.compiler.join(left, right),
+        }
+    }
+
+    /// The union of the set's values over all bindings of the variables around it.
+    fn gather(&mut self, mut set: ExprId) -> ExprId {
+        let compiler = &mut *self.compiler;
+        let (span, sort) = (compiler.spec[set].span, Sort::Relation(1));
+        for &frame in self.frames.iter().rev() {
+            let condition = match frame {
+                Frame::Let(var, value) => {
+                    set = compiler.add(ExprKind::Let { var, value, body: set }, sort, span);
+                    continue;
+                }
+                Frame::Each(decl) if compiler.spec.free_vars(set).contains(&decl.var) => {
+                    let pairs = compiler.for_all(decl, set);
+                    set = compiler.join(decl.domain, pairs);
+                    continue;
+                }
+                Frame::Each(decl) => {
+                    compiler.add(ExprKind::Test(Multiplicity::Some, decl.domain), Sort::Formula, span)
+                }
+                Frame::When(condition) => condition,
+            };
+            let otherwise = compiler.add(ExprKind::Constant(Constant::None), sort, span);
+            set = compiler.add(ExprKind::If { condition, then: set, otherwise }, sort, span);
+        }
+        set
+    }
+}

@@ -1,0 +1,52 @@
+//! What a redacted dump can still decide.
+//!
+//! Its strings are tokens, but for those that it lists as spared. A token surely differs from each spared
+//! string and from each other token. Compared with anything else, or put to any other use, it is unknown.
+
+use embee_heap::Heap;
+use embee_spec::{ExprId, ExprKind, Spec};
+use embee_state::{Relation, Universe};
+
+use crate::names;
+
+const TOKEN_PREFIX: &str = "redacted:";
+
+pub(crate) const ADVICE: &str = "capture with --spec, so that the strings that it names are spared";
+
+pub(crate) struct Redaction {
+    strings: Vec<String>,
+    /// A string was spared if it is like one of these.
+    names: Vec<String>,
+}
+
+impl Redaction {
+    /// `None` unless the heap is redacted.
+    pub fn of(heap: &Heap) -> Option<Self> {
+        let metadata = Some(heap.metadata()).filter(|metadata| metadata.redacted)?;
+        Some(Self { strings: metadata.spared.strings.clone(), names: metadata.spared.names.clone() })
+    }
+
+    pub fn spares_name(&self, name: &str) -> bool {
+        self.names.iter().any(|spared| names::is_alike(spared, name))
+    }
+
+    pub fn spares_string(&self, text: &str) -> bool {
+        text.is_empty() || self.strings.iter().any(|spared| spared == text) || self.spares_name(text)
+    }
+
+    /// Whether the expression could have another value if its tokens were the strings that they hide.
+    pub fn spoils(&self, spec: &Spec, expr: ExprId) -> bool {
+        spec.reachable([expr]).into_iter().any(|node| match &spec[node].kind {
+            ExprKind::Text(text) => !self.spares_string(text),
+            _ => false,
+        })
+    }
+}
+
+pub(crate) fn is_token(text: &str) -> bool {
+    text.starts_with(TOKEN_PREFIX)
+}
+
+pub(crate) fn has_token(universe: &Universe, relation: &Relation) -> bool {
+    relation.cells().into_iter().any(|cell| universe.as_string(cell).is_some_and(|text| is_token(&text)))
+}
