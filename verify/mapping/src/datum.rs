@@ -4,22 +4,30 @@ use std::borrow::Cow;
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use embee_spec::SigId;
-use num_bigint::{BigInt, Sign};
+use embee_spec::{Instant, SigId};
+
+use crate::number::Number;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Datum<'a> {
     Null,
     Bool(bool),
     Number(Number),
+    /// Its alignment would make every datum larger, if it were not boxed.
+    Instant(Box<Instant>),
     /// A string, or the name of an enum value.
     Text(Cow<'a, str>),
+    /// A tuple, or an array that is written in place.
     Tuple(Vec<Datum<'a>>),
+    /// The items of a set, or the entries of a map, sorted.
+    Set(Vec<Datum<'a>>),
+    /// An object of a value type: the type's name, and then its fields in the order of their names.
+    Record(Vec<Datum<'a>>),
     Constant(SigId),
     /// An object, by its id, whose bytes keep the enum small.
     Numbered([u8; 16]),
     Named(Cow<'a, str>),
-    /// A container with no id, by its place in the heap.
+    /// A map with no id, by its place in the heap.
     Inline(embee_heap::Word),
     /// Stands for a larger datum, so that a long chain of them takes no more room than its links.
     Digest([u8; 16]),
@@ -36,6 +44,9 @@ impl Datum<'_> {
             Self::Number(number) => Datum::Number(number),
             Self::Text(text) => Datum::Text(own(text)),
             Self::Tuple(items) => Datum::Tuple(items.into_iter().map(Datum::into_owned).collect()),
+            Self::Set(items) => Datum::Set(items.into_iter().map(Datum::into_owned).collect()),
+            Self::Record(items) => Datum::Record(items.into_iter().map(Datum::into_owned).collect()),
+            Self::Instant(instant) => Datum::Instant(instant),
             Self::Constant(sig) => Datum::Constant(sig),
             Self::Numbered(id) => Datum::Numbered(id),
             Self::Named(id) => Datum::Named(own(id)),
@@ -59,15 +70,33 @@ impl Datum<'_> {
     /// Whether the test holds of it or, in a compound value, of any of its parts.
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         match self {
-            Self::Tuple(items) => items.iter().any(|item| item.any(test)),
+            Self::Tuple(items) | Self::Set(items) | Self::Record(items) => {
+                items.iter().any(|item| item.any(test))
+            }
             _ => test(self),
         }
+    }
+
+    /// Visits each part that is not compound itself.
+    pub fn visit(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        match self {
+            Self::Tuple(items) | Self::Record(items) => items.iter_mut().for_each(|item| item.visit(visit)),
+            Self::Set(items) => {
+                items.iter_mut().for_each(|item| item.visit(visit));
+                items.sort();
+            }
+            _ => visit(self),
+        }
+    }
+
+    pub fn is_object(&self) -> bool {
+        matches!(self, Self::Numbered(_) | Self::Named(_))
     }
 
     /// Whether its place in the derived order means something.
     pub fn is_natural(&self) -> bool {
         match self {
-            Self::Null | Self::Bool(_) | Self::Number(_) | Self::Text(_) => true,
+            Self::Null | Self::Bool(_) | Self::Number(_) | Self::Instant(_) | Self::Text(_) => true,
             Self::Tuple(items) => items.iter().all(Self::is_natural),
             _ => false,
         }
@@ -84,15 +113,19 @@ impl Datum<'_> {
 
 impl fmt::Display for Datum<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |items: &[Self]| items.iter().map(Self::to_string).collect::<Vec<_>>().join(",");
         match self {
             Self::Null => f.write_str("null"),
             Self::Bool(value) => value.fmt(f),
             Self::Number(number) => number.fmt(f),
             Self::Text(text) => write!(f, "{text:?}"),
-            Self::Tuple(items) => {
-                let items: Vec<_> = items.iter().map(Self::to_string).collect();
-                write!(f, "({})", items.join(","))
-            }
+            Self::Instant(instant) => instant.fmt(f),
+            Self::Tuple(items) => write!(f, "({})", list(items)),
+            Self::Set(items) => write!(f, "{{{}}}", list(items)),
+            Self::Record(items) => match items.split_first() {
+                Some((Self::Text(ty), fields)) => write!(f, "{ty}({})", list(fields)),
+                _ => write!(f, "({})", list(items)),
+            },
             Self::Constant(sig) => write!(f, "constant{}", sig.0),
             Self::Numbered(id) => write!(f, "#{}", i128::from_be_bytes(*id)),
             Self::Named(id) => write!(f, "#{id}"),
@@ -101,96 +134,5 @@ impl fmt::Display for Datum<'_> {
             Self::Invalid(address) => write!(f, "the invalid pointer {address}"),
             Self::Unknown => f.write_str("a value that was not captured"),
         }
-    }
-}
-
-/// The variants stand in numeric order, so that the derived order is exact.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Number {
-    NegativeInfinity,
-    HugeNegative(Box<BigInt>),
-    /// `fraction` is 0 for a whole number, and otherwise the float's bits, arranged to rise with it.
-    Finite {
-        floor: i64,
-        fraction: u64,
-    },
-    HugePositive(Box<BigInt>),
-    Infinity,
-    Nan,
-}
-
-const SIGN: u64 = 1 << 63;
-
-impl Number {
-    pub fn whole(number: i64) -> Self {
-        Self::Finite { floor: number, fraction: 0 }
-    }
-
-    pub fn big(number: BigInt) -> Self {
-        match i64::try_from(&number) {
-            Ok(number) => Self::whole(number),
-            Err(_) if number.sign() == Sign::Minus => Self::HugeNegative(Box::new(number)),
-            Err(_) => Self::HugePositive(Box::new(number)),
-        }
-    }
-
-    /// The number must not be whole.
-    pub fn fraction(number: f64) -> Self {
-        match number {
-            _ if number.is_nan() => Self::Nan,
-            f64::INFINITY => Self::Infinity,
-            f64::NEG_INFINITY => Self::NegativeInfinity,
-            _ => {
-                let fraction = if number < 0.0 { !number.to_bits() } else { number.to_bits() | SIGN };
-                Self::Finite { floor: number.floor() as i64, fraction }
-            }
-        }
-    }
-
-    pub fn as_integer(&self) -> Option<BigInt> {
-        match self {
-            Self::Finite { floor, fraction: 0 } => Some((*floor).into()),
-            Self::HugeNegative(number) | Self::HugePositive(number) => Some((**number).clone()),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::NegativeInfinity => f.write_str("-inf"),
-            Self::Infinity => f.write_str("inf"),
-            Self::Nan => f.write_str("nan"),
-            Self::HugeNegative(ref number) | Self::HugePositive(ref number) => number.fmt(f),
-            Self::Finite { floor, fraction: 0 } => floor.fmt(f),
-            Self::Finite { fraction, .. } => {
-                f64::from_bits(if fraction & SIGN == 0 { !fraction } else { fraction ^ SIGN }).fmt(f)
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_of_every_kind_sort_together() {
-        let huge = BigInt::from(1) << 70_u32;
-        let rising = [
-            Number::fraction(f64::NEG_INFINITY),
-            Number::big(-huge.clone()),
-            Number::fraction(-1.5),
-            Number::whole(-1),
-            Number::fraction(-0.5),
-            Number::fraction(-1e-30),
-            Number::whole(0),
-            Number::fraction(0.25),
-            Number::big(huge),
-            Number::fraction(f64::INFINITY),
-        ];
-        assert!(rising.is_sorted_by(|a, b| a < b));
-        assert_eq!([rising[2].to_string(), rising[7].to_string()], ["-1.5", "0.25"]);
     }
 }

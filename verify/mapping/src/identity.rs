@@ -100,6 +100,7 @@ impl Mapped {
                 continue;
             };
             reader.entries(record, |name, member| {
+                let (name, member) = (reader.plain(name), reader.plain(member));
                 let is_object = matches!(member.kind(), Some(Kind::Ref | Kind::Map));
                 if is_object && name.as_object().is_none() && !known.contains_key(&member) {
                     let path = Datum::Tuple(vec![known[&owner].clone(), reader.datum(name)]).digest();

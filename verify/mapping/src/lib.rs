@@ -17,6 +17,7 @@ mod lookup;
 mod mapped;
 mod mapping;
 mod names;
+mod number;
 mod plan;
 mod raw;
 mod reader;

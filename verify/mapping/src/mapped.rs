@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use embee_heap::{Heap, ObjectIndex, Word};
+use embee_heap::{Heap, Kind, ObjectIndex, Word};
 use embee_spec::{Diagnostic, FieldId, SigId};
 use embee_state::{Atom, Part, Relation, State, Value};
 
@@ -71,7 +71,10 @@ impl Mapped {
 
     /// The program value that the atom is. A constant has none, nor has a string that an expression gave.
     pub fn word(&self, atom: Atom) -> Option<Word> {
-        self.census.item(atom).as_word()
+        match self.census.item(atom) {
+            Item::Instant(word) => Some(word),
+            item => item.as_word(),
+        }
     }
 
     /// The program's name for the field of this owner, if the field is read straight from there.
@@ -95,13 +98,15 @@ impl Mapped {
         let rules = &self.census.rules;
         matches!(self.census.plan.fields[field.index()], Some(Source::Member(_)))
             && rules.targets[field.index()].iter().all(|target| target.keys.is_empty())
-            && !rules.tops[rules.spec[field].owner.index()].iter().any(|&top| rules.may_merge(top))
+            && !rules.tops[rules.spec[field].owner.index()]
+                .iter()
+                .any(|&top| rules.may_merge(top) || self.census.has_merged(top))
     }
 
     /// A scalar, or a tuple of scalars, in full. Values are equal exactly when these texts are.
     pub fn spell(&self, word: Word) -> Option<String> {
-        let datum = self.census.reader.datum(Item::Word(word));
-        datum.is_natural().then(|| datum.to_string())
+        let datum = self.census.reader.datum(self.census.reader.whole(word));
+        (datum.is_natural() && word.kind() != Kind::List).then(|| datum.to_string())
     }
 
     /// Any value, shortly: `Node#3`, `"text"`, `[1, 2, 3, ...]`.

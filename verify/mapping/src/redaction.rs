@@ -4,8 +4,8 @@
 //! string and from each other token. Compared with anything else, or put to any other use, it is unknown.
 
 use embee_heap::Heap;
-use embee_spec::{ExprId, ExprKind, Spec};
-use embee_state::{Relation, Universe};
+use embee_spec::{BinaryOp, ExprId, ExprKind, Sort, Spec};
+use embee_state::{Part, State};
 
 use crate::names;
 
@@ -35,11 +35,25 @@ impl Redaction {
     }
 
     /// Whether the expression could have another value if its tokens were the strings that they hide.
-    pub fn spoils(&self, spec: &Spec, expr: ExprId) -> bool {
+    pub fn spoils(&self, spec: &Spec, expr: ExprId, has_token: &dyn Fn(Part) -> bool) -> bool {
         spec.reachable([expr]).into_iter().any(|node| match &spec[node].kind {
             ExprKind::Text(text) => !self.spares_string(text),
+            ExprKind::Builtin(_, operands) => operands.iter().any(|&it| may_be_token(spec, it, has_token)),
             _ => false,
         })
+    }
+}
+
+/// `order.total` is no token if the field `total` has none. The parser limits the depth of this recursion.
+fn may_be_token(spec: &Spec, expr: ExprId, has_token: &dyn Fn(Part) -> bool) -> bool {
+    match spec[expr].kind {
+        ExprKind::Field(field) => has_token(Part::Field(field)),
+        ExprKind::Binary(BinaryOp::Join, _, right) if spec[right].sort != Sort::Relation(1) => {
+            may_be_token(spec, right, has_token)
+        }
+        ExprKind::Text(_) | ExprKind::Literal(..) | ExprKind::Singleton(_) => false,
+        ExprKind::Builtin(..) | ExprKind::Sum { .. } => false,
+        _ => true,
     }
 }
 
@@ -47,6 +61,7 @@ pub(crate) fn is_token(text: &str) -> bool {
     text.starts_with(TOKEN_PREFIX)
 }
 
-pub(crate) fn has_token(universe: &Universe, relation: &Relation) -> bool {
-    relation.cells().into_iter().any(|cell| universe.as_string(cell).is_some_and(|text| is_token(&text)))
+pub(crate) fn has_token(state: &State, part: Part) -> bool {
+    let is_token = |cell| state.universe.as_string(cell).is_some_and(|text| is_token(&text));
+    state[part].cells().into_iter().any(is_token)
 }

@@ -14,6 +14,8 @@ pub(crate) struct Table {
     texts: Vec<u32>,
     words: HashMap<Word, u32>,
     data: HashMap<Datum<'static>, u32>,
+    /// Arrays that are written in place stay apart, even if their items are equal.
+    keeps_arrays_apart: bool,
 }
 
 enum Key {
@@ -24,21 +26,29 @@ enum Key {
 }
 
 #[inline]
-fn key(item: Item) -> Key {
+fn key(item: Item, keeps_arrays_apart: bool) -> Key {
     if let Some(object) = item.as_object() {
         return Key::Object(object as usize);
     }
     match (item.as_text(), item.as_word()) {
         (Some(index), _) => Key::Text(index as usize),
-        (_, Some(word)) if !matches!(word.kind(), Kind::Tuple | Kind::BigInt) => Key::Word(word),
+        (_, Some(word)) => match word.kind() {
+            Kind::List | Kind::Set if keeps_arrays_apart => Key::Word(word),
+            Kind::List | Kind::Set | Kind::Tuple | Kind::BigInt | Kind::Fraction => Key::Datum,
+            _ => Key::Word(word),
+        },
         _ => Key::Datum,
     }
 }
 
 impl Table {
+    pub fn with_arrays_apart() -> Self {
+        Self { keeps_arrays_apart: true, ..Self::default() }
+    }
+
     #[inline]
     pub fn get(&self, reader: &Reader, item: Item) -> Option<u32> {
-        match key(item) {
+        match key(item, self.keeps_arrays_apart) {
             Key::Object(place) => self.objects.get(place)?.checked_sub(1),
             Key::Text(place) => self.texts.get(place)?.checked_sub(1),
             Key::Word(word) => self.words.get(&word).copied(),
@@ -55,7 +65,7 @@ impl Table {
             }
             places[place] = number + 1;
         };
-        match key(item) {
+        match key(item, self.keeps_arrays_apart) {
             Key::Object(place) => store(&mut self.objects, reader.heap.object_count(), place),
             Key::Text(place) => store(&mut self.texts, reader.heap.strings().count(), place),
             Key::Word(word) => drop(self.words.insert(word, number)),

@@ -8,6 +8,10 @@ pub(crate) struct Target {
     /// The index of a `seq`.
     pub seq: bool,
     pub string: bool,
+    pub decimal: bool,
+    pub instant: bool,
+    /// One of its signatures is ordered.
+    pub is_ordered: bool,
     /// Many atoms may follow one prefix, so a list unfolds here.
     pub many: bool,
     /// The top-level signatures, in ascending order.
@@ -21,14 +25,22 @@ pub(crate) struct Target {
 impl Target {
     pub fn new(spec: &Spec, column: &Column, keyed: &[SigId]) -> Self {
         let has = |kinds: &[Kind]| column.kinds.iter().any(|kind| kinds.contains(kind));
+        let takes = |kind: Kind| has(&[kind]) || has(&[Kind::Univ]) && spec.opens_module_of(kind);
         let related =
             |a: SigId, b: SigId| spec.ancestry(a).any(|s| s == b) || spec.ancestry(b).any(|s| s == a);
         let is_keyed = |&key: &usize| {
             column.kinds.iter().any(|kind| matches!(kind, Kind::Sig(sig) if related(*sig, keyed[key])))
         };
-        let labels: Vec<_> = column.kinds.iter().map(|&kind| kind_name(spec, kind)).collect();
+        let labels: Vec<_> = column
+            .kinds
+            .iter()
+            .map(|&kind| spec.kind_name(if kind == Kind::SeqInt { Kind::Int } else { kind }))
+            .collect();
         Self {
-            int: has(&[Kind::Int, Kind::SeqInt, Kind::Univ]),
+            int: has(&[Kind::Int, Kind::SeqInt, Kind::Decimal, Kind::Univ]),
+            decimal: takes(Kind::Decimal),
+            instant: takes(Kind::Instant),
+            is_ordered: spec.orderings.iter().any(|ordering| column.kinds.contains(&ordering.elements)),
             seq: has(&[Kind::SeqInt]),
             string: has(&[Kind::String, Kind::Univ]),
             many: matches!(column.multiplicity, None | Some(Multiplicity::Some)),
@@ -38,17 +50,9 @@ impl Target {
         }
     }
 
-    pub fn is_only_int(&self) -> bool {
-        self.int && !self.string && self.tops.is_empty()
-    }
-}
-
-fn kind_name(spec: &Spec, kind: Kind) -> &str {
-    match kind {
-        Kind::Sig(sig) => &spec[sig].name,
-        Kind::Int | Kind::SeqInt => "Int",
-        Kind::String => "String",
-        Kind::Decimal | Kind::Instant | Kind::Univ => spec.kind_name(kind),
+    /// Whether it holds only numbers or times, so that anything else there is bad input.
+    pub fn is_only_numeric(&self) -> bool {
+        (self.int || self.instant) && !self.string && self.tops.is_empty()
     }
 }
 

@@ -6,11 +6,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use embee_heap::{Id, Kind, ObjectIndex, TypeIndex, Word};
-use embee_spec::SigId;
+use embee_spec::{Decimal, Instant, SigId};
 use embee_state::{Atom, AtomNames};
 
 use crate::datum::Datum;
-use crate::plan::{Plan, SigSource};
+use crate::plan::{Merging, Plan, SigSource};
 use crate::reader::{Item, Reader};
 use crate::rules::Rules;
 use crate::table::Table;
@@ -35,9 +35,9 @@ pub(super) struct Population {
     pub in_blocks: u32,
     pub listed: Vec<Item>,
     pub table: Table,
-    /// Further objects that `[equal]` puts at a place, in the order of the places.
+    /// Further objects that are equal to the one at a place, in the order of the places.
     pub aliases: Vec<(u32, Item)>,
-    /// For each of `listed`, what `[equal]` compared. Empty without such a line.
+    /// For each of `listed`, what it was compared by. Empty if no objects were compared.
     pub likenesses: Vec<Option<Datum<'static>>>,
 }
 
@@ -147,7 +147,7 @@ impl Census {
     pub(super) fn new(rules: Arc<Rules>, plan: Arc<Plan>, reader: Arc<Reader>) -> Self {
         let populate = |top: SigId| {
             let (family, mut population) = (&plan.families[top.index()], Population::default());
-            let may_merge = rules.may_merge(top);
+            let may_merge = rules.may_merge(top) || family.merging != Merging::Never;
             for &ty in &family.types {
                 if may_merge {
                     let objects = reader.heap.types()[ty].objects();
@@ -173,7 +173,9 @@ impl Census {
 
     pub(super) fn straighten(&mut self) {
         for (top, population) in self.rules.spec.sig_ids().zip(&mut self.populations) {
-            population.straighten(&self.reader, !self.rules.may_merge(top));
+            let may_merge =
+                self.rules.may_merge(top) || self.plan.families[top.index()].merging != Merging::Never;
+            population.straighten(&self.reader, !may_merge);
         }
     }
 
@@ -201,7 +203,7 @@ impl Census {
     }
 
     /// An enum value is a name, and matches as names do. A string is data, and must spell the constant.
-    fn constant(&self, top: SigId, item: Item) -> Option<Item> {
+    pub(super) fn constant(&self, top: SigId, item: Item) -> Option<Item> {
         let constants = &self.plan.families[top.index()].constants;
         let find = |fits: &dyn Fn(&str, SigId) -> bool| {
             constants.iter().find(|(name, sig)| fits(name, *sig)).map(|&(_, sig)| Item::Constant(sig))
@@ -230,13 +232,26 @@ impl Census {
     /// Whether the column holds the value as an integer or a string, or looks it up as a key.
     pub(super) fn is_scalar_in(&self, item: Item, target: &Target) -> bool {
         match item.kind() {
-            Some(Kind::Ref | Kind::List | Kind::Set | Kind::Map) => false,
+            // JSON writes a compound key as an array.
+            Some(Kind::List) => {
+                let width = self.reader.container(item).map_or(0, |list| list.words.len());
+                width > 1 && target.keys.iter().any(|&key| self.rules.keys[key].lines.len() == width)
+            }
+            Some(Kind::Ref | Kind::Set | Kind::Map) => false,
             _ if matches!(item, Item::Constant(_)) => false,
             _ if !target.keys.is_empty() => true,
-            _ if !target.int && !target.string => false,
+            _ if !target.int && !target.string && !target.instant => false,
             _ => match self.reader.datum(item) {
-                Datum::Number(number) => target.int && number.as_integer().is_some(),
-                Datum::Text(_) => target.string,
+                Datum::Number(number) => {
+                    target.int && number.as_integer().is_some()
+                        || target.decimal && number.as_decimal().is_some()
+                }
+                Datum::Instant(_) => target.instant,
+                Datum::Text(text) => {
+                    target.string
+                        || target.decimal && Decimal::parse(&text).is_some()
+                        || target.instant && Instant::parse(&text).is_some()
+                }
                 _ => false,
             },
         }
@@ -260,6 +275,11 @@ impl Census {
                 return None;
             }
             None if self.reader.is_unknown(item) => return None,
+            None if matches!(item.kind(), Some(Kind::List | Kind::Set))
+                && self.reader.datum(item).is_unknown() =>
+            {
+                return None;
+            }
             None if self.reader.is_token(item) && self.may_hide_constant(target) => return None,
             None => matches!(item.kind(), Some(Kind::List | Kind::Set | Kind::Map | Kind::Tuple)),
         };
@@ -324,6 +344,10 @@ impl Census {
         let top = self.populations.partition_point(|population| population.atoms().end <= atom);
         let population = &self.populations[top];
         (SigId(top as u32), population, atom - population.first)
+    }
+
+    pub fn has_merged(&self, top: SigId) -> bool {
+        !self.populations[top.index()].aliases.is_empty()
     }
 
     pub fn item(&self, atom: Atom) -> Item {

@@ -3,21 +3,23 @@
 use std::ops::Range;
 
 use embee_heap::Word;
-use embee_spec::{Diagnostic, FieldId, Kind, SigId, SigKind, Span};
+use embee_spec::{Diagnostic, FieldId, Instant, SigId, SigKind};
 use embee_state::{Atom, AtomNames, Part, Relation, Universe, Value};
 
 use super::expressions::Purpose;
 use super::fetch::{Fetch, Given, Job};
 use super::keys::KeyIndex;
 use super::members::Members;
+use super::misfit::Misfit;
 use super::notes::Notes;
 use super::shortcut::Shortcut;
 use super::unfold::{Arrival, Row, Unfolder};
 use super::{Census, Rows, Spelled, scalar, set_of};
-use crate::Argument;
-use crate::plan::{SigSource, Source};
+use crate::datum::Datum;
+use crate::plan::{Member, SigSource, Source};
 use crate::reader::Item;
 use crate::target::Target;
+use crate::{Argument, names};
 
 pub(super) struct Converter<'a> {
     pub job: &'a Job<'a>,
@@ -26,20 +28,11 @@ pub(super) struct Converter<'a> {
     pub keys: &'a [KeyIndex],
 }
 
-/// Why a value is no cell.
-#[derive(Clone, Copy)]
-enum Misfit<'t> {
-    NotCaptured,
-    Outside(Item, &'t Target),
-    /// It had several columns to fill.
-    Flat(Item),
-}
-
 /// The conversion of one field or argument.
 struct Pass<'a> {
     converter: &'a Converter<'a>,
     targets: &'a [Target],
-    shortcuts: Vec<Shortcut>,
+    shortcuts: Vec<Shortcut<'a>>,
     /// The first misfit since this was last taken.
     misfit: Option<Misfit<'a>>,
     is_cut: bool,
@@ -51,7 +44,10 @@ struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     fn new(converter: &'a Converter<'a>, targets: &'a [Target]) -> Self {
-        let shortcuts = targets.iter().map(|target| Shortcut::new(converter.census, target)).collect();
+        let shortcuts = targets
+            .iter()
+            .map(|target| Shortcut::new(converter.census, converter.universe, target))
+            .collect();
         Self {
             converter,
             targets,
@@ -66,7 +62,7 @@ impl<'a> Pass<'a> {
     /// A row with a null or a misfit adds nothing, but all its cells are looked at.
     #[inline]
     fn push(&mut self, row: Row<'_>, cells: &mut Vec<Value>) {
-        let Ok(row) = row.map_err(|item| self.note(Misfit::Flat(item))) else { return };
+        let Ok(row) = row.map_err(|fault| self.note(Misfit::Misshapen(fault))) else { return };
         let (start, mut is_whole) = (cells.len(), true);
         for (column, &item) in row.iter().enumerate() {
             let quick = item.as_word().and_then(|word| self.shortcuts[column].cell(word));
@@ -106,45 +102,74 @@ impl<'a> Converter<'a> {
     fn cell<'t>(&self, item: Item, target: &'t Target) -> Result<Value, Misfit<'t>> {
         let reader = self.job.reader;
         let indexes = || target.keys.iter().map(|&key| &self.keys[key]);
-        let keyed = || indexes().find_map(|index| index.table.get(reader, item));
-        if reader.is_token(item) && self.census.may_hide_constant(target) {
+        let keyed = || {
+            let spelled = if let Item::Key(number) = item { Some(Item::Word(number)) } else { None };
+            let keys = (!target.keys.is_empty()).then(|| reader.as_key(item)).into_iter().chain(spelled);
+            keys.flat_map(|key| indexes().filter_map(move |index| index.table.get(reader, key))).next()
+        };
+        if reader.is_token(item) && (target.is_only_numeric() || self.census.may_hide_constant(target)) {
             return Err(Misfit::NotCaptured);
         }
         if let Some(atom) = self.census.find(item, target).or_else(keyed) {
             return Ok(Value::atom(atom));
         }
-        if reader.is_unknown(item) || indexes().any(|index| index.is_incomplete) {
+        if let Some(index) = item.as_text().filter(|_| target.string) {
+            return Ok(Value::text(index));
+        }
+        let datum = reader.datum(item);
+        let may_be_key =
+            || indexes().any(|index| index.is_incomplete || index.has_number && reader.is_token(item));
+        if datum.is_unknown() || may_be_key() {
             return Err(Misfit::NotCaptured);
         }
-        let value = item.as_text().map(Value::text).or_else(|| scalar(self.universe, &reader.datum(item)));
-        let is_held = |value: &Value| if value.is_integer() { target.int } else { target.string };
-        value.filter(is_held).ok_or(Misfit::Outside(item, target))
+        self.scalar_in(&datum, target).ok_or(Misfit::Outside(item, target))
     }
 
-    /// What is wrong with the value that `holder` has. Bad input is an error, and the rest a defect.
-    fn complaint(&self, misfit: Misfit<'_>, holder: &str, span: Span) -> Result<String, Diagnostic> {
-        let describe = |item| self.job.reader.describe(item);
-        Ok(match misfit {
-            Misfit::NotCaptured => format!("{holder} was not captured"),
-            Misfit::Outside(item, _) | Misfit::Flat(item) if item.is_invalid() => {
-                format!("{holder} holds {}", describe(item))
+    fn scalar_in(&self, datum: &Datum<'_>, target: &Target) -> Option<Value> {
+        let value = match datum {
+            Datum::Text(text) if !target.string => {
+                let number = target.decimal.then(|| self.universe.parse_decimal(text)).flatten();
+                number.or_else(|| Instant::parse(text).map(|time| self.universe.instant(time)))
             }
-            Misfit::Flat(item) => {
-                format!("{holder} holds {}, where a map or an array is expected", describe(item))
-            }
-            Misfit::Outside(item, target) if target.is_only_int() => {
-                let error =
-                    Diagnostic::error(format!("{holder} holds {}, which is not an integer", describe(item)));
-                let help = "a signature of its own, such as `sig Amount {}`, takes values of any kind";
-                return Err(error.at(span, "declared to hold integers").help(help));
-            }
-            Misfit::Outside(item, target) if !target.keys.is_empty() && item.as_object().is_none() => {
-                format!("{holder} holds {}, which is the key of no `{}`", describe(item), target.label)
-            }
-            Misfit::Outside(item, target) => {
-                format!("{holder} holds {}, which is not in `{}`", describe(item), target.label)
-            }
+            _ => scalar(self.universe, datum),
+        };
+        value.filter(|value| match value {
+            _ if value.is_integer() => target.int,
+            _ if value.is_fraction() => target.decimal,
+            _ if value.is_instant() => target.instant,
+            _ => target.string,
         })
+    }
+
+    /// A raw pointer shows only the first item of an array, until a `[length]` line says how many it has.
+    fn refuse_pointer(&self, field: FieldId, member: &Member, owners: &Members) -> Result<(), Diagnostic> {
+        let (reader, heap) = (self.job.reader, &self.job.reader.heap);
+        let pointer = |ty: usize| {
+            let (name, _) = member.column(heap, ty)?;
+            heap.types()[ty].pointers().iter().find(|pointer| *pointer == name)
+        };
+        if (0..heap.types().len()).all(|ty| pointer(ty).is_none()) {
+            return Ok(());
+        }
+        let mut cursor = member.cursor(reader);
+        for owner in self.census.items(owners) {
+            let (value, ty) =
+                (reader.item(cursor.get(owner)), owner.as_object().map(|it| heap.type_index(it)));
+            let is_single = !(value.is_nothing() || value.is_invalid() || reader.is_unknown(value));
+            if let Some((ty, name)) = ty.and_then(|ty| Some((ty, pointer(ty)?)))
+                && is_single
+                && reader.container(value).is_none()
+            {
+                let ty = names::simple_name(heap.types()[ty].name());
+                return Err(Diagnostic::error(format!(
+                    "`{ty}.{name}` is a pointer, to one item or to an array"
+                ))
+                .at(self.job.rules.spec[field].span, "declared to hold many")
+                .help(format!("for an array, name its length under [length], as in {ty}.{name} = \"count\""))
+                .help("for one item, declare the field `lone` or `one`"));
+            }
+        }
+        Ok(())
     }
 
     pub fn field(&self, field: FieldId, members: &[Members]) -> Result<(Relation, Notes), Diagnostic> {
@@ -153,6 +178,11 @@ impl<'a> Converter<'a> {
         let Some(source) = &self.job.plan.fields[field.index()] else {
             return Ok((Relation::empty(targets.len() + 1), notes));
         };
+        if let Source::Member(member) = source
+            && (targets.len() > 1 || targets[0].many)
+        {
+            self.refuse_pointer(field, member, owners)?;
+        }
         let mut fetch =
             self.job.fetch(source, Purpose::Value(Some(Part::Field(field))), self.census.items(owners))?;
         let mut rows = Rows::new(targets.len(), owners.iter().map(Range::len).sum());
@@ -227,7 +257,7 @@ impl<'a> Converter<'a> {
             notes.doubt(Part::Field(field), || format!("{} {}", holder(), self.why_unknown(field, owner)));
         }
         if let Some(misfit) = pass.misfit.take() {
-            let message = self.complaint(misfit, &holder(), declared.span)?;
+            let message = misfit.complaint(self.job.reader, &holder(), declared.span)?;
             notes.defect(Part::Field(field), Some(Value::atom(owner)), || message);
         }
         Ok(())
@@ -254,7 +284,9 @@ impl<'a> Converter<'a> {
         let mut cells = Vec::new();
         rows.iter()
             .for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut |row| pass.push(row, &mut cells)));
-        let complain = |misfit| self.complaint(misfit, &format!("`{}`", parameter.name), parameter.span);
+        let complain = |misfit: Misfit<'_>| {
+            misfit.complaint(self.job.reader, &format!("`{}`", parameter.name), parameter.span)
+        };
         Ok(Some(Argument {
             value: Relation::from_cells(targets.len(), cells),
             defect: pass.misfit.map(complain).transpose()?,
@@ -275,12 +307,10 @@ impl<'a> Converter<'a> {
         // A subset of `Int` or `String` holds the values themselves.
         let chosen =
             self.census.chosen.iter().filter(|(owner, ..)| *owner == sig).flat_map(|(.., items)| items);
-        let holds = |value: &Value| {
-            let kind = if value.is_integer() { Kind::Int } else { Kind::String };
-            parents.contains(&kind) || parents.contains(&Kind::Univ)
-        };
-        let scalars = chosen.filter_map(|&item| scalar(self.universe, &self.job.reader.datum(item)));
-        match scalars.filter(holds).collect::<Vec<_>>() {
+        let column = embee_spec::Column { kinds: parents.clone(), multiplicity: None };
+        let target = Target::new(&self.job.rules.spec, &column, &[]);
+        let scalars = chosen.filter_map(|&item| self.scalar_in(&self.job.reader.datum(item), &target));
+        match scalars.collect::<Vec<_>>() {
             scalars if scalars.is_empty() => set_of(members),
             scalars => Relation::from_cells(1, [set_of(members).cells(), scalars].concat()),
         }

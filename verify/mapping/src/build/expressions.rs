@@ -31,6 +31,8 @@ struct Evaluation<'j, 'a> {
     all_owners: Vec<Binding>,
     first_owner: Vec<Binding>,
     doubt: Option<String>,
+    /// The query has been tested, and reads nothing that is unknown.
+    is_exact: bool,
 }
 
 impl Job<'_> {
@@ -48,9 +50,10 @@ impl Job<'_> {
         let first = owners.iter().map(|set| Relation::from_cells(1, set.cells()[..1].to_vec()));
         let first_owner = first.map(bind).collect();
         let all_owners = owners.into_iter().map(bind).collect();
-        let mut evaluation = Evaluation { job: self, all_owners, first_owner, doubt: None };
+        let mut evaluation = Evaluation { job: self, all_owners, first_owner, doubt: None, is_exact: false };
         if let Purpose::Value(part) = purpose {
             evaluation.test(query, part)?;
+            evaluation.is_exact = evaluation.doubt.is_none();
         }
         if let Some(relation) = evaluation.answer(query.expr, false)? {
             (tuples.cells, tuples.arity) = (relation.cells(), relation.arity());
@@ -63,6 +66,9 @@ impl Job<'_> {
 impl Evaluation<'_, '_> {
     fn test(&mut self, query: &Query, part: Option<Part>) -> Result<(), Diagnostic> {
         let Expressions { program, instance, .. } = self.job.expressions();
+        if let Some((_, mistake)) = query.if_several.iter().find(|(sig, _)| instance.state[*sig].len() > 1) {
+            return Err(mistake.clone());
+        }
         let mut is_cut = query.reads_freely.iter().any(|part| instance.incomplete.contains(part));
         for probe in &query.probes {
             is_cut = is_cut || instance.incomplete.contains(&probe.part) && self.meets_unknown(probe)?;
@@ -199,8 +205,12 @@ impl Evaluation<'_, '_> {
         let reason = match session.evaluate(expr, bindings) {
             Ok(Answer::Relation(relation)) => return Ok(Some(relation)),
             Ok(_) => return Ok(None),
-            Err(Stop::Error(error)) => return Err(Diagnostic::error(error.message).at(span, "")),
+            Err(Stop::Error(error)) => return Err(Diagnostic { labels: Vec::new(), ..*error }.at(span, "")),
             Err(Stop::Timeout) => "time ran out".to_owned(),
+            // With every value known, an expression that has none is a mistake, such as a sum of strings.
+            Err(Stop::Undecided(reason)) if self.is_exact => {
+                return Err(Diagnostic { labels: Vec::new(), ..*reason }.at(span, "so this has no value"));
+            }
             Err(Stop::Undecided(reason) | Stop::NeedsSolver(reason)) => reason.message,
         };
         let place = program.spec.sources.position(span);

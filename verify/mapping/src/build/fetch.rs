@@ -54,7 +54,7 @@ impl Fetch<'_> {
             Self::Member { cursor, reader, is_found } => {
                 let word = cursor.get(owner);
                 *is_found |= word != Word::ABSENT;
-                visit(&[reader.item(word)]);
+                visit(&[reader.whole(word)]);
             }
             Self::This => visit(&[owner]),
             Self::Table { instance, tuples, next, row } => {
@@ -153,7 +153,7 @@ impl<'a> Job<'a> {
                 Supply::Later => (None, None),
                 Supply::Root(name) => {
                     let word = self.reader.heap.root(name).unwrap_or(Word::NULL);
-                    (Some(vec![vec![self.reader.item(word)]]), None)
+                    (Some(vec![vec![self.reader.whole(word)]]), None)
                 }
                 Supply::Expression(query) => {
                     let (items, arity, doubt) = self.whole(query, None)?;

@@ -8,12 +8,15 @@ mod choose;
 mod constants;
 mod convert;
 mod discover;
+mod equal;
 mod expressions;
 mod fetch;
 mod keys;
 mod members;
+mod misfit;
 mod notes;
 mod order;
+mod reading;
 mod rows;
 mod shortcut;
 mod unfold;
@@ -53,7 +56,9 @@ pub(crate) struct Request<'a> {
 
 pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Diagnostic> {
     let (rules, plan) = (&**request.rules, &*request.plan);
-    let reader = Arc::new(Reader::new(heap.clone(), plan.limits.lengths(&heap)));
+    let mut reader = Reader::new(heap.clone(), plan.limits.lengths(&heap));
+    reader.set_value_types(&plan.value_types);
+    let reader = Arc::new(reader);
     let instance = plan.program.as_ref().map(|program| Instance::new(program, &reader));
     let expressions = plan.program.as_ref().zip(instance.as_ref()).map(|(program, instance)| Expressions {
         program,

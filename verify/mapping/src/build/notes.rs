@@ -48,8 +48,10 @@ impl Notes {
         let constraints = spec.constraints.iter().map(|constraint| constraint.formula);
         let assertions = spec.assertions.iter().map(|assertion| assertion.formula);
         let formulas = constraints.chain(assertions).chain(spec.funcs.iter().map(|func| func.body));
+        let with_tokens: Vec<_> = Part::all(spec).filter(|&part| redaction::has_token(state, part)).collect();
+        let has_token = |part| with_tokens.contains(&part);
         let mut parts = BTreeSet::new();
-        for formula in formulas.filter(|&formula| redaction.spoils(spec, formula)) {
+        for formula in formulas.filter(|&formula| redaction.spoils(spec, formula, &has_token)) {
             let (reads, nodes) = (spec.reads(formula), spec.reachable([formula]));
             parts.extend(
                 reads.sigs.into_iter().map(Part::Sig).chain(reads.fields.into_iter().map(Part::Field)),
@@ -59,7 +61,7 @@ impl Notes {
                 parts.extend(Part::all(spec));
             }
         }
-        for part in parts.into_iter().filter(|&part| redaction::has_token(&state.universe, &state[part])) {
+        for part in parts.into_iter().filter(|&part| has_token(part)) {
             self.doubt(part, || format!("its strings were redacted; {}", redaction::ADVICE));
         }
     }

@@ -1,7 +1,7 @@
 //! The orders of `util/ordering` and of enums.
 
 use embee_heap::Kind as WordKind;
-use embee_spec::{Diagnostic, Kind, Ordering, Spec};
+use embee_spec::{Diagnostic, Instant, Kind, Ordering, Spec};
 use embee_state::{Atom, Layout, Part, Relation, State, Value};
 use rayon::slice::ParallelSliceMut;
 
@@ -9,8 +9,12 @@ use super::Census;
 use super::fetch::Job;
 use super::members::Members;
 use super::notes::Notes;
+use super::reading::has_time_of_day;
 use crate::datum::Datum;
+use crate::number::Number;
 use crate::reader::Item;
+
+const MIXED_ZONES: &str = "cannot be ordered, since only one of the times has a zone";
 
 /// For each ordering of the specification that has an `[order]` line, its atoms' keys in ascending
 /// order of the atoms.
@@ -32,10 +36,41 @@ impl SortKeys {
 
 /// A dump does not say in which order an enum declares its values, so those have no key.
 fn natural_key(census: &Census, item: Item) -> Option<Datum<'_>> {
-    (item.kind() != Some(WordKind::Enum)).then(|| census.reader.datum(item)).filter(Datum::is_natural)
+    (item.kind() != Some(WordKind::Enum))
+        .then(|| with_times(census.reader.datum(item)))
+        .filter(Datum::is_natural)
 }
 
-impl Job<'_> {
+/// As text, "10:00+02:00" would come after "09:00Z".
+fn with_times(mut key: Datum<'_>) -> Datum<'_> {
+    key.visit(&mut |part| {
+        if let Datum::Text(text) = part
+            && let Some(time) = has_time_of_day(text).then(|| Instant::parse(text)).flatten()
+        {
+            *part = Datum::Instant(Box::new(time));
+        }
+    });
+    key
+}
+
+/// Whether two keys first differ in a time with a zone and a time without.
+fn mixes_zones(a: &Datum<'_>, b: &Datum<'_>) -> bool {
+    match (a, b) {
+        (Datum::Instant(a), Datum::Instant(b)) => a.has_zone != b.has_zone,
+        (Datum::Tuple(a), Datum::Tuple(b)) => {
+            a.iter().zip(b).find(|(a, b)| a != b).is_some_and(|(a, b)| mixes_zones(a, b))
+        }
+        _ => false,
+    }
+}
+
+impl<'a> Job<'a> {
+    /// An enum with a number for its value sorts by that.
+    fn part_of_sort_key(&self, item: Item) -> Datum<'a> {
+        let value = item.as_dual().map(|dual| self.reader.second_reading(dual));
+        with_times(self.part_of_key(value.filter(|value| value.as_text().is_none()).unwrap_or(item)))
+    }
+
     pub fn order(
         &self,
         census: &Census,
@@ -52,6 +87,11 @@ impl Job<'_> {
             }
             keys.0.push(if is_free { Some(Vec::new()) } else { given });
             let tie = set_order(spec, ordering, state, |atom| keys.get(census, index, atom)).err();
+            if let (Some(reason), Kind::Sig(sig)) =
+                (tie.as_ref().filter(|reason| reason.ends_with(MIXED_ZONES)), ordering.elements)
+            {
+                return Err(Diagnostic::error(reason).at(spec[sig].span, ""));
+            }
             let is_text = |atom: &Value| {
                 atom.as_atom()
                     .is_none_or(|atom| keys.get(census, index, atom).is_some_and(|key| key.has_text()))
@@ -115,10 +155,10 @@ impl Job<'_> {
             return Ok(None);
         };
         let (atoms, owners): (Vec<_>, Vec<_>) = census.owners(&members[rule.sig.index()]).unzip();
-        let (keys, doubt) = self.compound(rule.sig, sources, &owners)?;
+        let (keys, doubt) = self.compound(rule.sig, sources, &owners, Self::part_of_sort_key)?;
         if let Some(place) = keys.iter().position(|key| !key.is_natural() && !key.is_unknown()) {
             let message = format!("the sort key of {} holds an object", self.reader.describe(owners[place]));
-            let help = "numbers, strings, Booleans and tuples of them can be sorted";
+            let help = "numbers, times, strings, Booleans and tuples of them can be sorted";
             return Err(Diagnostic::error(message).at(rule.lines[0].span, "").help(help));
         }
         Ok(Some((atoms.into_iter().zip(keys.into_iter().map(Datum::into_owned)).collect(), doubt)))
@@ -126,7 +166,7 @@ impl Job<'_> {
 }
 
 /// Fills in an ordering's fields, or leaves them open if some element has no key.
-/// If two keys are equal, the order is arbitrary and the error says why.
+/// If two keys are equal or cannot be compared, the order is arbitrary and the error says why.
 pub(crate) fn set_order<'a>(
     spec: &Spec,
     ordering: &Ordering,
@@ -169,6 +209,16 @@ pub(crate) fn set_order<'a>(
         Layout::Rows { first: holder, offsets: vec![0, pairs.len() as u32], cells: pairs.into_flattened() };
     state.fields[ordering.first.index()] = Relation::from_tuples(2, first);
     state.fields[ordering.next.index()] = Relation::new(3, next);
+    if let Some(pair) = keyed.windows(2).find(|pair| mixes_zones(&pair[0].0, &pair[1].0)) {
+        let [a, b] = [&pair[0], &pair[1]].map(|entry| universe.name(element(entry)));
+        return Err(format!("{a} and {b} {MIXED_ZONES}"));
+    }
+    if let Some(entry) = keyed.iter().find(|(key, _)| key.any(&|part| *part == Datum::Number(Number::Nan))) {
+        return Err(format!(
+            "{} has no place in the order, since NaN has none",
+            universe.name(element(entry))
+        ));
+    }
     keyed.windows(2).find(|pair| pair[0].0 == pair[1].0).map_or(Ok(()), |pair| {
         let [a, b] = [&pair[0], &pair[1]].map(|entry| universe.name(element(entry)));
         Err(format!(

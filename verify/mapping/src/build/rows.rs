@@ -170,11 +170,12 @@ pub(crate) fn set_of(ranges: &[Range<Atom>]) -> Relation {
     }
 }
 
-/// The integer or the string that a datum is.
+/// The number, time or string that a datum is.
 pub(crate) fn scalar(universe: &Universe, datum: &Datum<'_>) -> Option<Value> {
     match datum {
         Datum::Text(text) => Some(universe.string(text)),
-        Datum::Number(number) => number.as_integer().map(|number| universe.integer(&number)),
+        Datum::Number(number) => number.as_decimal().map(|number| universe.decimal(&number)),
+        Datum::Instant(time) => Some(universe.instant(**time)),
         _ => None,
     }
 }

@@ -3,27 +3,31 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use embee_heap::{ObjectIndex, Word};
-use embee_state::{Atom, Value};
+use embee_heap::{Kind, ObjectIndex, Word};
+use embee_state::{Atom, Universe, Value};
 
 use super::Census;
-use crate::reader::Item;
+use crate::reader::{Item, Reader};
 use crate::target::Target;
 
 const BLOCKS: usize = 4;
 const RECENT: usize = 16;
 
-pub(super) struct Shortcut {
+pub(super) struct Shortcut<'a> {
+    reader: &'a Reader,
+    universe: &'a Universe,
     /// The most numerous types that are not containers, each with the atom of its first object.
     blocks: [(Range<ObjectIndex>, Atom); BLOCKS],
     int: bool,
     string: bool,
+    decimal: bool,
+    instant: bool,
     /// The last few enum values and strings that were atoms, by the low bits of their index.
     recent: [(Word, Value); RECENT],
 }
 
-impl Shortcut {
-    pub fn new(census: &Census, target: &Target) -> Self {
+impl<'a> Shortcut<'a> {
+    pub fn new(census: &'a Census, universe: &'a Universe, target: &Target) -> Self {
         let mut blocks: [(Range<ObjectIndex>, Atom); BLOCKS] = Default::default();
         if let Some(population) = target.tops.first().map(|top| &census.populations[top.index()]) {
             let types = census.reader.heap.types();
@@ -36,7 +40,17 @@ impl Shortcut {
         }
         let is_plain = target.tops.is_empty();
         let recent = [(Word::NULL, Value::EMPTY); RECENT];
-        Self { blocks, int: target.int && is_plain, string: target.string && is_plain, recent }
+        let is_numeric = target.is_only_numeric();
+        Self {
+            reader: &census.reader,
+            universe,
+            blocks,
+            int: target.int && is_plain,
+            string: target.string && is_plain,
+            decimal: target.decimal && is_numeric,
+            instant: target.instant && !target.decimal && is_numeric,
+            recent,
+        }
     }
 
     /// [`Value::EMPTY`] for null.
@@ -48,6 +62,15 @@ impl Shortcut {
         }
         if let Some(number) = word.as_int() {
             return Value::small(number).filter(|_| self.int);
+        }
+        if self.instant && matches!(word.kind(), Kind::Str | Kind::Dual) {
+            return self.reader.instant(word).map(|time| self.universe.instant(time));
+        }
+        if self.decimal
+            && let embee_heap::Value::Fraction(text) | embee_heap::Value::Str(text) =
+                self.reader.heap.value(word)
+        {
+            return self.universe.parse_decimal(text).filter(|_| word.kind() != Kind::Dual);
         }
         match Item::Word(word).as_text() {
             Some(index) if self.string => Some(Value::text(index)),

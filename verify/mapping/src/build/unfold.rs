@@ -2,7 +2,7 @@
 //!
 //! The census and the conversion both go through here, so they see the same cells.
 
-use embee_heap::Word;
+use embee_heap::{Kind, Word};
 use foldhash::HashSet;
 
 use super::Census;
@@ -17,6 +17,8 @@ pub(super) enum Arrival {
     Owner,
     /// It is the whole value of a field or an argument.
     Whole,
+    /// It is the one value of an expression such as `this.a.b`.
+    Path,
     /// It is one of several, from a container or an expression.
     Among,
 }
@@ -26,14 +28,25 @@ impl Arrival {
         match source {
             Source::Member(_) => Self::Whole,
             Source::This => Self::Owner,
+            Source::Expression(query) if query.is_path => Self::Path,
             Source::Expression(_) => Self::Among,
         }
     }
 }
 
-/// A row has a cell for each column, some of which may be null. An error is a value that cannot
-/// fill the several columns that were left for it.
-pub(super) type Row<'r> = Result<&'r [Item], Item>;
+/// A row has a cell for each column, some of which may be null.
+pub(super) type Row<'r> = Result<&'r [Item], Misshapen>;
+
+/// A value whose shape does not tell how it fills its columns.
+#[derive(Clone, Copy)]
+pub(super) enum Misshapen {
+    /// It is no container, and had several columns to fill.
+    Flat(Item),
+    /// A map in a `set` column may stand for its keys or for its values.
+    MapAsSet(Item),
+    /// `[[1, 2], [0, 2]]` may be two edges, or the neighbours of the vertices 0 and 1.
+    RowsOrIndexed(Item),
+}
 
 pub(super) struct Unfolder<'a> {
     census: &'a Census,
@@ -50,7 +63,9 @@ impl<'a> Unfolder<'a> {
     pub fn unfold(&mut self, given: &[Item], arrival: Arrival, emit: &mut impl FnMut(Row<'_>)) {
         let Some((&last, earlier)) = given.split_last() else { return };
         self.row.resize(self.targets.len(), Item::NULL);
-        self.row[..earlier.len()].copy_from_slice(earlier);
+        for ((cell, &item), target) in self.row.iter_mut().zip(earlier).zip(self.targets) {
+            *cell = self.census.reading(item, target);
+        }
         self.fill(last, earlier.len(), arrival, emit);
     }
 
@@ -58,11 +73,17 @@ impl<'a> Unfolder<'a> {
     fn fill(&mut self, item: Item, column: usize, arrival: Arrival, emit: &mut impl FnMut(Row<'_>)) {
         let reader = &*self.census.reader;
         let is_last = column + 1 == self.targets.len();
+        let item = if is_last { self.census.reading(item, self.last()) } else { reader.plain(item) };
         match reader.container(item) {
             Some(container) if !is_last => self.spread(item, container, column, emit),
             Some(container) if self.unfolds(item, container.shape, arrival) => self.flatten(container, emit),
+            Some(Container { shape: Shape::Map | Shape::Record(_), .. })
+                if self.is_set_of_one(item, arrival) =>
+            {
+                emit(Err(Misshapen::MapAsSet(item)))
+            }
             None if !(is_last || item.is_nothing() || item.is_invalid() || reader.is_unknown(item)) => {
-                emit(Err(item))
+                emit(Err(Misshapen::Flat(item)))
             }
             _ => self.end_with(item, column, emit),
         }
@@ -79,6 +100,25 @@ impl<'a> Unfolder<'a> {
         &self.targets[self.targets.len() - 1]
     }
 
+    /// Whether all that a `set` field would hold is this one value, which its signature takes only
+    /// because it takes anything.
+    fn is_set_of_one(&self, item: Item, arrival: Arrival) -> bool {
+        let (census, target) = (self.census, self.last());
+        let takes_anything = |top: embee_spec::SigId| {
+            !census.plan.families[top.index()].needs_members && !census.is_given(top, item)
+        };
+        matches!(arrival, Arrival::Whole | Arrival::Path)
+            && target.many
+            && census.adopter(item, target).is_some_and(takes_anything)
+    }
+
+    /// Whether its items are unknown, and the column has no use for its fields.
+    fn is_unreadable(&self, item: Item) -> bool {
+        let (census, heap) = (self.census, &self.census.reader.heap);
+        item.as_object().is_some_and(|object| heap.contents(object) == Word::UNKNOWN)
+            && self.last().tops.iter().all(|top| !census.plan.families[top.index()].needs_members)
+    }
+
     /// Whether a container in the last column stands for its items.
     fn unfolds(&self, item: Item, shape: Shape, arrival: Arrival) -> bool {
         let (target, heap) = (self.last(), &self.census.reader.heap);
@@ -87,7 +127,11 @@ impl<'a> Unfolder<'a> {
             _ if arrival == Arrival::Owner => true,
             Shape::Tuple => arrival == Arrival::Whole,
             Shape::List | Shape::Set => {
+                // A collection with fields of its own is one atom only where a signature matches it.
+                let is_whole = matches!(arrival, Arrival::Whole | Arrival::Path);
                 item.as_object().is_none_or(|object| heap.fields(object).next().is_none())
+                    || (is_whole || self.is_unreadable(item))
+                        && target.tops.iter().all(|&top| !self.census.is_given(top, item))
             }
         };
         target.many && is_plural || !self.census.takes(item, target)
@@ -102,6 +146,7 @@ impl<'a> Unfolder<'a> {
         while let Some(container) = next {
             self.doubt_end(container, column, emit);
             census.reader.entries(container, |_, item| {
+                let item = census.reading(item, self.last());
                 let inner = census.reader.container(item);
                 match inner.filter(|inner| matches!(inner.shape, Shape::List | Shape::Set | Shape::Tuple)) {
                     Some(inner) if !census.takes(item, self.last()) => {
@@ -130,6 +175,9 @@ impl<'a> Unfolder<'a> {
     ) {
         let reader = &*self.census.reader;
         let is_map = matches!(container.shape, Shape::Map | Shape::Record(_));
+        let Some(has_rows) = self.has_rows(container, column) else {
+            return emit(Err(Misshapen::RowsOrIndexed(item)));
+        };
         let mut is_empty = true;
         self.doubt_end(container, column, emit);
         reader.entries(container, |key, value| {
@@ -140,16 +188,16 @@ impl<'a> Unfolder<'a> {
             if is_map {
                 let parts = self.key_parts(key, column);
                 let next = column + parts.map_or(1, <[Word]>::len);
-                self.row[column] = key;
+                self.row[column] = self.census.key_reading(key, &self.targets[column]);
                 self.put(parts.unwrap_or_default(), column);
                 self.fill(value, next, Arrival::Among, emit);
-            } else if let Some([earlier @ .., last]) = self.as_row(value, container.shape, column) {
+            } else if let Some([earlier @ .., last]) = self.as_row(value, container.shape, has_rows, column) {
                 self.put(earlier, column);
-                self.fill(reader.item(*last), column + earlier.len(), Arrival::Among, emit);
+                self.fill(reader.whole(*last), column + earlier.len(), Arrival::Among, emit);
             } else if value.is_invalid() || reader.is_unknown(value) {
-                self.end_with(value, column, emit);
+                self.end_with(reader.plain(value), column, emit);
             } else if container.shape == Shape::Set && !self.targets[column].int {
-                emit(Err(item));
+                emit(Err(Misshapen::Flat(item)));
             } else {
                 self.row[column] = key;
                 self.fill(value, column + 1, Arrival::Among, emit);
@@ -171,8 +219,8 @@ impl<'a> Unfolder<'a> {
     }
 
     fn put(&mut self, words: &[Word], column: usize) {
-        for (cell, &word) in self.row[column..].iter_mut().zip(words) {
-            *cell = self.census.reader.item(word);
+        for ((cell, &word), target) in self.row[column..].iter_mut().zip(words).zip(&self.targets[column..]) {
+            *cell = self.census.reading(self.census.reader.whole(word), target);
         }
     }
 
@@ -185,16 +233,56 @@ impl<'a> Unfolder<'a> {
         (fits && !self.census.takes(key, &self.targets[column])).then_some(parts.words)
     }
 
+    /// Whether a list of lists holds rows, although its first column, being open, could take the indices.
+    /// `None` if both readings are likely.
+    ///
+    /// Only lists that are all as long as a row are in doubt. `[["Oslo", 5]]` has rows, since the items of
+    /// one list would be of one kind. So has `[["Oslo", "Bergen"]]` for `City -> City`, since its cities
+    /// are not numbers, as its indices are.
+    fn has_rows(&self, outer: Container<'_>, column: usize) -> Option<bool> {
+        let (census, reader, targets) = (self.census, &*self.census.reader, &self.targets[column..]);
+        let is_open = !targets[0].int && census.adopter(Item::index(0), &targets[0]).is_some();
+        if outer.shape != Shape::List || outer.words.is_empty() || !is_open {
+            return Some(false);
+        }
+        let kind = |word: &Word| match reader.item(*word).kind() {
+            Some(Kind::BigInt | Kind::Fraction | Kind::NonFinite) => Some(Kind::Int),
+            Some(Kind::Null | Kind::Cut | Kind::Unknown) => None,
+            kind => kind,
+        };
+        let (mut is_mixed, mut has_numbers) = (true, false);
+        for &word in outer.words {
+            let inner = reader.container(reader.item(word)).filter(|inner| inner.shape == Shape::List);
+            let Some(row) = inner.map(|inner| inner.words).filter(|row| row.len() == targets.len()) else {
+                return Some(false);
+            };
+            let first = census.reading(reader.whole(row[0]), &targets[0]);
+            if row.iter().any(|word| kind(word).is_none()) || !census.takes(first, &targets[0]) {
+                return Some(false);
+            }
+            is_mixed &= row.iter().any(|word| kind(word) != kind(&row[0]));
+            has_numbers |= kind(&row[0]) == Some(Kind::Int);
+        }
+        let is_relation = targets[0].tops == targets[1].tops;
+        let is_grid = targets.len() > 2 && outer.words.len() == targets.len();
+        match (is_relation && !is_grid, has_numbers) {
+            _ if is_mixed => Some(true),
+            (false, _) => Some(false),
+            (true, false) => Some(true),
+            (true, true) => None,
+        }
+    }
+
     /// The items of a pair, or a longer row, in a collection of rows.
     #[inline]
-    fn as_row(&self, item: Item, outer: Shape, column: usize) -> Option<&'a [Word]> {
+    fn as_row(&self, item: Item, outer: Shape, has_rows: bool, column: usize) -> Option<&'a [Word]> {
         let target = &self.targets[column];
         let inner = (!target.seq).then(|| self.census.reader.container(item))??;
         let is_row = match inner.shape {
             _ if inner.words.len() != self.targets.len() - column => false,
             Shape::Tuple | Shape::List if outer == Shape::Set => true,
             Shape::Tuple => !target.int || !self.census.takes(item, self.last()),
-            Shape::List => !self.census.takes(Item::index(0), target),
+            Shape::List => has_rows || !self.census.takes(Item::index(0), target),
             _ => false,
         };
         is_row.then_some(inner.words)

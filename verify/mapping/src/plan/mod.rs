@@ -1,5 +1,6 @@
 //! Rules met with the types of a heap. A plan reads no value, so it serves every heap of one shape.
 
+mod equality;
 mod limits;
 mod member;
 mod sigs;
@@ -9,6 +10,7 @@ mod types;
 use embee_heap::{Computed, Heap, TypeIndex};
 use embee_spec::{Diagnostic, FieldId, SigId};
 
+pub(crate) use equality::Merging;
 pub(crate) use limits::Limits;
 pub(crate) use member::{Cursor, Member};
 pub(crate) use sigs::{Family, SigSource};
@@ -55,6 +57,8 @@ pub(crate) struct Plan {
     pub program: Option<Program>,
     /// The signatures that found no type, each with the name under which its records may stand.
     pub wanted_records: Vec<(SigId, String)>,
+    /// The types whose objects the program compares by value, in ascending order.
+    pub value_types: Vec<TypeIndex>,
     pub limits: Limits,
     /// The program's names that the mapping uses for types and in expressions.
     pub uses: Vec<Use>,
@@ -80,10 +84,15 @@ impl Plan {
         let fields =
             spec.field_ids().map(|field| drafter.field_source(field)).collect::<Result<Vec<_>, _>>()?;
         let takes = drafter.memberships(&sigs);
+        let value_types = drafter.value_types(&takes);
+        let family = |top| {
+            let family = drafter.family(top, &sigs, &takes, &fields);
+            Family { merging: drafter.merging(top, &family, &value_types), ..family }
+        };
         let mut plan = Self {
             uses: drafter.type_uses(&sigs, &takes),
             wanted_records: drafter.wanted_records(&sigs),
-            families: spec.sig_ids().map(|top| drafter.family(top, &sigs, &takes, &fields)).collect(),
+            families: spec.sig_ids().map(family).collect(),
             keys: drafter.attributes(&rules.keys)?,
             equals: drafter.attributes(&rules.equals)?,
             orders: drafter.attributes(&rules.orders)?,
@@ -92,6 +101,7 @@ impl Plan {
             program: drafter.compiler.map(Compiler::finish),
             sigs,
             takes,
+            value_types,
             fields,
         };
         plan.uses.extend(plan.program.iter().flat_map(|program| program.uses.clone()));
@@ -111,6 +121,9 @@ impl Plan {
             ty.supers().iter().for_each(|name| put(4, name));
             ty.fields().for_each(|(name, _)| put(5, name));
             ty.statics().iter().for_each(|(name, _)| put(6, name));
+            if ty.is_equal_by_value() {
+                put(6, "");
+            }
             match ty.computed() {
                 Computed::Any => put(7, ""),
                 Computed::Names(names) => names.iter().for_each(|name| put(7, name)),

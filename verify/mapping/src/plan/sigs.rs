@@ -3,7 +3,7 @@
 use embee_heap::TypeIndex;
 use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
 
-use super::{Drafter, Member, Source};
+use super::{Drafter, Member, Merging, Source};
 use crate::datum::Datum;
 use crate::names;
 use crate::raw::{Query, Use};
@@ -44,6 +44,7 @@ pub(crate) struct Family {
     pub is_open: bool,
     /// It reads a field of its own objects, which a bare container or a tuple cannot have.
     pub needs_members: bool,
+    pub merging: Merging,
 }
 
 impl Drafter<'_> {
@@ -243,6 +244,7 @@ impl Drafter<'_> {
             constants: constants.collect(),
             is_open: matches!(sigs[top.index()], SigSource::Open),
             needs_members: own_fields.any(|(_, source)| source.as_ref().is_some_and(Source::reads_member)),
+            merging: Merging::Never,
         }
     }
 }

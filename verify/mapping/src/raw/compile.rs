@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use embee_planner::Planner;
 use embee_spec::{
-    BinaryOp, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Sort, Sources, Span, Spec, VarId,
+    BinaryOp, Builtin, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Literal, Sort, Sources,
+    Span, Spec, VarId,
 };
 use embee_state::Part;
 
+use super::readings::Reading;
 use super::scope::{self, Context, Guess, Scope, Unsure};
 use super::{Meaning, Probe, Program, Query, Step, Use};
 use crate::plan::Types;
@@ -24,7 +26,7 @@ pub(crate) struct Compiler<'a> {
     types: &'a Types<'a>,
     pub(super) spec: Spec,
     owners: VarId,
-    meanings: Vec<(Part, Meaning)>,
+    pub(super) meanings: Vec<(Part, Meaning)>,
     pub(super) uses: Vec<Use>,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Compiler<'a> {
     pub fn new(rules: &'a Rules, types: &'a Types<'a>, sources: Sources) -> Self {
         let mut spec = Spec::default();
         spec.sources = sources;
+        spec.open_value_modules();
         let (everything, _) = scope::declare(&mut spec, "raw/Object", 1, Span::default());
         let owners = spec.add_var("owners", Sort::Relation(1), Span::default());
         Self {
@@ -67,19 +70,19 @@ impl<'a> Compiler<'a> {
     pub fn any(&mut self, span: Span) -> Result<ExprId, Diagnostic> {
         let parsed = self.parse(span, Context::Plain, usize::MAX)?;
         self.note_uses(&parsed, &[]);
-        Ok(parsed.expr)
+        Ok(self.read_operands(parsed.expr, self.has_times(parsed.expr)))
     }
 
     /// A line of `[sig]`.
     pub fn set(&mut self, line: &Line) -> Result<Query, Diagnostic> {
         let parsed = self.parse(line.span, Context::Plain, 1)?;
-        self.query(parsed, None, line.span)
+        self.query(parsed, None, 0, line.span)
     }
 
     /// A line of `bind`. Its primes have already chosen the heap.
     pub fn argument(&mut self, line: &Line, columns: usize) -> Result<Query, Diagnostic> {
         let parsed = self.parse(line.span, Context::Call, columns)?;
-        self.query(parsed, None, line.span)
+        self.query(parsed, None, columns, line.span)
     }
 
     /// An owner's value for a field or a key. Without `this`, it may also be the whole relation.
@@ -91,7 +94,7 @@ impl<'a> Compiler<'a> {
             let owner = self.add(ExprKind::Var(this), Sort::Relation(1), line.span);
             parsed.expr = self.join(owner, parsed.expr);
         }
-        self.query(parsed, Some(this), line.span)
+        self.query(parsed, Some(this), columns, line.span)
     }
 
     /// Searches, depth first, for a reading of the missing names under which the expression fits.
@@ -184,13 +187,31 @@ impl<'a> Compiler<'a> {
         self.meanings.iter().find(|(known, _)| *known == part).map(|(_, meaning)| meaning)
     }
 
-    fn query(&mut self, parsed: Parsed, this: Option<VarId>, span: Span) -> Result<Query, Diagnostic> {
+    /// In the last `columns` columns of its value, a value with two readings keeps both.
+    fn query(
+        &mut self,
+        parsed: Parsed,
+        this: Option<VarId>,
+        columns: usize,
+        span: Span,
+    ) -> Result<Query, Diagnostic> {
         self.drop_primes(parsed.expr);
+        // The modules that were opened for expressions are not among the mapping's sources.
+        let files = self.rules.sources.files().count();
+        let own = |mut mistake: Diagnostic| {
+            mistake.labels.retain(|label| (label.span.file.0 as usize) < files);
+            mistake
+        };
+        if let Some(mistake) = embee_spec::number_mistakes(&self.spec, &[parsed.expr]).into_iter().next() {
+            return Err(own(mistake));
+        }
+        let if_several = embee_spec::mistakes_if_several(&self.spec, &[parsed.expr]);
+        let if_several = if_several.into_iter().map(|(sig, mistake)| (sig, own(mistake))).collect();
         let owner = this.map(|var| {
             let domain = self.add(ExprKind::Var(self.owners), Sort::Relation(1), span);
             Decl { var, domain, higher_order: false }
         });
-        let probes = self.probes(parsed.expr, owner);
+        let mut probes = self.probes(parsed.expr, owner);
         self.note_uses(&parsed, &probes);
         let nodes = self.spec.reachable([parsed.expr]);
         let is_step = |node: ExprId| {
@@ -198,7 +219,7 @@ impl<'a> Compiler<'a> {
             probes.iter().filter(is_exact).any(|probe| probe.node == node)
         };
         let reads_freely = nodes.iter().filter(|&&node| !is_step(node)).filter_map(|&node| self.part(node));
-        let reads_freely = reads_freely.collect();
+        let mut reads_freely: Vec<_> = reads_freely.collect();
         let root = |&node: &ExprId| match self.meaning(node)? {
             // A call that returns has no `exception`, and one that throws no `result`.
             Meaning::Root(name) if self.spec.sources.text(self.spec[node].span).starts_with("raw/") => {
@@ -208,9 +229,31 @@ impl<'a> Compiler<'a> {
         };
         let roots = nodes.iter().filter_map(root).collect();
         let asks_owner = this.is_some_and(|this| self.asks(this, parsed.expr));
-        let value = self.as_relation(parsed.expr);
+        let is_path = nodes.iter().all(|&node| {
+            matches!(self.spec[node].kind, ExprKind::Var(_) | ExprKind::Binary(BinaryOp::Join, ..))
+                || matches!(self.meaning(node), Some(Meaning::Member(_)))
+        });
+        let (as_times, known) = (self.has_times(parsed.expr), self.meanings.len());
+        let value = self.read_operands(parsed.expr, as_times);
+        reads_freely.extend(self.meanings[known..].iter().map(|&(part, _)| part));
+        for probe in &mut probes {
+            [probe.subjects, probe.sample] =
+                [probe.subjects, probe.sample].map(|it| self.read_operands(it, as_times));
+        }
+        let value = self.read_result(value, Reading::Both, columns);
+        let value = self.as_relation(value);
         let expr = owner.map_or(value, |owner| self.for_all(owner, value));
-        Ok(Query { expr, probes, reads_freely, roots, asks_owner })
+        Ok(Query { expr, probes, reads_freely, roots, asks_owner, is_path, if_several })
+    }
+
+    fn has_times(&self, expr: ExprId) -> bool {
+        self.spec.reachable([expr]).into_iter().any(|node| {
+            matches!(
+                self.spec[node].kind,
+                ExprKind::Builtin(Builtin::Instant | Builtin::Elapsed | Builtin::Shift, _)
+                    | ExprKind::Literal(Literal::Instant(_))
+            )
+        })
     }
 
     /// A name that has a probe is judged by that. Any other must be in some heap.

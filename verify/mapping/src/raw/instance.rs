@@ -1,21 +1,20 @@
 //! A heap as a state of the raw specification.
-//!
-//! Each object is the atom of its own index. Integers and strings are themselves, an enum value is
-//! the string of its name, and every other value gets an atom after the objects.
 
 use std::sync::Arc;
 
-use embee_heap::{Heap, Kind, Word};
-use embee_spec::{ExprId, SigId};
+use embee_heap::{Kind, Word};
+use embee_spec::ExprId;
 use embee_state::{Atom, AtomNames, Integers, Layout, Part, Relation, State, Universe, Unpacked, Value};
 
+use super::atoms::Atoms;
+use super::readings::Reading;
 use super::{Meaning, Program, Use};
 use crate::build::{HeapStrings, Rows};
-use crate::datum::{Datum, Number};
+use crate::datum::Datum;
+use crate::number::Number;
 use crate::plan::Member;
 use crate::reader::{Item, Reader, Shape};
-use crate::table::Table;
-use crate::{names, redaction, spelling};
+use crate::redaction;
 
 pub(crate) struct Instance {
     pub state: State,
@@ -26,113 +25,12 @@ pub(crate) struct Instance {
     atoms: Arc<Atoms>,
 }
 
-/// What building a relation has shown.
+/// The building of one relation.
 struct Outcome {
+    /// How its last columns, and how many of them, read a value that has two readings.
+    reading: Option<(Reading, usize)>,
     is_complete: bool,
     is_present: bool,
-}
-
-struct Atoms {
-    reader: Arc<Reader>,
-    objects: u32,
-    others: Vec<Item>,
-    table: Table,
-    /// The names of the enum values, and of the constants among `others`.
-    enums: Vec<u32>,
-    constants: Vec<(SigId, String)>,
-}
-
-impl Atoms {
-    fn new(program: &Program, reader: Arc<Reader>) -> Self {
-        let heap = reader.heap.clone();
-        let (objects, table) = (heap.object_count(), Table::default());
-        let mut atoms =
-            Self { reader, objects, others: Vec::new(), table, enums: Vec::new(), constants: Vec::new() };
-        [Item::Word(Word::TRUE), Item::Word(Word::FALSE), Item::Overrun]
-            .into_iter()
-            .for_each(|i| atoms.add(i));
-        for (_, meaning) in &program.meanings {
-            if let Meaning::Constant(sig, name) = meaning {
-                atoms.add(Item::Constant(*sig));
-                atoms.constants.push((*sig, name.clone()));
-            }
-        }
-        let mut nested: Vec<Word> = heap.roots().iter().map(|&(_, word)| word).collect();
-        for ty in heap.types() {
-            nested.extend(ty.statics().iter().map(|&(_, word)| word));
-            for (_, column) in ty.fields() {
-                column.present().for_each(|(_, word)| atoms.visit(&heap, word, &mut nested));
-            }
-            for (_, contents) in ty.contents().into_iter().flat_map(embee_heap::Column::present) {
-                heap.items(contents).iter().for_each(|&word| atoms.visit(&heap, word, &mut nested));
-            }
-        }
-        while let Some(word) = nested.pop() {
-            atoms.visit(&heap, word, &mut nested);
-        }
-        atoms
-    }
-
-    #[inline]
-    fn visit(&mut self, heap: &Heap, word: Word, nested: &mut Vec<Word>) {
-        let word = heap.plain(word);
-        let item = Item::Word(word);
-        match word.kind() {
-            Kind::Enum if self.table.get(&self.reader, item).is_none() => {
-                self.table.set(&self.reader, item, 0);
-                self.enums.extend(word.as_enum());
-            }
-            Kind::Fraction | Kind::NonFinite | Kind::Invalid => self.add(item),
-            Kind::List | Kind::Set | Kind::Map | Kind::Tuple => {
-                self.add(item);
-                let is_plain = |word: &Word| word.as_object().is_some() || word.as_int().is_some();
-                nested.extend(heap.items(word).iter().filter(|word| !is_plain(word)));
-            }
-            _ => {}
-        }
-    }
-
-    fn add(&mut self, item: Item) {
-        if self.table.get(&self.reader, item).is_none() {
-            self.table.set(&self.reader, item, self.objects + self.others.len() as u32);
-            self.others.push(item);
-        }
-    }
-
-    fn item(&self, atom: Atom) -> Item {
-        atom.checked_sub(self.objects).map_or(Item::object(atom), |place| self.others[place as usize])
-    }
-
-    /// A constant stands for the program's value of its name, so that `this.color = Red` can hold.
-    fn stand_in(&self, sig: SigId, name: &str) -> Item {
-        if let Ok(value) = name.to_lowercase().parse() {
-            return Item::Word(Word::bool(value));
-        }
-        if let Some(word) = name.parse().ok().and_then(Word::small) {
-            return Item::Word(word);
-        }
-        let strings = self.reader.heap.strings();
-        let is_alike = |index: &u32| names::is_alike(strings.get(*index), name);
-        let is_spelled = |index: &u32| spelling::styles(strings.get(*index), name).is_some();
-        let text = self.enums.iter().copied().find(is_alike).or_else(|| strings.find(name));
-        text.or_else(|| (0..strings.count()).find(is_spelled)).map_or(Item::Constant(sig), Item::Text)
-    }
-}
-
-impl AtomNames for Atoms {
-    fn count(&self) -> u32 {
-        self.objects + self.others.len() as u32
-    }
-
-    fn name(&self, atom: Atom) -> String {
-        let item = self.item(atom);
-        let constant = self.constants.iter().find(|(sig, _)| item == Item::Constant(*sig));
-        match (item.as_object(), constant) {
-            (Some(object), _) => self.reader.object_name(object),
-            (_, Some((_, name))) => name.clone(),
-            _ => self.reader.datum(item).to_string(),
-        }
-    }
 }
 
 impl Instance {
@@ -142,8 +40,16 @@ impl Instance {
         let state = State::empty(&program.spec, Arc::new(universe), Integers::Exact);
         let mut instance = Self { state, incomplete: Vec::new(), present: Vec::new(), atoms };
         for (part, meaning) in &program.meanings {
-            let mut outcome = Outcome { is_complete: true, is_present: false };
-            let relation = instance.relation(meaning, &mut outcome);
+            let mut outcome = Outcome { reading: None, is_complete: true, is_present: false };
+            let relation = match *meaning {
+                Meaning::Variant { of, .. } if instance.atoms.duals.is_empty() => instance.state[of].clone(),
+                Meaning::Variant { of, reading, columns } => {
+                    outcome.reading = Some((reading, columns));
+                    let plain = program.meanings.iter().find(|(part, _)| *part == of);
+                    instance.relation(plain.map_or(meaning, |(_, plain)| plain), &mut outcome)
+                }
+                _ => instance.relation(meaning, &mut outcome),
+            };
             match *part {
                 Part::Sig(sig) => instance.state.sigs[sig.index()] = relation,
                 Part::Field(field) => instance.state.fields[field.index()] = relation,
@@ -172,8 +78,14 @@ impl Instance {
         match (item.as_text(), item.kind()) {
             (Some(index), _) => Some(Value::text(index)),
             (_, Some(Kind::Null | Kind::Absent)) => None,
-            (_, Some(Kind::BigInt) | None) => crate::build::scalar(&self.state.universe, &reader.datum(item))
-                .or_else(|| self.atoms.table.get(reader, item).map(Value::atom)),
+            (_, Some(Kind::Dual)) => {
+                let place = self.atoms.duals.binary_search(&item.as_word()?).ok()?;
+                Some(Value::atom(self.atoms.plain_count() + place as u32))
+            }
+            (_, Some(Kind::BigInt | Kind::Fraction) | None) => {
+                crate::build::scalar(&self.state.universe, &reader.datum(item))
+                    .or_else(|| self.atoms.table.get(reader, item).map(Value::atom))
+            }
             _ => self.atoms.table.get(reader, item).map(Value::atom),
         }
     }
@@ -188,8 +100,10 @@ impl Instance {
             Unpacked::Text(_) => {
                 universe.as_string(value).map_or(Item::NULL, |t| reader.make(Datum::Text(t)))
             }
-            Unpacked::Big(_) | Unpacked::Fraction | Unpacked::Instant | Unpacked::Empty => {
-                universe.as_integer(value).map_or(Item::NULL, |n| reader.make(Datum::Number(Number::big(n))))
+            _ => {
+                let number = universe.as_decimal(value).map(|number| Datum::Number(Number::exact(number)));
+                let time = || universe.as_instant(value).map(|time| Datum::Instant(Box::new(time)));
+                number.or_else(time).map_or(Item::NULL, |datum| reader.make(datum))
             }
         }
     }
@@ -209,119 +123,144 @@ impl Instance {
         let reads = program.spec.reads(expr);
         let reads: Vec<_> =
             reads.sigs.into_iter().map(Part::Sig).chain(reads.fields.into_iter().map(Part::Field)).collect();
+        let has_token = |part| redaction::has_token(&self.state, part);
         let is_hidden_constant = |(part, meaning): &(Part, Meaning)| {
             matches!(meaning, Meaning::Constant(_, name) if !redaction.spares_name(name))
                 && reads.contains(part)
         };
-        (redaction.spoils(&program.spec, expr) || program.meanings.iter().any(is_hidden_constant))
-            && reads.iter().any(|&part| redaction::has_token(&self.state.universe, &self.state[part]))
+        (redaction.spoils(&program.spec, expr, &has_token) || program.meanings.iter().any(is_hidden_constant))
+            && reads.iter().copied().any(has_token)
     }
 
     pub fn all_atoms(&self) -> Relation {
         Relation::range(0..self.atoms.count())
     }
 
-    fn known(&self, item: Item, is_complete: &mut bool) -> Option<Value> {
-        *is_complete &= !self.atoms.reader.is_unknown(item);
-        self.value(item)
+    /// The value of an item in the column that lies `from_end` columns before the last.
+    ///
+    /// A variant is incomplete only where its own reading is unknown. The plain relation answers for the rest.
+    #[inline]
+    fn known(&self, item: Item, from_end: usize, outcome: &mut Outcome) -> Option<Value> {
+        let reader = &self.atoms.reader;
+        let reading = outcome.reading.filter(|&(_, columns)| from_end < columns);
+        let read = match (item.as_dual(), reading) {
+            (None, _) => item,
+            (Some(dual), None) => reader.item(dual),
+            (Some(_), Some((Reading::Both, _))) => item,
+            (Some(dual), Some((Reading::ByValue { as_times }, _))) => {
+                let is_time = matches!(reader.heap.reading(dual), Some(embee_heap::Reading::Instant(_)));
+                let is_count = is_time && !as_times && reader.heap.plain(dual).as_int().is_some();
+                let is_inexact =
+                    reader.heap.reading(dual) == Some(embee_heap::Reading::Number(Word::UNKNOWN));
+                if is_inexact {
+                    Item::Word(Word::UNKNOWN)
+                } else if is_count {
+                    reader.item(dual)
+                } else {
+                    reader.second_reading(dual)
+                }
+            }
+        };
+        if outcome.reading.is_none() || item.as_dual().is_some() {
+            outcome.is_complete &= !reader.is_unknown(read);
+        }
+        self.value(read)
     }
 
     fn relation(&self, meaning: &Meaning, outcome: &mut Outcome) -> Relation {
-        let Outcome { is_complete, is_present } = outcome;
         let reader = &self.atoms.reader;
         let heap = &reader.heap;
-        let mut set = |items: Vec<Item>| {
-            Relation::from_cells(
-                1,
-                items.into_iter().filter_map(|item| self.known(item, is_complete)).collect(),
-            )
-        };
-        match meaning {
-            Meaning::Everything => self.all_atoms(),
+        let items = match meaning {
+            Meaning::Everything => return self.all_atoms(),
             Meaning::Objects(types) => {
-                crate::build::set_of(&types.iter().map(|&ty| heap.types()[ty].objects()).collect::<Vec<_>>())
+                return crate::build::set_of(
+                    &types.iter().map(|&ty| heap.types()[ty].objects()).collect::<Vec<_>>(),
+                );
             }
-            Meaning::Static(member, types) => set(types
+            Meaning::Member(member) => return self.member(member, outcome),
+            Meaning::Pairs => return self.pairs(outcome),
+            Meaning::At | Meaning::Keys | Meaning::Elems => return self.contents(meaning, outcome),
+            Meaning::Variant { of, .. } => return self.state[*of].clone(),
+            Meaning::Static(member, types) => types
                 .iter()
                 .filter_map(|&ty| member.static_value(heap, ty))
-                .map(|w| reader.item(w))
-                .collect()),
-            Meaning::Root(name) => set(heap.root(name).map(|word| reader.item(word)).into_iter().collect()),
-            Meaning::Bool(value) => set(vec![Item::Word(Word::bool(*value))]),
+                .map(|it| reader.whole(it))
+                .collect(),
+            Meaning::Root(name) => heap.root(name).map(|word| reader.whole(word)).into_iter().collect(),
+            Meaning::Bool(value) => vec![Item::Word(Word::bool(*value))],
             Meaning::Records(name) => {
                 let placed = reader.placed(name);
-                *is_present = placed.is_type();
-                let records = set(placed.records);
-                *is_complete &= !reader.may_hide_member(name);
-                records
+                outcome.is_present = placed.is_type();
+                outcome.is_complete &= !reader.may_hide_member(name);
+                placed.records
             }
+            // `one sig Root` is no constant where the outermost value is a dictionary.
             Meaning::Constant(sig, name) => match (name == "Root").then(|| reader.placed(name).records) {
-                Some(records) if !records.is_empty() => set(records),
-                _ => set(vec![self.atoms.stand_in(*sig, name)]),
+                Some(records) if !records.is_empty() => records,
+                _ => vec![self.atoms.stand_in(*sig, name)],
             },
-            Meaning::Member(member) => self.member(member, is_complete, is_present),
-            Meaning::Pairs => self.pairs(is_complete),
-            Meaning::At | Meaning::Keys | Meaning::Elems => self.contents(meaning, is_complete),
-        }
+        };
+        Relation::from_cells(1, items.into_iter().filter_map(|item| self.known(item, 0, outcome)).collect())
     }
 
-    fn member(&self, member: &Member, is_complete: &mut bool, is_present: &mut bool) -> Relation {
+    fn member(&self, member: &Member, outcome: &mut Outcome) -> Relation {
         let reader = &self.atoms.reader;
         let types = reader.heap.types().iter().enumerate();
         let holders = types.filter(|&(ty, _)| member.is_in(ty) || member.has_fallback(reader, ty));
         let has_inline_map = self.atoms.others.iter().any(|item| item.kind() == Some(Kind::Map));
-        let inline = has_inline_map.then(|| self.atoms.objects..self.atoms.count());
+        let inline = has_inline_map.then(|| self.atoms.objects..self.atoms.plain_count());
         let mut holders = holders.map(|(_, ty)| ty.objects()).chain(inline);
         let Some(first) = holders.next() else { return Relation::empty(2) };
         let end = holders.next_back().unwrap_or(first.clone()).end;
         let mut cursor = member.cursor(reader);
         let value = |owner| {
             let word = cursor.get(self.atoms.item(owner));
-            *is_present |= word != Word::ABSENT;
-            self.known(reader.item(word), is_complete).unwrap_or(Value::EMPTY)
+            outcome.is_present |= word != Word::ABSENT;
+            self.known(reader.whole(word), 0, outcome).unwrap_or(Value::EMPTY)
         };
         let values = (first.start..end).map(value).collect();
-        *is_complete &= cursor.ambiguous.is_none();
+        outcome.is_complete &= cursor.ambiguous.is_none() || outcome.reading.is_some();
         Relation::new(2, Layout::Column { first: first.start, values })
     }
 
     /// The atoms that may be containers, in ascending order.
     fn containers(&self) -> impl Iterator<Item = Atom> {
         let objects = self.atoms.reader.container_types().flat_map(embee_heap::Type::objects);
-        objects.chain(self.atoms.objects..self.atoms.count())
+        objects.chain(self.atoms.objects..self.atoms.plain_count())
     }
 
-    fn pairs(&self, is_complete: &mut bool) -> Relation {
+    fn pairs(&self, outcome: &mut Outcome) -> Relation {
         let (reader, mut rows) = (&self.atoms.reader, Rows::new(2, 0));
         for owner in self.containers() {
             let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
             let cells = rows.of(owner);
             reader.entries(container, |_, item| {
-                *is_complete &= !reader.is_unknown(item);
+                self.known(item, 0, outcome);
                 let pair =
                     reader.container(item).filter(|pair| matches!(pair.shape, Shape::List | Shape::Tuple));
-                let words = pair.map_or(&[][..], |pair| pair.words);
-                *is_complete &= words.iter().all(|&word| !reader.is_unknown(reader.item(word)));
-                if let &[first, second] = words
-                    && let [Some(first), Some(second)] =
-                        [first, second].map(|word| self.value(reader.item(word)))
-                {
-                    cells.extend([first, second]);
+                match pair.map_or(&[][..], |pair| pair.words) {
+                    &[first, second] => {
+                        let first = self.known(reader.whole(first), 1, outcome);
+                        let second = self.known(reader.whole(second), 0, outcome);
+                        cells.extend(first.zip(second).into_iter().flat_map(<[Value; 2]>::from));
+                    }
+                    words => outcome.is_complete &= outcome.reading.is_some() || !words.contains(&Word::CUT),
                 }
             });
         }
         rows.finish()
     }
 
-    fn contents(&self, meaning: &Meaning, is_complete: &mut bool) -> Relation {
+    fn contents(&self, meaning: &Meaning, outcome: &mut Outcome) -> Relation {
         let reader = &self.atoms.reader;
         let mut rows = Rows::new(if matches!(meaning, Meaning::At) { 2 } else { 1 }, 0);
+        let key_column = usize::from(!matches!(meaning, Meaning::Keys));
         for owner in self.containers() {
             let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
-            *is_complete &= !container.is_open_ended;
+            outcome.is_complete &= !container.is_open_ended || outcome.reading.is_some();
             let cells = rows.of(owner);
             reader.entries(container, |key, item| {
-                match (meaning, self.known(key, is_complete), self.known(item, is_complete)) {
+                match (meaning, self.known(key, key_column, outcome), self.known(item, 0, outcome)) {
                     (Meaning::At, Some(key), Some(item)) => cells.extend([key, item]),
                     (Meaning::Keys, Some(cell), _) | (Meaning::Elems, _, Some(cell)) => cells.push(cell),
                     _ => {}

@@ -4,9 +4,11 @@
 //! Only the relations that some expression names are built. An expression about `this` is evaluated
 //! for all its owners in one query.
 
+mod atoms;
 mod compile;
 mod instance;
 mod probe;
+mod readings;
 mod scope;
 
 use std::sync::Arc;
@@ -20,6 +22,7 @@ pub(crate) use compile::Compiler;
 pub(crate) use instance::Instance;
 pub(crate) use probe::{Probe, Step};
 
+use self::readings::Reading;
 use crate::names;
 use crate::plan::Member;
 
@@ -36,6 +39,12 @@ enum Meaning {
     Bool(bool),
     /// A constant of the specification, and the name of the value that it takes.
     Constant(embee_spec::SigId, String),
+    /// Another relation, with the values that have two readings read otherwise in its last columns.
+    Variant {
+        of: Part,
+        reading: Reading,
+        columns: usize,
+    },
     At,
     /// A container to the first and the second item of each pair in it.
     Pairs,
@@ -89,4 +98,8 @@ pub(crate) struct Query {
     pub roots: Vec<(String, Span)>,
     /// It reads a field of `this`, with no condition before that.
     pub asks_owner: bool,
+    /// It is `this` followed by fields.
+    pub is_path: bool,
+    /// Mistakes with numbers that it makes if the set has several atoms.
+    pub if_several: Vec<(embee_spec::SigId, Diagnostic)>,
 }

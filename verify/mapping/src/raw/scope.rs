@@ -124,6 +124,16 @@ impl Scope<'_> {
             return spec.add_expr(kind, Sort::Relation(arity), span);
         }
         let (part, expr) = declare(spec, name, arity, span);
+        // The checks of arithmetic need to know where there is at most one value.
+        match (part, &meaning) {
+            (Part::Field(field), Meaning::Member(_) | Meaning::At) => {
+                spec.fields[field.index()].columns[arity - 2].multiplicity = Some(Multiplicity::Lone);
+            }
+            (Part::Sig(sig), Meaning::Root(_)) => {
+                spec.sigs[sig.index()].multiplicity = Some(Multiplicity::Lone)
+            }
+            _ => {}
+        }
         self.meanings.push((part, meaning));
         expr
     }

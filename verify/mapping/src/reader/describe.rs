@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use embee_heap::{Id, Kind, ObjectIndex, Type, Word};
 
 use super::{Container, Item, Reader, Shape};
+use crate::datum::Datum;
 use crate::names;
 
 impl Reader {
@@ -27,6 +28,10 @@ impl Reader {
             Some(Kind::Set) => return "a set".to_owned(),
             Some(Kind::Map) => return "a map".to_owned(),
             Some(Kind::Str) => "the string ",
+            None if matches!(item, Item::Instant(_)) => "the time ",
+            None if matches!(self.datum(item), Datum::Number(number) if number.as_integer().is_none()) => {
+                "the fraction "
+            }
             None if item.as_text().is_some() => "the string ",
             Some(Kind::Enum) => "the enum value ",
             Some(Kind::Fraction | Kind::NonFinite) => "the fraction ",

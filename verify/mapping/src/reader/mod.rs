@@ -2,26 +2,31 @@
 
 mod describe;
 mod records;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use embee_heap::{Format, Heap, Id, Kind, ObjectIndex, Reading, Type, Value, Word};
+use embee_heap::{Format, Heap, Kind, ObjectIndex, Type, Value, Word};
 use embee_spec::SigId;
 use foldhash::HashMap;
 
-use crate::datum::{Datum, Number};
+use crate::datum::Datum;
 use crate::redaction::{self, Redaction};
 
 /// A program value, or one that an expression made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Item {
-    /// Never an interior pointer.
+    /// Never an interior pointer. It has two readings only until it has met its column.
     Word(Word),
     /// A string, by its index in the heap's table.
     Text(u32),
-    /// A string, an integer or a tuple that the heap does not hold.
+    /// The key of a dictionary that is a string of digits, by the integer that it spells.
+    Key(Word),
+    /// The time that this string, or the second reading of this value, spells.
+    Instant(Word),
+    /// A value that the heap does not hold.
     Made(u32),
     Constant(SigId),
     /// What follows the last item of an array whose `[length]` does not fit it.
@@ -47,6 +52,12 @@ impl Item {
     #[inline]
     pub fn as_object(self) -> Option<ObjectIndex> {
         self.as_word()?.as_object()
+    }
+
+    /// A value with two readings.
+    #[inline]
+    pub fn as_dual(self) -> Option<Word> {
+        self.as_word().filter(|word| word.kind() == Kind::Dual)
     }
 
     /// The index of a string, or of an enum value's name.
@@ -110,6 +121,8 @@ pub(crate) struct Reader {
     /// Every map of the heap, with or without an id.
     maps: OnceLock<Vec<Item>>,
     pub redaction: Option<Redaction>,
+    /// By type, the sorted names of its fields if it is equal by value. Empty if no type is.
+    value_fields: Vec<Option<Vec<String>>>,
 }
 
 /// Whether the type's objects are those of plain JSON or JavaScript.
@@ -120,7 +133,8 @@ pub(crate) fn is_record(heap: &Heap, ty: &Type) -> bool {
 impl Reader {
     pub fn new(heap: Arc<Heap>, lengths: HashMap<Word, Word>) -> Self {
         let (redaction, maps) = (Redaction::of(&heap), OnceLock::new());
-        let mut reader = Self { heap, lengths, made: Mutex::default(), containers: 0..0, maps, redaction };
+        let (made, value_fields) = (Mutex::default(), Vec::new());
+        let mut reader = Self { heap, lengths, made, containers: 0..0, maps, redaction, value_fields };
         let ranges = reader.container_types().map(Type::objects);
         reader.containers = ranges.reduce(|first, last| first.start..last.end).unwrap_or_default();
         reader
@@ -135,17 +149,6 @@ impl Reader {
             return Item::object(object);
         }
         Item::Word(word)
-    }
-
-    /// The value of an enum, the text of a path and so on. Any other value has only one reading.
-    pub fn second_reading(&self, word: Word) -> Item {
-        match self.heap.reading(word) {
-            Some(Reading::Instant(second) | Reading::Number(second) | Reading::Text(second)) => {
-                self.item(second)
-            }
-            Some(Reading::EnumValue(second)) => self.item(second),
-            None => self.item(word),
-        }
     }
 
     pub fn make(&self, datum: Datum<'_>) -> Item {
@@ -192,23 +195,24 @@ impl Reader {
         })
     }
 
-    /// Visits each index with its item, or each key with its value. Null items are visited too.
+    /// Visits each index with its item, or each key with its value. Null items are visited too,
+    /// and a value with two readings keeps both.
     #[inline]
     pub fn entries(&self, container: Container<'_>, mut visit: impl FnMut(Item, Item)) {
         match container.shape {
             Shape::Map => {
                 for &[key, value] in container.words.as_chunks().0 {
-                    visit(self.item(key), self.item(value));
+                    visit(self.whole(key), self.whole(value));
                 }
             }
             Shape::Record(object) => {
                 for (name, word) in self.heap.fields(object) {
-                    visit(self.make(Datum::Text(name.into())), self.item(word));
+                    visit(self.make(Datum::Text(name.into())), self.whole(word));
                 }
             }
             Shape::List | Shape::Set | Shape::Tuple => {
                 for (index, &word) in container.words.iter().enumerate() {
-                    visit(Item::index(index), self.item(word));
+                    visit(Item::index(index), self.whole(word));
                 }
             }
         }
@@ -217,54 +221,8 @@ impl Reader {
         }
     }
 
-    pub fn datum(&self, item: Item) -> Datum<'_> {
-        match item {
-            Item::Word(word) => self.word_datum(word),
-            Item::Text(index) => Datum::Text(self.heap.strings().get(index).into()),
-            Item::Made(index) => {
-                self.made.lock().unwrap_or_else(PoisonError::into_inner).data[index as usize].clone()
-            }
-            Item::Constant(sig) => Datum::Constant(sig),
-            Item::Overrun => Datum::Invalid("past the end of its array".into()),
-        }
-    }
-
-    /// Recurses only into tuples, whose nesting the heap limits.
-    fn word_datum(&self, word: Word) -> Datum<'_> {
-        match self.heap.value(word) {
-            Value::Absent | Value::Null => Datum::Null,
-            Value::Bool(value) => Datum::Bool(value),
-            Value::Int(number) => Datum::Number(Number::whole(number)),
-            Value::BigInt(number) => Datum::Number(Number::big(number)),
-            Value::Fraction(text) => Datum::Number(Number::fraction(text.parse().unwrap_or(f64::NAN))),
-            Value::NonFinite(number) => Datum::Number(Number::fraction(number)),
-            Value::Str(text) | Value::Enum(text) => Datum::Text(text.into()),
-            Value::Ref(object) | Value::Interior { object, .. } => match self.heap.id(object) {
-                Id::Int(id) => Datum::Numbered(id.to_be_bytes()),
-                Id::Text(id) => Datum::Named(id.into()),
-            },
-            Value::Invalid(address) => Datum::Invalid(address.into()),
-            Value::Cut | Value::Unknown => Datum::Unknown,
-            Value::Tuple(items) => Datum::Tuple(items.iter().map(|&item| self.word_datum(item)).collect()),
-            Value::List(_) | Value::Set(_) | Value::Map(_) => Datum::Inline(word),
-        }
-    }
-
-    /// As [`Self::datum`], but a container stands for what it holds.
-    pub fn contents_datum(&self, item: Item) -> Datum<'_> {
-        let Some(container) = self.container(item) else { return self.datum(item) };
-        let mut data = Vec::new();
-        self.entries(container, |key, value| {
-            data.push(match container.shape {
-                Shape::Map | Shape::Record(_) => Datum::Tuple(vec![self.datum(key), self.datum(value)]),
-                Shape::List | Shape::Set | Shape::Tuple => self.datum(value),
-            });
-        });
-        data.extend(container.is_open_ended.then_some(Datum::Unknown));
-        if !matches!(container.shape, Shape::List | Shape::Tuple) {
-            data.sort();
-        }
-        Datum::Tuple(data)
+    fn made(&self, index: u32) -> Datum<'static> {
+        self.made.lock().unwrap_or_else(PoisonError::into_inner).data[index as usize].clone()
     }
 
     #[inline]
@@ -272,6 +230,8 @@ impl Reader {
         match item.kind() {
             Some(Kind::Cut | Kind::Unknown) => true,
             Some(Kind::Tuple) => self.datum(item).is_unknown(),
+            Some(Kind::Dual) => self.is_unknown(self.plain(item)),
+            None => matches!(item, Item::Instant(word) if self.instant(word).is_none()),
             _ => false,
         }
     }

@@ -7,8 +7,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Line;
-use crate::datum::{Datum, Number};
+use crate::datum::Datum;
 use crate::names;
+use crate::number::Number;
 
 #[derive(Clone)]
 pub(super) struct Entry<'a> {
@@ -61,8 +62,11 @@ impl<'a> Entry<'a> {
 
     /// Whether the value is `{ free = true }`.
     pub fn is_free(&self) -> bool {
-        let says_free = |entry: &Self| entry.key == "free" && entry.value.get_ref().as_bool() == Some(true);
-        self.table().is_some_and(|table| matches!(&table[..], [entry] if says_free(entry)))
+        self.says("free")
+    }
+
+    pub fn says(&self, key: &str) -> bool {
+        self.sole().is_some_and(|entry| entry.key == key && entry.value.get_ref().as_bool() == Some(true))
     }
 
     /// The only entry of a table such as `{ call = "total" }`.

@@ -101,6 +101,8 @@ pub(crate) struct Rules {
     pub fields: Vec<Rule>,
     pub keys: Vec<Attributes>,
     pub equals: Vec<Attributes>,
+    /// The signatures whose objects stay apart, although their type is equal by value.
+    pub by_identity: Vec<SigId>,
     pub orders: Vec<Attributes>,
     /// The signatures whose order is left for the solver to choose.
     pub free_orders: Vec<SigId>,
@@ -132,6 +134,7 @@ impl Rules {
             fields: vec![Rule::ByName; spec.fields.len()],
             keys: Vec::new(),
             equals: Vec::new(),
+            by_identity: Vec::new(),
             orders: Vec::new(),
             free_orders: Vec::new(),
             lengths: Vec::new(),

@@ -45,6 +45,7 @@ impl Rules {
             "sig" => self.read_sig(entry),
             "field" => self.read_field(entry),
             "key" => self.attributes(entry).map(|key| self.keys.push(key)),
+            "equal" if entry.says("identity") => self.find_sig(entry).map(|sig| self.by_identity.push(sig)),
             "equal" => self.attributes(entry).map(|equal| self.equals.push(equal)),
             "order" => self.read_order(entry),
             "length" => self.read_length(entry),

@@ -1,6 +1,6 @@
 //! Containers, which take their meaning from the declared columns.
 
-use crate::support::{Seen, dump, json, map};
+use crate::support::{Seen, dump, json, map, refuses};
 
 /// `Box#1` holds the value, and `Item#2` and `Item#3` exist.
 fn holding(declaration: &str, value: &str, more: &str) -> Seen {
@@ -91,4 +91,33 @@ fn owners_with_one_value_and_with_many_mix() {
     let heap =
         dump(r#"N {"f": @2}; N {"f": null}; N {"f": [@1, @2]}; N {"f": @1}; N {"f": null}; N {"f": @6}"#);
     map("sig N { f: set N }", "", heap).has("N.f", "N#1>N#2 N#3>N#1 N#3>N#2 N#4>N#1 N#6>N#6");
+}
+
+#[test]
+fn a_list_of_pairs_is_never_silently_read_by_index() {
+    let roads = |declaration: &str| format!("sig City {{}} sig Root {{ roads: {declaration} }}");
+    let heap = |pairs: &str| json(&format!(r#"{{"roads": {pairs}}}"#));
+    map(&roads("City -> City"), "", heap(r#"[["a", "b"]]"#)).has("Root.roads", r#"Root#1>City$"a">City$"b""#);
+    map(&roads("City -> Int"), "", heap(r#"[["a", 5]]"#)).has("Root.roads", r#"Root#1>City$"a">5"#);
+    refuses(&roads("City -> City"), "", heap("[[7, 8]]"), &["this.roads.raw/pairs", "this.roads.raw/at"]);
+    map(&roads("City -> City"), "field.Root.roads = 'this.roads.raw/pairs'", heap("[[7, 8]]"))
+        .has("Root.roads", "Root#1>City$7>City$8");
+    map(&roads("City -> City"), "", heap("[[1], []]")).has("Root.roads", "Root#1>City$0>City$1");
+}
+
+#[test]
+fn a_collection_is_never_one_atom_of_an_open_set() {
+    let spec = "sig Open {} sig Box { f: set Open }";
+    refuses(spec, "", dump(r#"Box {"f": @2}; dict = {"map": [["a", null]]}"#), &["this.f.raw/keys"]);
+    refuses(spec, "sig.Box = 'Root'", json(r#"{"f": {"a": true}}"#), &["this.f.raw/keys"]);
+    let unreadable = || {
+        json(
+            r#"{"embee": 1, "objects": [{"id": 1, "type": "Box", "fields": {"f": {"ref": 2}}},
+            {"id": 2, "type": "View", "fields": {"size": 2}, "value": {"unknown": true}}]}"#,
+        )
+    };
+    for toml in ["", "field.Box.f = 'this.f'", "field.Box.f = 'this.f + none'"] {
+        map(spec, toml, unreadable()).doubts(&["Box.f", "Open"]);
+    }
+    map("sig View {} sig Box { f: set View }", "", unreadable()).has("Box.f", "Box#1>View#2").doubts(&[]);
 }

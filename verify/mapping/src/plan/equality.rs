@@ -1,0 +1,73 @@
+//! Decides for which signatures equal objects of a value type are one atom.
+//!
+//! Two `OrderId(7)` in a column `id: OrderId` are the same id. But programs also use value types for
+//! things that they count, and one atom for two equal lines of an order would halve its total. So the
+//! answer depends on how the specification uses the signature.
+
+use embee_heap::TypeIndex;
+use embee_spec::SigId;
+
+use super::{Drafter, Family};
+use crate::target::Target;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Merging {
+    #[default]
+    Never,
+    /// The signature is only ever held in sets, so equal items of one list stay apart.
+    AcrossLists,
+    Always,
+}
+
+impl Drafter<'_> {
+    /// In ascending order. A line of `[equal]` overrules what the program says of a type.
+    pub(super) fn value_types(&self, takes: &[Vec<bool>]) -> Vec<TypeIndex> {
+        let overruled = self.rules.equals.iter().map(|equal| equal.sig).chain(self.rules.by_identity.clone());
+        let overruled: Vec<_> = overruled.collect();
+        let types = self.types.heap.types().iter().enumerate();
+        let by_value = types.filter(|(_, ty)| ty.is_equal_by_value() && !ty.objects().is_empty());
+        by_value.map(|(ty, _)| ty).filter(|&ty| overruled.iter().all(|sig| !takes[sig.index()][ty])).collect()
+    }
+
+    pub(super) fn merging(&self, top: SigId, family: &Family, value_types: &[TypeIndex]) -> Merging {
+        let (rules, spec) = (self.rules, &*self.rules.spec);
+        let may_have_values = match &family.types[..] {
+            [] => !value_types.is_empty(),
+            types => types.iter().any(|ty| value_types.contains(ty)),
+        };
+        if !may_have_values || rules.by_identity.contains(&top) {
+            return Merging::Never;
+        }
+        let fields: Vec<_> =
+            spec.fields.iter().filter(|it| rules.tops[it.owner.index()].contains(&top)).collect();
+        // What changes is not a value, and the nodes of a structure are places in it.
+        if fields.iter().any(|field| field.is_var) || self.leads_to_itself(top) {
+            return Merging::Never;
+        }
+        let parameters = rules.contracts.iter().flat_map(crate::Contract::parameters);
+        let uses = rules.targets.iter().chain(parameters.map(|parameter| &parameter.targets));
+        let uses: Vec<_> = uses.filter(|columns| columns.iter().any(|it| it.tops.contains(&top))).collect();
+        let is_set = |columns: &&Vec<Target>| matches!(&columns[..], [column] if column.many);
+        match (fields.is_empty(), uses.is_empty()) {
+            (_, true) => Merging::Never,
+            (false, _) if uses.iter().all(is_set) => Merging::AcrossLists,
+            _ => Merging::Always,
+        }
+    }
+
+    fn leads_to_itself(&self, top: SigId) -> bool {
+        let rules = self.rules;
+        let (mut pending, mut reached) = (vec![top], Vec::new());
+        while let Some(owner) = pending.pop() {
+            let fields = rules.spec.fields.iter().zip(&rules.targets);
+            let own = fields.filter(|(field, _)| rules.tops[field.owner.index()].contains(&owner));
+            for &next in own.flat_map(|(_, columns)| columns).flat_map(|column| &column.tops) {
+                if !reached.contains(&next) {
+                    reached.push(next);
+                    pending.push(next);
+                }
+            }
+        }
+        reached.contains(&top)
+    }
+}
