@@ -29,7 +29,7 @@ impl Spec {
     /// # Ok::<(), embee::Error>(())
     /// ```
     pub fn generate<T: DeserializeOwned>(&self, scope: &str) -> Result<Vec<T>, Error> {
-        let mut spec = embee_spec::Spec::clone(self.0.pipeline.spec());
+        let mut spec = embee_spec::Spec::clone(self.0.verifier.spec());
         let parsed = spec.parse_scope(scope).map_err(Error::new)?;
         let mut values = Vec::new();
         let ended = Generator::new(&spec, &parsed, Default::default()).and_then(|mut generator| {

@@ -9,7 +9,7 @@ use embee_heap::{Event, Heap};
 use serde::Serialize;
 
 use crate::snapshot::Ids;
-use crate::{Error, Report, Saved, Snapshot, Spec, Value, Walker};
+use crate::{Error, Report, Review, Saved, Snapshot, Spec, Value, Walker};
 
 pub trait IntoSpec {
     #[track_caller]
@@ -84,6 +84,7 @@ impl<T: Serialize + ?Sized> BySerialize for &Subject<'_, T> {
 
 #[track_caller]
 pub fn require(report: Result<Report, Error>) {
+    report.iter().for_each(|report| crate::review::note_assertion(&report.spec, &report.warnings));
     match report {
         Ok(report) if report.conforms() => {}
         Ok(report) => panic!("{}", failure_text(&report, &report.save(None))),
@@ -104,8 +105,25 @@ pub fn check_dumps(spec: &Spec, dumps: Vec<Vec<u8>>) -> Report {
     spec.check_dumps(dumps)
 }
 
+pub fn verdict_word(report: &Report) -> &'static str {
+    report.summary.verdict().word()
+}
+
+pub fn review_word(review: &Review) -> &'static str {
+    review.0.verdict.word()
+}
+
+pub fn report_value(report: &Report) -> serde_json::Value {
+    embee_report::json_value(&report.outcomes, &report.summary, report.spec.0.verifier.spec())
+}
+
+/// Those of the report's warnings that its specification has not given before.
+pub fn new_warnings(report: &Report) -> Vec<String> {
+    report.spec.0.assertions.new_among(&report.warnings)
+}
+
 pub fn mapping(spec: &Spec) -> &embee_mapping::Mapping {
-    spec.0.pipeline.mapping()
+    spec.0.verifier.mapping()
 }
 
 thread_local! {

@@ -24,6 +24,7 @@ mod generate;
 mod hook;
 mod replay;
 mod report;
+mod review;
 mod serialize;
 mod snapshot;
 mod spec;
@@ -58,6 +59,7 @@ pub use embee_derive::invariant;
 pub use error::Error;
 pub use replay::Saved;
 pub use report::{Report, Verdict, Violation};
+pub use review::Review;
 pub use snapshot::{Snapshot, Value, Walker};
 pub use spec::{Spec, SpecBuilder};
 

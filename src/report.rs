@@ -2,10 +2,9 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 
-use embee_engine::{DumpOutcome, Summary};
 use embee_report::Format;
+use embee_session::{DumpOutcome, Summary};
 
 use crate::replay::{self, Dumps};
 use crate::{Error, Saved, Spec};
@@ -23,6 +22,17 @@ pub enum Verdict {
     Error,
 }
 
+impl Verdict {
+    pub(crate) fn of(verdict: embee_session::Verdict) -> Self {
+        match verdict {
+            embee_session::Verdict::Conforms { .. } => Self::Conforms,
+            embee_session::Verdict::Violation => Self::Violation,
+            embee_session::Verdict::Undecided => Self::Undecided,
+            embee_session::Verdict::Error => Self::Error,
+        }
+    }
+}
+
 /// A constraint that is false.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -38,25 +48,22 @@ pub struct Violation {
 /// A verdict with its reasons. `Display` gives the text that `embee check` prints.
 #[must_use]
 pub struct Report {
-    spec: Spec,
-    outcomes: Vec<DumpOutcome>,
-    summary: Summary,
-    dumps: Dumps,
+    pub(crate) spec: Spec,
+    pub(crate) outcomes: Vec<DumpOutcome>,
+    pub(crate) summary: Summary,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) dumps: Dumps,
 }
 
 impl Report {
-    pub(crate) fn new(spec: Spec, outcomes: Vec<DumpOutcome>, summary: Summary, dumps: Dumps) -> Self {
-        Self { spec, outcomes, summary, dumps }
-    }
-
     /// Of all the checked dumps together.
     pub fn verdict(&self) -> Verdict {
-        match self.summary.verdict {
-            embee_engine::Verdict::Conforms => Verdict::Conforms,
-            embee_engine::Verdict::Violation => Verdict::Violation,
-            embee_engine::Verdict::Undecided => Verdict::Undecided,
-            embee_engine::Verdict::Error => Verdict::Error,
-        }
+        Verdict::of(self.summary.verdict())
+    }
+
+    /// What `embee check` would have warned of, such as a file that it passed over or a fact that is slow.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Whether the verdict is [`Verdict::Conforms`].
@@ -90,8 +97,7 @@ impl Report {
     }
 
     fn render(&self, format: Format) -> String {
-        let mut report =
-            format.report(Arc::clone(self.spec.0.pipeline.spec()), embee_report::Options::default());
+        let mut report = format.report(self.spec.0.verifier.mapping(), embee_report::Options::default());
         let mut bytes = Vec::new();
         let dumps = self.outcomes.iter().try_for_each(|outcome| report.dump(outcome, &mut bytes));
         dumps.and_then(|()| report.finish(&self.summary, &mut bytes)).expect("writing to memory cannot fail");
@@ -101,10 +107,16 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let spec = self.spec.0.pipeline.spec();
+        let spec = self.spec.0.verifier.spec();
         let errors = self.outcomes.iter().filter_map(|outcome| embee_report::error_text(outcome, spec));
         errors
-            .chain(self.summary.errors.iter().map(|error| format!("error: {error}")))
+            .chain(
+                self.summary
+                    .errors
+                    .items
+                    .iter()
+                    .map(|error| error.render(&self.summary.errors.sources, false)),
+            )
             .try_for_each(|error| writeln!(f, "{error}"))?;
         f.write_str(self.render(Format::Text).trim_end())
     }

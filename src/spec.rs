@@ -2,16 +2,17 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use embee_heap::{Heap, Input, Limits, Source};
-use embee_mapping::Mapping;
-use embee_session::{Feed, Pipeline, Settings};
+use embee_session::{DumpOutcome, Feed, Session, Settings, Suite, Verifier};
+use embee_spec::{Diagnostic, Sources};
 use serde::Serialize;
 
 use crate::replay::Dumps;
-use crate::{Error, Report, Snapshot, serialize, snapshot};
+use crate::review::Assertions;
+use crate::{Error, Report, Review, Snapshot, serialize, snapshot};
 
 /// What reports call a value or a dump that is in memory.
 const IN_MEMORY: &str = "the checked value";
@@ -22,8 +23,23 @@ const INLINE_SPEC: &str = "spec.als";
 pub struct Spec(pub(crate) Arc<Loaded>);
 
 pub(crate) struct Loaded {
-    pub pipeline: Pipeline,
+    pub verifier: Verifier,
     pub recipe: SpecBuilder,
+    /// Made at the first check of a value.
+    suite: OnceLock<Suite>,
+    /// The warnings that the engines have given and no report has taken yet.
+    engine_warnings: Arc<Mutex<Vec<String>>>,
+    pub assertions: Assertions,
+}
+
+impl Loaded {
+    pub fn review(&self) -> Review {
+        Review(self.suite().review(&self.verifier))
+    }
+
+    fn suite(&self) -> &Suite {
+        self.suite.get_or_init(|| Suite::new(&self.verifier))
+    }
 }
 
 /// The options of `embee check`, for a [`Spec`].
@@ -42,6 +58,7 @@ pub struct SpecBuilder {
     pub(crate) preds: Vec<String>,
     pub(crate) asserts: Vec<String>,
     timeout: Option<Duration>,
+    strict: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -52,7 +69,7 @@ pub(crate) enum SpecSource {
 
 impl SpecBuilder {
     fn new(source: SpecSource) -> Self {
-        Self { source, mapping: None, preds: Vec::new(), asserts: Vec::new(), timeout: None }
+        Self { source, mapping: None, preds: Vec::new(), asserts: Vec::new(), timeout: None, strict: false }
     }
 
     /// The mapping file. The default is the specification's name with `.toml`, if that exists.
@@ -61,7 +78,7 @@ impl SpecBuilder {
         self
     }
 
-    /// Also requires this predicate.
+    /// Also requires this predicate, for all values of its parameters.
     pub fn pred(mut self, name: impl Into<String>) -> Self {
         self.preds.push(name.into());
         self
@@ -79,22 +96,41 @@ impl SpecBuilder {
         self
     }
 
+    /// Makes it a failure if the checks, all together, never put some part of the specification to the test.
+    /// See [`Spec::review`].
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.strict = strict;
+        self
+    }
+
     /// Reads and type-checks the specification and its mapping.
     pub fn load(self) -> Result<Spec, Error> {
+        let engine_warnings: Arc<Mutex<Vec<String>>> = Arc::default();
+        let told = Arc::clone(&engine_warnings);
+        let on_warning = move |warning: &Diagnostic, sources: &Sources| {
+            told.lock().unwrap_or_else(PoisonError::into_inner).push(warning.render(sources, false));
+        };
         let settings = Settings {
             mapping: self.mapping.clone(),
             preds: self.preds.clone(),
             asserts: self.asserts.clone(),
-            check: embee_engine::Options { timeout: self.timeout, ..Default::default() },
+            check: embee_engine::Options {
+                timeout: self.timeout,
+                on_warning: Some(Arc::new(on_warning)),
+                ..Default::default()
+            },
+            strict: self.strict,
             ..Settings::default()
         };
-        let pipeline = match &self.source {
-            SpecSource::File(path) => Pipeline::load(path, settings),
-            SpecSource::Text(text) => embee_spec::load_str(INLINE_SPEC, text).and_then(|spec| {
-                Pipeline::new(spec, |spec| Mapping::load(spec, self.mapping.as_deref()), settings)
-            }),
+        let verifier = match &self.source {
+            SpecSource::File(path) => Verifier::load(path, settings),
+            SpecSource::Text(text) => {
+                embee_spec::load_str(INLINE_SPEC, text).and_then(|spec| Verifier::new(spec, settings))
+            }
         };
-        Ok(Spec(Arc::new(Loaded { pipeline: pipeline.map_err(Error::new)?, recipe: self })))
+        let (verifier, suite, assertions) =
+            (verifier.map_err(Error::new)?, OnceLock::new(), Assertions::default());
+        Ok(Spec(Arc::new(Loaded { verifier, recipe: self, suite, engine_warnings, assertions })))
     }
 }
 
@@ -121,7 +157,7 @@ impl Spec {
 
     /// Alloy's warnings, such as a join that is always empty, each with its source line.
     pub fn warnings(&self) -> Vec<String> {
-        let spec = self.0.pipeline.spec();
+        let spec = self.0.verifier.spec();
         spec.warnings.iter().map(|warning| warning.render(&spec.sources, false)).collect()
     }
 
@@ -142,38 +178,51 @@ impl Spec {
 
     /// Checks a file or a folder of dumps, as `embee check` does.
     pub fn check_path(&self, path: impl AsRef<Path>) -> Report {
-        let paths = [path.as_ref().to_owned()];
-        let source = |input| if let Input::Source(source) = input { Some(source) } else { None };
-        let groups = Feed::new(embee_heap::inputs(&paths, Limits::default()))
-            .map(|inputs| inputs.into_iter().filter_map(source).collect());
-        let [path] = paths;
-        self.check_sources(groups, Dumps::Path(path))
+        let path = path.as_ref().to_owned();
+        let (mut session, mut outcomes) = (self.0.verifier.session(), Vec::new());
+        let mut groups = Feed::new(embee_heap::inputs(std::slice::from_ref(&path), Limits::default()));
+        let _ = groups.try_for_each(|inputs| session.check(inputs, &mut outcomes));
+        self.report(session, outcomes, Dumps::Path(path))
+    }
+
+    /// What all the values and dumps checked so far show together: a signature that never matched an
+    /// object, or a fact that was never put to the test.
+    ///
+    /// [`crate::assert_conforms!`] does this by itself when the specification is dropped, or the tests end.
+    pub fn review(&self) -> Review {
+        self.0.review()
     }
 
     pub(crate) fn check_dumps(&self, dumps: Vec<Vec<u8>>) -> Report {
+        let (mut session, mut outcomes) = (self.hook_session(), Vec::new());
         // One at a time: threads would cost more than these small checks.
-        let groups = dumps
-            .clone()
-            .into_iter()
-            .map(|dump| vec![Source::from_bytes(IN_MEMORY, dump, Limits::default())]);
-        self.check_sources(groups, Dumps::Texts(dumps))
-    }
-
-    fn check_sources(&self, mut groups: impl Iterator<Item = Vec<Source>>, dumps: Dumps) -> Report {
-        let (pipeline, mut outcomes) = (&self.0.pipeline, Vec::new());
-        let mut batch = if matches!(dumps, Dumps::Path(_)) { pipeline.batch() } else { pipeline.excerpt() };
-        let _ = groups.try_for_each(|sources| batch.check(&sources, &mut outcomes));
-        let (summary, _) = batch.finish(&mut outcomes);
-        Report::new(self.clone(), outcomes, summary, dumps)
+        let _ = dumps.iter().try_for_each(|dump| {
+            let source = Source::from_bytes(IN_MEMORY, dump.clone(), Limits::default());
+            session.check(vec![Input::Source(source)], &mut outcomes)
+        });
+        self.report(session, outcomes, Dumps::Texts(dumps))
     }
 
     pub(crate) fn check_heaps(&self, heaps: Vec<Heap>) -> Report {
         let heaps: Vec<_> = heaps.into_iter().map(Arc::new).collect();
-        let (mut batch, mut outcomes) = (self.0.pipeline.excerpt(), Vec::new());
+        let (mut session, mut outcomes) = (self.hook_session(), Vec::new());
         let _ =
-            heaps.iter().try_for_each(|heap| batch.check_heap(IN_MEMORY, Arc::clone(heap), &mut outcomes));
-        let (summary, _) = batch.finish(&mut outcomes);
-        Report::new(self.clone(), outcomes, summary, Dumps::Heaps(heaps))
+            heaps.iter().try_for_each(|heap| session.check_heap(IN_MEMORY, Arc::clone(heap), &mut outcomes));
+        self.report(session, outcomes, Dumps::Heaps(heaps))
+    }
+
+    fn hook_session(&self) -> Session<'_> {
+        self.0.verifier.hook_session(self.0.suite())
+    }
+
+    fn report(&self, session: Session<'_>, mut outcomes: Vec<DumpOutcome>, dumps: Dumps) -> Report {
+        let summary = session.finish(None, &mut outcomes);
+        let mut warnings =
+            std::mem::take(&mut *self.0.engine_warnings.lock().unwrap_or_else(PoisonError::into_inner));
+        warnings.extend(
+            summary.warnings.items.iter().map(|warning| warning.render(&summary.warnings.sources, false)),
+        );
+        Report { spec: self.clone(), outcomes, summary, warnings, dumps }
     }
 }
 

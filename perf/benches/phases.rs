@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use embee_engine::{Checker, Engine, Options, Verdict};
+use embee_engine::{Checker, Engine, Options};
 use embee_heap::{Heap, Limits};
 use embee_mapping::Mapping;
 use embee_perf::series_dump;
 use embee_spec::Spec;
-use embee_state::Trace;
+use embee_state::Observation;
 
 const LIST: &str = include_str!("../series/list.als");
 const LARGE: usize = 100_000;
@@ -21,7 +21,7 @@ fn heap(dump: &str) -> Arc<Heap> {
     Arc::new(Heap::from_bytes("list.json", dump.as_bytes(), &Limits::default()).unwrap())
 }
 
-fn trace(spec: &Arc<Spec>, nodes: usize) -> Trace {
+fn trace(spec: &Arc<Spec>, nodes: usize) -> Observation {
     let mapping = Mapping::load(Arc::clone(spec), None).unwrap();
     mapping.map(heap(&series_dump("list", nodes, false))).unwrap().state.into()
 }
@@ -66,7 +66,7 @@ fn checking(criterion: &mut Criterion) {
         [(Engine::Reference, 40), (Engine::Sat, 40), (Engine::Planned, 40), (Engine::Planned, LARGE)]
     {
         let (checker, trace) = (checker(&spec, engine), trace(&spec, nodes));
-        assert_eq!(checker.check(&trace).verdict(), Verdict::Conforms);
+        assert!(checker.check(&trace).is_empty());
         criterion.bench_function(&format!("check/{engine:?}/{nodes}").to_lowercase(), |bencher| {
             bencher.iter(|| checker.check(&trace))
         });

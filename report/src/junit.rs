@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_engine::{Summary, Verdict};
+use embee_session::{Summary, Verdict};
 use embee_spec::{ConstraintKind, Spec};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
@@ -59,7 +59,7 @@ fn write_case(xml: &mut Writer<&mut dyn Write>, case: &Case, class: &str) -> io:
         .create_element("testcase")
         .with_attributes([("name", &*printable(&case.name)), ("classname", class)]);
     let Some(problem) = &case.problem else { return element.write_empty().map(drop) };
-    let attributes = [("type", words::verdict(problem.verdict)), ("message", &printable(&problem.message))];
+    let attributes = [("type", problem.verdict.word()), ("message", &printable(&problem.message))];
     let text = printable_lines(&problem.text);
     element
         .write_inner_content(|xml| {
@@ -92,7 +92,7 @@ fn cases(spec: &Spec, tally: &Tally, summary: &Summary) -> Vec<Case> {
         let found = &group.first;
         let text = format!(
             "{}\nfalse in {}",
-            violation::explained(found, &group.dump, sources, false),
+            violation::explained(found, &group.dump.file, Some(&group.dump), sources, false),
             group.extent()
         );
         add(

@@ -12,16 +12,18 @@ mod sarif;
 mod tally;
 mod text;
 mod timings;
+#[cfg(feature = "tools")]
+pub mod tools;
 mod violation;
 mod words;
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use embee_engine::{DumpOutcome, Summary};
-use embee_spec::Spec;
+use embee_mapping::Mapping;
+use embee_session::{DumpOutcome, Summary};
 
-pub use json::Place;
+pub use json::{Place, json_value};
 pub use merge::{Merged, merge};
 pub use tally::error_text;
 pub use timings::Timings;
@@ -52,11 +54,12 @@ pub trait Report: Send {
 }
 
 impl Format {
-    pub fn report(self, spec: Arc<Spec>, options: Options) -> Box<dyn Report> {
+    pub fn report(self, mapping: &Arc<Mapping>, options: Options) -> Box<dyn Report> {
+        let spec = Arc::clone(mapping.spec());
         match self {
             Self::Text => Box::new(text::Text::new(spec, options)),
             Self::Json => Box::new(json::Json::new(spec)),
-            Self::Html => Box::new(html::Html::new(spec)),
+            Self::Html => Box::new(html::Html::new(Arc::clone(mapping))),
             Self::Junit => Box::new(tally::AtTheEnd::new(spec, junit::write)),
             Self::Sarif => Box::new(tally::AtTheEnd::new(spec, sarif::write)),
         }

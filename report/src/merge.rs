@@ -2,12 +2,11 @@
 
 use std::io::{self, Write};
 
-use embee_engine::Verdict;
+use embee_session::Verdict;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::json::{Closing, OPENING, WireShard};
-use crate::words;
 
 pub struct Merged<'a> {
     pub verdict: Verdict,
@@ -29,9 +28,9 @@ struct Indexed {
 
 /// Each report is its name and its text. With `strict`, a part that no report tested is a failure.
 pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, String> {
-    let mut merged = Merged { verdict: Verdict::Conforms, dumps: Vec::new(), closing: Closing::default() };
+    let mut merged: Option<Merged<'_>> = None;
     let mut shards = Vec::new();
-    for (position, (name, text)) in reports.iter().enumerate() {
+    for (name, text) in reports {
         let unreadable =
             |error| format!("{name} is not a JSON report of `embee check` or `embee run`: {error}");
         let opening: Opening<'_> = serde_json::from_str(text).map_err(unreadable)?;
@@ -42,19 +41,23 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, S
             ));
         }
         let closing: Closing = serde_json::from_str(text).map_err(unreadable)?;
-        let verdict = parse_verdict(&closing.verdict).ok_or_else(|| format!("{name} has no verdict"))?;
-        merged.verdict = merged.verdict.max(verdict);
-        merged.dumps.extend(opening.dumps);
+        let verdict =
+            Verdict::recorded_as(&closing.verdict).ok_or_else(|| format!("{name} has no verdict"))?;
         shards.push((name.as_str(), closing.shard.clone()));
-        merged.absorb(closing, position == 0);
+        let report = Merged { verdict, dumps: opening.dumps, closing: Closing { shard: None, ..closing } };
+        match &mut merged {
+            Some(merged) => merged.absorb(report),
+            None => merged = Some(report),
+        }
     }
+    let mut merged = merged.ok_or("there is no report to join")?;
     if shards.iter().any(|(_, shard)| shard.is_some()) {
         require_all_shards(&shards, merged.closing.stopped_early)?;
         merged.dumps.sort_by_cached_key(|dump| {
             serde_json::from_str::<Indexed>(dump.get()).ok().and_then(|dump| dump.index)
         });
     }
-    if merged.dumps.is_empty() && merged.verdict == Verdict::Conforms {
+    if merged.dumps.is_empty() && merged.verdict.conforms() {
         return Err("the reports hold no dump".to_owned());
     }
     match &merged.closing.untested {
@@ -62,14 +65,8 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, S
         Some(gaps) if strict && !gaps.is_empty() => merged.verdict = merged.verdict.max(Verdict::Violation),
         _ => {}
     }
-    words::verdict(merged.verdict).clone_into(&mut merged.closing.verdict);
+    merged.verdict.word().clone_into(&mut merged.closing.verdict);
     Ok(merged)
-}
-
-fn parse_verdict(word: &str) -> Option<Verdict> {
-    [Verdict::Conforms, Verdict::Undecided, Verdict::Violation, Verdict::Error]
-        .into_iter()
-        .find(|&verdict| words::verdict(verdict) == word)
 }
 
 fn require_all_shards(reports: &[(&str, Option<WireShard>)], stopped_early: bool) -> Result<(), String> {
@@ -106,12 +103,12 @@ fn require_all_shards(reports: &[(&str, Option<WireShard>)], stopped_early: bool
 }
 
 impl Merged<'_> {
-    fn absorb(&mut self, other: Closing, is_first: bool) {
+    fn absorb(&mut self, Self { verdict, dumps, closing: other }: Self) {
+        self.verdict = self.verdict.max(verdict);
+        self.dumps.extend(dumps);
         let closing = &mut self.closing;
-        if is_first {
-            *closing = Closing { shard: None, ..other };
-            return;
-        }
+        closing.facts = closing.facts.max(other.facts);
+        closing.vacuous.retain(|gap| other.vacuous.iter().any(|theirs| theirs.is_same(gap)));
         closing.errors.extend(other.errors);
         closing.notes.extend(other.notes);
         closing.properties.extend(other.properties);

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_engine::{Summary, Verdict};
+use embee_session::{Summary, Verdict};
 use embee_spec::{Sources, Span, Spec};
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
                 "rules": rules.iter().map(|id| json!({ "id": id })).collect::<Vec<_>>(),
             }},
             "invocations": [{
-                "executionSuccessful": summary.verdict != Verdict::Error,
+                "executionSuccessful": summary.verdict() != Verdict::Error,
                 "toolExecutionNotifications": errors.chain(words::run_failures(summary)).map(notification).collect::<Vec<_>>(),
             }],
             "columnKind": "unicodeCodePoints",
@@ -54,7 +54,7 @@ fn results(sources: &Sources, tally: &Tally, summary: &Summary) -> Vec<Value> {
         let text = format!(
             "{}\n\n{}",
             printable(&headline),
-            violation::explained(found, &group.dump, sources, false)
+            violation::explained(found, &group.dump.file, Some(&group.dump), sources, false)
         );
         let mut result = result(&found.constraint, "error", text, found.span);
         result["occurrenceCount"] = group.dumps.into();

@@ -1,10 +1,12 @@
 //! Groups one finding repeated over many dumps. Its size does not grow with their number.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use embee_engine::{DumpOutcome, Findings, Summary, Undecided, Verdict, Violation};
+use embee_engine::{Findings, Undecided, Violation};
+use embee_session::{DumpOutcome, Summary, Verdict};
 use embee_spec::Spec;
 
 use crate::{Report, words};
@@ -37,7 +39,7 @@ pub struct Tally {
     pub violations: Vec<Group<Violation>>,
     pub undecided: Vec<Group<Undecided>>,
     pub errors: Vec<Group<String>>,
-    by_verdict: [usize; 4],
+    by_verdict: BTreeMap<Verdict, usize>,
     /// The end of a run may add a second outcome for its last dump, which still counts once.
     latest: Option<(usize, String, Verdict)>,
     pub most_objects: usize,
@@ -50,10 +52,10 @@ impl Tally {
         if let Some((index, file, earlier)) = self.latest.take()
             && (index, &file) == (dump.index, &dump.file)
         {
-            self.by_verdict[earlier as usize] -= 1;
+            *self.by_verdict.entry(earlier).or_default() -= 1;
             verdict = verdict.max(earlier);
         }
-        self.by_verdict[verdict as usize] += 1;
+        *self.by_verdict.entry(verdict).or_default() += 1;
         self.latest = Some((dump.index, dump.file.clone(), verdict));
         self.most_objects = self.most_objects.max(dump.objects);
         self.time += dump.timing.read + dump.timing.map + dump.timing.encode + dump.timing.check;
@@ -75,11 +77,11 @@ impl Tally {
     }
 
     pub fn with(&self, verdict: Verdict) -> usize {
-        self.by_verdict[verdict as usize]
+        self.by_verdict.get(&verdict).copied().unwrap_or(0)
     }
 
     pub fn dumps(&self) -> usize {
-        self.by_verdict.iter().sum()
+        self.by_verdict.values().sum()
     }
 }
 
@@ -88,7 +90,8 @@ fn file<T: Clone>(groups: &mut Vec<Group<T>>, item: &T, dump: &DumpOutcome, is_s
         group.dumps += usize::from(group.last_file != dump.file);
         group.last_file.clone_from(&dump.file);
     } else {
-        let without_findings = DumpOutcome { findings: Findings::default(), ..dump.clone() };
+        let mut without_findings = dump.clone();
+        (without_findings.findings, without_findings.state) = (Findings::default(), None);
         groups.push(Group {
             first: item.clone(),
             dump: without_findings,

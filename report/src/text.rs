@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
-use embee_engine::{DumpOutcome, Property, Status, Summary, Verdict, show};
+use embee_engine::show;
+use embee_session::{DumpOutcome, Property, Status, Summary, Verdict};
 use embee_spec::Spec;
 
 use crate::tally::Tally;
@@ -65,8 +66,8 @@ impl Text {
     }
 
     fn write_verdict(&self, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
-        let color = match summary.verdict {
-            Verdict::Conforms => AnsiColor::Green,
+        let color = match summary.verdict() {
+            Verdict::Conforms { .. } => AnsiColor::Green,
             Verdict::Undecided => AnsiColor::Yellow,
             Verdict::Violation | Verdict::Error => AnsiColor::Red,
         };
@@ -74,8 +75,8 @@ impl Text {
         writeln!(
             out,
             "{style}{}{style:#}: {}",
-            words::verdict(summary.verdict),
-            totals(&self.tally, summary).join(", ")
+            summary.verdict().word(),
+            printable(&totals(&self.tally, summary))
         )?;
         let tally = &self.tally;
         let violations = tally
@@ -92,9 +93,10 @@ impl Text {
     }
 }
 
-pub fn totals(tally: &Tally, summary: &Summary) -> Vec<String> {
+/// "5 dumps checked, up to 9 objects; 3 facts checked".
+pub fn totals(tally: &Tally, summary: &Summary) -> String {
     let mut parts = vec![format!("{} checked", count(tally.dumps(), "dump"))];
-    if summary.verdict == Verdict::Conforms && tally.dumps() > 0 {
+    if summary.verdict().conforms() && tally.dumps() > 0 {
         let up_to = if tally.dumps() > 1 { "up to " } else { "" };
         parts.push(format!("{up_to}{}", count(tally.most_objects, "object")));
     }
@@ -111,12 +113,23 @@ pub fn totals(tally: &Tally, summary: &Summary) -> Vec<String> {
     let shard = summary.shard.map(|shard| format!("shard {} of {}", shard.index, shard.count));
     let stopped = summary.stopped_early.then(|| "stopped at the first failure".to_owned());
     parts.extend([gaps, failure, shard, stopped].into_iter().flatten());
-    parts
+    let dumps = parts.join(", ");
+    if summary.verdict() == Verdict::Error {
+        return dumps;
+    }
+    let facts = format!("{dumps}; {} checked", count(summary.facts, "fact"));
+    let vacuous: Vec<_> = summary.vacuous_facts.iter().map(|gap| gap.constraint.as_str()).collect();
+    if vacuous.is_empty() {
+        facts
+    } else {
+        format!("{facts}, but the range was always empty in {}", vacuous.join(", "))
+    }
 }
 
 pub fn standing(property: &Property) -> String {
     match property.status {
         Status::Holding => "holding so far".to_owned(),
+        Status::FirstState => "true of the first state, and checked only there".to_owned(),
         Status::Satisfied => "satisfied for good".to_owned(),
         Status::Pending if property.owed.iter().any(|witness| !witness.is_empty()) => {
             let owed: Vec<_> = property.owed.iter().map(show::witness).collect();
@@ -140,17 +153,8 @@ impl Report for Text {
             let found = &group.first;
             if position < self.explained() {
                 // Where the dump was taken and what changed is said once for it.
-                let brief = DumpOutcome { file: dump.file.clone(), ..DumpOutcome::default() };
-                writeln!(
-                    out,
-                    "{}",
-                    violation::explained(
-                        found,
-                        if position == violations { dump } else { &brief },
-                        sources,
-                        color
-                    )
-                )?;
+                let context = (position == violations).then_some(dump);
+                writeln!(out, "{}", violation::explained(found, &dump.file, context, sources, color))?;
             } else {
                 let (what, place) =
                     (words::constraint(&found.constraint, found.kind), sources.position(found.span));

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::Duration;
 
-use embee_engine::{DumpOutcome, FormulaSize, Summary, Timing};
+use embee_engine::FormulaSize;
+use embee_session::{DumpOutcome, Summary, Timing};
 
 use crate::words::{grouped, millis};
 

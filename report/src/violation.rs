@@ -4,14 +4,21 @@ use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::Style;
-use embee_engine::{DumpOutcome, Gap, Object, Undecided, Violation, show};
+use embee_engine::{Gap, Object, Undecided, Violation, show};
+use embee_session::DumpOutcome;
 use embee_spec::{Sources, Span};
 
 use crate::words::{self, printable};
 
-pub fn explained(violation: &Violation, dump: &DumpOutcome, sources: &Sources, color: bool) -> String {
-    let title =
-        format!("{} is false in {}", words::constraint(&violation.constraint, violation.kind), dump.file);
+/// With a `context`, it also says where that dump was taken and what changed.
+pub fn explained(
+    violation: &Violation,
+    file: &str,
+    context: Option<&DumpOutcome>,
+    sources: &Sources,
+    color: bool,
+) -> String {
+    let title = format!("{} is false in {}", words::constraint(&violation.constraint, violation.kind), file);
     let explanation = &violation.explanation;
     let mut marks = explanation.marks.clone();
     if marks.is_empty() {
@@ -23,12 +30,12 @@ pub fn explained(violation: &Violation, dump: &DumpOutcome, sources: &Sources, c
         rows.push(("fault", violation.message.clone()));
     }
     marks[..=main].rotate_right(1);
-    rows.extend(evidence(violation, dump));
+    rows.extend(evidence(violation, context));
     underlined(Level::ERROR.with_name("violation"), &title, &marks, sources, color) + &table(&rows, color)
 }
 
 /// Each row is a heading and a line.
-pub fn evidence<'a>(violation: &'a Violation, dump: &DumpOutcome) -> Vec<(&'a str, String)> {
+pub fn evidence<'a>(violation: &'a Violation, context: Option<&DumpOutcome>) -> Vec<(&'a str, String)> {
     let (explanation, mut rows) = (&violation.explanation, Vec::new());
     let witnesses = std::iter::once(&violation.witness).chain(&violation.other_witnesses);
     rows.extend(
@@ -36,6 +43,7 @@ pub fn evidence<'a>(violation: &'a Violation, dump: &DumpOutcome) -> Vec<(&'a st
     );
     rows.extend(explanation.notes.iter().map(|(heading, text)| (heading.as_str(), text.clone())));
     rows.extend(explanation.objects.iter().map(|object| ("objects", describe(object))));
+    let Some(dump) = context else { return rows };
     rows.extend(words::origin(&dump.origin).map(|origin| ("taken at", origin)));
     if let Some(changes) = &dump.changes {
         rows.push((

@@ -3,17 +3,8 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use embee_engine::{Change, Origin, Status, Summary, Verdict};
+use embee_session::{Change, Origin, Status, Summary};
 use embee_spec::{ConstraintKind, Spec};
-
-pub fn verdict(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Conforms => "conforms",
-        Verdict::Undecided => "undecided",
-        Verdict::Violation => "violation",
-        Verdict::Error => "error",
-    }
-}
 
 pub fn kind(kind: ConstraintKind) -> &'static str {
     match kind {
@@ -31,6 +22,7 @@ pub fn status(status: Status) -> &'static str {
         Status::Violated => "violated",
         Status::Pending => "pending",
         Status::Holding => "holding",
+        Status::FirstState => "first-state",
         Status::Satisfied => "satisfied",
         Status::Undecided => "undecided",
     }
@@ -122,5 +114,15 @@ pub fn program_failure(summary: &Summary) -> Option<String> {
 
 /// What went wrong with the run as a whole.
 pub fn run_failures(summary: &Summary) -> Vec<String> {
-    summary.errors.iter().cloned().chain(program_failure(summary)).collect()
+    errors(summary).chain(program_failure(summary)).collect()
+}
+
+/// The session's own errors, each as one line with its place and its advice.
+pub fn errors(summary: &Summary) -> impl Iterator<Item = String> {
+    summary.errors.items.iter().map(|error| {
+        let place =
+            error.labels.first().map(|label| format!("{}: ", summary.errors.sources.position(label.span)));
+        let advice: String = error.help.iter().flat_map(|help| ["; ", help]).collect();
+        format!("{}{}{advice}", place.unwrap_or_default(), error.message)
+    })
 }

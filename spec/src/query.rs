@@ -5,8 +5,8 @@ use std::path::Path;
 use crate::check::{Checker, Namespace};
 use crate::modules::{UNTYPED, load_modules, read_source};
 use crate::{
-    Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, FuncId, Kind, Scope, Sort, SourceFile,
-    Sources, Span, Spec, VarId, limits, syntax,
+    Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, FuncId, Kind, Quantifier, Scope, Sort,
+    SourceFile, Sources, Span, Spec, VarId, limits, syntax,
 };
 
 /// A name in an expression whose names the caller resolves.
@@ -143,6 +143,16 @@ impl Spec {
 
     /// That the predicate holds for some arguments, as `run` asks.
     pub fn pred_constraint(&mut self, name: &str) -> Result<Constraint, Diagnostics> {
+        self.quantified_pred(name, Quantifier::Some)
+    }
+
+    /// That the predicate holds for all arguments and, unless it has a temporal operator, at every step.
+    pub fn invariant_constraint(&mut self, name: &str) -> Result<Constraint, Diagnostics> {
+        let constraint = self.quantified_pred(name, Quantifier::All)?;
+        Ok(Constraint { every_step: !self.is_temporal(constraint.formula), ..constraint })
+    }
+
+    fn quantified_pred(&mut self, name: &str, quantifier: Quantifier) -> Result<Constraint, Diagnostics> {
         let func = self.find_func(name)?;
         let span = self[func].span;
         if self[self[func].body].sort != Sort::Formula {
@@ -151,7 +161,7 @@ impl Spec {
             ]));
         }
         let known_warnings = self.warnings.len();
-        let formula = self.with_checker(None, |checker| Ok(checker.run_goal(func)))?;
+        let formula = self.with_checker(None, |checker| Ok(checker.holds_for(quantifier, func)))?;
         self.warnings.truncate(known_warnings);
         Ok(Constraint { name: name.into(), kind: ConstraintKind::Pred, formula, every_step: false, span })
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use embee_engine::picture::{History, Picture};
+use super::picture::{History, Picture};
 
 use crate::words::printable;
 

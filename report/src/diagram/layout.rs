@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Sub};
 
-use embee_engine::picture::{Edge, History, Picture};
+use super::picture::{Edge, History, Picture};
 
 const BETWEEN_SIBLINGS: f64 = 60.0;
 const BETWEEN_LEVELS: f64 = 70.0;

@@ -2,8 +2,14 @@
 
 mod dot;
 mod layout;
+mod picture;
+mod scene;
 mod svg;
 
 pub use dot::dot;
+pub(crate) use picture::Node;
+pub use picture::Picture;
+pub(crate) use scene::Album;
+pub use scene::picture;
 pub use svg::svg;
 pub(crate) use svg::{STYLE, svg_element};

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use embee_engine::picture::{Edge, History, Node, Picture};
+use super::picture::{Edge, History, Node, Picture};
 use embee_engine::show::shortened;
 use quick_xml::escape::escape;
 

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use embee_engine::{DumpOutcome, Summary, Verdict, show};
+use embee_engine::show;
+use embee_mapping::Mapping;
+use embee_session::{DumpOutcome, Summary, Verdict};
 use embee_spec::{Sources, Span, Spec};
 use serde_json::{Value, json};
 
@@ -17,12 +19,19 @@ const SCRIPT: &str = include_str!("page.js");
 
 pub struct Html {
     spec: Arc<Spec>,
+    mapping: Arc<Mapping>,
+    album: diagram::Album,
     tally: Tally,
 }
 
 impl Html {
-    pub fn new(spec: Arc<Spec>) -> Self {
-        Self { spec, tally: Tally::default() }
+    pub fn new(mapping: Arc<Mapping>) -> Self {
+        Self {
+            spec: Arc::clone(mapping.spec()),
+            mapping,
+            album: diagram::Album::default(),
+            tally: Tally::default(),
+        }
     }
 
     fn begin(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -31,7 +40,7 @@ impl Html {
     }
 
     /// A dump without a picture is one of very many, and keeps just a line for each finding.
-    fn findings(&self, dump: &DumpOutcome) -> Vec<Value> {
+    fn findings(&self, dump: &DumpOutcome, has_picture: bool) -> Vec<Value> {
         let sources = &self.spec.sources;
         let violations = dump.findings.violations.iter().map(|found| {
             let marks: Vec<_> = found
@@ -42,15 +51,15 @@ impl Html {
                 .chain([found.span])
                 .map(|span| range(span, sources))
                 .collect();
-            let rows = match dump.picture {
-                Some(_) => violation::evidence(found, dump),
-                None => vec![("witness", show::witness(&found.witness))],
+            let rows = match has_picture {
+                true => violation::evidence(found, Some(dump)),
+                false => vec![("witness", show::witness(&found.witness))],
             };
             let asides = found
                 .explanation
                 .marks
                 .iter()
-                .filter(|(_, remark)| dump.picture.is_some() && !remark.contains(&found.message));
+                .filter(|(_, remark)| has_picture && !remark.contains(&found.message));
             let asides = asides
                 .map(|(span, remark)| ("where", format!("line {}: {remark}", sources.position(*span).line)));
             let rows: Vec<_> = asides
@@ -78,7 +87,7 @@ impl Html {
 }
 
 fn finding(verdict: Verdict, title: &str, message: &str, rows: &[Value], marks: &[Value]) -> Value {
-    json!({ "verdict": words::verdict(verdict), "title": printable(title), "message": printable_lines(message), "rows": rows, "marks": marks })
+    json!({ "verdict": verdict.word(), "title": printable(title), "message": printable_lines(message), "rows": rows, "marks": marks })
 }
 
 /// The file, then the line and column of each end.
@@ -96,7 +105,7 @@ impl Report for Html {
     fn dump(&mut self, dump: &DumpOutcome, out: &mut dyn Write) -> io::Result<()> {
         if self.tally.dumps() == 0 { self.begin(out) } else { out.write_all(b",") }?;
         self.tally.add(dump, &self.spec);
-        let timing = dump.timing;
+        let (timing, picture) = (dump.timing, self.album.illustrate(&self.mapping, dump));
         let operations =
             (!dump.operations.is_empty()).then(|| format!("step {}", dump.operations.join(" or ")));
         let origin: Vec<_> =
@@ -106,13 +115,13 @@ impl Report for Html {
                 .collect();
         let mut entry = json!({
             "file": printable(&dump.file),
-            "verdict": words::verdict(dump.verdict()),
+            "verdict": dump.verdict().word(),
             "origin": printable(&origin.join(", ")),
             "ms": [millis(timing.read), millis(timing.map), millis(timing.encode + timing.check)],
-            "findings": self.findings(dump),
+            "findings": self.findings(dump, picture.is_some()),
         });
-        if let Some(picture) = &dump.picture {
-            let node = |node: &embee_engine::picture::Node| {
+        if let Some(picture) = &picture {
+            let node = |node: &diagram::Node| {
                 let attributes =
                     node.attributes.iter().map(|line| line.split_once(": ").unwrap_or((line, "")));
                 let fields = node
@@ -145,19 +154,16 @@ impl Report for Html {
             .iter()
             .flatten()
             .map(|gap| format!("{} ({}): {}", gap.constraint, sources.position(gap.span), gap.message));
-        let notes: Vec<_> = summary
-            .errors
-            .iter()
-            .chain(&summary.notes)
-            .cloned()
+        let notes: Vec<_> = words::errors(summary)
+            .chain(summary.notes.iter().cloned())
             .chain(properties)
             .chain(gaps)
             .map(|note| printable_lines(&note))
             .collect();
         let run = json!({
             "spec": printable(words::spec_name(&self.spec)),
-            "verdict": words::verdict(summary.verdict),
-            "totals": text::totals(&self.tally, summary).join(", "),
+            "verdict": summary.verdict().word(),
+            "totals": text::totals(&self.tally, summary),
             "notes": notes,
             "files": files,
             "captureMs": millis(summary.capture_time),

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use embee_engine::{Gap, Property, Summary, Timing};
+use embee_engine::Gap;
+use embee_session::{Property, Summary, Timing};
 use embee_spec::Spec;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,9 @@ pub struct Closing {
     pub errors: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    pub facts: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub vacuous: Vec<WireGap>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untested: Option<Vec<WireGap>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -85,10 +89,12 @@ impl Closing {
             })
         };
         Self {
-            verdict: words::verdict(summary.verdict).to_owned(),
+            verdict: summary.verdict().word().to_owned(),
             spec: words::spec_name(spec).to_owned(),
-            errors: summary.errors.clone(),
+            errors: words::errors(summary).collect(),
             notes: summary.notes.clone(),
+            facts: summary.facts,
+            vacuous: summary.vacuous_facts.iter().map(gap).collect(),
             untested: summary.gaps.as_ref().map(|gaps| gaps.iter().map(gap).collect()),
             properties: summary.properties.iter().map(property).collect(),
             program_exit: summary.program_exit,

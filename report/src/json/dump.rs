@@ -1,6 +1,7 @@
 //! One item of `dumps`.
 
-use embee_engine::{DumpOutcome, Object, Undecided, Violation};
+use embee_engine::{Object, Undecided, Violation};
+use embee_session::DumpOutcome;
 use embee_spec::{Sources, Spec};
 use serde::Serialize;
 
@@ -110,7 +111,7 @@ impl<'a> WireDump<'a> {
         Self {
             file: &dump.file,
             index: dump.index,
-            verdict: words::verdict(dump.verdict()),
+            verdict: dump.verdict().word(),
             scope: dump.scope,
             objects: dump.objects,
             violations: findings

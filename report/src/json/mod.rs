@@ -6,7 +6,7 @@ mod dump;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use embee_engine::{DumpOutcome, Summary, Timing};
+use embee_session::{DumpOutcome, Summary, Timing};
 use embee_spec::{Sources, Span, Spec};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -46,6 +46,16 @@ impl Report for Json {
         }
         Closing::new(summary, self.total, &self.spec).write(out)
     }
+}
+
+/// The same report in one piece, to be part of another message.
+pub fn json_value(dumps: &[DumpOutcome], summary: &Summary, spec: &Spec) -> serde_json::Value {
+    let mut total = Timing::default();
+    dumps.iter().for_each(|dump| total += dump.timing);
+    let mut report = serde_json::json!(Closing::new(summary, total, spec));
+    report["embee"] = 1.into();
+    report["dumps"] = dumps.iter().map(|dump| serde_json::json!(WireDump::new(dump, spec))).collect();
+    report
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

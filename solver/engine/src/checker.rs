@@ -1,11 +1,11 @@
-//! The verdict on each constraint of a specification.
+//! Whether each constraint of a specification holds.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use embee_sat::{SatEngine, Statistics};
-use embee_spec::{Constraint, Diagnostic, ExprId, Sources, Spec};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Part, Stop, Trace};
+use embee_spec::{Constraint, Diagnostic, ExprId, FuncId, Sources, Spec};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Part, Stop, Trace};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -54,6 +54,8 @@ pub struct Checker {
     pub(crate) engines: Engines,
     sat: SatEngine,
     options: Options,
+    /// Predicates that an explanation does not look into.
+    opaque: Vec<FuncId>,
     outlines: Mutex<HashMap<ExprId, Arc<Outline>>>,
     warned: Mutex<HashSet<ExprId>>,
     plans_logged: Mutex<HashSet<ExprId>>,
@@ -72,10 +74,17 @@ impl Checker {
             sat: SatEngine::new(Arc::clone(&spec), options.max_circuit),
             engines: Engines::new(spec, options.max_circuit),
             options,
+            opaque: Vec::new(),
             outlines: Mutex::default(),
             warned: Mutex::default(),
             plans_logged: Mutex::default(),
         }
+    }
+
+    /// Ends explanations at the calls of these predicates, whose bodies would mean nothing to the user.
+    #[must_use]
+    pub fn with_opaque(self, predicates: Vec<FuncId>) -> Self {
+        Self { opaque: predicates, ..self }
     }
 
     pub fn spec(&self) -> &Arc<Spec> {
@@ -90,12 +99,33 @@ impl Checker {
         Deadline::after(self.options.timeout)
     }
 
-    pub fn check(&self, trace: &Trace) -> Findings {
-        self.check_only(trace, |_| true)
+    pub fn check(&self, observation: &Observation) -> Findings {
+        self.check_only(observation, |_| true)
     }
 
-    /// Checks the constraints whose positions are `chosen`.
-    pub fn check_only(&self, trace: &Trace, chosen: impl Fn(usize) -> bool) -> Findings {
+    /// Checks the constraints whose positions are `chosen`. An observation with an unknown part or a
+    /// defect always has a finding, even if none of them reads that part.
+    pub fn check_only(&self, observation: &Observation, chosen: impl Fn(usize) -> bool) -> Findings {
+        let spec = self.spec();
+        let unknown_in = |index: usize| observation.unknown_in(spec, &[spec.constraints[index].formula]);
+        let mut findings =
+            self.check_known(&observation.trace, |index| chosen(index) && unknown_in(index).is_none());
+        for (index, constraint) in spec.constraints.iter().enumerate().filter(|&(index, _)| chosen(index)) {
+            if let Some(unknown) = unknown_in(index) {
+                findings
+                    .add_stop(constraint, Stop::Undecided(Box::new(Diagnostic::warning(&unknown.reason))));
+            }
+        }
+        if let Some(unknown) = observation.unknown.first().filter(|_| findings.undecided.is_empty()) {
+            let (part, reason) = (unknown.part, Diagnostic::warning(&unknown.reason));
+            let (constraint, kind, span) = (part.name(spec), part.declaration(), part.span(spec));
+            findings.undecided.push(Undecided { constraint, kind, span, reason });
+        }
+        findings.add_defects(spec, observation);
+        findings
+    }
+
+    fn check_known(&self, trace: &Trace, chosen: impl Fn(usize) -> bool) -> Findings {
         let deadline = self.deadline();
         let mut chosen: Vec<_> = (0..self.spec().constraints.len()).filter(|&index| chosen(index)).collect();
         let mut findings = Findings::default();
@@ -127,16 +157,31 @@ impl Checker {
         findings
     }
 
-    /// The value of an expression at the first step. It must not read what the trace leaves open.
-    pub fn evaluate(&self, trace: &Trace, expr: ExprId, bindings: &[Binding]) -> Result<Answer, Stop> {
+    /// The value of an expression at the first step. What the trace leaves open is chosen so that it conforms.
+    pub fn evaluate(
+        &self,
+        observation: &Observation,
+        expr: ExprId,
+        bindings: &[Binding],
+    ) -> Result<Answer, Stop> {
         let deadline = self.deadline();
-        let completed = open::complete_for(self, trace, expr, deadline)?;
-        self.evaluator(completed.as_ref().unwrap_or(trace), 0, deadline).evaluate(expr, bindings)
+        let completed = open::complete_for(self, &observation.trace, expr, deadline)?;
+        let trace = completed.as_ref().unwrap_or(&observation.trace);
+        self.engines
+            .at(self.options.engine, trace, 0, deadline)
+            .guarded_by(observation)
+            .evaluate(expr, bindings)
     }
 
-    /// The chosen engine, helped by the others where it needs them.
-    pub fn evaluator<'a>(&'a self, trace: &'a Trace, step: usize, deadline: Deadline) -> impl Evaluator + 'a {
-        self.engines.at(self.options.engine, trace, step, deadline)
+    /// The chosen engine, helped by the others where it needs them. A question that reads an unknown
+    /// part is undecided.
+    pub fn evaluator<'a>(
+        &'a self,
+        observation: &'a Observation,
+        step: usize,
+        deadline: Deadline,
+    ) -> Dispatch<'a> {
+        self.engines.at(self.options.engine, &observation.trace, step, deadline).guarded_by(observation)
     }
 
     /// Describes a violation of `constraint`, given that `formula` is false at `step` under `bindings`.
@@ -151,7 +196,9 @@ impl Checker {
         let outline = {
             let mut outlines = self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(
-                outlines.entry(formula).or_insert_with(|| Arc::new(Outline::new(&self.engines, formula))),
+                outlines
+                    .entry(formula)
+                    .or_insert_with(|| Arc::new(Outline::new(&self.engines, formula, &self.opaque))),
             )
         };
         let deadline = Deadline::after(Some(
@@ -186,7 +233,7 @@ impl Checker {
     fn failing_step(&self, trace: &Trace, index: usize, deadline: Deadline) -> usize {
         let constraint = &self.spec().constraints[index];
         let fails = |&step: &usize| {
-            self.engines.evaluator(trace, step, deadline).holds(constraint.formula, &[]) == Ok(false)
+            self.engines.planned(trace, step, deadline).holds(constraint.formula, &[]) == Ok(false)
         };
         if trace.states.len() == 1 {
             0
@@ -195,26 +242,10 @@ impl Checker {
         }
     }
 
-    /// Past operators tell the laps of a loop apart: one more lap for each of them is enough.
     fn steps_to_check(&self, trace: &Trace, constraint: &Constraint) -> usize {
-        if !constraint.every_step {
-            return 1;
-        }
-        let nodes = if self.engines.is_temporal(constraint.formula) {
-            self.spec().reachable([constraint.formula])
-        } else {
-            Vec::new()
-        };
-        let laps = nodes
-            .iter()
-            .filter(|&&node| {
-                matches!(
-                    self.spec()[node].kind,
-                    embee_spec::ExprKind::Temporal(..) | embee_spec::ExprKind::TemporalPair(..)
-                )
-            })
-            .count();
-        trace.states.len() + laps * (trace.states.len() - trace.loop_start)
+        // Most states stand alone, and are not worth a walk over the formula.
+        let stands_alone = trace.states.len() == 1 && !self.engines.is_temporal(constraint.formula);
+        if stands_alone { 1 } else { trace.steps_to_check(self.spec(), constraint) }
     }
 
     fn judge_by_evaluation(&self, trace: &Trace, chosen: &[usize], deadline: Deadline) -> Vec<Judgement> {
@@ -300,14 +331,11 @@ impl Checker {
             );
         }
         *steps = Some(steps.unwrap_or(0) + outcome.steps);
-        match outcome.holds {
-            Err(Stop::NeedsSolver(_)) => engine.solver().holds(formula, &[]),
-            holds => holds,
-        }
+        engine.or_solver(outcome.holds, |solver| solver.holds(formula, &[]))
     }
 
     /// The constraints, by position, that read any of these parts.
-    pub fn readers(&self, parts: &[Part]) -> Vec<usize> {
+    pub(crate) fn readers(&self, parts: &[Part]) -> Vec<usize> {
         let constraints = self.spec().constraints.iter().enumerate();
         constraints
             .filter(|(_, constraint)| embee_sat::reads(self.spec(), constraint.formula, parts))
@@ -330,22 +358,6 @@ fn map_by_size<T: Sync, U: Send>(trace: &Trace, items: &[T], work: impl Fn(&T) -
         items.par_iter().with_max_len(1).map(work).collect()
     } else {
         items.iter().map(work).collect()
-    }
-}
-
-impl Findings {
-    /// Records that an evaluation of `constraint` gave no answer.
-    pub fn add_stop(&mut self, constraint: &Constraint, stop: Stop) {
-        let reason = match stop {
-            Stop::Error(error) if self.errors.contains(&error) => return,
-            Stop::Error(error) => return self.errors.push(*error),
-            Stop::Timeout => {
-                Diagnostic::warning("the time limit passed").help("raise it with --timeout SECONDS")
-            }
-            Stop::Undecided(reason) | Stop::NeedsSolver(reason) => *reason,
-        };
-        let Constraint { kind, span, .. } = *constraint;
-        self.undecided.push(Undecided { constraint: constraint.name.clone(), kind, span, reason });
     }
 }
 

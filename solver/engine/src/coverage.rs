@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use embee_spec::{
-    Constraint, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, Spec, with_stack,
+    Constraint, ConstraintKind, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, Spec,
+    TemporalOp, with_stack,
 };
-use embee_state::Trace;
+use embee_state::{Evaluator, Observation};
 
 use crate::Checker;
 use crate::engines::Engines;
@@ -26,39 +27,69 @@ pub struct Gap {
     pub message: String,
 }
 
+/// How far into the constraints coverage looks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Only at the outermost ranges of facts, which is cheap enough to do on every check.
+    Ranges,
+    /// At every signature, range, premise and branch.
+    Parts,
+}
+
 pub struct Coverage {
     engines: Engines,
     probes: Vec<Probe>,
+    /// For each fact that says nothing outside its outermost ranges: what to report, and their probes.
+    ranged_facts: Vec<(Gap, Vec<usize>)>,
 }
 
 struct Probe {
     formula: ExprId,
-    gap: Gap,
+    /// What to report if it is never reached. The probes of `ranged_facts` are reported by their fact.
+    gap: Option<Gap>,
     /// The probe of the enclosing part. While that is unreached, this one says nothing new.
     within: Option<usize>,
     reached: AtomicBool,
 }
 
 impl Coverage {
-    pub fn new(checker: &Checker) -> Self {
+    pub fn new(checker: &Checker, depth: Depth) -> Self {
         let spec = checker.spec();
         let mut inliner = Inliner::new(spec);
-        let written = spec.constraints.iter().filter(|constraint| !is_library(spec, constraint.span));
+        let is_wanted = |constraint: &&Constraint| match depth {
+            Depth::Ranges => !spec.is_background(constraint),
+            Depth::Parts => !is_library(spec, constraint.span),
+        };
+        let written = spec.constraints.iter().filter(is_wanted);
         let formulas: Vec<_> =
             written.map(|constraint| (constraint, inliner.inline(constraint.formula))).collect();
         let mut finder =
             ProbeFinder { spec: inliner.spec, probes: Vec::new(), context: Vec::new(), parts_left: 0 };
-        finder.probe_signatures();
-        for (constraint, formula) in formulas {
+        let mut ranged_facts = Vec::new();
+        for &(constraint, formula) in
+            formulas.iter().filter(|(constraint, _)| !spec.is_background(constraint))
+        {
             finder.parts_left = MAX_PARTS;
-            finder.visit(constraint, formula, None);
+            let probes = finder.probe_ranges(formula).filter(|probes| !probes.is_empty());
+            ranged_facts.extend(probes.map(|probes| (vacuous(constraint), probes)));
         }
-        Self { engines: checker.engines.for_spec(Arc::new(finder.spec)), probes: finder.probes }
+        if depth == Depth::Parts {
+            finder.probe_signatures();
+            for (constraint, formula) in formulas {
+                finder.parts_left = MAX_PARTS;
+                finder.visit(constraint, formula, None);
+            }
+        }
+        Self { engines: checker.engines.for_spec(Arc::new(finder.spec)), probes: finder.probes, ranged_facts }
     }
 
-    pub fn observe(&self, checker: &Checker, trace: &Trace) {
+    pub fn observe(&self, checker: &Checker, observation: &Observation) {
+        if self.probes.iter().all(Probe::is_reached) {
+            return;
+        }
+        let trace = &observation.trace;
         for (step, state) in trace.states.iter().enumerate() {
-            let evaluator = self.engines.evaluator(trace, step, checker.deadline());
+            let evaluator = self.engines.planned(trace, step, checker.deadline()).guarded_by(observation);
             for probe in self.probes.iter().filter(|probe| !probe.is_reached() && self.is_exposed(probe)) {
                 // What cannot be evaluated is not claimed as a gap.
                 let open = embee_sat::reads(&self.engines.spec, probe.formula, &state.open);
@@ -69,15 +100,25 @@ impl Coverage {
         }
     }
 
+    /// The facts whose range was empty in every state, so that they could not fail.
+    pub fn vacuous_facts(&self) -> Vec<Gap> {
+        let is_vacuous = |probes: &[usize]| probes.iter().all(|&probe| !self.probes[probe].is_reached());
+        self.ranged_facts
+            .iter()
+            .filter(|(_, probes)| is_vacuous(probes))
+            .map(|(gap, _)| gap.clone())
+            .collect()
+    }
+
     /// A place that a constraint reaches by several calls is a gap only if none of them tests it.
     pub fn gaps(&self) -> Vec<Gap> {
         let same = |a: &Gap, b: &Gap| a.constraint == b.constraint && a.span == b.span;
+        let with_gaps = || self.probes.iter().filter_map(|probe| Some((probe, probe.gap.as_ref()?)));
         let mut gaps: Vec<Gap> = Vec::new();
-        for probe in self.probes.iter().filter(|probe| !probe.is_reached() && self.is_exposed(probe)) {
-            let reached_elsewhere =
-                self.probes.iter().any(|other| other.is_reached() && same(&other.gap, &probe.gap));
-            if !reached_elsewhere && !gaps.iter().any(|gap| same(gap, &probe.gap)) {
-                gaps.push(probe.gap.clone());
+        for (_, gap) in with_gaps().filter(|(probe, _)| !probe.is_reached() && self.is_exposed(probe)) {
+            let reached_elsewhere = with_gaps().any(|(probe, other)| probe.is_reached() && same(other, gap));
+            if !reached_elsewhere && !gaps.iter().any(|other| same(other, gap)) {
+                gaps.push(gap.clone());
             }
         }
         gaps
@@ -88,7 +129,20 @@ impl Coverage {
     }
 }
 
+fn vacuous(constraint: &Constraint) -> Gap {
+    // A signature's fact has the signature's name, which alone would not say what is meant.
+    let name = match constraint.kind {
+        ConstraintKind::SignatureFact(_) => format!("the fact of {}", constraint.name),
+        _ => constraint.name.clone(),
+    };
+    Gap { constraint: name, span: constraint.span, message: "its range was always empty".to_owned() }
+}
+
 impl Probe {
+    fn new(formula: ExprId, gap: Option<Gap>, within: Option<usize>) -> Self {
+        Self { formula, gap, within, reached: AtomicBool::new(false) }
+    }
+
     fn is_reached(&self) -> bool {
         self.reached.load(Ordering::Relaxed)
     }
@@ -109,6 +163,29 @@ struct ProbeFinder {
 }
 
 impl ProbeFinder {
+    /// If each line of the formula is an `all` or a `no` over some range, adds a probe for each range.
+    fn probe_ranges(&mut self, formula: ExprId) -> Option<Vec<usize>> {
+        self.parts_left = self.parts_left.checked_sub(1)?;
+        let span = self.spec[formula].span;
+        match self.spec[formula].kind.clone() {
+            ExprKind::And(lines) => {
+                let probes = lines.into_iter().map(|line| with_stack(|| self.probe_ranges(line)));
+                Some(probes.collect::<Option<Vec<_>>>()?.concat())
+            }
+            ExprKind::Temporal(TemporalOp::Always, body) => self.probe_ranges(body),
+            ExprKind::Quantified { quantifier: Quantifier::All | Quantifier::No, decls, body }
+                if decls.iter().all(|decl| !decl.higher_order && !self.spec.is_temporal(decl.domain)) =>
+            {
+                let body = self.formula(ExprKind::And(self.lowered_guards(body)), span);
+                let is_filled =
+                    self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }, span);
+                self.probes.push(Probe::new(is_filled, None, None));
+                Some(vec![self.probes.len() - 1])
+            }
+            _ => None,
+        }
+    }
+
     fn probe_signatures(&mut self) {
         for sig in self.spec.sig_ids() {
             let (name, span) = (self.spec[sig].name.clone(), self.spec[sig].span);
@@ -117,7 +194,7 @@ impl ProbeFinder {
                 let formula = self.formula(ExprKind::Test(Multiplicity::Some, atoms), span);
                 let gap =
                     Gap { constraint: name, span, message: "this signature never had an object".to_owned() };
-                self.probes.push(Probe { formula, gap, within: None, reached: AtomicBool::new(false) });
+                self.probes.push(Probe::new(formula, Some(gap), None));
             }
         }
     }
@@ -210,7 +287,7 @@ impl ProbeFinder {
                 message: message.to_owned(),
             };
             let formula = self.reached_formula(gap.span);
-            self.probes.push(Probe { formula, gap, within, reached: AtomicBool::new(false) });
+            self.probes.push(Probe::new(formula, Some(gap), within));
             within = Some(self.probes.len() - 1);
         }
         self.visit(constraint, inner, within);

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use embee_planner::{Planner, Session};
 use embee_reference::Reference;
 use embee_sat::SatEvaluator;
-use embee_spec::{Decl, ExprId, Spec};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Stop, Trace, Value};
+use embee_spec::{Decl, Diagnostic, ExprId, Spec};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Stop, Trace, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
@@ -49,39 +49,94 @@ impl Engines {
         step: usize,
         deadline: Deadline,
     ) -> Dispatch<'a> {
-        let session = (engine == Engine::Planned).then(|| self.planner.session(trace.at(step), deadline));
-        Dispatch { engines: self, engine, trace, step, deadline, session }
+        let planned =
+            (engine == Engine::Planned).then(|| (self, self.planner.session(trace.at(step), deadline)));
+        let route = if engine == Engine::Sat { Route::Solver } else { Route::Evaluators };
+        let options = self.sat_options(deadline);
+        Dispatch { spec: &self.spec, trace, step, options, route, planned, observation: None }
     }
 
-    pub fn evaluator<'a>(
-        &'a self,
-        trace: &'a Trace,
-        step: usize,
-        deadline: Deadline,
-    ) -> Box<dyn Evaluator + 'a> {
-        Box::new(self.at(Engine::Planned, trace, step, deadline))
+    pub fn planned<'a>(&'a self, trace: &'a Trace, step: usize, deadline: Deadline) -> Dispatch<'a> {
+        self.at(Engine::Planned, trace, step, deadline)
     }
+}
+
+/// A second opinion on what the SAT solver found: the reference evaluator's, wherever it can give one.
+pub fn confirming_evaluator<'a>(
+    spec: &'a Spec,
+    trace: &'a Trace,
+    step: usize,
+    options: embee_sat::Options,
+) -> Dispatch<'a> {
+    Dispatch {
+        spec,
+        trace,
+        step,
+        options,
+        route: Route::EvaluatorsIfDecided,
+        planned: None,
+        observation: None,
+    }
+}
+
+/// Which questions go to the SAT solver.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    /// All of them.
+    Solver,
+    /// Those that only the solver can answer: quantifiers over sets.
+    Evaluators,
+    /// Those too that the evaluators leave undecided.
+    EvaluatorsIfDecided,
 }
 
 /// The chosen engine at one step. Temporal operators go from the planner to the reference evaluator,
 /// and quantifiers over sets from either to the solver.
 pub struct Dispatch<'a> {
-    engines: &'a Engines,
-    engine: Engine,
+    spec: &'a Spec,
     trace: &'a Trace,
     step: usize,
-    deadline: Deadline,
-    session: Option<Session<'a>>,
+    options: embee_sat::Options,
+    route: Route,
+    planned: Option<(&'a Engines, Session<'a>)>,
+    observation: Option<&'a Observation>,
 }
 
 impl<'a> Dispatch<'a> {
-    /// The planner's session, if it is the one to evaluate these.
-    pub fn session_for(&self, exprs: &[ExprId]) -> Option<&Session<'a>> {
-        self.session.as_ref().filter(|_| !exprs.iter().any(|&expr| self.engines.is_temporal(expr)))
+    /// Makes every question undecided that reads an unknown part of the observation.
+    pub(crate) fn guarded_by(self, observation: &'a Observation) -> Self {
+        Self { observation: Some(observation), ..self }
     }
 
-    pub fn solver(&self) -> SatEvaluator<'a> {
-        SatEvaluator::new(&self.engines.spec, self.trace, self.step, self.engines.sat_options(self.deadline))
+    /// The planner's session, if it is the one to evaluate these.
+    pub(crate) fn session_for(&self, exprs: &[ExprId]) -> Option<&Session<'a>> {
+        let (engines, session) = self.planned.as_ref()?;
+        (!exprs.iter().any(|&expr| engines.is_temporal(expr))).then_some(session)
+    }
+
+    /// Fails if one of the expressions reads something that is not known.
+    pub fn require_known(&self, exprs: &[ExprId]) -> Result<(), Stop> {
+        match self.observation.and_then(|observation| observation.unknown_in(self.spec, exprs)) {
+            Some(unknown) => Err(Stop::Undecided(Box::new(Diagnostic::warning(&unknown.reason)))),
+            None => Ok(()),
+        }
+    }
+
+    /// An evaluator's answer, or else the solver's to the same question.
+    pub(crate) fn or_solver<T>(
+        &self,
+        answer: Result<T, Stop>,
+        question: impl Fn(&dyn Evaluator) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        match answer {
+            Err(Stop::NeedsSolver(_)) => question(&self.solver()),
+            Err(Stop::Undecided(_)) if self.route == Route::EvaluatorsIfDecided => question(&self.solver()),
+            answer => answer,
+        }
+    }
+
+    fn solver(&self) -> SatEvaluator<'a> {
+        SatEvaluator::new(self.spec, self.trace, self.step, self.options)
     }
 
     fn ask<T>(
@@ -89,15 +144,13 @@ impl<'a> Dispatch<'a> {
         exprs: &[ExprId],
         question: impl Fn(&dyn Evaluator) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
+        self.require_known(exprs)?;
         let answer = match self.session_for(exprs) {
             Some(session) => question(session),
-            None if self.engine == Engine::Sat => return question(&self.solver()),
-            None => question(&Reference::new(&self.engines.spec, self.trace, self.step, self.deadline)),
+            None if self.route == Route::Solver => return question(&self.solver()),
+            None => question(&Reference::new(self.spec, self.trace, self.step, self.options.deadline)),
         };
-        match answer {
-            Err(Stop::NeedsSolver(_)) => question(&self.solver()),
-            answer => answer,
-        }
+        self.or_solver(answer, question)
     }
 }
 

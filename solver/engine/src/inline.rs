@@ -2,7 +2,7 @@
 //!
 //! Binding them to values would not do: `let reach = ^next` is cheap to use and far too large to store.
 
-use embee_spec::{Decl, Expr, ExprId, ExprKind, Sort, Span, Spec, VarId, with_stack};
+use embee_spec::{Decl, Expr, ExprId, ExprKind, FuncId, Sort, Span, Spec, VarId, with_stack};
 use foldhash::HashMap;
 
 /// Past this many new nodes calls stay calls, which only makes an explanation stop earlier.
@@ -14,6 +14,7 @@ pub struct Inliner {
     /// The nodes that stand for a predicate's call, each a conjunction of just its body, with the arguments.
     pub calls: HashMap<ExprId, Vec<ExprId>>,
     budget_end: usize,
+    kept: Vec<FuncId>,
 }
 
 #[derive(Default)]
@@ -25,7 +26,13 @@ struct Scope {
 
 impl Inliner {
     pub fn new(spec: &Spec) -> Self {
-        Self { spec: spec.clone(), calls: HashMap::default(), budget_end: 0 }
+        Self { spec: spec.clone(), calls: HashMap::default(), budget_end: 0, kept: Vec::new() }
+    }
+
+    /// Leaves the calls of these functions as they are.
+    #[must_use]
+    pub fn keeping_calls_of(self, funcs: &[FuncId]) -> Self {
+        Self { kept: funcs.to_vec(), ..self }
     }
 
     pub fn inline(&mut self, formula: ExprId) -> ExprId {
@@ -54,7 +61,9 @@ impl Inliner {
                 return self.copy(body, scope);
             }
             ExprKind::Call { func, args }
-                if !self.spec[*func].is_recursive && self.spec.exprs.len() < self.budget_end =>
+                if !self.spec[*func].is_recursive
+                    && !self.kept.contains(func)
+                    && self.spec.exprs.len() < self.budget_end =>
             {
                 let args: Vec<_> = args.iter().map(|&arg| self.copy(arg, scope)).collect();
                 let func = &self.spec[*func];

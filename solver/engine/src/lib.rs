@@ -1,6 +1,10 @@
-//! Checks a state with an engine, and explains what fails. It knows no heap and prints nothing.
+//! Evaluates constraints on a state with the right engine, and explains what fails.
+//!
+//! This crate chooses between the planner, the reference evaluator and the SAT solver, and falls back from
+//! one to another. It knows no heap, prints nothing, and gives findings but no verdict: an empty list of
+//! findings does not yet show that anything was checked.
 
-mod batch;
+mod cause;
 mod checker;
 mod coverage;
 mod engines;
@@ -8,12 +12,11 @@ mod explain;
 mod inline;
 mod open;
 mod outcome;
-pub mod picture;
 pub mod show;
 
-pub use batch::*;
+pub use cause::Cause;
 pub use checker::{Checker, Options};
-pub use coverage::{Coverage, Gap};
-pub use engines::Engine;
+pub use coverage::{Coverage, Depth, Gap};
+pub use engines::{Dispatch, Engine, confirming_evaluator};
 pub use inline::Inliner;
 pub use outcome::*;

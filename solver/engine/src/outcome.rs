@@ -2,18 +2,10 @@
 
 use std::time::Duration;
 
-use embee_spec::{ConstraintKind, Diagnostic, Span};
-use embee_state::Value;
+use embee_spec::{Constraint, ConstraintKind, Diagnostic, Span, Spec};
+use embee_state::{Defect, Observation, Stop, Value};
 
-/// In rising order of precedence: the verdict of a batch is the greatest of its parts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    #[default]
-    Conforms,
-    Undecided,
-    Violation,
-    Error,
-}
+use crate::show;
 
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -27,15 +19,45 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn verdict(&self) -> Verdict {
-        if !self.errors.is_empty() {
-            Verdict::Error
-        } else if !self.violations.is_empty() {
-            Verdict::Violation
-        } else if !self.undecided.is_empty() {
-            Verdict::Undecided
-        } else {
-            Verdict::Conforms
+    /// Whether no constraint is false, undecided or in error.
+    pub fn is_empty(&self) -> bool {
+        self.errors.is_empty() && self.violations.is_empty() && self.undecided.is_empty()
+    }
+
+    /// Whether the constraints all hold, or else why there is no answer.
+    pub fn into_truth(self) -> Result<bool, Stop> {
+        if let Some(error) = self.errors.into_iter().next() {
+            return Err(Stop::Error(Box::new(error)));
+        }
+        match self.undecided.into_iter().next() {
+            _ if !self.violations.is_empty() => Ok(false),
+            Some(undecided) => Err(Stop::Undecided(Box::new(undecided.reason))),
+            None => Ok(true),
+        }
+    }
+
+    /// Records that an evaluation of `constraint` gave no answer.
+    pub fn add_stop(&mut self, constraint: &Constraint, stop: Stop) {
+        match reason_or_error(stop) {
+            Ok(reason) => {
+                let Constraint { kind, span, .. } = *constraint;
+                self.undecided.push(Undecided { constraint: constraint.name.clone(), kind, span, reason });
+            }
+            Err(error) if self.errors.contains(&error) => {}
+            Err(error) => self.errors.push(error),
+        }
+    }
+
+    /// A value that does not fit its field breaks that declaration, and says more than the formula can.
+    pub(crate) fn add_defects(&mut self, spec: &Spec, observation: &Observation) {
+        let universe = &observation.trace.states[0].universe;
+        for Defect { part, owner, message } in observation.defects.iter().rev() {
+            let kind = part.declaration();
+            let mut violation = Violation::new(part.name(spec), kind, part.span(spec), message);
+            violation.witness.extend(owner.map(|owner| ("this".to_owned(), show::value(universe, owner))));
+            violation.explanation.atoms.extend(*owner);
+            self.violations.retain(|other| other.kind != kind);
+            self.violations.insert(0, violation);
         }
     }
 
@@ -45,6 +67,17 @@ impl Findings {
         self.errors.extend(other.errors);
         self.costs.extend(other.costs);
         self.formula = self.formula.or(other.formula);
+    }
+}
+
+/// Why an evaluation is undecided, or else the error in the specification that ended it.
+pub fn reason_or_error(stop: Stop) -> Result<Diagnostic, Diagnostic> {
+    match stop {
+        Stop::Error(error) => Err(*error),
+        Stop::Timeout => {
+            Ok(Diagnostic::warning("the time limit passed").help("raise it with --timeout SECONDS"))
+        }
+        Stop::Undecided(reason) | Stop::NeedsSolver(reason) => Ok(*reason),
     }
 }
 
@@ -98,6 +131,15 @@ pub struct Explanation {
     pub edges: Vec<(Value, Value)>,
     /// The first few of `atoms` in the program's own terms.
     pub objects: Vec<Object>,
+}
+
+impl Explanation {
+    /// Carries the atoms at fault over to another numbering, and drops those that it lacks.
+    pub fn renumber(&mut self, renumbered: impl Fn(Value) -> Option<Value>) {
+        self.atoms = self.atoms.iter().filter_map(|&atom| renumbered(atom)).collect();
+        self.edges =
+            self.edges.iter().filter_map(|&(from, to)| renumbered(from).zip(renumbered(to))).collect();
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -26,12 +26,7 @@ pub fn reads(spec: &Spec, expr: ExprId, parts: &[Part]) -> bool {
         return false;
     }
     let reads = spec.reads(expr);
-    parts.iter().any(|part| match part {
-        Part::Sig(sig) => {
-            reads.sigs.contains(sig) || (reads.universe && spec[*sig].kind == SigKind::TopLevel)
-        }
-        Part::Field(field) => reads.fields.contains(field),
-    })
+    parts.iter().any(|part| part.is_read(spec, &reads))
 }
 
 pub(crate) fn refuse_open(spec: &Spec, expr: ExprId, trace: &Trace) -> Result<(), Stop> {

@@ -1,7 +1,7 @@
 //! A second opinion on what the solver found, from the reference evaluator wherever it can give one.
 
-use embee_reference::Reference;
-use embee_sat::{Options, SatEvaluator};
+use embee_engine::confirming_evaluator;
+use embee_sat::Options;
 use embee_spec::{Constant, Constraint, Diagnostic, ExprId, ExprKind, Quantifier, Spec};
 use embee_state::{Answer, Binding, Evaluator, Relation, Stop};
 
@@ -33,8 +33,7 @@ impl Judge<'_> {
     }
 
     pub(crate) fn satisfies(&self, constraint: &Constraint) -> Result<bool, Stop> {
-        let steps = if constraint.every_step { self.instance.trace.states.len() } else { 1 };
-        for step in 0..steps {
+        for step in 0..self.instance.trace.steps_to_check(self.spec, constraint) {
             if self.evaluate(constraint.formula, step, &[])? != Answer::Bool(true) {
                 return Ok(false);
             }
@@ -98,12 +97,6 @@ impl Judge<'_> {
     }
 
     fn evaluate(&self, expr: ExprId, step: usize, bindings: &[Binding]) -> Result<Answer, Stop> {
-        let trace = &self.instance.trace;
-        match Reference::new(self.spec, trace, step, self.options.deadline).evaluate(expr, bindings) {
-            Err(Stop::NeedsSolver(_) | Stop::Undecided(_)) => {
-                SatEvaluator::new(self.spec, trace, step, self.options).evaluate(expr, bindings)
-            }
-            answer => answer,
-        }
+        confirming_evaluator(self.spec, &self.instance.trace, step, self.options).evaluate(expr, bindings)
     }
 }

@@ -5,17 +5,21 @@
 mod builtins;
 mod evaluator;
 mod numbers;
+mod observation;
 mod part;
 mod relation;
 mod state;
+mod table;
 mod universe;
 mod value;
 pub mod xml;
 
 pub use builtins::Undefined;
 pub use evaluator::{Answer, Binding, Deadline, Evaluator, Stop};
+pub use observation::{Defect, Observation, Unknown};
 pub use part::Part;
 pub use relation::{Layout, Relation};
 pub use state::{Integers, State, Trace};
+pub use table::AtomTable;
 pub use universe::{AtomNames, Strings, Universe};
 pub use value::{Atom, Unpacked, Value};

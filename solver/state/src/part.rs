@@ -1,6 +1,6 @@
 //! Signatures and fields, where either will do.
 
-use embee_spec::{ConstraintKind, FieldId, SigId, Span, Spec};
+use embee_spec::{ConstraintKind, FieldId, Reads, SigId, SigKind, Span, Spec};
 
 /// A signature or a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,6 +43,16 @@ impl Part {
         match self {
             Self::Sig(sig) => spec[sig].span,
             Self::Field(field) => spec[field].span,
+        }
+    }
+
+    /// Whether an expression that has these `reads` can see the part. `univ` sees every top-level signature.
+    pub fn is_read(self, spec: &Spec, reads: &Reads) -> bool {
+        match self {
+            Self::Sig(sig) => {
+                reads.sigs.contains(&sig) || reads.universe && spec[sig].kind == SigKind::TopLevel
+            }
+            Self::Field(field) => reads.fields.contains(&field),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use embee_spec::{FieldId, SigId, Spec};
+use embee_spec::{Constraint, ExprId, ExprKind, FieldId, SigId, Spec};
 
 use crate::{Part, Relation, Universe};
 
@@ -94,6 +94,19 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// At how many steps, from the first, the constraint must be evaluated to cover the endless trace.
+    ///
+    /// A past operator can tell one lap of the loop from the next, so each temporal operator adds a lap.
+    pub fn steps_to_check(&self, spec: &Spec, constraint: &Constraint) -> usize {
+        if !constraint.every_step {
+            return 1;
+        }
+        let is_operator =
+            |node: &ExprId| matches!(spec[*node].kind, ExprKind::Temporal(..) | ExprKind::TemporalPair(..));
+        let laps = spec.reachable([constraint.formula]).into_iter().filter(is_operator).count();
+        self.states.len() + laps * (self.states.len() - self.loop_start)
+    }
+
     pub fn at(&self, step: usize) -> &State {
         let lap = self.states.len() - self.loop_start;
         &self.states[step.checked_sub(self.loop_start).map_or(step, |past| self.loop_start + past % lap)]

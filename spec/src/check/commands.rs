@@ -35,7 +35,7 @@ impl Checker<'_> {
             (Target::Block(block), _) => self.formula(block),
             (Target::Named(name), CommandKind::Run) => {
                 let func = self.names.find_func(&name.text).map_err(|error| error.at(name.span, ""))?;
-                self.run_goal(func)
+                self.holds_for(Quantifier::Some, func)
             }
             (Target::Named(name), CommandKind::Check) => {
                 let index = self.names.find_assertion(&name.text).map_err(|error| error.at(name.span, ""))?;
@@ -48,8 +48,8 @@ impl Checker<'_> {
         })
     }
 
-    /// That some arguments satisfy a predicate, or give a function a value within its declaration.
-    pub fn run_goal(&mut self, func: FuncId) -> ExprId {
+    /// That some or all arguments satisfy a predicate, or give a function a value within its declaration.
+    pub fn holds_for(&mut self, quantifier: Quantifier, func: FuncId) -> ExprId {
         let (module, index) = (self.names.signatures[&func].module, self.names.signatures[&func].index);
         let syntax = self.names.modules[module].syntax.clone();
         let (declared, span) = (&syntax.funcs[index], self.spec[func].span);
@@ -57,7 +57,7 @@ impl Checker<'_> {
         if declared.params.is_empty() {
             return self.holds(func, declared, span);
         }
-        let term = self.binder(Binder::Quantifier(Quantifier::Some), &declared.params, span, |this| {
+        let term = self.binder(Binder::Quantifier(quantifier), &declared.params, span, |this| {
             this.holds(func, declared, span)
         });
         let goal = self.lower(&term, &Type::formula()).expr;

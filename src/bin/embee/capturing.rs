@@ -62,6 +62,7 @@ pub struct CaptureOptions {
 impl CaptureOptions {
     /// Adds what the mapping needs, the breakpoints of its contracts included. Dumps go to `keep`, if given.
     pub fn request(&self, mapping: Option<&Mapping>, keep: Option<&Path>) -> Result<Request, Failure> {
+        self.command.iter().try_for_each(|word| crate::files::will_read(Path::new(word)))?;
         let target =
             self.attach.clone().map_or_else(|| Target::Command(self.command.clone()), Target::Attach);
         let mut hints = mapping.map(hints).unwrap_or_default();

@@ -1,17 +1,14 @@
 //! The options of `check` and `run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use embee_engine::Shard;
-use embee_heap::{Input, Limits};
 use embee_report::Format;
-use embee_session::{Ending, Pipeline, Settings};
-use embee_spec::Spec;
+use embee_session::{Ending, Settings, Shard, Verifier};
 
 use crate::exit::Failure;
-use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption};
+use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption, load_verifier};
 use crate::output::{self, Sink};
 use crate::reporter::Reporter;
 
@@ -33,7 +30,7 @@ pub struct CheckingOptions {
     #[command(flatten)]
     mapping: MappingOption,
 
-    /// Also require this predicate; its parameters may take any values
+    /// Also require this predicate, for all values of its parameters and at every step
     #[arg(long = "pred", value_name = "NAME")]
     preds: Vec<String>,
 
@@ -92,7 +89,7 @@ pub struct CheckingOptions {
 }
 
 impl CheckingOptions {
-    pub fn pipeline(&self, shard: Option<Shard>) -> Result<Pipeline, Failure> {
+    pub fn verifier(&self, shard: Option<Shard>) -> Result<Verifier, Failure> {
         let settings = Settings {
             mapping: self.mapping.path(&self.spec),
             preds: self.preds.clone(),
@@ -109,7 +106,7 @@ impl CheckingOptions {
             strict: self.strict,
             fail_fast: self.fail_fast,
             shard,
-            pictures: matches!(self.format, FormatName::Html),
+            keep_states: matches!(self.format, FormatName::Html),
             is_live: matches!(self.format, FormatName::Text),
             ending: self.loop_start.map(Ending::Loop).unwrap_or(if self.complete {
                 Ending::Complete
@@ -117,35 +114,10 @@ impl CheckingOptions {
                 Ending::Open
             }),
         };
-        let pipeline = Pipeline::load(&self.spec, settings)?;
-        pipeline
-            .spec()
-            .warnings
-            .iter()
-            .for_each(|warning| output::diagnostic(warning, &pipeline.spec().sources));
-        Ok(pipeline)
+        load_verifier(&self.spec, settings)
     }
 
-    /// The files of this command that may lie among the dumps.
-    pub fn own_files(&self) -> Vec<PathBuf> {
-        [Some(self.spec.clone()), self.mapping.path(&self.spec), self.output.clone()]
-            .into_iter()
-            .flatten()
-            .collect()
-    }
-
-    /// Refuses to put the report in the place of an input.
-    pub fn reporter(&self, spec: &Arc<Spec>, dumps: &[PathBuf]) -> Result<Reporter, Failure> {
-        let mapping = self.mapping.path(&self.spec);
-        let inputs = dumps.iter().chain([&self.spec]).chain(&mapping);
-        if let Some(output) = &self.output
-            && inputs.into_iter().any(|input| is_input(input, output))
-        {
-            return Err(Failure::new(format!(
-                "the report would replace {}, which is an input",
-                output.display()
-            )));
-        }
+    pub fn reporter(&self, verifier: &Verifier) -> Result<Reporter, Failure> {
         let sink = Sink::open(self.output.as_deref())?;
         let format = match self.format {
             FormatName::Text => Format::Text,
@@ -155,16 +127,6 @@ impl CheckingOptions {
             FormatName::Sarif => Format::Sarif,
         };
         let options = embee_report::Options { color: sink.color(), explain_all: self.explain_all };
-        Ok(Reporter::new(spec, format, options, sink, self.timings))
+        Ok(Reporter::new(verifier.mapping(), format, options, sink, self.timings))
     }
-}
-
-/// Whether `file` is `input`, or a dump in that folder. An earlier report there is no dump.
-fn is_input(input: &Path, file: &Path) -> bool {
-    let (Ok(input), Ok(file)) = (input.canonicalize(), file.canonicalize()) else { return false };
-    let is_it =
-        |found| matches!(found, Input::Source(source) if source.path() == Some(&file) && source.size() > 0);
-    file.is_file()
-        && (input == file
-            || file.parent() == Some(&input) && embee_heap::inputs(&[input], Limits::default()).any(is_it))
 }

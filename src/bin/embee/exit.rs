@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use embee_engine::Verdict;
+use embee_session::Verdict;
 use embee_spec::{Diagnostic, Diagnostics, Sources};
 
 use crate::output;
@@ -18,7 +18,7 @@ pub enum Exit {
 impl From<Verdict> for Exit {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::Conforms => Self::Success,
+            Verdict::Conforms { .. } => Self::Success,
             Verdict::Violation => Self::Violation,
             Verdict::Error => Self::BadInput,
             Verdict::Undecided => Self::Undecided,
@@ -40,9 +40,7 @@ impl Failure {
     }
 
     pub fn print(&self) {
-        for item in &self.0.items {
-            output::diagnostic(item, &self.0.sources);
-        }
+        output::diagnostics(&self.0);
     }
 }
 

@@ -4,6 +4,7 @@ mod capturing;
 mod checking;
 mod commands;
 mod exit;
+mod files;
 mod inputs;
 mod instance;
 mod interrupt;

@@ -5,22 +5,34 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use embee_heap::Limits;
+use embee_session::{Settings, Verifier};
 use embee_spec::Spec;
 
 use crate::exit::Failure;
+use crate::files;
 use crate::output::{self, Sink};
 
 /// Loads a specification and prints its warnings.
 pub fn load_spec(path: &Path) -> Result<Spec, Failure> {
     let spec = embee_spec::load(path)?;
-    for warning in &spec.warnings {
-        output::diagnostic(warning, &spec.sources);
-    }
-    Ok(spec)
+    announce(&spec).map(|()| spec)
+}
+
+/// As [`load_spec`], with its mapping, for a command that reads states.
+pub fn load_verifier(path: &Path, settings: Settings) -> Result<Verifier, Failure> {
+    settings.mapping.iter().try_for_each(|mapping| files::will_read(mapping))?;
+    let verifier = Verifier::load(path, settings)?;
+    announce(verifier.spec()).map(|()| verifier)
+}
+
+fn announce(spec: &Spec) -> Result<(), Failure> {
+    spec.warnings.iter().for_each(|warning| output::diagnostic(warning, &spec.sources));
+    files::will_read_sources(&spec.sources)
 }
 
 /// In any of the encodings in which people save text.
 pub fn read_text(path: &Path) -> Result<String, Failure> {
+    files::will_read(path)?;
     let unreadable = |cause: String| Failure::new(format!("cannot read {}: {cause}", path.display()));
     let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
     embee_spec::decode_text(&bytes).map_err(|error| unreadable(error.to_string()))

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use embee_report::printable_lines;
-use embee_spec::{Diagnostic, Sources};
+use embee_spec::{Diagnostic, Diagnostics, Sources};
 use tempfile::TempPath;
 
 use crate::exit::Failure;
-use crate::{interrupt, progress};
+use crate::{files, interrupt, progress};
 
 /// A line on standard error. Unlike `eprintln!` it survives a closed pipe and a progress bar.
 pub fn note(text: impl Display) {
@@ -30,12 +30,20 @@ pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) {
     note(diagnostic.render(sources, true));
 }
 
+pub fn diagnostics(all: &Diagnostics) {
+    all.items.iter().for_each(|item| diagnostic(item, &all.sources));
+}
+
 /// For a file that people go on to edit.
 pub fn refuse_to_replace(path: Option<&Path>, overwrite: bool) -> Result<(), Failure> {
     match path.filter(|path| path.is_file() && !overwrite) {
         Some(path) => Err(Failure::new(format!("{} exists; --overwrite replaces it", path.display()))),
         None => Ok(()),
     }
+}
+
+fn is_stream(path: &Path) -> bool {
+    path.starts_with("/dev") && path.exists() || fs::metadata(path).is_ok_and(|found| !found.is_file())
 }
 
 /// A captured program shares our streams, and Node makes a shared pipe non-blocking.
@@ -91,6 +99,10 @@ impl Sink {
                 ..Self::new(Patient(io::stdout()), "standard output".to_owned(), None)
             });
         };
+        // A device or a pipe is written to, and nothing is replaced.
+        if !is_stream(path) {
+            files::will_write(path)?;
+        }
         Self::open_file(path)
             .map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))
     }
@@ -108,8 +120,7 @@ impl Sink {
 
     fn open_file(path: &Path) -> io::Result<Self> {
         let name = path.display().to_string();
-        if path.starts_with("/dev") && path.exists() || fs::metadata(path).is_ok_and(|found| !found.is_file())
-        {
+        if is_stream(path) {
             return Ok(Self::new(File::options().append(true).open(path)?, name, None));
         }
         // Through a symbolic link, the file is replaced and the link stays.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
-use embee_engine::{DumpOutcome, Summary};
+use embee_mapping::Mapping;
 use embee_report::{Format, Report, Timings};
-use embee_session::{Batch, Feed};
+use embee_session::{DumpOutcome, Feed, ProgramEnd, Session};
 use embee_spec::{Diagnostic, Diagnostics, Spec};
 
 use crate::exit::{Exit, Failure};
@@ -27,15 +27,15 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(
-        spec: &Arc<Spec>,
+        mapping: &Arc<Mapping>,
         format: Format,
         options: embee_report::Options,
         sink: Sink,
         timings: bool,
     ) -> Self {
         Self {
-            report: format.report(Arc::clone(spec), options),
-            spec: Arc::clone(spec),
+            report: format.report(mapping, options),
+            spec: Arc::clone(mapping.spec()),
             format,
             sink,
             timings: timings.then(Timings::default),
@@ -46,16 +46,16 @@ impl Reporter {
     /// Reports each dump as soon as it and those before it are checked.
     pub fn check_all(
         &mut self,
-        batch: &mut Batch<'_>,
+        session: &mut Session<'_>,
         feed: Feed,
         progress: Option<&Progress>,
     ) -> Result<(), Failure> {
         let mut outcomes = Vec::new();
         for group in feed {
-            let sources: Vec<_> = group.into_iter().filter_map(crate::inputs::source_or_note).collect();
-            let flow = batch.check(&sources, &mut outcomes);
+            let count = group.len() as u64;
+            let flow = session.check(group, &mut outcomes);
             outcomes.drain(..).try_for_each(|outcome| self.add(&outcome))?;
-            progress.inspect(|progress| progress.advance(sources.len() as u64));
+            progress.inspect(|progress| progress.advance(count));
             if flow.is_break() {
                 break;
             }
@@ -63,17 +63,13 @@ impl Reporter {
         Ok(())
     }
 
-    /// Reports what only the end of the batch decides, and gives the summary for the caller to add to.
-    pub fn close(&mut self, batch: Batch<'_>) -> Result<Summary, Failure> {
+    /// Ends the session, and reports what only its end decides.
+    pub fn finish(mut self, session: Session<'_>, program: Option<ProgramEnd>) -> Result<Exit, Failure> {
         let mut outcomes = Vec::new();
-        let (summary, warnings) = batch.finish(&mut outcomes);
+        let summary = &session.finish(program, &mut outcomes);
         outcomes.iter().try_for_each(|outcome| self.add(outcome))?;
-        warnings.items.iter().for_each(|warning| output::diagnostic(warning, &warnings.sources));
-        Ok(summary)
-    }
-
-    pub fn finish(mut self, summary: &Summary) -> Result<Exit, Failure> {
-        summary.errors.iter().for_each(|error| Failure::new(error).print());
+        output::diagnostics(&summary.warnings);
+        output::diagnostics(&summary.errors);
         match self.timings.map(|timings| timings.render(summary)) {
             Some(timings) if self.format == Format::Text => writeln!(self.sink, "{timings}\n")?,
             Some(timings) => output::note(timings),
@@ -81,10 +77,10 @@ impl Reporter {
         }
         self.report.finish(summary, &mut self.sink)?;
         self.sink.finish()?;
-        Ok(summary.verdict.into())
+        Ok(summary.verdict().into())
     }
 
-    fn add(&mut self, outcome: &DumpOutcome) -> Result<(), Failure> {
+    pub fn add(&mut self, outcome: &DumpOutcome) -> Result<(), Failure> {
         let spec = Arc::clone(&self.spec);
         let unread = outcome
             .error

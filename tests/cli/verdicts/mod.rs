@@ -1,9 +1,13 @@
 //! Each way in which a finding could be lost between an engine and the exit code.
 
+mod calls;
+mod every_command;
 mod history;
 mod merges;
 mod open_parts;
+mod properties;
 mod single_dumps;
+mod steps;
 
 use serde_json::{Value, json};
 

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use embee_engine::{Checker, Options};
 use embee_heap::Heap;
-use embee_mapping::Mapping;
+use embee_session::{Loaded, Settings, Verifier};
 use embee_spec::ExprId;
-use embee_state::{Answer, Evaluator, Trace};
+use embee_state::{Answer, Deadline, Evaluator};
 
 use crate::Fact;
 use crate::candidates::{Candidate, candidates};
@@ -24,8 +23,7 @@ pub enum Tried {
 }
 
 pub struct Trial {
-    checker: Checker,
-    mapping: Mapping,
+    verifier: Verifier,
     standing: Vec<Standing>,
 }
 
@@ -52,27 +50,28 @@ impl Trial {
             Some(Standing { candidate, formula, support, total_support: 0, best_support: 0 })
         };
         let standing = candidates.into_iter().filter_map(parse).collect();
-        let spec = Arc::new(spec);
-        let mapping = Mapping::load(Arc::clone(&spec), None).map_err(|error| error.to_string())?;
-        Ok(Self { checker: Checker::new(spec, Options::default()), mapping, standing })
+        let verifier = Verifier::new(spec, Settings::default()).map_err(|error| error.to_string())?;
+        Ok(Self { verifier, standing })
     }
 
-    fn state(&self, heap: &Arc<Heap>) -> Result<Trace, String> {
-        let mapped = self.mapping.map(Arc::clone(heap)).map_err(|error| {
+    /// A dump may lack a field that the others have, so a member that it lacks is no fault here.
+    fn state(&self, heap: &Arc<Heap>) -> Result<Loaded, String> {
+        let mapped = self.verifier.states().map(Arc::clone(heap), Deadline::NONE).map_err(|error| {
             error.items.iter().map(|item| item.message.clone()).collect::<Vec<_>>().join("; ")
         })?;
-        let trace = mapped.state.into();
-        let fits = mapped.defects.is_empty()
-            && mapped.unknown.is_empty()
-            && self.checker.check(&trace).verdict() == embee_engine::Verdict::Conforms;
-        if fits { Ok(trace) } else { Err("a declaration does not hold".to_owned()) }
+        let loaded = Loaded::from(mapped);
+        let fits = self.verifier.checker_of(&loaded).check(&loaded.observation).is_empty();
+        if fits { Ok(loaded) } else { Err("a declaration does not hold".to_owned()) }
     }
 
     pub fn add(&mut self, heap: &Arc<Heap>) -> Tried {
-        let Ok(trace) = self.state(heap) else { return Tried::DeclarationsDoNotFit };
+        let Ok(loaded) = self.state(heap) else { return Tried::DeclarationsDoNotFit };
         self.standing.retain_mut(|standing| {
-            let evaluator =
-                self.checker.evaluator(&trace, 0, embee_state::Deadline::after(Some(TIME_FOR_A_CANDIDATE)));
+            let evaluator = self.verifier.checker_of(&loaded).evaluator(
+                &loaded.observation,
+                0,
+                Deadline::after(Some(TIME_FOR_A_CANDIDATE)),
+            );
             if evaluator.holds(standing.formula, &[]) != Ok(true) {
                 return false;
             }

@@ -17,6 +17,8 @@ mod repairer;
 mod search;
 mod state;
 
+use std::sync::Arc;
+
 pub use change::Change;
 use embee_heap::Heap;
 use embee_state::{Part, State, Stop, Value};
@@ -73,7 +75,7 @@ pub struct Repair {
     pub state: State,
     /// From [`repair_dump`]: the repaired dump, or why the changes have no form in the program's terms.
     /// Of several ties, only the first has one.
-    pub dump: Option<Result<Heap, String>>,
+    pub dump: Option<Result<Arc<Heap>, String>>,
 }
 
 /// One tuple that comes or goes.

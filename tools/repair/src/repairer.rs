@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use embee_engine::Checker;
-use embee_heap::{Heap, Layout, Limits};
-use embee_mapping::{Mapped, Mapping};
+use embee_heap::Heap;
+use embee_mapping::Mapped;
+use embee_session::Verifier;
 use embee_spec::{FieldId, Spec};
 use embee_state::{Part, State, Stop, Value};
 
-use crate::examine::conforms;
 use crate::state::{Draft, Space, Traits};
 use crate::{Edit, Options, Outcome, Repair, change, dump, search};
 
@@ -21,16 +21,16 @@ pub fn repair_state(spec: Arc<Spec>, state: &State, options: &Options, progress:
 
 /// As [`repair_state`], and writes the repair into a copy of the heap.
 pub fn repair_dump(
-    mapping: &Mapping,
+    verifier: &Verifier,
     mapped: &Mapped,
     options: &Options,
     progress: &dyn Fn(&str),
 ) -> Outcome {
-    let spec = mapping.spec();
+    let spec = verifier.spec();
     let space = Space::new(spec.clone(), &mapped.state, dump::traits(spec, mapped, options), options);
     match strays(&space, mapped) {
         Ok(strays) => {
-            let program = Some(Program { mapping, mapped, strays });
+            let program = Some(Program { verifier, mapped, strays });
             Repairer { checker: checker(spec, options), space: &space, program }.run(options, progress)
         }
         Err(unfinished) => {
@@ -64,7 +64,7 @@ fn strays(space: &Space, mapped: &Mapped) -> Result<Vec<(FieldId, Value)>, Optio
 }
 
 struct Program<'a> {
-    mapping: &'a Mapping,
+    verifier: &'a Verifier,
     mapped: &'a Mapped,
     strays: Vec<(FieldId, Value)>,
 }
@@ -105,7 +105,7 @@ impl Repairer<'_> {
 
     fn confirmed(&self, draft: &Draft<'_>, edits: &[Edit], wants_dump: bool) -> Result<Repair, Stop> {
         let (space, state) = (self.space, draft.state());
-        if !conforms(self.checker.check(&state.clone().into()))? {
+        if !self.checker.check(&state.clone().into()).into_truth()? {
             return Err(Stop::undecided("the checker did not confirm a repair that the search found"));
         }
         let newcomers = self
@@ -128,23 +128,22 @@ impl Repairer<'_> {
         Ok(Repair { cost: edits.len() + self.strays().len(), changes, state, dump })
     }
 
-    /// The dump is written, read and mapped again, as a later check of it would do.
+    /// The repaired heap goes through a session, as a later check of it would.
     fn written(
         &self,
         program: &Program<'_>,
         state: &State,
         edits: &[Edit],
         newcomers: &BTreeMap<Value, dump::Newcomer>,
-    ) -> Result<Heap, String> {
-        let heap = dump::write(self.space, program.mapped, state, edits, newcomers, &program.strays)?;
-        let limits = Limits { max_bytes: u64::MAX, max_digits: usize::MAX };
-        let read = Heap::from_bytes("the repaired dump", heap.to_json(Layout::OneLine).as_bytes(), &limits);
-        let remapped = program.mapping.map(Arc::new(read.map_err(|error| error.to_string())?));
-        let remapped = remapped
+    ) -> Result<Arc<Heap>, String> {
+        let heap =
+            Arc::new(dump::write(self.space, program.mapped, state, edits, newcomers, &program.strays)?);
+        let checked = program.verifier.check_heap("the repaired dump", Arc::clone(&heap));
+        let checked = checked
             .map_err(|errors| format!("the written dump would not map: {}", errors.items[0].message))?;
-        let is_faithful = edits.iter().all(|edit| remapped.state[edit.part].len() == state[edit.part].len());
-        let is_whole = remapped.defects.is_empty() && remapped.unknown.is_empty();
-        if is_faithful && is_whole && conforms(self.checker.check(&remapped.state.into())) == Ok(true) {
+        let remapped = &checked.loaded.observation.trace.states[0];
+        let is_faithful = edits.iter().all(|edit| remapped[edit.part].len() == state[edit.part].len());
+        if is_faithful && checked.outcome.verdict().conforms() {
             Ok(heap)
         } else {
             Err("stored in the program's fields, the changes would map to a different state".to_owned())

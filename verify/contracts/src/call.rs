@@ -7,7 +7,7 @@ use embee_state::Value;
 /// The entry and the exit of one call have the same key. Without a call number, calls that share a
 /// key nest.
 #[derive(PartialEq, Eq, Hash)]
-pub struct CallKey {
+pub(crate) struct CallKey {
     contract: usize,
     process: Option<Process>,
     /// A numbered call may end on another thread than it began on.
@@ -23,7 +23,7 @@ impl CallKey {
 }
 
 /// The contracts, by index, whose method the dump was taken in.
-pub fn contracts_of(contracts: &[Contract], heap: &Heap) -> Vec<usize> {
+pub(crate) fn contracts_of(contracts: &[Contract], heap: &Heap) -> Vec<usize> {
     let metadata = heap.metadata();
     let breakpoint = &metadata.breakpoint;
     let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
@@ -59,14 +59,15 @@ fn parameters(method: &str) -> Option<Vec<&str>> {
     Some(list.split(',').filter_map(|name| parts(name).next_back()).collect())
 }
 
-/// `Stack#1.push(item = 3)`.
-pub fn describe(at: &str, mapped: &Mapped) -> String {
+/// `Stack#1.push(item = 3)`. An argument for which `is_shown` is false is written as `_`.
+pub fn describe(at: &str, mapped: &Mapped, is_shown: impl Fn(Word) -> bool) -> String {
     let heap = &mapped.heap;
     let method = heap.metadata().at.as_deref().unwrap_or(at);
     let method = method.split('(').next().unwrap_or(method);
     let names = heap.metadata().params.iter().filter(|&name| name != "this");
+    let show = |word| if is_shown(word) { mapped.describe(word) } else { "_".to_owned() };
     let arguments: Vec<_> =
-        names.filter_map(|name| Some(format!("{name} = {}", mapped.describe(heap.root(name)?)))).collect();
+        names.filter_map(|name| Some(format!("{name} = {}", show(heap.root(name)?)))).collect();
     let callee = match (heap.root("this"), parts(method).next_back()) {
         (Some(receiver), Some(name)) => format!("{}.{name}", name_of(mapped, receiver)),
         _ => method.to_owned(),
@@ -81,8 +82,8 @@ fn name_of(mapped: &Mapped, receiver: Word) -> String {
 }
 
 /// How the call ended, as a heading and a value.
-pub fn outcome(mapped: &Mapped) -> Option<(&'static str, String)> {
-    let root = |name| mapped.heap.root(name).map(|word| mapped.describe(word));
+pub fn outcome(mapped: &Mapped, is_shown: impl Fn(Word) -> bool) -> Option<(&'static str, String)> {
+    let root = |name| mapped.heap.root(name).filter(|&word| is_shown(word)).map(|word| mapped.describe(word));
     match mapped.heap.metadata().event {
         Some(Event::Throw) => Some(("threw", root("exception").unwrap_or_else(|| "an exception".to_owned()))),
         _ => root("result").map(|result| ("returned", result)),

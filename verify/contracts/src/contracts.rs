@@ -7,19 +7,18 @@ use std::sync::Arc;
 use embee_engine::{Checker, Findings};
 use embee_heap::Event;
 use embee_mapping::{Evidence, Mapped, Mapping};
-use embee_spec::Diagnostics;
+use embee_spec::{Diagnostic, Diagnostics};
 use foldhash::HashMap;
 
 use crate::call::{self, CallKey};
-use crate::engine::Engine;
+use crate::evaluation::Evaluation;
 use crate::judge::Judge;
+use crate::scene::Ends;
 
 /// Checks the contracts of a mapping against the dumps of a run, which must come in order.
 pub struct Contracts {
-    /// What the parameters of the calls have shown.
-    pub evidence: Evidence,
     mapping: Arc<Mapping>,
-    engine: Engine,
+    evaluation: Evaluation,
     /// `None` stands for a call whose exit is not to be judged.
     in_progress: HashMap<CallKey, Vec<Option<Mapped>>>,
     counts: Vec<Counts>,
@@ -28,7 +27,8 @@ pub struct Contracts {
 /// What the contracts have to say of the run as a whole.
 #[derive(Debug, Default)]
 pub struct Tally {
-    pub errors: Vec<String>,
+    /// Their places are in the mapping's sources.
+    pub errors: Vec<Diagnostic>,
     pub notes: Vec<String>,
 }
 
@@ -45,8 +45,8 @@ impl Contracts {
     pub fn new(mapping: Arc<Mapping>, checker: Arc<Checker>) -> Self {
         let counts = vec![Counts::default(); mapping.contracts().len()];
         Self {
-            engine: Engine::new(checker, mapping.contracts()),
-            evidence: Evidence::new(&mapping),
+            evaluation: Evaluation::new(checker, mapping.contracts()),
+
             mapping,
             in_progress: HashMap::default(),
             counts,
@@ -54,34 +54,37 @@ impl Contracts {
     }
 
     /// Passes over a dump that no contract is about. The atoms in the findings are those of `dump`.
-    pub fn accept(&mut self, dump: &Mapped) -> Result<Findings, Diagnostics> {
+    /// `evidence` is told what the parameters have shown.
+    pub fn accept(&mut self, dump: &Mapped, evidence: &Evidence) -> Result<Findings, Diagnostics> {
         let mut findings = Findings::default();
         for contract in call::contracts_of(self.mapping.contracts(), &dump.heap) {
             findings.absorb(match dump.heap.metadata().event {
-                Some(Event::Entry) => self.enter(contract, dump)?,
-                Some(Event::Exit | Event::Throw) => self.leave(contract, dump)?,
+                Some(Event::Entry) => self.enter(contract, dump, evidence)?,
+                Some(Event::Exit | Event::Throw) => self.leave(contract, dump, evidence)?,
                 _ => continue,
             });
         }
         Ok(findings)
     }
 
-    fn enter(&mut self, index: usize, dump: &Mapped) -> Result<Findings, Diagnostics> {
+    fn enter(&mut self, index: usize, dump: &Mapped, evidence: &Evidence) -> Result<Findings, Diagnostics> {
         let contract = &self.mapping.contracts()[index];
         let calls = self.in_progress.entry(CallKey::new(index, &dump.heap)).or_default();
-        let entry = self.mapping.map_call(dump.heap.clone(), index, self.engine.checker.deadline());
+        let entry = self.mapping.map_call(dump.heap.clone(), index, self.evaluation.checker.deadline());
         self.counts[index].entered += 1;
         self.counts[index].judged += u64::from(contract.requires.is_some() || entry.is_err());
         let entry = entry.inspect_err(|_| calls.push(None))?;
-        self.evidence.note(&entry);
-        let judge = Judge { engine: &self.engine, contract, dump };
-        let findings =
+        evidence.note(&entry);
+        let judge = Judge { evaluation: &self.evaluation, contract, dump };
+        let mut findings =
             contract.requires.as_ref().map(|clause| judge.entry(clause, &entry)).unwrap_or_default();
-        calls.push((findings.verdict() == embee_engine::Verdict::Conforms).then_some(entry));
+        let is_allowed = findings.is_empty();
+        findings.absorb(judge.declarations(&entry));
+        calls.push(is_allowed.then_some(entry));
         Ok(findings)
     }
 
-    fn leave(&mut self, index: usize, dump: &Mapped) -> Result<Findings, Diagnostics> {
+    fn leave(&mut self, index: usize, dump: &Mapped, evidence: &Evidence) -> Result<Findings, Diagnostics> {
         let contract = &self.mapping.contracts()[index];
         let key = CallKey::new(index, &dump.heap);
         let entry = self.in_progress.get_mut(&key).and_then(Vec::pop);
@@ -95,15 +98,23 @@ impl Contracts {
             counts.threw_unjudged += u64::from(threw);
             return Ok(Findings::default());
         };
-        let judge = Judge { engine: &self.engine, contract, dump };
+        let judge = Judge { evaluation: &self.evaluation, contract, dump };
         match entry {
             None => Ok(judge.undecided(clause, "the entry of this call is not among the dumps")),
             Some(None) => Ok(Findings::default()),
             Some(Some(entry)) => {
                 counts.judged += u64::from(contract.requires.is_none());
-                let exit = self.mapping.map_call(dump.heap.clone(), index, self.engine.checker.deadline())?;
-                self.evidence.note(&exit);
-                Ok(judge.call(clause, &entry, &exit))
+                let map = |heap| self.mapping.map_call(heap, index, self.evaluation.checker.deadline());
+                let exit = map(dump.heap.clone())?;
+                evidence.note(&exit);
+                let with_detached =
+                    dump.heap.has_detached().then(|| map(dump.heap.with_detached())).transpose()?;
+                let mut findings = judge.declarations(&exit);
+                findings.absorb(judge.call(
+                    clause,
+                    Ends { entry: &entry, exit: &exit, with_detached: with_detached.as_ref() },
+                ));
+                Ok(findings)
             }
         }
     }
@@ -120,10 +131,10 @@ impl Contracts {
             let parts =
                 parts.iter().filter(|&&(count, _)| count > 0).map(|(count, what)| format!("{count} {what}"));
             let (at, parts) = (&contract.at, parts.collect::<Vec<_>>().join("; "));
-            let place = self.mapping.sources().position(contract.span);
+            let error = |message: String| Diagnostic::error(message).at(contract.span, "");
             match (entered, judged) {
-                (0, _) => tally.errors.push(format!("{place}: no dump is the entry of a call of {at}")),
-                (_, 0) => tally.errors.push(format!("{place}: no call of {at} could be checked: {parts}")),
+                (0, _) => tally.errors.push(error(format!("no dump is the entry of a call of {at}"))),
+                (_, 0) => tally.errors.push(error(format!("no call of {at} could be checked: {parts}"))),
                 _ => tally.notes.push(format!("calls of {at}: {parts}")),
             }
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use embee_engine::{Checker, Violation, show};
 use embee_mapping::Clause;
 use embee_spec::{Comparison, ExprId, ExprKind};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, Trace};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Relation};
 
 /// The verdict already stands, so its explanation may not take long.
 const TIME: Duration = Duration::from_secs(1);
@@ -16,7 +16,7 @@ const WHOLE_TUPLES: usize = 4;
 pub fn notes(
     checker: &Checker,
     clause: &Clause,
-    trace: &Trace,
+    states: &Observation,
     bindings: &[Binding],
     violation: &Violation,
 ) -> Option<[(String, String); 2]> {
@@ -39,9 +39,9 @@ pub fn notes(
             }
             _ => None,
         })?;
-    let evaluator = checker.evaluator(trace, 0, Deadline::after(Some(TIME)));
+    let evaluator = checker.evaluator(states, 0, Deadline::after(Some(TIME)));
     let values = [evaluator.evaluate(expected, bindings).ok()?, evaluator.evaluate(found, bindings).ok()?];
-    let (universe, subject) = (&trace.states[0].universe, spec.display(found));
+    let (universe, subject) = (&states.trace.states[0].universe, spec.display(found));
     let line = |side: usize| match (&values[side], &values[1 - side]) {
         (Answer::Relation(own), Answer::Relation(other)) if own.len().max(other.len()) > WHOLE_TUPLES => {
             let only = Relation::from_tuples(

@@ -1,16 +1,17 @@
 //! The verdict on one call, and its explanation.
 
 use embee_engine::{Findings, Violation, show};
-use embee_mapping::{Argument, Clause, Contract, Mapped, Unknown};
+use embee_heap::{Value as Held, Word};
+use embee_mapping::{Argument, Clause, Contract, Mapped};
 use embee_spec::{Constraint, ConstraintKind, Diagnostic, Spec};
-use embee_state::{Answer, Binding, Evaluator, Part, Relation, Stop, Trace, Value};
+use embee_state::{Answer, Binding, Evaluator, Observation, Part, Relation, Stop, Unknown, Value};
 
-use crate::engine::Engine;
-use crate::scene::{Change, EXIT, Scene, Style};
+use crate::evaluation::Evaluation;
+use crate::scene::{Change, EXIT, Ends, Scene, Style};
 use crate::{call, expectation};
 
 pub struct Judge<'a> {
-    pub engine: &'a Engine,
+    pub evaluation: &'a Evaluation,
     pub contract: &'a Contract,
     /// The dump that the findings are reported under.
     pub dump: &'a Mapped,
@@ -19,15 +20,14 @@ pub struct Judge<'a> {
 /// A predicate with everything that it is evaluated on.
 struct Case<'a> {
     clause: &'a Clause,
-    trace: &'a Trace,
+    states: &'a Observation,
     arguments: Vec<&'a Argument>,
     bindings: Vec<Binding>,
-    unknown: Vec<&'a Unknown>,
 }
 
 impl Judge<'_> {
     fn spec(&self) -> &Spec {
-        self.engine.checker.spec()
+        self.evaluation.checker.spec()
     }
 
     fn constraint(&self, clause: &Clause) -> Constraint {
@@ -48,13 +48,30 @@ impl Judge<'_> {
         findings
     }
 
+    /// Checks the declarations of the objects that only the contract's parameters bring into the state.
+    pub fn declarations(&self, end: &Mapped) -> Findings {
+        if end.state.universe.atom_count() == self.dump.state.universe.atom_count() {
+            return Findings::default();
+        }
+        let constraints = &self.spec().constraints;
+        let is_declaration =
+            |index: usize| matches!(constraints[index].kind, ConstraintKind::FieldDeclaration(_));
+        let mut findings = self.evaluation.checker.check_only(&end.observation(), is_declaration);
+        for violation in &mut findings.violations {
+            violation
+                .explanation
+                .renumber(|value| self.dump.atom(end.object(value.as_atom()?)?).map(Value::atom));
+        }
+        Findings { costs: Vec::new(), ..findings }
+    }
+
     /// Checks `requires`.
     pub fn entry(&self, clause: &Clause, entry: &Mapped) -> Findings {
         let arguments = arguments(clause, [entry, entry]);
         let bindings = self.bind(clause, arguments.iter().map(|argument| argument.value.clone()));
-        let trace = entry.state.clone().into();
-        let case =
-            Case { clause, trace: &trace, arguments, bindings, unknown: entry.unknown.iter().collect() };
+        let mut states = entry.observation();
+        states.unknown.extend(Unknown::of_open_parts(self.spec(), &entry.state));
+        let case = Case { clause, states: &states, arguments, bindings };
         let mut findings = self.decide(&case);
         for violation in &mut findings.violations {
             let caller = entry.heap.metadata().caller.as_deref().map(|caller| format!(", {caller},"));
@@ -66,18 +83,22 @@ impl Judge<'_> {
     }
 
     /// Checks `pred` or `throws`.
-    pub fn call(&self, clause: &Clause, entry: &Mapped, exit: &Mapped) -> Findings {
-        let scene = Scene::new(self.spec(), clause, entry, exit);
+    pub fn call(&self, clause: &Clause, ends: Ends<'_>) -> Findings {
+        let (scene, Ends { entry, exit, .. }) = (Scene::new(self.spec(), clause, ends), ends);
         let arguments = arguments(clause, [entry, exit]);
         let steps = clause.parameters.iter().map(|parameter| usize::from(parameter.at_exit));
         let values =
             steps.zip(&arguments).map(|(step, argument)| scene.aligned.translate(step, &argument.value));
         let bindings = self.bind(clause, values);
-        let unknown = entry.unknown.iter().chain(&exit.unknown).chain(&scene.aligned.unknown).collect();
-        let case = Case { clause, trace: &scene.trace, arguments, bindings, unknown };
+        let case = Case { clause, states: &scene.states, arguments, bindings };
         let mut findings = self.object_to_changes(&case, &scene);
         if findings.errors.is_empty() {
-            findings.absorb(self.decide(&case));
+            let mut decided = self.decide(&case);
+            if scene.style == Style::Postcondition && self.spec().has_var() {
+                let note = ("read at".to_owned(), "the exit, since the predicate has no prime".to_owned());
+                decided.violations.iter_mut().for_each(|found| found.explanation.notes.push(note.clone()));
+            }
+            findings.absorb(decided);
         }
         let object = |value: Value| exit.object(scene.aligned.origin(EXIT, value.as_atom()?)?);
         findings
@@ -93,32 +114,14 @@ impl Judge<'_> {
     }
 
     fn reads(&self, clause: &Clause, part: Part) -> bool {
-        let func = &self.spec()[clause.func];
-        let formulas = func.params.iter().map(|param| param.conforms).chain([func.body]);
-        formulas.map(|formula| self.spec().reads(formula)).any(|reads| match part {
-            Part::Sig(sig) => reads.universe || reads.sigs.contains(&sig),
-            Part::Field(field) => reads.fields.contains(&field),
-        })
-    }
-
-    /// Why the predicate cannot be trusted to give the right answer.
-    fn doubt(&self, case: &Case<'_>) -> Option<String> {
-        let open = case
-            .trace
-            .states
-            .iter()
-            .flat_map(|state| &state.open)
-            .find(|&&part| self.reads(case.clause, part));
-        let open =
-            open.map(|_| "it reads a free field or an order that the mapping does not give".to_owned());
-        let unknown = case.unknown.iter().find(|unknown| self.reads(case.clause, unknown.part));
-        let argument = case.arguments.iter().find_map(|argument| argument.unknown.clone());
-        unknown.map(|unknown| unknown.reason.clone()).or(argument).or(open)
+        let (spec, func) = (self.spec(), &self.spec()[clause.func]);
+        let mut formulas = func.params.iter().map(|param| param.conforms).chain([func.body]);
+        formulas.any(|formula| part.is_read(spec, &spec.reads(formula)))
     }
 
     fn decide(&self, case: &Case<'_>) -> Findings {
-        if let Some(reason) = self.doubt(case) {
-            return self.undecided(case.clause, &reason);
+        if let Some(reason) = case.arguments.iter().find_map(|argument| argument.unknown.as_ref()) {
+            return self.undecided(case.clause, reason);
         }
         let mut findings = Findings::default();
         match self.violation(case) {
@@ -129,13 +132,13 @@ impl Judge<'_> {
     }
 
     fn violation(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
-        let Case { clause, trace, bindings, .. } = case;
+        let Case { clause, states, bindings, .. } = case;
         let mut violation = self.unfit_argument(case)?;
         if violation.is_none() {
-            violation = self.engine.violation(trace, &self.constraint(clause), bindings)?;
+            violation = self.evaluation.violation(states, &self.constraint(clause), bindings)?;
         }
         let Some(mut violation) = violation else { return Ok(None) };
-        let notes = expectation::notes(&self.engine.checker, clause, trace, bindings, &violation);
+        let notes = expectation::notes(&self.evaluation.checker, clause, states, bindings, &violation);
         violation.explanation.notes.splice(0..0, notes.into_iter().flatten());
         let parameters = bindings.iter().map(|binding| self.shown(case, binding));
         let parameters: Vec<_> = parameters.filter(|pair| !violation.witness.contains(pair)).collect();
@@ -144,14 +147,14 @@ impl Judge<'_> {
     }
 
     fn shown(&self, case: &Case<'_>, (var, value): &Binding) -> (String, String) {
-        (self.spec()[*var].name.clone(), show::answer(&case.trace.states[0].universe, value))
+        (self.spec()[*var].name.clone(), show::answer(&case.states.trace.states[0].universe, value))
     }
 
     /// A value must fit its parameter's declaration, in the state that it was taken from.
     fn unfit_argument(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
-        let (checker, func) = (&self.engine.checker, &self.spec()[case.clause.func]);
-        let evaluators = [0, case.trace.states.len() - 1]
-            .map(|step| checker.evaluator(case.trace, step, checker.deadline()));
+        let (checker, func) = (&self.evaluation.checker, &self.spec()[case.clause.func]);
+        let evaluators = [0, case.states.trace.states.len() - 1]
+            .map(|step| checker.evaluator(case.states, step, checker.deadline()));
         for (place, param) in func.params.iter().enumerate() {
             let evaluator = &evaluators[usize::from(case.clause.parameters[place].at_exit)];
             let message = match &case.arguments[place].defect {
@@ -170,16 +173,17 @@ impl Judge<'_> {
         Ok(None)
     }
 
-    /// With primes, what is not `var` must not change. With two atoms, only the split objects may.
+    /// Once the specification has `var`, what is not `var` must not change. With two atoms, only the split objects may.
     fn object_to_changes(&self, case: &Case<'_>, scene: &Scene) -> Findings {
         let (spec, mut findings) = (self.spec(), Findings::default());
-        let is_known = |change: &&Change| case.unknown.iter().all(|unknown| unknown.part != change.part);
+        let is_known =
+            |change: &&Change| case.states.unknown.iter().all(|unknown| unknown.part != change.part);
         for change in scene.changes.iter().filter(is_known) {
             let (name, span) = (change.part.name(spec), change.part.span(spec));
             let kind = change.part.declaration();
             let what = describe_change(spec, scene, change);
             match scene.style {
-                Style::Primes => {
+                Style::Primes | Style::Postcondition if scene.style == Style::Primes || spec.has_var() => {
                     let mut violation =
                         Violation::new(name, kind, span, format!("{what}, but it is not `var`"));
                     violation
@@ -196,7 +200,7 @@ impl Judge<'_> {
                         error.at(span, "").help("declare it `var`, and write the predicate with primes"),
                     );
                 }
-                Style::TwoAtoms | Style::Postcondition => {}
+                _ => {}
             }
         }
         findings
@@ -210,16 +214,28 @@ impl Judge<'_> {
         exit: Option<&Mapped>,
         object: impl Fn(Value) -> Option<u32>,
     ) {
-        let call = [("call", call::describe(&self.contract.at, entry))]
-            .into_iter()
-            .chain(exit.and_then(call::outcome));
+        let described = call::describe(&self.contract.at, entry, |word| is_read(entry, word));
+        let outcome = exit.and_then(|exit| call::outcome(exit, |word| is_read(exit, word)));
+        let call = [("call", described)].into_iter().chain(outcome);
         let explanation = &mut violation.explanation;
         explanation.notes.splice(0..0, call.map(|(heading, text)| (heading.to_owned(), text)));
-        let carry = |value: Value| self.dump.atom(object(value)?).map(Value::atom);
-        explanation.atoms = explanation.atoms.iter().filter_map(|&value| carry(value)).collect();
-        explanation.edges =
-            explanation.edges.iter().filter_map(|&(from, to)| carry(from).zip(carry(to))).collect();
+        explanation.renumber(|value| self.dump.atom(object(value)?).map(Value::atom));
     }
+}
+
+/// Whether a report may print an argument or a result. One that no parameter takes may be a secret.
+fn is_read(end: &Mapped, word: Word) -> bool {
+    let heap = &end.heap;
+    let names_no_data = match heap.value(word) {
+        Held::Null | Held::Absent => true,
+        Held::Ref(object) => heap.contents(object).is_nothing(),
+        _ => false,
+    };
+    let is_value_of = |argument: &Argument| {
+        let is_it = |value| show::value(&end.state.universe, value).ends_with(&end.describe(word));
+        argument.defect.is_some() || argument.value.cells().into_iter().any(is_it)
+    };
+    names_no_data || end.arguments.iter().flatten().any(is_value_of)
 }
 
 /// `dumps` are the entry and the exit.
@@ -232,7 +248,7 @@ fn arguments<'a>(clause: &Clause, dumps: [&'a Mapped; 2]) -> Vec<&'a Argument> {
 }
 
 fn describe_change(spec: &Spec, scene: &Scene, change: &Change) -> String {
-    let universe = &scene.trace.states[0].universe;
+    let universe = &scene.states.trace.states[0].universe;
     let owner = universe.name(change.owner);
     match change.part {
         Part::Sig(sig) => {

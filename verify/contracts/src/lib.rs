@@ -1,12 +1,10 @@
-//! Behaviour over time: the contracts of methods, and the comparison of two runs.
+//! The contracts of methods: predicates over the entry and the exit of each call.
 
-mod call;
+pub mod call;
 mod contracts;
-mod diff;
-mod engine;
+mod evaluation;
 mod expectation;
 mod judge;
 mod scene;
 
 pub use contracts::{Contracts, Tally};
-pub use diff::{Difference, Dump, Ending, Outcome, Run, compare};

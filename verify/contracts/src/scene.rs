@@ -2,11 +2,12 @@
 
 use embee_mapping::{Aligned, Clause, Mapped, align, align_split};
 use embee_spec::{FieldId, Spec};
-use embee_state::{Part, Relation, State, Trace, Value};
-use foldhash::HashSet;
+use embee_state::{Observation, Part, Relation, State, Trace, Unknown, Value};
+use foldhash::{HashMap, HashSet};
 
 const ENTRY: usize = 0;
 pub const EXIT: usize = 1;
+const WITH_DETACHED: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -19,19 +20,29 @@ pub enum Style {
 }
 
 impl Style {
+    /// The style depends on the predicate alone, so declaring some field `var` never changes it.
     pub fn of(spec: &Spec, clause: &Clause) -> Self {
         let binds_exit = clause.parameters.iter().any(|parameter| parameter.at_exit && !parameter.is_outcome);
         match (spec.is_temporal(spec[clause.func].body), binds_exit) {
+            (true, _) => Self::Primes,
             (false, true) => Self::TwoAtoms,
-            (false, false) if !spec.has_var() => Self::Postcondition,
-            _ => Self::Primes,
+            (false, false) => Self::Postcondition,
         }
     }
 }
 
+/// The two ends of a call, each mapped with the contract's parameters.
+#[derive(Clone, Copy)]
+pub struct Ends<'a> {
+    pub entry: &'a Mapped,
+    pub exit: &'a Mapped,
+    /// The exit together with the entry's objects that the call made unreachable, if there are any.
+    pub with_detached: Option<&'a Mapped>,
+}
+
 pub struct Scene {
     pub style: Style,
-    pub trace: Trace,
+    pub states: Observation,
     pub aligned: Aligned,
     /// What changed although the style has no way to say so.
     pub changes: Vec<Change>,
@@ -46,42 +57,109 @@ pub struct Change {
 }
 
 impl Scene {
-    pub fn new(spec: &Spec, clause: &Clause, entry: &Mapped, exit: &Mapped) -> Self {
-        let style = Style::of(spec, clause);
+    pub fn new(spec: &Spec, clause: &Clause, ends: Ends<'_>) -> Self {
+        let (style, Ends { entry, exit, .. }) = (Style::of(spec, clause), ends);
         let split = if style == Style::TwoAtoms { primed_objects(clause, exit) } else { Vec::new() };
-        let aligned = align_split(spec, &[entry, exit], &split);
-        let mut states = aligned.states.clone();
-        let lasting = lasting_atoms(spec, &states);
+        // With two atoms, an object that is not split has only its fields at entry.
+        let with_detached = ends.with_detached.filter(|_| style != Style::TwoAtoms);
+        let dumps: Vec<_> = [entry, exit].into_iter().chain(with_detached).collect();
+        let aligned = align_split(spec, &dumps, &split);
+        let detached = with_detached.map(|mapped| detached_atoms(mapped, &aligned)).unwrap_or_default();
         let passed = entry.arguments.iter().flatten();
         let passed: HashSet<_> =
             passed.flat_map(|argument| aligned.translate(ENTRY, &argument.value).cells()).collect();
+        let in_view = match (style, aligned.states.get(WITH_DETACHED)) {
+            (Style::Postcondition, Some(state)) => reached_among(state, &passed, &detached),
+            _ => detached.clone(),
+        };
+
+        let mut states = aligned.states[..=EXIT].to_vec();
+        let lasting = lasting_atoms(spec, &states);
+        let is_new = |tuple: &[Value]| lasting.binary_search(&tuple[0]).is_err();
         let mut changes = Vec::new();
         for part in Part::all(spec) {
-            if part.is_var(spec) && style == Style::Primes {
-                continue;
-            }
-            let (before, after) = (&states[ENTRY][part], &states[EXIT][part]);
-            changes.extend(first_change(part, before, after, &lasting));
-            let is_new = |tuple: &[Value]| lasting.binary_search(&tuple[0]).is_err();
-            let merged = match style {
-                Style::Postcondition => {
-                    extended(after, before, |tuple| is_new(tuple) && passed.contains(&tuple[0]))
+            let (before, after) = (&aligned.states[ENTRY][part], &aligned.states[EXIT][part]);
+            // A detached object has left its signature, but it still has its fields.
+            let with_fields_of_detached = || match (part, aligned.states.get(WITH_DETACHED)) {
+                (Part::Field(_), Some(state)) => {
+                    extended(after, &state[part], |tuple| in_view.contains(&tuple[0]))
                 }
-                _ => extended(before, after, is_new),
+                _ => after.clone(),
             };
-            states.iter_mut().for_each(|state| state[part] = merged.clone());
+            if style == Style::TwoAtoms || !part.is_var(spec) {
+                changes.extend(first_change(part, before, after, &lasting));
+            }
+            match style {
+                Style::Primes if part.is_var(spec) => states[EXIT][part] = with_fields_of_detached(),
+                Style::Primes | Style::TwoAtoms => {
+                    let merged = extended(before, after, is_new);
+                    states.iter_mut().for_each(|state| state[part] = merged.clone());
+                }
+                Style::Postcondition => {
+                    // An argument that no longer exists at all, as after a move, keeps its last known fields.
+                    let is_kept = |tuple: &[Value]| {
+                        let has_own_fields = matches!(part, Part::Field(_)) && detached.contains(&tuple[0]);
+                        is_new(tuple) && passed.contains(&tuple[0]) && !has_own_fields
+                    };
+                    states[EXIT][part] = extended(&with_fields_of_detached(), before, is_kept);
+                }
+            }
         }
-        let strings = extended(&states[ENTRY].strings, &states[EXIT].strings, |_| true);
-        states.iter_mut().for_each(|state| state.strings = strings.clone());
         if !split.is_empty() {
             forgive_back_links(spec, entry, exit, &mut changes);
         }
+        let strings = aligned.states.iter().flat_map(|state| state.strings.cells()).collect();
+        let strings = Relation::from_cells(1, strings);
+        states.iter_mut().for_each(|state| state.strings = strings.clone());
+
+        let mut unknown: Vec<_> =
+            dumps.iter().flat_map(|dump| &dump.unknown).chain(&aligned.unknown).cloned().collect();
+        unknown.extend(states.iter().flat_map(|state| Unknown::of_open_parts(spec, state)));
+        unknown.extend(with_detached.into_iter().flat_map(misfits_of_detached));
         let trace = match style {
             Style::Primes => Trace { states, loop_start: EXIT },
             Style::TwoAtoms | Style::Postcondition => states.swap_remove(EXIT).into(),
         };
-        Self { style, trace, aligned, changes }
+        Self { style, states: Observation { unknown, ..trace.into() }, aligned, changes }
     }
+}
+
+fn is_detached(mapped: &Mapped, atom: u32) -> bool {
+    mapped.object(atom).is_some_and(|object| mapped.heap.is_detached(object))
+}
+
+fn detached_atoms(mapped: &Mapped, aligned: &Aligned) -> HashSet<Value> {
+    let own = (0..mapped.state.universe.atom_count()).filter(|&atom| is_detached(mapped, atom));
+    own.map(|atom| aligned.shared(WITH_DETACHED, atom)).collect()
+}
+
+/// A detached object need not keep to the declarations, but a value that was left out must not read as empty.
+fn misfits_of_detached(mapped: &Mapped) -> impl Iterator<Item = Unknown> {
+    let misfits = mapped.defects.iter().filter(|defect| {
+        let owner = defect.owner.and_then(Value::as_atom);
+        matches!(defect.part, Part::Field(_)) && owner.is_some_and(|owner| is_detached(mapped, owner))
+    });
+    misfits.map(|defect| Unknown { part: defect.part, reason: defect.message.clone() })
+}
+
+/// The members of `among` that are in `starts`, or that fields lead to from there without leaving `among`.
+fn reached_among(state: &State, starts: &HashSet<Value>, among: &HashSet<Value>) -> HashSet<Value> {
+    let mut links: HashMap<Value, Vec<Value>> = HashMap::default();
+    for field in &state.fields {
+        field.for_each(|tuple| {
+            if among.contains(&tuple[0]) {
+                links.entry(tuple[0]).or_default().extend(&tuple[1..]);
+            }
+        });
+    }
+    let (mut reached, mut pending): (HashSet<_>, Vec<_>) =
+        (HashSet::default(), starts.iter().copied().collect());
+    while let Some(atom) = pending.pop() {
+        if among.contains(&atom) && reached.insert(atom) {
+            pending.extend(links.remove(&atom).unwrap_or_default());
+        }
+    }
+    reached
 }
 
 fn primed_objects(clause: &Clause, exit: &Mapped) -> Vec<(usize, u32)> {

@@ -3,38 +3,43 @@
 use std::sync::Arc;
 
 use embee_spec::Spec;
-use embee_state::{Atom, AtomNames, Part, Relation, State, Universe, Value};
-use foldhash::HashMap;
+use embee_state::{Atom, AtomTable, Observation, Part, Relation, State, Universe, Value};
 
 use crate::build::set_order;
-use crate::{Mapped, Unknown};
+use crate::{Identity, Mapped, Unknown};
+
+/// What tells an atom from all others throughout a run. This is the key of every [`AtomTable`] of dumps.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RunKey {
+    identity: Identity,
+    /// For an atom that exists at one step only.
+    step: Option<usize>,
+}
+
+impl Mapped {
+    /// An object that is known only by its position is a new object at each step.
+    pub fn run_key(&self, atom: Atom, step: usize) -> RunKey {
+        let identity = self.identity(atom);
+        RunKey { step: matches!(identity, Identity::Position(_)).then_some(step), identity }
+    }
+
+    /// The state with its unknown parts and its defects, as the engines take it.
+    pub fn observation(&self) -> Observation {
+        let trace = self.state.clone().into();
+        Observation { trace, unknown: self.unknown.clone(), defects: self.defects.clone() }
+    }
+}
 
 pub struct Aligned {
     /// Each holds only the atoms that exist in it, but an order covers those of all the states.
     pub states: Vec<State>,
     /// The orders that could not be carried over.
     pub unknown: Vec<Unknown>,
-    origins: Arc<Origins>,
-    universe: Arc<Universe>,
-}
-
-struct Origins {
-    universes: Vec<Arc<Universe>>,
-    /// By step and then by the step's own atom.
-    shared: Vec<Vec<Atom>>,
-    /// By shared atom: the first step that has it, its atom there, and whether it was split off.
-    first: Vec<(usize, Atom, bool)>,
-}
-
-impl AtomNames for Origins {
-    fn count(&self) -> u32 {
-        self.first.len() as u32
-    }
-
-    fn name(&self, atom: Atom) -> String {
-        let (step, own, is_split) = self.first[atom as usize];
-        self.universes[step].name(Value::atom(own)) + if is_split { "'" } else { "" }
-    }
+    table: AtomTable<RunKey>,
+    /// For each step, its own universe and the shared atom for each of its own.
+    steps: Vec<(Arc<Universe>, Vec<Atom>)>,
+    /// By shared atom: the first step that has it, and its atom there.
+    first: Vec<(usize, Atom)>,
 }
 
 pub fn align(spec: &Spec, steps: &[&Mapped]) -> Aligned {
@@ -43,23 +48,27 @@ pub fn align(spec: &Spec, steps: &[&Mapped]) -> Aligned {
 
 /// Each atom in `split`, given with its step, is kept apart from its namesakes in the other steps.
 pub fn align_split(spec: &Spec, steps: &[&Mapped], split: &[(usize, Atom)]) -> Aligned {
-    let universes: Vec<_> = steps.iter().map(|mapped| mapped.state.universe.clone()).collect();
-    let (mut known, mut first, mut shared) = (HashMap::default(), Vec::new(), Vec::new());
+    let (table, states, unknown, first) = Default::default();
+    let mut aligned = Aligned { states, unknown, table, steps: Vec::new(), first };
     for (step, mapped) in steps.iter().enumerate() {
-        let share = |atom| {
-            let is_split = split.contains(&(step, atom));
-            *known.entry((mapped.identity(atom), is_split.then_some(step))).or_insert_with(|| {
-                first.push((step, atom, is_split));
-                first.len() as Atom - 1
-            })
+        let universe = &mapped.state.universe;
+        let share = |own| {
+            let name = || universe.name(Value::atom(own));
+            let shared = match split.contains(&(step, own)) {
+                true => aligned.table.add_anonymous(name() + "'"),
+                false => aligned.table.intern(mapped.run_key(own, step), name),
+            };
+            if shared as usize == aligned.first.len() {
+                aligned.first.push((step, own));
+            }
+            shared
         };
-        shared.push((0..universes[step].atom_count()).map(share).collect());
+        let atoms = (0..universe.atom_count()).map(share).collect();
+        aligned.steps.push((universe.clone(), atoms));
     }
-    let origins = Arc::new(Origins { universes, shared, first });
-    let universe = Arc::new(Universe::new(origins.clone(), None));
-    let mut aligned = Aligned { states: Vec::new(), unknown: Vec::new(), origins, universe };
+    let pairs = steps.iter().zip(&aligned.steps);
     aligned.states =
-        steps.iter().enumerate().map(|(step, mapped)| aligned.carry(step, &mapped.state)).collect();
+        pairs.map(|(mapped, (_, atoms))| aligned.table.translate_state(&mapped.state, atoms)).collect();
     aligned.order(spec, steps);
     aligned
 }
@@ -67,40 +76,18 @@ pub fn align_split(spec: &Spec, steps: &[&Mapped], split: &[(usize, Atom)]) -> A
 impl Aligned {
     /// A relation of a step's own state, in the shared universe.
     pub fn translate(&self, step: usize, relation: &Relation) -> Relation {
-        let mut cells = relation.cells();
-        cells.iter_mut().for_each(|cell| *cell = self.value(step, *cell));
-        Relation::from_cells(relation.arity(), cells)
+        let (universe, atoms) = &self.steps[step];
+        self.table.translate(relation, universe, atoms)
     }
 
-    fn value(&self, step: usize, value: Value) -> Value {
-        let own = &self.origins.universes[step];
-        match value.as_atom() {
-            Some(atom) => Value::atom(self.origins.shared[step][atom as usize]),
-            None if value.as_small().is_some() => value,
-            None => match own.as_integer(value) {
-                Some(number) => self.universe.integer(&number),
-                None => own.as_string(value).map_or(value, |text| self.universe.string(&text)),
-            },
-        }
+    /// The shared atom for one of a step's own.
+    pub fn shared(&self, step: usize, own: Atom) -> Value {
+        Value::atom(self.steps[step].1[own as usize])
     }
 
     /// A shared atom as the step's own state numbers it, if it exists there. Takes linear time.
     pub fn origin(&self, step: usize, atom: Atom) -> Option<Atom> {
-        self.origins.shared[step].iter().position(|&shared| shared == atom).map(|own| own as Atom)
-    }
-
-    fn carry(&self, step: usize, state: &State) -> State {
-        let all = |relations: &[Relation]| {
-            relations.iter().map(|relation| self.translate(step, relation)).collect()
-        };
-        State {
-            universe: self.universe.clone(),
-            integers: state.integers,
-            sigs: all(&state.sigs),
-            fields: all(&state.fields),
-            strings: self.translate(step, &state.strings),
-            open: state.open.clone(),
-        }
+        self.steps[step].1.iter().position(|&shared| shared == atom).map(|own| own as Atom)
     }
 
     fn order(&mut self, spec: &Spec, steps: &[&Mapped]) {
@@ -120,7 +107,7 @@ impl Aligned {
                 .iter()
                 .for_each(|field| whole.fields[field.index()] = Relation::empty(whole[*field].arity()));
             let key = |atom: Atom| {
-                let (step, own, _) = self.origins.first[atom as usize];
+                let (step, own) = self.first[atom as usize];
                 steps[step].sort_keys.get(&steps[step].census, index, own)
             };
             if let Err(reason) = set_order(spec, ordering, &mut whole, key) {

@@ -28,7 +28,7 @@ mod survey;
 mod table;
 mod target;
 
-pub use align::{Aligned, align, align_split};
+pub use align::{Aligned, RunKey, align, align_split};
 pub use evidence::{Evidence, Extent};
 pub use hints::{Call, Hints, Length};
 pub use identity::{Identity, Label};

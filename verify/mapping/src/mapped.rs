@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use embee_heap::{Heap, Kind, ObjectIndex, Word};
 use embee_spec::{Diagnostic, FieldId, SigId};
-use embee_state::{Atom, Part, Relation, State, Value};
+use embee_state::{Atom, Relation, State};
+pub use embee_state::{Defect, Unknown};
 
 use crate::build::{Census, SortKeys, Spelled};
 use crate::identity::Known;
@@ -32,21 +33,6 @@ pub struct Mapped {
     pub(crate) spellings: Vec<Spelled>,
     /// The fields that could not be mapped. Only a survey sees a state that has any.
     pub(crate) failures: Vec<(FieldId, Diagnostic)>,
-}
-
-/// A violation of a signature's or a field's declaration that the state itself cannot show.
-#[derive(Clone, Debug)]
-pub struct Defect {
-    pub part: Part,
-    pub owner: Option<Value>,
-    pub message: String,
-}
-
-/// A signature or a field whose value in the state may be wrong.
-#[derive(Clone, Debug)]
-pub struct Unknown {
-    pub part: Part,
-    pub reason: String,
 }
 
 /// The value of a contract's parameter.

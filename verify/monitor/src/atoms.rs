@@ -1,11 +1,10 @@
-//! One numbering of atoms for a whole run. A number is used again once its object no longer matters.
+//! Which objects of a run still need an atom. A number is used again once its object no longer matters.
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
-use embee_state::{Atom, AtomNames, Layout, Relation, State, Universe, Unpacked, Value};
-use foldhash::HashMap;
+use embee_state::{Atom, AtomTable, State, Universe, Value};
 
 /// Stands for every object that the run has not yet shown.
 pub const STRANGER: Atom = 0;
@@ -15,32 +14,12 @@ pub trait Key: Clone + Ord + Hash {}
 
 impl<K: Clone + Ord + Hash> Key for K {}
 
-struct Names(RwLock<Vec<Box<str>>>);
-
-impl AtomNames for Names {
-    fn count(&self) -> u32 {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).len() as u32
-    }
-
-    fn name(&self, atom: Atom) -> String {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)[atom as usize].to_string()
-    }
-}
-
-struct Object<K> {
-    key: K,
-    last_seen: usize,
-}
-
 pub struct Atoms<K> {
-    pub universe: Arc<Universe>,
-    names: Arc<Names>,
-    /// By atom; `None` for one that is free.
-    objects: Vec<Option<Object<K>>>,
-    by_key: HashMap<K, Atom>,
-    free: Vec<Atom>,
+    table: AtomTable<K>,
+    /// By atom: the last step that had it, or `None` for an atom that no object has.
+    last_seen: Vec<Option<usize>>,
     /// Objects that have gone, with their names, under an atom that has gone too and stands for them.
-    doubles: BTreeMap<Atom, BTreeMap<K, Box<str>>>,
+    doubles: BTreeMap<Atom, BTreeMap<K, String>>,
 }
 
 /// How the atoms of one dump were numbered.
@@ -55,15 +34,13 @@ pub struct Admission {
 
 impl<K: Key> Atoms<K> {
     pub fn new() -> Self {
-        let names = Arc::new(Names(RwLock::new(vec!["(an object yet to come)".into()])));
-        Self {
-            universe: Arc::new(Universe::new(names.clone(), None)),
-            names,
-            objects: vec![None],
-            by_key: HashMap::default(),
-            free: Vec::new(),
-            doubles: BTreeMap::new(),
-        }
+        let mut table = AtomTable::default();
+        table.add_anonymous("(an object yet to come)".to_owned());
+        Self { table, last_seen: vec![None], doubles: BTreeMap::new() }
+    }
+
+    pub fn universe(&self) -> &Arc<Universe> {
+        self.table.universe()
     }
 
     pub fn admit(&mut self, universe: &Universe, key: impl Fn(Atom) -> K, step: usize) -> Admission {
@@ -71,8 +48,8 @@ impl<K: Key> Atoms<K> {
             Admission { atoms: Vec::with_capacity(universe.atom_count() as usize), ..Admission::default() };
         for own in 0..universe.atom_count() {
             let key = key(own);
-            let atom = match self.by_key.get(&key) {
-                Some(&atom) => {
+            let atom = match self.table.find(&key) {
+                Some(atom) => {
                     admission.splits.extend(self.hand_over_doubles(atom).map(|heir| (atom, heir)));
                     atom
                 }
@@ -81,8 +58,7 @@ impl<K: Key> Atoms<K> {
                         .doubles
                         .iter_mut()
                         .find_map(|(&atom, doubles)| doubles.remove(&key).map(|_| atom));
-                    let atom = self
-                        .allocate(Object { key, last_seen: step }, universe.name(Value::atom(own)).into());
+                    let atom = self.allocate(key, universe.name(Value::atom(own)), step);
                     match stand_in {
                         Some(stand_in) => admission.splits.push((stand_in, atom)),
                         None => admission.newcomers.push(Value::atom(atom)),
@@ -90,7 +66,7 @@ impl<K: Key> Atoms<K> {
                     atom
                 }
             };
-            self.objects[atom as usize].iter_mut().for_each(|object| object.last_seen = step);
+            self.last_seen[atom as usize] = Some(step);
             admission.atoms.push(atom);
         }
         admission
@@ -100,28 +76,21 @@ impl<K: Key> Atoms<K> {
     fn hand_over_doubles(&mut self, atom: Atom) -> Option<Atom> {
         let mut doubles = self.doubles.remove(&atom)?;
         let (key, name) = doubles.pop_first()?;
-        let heir =
-            self.allocate(Object { key, last_seen: self.objects[atom as usize].as_ref()?.last_seen }, name);
+        let heir = self.allocate(key, name, self.last_seen[atom as usize]?);
         self.doubles.insert(heir, doubles);
         Some(heir)
     }
 
-    fn allocate(&mut self, object: Object<K>, name: Box<str>) -> Atom {
-        let mut names = self.names.0.write().unwrap_or_else(PoisonError::into_inner);
-        let atom = self.free.pop().unwrap_or_else(|| {
-            names.push(Box::default());
-            self.objects.push(None);
-            names.len() as Atom - 1
-        });
-        names[atom as usize] = name;
-        self.by_key.insert(object.key.clone(), atom);
-        self.objects[atom as usize] = Some(object);
+    fn allocate(&mut self, key: K, name: String, last_seen: usize) -> Atom {
+        let atom = self.table.intern(key, || name);
+        self.last_seen.resize(self.last_seen.len().max(atom as usize + 1), None);
+        self.last_seen[atom as usize] = Some(last_seen);
         atom
     }
 
     /// Each atom in use, with the last step that had it.
     pub fn last_seen(&self) -> impl Iterator<Item = (Atom, usize)> {
-        (0..).zip(&self.objects).filter_map(|(atom, object)| Some((atom, object.as_ref()?.last_seen)))
+        (0..).zip(&self.last_seen).filter_map(|(atom, &step)| Some((atom, step?)))
     }
 
     /// The names of the further objects that an atom stands for.
@@ -135,39 +104,17 @@ impl<K: Key> Atoms<K> {
 
     /// Frees an atom. Its objects are left to `stand_in`, or else forgotten.
     pub fn retire(&mut self, atom: Atom, stand_in: Option<Atom>) {
-        let Some(Object { key, .. }) = self.objects[atom as usize].take() else { return };
-        self.by_key.remove(&key);
-        self.free.push(atom);
+        let Some(key) = self.table.remove(atom) else { return };
+        self.last_seen[atom as usize] = None;
         let doubles = self.doubles.remove(&atom).unwrap_or_default();
         if let Some(stand_in) = stand_in {
-            let name = self.names.name(atom).into();
+            let name = self.universe().name(Value::atom(atom));
             self.doubles.entry(stand_in).or_default().extend(doubles.into_iter().chain([(key, name)]));
         }
     }
 
     /// A dump's state in the run's numbering.
     pub fn translate(&self, state: &State, atoms: &[Atom]) -> State {
-        let value = |value: Value| match value.unpack() {
-            Unpacked::Atom(atom) => Value::atom(atoms[atom as usize]),
-            _ => self.universe.adopt(&state.universe, value),
-        };
-        let relation = |relation: &Relation| match relation.layout() {
-            Layout::Column { first, values } => {
-                let mut column = vec![Value::EMPTY; self.objects.len()];
-                for (&owner, &target) in atoms.iter().skip(*first as usize).zip(values) {
-                    column[owner as usize] = value(target);
-                }
-                Relation::new(2, Layout::Column { first: 0, values: column })
-            }
-            _ => Relation::from_cells(relation.arity(), relation.cells().into_iter().map(value).collect()),
-        };
-        State {
-            universe: self.universe.clone(),
-            integers: state.integers,
-            sigs: state.sigs.iter().map(relation).collect(),
-            fields: state.fields.iter().map(relation).collect(),
-            strings: relation(&state.strings),
-            open: state.open.clone(),
-        }
+        self.table.translate_state(state, atoms)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use embee_state::{Atom, Part, Relation, State, Trace, Value};
+use embee_state::{Atom, Observation, Part, Relation, State, Trace, Unknown, Value};
 
 use crate::atoms::STRANGER;
 use crate::compile::{Program, Source};
@@ -11,11 +11,19 @@ use crate::compile::{Program, Source};
 #[derive(Clone)]
 pub struct Frame {
     pub name: Arc<str>,
-    /// `open` lists whatever the dump does not tell.
     pub state: State,
+    /// Whatever the dump does not tell.
+    pub unknown: Vec<Unknown>,
+    /// The objects and strings that no earlier step had.
     pub arrived: Relation,
     /// `None` for one that could not be worked out.
     pub tables: Vec<Option<Table>>,
+}
+
+impl Frame {
+    pub fn knows(&self, part: Part) -> bool {
+        self.unknown.iter().all(|unknown| unknown.part != part)
+    }
 }
 
 /// The value of a past operator for every object there is, was or will be.
@@ -33,13 +41,6 @@ impl Table {
             || (0..atom_count).map(Value::atom).filter(|&atom| !satisfying.contains(&[atom])).collect();
         Self { usual, unusual: if usual { Relation::from_cells(1, others()) } else { satisfying } }
     }
-}
-
-/// One state of the window's specification.
-pub struct View {
-    pub trace: Trace,
-    /// The parts of it that are not known.
-    pub unknown: Vec<Part>,
 }
 
 #[derive(Default)]
@@ -109,9 +110,9 @@ impl Frames {
     }
 
     /// The window in which `step` is the newest.
-    pub fn view(&self, program: &Program, step: usize) -> View {
+    pub fn view(&self, program: &Program, step: usize) -> Observation {
         let mut state = self.at(step).state.clone();
-        let mut unknown = std::mem::take(&mut state.open);
+        let mut unknown = self.at(step).unknown.clone();
         let empty = Relation::empty(1);
         let everything = Relation::range(0..state.universe.atom_count());
         let flag = |is_set: bool| if is_set { everything.clone() } else { empty.clone() };
@@ -121,7 +122,8 @@ impl Frames {
                 (Source::Part(original), None) => Some(Relation::empty(state[original].arity())),
                 (_, None) => Some(empty.clone()),
                 (Source::Part(original), Some(frame)) => {
-                    unknown.extend(frame.state.open.contains(&original).then_some(part));
+                    let reasons = frame.unknown.iter().filter(|unknown| unknown.part == original);
+                    unknown.extend(reasons.map(|unknown| Unknown { part, ..unknown.clone() }));
                     Some(frame.state[original].clone())
                 }
                 (Source::Strings, Some(frame)) => Some(frame.state.strings.clone()),
@@ -134,20 +136,25 @@ impl Frames {
                     frame.tables[table].as_ref().map(|table| table.unusual.clone())
                 }
             };
-            unknown.extend(relation.is_none().then_some(part));
+            if relation.is_none() {
+                unknown.push(Unknown {
+                    part,
+                    reason: format!("the past is not known at {}", self.at(step).name),
+                });
+            }
             let parts = if matches!(part, Part::Sig(_)) { &mut state.sigs } else { &mut state.fields };
             parts.push(relation.unwrap_or_else(|| empty.clone()));
         }
-        View { trace: state.into(), unknown }
+        Observation { unknown, ..state.into() }
     }
 
     /// The whole run, if none of it is forgotten. Without a loop, its last state stays.
-    pub fn whole(&self, program: &Program) -> View {
+    pub fn whole(&self, program: &Program) -> Observation {
         let views: Vec<_> = (0..self.len()).map(|step| self.view(program, step)).collect();
-        let mut unknown: Vec<_> = views.iter().flat_map(|view| view.unknown.iter().copied()).collect();
-        unknown.sort_unstable();
-        unknown.dedup();
+        let mut unknown: Vec<_> = views.iter().flat_map(|view| view.unknown.iter().cloned()).collect();
+        unknown.sort_by_key(|unknown| unknown.part);
+        unknown.dedup_by_key(|unknown| unknown.part);
         let states = views.into_iter().flat_map(|view| view.trace.states).collect();
-        View { trace: Trace { states, loop_start: self.len() - self.lap.unwrap_or(1) }, unknown }
+        Observation { unknown, ..Trace { states, loop_start: self.len() - self.lap.unwrap_or(1) }.into() }
     }
 }

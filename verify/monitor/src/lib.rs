@@ -19,8 +19,8 @@ mod tests;
 mod two_states;
 mod violation;
 
-use embee_engine::{Findings, Property};
-use embee_spec::{Constraint, ExprId, SigKind, Spec};
+use embee_engine::{Findings, Witness};
+use embee_spec::{Constant, Constraint, ExprId, ExprKind, SigKind, Span, Spec};
 
 pub use monitor::Monitor;
 pub use two_states::TwoStates;
@@ -31,6 +31,8 @@ pub enum Ending {
     /// Anything may: the run is a prefix.
     #[default]
     Open,
+    /// Nothing: the program has ended, so what is still owed will never come.
+    Ended,
     /// The last state, for ever.
     Complete,
     /// The dump at this position, counted from 0, and those after it, for ever.
@@ -53,9 +55,28 @@ pub struct Conclusion {
     pub notes: Vec<String>,
 }
 
-/// Whether dumps are steps of one run, and not each a state of its own.
-pub fn is_run(spec: &Spec) -> bool {
-    spec.has_var() || spec.constraints.iter().any(|constraint| spec.is_temporal(constraint.formula))
+/// How a temporal property stands at the end of a run.
+#[derive(Clone, Debug)]
+pub struct Property {
+    pub constraint: String,
+    pub span: Span,
+    pub status: Status,
+    /// For whom a pending property is still owed: the first few, of `owed_count`.
+    pub owed: Vec<Witness>,
+    pub owed_count: usize,
+}
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// No continuation can break it.
+    Satisfied,
+    /// It has no temporal operator, so it speaks of the first state alone, where it holds.
+    FirstState,
+    Holding,
+    Pending,
+    Undecided,
+    Violated,
 }
 
 /// Whether the monitor checks this constraint. The others are to be checked on every dump.
@@ -64,8 +85,16 @@ pub fn is_monitored(spec: &Spec, constraint: &Constraint) -> bool {
     if constraint.every_step { spec.is_temporal(formula) } else { !is_static(spec, formula) }
 }
 
+/// Whether it mentions the set `String`, or `univ` or `iden`, which include it.
+fn reads_strings(spec: &Spec, expr: ExprId) -> bool {
+    let is_strings = |node: ExprId| {
+        matches!(spec[node].kind, ExprKind::Constant(Constant::String | Constant::Univ | Constant::Iden))
+    };
+    spec.reachable([expr]).into_iter().any(is_strings)
+}
+
 /// In Alloy it has the same value at every step.
-fn is_static(spec: &Spec, expr: ExprId) -> bool {
+pub fn is_static(spec: &Spec, expr: ExprId) -> bool {
     let reads = spec.reads(expr);
     let universe_varies = spec.sigs.iter().any(|sig| sig.is_var && sig.kind == SigKind::TopLevel);
     !(reads.universe && universe_varies

@@ -1,24 +1,24 @@
 //! A run, from its first dump to its conclusion.
 
-use embee_engine::{Findings, Options, Property, Status, Witness};
-use embee_mapping::{Identity, Mapped};
-use embee_spec::{Constraint, ConstraintKind, Spec};
-use embee_state::{Atom, Integers, Part, Relation, State, Value};
+use embee_engine::{Checker, Findings, Options, Witness};
+use embee_mapping::{Mapped, RunKey};
+use embee_spec::{Constraint, ConstraintKind, FieldId, SigId, Spec};
+use embee_state::{Atom, Integers, Part, Relation, State, Unknown, Value};
 
 use crate::atoms::{Atoms, Key};
 use crate::compile::{NodeId, NodeKind, Program};
 use crate::frames::{Frame, Frames};
-use crate::oracle::{Engines, Oracle};
+use crate::oracle::Oracle;
 use crate::progress::{Progress, Settled};
 use crate::statics::Statics;
 use crate::term::{Obligation, Remark, Term, Values};
-use crate::{Conclusion, Ending, Step, departures, violation};
+use crate::{Conclusion, Ending, Property, Status, Step, departures, violation};
 
 const OWED_SHOWN: usize = 5;
 
 /// Checks the constraints that [`crate::is_monitored`] picks, and that what is not `var` stays as it is.
 /// The atoms in an explanation are those of the latest dump.
-pub struct Monitor(Run<Identity>);
+pub struct Monitor(Run<RunKey>);
 
 impl Monitor {
     pub fn new(spec: &Spec, options: Options, ending: Ending) -> Self {
@@ -31,8 +31,21 @@ impl Monitor {
     }
 
     pub fn step(&mut self, name: &str, mapped: &Mapped) -> Step {
-        let unknown = mapped.unknown.iter().map(|unknown| unknown.part);
-        self.0.step(name, &mapped.state, |atom| mapped.identity(atom), unknown)
+        let frame = self.frame(name, mapped);
+        self.0.push(frame)
+    }
+
+    /// As [`Self::step`], for a dump that no call led to: it is a step only if something has changed.
+    pub fn step_if_changed(&mut self, name: &str, mapped: &Mapped) -> Step {
+        let frame = self.frame(name, mapped);
+        let is_same =
+            |last: &Frame| last.state.sigs == frame.state.sigs && last.state.fields == frame.state.fields;
+        if self.0.frames.last().is_some_and(is_same) { Step::default() } else { self.0.push(frame) }
+    }
+
+    fn frame(&mut self, name: &str, mapped: &Mapped) -> Frame {
+        let step = self.0.frames.len();
+        self.0.frame(name, &mapped.state, |atom| mapped.run_key(atom, step), &mapped.unknown)
     }
 
     /// A step of which nothing is known. Whatever depends on it is undecided.
@@ -48,7 +61,7 @@ impl Monitor {
 
 pub(crate) struct Run<K> {
     program: Program,
-    engines: Engines,
+    checker: Checker,
     ending: Ending,
     pub atoms: Atoms<K>,
     frames: Frames,
@@ -57,6 +70,8 @@ pub(crate) struct Run<K> {
     settled: Settled,
     statics: Statics,
     blank: State,
+    /// The strings of every step so far, if some property can see them.
+    strings: Relation,
     /// The run's atom for each of the latest dump's.
     latest_atoms: Vec<Atom>,
 }
@@ -68,10 +83,11 @@ impl<K: Key> Run<K> {
         let owed = |&(_, node): &(_, NodeId)| {
             Term::Owed(Obligation { node, step: 0, values: Values::new(), since: Remark(None) })
         };
-        let mut blank = State::empty(spec, atoms.universe.clone(), Integers::Exact);
-        blank.open = Part::all(spec).collect();
+        let blank = State::empty(spec, atoms.universe().clone(), Integers::Exact);
         Self {
-            engines: Engines::new(&program, options),
+            // The predicates that stand for past operators read tables, which would mean nothing to the user.
+            checker: Checker::new(program.spec.clone(), options).with_opaque(program.recollections.clone()),
+            strings: Relation::empty(1),
             terms: program.properties.iter().map(owed).collect(),
             program,
             ending,
@@ -84,24 +100,42 @@ impl<K: Key> Run<K> {
         }
     }
 
-    pub fn step(
+    /// A dump's state in the run's numbering, ready to be pushed.
+    pub fn frame(
         &mut self,
         name: &str,
         state: &State,
         key: impl Fn(Atom) -> K,
-        unknown: impl Iterator<Item = Part>,
-    ) -> Step {
-        let admission = self.atoms.admit(&state.universe, key, self.frames.len());
+        unknown: &[Unknown],
+    ) -> Frame {
+        let mut admission = self.atoms.admit(&state.universe, key, self.frames.len());
         departures::split(&mut self.frames, &mut self.terms, &admission.splits);
         let mut state = self.atoms.translate(state, &admission.atoms);
-        state.open.extend(unknown);
+        let unknown = unknown.iter().cloned().chain(Unknown::of_open_parts(&self.program.spec, &state));
+        let unknown = unknown
+            .map(|Unknown { part, reason }| Unknown { part, reason: format!("at {name}, {reason}") })
+            .collect();
+        state.open.clear();
+        if self.program.reads_strings {
+            admission.newcomers.extend(self.remember_strings(&state.strings));
+            state.strings = self.strings.clone();
+        }
         self.latest_atoms = admission.atoms;
-        let frame = Frame {
-            name: name.into(),
-            state,
-            arrived: Relation::from_cells(1, admission.newcomers),
-            tables: Vec::new(),
-        };
+        let arrived = Relation::from_cells(1, admission.newcomers);
+        Frame { name: name.into(), state, unknown, arrived, tables: Vec::new() }
+    }
+
+    /// Gives the strings that no earlier step had.
+    fn remember_strings(&mut self, strings: &Relation) -> Vec<Value> {
+        let mut new = strings.cells();
+        new.retain(|&text| !self.strings.contains(&[text]));
+        if !new.is_empty() {
+            self.strings = Relation::from_cells(1, [self.strings.cells(), new.clone()].concat());
+        }
+        new
+    }
+
+    pub fn push(&mut self, frame: Frame) -> Step {
         let changes = self.frames.last().map(|before| self.statics.check(&self.program.spec, before, &frame));
         self.frames.push(frame);
         let mut step = self.advance(false);
@@ -113,17 +147,27 @@ impl<K: Key> Run<K> {
 
     pub fn skip(&mut self, name: &str) {
         let arrived = Relation::empty(1);
-        self.frames.push(Frame { name: name.into(), state: self.blank.clone(), arrived, tables: Vec::new() });
+        let sigs = (0..self.blank.sigs.len() as u32).map(|sig| Part::Sig(SigId(sig)));
+        let parts = sigs.chain((0..self.blank.fields.len() as u32).map(|field| Part::Field(FieldId(field))));
+        let unknown =
+            parts.map(|part| Unknown { part, reason: format!("{name} could not be read") }).collect();
+        self.frames.push(Frame {
+            name: name.into(),
+            state: self.blank.clone(),
+            unknown,
+            arrived,
+            tables: Vec::new(),
+        });
         // What fails here is reported with the next dump, or at the end.
         let view = self.frames.view(&self.program, self.frames.len() - 1);
-        let tables = Oracle::new(&self.program, &self.engines, &self.frames, &view).tables();
+        let tables = Oracle::new(&self.program, &self.checker, &self.frames, &view).tables();
         self.frames.record_tables(tables);
     }
 
     /// Takes every property as far as the frames allow.
     fn advance(&mut self, is_over: bool) -> Step {
         let view = self.frames.view(&self.program, self.frames.len() - 1);
-        let mut oracle = Oracle::new(&self.program, &self.engines, &self.frames, &view);
+        let mut oracle = Oracle::new(&self.program, &self.checker, &self.frames, &view);
         let tables = oracle.tables();
         let mut progress = Progress::new(oracle, &mut self.settled, is_over);
         let mut findings = Findings::default();
@@ -168,12 +212,7 @@ impl<K: Key> Run<K> {
         let own = |value: Value| {
             Some(Value::atom(self.latest_atoms.iter().position(|&atom| Value::atom(atom) == value)? as Atom))
         };
-        for violation in &mut findings.violations {
-            let explanation = &mut violation.explanation;
-            explanation.atoms = explanation.atoms.iter().filter_map(|&atom| own(atom)).collect();
-            explanation.edges =
-                explanation.edges.iter().filter_map(|&(from, to)| own(from).zip(own(to))).collect();
-        }
+        findings.violations.iter_mut().for_each(|violation| violation.explanation.renumber(own));
     }
 
     pub fn finish(mut self) -> Result<Conclusion, String> {
@@ -181,6 +220,7 @@ impl<K: Key> Run<K> {
         let mut findings = match self.ending {
             _ if length == 0 => return Ok(Conclusion::default()),
             Ending::Open => self.advance(true).findings,
+            Ending::Ended => self.close_debts(),
             Ending::Complete => self.close_loop(1, "the last state lasts for ever".to_owned()),
             Ending::Loop(start) if start < length => self.close_loop(
                 length - start,
@@ -209,6 +249,42 @@ impl<K: Key> Run<K> {
         Ok(Conclusion { findings, properties, notes: self.statics.notes })
     }
 
+    /// Ends a run after which nothing happens. Only what is still owed is decided, as if the last state
+    /// lasted. The rest must not see that state repeat: `always n' = plus[n, 1]` asks for no further step.
+    fn close_debts(&mut self) -> Findings {
+        let split = |term: &Term| {
+            let (owing, rest): (Vec<_>, Vec<_>) =
+                term.conjuncts().iter().cloned().partition(|conjunct| self.waits_for_the_end(conjunct));
+            (Term::join(true, owing), Term::join(true, rest))
+        };
+        let (mut owing, rest): (Vec<_>, Vec<_>) = self.terms.iter().map(split).unzip();
+        self.terms = rest;
+        let mut findings = self.advance(true).findings;
+        for (owing, rest) in owing.iter_mut().zip(&self.terms) {
+            if rest.truth() == Some(false) {
+                *owing = Term::True;
+            }
+        }
+        if owing.iter().any(|term| term.truth().is_none()) {
+            let rest = std::mem::replace(&mut self.terms, owing);
+            findings.absorb(self.close_loop(1, "the program has ended".to_owned()));
+            let closed = std::mem::take(&mut self.terms);
+            self.terms =
+                closed.into_iter().zip(rest).map(|pair| Term::join(true, <[Term; 2]>::from(pair))).collect();
+        }
+        findings
+    }
+
+    /// Whether it has an `eventually` or an `until`, or something else that only the whole run decides.
+    fn waits_for_the_end(&self, term: &Term) -> bool {
+        let mut waits = |part: &Term| {
+            let Term::Owed(obligation) = part else { return None };
+            let is_whole = matches!(self.program[obligation.node].kind, NodeKind::Whole { ahead: None, .. });
+            (is_whole || self.debt(part).is_some()).then_some(())
+        };
+        term.find(&mut waits).is_some()
+    }
+
     /// Goes round the last `lap` steps until the past operators repeat too, and then decides the rest.
     fn close_loop(&mut self, lap: usize, ending: String) -> Findings {
         let mut findings = Findings::default();
@@ -228,6 +304,7 @@ impl<K: Key> Run<K> {
     fn standing(&self, constraint: &Constraint, term: &Term, is_undecided: bool) -> Property {
         let debts: Vec<_> = term.conjuncts().iter().filter_map(|conjunct| self.debt(conjunct)).collect();
         let status = match term.truth() {
+            Some(true) if !self.program.spec.is_temporal(constraint.formula) => Status::FirstState,
             Some(true) => Status::Satisfied,
             Some(false) => Status::Violated,
             None if is_undecided => Status::Undecided,
@@ -251,8 +328,9 @@ impl<K: Key> Run<K> {
 
     /// An obligation's witness, and then the same for each object that `doubled` stands for.
     fn debtors(&self, debt: &Obligation, doubled: Option<Atom>) -> impl Iterator<Item = Witness> {
-        let witness = violation::witness(&self.program, &self.atoms.universe, debt);
-        let stand_in = doubled.map(|atom| embee_engine::show::value(&self.atoms.universe, Value::atom(atom)));
+        let witness = violation::witness(&self.program, self.atoms.universe(), debt);
+        let stand_in =
+            doubled.map(|atom| embee_engine::show::value(self.atoms.universe(), Value::atom(atom)));
         let doubles = doubled.into_iter().flat_map(|atom| self.atoms.doubles(atom));
         [witness.clone()].into_iter().chain(doubles.map(move |double| {
             let renamed = |value: &String| {

@@ -24,7 +24,7 @@ pub struct Nearest<'p> {
 pub fn nearest<'p>(oracle: &mut Oracle, operations: &'p [Operation], step: usize) -> Option<Nearest<'p>> {
     let mut candidates = Vec::new();
     for operation in operations {
-        let rows = match operation.arguments.map(|arguments| oracle.evaluate(arguments, &[], &[], step)) {
+        let rows = match operation.arguments.map(|arguments| oracle.evaluate(arguments, &[], step)) {
             None => vec![Vec::new()],
             Some(Ok(Answer::Relation(rows))) => rows.tuples(),
             Some(_) => continue,
@@ -46,12 +46,12 @@ fn weigh<'p>(
 ) -> Option<Nearest<'p>> {
     let (mut failing_line, mut lines_kept, mut distance) = (None, 0, 0);
     for line in &operation.lines {
-        if oracle.evaluate(line.formula, &[], &bindings, step) != Ok(Answer::Bool(false)) {
+        if oracle.evaluate(line.formula, &bindings, step) != Ok(Answer::Bool(false)) {
             lines_kept += 1;
             continue;
         }
         failing_line = failing_line.or(Some(line.formula));
-        distance += match line.wrong_tuples.map(|wrong| oracle.evaluate(wrong, &[], &bindings, step)) {
+        distance += match line.wrong_tuples.map(|wrong| oracle.evaluate(wrong, &bindings, step)) {
             Some(Ok(Answer::Relation(wrong))) => 1 + wrong.len(),
             _ => 1,
         };

@@ -30,11 +30,8 @@ impl Statics {
 
     /// Each declaration is reported once.
     pub fn check(&mut self, spec: &Spec, before: &Frame, after: &Frame) -> Vec<Violation> {
-        let differs = |part: Part| {
-            before.state[part] != after.state[part]
-                && !before.state.open.contains(&part)
-                && !after.state.open.contains(&part)
-        };
+        let differs =
+            |part: Part| before.state[part] != after.state[part] && before.knows(part) && after.knows(part);
         for sig in self.steady.extract_if(.., |sig| differs(Part::Sig(*sig))) {
             self.notes.push(format!(
                 "`{}` is not `var`, but its objects come and go (first at {}): each counts from the step at which it appears",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use embee_engine::Inliner;
 use embee_spec::{ExprId, Spec};
-use embee_state::{Part, State};
+use embee_state::{Observation, Part, State};
 use foldhash::HashMap;
 
 use crate::compile::{Source, Window};
@@ -35,20 +35,17 @@ impl TwoStates {
         self.formulas.get(&original).copied()
     }
 
-    /// The two must share a universe.
-    pub fn state(&self, before: &State, after: &State) -> State {
+    /// The two must share a universe, and be known wherever the formulas read them.
+    pub fn state(&self, before: &State, after: &State) -> Observation {
         let mut both = after.clone();
         for &(part, source, _) in &self.added {
             let relation = match source {
-                Source::Part(original) => {
-                    both.open.extend(before.open.contains(&original).then_some(part));
-                    &before[original]
-                }
+                Source::Part(original) => &before[original],
                 _ => &before.strings,
             };
             let parts = if matches!(part, Part::Sig(_)) { &mut both.sigs } else { &mut both.fields };
             parts.push(relation.clone());
         }
-        both
+        both.into()
     }
 }

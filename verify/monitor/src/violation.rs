@@ -73,7 +73,7 @@ fn explain(
     step: usize,
 ) -> Violation {
     let view = oracle.frames.view(oracle.program, step);
-    oracle.engines.checker.explain(&view.trace, 0, constraint, formula, bindings)
+    oracle.checker.explain(&view.trace, 0, constraint, formula, bindings)
 }
 
 fn of_operation(oracle: &Oracle, constraint: &Constraint, nearest: &Nearest, step: usize) -> Violation {

@@ -2,27 +2,28 @@
 
 use std::sync::Arc;
 
-use embee_engine::{Checker, Options};
+use embee_engine::{Checker, reason_or_error};
 use embee_heap::{Heap, Source};
-use embee_mapping::{Mapped, Mapping};
 use embee_spec::{Diagnostic, Diagnostics, ExprId, ExprKind, Kind, SigKind, Spec};
-use embee_state::{Answer, Binding, Part, Stop, Trace, Universe, Value};
+use embee_state::{Answer, Binding, Observation, Trace, Universe, Value};
 
-use crate::load::{Content, Loaded, load_trace, message, read};
+use crate::states::{Content, message, read};
+use crate::{Loaded, Verifier};
 
 /// What messages call the text of an expression.
 const SOURCE_NAME: &str = "expression";
+const DEFECTS_SHOWN: usize = 3;
 
-pub struct Explorer {
+pub struct Explorer<'a> {
+    verifier: &'a Verifier,
     subject: Subject,
-    options: Options,
 }
 
 enum Subject {
     /// In the specification's terms.
-    State { spec: Arc<Spec>, loaded: Box<Loaded>, step: usize },
+    State { loaded: Box<Loaded>, step: usize },
     /// In the program's own terms, as a mapping file has them.
-    Raw { mapping: Box<Mapping>, heap: Arc<Heap> },
+    Raw(Arc<Heap>),
 }
 
 pub struct Evaluation {
@@ -33,110 +34,104 @@ pub struct Evaluation {
     pub warnings: Diagnostics,
 }
 
-impl Explorer {
+impl<'a> Explorer<'a> {
+    /// Also gives the warnings about the state, among them the values that it has no place for.
     pub fn new(
-        spec: Arc<Spec>,
-        mapping: &Mapping,
+        verifier: &'a Verifier,
         source: &Source,
         step: usize,
-        options: Options,
-    ) -> Result<Self, Diagnostics> {
-        let loaded = Box::new(load_trace(&spec, mapping, source)?);
-        let last = loaded.trace.states.len() - 1;
+    ) -> Result<(Self, Diagnostics), Diagnostics> {
+        let (loaded, mut warnings) = verifier.only_state(source)?;
+        let Observation { trace, defects, .. } = &loaded.observation;
+        let last = trace.states.len() - 1;
         if step > last {
             return Err(message(format!("{} has no step {step}; its last is {last}", source.name())));
         }
-        Ok(Self { subject: Subject::State { spec, loaded, step }, options })
+        warnings
+            .items
+            .extend(defects.iter().take(DEFECTS_SHOWN).map(|defect| Diagnostic::warning(&defect.message)));
+        Ok((Self { verifier, subject: Subject::State { loaded: Box::new(loaded), step } }, warnings))
     }
 
-    pub fn raw(mapping: Mapping, source: &Source, options: Options) -> Result<Self, Diagnostics> {
+    pub fn raw(verifier: &'a Verifier, source: &Source) -> Result<Self, Diagnostics> {
         match read(source)? {
-            Content::Heap(heap) => {
-                Ok(Self { subject: Subject::Raw { mapping: Box::new(mapping), heap }, options })
-            }
+            Content::Heap(heap) => Ok(Self { verifier, subject: Subject::Raw(heap) }),
             _ => Err(message(format!("--raw needs a program's dump, which {} is not", source.name()))),
         }
     }
 
-    /// What the dump holds that the state cannot show.
-    pub fn defects(&self) -> Vec<&str> {
-        let Subject::State { loaded, .. } = &self.subject else { return Vec::new() };
-        loaded
-            .mapped
-            .iter()
-            .flat_map(|mapped| &mapped.defects)
-            .map(|defect| defect.message.as_str())
-            .collect()
+    /// The names that an expression can use, but for those of atoms.
+    pub fn names(&self) -> Vec<String> {
+        match &self.subject {
+            Subject::State { .. } => {
+                self.verifier.spec().visible_names().into_iter().map(str::to_owned).collect()
+            }
+            Subject::Raw(heap) => raw_names(heap),
+        }
     }
 
-    /// Up to `limit` of the names that start so, in order.
-    pub fn completions(&self, start: &str, limit: usize) -> Vec<String> {
-        let mut names: Vec<String> = match &self.subject {
-            Subject::State { spec, loaded, .. } => {
-                let universe = &loaded.trace.states[0].universe;
-                // Atoms are many, so they are offered once the name can be nothing else.
-                let atom_count = if start.contains(['#', '$']) { universe.atom_count() } else { 0 };
-                let atoms = (0..atom_count).map(|atom| universe.name(Value::atom(atom)));
-                let declared = spec.visible_names().into_iter().map(str::to_owned);
-                declared.chain(atoms).filter(|name| name.starts_with(start)).take(limit).collect()
-            }
-            Subject::Raw { heap, .. } => raw_names(heap),
+    pub fn atom_names(&self) -> impl Iterator<Item = String> {
+        let universe = match &self.subject {
+            Subject::State { loaded, .. } => Some(&loaded.observation.trace.states[0].universe),
+            Subject::Raw(_) => None,
         };
-        names.retain(|name| name.starts_with(start));
-        names.sort();
-        names.dedup();
-        names.truncate(limit);
-        names
+        universe
+            .into_iter()
+            .flat_map(|universe| (0..universe.atom_count()).map(|atom| universe.name(Value::atom(atom))))
     }
 
     pub fn evaluate(&self, text: &str) -> Result<Evaluation, Diagnostics> {
-        let (spec, loaded, step) = match &self.subject {
-            Subject::State { spec, loaded, step } => (spec, loaded, *step),
-            Subject::Raw { mapping, heap } => {
-                let raw = mapping.raw(Arc::clone(heap), SOURCE_NAME, text)?;
-                return self.run(raw.spec, &raw.state.into(), raw.expr, &[], None);
+        let (loaded, step) = match &self.subject {
+            Subject::State { loaded, step } => (loaded, *step),
+            Subject::Raw(heap) => {
+                let raw = self.verifier.mapping.raw(Arc::clone(heap), SOURCE_NAME, text)?;
+                return self.run(raw.spec, &raw.state.into(), raw.expr, &[]);
             }
         };
+        let (spec, trace) = (self.verifier.checker_of(loaded).spec(), &loaded.observation.trace);
         let mut spec = Spec::clone(spec);
         spec.warnings.clear();
         let (mut names, mut bindings) = (Vec::new(), Vec::new());
         for name in embee_spec::atom_names(text) {
-            if let Some(atom) = loaded.trace.states[0].universe.find_atom(name.trim_matches('`')) {
-                let kind = kind_of(&spec, &loaded.trace, Value::atom(atom));
+            if let Some(atom) = trace.states[0].universe.find_atom(name.trim_matches('`')) {
+                let kind = kind_of(&spec, trace, Value::atom(atom));
                 let var = spec.add_atom_var(&name, kind);
                 bindings.push(Answer::bind(var, Value::atom(atom)));
                 names.push((name, var));
             }
         }
         let now = spec.parse_expr(SOURCE_NAME, text, &names)?;
+        if let Some(mapped) = &loaded.mapped {
+            let if_several = embee_spec::mistakes_if_several(&spec, &[now]).into_iter();
+            let mut items = embee_spec::number_mistakes(&spec, &[now]);
+            items.extend(
+                if_several.filter(|&(sig, _)| mapped.state[sig].len() > 1).map(|(_, mistake)| mistake),
+            );
+            if !items.is_empty() {
+                return Err(Diagnostics { sources: spec.sources, items });
+            }
+        }
         let (sort, span) = (spec[now].sort, spec[now].span);
         let expr = (0..step).fold(now, |expr, _| spec.add_expr(ExprKind::Next(expr), sort, span));
-        self.run(Arc::new(spec), &loaded.trace, expr, &bindings, loaded.mapped.as_ref())
+        self.run(Arc::new(spec), &loaded.observation, expr, &bindings)
     }
 
     fn run(
         &self,
         spec: Arc<Spec>,
-        trace: &Trace,
+        observation: &Observation,
         expr: ExprId,
         bindings: &[Binding],
-        mapped: Option<&Mapped>,
     ) -> Result<Evaluation, Diagnostics> {
-        let outcome = match mapped.and_then(|mapped| doubt(&spec, expr, mapped)) {
-            Some(reason) => Err(Stop::Undecided(Box::new(reason))),
-            None => Checker::new(Arc::clone(&spec), self.options.clone()).evaluate(trace, expr, bindings),
-        };
+        let checker = Checker::new(Arc::clone(&spec), self.verifier.settings.check.clone());
         let sources = spec.sources.clone();
-        let answer = match outcome {
+        let answer = match checker.evaluate(observation, expr, bindings).map_err(reason_or_error) {
             Ok(answer) => Ok(answer),
-            Err(Stop::Error(error)) => return Err(Diagnostics { sources, items: vec![*error] }),
-            Err(Stop::Undecided(reason) | Stop::NeedsSolver(reason)) => Err(*reason),
-            Err(Stop::Timeout) => {
-                Err(Diagnostic::warning("the time limit passed").help("raise it with --timeout SECONDS"))
-            }
+            Err(Ok(reason)) => Err(reason),
+            Err(Err(error)) => return Err(Diagnostics { sources, items: vec![error] }),
         };
         let warnings = Diagnostics { sources, items: spec.warnings.clone() };
-        Ok(Evaluation { answer, universe: Arc::clone(&trace.states[0].universe), warnings })
+        Ok(Evaluation { answer, universe: Arc::clone(&observation.trace.states[0].universe), warnings })
     }
 }
 
@@ -155,14 +150,4 @@ fn kind_of(spec: &Spec, trace: &Trace, atom: Value) -> Kind {
     narrowest_first
         .find(|sig| trace.states.iter().any(|state| state.sigs[sig.index()].contains(&[atom])))
         .map_or(Kind::Univ, Kind::Sig)
-}
-
-/// Why the state may be wrong about something that the expression reads.
-fn doubt(spec: &Spec, expr: ExprId, mapped: &Mapped) -> Option<Diagnostic> {
-    let reads = spec.reads(expr);
-    let unknown = mapped.unknown.iter().find(|unknown| match unknown.part {
-        Part::Sig(sig) => reads.universe || reads.sigs.contains(&sig),
-        Part::Field(field) => reads.fields.contains(&field),
-    })?;
-    Some(Diagnostic::warning(&unknown.reason).at(spec[expr].span, ""))
 }

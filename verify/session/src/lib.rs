@@ -1,19 +1,34 @@
-//! From dumps to verdicts: reads, maps and checks them, in parallel where it can and in order always.
+//! The only way from an input to a verdict. Every command, the hook server and the Rust library go through it.
+//!
+//! - A [`Verifier`] is a specification with its mapping and options. It never changes, and threads share it.
+//! - [`States`] turns inputs into states, and keeps the evidence that only all of them together can give,
+//!   such as that no dump has a field. Commands that need states but no verdict use it alone.
+//! - A [`Session`] checks a series of states in order, with their contracts and temporal properties. Its
+//!   [`Summary`] has the verdict. No other crate can make a [`Verdict::Conforms`].
+//! - A [`Suite`] collects what the many small sessions of a test suite have put to the test.
 
-mod batch;
 mod explore;
 mod feed;
-mod history;
-mod load;
 mod ordered;
-mod picture;
-mod pipeline;
+mod outcome;
+mod pairs;
+mod prepare;
 mod program;
+mod properties;
+mod run;
+mod session;
+mod states;
+mod suite;
+mod verdict;
+mod verifier;
 
-pub use batch::Batch;
-pub use embee_monitor::Ending;
+pub use embee_monitor::{Ending, Property, Status};
 pub use explore::{Evaluation, Explorer};
 pub use feed::Feed;
-pub use load::{Loaded, load_trace, message};
-pub use picture::picture;
-pub use pipeline::{Pipeline, Settings, default_mapping};
+pub use outcome::{Change, Changes, CheckedDump, DumpOutcome, Origin, ProgramEnd, Shard, Summary, Timing};
+pub use program::{ReadMembers, Speller};
+pub use session::Session;
+pub use states::{Loaded, NamedHeap, States, heaps_of};
+pub use suite::{Suite, SuiteReview};
+pub use verdict::Verdict;
+pub use verifier::{Settings, Verifier, default_mapping};

@@ -1,11 +1,11 @@
 //! Through connectives, quantifiers, calls and temporal operators.
 
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, with_stack};
-use embee_state::{Answer, Value};
+use embee_state::{Answer, Evaluator, Value};
 
 use super::Explainer;
-use crate::Witness;
 use crate::inline::is_library;
+use crate::{Cause, Witness};
 
 /// Past operators can tell laps of the loop apart, so a first failure may lie beyond the first lap.
 const LAPS_SEARCHED: usize = 4;
@@ -15,7 +15,8 @@ impl Explainer<'_> {
     pub(super) fn failing_conjunct(&self, mut formula: ExprId) -> ExprId {
         while let ExprKind::And(parts) = &self.spec[formula].kind
             && !self.outline.calls.contains_key(&formula)
-            && let Some(part) = self.deciding_part(parts, false)
+            && let Some((part, _)) =
+                self.deciding_part(&parts.iter().map(|&part| (part, false)).collect::<Vec<_>>())
         {
             formula = part;
         }
@@ -37,55 +38,54 @@ impl Explainer<'_> {
         if let Some(args) = self.outline.calls.get(&formula) {
             return self.follow_call(formula, args, is);
         }
-        match self.spec[formula].kind {
-            ExprKind::Not(inner) => self.descend(inner, !is),
-            ExprKind::And(ref parts) if !is => self.descend(self.deciding_part(parts, is)?, is),
-            ExprKind::Or(ref parts) if is => self.descend(self.deciding_part(parts, is)?, is),
-            ExprKind::And(ref parts) | ExprKind::Or(ref parts) => {
-                let written = parts.iter().rposition(|&part| !self.spec[part].synthetic);
-                let main = *parts.get(written.unwrap_or(0))?;
-                self.descend(main, is);
-                parts.iter().filter(|&&part| part != main).for_each(|&part| self.aside(part, is));
+        match Cause::of(self.spec, formula, is, |operand| self.truth(operand).ok_or(())).ok()? {
+            Some(Cause::AnyOf(parts)) => {
+                let (part, value) = self.deciding_part(&parts)?;
+                self.descend(part, value);
             }
-            ExprKind::Implies(premise, _) if is && !self.truth(premise)? => self.descend(premise, false),
-            ExprKind::Implies(premise, conclusion) => {
-                self.descend(conclusion, is);
-                self.aside(premise, true);
+            Some(Cause::Given { circumstances, main: (part, value) }) => {
+                self.descend(part, value);
+                circumstances.into_iter().for_each(|(part, value)| self.aside(part, value));
             }
-            ExprKind::Iff(left, right) => {
-                let left_is = self.truth(left)?;
-                let (main, main_is, other) = if left_is { (right, is, left) } else { (left, false, right) };
-                self.descend(main, main_is);
-                self.aside(other, main_is == is);
+            Some(Cause::Binding { decls, body: (body, wanted) }) => {
+                return self.explain_binding(formula, decls, body, wanted);
             }
-            ExprKind::If { condition, then, otherwise } => {
-                let taken = self.truth(condition)?;
-                self.descend(if taken { then } else { otherwise }, is);
-                self.aside(condition, taken);
-            }
-            ExprKind::Quantified { quantifier, ref decls, body }
-                if decls.iter().all(|decl| !decl.higher_order) =>
-            {
-                return self.explain_quantifier(formula, quantifier, decls, body, is);
-            }
-            ExprKind::Next(inner) => self.at_step(self.step + 1, inner, is),
-            ExprKind::Temporal(op, inner) => return self.explain_temporal(op, inner, is),
-            _ => return self.explain_leaf(formula, is),
+            None => return self.explain_other(formula, is),
         }
         Some(())
     }
 
+    /// A formula for which no one operand or binding is to blame.
+    fn explain_other(&mut self, formula: ExprId, is: bool) -> Option<()> {
+        match self.spec[formula].kind {
+            ExprKind::Quantified { quantifier, ref decls, body }
+                if decls.iter().all(|decl| !decl.higher_order) =>
+            {
+                match quantifier {
+                    Quantifier::Lone | Quantifier::One => self.explain_count(formula, decls, body, is),
+                    _ => self.explain_absence(formula, decls, body, quantifier != Quantifier::All),
+                }
+            }
+            ExprKind::Next(inner) => {
+                self.at_step(self.step + 1, inner, is);
+                Some(())
+            }
+            ExprKind::Temporal(op, inner) => self.explain_temporal(op, inner, is),
+            _ => self.explain_leaf(formula, is),
+        }
+    }
+
     /// The last part needs no evaluation: if no other decides the whole, it does.
-    fn deciding_part(&self, parts: &[ExprId], is: bool) -> Option<ExprId> {
-        let (&last, earlier) = parts.split_last()?;
+    fn deciding_part(&self, parts: &[(ExprId, bool)]) -> Option<(ExprId, bool)> {
+        let (&(last, last_value), earlier) = parts.split_last()?;
         let mut all_known = true;
-        for &part in earlier {
+        for &(part, value) in earlier {
             match self.truth(part) {
-                Some(truth) if truth == is => return Some(part),
+                Some(truth) if truth == value => return Some((part, value)),
                 truth => all_known &= truth.is_some(),
             }
         }
-        (all_known || self.truth(last)? == is).then_some(last)
+        (all_known || self.truth(last)? == last_value).then_some((last, last_value))
     }
 
     /// A circumstance of the fault, such as the premise that held.
@@ -121,43 +121,35 @@ impl Explainer<'_> {
         Some(())
     }
 
-    fn explain_quantifier(
-        &mut self,
-        formula: ExprId,
-        quantifier: Quantifier,
-        decls: &[Decl],
-        body: ExprId,
-        is: bool,
-    ) -> Option<()> {
-        let wanted = quantifier != Quantifier::All;
-        let counts = matches!(quantifier, Quantifier::Lone | Quantifier::One);
-        let first_choice = self.on_main_line && self.violation.other_witnesses.is_empty();
-        let limit = if counts {
-            2
-        } else if first_choice {
-            self.request.witnesses.max(1)
-        } else {
-            1
-        };
+    /// Follows the first binding that makes the body `wanted`.
+    fn explain_binding(&mut self, formula: ExprId, decls: &[Decl], body: ExprId, wanted: bool) -> Option<()> {
+        let is_first_choice = self.on_main_line && self.violation.other_witnesses.is_empty();
+        let limit = if is_first_choice { self.request.witnesses.max(1) } else { 1 };
         let rows = self.evaluator.find(decls, body, wanted, &self.bindings, limit).ok()?;
+        let (first, others) = rows.split_first()?;
+        let others: Vec<Witness> = others.iter().map(|row| self.named_row(decls, row)).collect();
+        self.violation.other_witnesses.extend(others);
+        self.bind_row(decls, first);
+        if !self.on_main_line {
+            self.mark(formula, format!("with {}", self.describe_row(decls, first)));
+        }
+        self.descend(body, wanted);
+        Some(())
+    }
+
+    /// For `one` and `lone`: that no binding fits, that too many do, or the one that does.
+    fn explain_count(&mut self, formula: ExprId, decls: &[Decl], body: ExprId, is: bool) -> Option<()> {
+        let rows = self.evaluator.find(decls, body, true, &self.bindings, 2).ok()?;
         match &rows[..] {
-            [] => return self.explain_absence(formula, decls, body, wanted),
-            [first, second] if counts && !is => {
+            [] => self.explain_absence(formula, decls, body, true),
+            [first, second] if !is => {
                 let found = [first, second].map(|row| self.describe_row(decls, row));
                 self.conclude(formula, format!("more than one fits: {}, and {}", found[0], found[1]));
                 rows.concat().into_iter().for_each(|value| self.blame(value));
+                Some(())
             }
-            [first, others @ ..] => {
-                let others: Vec<Witness> = others.iter().map(|row| self.named_row(decls, row)).collect();
-                self.violation.other_witnesses.extend(others);
-                self.bind_row(decls, first);
-                if !self.on_main_line {
-                    self.mark(formula, format!("with {}", self.describe_row(decls, first)));
-                }
-                self.descend(body, wanted);
-            }
+            _ => self.explain_binding(formula, decls, body, true),
         }
-        Some(())
     }
 
     /// No binding makes the body `wanted`. If there is just one candidate, says why that one fails.
@@ -217,7 +209,7 @@ impl Explainer<'_> {
             _ => return None,
         };
         let step = steps.find(|&step| {
-            let evaluator = self.outline.engines.evaluator(self.request.trace, step, self.request.deadline);
+            let evaluator = self.outline.engines.planned(self.request.trace, step, self.request.deadline);
             evaluator.holds(inner, &self.bindings) == Ok(is)
         })?;
         self.at_step(step, inner, is);
@@ -225,11 +217,9 @@ impl Explainer<'_> {
     }
 
     fn at_step(&mut self, step: usize, formula: ExprId, is: bool) {
-        let evaluator = self.outline.engines.evaluator(self.request.trace, step, self.request.deadline);
-        let outer = (
-            std::mem::replace(&mut self.step, step),
-            std::mem::replace(&mut self.evaluator, evaluator.into()),
-        );
+        let evaluator = self.outline.engines.planned(self.request.trace, step, self.request.deadline);
+        let outer =
+            (std::mem::replace(&mut self.step, step), std::mem::replace(&mut self.evaluator, evaluator));
         if self.on_main_line && self.request.trace.states.len() > 1 {
             self.evidence().notes.retain(|(heading, _)| heading != "step");
             self.note("step", step.to_string());

@@ -9,14 +9,12 @@ mod leaves;
 mod outline;
 mod paths;
 
-use std::rc::Rc;
-
 use embee_spec::{Constraint, ExprId, ExprKind, Span, Spec};
 use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, Trace, Value};
 
 pub use self::outline::Outline;
 use crate::inline::is_library;
-use crate::{Explanation, Violation, Witness, show};
+use crate::{Dispatch, Explanation, Violation, Witness, show};
 
 const MAX_MARKS: usize = 5;
 const MAX_ATOMS: usize = 12;
@@ -36,7 +34,7 @@ struct Explainer<'a> {
     spec: &'a Spec,
     request: &'a Request<'a>,
     step: usize,
-    evaluator: Rc<dyn Evaluator + 'a>,
+    evaluator: Dispatch<'a>,
     bindings: Vec<Binding>,
     /// The innermost place in the user's own files, which stands in for places in `util/`.
     user_span: Span,
@@ -52,7 +50,7 @@ pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
         spec: outline.spec(),
         request,
         step,
-        evaluator: outline.engines.evaluator(request.trace, step, request.deadline).into(),
+        evaluator: outline.engines.planned(request.trace, step, request.deadline),
         bindings: Vec::new(),
         user_span: constraint.span,
         on_main_line: true,

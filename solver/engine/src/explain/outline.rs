@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use embee_spec::{BinaryOp, ExprId, ExprKind, Sort, Spec};
+use embee_spec::{BinaryOp, ExprId, ExprKind, FuncId, Sort, Spec};
 use foldhash::HashMap;
 
 use crate::engines::Engines;
@@ -18,8 +18,9 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn new(engines: &Engines, formula: ExprId) -> Self {
-        let mut inliner = Inliner::new(&engines.spec);
+    /// Calls of the `opaque` functions stay calls, so an explanation stops at them.
+    pub fn new(engines: &Engines, formula: ExprId, opaque: &[FuncId]) -> Self {
+        let mut inliner = Inliner::new(&engines.spec).keeping_calls_of(opaque);
         let first_new = inliner.spec.exprs.len();
         let formula = inliner.inline(formula);
         let Inliner { mut spec, calls, .. } = inliner;

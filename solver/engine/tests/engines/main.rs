@@ -22,7 +22,8 @@ fn compare_answers(count: usize, options: &Options, engines: &[Engine]) {
         let oracle = Reference::new(&spec, &case.trace, step, Deadline::NONE);
         for (&engine, tally) in engines.iter().zip(&mut tallies) {
             let checker = Checker::new(spec.clone(), embee_engine::Options { engine, ..Default::default() });
-            *tally += case.compare(&oracle, &checker.evaluator(&case.trace, step, Deadline::NONE));
+            *tally +=
+                case.compare(&oracle, &checker.evaluator(&case.trace.clone().into(), step, Deadline::NONE));
         }
     }
     for (engine, Tally { agreed, skipped, undecided, missed }) in engines.iter().zip(tallies) {
@@ -84,7 +85,7 @@ fn verdicts() {
         let spec = Arc::new(with_probes_as_facts(&case));
         let check = |engine| {
             Checker::new(spec.clone(), embee_engine::Options { engine, ..Default::default() })
-                .check(&case.trace)
+                .check(&case.trace.clone().into())
         };
         let expected = check(Engine::Reference);
         for engine in [Engine::Planned, Engine::Sat] {

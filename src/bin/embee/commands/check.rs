@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use embee_engine::Shard;
-use embee_session::Feed;
+use embee_session::{Feed, Shard};
 
 use crate::checking::CheckingOptions;
 use crate::exit::{Exit, Failure};
+use crate::files;
 use crate::progress::Progress;
 
 /// Check dumps against a specification
@@ -29,6 +29,10 @@ pub struct Args {
     /// Check only the I-th of every N dumps, counting from 1; `embee merge` joins the reports
     #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with = "strict")]
     shard: Option<Shard>,
+
+    /// Check one state that has the objects of all the inputs, such as all the lines of a JSON Lines file
+    #[arg(long, conflicts_with_all = ["shard", "complete", "loop_start"])]
+    together: bool,
 }
 
 fn shard(text: &str) -> Result<Shard, String> {
@@ -42,14 +46,21 @@ fn shard(text: &str) -> Result<Shard, String> {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let pipeline = self.checking.pipeline(self.shard)?;
-        let mut reporter = self.checking.reporter(pipeline.spec(), &self.dumps)?;
-        let inputs = embee_heap::inputs(&self.dumps, self.checking.limits.for_dumps());
-        let inputs = self.checking.own_files().iter().fold(inputs, |inputs, own| inputs.ignoring(own));
-        let files = Some(inputs.file_count() as u64).filter(|&files| files > 1);
-        let mut batch = pipeline.batch();
-        reporter.check_all(&mut batch, Feed::new(inputs), Some(&Progress::start("checking", files)))?;
-        let summary = reporter.close(batch)?;
-        reporter.finish(&summary)
+        let verifier = self.checking.verifier(self.shard)?;
+        files::will_read_dumps(&self.dumps)?;
+        let mut reporter = self.checking.reporter(&verifier)?;
+        let inputs = files::dumps(&self.dumps, self.checking.limits.for_dumps());
+        let progress =
+            Progress::start("checking", Some(inputs.file_count() as u64).filter(|&files| files > 1));
+        let mut session = verifier.session();
+        if self.together {
+            let mut outcomes = Vec::new();
+            session.check_together(inputs, &mut outcomes);
+            outcomes.iter().try_for_each(|outcome| reporter.add(outcome))?;
+        } else {
+            reporter.check_all(&mut session, Feed::new(inputs), Some(&progress))?;
+        }
+        drop(progress);
+        reporter.finish(session, None)
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use embee_generate::Generator;
 use embee_heap::Layout;
 use embee_report::count;
+use embee_session::{Settings, Verifier};
 use embee_spec::Spec;
 use embee_state::{State, Stop};
 use serde_json::json;
@@ -28,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     scope: ScopeOption,
 
-    /// Also require this predicate; may be repeated
+    /// Also require this predicate, for all values of its parameters; may be repeated
     #[arg(long, value_name = "NAME")]
     pred: Vec<String>,
 
@@ -72,15 +73,14 @@ impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let mut spec = load_spec(&self.spec)?;
         let scope = self.scope.parse(&mut spec)?;
-        for name in &self.pred {
-            let constraint = spec.pred_constraint(name)?;
-            spec.constraints.push(constraint);
-        }
+        // What is generated is what `embee check` would accept, so the constraints are those of a check.
+        let verifier = Verifier::new(spec, Settings { preds: self.pred.clone(), ..Settings::default() })?;
+        let spec = verifier.spec();
         let mut sink = self.report.sink()?;
         let progress = Progress::start("generating", None);
         let mut found = 0;
-        let ended = match Generator::new(&spec, &scope, self.limits.start()) {
-            Ok(mut generator) => self.generate(&spec, &mut generator, &mut sink, &mut || {
+        let ended = match Generator::new(spec, &scope, self.limits.start()) {
+            Ok(mut generator) => self.generate(spec, &mut generator, &mut sink, &mut || {
                 found += 1;
                 progress.advance(1);
                 found
@@ -88,7 +88,7 @@ impl Args {
             Err(stop) => Err(stop),
         };
         drop(progress);
-        let undecided = ended.err().map(|stop| reason(&spec, &stop)).transpose()?;
+        let undecided = ended.err().map(|stop| reason(spec, &stop)).transpose()?;
         match self.report.format {
             PlainFormat::Json if self.count || self.folder.is_some() => {
                 let complete =

@@ -1,16 +1,12 @@
 //! `embee infer`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-
-use embee_heap::Document;
-use serde_json::json;
 
 use crate::exit::{Exit, Failure};
-use crate::inputs;
 use crate::options::{LimitOptions, PlainFormat};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
+use crate::{files, inputs};
 
 /// Write a first specification that some dumps conform to
 #[derive(clap::Args)]
@@ -39,27 +35,25 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         output::refuse_to_replace(self.output.as_deref(), self.overwrite)?;
-        let sources: Vec<_> = embee_heap::inputs(&self.dumps, self.limits.for_dumps())
-            .filter_map(inputs::source_or_note)
-            .collect();
+        files::will_read_dumps(&self.dumps)?;
+        self.output.iter().try_for_each(|path| files::may_write(path))?;
+        let sources: Vec<_> =
+            files::dumps(&self.dumps, self.limits.for_dumps()).filter_map(inputs::source_or_note).collect();
         let progress = Progress::start("inferring", Some(2 * sources.len() as u64));
         let load = |index: usize| {
-            let (source, name) = (&sources[index], sources[index].name());
             progress.advance(1);
-            match source.load().map_err(|error| error.to_string())? {
-                Document::Heap(heap) => Ok((name.to_owned(), Arc::new(heap))),
-                _ => Err(format!("{name} is a state of a model, which has its specification already")),
-            }
+            let heaps =
+                embee_session::heaps_of(&sources[index]).map_err(|error| error.items[0].message.clone())?;
+            let [heap] = heaps
+                .try_into()
+                .map_err(|_| format!("{} is a whole run, not one state", sources[index].name()))?;
+            Ok(heap)
         };
         let inferred = embee_infer::infer(sources.len(), &load).map_err(Failure::new)?;
         drop(progress);
-        let fact = |fact: &embee_infer::Fact| json!({ "name": fact.name, "formula": fact.formula, "evidence": fact.evidence, "unit": fact.unit });
         let text = match self.format {
             PlainFormat::Text => inferred.text,
-            PlainFormat::Json => format!(
-                "{:#}\n",
-                json!({ "embee": 1, "spec": inferred.text, "facts": inferred.facts.iter().map(fact).collect::<Vec<_>>() })
-            ),
+            PlainFormat::Json => format!("{:#}\n", embee_report::tools::infer::to_json(&inferred)),
         };
         Sink::write_whole(self.output.as_deref(), text)?;
         Ok(Exit::Success)

@@ -12,7 +12,7 @@ use crate::output::Sink;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  embee man | man -l -\n  embee man -o ~/.local/share/man/man1")]
 pub struct Args {
-    /// Write embee.1, embee-engine.1 and the others into this folder
+    /// Write embee.1, embee-check.1 and the others into this folder
     #[arg(short = 'o', long, value_name = "DIR")]
     folder: Option<PathBuf>,
 }

@@ -142,6 +142,9 @@ impl Args {
                 Experiment::Series { max_scope: self.max_scope.into() }
             });
         };
+        crate::options::load_spec(spec)?;
+        self.mapping.path(spec).iter().try_for_each(|path| crate::files::will_read(path))?;
+        crate::files::will_read_dumps(&self.dumps)?;
         let mut dumps = Vec::new();
         for source in embee_heap::inputs(&self.dumps, embee_heap::Limits::default())
             .ignoring(spec)

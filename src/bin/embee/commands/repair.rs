@@ -2,24 +2,20 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use embee_heap::Layout;
-use embee_mapping::Mapping;
-use embee_repair::{Change, Options, Outcome, Repair};
-use embee_report::printable;
-use embee_session::Loaded;
+use embee_repair::{Options, Repair};
+use embee_report::tools::repair::RepairReport;
+use embee_session::{Loaded, Settings, Verifier};
 use embee_spec::Spec;
 use embee_state::{Deadline, xml};
-use serde_json::{Value, json};
 
 use crate::exit::{Exit, Failure};
-use crate::inputs;
-use crate::json::write_json;
-use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, TimeoutOption, load_spec};
-use crate::output::Sink;
+use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, TimeoutOption, load_verifier};
+use crate::output::{self, Sink};
 use crate::progress::Progress;
 use crate::searching::reason;
+use crate::{files, inputs};
 
 /// Find the conforming state that is the fewest changes away from a dump
 #[derive(clap::Args)]
@@ -76,25 +72,41 @@ Exit status:
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let spec = Arc::new(load_spec(&self.spec)?);
-        let options = self.options(&spec)?;
-        let mapping = Mapping::load(spec.clone(), self.mapping.path(&self.spec).as_deref())?;
+        let check = embee_engine::Options {
+            timeout: self.timeout.timeout,
+            max_circuit: self.limits.max_circuit,
+            ..Default::default()
+        };
+        let verifier = load_verifier(
+            &self.spec,
+            Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
+        )?;
+        let options = self.options(verifier.spec())?;
+        files::will_read_dumps(std::slice::from_ref(&self.dump))?;
+        self.repaired.iter().try_for_each(|path| files::may_write(path))?;
         let mut sink = self.report.sink()?;
         let progress = Progress::start("reading", None);
-        let Loaded { trace, mapped } = self.load(&spec, &mapping)?;
+        let loaded = self.load(&verifier)?;
+        let spec = verifier.checker_of(&loaded).spec();
         let say = |doing: &str| progress.say(doing);
-        let outcome = match &mapped {
-            Some(mapped) => embee_repair::repair_dump(&mapping, mapped, &options, &say),
-            None => embee_repair::repair_state(spec.clone(), &trace.states[0], &options, &say),
+        let outcome = match &loaded.mapped {
+            Some(mapped) => embee_repair::repair_dump(&verifier, mapped, &options, &say),
+            None => {
+                embee_repair::repair_state(spec.clone(), &loaded.observation.trace.states[0], &options, &say)
+            }
         };
         drop(progress);
-        let unfinished = outcome.unfinished.as_ref().map(|stop| reason(&spec, stop)).transpose()?;
-        let written = self.save(&spec, outcome.repairs.first())?;
+        let unfinished = outcome.unfinished.as_ref().map(|stop| reason(spec, stop)).transpose()?;
+        let report = RepairReport {
+            outcome: &outcome,
+            options: &options,
+            unfinished: unfinished.as_deref(),
+            wanted_file: self.repaired.as_deref(),
+            written_file: self.save(spec, outcome.repairs.first())?,
+        };
         match self.report.format {
-            PlainFormat::Text => self.write_text(&mut sink, &outcome, unfinished.as_deref(), written)?,
-            PlainFormat::Json => {
-                write_json(&mut sink, &self.to_json(&outcome, unfinished.as_deref(), written))?
-            }
+            PlainFormat::Text => report.write_text(&mut sink)?,
+            PlainFormat::Json => writeln!(sink, "{}", report.to_json())?,
         }
         sink.finish()?;
         Ok(match (unfinished, outcome.repairs.is_empty()) {
@@ -117,7 +129,7 @@ impl Args {
         Ok(options)
     }
 
-    fn load(&self, spec: &Spec, mapping: &Mapping) -> Result<Loaded, Failure> {
+    fn load(&self, verifier: &Verifier) -> Result<Loaded, Failure> {
         let not_one = || {
             Failure::new(format!(
                 "{} is not just one state, and only one can be repaired",
@@ -125,15 +137,15 @@ impl Args {
             ))
         };
         let source = inputs::only(&self.dump, self.limits.for_dumps()).ok_or_else(not_one)?;
-        let loaded = embee_session::load_trace(spec, mapping, &source)?;
-        if loaded.trace.states.len() != 1 {
+        let (loaded, warnings) = verifier.only_state(&source)?;
+        if loaded.observation.trace.states.len() != 1 {
             return Err(not_one());
         }
-        let evidence = embee_mapping::Evidence::new(mapping);
-        loaded.mapped.iter().for_each(|mapped| evidence.note(mapped));
-        let mut review = evidence.review(embee_mapping::Extent::Whole);
-        review.items.retain(|item| item.severity == embee_spec::Severity::Error && loaded.mapped.is_some());
-        if review.items.is_empty() { Ok(loaded) } else { Err(review.into()) }
+        if loaded.mapped.is_some() {
+            verifier.require_checkable()?;
+        }
+        output::diagnostics(&warnings);
+        Ok(loaded)
     }
 
     /// Gives the file, if one was written.
@@ -146,87 +158,4 @@ impl Args {
         };
         Sink::write_whole(Some(path), text).map(|()| Some(path.as_path()))
     }
-
-    fn write_text(
-        &self,
-        out: &mut dyn Write,
-        outcome: &Outcome,
-        unfinished: Option<&str>,
-        written: Option<&Path>,
-    ) -> Result<(), Failure> {
-        writeln!(out, "{}", self.headline(outcome))?;
-        for (index, repair) in outcome.repairs.iter().enumerate() {
-            if outcome.repairs.len() > 1 {
-                writeln!(out, "repair {} of {}:", index + 1, outcome.repairs.len())?;
-            }
-            for Change { text, was, .. } in &repair.changes {
-                let was = was.as_ref().map_or(String::new(), |old| format!("  (was {old})"));
-                writeln!(out, "  {}", printable(&format!("{text}{was}")))?;
-            }
-        }
-        if let Some(cause) = why_abstract(outcome) {
-            writeln!(
-                out,
-                "these changes are to the abstract state, since the mapping cannot be inverted: {}",
-                printable(cause)
-            )?;
-        }
-        if let Some(reason) = unfinished {
-            writeln!(out, "undecided: {}", printable(reason))?;
-        }
-        match (written, &self.repaired) {
-            (Some(path), _) => writeln!(out, "wrote {}", path.display())?,
-            (None, Some(path)) => writeln!(out, "{} was not written", path.display())?,
-            (None, None) => {}
-        }
-        Ok(())
-    }
-
-    fn headline(&self, outcome: &Outcome) -> String {
-        let changes = |count: usize| format!("{count} tuple change{}", if count == 1 { "" } else { "s" });
-        match (outcome.repairs.first().map(|repair| repair.cost), outcome.lower_bound) {
-            (Some(0), _) => "the state conforms; nothing changes".to_owned(),
-            (Some(cost), _) if outcome.is_minimal() => {
-                format!("repaired by {}, the fewest possible", changes(cost))
-            }
-            (Some(cost), least) => {
-                format!("repaired by {}; no repair has fewer than {}", changes(cost), least.unwrap_or(0))
-            }
-            (None, Some(least)) => format!("no repair was found; none has fewer than {}", changes(least)),
-            (None, None) if self.new => "no repair exists within the bounds".to_owned(),
-            (None, None) => "no repair exists with the same objects; --new allows others".to_owned(),
-        }
-    }
-
-    fn to_json(&self, outcome: &Outcome, unfinished: Option<&str>, written: Option<&Path>) -> Value {
-        let best = outcome.repairs.first();
-        let verdict = match (unfinished, best.map(|repair| repair.cost)) {
-            (Some(_), _) => "undecided",
-            (None, Some(0)) => "conforms",
-            (None, Some(_)) => "repaired",
-            (None, None) => "impossible",
-        };
-        json!({
-            "embee": 1,
-            "verdict": verdict,
-            "reason": unfinished,
-            "cost": best.map(|repair| repair.cost),
-            "minimal": outcome.is_minimal(),
-            "lower_bound": outcome.lower_bound,
-            "changes": best.map_or(json!([]), changes_json),
-            "ties": self.all.then(|| outcome.repairs.iter().map(changes_json).collect::<Vec<_>>()),
-            "abstract": why_abstract(outcome).is_some(),
-            "abstract_reason": why_abstract(outcome),
-            "file": written.map(|path| path.display().to_string()),
-        })
-    }
-}
-
-fn why_abstract(outcome: &Outcome) -> Option<&str> {
-    outcome.repairs.first()?.dump.as_ref()?.as_ref().err().map(String::as_str)
-}
-
-fn changes_json(repair: &Repair) -> Value {
-    let change = |change: &Change| json!({"text": change.text, "part": change.part, "added": change.added, "removed": change.removed});
-    repair.changes.iter().map(change).collect()
 }

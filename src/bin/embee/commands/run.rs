@@ -5,9 +5,9 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use embee_capture::{Outcome, Run};
-use embee_engine::{Summary, Verdict};
+
 use embee_heap::{Input, Limits, Source};
-use embee_session::Feed;
+use embee_session::{Feed, ProgramEnd};
 
 use crate::capturing::{self, CaptureOptions};
 use crate::checking::CheckingOptions;
@@ -37,35 +37,27 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let pipeline = self.checking.pipeline(None)?;
-        let request = self.capture.request(Some(pipeline.mapping()), self.keep.as_deref())?;
-        let mut reporter = self.checking.reporter(pipeline.spec(), &[])?;
-        let (mut batch, started) = (pipeline.batch(), Instant::now());
+        let verifier = self.checking.verifier(None)?;
+        verifier.require_checkable_run()?;
+        let request = self.capture.request(Some(verifier.mapping()), self.keep.as_deref())?;
+        let mut reporter = self.checking.reporter(&verifier)?;
+        let (mut session, started) = (verifier.session(), Instant::now());
         let (run, stop, _guard) = capturing::start(&request)?;
         let (ended, end) = mpsc::channel();
         let dumps = Dumps { run: Some(run), limits: self.checking.limits.for_dumps(), started, ended };
-        let checked = reporter.check_all(&mut batch, Feed::new(dumps), None);
+        let checked = reporter.check_all(&mut session, Feed::new(dumps), None);
         stop.stop();
         let end = end.recv();
         interrupt::wait_if_interrupted();
         checked?;
-        let mut summary = reporter.close(batch)?;
         let (outcome, capture_time) = end.map_err(|_| Failure::new("the capture ended without a result"))?;
-        summary.capture_time = capture_time;
-        add_outcome(&mut summary, &outcome);
-        reporter.finish(&summary)
-    }
-}
-
-/// A program that fails does not hide a violation, which may well be the cause.
-fn add_outcome(summary: &mut Summary, outcome: &Outcome) {
-    summary.program_exit = outcome.exit.map(embee_capture::Exit::code).filter(|_| !summary.stopped_early);
-    summary
-        .errors
-        .splice(..0, outcome.errors.iter().filter(|_| !summary.stopped_early).map(ToString::to_string));
-    let failed = summary.program_exit.is_some_and(|code| code != 0);
-    if !summary.errors.is_empty() || failed && summary.verdict != Verdict::Violation {
-        summary.verdict = Verdict::Error;
+        let program = ProgramEnd {
+            exit: outcome.exit.map(embee_capture::Exit::code),
+            saw_every_hit: outcome.saw_every_hit,
+            errors: outcome.errors.iter().map(ToString::to_string).collect(),
+            capture_time,
+        };
+        reporter.finish(session, Some(program))
     }
 }
 

@@ -23,6 +23,7 @@ pub struct Args {}
 enum Request {
     Load(Load),
     Check(Check),
+    Review { handle: usize },
 }
 
 #[derive(Deserialize)]
@@ -32,6 +33,8 @@ struct Load {
     preds: Option<Vec<String>>,
     asserts: Option<Vec<String>>,
     timeout: Option<f64>,
+    #[serde(default)]
+    strict: bool,
 }
 
 #[derive(Deserialize)]
@@ -65,6 +68,7 @@ impl Args {
                 }
                 Ok(Request::Load(request)) => load(request, &mut specs),
                 Ok(Request::Check(request)) => check(&request, dumps, &specs),
+                Ok(Request::Review { handle }) => find(&specs, handle).map(review),
                 Err(error) => Err(format!("not a request: {error}")),
             };
             let reply = reply.unwrap_or_else(|error| json!({ "ok": false, "error": error }));
@@ -82,7 +86,7 @@ fn load(request: Load, specs: &mut Vec<Spec>) -> Result<Value, String> {
         .map(Duration::try_from_secs_f64)
         .transpose()
         .map_err(|error| format!("timeout: {error}"))?;
-    let builder = Spec::from_file(request.spec);
+    let builder = Spec::from_file(request.spec).strict(request.strict);
     let builder = request.mapping.into_iter().fold(builder, embee::SpecBuilder::mapping);
     let builder = request.preds.into_iter().flatten().fold(builder, embee::SpecBuilder::pred);
     let builder = request.asserts.into_iter().flatten().fold(builder, embee::SpecBuilder::assertion);
@@ -105,19 +109,33 @@ fn load(request: Load, specs: &mut Vec<Spec>) -> Result<Value, String> {
     Ok(reply)
 }
 
+fn find(specs: &[Spec], handle: usize) -> Result<&Spec, String> {
+    specs.get(handle).ok_or_else(|| format!("no specification has the handle {handle}"))
+}
+
+fn review(spec: &Spec) -> Value {
+    let review = spec.review();
+    let mut reply = json!({ "ok": true, "verdict": __private::review_word(&review) });
+    if !review.is_empty() {
+        reply["text"] = review.to_string().into();
+    }
+    reply
+}
+
 fn check(request: &Check, dumps: Vec<Vec<u8>>, specs: &[Spec]) -> Result<Value, String> {
-    let spec = specs
-        .get(request.handle)
-        .ok_or_else(|| format!("no specification has the handle {}", request.handle))?;
+    let spec = find(specs, request.handle)?;
     let report = match (&request.path, dumps.is_empty()) {
         (Some(path), true) => spec.check_path(path),
         (None, false) => __private::check_dumps(spec, dumps),
         _ => return Err("a check needs either `dumps`, at least 1, or a `path`".to_owned()),
     };
-    let mut reply = json!({ "ok": true, "verdict": "conforms" });
+    let mut reply = json!({ "ok": true, "verdict": __private::verdict_word(&report) });
     if request.report || !report.conforms() {
-        reply["report"] = serde_json::from_str(&report.to_json()).map_err(|error| error.to_string())?;
-        reply["verdict"] = reply["report"]["verdict"].clone();
+        reply["report"] = __private::report_value(&report);
+    }
+    let warnings = __private::new_warnings(&report);
+    if !warnings.is_empty() {
+        reply["warnings"] = warnings.into();
     }
     if !report.conforms() {
         describe_failure(&report, request, &mut reply);

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use embee_report::diagram;
-use embee_session::{Pipeline, Settings};
+use embee_session::Settings;
 
 use crate::exit::{Exit, Failure};
-use crate::inputs;
-use crate::options::{LimitOptions, MappingOption, TimeoutOption};
-use crate::output::Sink;
+use crate::options::{LimitOptions, MappingOption, TimeoutOption, load_verifier};
+use crate::output::{self, Sink};
+use crate::{files, inputs};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -63,20 +63,27 @@ impl Args {
             max_circuit: self.limits.max_circuit,
             ..Default::default()
         };
-        let pipeline = Pipeline::load(
+        let verifier = load_verifier(
             &self.spec,
             Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
         )?;
+        files::will_read_dumps(std::slice::from_ref(&self.dump))?;
         let Some(source) = inputs::only(&self.dump, self.limits.for_dumps()) else {
             return Err(Failure::new(format!(
                 "{} is not just one dump; `embee check --format html` draws many",
                 self.dump.display()
             )));
         };
-        let loaded = embee_session::load_trace(pipeline.spec(), pipeline.mapping(), &source)?;
-        let violations = pipeline.check_state(&loaded).violations;
-        let picture =
-            embee_session::picture(pipeline.spec(), &loaded, self.step, &violations, self.max_objects.into());
+        let checked = verifier.check_dump(&source)?;
+        output::diagnostics(&checked.warnings);
+        let violations = &checked.outcome.findings.violations;
+        let picture = diagram::picture(
+            verifier.mapping(),
+            &checked.loaded,
+            self.step,
+            violations,
+            self.max_objects.into(),
+        );
         let wants_dot = self
             .output
             .as_ref()

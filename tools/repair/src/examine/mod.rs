@@ -5,9 +5,8 @@ mod witness;
 
 use std::time::Duration;
 
-use embee_engine::{Checker, Verdict};
-use embee_planner::Planner;
-use embee_state::{Deadline, Evaluator, State, Stop};
+use embee_engine::Checker;
+use embee_state::{Deadline, Evaluator, Observation, Stop};
 use foldhash::HashSet;
 use num_bigint::BigInt;
 pub(crate) use witness::Witness;
@@ -60,7 +59,8 @@ pub(crate) enum Finding {
 pub(crate) struct Examiner<'a> {
     space: &'a Space,
     rules: Rules,
-    planner: Planner,
+    /// Of the specification in which the rules are written out.
+    rule_checker: Checker,
     checker: &'a Checker,
     limits: embee_sat::Options,
     /// The rule that failed last comes first.
@@ -84,7 +84,7 @@ impl<'a> Examiner<'a> {
             space.original.sigs.iter().chain(&space.original.fields).map(|part| part.len()).sum();
         Self {
             space,
-            planner: Planner::new(rules.spec.clone()),
+            rule_checker: Checker::new(rules.spec.clone(), checker.options().clone()),
             checker,
             limits,
             order: (0..rules.rules.len()).collect(),
@@ -104,8 +104,8 @@ impl<'a> Examiner<'a> {
 
     /// The first few faults, tolerated ones included.
     pub fn faults(&mut self, draft: &Draft<'_>, limit: usize) -> Result<Vec<Witness>, Stop> {
-        let state = draft.state();
-        let session = self.planner.session(&state, self.limits.deadline);
+        let state = draft.state().into();
+        let session = self.rule_checker.evaluator(&state, 0, self.limits.deadline);
         let mut faults = Vec::new();
         for rule in 0..self.rules.rules.len() {
             faults.extend(self.witnesses(rule, &state, &session, limit)?);
@@ -159,8 +159,8 @@ impl<'a> Examiner<'a> {
     }
 
     fn surely_fails(&mut self, draft: &Draft<'_>) -> bool {
-        let (state, changed) = (draft.state(), draft.changed_tables());
-        let session = self.planner.session(&state, self.limits.deadline);
+        let (state, changed) = (draft.state().into(), draft.changed_tables());
+        let session = self.rule_checker.evaluator(&state, 0, self.limits.deadline);
         let fails = |&rule: &usize| {
             let formula = self.rules.rules[rule].formula.filter(|_| self.may_fail(rule, &changed));
             formula.is_some_and(|formula| session.holds(formula, &[]) == Ok(false))
@@ -185,8 +185,8 @@ impl<'a> Examiner<'a> {
     }
 
     fn survey(&mut self, draft: &Draft<'_>, appetite: Appetite) -> Result<Survey, Stop> {
-        let (state, changed) = (draft.state(), draft.changed_tables());
-        let session = self.planner.session(&state, self.limits.deadline);
+        let (state, changed) = (draft.state().into(), draft.changed_tables());
+        let session = self.rule_checker.evaluator(&state, 0, self.limits.deadline);
         let mut tracer = Tracer::new(&self.rules.spec, &self.rules.definitions, draft);
         let (mut grounds, mut undecided) = (Vec::new(), None);
         for place in 0..self.order.len() {
@@ -223,7 +223,7 @@ impl<'a> Examiner<'a> {
     fn witnesses(
         &self,
         rule: usize,
-        state: &State,
+        state: &Observation,
         session: &dyn Evaluator,
         limit: usize,
     ) -> Result<Vec<Witness>, Stop> {
@@ -244,11 +244,11 @@ impl<'a> Examiner<'a> {
         }
     }
 
-    fn ask_checker(&self, rule: usize, state: &State) -> Result<bool, Stop> {
+    fn ask_checker(&self, rule: usize, state: &Observation) -> Result<bool, Stop> {
         let constraints = &self.rules.rules[rule].constraints;
-        let findings = self.checker.check_only(&state.clone().into(), |index| constraints.contains(&index));
+        let findings = self.checker.check_only(state, |index| constraints.contains(&index));
         self.limits.deadline.check()?;
-        conforms(findings)
+        findings.into_truth()
     }
 
     fn learn(
@@ -289,15 +289,5 @@ impl<'a> Examiner<'a> {
         tracer.start(false, 0);
         tracer.rest_on_everything(&self.rules.rules[rule].tables);
         tracer.finish()
-    }
-}
-
-/// A check's verdict, as an answer or the reason that there is none.
-pub(crate) fn conforms(mut findings: embee_engine::Findings) -> Result<bool, Stop> {
-    match findings.verdict() {
-        Verdict::Conforms => Ok(true),
-        Verdict::Violation => Ok(false),
-        Verdict::Undecided => Err(Stop::Undecided(Box::new(findings.undecided.swap_remove(0).reason))),
-        Verdict::Error => Err(Stop::Error(Box::new(findings.errors.swap_remove(0)))),
     }
 }

@@ -1,6 +1,7 @@
 //! The separate ways in which a constraint fails. The planner finds them, since it can search a large state.
 
-use embee_spec::{ExprId, ExprKind, Multiplicity, Quantifier, with_stack};
+use embee_engine::Cause;
+use embee_spec::{Decl, ExprId, ExprKind, Multiplicity, with_stack};
 use embee_state::{Answer, Binding, Evaluator, Stop};
 
 use super::rules::Rules;
@@ -50,31 +51,25 @@ impl Descent<'_> {
 
     fn descend_by_kind(&mut self, formula: ExprId, value: bool) -> Result<(), Stop> {
         let rules = self.rules;
-        match (&rules.spec[formula].kind, value) {
-            (&ExprKind::Not(operand), _) => self.descend(operand, !value),
-            (ExprKind::And(any), false) | (ExprKind::Or(any), true) => any.iter().try_for_each(|&operand| {
-                let decides = any.len() == 1 || self.evaluator.holds(operand, &self.bindings)? == value;
+        match Cause::of(&rules.spec, formula, value, |operand| self.evaluator.holds(operand, &self.bindings))?
+        {
+            Some(Cause::AnyOf(operands)) => operands.iter().try_for_each(|&(operand, value)| {
+                let decides = operands.len() == 1 || self.evaluator.holds(operand, &self.bindings)? == value;
                 if decides { self.descend(operand, value) } else { Ok(()) }
             }),
-            (ExprKind::And(all) | ExprKind::Or(all), _) if !all.is_empty() => {
-                self.claims.extend(all[..all.len() - 1].iter().map(|&operand| Claim::Is(operand, value)));
-                self.descend(all[all.len() - 1], value)
+            Some(Cause::Given { circumstances, main: (operand, value) }) => {
+                self.claims
+                    .extend(circumstances.into_iter().map(|(operand, value)| Claim::Is(operand, value)));
+                self.descend(operand, value)
             }
-            (&ExprKind::Implies(a, b), false) => {
-                self.claims.push(Claim::Is(a, true));
-                self.descend(b, false)
-            }
-            (&ExprKind::Iff(a, b), _) => {
-                let left = self.settle(a)?;
-                self.descend(b, left == value)
-            }
-            (&ExprKind::If { condition, then, otherwise }, _) => {
-                let branch = if self.settle(condition)? { then } else { otherwise };
-                self.descend(branch, value)
-            }
-            (ExprKind::Quantified { quantifier: Quantifier::All, .. }, false) => self.bind(formula, false),
-            (ExprKind::Quantified { quantifier: Quantifier::No, .. }, false)
-            | (ExprKind::Quantified { quantifier: Quantifier::Some, .. }, true) => self.bind(formula, true),
+            Some(Cause::Binding { decls, body }) => self.bind(formula, decls, body),
+            None => self.descend_to_tuples(formula, value),
+        }
+    }
+
+    fn descend_to_tuples(&mut self, formula: ExprId, value: bool) -> Result<(), Stop> {
+        let rules = self.rules;
+        match (&rules.spec[formula].kind, value) {
             (&ExprKind::Test(Multiplicity::No, set), false)
             | (&ExprKind::Test(Multiplicity::Some, set), true) => {
                 self.each_tuple(set, |tuple| Claim::Member(set, tuple))
@@ -94,19 +89,7 @@ impl Descent<'_> {
         }
     }
 
-    fn settle(&mut self, formula: ExprId) -> Result<bool, Stop> {
-        let value = self.evaluator.holds(formula, &self.bindings)?;
-        self.claims.push(Claim::Is(formula, value));
-        Ok(value)
-    }
-
-    fn bind(&mut self, formula: ExprId, wanted: bool) -> Result<(), Stop> {
-        let ExprKind::Quantified { ref decls, body, .. } = self.rules.spec[formula].kind else {
-            return Ok(());
-        };
-        if decls.iter().any(|decl| decl.higher_order) {
-            return Ok(());
-        }
+    fn bind(&mut self, formula: ExprId, decls: &[Decl], (body, wanted): (ExprId, bool)) -> Result<(), Stop> {
         for row in self.evaluator.find(decls, body, wanted, &self.bindings, self.limit - self.found.len())? {
             self.bindings.extend(decls.iter().zip(&row).map(|(decl, &value)| Answer::bind(decl.var, value)));
             self.claims.push(Claim::Bound(formula, row.into()));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use embee_heap::{Heap, Layout, Limits};
 use embee_mapping::Mapping;
 use embee_repair::{Options, Outcome};
+use embee_session::{Settings, Verifier};
 use serde_json::Value;
 
 /// A specification, a mapping file, and what may change.
@@ -23,13 +24,19 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn run(self, dump: &str) -> Outcome {
-        let spec = Arc::new(embee_testkit::spec(self.spec));
+        let spec = embee_testkit::spec(self.spec);
         let fixed =
             self.fixed.iter().flat_map(|name| embee_repair::parts_named(&spec, name).unwrap()).collect();
         let options = Options { fixed, objects_vary: self.objects_vary, all: self.all, ..Options::default() };
-        let mapping = Mapping::parse(spec, "test.toml", self.mapping).unwrap();
+        let mapping = |spec| Mapping::parse(spec, "test.toml", self.mapping);
+        let verifier = Verifier::with_mapping(spec, mapping, Settings::default()).unwrap();
         let heap = Heap::from_bytes("test.json", dump.as_bytes(), &Limits::default()).unwrap();
-        embee_repair::repair_dump(&mapping, &mapping.map(Arc::new(heap)).unwrap(), &options, &|_| ())
+        embee_repair::repair_dump(
+            &verifier,
+            &verifier.mapping().map(Arc::new(heap)).unwrap(),
+            &options,
+            &|_| (),
+        )
     }
 }
 

@@ -11,7 +11,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use embee_engine::Inliner;
-use embee_spec::{Constraint, ExprId, FuncId, SigKind, Sort, Span, Spec, VarId};
+use embee_spec::{Constraint, ExprId, FuncId, Sort, Span, Spec, VarId};
 use embee_state::Part;
 use foldhash::HashMap;
 
@@ -98,7 +98,7 @@ pub struct Scan {
 pub struct Query {
     pub expr: ExprId,
     pub free: Vec<VarId>,
-    pub reads: Vec<Part>,
+
     /// For a formula of one variable: all the atoms that satisfy it.
     pub satisfying: Option<ExprId>,
 }
@@ -117,6 +117,8 @@ pub struct Program {
     /// The greatest age in the window.
     pub width: usize,
     pub past_depth: usize,
+    /// Whether some property can see the set `String`.
+    pub reads_strings: bool,
 }
 
 impl Index<NodeId> for Program {
@@ -149,6 +151,8 @@ impl Program {
     pub fn new(spec: &Spec) -> Self {
         let constraints: Vec<_> =
             spec.constraints.iter().filter(|constraint| crate::is_monitored(spec, constraint)).collect();
+        let reads_strings =
+            constraints.iter().any(|constraint| crate::reads_strings(spec, constraint.formula));
         let mut inliner = Inliner::new(spec);
         let formulas: Vec<_> =
             constraints.iter().map(|constraint| inliner.inline(constraint.formula)).collect();
@@ -181,6 +185,7 @@ impl Program {
             memory,
             width,
             past_depth,
+            reads_strings,
         }
     }
 
@@ -207,17 +212,13 @@ impl Compiler {
             return known;
         }
         let spec = &self.window.spec;
-        let (free, reads) = (spec.free_vars(expr), spec.reads(expr));
-        let is_read =
-            |sig: &_| reads.sigs.contains(sig) || spec[*sig].kind == SigKind::TopLevel && reads.universe;
-        let sigs = spec.sig_ids().filter(is_read).map(Part::Sig);
-        let reads = sigs.chain(reads.fields.iter().copied().map(Part::Field)).collect();
+        let free = spec.free_vars(expr);
         let satisfying = match (spec[expr].sort, &free[..]) {
             (Sort::Formula, &[var]) => Some(self.window.satisfying(var, expr)),
             _ => None,
         };
         let id = QueryId(self.queries.len());
-        self.queries.push(Query { expr, free, reads, satisfying });
+        self.queries.push(Query { expr, free, satisfying });
         self.query_of.insert(expr, id);
         id
     }

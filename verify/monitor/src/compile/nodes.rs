@@ -5,7 +5,7 @@ use embee_spec::{
 };
 
 use super::{Compiler, Demand, Leaf, Node, NodeId, NodeKind, Scan, Source};
-use crate::is_static;
+use crate::{is_static, reads_strings};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -246,7 +246,8 @@ impl Compiler {
         let spec = &self.window.spec;
         let is_fixed = |sig: SigId| spec[sig].is_enum || spec[sig].multiplicity == Some(Multiplicity::One);
         let reads = spec.reads(domain);
-        is_static(spec, domain) && !(reads.fields.is_empty() && reads.sigs.into_iter().all(is_fixed))
+        let is_constant = reads.fields.is_empty() && reads.sigs.into_iter().all(is_fixed);
+        is_static(spec, domain) && (!is_constant || reads_strings(spec, domain))
     }
 
     /// With `arriving`, only over the bindings in which one of those variables is a new object.

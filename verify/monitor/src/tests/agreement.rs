@@ -1,6 +1,6 @@
 //! The monitor against the reference evaluator.
 
-use embee_engine::{Engine, Options, Status};
+use embee_engine::{Engine, Options};
 use embee_reference::Reference;
 use embee_spec::{Constraint, ConstraintKind, ExprId, Sort, Spec};
 use embee_state::{Deadline, Evaluator, State, Trace};
@@ -8,7 +8,7 @@ use embee_testkit::{Case, seeds, show_state};
 use fastrand::Rng;
 
 use super::monitored;
-use crate::{Ending, is_monitored};
+use crate::{Ending, Status, is_monitored};
 
 /// A specification whose constraints are these formulas, each named by its text.
 struct Trial {
@@ -255,7 +255,7 @@ fn two_states_as_one() {
             &case.spec,
             &case.probes.iter().map(|probe| probe.expr).collect::<Vec<_>>(),
         );
-        let both = two.state(case.trace.at(0), case.trace.at(1)).into();
+        let both = two.state(case.trace.at(0), case.trace.at(1)).trace;
         for probe in &case.probes {
             let Some(copy) = two.formula(probe.expr) else { continue };
             let expected =

@@ -5,12 +5,12 @@ mod verdicts;
 
 use std::sync::Arc;
 
-use embee_engine::{Options, Status, Violation};
+use embee_engine::{Options, Violation};
 use embee_spec::Spec;
 use embee_state::{Relation, State, Universe, Value};
 
 use crate::monitor::Run;
-use crate::{Conclusion, Ending, Step};
+use crate::{Conclusion, Ending, Status, Step};
 
 struct Outcome {
     steps: Vec<Step>,
@@ -70,5 +70,6 @@ fn feed(run: &mut Run<String>, step: usize, state: &State) -> Step {
         universe: universe.clone(),
         ..state.clone()
     };
-    run.step(&format!("dump {step}"), &dump, |atom| names[atom as usize].clone(), [].into_iter())
+    let frame = run.frame(&format!("dump {step}"), &dump, |atom| names[atom as usize].clone(), &[]);
+    run.push(frame)
 }

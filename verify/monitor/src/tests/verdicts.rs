@@ -1,11 +1,11 @@
 //! What the monitor says, and when.
 
-use embee_engine::{Options, Status, show};
+use embee_engine::{Options, show};
 use embee_testkit::{spec, trace};
 
 use super::{Outcome, feed, monitored};
-use crate::Ending;
 use crate::monitor::Run;
+use crate::{Ending, Status};
 
 const JOBS: &str = "var sig Job {}  var sig Open, Done in Job {}\n";
 const REQUESTS: &str = "sig Request {}  var sig Open, Done in Request {}\n";
@@ -180,6 +180,6 @@ fn objects_that_have_gone_cost_nothing_until_they_return() {
         found.iter().map(|violation| show::witness(&violation.witness)).collect::<Vec<_>>(),
         ["j = j70"]
     );
-    assert!(run.atoms.universe.atom_count() < 10, "{} atoms", run.atoms.universe.atom_count());
+    assert!(run.atoms.universe().atom_count() < 10, "{} atoms", run.atoms.universe().atom_count());
     assert!(run.terms.iter().all(|term| term.depth() <= 3));
 }

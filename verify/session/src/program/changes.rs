@@ -1,18 +1,47 @@
 //! What differs between two dumps of one run, matching objects by id.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
-use embee_engine::{Change, Changes, Violation};
+use embee_engine::Violation;
 use embee_heap::{Format, Heap, ObjectIndex, Value, Word};
-use embee_mapping::Mapped;
+use embee_mapping::{Mapped, Mapping};
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
+use super::members::ReadMembers;
 use super::spell::Speller;
+use crate::{Change, Changes, DumpOutcome};
 
 const CHANGES_SHOWN: usize = 4;
 
+/// The latest dump that conformed, with which a violation is compared.
+#[derive(Default)]
+pub struct LastConforming {
+    dump: Option<(String, Arc<Heap>)>,
+    /// The constraints whose violation has already been compared with it.
+    compared: Vec<String>,
+}
+
+impl LastConforming {
+    pub fn compare(&mut self, mapping: &Mapping, outcome: &mut DumpOutcome, mapped: &Mapped) {
+        let violations = &outcome.findings.violations;
+        if outcome.verdict().conforms() {
+            *self =
+                Self { dump: Some((outcome.file.clone(), Arc::clone(&mapped.heap))), compared: Vec::new() };
+        } else if let Some((file, heap)) = &self.dump
+            && violations.iter().any(|found| !self.compared.contains(&found.constraint))
+        {
+            self.compared.extend(violations.iter().map(|found| found.constraint.clone()));
+            outcome.changes = changes(file, heap, ReadMembers::new(mapping, mapped), mapped, violations);
+        }
+    }
+}
+
 struct Comparison<'a> {
+    members: ReadMembers<'a>,
+    /// By object of the new heap.
+    reads_contents: Vec<bool>,
     old: &'a Heap,
     new: &'a Heap,
     spell_old: Speller<'a>,
@@ -21,14 +50,33 @@ struct Comparison<'a> {
 }
 
 /// `None` where ids mean nothing from one file to the next.
-pub fn changes(since: &str, old: &Heap, mapped: &Mapped, violations: &[Violation]) -> Option<Changes> {
+fn changes(
+    since: &str,
+    old: &Heap,
+    members: ReadMembers<'_>,
+    mapped: &Mapped,
+    violations: &[Violation],
+) -> Option<Changes> {
     let new = &*mapped.heap;
     if [old, new].iter().any(|heap| !matches!(heap.metadata().format, Format::Dump | Format::HeapSnapshot)) {
         return None;
     }
     let changes = Changes { since: since.to_owned(), shown: Vec::new(), count: 0 };
-    let mut comparison =
-        Comparison { old, new, spell_old: Speller::unmapped(old), spell_new: Speller::new(mapped), changes };
+    let mut reads_contents = members.containers();
+    if members.reads_own_contents() {
+        (0..)
+            .zip(&mut reads_contents)
+            .for_each(|(object, is_read)| *is_read |= mapped.atom(object).is_some());
+    }
+    let mut comparison = Comparison {
+        members,
+        reads_contents,
+        old,
+        new,
+        spell_old: Speller::unmapped(old),
+        spell_new: Speller::new(mapped),
+        changes,
+    };
     let mut suspects: Vec<ObjectIndex> = Vec::new();
     for (_, object) in violations.iter().flat_map(|violation| super::blamed(mapped, violation)) {
         suspects.extend((!suspects.contains(&object)).then_some(object));
@@ -71,13 +119,16 @@ impl Comparison<'_> {
 
     fn compare_objects(&mut self, before: ObjectIndex, after: ObjectIndex) {
         let (old, new) = (self.old, self.new);
-        for (name, word) in new.fields(after) {
-            self.compare_values(after, name, old.field(before, name), word);
+        let now = new.fields(after).map(|(name, word)| (name, old.field(before, name), word));
+        let gone = old.fields(before).filter(|(name, _)| new.field(after, name) == Word::ABSENT);
+        for (name, was, is) in now.chain(gone.map(|(name, word)| (name, word, Word::ABSENT))) {
+            if fingerprint(old, was) != fingerprint(new, is) && self.members.reads(after, name) {
+                self.compare_values(after, name, was, is);
+            }
         }
-        for (name, word) in old.fields(before).filter(|(name, _)| new.field(after, name) == Word::ABSENT) {
-            self.compare_values(after, name, word, Word::ABSENT);
+        if self.reads_contents[after as usize] {
+            self.compare_values(after, "contents", old.contents(before), new.contents(after));
         }
-        self.compare_values(after, "contents", old.contents(before), new.contents(after));
     }
 
     fn compare_values(&mut self, owner: ObjectIndex, field: &str, before: Word, after: Word) {

@@ -1,23 +1,25 @@
 //! A violation in the program's own terms: its objects, how to get to them, and what changed.
 
 mod changes;
+mod members;
 mod paths;
 mod spell;
 
 use embee_engine::{Object, Violation};
 use embee_heap::ObjectIndex;
-use embee_mapping::Mapped;
-use embee_spec::{FieldId, Spec};
-use embee_state::Atom;
+use embee_mapping::{Mapped, Mapping};
+use embee_spec::FieldId;
+use embee_state::{Atom, Value};
 
-pub use self::changes::changes;
+pub use self::changes::LastConforming;
+pub use self::members::ReadMembers;
 use self::paths::Paths;
 pub use self::spell::Speller;
 
 const OBJECTS_SHOWN: usize = 4;
 const FIELDS_SHOWN: usize = 4;
 
-pub fn describe_objects(spec: &Spec, mapped: &Mapped, violations: &mut [Violation]) {
+pub fn describe_objects(mapping: &Mapping, mapped: &Mapped, violations: &mut [Violation]) {
     let wanted: Vec<_> = violations
         .iter()
         .flat_map(|violation| blamed(mapped, violation).take(OBJECTS_SHOWN))
@@ -26,8 +28,8 @@ pub fn describe_objects(spec: &Spec, mapped: &Mapped, violations: &mut [Violatio
     if wanted.is_empty() {
         return;
     }
-    let speller = Speller::new(mapped);
-    let paths = Paths::to(&mapped.heap, &wanted);
+    let (spec, speller, members) = (mapping.spec(), Speller::new(mapped), ReadMembers::new(mapping, mapped));
+    let paths = Paths::to(&mapped.heap, members, &wanted);
     for violation in violations {
         let constraints =
             spec.constraints.iter().filter(|constraint| constraint.name == violation.constraint);
@@ -36,7 +38,7 @@ pub fn describe_objects(spec: &Spec, mapped: &Mapped, violations: &mut [Violatio
         let describe = |(atom, object): (Atom, ObjectIndex)| {
             let telling: Vec<_> =
                 read.iter().filter_map(|&field| mapped.program_field(field, atom)).collect();
-            let mut fields: Vec<_> = mapped.heap.fields(object).collect();
+            let mut fields: Vec<_> = members.fields(object).collect();
             fields.sort_by_key(|(name, word)| (!telling.contains(name), word.is_nothing()));
             let mut fields: Vec<_> = fields
                 .into_iter()
@@ -44,7 +46,10 @@ pub fn describe_objects(spec: &Spec, mapped: &Mapped, violations: &mut [Violatio
                 .map(|(name, word)| (name.to_owned(), speller.word(word)))
                 .collect();
             let contents = mapped.heap.contents(object);
-            fields.extend((!contents.is_nothing()).then(|| ("contents".to_owned(), speller.word(contents))));
+            fields.extend(
+                (!contents.is_nothing() && members.reads_own_contents())
+                    .then(|| ("contents".to_owned(), speller.word(contents))),
+            );
             Object {
                 name: speller.object(object),
                 type_name: mapped.heap.type_of(object).name().to_owned(),
@@ -54,6 +59,15 @@ pub fn describe_objects(spec: &Spec, mapped: &Mapped, violations: &mut [Violatio
         };
         violation.explanation.objects = blamed(mapped, violation).take(OBJECTS_SHOWN).map(describe).collect();
     }
+}
+
+/// Renumbers the atoms at fault, from one state to another of the same run.
+pub fn carry_atoms(from: &Mapped, to: &Mapped, violations: &mut [Violation]) {
+    let carried = |value: Value| {
+        let object = to.heap.find(from.heap.id(from.object(value.as_atom()?)?))?;
+        to.atom(object).map(Value::atom)
+    };
+    violations.iter_mut().for_each(|violation| violation.explanation.renumber(carried));
 }
 
 fn blamed<'a>(

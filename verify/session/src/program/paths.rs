@@ -1,7 +1,10 @@
 //! The shortest way from a root to an object: `this.root.left.right`.
 
+use std::cell::OnceCell;
+
 use embee_heap::{Heap, ObjectIndex, Value, Word};
 
+use super::members::ReadMembers;
 use super::spell::Speller;
 
 /// Runs of one step that are spelled out at each end of a long path.
@@ -9,13 +12,16 @@ const RUNS_AT_ENDS: usize = 4;
 
 pub struct Paths<'a> {
     heap: &'a Heap,
+    members: ReadMembers<'a>,
+    /// By object, once a path has led through a map.
+    read_containers: OnceCell<Vec<bool>>,
     /// The objects in the order in which they were reached, each with its parent's position here.
     visits: Vec<(ObjectIndex, Option<u32>)>,
 }
 
 impl<'a> Paths<'a> {
     /// A dump without roots starts from the objects that nothing refers to.
-    pub fn to(heap: &'a Heap, wanted: &[ObjectIndex]) -> Self {
+    pub fn to(heap: &'a Heap, members: ReadMembers<'a>, wanted: &[ObjectIndex]) -> Self {
         let mut seen = vec![false; heap.object_count() as usize];
         let mut starts = if heap.roots().is_empty() { unreferenced(heap) } else { Vec::new() };
         heap.roots()
@@ -38,7 +44,7 @@ impl<'a> Paths<'a> {
             }
             next += 1;
         }
-        Self { heap, visits }
+        Self { heap, members, read_containers: OnceCell::new(), visits }
     }
 
     pub fn spell(&self, object: ObjectIndex, speller: &Speller<'_>) -> Option<String> {
@@ -63,11 +69,10 @@ impl<'a> Paths<'a> {
                 omitted += runs.remove(RUNS_AT_ENDS).1;
             }
         }
-        let named = self
-            .heap
-            .roots()
-            .iter()
-            .find_map(|(name, word)| Some(format!("{name}{}", self.inside(*word, at, speller)?)));
+        let named =
+            self.heap.roots().iter().find_map(|(name, word)| {
+                Some(format!("{name}{}", self.inside(*word, at, &|_| "*".to_owned())?))
+            });
         let mut text = named.or_else(|| (!runs.is_empty()).then(|| speller.object(at)))?;
         for (position, (step, times)) in runs.iter().enumerate() {
             if position == RUNS_AT_ENDS && omitted > 0 {
@@ -78,19 +83,25 @@ impl<'a> Paths<'a> {
         Some(text)
     }
 
+    /// A key is the program's data, so it is spelled out only where the specification reads its map.
     fn step(&self, parent: ObjectIndex, child: ObjectIndex, speller: &Speller<'_>) -> Option<String> {
+        let spell_if = |is_read: bool, key: Word| if is_read { speller.word(key) } else { "*".to_owned() };
         let by_field = |(name, word): (&str, Word)| {
-            self.inside(word, child, speller).map(|place| [".", name, &place].concat())
+            let key = |key| spell_if(self.members.reads(parent, name), key);
+            self.inside(word, child, &key).map(|place| [".", name, &place].concat())
+        };
+        let key = |key| {
+            spell_if(self.read_containers.get_or_init(|| self.members.containers())[parent as usize], key)
         };
         self.heap
             .fields(parent)
             .find_map(by_field)
-            .or_else(|| self.inside(self.heap.contents(parent), child, speller))
+            .or_else(|| self.inside(self.heap.contents(parent), child, &key))
     }
 
     /// Where in a value the object is: nothing for a plain reference, `[3]`, `["key"]`, or `[*]` in a set.
-    fn inside(&self, word: Word, target: ObjectIndex, speller: &Speller<'_>) -> Option<String> {
-        let within = |&item: &Word| self.inside(item, target, speller);
+    fn inside(&self, word: Word, target: ObjectIndex, spell_key: &dyn Fn(Word) -> String) -> Option<String> {
+        let within = |&item: &Word| self.inside(item, target, spell_key);
         match self.heap.value(word) {
             Value::Ref(object) | Value::Interior { object, .. } => (object == target).then(String::new),
             Value::List(items) | Value::Tuple(items) => items
@@ -100,7 +111,7 @@ impl<'a> Paths<'a> {
             Value::Set(items) => items.iter().find_map(within).map(|rest| format!("[*]{rest}")),
             Value::Map(entries) => entries.iter().find_map(|[key, value]| {
                 within(value)
-                    .map(|rest| format!("[{}]{rest}", speller.word(*key)))
+                    .map(|rest| format!("[{}]{rest}", spell_key(*key)))
                     .or_else(|| within(key).map(|rest| format!(".keys[*]{rest}")))
             }),
             _ => None,
@@ -109,7 +120,7 @@ impl<'a> Paths<'a> {
 }
 
 /// Recurses only over the nesting of one value, which readers limit.
-fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectIndex)) {
+pub fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectIndex)) {
     let word = heap.plain(word);
     if let Some(object) = word.as_object() {
         visit(object);

@@ -5,18 +5,13 @@ mod results;
 
 use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use embee_mapping::Mapping;
-use embee_report::printable;
-use embee_session::Explorer;
+use embee_session::{Explorer, Settings, Verifier};
 
 use crate::exit::{Exit, Failure};
 use crate::options::{self, EngineOption, LimitOptions, MappingOption, ReportOptions, TimeoutOption};
-use crate::{inputs, output};
+use crate::{files, inputs, output};
 use results::Results;
-
-const DEFECTS_SHOWN: usize = 3;
 
 /// Evaluate expressions over a state
 #[derive(clap::Args)]
@@ -70,10 +65,8 @@ impl Args {
                 "the dump comes from standard input, so give the expressions with --expr",
             ));
         }
-        let explorer = self.explorer()?;
-        for defect in explorer.defects().iter().take(DEFECTS_SHOWN) {
-            output::note(printable(&format!("warning: {defect}")));
-        }
+        let verifier = self.verifier()?;
+        let explorer = self.explorer(&verifier)?;
         let mut results = Results::new(&self.report)?;
         if !self.expr.is_empty() {
             self.expr.iter().try_for_each(|text| results.add(text, explorer.evaluate(text)))?;
@@ -93,21 +86,29 @@ impl Args {
         results.finish()
     }
 
-    fn explorer(&self) -> Result<Explorer, Failure> {
-        let spec = Arc::new(options::load_spec(&self.spec)?);
-        let mapping = Mapping::load(Arc::clone(&spec), self.mapping.path(&self.spec).as_deref())?;
-        let Some(source) = inputs::only(&self.dump, self.limits.for_dumps()) else {
-            return Err(Failure::new(format!("{} is not just one dump", self.dump.display())));
-        };
-        let options = embee_engine::Options {
+    fn verifier(&self) -> Result<Verifier, Failure> {
+        let check = embee_engine::Options {
             engine: self.engine.engine(),
             timeout: self.timeout.timeout,
             max_circuit: self.limits.max_circuit,
             ..Default::default()
         };
-        Ok(match self.raw {
-            true => Explorer::raw(mapping, &source, options)?,
-            false => Explorer::new(spec, &mapping, &source, self.step, options)?,
-        })
+        options::load_verifier(
+            &self.spec,
+            Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
+        )
+    }
+
+    fn explorer<'a>(&self, verifier: &'a Verifier) -> Result<Explorer<'a>, Failure> {
+        files::will_read_dumps(std::slice::from_ref(&self.dump))?;
+        let Some(source) = inputs::only(&self.dump, self.limits.for_dumps()) else {
+            return Err(Failure::new(format!("{} is not just one dump", self.dump.display())));
+        };
+        if self.raw {
+            return Ok(Explorer::raw(verifier, &source)?);
+        }
+        let (explorer, warnings) = Explorer::new(verifier, &source, self.step)?;
+        output::diagnostics(&warnings);
+        Ok(explorer)
     }
 }

@@ -1,5 +1,6 @@
 //! The prompt, with its history and completion.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use embee_session::Explorer;
@@ -17,14 +18,19 @@ use crate::output;
 
 const MOST_COMPLETIONS: usize = 100;
 
-struct Names<'a>(&'a Explorer);
+struct Names<'a>(&'a Explorer<'a>);
 
 impl Completer for Names<'_> {
     type Candidate = String;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
         let start = name_start(&line[..cursor]);
-        Ok((start, self.0.completions(&line[start..cursor], MOST_COMPLETIONS)))
+        let typed = &line[start..cursor];
+        // Atoms are many, so they are offered once the name can be nothing else.
+        let atoms = typed.contains(['#', '$']).then(|| self.0.atom_names()).into_iter().flatten();
+        let fitting = self.0.names().into_iter().chain(atoms).filter(|name| name.starts_with(typed));
+        let names: BTreeSet<_> = fitting.take(MOST_COMPLETIONS).collect();
+        Ok((start, names.into_iter().collect()))
     }
 }
 

@@ -1,14 +1,15 @@
 //! A survey as JSON.
 
 use embee_mapping::{Match, Survey, TypeSample};
-use embee_report::Place;
+
 use embee_spec::Diagnostics;
 use embee_state::Part;
 use serde_json::{Value, json};
 
 use super::{Times, word};
+use crate::Place;
 
-pub fn report(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value {
+pub fn to_json(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value {
     let (sigs, fields): (Vec<_>, Vec<_>) =
         survey.matches.iter().partition(|found| matches!(found.part, Part::Sig(_)));
     let list = |matches: Vec<&Match>, counted: &str| -> Value {

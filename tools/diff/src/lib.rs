@@ -11,19 +11,19 @@ mod observe;
 
 use std::sync::Arc;
 
+use embee_contracts::call;
 use embee_heap::Heap;
-use embee_mapping::{Evidence, Mapped, Mapping};
+use embee_mapping::Mapped;
+use embee_session::States;
 use embee_spec::Diagnostics;
 use embee_state::Deadline;
 
 pub use comparison::Difference;
 use comparison::{Comparison, Step};
 
-use crate::call;
-
 pub struct Run<'a, Dumps> {
-    pub mapping: &'a Mapping,
-    pub evidence: &'a Evidence,
+    /// The caller reviews them once the runs agree.
+    pub states: &'a States<'a>,
     /// Each with the name that reports give it.
     pub dumps: Dumps,
 }
@@ -56,12 +56,12 @@ pub fn compare<E: From<Diagnostics>>(
     deadline: Deadline,
     mut on_step: impl FnMut(),
 ) -> Result<Outcome, E> {
-    let (mut comparison, mut steps) = (Comparison::new(runs[0].mapping.spec().clone()), Vec::new());
+    let (mut comparison, mut steps) = (Comparison::new(runs[0].states.verifier().spec().clone()), Vec::new());
     let ending = loop {
         let [first, second] = runs.each_mut().map(|run| {
             let Some((name, heap)) = run.dumps.next().transpose()? else { return Ok(None) };
-            let mapped = run.mapping.map_within(heap, deadline).map_err(|errors| in_dump(errors, &name))?;
-            run.evidence.note(&mapped);
+            let mapped = run.states.map(heap, deadline).map_err(|errors| in_dump(errors, &name))?;
+
             Ok::<_, E>(Some((Dump { name, call: call_line(&mapped) }, mapped)))
         });
         let ((first_dump, first), (second_dump, second)) = (first?.unzip(), second?.unzip());
@@ -88,6 +88,9 @@ fn in_dump(mut errors: Diagnostics, name: &str) -> Diagnostics {
 }
 
 fn call_line(mapped: &Mapped) -> Option<String> {
-    let call = call::describe(mapped.heap.metadata().at.as_deref()?, mapped);
-    Some(call::outcome(mapped).map_or(call.clone(), |(verb, value)| format!("{call} {verb} {value}")))
+    let call = call::describe(mapped.heap.metadata().at.as_deref()?, mapped, |_| true);
+    Some(
+        call::outcome(mapped, |_| true)
+            .map_or(call.clone(), |(verb, value)| format!("{call} {verb} {value}")),
+    )
 }

@@ -4,16 +4,17 @@ use std::io::{self, Write};
 
 use embee_engine::show::shortened;
 use embee_mapping::{How, Match, Survey, TypeSample};
-use embee_report::{count, printable};
+
 use embee_state::Part;
 
 use super::{Times, word};
+use crate::{count, printable};
 
 const MOST_TYPES: usize = 25;
 const MOST_FIELDS: usize = 20;
 const WIDEST_CELL: usize = 90;
 
-pub fn write(out: &mut dyn Write, survey: &Survey<'_>, has_objects: bool, all: bool) -> io::Result<()> {
+pub fn write_text(out: &mut dyn Write, survey: &Survey<'_>, has_objects: bool, all: bool) -> io::Result<()> {
     writeln!(out, "specification")?;
     let row = |found: &Match| match found.part {
         Part::Sig(_) if has_objects => [found.name.clone(), count(found.count, "atom"), source(found)],

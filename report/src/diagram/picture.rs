@@ -14,7 +14,7 @@ pub struct Node {
     /// Its plain values and subset signatures: `key: 7`, `Red`.
     pub attributes: Vec<String>,
     pub type_name: String,
-    /// All that the program's object holds, mapped or not.
+    /// The program's own fields that the specification reads.
     pub fields: Vec<(String, String)>,
     pub at_fault: bool,
     /// New since the previous dump, or with other attributes.

@@ -9,17 +9,17 @@ use embee_engine::{Checker, Violation};
 use embee_mapping::Contract;
 use embee_monitor::TwoStates;
 use embee_spec::{Constraint, ExprId};
-use embee_state::{Binding, Evaluator, Relation, Stop, Trace};
+use embee_state::{Binding, Evaluator, Observation, Relation, Stop, Trace};
 
 const LARGE_CALL_TUPLES: usize = 100;
 
-pub struct Engine {
+pub struct Evaluation {
     pub checker: Arc<Checker>,
     bodies: Vec<ExprId>,
     merged: OnceLock<(TwoStates, Checker)>,
 }
 
-impl Engine {
+impl Evaluation {
     pub fn new(checker: Arc<Checker>, contracts: &[Contract]) -> Self {
         let clauses = contracts.iter().flat_map(|contract| [&contract.pred, &contract.throws]).flatten();
         let bodies = clauses.map(|clause| checker.spec()[clause.func].body).collect();
@@ -29,20 +29,21 @@ impl Engine {
     /// `None` if the constraint holds at the first step.
     pub fn violation(
         &self,
-        trace: &Trace,
+        states: &Observation,
         constraint: &Constraint,
         bindings: &[Binding],
     ) -> Result<Option<Violation>, Stop> {
-        let merged = self.merge(trace, constraint.formula);
-        let (checker, trace, formula) = match &merged {
-            Some((checker, trace, formula)) => (*checker, trace, *formula),
-            None => (&*self.checker, trace, constraint.formula),
+        self.checker.evaluator(states, 0, self.checker.deadline()).require_known(&[constraint.formula])?;
+        let merged = self.merge(&states.trace, constraint.formula);
+        let (checker, states, formula) = match &merged {
+            Some((checker, merged, formula)) => (*checker, merged, *formula),
+            None => (&*self.checker, states, constraint.formula),
         };
-        let holds = checker.evaluator(trace, 0, checker.deadline()).holds(formula, bindings)?;
-        Ok((!holds).then(|| checker.explain(trace, 0, constraint, formula, bindings)))
+        let holds = checker.evaluator(states, 0, checker.deadline()).holds(formula, bindings)?;
+        Ok((!holds).then(|| checker.explain(&states.trace, 0, constraint, formula, bindings)))
     }
 
-    fn merge(&self, trace: &Trace, formula: ExprId) -> Option<(&Checker, Trace, ExprId)> {
+    fn merge(&self, trace: &Trace, formula: ExprId) -> Option<(&Checker, Observation, ExprId)> {
         let [entry, exit] = &trace.states[..] else { return None };
         if exit.sigs.iter().chain(&exit.fields).map(Relation::len).sum::<usize>() < LARGE_CALL_TUPLES {
             return None;
@@ -53,6 +54,6 @@ impl Engine {
             (two_states, checker)
         });
         let formula = two_states.formula(formula)?;
-        Some((checker, two_states.state(entry, exit).into(), formula))
+        Some((checker, two_states.state(entry, exit), formula))
     }
 }

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use embee_engine::picture::{Edge, History, Node, Picture};
-use embee_engine::{DumpOutcome, Violation, show};
+use super::picture::{Edge, History, Node, Picture};
+use embee_engine::{Violation, show};
 use embee_heap::Heap;
-use embee_mapping::Mapped;
+use embee_mapping::{Mapped, Mapping};
+use embee_session::{DumpOutcome, Loaded, ReadMembers, Speller};
 use embee_spec::{SigKind, Spec};
 use embee_state::{Atom, State, Value};
 use foldhash::{HashMap, HashSet};
-
-use crate::Loaded;
-use crate::program::Speller;
 
 /// A state this small is drawn whole; of a larger one, about half as much.
 const SMALL_STATE: usize = 24;
@@ -32,23 +30,28 @@ pub(crate) struct Album {
 }
 
 impl Album {
-    pub fn illustrate(&mut self, spec: &Spec, loaded: &Loaded, outcome: &mut DumpOutcome) {
+    /// The next dump's picture, if the page has room for it.
+    pub fn illustrate(&mut self, mapping: &Mapping, outcome: &DumpOutcome) -> Option<Picture> {
+        let loaded = outcome.state.as_ref()?;
         let violations = &outcome.findings.violations;
         let is_novel =
             violations.iter().filter(|found| self.illustrated.insert(found.constraint.clone())).count() > 0;
         let count = &mut self.counts[usize::from(!violations.is_empty())];
-        if is_novel || *count < PICTURES_KEPT {
-            *count += 1;
-            let scene = Scene::new(spec, &loaded.trace.states[0], loaded.mapped.as_ref());
+        let has_room = is_novel || *count < PICTURES_KEPT;
+        *count += usize::from(has_room);
+        let picture = has_room.then(|| {
+            let scene =
+                Scene::new(mapping.spec(), &loaded.observation.trace.states[0], loaded.mapped.as_ref());
             let atoms = scene.choose(violations, SMALL_STATE, NEIGHBOURHOOD);
-            let mut picture = scene.draw(&atoms, violations);
+            let mut picture = scene.draw(mapping, &atoms, violations);
             self.mark_changes(&scene, &atoms, &mut picture);
-            outcome.picture = Some(picture);
-        }
+            picture
+        });
         self.previous = loaded.mapped.as_ref().map(|mapped| {
             let atoms = (0..mapped.heap.object_count()).map(|object| mapped.atom(object)).collect();
             (Arc::clone(&mapped.heap), mapped.state.clone(), atoms)
         });
+        picture
     }
 
     fn mark_changes(&self, scene: &Scene<'_>, atoms: &[Atom], picture: &mut Picture) -> Option<()> {
@@ -83,9 +86,15 @@ impl Album {
 }
 
 /// One step of a trace: all of it if it has at most `limit` atoms, and otherwise that many around the violations.
-pub fn picture(spec: &Spec, loaded: &Loaded, step: usize, violations: &[Violation], limit: usize) -> Picture {
-    let scene = Scene::new(spec, loaded.trace.at(step), loaded.mapped.as_ref());
-    scene.draw(&scene.choose(violations, limit, limit), violations)
+pub fn picture(
+    mapping: &Mapping,
+    loaded: &Loaded,
+    step: usize,
+    violations: &[Violation],
+    limit: usize,
+) -> Picture {
+    let scene = Scene::new(mapping.spec(), loaded.observation.trace.at(step), loaded.mapped.as_ref());
+    scene.draw(mapping, &scene.choose(violations, limit, limit), violations)
 }
 
 struct Scene<'a> {
@@ -246,7 +255,7 @@ impl<'a> Scene<'a> {
         picture
     }
 
-    fn draw(&self, atoms: &[Atom], violations: &[Violation]) -> Picture {
+    fn draw(&self, mapping: &Mapping, atoms: &[Atom], violations: &[Violation]) -> Picture {
         let mut picture = self.contents(&atoms.iter().copied().zip(0..).collect(), atoms.len());
         picture.omitted = self.is_node.iter().filter(|&&is_node| is_node).count() - atoms.len();
         let explanations = || violations.iter().map(|found| &found.explanation);
@@ -257,8 +266,7 @@ impl<'a> Scene<'a> {
                 self.mapped.and_then(|mapped| Some((mapped, mapped.object(atom)?)))
             {
                 mapped.heap.type_of(object).name().clone_into(&mut node.type_name);
-                node.fields = mapped
-                    .heap
+                node.fields = ReadMembers::new(mapping, mapped)
                     .fields(object)
                     .take(MAX_FIELDS)
                     .map(|(name, word)| (name.to_owned(), Speller::new(mapped).word(word)))

@@ -1,22 +1,23 @@
 //! `embee map`.
 
-mod json;
-mod text;
-
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
 use embee_capture::JavaClass;
-use embee_mapping::{Class, ClassField, How, Mapping, Survey};
+use embee_mapping::{Class, ClassField, Survey};
+use embee_report::tools::map::{self, Times};
+use embee_session::{Settings, States};
+use embee_spec::Diagnostics;
+use embee_state::Deadline;
 
 use crate::exit::{Exit, Failure};
-use crate::inputs;
-use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, load_spec};
+use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, load_verifier};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
+use crate::{files, inputs};
 
 /// Show how signatures and fields meet a program's types, and write a mapping file
 #[derive(clap::Args)]
@@ -68,34 +69,34 @@ Exit status:
   0  a check could read these objects
   2  nothing matches, a field is missing, or other bad input";
 
-#[derive(Default)]
-struct Times {
-    parse: Duration,
-    read: Duration,
-    map: Duration,
-}
-
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         output::refuse_to_replace(self.write_mapping.as_deref(), self.overwrite)?;
         let started = Instant::now();
-        let mapping =
-            Mapping::load(Arc::new(load_spec(&self.spec)?), self.mapping.path(&self.spec).as_deref())?;
+        let verifier = load_verifier(
+            &self.spec,
+            Settings { mapping: self.mapping.path(&self.spec), ..Settings::default() },
+        )?;
+        files::will_read_dumps(&self.dumps)?;
+        self.write_mapping.iter().try_for_each(|path| files::may_write(path))?;
         let mut times = Times { parse: started.elapsed(), ..Times::default() };
         let mut sink = self.report.sink()?;
-        let mut survey = Survey::new(&mapping);
-        times.map = self.fill(&mut survey)?;
+        let mut survey = Survey::new(verifier.mapping());
+        let (states, mut refusal) = (verifier.states(), None);
+        times.map = self.fill(&mut survey, &states, &mut refusal)?;
         times.read = started.elapsed() - times.parse - times.map;
 
-        let errors = survey.errors();
+        // The survey goes on past a fault, and so lists more of them. But only the session has the last word.
+        let errors = Some(survey.errors()).filter(|errors| !errors.items.is_empty());
+        let errors = errors.or(refusal).or_else(|| states.review().err()).unwrap_or_else(|| survey.errors());
         match self.report.format {
             PlainFormat::Text => {
-                text::write(&mut sink, &survey, self.classpath.is_none(), self.all)?;
+                map::write_text(&mut sink, &survey, self.classpath.is_none(), self.all)?;
                 if self.timings {
-                    text::write_times(&mut sink, &times)?;
+                    map::write_times(&mut sink, &times)?;
                 }
             }
-            PlainFormat::Json => writeln!(sink, "{}", json::report(&survey, &errors, &times))?,
+            PlainFormat::Json => writeln!(sink, "{}", map::to_json(&survey, &errors, &times))?,
         }
         sink.finish()?;
         errors.items.iter().for_each(|error| output::diagnostic(error, &errors.sources));
@@ -107,7 +108,12 @@ impl Args {
     }
 
     /// Returns the time spent on matching, as opposed to reading.
-    fn fill(&self, survey: &mut Survey<'_>) -> Result<Duration, Failure> {
+    fn fill(
+        &self,
+        survey: &mut Survey<'_>,
+        states: &States<'_>,
+        refusal: &mut Option<Diagnostics>,
+    ) -> Result<Duration, Failure> {
         if let Some(classpath) = &self.classpath {
             let classes = embee_capture::read_classpath(classpath)?;
             let started = Instant::now();
@@ -117,12 +123,11 @@ impl Args {
             return Ok(started.elapsed());
         }
         let (progress, mut spent) = (Progress::start("mapping", None), Duration::ZERO);
-        let mapping = self.mapping.path(&self.spec);
-        let own_files = [&self.spec].into_iter().chain(&mapping).chain(&self.report.output);
-        for dump in inputs::heaps(&self.dumps, self.limits.for_dumps(), own_files) {
-            let (heap, started) = (dump?.heap, Instant::now());
-            survey.add_heap(heap);
+        for dump in inputs::heaps(&self.dumps, self.limits.for_dumps()) {
+            let (heap, started) = (dump?.1, Instant::now());
+            survey.add_heap(heap.clone());
             spent += started.elapsed();
+            *refusal = refusal.take().or_else(|| states.map(heap, Deadline::NONE).err());
             progress.advance(1);
         }
         Ok(spent)
@@ -140,20 +145,5 @@ fn class(class: JavaClass) -> Class {
         name: class.name,
         supers: supers.filter(|name| name != "java.lang.Object").collect(),
         fields: fields.collect(),
-    }
-}
-
-fn word(how: How) -> &'static str {
-    match how {
-        How::Unseen => "unseen",
-        How::Open => "open",
-        How::Extensions => "extensions",
-        How::Constant => "constant",
-        How::Defined => "defined",
-        How::Free => "free",
-        How::Expression => "expression",
-        How::Type => "type",
-        How::Field => "field",
-        How::Failed => "failed",
     }
 }

@@ -1,10 +1,10 @@
 //! What can be seen of one dump through the specification, as facts.
 
 use embee_engine::show;
-use embee_heap::{Event, Format, Heap, Value as Held, Word};
-use embee_mapping::{Identity, Mapped};
+use embee_heap::{Event, Heap, Value as Held, Word};
+use embee_mapping::{Identity, Mapped, RunKey};
 use embee_spec::{FieldId, SigId, Spec};
-use embee_state::{Atom, Part, Value};
+use embee_state::{Atom, AtomTable, Part, Value};
 use foldhash::HashMap;
 
 use super::fact::{Cell, Fact};
@@ -46,8 +46,10 @@ impl Vocabulary {
 
     pub fn spell(&self, spec: &Spec, observer: &Observer, fact: &Fact) -> String {
         let name = |cell: &Cell| match *cell {
-            Cell::Value(value) => self.names[value as usize].as_str(),
-            Cell::Object(object) | Cell::Paired(object) => &observer.names[object as usize],
+            Cell::Value(value) => self.names[value as usize].clone(),
+            Cell::Object(object) | Cell::Paired(object) => {
+                observer.objects.universe().name(Value::atom(object))
+            }
         };
         let names: Vec<_> = fact.cells.iter().map(name).collect();
         let Some(part) = fact.relation.checked_sub(FIRST_PART) else {
@@ -68,9 +70,7 @@ impl Vocabulary {
 /// The objects of one run.
 #[derive(Default)]
 pub(super) struct Observer {
-    /// An identity that lasts for one dump only comes with its step.
-    numbers: HashMap<(Identity, Option<u32>), u32>,
-    names: Vec<String>,
+    objects: AtomTable<RunKey>,
     missed_result: bool,
 }
 
@@ -122,11 +122,7 @@ impl Observer {
         if identity.is_value() {
             return vocabulary.cell(Shared::Atom(identity), name);
         }
-        let has_id = dump.object(atom).is_some() && dump.heap.metadata().format != Format::PlainJson;
-        Cell::Object(*self.numbers.entry((identity, (!has_id).then_some(step))).or_insert_with(|| {
-            self.names.push(name());
-            self.names.len() as u32 - 1
-        }))
+        Cell::Object(self.objects.intern(dump.run_key(atom, step as usize), name))
     }
 }
 

@@ -1,14 +1,18 @@
-//! What a batch of dumps comes to, dump by dump and as a whole.
+//! What a session comes to, dump by dump and as a whole.
 
 use std::ops::AddAssign;
+use std::sync::Arc;
 use std::time::Duration;
 
-use embee_spec::{Diagnostics, Span};
+use embee_engine::{Findings, Gap};
+use embee_heap::Heap;
+use embee_monitor::Property;
+use embee_spec::Diagnostics;
 
-use crate::picture::Picture;
-use crate::{Findings, Gap, Verdict, Witness};
+use crate::{Loaded, Verdict};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone)]
+#[non_exhaustive]
 pub struct DumpOutcome {
     pub file: String,
     /// Its place among all the dumps, from 0, those of other shards included.
@@ -17,21 +21,46 @@ pub struct DumpOutcome {
     pub objects: usize,
     pub origin: Origin,
     pub findings: Findings,
-    /// Why it could not be read or mapped.
+    /// Why it could not be read, mapped or checked.
     pub error: Option<Diagnostics>,
     /// For a violation: what differs from the last conforming dump.
     pub changes: Option<Changes>,
     /// The operations that fit the step to this dump, where the specification lists some.
     pub operations: Vec<String>,
-    /// Where pictures were asked for, and for as many dumps as a page can hold.
-    pub picture: Option<Picture>,
+    /// Only if [`crate::Settings::keep_states`] asks for it.
+    pub state: Option<Arc<Loaded>>,
     pub timing: Timing,
 }
 
 impl DumpOutcome {
-    pub fn verdict(&self) -> Verdict {
-        if self.error.is_some() { Verdict::Error } else { self.findings.verdict() }
+    pub(crate) fn new(file: &str, index: usize) -> Self {
+        let (origin, findings, operations, timing) = Default::default();
+        let (scope, objects, error, changes, state) = (0, 0, None, None, None);
+        Self {
+            file: file.to_owned(),
+            index,
+            scope,
+            objects,
+            origin,
+            findings,
+            error,
+            changes,
+            operations,
+            state,
+            timing,
+        }
     }
+
+    pub fn verdict(&self) -> Verdict {
+        if self.error.is_some() { Verdict::Error } else { Verdict::of(&self.findings) }
+    }
+}
+
+/// One dump that was checked as if no other existed.
+pub struct CheckedDump {
+    pub outcome: DumpOutcome,
+    pub loaded: Arc<Loaded>,
+    pub warnings: Diagnostics,
 }
 
 /// Where in the program a dump was taken.
@@ -42,6 +71,20 @@ pub struct Origin {
     pub hit: Option<u64>,
     pub thread: Option<String>,
     pub caller: Option<String>,
+}
+
+impl Origin {
+    pub(crate) fn of(heap: &Heap) -> Self {
+        let metadata = heap.metadata();
+        Self {
+            at: metadata.at.clone(),
+            event: metadata.event.as_ref().map(|event| event.name().to_owned()),
+            // A capture numbers all dumps in `seq`, and each breakpoint's own hits in `hit`.
+            hit: metadata.hit.or(metadata.seq.filter(|_| metadata.breakpoint.is_none())),
+            thread: metadata.thread.clone(),
+            caller: metadata.caller.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -79,13 +122,30 @@ impl AddAssign for Timing {
     }
 }
 
-/// What is known only once all dumps are in.
+/// What a capture knows once its program has ended.
 #[derive(Clone, Debug, Default)]
-pub struct Summary {
-    pub verdict: Verdict,
-    /// Faults of the run as a whole, such as a breakpoint that was never hit.
+pub struct ProgramEnd {
+    /// Absent if the program was not left to end by itself.
+    pub exit: Option<i32>,
+    /// The program ended by itself, and each of its hits was dumped.
+    pub saw_every_hit: bool,
+    /// Faults of the capture, such as a breakpoint that was never hit.
     pub errors: Vec<String>,
+    pub capture_time: Duration,
+}
+
+/// What is known only once all dumps are in.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub(crate) verdict: Verdict,
+    /// Faults of the session as a whole, such as a field that no dump has.
+    pub errors: Diagnostics,
+    pub warnings: Diagnostics,
     pub notes: Vec<String>,
+    /// How many facts, predicates, assertions and contracts were checked. Declarations do not count.
+    pub facts: usize,
+    /// The facts whose range was empty in every state.
+    pub vacuous_facts: Vec<Gap>,
     /// Present if coverage was asked for.
     pub gaps: Option<Vec<Gap>>,
     /// Gaps count as failures.
@@ -106,23 +166,10 @@ pub struct Summary {
     pub total_time: Duration,
 }
 
-#[derive(Clone, Debug)]
-pub struct Property {
-    pub constraint: String,
-    pub span: Span,
-    pub status: Status,
-    /// For whom a pending property is still owed: the first few, of `owed_count`.
-    pub owed: Vec<Witness>,
-    pub owed_count: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Violated,
-    Pending,
-    Holding,
-    Satisfied,
-    Undecided,
+impl Summary {
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
 }
 
 /// The `index`th of every `count` dumps, counting from 1.

@@ -1,0 +1,9 @@
+//! An inferred specification as JSON.
+
+use embee_infer::{Fact, Inferred};
+use serde_json::{Value, json};
+
+pub fn to_json(inferred: &Inferred) -> Value {
+    let fact = |fact: &Fact| json!({ "name": fact.name, "formula": fact.formula, "evidence": fact.evidence, "unit": fact.unit });
+    json!({ "embee": 1, "spec": inferred.text, "facts": inferred.facts.iter().map(fact).collect::<Vec<_>>() })
+}

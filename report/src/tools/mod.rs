@@ -1,0 +1,6 @@
+//! The reports of the commands that give something other than a verdict on dumps.
+
+pub mod diff;
+pub mod infer;
+pub mod map;
+pub mod repair;

@@ -1,0 +1,123 @@
+//! Something is checked, and the report says what.
+
+use serde_json::json;
+
+use super::{check, findings, instance, node, report};
+use crate::check::chain;
+use crate::support::Scratch;
+
+const NODE: &str = "sig Node { next: lone Node }";
+const NO_CYCLE: &str = "{ no n: Node | n in n.^next }";
+
+fn lines(documents: &[&str]) -> Vec<String> {
+    documents.iter().map(|&text| text.to_owned()).collect()
+}
+
+#[test]
+fn what_a_check_command_asserts_is_checked() {
+    let dumps = [chain(2, None), chain(2, Some(1))];
+    let failed = |spec: String, options| findings(&report(&spec, "", &dumps, options));
+    assert_eq!(failed(format!("{NODE} assert Ends {NO_CYCLE} check Ends"), &[]), ["", "Ends"]);
+    assert_eq!(failed(format!("{NODE} check Ends {NO_CYCLE} for 3 expect 0"), &[]), ["", "Ends"]);
+    let twice = format!("{NODE} assert Ends {NO_CYCLE} check Ends for 2 check Ends for 3");
+    assert_eq!(failed(twice, &["--assert", "Ends"]), ["", "Ends"]);
+    assert_eq!(failed(format!("{NODE} assert Ends {NO_CYCLE} check Ends expect 1"), &[]), ["", ""]);
+}
+
+#[test]
+fn a_specification_whose_property_nothing_uses_is_refused() {
+    let dumps = [chain(2, Some(1))];
+    let spec =
+        format!("{NODE} pred loops[n: Node] {{ n in n.^next }} pred repOk {{ no n: Node | loops[n] }}");
+    check(&spec, "", &dumps, &[]).exits(2).says("`repOk` would not be checked").says("fact { repOk }");
+    check(&format!("{spec} run repOk"), "", &dumps, &[]).exits(2);
+    check(&spec, "", &dumps, &["--pred", "repOk"]).exits(1);
+    check(&format!("{NODE} pred show {{}} run show"), "", &dumps, &[]).exits(0).says("0 facts checked");
+}
+
+#[test]
+fn a_predicate_holds_for_all_arguments_and_at_every_step() {
+    let spec = format!("{NODE} pred repOk[n: Node] {{ n != n.next }}");
+    check(&spec, "", &[chain(2, Some(2))], &["--pred", "repOk"]).exits(1).says("n = Node#2");
+    let spec = "sig Node { var n: Int } pred Inv { all x: Node | x.n >= 0 }";
+    let steps = [node(json!({"n": 1})), node(json!({"n": -1}))];
+    assert_eq!(findings(&report(spec, "", &steps, &["--pred", "Inv"])), ["", "Inv"]);
+}
+
+#[test]
+fn an_alloy_instance_keeps_alloys_meaning() {
+    let spec = "sig Node {} var sig On in Node {} pred lit { some On } assert Dark { no On } check Dark
+        fact { 2 - 3 >= 0 }";
+    let scratch = Scratch::with(&[("s.als", spec), ("i.xml", &instance(&[true, false]))]);
+    scratch.embee(&["check", "s.als", "i.xml", "--pred", "lit"]).exits(0);
+}
+
+#[test]
+fn a_fact_about_pairs_needs_two_objects_in_one_state() {
+    let twins = lines(&[r#"{"id": 1}"#, r#"{"id": 1}"#]);
+    for unique in [
+        "all disj a, b: Root | a.id != b.id",
+        "all a: Root | no b: Root - a | a.id = b.id",
+        "all n: Root.id | lone id.n",
+        "id.~id in iden",
+        "#Root = #Root.id",
+    ] {
+        let spec = format!("sig Root {{ id: Int }} fact Unique {{ {unique} }}");
+        check(&spec, "", &twins, &[]).exits(2).says("`Unique` compares").says("--together");
+        check(&spec, "", &twins, &["--together"]).exits(1);
+        check(&spec, "", &lines(&[r#"{"id": 1}"#, r#"{"id": 2}"#]), &["--together"]).exits(0);
+    }
+    check("sig Root { id: Int } fact { all r: Root | r.id > 0 }", "", &twins, &[]).exits(0);
+}
+
+#[test]
+fn the_last_line_counts_the_facts_and_names_those_with_an_empty_range() {
+    let spec = format!("{NODE} fact Ends {NO_CYCLE} fact Onward {{ all a: Node, b: a.next | a != b }}");
+    let last_line =
+        |dumps: &[String]| check(&spec, "", dumps, &[]).exits(0).stdout.lines().last().unwrap().to_owned();
+    assert!(
+        last_line(&[chain(1, None)]).ends_with("; 2 facts checked, but the range was always empty in Onward")
+    );
+    assert!(last_line(&[chain(1, None), chain(2, None)]).ends_with("; 2 facts checked"));
+    let json = report(&spec, "", &[chain(1, None)], &[]);
+    assert_eq!((&json["facts"], &json["vacuous"][0]["constraint"]), (&json!(2), &json!("Onward")));
+}
+
+#[test]
+fn a_report_prints_no_value_that_the_specification_does_not_read() {
+    let dump = |age: i64, secret: &str| {
+        let user = json!({"age": age, "password": secret, "history": {"ref": 2}});
+        json!({"embee": 1, "roots": {"this": {"ref": 3}}, "objects": [
+            {"id": 1, "type": "User", "fields": user},
+            {"id": 2, "type": "list", "value": [secret]},
+            {"id": 3, "type": "Site", "fields": {"sessions": {"map": [[secret, {"ref": 1}]]}}}]})
+        .to_string()
+    };
+    let spec = "sig User { age: Int } fact Adult { all u: User | u.age >= 18 }";
+    for format in ["text", "json", "html", "junit", "sarif"] {
+        let ran =
+            check(spec, "", &[dump(30, "s3cret-a"), dump(3, "s3cret-b")], &["--format", format]).exits(1);
+        assert!(ran.stdout.contains("age") && !ran.stdout.contains("s3cret"), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_hook_reviews_what_its_checks_never_tested() {
+    let spec = format!("{NODE} sig Tag {{}} fact Onward {{ all a: Node, b: a.next | a != b }}");
+    let reviewed = |strict: bool, dumps: &[String]| {
+        let checks =
+            dumps.iter().map(|dump| format!("{}\n{dump}\n", json!({"op": "check", "handle": 0, "dumps": 1})));
+        let (load, review) =
+            (json!({"op": "load", "spec": "s.als", "strict": strict}), json!({"op": "review", "handle": 0}));
+        let requests = format!("{load}\n{}{review}\n", checks.collect::<String>());
+        Scratch::with(&[("s.als", &spec), ("requests", &requests)])
+            .sh("embee serve <requests | tail -n 1")
+            .json()
+    };
+    let lenient = reviewed(false, &[chain(1, None)]);
+    let text = lenient["text"].as_str().unwrap();
+    assert!(text.contains("`Tag` was empty") && text.contains("Onward was never tested"), "{text}");
+    assert_eq!(lenient["verdict"], "conforms");
+    assert_eq!(reviewed(true, &[chain(1, None)])["verdict"], "violation");
+    assert!(!reviewed(false, &[chain(1, None), chain(2, None)])["text"].as_str().unwrap().contains("Onward"));
+}

@@ -1,0 +1,88 @@
+//! The work on one input that needs no other input, and so can be done on any thread.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use embee_engine::Coverage;
+use embee_heap::Heap;
+use embee_spec::Diagnostics;
+
+use crate::states::Content;
+use crate::{DumpOutcome, Loaded, Origin, Suite, Verifier, program};
+
+/// How much of a program's states a session sees.
+#[derive(Clone)]
+pub enum Scope<'a> {
+    All(Arc<Coverage>),
+    /// One dump that the user picked. It need not be a call under contract.
+    OneDump,
+    /// One state or one call, out of a test suite's many.
+    Hook(&'a Suite),
+}
+
+/// An input after all the work that needs no other input.
+pub enum Prepared {
+    Dump(Box<DumpOutcome>, Option<Arc<Loaded>>),
+    /// No state of a program can be checked against this specification.
+    Refused(Box<DumpOutcome>),
+    /// A file that is a whole run, with its name and index. Its steps are still to be checked.
+    Trace(String, usize, Vec<Heap>),
+}
+
+pub fn prepare(
+    verifier: &Verifier,
+    scope: &Scope<'_>,
+    index: usize,
+    name: &str,
+    read: impl FnOnce() -> Result<Content, Diagnostics>,
+) -> Prepared {
+    let started = Instant::now();
+    let mut outcome = Box::new(DumpOutcome::new(name, index));
+    let content = read();
+    outcome.timing.read = started.elapsed();
+    if let Ok(Content::Heap(heap)) = &content {
+        (outcome.objects, outcome.origin) = (heap.object_count() as usize, Origin::of(heap));
+        if let Err(refusal) = verifier.require_checkable() {
+            outcome.error = Some(refusal);
+            return Prepared::Refused(outcome);
+        }
+    }
+    let loaded = match content {
+        Ok(Content::Trace(heaps)) => return Prepared::Trace(name.to_owned(), index, heaps),
+        content => content.and_then(|content| verifier.interpret(name, content, verifier.checker.deadline())),
+    };
+    outcome.timing.map = started.elapsed() - outcome.timing.read;
+    match loaded {
+        Ok(loaded) => {
+            check_alone(verifier, scope, &loaded, &mut outcome);
+            let timing = &mut outcome.timing;
+            timing.encode = outcome.findings.formula.map(|formula| formula.encode).unwrap_or_default();
+            timing.check = started.elapsed().saturating_sub(timing.read + timing.map + timing.encode);
+            Prepared::Dump(outcome, Some(Arc::new(loaded)))
+        }
+        Err(error) => {
+            outcome.error = Some(error);
+            Prepared::Dump(outcome, None)
+        }
+    }
+}
+
+fn check_alone(verifier: &Verifier, scope: &Scope<'_>, loaded: &Loaded, outcome: &mut DumpOutcome) {
+    let states = &loaded.observation.trace.states;
+    outcome.scope = states.iter().map(|state| state.scope(verifier.spec())).max().unwrap_or(0);
+    outcome.findings = verifier.check_alone(loaded);
+    match scope {
+        Scope::All(coverage) => coverage.observe(&verifier.checker, &loaded.observation),
+        Scope::Hook(suite) => {
+            suite.note_state();
+            suite.coverage.observe(&verifier.checker, &loaded.observation);
+        }
+        Scope::OneDump => {}
+    }
+    match &loaded.mapped {
+        Some(mapped) => {
+            program::describe_objects(verifier.mapping(), mapped, &mut outcome.findings.violations)
+        }
+        None => outcome.objects = states[0].universe.atom_count() as usize,
+    }
+}

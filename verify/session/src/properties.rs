@@ -1,0 +1,121 @@
+//! What is checked in a program's states, and the specifications that would pass without checking it.
+//!
+//! Alloy's own instances keep Alloy's meaning, so nothing here applies to them.
+
+use embee_mapping::Mapping;
+use embee_spec::{CommandKind, Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, ExprKind};
+use embee_spec::{FuncId, Sort, Spec};
+
+use crate::Settings;
+
+/// The constraints of a program's states: the specification's own, what its `check` commands assert,
+/// and the predicates and assertions that the user chose.
+pub fn for_programs(spec: &mut Spec, settings: &Settings) -> Result<Vec<Constraint>, Diagnostics> {
+    let mut constraints = spec.constraints.clone();
+    for name in &settings.preds {
+        constraints.push(spec.invariant_constraint(name)?);
+    }
+    let chosen = settings.asserts.iter().map(|name| spec.assert_constraint(name));
+    for assertion in chosen.collect::<Result<Vec<_>, _>>()?.into_iter().chain(checked_by_commands(spec)) {
+        if constraints.iter().all(|known| known.formula != assertion.formula) {
+            constraints.push(assertion);
+        }
+    }
+    Ok(constraints)
+}
+
+/// The constraints of an Alloy instance, where a predicate holds if it does for some arguments.
+pub fn for_instances(spec: &mut Spec, settings: &Settings) -> Result<Vec<Constraint>, Diagnostics> {
+    let mut constraints = spec.constraints.clone();
+    for name in &settings.preds {
+        constraints.push(spec.pred_constraint(name)?);
+    }
+    for name in &settings.asserts {
+        constraints.push(spec.assert_constraint(name)?);
+    }
+    Ok(constraints)
+}
+
+/// A command with `expect 1` is there to show a counterexample, so its assertion is not meant to hold.
+fn checked_by_commands(spec: &Spec) -> impl Iterator<Item = Constraint> {
+    let checks = spec.commands.iter().filter(|command| command.kind == CommandKind::Check);
+    checks.filter(|command| command.expect != Some(true)).filter_map(|command| {
+        let ExprKind::Not(formula) = spec[command.goal].kind else { return None };
+        let assertion = spec.assertions.iter().find(|assertion| assertion.formula == formula);
+        let (name, span) =
+            assertion.map_or((&command.label, command.span), |found| (&found.name, found.span));
+        Some(Constraint {
+            name: name.clone(),
+            kind: ConstraintKind::Assert,
+            formula,
+            every_step: false,
+            span,
+        })
+    })
+}
+
+/// The predicates that the mapping's contracts name.
+fn contract_predicates(mapping: &Mapping) -> impl Iterator<Item = FuncId> {
+    let contracts = mapping.contracts().iter();
+    let clauses = contracts.flat_map(|contract| [&contract.pred, &contract.requires, &contract.throws]);
+    clauses.flatten().map(|clause| clause.func)
+}
+
+/// Every formula that a check evaluates.
+pub fn formulas(mapping: &Mapping) -> Vec<ExprId> {
+    let spec = mapping.spec();
+    let of_contracts = contract_predicates(mapping).map(|func| spec[func].body);
+    spec.constraints.iter().map(|constraint| constraint.formula).chain(of_contracts).collect()
+}
+
+/// How many facts, predicates, assertions and contracts there are.
+pub fn count(mapping: &Mapping) -> usize {
+    let spec = mapping.spec();
+    spec.constraints.iter().filter(|constraint| !spec.is_background(constraint)).count()
+        + mapping.contracts().len()
+}
+
+/// Refuses a specification that states its properties only where no check looks.
+pub fn unchecked(mapping: &Mapping) -> Option<Diagnostic> {
+    if count(mapping) > 0 {
+        return None;
+    }
+    let spec = mapping.spec();
+    let is_own = |span: embee_spec::Span| !spec.sources.file(span.file).builtin;
+    // `pred show {}` is how Alloy's users ask for any instance. It states nothing.
+    let says_something = |body: ExprId| {
+        let is_trivial = |node: ExprId| matches!(spec[node].kind, ExprKind::And(_) | ExprKind::Bool(true));
+        spec[body].sort == Sort::Formula && !spec.reachable([body]).into_iter().all(is_trivial)
+    };
+    let called = |roots: Vec<ExprId>| -> Vec<FuncId> {
+        let calls = spec.reachable(roots).into_iter().map(|node| &spec[node].kind);
+        calls
+            .filter_map(|kind| if let ExprKind::Call { func, .. } = kind { Some(*func) } else { None })
+            .collect()
+    };
+    let refusal = |noun: &str, name: &str, span, advice: String| {
+        Diagnostic::error(format!("the {noun} `{name}` would not be checked, and there is no fact"))
+            .at(span, "nothing uses this")
+            .help(advice)
+    };
+
+    let is_expected_to_fail =
+        |formula| spec.commands.iter().any(|command| spec[command.goal].kind == ExprKind::Not(formula));
+    let mut assertions =
+        spec.assertions.iter().filter(|found| is_own(found.span) && !is_expected_to_fail(found.formula));
+    if let Some(found) = assertions.find(|found| says_something(found.formula)) {
+        let advice = format!("add the line `check {0}`, or give --assert {0}", found.name);
+        return Some(refusal("assertion", &found.name, found.span, advice));
+    }
+
+    let (used, helpers) =
+        (called(formulas(mapping)), called(spec.funcs.iter().map(|func| func.body).collect()));
+    let unused = spec.func_ids().filter(|func| is_own(spec[*func].span) && !used.contains(func));
+    let func = &spec
+        [unused.filter(|&func| says_something(spec[func].body)).min_by_key(|func| helpers.contains(func))?];
+    let advice = match func.params.is_empty() {
+        true => format!("add the line `fact {{ {0} }}`, or give --pred {0}", func.name),
+        false => format!("give --pred {}, or make it a [[contract]] in the mapping", func.name),
+    };
+    Some(refusal("predicate", &func.name, func.span, advice))
+}

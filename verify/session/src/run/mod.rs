@@ -1,0 +1,198 @@
+//! Dumps as the steps of runs. Each process of a program is a run of its own.
+//!
+//! The monitor takes whatever it is given for the next step. This module sees to it that this is so, and
+//! refuses a run in which a property could not be tested as it is written.
+
+mod receivers;
+mod rules;
+mod sequence;
+
+use std::sync::Arc;
+
+use embee_engine::Findings;
+use embee_heap::{Event, Process};
+use embee_mapping::{Identity, Mapped};
+use embee_monitor::{Conclusion, Ending, Monitor, Property, Step};
+use embee_spec::{Diagnostic, Diagnostics};
+use embee_state::{Answer, Evaluator};
+
+use self::receivers::Receivers;
+pub use self::rules::RunRules;
+use self::sequence::{Break, Sequence};
+use crate::{Loaded, Verifier, program};
+
+pub struct Runs<'a> {
+    verifier: &'a Verifier,
+    rules: &'a RunRules,
+    sequence: Sequence,
+    runs: Vec<Run>,
+}
+
+struct Run {
+    process: Option<Process>,
+    monitor: Monitor,
+    receivers: Receivers,
+    /// The latest step, in whose terms the end of the run is explained.
+    last: Option<Arc<Loaded>>,
+    /// Those of [`RunRules::first_ranges`], by position, that have been empty at every step.
+    empty_ranges: Vec<usize>,
+}
+
+impl<'a> Runs<'a> {
+    /// `None` if each dump is a state of its own.
+    pub fn new(verifier: &'a Verifier) -> Option<Self> {
+        let rules = verifier.run_rules.as_ref()?;
+        Some(Self { verifier, rules, sequence: Sequence::default(), runs: Vec::new() })
+    }
+
+    fn position_of(&mut self, process: Option<&Process>) -> usize {
+        let Verifier { checker, settings, .. } = self.verifier;
+        self.runs.iter().position(|run| run.process.as_ref() == process).unwrap_or_else(|| {
+            self.runs.push(Run {
+                process: process.cloned(),
+                monitor: Monitor::new(checker.spec(), settings.check.clone(), settings.ending),
+                receivers: Receivers::default(),
+                last: None,
+                empty_ranges: (0..self.rules.first_ranges.len()).collect(),
+            });
+            self.runs.len() - 1
+        })
+    }
+
+    /// For a trace that says itself where it loops. It must come before the first step.
+    pub fn set_ending(&mut self, ending: Ending) {
+        let position = self.position_of(None);
+        self.runs[position].monitor.set_ending(ending);
+    }
+
+    /// A dump that could not be read may have been a step of any of the runs.
+    pub fn skip(&mut self, name: &str) {
+        if self.runs.is_empty() {
+            self.position_of(None);
+        }
+        self.sequence.skip();
+        self.runs.iter_mut().for_each(|run| run.monitor.skip(name));
+    }
+
+    /// What becomes certain with this dump. After an error the runs cannot go on.
+    pub fn step(&mut self, name: &str, own: &Arc<Loaded>, mapped: &Mapped) -> Result<Step, Diagnostics> {
+        let (verifier, metadata) = (self.verifier, mapped.heap.metadata());
+        let followed = self.sequence.advance(metadata);
+        verifier.refuse(followed.err().and_then(|fault| self.out_of_sequence(fault)))?;
+        let position = self.position_of(metadata.process.as_ref());
+        if self.runs[position].last.is_some() {
+            verifier.refuse(self.rules.first_state_only.iter().cloned())?;
+            verifier.refuse(self.without_identity(mapped))?;
+        }
+
+        let run = &mut self.runs[position];
+        let loaded = match run.receivers.carry_into(verifier.spec(), mapped) {
+            Some(heap) => Arc::new(verifier.map(heap, verifier.checker.deadline())?.into()),
+            None => Arc::clone(own),
+        };
+        verifier.refuse(run.filled_range(verifier, self.rules, &loaded))?;
+        let whole = loaded.mapped.as_ref().unwrap_or(mapped);
+        let mut step = match metadata.event {
+            Some(Event::End) => run.monitor.step_if_changed(name, whole),
+            _ => run.monitor.step(name, whole),
+        };
+        program::describe_objects(verifier.mapping(), whole, &mut step.findings.violations);
+        if !Arc::ptr_eq(own, &loaded) {
+            program::carry_atoms(whole, mapped, &mut step.findings.violations);
+        }
+        run.last = Some(loaded);
+        Ok(step)
+    }
+
+    fn out_of_sequence(&self, fault: Break) -> Option<Diagnostic> {
+        let constraints = &self.verifier.spec().constraints;
+        match fault {
+            Break::Order(why) => self.rules.is_monitored.contains(&true).then(|| {
+                Diagnostic::error(format!("this dump is not the next step of the run: {why}"))
+                    .help("give the dumps of one run, in the order of their `seq`")
+            }),
+            Break::Gap(why) => self.rules.relating_steps.first().map(|&index| {
+                Diagnostic::error(format!("steps are missing before this dump: {why}"))
+                    .at(constraints[index].span, "this relates one step to another, so it needs them all")
+            }),
+        }
+    }
+
+    fn without_identity(&self, mapped: &Mapped) -> Option<Diagnostic> {
+        let spec = self.verifier.spec();
+        let (sig, span) = self.rules.followed.iter().copied().rfind(|&(sig, _)| {
+            let mut atoms = mapped.state[sig].cells().into_iter().filter_map(|value| value.as_atom());
+            atoms.any(|atom| matches!(mapped.identity(atom), Identity::Position(_)))
+        })?;
+        let name = &spec[sig].name;
+        let error = Diagnostic::error(format!(
+            "the objects of `{name}` have no ids that last from one step to the next"
+        ))
+        .at(span, "this follows them over time")
+        .help(format!(
+            "name the field that tells them apart: write {name} = \"id\" under [key] in the mapping"
+        ));
+        Some(error)
+    }
+
+    /// Ends the runs. `ending` replaces the one that they were started with.
+    pub fn finish(
+        &mut self,
+        ending: Option<Ending>,
+        last_dump: Option<&Mapped>,
+    ) -> Result<Conclusion, Diagnostic> {
+        self.sequence = Sequence::default();
+        let mut whole =
+            Conclusion { findings: Findings::default(), properties: Vec::new(), notes: Vec::new() };
+        for Run { mut monitor, last, .. } in std::mem::take(&mut self.runs) {
+            ending.into_iter().for_each(|ending| monitor.set_ending(ending));
+            let Conclusion { mut findings, properties, notes } =
+                monitor.finish().map_err(Diagnostic::error)?;
+            if let Some(mapped) = last.as_ref().and_then(|last| last.mapped.as_ref()) {
+                program::describe_objects(self.verifier.mapping(), mapped, &mut findings.violations);
+                last_dump
+                    .into_iter()
+                    .for_each(|dump| program::carry_atoms(mapped, dump, &mut findings.violations));
+            }
+            whole.findings.absorb(findings);
+            properties.into_iter().for_each(|property| keep_worst(&mut whole.properties, property));
+            whole.notes.extend(notes);
+        }
+        Ok(whole)
+    }
+}
+
+impl Run {
+    /// Refuses a range that was empty in the first state, where it is read, and has objects now.
+    fn filled_range(&mut self, verifier: &Verifier, rules: &RunRules, loaded: &Loaded) -> Option<Diagnostic> {
+        if self.empty_ranges.is_empty() {
+            return None;
+        }
+        let (checker, spec) = (&verifier.checker, verifier.spec());
+        let evaluator = checker.evaluator(&loaded.observation, 0, checker.deadline());
+        let is_filled = |&mut position: &mut usize| {
+            let range = evaluator.evaluate(rules.first_ranges[position].1, &[]);
+            !matches!(range, Ok(Answer::Relation(members)) if members.is_empty())
+        };
+        let filled: Vec<_> = self.empty_ranges.extract_if(.., is_filled).collect();
+        let (index, range) = rules.first_ranges[*filled.first().filter(|_| self.last.is_some())?];
+        let name = &spec.constraints[index].name;
+        let error = Diagnostic::error(format!(
+            "`{name}` covers no object, since its range was empty in the first state"
+        ))
+        .at(spec[range].span, "this is read in the first state only, and was filled later")
+        .help("to cover the objects of every step, put `always` before the quantifier");
+        Some(error)
+    }
+}
+
+/// Several runs are runs of the same properties.
+pub fn keep_worst(properties: &mut Vec<Property>, property: Property) {
+    let is_same =
+        |known: &&mut Property| (&known.constraint, known.span) == (&property.constraint, property.span);
+    match properties.iter_mut().find(is_same) {
+        Some(known) if known.status < property.status => *known = property,
+        Some(_) => {}
+        None => properties.push(property),
+    }
+}

@@ -1,0 +1,164 @@
+//! A specification made ready to check.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use embee_engine::{Checker, Findings};
+use embee_mapping::Mapping;
+use embee_monitor::Ending;
+use embee_spec::{Constraint, Diagnostic, Diagnostics, SigId, Spec};
+
+use crate::run::RunRules;
+use crate::states::message;
+use crate::{Loaded, Shard, properties};
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub mapping: Option<PathBuf>,
+    pub preds: Vec<String>,
+    pub asserts: Vec<String>,
+    pub check: embee_engine::Options,
+    pub coverage: bool,
+    /// Implies `coverage`.
+    pub strict: bool,
+    pub fail_fast: bool,
+    pub shard: Option<Shard>,
+    pub ending: Ending,
+    /// Each outcome comes with its state, for a report that draws it.
+    pub keep_states: bool,
+    /// The report is read as it is written. So a failing step never waits to see if it is the run's last,
+    /// and what the ending decides may come as a second outcome of that dump.
+    pub is_live: bool,
+}
+
+/// The mapping file beside a specification, if there is one.
+pub fn default_mapping(spec: &Path) -> Option<PathBuf> {
+    Some(spec.with_extension("toml")).filter(|path| path.is_file())
+}
+
+/// It never changes, so what it says of one input does not depend on the inputs before.
+pub struct Verifier {
+    pub(crate) checker: Arc<Checker>,
+    pub(crate) mapping: Arc<Mapping>,
+    pub(crate) settings: Settings,
+    /// Present if the dumps are the steps of a run.
+    pub(crate) run_rules: Option<RunRules>,
+    /// Arithmetic that cannot mean what was intended.
+    pub(crate) mistakes: Vec<Diagnostic>,
+    /// The same, but only in a state where the signature has several atoms.
+    pub(crate) mistakes_if_several: Vec<(SigId, Diagnostic)>,
+    /// Present if the specification's properties would not be checked.
+    pub(crate) unchecked: Option<Diagnostic>,
+    instance_constraints: Vec<Constraint>,
+    instance_checker: OnceLock<Checker>,
+    pub(crate) parse_time: Duration,
+    pub(crate) mapping_time: Duration,
+}
+
+impl Verifier {
+    /// Without a mapping in the settings, the one beside the specification is used.
+    pub fn load(spec: &Path, mut settings: Settings) -> Result<Self, Diagnostics> {
+        let started = Instant::now();
+        let loaded = embee_spec::load(spec)?;
+        let parse_time = started.elapsed();
+        settings.mapping = settings.mapping.or_else(|| default_mapping(spec));
+        Ok(Self { parse_time, ..Self::new(loaded, settings)? })
+    }
+
+    pub fn new(spec: Spec, settings: Settings) -> Result<Self, Diagnostics> {
+        let file = settings.mapping.clone();
+        Self::with_mapping(spec, |spec| Mapping::load(spec, file.as_deref()), settings)
+    }
+
+    /// `mapping` is given the specification once the chosen predicates and assertions are part of it.
+    pub fn with_mapping(
+        mut spec: Spec,
+        mapping: impl FnOnce(Arc<Spec>) -> Result<Mapping, Diagnostics>,
+        settings: Settings,
+    ) -> Result<Self, Diagnostics> {
+        let instance_constraints = properties::for_instances(&mut spec, &settings)?;
+        spec.constraints = properties::for_programs(&mut spec, &settings)?;
+        let spec = Arc::new(spec);
+        let started = Instant::now();
+        let mapping = Arc::new(mapping(Arc::clone(&spec))?);
+        let mapping_time = started.elapsed();
+        let run_rules = RunRules::new(&mapping);
+        if settings.shard.is_some() && (run_rules.is_some() || !mapping.contracts().is_empty()) {
+            return Err(message(
+                "--shard cannot split these dumps: runs and contracts need all of them, in order",
+            ));
+        }
+        let formulas = properties::formulas(&mapping);
+        Ok(Self {
+            mistakes: embee_spec::number_mistakes(&spec, &formulas),
+            mistakes_if_several: embee_spec::mistakes_if_several(&spec, &formulas),
+            unchecked: properties::unchecked(&mapping),
+            checker: Arc::new(Checker::new(spec, settings.check.clone())),
+            mapping,
+            settings,
+            run_rules,
+            instance_constraints,
+            instance_checker: OnceLock::new(),
+            parse_time: Duration::ZERO,
+            mapping_time,
+        })
+    }
+
+    /// Its constraints are those of a program's states.
+    pub fn spec(&self) -> &Arc<Spec> {
+        self.checker.spec()
+    }
+
+    pub fn mapping(&self) -> &Arc<Mapping> {
+        &self.mapping
+    }
+
+    /// The checker that gives this state its meaning: a program's, or else Alloy's own.
+    pub fn checker_of(&self, loaded: &Loaded) -> &Checker {
+        if loaded.mapped.is_some() {
+            return &self.checker;
+        }
+        self.instance_checker.get_or_init(|| {
+            let mut spec = Spec::clone(self.spec());
+            spec.constraints.clone_from(&self.instance_constraints);
+            Checker::new(Arc::new(spec), self.settings.check.clone())
+        })
+    }
+
+    /// Fails if no state of a program could get a verdict. Only Alloy's instances can then be checked.
+    pub fn require_checkable(&self) -> Result<(), Diagnostics> {
+        self.refuse(self.mistakes.iter().chain(&self.unchecked).cloned())
+    }
+
+    /// As [`Self::require_checkable`], for a program that will give several states.
+    pub fn require_checkable_run(&self) -> Result<(), Diagnostics> {
+        self.require_checkable()?;
+        self.refuse(self.run_rules.iter().flat_map(|rules| rules.first_state_only.clone()))
+    }
+
+    /// Fails if there are any errors. Their places are in the specification or the mapping.
+    pub(crate) fn refuse(&self, errors: impl IntoIterator<Item = Diagnostic>) -> Result<(), Diagnostics> {
+        let errors: Vec<_> = errors.into_iter().collect();
+        if errors.is_empty() { Ok(()) } else { Err(self.diagnostics(errors)) }
+    }
+
+    pub(crate) fn diagnostics(&self, items: Vec<Diagnostic>) -> Diagnostics {
+        Diagnostics { sources: self.mapping.sources().clone(), items }
+    }
+
+    /// What one state decides without the others. The rest is left to the monitor.
+    pub(crate) fn check_alone(&self, loaded: &Loaded) -> Findings {
+        let rules = self.run_rules.as_ref().filter(|_| loaded.mapped.is_some());
+        let is_ours = |index: usize| rules.is_none_or(|rules| !rules.is_monitored[index]);
+        self.checker_of(loaded).check_only(&loaded.observation, is_ours)
+    }
+
+    /// Everything but the dumps that a verdict depends on. A checkout may change line ends, so they are left out.
+    pub(crate) fn rules(&self) -> String {
+        let files = self.spec().sources.files().chain(self.mapping.sources().files());
+        let lines = files.filter(|(_, file)| !file.builtin).flat_map(|(_, file)| file.text.lines());
+        let names = self.spec().constraints.iter().map(|constraint| constraint.name.as_str());
+        lines.chain(names).collect::<Vec<_>>().join("\n")
+    }
+}
