@@ -1,11 +1,38 @@
-"""The classes under test. Each has a planted bug."""
+"""What the tests share. Each of the classes has a planted bug."""
 
 import asyncio
+import importlib
+import os
 from pathlib import Path
+
+import pytest
+
+import embee
 
 ROOT = Path(__file__).resolve().parents[3]
 STACK = ROOT / "fixtures/hooks/stack.als"
 CONTRACT = ROOT / "fixtures/hooks/contract.als"
+ACCOUNT = ROOT / "fixtures/python/account.als"
+
+
+def need(package):
+    """A package that the test is skipped without, except in CI."""
+    return importlib.import_module(package) if os.getenv("CI") else pytest.importorskip(package)
+
+
+def cases(names, needing):
+    """Parameters for a test, of which some need other packages."""
+    marks = {name: [pytest.mark.packages] for name in needing}
+    return [pytest.param(name, marks=marks.get(name, [])) for name in names]
+
+
+def verdict(spec, root):
+    try:
+        embee.assert_conforms(spec, root)
+    except embee.ConformanceError as failure:
+        print(failure)
+        return failure.result.verdict
+    return "conforms"
 
 
 class Node:

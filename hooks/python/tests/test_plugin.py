@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from subjects import CONTRACT, STACK
+from subjects import CONTRACT, STACK, cases
 
 TESTS = """
 import contextlib
@@ -24,13 +24,15 @@ def _subjects_can_be_imported(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", cases(["", "-n2"], ["-n2"]))
 def test_the_option_watches_the_whole_run(pytester, workers):
     pytester.makepyfile(TESTS)
-    options = ["-n", workers, f"--embee={STACK}", "--embee-watch=Stack.*"]
+    options = [*workers.split(), f"--embee={STACK}", "--embee-watch=Stack.*"]
     result = pytester.runpytest_subprocess(*options)
     result.assert_outcomes(passed=1, failed=2)
-    result.stdout.fnmatch_lines(["*SizeIsCount*", "embee: 6 calls checked"])
+    result.stdout.fnmatch_lines(
+        ["*SizeIsCount*", "embee: 6 calls checked", "embee: methods: 4 hit, 1 never hit, 0 imp*"]
+    )
 
 
 def test_the_marker_watches_its_tests_only(pytester):

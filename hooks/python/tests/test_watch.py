@@ -51,3 +51,22 @@ def test_contracts_are_checked_on_return_and_on_failure(amount, broken):
         counter.add(amount)
     dumps = failure.value.result.report["dumps"]
     assert [found["constraint"] for dump in dumps for found in dump["violations"]] == [broken]
+
+
+def test_the_account_lists_every_method_and_the_class_is_left_as_it_was(spec):
+    class Pile(list):
+        def __init__(self):
+            self.size = 0
+
+        def grow(self):
+            self.size += 1
+
+        def shrink(self):
+            self.size -= 1
+
+    before = dict(vars(Pile))
+    with embee.watch(spec("sig Pile { size: Int } fact { Pile.size >= 0 }"), Pile) as watch:
+        Pile().grow()
+    assert watch.account.hit == {"Pile.__init__": 1, "Pile.grow": 1, "Pile.shrink": 0}
+    assert watch.account.unwatchable["list.append"] == "written in C"
+    assert {**vars(Pile), "__del__": None} == {**before, "__del__": None}

@@ -78,7 +78,6 @@ pub struct Hints {
     pub literals: Vec<String>,
     /// The names in the specification and the mapping. Redaction leaves every spelling of them alone,
     /// because it may be a constant's value or the key of a field.
-    #[serde(skip)]
     pub names: Vec<String>,
 }
 

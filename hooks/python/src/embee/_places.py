@@ -1,41 +1,32 @@
-"""Finds the functions and methods that a name such as `shop.Cart.*` stands for."""
+"""Finds the classes and functions that a name such as `shop.Cart.*` stands for."""
 
 import contextlib
 import importlib
-import inspect
 import sys
 import types
 from typing import Any, NamedTuple
 
-from ._agent import classes, names
-from ._server import EmbeeError
+from ._agent import classes, methods, names
 
 
 class Place(NamedTuple):
-    """An attribute of a class or a module that holds a function."""
+    """An attribute of a class or a module that holds a function. `*` is all of a class's."""
 
     owner: Any
     name: str
 
 
-def public_methods(cls: type) -> list[Place]:
-    """What `Class.*` covers, inherited methods and property setters included."""
-    return [
-        Place(cls, name)
-        for name in dir(cls)
-        if names.is_public(name) and _takes_receiver(classes.inherited(cls, name))
-    ]
-
-
-def _takes_receiver(member: object) -> bool:
-    is_setter = isinstance(member, property) and member.fset is not None
-    return is_setter or inspect.isfunction(member)
-
-
-def names_method(text: str, cls: type) -> str | None:
-    """The last part of a name, if the rest of it names this class."""
+def within(text: str, cls: type) -> Place | None:
+    """The place that a name has in a class, if all but its last part names that class."""
     *owner, method = _parts(text)
-    return method if owner and names.class_fits(owner, cls) else None
+    return Place(cls, method) if owner and names.class_fits(owner, cls) else None
+
+
+def exists(place: Place) -> bool:
+    """Whether a class has such a method."""
+    member = classes.inherited(*place)
+    is_unbound = isinstance(member, staticmethod | classmethod)
+    return place.name == "*" or is_unbound or bool(methods.functions_behind(member, place.name))
 
 
 def resolve(text: str) -> list[Place]:
@@ -44,28 +35,16 @@ def resolve(text: str) -> list[Place]:
     for length in range(1, len(parts)):
         with contextlib.suppress(ModuleNotFoundError):
             importlib.import_module(".".join(parts[:length]))
-    found: dict[tuple[int, str], Place] = {}
-    for module in list(sys.modules.values()):
-        for name, value in list(vars(module).items()) if inspect.ismodule(module) else ():
-            places = []
-            if issubclass(type(value), type) and owner and names.class_fits(owner, value):
-                places = places_in(value, last)
-            elif type(value) is types.FunctionType and _function_fits(parts, value):
-                # Each module that imported the function has a reference of its own.
-                places = [Place(module, name)]
-            found.update({(id(place.owner), place.name): place for place in places})
-    if not found:
-        raise EmbeeError(f"cannot watch `{text}`: no loaded module defines it")
-    return list(found.values())
-
-
-def places_in(cls: type, method: str) -> list[Place]:
-    """A class's method of some name, or all its public ones for `*`."""
-    if method == "*":
-        return public_methods(cls)
-    member = classes.inherited(cls, method)
-    is_watchable = _takes_receiver(member) or isinstance(member, staticmethod | classmethod)
-    return [Place(cls, method)] if is_watchable else []
+    found = [cls for cls in classes.family(object) if owner and names.class_fits(owner, cls)]
+    places = [Place(cls, last) for cls in found if exists(Place(cls, last))]
+    # Each module that imported a function has a reference of its own.
+    for module in [] if last == "*" else list(sys.modules.values()):
+        places += [
+            Place(module, name)
+            for name, value in list(classes.attributes(module).items())
+            if type(value) is types.FunctionType and _function_fits(parts, value)
+        ]
+    return places
 
 
 def _parts(text: str) -> list[str]:

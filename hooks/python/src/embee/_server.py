@@ -128,6 +128,14 @@ class _Client:
             request = {"op": "check", "handle": self.load(load, patience)["handle"], **options}
             return self._ask(server, [json.dumps(request), *dumps], patience)
 
+    def review(self, load: str, patience: float | None) -> dict[str, Any] | None:
+        """The reply to a `review` request, or None if the server that made the checks is lost."""
+        with self._lock:
+            if self._server is None or load not in self._server.loaded:
+                return None
+            request = {"op": "review", "handle": self._server.loaded[load]["handle"]}
+            return self._ask(self._server, [json.dumps(request)], patience)
+
     def stop(self) -> str:
         """Ends the server, if there is one."""
         server, self._server = self._server, None

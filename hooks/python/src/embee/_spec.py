@@ -1,14 +1,15 @@
 """Specifications, and checks of objects and of dumps against them."""
 
 import dataclasses
-import functools
 import json
 import os
-import threading
+import re
+import sys
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
+from ._agent.hints import Hints
 from ._agent.walker import Walker
 from ._server import client
 
@@ -19,7 +20,20 @@ _TIMEOUT = float(os.environ.get("EMBEE_TIMEOUT") or 60)
 _GRACE_FACTOR = 2
 _GRACE_SECONDS = 2
 
-_walking = threading.RLock()
+_T = TypeVar("_T")
+
+
+@dataclasses.dataclass
+class _Settings:
+    """What the pytest plug-in sets for a whole session."""
+
+    strict: bool = False
+    keeps_evidence: bool = False
+    """Whether another process will review this one's checks."""
+
+
+settings = _Settings()
+_adapters: dict[type, Callable[[Any], object]] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,11 +66,18 @@ class ConformanceError(AssertionError):
         return self.result.text
 
 
+class EmbeeWarning(UserWarning):
+    """Something that `embee check` would print as a warning."""
+
+    __module__ = "embee"
+
+
 class Spec:
     """An Alloy specification, with the options of `embee check`.
 
     It holds only paths and options, so it can be pickled. Each process reads the files when it
-    first uses them. A check that takes longer than `timeout` seconds fails.
+    first uses them. A check that takes longer than `timeout` seconds fails. With `strict`, the
+    session fails if a signature was empty in every check, or a fact was never tested.
     """
 
     def __init__(
@@ -67,12 +88,14 @@ class Spec:
         preds: Sequence[str] = (),
         asserts: Sequence[str] = (),
         timeout: float | None = _TIMEOUT,
+        strict: bool = False,
     ) -> None:
         self.path = os.path.abspath(path)
         self.mapping = None if mapping is None else os.path.abspath(mapping)
         self.preds = _names(preds)
         options = {"mapping": self.mapping, "preds": self.preds, "asserts": _names(asserts)}
-        self._load = json.dumps({"op": "load", "spec": self.path, "timeout": timeout, **options})
+        request = {"op": "load", "spec": self.path, "timeout": timeout, **options}
+        self._load = json.dumps({**request, "strict": strict or settings.strict})
         self._patience = None if timeout is None else timeout * _GRACE_FACTOR + _GRACE_SECONDS
 
     def __repr__(self) -> str:
@@ -81,7 +104,10 @@ class Spec:
     def check(self, path: Path) -> Result:
         """Checks a file or a folder of dumps."""
         options = {"path": os.path.abspath(path), "report": True}
-        return _result(client.check(self._load, options, (), self._patience))
+        _warn(client.load(self._load, self._patience))
+        reply = client.check(self._load, options, (), self._patience)
+        _warn(reply)
+        return _result(reply)
 
 
 def _names(given: Sequence[str]) -> list[str]:
@@ -93,31 +119,100 @@ def _result(reply: Mapping[str, Any]) -> Result:
     return Result(verdict, reply.get("text", ""), reply.get("report", {}), reply.get("saved"))
 
 
+_warned: set[str] = set()
+
+
+def _warn(reply: Mapping[str, Any]) -> None:
+    """Shows each of a reply's warnings once, at the line of the program that led here."""
+    for text in reply.get("warnings", ()):
+        if text in _warned:
+            continue
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__package__") == __package__:
+            frame, level = frame.f_back, level + 1
+        # If warnings are errors this raises, and then does so at every check.
+        warnings.warn(EmbeeWarning(text), stacklevel=level)
+        _warned.add(text)
+
+
 class Checker:
     """A specification in use in this process."""
 
     def __init__(self, load: str, patience: float | None) -> None:
         self._load, self._patience = load, patience
         reply = client.load(load, patience)
-        for warning in reply["warnings"]:
-            warnings.warn(warning, stacklevel=4)
+        _warn(reply)
+        self.path: str = json.loads(load)["spec"]
         self.contracts: list[str] = reply["capture"]["contracts"]
-        self._walker = Walker(statics=reply["capture"]["statics"])
+        self.walker = Walker(Hints(reply["capture"]))
+        self.walker.use_adapters(_adapters)
+        self.is_review_due = False
+        # The checks after which the review changed. Repeating them elsewhere gives the same review.
+        self.evidence: list[Sequence[str]] = []
+        self._last_review: tuple[str, str] | None = None
 
-    def dump(self, header: Mapping[str, object], roots: Mapping[str, object]) -> str:
-        """The present state of some objects."""
-        with _walking:
-            return f"{json.dumps({'embee': 1, **header})[:-1]},{self._walker.walk(roots)}}}"
+    def check(self, dumps: Sequence[str]) -> dict[str, Any]:
+        """The server's reply for a state, or for a call's two."""
+        reply = client.check(self._load, {"dumps": len(dumps)}, dumps, self._patience)
+        self.is_review_due = True
+        if settings.keeps_evidence and self._last_review != ("conforms", ""):
+            result = self.review() or Result("error")
+            review = (result.verdict, re.sub(r"\b\d+\b", "", result.text))
+            if review != self._last_review:
+                self._last_review = review
+                self.evidence.append(dumps)
+        return reply
 
     def require(self, *dumps: str) -> None:
         """Raises `ConformanceError` unless a state, or a call's two, conforms."""
         __tracebackhide__ = True
-        result = _result(client.check(self._load, {"dumps": len(dumps)}, dumps, self._patience))
-        if not result:
+        reply = self.check(dumps)
+        if not (result := _result(reply)):
             raise ConformanceError(result)
+        _warn(reply)
+
+    def review(self) -> Result | None:
+        """The verdict on all the checks so far, taken together."""
+        reply = client.review(self._load, self._patience)
+        return None if reply is None else _result(reply)
 
 
-_checker = functools.cache(Checker)
+_checkers: dict[tuple[str, float | None], Checker] = {}
+
+
+def _checker(load: str, patience: float | None) -> Checker:
+    key = (load, patience)
+    return _checkers[key] if key in _checkers else _checkers.setdefault(key, Checker(*key))
+
+
+def checkers() -> list[Checker]:
+    """All that this process has used."""
+    return list(_checkers.values())
+
+
+def _after_fork() -> None:
+    for checker in checkers():
+        checker.walker.after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
+def hand_over_evidence() -> list[Any]:
+    """What another process needs in order to review this one's checks, as plain data."""
+    for checker in checkers():
+        checker.is_review_due = False
+    return [(*key, checker.evidence) for key, checker in _checkers.items() if checker.evidence]
+
+
+def replay(evidence: list[Any]) -> None:
+    """Repeats another process's checks for the review. That process has reported their verdicts."""
+    for load, patience, checks in evidence:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", EmbeeWarning)
+            checker = _checker(load, patience)
+        for dumps in checks:
+            checker.check(dumps)
 
 
 def as_spec(spec: Spec | Path) -> Spec:
@@ -131,8 +226,24 @@ def checker_of(spec: Spec | Path) -> Checker:
     return _checker(spec._load, spec._patience)
 
 
+def adapt(cls: type[_T], adapter: Callable[[_T], object] | None) -> None:
+    """From now on, reads each instance of a class or a subclass as what `adapter` returns for it.
+
+    A list, set or dict becomes the instance's content, and the string keys of a dict its fields.
+    Anything else replaces the instance. With None, the class is read as usual again.
+    """
+    if adapter is None:
+        _adapters.pop(cls, None)
+    else:
+        _adapters[cls] = adapter
+    for checker in checkers():
+        checker.walker.use_adapters(_adapters)
+
+
 def assert_conforms(spec: Spec | Path, obj: object, /, **others: object) -> None:
     """Fails unless all that is reachable from `obj`, and from any further roots, conforms."""
     __tracebackhide__ = True
     checker = checker_of(spec)
-    checker.require(checker.dump({}, {"this": obj, **others}))
+    with checker.walker.exclusive():
+        members = checker.walker.walk({"this": obj, **others}).members
+    checker.require(f'{{"embee":1,{members}}}')

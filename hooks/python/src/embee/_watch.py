@@ -1,63 +1,105 @@
-"""Checks objects as their methods run, by wrapping those methods.
+"""Checks objects as their methods run.
 
-A method with a contract is checked from its entry and exit states. Any other is checked at its
-exit, and under `Class.*` only if no other watched method of the class is running around it.
+The capture agent's recorder decides which states to take, so that a name means here what it means
+to `embee run`. This module feeds it from wrappers, and checks its dumps at once.
 """
 
-import contextlib
-import contextvars
 import dataclasses
-import functools
-import inspect
 import itertools
+import json
+import os
 import threading
 import types
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+import warnings
+import weakref
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
-from . import _places
-from ._agent import classes, names
+from . import _places, _session
+from ._agent import classes, methods
+from ._agent.calls import Call, Header, Point, Site
+from ._agent.recorder import Recorder
 from ._places import Place
 from ._server import EmbeeError
-from ._spec import ConformanceError, Path, Spec, as_spec, checker_of
+from ._spec import ConformanceError, EmbeeWarning, Path, Spec, as_spec, checker_of
+from ._wrapping import Roots, Wrappers, is_wrappable
 
 _Class = TypeVar("_Class", bound=type)
+_Dump = tuple[Header, str]
 
-_ABSENT = object()
 _call_numbers = itertools.count(1)
+_recorders: weakref.WeakSet[Recorder] = weakref.WeakSet()
 
 
 @dataclasses.dataclass
-class _Rule:
-    """Why a method is watched."""
+class Account:
+    """What a watch stood for."""
 
-    outermost_only: bool = True
-    # The `at` of each contract on it.
-    contracts: list[str] = dataclasses.field(default_factory=list)
-
-
-@dataclasses.dataclass
-class _Call:
-    # The watch and the class. A task that a call starts inherits this, and may outlive the call.
-    group: tuple[int, int] | None
-    result: object = None
+    hit: dict[str, int] = dataclasses.field(default_factory=dict)
+    """How often each watched method was called, with 0 for one that never was."""
+    unwatchable: dict[str, str] = dataclasses.field(default_factory=dict)
+    """The methods that cannot be watched, each with the reason."""
+    skipped: int = 0
+    """How many calls were not checked, because another thread was using the same objects."""
 
 
-_open_calls: contextvars.ContextVar[tuple[_Call, ...]] = contextvars.ContextVar("embee", default=())
+class _Outbox(threading.local):
+    """The recorder's output. It keeps the dumps until the recorder has let go of its lock."""
+
+    def __init__(self, check_alone: Callable[[str], None]) -> None:
+        self._check_alone = check_alone
+        self._dumps: list[_Dump] | None = None
+
+    def collect(self, step: Callable[[], None]) -> list[_Dump]:
+        """The dumps that one step of the recorder gives."""
+        outer, dumps = self._dumps, list[_Dump]()
+        self._dumps = dumps
+        try:
+            step()
+        finally:
+            self._dumps = outer
+        return dumps
+
+    def count_hit(self, point: Point) -> Header:
+        return {"break": point.text, "call": next(_call_numbers)} if point.when == "call" else {}
+
+    def more_roots(self) -> Mapping[str, object]:
+        return {}
+
+    def send(self, _point: Point, header: Header, members: Callable[[], str]) -> None:
+        text = f"{json.dumps({'embee': 1, **header})[:-1]},{members()}}}"
+        if self._dumps is None:
+            self._check_alone(text)
+        else:
+            self._dumps.append((header, text))
+
+    def skip(self, _point: Point) -> None:
+        pass
 
 
 class Watch:
     """Methods that are being watched. As a context manager, it stops at the end of its block."""
 
-    def __init__(self, spec: Spec, rules: dict[Place, _Rule]) -> None:
+    def __init__(self, spec: Spec, targets: tuple[type | str, ...], is_lasting: bool) -> None:
         self.checks = 0
         """How many calls were checked."""
-        self._spec = spec
+        self._checker = checker_of(spec)
+        self._is_lasting = is_lasting
+        self._is_stopped = False
         self._failure: Exception | None = None
-        self._originals = {place: vars(place.owner).get(place.name, _ABSENT) for place in rules}
-        members = {place: inspect.getattr_static(*place) for place in rules}
-        for place, rule in rules.items():
-            setattr(*place, self._wrap_member(members[place], place, rule))
+        self._outbox = _Outbox(self._check_freed_instance)
+        self._recorder = Recorder(self._checker.walker, self._outbox)
+        _recorders.add(self._recorder)
+        self._wrappers = Wrappers(lambda *call: _Checking(self, *call))
+        self._points = _points(targets, self._checker.contracts)
+        try:
+            for point, places in self._points.items():
+                for place in places:
+                    self._wrappers.add(point, place, is_being_defined=is_lasting)
+        except BaseException:
+            self._wrappers.remove()
+            raise
+        _session.open_watches.append(self)
 
     def __enter__(self) -> "Watch":
         return self
@@ -69,156 +111,192 @@ class Watch:
         traceback: types.TracebackType | None,
     ) -> None:
         __tracebackhide__ = True
-        if kind is not None:
-            self._failure = None
-        self.stop()
+        if kind is None:
+            self.stop()
+        else:
+            self._abandon()
+
+    @property
+    def account(self) -> Account:
+        """The methods that were called so far, those that were not, and those it cannot see."""
+        account = Account()
+        for point, method, _, _ in self._wrappers.watched():
+            account.hit[method] = max(account.hit.get(method, 0), point.calls[method])
+        for point, places in self._points.items():
+            account.skipped += point.skipped
+            if point.is_class:
+                _, unwatchable = methods.survey([place.owner for place in places])
+                account.unwatchable |= unwatchable | _unwrappable(places)
+        return account
 
     def stop(self) -> None:
-        """Puts the methods back, and raises the first failure, in case the program caught it."""
+        """Takes a last look at the live instances, and puts the methods back.
+
+        It raises the first failure, in case the program caught it.
+        """
         __tracebackhide__ = True
-        while self._originals:
-            place, original = self._originals.popitem()
-            if original is _ABSENT:
-                delattr(*place)
-            else:
-                setattr(*place, original)
-        if failure := self._take_failure():
+        try:
+            self._look_at_instances()
+        finally:
+            failure = self._take_failure()
+            self._abandon()
+        if failure:
             raise failure
+
+    def _abandon(self) -> None:
+        """Stops, with no last look and no failure: the block has raised one of its own."""
+        if not self._is_stopped:
+            _session.open_watches.remove(self)
+        self._is_stopped, self._failure = True, None
+        self._recorder.stop()
+        self._wrappers.remove()
+
+    def _look_at_instances(self) -> None:
+        if self._is_stopped or self._failure:
+            return
+        look = self._recorder.look_at_live_instances
+        try:
+            for _, text in self._outbox.collect(lambda: look("when the watch ended")):
+                self._checker.require(text)
+        except (ConformanceError, EmbeeError) as failure:
+            self._failure = failure
 
     def _take_failure(self) -> Exception | None:
         failure, self._failure = self._failure, None
         return failure
 
-    def _wrap_member(self, member: Any, place: Place, rule: _Rule) -> object:
-        if isinstance(member, property) and member.fset:
-            return member.setter(self._wrap(member.fset, place, rule, has_receiver=True))
-        if isinstance(member, staticmethod | classmethod):
-            return type(member)(self._wrap(member.__func__, place, rule, has_receiver=False))
-        return self._wrap(member, place, rule, has_receiver=isinstance(place.owner, type))
-
-    def _wrap(
-        self, function: Callable[..., Any], place: Place, rule: _Rule, has_receiver: bool
-    ) -> Callable[..., Any]:
-        signature = inspect.signature(function)
-
-        def roots_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, object] | None:
-            try:
-                bound = signature.bind(*args, **kwargs)
-            except TypeError:
-                return None
-            bound.apply_defaults()
-            roots = {names.root_name(name): value for name, value in bound.arguments.items()}
-            if has_receiver and args:
-                return {"this": args[0], **dict(list(roots.items())[1:])}
-            return roots
-
-        @functools.wraps(function)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            __tracebackhide__ = True
-            with self._checking(place, rule, roots_of(args, kwargs)) as call:
-                call.result = function(*args, **kwargs)
-            return call.result
-
-        @functools.wraps(function)
-        async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
-            __tracebackhide__ = True
-            with self._checking(place, rule, roots_of(args, kwargs)) as call:
-                call.result = await function(*args, **kwargs)
-            return call.result
-
-        return async_wrapper if inspect.iscoroutinefunction(function) else wrapper
-
-    @contextlib.contextmanager
-    def _checking(
-        self, place: Place, rule: _Rule, roots: dict[str, object] | None
-    ) -> Iterator[_Call]:
-        __tracebackhide__ = True
-        outer, call = _open_calls.get(), _Call((id(self), id(place.owner)))
-        is_nested = any(other.group == call.group for other in outer)
-        if roots is None or (
-            rule.outermost_only and (is_nested or _is_overridden(place, roots.get("this")))
-        ):
-            finish = None
-        else:
-            finish = self._begin(place, rule, roots)
-        token = _open_calls.set((*outer, call))
+    def _check_freed_instance(self, dump: str) -> None:
+        """A finaliser cannot raise, so the failure waits for the end of the test or the watch."""
         try:
-            yield call
-        except (ConformanceError, EmbeeError):
-            raise
-        except Exception as error:
-            if finish and place.name != "__init__":
-                finish("throw", {"exception": error})
-            raise
-        else:
-            if finish:
-                finish("exit", {"result": call.result})
-        finally:
-            call.group = None
-            with contextlib.suppress(ValueError):
-                # An abandoned coroutine is closed in some other context.
-                _open_calls.reset(token)
+            self._checker.require(dump)
+        except (ConformanceError, EmbeeError) as failure:
+            self._failure = self._failure or failure.with_traceback(None)
+            if self._is_lasting:
+                warnings.warn(EmbeeWarning(str(failure)), stacklevel=1)
 
-    def _begin(
-        self, place: Place, rule: _Rule, roots: dict[str, object]
-    ) -> Callable[[str, dict[str, object]], None]:
-        """Takes the entry states, and gives what checks the call at its end."""
-        checker = checker_of(self._spec)
-        header = {
-            "at": f"{place.owner.__name__}.{place.name}",
+    def _check(self, dumps: list[_Dump], entries: Mapping[object, str]) -> None:
+        __tracebackhide__ = True
+        exits = [header for header, _ in dumps if header["event"] != "end"]
+        self.checks += bool(exits)
+        # A contract's check includes the facts.
+        has_contract = any("call" in header for header in exits)
+        try:
+            for header, text in dumps:
+                if "call" in header:
+                    self._checker.require(entries[header["call"]], text)
+                elif header["event"] == "end" or not has_contract:
+                    self._checker.require(text)
+        except (ConformanceError, EmbeeError) as failure:
+            # A decorated class has no block at whose end this could be raised again.
+            if not self._is_lasting:
+                self._failure = self._failure or failure
+            raise
+
+
+class _Checking:
+    """One call of a wrapper."""
+
+    def __init__(
+        self, watch: Watch, frame: types.FrameType, at: str, sites: list[Site], roots: Roots | None
+    ) -> None:
+        self.result: object = None
+        self._watch = watch
+        self._entries: dict[object, str] = {}
+        self._call: Call | None = None
+        if roots is None or watch._is_stopped or watch._checker.walker.is_busy_here:
+            return
+        header: Header = {
+            "at": at,
             "thread": threading.current_thread().name,
             "params": [name for name in roots if name != "this"],
         }
-        calls = [{**header, "break": at, "call": next(_call_numbers)} for at in rule.contracts]
-        entries = [checker.dump({**call, "event": "entry"}, roots) for call in calls]
+        self._call = Call(frame, list(sites), roots, header)
+        self._is_constructor = at.endswith(".__init__")
 
-        def finish(event: str, outcome: dict[str, object]) -> None:
-            __tracebackhide__ = True
-            self.checks += 1
-            found = {**roots, **outcome}
-            try:
-                for call, entry in zip(calls, entries, strict=True):
-                    checker.require(entry, checker.dump({**call, "event": event}, found))
-                if not calls:
-                    checker.require(checker.dump({**header, "event": event}, found))
-            except (ConformanceError, EmbeeError) as failure:
-                self._failure = self._failure or failure
-                raise
+    def __enter__(self) -> "_Checking":
+        __tracebackhide__ = True
+        watch, call = self._watch, self._call
+        if call is None or (frame := call.frame) is None:
+            return self
+        if "this" in call.roots and not watch._recorder.open.here():
+            with watch._checker.walker.exclusive():
+                watch._wrappers.refresh(type(call.roots["this"]))
+        try:
+            dumps = watch._outbox.collect(lambda: watch._recorder.enter(frame, call))
+            self._entries = {header["call"]: text for header, text in dumps if "call" in header}
+            watch._check([dump for dump in dumps if "call" not in dump[0]], {})
+        except BaseException:
+            watch._recorder.leave(call, None)
+            raise
+        return self
 
-        return finish
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        __tracebackhide__ = True
+        watch, call = self._watch, self._call
+        if call is None:
+            return
+        event: str | None = "exit" if error is None else "throw"
+        if isinstance(error, GeneratorExit) or (error is not None and self._is_constructor):
+            call.exits.clear()
+        elif isinstance(error, ConformanceError | EmbeeError) or not isinstance(
+            error, Exception | None
+        ):
+            event = None
+        if watch._is_stopped or watch._checker.walker.is_busy_here:
+            event = None
+        outcome = self.result if error is None else error
+        dumps = watch._outbox.collect(lambda: watch._recorder.leave(call, event, outcome))
+        watch._check(dumps, self._entries)
 
 
-def _is_overridden(place: Place, receiver: object) -> bool:
-    """Whether a method was reached through `super()`, in the middle of a subclass's method."""
-    owners = (base for base in classes.mro(type(receiver)) if place.name in classes.members(base))
-    return next(owners, place.owner) is not place.owner
+def _unwrappable(places: list[Place]) -> dict[str, str]:
+    return {
+        methods.label(owner, name): "hidden by a decorator that is no function"
+        for place in places
+        for cls in classes.family(place.owner)
+        for name, (owner, member) in classes.visible_members(cls).items()
+        if methods.is_public(name) and methods.functions_behind(member, name)
+        if not is_wrappable(member)
+    }
 
 
-def _rules(spec: Spec, targets: tuple[type | str, ...]) -> dict[Place, _Rule]:
-    rules: dict[Place, _Rule] = {}
-    for target in targets:
-        is_class = isinstance(target, type)
-        places = (
-            _places.public_methods(target) if isinstance(target, type) else _places.resolve(target)
-        )
-        for place in places:
-            rules.setdefault(place, _Rule()).outermost_only &= is_class or str(target).endswith("*")
+def _resolve(text: str) -> list[Place]:
+    if places := _places.resolve(text):
+        return places
+    raise EmbeeError(f"cannot watch `{text}`: no loaded module defines it")
+
+
+def _points(targets: tuple[type | str, ...], contracts: list[str]) -> dict[Point, list[Place]]:
+    """The breakpoints for some targets and for the contracts that go with them."""
+    points: dict[Point, list[Place]] = {}
+
+    def add(text: str, when: str, places: list[Place]) -> None:
+        points[Point(len(points), text, text.endswith("*"), when)] = places
+
     given = [target for target in targets if isinstance(target, type)]
-    for at in checker_of(spec).contracts:
-        named = [(cls, method) for cls in given if (method := _places.names_method(at, cls))]
-        places = [place for cls, method in named for place in _places.places_in(cls, method)]
-        if named and not places:
+    for at in contracts:
+        named = [place for cls in given if (place := _places.within(at, cls))]
+        if named and not any(map(_places.exists, named)):
             raise EmbeeError(f"the contract at `{at}` names no method of that class")
         # Classes alone choose their own contracts; with a name, or nothing, all are wanted.
-        for place in places or (
-            _places.resolve(at) if len(given) != len(targets) or not given else ()
-        ):
-            rule = rules.setdefault(place, _Rule())
-            rule.outermost_only &= at.endswith("*")
-            rule.contracts.append(at)
-    if not rules:
+        if named or len(given) != len(targets) or not given:
+            add(at, "call", named or _resolve(at))
+    for target in targets:
+        if isinstance(target, type):
+            add(f"{target.__name__}.*", "exit", [Place(target, "*")])
+        else:
+            add(target, "exit", _resolve(target))
+    if not points:
         raise EmbeeError("there is nothing to watch: give a class or a method, or bind a contract")
-    return rules
+    return points
+
+
+def _after_fork() -> None:
+    for recorder in _recorders:
+        recorder.open.after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def watch(spec: Spec | Path, *targets: type | str) -> Watch:
@@ -226,8 +304,7 @@ def watch(spec: Spec | Path, *targets: type | str) -> Watch:
 
     A target is a class, or a name as `embee run --break` takes it: `Cart.add`, `shop.Cart.*`.
     """
-    spec = as_spec(spec)
-    return Watch(spec, _rules(spec, targets))
+    return Watch(as_spec(spec), targets, is_lasting=False)
 
 
 def checked(spec: Spec | Path) -> Callable[[_Class], _Class]:
@@ -238,7 +315,7 @@ def checked(spec: Spec | Path) -> Callable[[_Class], _Class]:
 
     def decorate(cls: _Class) -> _Class:
         if __debug__:
-            watch(spec, cls)
+            Watch(as_spec(spec), (cls,), is_lasting=True)
         return cls
 
     return decorate

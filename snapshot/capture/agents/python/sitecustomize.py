@@ -7,12 +7,9 @@ import sys
 def _start() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     try:
-        if sys.version_info[:2] >= (3, 10):  # noqa: UP036 - any interpreter may get here
-            import embee_agent.capture
+        import embee_start
 
-            embee_agent.capture.start()
-        else:
-            sys.stderr.write("embee: capture needs Python 3.10 or later\n")
+        embee_start.start()
     finally:
         sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
 

@@ -3,51 +3,82 @@
 import atexit
 import os
 import sys
+from typing import NoReturn
 
-from . import channel, missing
+from . import account, channel, missing
+from .children import Follower
 from .watcher import Watcher
 
 if sys.version_info >= (3, 12):
-    from . import monitoring as hook
+    from .monitoring import Hook
 else:
-    from . import tracing as hook
-
-_DISPLACED = (
-    "hits may have been missed: the program replaced the `sys.settrace` hook, as debuggers and"
-    " coverage tools do, or overflowed its stack; Python 3.12 and later have no such limit"
-)
+    from .tracing import Hook
 
 
 def start() -> None:
     """Starts watching, if this process is part of a capture."""
     connection = channel.connect()
-    if connection is None:
-        return
-    watcher = Watcher(connection)
-    os.register_at_fork(after_in_child=lambda: _reconnect(watcher))
-    atexit.register(_finish, watcher)
-    hook.install(watcher)
+    if connection is not None:
+        _Agent(connection)
 
 
-def _reconnect(watcher: Watcher) -> None:
-    inherited = watcher.channel
-    connection = channel.connect()
-    inherited.close()
-    if connection is None:
-        hook.uninstall()
-    else:
-        watcher.connect(connection)
+class _Agent:
+    def __init__(self, connection: channel.Channel) -> None:
+        self._watcher = Watcher(connection)
+        self._folder = os.environ["EMBEE_CAPTURE"]
+        self._process = os.getpid()
+        self._exit = os._exit
+        os.register_at_fork(after_in_child=self._reconnect)
+        atexit.register(self._finish)
+        # A forked worker of `multiprocessing` ends this way, and runs no `atexit` function.
+        vars(os)["_exit"] = self._finish_and_exit
+        Follower(self._watcher.escape, self._look_before_exec)
+        self._hook = Hook(self._watcher)
 
+    def _reconnect(self) -> None:
+        if not self._process:
+            return
+        self._watcher.recorder.stop()
+        self._watcher.channel.close()
+        try:
+            self._watcher.connect(channel.Channel(self._folder))
+            self._process = os.getpid()
+        except OSError:
+            # The launcher has gone, and the closed channel takes nothing more.
+            self._watcher.walker.after_fork()
+            self._hook.uninstall()
 
-def _finish(watcher: Watcher) -> None:
-    connection = watcher.channel
-    if not hook.uninstall():
-        connection.send(error=_DISPLACED)
-    connection.send(hits=connection.hits)
-    for place in connection.breakpoints:
-        if not connection.hits[place.number]:
-            missing.explain(connection, place)
-    for name in connection.request["roots"]:
-        if watcher.dumped and name not in watcher.roots_found:
-            connection.send(error=f"--root {name}: no global or class attribute has that name")
-    connection.close()
+    def _can_report(self) -> bool:
+        """False after the report, during a walk, and in a fork that was made from C."""
+        return self._process == os.getpid() and not self._watcher.walker.is_busy_here
+
+    def _look_before_exec(self) -> None:
+        if self._can_report():
+            self._watcher.recorder.look_at_live_instances("before the process was replaced")
+
+    def _finish_and_exit(self, status: int) -> NoReturn:
+        try:
+            self._finish()
+        finally:
+            self._exit(status)
+
+    def _finish(self) -> None:
+        if not self._can_report():
+            return
+        self._process = 0
+        watcher, connection = self._watcher, self._watcher.channel
+        self._hook.uninstall()
+        watcher.recorder.stop()
+        watcher.recorder.look_at_live_instances("at the end of the process")
+        # Daemon threads run on, and must not be cut off within a dump.
+        with watcher.walker.exclusive():
+            connection.send(hits=connection.hits)
+            for place, point in zip(connection.breakpoints, watcher.points, strict=True):
+                connection.send(account=account.of(place, point))
+                if not connection.hits[place.number]:
+                    missing.explain(connection, place)
+            for name in connection.request["roots"]:
+                if watcher.dumped and name not in watcher.roots_found:
+                    message = f"--root {name}: no global or class attribute has that name"
+                    connection.send(error=message)
+            connection.close()

@@ -33,6 +33,40 @@ def full_name(cls: type) -> str:
     return name if module in ("builtins", "") else f"{module}.{name}"
 
 
+def bases_by_name(cls: type) -> dict[str, type]:
+    """A class and its bases, nearest first. Going by name spares importing a library's modules."""
+    found: dict[str, type] = {}
+    for base in mro(cls):
+        found.setdefault(full_name(base), base)
+    return found
+
+
+def visible_members(cls: type) -> dict[str, tuple[type, Any]]:
+    """Each class attribute that instances see, with the class that defines it."""
+    found: dict[str, tuple[type, Any]] = {}
+    for base in mro(cls):
+        for name, member in list(members(base).items()):
+            if type(name) is str:
+                found.setdefault(name, (base, member))
+    return found
+
+
+def family(cls: type) -> list[type]:
+    """A class and all its subclasses, each once."""
+    found, seen = [cls], {id(cls)}
+    for known in found:
+        subclasses: list[type] = type.__subclasses__(known)
+        fresh = [sub for sub in subclasses if id(sub) not in seen]
+        seen.update(map(id, fresh))
+        found += fresh
+    return found
+
+
+def extends(cls: type, base: type) -> bool:
+    """Like `issubclass`, but a metaclass has no say."""
+    return type.__subclasscheck__(base, cls)
+
+
 def inherited(cls: type, name: str) -> Any:
     """The class attribute that instances of `cls` see, unbound; None if there is none."""
     for base in mro(cls):
@@ -49,6 +83,25 @@ def dict_reader(cls: type) -> Callable[[object], dict[Any, Any]] | None:
             reader: Callable[[object], dict[Any, Any]] = members(base)["__dict__"].__get__
             return reader
     return _hidden_dict if dict_offset(cls) else None
+
+
+def attributes(value: object) -> dict[Any, Any]:
+    """The `__dict__` of an instance itself, or an empty one if it has none."""
+    read = dict_reader(type(value))
+    found = read(value) if read else None
+    # A class has a read-only view instead.
+    return found if found is not None and issubclass(type(found), dict) else {}
+
+
+def stored(value: object, name: str, default: object = None) -> Any:
+    """An attribute that an instance stores in a slot, a field written in C or its `__dict__`."""
+    member = inherited(type(value), name)
+    if not issubclass(type(member), _NATIVE_DESCRIPTORS):
+        return dict.get(attributes(value), name, default)
+    try:
+        return member.__get__(value)
+    except AttributeError:
+        return default
 
 
 def _hidden_dict(value: object) -> dict[Any, Any]:

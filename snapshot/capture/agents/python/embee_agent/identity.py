@@ -5,6 +5,7 @@ death or, where the type refuses one, the object itself until nothing else refer
 """
 
 import sys
+import threading
 import weakref
 
 # A sweep may look at this many entries for each object walked since the last one.
@@ -21,6 +22,8 @@ class Identities:
         self._held: dict[int, tuple[int, object]] = {}
         self._by_content: dict[str, int] = {}
         self._walked = 0
+        self._is_release_due = False
+        self._releasing = threading.Lock()
 
     def of_weak(self, value: object) -> int:
         """The number of an object that accepts weak references."""
@@ -48,18 +51,35 @@ class Identities:
             number = self._by_content[content] = self._last
         return number
 
+    def holds(self, value: object) -> bool:
+        """Whether this table is one of the things that keep an object alive."""
+        return id(value) in self._held
+
     def sweep(self, walked: int) -> None:
         """Forgets dead objects, often enough to free them soon and seldom enough to be linear."""
         self._walked += walked
         size = len(self._weak) + len(self._held)
         if size > _SWEEP_ALWAYS_BELOW and size > self._walked * _SWEEP_RATIO:
             return
-        self._walked = 0
-        probe = (0, object())
-        only_ours = sys.getrefcount(probe[1])
-        # In the order of discovery, so that a container goes before what only it refers to.
-        for key in list(self._held):
-            if sys.getrefcount(self._held[key][1]) <= only_ours:
-                del self._held[key]
+        self._walked, self._is_release_due = 0, True
         for key in [key for key, (_, alive) in self._weak.items() if alive() is None]:
             del self._weak[key]
+
+    def release(self) -> None:
+        """After a sweep, frees the held objects that nothing else refers to.
+
+        That runs the program's finalisers, which may wait for the program's locks, so the caller
+        must hold no lock. A walk in another thread cannot reach these objects.
+        """
+        if not self._is_release_due or not self._releasing.acquire(blocking=False):
+            return
+        try:
+            self._is_release_due = False
+            probe = (0, object())
+            only_ours = sys.getrefcount(probe[1])
+            # In the order of discovery, so that a container goes before what only it refers to.
+            for key in list(self._held):
+                if sys.getrefcount(self._held[key][1]) <= only_ours:
+                    del self._held[key]
+        finally:
+            self._releasing.release()

@@ -9,23 +9,7 @@ from typing import Any
 
 from . import classes
 
-# The special methods that are part of a class's public behaviour. Others, such as `__hash__`
-# or `__setattr__`, also run on objects that are half built.
-_PUBLIC_SPECIALS = frozenset(
-    f"__{name}__"
-    for name in (
-        *("init", "call", "next", "enter", "exit", "getitem", "setitem", "delitem"),
-        *("iadd", "isub", "imul", "iand", "ior", "ixor"),
-    )
-)
-
 _RESERVED_ROOTS = ("this", "result", "exception")
-_MOST_WRAPPERS = 32
-
-
-def is_public(method: str) -> bool:
-    """Whether `Class.*` covers a method of this name."""
-    return not method.startswith(("_", "<")) or method in _PUBLIC_SPECIALS
 
 
 def root_name(variable: str) -> str:
@@ -60,8 +44,20 @@ def module_names(namespace: Mapping[str, Any]) -> list[str]:
     return [name, spec.name if spec else os.path.splitext(os.path.basename(file))[0]]
 
 
+def exported_class(typed: Sequence[str]) -> type | None:
+    """The class that `module.Class` is in the program, if that module is loaded."""
+    found: Any = classes.attributes(sys.modules.get(".".join(typed[:-1]))).get(typed[-1])
+    return found if issubclass(type(found), type) else None
+
+
 def class_fits(typed: Sequence[str], cls: type) -> bool:
-    """Whether `typed` names this very class."""
+    """Whether `typed` names this very class.
+
+    If `shop.Cart` is a class that the module `shop` has, it means that one, and not also
+    `shop.legacy.Cart`.
+    """
+    if (exported := exported_class(typed)) is not None:
+        return classes.full_name(exported) == classes.full_name(cls)
     module = classes.module_name(cls)
     modules = module_names(vars(sys.modules[module])) if module == "__main__" else [module]
     return fits(typed, modules, classes.qualified_name(cls))
@@ -81,21 +77,3 @@ def code_name(code: types.CodeType) -> str:
         if type(owner) is types.FunctionType and owner.__code__ is code:
             return owner.__qualname__
     return code.co_name
-
-
-def codes_of(member: object) -> list[types.CodeType]:
-    """The code behind a class's member, seen through properties and decorators."""
-    pending, found = [member], []
-    for _ in range(_MOST_WRAPPERS):
-        if not pending:
-            break
-        inner = pending.pop()
-        if type(inner) is types.FunctionType:
-            found.append(inner.__code__)
-        if type(inner) is property:
-            pending += [inner.fget, inner.fset, inner.fdel]
-        elif type(inner) is classmethod or type(inner) is staticmethod:
-            pending.append(inner.__func__)
-        elif (read := classes.dict_reader(type(inner))) and "__wrapped__" in read(inner):
-            pending.append(read(inner)["__wrapped__"])
-    return found

@@ -28,11 +28,25 @@ def parameters(code: types.CodeType) -> list[str]:
     ]
 
 
-def arguments(frame: types.FrameType) -> dict[str, object]:
+def first_argument(frame: types.FrameType) -> object:
+    """What a frame's function would be a method of, also if it takes only `*args`."""
+    code = frame.f_code
+    if code.co_argcount:
+        return frame.f_locals.get(code.co_varnames[0])
+    rest = frame.f_locals.get(parameters(code)[0]) if code.co_flags & _CO_VARARGS else None
+    return rest[0] if type(rest) is tuple and rest else None
+
+
+def arguments(frame: types.FrameType, is_method: bool = False) -> dict[str, object]:
     """The receiver, as `this`, and the arguments."""
-    variables = frame.f_locals
-    given = {name: variables[name] for name in parameters(frame.f_code) if name in variables}
-    receiver = _receiver_name(frame.f_code, given)
+    code, variables = frame.f_code, frame.f_locals
+    given = {name: variables[name] for name in parameters(code) if name in variables}
+    if is_method and not code.co_argcount:
+        rest = parameters(code)[0]
+        given[rest] = given[rest][1:]
+        named = {names.root_name(name): value for name, value in given.items()}
+        return {"this": first_argument(frame), **named}
+    receiver = code.co_varnames[0] if is_method else _receiver_name(code, given)
     return {"this" if name == receiver else names.root_name(name): given[name] for name in given}
 
 

@@ -1,82 +1,112 @@
 """What the walker needs to know about a class, worked out once."""
 
 import enum
-from collections.abc import Callable, Mapping, Sequence
+import functools
+import gc
+import types
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from . import classes
+from . import classes, containers, frameworks, values
+from .containers import Content
+from .hints import Hints
 from .scalars import quote
 
 # Past these the walk would take in the whole runtime. They are dumped with no fields.
-_OPAQUE = frozenset(
-    {
-        "type",
-        "module",
-        "function",
-        "method",
-        "builtin_function_or_method",
-        "method-wrapper",
-        "wrapper_descriptor",
-        "method_descriptor",
-        "code",
-        "frame",
-        "traceback",
-        "generator",
-        "coroutine",
-        "async_generator",
-        "logging.Logger",
-        "asyncio.events.AbstractEventLoop",
-        "unittest.case.TestCase",
-        "_pytest.nodes.Node",
-        "_pytest.config.Config",
-        "_pytest.fixtures.FixtureRequest",
-    }
-)
+_OPAQUE = frameworks.OPAQUE | {
+    "type",
+    "module",
+    "function",
+    "method",
+    "builtin_function_or_method",
+    "method-wrapper",
+    "wrapper_descriptor",
+    "method_descriptor",
+    "code",
+    "frame",
+    "traceback",
+    "generator",
+    "coroutine",
+    "async_generator",
+    "logging.Logger",
+    "asyncio.events.AbstractEventLoop",
+    "unittest.case.TestCase",
+    "_pytest.nodes.Node",
+    "_pytest.config.Config",
+    "_pytest.fixtures.FixtureRequest",
+}
 
 # A program's own subclass of these holds its own state, and so is walked.
 _THREADS = ("threading.Thread", "threading._MainThread", "threading.Timer")
-
-# The containers, and how the dump writes the content of each.
-_CONTENT = {
-    "list": "sequence",
-    "tuple": "sequence",
-    "bytearray": "sequence",
-    "collections.deque": "sequence",
-    "array.array": "sequence",
-    "set": "set",
-    "frozenset": "set",
-    "dict": "map",
-    "numpy.ndarray": "grid",
-}
 
 # State of built-in types that is neither a slot nor in `__dict__`.
 _NATIVE_FIELDS = {"BaseException": "args", "collections.deque": "maxlen"}
 
 _PLAIN = (type(None), bool, int, float, str, enum.Enum)
+_METHODS = (
+    types.FunctionType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.ClassMethodDescriptorType,
+    classmethod,
+    staticmethod,
+)
+_DEFINITIONS = (*_METHODS, type, types.BuiltinFunctionType, types.MemberDescriptorType)
+# What `abc` and `typing` put into every class that uses them.
+_BOOKKEEPING = frozenset({"_abc_impl", "_is_protocol", "_is_runtime_protocol"})
+_TUPLE_BOOKKEEPING = frozenset({"_fields", "_field_defaults"})
 
 
 class Shape:
     """The layout of a class's instances."""
 
-    def __init__(self, cls: type, statics: Sequence[str]) -> None:
-        bases = {classes.full_name(base): base for base in reversed(classes.mro(cls))}
+    def __init__(self, cls: type, hints: Hints) -> None:
+        bases = classes.bases_by_name(cls)
         names = [classes.full_name(base) for base in classes.mro(cls)]
         opaque = not _OPAQUE.isdisjoint(names) or names[0] in _THREADS
         # Held so that the class's `id`, which keys the walker's tables, stays its own.
         self.cls = cls
         self.name = quote(names[0])
-        self.supers = ",".join(map(quote, names[1:-1]))
         self.weak = classes.weak_offset(cls) != 0
-        container = next((name for name in names if name in _CONTENT), "")
-        self.content = _CONTENT.get(container)
-        self.container: Any = bases.get(container)
         self.read_dict = None if opaque else classes.dict_reader(cls)
+        self.filters = [] if opaque else frameworks.attribute_filters(cls)
+        self.calls = [] if opaque else hints.calls(cls)
+        self.statics = [] if opaque else _statics(cls, hints)
+        self.is_value = not opaque and _is_equal_by_fields(cls)
+
         readers = {} if opaque else _readers(cls, bases)
+        self.content = frameworks.content_reader(cls) or containers.reader_of(cls)
+        if self.content is None and _is_collection(cls):
+            self.content = _unknown_content
+            if not opaque and _is_native_container(cls):
+                readers["(held)"] = _held_objects
+
+        members = {} if opaque else _data_members(cls)
+        self.defaults = _defaults(members, hints)
+        computed = members.keys() - readers.keys() - {name for name, _ in self.defaults}
+        self.computes_any = not opaque and _computes_any_name(cls)
+        if self.is_value:
+            # One of two equal values may have cached something that the other has not.
+            cached = [name for name in computed if _is_cache(members[name][1])]
+            self.filters += [functools.partial(_drop, cached)] if cached else []
+            readers.pop("_attrs_cached_hash", None)
         self.readers = [(quote(name), read) for name, read in readers.items()]
-        self.defaults = [] if opaque else _defaults(cls)
-        self.statics = [] if opaque else _statics(cls, statics)
-        library_container = bool(container) and names[0] in (*_CONTENT, "collections.OrderedDict")
-        self.has_fields = not opaque and (not library_container or bool(self.readers))
+
+        is_library_container = names[0] in containers.READERS and self.read_dict is None
+        is_bare = is_library_container or names[0] == "collections.OrderedDict"
+        self.has_fields = not opaque and bool(not is_bare or self.readers or self.calls)
+        self.description = self._describe(names[1:-1], set() if is_bare else computed)
+
+    def _describe(self, supers: list[str], computed: set[str]) -> list[str]:
+        """The members of the class's entry under `types`, apart from its static fields."""
+        members = [f'"supers":[{",".join(map(quote, supers))}]'] if supers else []
+        if self.is_value:
+            members.append('"equality":"value"')
+        if self.computes_any:
+            members.append('"computed":true')
+        elif names := sorted(computed.difference(self.statics)):
+            members.append(f'"computed":[{",".join(map(quote, names))}]')
+        return members
 
 
 def _readers(cls: type, bases: dict[str, type]) -> dict[str, Callable[[Any], object]]:
@@ -90,32 +120,116 @@ def _readers(cls: type, bases: dict[str, type]) -> dict[str, Callable[[Any], obj
     return readers
 
 
-def _statics(cls: type, wanted: Sequence[str]) -> list[str]:
-    """Of the names `field` and `Type.field`, the class attributes that hold objects."""
-    owners = {"", *(classes.qualified_name(base).rpartition(".")[2] for base in classes.mro(cls))}
-    found = set()
-    for text in wanted:
-        *path, name = ["", *text.replace("/", ".").split(".")]
-        kind = type(classes.inherited(cls, name))
-        is_data = classes.inherited(kind, "__get__") is None and not issubclass(kind, _PLAIN)
-        if path[-1] in owners and is_data:
-            found.add(name)
-    return sorted(found)
-
-
 def _item_reader(index: int) -> Callable[[Any], object]:
     return lambda value: tuple.__getitem__(value, index)
 
 
-def _defaults(cls: type) -> list[tuple[str, Mapping[str, Any]]]:
-    """Plain class attributes, as in `next = None`: the value of a field until it is assigned."""
-    owners: dict[str, Mapping[str, Any]] = {}
-    for base in classes.mro(cls):
-        for name in classes.members(base):
-            if type(name) is str and not classes.is_special(name):
-                owners.setdefault(name, classes.members(base))
+def _definer(cls: type, name: str) -> type | None:
+    return next((base for base in classes.mro(cls) if name in classes.members(base)), None)
+
+
+def _is_collection(cls: type) -> bool:
+    """Whether instances have items. A string does not count, nor a model that yields its fields."""
+    if issubclass(cls, str | bytes | type) or not containers.is_iterable(cls):
+        return False
+    owner = _definer(cls, "__iter__")
+    return owner is None or not frameworks.is_plumbing(owner, "__iter__")
+
+
+def _unknown_content(_value: object) -> Content | None:
+    return None
+
+
+def _is_native_container(cls: type) -> bool:
+    return type(classes.inherited(cls, "__len__")) is types.WrapperDescriptorType
+
+
+def _held_objects(container: object) -> object:
+    """What the garbage collector knows a container written in C to hold, in no useful order."""
+    own = classes.attributes(container)
+    held = gc.get_referents(container)
+    return tuple(item for item in held if item is not type(container) and item is not own)
+
+
+def _is_descriptor(member: object) -> bool:
+    return classes.inherited(type(member), "__get__") is not None
+
+
+def _statics(cls: type, hints: Hints) -> list[str]:
+    """Of the wanted class attributes, those that hold objects. Plain ones are defaults."""
+    members = {name: classes.inherited(cls, name) for name in hints.statics(cls)}
+    return sorted(
+        name
+        for name, member in members.items()
+        if not _is_descriptor(member) and not issubclass(type(member), _PLAIN)
+    )
+
+
+def _data_members(cls: type) -> dict[str, tuple[type, Any]]:
+    """The class attributes that the program reads as fields: values, and properties."""
+    ignored = _BOOKKEEPING | _TUPLE_BOOKKEEPING if issubclass(cls, tuple) else _BOOKKEEPING
+    return {
+        name: (owner, member)
+        for name, (owner, member) in classes.visible_members(cls).items()
+        if not (classes.is_special(name) or name in ignored or frameworks.is_plumbing(owner, name))
+        and not issubclass(type(member), _DEFINITIONS)
+    }
+
+
+def _defaults(
+    members: Mapping[str, tuple[type, Any]], hints: Hints
+) -> list[tuple[str, Mapping[str, Any]]]:
+    """Class attributes that are the value of a field until it is assigned, as `next = None` is.
+
+    One that holds an object may be a registry or a large table, which would bring objects into
+    the state that have nothing to do with this one. It counts only if the specification names it.
+    """
     return [
-        (name, owner)
-        for name, owner in owners.items()
-        if issubclass(type(owner[name]), _PLAIN) and name != "_is_protocol"
+        (name, classes.members(owner))
+        for name, (owner, member) in members.items()
+        if issubclass(type(member), _PLAIN)
+        or (
+            not _is_descriptor(member)
+            and (hints.mentions(name) or (_is_constant(member) and not name.isupper()))
+        )
     ]
+
+
+def _is_constant(value: Any) -> bool:
+    if type(value) is tuple or type(value) is frozenset:
+        return all(map(_is_constant, value))
+    name = classes.full_name(type(value))
+    return issubclass(type(value), _PLAIN) or name in values.TEXTS or name == "fractions.Fraction"
+
+
+def _computes_any_name(cls: type) -> bool:
+    """Whether `__getattr__` or the like can supply attributes that no class lists."""
+    owner = _definer(cls, "__getattr__")
+    if owner is not None and not frameworks.is_plumbing(owner, "__getattr__"):
+        return True
+    return type(classes.inherited(cls, "__getattribute__")) is types.FunctionType
+
+
+def _is_cache(member: object) -> bool:
+    return _is_descriptor(member) and classes.inherited(type(member), "__set__") is None
+
+
+def _drop(names: list[str], _value: object, attributes: dict[Any, Any]) -> None:
+    for name in names:
+        attributes.pop(name, None)
+
+
+def _is_equal_by_fields(cls: type) -> bool:
+    """Whether a class is frozen, and a library wrote its `__eq__` to compare the fields."""
+    equals = classes.inherited(cls, "__eq__")
+    if type(equals) is not types.FunctionType:
+        return False
+    if equals.__module__ in ("pydantic.main", "pydantic.v1.main"):
+        config = classes.inherited(cls, "model_config")
+        return type(config) is dict and config.get("frozen") is True
+    if not equals.__code__.co_filename.startswith("<"):
+        return False
+    if classes.stored(classes.inherited(cls, "__dataclass_params__"), "frozen") is True:
+        return bool(classes.stored(classes.inherited(cls, "__dataclass_params__"), "eq"))
+    setter = classes.inherited(cls, "__setattr__")
+    return type(setter) is types.FunctionType and setter.__name__ == "_frozen_setattrs"

@@ -4,9 +4,11 @@ That hook reports each resumption as a call, and each `yield` and each exception
 frame as a return. The instruction that the frame stands at tells them apart.
 """
 
+import _thread
 import sys
 import threading
 import types
+from collections.abc import Callable
 from opcode import opmap
 from typing import Any
 
@@ -54,16 +56,40 @@ def _is_starting(frame: types.FrameType) -> bool:
     return frame.f_lasti < 0
 
 
-def install(watcher: Watcher) -> None:
-    """Watches this thread, and those that `threading` starts from now on."""
-    unwatched: set[int] = set()
+_DISPLACED = (
+    "the program replaced Python's `sys.settrace` hook, as debuggers and coverage tools do, or"
+    " overflowed its stack; Python 3.12 and later have no such limit"
+)
 
-    def on_call(frame: types.FrameType, _event: str, _argument: object) -> Any:
-        if id(frame.f_code) in unwatched:
+
+class Hook:
+    """Watches this thread, and those that start from now on.
+
+    A thread has only one trace function. While the program has put its own in place, a profile
+    function stands guard, and reports an escape only if watched code does run.
+    """
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+        self._unwatched: set[int] = set()
+        self._settrace, self._start_thread = sys.settrace, _thread.start_new_thread
+        # Bound once, so that they can be recognised by identity.
+        self._tracer, self._guard = self._on_call, self._on_unseen_event
+        threading.settrace(self._tracer)
+        sys.settrace(self._tracer)
+        vars(sys)["settrace"] = self._replace
+        vars(_thread)["start_new_thread"] = self._start_new_thread
+
+    def _on_call(self, frame: types.FrameType, _event: str, _argument: object) -> Any:
+        if id(frame.f_code) in self._unwatched:
             return None
+        watcher = self._watcher
         plan = watcher.plan(frame)
         if not (plan.calls or plan.lines):
-            unwatched.add(id(plan.code))
+            self._unwatched.add(id(plan.code))
+            return None
+        if sys.gettrace() is not self._tracer:
+            # Another tracer is passing its events on, but would not pass on this frame's end.
             return None
         if not _is_starting(frame):
             return frame.f_trace
@@ -71,14 +97,46 @@ def install(watcher: Watcher) -> None:
         frame.f_trace_lines = bool(plan.lines)
         return _FrameTracer(watcher) if plan.lines or watcher.is_open(frame) else None
 
-    threading.settrace(on_call)
-    sys.settrace(on_call)
+    def _is_in_place(self) -> bool:
+        return sys.gettrace() is self._tracer or sys.getprofile() is self._guard
 
+    def _replace(self, function: Any) -> None:
+        """Stands in for `sys.settrace`."""
+        # A new thread gets its first trace function from `threading`.
+        is_new_thread = sys._getframe(1).f_globals is vars(threading)
+        if not is_new_thread and not self._is_in_place():
+            self._watcher.escape(_DISPLACED)
+        self._settrace(function)
+        if function is self._tracer:
+            if sys.getprofile() is self._guard:
+                sys.setprofile(None)
+        elif sys.getprofile() is None:
+            sys.setprofile(self._guard)
+        elif sys.getprofile() is not self._guard:
+            self._watcher.escape(_DISPLACED)
 
-def uninstall() -> bool:
-    """Stops watching, and says whether the hook, of which there is only one, was still ours."""
-    hook = sys.gettrace()
-    ours = type(hook) is types.FunctionType and hook.__module__ == __name__
-    if ours:
-        sys.settrace(None)
-    return ours
+    def _on_unseen_event(self, frame: types.FrameType, event: str, _argument: object) -> None:
+        is_start = event == "call" and id(frame.f_code) not in self._unwatched
+        if (is_start and self._watcher.is_watched(frame)) or (
+            event == "return" and self._watcher.is_open(frame)
+        ):
+            self._watcher.escape(_DISPLACED)
+
+    def _start_new_thread(self, function: Callable[..., object], *arguments: Any) -> int:
+        """Stands in for `_thread.start_new_thread`, whose threads `threading` does not trace."""
+
+        def traced(*args: object, **kwargs: object) -> None:
+            self._settrace(self._tracer)
+            function(*args, **kwargs)
+
+        return self._start_thread(traced if callable(function) else function, *arguments)
+
+    def uninstall(self) -> None:
+        """Stops watching, and reports an escape if the hook was lost unnoticed."""
+        if not self._is_in_place():
+            self._watcher.escape(_DISPLACED)
+        vars(sys)["settrace"] = self._settrace
+        if sys.gettrace() is self._tracer:
+            sys.settrace(None)
+        if sys.getprofile() is self._guard:
+            sys.setprofile(None)

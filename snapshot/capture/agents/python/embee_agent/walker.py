@@ -1,191 +1,129 @@
 """Writes what is reachable from some roots as the members of a dump.
 
-The walk uses a queue and runs none of the program's code: containers are read with the methods
-of their built-in base, and are copied in one step, since other threads keep running.
+The walk uses a queue, so a structure may be of any depth.
 """
 
-import enum
+import contextlib
 import gc
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+import threading
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from . import classes
+from .hints import Hints
 from .identity import Identities
-from .scalars import CONVERSIONS, decimal_text, enum_text, float_text, int_text, quote
+from .scalars import quote
 from .shapes import Shape
+from .writer import Adapters, Writer
 
-Encoder = Callable[[Any], str]
 
-_CUT = '{"cut":true}'
-_IMMUTABLE = (tuple, frozenset)
+class Walk(NamedTuple):
+    """One state."""
 
-# Tuples nested past either bound are objects, which keeps the walk flat and linear.
-_VALUE_DEPTH = 16
-_VALUE_PARTS = 256
+    members: str
+    """The members of its dump, without the outer braces."""
+    reached: Collection[int | str]
+    """The `id` of each object in it."""
+    objects: list[tuple[Any, int, Shape]]
+    """Those objects, which stay alive as long as this list does."""
+    digest: int
+    """A hash of all that the root `this` reaches. While it stays the same, nothing has changed."""
+    has_dead_reference: bool
+    """Whether the target of a weak reference had been freed."""
 
 
 class Walker:
     """Dumps states, one at a time. An object has the same id in all of them."""
 
-    def __init__(
-        self, max_objects: int | None = None, first_id: int = 1, statics: Sequence[str] = ()
-    ) -> None:
-        self._max_objects = sys.maxsize if max_objects is None else max_objects
-        self._identities = Identities(first_id)
-        self._statics = statics
-        # Both by the `id` of a class: hashing the class itself could run its metaclass.
-        self._shapes: dict[int, Shape] = {}
-        self._encoders: dict[int, Encoder] = {
-            id(type(None)): lambda _: "null",
-            id(bool): lambda value: "true" if value else "false",
-            id(int): int_text,
-            id(float): float_text,
-            id(str): quote,
-        }
-        self._queue: list[tuple[Any, int, Shape]] = []
-        # The text of a reference to each queued object, by `id` or, for a value, by content.
-        self._seen: dict[int | str, str] = {}
-        self._truncated = False
+    def __init__(self, hints: Hints, max_objects: int | None = None, first_id: int = 1) -> None:
+        self.identities = Identities(first_id)
+        self._writer = Writer(hints, self.identities, max_objects)
+        self._lock = threading.RLock()
+        self._owner: int | None = None
 
-    def walk(self, roots: Mapping[str, object]) -> str:
-        """The `roots`, `objects`, `types` and `truncated` members, without the outer braces."""
-        collecting = gc.isenabled()
-        # A collection would run the program's finalisers in the middle of the walk.
-        gc.disable()
-        try:
-            return self._members(roots)
-        finally:
-            walked = len(self._queue)
-            self._queue, self._seen, self._truncated = [], {}, False
-            self._identities.sweep(walked)
-            if collecting:
-                gc.enable()
+    def use_adapters(self, adapters: Adapters) -> None:
+        """From now on, reads the instances of these classes as what their functions return."""
+        with self.exclusive():
+            self._writer.use_adapters(adapters)
 
-    def _members(self, roots: Mapping[str, object]) -> str:
-        named = ",".join([f"{quote(name)}:{self._encode(root)}" for name, root in roots.items()])
-        objects = []
-        described: dict[str, str] = {}
-        for value, number, shape in self._queue:
-            if shape.name not in described:
-                described[shape.name] = self._describe(shape)
-            text = f'{{"id":{number},"type":{shape.name}'
-            if shape.has_fields:
-                text += f',"fields":{{{self._fields(value, shape)}}}'
-            if shape.content:
-                text += f',"value":{self._content(value, shape)}'
-            objects.append(text + "}")
-        types = ",".join([f"{name}:{{{text}}}" for name, text in described.items() if text])
-        truncated = '"truncated":true,' if self._truncated else ""
-        listed = ",".join(objects)
-        return f'{truncated}"types":{{{types}}},"roots":{{{named}}},"objects":[{listed}]'
+    @property
+    def runs_program(self) -> bool:
+        """Whether a walk may run getters or adapters, which may wait for the program's locks."""
+        return self._writer.runs_program
 
-    def _describe(self, shape: Shape) -> str:
-        """The members of a class's entry under `types`."""
-        members = [f'"supers":[{shape.supers}]'] if shape.supers else []
-        statics = [
-            f"{quote(name)}:{self._encode(classes.inherited(shape.cls, name))}"
-            for name in shape.statics
-        ]
-        return ",".join([*members, f'"statics":{{{",".join(statics)}}}'] if statics else members)
+    @property
+    def is_busy_here(self) -> bool:
+        """Whether this thread is inside `exclusive`, so that what it runs is run for the walk."""
+        return self._owner == threading.get_ident()
 
-    def _encode(self, value: object) -> str:
-        return (self._encoders.get(id(type(value))) or self._learn(type(value)))(value)
-
-    def _fields(self, value: object, shape: Shape) -> str:
-        encoders, learn = self._encoders, self._learn
-        attributes = dict.copy(shape.read_dict(value)) if shape.read_dict else {}
-        for name, owner in shape.defaults:
-            if name not in attributes:
-                attributes[name] = owner.get(name)
-        parts = [
-            f"{quote(name)}:{(encoders.get(id(type(item))) or learn(type(item)))(item)}"
-            for name, item in attributes.items()
-            if type(name) is str
-        ]
-        for name, read in shape.readers:
+    @contextlib.contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keeps other threads from walking. Every walk happens inside this."""
+        if self.is_busy_here:
+            yield
+            return
+        with self._lock:
+            collecting = gc.isenabled()
+            # A collection would run the program's finalisers, here and with the lock held.
+            gc.disable()
+            self._owner = threading.get_ident()
             try:
-                item = read(value)
-            except (AttributeError, IndexError):
-                item = None
-            parts.append(f"{name}:{(encoders.get(id(type(item))) or learn(type(item)))(item)}")
-        return ",".join(parts)
+                yield
+            finally:
+                self._owner = None
+                if collecting:
+                    gc.enable()
+        self.identities.release()
 
-    def _content(self, value: Any, shape: Shape) -> str:
-        encode = self._encode
-        if shape.content == "map":
-            pairs = list(dict.items(value))
-            entries = ",".join([f"[{encode(key)},{encode(item)}]" for key, item in pairs])
-            return f'{{"map":[{entries}]}}'
-        if shape.content == "grid":
-            array = sys.modules["numpy"].asarray(value)
-            return self._grid(array.tolist(), array.ndim) if array.ndim else "[]"
-        texts = list(map(encode, list(shape.container.__iter__(value))))
-        if shape.content == "set":
-            return f'{{"set":[{",".join(sorted(texts))}]}}'
-        return f"[{','.join(texts)}]"
+    def after_fork(self) -> None:
+        """Forgets a walk that another thread of the parent was making."""
+        if not self.is_busy_here:
+            self._lock, self._owner = threading.RLock(), None
+            self._writer.reset()
 
-    def _grid(self, rows: Any, dimensions: int) -> str:
-        if dimensions == 0:
-            return self._encode(rows)
-        return f"[{','.join([self._grid(row, dimensions - 1) for row in rows])}]"
+    def walk(
+        self,
+        roots: Mapping[str, object],
+        earlier: Sequence[tuple[Any, int, Shape]] = (),
+        in_use: Container[int] = (),
+    ) -> Walk:
+        """The state that some roots reach.
 
-    def _learn(self, cls: type) -> Encoder:
-        shape = self._shapes[id(cls)] = Shape(cls, self._statics)
-        encoder = self._encoders[id(cls)] = self._scalar_encoder(cls) or self._object_encoder(shape)
-        return encoder
+        Those of the `earlier` objects, from a call's entry, that the roots no longer reach are
+        written as detached. No getter runs on an object whose `id` is `in_use` by another thread.
+        """
+        self._writer.in_use = in_use
+        try:
+            return self._walk(roots, earlier)
+        finally:
+            walked = len(self._writer.queue)
+            self._writer.reset()
+            self.identities.sweep(walked)
 
-    def _scalar_encoder(self, cls: type) -> Encoder | None:
-        if issubclass(cls, enum.Enum):
-            return enum_text
-        for base in classes.mro(cls):
-            name = classes.full_name(base)
-            if name == "decimal.Decimal":
-                return decimal_text
-            if convert := CONVERSIONS.get(name):
-                return lambda value: self._encode(convert(base, value))
-        return None
-
-    def _object_encoder(self, shape: Shape) -> Encoder:
-        number_of = self._identities.of_weak if shape.weak else self._identities.of_held
-
-        def by_identity(value: object) -> str:
-            return self._seen.get(id(value)) or self._add(value, id(value), number_of(value), shape)
-
-        def by_content(value: object) -> str:
-            if not _is_shallow(value):
-                return by_identity(value)
-            content = self._content(value, shape)
-            if shape.cls is tuple:
-                return f'{{"tuple":{content}}}'
-            key = shape.name + content
-            return self._seen.get(key) or self._add(
-                value, key, self._identities.of_content(key), shape
-            )
-
-        is_value = issubclass(shape.cls, _IMMUTABLE) and shape.read_dict is None
-        return by_content if is_value else by_identity
-
-    def _add(self, value: object, key: int | str, number: int, shape: Shape) -> str:
-        if len(self._queue) >= self._max_objects:
-            self._truncated = True
-            return _CUT
-        self._queue.append((value, number, shape))
-        reference = self._seen[key] = f'{{"ref":{number}}}'
-        return reference
-
-
-def _is_shallow(value: Any) -> bool:
-    """Whether a tuple or frozen set nests few enough others to be written out in place."""
-    level, parts = [value], 0
-    for _ in range(_VALUE_DEPTH):
-        level = [
-            item
-            for outer in level
-            for item in (tuple if issubclass(type(outer), tuple) else frozenset).__iter__(outer)
-            if issubclass(type(item), _IMMUTABLE)
+    def _walk(self, roots: Mapping[str, object], earlier: Sequence[tuple[Any, int, Shape]]) -> Walk:
+        writer = self._writer
+        texts: list[str] = []
+        this = writer.encode(roots.get("this"))
+        writer.drain(texts)
+        digest = hash((this, *texts))
+        named = [
+            f"{quote(name)}:{this if name == 'this' else writer.encode(root)}"
+            for name, root in roots.items()
         ]
-        parts += len(level)
-        if not level or parts > _VALUE_PARTS:
-            return not level
-    return False
+        # Static fields are reachable whether or not an instance of their class still is.
+        for shape in {id(shape): shape for _, _, shape in earlier if shape.statics}.values():
+            writer.describe(shape)
+        writer.drain(texts)
+        live = len(texts)
+        for value, _, _ in earlier:
+            if id(value) not in writer.seen:
+                writer.encode(value)
+        writer.drain(texts, with_statics=False)
+
+        described = ",".join([f"{name}:{{{text}}}" for name, text in writer.types.items() if text])
+        members = '"truncated":true,' if writer.truncated else ""
+        members += f'"types":{{{described}}},"roots":{{{",".join(named)}}}'
+        if len(texts) > live:
+            members += f',"detached":[{",".join(texts[live:])}]'
+            del texts[live:]
+        members += f',"objects":[{",".join(texts)}]'
+        return Walk(members, writer.seen, writer.queue, digest, writer.has_dead_reference)

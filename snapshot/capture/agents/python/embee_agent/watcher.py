@@ -1,17 +1,20 @@
-"""Turns the interpreter's events into dumps.
-
-A call is known by its frame, so entries and exits pair up under recursion, threads and
-generators. Its roots are read at entry and kept, because a function may reassign its parameters.
-"""
+"""Passes the interpreter's events to the recorder, and its dumps to the launcher."""
 
 import os
 import threading
 import types
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from . import names, roots, targets
+from .calls import Call, Header, Point, Role, Site
 from .channel import Breakpoint, Channel
+from .hints import Hints
+from .recorder import Recorder
 from .walker import Walker
+
+# This agent, and the test hook, whose wrappers stand in for a class's methods.
+_OWN_PACKAGES = ("embee_agent.", "embee.")
 
 
 class Plan(NamedTuple):
@@ -20,15 +23,6 @@ class Plan(NamedTuple):
     code: types.CodeType
     calls: list[targets.Target]
     lines: list[Breakpoint]
-
-
-class _Call(NamedTuple):
-    frame: types.FrameType
-    arguments: dict[str, object]
-    # Every breakpoint that covers the call, whether or not this call is a hit.
-    places: list[Breakpoint]
-    # Those that want its exit, each with the header's members that were settled at entry.
-    exits: list[tuple[Breakpoint, dict[str, object]]]
 
 
 class Watcher:
@@ -43,8 +37,17 @@ class Watcher:
         """Starts afresh, as a forked child must: the calls in progress are its parent's."""
         self.channel = channel
         request = channel.request
-        self._walker = Walker(request["max_objects"], channel.first_id, request["statics"])
-        self._calls: dict[int, _Call] = {}
+        self.walker = Walker(Hints(request), request["max_objects"], channel.first_id)
+        self.points = [
+            Point(place.number, place.text, place.kind == "class", place.when)
+            for place in channel.breakpoints
+        ]
+        # Someone who asks for some of the hits gets those, and no other dumps.
+        is_sampled = request["every"] > 1 or request["max_hits"] is not None
+        self.recorder = Recorder(self.walker, self, takes_last_looks=not is_sampled)
+        # The globals of the latest watched function, from which `--root` names are looked up.
+        self._namespace: Mapping[str, Any] = {}
+        self._escapes: set[str] = set()
         self.dumped = False
         self.roots_found: set[str] = set()
 
@@ -54,95 +57,101 @@ class Watcher:
         plan = self._plans.get(id(code))
         if plan is None:
             places = self.channel.breakpoints
-            calls = [targets.call_target(place, code, frame.f_globals) for place in places]
+            if str(frame.f_globals.get("__name__")).startswith(_OWN_PACKAGES):
+                places = []
+            calls = [targets.call_target(place, frame) for place in places]
             lines = [place for place in places if targets.has_line(place, code)]
-            if frame.f_globals.get("__package__") == __package__:
-                calls, lines = [], []
             plan = self._plans[id(code)] = Plan(code, [call for call in calls if call], lines)
         return plan
 
     def is_open(self, frame: types.FrameType) -> bool:
         """Whether a frame is that of a watched call."""
-        return id(frame) in self._calls
+        return self.recorder.open.of(frame) is not None
+
+    def is_watched(self, frame: types.FrameType) -> bool:
+        """Whether a frame that is starting could give a dump."""
+        plan = self.plan(frame)
+        return bool(plan.lines) or any(site.role is Role.HIT for site in self._sites(frame, plan))
+
+    def _sites(self, frame: types.FrameType, plan: Plan) -> list[Site]:
+        first = roots.first_argument(frame)
+        sites = [call.site(self.points[call.place.number], frame, first) for call in plan.calls]
+        return [site for site in sites if site is not None]
 
     def enter(self, frame: types.FrameType, plan: Plan) -> None:
         """A function starts."""
-        code = plan.code
-        first = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
-        places = [target.place for target in plan.calls if target.covers(first)]
-        if not places:
+        sites = self._sites(frame, plan)
+        if not sites or self.walker.is_busy_here:
             return
-        call = self._calls[id(frame)] = _Call(frame, roots.arguments(frame), places, [])
-        for place in places:
-            if place.kind == "class" and self._is_nested(frame, place):
-                continue
-            if place.when == "exit":
-                call.exits.append((place, {}))
-            elif not _is_construction(place, frame) and (hit := self.channel.count_hit(place)):
-                header: dict[str, object] = {"hit": hit}
-                if place.when == "call":
-                    header["call"] = next(self.channel.call_numbers)
-                    call.exits.append((place, header))
-                self._dump(place, frame, {"event": "entry", **header}, call.arguments)
+        arguments = roots.arguments(frame, any(site.is_method for site in sites))
+        header = self._header(frame, arguments)
+        if sites[0].role is Role.WRAPPER:
+            header["at"] = sites[0].method
+        self._namespace = frame.f_globals
+        self.recorder.enter(frame, Call(frame, sites, arguments, header))
 
     def leave(self, frame: types.FrameType, event: str, outcome: object) -> None:
         """A function ends: the event is `exit` with a result, or `throw` with an exception."""
-        call = self._calls.pop(id(frame), None)
-        if call is None:
-            return
-        found = {**call.arguments, "result" if event == "exit" else "exception": outcome}
-        for place, settled in call.exits:
-            # An abandoned generator is closed at any moment, and a failed `__init__` built nothing.
-            unfinished = type(outcome) is GeneratorExit or _is_construction(place, frame)
-            if event == "throw" and unfinished and not settled:
-                continue
-            header = settled or {"hit": self.channel.count_hit(place)}
-            if header["hit"]:
-                self._dump(place, frame, {"event": event, **header}, found)
+        call = self.recorder.open.of(frame)
+        if call is not None:
+            self._namespace = frame.f_globals
+            self.recorder.leave(call, None if self.walker.is_busy_here else event, outcome)
 
     def reach(self, frame: types.FrameType, line: int) -> None:
         """A line is about to run."""
         for place in self.plan(frame).lines:
-            if place.line == line and (hit := self.channel.count_hit(place)):
-                header = {"event": "line", "hit": hit, "at": _position(frame)}
-                self._dump(place, frame, header, roots.variables(frame))
+            if place.line != line or self.walker.is_busy_here:
+                continue
+            point = self.points[place.number]
+            point.calls[place.text] += 1
+            if (numbers := self.count_hit(point)) is not None:
+                variables = roots.variables(frame)
+                header = {**self._header(frame, variables), "at": _position(frame)}
+                self._namespace = frame.f_globals
+                self.recorder.reach(point, {**header, "event": "line", **numbers}, variables)
 
-    def _is_nested(self, frame: types.FrameType, place: Breakpoint) -> bool:
-        outer = frame.f_back
-        while outer is not None:
-            call = self._calls.get(id(outer))
-            if call is not None and place in call.places:
-                return True
-            outer = outer.f_back
-        return False
+    def escape(self, reason: str) -> None:
+        """Says, once for each reason, that watched code may have run unseen."""
+        if reason not in self._escapes:
+            self._escapes.add(reason)
+            self.channel.send(escaped=reason)
 
-    def _dump(
-        self,
-        place: Breakpoint,
-        frame: types.FrameType,
-        header: dict[str, object],
-        variables: dict[str, object],
-    ) -> None:
+    def count_hit(self, point: Point) -> Header | None:
+        """Counts a hit, and gives the members that number it if it is to be dumped."""
+        hit = self.channel.count_hit(self.channel.breakpoints[point.number])
+        if hit is None:
+            return None
+        is_call = point.when == "call"
+        return {"hit": hit, "call": next(self.channel.call_numbers)} if is_call else {"hit": hit}
+
+    def more_roots(self) -> Mapping[str, object]:
+        """The globals that `--root` names."""
+        wanted = self.channel.request["roots"]
+        found = {name: roots.global_named(name, self._namespace) for name in wanted}
+        found = {name: value for name, value in found.items() if value is not roots.ABSENT}
+        self.roots_found.update(found)
+        return found
+
+    def send(self, point: Point, header: Header, members: Callable[[], str]) -> None:
+        """Sends a dump to the launcher."""
+        self.dumped = True
+        self.channel.send_dump(self.channel.breakpoints[point.number], header, members)
+
+    def skip(self, point: Point) -> None:
+        """Tells the launcher that this process's later dumps are not consecutive steps."""
+        if point.skipped == 1:
+            self.channel.send(skipped=point.number)
+
+    def _header(self, frame: types.FrameType, variables: Mapping[str, object]) -> Header:
         own = {names.root_name(name) for name in roots.parameters(frame.f_code)}
-        header = {
+        header: Header = {
             "at": self._shown_name(frame),
-            **header,
             "thread": threading.current_thread().name,
             "params": [name for name in variables if name in own],
         }
         if frame.f_back is not None:
             header["caller"] = _position(frame.f_back)
-        self.dumped = True
-        self.channel.send_dump(
-            place, header, lambda: self._walker.walk({**self._globals(frame), **variables})
-        )
-
-    def _globals(self, frame: types.FrameType) -> dict[str, object]:
-        wanted = self.channel.request["roots"]
-        found = {name: roots.global_named(name, frame.f_globals) for name in wanted}
-        found = {name: value for name, value in found.items() if value is not roots.ABSENT}
-        self.roots_found.update(found)
-        return found
+        return header
 
     def _shown_name(self, frame: types.FrameType) -> str:
         code = frame.f_code
@@ -150,10 +159,6 @@ class Watcher:
             module = names.module_names(frame.f_globals)[-1:]
             self._shown_names[id(code)] = ".".join(filter(None, [*module, names.code_name(code)]))
         return self._shown_names[id(code)]
-
-
-def _is_construction(place: Breakpoint, frame: types.FrameType) -> bool:
-    return place.kind == "class" and frame.f_code.co_name == "__init__"
 
 
 def _position(frame: types.FrameType) -> str:
