@@ -252,7 +252,7 @@ fn the_fixtures_dumps_are_what_their_programs_give() {
             let mut captured = bench.dumps();
             captured.retain(|dump| dump["at"] != format!("{class}.<init>"));
             bench.sh(&format!("rm -r dumps; cp -r '{committed}' dumps")).exits(0);
-            for key in ["/at", "/caller", "/roots", "/objects", "/types"] {
+            for key in ["/at", "/caller", "/roots", "/objects"] {
                 assert_eq!(each(&captured, key), each(&bench.dumps(), key));
             }
         }

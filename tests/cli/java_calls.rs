@@ -104,6 +104,16 @@ fn a_call_that_another_thread_overlapped_has_no_exit() {
     assert_eq!(each(&dumps, "/event"), json!(["entry"]));
 }
 
+#[test]
+fn a_synchronized_getter_does_not_deadlock() {
+    let Some(bench) = Bench::first() else { return };
+    bench
+        .scratch
+        .write("sum.als", "sig Pair { left, total: Int } fact { all p: Pair | p.total = p.left.mul[2] }");
+    bench.scratch.write("sum.toml", "[field]\nPair.total = { call = 'sum' }");
+    bench.sh("timeout 300 embee run sum.als --break 'Pair.*' -- \"$JAVA\" Locks getter").exits(0);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_jvm_that_lost_the_agent_keeps_the_run_from_passing() {

@@ -75,3 +75,17 @@ fn constants_value_types_and_what_is_not_stored_are_marked() {
         assert_eq!(each(&objects(dump(&dumps, "collections"))[1..8], "/value"), contents);
     }
 }
+
+#[test]
+fn a_getter_runs_only_if_the_mapping_asks() {
+    let Some(bench) = Bench::first() else { return };
+    bench.scratch.write("order.als", "sig Order { price: Int, large: univ, twice: lone Order }");
+    let lines = ["price = { call = 'price' }", "large = { call = 'large' }", "twice = { call = 'double' }"];
+    bench.scratch.write("order.toml", &format!("[field]\nOrder.{}", lines.join("\nOrder.")));
+    let dumps = bench.captured("--break objects --spec order.als", "Data");
+    let orders = &objects(&dumps[0])[3..5];
+    assert_eq!(each(orders, "/fields/price()"), json!([20, {"unknown": true}]));
+    assert_eq!(each(orders, "/fields/large()"), json!([true, false]));
+    // Each order makes another, so the walk must stop by itself.
+    assert_eq!(objects(&dumps[0]).last().unwrap()["fields"]["double()"], json!({"unknown": true}));
+}

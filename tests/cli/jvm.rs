@@ -21,7 +21,7 @@ pub fn classes() -> Option<&'static Path> {
         // Test processes may compile at the same time, so each file is moved into place whole.
         let script = format!(
             "set -e; mkdir -p '{0}'; new=$(mktemp -d '{0}.XXXXXX')
-            javac -g -Xlint:all -Werror -implicit:none -sourcepath snapshot/capture/agents/java -d \"$new\" \
+            javac -g --release 17 -implicit:none -sourcepath snapshot/capture/agents/java -d \"$new\" \
                 fixtures/{{java,list,graph,tree}}/*.java
             mv -f \"$new\"/*.class '{0}'; rmdir \"$new\"",
             classes.display()

@@ -153,6 +153,16 @@ class ExtensionTest {
         assertTrue(failures.values().stream().allMatch(text -> text.contains("Solvent")), failures::toString);
     }
 
+    @Test void aContractSeesTheObjectsThatItsCallRemoved() {
+        assertEquals(Set.of("forgets()"), run(Removals.class, 2).keySet());
+    }
+
+    @Test void aStrictSessionFailsIfAFactWasNeverTested() {
+        Map<String, String> failures = run(TooFewStates.class, 1);
+        assertEquals(Set.of("JUnit Jupiter"), failures.keySet(), failures::toString);
+        assertTrue(failures.get("JUnit Jupiter").contains("LinksMirror"), failures::toString);
+    }
+
     @Test void watchingNothingIsNoPass() {
         Map<String, String> failures = run(Mistakes.class, 2);
         assertTrue(failures.get("neverCalled()").contains("nothing was checked"), failures::toString);

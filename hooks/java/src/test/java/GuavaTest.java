@@ -84,6 +84,7 @@ class GuavaTest {
     @Test void setsThatShareAnItemAreNotDisjoint() {
         String disjoint = "sig Role {} sig Two { a, b: set Role } fact { all t: Two | no t.a & t.b }";
         Verdicts.assertVerdict("violation", disjoint, new Verdicts.Two(ImmutableSet.of("pay", "x"), ImmutableSet.of("pay")));
+        Verdicts.assertVerdict("undecided", disjoint, new Verdicts.Two(Sets.union(Set.of("pay"), Set.of()), Set.of("pay")));
     }
 
     @Test void aViewThatRunsTheProgramsCodeIsUnknownButHidesNoObject() {

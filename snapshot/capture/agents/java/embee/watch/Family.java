@@ -36,6 +36,8 @@ final class Family {
             return admit(type) && !Proxies.isProxy(type) && !Proxy.class.isAssignableFrom(type);
         }
     };
+    /** Spares most calls the look-up. Threads may race to set it, since any value that it has had is right. */
+    private Class<?> lastCovered;
 
     Family(Breakpoint breakpoint) {
         this.breakpoint = breakpoint;
@@ -45,7 +47,14 @@ final class Family {
     /** Whether an object is an instance of the named class, and not a proxy that only passes calls on to one. */
     boolean covers(Object receiver) {
         Class<?> type = receiver.getClass();
-        return (isJdk || !Jvm.isJdk(type.getModule())) && covered.get(type);
+        if (type == lastCovered) {
+            return true;
+        }
+        boolean covers = (isJdk || !Jvm.isJdk(type.getModule())) && covered.get(type);
+        if (covers) {
+            lastCovered = type;
+        }
+        return covers;
     }
 
     /** Adds a class that is being loaded, with its supertypes, if it is or extends the named class. */

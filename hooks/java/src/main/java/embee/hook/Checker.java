@@ -44,6 +44,7 @@ public final class Checker {
 
     /** The mapping may be null. */
     public static synchronized Checker of(Path spec, Path mapping, List<String> preds, boolean isStrict) {
+        Review.scheduleAtExit();
         boolean allAreStrict = !Set.of("", "0", "false").contains(Server.setting("embee.strict", "EMBEE_STRICT", ""));
         return LOADED.computeIfAbsent(new Key(spec, mapping, preds, isStrict || allAreStrict), Checker::new);
     }

@@ -1,12 +1,15 @@
 package embee.junit;
 
 import embee.hook.Checker;
+import embee.hook.Review;
 import embee.hook.Watch;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArraySet;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
@@ -22,6 +25,17 @@ final class EmbeeExtension implements BeforeEachCallback, AfterEachCallback, Aft
     /** An annotated test or class that has started. */
     private record Scope(Conforms conforms, Watch watch, long hitsBefore) {}
 
+    /** The specifications that a run of JUnit has used. JUnit closes this when the run ends, and fails it if that throws. */
+    @SuppressWarnings("deprecation") // JUnit closes an AutoCloseable only from 5.13 on.
+    private static final class Session implements ExtensionContext.Store.CloseableResource, AutoCloseable {
+        final Set<Checker> checkers = new CopyOnWriteArraySet<>();
+
+        @Override
+        public void close() {
+            Review.of(checkers);
+        }
+    }
+
     @Override
     public void beforeEach(ExtensionContext test) {
         for (ExtensionContext context : annotated(test)) {
@@ -29,6 +43,9 @@ final class EmbeeExtension implements BeforeEachCallback, AfterEachCallback, Aft
             Watch watch = WATCHES.computeIfAbsent(conforms, EmbeeExtension::watch);
             context.getStore(NAMESPACE)
                     .getOrComputeIfAbsent(context.getUniqueId(), id -> new Scope(conforms, watch, watch.hits()));
+            Session session = test.getRoot().getStore(NAMESPACE)
+                    .getOrComputeIfAbsent(Session.class, key -> new Session(), Session.class);
+            session.checkers.add(watch.checker);
             watch.startTest();
         }
     }
@@ -85,6 +102,7 @@ final class EmbeeExtension implements BeforeEachCallback, AfterEachCallback, Aft
 
     private static Watch watch(Conforms conforms) {
         Path mapping = conforms.mapping().isEmpty() ? null : Path.of(conforms.mapping());
-        return new Watch(Checker.of(Path.of(conforms.spec()), mapping, List.of(), conforms.strict()), List.of(conforms.watch()));
+        Checker checker = Checker.of(Path.of(conforms.spec()), mapping, List.of(), conforms.strict());
+        return new Watch(checker, List.of(conforms.watch()));
     }
 }
