@@ -113,6 +113,22 @@ test('other instances are looked at, but no scratch object and no failed one', (
   );
 });
 
+test('the last look does not race with the collector, and instances can still be collected', (context) => {
+  const main = `class Bag { items = []; size = 0; }
+    const reference = new WeakRef(Object.assign(new Bag(), { size: 1 }));
+    const check = () => {
+      require('v8').setFlagsFromString('--expose-gc');
+      require('vm').runInNewContext('gc')();
+      console.log(reference.deref() ? 'alive' : 'collected');
+    };
+    if (process.argv[2]) setImmediate(check);
+    else setTimeout(() => setTimeout(() => setTimeout(check, 600), 600), 600);`;
+  const project = new Project(context, { 'main.js': main });
+  assert.match(project.check(1, 'bag.als --break Bag.*', 'node main.js soon'), /alive/);
+  assert.match(project.check(0, 'bag.als --break Bag.*', 'node main.js'), /collected/);
+  assert.match(project.check(0, 'bag.als --break Bag.*', 'node --expose-gc main.js soon'), /collected/);
+});
+
 test('a qualifier picks one class, and a dependency needs one', (context) => {
   const bag = (method) => `module.exports = class Bag { ${method}() {} }; function tidy() {}`;
   const project = new Project(context, {

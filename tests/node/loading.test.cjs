@@ -64,6 +64,15 @@ test("a program's own synchronous loader", from(22, 15), (context) => {
   ]);
 });
 
+test('compiled code has lines only through a map, inline or beside it as in Vitest 5', (context) => {
+  const main = `const map = { version: 3, sources: ['bag.ts'], names: [], mappings: ';AAIA' };
+    if (process.argv[2]) globalThis.__vitest_worker__ = { evaluatedModules: { getModuleSourceMapById: () => ({ map }) } };
+    require('vm').runInThisContext('\\nglobalThis.ran = true;', { filename: __dirname + '/bag.ts' });`;
+  const project = new Project(context, { 'main.js': main });
+  assert.deepEqual(story(project.capture('--break bag.ts:5', 'node main.js mapped')), ['bag.ts:5 line']);
+  assert.match(project.check(2, 'bag.als --break bag.ts:2', 'node main.js'), /without a source map/);
+});
+
 test('children and workers are followed into an environment of their own', (context) => {
   const project = new Project(context, {
     'bag.js': `${BAG} new Bag();`,

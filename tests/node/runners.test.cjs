@@ -39,6 +39,21 @@ for (const type of ['commonjs', 'module']) {
   });
 }
 
+test('a subclass in a package that was compiled for ES5', (context) => {
+  const source = 'export class Bag { size = 0; add() {} } export class Sack extends Bag { size = 1; }';
+  const { outputText } = require('typescript').transpileModule(source, {
+    compilerOptions: { target: 'es5' },
+  });
+  const files = {
+    'node_modules/bags/index.js': outputText,
+    'main.js': "new (require('bags').Sack)().add();",
+  };
+  assert.deepEqual(story(new Project(context, files).capture('--break Bag.*', 'node main.js')), [
+    'Sack.constructor',
+    'Bag.add',
+  ]);
+});
+
 test('what tsc writes for an old target, with its map', (context) => {
   const slow = `class Bag {
       items: number[] = [];

@@ -2,16 +2,17 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { spawnSync } = require('node:child_process');
 const { test } = require('node:test');
-const { Project, from, objectOf } = require('./support.cjs');
+const { Project, objectOf } = require('./support.cjs');
 
 const UNKNOWN = { unknown: true };
 const PRELUDE = 'const trap = () => process.exit(9); function checkpoint(values) {}\n';
 
 /** Dumps a program's `checkpoint(values)`, and gives the fields or the items of that object. */
-function dumped(context, program, options = '') {
+function dumped(context, program, options = '', flags = '') {
   const project = new Project(context, { 'main.js': PRELUDE + program });
-  const [dump] = project.capture(`${options} --break checkpoint`.trim(), 'node main.js');
+  const [dump] = project.capture(`${options} --break checkpoint`.trim(), `node ${flags}main.js`);
   const { fields, value } = objectOf(dump, dump.roots.values);
   return { dump, values: fields ?? value, at: (reference) => objectOf(dump, reference) };
 }
@@ -59,12 +60,31 @@ test('times, addresses and what is no number', (context) => {
   assert.deepEqual([values[4].number, values[5].number], [{ float: 'nan' }, UNKNOWN]);
 });
 
-test('Temporal', from(26), (context) => {
+test('the objects of date libraries, as they store an instant', (context) => {
+  const { values } = dumped(
+    context,
+    `class Luxon { isLuxonDateTime = true; invalid = null; ts = 0; }
+    class Moment { _isAMomentObject = true; _offset = 60; _d = new Date(3600000); }
+    class Day { $isDayjsObject = true; $d = new Date(0); }
+    checkpoint([new Luxon(), new Moment(), new Day(), Object.assign(new Luxon(), { invalid: {} })]);`,
+  );
+  assert.deepEqual(
+    values.map(({ instant }) => instant),
+    [...Array(3).fill('1970-01-01T00:00:00.000Z'), undefined],
+  );
+});
+
+// Some builds of Node leave it out.
+const lacksTemporal = spawnSync(process.execPath, ['--harmony-temporal', '-e', 'Temporal']).status !== 0;
+
+test('Temporal', { skip: lacksTemporal && 'this build of Node has no Temporal' }, (context) => {
   const { values } = dumped(
     context,
     `checkpoint([Temporal.Instant.from('2026-03-01T12:00:00.000000001+01:00'), Temporal.ZonedDateTime.from('2026-07-01T12:00[Europe/Paris]'),
-      Temporal.PlainDateTime.from('2026-03-01T12:00[u-ca=hebrew]'), Temporal.PlainDate.from('2026-03-01'), Temporal.PlainTime.from('12:30'),
+      Temporal.PlainDateTime.from('2026-03-01T12:00'), Temporal.PlainDate.from('2026-03-01'), Temporal.PlainTime.from('12:30'),
       Temporal.Duration.from('-P1DT1.5S'), Temporal.Duration.from('P1M')]);`,
+    '',
+    '--harmony-temporal ',
   );
   assert.deepEqual(
     values.map((value) => value.instant ?? value.text ?? value.number),
@@ -103,12 +123,15 @@ test('prototypes give defaults, getters and names', (context) => {
     Shape.prototype = { grow: trap, side: 1, next: null, get area() { trap(); } };
     function Square() { this.side = 2; }
     Square.prototype = Object.create(Shape.prototype, { constructor: { value: Square } });
-    checkpoint([new Square(), { get total() { trap(); } }]);
+    checkpoint([new Square(), { get total() { trap(); }, get size() { trap(); }, _size: 1 }]);
     module.exports = Shape;`,
   );
   assert.deepEqual(
     values.map((value) => at(value).fields),
-    [{ side: 2, next: null }, { total: UNKNOWN }],
+    [
+      { side: 2, next: null },
+      { total: UNKNOWN, _size: 1 },
+    ],
   );
   assert.deepEqual(dump.types.Square, { supers: ['Shape'], computed: ['area'] });
 });

@@ -155,6 +155,35 @@ function classOfThis(definition) {
 }
 
 /**
+ * The subclass and the parent that a call shows, as classes were written before `class`: `inherits(Square, Shape)`,
+ * or `Shape.call(this)` inside `Square`.
+ * @param {Syntax} call
+ * @param {Definition | undefined} around
+ * @returns {[string, Syntax] | []}
+ */
+function inheritanceIn({ callee, arguments: [first, second] }, around) {
+  const name = lastPart(dottedName(callee));
+  if (second && /^_*(?:inherits(?:Loose)?|extends)$/.test(name)) return [lastPart(dottedName(first)), second];
+  const passesThis = first?.type === 'ThisExpression' && (name === 'call' || name === 'apply');
+  return passesThis && around?.role === 'function' && /^[A-Z]/.test(lastPart(dottedName(callee.object)))
+    ? [around.name, callee.object]
+    : [];
+}
+
+/**
+ * Babel and TypeScript pass the parent to a function: `(function (_super) { __extends(Square, _super); })(Shape)`.
+ * @param {Syntax | undefined} parent
+ * @param {Syntax[]} ancestors
+ */
+function parentName(parent, ancestors) {
+  const outer = ancestors.filter((at) => !isTransparent(at));
+  const index = outer.findLastIndex(isFunction);
+  const passed =
+    parent?.name && outer[index]?.params[0]?.name === parent.name && outer[index - 1].arguments?.[0];
+  return lastPart(dottedName(passed || parent));
+}
+
+/**
  * A file's named functions and classes.
  * @param {Syntax} program
  * @returns {Definitions}
@@ -165,16 +194,13 @@ function definitionsIn(program) {
   /** @type {Omit<Definitions, 'definitions'>} */
   const { classes, parents, namespaces } = { classes: [], parents: new Map(), namespaces: new Map() };
   traverse(program, (node, ancestors) => {
-    const isParentCall =
-      node.arguments?.[0]?.type === 'ThisExpression' && /^(?:call|apply)$/.test(node.callee.property?.name);
-    if (!isFunction(node) && !isClass(node) && !isParentCall) return;
+    if (!isFunction(node) && !isClass(node) && !node.callee) return;
     const around = byNode.get(
       ancestors.findLast((at) => isFunction(at) && at.type !== 'ArrowFunctionExpression'),
     );
-    if (isParentCall) {
-      // `function Square() { Shape.call(this); }` is a subclass.
-      const parent = lastPart(dottedName(node.callee.object));
-      if (around?.role === 'function' && /^[A-Z]|^_super$/.test(parent)) parents.set(around.name, parent);
+    if (node.callee) {
+      const [child, parent] = inheritanceIn(node, around);
+      if (child) parents.set(child, parentName(parent, ancestors));
       return;
     }
     const outer = ancestors.filter((at) => !isTransparent(at)).reverse();

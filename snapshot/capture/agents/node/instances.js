@@ -1,6 +1,7 @@
-// The instances that a `Class.*` breakpoint has seen. None is kept alive.
+// The instances that a `Class.*` breakpoint has seen. None is kept alive for more than a moment.
 'use strict';
 
+const { setTimeout } = require('node:timers');
 const { survivors } = require('./hidden.js');
 const { createMarks } = require('./marks.js');
 const { declarationOf, ownName, shapeOf } = require('./shapes.js');
@@ -8,6 +9,7 @@ const { programFrames } = require('./stack.js');
 
 /** How far up the stack a constructor is looked for. */
 const CONSTRUCTION_DEPTH = 100;
+const GRACE_MS = 500;
 
 /**
  * @typedef {object} Instance
@@ -40,12 +42,36 @@ function constructionOf(object, skipped) {
   return open.some(({ hasFields }) => hasFields) ? 'fields' : 'done';
 }
 
+/**
+ * Holds objects until the event loop has run on for a moment. A script's variables die with its last line, and
+ * the garbage is often collected between that line and the exit, so without this the last look would be a race.
+ */
+class Grace {
+  /** @type {Set<object>[]} The present generation, and the one before. Empty while no timer is set. */
+  #generations = [];
+
+  /** @param {object} object */
+  hold(object) {
+    // A program that collects the garbage itself is testing what stays alive.
+    if (globalThis.gc) return;
+    if (this.#generations.length === 0) this.#age();
+    this.#generations[0].add(object);
+  }
+
+  #age() {
+    this.#generations = [new Set(), ...this.#generations.slice(0, 1)];
+    if (this.#generations[1]?.size === 0) this.#generations = [];
+    else setTimeout(() => this.#age(), GRACE_MS).unref();
+  }
+}
+
 class Instances {
   /** @type {ReturnType<typeof createMarks<Instance>>} */
   #notes = createMarks();
   /** Those that the program has had in its hands. @type {WeakRef<object>[]} */
   #listed = [];
   #pruneAt = 1024;
+  #grace = new Grace();
   /**
    * Those seen only inside other calls. Many are scratch objects, which a method may leave in any state,
    * so they count only if they outlive a collection of the garbage.
@@ -71,6 +97,7 @@ class Instances {
   /** @param {object} object */
   list(object) {
     const note = this.noteOf(object);
+    this.#grace.hold(object);
     if (note.isListed) return;
     note.isListed = true;
     if (this.#listed.push(new WeakRef(object)) < this.#pruneAt) return;

@@ -53,7 +53,7 @@ function withoutTypes(source, file) {
 function rewriteModule(rewriter, file, source, format) {
   const isTyped = typeof format === 'string' && format.endsWith('typescript');
   const plain = isTyped ? withoutTypes(source, file) : source;
-  const rewritten = rewriter.rewrite(plain, file);
+  const rewritten = rewriter.rewrite(plain, file, !isTyped && /\.[cm]?tsx?$/.test(file));
   rememberMap(file, rewritten);
   if (rewritten === plain) return { source, format };
   return { source: rewritten, format: isTyped ? format.replace(/-?typescript$/, '') || undefined : format };
@@ -126,15 +126,14 @@ function protectHookThread() {
  * Test runners such as Jest and Vitest compile files themselves, in contexts of their own.
  * @param {Rewriter} rewriter
  * @param {(context: object) => void} prepare Makes the watcher visible in a context.
- * @param {() => void} onCompile
+ * @param {(source: string, name: string) => string} compiling Sees each text first.
  */
-function hookContexts(rewriter, prepare, onCompile) {
+function hookContexts(rewriter, prepare, compiling) {
   /** @type {(source: unknown, options: any) => unknown} */
   const rewrite = (source, options) => {
     const name = typeof options === 'string' ? options : (options?.filename ?? options?.identifier);
     if (typeof source !== 'string' || typeof name !== 'string') return source;
-    onCompile();
-    return rewriteModule(rewriter, asPath(name), source, undefined).source;
+    return rewriteModule(rewriter, asPath(name), compiling(source, name), undefined).source;
   };
   /** @param {any} Compiled */
   const rewriting = (Compiled) =>

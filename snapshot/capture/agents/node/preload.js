@@ -34,6 +34,7 @@ function start(channel) {
   const { WATCHER } = require('./insertions.js');
   const { hookContexts, hookModules } = require('./loaders.js');
   const { Rewriter } = require('./rewrite.js');
+  const { Vitest } = require('./vitest.js');
   const { Watcher } = require('./watcher.js');
 
   const capture = new Capture(channel);
@@ -47,14 +48,16 @@ function start(channel) {
     if (process.features.inspector) audit(channel, rewriter.seen);
     capture.finish(watcher.points);
   };
+  const vitest = new Vitest(finish);
   /** @param {object} context */
-  const prepare = (context) => void Reflect.defineProperty(context, WATCHER, { value: watcher });
-  // Vitest kills its workers, so they have no `exit` event, but it runs their clean-up first.
-  const onCompile = () => /** @type {any} */ (globalThis).__vitest_worker__?.onCleanup?.(finish);
+  const prepare = (context) => {
+    Reflect.defineProperty(context, WATCHER, { value: watcher });
+    vitest.enter(context);
+  };
 
   prepare(globalThis);
   hookModules(rewriter);
-  hookContexts(rewriter, prepare, onCompile);
+  hookContexts(rewriter, prepare, (source, name) => vitest.compiling(source, name));
   followChildren(__filename, (escaped) => channel.send({ escaped }));
   syncBuiltinESMExports();
   atExit(finish);

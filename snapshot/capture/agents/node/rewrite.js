@@ -25,8 +25,10 @@ class File {
   /**
    * @param {string} source
    * @param {string} name
+   * @param {boolean} isCompiled
    */
-  constructor(source, name) {
+  constructor(source, name, isCompiled) {
+    this.isCompiled = isCompiled;
     this.source = source;
     this.name = name;
   }
@@ -89,10 +91,11 @@ class Rewriter {
   /**
    * @param {string} source
    * @param {string} name
+   * @param {boolean} isCompiled Whether only a source map can tell the lines of the file.
    */
-  rewrite(source, name) {
+  rewrite(source, name, isCompiled = false) {
     if (source.includes(WATCHER) || name.startsWith(__dirname + path.sep)) return source;
-    const file = new File(source, name);
+    const file = new File(source, name, isCompiled);
     const places = this.#channel.breakpoints.filter((place) =>
       place.kind === 'line' ? file.named(place) : mayConcern(place, name, source),
     );
@@ -205,6 +208,10 @@ class Rewriter {
    */
   #statement(program, file, place) {
     const named = file.named(place) ?? '';
+    if (file.isCompiled && !file.origin) {
+      this.#missing(place, 2, `${named} was compiled without a source map, so its lines are not known`);
+      return [];
+    }
     const statement = statementAt(program, (offset) => file.isOnLine(offset, named, place.line));
     if (statement) this.#channel.send({ found: place.number });
     else this.#missing(place, 2, `no statement starts on line ${place.line} of ${named}`);

@@ -50,6 +50,19 @@ function mapAddress(source) {
   return { start, url: /^\S*/.exec(source.slice(start))?.[0] ?? '' };
 }
 
+/** @param {object} map */
+function inlineAddress(map) {
+  return `data:application/json;base64,${Buffer.from(JSON.stringify(map)).toString('base64')}`;
+}
+
+/**
+ * @param {string} source
+ * @param {object} map
+ */
+function withInlineMap(source, map) {
+  return `${source}\n${COMMENT}${inlineAddress(map)}`;
+}
+
 /**
  * Splits the first number, which is the step to its column, from a segment of a map.
  * @param {string} segment
@@ -158,8 +171,7 @@ class Origin {
       if (!byLine.get(insertion.line)?.push(insertion)) byLine.set(insertion.line, [insertion]);
     }
     for (const [line, inLine] of byLine) if (lines[line]) lines[line] = shiftedLine(lines[line], inLine);
-    const text = JSON.stringify({ ...this.#payload, mappings: lines.join(';') });
-    return `data:application/json;base64,${Buffer.from(text).toString('base64')}`;
+    return inlineAddress({ ...this.#payload, mappings: lines.join(';') });
   }
 }
 
@@ -206,4 +218,4 @@ function originalPosition(frame) {
   return `${path.basename(found.file)}:${found.line}`;
 }
 
-module.exports = { Lines, Origin, asPath, mapAddress, originalPosition, rememberMap };
+module.exports = { Lines, Origin, asPath, mapAddress, originalPosition, rememberMap, withInlineMap };

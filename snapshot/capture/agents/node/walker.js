@@ -12,11 +12,11 @@ const { Output } = require('./output.js');
 const { maySupply, unproxied } = require('./proxies.js');
 const { inheritedBy, shapeOf } = require('./shapes.js');
 const { simplified } = require('./simplified.js');
+const { Types } = require('./types.js');
 const { UNKNOWN, isObject, label, primitiveText, symbolName } = require('./values.js');
 
 /** @typedef {import('./shapes.js').Shape} Shape */
 /** @typedef {import('./shapes.js').Inherited & { calls: string[] }} Members */
-/** @typedef {{ supers: string, statics: Map<string, unknown>, computed: Set<string> }} TypeEntry */
 
 /**
  * @typedef {object} Options
@@ -40,6 +40,21 @@ const MOST_CALLS = 1 << 22;
 const { getOwnPropertyDescriptor, ownKeys } = Reflect;
 const { getTime } = Date.prototype;
 
+/**
+ * Whether an object stores `_size` or `#size` beside its own getter `size`. The mapping then takes the stored one,
+ * as it does when the getter is on the prototype.
+ * @param {string | symbol} getter
+ * @param {(string | symbol)[]} keys
+ * @param {Shape} shape
+ */
+function hasBackingField(getter, keys, shape) {
+  if (typeof getter !== 'string') return false;
+  return (
+    shape.privateNames.includes(`#${getter}`) ||
+    [`_${getter}`, `__${getter}`, `${getter}_`].some((name) => keys.includes(name))
+  );
+}
+
 /** Dumps states, one at a time. An object has the same id in all of them. */
 class Walker {
   /** How many walks there have been. */
@@ -61,10 +76,7 @@ class Walker {
   #queue = [];
   /** @type {Map<Shape, Members>} */
   #members = new Map();
-  /** @type {Map<string, TypeEntry>} */
-  #types = new Map();
-  /** The types of objects behind a proxy that may supply any property. @type {Set<string>} */
-  #intercepted = new Set();
+  #types = new Types([]);
   /** @type {Map<object, unknown>} */
   #adapted = new Map();
   #callsMade = 0;
@@ -110,6 +122,7 @@ class Walker {
     out.start((bytes) => (hash?.update(bytes), write(bytes)));
     this.#scratch.start((bytes) => hash?.update(bytes));
     this.walks += 1;
+    this.#types = new Types(this.#statics);
     try {
       out.text('"objects":[');
       this.#reach([roots.get('this')]);
@@ -126,13 +139,14 @@ class Walker {
       }
       out.text('],"roots":');
       this.#writeNamed(roots);
-      this.#writeTypes();
+      this.#types.write(out, (statics) => this.#writeNamed(statics));
       if (this.#truncated) out.text(',"truncated":true');
       out.flush();
       return { objects: this.#queue, fingerprint: digest };
     } finally {
       this.#queue = [];
-      for (const table of [this.#members, this.#types, this.#intercepted, this.#adapted]) table.clear();
+      this.#members.clear();
+      this.#adapted.clear();
       this.#callsMade = 0;
       this.#truncated = false;
     }
@@ -183,55 +197,11 @@ class Walker {
    */
   #meet(shape, withStatics) {
     const asked = this.#calls.filter(({ owner }) => !owner || shape.classes.includes(owner));
-    const members = { ...inheritedBy(shape), calls: [...new Set(asked.map(({ name }) => name))] };
+    const members = Object.assign(inheritedBy(shape), { calls: [...new Set(asked.map(({ name }) => name))] });
     this.#members.set(shape, members);
-    let entry = this.#types.get(shape.name);
-    if (!entry) {
-      entry = {
-        supers: shape.supers,
-        statics: withStatics ? this.#staticsOf(shape) : new Map(),
-        computed: new Set(),
-      };
-      this.#types.set(shape.name, entry);
-    }
-    for (const name of members.getters) entry.computed.add(name);
+    const statics = this.#types.add(shape, members.getters, withStatics);
+    if (statics.length > 0) this.#reach(statics);
     return members;
-  }
-
-  /**
-   * The static fields that the mapping names.
-   * @param {Shape} shape
-   */
-  #staticsOf(shape) {
-    /** @type {Map<string, unknown>} */
-    const statics = new Map();
-    for (const [field = '', owner] of this.#statics) {
-      if (owner !== undefined && !shape.classes.includes(owner)) continue;
-      const found = shape.constructors.map((of) => getOwnPropertyDescriptor(of, field)).find(Boolean);
-      if (found?.enumerable && 'value' in found) statics.set(field, found.value);
-    }
-    if (statics.size > 0) this.#reach(statics.values());
-    return statics;
-  }
-
-  #writeTypes() {
-    const out = this.#out;
-    const described = [...this.#types].filter(
-      ([name, { supers, statics, computed }]) =>
-        supers || statics.size + computed.size > 0 || this.#intercepted.has(name),
-    );
-    out.text(',"types":{');
-    this.#each(described, ([name, { supers, statics, computed }]) => {
-      out.text(`${name}:{"supers":[${supers}]`);
-      if (this.#intercepted.has(name)) out.text(',"computed":true');
-      else if (computed.size > 0) out.text(`,"computed":${JSON.stringify([...computed])}`);
-      if (statics.size > 0) {
-        out.text(',"statics":');
-        this.#writeNamed(statics);
-      }
-      out.text('}');
-    });
-    out.text('}');
   }
 
   /**
@@ -279,7 +249,7 @@ class Walker {
     const simpler = this.#adapters?.size ? this.#standIn(object) : simplified(object);
     if (simpler !== object) {
       const target = maySupply(object) && unproxied(object);
-      if (target) this.#intercepted.add(shapeOf(target).name);
+      if (target && !Array.isArray(target)) this.#types.addIntercepted(shapeOf(target));
       this.#value(simpler);
       return;
     }
@@ -389,7 +359,7 @@ class Walker {
       // Reading a stack formats it, which may call the program's `Error.prepareStackTrace`.
       if (key === 'stack' && types.isNativeError(object)) continue;
       const descriptor = getOwnPropertyDescriptor(object, key);
-      if (!descriptor) continue;
+      if (!descriptor || (descriptor.get && hasBackingField(key, keys, shape))) continue;
       const name = typeof key === 'string' ? key : symbolName(key, keys);
       this.#field(count++, label(name), descriptor.get ? UNKNOWN : descriptor.value);
     }
