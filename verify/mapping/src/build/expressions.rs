@@ -108,7 +108,7 @@ impl Evaluation<'_, '_> {
                     is_cut
                 })
             }
-            Step::Anywhere(_) | Step::Count { .. } => false,
+            Step::Anywhere(_) | Step::Within | Step::Count { .. } => false,
         })
     }
 
@@ -122,8 +122,10 @@ impl Evaluation<'_, '_> {
             Step::Contents => subjects.iter().any(|&item| reader.container(item).is_some()),
             _ => instance.is_present(probe.part),
         };
-        if let Step::Count { is_single } = probe.step {
-            return self.refuse_counted_container(probe, is_single);
+        match probe.step {
+            Step::Count { is_single } => return self.refuse_counted_container(probe, is_single),
+            Step::Within => return self.refuse_searched_container(probe),
+            _ => {}
         }
         // The first owner nearly always settles it, which spares a second pass over a large heap.
         let mut subjects = self.items(probe.sample, true)?;
@@ -181,6 +183,26 @@ impl Evaluation<'_, '_> {
         Err(Diagnostic::error("`#` counts the container itself here, and not its items")
             .at(probe.span, format!("this counts {} as 1", reader.describe(item)))
             .help(format!("for the number of its items, write {written}.raw/keys")))
+    }
+
+    /// `3 in this.items` compares 3 with the list itself, and so is never true.
+    fn refuse_searched_container(&mut self, probe: &Probe) -> Result<(), Diagnostic> {
+        let reader = self.job.reader;
+        let is_container = |item: &Item| reader.container(*item).is_some();
+        let sets = self.items(probe.subjects, false)?;
+        let Some(&set) = sets.first().filter(|_| sets.iter().all(is_container)) else { return Ok(()) };
+        let elements = self.items(probe.sample, false)?;
+        let is_like_set = |item: &Item| {
+            let shape =
+                |item| reader.container(item).map(|container| std::mem::discriminant(&container.shape));
+            shape(*item) == shape(set)
+        };
+        if elements.is_empty() || elements.iter().any(is_like_set) {
+            return Ok(());
+        }
+        Err(Diagnostic::error("`in` compares with the container itself here, and not with its items")
+            .at(probe.span, format!("this is {}", reader.describe(set)))
+            .help("add `.raw/elems` for its items, or `.raw/keys` for its keys"))
     }
 
     fn look_for_root(&self, name: &str, span: Span, part: Option<Part>) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use embee_heap::{Kind, ObjectIndex, Word};
+use embee_heap::{Kind, ObjectIndex, Reading, Word};
 use embee_state::{Atom, Universe, Value};
 
 use super::Census;
@@ -22,6 +22,8 @@ pub(super) struct Shortcut<'a> {
     string: bool,
     decimal: bool,
     instant: bool,
+    /// It has signatures, and a name is an atom of theirs only if it is a constant.
+    has_only_constants: bool,
     /// The last few enum values and strings that were atoms, by the low bits of their index.
     recent: [(Word, Value); RECENT],
 }
@@ -40,6 +42,7 @@ impl<'a> Shortcut<'a> {
         }
         let is_plain = target.tops.is_empty();
         let recent = [(Word::NULL, Value::EMPTY); RECENT];
+        let is_open = target.tops.iter().any(|top| census.plan.families[top.index()].is_open);
         let is_numeric = target.is_only_numeric();
         Self {
             reader: &census.reader,
@@ -49,6 +52,7 @@ impl<'a> Shortcut<'a> {
             string: target.string && is_plain,
             decimal: target.decimal && is_numeric,
             instant: target.instant && !target.decimal && is_numeric,
+            has_only_constants: !is_plain && target.keys.is_empty() && !target.string && !is_open,
             recent,
         }
     }
@@ -62,6 +66,9 @@ impl<'a> Shortcut<'a> {
         }
         if let Some(number) = word.as_int() {
             return Value::small(number).filter(|_| self.int);
+        }
+        if word.kind() == Kind::Dual && !self.instant {
+            return self.dual_cell(word);
         }
         if self.instant && matches!(word.kind(), Kind::Str | Kind::Dual) {
             return self.reader.instant(word).map(|time| self.universe.instant(time));
@@ -79,6 +86,21 @@ impl<'a> Shortcut<'a> {
                 (seen == word).then_some(value)
             }
             None => word.is_nothing().then_some(Value::EMPTY),
+        }
+    }
+
+    /// The commonest cases of [`Census::reading`].
+    fn dual_cell(&self, dual: Word) -> Option<Value> {
+        let plain = self.reader.heap.plain(dual);
+        match self.reader.heap.reading(dual)? {
+            Reading::EnumValue(_) if self.has_only_constants => self.cell(plain),
+            Reading::EnumValue(value) if self.int || self.string => self.cell(value),
+            Reading::Number(number) if self.decimal => self.cell(number),
+            Reading::Text(text) if self.string => self.cell(text),
+            Reading::Instant(_) if self.int || self.string => {
+                self.cell(plain).filter(|cell| !cell.is_empty())
+            }
+            _ => None,
         }
     }
 

@@ -178,8 +178,13 @@ impl<'a> Drafter<'a> {
         let member = Member::find(heap, text, line.span);
         let is_private = text.strip_prefix('#').is_some_and(|name| name.starts_with(char::is_lowercase));
         let is_name = names::is_identifier(text) || is_private && names::is_identifier(&text[1..]);
-        // The key of a dictionary may be any text, but with a space or a dot it is taken for an expression.
-        let is_key = text.contains('-') && text.split('-').all(names::is_identifier);
+        // `max-age` may be a key that this heap lacks, or has in a dictionary.
+        let is_key = text.split('-').all(names::is_identifier)
+            && text.split_once('-').is_some_and(|(first, _)| {
+                let is_difference =
+                    Member::spelled(heap, first, line.span).exists() || self.program().knows_set(first);
+                !is_difference || heap.strings().find(text).is_some()
+            });
         let is_spelled = is_key || Member::spelled(heap, text, line.span).exists();
         let is_set = matches!(text, "true" | "false" | "none")
             || text.starts_with(char::is_uppercase) && self.program().knows_set(text);

@@ -36,6 +36,8 @@ pub(crate) enum Step {
     Contents,
     /// A field that is not read from the subjects, as in `this.~next`. Any object may have it.
     Anywhere(Member),
+    /// `x in this.items`. The subjects are the values on the right, and the sample those on the left.
+    Within,
     /// `#` of a field's values, which are the subjects. With `is_single`, there is at most one.
     Count {
         is_single: bool,
@@ -94,6 +96,14 @@ impl Finder<'_, '_> {
             ExprKind::Count(set) => {
                 self.visit(set);
                 self.count(set, span);
+            }
+            ExprKind::In(element, set) => {
+                self.visit(element);
+                self.visit(set);
+                if let (ExprKind::Binary(BinaryOp::Join, _, last), true) = (self.kind(set), self.is_path(set))
+                {
+                    self.add(Step::Within, last, set, element);
+                }
             }
             ExprKind::Let { var, value, body } => {
                 self.visit(value);

@@ -54,6 +54,8 @@ fn a_container_is_not_counted_as_one() {
         );
     }
     map(spec, "field.Root.n = '#this.items.raw/elems'", heap()).has("Root.n", "Root#1>3");
+    refuses(spec, "field.Root.n = '1 in this.labels => 1 else 0'", heap(), &["`in`", ".raw/elems"]);
+    map(spec, "field.Root.n = '1 in this.labels.raw/elems => 1 else 0'", heap()).has("Root.n", "Root#1>1");
 }
 
 #[test]

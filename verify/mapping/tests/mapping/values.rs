@@ -19,6 +19,11 @@ fn gives(declaration: &str, value: &str, expected: &[&str]) {
         let seen = map(&spec(declaration), toml, dump(&format!(r#"Box {{"f": {value}}}; Path {{}}"#)));
         seen.has("Box.f", &expected.join(" ")).has_defects(&[]).doubts(&[]);
     }
+    // Owners after the first take the shortcuts.
+    let owner = format!(r#"Box {{"f": {value}}}"#);
+    let seen = map(&spec(declaration), "", dump(&format!("{owner}; Path {{}}; {owner}")));
+    let again = expected.iter().map(|row| row.replace("Box#1", "Box#3"));
+    seen.has("Box.f", &expected.iter().cloned().chain(again).collect::<Vec<_>>().join(" "));
 }
 
 #[test]
