@@ -12,21 +12,37 @@ use crate::{CaptureError, python};
 const SOURCES: &Sources = embed!["gdb":
     "main.py",
     "embee_gdb/__init__.py",
+    "embee_gdb/calls.py",
+    "embee_gdb/classes.py",
     "embee_gdb/containers.py",
     "embee_gdb/cpp.py",
     "embee_gdb/decoders.py",
+    "embee_gdb/family.py",
+    "embee_gdb/floats.py",
     "embee_gdb/frames.py",
     "embee_gdb/functions.py",
     "embee_gdb/graph.py",
+    "embee_gdb/heap.py",
+    "embee_gdb/identities.py",
+    "embee_gdb/instances.py",
     "embee_gdb/layout.py",
     "embee_gdb/lengths.py",
+    "embee_gdb/lifetimes.py",
+    "embee_gdb/looks.py",
     "embee_gdb/memory.py",
+    "embee_gdb/moves.py",
     "embee_gdb/pointers.py",
+    "embee_gdb/points.py",
     "embee_gdb/process.py",
+    "embee_gdb/program.py",
+    "embee_gdb/readings.py",
+    "embee_gdb/recorder.py",
+    "embee_gdb/reporter.py",
     "embee_gdb/results.py",
     "embee_gdb/rust.py",
     "embee_gdb/rust_collections.py",
     "embee_gdb/scalars.py",
+    "embee_gdb/threads.py",
     "embee_gdb/watcher.py",
 ];
 
@@ -46,9 +62,13 @@ const EARLY_SETTINGS: &[&str] = &[
 const SAVED_VARIABLES: &[&str] = &["SHELL", "LINES", "COLUMNS", "PYTHONHOME", "PYTHONPATH"];
 
 pub(crate) fn recognises(program: &Program) -> bool {
+    program.name == "cargo" || is_executable(program)
+}
+
+fn is_executable(program: &Program) -> bool {
     let mut magic = [0; 4];
     let read = File::open(&program.path).and_then(|mut file| file.read_exact(&mut magic));
-    program.name == "cargo" || (read.is_ok() && magic == *b"\x7fELF")
+    read.is_ok() && magic == *b"\x7fELF"
 }
 
 pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
@@ -67,7 +87,9 @@ pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, Cap
         command = cargo_with_runner(program, &options);
     } else {
         command = Command::new(gdb);
-        command.args(options).arg(&program.path).args(&program.args);
+        // gdb cannot start a script, but it follows a program that does.
+        let starter = (!is_executable(program)).then_some("env");
+        command.args(options).args(starter).arg(&program.path).args(&program.args);
     }
     for name in SAVED_VARIABLES {
         command.env_remove(name).env(format!("EMBEE_SAVED_{name}"), env::var_os(name).unwrap_or_default());

@@ -1,6 +1,8 @@
 //! Capture from real Python, Node and native programs.
 
 mod native;
+mod native_calls;
+mod native_values;
 mod node;
 mod python;
 

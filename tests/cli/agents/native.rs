@@ -1,15 +1,17 @@
 use std::process::Command;
 
+use serde_json::json;
+
 use super::{assert_values, calls_nest, capture, dumps, story};
 use crate::support::{Scratch, embee, fixture, has, run};
 
 /// A program of `fixtures/native`, built with debug information.
-struct Built {
-    scratch: Scratch,
-    path: String,
+pub(super) struct Built {
+    pub scratch: Scratch,
+    pub path: String,
 }
 
-fn build(compiler: &str, flags: &[&str], source: &str) -> Option<Built> {
+pub(super) fn build(compiler: &str, flags: &[&str], source: &str) -> Option<Built> {
     if !has("gdb") || !has(compiler) {
         return None;
     }
@@ -29,7 +31,7 @@ fn c_values_and_pointers() {
     let dumps = dumps("native", &["--break", "checkpoint", "--spec", &spec], &[&built.path]);
     let list = "node{key=1 link=(anonymous){back=null next=node{key=2 link=(anonymous){back=^node.link.next next=null}}}}";
     let expected = [
-        ("colour", r#"enum:"BLACK""#),
+        ("colour", r#"enum:"BLACK"value:1"#),
         ("flag", "true"),
         ("bits", "-2"),
         ("real", "0.5"),
@@ -40,10 +42,11 @@ fn c_values_and_pointers() {
         ("first", list),
         ("opaque", list),
         ("wild", r#"invalid:"0x8""#),
-        ("either", "(anonymous){node=cut:true number=5}"),
+        ("either", "(anonymous){node=unknown:true number=5}"),
     ];
     assert_values(&dumps[0], &expected);
     assert_eq!(dumps[0]["types"]["node"]["supers"][0], "Node");
+    assert_eq!(dumps[0]["types"]["values"]["pointers"], json!(["first", "wild", "opaque"]));
 }
 
 #[test]
@@ -155,7 +158,7 @@ fn rust_library_enums_and_panics() {
         ("members", "HashSet(set:[7])"),
         ("sorted", "BTreeMap(map:[[1 true] [2 false]])"),
         ("many", "BTreeSet(set:[0 1 2 3 4 5 6 7 8 9 10 11 12 13])"),
-        ("tree", r#"Node{colour=enum:"Black" left=enum:"Leaf"}"#),
+        ("tree", r#"Node{colour=enum:"Black"value:1 left=enum:"Leaf"}"#),
         ("weak", "[Circle{__0=1} null null]"),
         ("locked", "8"),
         ("shapes", "tuple:[Circle{__0=9} Circle{__0=1}]"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import gdb
 
 from .decoders import Decoders
-from .graph import Kind
+from .graph import Kind, unknown
 from .layout import Member
 from .memory import UnreadableError
 
@@ -15,15 +15,27 @@ Places = Callable[[int], Iterable[int]]
 
 def sequence(decoders: Decoders, record: gdb.Type, element: gdb.Type, places: Places) -> Kind:
     """A container whose items have an order."""
-    kind, items = Kind(str(record.name)), decoders.items(element)
-    kind.content = lambda address: items(places(address))
+    kind, items, size = Kind(str(record.name)), decoders.items(element), element.sizeof
+
+    def content(address: int) -> str:
+        found, slots = places(address), decoders.graph.trail.slots
+        if slots is not None and size:
+            found = list(found)
+            for start in found:
+                slots.add(range(start, start + size))
+        return items(found)
+
+    kind.content = content
     return kind
 
 
 def set_of(decoders: Decoders, record: gdb.Type, element: gdb.Type, places: Places) -> Kind:
     """A container whose items have none."""
     kind, items = Kind(str(record.name)), decoders.items(element)
-    kind.content = lambda address: f'{{"set":{items(places(address))}}}'
+    if decoders.hides(element):
+        kind.content = unknown
+    else:
+        kind.content = lambda address: f'{{"set":{items(places(address))}}}'
     return kind
 
 
@@ -54,6 +66,13 @@ def map_of_pairs(
         (key.type, value.type),
         lambda address: ((at + key.offset, at + value.offset) for at in places(address)),
     )
+
+
+def with_fields(decoders: Decoders, record: gdb.Type, container: Kind | None) -> Kind:
+    """A container from outside the standard library. It keeps its fields beside its content."""
+    kind = decoders.plain(str(record.name), record)
+    kind.content = container.content if container else unknown
+    return kind
 
 
 def chain(first: int, following: Callable[[int], int], end: int = 0) -> Iterator[int]:

@@ -7,22 +7,70 @@ import gdb
 
 from . import containers, layout, scalars
 from .decoders import Decoders
-from .graph import CUT, Decoder, Kind, read
+from .graph import UNKNOWN, Decoder, Kind, read, unknown
 from .layout import Member, find
 from .memory import Memory, UnreadableError
 
 _STANDARD = re.compile(r"std::(?:__\w+::)?(\w+)")
+# Collections whose content is not read. It is unknown, so that none passes for a single item.
+_UNREAD = re.compile(
+    r"std::(__\w+::)?(bitset|valarray|flat_\w+|inplace_vector|mdspan|ranges::\w+_view)"
+    r"|(absl|boost|folly|llvm|phmap|tsl|ankerl|robin_hood|tbb|eastl|__gnu_cxx|__gnu_pbds)::(\w+::)*"
+    r"\w*(?i:map|set|vector|list|deque|queue|stack|array|buffer|table|tree|span|container)"
+    r"|Q(List|Vector|Map|MultiMap|Hash|MultiHash|Set|Queue|Stack|VarLengthArray)"
+)
 _DEQUE_BLOCK = 512
+
+_Builder = Callable[[Decoders, gdb.Type], Decoder | Kind]
 
 
 def library(decoders: Decoders, record: gdb.Type) -> Decoder | Kind | None:
-    """How a standard type is dumped; nothing for any other."""
-    match = _STANDARD.fullmatch(layout.without_arguments(record.name or ""))
+    """How a library's type is dumped; nothing for any other."""
+    name = layout.without_arguments(record.name or "")
+    match = _STANDARD.fullmatch(name)
     build = _BUILDERS.get(match[1]) if match else None
-    return build(decoders, record) if build else None
+    if build:
+        return build(decoders, record)
+    return containers.with_fields(decoders, record, None) if _UNREAD.fullmatch(name) else None
 
 
-def _counted(pointer: str, length: str) -> Callable[[Decoders, gdb.Type], Decoder | Kind]:
+def _view(build: _Builder) -> _Builder:
+    """A view does not own what it shows."""
+
+    def build_view(decoders: Decoders, record: gdb.Type) -> Decoder | Kind:
+        built, graph = build(decoders, record), decoders.graph
+        pointer = layout.first_pointer(record).offset
+        decode = (built.content or unknown) if isinstance(built, Kind) else built
+
+        def noted(address: int) -> str:
+            graph.trail.borrowed_values.append(graph.memory.word(address + pointer))
+            return decode(address)
+
+        if not isinstance(built, Kind):
+            return noted
+        built.content = noted
+        return built
+
+    return build_view
+
+
+def _span(decoders: Decoders, record: gdb.Type) -> Decoder | Kind:
+    """A span with a fixed extent stores no length: that is its second template argument."""
+    if any(name == "_M_extent_value" for name, _ in layout.members(record)):
+        return _counted("_M_ptr", "_M_extent_value")(decoders, record)
+    word, element = decoders.memory.word, record.template_argument(0)
+    start, length = find(record, "_M_ptr").offset, int(record.template_argument(1))  # type: ignore[call-overload]
+    if scalars.is_text(element):
+        return lambda address: decoders.text(word(address + start), length)
+    return containers.sequence(
+        decoders,
+        record,
+        element,
+        lambda at: decoders.spread(word(at + start), length, element.sizeof),
+    )
+
+
+def _counted(pointer: str, length: str) -> _Builder:
     """Strings and views: a pointer and a number of items."""
 
     def build(decoders: Decoders, record: gdb.Type) -> Decoder | Kind:
@@ -169,26 +217,27 @@ def _iterator(decoders: Decoders, _record: gdb.Type) -> Decoder:
         node = graph.memory.word(address)
         if not node:
             return "null"
-        return graph.defer(lambda: read(*graph.nodes[node]) if node in graph.nodes else CUT)
+        graph.trail.borrowed_values.append(node)
+        return graph.defer(lambda: read(*graph.nodes[node]) if node in graph.nodes else UNKNOWN)
 
     return decode
 
 
 def _unique_ptr(decoders: Decoders, record: gdb.Type) -> Decoder:
     if record.template_argument(0).code == gdb.TYPE_CODE_ARRAY:
-        return lambda _: CUT
+        return lambda _: UNKNOWN
     # A deleter that is a function pointer is stored before the object's pointer.
     pointer = _tuple_members(find(record, "_M_t").type)[0]
-    follow = decoders.pointers.transparent(record.template_argument(0))
+    follow = decoders.pointers.transparent(record.template_argument(0), owns=True)
     return lambda address: follow(address + pointer.offset)
 
 
 def _shared_ptr(decoders: Decoders, record: gdb.Type) -> Decoder:
     if record.template_argument(0).code == gdb.TYPE_CODE_ARRAY:
-        return lambda _: CUT
-    pointer, follow = find(record, "_M_ptr"), decoders.pointers.transparent
-    decode = follow(record.template_argument(0))
-    return lambda address: decode(address + pointer.offset)
+        return lambda _: UNKNOWN
+    memory, follow = decoders.memory, decoders.pointers.shared(record.template_argument(0))
+    pointer, counts = find(record, "_M_ptr").offset, find(record, "_M_pi").offset
+    return lambda at: follow(memory.word(at + pointer), memory.word(at + counts) + memory.word_size)
 
 
 def _weak_ptr(decoders: Decoders, record: gdb.Type) -> Decoder:
@@ -196,6 +245,8 @@ def _weak_ptr(decoders: Decoders, record: gdb.Type) -> Decoder:
 
     def decode(address: int) -> str:
         block = memory.word(address + counts.offset)
+        if block:
+            decoders.graph.trail.borrowed_values.append(block)
         # The count of owners follows the control block's virtual table.
         return follow(address) if block and memory.integer(block + memory.word_size, 4) else "null"
 
@@ -236,10 +287,11 @@ def _wrapper(member: str) -> Callable[[Decoders, gdb.Type], Decoder]:
     return lambda decoders, record: decoders.inner(find(record, member))
 
 
-_BUILDERS: dict[str, Callable[[Decoders, gdb.Type], Decoder | Kind]] = {
+_BUILDERS: dict[str, _Builder] = {
     "basic_string": _counted("_M_p", "_M_string_length"),
-    "basic_string_view": _counted("_M_str", "_M_len"),
-    "span": _counted("_M_ptr", "_M_extent_value"),
+    "basic_string_view": _view(_counted("_M_str", "_M_len")),
+    "span": _view(_span),
+    "initializer_list": _view(_counted("_M_array", "_M_len")),
     "vector": _vector,
     "deque": _deque,
     "list": _list,
@@ -260,5 +312,5 @@ _BUILDERS: dict[str, Callable[[Decoders, gdb.Type], Decoder | Kind]] = {
     "pair": lambda of, record: of.tuple_of([find(record, "first"), find(record, "second")]),
     "tuple": lambda of, record: of.tuple_of(_tuple_members(record)),
     # Its one member points back at the object itself.
-    "enable_shared_from_this": lambda _of, _record: lambda _: CUT,
+    "enable_shared_from_this": lambda _of, _record: lambda _: UNKNOWN,
 }

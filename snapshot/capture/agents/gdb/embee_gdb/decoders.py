@@ -11,8 +11,8 @@ from typing import Any
 import gdb
 from embee_agent.scalars import quote
 
-from . import layout, lengths, scalars
-from .graph import CUT, Decoder, Graph, Kind, cut, string_text
+from . import layout, lengths, readings, scalars
+from .graph import UNKNOWN, Decoder, Graph, Kind, string_text, unknown
 from .memory import UnreadableError, invalid
 from .pointers import Pointers
 
@@ -24,6 +24,7 @@ _OPAQUE = re.compile(
     r"_IO_FILE|__dirstream|pthread_\w+_t|sem_t|std::(thread|fs|io|net|process)(::.*)?"
     r"|std::(jthread|\w*mutex|condition_variable|function|(__cxx11::)?basic_\w*stream)"
 )
+_NON_NULL = re.compile(r"(core::option::Option<)?core::ptr::non_null::NonNull<")
 _MOST_EMPTY_ITEMS = 1 << 20
 
 
@@ -31,13 +32,14 @@ class Decoders:
     """The compiled types of one language."""
 
     def __init__(
-        self, graph: Graph, library: Library, hints: Sequence[Mapping[str, str]], rust: bool
+        self, graph: Graph, library: Library, request: Mapping[str, Any], rust: bool
     ) -> None:
         self.graph = graph
         self.memory = graph.memory
         self.pointers = Pointers(self)
         self._library = library
-        self._lengths = hints
+        self._lengths = request["lengths"]
+        self._redact: bool = request["redact"]
         self.rust = rust
         self._records: dict[object, Decoder | Kind] = {}
 
@@ -49,13 +51,20 @@ class Decoders:
         if kind.code == gdb.TYPE_CODE_PTR and not self.rust:
             return self.pointers.raw(_target(declared))
         if kind.code in (gdb.TYPE_CODE_PTR, *layout.REFERENCES):
-            return self.pointers.transparent(_target(declared))
+            if _is_raw(kind) and self.hides(_target(declared)):
+                return unknown
+            is_box = (kind.name or "").startswith("alloc::boxed::Box<")
+            return self.pointers.transparent(_target(declared), owns=is_box)
         if kind.code == gdb.TYPE_CODE_ARRAY:
             return self._array(kind)
         if kind.code not in layout.RECORDS:
-            return cut
-        record, reference = self.record(declared), self.graph.reference
-        return (lambda address: reference(address, record)) if isinstance(record, Kind) else record
+            return unknown
+        record = self.record(declared)
+        return self.graph.referrer(record) if isinstance(record, Kind) else record
+
+    def hides(self, element: gdb.Type) -> bool:
+        """Whether `--redact` leaves out the arrays of a type."""
+        return self._redact and scalars.is_byte_or_character(element)
 
     def lazily(self, declared: gdb.Type) -> Decoder:
         """Like `of`, but compiled on first use: a type may lead back to itself."""
@@ -77,6 +86,8 @@ class Decoders:
 
     def items(self, element: gdb.Type) -> Callable[[Iterable[int]], str]:
         """Writes the values at some addresses as an array."""
+        if self.hides(element):
+            return lambda _: UNKNOWN
         decode = self.lazily(element)
         return lambda addresses: f"[{','.join(map(decode, addresses))}]"
 
@@ -90,7 +101,9 @@ class Decoders:
 
     def text(self, start: int, length: int) -> str:
         """A string of known length."""
-        return string_text(self.memory.read(start, length) if length else b"")
+        if not self.memory.readable(start, length):
+            raise UnreadableError(start)
+        return string_text(self.memory.read(start, length))
 
     def tuple_of(self, parts: Sequence[layout.Member]) -> Decoder:
         """Reads some members as one value."""
@@ -110,6 +123,7 @@ class Decoders:
         kind.supers = [alias for alias in aliases if alias != name]
         kind.fields = []
         self._add_members(kind, record, 0, in_union=False)
+        readings.attach(self.memory, kind, record, self._redact)
         return kind
 
     def _compile(self, name: str, record: gdb.Type, aliases: list[str]) -> Decoder | Kind:
@@ -119,7 +133,7 @@ class Decoders:
             return self._library(self, record) or self.plain(name, record, aliases)
         except (LookupError, RuntimeError):
             # A version of the standard library whose insides are not the known ones.
-            return cut
+            return unknown
 
     def _add_members(self, kind: Kind, record: gdb.Type, offset: int, in_union: bool) -> None:
         in_union = in_union or record.code == gdb.TYPE_CODE_UNION
@@ -146,7 +160,7 @@ class Decoders:
         if field.bitpos is None:
             # A virtual base has no fixed place.
             kind.fields = (kind.fields or []) + [
-                (label, 0, cut) for label, _, _ in base.fields or []
+                (label, 0, unknown) for label, _, _ in base.fields or []
             ]
         elif base.record is not None:
             kind.bases += [(at + offset, part) for offset, part in [(0, base), *base.bases]]
@@ -162,11 +176,20 @@ class Decoders:
         count = lengths.counter(self._lengths, owners, record, field.name)
         if count and (counted := self._counted(field.type, field.bitpos // 8, count)):
             return counted
-        if in_union and not _is_plain_data(field.type):
+        if self._may_lead_to_array(field.type):
+            kind.pointers.append(field.name)
+        if in_union and not layout.is_plain_data(field.type):
             # Nothing says which member is in use, so a pointer may be any bits.
             is_pointer = layout.bare(field.type).code == gdb.TYPE_CODE_PTR
-            return self.pointers.doubtful() if is_pointer else cut
+            return self.pointers.doubtful() if is_pointer else unknown
         return self.of(field.type)
+
+    def _may_lead_to_array(self, member: gdb.Type) -> bool:
+        member = layout.bare(member)
+        if not self.rust:
+            return member.code == gdb.TYPE_CODE_PTR and not scalars.is_text(member.target())
+        is_thin = member.sizeof == self.memory.word_size
+        return is_thin and (_is_raw(member) or _NON_NULL.match(member.name or "") is not None)
 
     def _counted(
         self, holder: gdb.Type, offset: int, count: Callable[[int], int]
@@ -189,6 +212,8 @@ class Decoders:
                 return "null"
             if length < 0 or (not pointer and 0 < holder.sizeof < length * element.sizeof):
                 return invalid(start)
+            if pointer:
+                self.graph.trail.borrowed_values.append(start)
             if scalars.is_text(element):
                 return self.text(start, length)
             return items(self.spread(start, length, element.sizeof))
@@ -203,13 +228,18 @@ class Decoders:
         if scalars.is_text(element):
             return lambda address: string_text(self.memory.read(address, size).partition(b"\0")[0])
         if not size and not self.rust:
-            return lambda _: CUT
+            return lambda _: UNKNOWN
         items = self.items(element)
         return lambda address: items(self.spread(address, last - first + 1, element.sizeof))
 
 
 def _target(pointer: gdb.Type) -> gdb.Type:
     return pointer.strip_typedefs().target()
+
+
+def _is_raw(pointer: gdb.Type) -> bool:
+    """Whether a type is Rust's `*const T` or `*mut T`."""
+    return (pointer.name or "").startswith("*")
 
 
 def _aliases(declared: gdb.Type) -> list[str]:
@@ -220,12 +250,3 @@ def _aliases(declared: gdb.Type) -> list[str]:
         names += [declared.name] if declared.name and "<" not in declared.name else []
         declared = declared.target()
     return names
-
-
-def _is_plain_data(kind: gdb.Type) -> bool:
-    kind = layout.bare(kind)
-    if kind.code == gdb.TYPE_CODE_ARRAY:
-        return _is_plain_data(kind.target())
-    if kind.code in layout.RECORDS:
-        return all(_is_plain_data(field.type) for field in layout.fields(kind))
-    return scalars.is_scalar(kind)

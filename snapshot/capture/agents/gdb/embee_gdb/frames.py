@@ -9,7 +9,7 @@ from embee_agent.names import root_name
 
 from . import layout, scalars
 from .decoders import Decoders
-from .graph import CUT, read
+from .graph import UNKNOWN, read
 
 # Gives a root's JSON text, at whichever later stop it is asked.
 Root = Callable[[], str]
@@ -29,7 +29,7 @@ def _of_value(decoders: Decoders, value: gdb.Value) -> Root:
     """A pointer or a scalar is copied now, since the function may assign to its parameter."""
     kind = layout.bare(value.type)
     if value.is_optimized_out:
-        return constant(CUT)
+        return constant(UNKNOWN)
     if kind.code in layout.REFERENCES:
         target = layout.address_of(value.referenced_value())
         follow = decoders.pointers.follower(kind.target())
@@ -37,7 +37,7 @@ def _of_value(decoders: Decoders, value: gdb.Value) -> Root:
     if value.address is None:
         is_whole = kind.code == gdb.TYPE_CODE_PTR or scalars.is_scalar(kind)
         if not is_whole or kind.code == gdb.TYPE_CODE_FLT:
-            return constant(CUT)
+            return constant(UNKNOWN)
         data = (int(value) % (1 << 8 * kind.sizeof)).to_bytes(kind.sizeof, "little")
         return of_bytes(decoders, value.type, data)
     address = int(value.address)
@@ -52,7 +52,7 @@ def _variable(decoders: Decoders, frame: gdb.Frame, symbol: gdb.Symbol) -> Root:
         if value.type.dynamic or not symbol.type or not symbol.type.dynamic or not value.address:
             return _of_value(decoders, value)
     except gdb.error:
-        return constant(CUT)
+        return constant(UNKNOWN)
     # gdb has narrowed an enum's type to the variant that it holds now.
     declared, address = symbol.type, int(value.address)
     return lambda: read(decoders.of(declared), address)
@@ -79,17 +79,44 @@ def arguments(decoders: Decoders, frame: gdb.Frame) -> dict[str, Root]:
 def lasting(decoders: Decoders, frame: gdb.Frame, given: dict[str, Root]) -> dict[str, Root]:
     """The arguments as they can be read at exit.
 
-    A Rust function owns what it was given by value, and will have moved or freed it.
+    A Rust function owns what it was given by value, and will have moved or freed it. A C++
+    function may have moved from an rvalue reference, which leaves an object that nothing may use.
     """
     kept = dict(given)
+    for name, symbol in _parameters(frame):
+        if _is_movable(symbol):
+            del kept[name]
     for name, symbol in _parameters(frame) if frame.language() == "rust" else ():
         kind = symbol.type
-        is_borrowed = kind is None or (kind.name or "").startswith("&")
+        is_borrowed = kind is None or (kind.name or "").startswith(("&", "core::pin::Pin<&"))
         if kind is not None and kind.code in layout.RECORDS and not is_borrowed:
             text = decoders.graph.value_alone(given[name])
             kept.pop(name)
             kept.update({name: constant(text)} if text else {})
     return kept
+
+
+def consumed(frame: gdb.Frame) -> layout.Located | None:
+    """The receiver that a Rust method has taken by value."""
+    for name, symbol in _parameters(frame):
+        if name == "this" and symbol.type is not None and symbol.type.code in layout.RECORDS:
+            address = frame.read_var(symbol).address
+            return None if address is None else layout.Located(int(address), symbol.type)
+    return None
+
+
+def moved_from(frame: gdb.Frame) -> list[layout.Located]:
+    """The objects that a C++ function was given by rvalue reference."""
+    movable = [symbol for _, symbol in _parameters(frame) if _is_movable(symbol)]
+    values = [frame.read_var(symbol) for symbol in movable]
+    targets = [value.referenced_value() for value in values if not value.is_optimized_out]
+    return [layout.Located(layout.address_of(value), layout.bare(value.type)) for value in targets]
+
+
+def _is_movable(parameter: gdb.Symbol) -> bool:
+    kind = None if parameter.type is None else layout.bare(parameter.type)
+    is_rvalue = kind is not None and kind.code == gdb.TYPE_CODE_RVALUE_REF
+    return kind is not None and is_rvalue and not layout.is_plain_data(kind.target())
 
 
 def variables(decoders: Decoders, frame: gdb.Frame) -> dict[str, Root]:

@@ -7,29 +7,33 @@ a placeholder and settled once the queue is empty.
 import bisect
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from json.encoder import encode_basestring_ascii as quote
 
 import gdb
 
 from . import layout
-from .memory import Memory, UnreadableError
+from .identities import Identities
+from .memory import Memory, Ranges, UnreadableError
 
 # Gives the JSON text of the value at an address.
 Decoder = Callable[[int], str]
 
-CUT = '{"cut":true}'
+UNKNOWN = '{"unknown":true}'
+_CUT = '{"cut":true}'
+_INVALID = re.compile(r'\{"invalid":"\w+"\}')
 _PLACEHOLDER = re.compile("\0([0-9]+)\0")
 
 
-def cut(_address: int) -> str:
+def unknown(_address: int) -> str:
     """The decoder for what cannot be known. It is never null, which would be a claim."""
-    return CUT
+    return UNKNOWN
 
 
 def string_text(data: bytes) -> str:
-    """Bytes as a string. Those that are not UTF-8 are spelled out."""
-    return quote(data.decode("utf-8", "backslashreplace"))
+    """Bytes as a string. Each that is not UTF-8 becomes a character that no text has."""
+    return quote(data.decode("utf-8", "surrogateescape"))
 
 
 class Kind:
@@ -45,20 +49,60 @@ class Kind:
         self.bases: list[tuple[int, Kind]] = []
         self.fields: list[tuple[str, int, Decoder]] | None = None
         self.content: Decoder | None = None
+        # The fields that are raw pointers with no length, and so may lead to more than one item.
+        self.pointers: list[str] = []
+        # What else a reference to an instance can be read as: tags, each with its decoder.
+        self.readings: list[tuple[str, Decoder]] = []
+
+    def entry(self) -> str:
+        """The members of its entry under `types`."""
+        lists = {"supers": self.supers, "pointers": self.pointers}
+        return ",".join(f'"{key}":[{",".join(map(quote, of))}]' for key, of in lists.items() if of)
+
+
+@dataclass
+class Trail:
+    """The pointers that a walk followed, from which the lifetimes of its objects can be told."""
+
+    # Each address that a pointer led to, with its decoder, if there was an object.
+    pointees: dict[tuple[int, Decoder], None] = field(default_factory=dict)
+    # For a pointee that lives only while it has owners, the address of their count.
+    counts: dict[int, int] = field(default_factory=dict)
+    # The places of the items of library containers, if asked for. An item dies when it is removed.
+    slots: Ranges | None = None
+    # Whether some object points to another that it does not own.
+    borrows_objects: bool = False
+    # The addresses of the strings, views and scalars that objects point to but do not own.
+    borrowed_values: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Walk:
+    """A finished walk."""
+
+    # The `roots`, `objects`, `detached`, `types` and `truncated` members, without outer braces.
+    text: str
+    # The objects that the roots reach, and the JSON text of each.
+    keys: list[tuple[int, Kind]]
+    objects: list[str]
+    trail: Trail
 
 
 class Graph:
-    """Dumps states, one at a time. An address and kind have the same id in all of them."""
+    """Dumps states, one at a time."""
 
-    def __init__(self, memory: Memory, max_objects: int | None, first_id: int) -> None:
+    def __init__(self, memory: Memory, max_objects: int | None) -> None:
         self.memory = memory
         self._max_objects = sys.maxsize if max_objects is None else max_objects
-        self._first_id = first_id
-        self._ids: dict[tuple[int, Kind], int] = {}
+        self._identities = Identities(0)
         self._wholes: dict[tuple[int, Kind], tuple[int, Kind]] = {}
         self._start()
 
-    def _start(self) -> None:
+    def _start(self, find_slots: bool = False) -> None:
+        self.trail = Trail(slots=Ranges() if find_slots else None)
+        self._numbers: list[int] = []
+        self._written: list[str] = []
+        self._are_readable = True
         # The nodes of the C++ containers that were walked, each with its item, for their iterators.
         self.nodes: dict[int, tuple[Decoder, int]] = {}
         self._queue: list[tuple[int, Kind]] = []
@@ -68,17 +112,28 @@ class Graph:
         self._spans: list[tuple[int, int, Kind]] = []
         self._truncated = self._misjudged = False
 
-    def walk(self, roots: Callable[[], Mapping[str, str]]) -> str:
-        """The `roots`, `objects`, `types` and `truncated` members, without the outer braces."""
-        self._wholes = {}
+    def walk(
+        self,
+        identities: Identities,
+        roots: Mapping[str, Callable[[], str]],
+        held: Iterable[tuple[Callable[[], str], bool]] = (),
+        find_slots: bool = False,
+    ) -> Walk:
+        """Dumps what the roots reach. What only `held` reaches is detached.
+
+        Each of `held` comes with whether it is certainly alive. If not, it is not read, and its
+        fields are unknown.
+        """
+        self._identities, self._wholes, held = identities, {}, list(held)
         while True:
-            self._start()
-            text = self._members(roots())
+            self._start(find_slots)
+            walk = self._members(roots, held)
             if not self._misjudged:
-                return text
+                return walk
 
     def value_alone(self, root: Callable[[], str]) -> str | None:
         """A root's text if that is all there is to it: it refers to no object."""
+        self._identities = Identities(0)
         self._start()
         text = root()
         return None if self._queue or self._deferred else text
@@ -93,15 +148,29 @@ class Graph:
             return self.reference(*self._wholes[key])
         if len(self._queue) >= self._max_objects:
             self._truncated = True
-            return CUT
+            return _CUT
         for offset, base in kind.bases:
             # A base class's part, if reached first, was taken for an object of its own.
             self._misjudged |= (address + offset, base) in self._seen
             self._wholes[address + offset, base] = key
         self._queue.append(key)
-        number = self._ids.setdefault(key, self._first_id + len(self._ids))
-        text = self._seen[key] = f'{{"ref":{number}}}'
+        self._numbers.append(self._identities.of(key))
+        text = self._seen[key] = f'{{"ref":{self._numbers[-1]}}}'
         return text
+
+    def referrer(self, kind: Kind) -> Decoder:
+        """Reads an object of a kind as a reference, with the kind's other readings around it."""
+        reference = self.reference
+        if not kind.readings:
+            return lambda address: reference(address, kind)
+
+        def decode(address: int) -> str:
+            text = reference(address, kind)
+            for tag, reading in kind.readings:
+                text = f'{{"{tag}":{reading(address)},"plain":{text}}}'
+            return text
+
+        return decode
 
     def defer(self, settle: Callable[[], str]) -> str:
         """A placeholder for a value that depends on everything else that the walk finds."""
@@ -123,39 +192,64 @@ class Graph:
             return whole
         return f'{whole[:-1]},"into":{quote(_path(kind.record, address - start))}}}'
 
-    def _members(self, roots: Mapping[str, str]) -> str:
-        objects: list[str] = []
-        self._drain(objects)
-        while self._deferred:
+    def _members(
+        self, roots: Mapping[str, Callable[[], str]], held: list[tuple[Callable[[], str], bool]]
+    ) -> Walk:
+        texts = [f"{quote(name)}:{root()}" for name, root in roots.items()]
+        # The roots themselves are pointers, but they are alive for as long as the call is.
+        self.trail.borrows_objects, self.trail.borrowed_values = False, []
+        named = self._complete(",".join(texts))
+        reached = len(self._written)
+        for self._are_readable in (True, False) if held else ():
+            for root, is_alive in held:
+                if is_alive == self._are_readable:
+                    root()
+            self._complete("")
+        objects, detached = self._written[:reached], ",".join(self._written[reached:])
+        kinds = dict.fromkeys(kind for _, kind in self._queue)
+        entries = {kind.text: entry for kind in kinds if (entry := kind.entry())}
+        types = ",".join(f"{name}:{{{entry}}}" for name, entry in entries.items())
+        text = '"truncated":true,' if self._truncated else ""
+        text += f'"types":{{{types}}},"roots":{{{named}}},"objects":[{",".join(objects)}]'
+        if detached:
+            # A removed node may well point to freed memory, which is no fault of the structure.
+            text += f',"detached":[{_INVALID.sub(UNKNOWN, detached)}]'
+        return Walk(text, self._queue[:reached], objects, self.trail)
+
+    def _complete(self, text: str) -> str:
+        """Writes all that the queue leads to, and settles the placeholders there and in a text."""
+        settled = len(self._written)
+        self._drain()
+        if not self._deferred:
+            return text
+        while True:
             self._measure()
             pending, self._unexplored = self._unexplored, []
             for address, explore in pending:
                 if self.interior(address, 0) is None:
                     explore()
-            if not self._drain(objects) and not self._unexplored:
+            if not self._drain() and not self._unexplored:
                 break
-        named = self._settle(",".join(f"{quote(name)}:{text}" for name, text in roots.items()))
-        listed = self._settle(",".join(objects))
-        while added := self._drain(objects):
-            listed += "," * bool(listed) + self._settle(",".join(objects[-added:]))
-        kinds = {kind.text: kind.supers for _, kind in self._queue if kind.supers}
-        types = [f'{name}:{{"supers":[{",".join(map(quote, of))}]}}' for name, of in kinds.items()]
-        truncated = '"truncated":true,' if self._truncated else ""
-        return f'{truncated}"types":{{{",".join(types)}}},"roots":{{{named}}},"objects":[{listed}]'
+        text = self._settle(text)
+        while self._drain() or settled < len(self._written):
+            self._written[settled:] = map(self._settle, self._written[settled:])
+            settled = len(self._written)
+        return text
 
-    def _drain(self, objects: list[str]) -> int:
-        """Writes the queued objects that `objects` lacks, and says how many those were."""
-        before = len(objects)
-        while len(objects) < len(self._queue):
-            key = address, kind = self._queue[len(objects)]
-            text = f'{{"id":{self._ids[key]},"type":{kind.text}'
+    def _drain(self) -> int:
+        """Writes the queued objects that are not yet written, and says how many those were."""
+        written, before = self._written, len(self._written)
+        value = read if self._are_readable else lambda _decode, _address: UNKNOWN
+        while len(written) < len(self._queue):
+            address, kind = self._queue[len(written)]
+            text = f'{{"id":{self._numbers[len(written)]},"type":{kind.text}'
             if kind.fields is not None:
-                parts = [name + read(decode, address + at) for name, at, decode in kind.fields]
+                parts = [name + value(decode, address + at) for name, at, decode in kind.fields]
                 text += f',"fields":{{{",".join(parts)}}}'
             if kind.content is not None:
-                text += f',"value":{read(kind.content, address)}'
-            objects.append(text + "}")
-        return len(objects) - before
+                text += f',"value":{value(kind.content, address)}'
+            written.append(text + "}")
+        return len(written) - before
 
     def _measure(self) -> None:
         """Lists the ranges of the outermost structs."""
@@ -183,10 +277,10 @@ def _path(record: gdb.Type | None, offset: int) -> str:
     names = []
     while record is not None:
         outer, record = record, None
-        for field in layout.fields(outer):
-            start = (field.bitpos or 0) // 8
-            if start <= offset < start + field.type.sizeof:
-                names += [field.name] if field.name and not field.is_base_class else []
-                record, offset = field.type, offset - start
+        for member in layout.fields(outer):
+            start = (member.bitpos or 0) // 8
+            if start <= offset < start + member.type.sizeof:
+                names += [member.name] if member.name and not member.is_base_class else []
+                record, offset = member.type, offset - start
                 break
     return ".".join(names)

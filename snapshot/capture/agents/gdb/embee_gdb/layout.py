@@ -2,6 +2,7 @@
 keep their names from one version to the next more faithfully than their nesting.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,6 +10,13 @@ from typing import Any, NamedTuple
 import gdb
 
 RECORDS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
+SCALARS = (
+    gdb.TYPE_CODE_INT,
+    gdb.TYPE_CODE_CHAR,
+    gdb.TYPE_CODE_BOOL,
+    gdb.TYPE_CODE_ENUM,
+    gdb.TYPE_CODE_FLT,
+)
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
 
@@ -16,6 +24,13 @@ class Member(NamedTuple):
     """A part of a type, and its distance from the start."""
 
     offset: int
+    type: gdb.Type
+
+
+class Located(NamedTuple):
+    """An object in the program's memory."""
+
+    address: int
     type: gdb.Type
 
 
@@ -67,11 +82,66 @@ def first_pointer(kind: gdb.Type) -> Member:
     raise LookupError(str(kind))
 
 
+def lineage(kind: gdb.Type) -> list[Member]:
+    """A class and all its base classes. A virtual one has no fixed place, and is given as at 0."""
+    found = [Member(0, bare(kind))]
+    for offset, outer in found:
+        bases = (field for field in fields(outer) if field.is_base_class)
+        found += [Member(offset + (base.bitpos or 0) // 8, bare(base.type)) for base in bases]
+    return found
+
+
+def overlap(first: Located, second: Located) -> bool:
+    """Whether two objects are the same, or one is a base class's part of the other."""
+
+    def has_part(whole: Located, part: Located) -> bool:
+        distance = part.address - whole.address
+        return 0 <= distance <= whole.type.sizeof and any(
+            (offset, kind.name) == (distance, part.type.name)
+            for offset, kind in lineage(whole.type)
+        )
+
+    return has_part(first, second) or has_part(second, first)
+
+
+def enclosing(outer: Located, part: Located) -> Iterator[Located]:
+    """An object and each of its members or items that holds a part's address, the outermost first."""
+    address, kind = outer.address, bare(outer.type)
+    if not address <= part.address < address + kind.sizeof:
+        return
+    yield Located(address, kind)
+    if kind.code == gdb.TYPE_CODE_ARRAY:
+        start = part.address - (part.address - address) % kind.target().sizeof
+        yield from enclosing(Located(start, kind.target()), part)
+    elif kind.code == gdb.TYPE_CODE_STRUCT:
+        for field in fields(kind):
+            yield from enclosing(Located(address + (field.bitpos or 0) // 8, field.type), part)
+
+
+def has_virtual_table(record: gdb.Type) -> bool:
+    """Whether the instances of a C++ class say which class they have."""
+    return any(
+        has_virtual_table(field.type) if field.is_base_class else "_vptr" in (field.name or "")
+        for field in fields(record)
+    )
+
+
+def is_plain_data(kind: gdb.Type) -> bool:
+    """Whether a type holds no pointer of any sort."""
+    kind = bare(kind)
+    if kind.code == gdb.TYPE_CODE_ARRAY:
+        return is_plain_data(kind.target())
+    if kind.code in RECORDS:
+        return all(is_plain_data(field.type) for field in fields(kind))
+    return kind.code in SCALARS
+
+
 def aligned(offset: int, alignment: int) -> int:
     """The first offset from here on that has an alignment."""
     return -(-offset // max(alignment, 1)) * max(alignment, 1)
 
 
+@functools.cache
 def without_arguments(name: str) -> str:
     """`a::Tree::insert` for `a::Tree<int>::insert(int) const`."""
     name = re.sub(r"\(anonymous namespace\)::|\[abi:\w+\]", "", name)

@@ -1,5 +1,7 @@
 """The stopped program's memory, read a page at a time, since each read through gdb is slow."""
 
+import bisect
+
 import gdb
 
 _PAGE = 4096
@@ -26,11 +28,49 @@ def value_at(address: int, kind: gdb.Type) -> gdb.Value:
     return gdb.Value(address).cast(kind.pointer()).dereference()
 
 
+def word_now(address: int, size: int) -> int:
+    """An unsigned integer, read past the cache, for use while the program is not at a dump."""
+    try:
+        return int.from_bytes(bytes(gdb.selected_inferior().read_memory(address, size)), "little")
+    except (gdb.error, OverflowError, ValueError):
+        raise UnreadableError(address) from None
+
+
+class Ranges:
+    """A set of addresses, kept as the sorted bounds of its ranges: start, stop, start, stop."""
+
+    def __init__(self) -> None:
+        self._bounds: list[int] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._bounds)
+
+    def __contains__(self, address: int) -> bool:
+        return bisect.bisect_right(self._bounds, address) % 2 == 1
+
+    def add(self, block: range) -> None:
+        """Includes a range."""
+        self._set(block, outside=0)
+
+    def discard(self, block: range) -> None:
+        """Excludes a range."""
+        self._set(block, outside=1)
+
+    def _set(self, block: range, outside: int) -> None:
+        """Drops the bounds within a block, and adds each of its ends that is now a border."""
+        first = bisect.bisect_left(self._bounds, block.start)
+        last = bisect.bisect_right(self._bounds, block.stop)
+        ends = ((first, block.start), (last, block.stop))
+        self._bounds[first:last] = [end for index, end in ends if index % 2 == outside]
+
+
 class Memory:
     """Valid until the program runs again; then `forget` must be called."""
 
     def __init__(self) -> None:
         self.word_size = 8
+        # What the program is known to have freed. It can still be read, but holds only garbage.
+        self.freed = Ranges()
         self._pages: dict[int, bytes] = {}
 
     def forget(self) -> None:
@@ -43,8 +83,14 @@ class Memory:
         self._pages[address] = data.ljust(_PAGE, b"\0")
         return address
 
+    def is_lodged(self, address: int) -> bool:
+        """Whether an address is one that `lodge` made up."""
+        return address >= _LODGINGS
+
     def read(self, address: int, size: int) -> bytes:
         """Some bytes, or `UnreadableError`."""
+        if not size:
+            return b""
         offset = address % _PAGE
         start = address - offset
         if offset + size <= _PAGE:
@@ -61,7 +107,9 @@ class Memory:
         return int.from_bytes(self.read(address, self.word_size), "little")
 
     def readable(self, address: int, size: int) -> bool:
-        """Whether both ends of a range can be read."""
+        """Whether both ends of a range can be read, and it has not been freed."""
+        if size and address in self.freed:
+            return False
         try:
             return not size or bool(self._page(address) and self._page(address + size - 1))
         except UnreadableError:

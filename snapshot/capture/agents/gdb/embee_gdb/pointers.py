@@ -1,13 +1,14 @@
 """What a pointer means. Null is empty, and an unreadable address is `invalid`."""
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import gdb
 
 from . import layout, scalars
-from .graph import CUT, Decoder, Kind, read, string_text
-from .memory import invalid, value_at
+from .graph import UNKNOWN, Decoder, Kind, read, string_text, unknown
+from .memory import UnreadableError, invalid, value_at, word_now
 
 if TYPE_CHECKING:
     from .decoders import Decoders
@@ -23,15 +24,38 @@ class Pointers:
         self._opaque_kinds: dict[str, Kind] = {}
         self._cells: dict[tuple[int, Kind], str] = {}
 
-    def transparent(self, target: gdb.Type) -> Decoder:
+    def transparent(self, target: gdb.Type, owns: bool = False) -> Decoder:
         """A reference or an owning pointer, which stands for what it points to."""
-        follow, word = self.follower(target), self._memory.word
+        follow, word = self.follower(target, owns), self._memory.word
         return lambda address: follow(word(address))
 
-    def follower(self, target: gdb.Type) -> Decoder:
+    def follower(self, target: gdb.Type, owns: bool = False) -> Decoder:
         """Like `transparent`, but given the pointer's value."""
         compiled = functools.cache(lambda: self._follow(target))
-        return lambda address: compiled()(address) if address else "null"
+        graph = self._graph
+
+        def follow(address: int) -> str:
+            if not address:
+                return "null"
+            text = compiled()(address)
+            if text.startswith('{"ref"'):
+                graph.trail.pointees[address, follow] = None
+                graph.trail.borrows_objects |= not owns
+            elif not owns:
+                graph.trail.borrowed_values.append(address)
+            return text
+
+        return follow
+
+    def shared(self, target: gdb.Type) -> Callable[[int, int], str]:
+        """Follows a counted pointer, given its value and the address of its count of owners."""
+        follow, graph = self.follower(target, owns=True), self._graph
+
+        def decode(address: int, count: int) -> str:
+            graph.trail.counts[address] = count
+            return follow(address)
+
+        return decode
 
     def raw(self, target: gdb.Type) -> Decoder:
         """A C pointer. One to a scalar or a pointer may well lead into the middle of a struct."""
@@ -42,16 +66,26 @@ class Pointers:
             follow: Decoder = self._string
         elif bare.code == gdb.TYPE_CODE_VOID:
             follow = self._untyped
+        elif self._decoders.hides(target):
+            follow = unknown
         else:
             follow = functools.partial(self._interior, target, self._decoders.lazily(target))
-        return lambda address: follow(to) if (to := memory.word(address)) else "null"
+
+        def decode(address: int) -> str:
+            if to := memory.word(address):
+                self._graph.trail.borrowed_values.append(to)
+            return follow(to) if to else "null"
+
+        return decode
 
     def doubtful(self) -> Decoder:
-        """Bits that may be a pointer: known if they are null or lead to an object, else cut."""
+        """Bits that may be a pointer: known if they are null or lead to an object."""
 
         def decode(address: int) -> str:
             to = self._memory.word(address)
-            return self._graph.defer(lambda: self._graph.interior(to, 0) or CUT) if to else "null"
+            return (
+                self._graph.defer(lambda: self._graph.interior(to, 0) or UNKNOWN) if to else "null"
+            )
 
         return decode
 
@@ -64,7 +98,9 @@ class Pointers:
         if is_undefined or bare.code in (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_VOID):
             kind = self._opaque(str(bare.name or "function"))
             return lambda address: self._graph.reference(address, kind)
-        decode = self._dynamic(target) if _has_virtual_table(bare) else self._decoders.of(target)
+        decode = (
+            self._dynamic(target) if layout.has_virtual_table(bare) else self._decoders.of(target)
+        )
         readable = self._memory.readable
         return lambda address: decode(address) if readable(address, size) else invalid(address)
 
@@ -76,9 +112,8 @@ class Pointers:
         def decode(address: int) -> str:
             table = memory.word(address)
             if table not in by_table:
-                to_top = memory.integer(table - 2 * memory.word_size, memory.word_size, signed=True)
-                whole = value_at(address, declared).dynamic_type
-                by_table[table] = (0 if whole == declared else to_top, self._decoders.of(whole))
+                whole = whole_of(layout.Located(address, declared))
+                by_table[table] = (whole.address - address, self._decoders.of(whole.type))
             offset, decode_whole = by_table[table]
             return decode_whole(address + offset)
 
@@ -115,6 +150,18 @@ class Pointers:
         return self._opaque_kinds.setdefault(name, Kind(name))
 
 
+def whole_of(part: layout.Located) -> layout.Located:
+    """The whole of a C++ object. Its virtual table has its class, and the distance to its start."""
+    try:
+        whole, size = value_at(*part).dynamic_type, part.type.pointer().sizeof
+        if whole == part.type:
+            return part
+        to_top = word_now(word_now(part.address, size) - 2 * size, size)
+    except (gdb.error, UnreadableError):
+        return part
+    return layout.Located((part.address + to_top) % (1 << 8 * size), layout.bare(whole))
+
+
 def _completed(target: gdb.Type) -> gdb.Type:
     """The definition of a struct that this file only declares, if another file has it."""
     bare = layout.bare(target)
@@ -124,10 +171,3 @@ def _completed(target: gdb.Type) -> gdb.Type:
         except gdb.error:
             return target
     return target
-
-
-def _has_virtual_table(record: gdb.Type) -> bool:
-    return any(
-        _has_virtual_table(field.type) if field.is_base_class else "_vptr" in (field.name or "")
-        for field in layout.fields(record)
-    )

@@ -1,4 +1,4 @@
-"""Reads a call's result from the registers. Where the convention is not certain, it is cut.
+"""Reads a call's result from the registers. Where the convention is not certain, it is unknown.
 
 gdb's `FinishBreakpoint` would do this, but it is deleted whenever another thread stops, and it
 takes Rust's convention for C's.
@@ -11,7 +11,7 @@ import gdb
 from . import layout, rust, scalars
 from .decoders import Decoders
 from .frames import Root, constant, of_bytes
-from .graph import CUT, read
+from .graph import UNKNOWN, read
 
 _MOST_IN_REGISTERS = 16
 _ADDRESS_LIKE = (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT)
@@ -37,6 +37,12 @@ def register_argument(frame: gdb.Frame, index: int) -> int | None:
     return int(frame.read_register(convention.arguments[index])) % (1 << 64) if convention else None
 
 
+def register_result(frame: gdb.Frame) -> int:
+    """The pointer that a call has just returned; 0 if the machine's convention is not known."""
+    convention = _CONVENTIONS.get(frame.architecture().name())
+    return int(frame.read_register(convention.results[0])) % (1 << 64) if convention else 0
+
+
 def buffer_of(frame: gdb.Frame) -> int | None:
     """Where the caller of a function that has just started may have asked for its result.
 
@@ -59,25 +65,28 @@ def result(decoders: Decoders, frame: gdb.Frame, declared: gdb.Type, buffer: int
     if kind.code == gdb.TYPE_CODE_VOID or not kind.sizeof:
         return constant("null")
     if convention is None:
-        return constant(CUT)
+        return constant(UNKNOWN)
     whole = [_register_bytes(frame.read_register(name)) for name in convention.results]
     floats = [_register_bytes(frame.read_register(name)) for name in convention.floats]
     if kind.code not in layout.RECORDS:
         is_float = kind.code == gdb.TYPE_CODE_FLT
         if is_float and kind.sizeof > len(floats[0]):
-            return constant(CUT)
+            return constant(UNKNOWN)
         return of_bytes(decoders, declared, floats[0] if is_float else b"".join(whole))
+    if kind.sizeof > _MOST_IN_REGISTERS and frame.architecture().name() == "i386:x86-64":
+        # Here the function hands the address back, which is surer than what it was seen to get.
+        buffer = int.from_bytes(whole[0], "little")
     # Only C++ returns a small value through memory, if it has a destructor.
     may_be_stored = kind.sizeof > _MOST_IN_REGISTERS or frame.language() == "c++"
     is_stored = may_be_stored and buffer == int.from_bytes(whole[0], "little")
     if buffer and is_stored and decoders.memory.readable(buffer, 1):
         return lambda: read(decoders.of(declared), buffer)
     if kind.sizeof > _MOST_IN_REGISTERS:
-        return constant(CUT)
+        return constant(UNKNOWN)
     if frame.language() == "rust":
         return _rust_result(decoders, kind, whole)
     has_floats = any(part.type.code == gdb.TYPE_CODE_FLT for _, part in layout.members(kind))
-    return constant(CUT) if has_floats else of_bytes(decoders, declared, b"".join(whole))
+    return constant(UNKNOWN) if has_floats else of_bytes(decoders, declared, b"".join(whole))
 
 
 def _rust_result(decoders: Decoders, kind: gdb.Type, whole: list[bytes]) -> Root:
@@ -88,14 +97,14 @@ def _rust_result(decoders: Decoders, kind: gdb.Type, whole: list[bytes]) -> Root
         if payload.code == gdb.TYPE_CODE_INT and 0 < payload.sizeof <= word:
             return of_bytes(decoders, payload, whole[1]) if whole[0][0] & 1 else constant("null")
         if kind.sizeof != payload.sizeof or not _is_pointer(payload, word):
-            return constant(CUT)
+            return constant(UNKNOWN)
         return of_bytes(decoders, payload, b"".join(whole)) if any(whole[0]) else constant("null")
     is_newtype = len(layout.fields(kind)) == 1 and scalars.is_scalar(layout.fields(kind)[0].type)
     if _is_pointer(kind, word) or (
         is_newtype and layout.fields(kind)[0].type.code != gdb.TYPE_CODE_FLT
     ):
         return of_bytes(decoders, kind, b"".join(whole))
-    return constant(CUT)
+    return constant(UNKNOWN)
 
 
 def _is_pointer(kind: gdb.Type, word: int) -> bool:

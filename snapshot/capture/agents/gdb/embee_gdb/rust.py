@@ -8,7 +8,7 @@ from embee_agent.scalars import quote
 
 from . import containers, layout, rust_collections
 from .decoders import Decoders
-from .graph import CUT, Decoder, Kind, cut
+from .graph import UNKNOWN, Decoder, Kind, unknown
 from .layout import Member, find
 from .memory import value_at
 
@@ -18,8 +18,9 @@ _TEXT = re.compile(
 )
 _WRAPPERS = re.compile(
     r"Cell|RefCell|UnsafeCell|OnceCell|Mutex|RwLock|ManuallyDrop|MaybeDangling|NonNull|Unique|Pin"
-    r"|Wrapping|Saturating|NonZero\w*|Atomic\w*|Ref|RefMut|MutexGuard|PathBuf|OsString"
+    r"|Wrapping|Saturating|NonZero\w*|Atomic\w+|Ref|RefMut|MutexGuard|PathBuf|OsString"
 )
+_COUNTED = re.compile(r"\*\w+ alloc::\w+::(Rc|Arc)(Inner|Box)<")
 _WRAPPED = ("value", "data", "pointer", "__pointer", "lock", "v", "p", "__0", "inner")
 # The values that mark an enum's other variants lie outside this range, where pointers lie.
 _ADDRESSES = range(1 << 12, 1 << 62)
@@ -36,7 +37,7 @@ def library(decoders: Decoders, record: gdb.Type) -> Decoder | Kind | None:
         return _wide(decoders, record)
     match = _STANDARD.fullmatch(layout.without_arguments(name))
     if not match:
-        return None
+        return rust_collections.of_crate(decoders, record)
     if _WRAPPERS.fullmatch(match[1]):
         return _wrapper(decoders, record)
     build = _BUILDERS.get(match[1]) or rust_collections.BUILDERS.get(match[1])
@@ -78,8 +79,8 @@ def _enum(decoders: Decoders, record: gdb.Type) -> Decoder:
             try:
                 active = variants(value_at(address, record).type)
             except (gdb.error, OverflowError):
-                return CUT
-            by_tag[bits] = choices[active[0][0]] if len(active) == 1 else cut
+                return UNKNOWN
+            by_tag[bits] = choices[active[0][0]] if len(active) == 1 else unknown
         return by_tag[bits](address)
 
     return decode
@@ -93,7 +94,7 @@ def _variant(decoders: Decoders, enum: gdb.Type, name: str, variant: gdb.Type) -
     if is_wrapper:
         return decoders.inner(find(variant, "__0"))
     kind = decoders.plain(str(variant.name), variant, [str(enum.name)])
-    return lambda address: decoders.graph.reference(address, kind)
+    return decoders.graph.referrer(kind)
 
 
 def _wrapper(decoders: Decoders, record: gdb.Type) -> Decoder:
@@ -118,13 +119,17 @@ def _tail(target: gdb.Type) -> tuple[list[int], gdb.Type]:
 def _wide(decoders: Decoders, record: gdb.Type) -> Decoder | Kind:
     memory, pointer = decoders.memory, layout.first_pointer(record)
     target = pointer.type.target()
-    is_counted = re.match(r"\*\w+ alloc::\w+::(Rc|Arc)(Inner|Box)<", record.name or "")
+    is_counted = _COUNTED.match(record.name or "")
     if layout.fields(record)[1].name == "vtable":
         return _trait_object(decoders, record, _tail(target)[0])
     element = layout.fields(target)[-1].type if is_counted else target
     skip = layout.aligned(2 * memory.word_size, element.alignof) if is_counted else 0
 
+    is_borrowed = not is_counted and not (record.name or "").startswith("alloc::boxed::Box<")
+
     def extent(address: int) -> tuple[int, int]:
+        if is_borrowed:
+            decoders.graph.trail.borrowed_values.append(memory.word(address))
         return memory.word(address) + skip, memory.word(address + memory.word_size)
 
     if _TEXT.match(record.name or ""):
@@ -145,17 +150,19 @@ def _trait_object(decoders: Decoders, record: gdb.Type, offsets: list[int]) -> D
         try:
             concrete = gdb.parse_and_eval("*$embee_object").type
         except gdb.error:
-            return 0, cut
+            return 0, unknown
         # A table starts with the destructor, the size and the alignment.
         alignment = memory.word(table + 2 * memory.word_size)
         skip = sum(layout.aligned(offset, alignment) for offset in offsets)
-        return skip, decoders.pointers.follower(concrete)
+        return skip, decoders.pointers.follower(concrete, owns=(record.name or "")[0] not in "&*")
 
     def decode(address: int) -> str:
         table = memory.word(address + memory.word_size)
         if table not in by_table:
             by_table[table] = learn(address, table)
         skip, follow = by_table[table]
+        if offsets and _COUNTED.match(record.name or ""):
+            decoders.graph.trail.counts[memory.word(address) + skip] = memory.word(address)
         return follow(memory.word(address) + skip)
 
     return decode
@@ -170,13 +177,18 @@ def _counted(decoders: Decoders, record: gdb.Type) -> Decoder:
     else:
         last = layout.fields(pointer.type.target())[-1]
         value = Member(last.bitpos // 8, last.type)
-        follow = decoders.pointers.follower(value.type)
+        follow = decoders.pointers.shared(value.type)
 
         def whole(address: int) -> str:
-            return follow(memory.word(address + pointer.offset) + value.offset)
+            block = memory.word(address + pointer.offset)
+            return follow(block + value.offset, block)
+
+    is_weak = layout.without_arguments(record.name or "").endswith("::Weak")
 
     def decode(address: int) -> str:
         block = memory.word(address + pointer.offset)
+        if is_weak and block != nowhere:
+            decoders.graph.trail.borrowed_values.append(block)
         return whole(address) if block != nowhere and memory.word(block) else "null"
 
     return decode
@@ -184,5 +196,7 @@ def _counted(decoders: Decoders, record: gdb.Type) -> Decoder:
 
 _BUILDERS: dict[str, Callable[[Decoders, gdb.Type], Decoder | Kind]] = {
     **dict.fromkeys(("Rc", "Arc", "Weak"), _counted),
-    "MaybeUninit": lambda _decoders, _record: cut,
+    # From Rust 1.96, an atomic holds its value in a wrapper that only aligns it.
+    "Atomic": lambda decoders, record: decoders.of(record.template_argument(0)),
+    "MaybeUninit": lambda _decoders, _record: unknown,
 }

@@ -1,6 +1,8 @@
-"""The collections of Rust's standard library."""
+"""The collections of Rust's standard library, and of some crates."""
 
-from collections.abc import Callable, Iterator
+import contextlib
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 import gdb
 
@@ -13,6 +15,13 @@ from .memory import UnreadableError
 _BTREE_CAPACITY = 11
 _BTREE_TALLEST = 64
 _EMPTY_BUCKET = 0x80
+# Collections whose content is not read. It is unknown, so that none passes for a single item.
+_UNREAD = re.compile(
+    r"(hashbrown|indexmap|smallvec|arrayvec|tinyvec|thin_vec|heapless|im|im_rc|imbl|rpds|dashmap"
+    r"|slab|slotmap|bitvec|bit_set|bit_vec|fixedbitset|roaring|linked_hash_map|hashlink|bytes"
+    r"|crossbeam_\w+|ndarray|vec_map|multimap|bimap|priority_queue|generational_arena)::(\w+::)*"
+    r"(\w*(Map|Set|Vec|Vector|List|Deque|Queue|Slab|Arena|Bitmap)|HashTable|ArrayBase|Bytes(Mut)?)"
+)
 
 
 def string(decoders: Decoders, record: gdb.Type) -> Decoder:
@@ -65,14 +74,19 @@ def _linked_list(decoders: Decoders, record: gdb.Type) -> Kind:
 def _hash_table(decoders: Decoders, record: gdb.Type) -> Kind:
     """Entries lie below the control bytes, the first one highest."""
     memory, entry = decoders.memory, find(record, "table").type.template_argument(0)
+    # Before version 0.8, hashbrown kept them in an array of their own, the first one lowest.
+    is_old = any(field.name == "data" for field in layout.fields(find(record, "table").type))
+    data = find(record, "table", "data").offset if is_old else None
     control, mask = find(record, "ctrl").offset, find(record, "bucket_mask").offset
     key, value = (layout.Member(f.bitpos // 8, f.type) for f in layout.fields(entry))
 
     def places(address: int) -> Iterator[int]:
         start = memory.word(address + control)
         for index, tag in enumerate(memory.read(start, memory.word(address + mask) + 1)):
-            if tag < _EMPTY_BUCKET:
+            if tag < _EMPTY_BUCKET and data is None:
                 yield start - (index + 1) * entry.sizeof
+            elif tag < _EMPTY_BUCKET and data is not None:
+                yield memory.word(address + data) + index * entry.sizeof
 
     if layout.without_arguments(record.name or "").endswith("Set"):
         return containers.set_of(decoders, record, key.type, places)
@@ -104,6 +118,59 @@ def _btree(decoders: Decoders, record: gdb.Type) -> Kind:
         return containers.set_of(decoders, record, key, lambda at: (pair[0] for pair in places(at)))
     return containers.map_of(decoders, record, (key, value), places)
 
+
+def _index_map(decoders: Decoders, record: gdb.Type) -> Kind:
+    word, entries = decoders.memory.word, find(record, "entries")
+    start = entries.offset + _buffer(entries.type)
+    length, bucket = find(record, "entries", "len").offset, entries.type.template_argument(0)
+    key, value = find(bucket, "key"), find(bucket, "value")
+
+    def places(address: int) -> Iterable[int]:
+        return decoders.spread(word(address + start), word(address + length), bucket.sizeof)
+
+    if layout.without_arguments(record.name or "").endswith("Set"):
+        return containers.set_of(
+            decoders, record, key.type, lambda at: (place + key.offset for place in places(at))
+        )
+    return containers.map_of_pairs(decoders, record, key, value, places)
+
+
+def _small_vec(decoders: Decoders, record: gdb.Type) -> Kind:
+    """Up to the room that it has inline, `capacity` is the length."""
+    word, array = decoders.memory.word, record.template_argument(0)
+    element, room = array.target(), array.range()[1] + 1
+    capacity, data = find(record, "capacity").offset, find(record, "data")
+    if data.type.code == gdb.TYPE_CODE_UNION:
+        paths = [("inline",), ("heap", "__0"), ("heap", "__1")]
+    else:
+        paths = [("Inline", "__0"), ("Heap", "ptr"), ("Heap", "len")]
+    inline, start, length = (data.offset + find(data.type, *path).offset for path in paths)
+
+    def places(at: int) -> Iterable[int]:
+        if word(at + capacity) <= room:
+            return decoders.spread(at + inline, word(at + capacity), element.sizeof)
+        return decoders.spread(word(at + start), word(at + length), element.sizeof)
+
+    return containers.sequence(decoders, record, element, places)
+
+
+def of_crate(decoders: Decoders, record: gdb.Type) -> Kind | None:
+    """How a collection of a well-known crate is dumped; nothing for any other type."""
+    name = layout.without_arguments(record.name or "")
+    if not _UNREAD.fullmatch(name):
+        return None
+    content, build = None, _CRATES.get((name.partition("::")[0], name.rpartition("::")[2]))
+    # In a version whose insides are not the known ones, the content is unknown.
+    with contextlib.suppress(LookupError, RuntimeError, ValueError):
+        content = build(decoders, record) if build else None
+    return containers.with_fields(decoders, record, content)
+
+
+_CRATES = {
+    **dict.fromkeys((("hashbrown", "HashMap"), ("hashbrown", "HashSet")), _hash_table),
+    **dict.fromkeys((("indexmap", "IndexMap"), ("indexmap", "IndexSet")), _index_map),
+    ("smallvec", "SmallVec"): _small_vec,
+}
 
 BUILDERS: dict[str, Callable[[Decoders, gdb.Type], Decoder | Kind]] = {
     "String": string,

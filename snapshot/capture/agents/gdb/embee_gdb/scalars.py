@@ -1,23 +1,20 @@
 """Decoders for numbers, characters, Booleans and plain enums."""
 
-import struct
 from collections.abc import Callable
 
 import gdb
-from embee_agent.scalars import float_text, int_text, quote
+from embee_agent.scalars import int_text, quote
 
-from . import layout
-from .graph import Decoder, string_text
+from . import floats, layout
+from .graph import Decoder, string_text, unknown
 from .memory import Memory
 
-_FLOATS = {4: struct.Struct("<f"), 8: struct.Struct("<d")}
-_WHOLE = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
 _LAST_CODE_POINT = 0x10FFFF
 
 
 def is_scalar(kind: gdb.Type) -> bool:
     """Whether a type is one of those that this module reads."""
-    return layout.bare(kind).code in (*_WHOLE, gdb.TYPE_CODE_FLT)
+    return layout.bare(kind).code in layout.SCALARS
 
 
 def is_text(kind: gdb.Type) -> bool:
@@ -25,15 +22,22 @@ def is_text(kind: gdb.Type) -> bool:
     return layout.bare(kind).name in ("char", "char8_t") and kind.sizeof == 1
 
 
+def is_byte_or_character(kind: gdb.Type) -> bool:
+    """Whether an array of this type could spell out a secret."""
+    bare = layout.bare(kind)
+    is_byte = bare.sizeof == 1 and (bare.code == gdb.TYPE_CODE_INT or bare.name == "std::byte")
+    is_wide = "wchar_t" in (kind.name, bare.name) or kind.name in ("char16_t", "char32_t")
+    return is_byte or is_wide or bare.code == gdb.TYPE_CODE_CHAR
+
+
 def decoder(memory: Memory, kind: gdb.Type) -> Decoder:
     """Reads a scalar."""
     size = kind.sizeof
     if size == 0:
         return lambda _: '{"tuple":[]}'
-    if kind.code == gdb.TYPE_CODE_FLT and size in _FLOATS:
-        return lambda address: float_text(_FLOATS[size].unpack(memory.read(address, size))[0])
     if kind.code == gdb.TYPE_CODE_FLT:
-        return lambda address: float_text(float(gdb.Value(memory.read(address, size), kind)))
+        text = floats.reader(kind)
+        return (lambda address: text(memory.read(address, size))) if text else unknown
     signed, show = _is_signed(kind), _shown(kind)
     return lambda address: show(memory.integer(address, size, signed))
 
@@ -49,6 +53,11 @@ def bit_field(memory: Memory, kind: gdb.Type, first_bit: int, width: int) -> Dec
     return decode
 
 
+def enum_text(name: str, value: int) -> str:
+    """An enumerator, which can be read by its name or by its number."""
+    return f'{{"enum":{quote(name)},"value":{value}}}'
+
+
 def _is_signed(kind: gdb.Type) -> bool:
     return bool(kind.is_signed)
 
@@ -58,7 +67,7 @@ def _shown(kind: gdb.Type) -> Callable[[int], str]:
         return lambda value: "true" if value else "false"
     if kind.code == gdb.TYPE_CODE_ENUM:
         names = {
-            field.enumval: f'{{"enum":{quote((field.name or "").rpartition("::")[2])}}}'
+            field.enumval: enum_text((field.name or "").rpartition("::")[2], field.enumval)
             for field in reversed(kind.fields())
         }
         return lambda value: names.get(value) or int_text(value)

@@ -1,21 +1,19 @@
-"""Turns the program's stops into dumps.
+"""Turns one process's stops into the starts and ends of its calls."""
 
-A call is known by its thread and its caller's stack pointer. It ends by a return when the thread
-stands at the return address with that stack pointer, and by an exception when a handler starts
-at or above it. Its own destructors have then run, and its caller's have not.
-"""
-
-import os
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Callable
 
 import gdb
 from embee_agent.channel import Breakpoint, Channel
 
-from . import cpp, frames, functions, layout, results, rust
-from .decoders import Decoders
-from .graph import Graph
-from .lengths import LengthError
-from .memory import Memory
+from . import calls, frames, functions, layout, moves, results
+from .calls import Call, Exit
+from .frames import Root
+from .functions import Function
+from .layout import Located
+from .looks import root_of
+from .program import Entry, Program
+from .recorder import Recorder
 
 # Called with the address of the handler that an exception or a panic is about to enter.
 _UNWINDER = "_Unwind_SetIP"
@@ -23,218 +21,226 @@ _JUMP_TARGETS = ("setjmp", "_setjmp", "__sigsetjmp")
 _JUMPS = ("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk")
 
 
-class _Call(NamedTuple):
-    function: functions.Function
-    return_address: int
-    caller_stack: int
-    result_type: gdb.Type
-    result_buffer: int | None
-    decoders: Decoders
-    header: dict[str, object]
-    roots: dict[str, frames.Root]
-    places: list[Breakpoint]
-    # Those that want its exit, each with the header's members that were settled at entry.
-    exits: list[tuple[Breakpoint, dict[str, object]]]
-
-
 class Watcher:
-    """The program's breakpoints."""
+    """One process that has watched code."""
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-        request = channel.request
-        self._graph = Graph(Memory(), request["max_objects"], channel.first_id)
-        self._c = Decoders(self._graph, cpp.library, request["lengths"], rust=False)
-        self._rust = Decoders(self._graph, rust.library, request["lengths"], rust=True)
-        self._entries: dict[int, tuple[functions.Function, list[Breakpoint]]] = {}
-        self._lines: dict[int, Breakpoint] = {}
-        self._by_name: dict[str, int] = {}
-        self._addresses: set[int] = set()
-        self._handlers: set[int] = set()
-        self._calls: dict[int, list[_Call]] = {}
+    def __init__(self, program: Program, channel: Channel) -> None:
+        self.program = program
+        self.recorder = Recorder(program, channel)
+        # The open calls of each thread, the outermost first.
+        self._calls: dict[int, list[Call]] = {}
         # The stack pointer that each `jmp_buf` restores.
         self._jump_stacks: dict[int | None, int] = {}
-        self.found: set[int] = set()
-        self._planted: list[gdb.Breakpoint] = []
-        self._unwinder = self._plant(_UNWINDER)
-        self._jump_targets = [self._plant(name) for name in _JUMP_TARGETS]
-        self._jumps = [self._plant(name) for name in _JUMPS]
-
-    def resolve(self) -> None:
-        """Sets the breakpoints in the code that is loaded now."""
-        self._graph.memory.word_size = gdb.Value(0).type.pointer().sizeof
-        for place in self._channel.breakpoints:
-            if place.kind != "line":
-                for function in functions.matching(place):
-                    _, places = self._entries.setdefault(
-                        self._plant(function.linkage_name), (function, [])
-                    )
-                    places += [] if place in places else [place]
-                    self.found.add(place.number)
-            elif place.number not in self.found and functions.positions(place.file, place.line):
-                self._lines[self._break(f"'{place.file}':{place.line}")] = place
-                self.found.add(place.number)
+        stop_in = program.points.stop_in
+        self._runtime: dict[str, Callable[[gdb.Frame, list[Call]], None]] = {
+            stop_in(_UNWINDER): self._unwind,
+            **{stop_in(name): self._set_jump for name in _JUMP_TARGETS},
+            **{stop_in(name): self._jump for name in _JUMPS},
+            **({stop_in("exit"): self._exit} if program.classes else {}),
+        }
 
     def is_finished(self) -> bool:
         """Whether `--max-hits` has been reached everywhere."""
-        request = self._channel.request
-        limit = request["max_hits"] and request["max_hits"] * request["every"]
-        return bool(limit) and min(self._channel.hits) >= limit and not any(self._calls.values())
+        return self.recorder.reporter.has_reached_limit() and not any(self._calls.values())
 
-    def stopped(self, numbers: list[int]) -> None:
-        """The selected thread has reached these of gdb's breakpoints."""
-        self._graph.memory.forget()
-        frame, thread = gdb.newest_frame(), gdb.selected_thread().global_num
-        calls = self._calls.setdefault(thread, [])
-        self._close_calls(frame, calls)
-        for number in numbers:
-            if number in self._entries:
-                self._enter(frame, thread, *self._entries[number])
-            elif number in self._lines:
-                self._reach(frame, self._lines[number])
-            elif number in self._jump_targets and (caller := frame.older()):
-                buffer = results.register_argument(frame, 0)
-                self._jump_stacks[buffer] = int(caller.read_register("sp"))
-            elif number in self._jumps:
-                stack = self._jump_stacks.get(results.register_argument(frame, 0), 0)
-                calls[:] = [call for call in calls if call.caller_stack > stack]
-            elif number == self._unwinder and calls and (at := results.register_argument(frame, 1)):
-                self._handlers.add(at)
-                self._stop_at(at)
+    def calls_for_fork(self, thread: int) -> list[Call]:
+        """The calls that a fork of a thread starts in. A `call` hit is the parent's alone."""
 
-    def disable(self) -> None:
-        """Lets the program run on at full speed."""
-        for point in self._planted:
-            point.enabled = False
+        def copy(call: Call) -> Call:
+            exits = [Exit(e.place, e.receiver) for e in call.exits if e.place.when == "exit"]
+            return dataclasses.replace(call, thread=1, exits=exits, mark=None)
 
-    def _break(self, location: str) -> int:
-        self._planted.append(gdb.Breakpoint(location, internal=True))
-        return self._planted[-1].number
+        return list(map(copy, self._calls.get(thread, [])))
 
-    def _plant(self, name: str) -> int:
-        if name not in self._by_name:
-            self._by_name[name] = self._break(f"-qualified '{name}'")
-        return self._by_name[name]
+    def inherit(self, inherited: list[Call]) -> None:
+        """Starts a fork within its parent's calls."""
+        self._calls[1] = inherited
 
-    def _stop_at(self, address: int) -> None:
-        if address not in self._addresses:
-            self._addresses.add(address)
-            self._break(f"*{address:#x}")
+    def stopped(self, locations: list[str]) -> None:
+        """The selected thread has stopped, at these of the named breakpoints if at any."""
+        program = self.program
+        program.memory.forget()
+        program.memory.freed = self.recorder.heap.freed
+        frame, thread = gdb.newest_frame(), gdb.selected_thread().num
+        open_calls = self._calls.setdefault(thread, [])
+        self._close_calls(frame, thread, open_calls)
+        for location in locations:
+            # A look at the other threads' stacks makes gdb forget this one's frames.
+            frame = gdb.newest_frame()
+            if location in program.entries:
+                self._enter(frame, thread, program.entries[location])
+            elif location in program.drops:
+                address = results.register_argument(frame, 0) or 0
+                self._destroy(Located(address, program.drops[location]), open_calls)
+            elif location in self._runtime:
+                self._runtime[location](frame, open_calls)
+            for place in program.lines.get(location, ()):
+                self.recorder.reach(frame, thread, place)
+        self.recorder.heap.rest_unless(
+            call.mark for of_thread in self._calls.values() for call in of_thread
+        )
 
-    def _decoders(self, frame: gdb.Frame) -> Decoders:
-        return self._rust if frame.language() == "rust" else self._c
+    def _unwind(self, frame: gdb.Frame, open_calls: list[Call]) -> None:
+        if open_calls and (handler := results.register_argument(frame, 1)):
+            self.program.handlers.add(handler)
+            self.program.stop_at(handler)
 
-    def _close_calls(self, frame: gdb.Frame, calls: list[_Call]) -> None:
+    def _set_jump(self, frame: gdb.Frame, _open_calls: list[Call]) -> None:
+        if caller := frame.older():
+            buffer = results.register_argument(frame, 0)
+            self._jump_stacks[buffer] = int(caller.read_register("sp"))
+
+    def _jump(self, frame: gdb.Frame, open_calls: list[Call]) -> None:
+        stack = self._jump_stacks.get(results.register_argument(frame, 0), 0)
+        while open_calls and open_calls[-1].caller_stack <= stack:
+            self.recorder.abandon(open_calls.pop())
+
+    def _exit(self, _frame: gdb.Frame, open_calls: list[Call]) -> None:
+        if not any(self.program.classes.keys() & {p.number for p in c.places} for c in open_calls):
+            self.recorder.looks.exiting()
+
+    def _destroy(self, part: Located, open_calls: list[Call]) -> None:
+        exits = [wanted for call in open_calls for wanted in call.exits]
+        for wanted in exits:
+            wanted.nested.pop(part.address, None)
+        is_within_call = any(place.kind == "class" for call in open_calls for place in call.places)
+        self.recorder.looks.destroying(part, is_within_call)
+
+    def _close_calls(self, frame: gdb.Frame, thread: int, open_calls: list[Call]) -> None:
         position, stack = frame.pc(), int(frame.read_register("sp"))
-        while calls and calls[-1].caller_stack <= stack:
-            call = calls.pop()
+        while open_calls and open_calls[-1].caller_stack <= stack:
+            call = open_calls.pop()
             if (position, stack) == (call.return_address, call.caller_stack):
                 result = results.result(call.decoders, frame, call.result_type, call.result_buffer)
-                self._leave(call, "exit", {"result": result})
-            elif position in self._handlers and not call.function.constructs:
-                self._leave(call, "throw", {})
+                self.recorder.leave(call, "exit", {"result": result})
+            elif position in self.program.handlers and not call.function.constructs:
+                self.recorder.leave(call, "throw", {})
+            else:
+                self.recorder.abandon(call)
+        self.recorder.looks.close_scopes(thread, position, stack)
 
-    def _enter(
-        self, frame: gdb.Frame, thread: int, function: functions.Function, places: list[Breakpoint]
-    ) -> None:
-        caller, symbol, calls = frame.older(), frame.function(), self._calls[thread]
-        if caller is None or symbol is None or symbol.type is None or _is_inlined(frame, function):
-            self._channel.send(warning=f"inlined calls of {function.parts[-1]} are not seen")
+    def _enter(self, frame: gdb.Frame, thread: int, entry: Entry) -> None:
+        function, open_calls, caller = entry.function, self._calls[thread], frame.older()
+        if caller is None or _is_inlined(frame, function):
+            for place in entry.places:
+                if all(place not in call.places or place.kind != "class" for call in open_calls):
+                    self.recorder.reporter.cannot_watch(
+                        place, function.name, "was inlined: build with -O0"
+                    )
             return
-        stack = int(caller.read_register("sp"))
-        if calls and calls[-1].caller_stack == stack:
+        self.program.starts.add(frame.pc())
+        if open_calls and open_calls[-1].caller_stack == int(caller.read_register("sp")):
             # The function starts with a loop, whose head is where gdb put the breakpoint.
             return
-        decoders = self._decoders(frame)
-        given = frames.arguments(decoders, frame)
-        surroundings = _surroundings(frame, given)
-        given = {**self._globals(frame), **given}
-        call = _Call(
+        subject = functions.subject(frame, function)
+        is_overlapped = subject is not None and self._overlap_others(thread, subject)
+        for moved in frames.moved_from(frame):
+            self.recorder.looks.forget(moved)
+            for wanted in (wanted for call in open_calls for wanted in call.exits):
+                wanted.nested.pop(moved.address, None)
+        if subject is not None and function.constructs:
+            self.recorder.looks.forget(subject)
+            self.recorder.identities.remove(moves.block(subject))
+            frame, function = self._outermost_constructor(frame, entry)
+        if entry.places:
+            call = self._open(frame, thread, function, entry.places)
+            call.is_overlapped |= is_overlapped
+            if subject is not None and function.destroys:
+                self._destroy(subject, open_calls)
+            open_calls.append(call)
+
+    def _overlap_others(self, thread: int, subject: Located) -> bool:
+        """Marks the other threads' open calls on an object, and says whether there are any."""
+        others = [
+            call
+            for other, of_thread in self._calls.items()
+            for call in of_thread
+            if other != thread and call.subject and layout.overlap(call.subject, subject)
+        ]
+        for call in others:
+            call.is_overlapped = True
+        return bool(others)
+
+    def _outermost_constructor(self, frame: gdb.Frame, entry: Entry) -> tuple[gdb.Frame, Function]:
+        """Finds the subclasses that are being constructed, if they were not known, and watches them."""
+        found = frame, entry.function
+        for place in (place for place in entry.places if place.kind == "class"):
+            watched, caller = self.program.classes[place.number], frame.older()
+            while caller and (outer := functions.of_frame(caller)) and outer.constructs:
+                if outer.owner is None or not watched.includes(outer.owner):
+                    break
+                if not self.program.is_watched(outer):
+                    found = caller, outer
+                self.program.watch(place, watched.methods_of_subclass(outer.owner))
+                caller = caller.older()
+        return found
+
+    def _open(
+        self, frame: gdb.Frame, thread: int, function: Function, places: list[Breakpoint]
+    ) -> Call:
+        caller, symbol, decoders = frame.older(), frame.function(), self.program.decoders(frame)
+        assert caller is not None and symbol is not None and symbol.type is not None
+        arguments = frames.arguments(decoders, frame)
+        given = {**self.recorder.globals(frame), **arguments}
+        call = Call(
             function,
+            thread,
             caller.pc(),
-            stack,
+            int(caller.read_register("sp")),
             symbol.type.target(),
             results.buffer_of(frame),
             decoders,
-            {"at": "::".join(function.parts), **surroundings},
+            {"at": function.name, **calls.surroundings(frame, arguments)},
             frames.lasting(decoders, frame, given),
-            places,
-            [],
+            functions.subject(frame, function),
         )
-        for place in places:
-            if place.kind != "class" or _is_outermost(place, function, calls):
-                self._begin(call, place, given)
-        calls.append(call)
-        self._stop_at(call.return_address)
+        if decoders.rust and function.has_receiver:
+            call.consumed = None if function.is_method else frames.consumed(frame)
+            if receiver := call.subject or call.consumed:
+                self.recorder.moves.arrived(receiver)
+        for place in list(places):
+            if place.kind == "class":
+                self._open_in_class(call, place, given)
+            else:
+                call.places.append(place)
+                self.recorder.begin(call, Exit(place), given)
+        self.recorder.listen_for_frees(call)
+        self.program.stop_at(call.return_address)
+        return call
 
-    def _begin(self, call: _Call, place: Breakpoint, given: dict[str, frames.Root]) -> None:
-        if place.when == "exit":
-            call.exits.append((place, {}))
-        elif hit := self._channel.count_hit(place):
-            header: dict[str, object] = {"hit": hit}
-            if place.when == "call":
-                header["call"] = next(self._channel.call_numbers)
-                call.exits.append((place, header))
-            self._dump(place, {**call.header, "event": "entry", **header}, given)
+    def _open_in_class(self, call: Call, place: Breakpoint, given: dict[str, Root]) -> None:
+        """Only a call from outside is a hit of `Class.*`. The others are noted in that one."""
+        function, receiver = call.function, None
+        if function.is_method and call.subject is not None and not function.destroys:
+            receiver = self._receiver(call.subject, function, place)
+            if receiver is None:
+                return
+        outer = next((other for other in self._calls[call.thread] if place in other.places), None)
+        call.places.append(place)
+        if outer is None and function.can_be_hit(place.when):
+            this = {"this": root_of(call.decoders, receiver)} if receiver else {}
+            self.recorder.begin(call, Exit(place, receiver), {**given, **this})
+        elif outer is not None and receiver is not None:
+            for wanted in (wanted for wanted in outer.exits if wanted.place == place):
+                wanted.nested[receiver.address] = receiver
 
-    def _leave(self, call: _Call, event: str, outcome: dict[str, frames.Root]) -> None:
-        for place, settled in call.exits:
-            header = settled or {"hit": self._channel.count_hit(place)}
-            if header["hit"]:
-                header = {**call.header, "event": event, **header}
-                self._dump(place, header, {**call.roots, **outcome})
-
-    def _reach(self, frame: gdb.Frame, place: Breakpoint) -> None:
-        if hit := self._channel.count_hit(place):
-            decoders = self._decoders(frame)
-            surroundings = _surroundings(frame, frames.arguments(decoders, frame))
-            header = {"at": _position(frame), "event": "line", "hit": hit, **surroundings}
-            self._dump(place, header, {**self._globals(frame), **frames.variables(decoders, frame)})
-
-    def _globals(self, frame: gdb.Frame) -> dict[str, frames.Root]:
-        decoders, wanted = self._decoders(frame), self._channel.request["roots"]
-        return {name: frames.global_named(decoders, frame, name) for name in wanted}
-
-    def _dump(
-        self, place: Breakpoint, header: dict[str, object], roots: dict[str, frames.Root]
-    ) -> None:
-        mistakes: list[LengthError] = []
-
-        def walk() -> str:
-            try:
-                return self._graph.walk(lambda: {name: root() for name, root in roots.items()})
-            except LengthError as error:
-                mistakes.append(error)
-                raise
-
-        self._channel.send_dump(place, header, walk)
-        if mistakes:
-            raise mistakes[0]
+    def _receiver(self, part: Located, function: Function, place: Breakpoint) -> Located | None:
+        """The instance of the class that a method's receiver is, or is a base class's part of."""
+        watched = self.program.classes[place.number]
+        known = self.recorder.looks.instances.around(place, part)
+        if known is not None and known.is_followed:
+            return known.whole
+        if (whole := watched.receiver(part, function)) is not None:
+            self.program.watch(place, watched.methods_of_subclass(whole.type))
+            return whole
+        found = not layout.has_virtual_table(part.type) and watched.in_variables(part)
+        if found is True:
+            reason = f"was called on an object that may or may not be a `{place.name}`"
+            self.recorder.reporter.cannot_watch(place, function.name, reason)
+        return found if isinstance(found, Located) else None
 
 
-def _is_inlined(frame: gdb.Frame, function: functions.Function) -> bool:
+def _is_inlined(frame: gdb.Frame, function: Function) -> bool:
     """gdb also stops at inlined copies, and shows either them or the function around them."""
     is_another = layout.name_parts(frame.name() or "")[-1:] != function.parts[-1:]
-    return is_another or frame.type() == gdb.INLINE_FRAME
-
-
-def _is_outermost(place: Breakpoint, function: functions.Function, calls: list[_Call]) -> bool:
-    """Whether a call is a hit of `Class.*`: one from outside, on a receiver that is whole."""
-    is_whole = not function.destroys and (place.when == "exit" or not function.constructs)
-    return function.is_method and is_whole and all(place not in call.places for call in calls)
-
-
-def _surroundings(frame: gdb.Frame, given: dict[str, frames.Root]) -> dict[str, object]:
-    number, caller = gdb.selected_thread().num, frame.older()
-    found: dict[str, object] = {
-        "thread": "main" if number == 1 else f"thread-{number}",
-        "params": [name for name in given if name != "this"],
-    }
-    if caller is not None and caller.find_sal().symtab is not None:
-        found["caller"] = _position(caller)
-    return found
-
-
-def _position(frame: gdb.Frame) -> str:
-    place = frame.find_sal()
-    return f"{os.path.basename(place.symtab.filename)}:{place.line}"
+    return is_another or frame.function() is None or frame.type() == gdb.INLINE_FRAME
