@@ -47,6 +47,11 @@ impl Spec {
         binders
     }
 
+    /// With an `embee/` module, `univ` also holds every decimal, instant and string.
+    pub fn opens_value_modules(&self) -> bool {
+        self.opens_module_of(Kind::Decimal) || self.opens_module_of(Kind::String)
+    }
+
     /// Whether any module opens the `embee/` module for `Decimal`, for `Instant` or for `String`.
     pub fn opens_module_of(&self, kind: Kind) -> bool {
         match kind {
@@ -119,9 +124,18 @@ impl Spec {
         used.difference(&bound).copied().collect()
     }
 
-    /// The string literals under `roots`, in order and each once.
+    /// The string literals under `roots`, in order and each once. One that is only an operand of a
+    /// built-in function, such as the pattern of `matches`, is no member of `String` and is left out.
     pub fn string_literals(&self, roots: impl IntoIterator<Item = ExprId>) -> BTreeSet<&str> {
-        let texts = self.reachable(roots).into_iter().filter_map(|node| match &self[node].kind {
+        let mut nodes: Vec<ExprId> = roots.into_iter().collect();
+        for node in self.reachable(nodes.clone()) {
+            match &self[node].kind {
+                ExprKind::Builtin(..) => {}
+                &ExprKind::Call { func, ref args } => nodes.extend(args.iter().chain([&self[func].body])),
+                kind => nodes.extend(kind.children()),
+            }
+        }
+        let texts = nodes.into_iter().filter_map(|node| match &self[node].kind {
             ExprKind::Text(text) => Some(text.as_str()),
             _ => None,
         });

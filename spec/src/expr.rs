@@ -190,7 +190,8 @@ pub enum TemporalPairOp {
 pub enum Constant {
     /// The empty set, of arity 1.
     None,
-    /// The top-level signatures at this step, `Int` and `String`, and the decimals and instants.
+    /// The top-level signatures at this step, `Int` and `String`, and with an `embee/` module every
+    /// decimal, instant and string.
     Univ,
     Iden,
     Int,

@@ -31,4 +31,6 @@ pub use stack::with_stack;
 pub use suggest::nearest;
 pub use syntax::atom_names;
 pub use types::Types;
-pub use values::{Builtin, Decimal, Instant, Literal, Operand, Pattern};
+pub use values::{
+    Builtin, Decimal, Instant, Literal, Operand, Pattern, TimeEquality, TimeSource, time_equalities,
+};

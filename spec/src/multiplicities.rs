@@ -87,9 +87,23 @@ impl<'a> Multiplicities<'a> {
         }
         // A recursive call finds this.
         self.known.borrow_mut().insert(expr, ANY);
-        let count = with_stack(|| self.count_of_node(expr));
+        let mut count = with_stack(|| self.count_of_node(expr));
+        if self.is_usually_sequence(expr) {
+            count.most = count.most.min(Most::Unsure);
+        }
         self.known.borrow_mut().insert(expr, count);
         count
+    }
+
+    /// A parameter such as `s: Int -> Node`, and the result of `rest` or `append`, are declared with no
+    /// multiplicity, though they mostly have one item at each index.
+    fn is_usually_sequence(&self, expr: ExprId) -> bool {
+        matches!(self.spec[expr].sort, Sort::Relation(2..))
+            && match self.spec[expr].kind {
+                ExprKind::Var(var) => matches!(self.binder(var), Some(Binder::Param(..))),
+                ExprKind::Call { func, .. } => self.spec.sources.file(self.spec[func].span.file).builtin,
+                _ => false,
+            }
     }
 
     fn count_of_node(&self, expr: ExprId) -> Count {

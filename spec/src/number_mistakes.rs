@@ -161,6 +161,8 @@ impl Search<'_> {
             ExprKind::Binary(BinaryOp::Join, front, _) if self.spec[front].sort == Sort::Relation(2) => {
                 self.counts.most(start).max(self.counts.most(front))
             }
+            // `univ.pair` is how the second half of a parameter that is one pair is read.
+            ExprKind::Var(_) if self.spec[start].kind == Kind::Univ.into() => Most::Unsure,
             _ => self.counts.most(start),
         }
     }

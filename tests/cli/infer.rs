@@ -68,3 +68,26 @@ fn a_search_tree_gives_its_order() {
     assert!(formulas.contains(&"all a: Node, b: a.right.*(left + right) | b.key > a.key"), "{formulas:#?}");
     assert!(facts.iter().all(|fact| fact["evidence"].as_u64() > Some(0)));
 }
+
+#[test]
+fn fractions_and_times_are_declared_as_decimals_and_instants() {
+    let order = |day: u32| {
+        json!({"total": 0.3, "code": "20260301", "created": format!("2026-03-0{day}T10:00:00+02:00"),
+            "shipped": (day < 4).then(|| format!("2026-03-0{day}T09:00:00Z")),
+            "lines": [{"amount": 0.1}, {"amount": 0.2}]})
+    };
+    let scratch = Scratch::with(&[("shop.json", &json!({"orders": [1, 2, 3, 4].map(order)}).to_string())]);
+    scratch.embee(&["infer", "shop.json", "-o", "spec.als"]).exits(0);
+    let spec = scratch.read("spec.als");
+    for part in [
+        "open embee/decimal\nopen embee/time\n",
+        "total: one Decimal",
+        "code: one String",
+        "shipped: lone Instant",
+        "o.total = (sum a: o.lines | a.amount)",
+        "some o.shipped implies o.created <= o.shipped",
+    ] {
+        assert!(spec.contains(part), "no {part:?} in\n{spec}");
+    }
+    scratch.embee(&["check", "spec.als", "shop.json"]).exits(0);
+}

@@ -17,6 +17,7 @@ mod java_calls;
 mod java_values;
 mod jvm;
 mod map;
+mod modules;
 mod perf;
 mod repair;
 mod reports;

@@ -132,7 +132,7 @@ fn is_all_in_univ(stored: &Stored) -> bool {
 
 fn has_every_literal(spec: &Spec, stored: &Stored) -> bool {
     spec.exprs.iter().all(|expr| match &expr.kind {
-        ExprKind::Text(text) => stored.has(Source::Strings, stored.state.universe.string(text)),
+        ExprKind::Text(text) => stored.in_univ(stored.state.universe.string(text)),
         _ => true,
     })
 }

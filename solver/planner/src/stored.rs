@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use bitvec::vec::BitVec;
-use embee_spec::{Kind, Spec};
+use embee_spec::Spec;
 use embee_state::{Atom, Layout, Part, Relation, State, Value};
 
 use crate::integers::Numbers;
@@ -148,7 +148,7 @@ impl<'a> Stored<'a> {
             || value.is_instant()
             || self.top_level().chain([Source::Strings]).any(|set| self.has(set, value))
             // `lower` and `concat` make strings that the state does not have.
-            || value.is_string() && self.spec.opens_module_of(Kind::String)
+            || value.is_string() && self.spec.opens_value_modules()
     }
 
     /// Whether the set holds the value.

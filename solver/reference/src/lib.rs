@@ -27,7 +27,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use embee_spec::{Decl, ExprId, Kind, Spec};
+use embee_spec::{Decl, ExprId, Spec};
 use embee_state::{Answer, Binding, Deadline, Evaluator, Stop, Trace, Universe, Value};
 
 use crate::analysis::Analysis;
@@ -62,7 +62,7 @@ impl<'a> Reference<'a> {
             universe: &trace.states[0].universe,
             step,
             deadline,
-            has_value_modules: spec.opens_module_of(Kind::Decimal) || spec.opens_module_of(Kind::String),
+            has_value_modules: spec.opens_value_modules(),
             analysis: Analysis::new(spec),
             constants: RefCell::default(),
             calls: RefCell::default(),

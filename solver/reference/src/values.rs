@@ -6,9 +6,7 @@
 
 use std::cell::Cell;
 
-use embee_spec::{
-    BinaryOp, Builtin, Constant, Decl, ExprId, ExprKind, Kind, Operand, Sort, UnaryOp, with_stack,
-};
+use embee_spec::{BinaryOp, Builtin, Constant, Decl, ExprId, ExprKind, Operand, Sort, UnaryOp, with_stack};
 use embee_state::{Undefined, Value};
 
 use crate::Reference;
@@ -114,10 +112,7 @@ impl Reference<'_> {
         let those = |test: &dyn Fn(Value) -> bool| {
             Table::new(1, other.values().filter(|&value| test(value)).collect())
         };
-        let takes_any_string = self.spec.opens_module_of(Kind::String);
-        let in_univ = || {
-            those(&|value| value.is_fraction() || value.is_instant() || value.is_string() && takes_any_string)
-        };
+        let in_univ = || those(&|value| value.is_fraction() || value.is_instant() || value.is_string());
         let (listed, more) = match self.spec[expr].kind {
             ExprKind::Constant(Constant::Instant) => return Ok(those(&Value::is_instant).into()),
             ExprKind::Constant(Constant::Decimal) => {

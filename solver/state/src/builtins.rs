@@ -8,6 +8,7 @@ use embee_spec::{Builtin, Decimal, Diagnostic, Instant, Operand, Span};
 use crate::{Stop, Universe, Value};
 
 const SHOWN_CHARS: usize = 60;
+pub(crate) const ZONE_ADVICE: &str = "give both a zone: in the program, or for text in the mapping, as in `instant[concat[this.created, \"Z\"]]`";
 
 /// Why a built-in function has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,9 +39,7 @@ impl Undefined {
                     name(a),
                     name(b)
                 ),
-                Some(
-                    "give both a zone in the program, or in the mapping: `instant[concat[this.created, \"Z\"]]`",
-                ),
+                Some(ZONE_ADVICE),
             ),
             Self::Unordered(a, b) => (format!("{} and {} have no order", name(a), name(b)), None),
             Self::BadPattern(text) => {

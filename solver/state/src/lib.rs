@@ -13,6 +13,7 @@ mod table;
 mod universe;
 mod value;
 pub mod xml;
+mod zones;
 
 pub use builtins::Undefined;
 pub use evaluator::{Answer, Binding, Deadline, Evaluator, Stop};
@@ -23,3 +24,4 @@ pub use state::{Integers, State, Trace};
 pub use table::AtomTable;
 pub use universe::{AtomNames, Strings, Universe};
 pub use value::{Atom, Unpacked, Value};
+pub use zones::mixed_zones;

@@ -91,7 +91,10 @@ impl Checker<'_> {
         let help = match wanted {
             "a formula" => Some("to say that it is not empty, put `some` before it"),
             "an integer" | "a number" => self.advice_for_integer(&term.ty),
-            "an instant" => Some("a time is written as `instant[\"2026-03-01T12:30:00Z\"]`"),
+            "an instant" => Some(
+                "a time is written as `instant[\"2026-03-01T12:30:00Z\"]`, and `elapsed[from, to]` gives the \
+                 seconds between two",
+            ),
             _ => None,
         };
         self.errors.push(help.into_iter().fold(error, Diagnostic::help));

@@ -5,6 +5,7 @@ mod decimal;
 mod instant;
 mod pattern;
 mod search;
+mod zones;
 
 use std::fmt;
 
@@ -12,6 +13,7 @@ pub use builtin::{Builtin, Operand};
 pub use decimal::Decimal;
 pub use instant::Instant;
 pub use pattern::Pattern;
+pub use zones::{TimeEquality, TimeSource, time_equalities};
 
 /// A constant that Alloy has no literal for: `0.25`, or `instant["2026-01-01T00:00:00Z"]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

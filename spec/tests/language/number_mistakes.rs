@@ -9,7 +9,9 @@ sig Amount {}
 sig Product { stock: Int }
 sig Line { price: Int, product: Product, amount: Amount }
 sig Order { paid, refunded: Int, tip: lone Int, lines: set Line, codes: set Int, log: seq Int, after_: lone Order }
-one sig Shop { best: Order }
+one sig Shop { best: Order, queue: seq Order }
+pred rises[s: Int -> Order] { s[0].paid < s[1].paid }
+pred far[place: Int -> Int] { place.univ < univ.place }
 fun owed[o: Order]: Int { o.paid - o.refunded }
 fun gap[a, b: Int]: Int { a - b }
 fun same[x: set Int]: set Int { x }
@@ -81,6 +83,7 @@ fn sound_arithmetic_is_accepted() {
         "some o.log.subseq[1, 2] + o.log.add[3] + o.log.append[o.log] + o.log.insert[0, 1]",
         "same[o.paid] > 0 and same[o.paid + 1] = o.codes",
         "owed[o] = o.paid",
+        "rises[Shop.queue] and Shop.queue.rest[0].paid > 0 and far[1 -> 2]",
     ] {
         let (spec, roots) = with_fact(text);
         assert_eq!(

@@ -91,3 +91,10 @@ fn iso_8601_is_read_exactly_or_not_at_all() {
         assert_eq!(Instant::parse(text).map(|instant| instant.to_string()).as_deref(), shown, "{text}");
     }
 }
+
+#[test]
+fn a_pattern_is_no_member_of_string() {
+    let spec = spec(&format!("{MODEL} fact {{ all s: String | matches[s, \"[a-z]+\"] or s = \"?\" }}"));
+    let literals = spec.string_literals(spec.constraints.iter().map(|constraint| constraint.formula));
+    assert_eq!(Vec::from_iter(literals), ["?"]);
+}

@@ -35,7 +35,9 @@ pub fn candidates(schema: &Schema) -> Vec<Candidate> {
         Guesser::inverse,
         Guesser::reachable,
         Guesser::sizes,
+        Guesser::totals,
         Guesser::ordered,
+        Guesser::chronological,
         Guesser::unique,
         Guesser::unshared,
     ];
@@ -245,10 +247,71 @@ impl<'a> Guesser<'a> {
         }
     }
 
+    /// A decimal that is the sum of another over the members of a set.
+    fn totals(&mut self, family: SigIndex) {
+        let ([a, _, o], fields) = (self.vars.clone(), &self.schema.fields);
+        let decimal_of = |sig: SigIndex| {
+            let owners: Vec<_> = self.schema.ancestry(sig).collect();
+            fields.iter().filter(move |field| {
+                field.form == Form::One && field.target == Target::Decimal && owners.contains(&field.owner)
+            })
+        };
+        let mut found = Vec::new();
+        for group in self.fields_of(family).into_iter().filter(|field| field.form == Form::Set) {
+            let Target::Sig(member) = group.target else { continue };
+            let (owner, members) = (self.name(group.owner), self.held(&o, group));
+            for (total, part) in
+                decimal_of(group.owner).flat_map(|total| decimal_of(member).map(move |part| (total, part)))
+            {
+                found.push(Candidate {
+                    name: format!("{}IsSumOf{}", title(&[total]), title(&[part])),
+                    formula: format!(
+                        "all {o}: {owner} | {o}.{} = (sum {a}: {members} | {a}.{})",
+                        total.name, part.name
+                    ),
+                    support: format!("#{{ {o}: {owner} | not lone {members} }}"),
+                    unit: "owners of several",
+                    needed_support: 1,
+                });
+            }
+        }
+        self.candidates.extend(found);
+    }
+
+    /// Of two times of one object, one is never the later.
+    fn chronological(&mut self, family: SigIndex) {
+        let [_, _, o] = self.vars.clone();
+        let mut times = self.fields_of(family);
+        times.retain(|field| field.target == Target::Instant && matches!(field.form, Form::One | Form::Lone));
+        for (first, second) in
+            times.iter().flat_map(|first| times.iter().map(move |second| (*first, *second)))
+        {
+            if std::ptr::eq(first, second) || first.owner != second.owner {
+                continue;
+            }
+            let (owner, [earlier, later]) =
+                (self.name(first.owner), [first, second].map(|time| self.held(&o, time)));
+            let optional = [first, second].into_iter().filter(|time| time.form == Form::Lone);
+            let guards: Vec<_> = optional.map(|time| format!("some {}", self.held(&o, time))).collect();
+            let guard =
+                if guards.is_empty() { String::new() } else { format!("{} implies ", guards.join(" and ")) };
+            self.candidates.push(Candidate {
+                name: format!("{}NoLaterThan{}", title(&[first]), title(&[second])),
+                formula: format!("all {o}: {owner} | {guard}{earlier} <= {later}"),
+                support: format!("#{{ {o}: {owner} | {earlier} < {later} }}"),
+                unit: "objects",
+                needed_support: 3,
+            });
+        }
+    }
+
     fn ordered(&mut self, family: SigIndex) {
         let [a, b, _] = self.vars.clone();
         let links = self.between(family, family);
-        for key in self.keys_of(family).into_iter().filter(|key| key.target == Target::Int) {
+        let has_order = |key: &&Field| {
+            key.form == Form::One && matches!(key.target, Target::Int | Target::Decimal | Target::Instant)
+        };
+        for key in self.fields_of(family).into_iter().filter(has_order) {
             let inherits_key = |sig| self.schema.ancestry(sig).any(|sig| sig == key.owner);
             let links: Vec<_> = links
                 .iter()

@@ -61,7 +61,7 @@ pub fn infer(
             (trial, index) = (Trial::new(&schema)?, 0);
         }
     }
-    let facts = prune::without_implied(&schema.text(), trial.into_facts());
+    let facts = prune::without_implied(&schema.for_search().text(), trial.into_facts());
     Ok(Inferred { text: text(&schema, &facts, dumps), facts })
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_heap::{Heap, Value, Word};
+use embee_heap::{Heap, Reading, Value, Word};
+use embee_spec::Instant;
 use foldhash::HashSet;
 
 #[derive(Default)]
@@ -49,9 +50,13 @@ pub struct Contents {
     pub constants: BTreeSet<String>,
     /// The least and the greatest, if there were any.
     pub integers: Option<(i64, i64)>,
+    /// Numbers with a fraction, and durations.
+    pub decimals: bool,
+    /// Times and dates, also as ISO 8601 text.
+    pub instants: bool,
     pub strings: bool,
     pub booleans: bool,
-    /// Fractions and tuples.
+    /// Tuples, infinities and NaN.
     pub others: bool,
 }
 
@@ -60,6 +65,8 @@ impl Contents {
         self.types.extend(other.types.iter().cloned());
         self.constants.extend(other.constants.iter().cloned());
         other.integers.into_iter().for_each(|(low, high)| self.add_integers(low, high));
+        self.decimals |= other.decimals;
+        self.instants |= other.instants;
         self.strings |= other.strings;
         self.booleans |= other.booleans;
         self.others |= other.others;
@@ -77,13 +84,23 @@ impl Contents {
                 names.insert(name.to_owned());
             }
         };
+        let is_time = |word| matches!(heap.value(word), Value::Str(text) if spells_time(text));
+        let is_number =
+            |word| matches!(heap.value(word), Value::Int(_) | Value::BigInt(_) | Value::Fraction(_));
+        let has = |test: &dyn Fn(Reading) -> bool| heap.readings(word).any(test);
         match heap.value(unwrapped(heap, word)) {
+            _ if has(&|it| matches!(it, Reading::Instant(text) if is_time(text))) => self.instants = true,
+            _ if has(&|it| matches!(it, Reading::Number(number) if is_number(number))) => {
+                self.decimals = true
+            }
+            Value::Str(text) if spells_time(text) => self.instants = true,
+            Value::Fraction(_) => self.decimals = true,
             Value::Absent | Value::Null => {}
             Value::Bool(_) => self.booleans = true,
             Value::Int(number) => self.add_integers(number, number),
             Value::BigInt(_) => self.add_integers(i64::MIN, i64::MAX),
             Value::Str(_) => self.strings = true,
-            Value::Fraction(_) | Value::NonFinite(_) | Value::Tuple(_) => self.others = true,
+            Value::NonFinite(_) | Value::Tuple(_) => self.others = true,
             Value::Enum(name) => remember(&mut self.constants, name),
             Value::Ref(object) | Value::Interior { object, .. } => {
                 remember(&mut self.types, heap.type_of(object).name())
@@ -92,6 +109,11 @@ impl Contents {
         }
         true
     }
+}
+
+/// ISO 8601 also allows `20260301`, but that is more often an identifier than a date.
+fn spells_time(text: &str) -> bool {
+    text.as_bytes().get(4) == Some(&b'-') && Instant::parse(text).is_some()
 }
 
 /// A library's collection is its content.

@@ -4,7 +4,7 @@
 //! groups, sorts or keeps the best row serves them too. Any other function is one opaque term, which can
 //! still be the key of an index.
 
-use embee_spec::{Builtin, Comparison, Decl, ExprId, ExprKind, Kind, Operand};
+use embee_spec::{ArithmeticOp, Builtin, Comparison, Decl, ExprId, ExprKind, Kind, Operand};
 use embee_state::Value;
 
 use super::{Aggregate, Builder, Env, Holds, Lowering, Node, Op, Origin};
@@ -40,10 +40,13 @@ impl Lowering<'_> {
     /// A predicate gives 1 or 0.
     pub(super) fn builtin(&self, site: ExprId, builtin: Builtin, args: &[ExprId], env: &Env) -> Node {
         let mut operands = self.operands(site, builtin, args, env);
-        if builtin == Builtin::Sum {
-            operands.remove(0)
-        } else {
-            Node::new(Op::Builtin(builtin, Origin::Expr(site)), operands)
+        match (builtin, &operands[..]) {
+            (Builtin::Sum, _) => operands.remove(0),
+            // A duration such as `days[2]` is worked out once, and not for each row.
+            (Builtin::Multiply, [a, b]) if self.is_exact() && a.as_small().and(b.as_small()).is_some() => {
+                self.arithmetic(ArithmeticOp::Multiply, Origin::Expr(site), a, b)
+            }
+            _ => Node::new(Op::Builtin(builtin, Origin::Expr(site)), operands),
         }
     }
 

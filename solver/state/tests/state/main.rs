@@ -3,3 +3,4 @@
 mod builtins;
 mod storage;
 mod xml;
+mod zones;

@@ -81,9 +81,10 @@ impl Schema {
     }
 
     fn target(&mut self, contents: &Contents, field: &str) -> Result<Target, &'static str> {
-        let Contents { types, constants, integers, strings, booleans, others } = contents;
-        let kinds =
-            [!types.is_empty(), !constants.is_empty(), integers.is_some(), *strings, *booleans, *others];
+        let Contents { types, constants, integers, decimals, instants, strings, booleans, others } = contents;
+        // Decimals include the integers, and a field of strings may have some that spell a time.
+        let (numbers, texts) = (integers.is_some() || *decimals, *instants || *strings);
+        let kinds = [!types.is_empty(), !constants.is_empty(), numbers, texts, *booleans, *others];
         match kinds.iter().filter(|&&is_held| is_held).count() {
             0 => Err("it was always empty"),
             1 if !types.is_empty() => self
@@ -93,8 +94,10 @@ impl Schema {
             1 if !constants.is_empty() => self
                 .enum_of(constants, field)
                 .ok_or("its constants' names are taken, or not ones that Alloy allows"),
+            1 if *decimals => Ok(Target::Decimal),
             1 if integers.is_some() => Ok(Target::Int),
             1 if *strings => Ok(Target::String),
+            1 if *instants => Ok(Target::Instant),
             1 if *booleans => Ok(Target::Bool),
             _ if types.is_empty() && constants.is_empty() => {
                 // A signature that matches no type takes whatever values reach it.

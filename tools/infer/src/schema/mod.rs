@@ -55,6 +55,8 @@ pub enum Target {
     Sig(SigIndex),
     Enum(usize),
     Int,
+    Decimal,
+    Instant,
     String,
     Bool,
 }
@@ -62,6 +64,8 @@ pub enum Target {
 impl Schema {
     pub fn new(survey: &Survey) -> Result<Self, String> {
         let mut schema = Self::default();
+        // A signature of one of these names would hide the built-in one.
+        ["Decimal", "Instant"].into_iter().for_each(|name| _ = schema.taken.claim(name));
         schema.add_hierarchy(survey);
         if schema.sigs.is_empty() {
             return Err("the dumps hold no object of a type that a signature can name".to_owned());
@@ -88,6 +92,8 @@ impl Schema {
             Target::Sig(sig) => &self.sigs[sig].name,
             Target::Enum(index) => &self.enums[index].0,
             Target::Int => "Int",
+            Target::Decimal => "Decimal",
+            Target::Instant => "Instant",
             Target::String => "String",
             Target::Bool => "Bool",
         }
@@ -97,6 +103,20 @@ impl Schema {
         self.left_out.push(format!("{}.{field}: {reason}", self.sigs[owner].name));
     }
 
+    /// The same with integers for decimals and instants. They are ordered alike, and a solver can choose them.
+    pub fn for_search(&self) -> Self {
+        let mut schema = self.clone();
+        for field in &mut schema.fields {
+            let key = if let Form::Map { key, .. } = &mut field.form { Some(key) } else { None };
+            for target in key.into_iter().chain([&mut field.target]) {
+                if matches!(target, Target::Decimal | Target::Instant) {
+                    *target = Target::Int;
+                }
+            }
+        }
+        schema
+    }
+
     pub fn text(&self) -> String {
         let mut text = String::new();
         let uses = |target| {
@@ -104,8 +124,16 @@ impl Schema {
                 field.target == target || matches!(field.form, Form::Map { key, .. } if key == target)
             })
         };
-        if uses(Target::Bool) {
-            text += "open util/boolean\n\n";
+        let modules = [
+            (Target::Decimal, "embee/decimal"),
+            (Target::Instant, "embee/time"),
+            (Target::Bool, "util/boolean"),
+        ];
+        for (_, module) in modules.into_iter().filter(|&(target, _)| uses(target)) {
+            let _ = writeln!(text, "open {module}");
+        }
+        if !text.is_empty() {
+            text.push('\n');
         }
         for (_, (name, constants)) in
             self.enums.iter().enumerate().filter(|&(index, _)| uses(Target::Enum(index)))
