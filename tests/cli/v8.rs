@@ -2,12 +2,12 @@
 
 use crate::support::{Scratch, has};
 
-/// The last item of each collection of `Shelf` but `books` and `index` leaves no trace in the file.
+/// The last item of each collection of `Shelf` but `books` leaves no trace in the file.
 const PROGRAM: &str = r#"
 class Book {}
 class Shelf {
-  books = new Set([new Book()]);
-  index = new Map([["a", new Book()]]);
+  books = [new Book()];
+  strays = new Set([new Book(), 7]);
   labels = new Set(["a", 7]);
   prices = new Map([["a", "b"], [1, 2]]);
   log = [];
@@ -20,7 +20,7 @@ require("v8").writeHeapSnapshot("numbers.heapsnapshot", { exposeNumericValues: t
 "#;
 
 #[test]
-fn a_collection_that_may_hide_a_fitting_item_is_undecided() {
+fn a_collection_that_may_hide_an_item_is_undecided() {
     if !has("node") {
         return;
     }
@@ -28,7 +28,7 @@ fn a_collection_that_may_hide_a_fitting_item_is_undecided() {
     scratch.sh("node shelf.cjs").exits(0);
     for (field, file, code) in [
         ("books: set Book", "plain", 0),
-        ("index: Label -> Book", "plain", 0),
+        ("strays: set Book", "plain", 3),
         ("labels: set Label", "plain", 3),
         ("prices: Label -> Label", "plain", 3),
         ("log: seq Label", "plain", 3),
@@ -39,6 +39,4 @@ fn a_collection_that_may_hide_a_fitting_item_is_undecided() {
         scratch.write("shelf.als", spec);
         scratch.embee(&["check", "shelf.als", &format!("{file}.heapsnapshot")]).exits(code);
     }
-    let both = scratch.embee(&["check", "shelf.als", "plain.heapsnapshot", "numbers.heapsnapshot"]);
-    assert_eq!(both.stdout.matches("omits small integers").count(), 1);
 }

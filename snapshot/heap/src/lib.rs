@@ -22,6 +22,7 @@ mod number;
 mod plain;
 mod resolve;
 mod strings;
+mod time;
 mod types;
 mod v8;
 mod value;

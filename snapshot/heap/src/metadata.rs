@@ -49,16 +49,6 @@ pub enum Format {
     Itf,
 }
 
-impl Format {
-    /// What a user should be told, once, about a verdict on such a file.
-    pub fn caveat(self) -> Option<&'static str> {
-        (self == Self::HeapSnapshot).then_some(
-            "a V8 heap snapshot omits small integers, so one that has strayed to the end of a collection of \
-             objects or strings is not seen; `embee run` sees every value",
-        )
-    }
-}
-
 /// How far an id names the same object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum IdScope {

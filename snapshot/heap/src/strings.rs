@@ -112,12 +112,14 @@ fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+pub(crate) const FIRST_STAND_IN: char = '\u{10F000}';
+
 /// Appends UTF-16 text. A program's string may hold half of a surrogate pair, which UTF-8 cannot:
 /// each half stands as a private-use character of its own, so that unequal strings stay unequal.
 pub(crate) fn push_utf16(text: &mut String, units: impl IntoIterator<Item = u16>) {
     text.extend(char::decode_utf16(units).map(|decoded| {
         decoded.unwrap_or_else(|half| {
-            let stand_in = 0x10_F000 + u32::from(half.unpaired_surrogate() - 0xD800);
+            let stand_in = u32::from(FIRST_STAND_IN) + u32::from(half.unpaired_surrogate() - 0xD800);
             char::from_u32(stand_in).unwrap_or(char::REPLACEMENT_CHARACTER)
         })
     }));

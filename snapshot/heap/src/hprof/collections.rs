@@ -3,6 +3,7 @@
 //! A decoder gives `None` where the fields are not as it expects, or are linked in a circle. The
 //! contents are then unknown, and never empty.
 
+use super::guava;
 use super::jvm::{Instance, Jvm, Role};
 use super::records::Raw;
 
@@ -19,8 +20,8 @@ const MAX_WRAPPERS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {
-    jvm: &'a Jvm<'a>,
-    this: Instance<'a>,
+    pub jvm: &'a Jvm<'a>,
+    pub this: Instance<'a>,
     wrappers: usize,
 }
 
@@ -31,7 +32,7 @@ pub(super) fn decode(jvm: &Jvm<'_>, this: Instance<'_>, decoder: Decoder) -> Opt
 /// For a class, given with its superclasses.
 pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
     let unknown: Decoder = |_| None;
-    let known = lineage.iter().find_map(|class| own_decoder(class));
+    let known = lineage.iter().find_map(|class| own_decoder(class).or_else(|| guava::decoder(class)));
     known.or_else(|| lineage.iter().any(|class| is_other_collection(class)).then_some(unknown))
 }
 
@@ -45,9 +46,12 @@ fn own_decoder(class: &str) -> Option<Decoder> {
         "ArrayDeque" => |view| view.ring("elements", "head"),
         "concurrent.ArrayBlockingQueue" => |view| view.ring("items", "takeIndex"),
         "LinkedList" | "concurrent.LinkedBlockingDeque" => |view| view.linked_items("first").map(Items::List),
-        "concurrent.ConcurrentLinkedQueue"
-        | "concurrent.ConcurrentLinkedDeque"
-        | "concurrent.LinkedBlockingQueue" => {
+        "concurrent.ConcurrentLinkedDeque" => |view| view.concurrent_deque(),
+        "concurrent.atomic.AtomicIntegerArray"
+        | "concurrent.atomic.AtomicLongArray"
+        | "concurrent.atomic.AtomicReferenceArray" => |view| view.array("array").map(Items::List),
+        "BitSet" => |view| view.bits(),
+        "concurrent.ConcurrentLinkedQueue" | "concurrent.LinkedBlockingQueue" => {
             |view| view.linked_items("head").map(|items| Items::List(without_nulls(items)))
         }
         "HashMap" | "Hashtable" => |view| view.buckets("table", "value"),
@@ -88,14 +92,24 @@ fn own_decoder(class: &str) -> Option<Decoder> {
     })
 }
 
-/// A class of the JDK's that has items, which no decoder here can find.
+/// A class that has items, or may have. HPROF records no interfaces, so only its name can tell.
 fn is_other_collection(class: &str) -> bool {
-    let is_base = class.starts_with("java.util.Abstract") && !class.contains('$');
-    class.starts_with("java.util.")
-        && !is_base
-        && ["List", "Set", "Map", "Queue", "Deque", "Values", "View"]
-            .iter()
-            .any(|ending| class.ends_with(ending))
+    const ENDINGS: [&str; 10] =
+        ["List", "Set", "Map", "Queue", "Deque", "Stack", "Collection", "Bag", "Multimap", "Multiset"];
+    const LIBRARY_ENDINGS: [&str; 7] = ["Values", "View", "Table", "Array", "Seq", "Cache", "Iterable"];
+    const LIBRARIES: [&str; 8] = [
+        "java.util.",
+        "com.google.common.",
+        "com.github.benmanes.caffeine.",
+        "io.vavr.collection.",
+        "kotlin.collections.",
+        "org.apache.commons.collections",
+        "org.eclipse.collections.",
+        "scala.collection.",
+    ];
+    let ends_with = |endings: &[&str]| endings.iter().any(|ending| class.ends_with(ending));
+    let is_librarys = LIBRARIES.iter().any(|package| guava::unshaded(class).starts_with(package));
+    ends_with(&ENDINGS) || is_librarys && ends_with(&LIBRARY_ENDINGS)
 }
 
 fn without_nulls(mut items: Vec<Raw>) -> Vec<Raw> {
@@ -103,19 +117,19 @@ fn without_nulls(mut items: Vec<Raw>) -> Vec<Raw> {
     items
 }
 
-fn keys(items: Items) -> Items {
+pub(super) fn keys(items: Items) -> Items {
     match items {
         Items::Map(entries) => Items::Set(entries.iter().map(|entry| entry[0]).collect()),
         Items::List(items) | Items::Set(items) => Items::Set(items),
     }
 }
 
-fn entries(nodes: &[Instance<'_>], value: &str) -> Option<Items> {
+pub(super) fn entries(nodes: &[Instance<'_>], value: &str) -> Option<Items> {
     nodes.iter().map(|node| Some([node.get("key")?, node.get(value)?])).collect::<Option<_>>().map(Items::Map)
 }
 
 impl<'a> View<'a> {
-    fn array(self, field: &str) -> Option<Vec<Raw>> {
+    pub fn array(self, field: &str) -> Option<Vec<Raw>> {
         self.jvm.array(self.this.get(field)?)
     }
 
@@ -129,14 +143,14 @@ impl<'a> View<'a> {
         Some(Items::List(without_nulls([first, last].concat())))
     }
 
-    fn wrapped(self, field: &str) -> Option<Items> {
+    pub fn wrapped(self, field: &str) -> Option<Items> {
         let this = self.jvm.instance(self.this.get(field)?).filter(|_| self.wrappers < MAX_WRAPPERS)?;
         let Role::Collection(decoder) = this.class.role else { return None };
         decoder(Self { this, wrappers: self.wrappers + 1, ..self })
     }
 
     /// More nodes than there are objects can only come from a circle.
-    fn chain(self, mut link: Raw, next: &str) -> Option<Vec<Instance<'a>>> {
+    pub fn chain(self, mut link: Raw, next: &str) -> Option<Vec<Instance<'a>>> {
         let mut nodes = Vec::new();
         while link != Raw::NULL {
             let node = self.jvm.instance(link).filter(|_| nodes.len() < self.jvm.records.index.count())?;
@@ -148,6 +162,23 @@ impl<'a> View<'a> {
 
     fn linked_items(self, first: &str) -> Option<Vec<Raw>> {
         self.chain(self.this.get(first)?, "next")?.iter().map(|node| node.get("item")).collect()
+    }
+
+    /// The `head` may lag behind the first node, which is then found through `prev`.
+    fn concurrent_deque(self) -> Option<Items> {
+        let head = self.this.get("head")?;
+        let earlier = self.chain(self.jvm.instance(head)?.get("prev")?, "prev")?;
+        let nodes = earlier.into_iter().rev().chain(self.chain(head, "next")?);
+        Some(Items::List(without_nulls(nodes.map(|node| node.get("item")).collect::<Option<_>>()?)))
+    }
+
+    fn bits(self) -> Option<Items> {
+        let mut members = Vec::new();
+        for (word, first) in self.array("words")?.into_iter().zip((0..).step_by(64)) {
+            let Raw::Int(word) = word else { return None };
+            members.extend((0..64).filter(|bit| word >> bit & 1 == 1).map(|bit| Raw::Int(first + bit)));
+        }
+        Some(Items::Set(members))
     }
 
     fn buckets(self, table: &str, value: &str) -> Option<Items> {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::records::{Address, ClassRecord, Object, Raw, Records, basic, damaged};
-use super::{collections, scalars};
+use super::{collections, guava, readings, scalars};
 use crate::error::Scanned;
 
 /// The JVM itself refuses a class with far fewer, by running out of stack.
@@ -25,12 +25,21 @@ const MACHINERY: [&str; 10] = [
     "java.security.ProtectionDomain",
 ];
 
+/// These cannot change, and are equal exactly when their fields are.
+const VALUE_CLASSES: [&str; 3] = [
+    "java.util.KeyValueHolder",
+    "java.util.AbstractMap$SimpleImmutableEntry",
+    "com.google.common.collect.ImmutableEntry",
+];
+
 /// How an instance becomes a value.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
     Object,
     Collection(collections::Decoder),
     Scalar(scalars::Decoder),
+    /// An object that also reads as a value.
+    Read(&'static [readings::Decoder]),
 }
 
 struct Field {
@@ -38,7 +47,8 @@ struct Field {
     label: String,
     name: String,
     is_shown: bool,
-    in_jdk: bool,
+    /// The JDK or Guava declares it.
+    in_library: bool,
     basic: u8,
     offset: usize,
     size: usize,
@@ -48,6 +58,7 @@ pub(super) struct Class {
     pub name: String,
     pub supers: Vec<String>,
     pub role: Role,
+    pub is_equal_by_value: bool,
     /// Its own, and then those of each superclass.
     fields: Vec<Field>,
     pub statics: Vec<(String, Raw)>,
@@ -86,9 +97,15 @@ impl Instance<'_> {
         Some(Raw::new(field.basic, self.bytes.get(field.offset..field.offset + field.size)?))
     }
 
-    /// A field that a JDK class declares, even if a subclass hides it.
+    /// A field that a class of the JDK or Guava declares, even if a subclass hides it.
     pub fn get(&self, name: &str) -> Option<Raw> {
-        self.read(self.class.fields.iter().find(|field| field.in_jdk && field.name == name)?)
+        self.read(self.class.fields.iter().find(|field| field.in_library && field.name == name)?)
+    }
+
+    /// The fields that the program's own classes declare.
+    pub fn own_fields(&self) -> impl Iterator<Item = (&str, Option<Raw>)> {
+        let own = self.class.fields.iter().filter(|field| !field.in_library);
+        own.map(|field| (field.name.as_str(), self.read(field)))
     }
 
     pub fn int(&self, name: &str) -> Option<i64> {
@@ -176,7 +193,7 @@ fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<Class> {
                 label: label.unwrap_or_default(),
                 name,
                 is_shown,
-                in_jdk,
+                in_library: in_jdk || guava::is_guava(owner),
                 basic,
                 offset,
                 size,
@@ -190,12 +207,19 @@ fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<Class> {
     let role = role(&names);
     let name = names.remove(0);
     names.retain(|name| name != "java.lang.Object");
-    Ok(Class { name, supers: names, role, fields, statics })
+    let is_equal_by_value = !is_jdk(&name) && names.iter().any(|class| class == "java.lang.Record")
+        || VALUE_CLASSES.contains(&guava::unshaded(&name))
+        || name
+            .rsplit('.')
+            .next()
+            .is_some_and(|simple| simple.starts_with("AutoValue_") && !simple.contains('$'));
+    Ok(Class { name, supers: names, role, is_equal_by_value, fields, statics })
 }
 
 fn role(lineage: &[String]) -> Role {
     let collection = || collections::decoder(lineage).map(Role::Collection);
-    scalars::decoder(lineage).map(Role::Scalar).or_else(collection).unwrap_or(Role::Object)
+    let read = || readings::decoders(lineage).map(Role::Read);
+    scalars::decoder(lineage).map(Role::Scalar).or_else(read).or_else(collection).unwrap_or(Role::Object)
 }
 
 /// The JVM writes a character beyond 16 bits as two surrogates of three bytes each.

@@ -5,8 +5,10 @@
 //! its running methods reach.
 
 mod collections;
+mod guava;
 mod index;
 mod jvm;
+mod readings;
 mod records;
 mod scalars;
 
@@ -18,7 +20,7 @@ use scalars::Scalar;
 
 use crate::error::Scanned;
 use crate::word::tag;
-use crate::{Builder, Format, Heap, Id, IdScope, TypeIndex, Word};
+use crate::{Builder, Format, Heap, Id, IdScope, Reading, TypeIndex, Word};
 
 const LOCALS_ROOT: &str = "locals";
 
@@ -133,7 +135,7 @@ impl Walk<'_> {
                     (this, decoder)
                 }
                 _ if held != Raw::Object(address) => return Some(self.word(held)),
-                Some(_) => return Some(self.reference(address)),
+                Some(this) => return Some(self.instance_word(address, this)),
                 None => {
                     return matches!(jvm.object(held)?, Object::Array { .. })
                         .then(|| self.reference(address));
@@ -142,9 +144,22 @@ impl Walk<'_> {
             match decoder(jvm, this, &mut self.builder)? {
                 Scalar::Word(word) => return Some(word),
                 Scalar::Held(value) => held = value,
+                Scalar::Constant { name, value } => {
+                    let value = self.word(value);
+                    return Some(self.builder.dual(Reading::EnumValue(value), name));
+                }
             }
         }
         None
+    }
+
+    fn instance_word(&mut self, address: Address, this: Instance<'_>) -> Word {
+        let reference = self.reference(address);
+        let Role::Read(decoders) = this.class.role else { return reference };
+        decoders.iter().rev().fold(reference, |plain, decoder| {
+            let reading = decoder.read(readings::View { jvm: self.jvm, this }, &mut self.builder);
+            self.builder.dual(reading, plain)
+        })
     }
 
     fn reference(&mut self, address: Address) -> Word {
@@ -187,6 +202,7 @@ impl Walk<'_> {
     fn add_instance(&mut self, id: Id<'_>, instance: Instance<'_>, words: &mut impl Iterator<Item = Word>) {
         let class = instance.class;
         let ty = self.type_of(&class.name, &class.supers);
+        self.builder.set_equal_by_value(ty, class.is_equal_by_value);
         let object = self.builder.add_object(ty, id);
         for (name, value) in instance.shown_fields() {
             self.builder.set_field(object, name, value.and_then(|_| words.next()).unwrap_or(Word::UNKNOWN));

@@ -2,15 +2,20 @@
 
 use num_bigint::{BigInt, Sign};
 
+use super::guava;
 use super::jvm::{Instance, Jvm};
 use super::records::Raw;
-use crate::json::Scanner;
-use crate::{Builder, Limits, Word};
+use crate::{Builder, Word};
 
 pub(super) enum Scalar {
     Word(Word),
     /// A box stands for what it holds.
     Held(Raw),
+    /// An enum constant that stands for a string or a number.
+    Constant {
+        name: Word,
+        value: Raw,
+    },
 }
 
 /// Gives `None` if the file lacks a part of the instance.
@@ -19,9 +24,16 @@ pub(super) type Decoder = fn(&Jvm<'_>, Instance<'_>, &mut Builder) -> Option<Sca
 /// For a class, given with its superclasses.
 pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
     if lineage.iter().any(|class| class == "java.lang.Enum") {
-        return Some(|jvm, this, builder| {
-            Some(Scalar::Word(builder.enum_constant(&jvm.string(jvm.instance(this.get("name")?)?)?)))
-        });
+        return Some(constant);
+    }
+    match guava::unshaded(&lineage[0]) {
+        "com.google.common.base.Present" => {
+            return Some(|_, this, _| this.get("reference").map(Scalar::Held));
+        }
+        "com.google.common.base.Absent" => return Some(|_, _, _| Some(Scalar::Held(Raw::NULL))),
+        // The fields of an ORM's proxy stay empty, whether or not its entity is loaded.
+        class if class.contains("$HibernateProxy") || class.contains("_$$_j") => return Some(|_, _, _| None),
+        _ => {}
     }
     let (package, name) = lineage[0].rsplit_once('.')?;
     if !["java.lang", "java.math", "java.util", "java.util.concurrent.atomic"].contains(&package) {
@@ -53,6 +65,36 @@ pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
     })
 }
 
+/// As in a capture, a constant's value is its field `value` or `code`, or its only field if that is a number.
+fn constant(jvm: &Jvm<'_>, this: Instance<'_>, builder: &mut Builder) -> Option<Scalar> {
+    const NUMBERS: [&str; 8] =
+        ["Byte", "Short", "Integer", "Long", "Float", "Double", "BigInteger", "BigDecimal"];
+    let name = builder.enum_constant(&jvm.string(jvm.instance(this.get("name")?)?)?);
+    if ["java.time.Month", "java.time.DayOfWeek"].contains(&this.class.name.as_str()) {
+        return Some(Scalar::Constant { name, value: Raw::Int(this.int("ordinal")? + 1) });
+    }
+    let class_of = |value| {
+        let name = &jvm.instance(value)?.class.name;
+        name.strip_prefix("java.lang.").or(name.strip_prefix("java.math."))
+    };
+    let is_number = |&value: &Raw| {
+        matches!(value, Raw::Int(_) | Raw::Float(_) | Raw::Double(_))
+            || class_of(value).is_some_and(|class| NUMBERS.contains(&class))
+    };
+    let is_text = |&value: &Raw| matches!(value, Raw::Char(_)) || class_of(value) == Some("String");
+    let named = |wanted| this.own_fields().find(|(name, _)| *name == wanted)?.1;
+    let value = match named("value").or(named("code")) {
+        Some(value) => Some(value).filter(|value| is_number(value) || is_text(value)),
+        None => this
+            .own_fields()
+            .next()
+            .filter(|_| this.own_fields().count() == 1)
+            .and_then(|only| only.1)
+            .filter(is_number),
+    };
+    Some(value.map_or(Scalar::Word(name), |value| Scalar::Constant { name, value }))
+}
+
 fn big_integer(jvm: &Jvm<'_>, this: Instance<'_>) -> Option<BigInt> {
     let digit = |digit: &Raw| if let Raw::Int(digit) = digit { Some(*digit as u32) } else { None };
     let digits = jvm.array(this.get("mag")?)?.iter().rev().map(digit).collect::<Option<_>>()?;
@@ -65,5 +107,5 @@ fn big_decimal(jvm: &Jvm<'_>, this: Instance<'_>, builder: &mut Builder) -> Opti
         compact => compact.into(),
     };
     let text = format!("{digits}e{}", this.int("scale")?.checked_neg()?);
-    Scanner::new(text.as_bytes()).number(&mut builder.heap.store, &Limits::default()).ok().map(Scalar::Word)
+    builder.decimal(&text).map(Scalar::Word)
 }

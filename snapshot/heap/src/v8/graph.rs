@@ -60,6 +60,8 @@ pub(super) struct Graph<'a> {
     pub nodes: Vec<Node>,
     /// It was written with `exposeNumericValues`, which covers fields and arrays, but not maps and sets.
     pub has_small_integers: bool,
+    /// Older versions of V8 write only the low 16 bits of a character. This one has shown that it writes all.
+    pub has_whole_characters: bool,
     edges: Vec<Edge>,
     strings: Vec<Cow<'a, str>>,
 }
@@ -116,7 +118,15 @@ impl<'a> Graph<'a> {
         else {
             return Err(damaged("it lacks its `nodes`, `edges` or `strings`"));
         };
-        let mut graph = Self { nodes: Vec::new(), has_small_integers: false, edges: Vec::new(), strings };
+        let is_astral = |c| ('\u{10000}'..crate::strings::FIRST_STAND_IN).contains(&c);
+        let has_whole_characters = strings.iter().any(|text| text.contains(is_astral));
+        let mut graph = Self {
+            nodes: Vec::new(),
+            has_small_integers: false,
+            has_whole_characters,
+            edges: Vec::new(),
+            strings,
+        };
         graph.add_nodes(&meta, &nodes)?;
         graph.add_edges(&meta, &edges)?;
         let is_whole = nodes.len() % meta.node_fields.len() == 0
@@ -195,6 +205,19 @@ impl<'a> Graph<'a> {
 
     pub fn internal(&self, node: &Node, name: &str) -> Option<&Node> {
         self.named_edges(node, EdgeKind::Internal).find(|edge| edge.0 == name).map(|edge| edge.1)
+    }
+
+    /// The keys of the fields that an object may have, from its hidden class or its dictionary.
+    pub fn keys(&self, node: &Node) -> impl Iterator<Item = &Node> {
+        let described = self.internal(node, "map").and_then(|map| self.internal(map, "descriptors"));
+        let described =
+            described.into_iter().flat_map(|keys| self.slots(keys)).filter(|slot| slot.0 % 3 == 0);
+        let dictionary =
+            self.internal(node, "properties").filter(|held| self.name(held) == "(object properties)");
+        let mut listed: Vec<_> = dictionary.into_iter().flat_map(|held| self.slots(held)).collect();
+        // An entry is a key, a value and a number, so a value is what directly follows a key.
+        listed.dedup_by(|next, key| next.0 == key.0.wrapping_add(1));
+        described.chain(listed).map(|(_, key)| key)
     }
 
     /// What one of V8's own arrays holds, by index. Small integers are not among it.

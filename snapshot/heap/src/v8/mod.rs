@@ -3,21 +3,23 @@
 //! A snapshot is a graph of pointers: it omits most numbers, and cuts long strings. Each such value
 //! is unknown here, never absent. An object's hidden class tells which fields it has.
 
+mod classes;
 mod containers;
 mod graph;
 
+use classes::{Classes, Role};
 use foldhash::{HashMap, HashSet};
 use graph::{EdgeKind, Graph, Node, NodeKind};
 
 use crate::error::Scanned;
+use crate::types::add_names;
 use crate::word::tag;
-use crate::{Builder, Format, Handle, Heap, Id, TypeIndex, Word};
+use crate::{Builder, Computed, Format, Handle, Heap, Id, TypeIndex, Word};
 
 /// V8 records only so many characters of a string.
 const CUT_STRING: usize = 1024;
 /// A string that was built by concatenation is put together from at most so many parts.
 const MAX_STRING_PARTS: usize = 4096;
-const MAX_PROTOTYPES: usize = 256;
 
 pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
     let graph = Graph::read(bytes)?;
@@ -25,7 +27,9 @@ pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
         graph: &graph,
         builder: Builder::new(),
         prototypes: prototypes(&graph),
+        classes: Classes::new(&graph),
         kinds: HashMap::default(),
+        inherited: HashMap::default(),
         bare: HashSet::default(),
         with_unnamed_fields: Vec::new(),
     };
@@ -48,15 +52,15 @@ fn prototypes(graph: &Graph<'_>) -> HashSet<u64> {
     graph.nodes.iter().filter_map(of).map(|prototype| prototype.id).collect()
 }
 
-/// A type, and the tag of its objects' contents if they are containers.
-type ObjectKind = (TypeIndex, Option<u8>);
-
 struct Walk<'a> {
     graph: &'a Graph<'a>,
     builder: Builder,
     prototypes: HashSet<u64>,
+    classes: Classes<'a>,
     /// By an object's name and the id of its prototype.
-    kinds: HashMap<(&'a str, Option<u64>), ObjectKind>,
+    kinds: HashMap<(&'a str, Option<u64>), (TypeIndex, Role)>,
+    /// What plain objects inherit, by the id of their prototype.
+    inherited: HashMap<u64, Vec<&'a str>>,
     /// Functions, symbols and prototypes that have been added, for their identity alone.
     bare: HashSet<u64>,
     /// Objects with private fields, whose names the snapshot gives only where it has the value.
@@ -72,8 +76,12 @@ impl<'a> Walk<'a> {
 
     fn add_object(&mut self, node: &'a Node) {
         let graph = self.graph;
-        let (ty, contents) = self.kind_of(node);
+        let (ty, role) = self.kind_of(node);
+        let contents = if let Role::Container(tag) = role { Some(tag) } else { None };
         let object = self.builder.add_object(ty, Id::Int(node.id.into()));
+        let inherited =
+            graph.property(node, "__proto__").and_then(|prototype| self.inherited.get(&prototype.id));
+        inherited.into_iter().flatten().for_each(|name| self.builder.set_field(object, name, Word::UNKNOWN));
         self.add_unknown_fields(node, object, contents == Some(tag::LIST));
         for (name, to) in graph.named_edges(node, EdgeKind::Property) {
             if name != "__proto__" && !name.starts_with("<symbol") {
@@ -92,7 +100,7 @@ impl<'a> Walk<'a> {
             let items = self.builder.heap.store.container(tag, &items);
             self.builder.heap.open_ended.extend(places.is_open_ended.then_some(items));
             self.builder.set_contents(object, items);
-        } else if contents.is_some() {
+        } else if contents.is_some() || role == Role::UnreadContainer {
             self.builder.set_contents(object, Word::UNKNOWN);
         } else {
             self.add_numbered_fields(node, object);
@@ -114,15 +122,7 @@ impl<'a> Walk<'a> {
     /// Gives the object every field that it may have. Those with an edge are then filled in.
     fn add_unknown_fields(&mut self, node: &'a Node, object: Handle, is_array: bool) {
         let graph = self.graph;
-        let described = graph.internal(node, "map").and_then(|map| graph.internal(map, "descriptors"));
-        let described =
-            described.into_iter().flat_map(|keys| graph.slots(keys)).filter(|slot| slot.0 % 3 == 0);
-        let dictionary =
-            graph.internal(node, "properties").filter(|held| graph.name(held) == "(object properties)");
-        let mut listed: Vec<_> = dictionary.into_iter().flat_map(|held| graph.slots(held)).collect();
-        // An entry is a key, a value and a number, so a value is what directly follows a key.
-        listed.dedup_by(|next, key| next.0 == key.0.wrapping_add(1));
-        for (_, key) in described.chain(listed) {
+        for key in graph.keys(node) {
             match graph.name(key) {
                 "length" if is_array => {}
                 name if key.kind == NodeKind::String => self.builder.set_field(object, name, Word::UNKNOWN),
@@ -143,38 +143,50 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn kind_of(&mut self, node: &'a Node) -> ObjectKind {
+    fn kind_of(&mut self, node: &'a Node) -> (TypeIndex, Role) {
         let graph = self.graph;
         let name = Some(graph.name(node)).filter(|name| !name.starts_with('{')).unwrap_or("Object");
         let prototype = graph.property(node, "__proto__");
         *self.kinds.entry((name, prototype.map(|prototype| prototype.id))).or_insert_with(|| {
-            let chain = std::iter::successors(prototype, |prototype| graph.property(prototype, "__proto__"));
-            let classes =
-                chain.take(MAX_PROTOTYPES).filter_map(|prototype| graph.property(prototype, "constructor"));
-            let classes: Vec<_> = [name].into_iter().chain(classes.map(|class| graph.name(class))).collect();
-            let ty = self.builder.type_named(name);
-            let supers = classes.iter().filter(|class| ![name, "Object", ""].contains(class));
-            let known = &mut self.builder.heap.types[ty].supers;
-            known.extend(
-                supers
-                    .map(|&class| class.to_owned())
-                    .filter(|class| !known.contains(class))
-                    .collect::<Vec<_>>(),
-            );
-            let contents = classes.iter().find_map(|&class| match class {
-                "Array" => Some(tag::LIST),
-                "Map" | "WeakMap" => Some(tag::MAP),
-                "Set" | "WeakSet" => Some(tag::SET),
-                _ => None,
-            });
-            (ty, contents)
+            let class = self.classes.describe(name, prototype);
+            let index = self.builder.type_named(&class.name);
+            let ty = &mut self.builder.heap.types[index];
+            add_names(&mut ty.supers, &class.supers);
+            // Every plain object is an `Object`, whatever its prototype, so those are marked one by one.
+            if class.name != "Object" {
+                ty.computed
+                    .extend(&Computed::Names(class.inherited.iter().map(|&name| name.to_owned()).collect()));
+            } else if let Some(prototype) = prototype.filter(|_| !class.inherited.is_empty()) {
+                self.inherited.insert(prototype.id, class.inherited);
+            }
+            (index, class.role)
         })
+    }
+
+    /// A reference, unless a capture has the object as a value.
+    fn object_word(&mut self, node: &'a Node) -> Word {
+        match self.kind_of(node).1 {
+            Role::Opaque => Word::UNKNOWN,
+            Role::Date => self.date(node).unwrap_or(Word::UNKNOWN),
+            _ => self.builder.reference(Id::Int(node.id.into())),
+        }
+    }
+
+    /// The time is the only boxed number in a valid date, and shows only with `exposeNumericValues`.
+    fn date(&mut self, node: &Node) -> Option<Word> {
+        let graph = self.graph;
+        let (_, boxed) =
+            graph.edges(node, EdgeKind::Hidden).find(|(_, to)| graph.name(to) == "heap number")?;
+        let milliseconds: i64 = graph.name(graph.internal(boxed, "value")?).parse().ok()?;
+        let (instant, plain) =
+            (self.builder.instant(i128::from(milliseconds) * 1_000_000), self.builder.integer(milliseconds));
+        Some(self.builder.dual(instant, plain))
     }
 
     fn word(&mut self, node: &'a Node) -> Word {
         let graph = self.graph;
         let bare_type = match node.kind {
-            NodeKind::Object if self.is_data(node) => return self.builder.reference(Id::Int(node.id.into())),
+            NodeKind::Object if self.is_data(node) => return self.object_word(node),
             NodeKind::Object => "Object",
             NodeKind::Function => "Function",
             NodeKind::Symbol => "Symbol",
@@ -211,9 +223,7 @@ fn string(graph: &Graph<'_>, node: &Node) -> Option<String> {
     for _ in 0..MAX_STRING_PARTS {
         let Some(part) = pending.pop() else { return Some(text) };
         match part.kind {
-            NodeKind::String if graph.name(part).encode_utf16().count() < CUT_STRING => {
-                text += graph.name(part)
-            }
+            NodeKind::String if is_whole(graph, part) => text += graph.name(part),
             NodeKind::JoinedString => {
                 pending.extend(graph.internal(part, "second"));
                 pending.push(graph.internal(part, "first")?);
@@ -222,4 +232,21 @@ fn string(graph: &Graph<'_>, node: &Node) -> Option<String> {
         }
     }
     None
+}
+
+/// Whether the snapshot has all of a flat string, and all of each character.
+///
+/// V8 may write U+1F333 as U+F333. That cannot happen to a string of one-byte characters, or to one
+/// whose size leaves no room for a second half of any character.
+fn is_whole(graph: &Graph<'_>, string: &Node) -> bool {
+    const HEADER: u64 = 16;
+    let (text, map) = (graph.name(string), graph.internal(string, "map"));
+    let units = text.encode_utf16().count();
+    let layout = map.map_or("", |map| graph.name(map));
+    let is_one_byte =
+        layout.contains("OneByte") || layout.contains("one_byte") || text.is_ascii() && !layout.contains('(');
+    let has_no_room = map.is_some_and(|map| map.size > 64) && string.size == HEADER + 2 * units as u64;
+    // Half of a surrogate pair is written as three question marks.
+    units < CUT_STRING
+        && (is_one_byte || (graph.has_whole_characters || has_no_room) && !text.contains("???"))
 }

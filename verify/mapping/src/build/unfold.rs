@@ -208,12 +208,10 @@ impl<'a> Unfolder<'a> {
         }
     }
 
-    /// What the file omits at the end of a container is unknown, if it could be a row of these columns.
+    /// What the file omits at the end of a container is unknown: a row, or a stray value that breaks the declaration.
     #[inline]
     fn doubt_end(&mut self, container: Container<'_>, column: usize, emit: &mut impl FnMut(Row<'_>)) {
-        let omitted = [Item::index(0), Item::Word(Word::TRUE), Item::Word(Word::FALSE)];
-        let fits = |target| omitted.iter().any(|&item| self.census.takes(item, target));
-        if container.is_open_ended && self.targets[column..].iter().all(fits) {
+        if container.is_open_ended {
             self.end_with(Item::Word(Word::UNKNOWN), column, emit);
         }
     }
