@@ -4,7 +4,7 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::{Sources, Span};
+use crate::{Lint, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -25,11 +25,23 @@ pub struct Diagnostic {
     /// The first label is the place of the fault; the others give context.
     pub labels: Vec<Label>,
     pub help: Vec<String>,
+    /// The name of a warning that a comment can silence.
+    pub lint: Option<Lint>,
+    /// Alternatives, the likeliest first.
+    pub fixes: Vec<Fix>,
+}
+
+/// An edit that removes a fault: `text` in place of what is at `span`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    pub span: Span,
+    pub text: String,
 }
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), labels: Vec::new(), help: Vec::new() }
+        let (labels, help, lint, fixes) = Default::default();
+        Self { severity: Severity::Error, message: message.into(), labels, help, lint, fixes }
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
@@ -46,6 +58,17 @@ impl Diagnostic {
     pub fn help(mut self, text: impl Into<String>) -> Self {
         self.help.push(text.into());
         self
+    }
+
+    #[must_use]
+    pub fn fix(mut self, span: Span, text: impl Into<String>) -> Self {
+        self.fixes.push(Fix { span, text: text.into() });
+        self
+    }
+
+    /// The place of the fault, if it has one.
+    pub fn span(&self) -> Option<Span> {
+        self.labels.first().map(|label| label.span)
     }
 
     /// The message with its source lines underlined, without a final newline.
@@ -67,7 +90,9 @@ impl Diagnostic {
             Snippet::source(&file.text).path(&file.name).annotations(annotations)
         });
         let help = self.help.iter().map(|text| Level::HELP.message(text));
-        let group = level.primary_title(&self.message).elements(snippets).elements(help);
+        let title = level.primary_title(&self.message);
+        let title = self.lint.into_iter().fold(title, |title, lint| title.id(lint.name()));
+        let group = title.elements(snippets).elements(help);
         let renderer = if color { Renderer::styled() } else { Renderer::plain() };
         renderer.render(&[group])
     }

@@ -54,7 +54,15 @@ impl Spec {
                     UnaryOp::Closure => '^',
                     UnaryOp::ReflexiveClosure => '*',
                 };
-                (format!("{mark}{}", self.show(*inner, Level::Prime)), Level::Prime)
+                // `*r'` is read as `(*r)'`, which is something else where a signature is `var`.
+                let would_change = *op == UnaryOp::ReflexiveClosure
+                    && matches!(self[*inner].kind, ExprKind::Next(_))
+                    && self.sigs.iter().any(|sig| sig.is_var);
+                let operand = self.show(*inner, Level::Prime);
+                (
+                    if would_change { format!("{mark}({operand})") } else { format!("{mark}{operand}") },
+                    Level::Prime,
+                )
             }
             ExprKind::Binary(op, a, b) => self.relational(*op, *a, *b),
             ExprKind::Arithmetic(op, a, b) => self.arithmetic(*op, *a, *b),

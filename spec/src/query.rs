@@ -46,7 +46,9 @@ pub fn load_str(name: &str, text: &str) -> Result<Spec, Diagnostics> {
 impl Spec {
     fn load_root(&mut self, name: &str, text: &str, builtin: bool) -> Result<(), Diagnostics> {
         let root = self.add_source(name, text, builtin)?.file;
-        self.names.modules = load_modules(&mut self.sources, root).map_err(|errors| self.failure(errors))?;
+        let modules = syntax::parse_module(&self.sources, root)
+            .and_then(|syntax| load_modules(&mut self.sources, root, syntax, &|_| None));
+        self.names.modules = modules.map_err(|errors| self.failure(errors))?;
         self.with_checker(None, |checker| {
             checker.check_modules();
             Ok(())
@@ -60,7 +62,7 @@ impl Spec {
         opened.expect("the embedded modules are sound");
     }
 
-    fn add_source(&mut self, name: &str, text: &str, builtin: bool) -> Result<Span, Diagnostics> {
+    pub(crate) fn add_source(&mut self, name: &str, text: &str, builtin: bool) -> Result<Span, Diagnostics> {
         if text.len() as u64 > limits::FILE_BYTES {
             let message = format!("{name} is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
             return Err(self.failure(vec![Diagnostic::error(message)]));
@@ -69,7 +71,7 @@ impl Spec {
         Ok(Span { file, start: 0, end: text.len() as u32 })
     }
 
-    fn failure(&self, mut items: Vec<Diagnostic>) -> Diagnostics {
+    pub(crate) fn failure(&self, mut items: Vec<Diagnostic>) -> Diagnostics {
         if items.len() > limits::REPORTED_ERRORS {
             items.truncate(limits::REPORTED_ERRORS);
             items.push(Diagnostic::error(format!(
@@ -93,9 +95,11 @@ impl Spec {
         let mut names: Namespace = std::mem::take(&mut self.names);
         let mut checker = Checker::new(self, &mut names, foreign.map(|names| names as &mut dyn ForeignNames));
         let result = job(&mut checker);
-        let outcome = checker.finish();
+        let (errors, warnings) = checker.finish();
         self.names = names;
-        let warnings = outcome.map_err(|errors| self.failure(errors))?;
+        if !errors.is_empty() {
+            return Err(self.failure(errors));
+        }
         self.warnings.extend(warnings);
         result.map_err(|error| self.failure(vec![error]))
     }

@@ -20,6 +20,10 @@ impl Span {
     pub fn to(self, last: Self) -> Self {
         Self { end: last.end, ..self }
     }
+
+    pub fn contains(self, inner: Self) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
 }
 
 #[derive(Debug)]

@@ -23,8 +23,12 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<
 impl Diagnostic {
     /// Adds "did you mean", if one of the known names is near.
     #[must_use]
-    pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let near: Vec<String> = nearest(name, known).iter().map(|other| format!("`{other}`")).collect();
+    pub fn suggest<'a>(mut self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let near = nearest(name, known);
+        if let Some(span) = self.span().filter(|span| (span.end - span.start) as usize == name.len()) {
+            self = near.iter().fold(self, |diagnostic, &other| diagnostic.fix(span, other));
+        }
+        let near: Vec<String> = near.iter().map(|other| format!("`{other}`")).collect();
         if near.is_empty() { self } else { self.help(format!("did you mean {}?", near.join(" or "))) }
     }
 }

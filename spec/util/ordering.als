@@ -21,3 +21,11 @@ fun smaller[a, b: elem]: elem { this/lt[a, b] => a else b }
 fun larger[a, b: elem]: elem { this/lt[a, b] => b else a }
 fun min[among: set elem]: lone elem { among - among.^(Ord.Next) }
 fun max[among: set elem]: lone elem { among - ^(Ord.Next).among }
+
+// For `check correct`: the functions above describe one chain through every element.
+assert correct {
+  this/prev = ~(this/next)
+  no this/first.(this/prev) + this/last.(this/next)
+  elem = this/first + this/nexts[this/first]
+  all e: elem | lone e.(this/next) and e not in this/nexts[e]
+}

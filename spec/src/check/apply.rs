@@ -6,8 +6,8 @@ use super::{Checker, Context, Type};
 use crate::modules::ModuleId;
 use crate::syntax::ast::{self, Node};
 use crate::{
-    BinaryOp, Builtin, Constant, Diagnostic, ExprId, ExprKind, ForeignName, FuncId, Kind, Sort, Span, limits,
-    with_stack,
+    BinaryOp, Builtin, Constant, Diagnostic, ExprId, ExprKind, ForeignName, FuncId, Kind, Lint, Sort, Span,
+    limits, with_stack,
 };
 
 /// Where a join stands.
@@ -23,6 +23,12 @@ pub struct Site {
 impl Checker<'_> {
     pub(super) fn apply(&mut self, target: &ast::Expr, args: &[ast::Expr], span: Span) -> Term {
         if let Some(special) = target.as_name().and_then(|name| self.special_form(name, args, span)) {
+            return special;
+        }
+        if let Node::Infix { op: ast::Infix::Relational(BinaryOp::Join), left, right, .. } = &*target.node
+            && let Some(name @ ("pred/totalOrder" | "disj")) = right.as_name()
+            && let Some(special) = self.special_form(name, &[std::slice::from_ref(left), args].concat(), span)
+        {
             return special;
         }
         let operator = Span { start: target.outer.end, ..span };
@@ -231,7 +237,8 @@ impl Checker<'_> {
         if declared.params.is_empty() || !matches!(result.shape, Shape::Arrow { .. }) {
             return result;
         }
-        let warning = Diagnostic::warning("as in Alloy, the multiplicities in this macro are not enforced")
+        let warning = Lint::IgnoredMultiplicity
+            .warning("as in Alloy, the multiplicities in this macro are not enforced")
             .at(span, "")
             .help("write the arrow and its multiplicities here, without the macro");
         self.warn(warning);

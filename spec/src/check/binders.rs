@@ -183,7 +183,8 @@ impl Checker<'_> {
         for local in self.context.locals.split_off(outer) {
             if let (Binding::Var(var, _), false, true) = (local.binding, local.is_used, warn_unused) {
                 self.warn(
-                    Diagnostic::warning(format!("the variable `{}` is never used", local.name))
+                    crate::Lint::UnusedVariable
+                        .warning(format!("the variable `{}` is never used", local.name))
                         .at(self.spec[var].span, ""),
                 );
             }

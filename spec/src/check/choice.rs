@@ -29,6 +29,7 @@ impl Checker<'_> {
         }
         self.drop_namesakes(&mut candidates);
         if candidates.len() == 1 {
+            self.note_meaning(name_span, candidates[0].meaning);
             return candidates.remove(0).term;
         }
         let ty = candidates
@@ -50,10 +51,14 @@ impl Checker<'_> {
             prefer(&mut left, |it| !self.is_library(it.meaning));
         }
         match left[..] {
-            [only] => self.lower(&only.term, wanted),
+            [only] => {
+                self.note_meaning(span, only.meaning);
+                self.lower(&only.term, wanted)
+            }
             [first, ..] if left.iter().all(|it| it.term.ty == Type::empty(first.term.ty.arity())) => {
                 self.warn(
-                    Diagnostic::warning(format!("this is always empty, whichever `{name}` is meant"))
+                    crate::Lint::AlwaysEmpty
+                        .warning(format!("this is always empty, whichever `{name}` is meant"))
                         .at(first.term.span, ""),
                 );
                 self.empty_relation(first.term.ty.arity(), first.term.span)
@@ -86,7 +91,7 @@ impl Checker<'_> {
         matches!(meaning, Meaning::Func(func) if self.library_of(func).is_some())
     }
 
-    fn empty_relation(&mut self, arity: usize, span: Span) -> Typed {
+    pub(super) fn empty_relation(&mut self, arity: usize, span: Span) -> Typed {
         let none = self.constant(Constant::None, span);
         let expr = (1..arity).fold(none, |all, _| self.relational(BinaryOp::Product, all, none, span));
         Typed { expr, ty: Type::empty(arity) }

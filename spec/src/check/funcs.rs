@@ -97,7 +97,10 @@ impl Checker<'_> {
             self.errors.push(sides(error.help("declare the result as `Decimal`"), self));
         }
         if body.ty.has_tuples() && result.has_tuples() && !body.ty.intersects(self.spec, &result) {
-            self.warn(sides(Diagnostic::warning("this body never has a tuple of the declared result"), self));
+            self.warn(sides(
+                crate::Lint::WrongResult.warning("this body never has a tuple of the declared result"),
+                self,
+            ));
         }
         let wanted = relevance::narrowed(self.spec, &body.ty, &result);
         self.spec.funcs[func.index()].body = self.lower_relation(&body, &wanted).expr;

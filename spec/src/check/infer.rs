@@ -127,6 +127,9 @@ impl Checker<'_> {
                 return self.arrow(indices, items, ends, span, span);
             }
             Prefix::Relational(op) => {
+                if let Some(primed) = self.primed_closure(op, operand, span) {
+                    return primed;
+                }
                 let operand = self.relation_term(operand);
                 let operand = self.expect_arity(operand, 2);
                 let ty = operand.ty.unary(self.spec, op);
@@ -138,6 +141,17 @@ impl Checker<'_> {
             }
         };
         self.formula_term(kind, span)
+    }
+
+    /// Alloy reads `*r'` as `(*r)'`. That differs from `*(r')` only in its `iden`, where atoms come and go.
+    fn primed_closure(&mut self, op: crate::UnaryOp, operand: &ast::Expr, span: Span) -> Option<Term> {
+        let Node::Prime(inner) = &*operand.node else { return None };
+        let is_bare = op == crate::UnaryOp::ReflexiveClosure && operand.outer == operand.span;
+        (is_bare && self.spec.sigs.iter().any(|sig| sig.is_var)).then(|| {
+            let now = self.prefix(Prefix::Relational(op), inner, Span { end: inner.outer.end, ..span });
+            let ty = now.ty.clone();
+            if ty.is_faulty() { now } else { term(Shape::Next(now), ty, span) }
+        })
     }
 
     fn infix(&mut self, op: Infix, operator: Span, left: &ast::Expr, right: &ast::Expr, span: Span) -> Term {
@@ -254,8 +268,8 @@ impl Checker<'_> {
             return invalid(self.with_sides(error, &left, &right), span);
         }
         if left.ty.has_tuples() && right.ty.has_tuples() && !left.ty.intersects(self.spec, &right.ty) {
-            let warning =
-                Diagnostic::warning("the two sides of this comparison never have a tuple in common");
+            let warning = crate::Lint::DisjointComparison
+                .warning("the two sides of this comparison never have a tuple in common");
             self.warn(self.with_sides(warning.at(operator, ""), &left, &right));
         }
         let value = self.lower(&left, &relevance::narrowed(self.spec, &left.ty, &right.ty));

@@ -151,7 +151,8 @@ impl Checker<'_> {
             let what = if op == BinaryOp::Join { "join" } else { "expression" };
             let (a, b) = (a.ty.describe(self.spec), b.ty.describe(self.spec));
             self.warn(
-                Diagnostic::warning(format!("this {what} is always empty"))
+                crate::Lint::AlwaysEmpty
+                    .warning(format!("this {what} is always empty"))
                     .at(whole.span, format!("{a} does not meet {b}")),
             );
         }

@@ -8,7 +8,8 @@ use super::term::{Shape, Term, invalid, term};
 use super::{Checker, Item, Type};
 use crate::syntax::ast::{self, Binder, Infix, Node, Prefix};
 use crate::{
-    BinaryOp, Diagnostic, ExprKind, FieldId, Kind, Multiplicity, Quantifier, SigId, SigKind, Span, with_stack,
+    BinaryOp, Constant, Diagnostic, ExprId, ExprKind, FieldId, Kind, Lint, Multiplicity, Quantifier, SigId,
+    SigKind, Span, with_stack,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +51,9 @@ impl Checker<'_> {
         if !self.names.has_all_fields || self.foreign.is_some() {
             return None;
         }
+        if let Some(term) = self.conditional_meta_term(expr) {
+            return Some(term);
+        }
         let span = expr.span;
         let holds = match &*expr.node {
             Node::Bind { binder: Binder::Quantifier(quantifier), decls, body } => {
@@ -71,10 +75,10 @@ impl Checker<'_> {
                 multiplicity.allows(self.meta_set(operand)?.len())
             }
             Node::Infix { op: Infix::In, left, right, .. } => {
-                self.meta_set(left)?.is_subset(&self.meta_set(right)?)
+                self.meta_sides(left, right).map(|(a, b)| a.is_subset(&b))?
             }
             Node::Infix { op: Infix::Equal, left, right, .. } => {
-                self.meta_set(left)? == self.meta_set(right)?
+                self.meta_sides(left, right).map(|(a, b)| a == b)?
             }
             _ => return Some(meta(self.meta_set(expr)?, span)),
         };
@@ -98,10 +102,7 @@ impl Checker<'_> {
             Node::Prefix(Prefix::Test(Multiplicity::One), set) => self.meta_set(set)?,
             _ => self.meta_set(&decl.bound)?,
         };
-        self.meta_depth += 1;
-        let copy = |atom| self.with_meta(name, MetaSet::from([atom]), |this| this.formula(body));
-        let copies: Vec<_> = atoms.into_iter().map(copy).collect();
-        self.meta_depth -= 1;
+        let copies: Vec<_> = atoms.iter().map(|&atom| self.copy_for(name, atom, &atoms, body)).collect();
         let kind = match quantifier {
             _ if copies.is_empty() => ExprKind::Bool(quantifier != Quantifier::Some),
             Quantifier::All => ExprKind::And(copies),
@@ -111,7 +112,60 @@ impl Checker<'_> {
         Some(self.formula_term(kind, span))
     }
 
-    fn with_meta<T>(&mut self, name: &ast::Name, atoms: MetaSet, check: impl FnOnce(&mut Self) -> T) -> T {
+    /// The formula with `name` standing for one of the atoms.
+    ///
+    /// Alloy has a `value` of each arity. So where the formula fits only the arity of some other atom,
+    /// this atom's `value` is taken to be that one, in which it has no tuples.
+    pub(super) fn copy_for(
+        &mut self,
+        name: &ast::Name,
+        atom: MetaAtom,
+        atoms: &MetaSet,
+        body: &ast::Expr,
+    ) -> ExprId {
+        let attempt = |this: &mut Self| {
+            let known = this.errors.len();
+            this.meta_depth += 1;
+            let copy = this.with_meta(name, MetaSet::from([atom]), |this| this.formula(body));
+            this.meta_depth -= 1;
+            (copy, if this.is_exhausted() { Vec::new() } else { this.errors.split_off(known) })
+        };
+        let (copy, errors) = attempt(self);
+        let mut arities: BTreeSet<usize> = atoms.iter().map(|&other| self.meta_arity(other)).collect();
+        arities.retain(|&arity| !errors.is_empty() && arity != self.meta_arity(atom));
+        for arity in arities {
+            self.emptied_meta.push((atom, arity));
+            let (copy, errors) = attempt(self);
+            self.emptied_meta.pop();
+            if errors.is_empty() {
+                let what = match atom {
+                    MetaAtom::Sig(sig) => self.spec[sig].name.clone(),
+                    MetaAtom::Field(field) => self.spec.field_name(field),
+                };
+                let message =
+                    format!("the formula does not fit the arity of `{what}`, so it says nothing of it");
+                let help = "take it out of the range, and write a formula of its own for it";
+                self.warn(Lint::AlwaysEmpty.warning(message).at(name.span, "").help(help));
+                return copy;
+            }
+        }
+        self.errors.extend(errors);
+        copy
+    }
+
+    fn meta_arity(&self, atom: MetaAtom) -> usize {
+        match atom {
+            MetaAtom::Sig(_) => 1,
+            MetaAtom::Field(field) => self.spec[field].columns.len() + 1,
+        }
+    }
+
+    pub(super) fn with_meta<T>(
+        &mut self,
+        name: &ast::Name,
+        atoms: MetaSet,
+        check: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         self.bind(&name.text, Binding::Term(meta(atoms, name.span)));
         let result = check(self);
         self.context.locals.pop();
@@ -125,7 +179,12 @@ impl Checker<'_> {
             let ty = now.ty.clone();
             return if ty.is_faulty() { now } else { term(Shape::Next(now), ty, span) };
         }
-        let found = match atoms.first().filter(|_| atoms.len() == 1) {
+        let only = atoms.first().filter(|_| atoms.len() == 1);
+        if let Some(&(_, arity)) = self.emptied_meta.iter().find(|(atom, _)| Some(atom) == only) {
+            let empty = self.empty_relation(arity, span);
+            return term(Shape::Lowered(empty.expr), empty.ty, span);
+        }
+        let found = match only {
             Some(&MetaAtom::Sig(sig)) => Some(self.sig_term(Kind::Sig(sig), span)),
             Some(&MetaAtom::Field(field)) => self.field_term(field, true, span),
             None => None,
@@ -133,14 +192,36 @@ impl Checker<'_> {
         found.unwrap_or_else(|| invalid(misuse(span), span))
     }
 
-    fn meta_set(&self, expr: &ast::Expr) -> Option<MetaSet> {
+    /// The two sides of an operator, if both are sets of meta atoms, or one is and the other is `none`.
+    fn meta_sides(&self, left: &ast::Expr, right: &ast::Expr) -> Option<(MetaSet, MetaSet)> {
+        let operand = |expr| with_stack(|| self.meta_set(expr));
+        match operand(left) {
+            Some(atoms) => Some((atoms, operand(right).or_else(|| self.is_none(right).then(MetaSet::new))?)),
+            None if self.is_none(left) => Some((MetaSet::new(), operand(right)?)),
+            None => None,
+        }
+    }
+
+    /// Whether it is `none`, or a macro's parameter that stands for that.
+    fn is_none(&self, expr: &ast::Expr) -> bool {
+        let Some(name) = expr.as_name() else { return false };
+        match self.context.locals.iter().rfind(|local| local.name == name).map(|local| &local.binding) {
+            Some(Binding::Term(term)) => {
+                matches!(term.shape, Shape::Lowered(expr) if self.spec[expr].kind == ExprKind::Constant(Constant::None))
+            }
+            Some(Binding::Var(..)) => false,
+            None => name == "none",
+        }
+    }
+
+    pub(super) fn meta_set(&self, expr: &ast::Expr) -> Option<MetaSet> {
         let operand = |expr| with_stack(|| self.meta_set(expr));
         match &*expr.node {
             Node::Name(name) => self.meta_name(name),
             Node::Infix { op: Infix::Relational(op), left, right, .. } => match op {
-                BinaryOp::Union => Some(&operand(left)? | &operand(right)?),
-                BinaryOp::Difference => Some(&operand(left)? - &operand(right)?),
-                BinaryOp::Intersection => Some(&operand(left)? & &operand(right)?),
+                BinaryOp::Union => self.meta_sides(left, right).map(|(a, b)| &a | &b),
+                BinaryOp::Difference => self.meta_sides(left, right).map(|(a, b)| &a - &b),
+                BinaryOp::Intersection => self.meta_sides(left, right).map(|(a, b)| &a & &b),
                 BinaryOp::Join => {
                     let member =
                         member(right).filter(|name| matches!(*name, "fields" | "subfields" | "parent"))?;

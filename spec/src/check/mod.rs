@@ -16,6 +16,7 @@ mod hierarchy;
 mod infer;
 mod lower;
 mod meta;
+mod meta_comprehension;
 mod names;
 mod namespace;
 mod relevance;
@@ -29,8 +30,7 @@ use foldhash::{HashMap, HashSet};
 use crate::modules::{ModuleId, ROOT};
 use crate::syntax::ast;
 use crate::{
-    Assertion, Constraint, ConstraintKind, Diagnostic, ExprId, ForeignNames, Severity, SigId, Span, Spec,
-    VarId, limits,
+    Assertion, Constraint, ConstraintKind, Diagnostic, ExprId, ForeignNames, SigId, Span, Spec, VarId, limits,
 };
 use names::Local;
 pub use namespace::Namespace;
@@ -58,6 +58,8 @@ pub struct Checker<'a> {
     macro_depth: usize,
     /// How many quantifiers over meta atoms are being expanded.
     meta_depth: usize,
+    /// The meta atoms whose `value` is taken to be empty, each with the arity that it then has.
+    emptied_meta: Vec<(meta::MetaAtom, usize)>,
     trial_depth: usize,
     expansion_steps: usize,
     first_expr: usize,
@@ -90,6 +92,7 @@ impl<'a> Checker<'a> {
             warnings: Vec::new(),
             macro_depth: 0,
             meta_depth: 0,
+            emptied_meta: Vec::new(),
             trial_depth: 0,
             expansion_steps: 0,
             first_expr,
@@ -221,22 +224,22 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The warnings, or the errors if there are any; each once and in source order.
-    pub fn finish(mut self) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    /// The errors and the warnings that no comment silences; each once and in source order.
+    pub fn finish(mut self) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
         if self.errors.is_empty() {
             self.check_sizes();
         }
         if self.is_exhausted() {
             self.errors.truncate(1);
         }
-        let mut items = if self.errors.is_empty() { self.warnings } else { self.errors };
-        items.sort_by_cached_key(|item| (item.labels.first().map(|label| label.span), item.message.clone()));
-        items.dedup();
-        if items.first().is_some_and(|item| item.severity == Severity::Error) {
-            Err(items)
-        } else {
-            Ok(items)
+        crate::lint::drop_silenced(&self.spec.sources, &mut self.warnings);
+        for items in [&mut self.errors, &mut self.warnings] {
+            items.sort_by_cached_key(|item| {
+                (item.labels.first().map(|label| label.span), item.message.clone())
+            });
+            items.dedup();
         }
+        (self.errors, self.warnings)
     }
 }
 

@@ -32,7 +32,33 @@ fn builtin(name: &str) -> Option<Constant> {
 
 impl Checker<'_> {
     pub(super) fn bind(&mut self, name: &str, binding: Binding) {
+        if let Binding::Var(var, ty) = &binding
+            && self.is_users(self.spec[*var].span)
+            && name != "this"
+        {
+            self.names.variables.push((self.spec[*var].span, ty.clone()));
+        }
         self.context.locals.push(Local { name: name.to_owned(), binding, is_used: false });
+    }
+
+    /// Whether it lies in the user's own specification, where an editor may ask about it.
+    fn is_users(&self, span: Span) -> bool {
+        self.foreign.is_none() && span.start < span.end && !self.spec.sources.file(span.file).builtin
+    }
+
+    fn note_use(&mut self, name: Span, declaration: Span) {
+        if self.trial_depth == 0 && self.is_users(name) {
+            self.names.uses.push((name, declaration));
+        }
+    }
+
+    pub(super) fn note_meaning(&mut self, name: Span, meaning: Meaning) {
+        match meaning {
+            Meaning::Sig(Kind::Sig(sig)) => self.note_use(name, self.spec[sig].span),
+            Meaning::Sig(_) => {}
+            Meaning::Field(field) => self.note_use(name, self.spec[field].span),
+            Meaning::Func(func) => self.note_use(name, self.spec[func].span),
+        }
     }
 
     /// Makes one of the caller's variables known by a name.
@@ -71,6 +97,11 @@ impl Checker<'_> {
     /// `verbatim` is for `@name`, which is never a local and never `this.name`.
     pub(super) fn name(&mut self, name: &str, verbatim: bool, span: Span) -> Term {
         if let Some(local) = if verbatim { None } else { self.local(name, span) } {
+            let binding =
+                self.context.locals.iter().rfind(|local| local.name == name).map(|local| &local.binding);
+            if let Some(&Binding::Var(var, _)) = binding.filter(|_| name != "this") {
+                self.note_use(span, self.spec[var].span);
+            }
             return local;
         }
         if let Some(constant) = builtin(name) {
@@ -85,7 +116,10 @@ impl Checker<'_> {
         }
         match self.lookup(name, |item| matches!(item, Item::Macro(..)))[..] {
             [] => {}
-            [Item::Macro(module, index)] => return self.macro_term(module, index, Vec::new(), span),
+            [Item::Macro(module, index)] => {
+                self.note_use(span, self.names.modules[module].syntax.macros[index].name.span);
+                return self.macro_term(module, index, Vec::new(), span);
+            }
             _ => {
                 let error = Diagnostic::error(format!("several modules have a macro named `{name}`"));
                 return invalid(

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Type;
 use crate::modules::{ModuleId, Modules, ROOT, bare};
-use crate::{Diagnostic, ExprId, FieldId, FuncId, Kind, Multiplicity, SigId, VarId};
+use crate::{Diagnostic, ExprId, FieldId, FuncId, Kind, Multiplicity, SigId, Span, Spec, VarId};
 
 /// What the checker knows of a specification's declarations, kept so that more text can be read in it.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,10 @@ pub struct Namespace {
     pub(super) has_all_fields: bool,
     /// The signature of each variable that stands for an atom.
     pub atoms: HashMap<VarId, Kind>,
+    /// Each name in the user's text that was resolved, with the name in its declaration.
+    pub uses: Vec<(Span, Span)>,
+    /// The user's variables, by the names in their declarations.
+    pub variables: Vec<(Span, Type)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +84,22 @@ impl Namespace {
         self.signatures.get(&func)?.multiplicity
     }
 
+    fn signature_at(&self, spec: &Spec, name: Span) -> Option<&Signature> {
+        self.signatures.get(&spec.func_ids().find(|&func| spec[func].span == name)?)
+    }
+
+    /// Of the function that is declared with the name at this span.
+    pub fn result_type(&self, spec: &Spec, name: Span) -> Option<Type> {
+        self.signature_at(spec, name).map(|signature| signature.result.clone())
+    }
+
+    /// What may stand before a dot and the function that is declared with the name at this span.
+    pub fn first_column(&self, spec: &Spec, name: Span) -> Option<Type> {
+        let signature = self.signature_at(spec, name)?;
+        let joinable = Some(&signature.result).filter(|result| result.arity() > 1);
+        Some(signature.params.first().or(joinable)?.column(spec, 0))
+    }
+
     pub fn expression_names(&self) -> Vec<&str> {
         let mut names = self.visible_names(ROOT, |item| !matches!(item, Item::Assertion(_)));
         names.sort_unstable();
@@ -106,6 +126,7 @@ impl Namespace {
         select: impl Fn(Item) -> Option<T>,
     ) -> Result<T, Diagnostic> {
         let wanted = |item| select(item).is_some();
+        let name = name.strip_prefix("this/").unwrap_or(name);
         let mut found: Vec<T> =
             self.lookup(ROOT, &format!("this/{name}"), wanted).into_iter().filter_map(&select).collect();
         if found.len() > 1 {

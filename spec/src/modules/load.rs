@@ -17,8 +17,12 @@ enum Origin {
     Disk(PathBuf),
 }
 
+/// Gives the text of a file that an editor has open, which counts in place of what is on disk.
+pub type Unsaved<'a> = &'a dyn Fn(&Path) -> Option<String>;
+
 struct Loader<'a> {
     sources: &'a mut Sources,
+    unsaved: Unsaved<'a>,
     modules: Vec<Module>,
     /// The first module made from each file; `None` if the file is faulty.
     first_use: HashMap<Origin, Option<ModuleId>>,
@@ -41,13 +45,18 @@ pub fn read_source(path: &Path) -> Result<SourceFile, Diagnostic> {
     Ok(SourceFile { name, text, builtin: false })
 }
 
-pub fn load_modules(sources: &mut Sources, root: FileId) -> Result<Modules, Vec<Diagnostic>> {
-    let mut syntax = syntax::parse_module(sources, root)?;
+/// `syntax` is that of the root.
+pub fn load_modules(
+    sources: &mut Sources,
+    root: FileId,
+    mut syntax: ast::Module,
+    unsaved: Unsaved<'_>,
+) -> Result<Modules, Vec<Diagnostic>> {
     params_as_sigs(&mut syntax);
     let origin = on_disk(Path::new(&sources.file(root).name));
     let first_use = HashMap::from_iter([(origin, Some(ROOT))]);
     let mut loader =
-        Loader { sources, modules: Vec::new(), first_use, opening: Vec::new(), errors: Vec::new() };
+        Loader { sources, unsaved, modules: Vec::new(), first_use, opening: Vec::new(), errors: Vec::new() };
     loader.instantiate(Arc::new(syntax), root, None);
     loader.modules[ROOT].args = Some(Vec::new());
     if loader.errors.is_empty() { link::link(Modules { all: loader.modules }) } else { Err(loader.errors) }
@@ -162,7 +171,10 @@ impl Loader<'_> {
             Origin::Library(name, text) => {
                 (SourceFile { name: format!("{name}.als"), text: text.into(), builtin: true }, Some(name))
             }
-            Origin::Disk(_) => (read_source(path)?, None),
+            Origin::Disk(_) => match (self.unsaved)(path) {
+                Some(text) => (SourceFile { name: path.display().to_string(), text, builtin: false }, None),
+                None => (read_source(path)?, None),
+            },
         };
         let file = self.sources.add(source);
         let syntax =

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use crate::syntax::ast;
 use crate::{Diagnostic, FileId, Kind, Span};
 pub use library::{DECIMAL, INTEGER, ORDERING, STRING, TIME, UNTYPED};
-pub use load::{load_modules, read_source};
+pub use load::{Unsaved, load_modules, read_source};
 
 pub type ModuleId = usize;
 pub const ROOT: ModuleId = 0;
@@ -78,6 +78,11 @@ impl Modules {
 
     pub fn has_library(&self, name: &str) -> bool {
         self.all.iter().any(|module| module.library == Some(name))
+    }
+
+    /// Each `open` of a module as it was written, with the module that it leads to.
+    pub fn opens(&self, from: ModuleId) -> impl Iterator<Item = (&ast::Open, ModuleId)> {
+        self.all[from].opens.iter().map(|open| (&open.syntax, open.target))
     }
 
     /// The module itself, what it opens, and what those open without `private`.

@@ -252,7 +252,7 @@ impl Expr {
 }
 
 impl Node {
-    fn operands(&self) -> Vec<&Expr> {
+    pub fn operands(&self) -> Vec<&Expr> {
         match self {
             Self::Name(_) | Self::Verbatim(_) | Self::Number(_) | Self::Text(_) => Vec::new(),
             Self::Prefix(_, a) | Self::Prime(a) | Self::Negated(a) => vec![a],

@@ -9,13 +9,13 @@ use crate::{Diagnostic, FileId, Span, limits};
 
 type Error = pest::error::Error<Rule>;
 
-const PARAGRAPH_WORDS: [&str; 9] =
+pub const PARAGRAPH_WORDS: [&str; 9] =
     ["sig", "abstract", "fact", "pred", "fun", "assert", "run", "check", "enum"];
 
 /// Characters that papers and word processors put in place of Alloy's.
 const PASTED: &[(&str, &str)] = &[
     ("“”„″", "\""),
-    ("‘’′", "'"),
+    ("′", "'"),
     ("⇒⟹", "=>"),
     ("⇔⟺↔", "<=>"),
     ("→⟶×↦", "->"),
@@ -104,7 +104,18 @@ pub fn explain(text: &str, place: Span, error: &Error) -> Diagnostic {
             format!("this is nested more than {} levels deep, which is the limit", limits::BRACKET_DEPTH);
         return Diagnostic::error(message).at(span_of(found), "");
     }
-    if let Some(error) = bad_token(found.text) {
+    if let Some(prime) = primed_declaration(text, found, &before) {
+        return Diagnostic::error(format!("unexpected `{}`", prime.text))
+            .at(span_of(prime), "")
+            .help("in Alloy 6 a prime means the next state, and is not part of a name: write `s2` or `s\"`");
+    }
+    if let Some(&semicolon) = before.last().filter(|last| last.text == ";" && found.text == "}") {
+        return Diagnostic::error("nothing follows this `;`")
+            .at(span_of(semicolon), "")
+            .help("`;` means \"and in the next state\"; formulas need nothing after them")
+            .fix(span_of(semicolon), "");
+    }
+    if let Some(error) = bad_token(found.text, span_of(found)) {
         return error.at(span_of(found), "");
     }
     let error = Diagnostic::error(format!(
@@ -131,11 +142,26 @@ fn unclosed<'a>(tokens: &[Token<'a>]) -> Option<Token<'a>> {
     open.pop()
 }
 
-fn bad_token(token: &str) -> Option<Diagnostic> {
+/// The prime in a list of names such as `all disj a, a': T`, wherever in that list the parser gave up.
+fn primed_declaration<'a>(text: &'a str, found: Token<'a>, before: &[Token<'a>]) -> Option<Token<'a>> {
+    let is_prime = |token: &Token| matches!(token.text, "'" | "’" | "‘");
+    if found.text == ":" || is_prime(&found) {
+        return before.last().copied().into_iter().chain([found]).find(is_prime);
+    }
+    let is_in_list = |token: &Token| token.is_name() || matches!(token.text, "," | "disj") || is_prime(token);
+    let mut rest = tokens(&text[found.start..]).skip(1).peekable();
+    let list: Vec<Token> = std::iter::from_fn(|| rest.next_if(is_in_list)).collect();
+    let prime = list.into_iter().find(is_prime).filter(|_| rest.next().is_some_and(|end| end.text == ":"))?;
+    Some(Token { start: found.start + prime.start, ..prime })
+}
+
+fn bad_token(token: &str, span: Span) -> Option<Diagnostic> {
     let first = token.chars().next()?;
     if let Some((_, ascii)) = PASTED.iter().find(|(pasted, _)| pasted.contains(first)) {
         return Some(
-            Diagnostic::error(format!("`{first}` is not Alloy")).help(format!("type `{ascii}` instead")),
+            Diagnostic::error(format!("`{first}` is not Alloy"))
+                .help(format!("type `{ascii}` instead"))
+                .fix(span, *ascii),
         );
     }
     if token == "/*" {
@@ -158,12 +184,9 @@ fn hint(previous: &str, found: Token, rules: &[Rule]) -> Option<String> {
     let hint = match (previous, found.text) {
         ("option" | "sole", _) => format!("`{previous}` is the Alloy of 2003; in this file write `lone`"),
         ("=", "=") => "equality is a single `=`".into(),
-        (_, "'") => {
-            "in Alloy 6 a prime means the next state, and is not part of a name: write `s2` or `s\"`".into()
-        }
         (_, "/" | "%") => "arithmetic is written `plus[a, b]`, `minus`, `mul`, `div` and `rem`".into(),
         (_, "(") if rules.contains(&Rule::arguments) => "arguments go in square brackets: `f[a, b]`".into(),
-        (_, "module") => "`module` must come first in its file".into(),
+        (_, "module") => "only `open` lines may come before `module`".into(),
         (_, "all") => "a quantifier is written `all x: Set | formula`".into(),
         (_, word) if wants_name && found.is_keyword() && !PARAGRAPH_WORDS.contains(&word) => {
             format!("`{word}` is a keyword, so it cannot be a name")

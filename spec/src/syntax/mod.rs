@@ -7,9 +7,11 @@ pub mod ast;
 mod dialect;
 mod errors;
 mod markdown;
+mod meta;
 mod operands;
 mod paragraphs;
 mod precedence;
+mod recovery;
 mod tokens;
 
 use std::borrow::Cow;
@@ -20,7 +22,8 @@ use pest::iterators::Pairs;
 use crate::{Diagnostic, FileId, Sources, Span};
 use grammar::{Grammar, Rule};
 pub use precedence::Level;
-pub use tokens::atom_names;
+pub use recovery::paragraphs;
+pub use tokens::{Token, atom_names, is_name, tokens};
 
 mod grammar {
     #[derive(pest_derive::Parser)]
@@ -42,18 +45,51 @@ struct Reader<'a> {
     first_seq: Option<Span>,
 }
 
+/// What could be read of a module.
+#[derive(Default)]
+pub struct Salvage {
+    pub module: ast::Module,
+    pub errors: Vec<Diagnostic>,
+    /// The paragraphs with errors, which are left out or have lost their bodies.
+    pub skipped: Vec<Span>,
+}
+
 pub fn parse_module(sources: &Sources, file: FileId) -> Result<ast::Module, Vec<Diagnostic>> {
-    let source = sources.file(file);
+    let Salvage { module, errors, .. } = salvage_module(sources, file);
+    if errors.is_empty() { Ok(module) } else { Err(errors) }
+}
+
+pub fn salvage_module(sources: &Sources, file: FileId) -> Salvage {
     let mut reader = Reader::new(sources, file, 0);
-    let mut code = markdown::code(source, file).map_err(|error| vec![error])?;
-    if let Some(modern) = dialect::modernise(&code, file)? {
-        code = Cow::Owned(modern);
-        reader.is_2003 = true;
+    let mut code = match markdown::code(sources.file(file), file) {
+        Ok(code) => code,
+        Err(error) => return Salvage { errors: vec![error], ..Salvage::default() },
+    };
+    match dialect::modernise(&code, file) {
+        Ok(Some(modern)) => (code, reader.is_2003) = (Cow::Owned(modern), true),
+        Ok(None) => {}
+        Err(errors) => return Salvage { errors, ..Salvage::default() },
     }
     with_parser_stack(|| match Grammar::parse(Rule::module_text, &code) {
-        Ok(pairs) => reader.module(pairs),
-        Err(error) => Err(errors::all_in_module(&code, file, &error)),
+        Ok(pairs) => {
+            let (module, faults) = reader.module(pairs);
+            let (skipped, errors) = faults.into_iter().unzip();
+            Salvage { module, errors, skipped }
+        }
+        Err(error) => {
+            let (sound, mut skipped) = recovery::without_faults(&code, file);
+            let (module, faults) = Grammar::parse(Rule::module_text, &sound)
+                .map(|pairs| reader.module(pairs))
+                .unwrap_or_default();
+            skipped.extend(faults.into_iter().map(|(span, _)| span));
+            Salvage { module, errors: errors::all_in_module(&code, file, &error), skipped }
+        }
     })
+}
+
+/// The Alloy text of a file, at the offsets that it has there.
+pub fn code(sources: &Sources, file: FileId) -> Cow<'_, str> {
+    markdown::code(sources.file(file), file).unwrap_or_default()
 }
 
 pub fn parse_expr(sources: &Sources, span: Span) -> Parsed<ast::Expr> {

@@ -242,7 +242,7 @@ fn infix(text: &str, is_2003: bool) -> Infix {
     match text {
         "+" if is_2003 => Infix::Additive(BinaryOp::Union, ArithmeticOp::Add),
         "-" if is_2003 => Infix::Additive(BinaryOp::Difference, ArithmeticOp::Subtract),
-        "." => Infix::Relational(BinaryOp::Join),
+        "." | "::" => Infix::Relational(BinaryOp::Join),
         "+" => Infix::Relational(BinaryOp::Union),
         "-" => Infix::Relational(BinaryOp::Difference),
         "&" => Infix::Relational(BinaryOp::Intersection),

@@ -7,13 +7,17 @@ use super::ast::{
     Qualifiers, Scope, ScopeEntry, Sig, Target,
 };
 use super::operands::multiplicity;
-use super::{Pair, Parsed, Reader, Rule, has, optional, parts, required};
+use super::{Pair, Parsed, Reader, Rule, has, meta, optional, parts, required};
 use crate::{CommandKind, Diagnostic, Multiplicity, Span};
 
 impl Reader<'_> {
-    pub(super) fn module(&mut self, paragraphs: Pairs<Rule>) -> Result<Module, Vec<Diagnostic>> {
+    /// The sound paragraphs, and the span and the error of each of the others.
+    pub(super) fn module(&mut self, paragraphs: Pairs<Rule>) -> (Module, Vec<(Span, Diagnostic)>) {
         let mut module = Module::default();
-        let errors: Vec<_> = paragraphs.filter_map(|pair| self.paragraph(&pair, &mut module).err()).collect();
+        let mut errors = Vec::new();
+        for pair in paragraphs {
+            errors.extend(self.paragraph(&pair, &mut module).err().map(|error| (self.span(&pair), error)));
+        }
         if let Some(span) = self.first_seq {
             let name = |text: &str| Name { text: text.into(), span };
             let open = Open {
@@ -25,7 +29,7 @@ impl Reader<'_> {
             module.opens.push(open);
             module.opens.sort_by_key(|open| open.path.span);
         }
-        if errors.is_empty() { Ok(module) } else { Err(errors) }
+        (module, errors)
     }
 
     fn paragraph(&mut self, pair: &Pair, module: &mut Module) -> Parsed<()> {
@@ -40,7 +44,10 @@ impl Reader<'_> {
             Rule::open => module.opens.push(self.open(pair)?),
             Rule::sig => module.sigs.extend(self.sigs(pair)?),
             Rule::enumeration => self.enumeration(pair, module)?,
-            Rule::function => module.funcs.push(self.function(pair)?),
+            Rule::function => match self.function(pair)? {
+                func if meta::takes_meta_atoms(&func) => module.macros.push(meta::as_macro(func)),
+                func => module.funcs.push(func),
+            },
             Rule::macro_def => module.macros.push(self.macro_def(pair)?),
             Rule::fact => module.facts.push(self.named_block(pair, module.facts.len())?),
             Rule::assertion => module.assertions.push(self.named_block(pair, module.assertions.len())?),
@@ -190,7 +197,9 @@ impl Reader<'_> {
             None => Target::Named(names.pop().expect("a command has a block or a name")),
         };
         let span = self.span(pair);
-        let expect = optional(pair, Rule::expect).map(|expect| self.count(&required(&expect, Rule::number)));
+        // A negative number expects nothing.
+        let expect = optional(pair, Rule::expect).and_then(|expect| optional(&expect, Rule::number));
+        let expect = expect.map(|number| self.count(&number));
         Ok(Command {
             label,
             kind: if verb.as_str() == "run" { CommandKind::Run } else { CommandKind::Check },

@@ -27,7 +27,7 @@ impl Token<'_> {
 }
 
 fn starts_word(c: char) -> bool {
-    c.is_alphabetic() || c == '_' || c == '$'
+    c.is_alphabetic() || c == '_' || pest::unicode::CURRENCY_SYMBOL(c)
 }
 
 /// Words, strings and single other characters, without comments. An unclosed comment is the token `/*`.
@@ -109,4 +109,10 @@ pub fn atom_names(text: &str) -> Vec<String> {
     atoms.sort();
     atoms.dedup();
     atoms
+}
+
+/// Whether a declaration could have this name.
+pub fn is_name(text: &str) -> bool {
+    let is_whole = Grammar::parse(Rule::name, text).is_ok_and(|pairs| pairs.as_str() == text);
+    is_whole && !text.contains(['/', '$', '#', '`'])
 }

@@ -2,11 +2,13 @@
 
 mod commands;
 mod declarations;
+mod drafts;
 mod errors;
 mod expressions;
 mod files;
 mod fuzz;
 mod limits;
+mod lints;
 mod meta;
 mod number_mistakes;
 mod values;

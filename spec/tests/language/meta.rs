@@ -4,7 +4,8 @@ use crate::{constraint, refusal, spec};
 
 const MODEL: &str = "
     sig S { a: set S, var b: S -> S } sig T extends S { value: set S } var sig V in S { c: set S }
-    let frozen[fs] { all f: fs | f.value' = f.value }";
+    let frozen[fs] { all f: fs | f.value' = f.value }
+    pred allBut[changed: set univ] { all f: S$.fields - changed | f.value' = f.value }";
 
 fn fact(formula: &str) -> String {
     format!("{MODEL} fact F {{ {formula} }}")
@@ -25,6 +26,7 @@ fn meta_atoms_are_expanded() {
         ("frozen[S$a + this/V$c]", "a' = a and c' = c"),
         ("let up = T$.parent | no up.value", "no S"),
         ("no T.(T$value.value) + T.value", "no T.value + T.value"),
+        ("allBut[S$a] and allBut[none]", "b' = b and { a' = a  b' = b }"),
         ("#S = #field$", "#S = 4"),
         ("all f: T$.fields - T$value | no f.value", "{}"),
         ("S$a in S$.fields and T$.parent = S$ and no S$.parent", "{} and {} and {}"),
@@ -44,6 +46,14 @@ fn a_comparison_picks_out_one_copy() {
 }
 
 #[test]
+fn a_field_whose_arity_does_not_fit_is_passed_over_with_a_warning() {
+    let spec = spec(&fact("all f: S$.fields | f.value in S -> S"));
+    assert_eq!(constraint(&spec, "F"), "a in S -> S and none -> none in S -> S");
+    assert!(spec.warnings[0].message.contains("`S.b`"));
+    assert!(refusal(&fact("all f: S$.fields | f.value in S")).to_string().contains("one arity"));
+}
+
+#[test]
 fn a_signature_fact_does_not_join_a_value_to_this() {
     let spec = spec("sig A { f, g: set A } { all m: A$.fields | this !in this.(m.value) }");
     assert_eq!(constraint(&spec, "A"), "all this: A | this not in this.f and this not in this.g");
@@ -52,7 +62,7 @@ fn a_signature_fact_does_not_join_a_value_to_this() {
 #[test]
 fn other_uses_are_refused_by_name() {
     for formula in [
-        "some { f: field$ | no f.value }",
+        "some { f, g: field$ | no f.value }",
         "all f, g: field$ | f = g",
         "one f: field$ | no f.value",
         "no S$.fields.value",

@@ -84,6 +84,57 @@ fn recursion_is_followed_as_deep_as_the_scope_needs() {
 }
 
 #[test]
+fn the_corners_of_the_language_are_as_in_alloy() {
+    meets_expectations(
+        "open util/ordering[Rung] module ladder
+        sig Rung { cost€: set Rung } one sig Ladder { foot: Rung, up: Rung -> Rung }
+        pred priced { some r: Rung | some r::cost€ }
+        run this/priced expect 1
+        check correct for 4 expect 0
+        check { Rung.pred/totalOrder[Ladder.foot, Ladder.up] implies no Ladder.up.(Ladder.foot) } expect 0",
+    );
+    meets_expectations(
+        "var sig A { var r: set A }
+        check { *r’ = (*r)‘ } for 2 but 3 steps expect 0
+        check { *r' = *(r') } for 2 but 3 steps expect 1",
+    );
+    assert_eq!(spec("run {} expect -1").commands[0].expect, None);
+}
+
+#[test]
+fn a_comprehension_over_meta_fields_follows_the_state() {
+    let used = "{ f: Box$.fields | some f.value }";
+    meets_expectations(&format!(
+        "sig Box {{ lid: lone Box, tag: set Box }}
+        check {{ #{used} = 2 iff some lid and some tag }} expect 0
+        check {{ one {used} iff not (some lid iff some tag) }} expect 0
+        check {{ {used} = Box$lid iff some lid and no tag }} expect 0
+        check {{ {used} in Box$lid iff no tag }} expect 0
+        check {{ (all g: {used} | one g.value) iff lone lid and lone tag }} expect 0"
+    ));
+}
+
+/// The manual lists these as differences from Alloy.
+#[test]
+fn the_differences_from_alloy_are_as_listed() {
+    for source in [
+        "sig T { n: Int } fun total: Int { sum t: T | t.n } run { #total > 1 } expect 0",
+        "run { 0 - 8 < 0 } expect 0",
+        "one sig P { var s: set P, d = s } run { no s and after some s } expect 1",
+        "open util/ordering[Q] sig J {} sig Q in J {} run { some J - Q } expect 1",
+        "var sig K {} one sig R { var held: set K' } run { R.held not in K } expect 1",
+        "var sig T {} run { #T < 2 } for exactly 2 T expect 0",
+        "sig S {} var sig T extends S {} run { #T = 3 } for 3 but 2 T expect 0",
+        "open util/ordering[T] var sig T {} run {} expect 1",
+        "enum E { A, B } sig C extends A {} run { some C } expect 1",
+        "sig P { f: set none, g: set P } run { g not in P -> lone P } for 3 but exactly 5 Int, 2 String, 5 steps expect 1",
+        "var sig J {} pred born[j: J'] { (j in J)' } run born expect 1",
+    ] {
+        meets_expectations(source);
+    }
+}
+
+#[test]
 fn a_trace_is_as_short_as_can_be() {
     let spec = spec(
         "one sig C { var n: Int } fact { C.n = 0 and always C.n' = (C.n = 5 => 5 else plus[C.n, 1]) }

@@ -28,7 +28,7 @@ pub fn write(spec: &Spec, trace: &Trace, command: &str) -> Result<String, XmlErr
         "<instance bitwidth=\"{bit_width}\" maxseq=\"{max_seq}\" mintrace=\"{min_trace}\" maxtrace=\"{max_trace}\" \
          command=\"{}\" filename=\"{}\" tracelength=\"{steps}\" looplength=\"{}\" backloop=\"{}\">",
         escaped(command),
-        escaped(sources.first().map_or("", |root| &root.name)),
+        escaped(&sources.first().map(|root| absolute(&root.name)).unwrap_or_default()),
         steps - trace.loop_start,
         trace.loop_start,
     );
@@ -41,7 +41,7 @@ pub fn write(spec: &Spec, trace: &Trace, command: &str) -> Result<String, XmlErr
     for file in sources {
         lines.push(format!(
             "<source filename=\"{}\" content=\"{}\"/>",
-            escaped(&file.name),
+            escaped(&absolute(&file.name)),
             escaped(&file.text)
         ));
     }
@@ -207,4 +207,10 @@ impl Writer<'_> {
         let is_misleading = value.as_atom().is_some() && !matches!(Label::of(&name), Label::Atom);
         format!("<atom label=\"{}{}\"/>", if is_misleading { "Atom$" } else { "" }, escaped(&name))
     }
+}
+
+/// The Analyzer resolves a file's name in this way before it looks for it among the sources.
+fn absolute(name: &str) -> String {
+    let path = std::fs::canonicalize(name).or_else(|_| std::path::absolute(name));
+    path.map_or_else(|_| name.to_owned(), |path| path.display().to_string())
 }

@@ -1,0 +1,136 @@
+//! Lints: text that is valid Alloy, but seldom means what its author wanted.
+//!
+//! The type checker raises the first five as it goes, so every command shows them. The others are a
+//! pass over the checked specification, for `embee lint` and the editor.
+
+mod frames;
+mod numbers;
+mod paragraphs;
+mod silence;
+
+pub(crate) use silence::drop_silenced;
+
+use crate::{Diagnostic, Draft, ExprId, FuncId, Span, Spec, Symbols};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lint {
+    AlwaysEmpty,
+    DisjointComparison,
+    WrongResult,
+    UnusedVariable,
+    IgnoredMultiplicity,
+    AbsentNumber,
+    UnionOfNumbers,
+    CountOfString,
+    UnconstrainedVar,
+    UnusedPredicate,
+    StraySemicolon,
+    Unchecked,
+    UnknownLint,
+}
+
+const LINTS: [(Lint, &str, &str); 13] = [
+    (Lint::AlwaysEmpty, "always-empty", "An expression that its types make always empty"),
+    (Lint::DisjointComparison, "disjoint-comparison", "A comparison whose sides have no type in common"),
+    (Lint::WrongResult, "wrong-result", "A function whose body has no type in common with its result"),
+    (Lint::UnusedVariable, "unused-variable", "A quantified or `let` variable that is never used"),
+    (
+        Lint::IgnoredMultiplicity,
+        "ignored-multiplicity",
+        "Multiplicities that come out of a macro with arguments",
+    ),
+    (Lint::AbsentNumber, "absent-number", "A `lone` number that counts as 0 when it is absent"),
+    (Lint::UnionOfNumbers, "union-of-numbers", "`+` or `-` between single numbers under `=`"),
+    (Lint::CountOfString, "count-of-string", "`#` of a string, which is not its length"),
+    (Lint::UnconstrainedVar, "unconstrained-var", "An operation that says nothing of something `var`"),
+    (Lint::UnusedPredicate, "unused-predicate", "A predicate that nothing uses"),
+    (
+        Lint::StraySemicolon,
+        "stray-semicolon",
+        "A `;` that ends a formula, and so means \"in the next state\"",
+    ),
+    (
+        Lint::Unchecked,
+        "unchecked",
+        "A specification that a check would refuse, since it would check too little",
+    ),
+    (Lint::UnknownLint, "unknown-lint", "A comment that silences a lint that does not exist"),
+];
+
+impl Lint {
+    pub fn all() -> impl Iterator<Item = Self> {
+        LINTS.into_iter().map(|(lint, ..)| lint)
+    }
+
+    pub fn name(self) -> &'static str {
+        LINTS[self as usize].1
+    }
+
+    pub fn summary(self) -> &'static str {
+        LINTS[self as usize].2
+    }
+
+    /// The comment that silences it on its own line, or on the next one.
+    pub fn silencer(self) -> String {
+        format!("// embee: allow({})", self.name())
+    }
+
+    pub(crate) fn warning(self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { lint: Some(self), ..Diagnostic::warning(message) }
+    }
+}
+
+impl Draft {
+    /// Every warning, in source order.
+    ///
+    /// `used` has the predicates that something outside the specification names, such as a contract.
+    /// With `None` those are not known, so no predicate is called unused. `raised` are the caller's own
+    /// warnings, which comments silence too, and which give way to a lint at the same place.
+    pub fn lints(
+        &self,
+        symbols: &Symbols,
+        used: Option<&[FuncId]>,
+        mut raised: Vec<Diagnostic>,
+    ) -> Vec<Diagnostic> {
+        let spec = &self.spec;
+        let mut found = numbers::check(spec);
+        found.extend(paragraphs::stray_semicolons(spec));
+        found.extend(silence::unknown_lints(&spec.sources));
+        // These two look for what is missing, which a faulty expression may have had.
+        if self.is_typed {
+            found.extend(frames::check(self, symbols, used.unwrap_or_default()));
+            found
+                .extend(used.into_iter().flat_map(|used| paragraphs::unused_predicates(self, symbols, used)));
+        }
+        raised.retain(|warning| found.iter().all(|lint| lint.span() != warning.span()));
+        found.extend(raised);
+        drop_silenced(&spec.sources, &mut found);
+        found.extend(spec.warnings.iter().cloned());
+        found.retain(|warning| {
+            warning.span().is_some_and(|span| is_users(spec, span) && !self.is_skipped(span))
+        });
+        found.sort_by_key(|warning| (warning.span(), warning.lint));
+        found.dedup_by(|a, b| (a.span(), &a.message) == (b.span(), &b.message));
+        found
+    }
+}
+
+fn is_users(spec: &Spec, span: Span) -> bool {
+    !spec.sources.file(span.file).builtin
+}
+
+/// The user's own constraints and assertions, then the commands, then the bodies of the functions.
+fn roots(spec: &Spec) -> Vec<ExprId> {
+    let constraints = spec.constraints.iter().map(|constraint| (constraint.formula, constraint.span));
+    let assertions = spec.assertions.iter().map(|assertion| (assertion.formula, assertion.span));
+    let commands = spec.commands.iter().map(|command| (command.goal, command.span));
+    let funcs = spec.funcs.iter().map(|func| (func.body, func.span));
+    let definitions = spec.fields.iter().filter_map(|field| Some((field.definition?, field.span)));
+    let all = constraints.chain(assertions).chain(commands).chain(funcs).chain(definitions);
+    all.filter(|&(_, span)| is_users(spec, span)).map(|(root, _)| root).collect()
+}
+
+/// The text at a span, on one line.
+fn quote(spec: &Spec, span: Span) -> String {
+    spec.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ")
+}
