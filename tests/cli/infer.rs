@@ -76,7 +76,8 @@ fn fractions_and_times_are_declared_as_decimals_and_instants() {
             "shipped": (day < 4).then(|| format!("2026-03-0{day}T09:00:00Z")),
             "lines": [{"amount": 0.1}, {"amount": 0.2}]})
     };
-    let scratch = Scratch::with(&[("shop.json", &json!({"orders": [1, 2, 3, 4].map(order)}).to_string())]);
+    let orders = [1, 2, 3, 4].map(order);
+    let scratch = Scratch::with(&[("shop.json", &json!({"orders": orders}).to_string())]);
     scratch.embee(&["infer", "shop.json", "-o", "spec.als"]).exits(0);
     let spec = scratch.read("spec.als");
     for part in [
