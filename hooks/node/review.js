@@ -5,6 +5,7 @@
 const { writeSync } = require('node:fs');
 const { reviewAndStop } = require('./server.js');
 const { ConformanceError } = require('./spec.js');
+const { Watch } = require('./watch.js');
 
 const STANDARD_ERROR = 2;
 
@@ -40,15 +41,26 @@ function runnersAfterAll() {
   return globals.__vitest_index__?.afterAll;
 }
 
+function conclude() {
+  try {
+    Watch.concludeRunning();
+  } catch (failure) {
+    // The review would only repeat this failure, or hide it behind another.
+    reviewAndStop();
+    throw failure;
+  }
+  review();
+}
+
 function reviewAtEnd() {
   try {
-    runnersAfterAll()?.(review);
+    runnersAfterAll()?.(conclude);
   } catch {
     // Vitest has no current file, as in a global setup, and so the process's end will do.
   }
   process.on('exit', () => {
     try {
-      review();
+      conclude();
     } catch (error) {
       show(/** @type {Error} */ (error).message);
       process.exitCode ||= 1;

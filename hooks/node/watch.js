@@ -16,6 +16,8 @@ const { ConformanceError, checkerOf, warn } = require('./spec.js');
 /** @typedef {import('./agent/watcher.js').Recorder} Recorder */
 
 let lastCall = 0;
+/** The watches that have not been stopped. @type {Set<Watch>} */
+const running = new Set();
 
 /**
  * Checks each state as it is taken, and throws from the watched call if the check fails.
@@ -125,7 +127,6 @@ class Watch {
   #general;
   /** @type {WeakSet<object>} */
   #knownPrototypes = new WeakSet();
-  #hasStopped = false;
 
   /**
    * @param {import('./spec.js').Checker} checker
@@ -151,6 +152,7 @@ class Watch {
     }
     const { unwatchable } = this.account;
     warn(Object.entries(unwatchable).map(([method, reason]) => `\`${method}\` cannot be watched: ${reason}`));
+    running.add(this);
   }
 
   get checks() {
@@ -162,14 +164,26 @@ class Watch {
   }
 
   stop() {
-    const isFirst = !this.#hasStopped;
-    this.#hasStopped = true;
+    if (!running.delete(this)) return;
     this.#watcher.close();
     stopListening(this.#constructing);
-    if (!isFirst) return;
-    this.#watcher.lastLook();
-    if (this.#checks.failure) throw this.#checks.failure;
+    this.#conclude();
     if (this.checks === 0) throw new EmbeeError('no watched method was called');
+  }
+
+  /** Reports for the watches that nobody has stopped. They go on, since a runner may have more files to run. */
+  static concludeRunning() {
+    for (const watching of running) watching.#conclude();
+  }
+
+  /** Takes the last look, and throws the first failure. */
+  #conclude() {
+    try {
+      this.#watcher.lastLook();
+      if (this.#checks.failure) throw this.#checks.failure;
+    } finally {
+      this.#checks.failure = undefined;
+    }
   }
 
   /**
@@ -225,4 +239,4 @@ function watch(spec, ...classes) {
   return new Watch(checkerOf(spec), classes.map(unproxied));
 }
 
-module.exports = { watch };
+module.exports = { Watch, watch };

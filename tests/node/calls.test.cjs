@@ -113,6 +113,17 @@ test('other instances are looked at, but no scratch object and no failed one', (
   );
 });
 
+test("an instance whose last constructor is out of a dependency's sight gets the last look", (context) => {
+  const files = {
+    'node_modules/bags/bag.js': 'exports.Bag = class Bag { items = []; size = 0; add() {} };',
+    'node_modules/bags/base.js': "module.exports = Object.values(require('./bag'))[0];",
+    'node_modules/bags/index.js': `module.exports = class Sack extends require('./base') {
+      constructor(size) { super(); this.size = size; } };`,
+    'main.js': "const Sack = require('bags'); new Sack(0).add(); globalThis.kept = new Sack(1);",
+  };
+  assert.match(new Project(context, files).check(1, 'bag.als --break Bag.*', 'node main.js'), /Counted/);
+});
+
 test('the last look does not race with the collector, and instances can still be collected', (context) => {
   const main = `class Bag { items = []; size = 0; }
     const reference = new WeakRef(Object.assign(new Bag(), { size: 1 }));

@@ -3,7 +3,7 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { Project, from, story } = require('./support.cjs');
+const { POSITIVE, Project, from, story } = require('./support.cjs');
 
 const OPTIONS = '--break Cart.* --break cart.ts:23';
 const RUNNERS = { Jest: 'jest --runInBand', Vitest: 'vitest run' };
@@ -21,6 +21,23 @@ function assertSourceLines(dumps) {
 for (const [name, command] of Object.entries(RUNNERS)) {
   test(`capture under ${name}`, from(20, 19), (context) => {
     assertSourceLines(new Project(context, {}, 'shop').capture(OPTIONS, `${command} src/plain`));
+  });
+
+  test(`the hook under ${name}`, from(20, 19), (context) => {
+    const output = new Project(context, {}, 'shop').run(0, [...command.split(' '), 'src/hook']);
+    assert.match(output, /7 passed/);
+  });
+
+  test(`the review fails a file under ${name}`, from(20, 19), (context) => {
+    const body = `import { Spec, assertConforms } from "embee";
+      class Bag { items = []; size = 0; }
+      test("empty", () => assertConforms(new Spec("positive.als", { strict: true }), new Bag()));`;
+    const files = {
+      'positive.als': POSITIVE,
+      'src/strict.jest.ts': `declare const test: any; ${body}`,
+      'src/strict.spec.ts': `import { test } from "vitest"; ${body}`,
+    };
+    assert.match(new Project(context, files, 'shop').run(1, [...command.split(' '), 'src/strict']), /Positive/);
   });
 }
 

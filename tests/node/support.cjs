@@ -9,6 +9,8 @@ const { dirname, join } = require('node:path');
 const ROOT = join(__dirname, '../..');
 const EMBEE = process.env.EMBEE_BIN ?? join(ROOT, 'target/debug/embee');
 const BAG = 'sig Bag { items: seq Int, size: one Int }\nfact Counted { all b: Bag | b.size = #b.items }\n';
+/** An empty bag conforms to this, but does not put its fact to the test. */
+const POSITIVE = 'sig Bag { items: seq Int }\nfact Positive { all b: Bag, item: b.items.elems | item > 0 }\n';
 
 class Project {
   /** `files` are texts by name. `fixture` is a folder of `fixtures/node` to start from. */
@@ -78,4 +80,4 @@ function from(major, minor = 0) {
   return { skip: isOld && `needs Node ${major}.${minor}` };
 }
 
-module.exports = { Project, ROOT, from, objectOf, story };
+module.exports = { POSITIVE, Project, ROOT, from, objectOf, story };

@@ -158,6 +158,7 @@ class ClassPoint extends CallPoint {
     const progress = isLast ? 'done' : constructionOf(self, 1);
     if (progress === 'running') {
       this.account.cannotWatch(`${shapeOf(self).classes[0]}.constructor`, 'it was not found in the source');
+      this.#instances.glimpse(self);
       return;
     }
     note.isBuilt = progress === 'done';
