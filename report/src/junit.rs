@@ -8,8 +8,8 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use crate::tally::Tally;
-use crate::violation;
 use crate::words::{self, printable, printable_lines};
+use crate::{account_lines, violation};
 
 struct Case {
     name: String,
@@ -47,9 +47,15 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     xml.create_element("testsuites").with_attributes(totals).write_inner_content(|xml| {
         let suite = xml.create_element("testsuite").with_attributes(totals).with_attribute(("skipped", "0"));
-        suite
-            .write_inner_content(|xml| cases.iter().try_for_each(|case| write_case(xml, case, &name)))
-            .map(drop)
+        let written = suite.write_inner_content(|xml| {
+            cases.iter().try_for_each(|case| write_case(xml, case, &name))?;
+            let account = account_lines(&summary.account, true).join("\n");
+            if !account.is_empty() {
+                xml.create_element("system-out").write_text_content(BytesText::new(&account))?;
+            }
+            Ok(())
+        });
+        written.map(drop)
     })?;
     writeln!(xml.get_mut())
 }

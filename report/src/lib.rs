@@ -3,6 +3,7 @@
 //! A report is written as the dumps arrive, and keeps only what its summary needs. Names and values
 //! come from the checked program, so every format escapes them.
 
+mod account;
 pub mod diagram;
 mod html;
 mod json;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use embee_mapping::Mapping;
 use embee_session::{DumpOutcome, Summary};
 
+pub use account::account_lines;
 pub use json::{Place, json_value};
 pub use merge::{Merged, merge};
 pub use tally::error_text;
@@ -44,6 +46,8 @@ pub struct Options {
     pub color: bool,
     /// Explain every distinct violation, not only the first few.
     pub explain_all: bool,
+    /// List the methods of a capture's account, and not only their counts.
+    pub lists_methods: bool,
 }
 
 pub trait Report: Send {

@@ -114,6 +114,9 @@ impl Merged<'_> {
         closing.properties.extend(other.properties);
         closing.stopped_early |= other.stopped_early;
         closing.program_exit = closing.program_exit.filter(|&code| code != 0).or(other.program_exit);
+        if let Some(theirs) = other.account {
+            closing.account.get_or_insert_default().absorb(theirs);
+        }
         closing.untested = closing.untested.take().zip(other.untested).map(|(mut ours, theirs)| {
             ours.retain(|gap| theirs.iter().any(|other| other.is_same(gap)));
             ours

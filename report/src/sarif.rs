@@ -7,8 +7,8 @@ use embee_spec::{Sources, Span, Spec};
 use serde_json::{Value, json};
 
 use crate::tally::Tally;
-use crate::violation;
 use crate::words::{self, printable, printable_lines};
+use crate::{account_lines, violation};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -19,7 +19,9 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
     rules.sort_unstable();
     rules.dedup();
     let errors = tally.errors.iter().map(|group| format!("{}: {}", group.extent(), group.first));
-    let notification = |text: String| json!({ "level": "error", "message": message(&text) });
+    let errors = errors.chain(words::run_failures(summary)).map(|text| ("error", text));
+    let account = account_lines(&summary.account, false).into_iter().map(|text| ("note", text));
+    let notification = |(level, text): (&str, String)| json!({ "level": level, "message": message(&text) });
     let log = json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -31,7 +33,7 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
             }},
             "invocations": [{
                 "executionSuccessful": summary.verdict() != Verdict::Error,
-                "toolExecutionNotifications": errors.chain(words::run_failures(summary)).map(notification).collect::<Vec<_>>(),
+                "toolExecutionNotifications": errors.chain(account).map(notification).collect::<Vec<_>>(),
             }],
             "columnKind": "unicodeCodePoints",
             "results": results,

@@ -10,7 +10,7 @@ use embee_spec::Spec;
 
 use crate::tally::Tally;
 use crate::words::{self, count, printable};
-use crate::{Options, Report, violation};
+use crate::{Options, Report, account_lines, violation};
 
 /// More than these would not fit a screen.
 const EXPLAINED: usize = 3;
@@ -191,6 +191,9 @@ impl Report for Text {
         }
         for gap in summary.gaps.iter().flatten() {
             writeln!(out, "{}", violation::gap(gap, summary.strict, &self.spec.sources, self.options.color))?;
+        }
+        for line in account_lines(&summary.account, self.options.lists_methods) {
+            writeln!(out, "{line}")?;
         }
         self.write_run(&summary.properties, out)?;
         summary.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))?;

@@ -62,6 +62,50 @@ fn code_that_ran_without_the_agent_is_an_error() {
     assert_eq!(bench.dumps().len(), 2);
 }
 
+const RUN: &str = "embee run spec.als --lang java --break 'A.*' OPTIONS -- bash agent.sh";
+
+/// An agent that gives one conforming dump, and then says `line`.
+fn with_agent_that_says(line: &str) -> Option<Bench> {
+    let dump = r#"0 {"embee":1,"roots":{"this":{"ref":1}},"objects":[{"id":1,"type":"A","fields":{"n":1}}]}"#;
+    let bench = with_agent(&format!("echo '{dump}' >&3; echo '{line}' >&3"))?;
+    bench.scratch.write("spec.als", "sig A { n: Int } fact Positive { all a: A | a.n > 0 }");
+    Some(bench)
+}
+
+#[test]
+fn a_run_with_an_escape_fails_in_every_format() {
+    let Some(bench) = with_agent_that_says(r#"{"escaped":"it was displaced"}"#) else { return };
+    for (format, failure) in [
+        ("text", "error: 1 dump checked"),
+        ("json", r#"],"verdict":"error""#),
+        ("html", r#""verdict":"error""#),
+        ("junit", r#"errors="1""#),
+        ("sarif", r#""executionSuccessful": false"#),
+    ] {
+        let ran = bench.sh(&RUN.replace("OPTIONS", &format!("--format {format}"))).exits(2).says(failure);
+        assert!(format == "text" || ran.stdout.contains("it was displaced"), "{format}");
+    }
+}
+
+#[test]
+fn the_account_is_counted_in_every_format_and_listed_on_request() {
+    let account = r#"{"account":{"breakpoint":0,"hit":{"A.put":3,"A.get":0},"unwatchable":{"A.<x>":"native"},"skipped":2}}"#;
+    let Some(bench) = with_agent_that_says(account) else { return };
+    let counts = "watched: 1 method hit, 1 never hit, 1 impossible to watch; 2 hits skipped";
+    for format in ["text", "html", "junit", "sarif"] {
+        bench.sh(&RUN.replace("OPTIONS", &format!("--format {format}"))).exits(0).says(counts);
+    }
+    assert!(!bench.sh(CAPTURE).exits(0).says(counts).stderr.contains("A.put"));
+    let list = format!("hit         A.put (x3)\nnever hit   A.get\nimpossible  A.<x>: native\n{counts}");
+    bench.sh(&RUN.replace("OPTIONS", "--account")).exits(0).says(&list);
+    bench.sh(&CAPTURE.replace("-o", "--account --overwrite -o")).exits(0).says(&list);
+
+    let twice = RUN.replace("OPTIONS", "--format json --output a.json")
+        + "; cp a.json b.json; embee merge a.json b.json";
+    let expected = json!({"hit": {"A.put": 6}, "never_hit": ["A.get"], "unwatchable": {"A.<x>": "native"}, "skipped": 4});
+    assert_eq!(bench.sh(&twice).exits(0).json()["account"], expected);
+}
+
 #[test]
 fn dumps_after_a_hit_that_was_left_out_say_so() {
     let account = r#"{"account":{"breakpoint":0,"hit":{"f":2},"skipped":1}}"#;

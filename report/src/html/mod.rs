@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::tally::{self, Tally};
 use crate::words::{self, millis, printable, printable_lines};
-use crate::{Report, diagram, text, violation};
+use crate::{Report, account_lines, diagram, text, violation};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -158,6 +158,7 @@ impl Report for Html {
             .chain(summary.notes.iter().cloned())
             .chain(properties)
             .chain(gaps)
+            .chain(account_lines(&summary.account, false))
             .map(|note| printable_lines(&note))
             .collect();
         let run = json!({

@@ -7,6 +7,7 @@ use embee_session::{Property, Summary, Timing};
 use embee_spec::Spec;
 use serde::{Deserialize, Serialize};
 
+use super::account::WireAccount;
 use super::{Pairs, Place};
 use crate::words::{self, millis};
 
@@ -29,6 +30,8 @@ pub struct Closing {
     pub properties: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub program_exit: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<WireAccount>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<WireShard>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -98,6 +101,7 @@ impl Closing {
             untested: summary.gaps.as_ref().map(|gaps| gaps.iter().map(gap).collect()),
             properties: summary.properties.iter().map(property).collect(),
             program_exit: summary.program_exit,
+            account: WireAccount::new(&summary.account),
             shard: summary.shard.map(|shard| WireShard {
                 index: shard.index,
                 count: shard.count,

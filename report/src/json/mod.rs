@@ -1,5 +1,6 @@
 //! The report for programs, written dump by dump. Keys are only ever added.
 
+mod account;
 mod closing;
 mod dump;
 

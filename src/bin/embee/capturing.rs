@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Request, Run, Stop, Target, When};
+use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Outcome, Request, Run, Stop, Target, When};
 use embee_mapping::Mapping;
+use embee_session::Account;
 
 use crate::exit::Failure;
 use crate::interrupt;
@@ -41,6 +42,10 @@ pub struct CaptureOptions {
     /// Dump a library type's own fields as well as its content; repeats
     #[arg(long, value_name = "TYPE")]
     internals: Vec<String>,
+
+    /// List the methods that were hit, never hit, and impossible to watch
+    #[arg(long)]
+    pub account: bool,
 
     /// Replace an earlier capture's dumps in the folder
     #[arg(long)]
@@ -102,6 +107,16 @@ fn hints(mapping: &Mapping) -> Hints {
     let call = |embee_mapping::Call { owner, name }| embee_capture::Call { owner, name };
     let (lengths, calls) = (lengths.into_iter().map(length).collect(), calls.into_iter().map(call).collect());
     Hints { internals, lengths, statics, calls, literals, names }
+}
+
+/// The methods of all the breakpoints, as reports take them.
+pub fn account(Outcome { account, .. }: &Outcome) -> Account {
+    Account {
+        hit: account.hit().map(|(method, hits)| (method.to_owned(), hits)).collect(),
+        never_hit: account.never_hit().map(str::to_owned).collect(),
+        unwatchable: account.unwatchable().map(|(method, why)| (method.to_owned(), why.to_owned())).collect(),
+        skipped: account.skipped(),
+    }
 }
 
 /// Starts the program. While the guard lives, an interrupt ends it.

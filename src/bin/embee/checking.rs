@@ -117,7 +117,7 @@ impl CheckingOptions {
         load_verifier(&self.spec, settings)
     }
 
-    pub fn reporter(&self, verifier: &Verifier) -> Result<Reporter, Failure> {
+    pub fn reporter(&self, verifier: &Verifier, lists_methods: bool) -> Result<Reporter, Failure> {
         let sink = Sink::open(self.output.as_deref())?;
         let format = match self.format {
             FormatName::Text => Format::Text,
@@ -126,7 +126,8 @@ impl CheckingOptions {
             FormatName::Junit => Format::Junit,
             FormatName::Sarif => Format::Sarif,
         };
-        let options = embee_report::Options { color: sink.color(), explain_all: self.explain_all };
+        let options =
+            embee_report::Options { color: sink.color(), explain_all: self.explain_all, lists_methods };
         Ok(Reporter::new(verifier.mapping(), format, options, sink, self.timings))
     }
 }

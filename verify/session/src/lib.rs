@@ -25,7 +25,9 @@ mod verifier;
 pub use embee_monitor::{Ending, Property, Status};
 pub use explore::{Evaluation, Explorer};
 pub use feed::Feed;
-pub use outcome::{Change, Changes, CheckedDump, DumpOutcome, Origin, ProgramEnd, Shard, Summary, Timing};
+pub use outcome::{
+    Account, Change, Changes, CheckedDump, DumpOutcome, Origin, ProgramEnd, Shard, Summary, Timing,
+};
 pub use program::{ReadMembers, Speller};
 pub use session::Session;
 pub use states::{Loaded, NamedHeap, States, heaps_of};

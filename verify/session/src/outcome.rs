@@ -1,5 +1,6 @@
 //! What a session comes to, dump by dump and as a whole.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 use std::sync::Arc;
 use std::time::Duration;
@@ -122,6 +123,24 @@ impl AddAssign for Timing {
     }
 }
 
+/// The methods that a capture's breakpoints stood for. Each is in one of the three lists.
+#[derive(Clone, Debug, Default)]
+pub struct Account {
+    /// Each with its number of hits.
+    pub hit: BTreeMap<String, u64>,
+    pub never_hit: BTreeSet<String>,
+    /// Each with the reason.
+    pub unwatchable: BTreeMap<String, String>,
+    /// The hits that gave no dump, because another thread was inside a call on the same object.
+    pub skipped: u64,
+}
+
+impl Account {
+    pub fn is_empty(&self) -> bool {
+        self.hit.is_empty() && self.never_hit.is_empty() && self.unwatchable.is_empty() && self.skipped == 0
+    }
+}
+
 /// What a capture knows once its program has ended.
 #[derive(Clone, Debug, Default)]
 pub struct ProgramEnd {
@@ -131,6 +150,7 @@ pub struct ProgramEnd {
     pub saw_every_hit: bool,
     /// Faults of the capture, such as a breakpoint that was never hit.
     pub errors: Vec<String>,
+    pub account: Account,
     pub capture_time: Duration,
 }
 
@@ -153,6 +173,8 @@ pub struct Summary {
     /// The temporal properties of the run.
     pub properties: Vec<Property>,
     pub program_exit: Option<i32>,
+    /// Empty, unless a capture ran to its end.
+    pub account: Account,
     pub shard: Option<Shard>,
     /// The dumps that were listed, those of other shards included.
     pub dumps_listed: usize,

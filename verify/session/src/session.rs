@@ -102,6 +102,7 @@ impl<'a> Session<'a> {
             strict: settings.strict,
             properties: Vec::new(),
             program_exit: None,
+            account: Default::default(),
             shard: settings.shard,
             dumps_listed: 0,
             rules: settings.shard.map(|_| verifier.rules()).unwrap_or_default(),
@@ -329,6 +330,7 @@ impl<'a> Session<'a> {
         let mut summary = self.summary;
         if let Some(end) = program {
             (summary.program_exit, summary.capture_time) = (end.exit, end.capture_time);
+            summary.account = end.account;
             summary.errors.items.splice(..0, end.errors.into_iter().map(Diagnostic::error));
         }
         if summary.dumps_listed == 0 && summary.errors.items.is_empty() {

@@ -10,7 +10,7 @@ use embee_mapping::Mapping;
 use crate::exit::{Exit, Failure};
 use crate::options::{MappingOption, load_spec};
 use crate::{
-    capturing::{CaptureOptions, start},
+    capturing::{CaptureOptions, account, start},
     interrupt, output,
 };
 
@@ -54,6 +54,9 @@ impl Args {
         let dumps = run.by_ref().count();
         let outcome = run.finish();
         interrupt::wait_if_interrupted();
+        embee_report::account_lines(&account(&outcome), self.capture.account)
+            .into_iter()
+            .for_each(output::note);
         if dumps > 0 {
             let plural = if dumps == 1 { "" } else { "s" };
             output::note(format_args!("wrote {dumps} dump{plural} to {}", self.output.display()));

@@ -48,7 +48,7 @@ impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let verifier = self.checking.verifier(self.shard)?;
         files::will_read_dumps(&self.dumps)?;
-        let mut reporter = self.checking.reporter(&verifier)?;
+        let mut reporter = self.checking.reporter(&verifier, false)?;
         let inputs = files::dumps(&self.dumps, self.checking.limits.for_dumps());
         let progress =
             Progress::start("checking", Some(inputs.file_count() as u64).filter(|&files| files > 1));

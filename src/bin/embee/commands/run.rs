@@ -40,7 +40,7 @@ impl Args {
         let verifier = self.checking.verifier(None)?;
         verifier.require_checkable_run()?;
         let request = self.capture.request(Some(verifier.mapping()), self.keep.as_deref())?;
-        let mut reporter = self.checking.reporter(&verifier)?;
+        let mut reporter = self.checking.reporter(&verifier, self.capture.account)?;
         let (mut session, started) = (verifier.session(), Instant::now());
         let (run, stop, _guard) = capturing::start(&request)?;
         let (ended, end) = mpsc::channel();
@@ -55,6 +55,7 @@ impl Args {
             exit: outcome.exit.map(embee_capture::Exit::code),
             saw_every_hit: outcome.saw_every_hit,
             errors: outcome.errors.iter().map(ToString::to_string).collect(),
+            account: capturing::account(&outcome),
             capture_time,
         };
         reporter.finish(session, Some(program))
