@@ -2,13 +2,19 @@
 // breakpoints in the inspector. Their conditions call this module and are false, so nothing ever pauses.
 'use strict';
 
+const { isProxy } = require('node:util').types;
 const { Inspector } = require('./agent/inspector.js');
 const { declarationOf } = require('./agent/shapes.js');
+const { Lines } = require('./agent/source-maps.js');
 const { isNative } = require('./agent/values.js');
 
 /** @typedef {(instance: object, constructor: Function, hasEnded: boolean) => void} Listener */
+/** @typedef {{ scriptId: string, lineNumber: number, columnNumber: number, type?: string }} Location */
 
 const SLOT = Symbol.for('embee.constructing');
+/** `this.clear = () => ...`, as people and compilers write it. */
+const METHOD_ASSIGNMENT =
+  /^this\.([\w$]+)\s*=\s*(?:\/\*.*?\*\/\s*)?(?:__name\()?(?:async\b\s*)?(?:function\b|(?:\([^()]*\)|[\w$]+)\s*=>)/;
 const sourceOf = Function.prototype.toString;
 
 /** @type {Inspector | undefined} */
@@ -17,16 +23,64 @@ let inspector;
 const listeners = new Map();
 /** @type {Function[]} */
 const numbered = [];
+/** The field of a class that its constructor may hand out before any breakpoint. @type {WeakMap<Function, string>} */
+const lateFields = new WeakMap();
 
 /**
+ * What the breakpoints' conditions call.
  * @param {number} number
  * @param {unknown} instance
  * @param {boolean} hasEnded
+ * @param {string} [assigned] The name of the method that the next statement gives the instance.
  */
-function report(number, instance, hasEnded) {
+function report(number, instance, hasEnded, assigned) {
   if (!instance || typeof instance !== 'object') return;
   for (const listener of listeners.get(numbered[number]) ?? [])
     listener(instance, numbered[number], hasEnded);
+  if (!assigned || isProxy(instance) || assigned in instance) return;
+  // V8 may have no place for a breakpoint between the assignment and the method's first use.
+  Reflect.defineProperty(instance, assigned, {
+    configurable: true,
+    set(value) {
+      Reflect.defineProperty(instance, assigned, { value, writable: true, enumerable: true });
+      report(number, instance, false);
+    },
+  });
+}
+
+/**
+ * The places at which an instance has just been given a method of its own, or is about to be. Such a method must be
+ * wrapped before the constructor hands it out as a listener, or else the program could never remove that listener.
+ * @param {Inspector} session
+ * @param {Function} constructor
+ * @param {Location} start Where the constructor starts.
+ * @returns {(Location & { assigned?: string })[]}
+ */
+function placesOfOwnMethods(session, constructor, start) {
+  const text = sourceOf.call(constructor);
+  if (!/=>|=\s*(?:async\s+)?function\b/.test(text)) return [];
+  const { scriptSource } = session.ask('Debugger.getScriptSource', { scriptId: start.scriptId });
+  const lines = new Lines(scriptSource);
+  const offsetOf = (/** @type {Location} */ at) => lines.offsetOf(at.lineNumber, at.columnNumber);
+  const statements = placesIn(session, start)
+    .filter(({ type }) => !type)
+    .map((at) => ({ ...at, assigned: METHOD_ASSIGNMENT.exec(scriptSource.slice(offsetOf(at)))?.[1] }));
+  const [firstField] = declarationOf(constructor).fields;
+  if (!firstField) return statements;
+  // V8 runs the fields' initialisers as a function of their own.
+  const { line, column } = lines.locate(scriptSource.lastIndexOf(text, offsetOf(start)) + firstField.offset);
+  const initialisers = placesIn(session, { ...start, lineNumber: line, columnNumber: column });
+  return [...statements, ...initialisers.filter(({ type }) => type !== 'call')];
+}
+
+/**
+ * The places for a breakpoint, from one on to the end of its function.
+ * @param {Inspector} session
+ * @param {Location} start
+ * @returns {Location[]}
+ */
+function placesIn(session, start) {
+  return session.ask('Debugger.getPossibleBreakpoints', { start, restrictToFunction: true }).locations;
 }
 
 /**
@@ -35,9 +89,9 @@ function report(number, instance, hasEnded) {
  */
 function setBreakpoints(session, constructor) {
   const number = numbered.push(constructor) - 1;
-  /** @param {boolean} hasEnded */
-  const condition = (hasEnded) =>
-    `void globalThis[Symbol.for('${SLOT.description}')](${number}, this, ${hasEnded})`;
+  /** @type {(hasEnded: boolean, assigned?: string) => string} */
+  const condition = (hasEnded, assigned = '') =>
+    `void globalThis[Symbol.for('${SLOT.description}')](${number}, this, ${hasEnded}, '${assigned}')`;
   session.exposing(constructor, (remote) => {
     const { objectId } = remote();
     if (!declarationOf(constructor).hasBody) {
@@ -48,14 +102,15 @@ function setBreakpoints(session, constructor) {
     const { internalProperties } = session.ask('Runtime.getProperties', { objectId, ownProperties: true });
     const start = internalProperties.find((/** @type {any} */ { name }) => name === '[[FunctionLocation]]')
       .value.value;
-    // An arrow method must be wrapped before the constructor's next statement hands it out as a listener.
-    const mayHaveArrows = sourceOf.call(constructor).includes('=>');
-    for (const { type, ...location } of session.ask('Debugger.getPossibleBreakpoints', {
-      start,
-      restrictToFunction: true,
-    }).locations) {
-      if (type === 'return' || (mayHaveArrows && !type)) {
-        session.ask('Debugger.setBreakpoint', { location, condition: condition(type === 'return') });
+    for (const location of placesIn(session, start).filter(({ type }) => type === 'return'))
+      session.ask('Debugger.setBreakpoint', { location, condition: condition(true) });
+    for (const { assigned, ...location } of placesOfOwnMethods(session, constructor, start)) {
+      try {
+        session.ask('Debugger.setBreakpoint', { location, condition: condition(false, assigned) });
+      } catch {
+        // Node 26 cannot find the end of the last field once it has collected a CommonJS file's outer function.
+        const name = declarationOf(constructor).fields.at(-1)?.name ?? '';
+        if (sourceOf.call(constructor).includes(`this.${name}`)) lateFields.set(constructor, name);
       }
     }
   });
@@ -95,4 +150,4 @@ function stopListening(listener) {
   Reflect.deleteProperty(globalThis, SLOT);
 }
 
-module.exports = { listen, stopListening };
+module.exports = { lateFields, listen, stopListening };

@@ -8,7 +8,7 @@ const { constructorOf, declarationOf, ownName, prototypesOf } = require('./agent
 const { typedNames } = require('./agent/targets.js');
 const { isNative, ownValue } = require('./agent/values.js');
 const { Watcher } = require('./agent/watcher.js');
-const { listen, stopListening } = require('./constructors.js');
+const { lateFields, listen, stopListening } = require('./constructors.js');
 const { EmbeeError } = require('./server.js');
 const { ConformanceError, checkerOf, warn } = require('./spec.js');
 
@@ -217,9 +217,25 @@ class Watch {
     }
   }
 
+  /**
+   * Leaves an arrow method as it is if wrapping it would come too late, and so change what the program does.
+   * @param {object} instance
+   * @param {Function} constructor
+   */
+  #spare(instance, constructor) {
+    const name = lateFields.get(constructor) ?? '';
+    const method = ownValue(instance, name);
+    if (typeof method !== 'function' || !this.#general.wants(name)) return;
+    for (const point of this.#watcher.points) point.heard.add(method);
+    const [at, reason] = [`${ownName(constructor)}.${name}`, 'it is the last field; put another after it'];
+    this.#general.account.cannotWatch(at, reason);
+    warn([`\`${at}\` cannot be watched: ${reason}`]);
+  }
+
   /** @type {import('./constructors.js').Listener} */
   #constructing = (instance, constructor, hasEnded) => {
     if (!this.#general.includes(unproxied(instance))) return;
+    this.#spare(unproxied(instance), constructor);
     this.#meet(instance);
     if (!hasEnded) return;
     const places = /** @type {[number, boolean][]} */ ([[this.#general.place.number, false]]);

@@ -56,6 +56,31 @@ test('the hook sees older instances, and puts everything back', (context) => {
   new Project(context, { 'main.js': main }).run(0, ['node', 'main.js']);
 });
 
+test('the hook wraps an arrow method before its constructor hands it out', (context) => {
+  const main = `const assert = require('assert');
+    class Bag {
+      items = [];
+      size = 0;
+      first = () => this.size++;
+      constructor(handed) {
+        handed.add(this.first);
+        this.second = () => this.size++;
+        this.hand(handed, this.second);
+      }
+      hand(handed, method) { handed.add(method); }
+    }
+    const watching = require('embee').watch('bag.als', Bag);
+    const handed = new Set();
+    const bag = new Bag(handed);
+    assert.deepEqual(Object.keys(bag), ['items', 'size', 'first', 'second']);
+    assert(handed.has(bag.first) && handed.has(bag.second));
+    // The last field is wrapped in time, or else it is left alone and the account says so.
+    if (!watching.account.unwatchable['Bag.first']) assert.throws(bag.first, /Counted/);
+    assert.throws(bag.second, /Counted/);
+    assert.throws(() => watching.stop(), /Counted/);`;
+  new Project(context, { 'main.js': main }).run(0, ['node', 'main.js']);
+});
+
 test('a single method may be inherited or mixed in', (context) => {
   const project = new Project(
     context,

@@ -37,9 +37,9 @@ function constructionOf(object, skipped) {
     .map((frame) => frame.getFunctionName() || '(anonymous)')
     .filter((name) => classes.includes(name))
     .map((name) => constructors.find((constructor) => (ownName(constructor) || '(anonymous)') === name))
-    .map((constructor) => (constructor ? declarationOf(constructor) : { hasBody: true, hasFields: true }));
-  if (open.some(({ hasBody }) => hasBody)) return 'running';
-  return open.some(({ hasFields }) => hasFields) ? 'fields' : 'done';
+    .map((constructor) => constructor && declarationOf(constructor));
+  if (open.some((declaration) => !declaration || declaration.hasBody)) return 'running';
+  return open.some((declaration) => declaration?.fields.length) ? 'fields' : 'done';
 }
 
 /**

@@ -111,23 +111,27 @@ function findLostConstructors() {
   }
 }
 
-/** @type {WeakMap<Function, { privateNames: string[], hasFields: boolean, hasBody: boolean }>} */
+/**
+ * What a class's source declares.
+ * @typedef {object} Declaration
+ * @property {{ name: string, offset: number }[]} fields Those of its instances, with their places in that source.
+ * @property {boolean} hasBody False for a class with no `constructor` member.
+ */
+
+/** @type {WeakMap<Function, Declaration>} */
 const declarations = new WeakMap();
 
-/**
- * What a class's source declares. `hasBody` is false for a class with no `constructor` member.
- * @param {Function} constructor
- */
+/** @param {Function} constructor */
 function declarationOf(constructor) {
   let declaration = declarations.get(constructor);
   if (!declaration) {
     const isClass = /^class\b/.test(sourceOf.call(constructor));
+    const syntax = isClass ? syntaxOf(constructor) : undefined;
     /** @type {import('./syntax.js').Syntax[] | undefined} */
-    const members = isClass ? syntaxOf(constructor)?.body.body : undefined;
+    const members = syntax?.body.body;
     const fields = members?.filter((member) => member.type === 'PropertyDefinition' && !member.static) ?? [];
     declaration = {
-      privateNames: fields.map(({ key }) => key.name ?? '').filter((name) => name.startsWith('#')),
-      hasFields: fields.length > 0,
+      fields: fields.map(({ key, start }) => ({ name: key.name ?? '', offset: start - (syntax?.start ?? 0) })),
       hasBody: members?.some(({ kind }) => kind === 'constructor') ?? true,
     };
     declarations.set(constructor, declaration);
@@ -151,7 +155,8 @@ function describe(instance) {
   const declared = [...constructors]
     .reverse()
     .filter((owner) => sourceOf.call(owner).includes('#'))
-    .flatMap((owner) => declarationOf(owner).privateNames.map((name) => ({ owner, name })));
+    .flatMap((owner) => declarationOf(owner).fields.map(({ name }) => ({ owner, name })))
+    .filter(({ name }) => name.startsWith('#'));
   const privateNames = declared.map(({ name }) => name);
   const privateLabels = declared.map(({ owner, name }, index) => {
     const hidden = privateNames.lastIndexOf(name) > index;

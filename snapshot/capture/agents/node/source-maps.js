@@ -37,6 +37,14 @@ class Lines {
     }
     return { line, column: offset - this.#starts[line] };
   }
+
+  /**
+   * @param {number} line
+   * @param {number} column
+   */
+  offsetOf(line, column) {
+    return this.#starts[line] + column;
+  }
 }
 
 /**
