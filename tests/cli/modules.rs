@@ -61,6 +61,35 @@ fn a_time_without_a_zone_is_compared_only_with_its_like() {
 }
 
 #[test]
+fn mixed_zones_are_refused_in_eval_runs_and_contracts() {
+    let clock = "open embee/time one sig Root { var at: Instant }";
+    let call = |event: &str, argument: &str| {
+        format!(
+            r#"{{"embee": 1, "at": "Root.set", "event": "{event}", "params": ["to"], "roots": {{"this": {{"ref": 1}}, "to": "{argument}"}}, "objects": [{{"id": 1, "type": "Root", "fields": {{"at": "2026-03-01T09:00:00Z"}}}}]}}"#
+        )
+    };
+    for (time, code) in [("2026-03-01T10:00:00Z", 0), ("2026-03-01T09:00:00", 2)] {
+        let scratch = Scratch::with(&[
+            ("run.als", &format!("{clock} fact {{ always Root.at' != Root.at }}")),
+            ("run.jsonl", &format!("{{\"at\": \"2026-03-01T09:00:00Z\"}}\n{{\"at\": \"{time}\"}}\n")),
+            ("state.json", r#"{"at": "2026-03-01T09:00:00Z"}"#),
+            ("call.als", &format!("{clock} pred other[r: Root, to: Instant] {{ r.at' != to }}")),
+            ("call.toml", "[[contract]]\nat = 'Root.set'\npred = 'other'"),
+            ("call.jsonl", &[call("entry", time), call("exit", time)].join("\n")),
+        ]);
+        let question = format!("Root.at != instant[\"{time}\"]");
+        for command in [
+            &["check", "run.als", "run.jsonl"][..],
+            &["check", "call.als", "call.jsonl"],
+            &["eval", "run.als", "state.json", "-e", &question],
+        ] {
+            let ran = scratch.embee(command).exits(code);
+            assert_eq!(code == 2, (ran.stdout + &ran.stderr).contains("with a zone cannot be compared"));
+        }
+    }
+}
+
+#[test]
 fn the_commands_that_search_say_what_they_cannot_decide() {
     let spec = "open embee/decimal
         sig items { var price: Decimal }

@@ -4,8 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use embee_sat::{SatEngine, Statistics};
-use embee_spec::{Constraint, Diagnostic, ExprId, FuncId, Sources, Spec};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Part, Stop, Trace};
+use embee_spec::{
+    Constraint, Diagnostic, ExprId, FuncId, Kind, Sources, Spec, TimeEquality, time_equalities,
+};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Part, State, Stop, Trace, Zones};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -57,6 +59,7 @@ pub struct Checker {
     /// Predicates that an explanation does not look into.
     opaque: Vec<FuncId>,
     outlines: Mutex<HashMap<ExprId, Arc<Outline>>>,
+    time_equalities: Mutex<HashMap<ExprId, Arc<[TimeEquality]>>>,
     warned: Mutex<HashSet<ExprId>>,
     plans_logged: Mutex<HashSet<ExprId>>,
 }
@@ -76,6 +79,7 @@ impl Checker {
             options,
             opaque: Vec::new(),
             outlines: Mutex::default(),
+            time_equalities: Mutex::default(),
             warned: Mutex::default(),
             plans_logged: Mutex::default(),
         }
@@ -129,6 +133,11 @@ impl Checker {
         let deadline = self.deadline();
         let mut chosen: Vec<_> = (0..self.spec().constraints.len()).filter(|&index| chosen(index)).collect();
         let mut findings = Findings::default();
+        chosen.retain(|&index| {
+            let constraint = &self.spec().constraints[index];
+            let admitted = self.admit_times(&mut Zones::default(), constraint.formula, &trace.states, &[]);
+            admitted.map_err(|error| findings.add_stop(constraint, Stop::Error(error))).is_ok()
+        });
         let completed = open::settle(self, trace, &mut chosen, deadline, &mut findings);
         let trace = completed.as_ref().unwrap_or(trace);
         let judgements = match self.options.engine {
@@ -157,6 +166,26 @@ impl Checker {
         findings
     }
 
+    /// Fails if the formula could test a time with a zone for equality with one that has none, in these states
+    /// or in those that `zones` has seen. A caller of [`Self::evaluator`] must ask this first.
+    pub fn admit_times(
+        &self,
+        zones: &mut Zones,
+        formula: ExprId,
+        states: &[State],
+        arguments: &[Binding],
+    ) -> Result<(), Box<Diagnostic>> {
+        let spec = self.spec();
+        if !spec.opens_module_of(Kind::Instant) {
+            return Ok(());
+        }
+        let equalities = {
+            let mut known = self.time_equalities.lock().unwrap_or_else(PoisonError::into_inner);
+            Arc::clone(known.entry(formula).or_insert_with(|| time_equalities(spec, &[formula]).into()))
+        };
+        zones.admit(spec, &equalities, states, arguments)
+    }
+
     /// The value of an expression at the first step. What the trace leaves open is chosen so that it conforms.
     pub fn evaluate(
         &self,
@@ -164,6 +193,8 @@ impl Checker {
         expr: ExprId,
         bindings: &[Binding],
     ) -> Result<Answer, Stop> {
+        self.admit_times(&mut Zones::default(), expr, &observation.trace.states, bindings)
+            .map_err(Stop::Error)?;
         let deadline = self.deadline();
         let completed = open::complete_for(self, &observation.trace, expr, deadline)?;
         let trace = completed.as_ref().unwrap_or(&observation.trace);

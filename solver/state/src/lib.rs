@@ -24,4 +24,4 @@ pub use state::{Integers, State, Trace};
 pub use table::AtomTable;
 pub use universe::{AtomNames, Strings, Universe};
 pub use value::{Atom, Unpacked, Value};
-pub use zones::mixed_zones;
+pub use zones::Zones;

@@ -22,6 +22,8 @@ pub enum TimeSource {
     Literal {
         has_zone: bool,
     },
+    /// A column of a variable that the formula leaves free, as a contract does its parameters.
+    Argument(VarId, usize),
 }
 
 type Sources = BTreeSet<TimeSource>;
@@ -103,7 +105,10 @@ impl Flow<'_> {
                 (Some(&(Binder::Let(value) | Binder::Member(value) | Binder::Subset(value))), _) => {
                     self.columns(value)
                 }
-                _ => Vec::new(),
+                _ => {
+                    let arity = if let Sort::Relation(arity) = spec[expr].sort { arity } else { 0 };
+                    (0..arity).map(|column| Sources::from([TimeSource::Argument(var, column)])).collect()
+                }
             },
             ExprKind::Call { func, .. } => {
                 self.stack.push((self.place_of(expr), operands));
@@ -119,6 +124,11 @@ impl Flow<'_> {
             ExprKind::Unary(..) => vec![&operands[0][0] | &operands[0][1]; 2],
             ExprKind::In(..) | ExprKind::Equal(..) => {
                 self.meet(expr, &operands[0], &operands[1]);
+                Vec::new()
+            }
+            // A set counts equal times once, so its size compares them with each other.
+            ExprKind::Count(_) if operands[0].len() == 1 => {
+                self.meet(expr, &operands[0], &operands[0]);
                 Vec::new()
             }
             ExprKind::Binary(op, ..) => self.binary(expr, op, &operands[0], &operands[1]),

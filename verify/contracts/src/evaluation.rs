@@ -9,7 +9,7 @@ use embee_engine::{Checker, Violation};
 use embee_mapping::Contract;
 use embee_monitor::TwoStates;
 use embee_spec::{Constraint, ExprId};
-use embee_state::{Binding, Evaluator, Observation, Relation, Stop, Trace};
+use embee_state::{Binding, Evaluator, Observation, Relation, Stop, Trace, Zones};
 
 const LARGE_CALL_TUPLES: usize = 100;
 
@@ -34,6 +34,9 @@ impl Evaluation {
         bindings: &[Binding],
     ) -> Result<Option<Violation>, Stop> {
         self.checker.evaluator(states, 0, self.checker.deadline()).require_known(&[constraint.formula])?;
+        self.checker
+            .admit_times(&mut Zones::default(), constraint.formula, &states.trace.states, bindings)
+            .map_err(Stop::Error)?;
         let merged = self.merge(&states.trace, constraint.formula);
         let (checker, states, formula) = match &merged {
             Some((checker, merged, formula)) => (*checker, merged, *formula),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use embee_spec::{Instant, time_equalities};
-use embee_state::{Integers, Relation, State, Universe, Value, mixed_zones};
+use embee_state::{Integers, Relation, State, Universe, Value, Zones};
 
 #[test]
 fn only_equalities_between_the_two_kinds_are_refused() {
@@ -16,6 +16,7 @@ fn only_equalities_between_the_two_kinds_are_refused() {
         ("all s: S | no zoned.(s.local)", Some("zoned.(s.local)")),
         ("all s: S | same[later[s.local], max[S.also]]", Some("a = b")),
         ("all t: S.zoned | t in instant[\"2026-01-01\"]", Some("t in instant[\"2026-01-01\"]")),
+        ("#(S.zoned + S.local) = 2", Some("#(S.zoned + S.local)")),
         ("all s: S | same[s.zoned, s.also] and same[s.local, later[s.local]]", None),
         ("all s: S | s.local != instant[\"2026-01-01\"] and s.zoned in Instant", None),
         ("{ s: S | some s.local }.zoned = S.also", None),
@@ -27,8 +28,7 @@ fn only_equalities_between_the_two_kinds_are_refused() {
             let time = state.universe.instant(Instant { has_zone, nanos: 0 });
             *relation = Relation::from_tuples(2, [[Value::atom(0), time]]);
         }
-        let errors = mixed_zones(&spec, &time_equalities(&spec, &[formula]), &[&state]);
-        let places: Vec<_> = errors.iter().map(|error| spec.sources.text(error.labels[0].span)).collect();
-        assert_eq!(places, Vec::from_iter(place), "{text}");
+        let error = Zones::default().admit(&spec, &time_equalities(&spec, &[formula]), &[state], &[]).err();
+        assert_eq!(error.map(|error| spec.sources.text(error.labels[0].span)), place, "{text}");
     }
 }

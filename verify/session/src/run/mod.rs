@@ -14,7 +14,7 @@ use embee_heap::{Event, Process};
 use embee_mapping::{Identity, Mapped};
 use embee_monitor::{Conclusion, Ending, Monitor, Property, Step};
 use embee_spec::{Diagnostic, Diagnostics};
-use embee_state::{Answer, Evaluator};
+use embee_state::{Answer, Evaluator, Zones};
 
 use self::receivers::Receivers;
 pub use self::rules::RunRules;
@@ -36,6 +36,8 @@ struct Run {
     last: Option<Arc<Loaded>>,
     /// Those of [`RunRules::first_ranges`], by position, that have been empty at every step.
     empty_ranges: Vec<usize>,
+    /// The kinds of time at every step so far, since a property may compare any two steps.
+    zones: Zones,
 }
 
 impl<'a> Runs<'a> {
@@ -54,6 +56,7 @@ impl<'a> Runs<'a> {
                 receivers: Receivers::default(),
                 last: None,
                 empty_ranges: (0..self.rules.first_ranges.len()).collect(),
+                zones: Zones::default(),
             });
             self.runs.len() - 1
         })
@@ -91,6 +94,7 @@ impl<'a> Runs<'a> {
             None => Arc::clone(own),
         };
         verifier.refuse(run.filled_range(verifier, self.rules, &loaded))?;
+        verifier.refuse(run.mixed_zones(verifier, self.rules, &loaded))?;
         let whole = loaded.mapped.as_ref().unwrap_or(mapped);
         let mut step = match metadata.event {
             Some(Event::End) => run.monitor.step_if_changed(name, whole),
@@ -163,6 +167,19 @@ impl<'a> Runs<'a> {
 }
 
 impl Run {
+    fn mixed_zones(&mut self, verifier: &Verifier, rules: &RunRules, loaded: &Loaded) -> Option<Diagnostic> {
+        let (constraints, states) = (&verifier.spec().constraints, &loaded.observation.trace.states);
+        let mut monitored =
+            constraints.iter().zip(&rules.is_monitored).filter(|&(_, &is_monitored)| is_monitored);
+        monitored.find_map(|(constraint, _)| {
+            verifier
+                .checker
+                .admit_times(&mut self.zones, constraint.formula, states, &[])
+                .err()
+                .map(|error| *error)
+        })
+    }
+
     /// Refuses a range that was empty in the first state, where it is read, and has objects now.
     fn filled_range(&mut self, verifier: &Verifier, rules: &RunRules, loaded: &Loaded) -> Option<Diagnostic> {
         if self.empty_ranges.is_empty() {
