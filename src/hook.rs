@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use embee_heap::{Event, Heap};
 use serde::Serialize;
 
-use crate::snapshot::Ids;
-use crate::{Error, Report, Review, Saved, Snapshot, Spec, Value, Walker};
+use crate::{Error, Report, Review, Saved, Snapshot, Spec};
 
 pub trait IntoSpec {
     #[track_caller]
@@ -150,50 +148,4 @@ impl Drop for Inside {
     fn drop(&mut self) {
         INSIDE.with_borrow_mut(Vec::pop);
     }
-}
-
-/// The entry state of a call under contract.
-pub struct Call {
-    at: &'static str,
-    params: Vec<String>,
-    ids: Ids,
-    entry: Result<Heap, Error>,
-}
-
-pub type Root<'a> = (&'static str, &'a dyn Fn(&mut Walker) -> Value);
-
-impl Call {
-    /// The first root is the receiver, and the others are the arguments.
-    pub fn enter(at: &'static str, roots: &[Root<'_>]) -> Self {
-        let params: Vec<_> = roots.iter().skip(1).map(|&(name, _)| name.to_owned()).collect();
-        let (entry, ids) = dump_call(at, &params, Event::Entry, Ids::default(), roots);
-        Self { at, params, ids, entry }
-    }
-
-    pub fn leave(self, spec: &Spec, roots: &[Root<'_>]) -> Result<Report, Error> {
-        let is_ours = |at: &str| format!(".{}", at.replace("::", ".")).ends_with(&format!(".{}", self.at));
-        if !mapping(spec).contracts().iter().any(|contract| is_ours(&contract.at)) {
-            return Err(Error::new(format!("the mapping has no [[contract]] with at = \"{}\"", self.at)));
-        }
-        let (exit, _) = dump_call(self.at, &self.params, Event::Exit, self.ids, roots);
-        Ok(spec.check_heaps(vec![self.entry?, exit?]))
-    }
-}
-
-fn dump_call(
-    at: &str,
-    params: &[String],
-    event: Event,
-    ids: Ids,
-    roots: &[Root<'_>],
-) -> (Result<Heap, Error>, Ids) {
-    let mut walker = Walker::new(ids);
-    for (name, walk) in roots {
-        let value = walk(&mut walker);
-        walker.set_root(name, value);
-    }
-    let metadata = walker.metadata_mut();
-    metadata.params = params.to_vec();
-    (metadata.at, metadata.event, metadata.call) = (Some(at.to_owned()), Some(event), Some(1));
-    walker.finish()
 }

@@ -19,6 +19,7 @@
 //!
 //! Turn the default `cli` feature off, to leave out the command line's dependencies.
 
+mod call;
 mod error;
 mod generate;
 mod hook;
@@ -32,8 +33,16 @@ mod spec;
 /// Implements [`trait@Snapshot`] for a struct or an enum.
 ///
 /// A struct is an object, and so is an enum's variant that has fields; one without fields is an enum
-/// constant. Unnamed fields are called `_0`, `_1` and so on. On a field, `#[snapshot(skip)]` leaves it
-/// out; on a field, a variant or the type, `#[snapshot(rename = "name")]` renames it.
+/// constant. Unnamed fields are called `_0`, `_1` and so on.
+///
+/// | `#[snapshot(...)]` | On | Meaning |
+/// |---|---|---|
+/// | `rename = "name"` | a field, a variant or the type | It goes by this name. |
+/// | `skip` | a field | It is left out. |
+/// | `serde` | a field | It is read through [`serde::Serialize`]. |
+/// | `with = "path"` | a field | It is read as what this function makes of a reference to it. |
+/// | `call = "total"` | the type | `self.total()` is called, for the mapping's `{ call = "total" }`. |
+/// | `value` | the type | Objects with equal fields are one value, as ids and amounts are. |
 pub use embee_derive::Snapshot;
 /// Checks `self` after each public `&mut self` method of an `impl` block, as [`assert_conforms!`] does.
 ///
@@ -66,8 +75,9 @@ pub use spec::{Spec, SpecBuilder};
 /// For the macros and the command line. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::call::Call;
     pub use crate::hook::*;
-    pub use crate::snapshot::Fields;
+    pub use crate::snapshot::{Fields, Kept};
 }
 
 /// Panics with an explanation unless the value conforms to the specification.

@@ -163,12 +163,12 @@ impl Spec {
 
     /// Checks a value as serde sees it: each struct is an object of its own, so nothing is shared.
     pub fn check<T: Serialize + ?Sized>(&self, value: &T) -> Result<Report, Error> {
-        Ok(self.check_heaps(vec![serialize::capture(value)?]))
+        Ok(self.check_heaps(vec![serialize::capture(value, self.0.verifier.spec())?]))
     }
 
     /// Checks a value with its sharing and its cycles.
     pub fn check_snapshot<T: Snapshot + ?Sized>(&self, value: &T) -> Result<Report, Error> {
-        Ok(self.check_heaps(vec![snapshot::capture(value)?]))
+        Ok(self.check_heaps(vec![snapshot::capture(value, self.0.verifier.spec())?]))
     }
 
     /// Checks the text of one dump. Text that cannot be read gives the verdict [`crate::Verdict::Error`].

@@ -1,15 +1,20 @@
 //! Captures Rust values with their identity: an object is an address together with a type.
 
+mod kept;
+mod libraries;
 mod standard;
 
-use std::any::type_name;
+use std::any::{Any, type_name};
 use std::ops::Range;
+use std::sync::Arc;
 
-use embee_heap::{Builder, Handle, Heap, Id, Metadata, TypeIndex, Word};
-use embee_spec::with_stack;
+use embee_heap::{Builder, Equality, Handle, Heap, Id, Metadata, Reading, TypeIndex, Word};
+use embee_spec::{Spec, with_stack};
 use foldhash::HashMap;
+use serde::Serialize;
 
-use crate::Error;
+pub use self::kept::Kept;
+use crate::{Error, serialize};
 
 /// A value that can be captured with its sharing and its cycles. Derive it with [`macro@crate::Snapshot`].
 ///
@@ -30,10 +35,18 @@ use crate::Error;
 /// # Ok::<(), embee::Error>(())
 /// ```
 pub trait Snapshot {
-    /// An implementation by hand passes the call on to what the value should be seen as, such as
-    /// `self.to_string().snapshot(walker)`. That must hold no derived struct unless `self` owns it:
-    /// a temporary's address does not identify it.
+    /// An implementation by hand passes the call on to a part of `self`, or gives what the value should be
+    /// seen as to one of the methods of [`Walker`]. A temporary goes to [`Walker::owned`].
     fn snapshot(&self, walker: &mut Walker) -> Value;
+
+    /// As [`Self::snapshot`], and also keeps hold of what a call could remove without freeing it.
+    #[doc(hidden)]
+    fn snapshot_keeping<'a>(&self, walker: &mut Walker, _kept: &mut Kept<'a>) -> Value
+    where
+        Self: 'a,
+    {
+        self.snapshot(walker)
+    }
 }
 
 /// What a [`trait@Snapshot`] has become in a dump.
@@ -56,7 +69,13 @@ struct Known {
 /// A dump in the making.
 pub struct Walker {
     builder: Builder,
+    spec: Arc<Spec>,
     ids: Ids,
+    /// They live as long as the walk, so that no other object takes one of their addresses.
+    temporaries: Vec<Box<dyn Any>>,
+    /// The objects from here on are those that a call has removed.
+    is_detaching: bool,
+    error: Option<Error>,
     last_type: Option<(&'static str, TypeIndex)>,
     /// A `Cell`'s content is read as a copy, whose addresses stand for those from the cell's on.
     copy: Option<(Range<usize>, usize)>,
@@ -69,30 +88,94 @@ pub struct Walker {
 #[doc(hidden)]
 pub struct Fields<'a> {
     walker: &'a mut Walker,
+    ty: TypeIndex,
     object: Handle,
 }
 
 impl Fields<'_> {
-    pub fn add<T: Snapshot + ?Sized>(&mut self, name: &str, value: &T) {
-        let Value(word) = value.snapshot(self.walker);
+    pub fn add<'a, T: Snapshot + ?Sized + 'a>(&mut self, name: &str, value: &T, kept: &mut Kept<'a>) {
+        self.add_with(name, |walker| value.snapshot_keeping(walker, kept));
+    }
+
+    pub fn set_equal_by_value(&mut self) {
+        self.walker.builder.set_equality(self.ty, Equality::Value);
+    }
+
+    pub fn add_with(&mut self, name: &str, read: impl FnOnce(&mut Walker) -> Value) {
+        let Value(word) = read(self.walker);
         self.walker.builder.set_field(self.object, name, word);
     }
 }
 
-pub(crate) fn capture<T: Snapshot + ?Sized>(value: &T) -> Result<Heap, Error> {
-    let mut walker = Walker::new(Ids::default());
+pub(crate) fn capture<T: Snapshot + ?Sized>(value: &T, spec: &Arc<Spec>) -> Result<Heap, Error> {
+    let mut walker = Walker::new(Ids::default(), spec);
     let root = value.snapshot(&mut walker);
     walker.set_root("value", root);
     walker.finish().0
 }
 
 impl Walker {
-    pub(crate) fn new(mut ids: Ids) -> Self {
+    /// A value that was made only to be captured, such as the result of a getter.
+    pub fn owned(&mut self, value: impl Snapshot + 'static) -> Value {
+        let temporary = Box::new(value);
+        let value = temporary.snapshot(self);
+        self.temporaries.push(temporary);
+        value
+    }
+
+    /// A value as serde sees it. Its structs are copies, with no identity.
+    pub fn serde<T: Serialize + ?Sized>(&mut self, value: &T) -> Value {
+        match serialize::add(&mut self.builder, &mut self.ids.count, value, &self.spec) {
+            Ok((word, objects)) => {
+                objects.into_iter().filter(|_| self.is_detaching).for_each(|it| self.builder.detach(it));
+                Value(word)
+            }
+            Err(error) => {
+                self.error.get_or_insert(error);
+                Value(Word::UNKNOWN)
+            }
+        }
+    }
+
+    /// The exact number that the text spells, such as `19.99` or `1e-7`. Any other text is unknown.
+    pub fn decimal(&mut self, text: &str) -> Value {
+        Value(self.builder.decimal(text).unwrap_or(Word::UNKNOWN))
+    }
+
+    /// The time or the date that the text spells in ISO 8601. Any other text is unknown.
+    pub fn instant(&mut self, text: &str) -> Value {
+        let text = self.builder.string(text);
+        self.read_as(Reading::Instant(text))
+    }
+
+    /// A duration of so many nanoseconds.
+    fn seconds(&mut self, nanoseconds: i128) -> Value {
+        let reading = self.builder.duration(nanoseconds);
+        self.read_as(reading)
+    }
+
+    /// For a value that has no other reading.
+    fn read_as(&mut self, reading: Reading) -> Value {
+        Value(match reading {
+            Reading::Instant(text) => self.builder.dual(reading, text),
+            Reading::Number(word) | Reading::Text(word) | Reading::EnumValue(word) => word,
+        })
+    }
+
+    pub(crate) fn start_detaching(&mut self) {
+        self.is_detaching = true;
+    }
+
+    pub(crate) fn new(mut ids: Ids, spec: &Arc<Spec>) -> Self {
         ids.walk += 1;
         ids.known.reserve(64);
         Self {
             builder: Builder::new(),
+            spec: Arc::clone(spec),
             ids,
+            temporaries: Vec::new(),
+            is_detaching: false,
+            error: None,
             last_type: None,
             copy: None,
             entered_lock: None,
@@ -109,7 +192,7 @@ impl Walker {
     }
 
     pub(crate) fn finish(self) -> (Result<Heap, Error>, Ids) {
-        (self.builder.finish().map_err(Error::new), self.ids)
+        (self.error.map_or_else(|| self.builder.finish().map_err(Error::new), Err), self.ids)
     }
 
     #[doc(hidden)]
@@ -142,10 +225,13 @@ impl Walker {
             return Value(reference);
         }
         let object = self.builder.add_object(ty, Id::Int(known.id.into()));
+        if self.is_detaching {
+            self.builder.detach(object);
+        }
         let reference = self.builder.reference_to(object);
         known.met = Some((*walk, reference));
         self.locked.extend(self.entered_lock.take().map(|lock| (lock, Value(reference))));
-        with_stack(|| fill(&mut Fields { walker: self, object }));
+        with_stack(|| fill(&mut Fields { walker: self, ty, object }));
         Value(reference)
     }
 
@@ -159,21 +245,27 @@ impl Walker {
         ty
     }
 
-    fn words<'a, T: Snapshot + 'a>(&mut self, items: impl IntoIterator<Item = &'a T>) -> Vec<Word> {
+    fn words<'a: 'i, 'i, T: Snapshot + 'a>(
+        &mut self,
+        items: impl IntoIterator<Item = &'i T>,
+        kept: &mut Kept<'a>,
+    ) -> Vec<Word> {
         self.entered_lock = None;
-        items.into_iter().map(|item| item.snapshot(self).0).collect()
+        items.into_iter().map(|item| item.snapshot_keeping(self, kept).0).collect()
     }
 
-    fn through_lock<L, T: Snapshot + ?Sized>(&mut self, lock: &L, content: Option<&T>) -> Value
-    where
-        L: ?Sized,
-    {
+    fn through_lock<'a, L: ?Sized, T: Snapshot + ?Sized + 'a>(
+        &mut self,
+        lock: &L,
+        content: Option<&T>,
+        kept: &mut Kept<'a>,
+    ) -> Value {
         let address = std::ptr::from_ref(lock).addr();
         let Some(content) = content else {
             return self.locked.get(&address).copied().unwrap_or(Value(Word::CUT));
         };
         self.entered_lock = Some(address);
-        let value = content.snapshot(self);
+        let value = content.snapshot_keeping(self, kept);
         self.entered_lock = None;
         value
     }

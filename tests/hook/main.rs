@@ -1,9 +1,11 @@
 //! The library as a Rust program uses it. Programs written like these must keep compiling and passing.
 
 mod api;
+mod detached;
 mod invariant;
 mod readme;
 mod serde_values;
+mod shop;
 mod snapshots;
 
 /// The names of the constraints that are false. Anything but a pass or a violation fails the test.

@@ -1,7 +1,7 @@
 //! `#[invariant(SPEC)]` on an `impl` block.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{
     Expr, FnArg, ImplItem, ImplItemFn, ItemImpl, Pat, Result, ReturnType, Type, Visibility, parse_quote,
 };
@@ -101,33 +101,64 @@ fn check_on_leaving(method: &mut ImplItemFn, spec: &Expr) {
 }
 
 fn check_contract(method: &mut ImplItemFn, spec: &Expr, type_name: &str) -> Result<()> {
-    let root = |name: &str, value: TokenStream| quote!((#name, &|walker: &mut ::embee::Walker| ::embee::Snapshot::snapshot(&#value, walker)));
-    let roots = method.sig.inputs.iter().map(|input| match input {
-        FnArg::Receiver(_) => Ok(root("this", quote!(*self))),
-        FnArg::Typed(typed) => match &*typed.pat {
-            Pat::Ident(pattern) => Ok(root(&pattern.ident.to_string(), pattern.ident.to_token_stream())),
-            other => {
-                Err(syn::Error::new_spanned(other, "a method under contract needs a name for each parameter"))
-            }
-        },
-    });
-    let roots = roots.collect::<Result<Vec<_>>>()?;
     if method.sig.receiver().is_none_or(|receiver| receiver.reference.is_none()) {
         return Err(syn::Error::new_spanned(
             &method.sig,
             "a method under contract takes `&self` or `&mut self`",
         ));
     }
+    let read = |value: TokenStream| quote!(&|walker, kept| ::embee::Snapshot::snapshot_keeping(&#value, walker, kept));
+    let (this, result) = (read(quote!(*self)), read(quote!(embee_result)));
+    let (mut arguments, mut saved, mut reborrowed, mut borrowed) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for input in &method.sig.inputs {
+        let FnArg::Typed(typed) = input else { continue };
+        let Pat::Ident(pattern) = &*typed.pat else {
+            return Err(syn::Error::new_spanned(
+                &typed.pat,
+                "a method under contract needs a name for each parameter",
+            ));
+        };
+        let (ident, name) = (&pattern.ident, pattern.ident.to_string());
+        let argument = read(ident.to_token_stream());
+        arguments.push(quote!((#name, #argument)));
+        // The body gets a loan of each reference, so that the exit can still read what it points to. A
+        // result may go on borrowing only from a reference whose lifetime has a name.
+        if let Type::Reference(to) = &*typed.ty
+            && (to.mutability.is_none() || to.lifetime.is_none())
+        {
+            let (own, binding, pointer) =
+                (format_ident!("embee_{}", ident), &pattern.mutability, &to.mutability);
+            saved.push(quote!(let #own = #ident;));
+            reborrowed.push(quote!(let #binding #ident = &#pointer *#own;));
+            borrowed.push(read(quote!(*#own)));
+        }
+    }
     let (at, body) = (format!("{type_name}.{}", method.sig.ident), body(method));
-    let (this, result) = (root("this", quote!(*self)), root("result", quote!(embee_result)));
-    method.attrs.push(
-        parse_quote!(#[allow(clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit)]),
-    );
+    let entry = quote!((
+        ::embee::__private::IntoSpec::to_spec(&#spec, ::core::option_env!("CARGO_MANIFEST_DIR")),
+        #at,
+        &[("this", #this), #(#arguments),*],
+    ));
+    let (enter, kept) = match method.sig.asyncness {
+        Some(_) => (
+            quote!(let embee_call = ::embee::__private::Call::enter_async #entry;),
+            quote!(::embee::__private::Kept::nothing()),
+        ),
+        None => (
+            quote!(let (embee_call, embee_kept) = ::embee::__private::Call::enter #entry;),
+            quote!(embee_kept),
+        ),
+    };
+    method.attrs.push(parse_quote!(
+        #[allow(clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit, clippy::borrow_deref_ref, unused_mut, unused_variables)]
+    ));
     method.block = parse_quote!({
-        let embee_spec = ::embee::__private::IntoSpec::to_spec(&#spec, ::core::option_env!("CARGO_MANIFEST_DIR"));
-        let embee_call = ::embee::__private::Call::enter(#at, &[#(#roots),*]);
+        #enter
+        #(#saved)*
+        #(#reborrowed)*
         let embee_result = #body;
-        ::embee::__private::require(embee_call.leave(&embee_spec, &[#this, #result]));
+        ::embee::__private::require(embee_call.leave(&#kept, &[("this", #this), ("result", #result)], &[#(#borrowed),*]));
         embee_result
     });
     Ok(())

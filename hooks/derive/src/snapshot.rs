@@ -5,37 +5,70 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Fields, LitStr, Result, parse_quote};
 
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Type,
+    Variant,
+    Field,
+}
+
+/// How a field is read.
+#[derive(Default)]
+enum Reading {
+    #[default]
+    Snapshot,
+    Skip,
+    Serde,
+    With(syn::ExprPath),
+}
+
 #[derive(Default)]
 struct Options {
-    skip: bool,
     rename: Option<String>,
+    reading: Reading,
+    calls: Vec<syn::Ident>,
+    is_value: bool,
 }
 
 impl Options {
-    fn parse(attributes: &[Attribute], is_field: bool) -> Result<Self> {
+    fn parse(attributes: &[Attribute], place: Place) -> Result<Self> {
         let mut options = Self::default();
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("snapshot")) {
             attribute.parse_nested_meta(|meta| {
-                if meta.path.is_ident("rename") {
-                    options.rename = Some(meta.value()?.parse::<LitStr>()?.value());
-                } else if meta.path.is_ident("skip") && is_field {
-                    options.skip = true;
-                } else {
-                    return Err(meta.error("expected `rename = \"name\"`, or on a field `skip`"));
+                let text = || meta.value()?.parse::<LitStr>();
+                match (meta.path.require_ident()?.to_string().as_str(), place) {
+                    ("rename", _) => options.rename = Some(text()?.value()),
+                    ("skip", Place::Field) => options.reading = Reading::Skip,
+                    ("serde", Place::Field) => options.reading = Reading::Serde,
+                    ("with", Place::Field) => options.reading = Reading::With(text()?.parse()?),
+                    ("call", Place::Type) => options.calls.push(text()?.parse()?),
+                    ("value", Place::Type) => options.is_value = true,
+                    _ => return Err(meta.error(
+                        "expected `rename = \"name\"`; on a field `skip`, `serde` or `with = \"function\"`; \
+                         or on the type `call = \"method\"` or `value`",
+                    )),
                 }
                 Ok(())
             })?;
         }
         Ok(options)
     }
-}
 
-fn name(attributes: &[Attribute], ident: &syn::Ident) -> Result<String> {
-    Ok(Options::parse(attributes, false)?.rename.unwrap_or_else(|| ident.unraw().to_string()))
+    fn name(&self, ident: &syn::Ident) -> String {
+        self.rename.clone().unwrap_or_else(|| ident.unraw().to_string())
+    }
+
+    /// The statements that the type's own options add to each of its objects.
+    fn for_each_object(&self) -> TokenStream {
+        let names = self.calls.iter().map(|method| format!("{}()", method.unraw()));
+        let (methods, value) = (&self.calls, self.is_value.then(|| quote!(_fields.set_equal_by_value();)));
+        quote!(#(_fields.add_with(#names, |walker| walker.owned(self.#methods()));)* #value)
+    }
 }
 
 pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
-    let type_name = name(&input.attrs, &input.ident)?;
+    let options = Options::parse(&input.attrs, Place::Type)?;
+    let (type_name, extra) = (options.name(&input.ident), options.for_each_object());
     let full_name = quote!(::core::concat!(::core::module_path!(), "::", #type_name));
     let mut captured_types = Vec::new();
     let arms = match &input.data {
@@ -44,11 +77,13 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
             &data.fields,
             &full_name,
             &quote!(::core::option::Option::None),
+            &extra,
             &mut captured_types,
         )?],
         Data::Enum(data) => {
             let arm = |variant: &syn::Variant| {
-                let (ident, name) = (&variant.ident, name(&variant.attrs, &variant.ident)?);
+                let (ident, name) =
+                    (&variant.ident, Options::parse(&variant.attrs, Place::Variant)?.name(&variant.ident));
                 if variant.fields.is_empty() {
                     return Ok(quote!(Self::#ident { .. } => walker.constant(#name),));
                 }
@@ -56,7 +91,14 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
                     quote!(::core::concat!(#full_name, "::", #name)),
                     quote!(::core::option::Option::Some(#full_name)),
                 );
-                object_arm(&quote!(Self::#ident), &variant.fields, &own_name, &parent, &mut captured_types)
+                object_arm(
+                    &quote!(Self::#ident),
+                    &variant.fields,
+                    &own_name,
+                    &parent,
+                    &extra,
+                    &mut captured_types,
+                )
             };
             data.variants.iter().map(arm).collect::<Result<_>>()?
         }
@@ -78,6 +120,17 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
         #[automatically_derived]
         impl #generics ::embee::Snapshot for #ident #arguments #clause {
             fn snapshot(&self, walker: &mut ::embee::Walker) -> ::embee::Value {
+                ::embee::Snapshot::snapshot_keeping(self, walker, &mut ::embee::__private::Kept::nothing())
+            }
+
+            fn snapshot_keeping<'embee>(
+                &self,
+                walker: &mut ::embee::Walker,
+                _kept: &mut ::embee::__private::Kept<'embee>,
+            ) -> ::embee::Value
+            where
+                Self: 'embee,
+            {
                 match *self { #(#arms)* }
             }
         }
@@ -89,24 +142,29 @@ fn object_arm(
     fields: &Fields,
     name: &TokenStream,
     parent: &TokenStream,
+    extra: &TokenStream,
     captured_types: &mut Vec<TokenStream>,
 ) -> Result<TokenStream> {
     let (mut patterns, mut additions) = (Vec::new(), Vec::new());
     for (position, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
-        let options = Options::parse(&field.attrs, true)?;
-        if !options.skip {
-            let own_name = field
-                .ident
-                .as_ref()
-                .map_or_else(|| format!("_{position}"), |ident| ident.unraw().to_string());
-            let (name, binding) = (options.rename.unwrap_or(own_name), format_ident!("field_{position}"));
-            patterns.push(quote!(#member: ref #binding));
-            additions.push(quote!(_fields.add(#name, #binding);));
-            captured_types.push(field.ty.to_token_stream());
-        }
+        let options = Options::parse(&field.attrs, Place::Field)?;
+        let name = options.name(&field.ident.clone().unwrap_or_else(|| format_ident!("_{position}")));
+        let binding = format_ident!("field_{position}");
+        additions.push(match options.reading {
+            Reading::Skip => continue,
+            Reading::Serde => quote!(_fields.add_with(#name, |walker| walker.serde(#binding));),
+            Reading::With(adapter) => {
+                quote!(_fields.add_with(#name, |walker| walker.owned(#adapter(#binding)));)
+            }
+            Reading::Snapshot => {
+                captured_types.push(field.ty.to_token_stream());
+                quote!(_fields.add(#name, #binding, _kept);)
+            }
+        });
+        patterns.push(quote!(#member: ref #binding));
     }
     Ok(
-        quote!(#path { #(#patterns,)* .. } => walker.object(self, #name, #parent, |_fields| { #(#additions)* }),),
+        quote!(#path { #(#patterns,)* .. } => walker.object(self, #name, #parent, |_fields| { #(#additions)* #extra }),),
     )
 }
 

@@ -9,7 +9,10 @@ use num_bigint::BigInt;
 use crate::json::Scanner;
 use crate::resolve::{self, BuildError};
 use crate::word::tag;
-use crate::{Column, Computed, Heap, Id, Limits, Metadata, ObjectIndex, Reading, Type, TypeIndex, Word};
+use crate::{
+    Column, Computed, Equality, Heap, Id, Limits, Metadata, ObjectIndex, Reading, Type, TypeIndex, Value,
+    Word,
+};
 
 /// An object of a [`Builder`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,9 +67,8 @@ impl Builder {
         self.heap.types[ty].supers = supers;
     }
 
-    /// See [`Type::is_equal_by_value`].
-    pub fn set_equal_by_value(&mut self, ty: TypeIndex, is_equal_by_value: bool) {
-        self.heap.types[ty].is_equal_by_value = is_equal_by_value;
+    pub fn set_equality(&mut self, ty: TypeIndex, equality: Equality) {
+        self.heap.types[ty].equality = equality;
     }
 
     pub fn set_computed(&mut self, ty: TypeIndex, computed: Computed) {
@@ -133,6 +135,20 @@ impl Builder {
 
     pub fn integer(&mut self, number: impl Into<i128>) -> Word {
         self.heap.store.integer(number.into())
+    }
+
+    /// The integer that a word of this builder holds, if it is one of at most 128 bits.
+    pub fn as_integer(&self, word: Word) -> Option<i128> {
+        match self.heap.value(word) {
+            Value::Int(number) => Some(number.into()),
+            Value::BigInt(number) => number.try_into().ok(),
+            _ => None,
+        }
+    }
+
+    /// The text of a word of this builder that is a string.
+    pub fn as_text(&self, word: Word) -> Option<&str> {
+        word.as_string().map(|index| self.heap.strings().get(index))
     }
 
     pub fn big_integer(&mut self, number: &BigInt) -> Word {

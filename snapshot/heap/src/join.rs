@@ -170,7 +170,7 @@ impl<F: FnMut(&mut Builder, ObjectIndex) -> Word> Copier<'_, F> {
         let ours = &mut self.to.heap.types[index];
         add_names(&mut ours.supers, &theirs.supers);
         add_names(&mut ours.pointers, &theirs.pointers);
-        ours.is_equal_by_value |= theirs.is_equal_by_value;
+        ours.equality = ours.equality.max(theirs.equality);
         ours.computed.extend(&theirs.computed);
         index
     }

@@ -39,7 +39,7 @@ pub use limits::{Limit, Limits, MAX_NESTING};
 pub use metadata::{Event, Format, IdScope, Metadata, Process, Spared, TraceStep};
 pub use resolve::BuildError;
 pub use strings::Strings;
-pub use types::{Computed, Type, TypeIndex};
+pub use types::{Computed, Equality, Type, TypeIndex};
 pub use value::{Id, Reading, Value};
 pub use word::{Kind, ObjectIndex, Word};
 pub use write::Layout;

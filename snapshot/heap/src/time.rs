@@ -10,7 +10,16 @@ const NANOSECONDS: i128 = 1_000_000_000;
 impl Builder {
     /// The instant so many nanoseconds after 1970 began in UTC. It is unknown outside the years 1 to 9999.
     pub fn instant(&mut self, nanoseconds: i128) -> Reading {
-        let text = since_epoch(nanoseconds).map(|time| format!("{time}Z"));
+        self.time(nanoseconds, "Z")
+    }
+
+    /// As [`Self::instant`], on a clock whose zone is not known.
+    pub fn instant_without_zone(&mut self, nanoseconds: i128) -> Reading {
+        self.time(nanoseconds, "")
+    }
+
+    fn time(&mut self, nanoseconds: i128, zone: &str) -> Reading {
+        let text = since_epoch(nanoseconds).map(|time| format!("{time}{zone}"));
         Reading::Instant(text.map_or(Word::UNKNOWN, |text| self.string(&text)))
     }
 

@@ -30,13 +30,25 @@ impl Computed {
     }
 }
 
+/// When two objects of one type are the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Equality {
+    #[default]
+    Identity,
+    /// The objects were written out once for each place that holds them, so the dump does not say.
+    Copy,
+    /// The program counts two objects as one when their fields are equal.
+    Value,
+}
+
 /// A type may have no objects: a dump can describe one only for its supertypes or statics.
 #[derive(Clone, Debug, Default)]
 pub struct Type {
     pub(crate) name: String,
     pub(crate) supers: Vec<String>,
     pub(crate) statics: Vec<(String, Word)>,
-    pub(crate) is_equal_by_value: bool,
+    pub(crate) equality: Equality,
     pub(crate) computed: Computed,
     pub(crate) pointers: Vec<String>,
     pub(crate) first: ObjectIndex,
@@ -64,7 +76,11 @@ impl Type {
 
     /// Whether the program counts two objects of exactly this type as one when their fields are equal.
     pub fn is_equal_by_value(&self) -> bool {
-        self.is_equal_by_value
+        self.equality == Equality::Value
+    }
+
+    pub fn equality(&self) -> Equality {
+        self.equality
     }
 
     pub fn computed(&self) -> &Computed {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::{Computed, Heap, Id, Metadata, ObjectIndex, Reading, Spared, Type, Value, Word};
+use crate::{Computed, Equality, Heap, Id, Metadata, ObjectIndex, Reading, Spared, Type, Value, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -40,8 +40,9 @@ impl<'a, W: Write> Writer<'a, W> {
             self.members(heap.roots.iter().map(|(name, word)| (name.as_str(), *word)))?;
         }
         let needs_entry = |ty: &&Type| {
-            let is_described =
-                ty.is_equal_by_value || ty.computed != Computed::default() || !ty.pointers.is_empty();
+            let is_described = ty.equality != Equality::Identity
+                || ty.computed != Computed::default()
+                || !ty.pointers.is_empty();
             is_described || !ty.supers.is_empty() || !ty.statics.is_empty() || ty.ids.is_empty()
         };
         if heap.types.iter().any(|ty| needs_entry(&ty)) {
@@ -128,8 +129,10 @@ impl<'a, W: Write> Writer<'a, W> {
             self.raw(",\"statics\":")?;
             self.members(ty.statics.iter().map(|(name, word)| (name.as_str(), *word)))?;
         }
-        if ty.is_equal_by_value {
-            self.raw(",\"equality\":\"value\"")?;
+        match ty.equality {
+            Equality::Identity => {}
+            Equality::Copy => self.raw(",\"equality\":\"copy\"")?,
+            Equality::Value => self.raw(",\"equality\":\"value\"")?,
         }
         if !ty.pointers.is_empty() {
             self.sequence(",\"pointers\":[", &ty.pointers, "]", |this, name| this.string(name))?;

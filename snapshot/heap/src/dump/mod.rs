@@ -175,7 +175,9 @@ impl Dump {
                         self.builder().heap.types[ty].pointers =
                             scanner.parse(key, "an array of field names")?
                     }
-                    "equality" => self.builder().set_equal_by_value(ty, equality(scanner)?),
+                    "equality" => self
+                        .builder()
+                        .set_equality(ty, scanner.parse(key, r#""value", "identity" or "copy""#)?),
                     "computed" => self.builder().set_computed(ty, computed(scanner)?),
                     _ => {
                         keys::refuse_near_miss(key, offset, &keys::OF_TYPE)?;
@@ -229,17 +231,6 @@ fn distinct_members<'a>(
 
 fn flag(scanner: &mut Scanner<'_>, key: &str) -> Scanned<bool> {
     Ok(scanner.parse::<Option<_>>(key, "true or false")?.unwrap_or_default())
-}
-
-/// Says whether it is equality by value.
-fn equality(scanner: &mut Scanner<'_>) -> Scanned<bool> {
-    #[derive(serde::Deserialize, PartialEq)]
-    #[serde(rename_all = "lowercase")]
-    enum Equality {
-        Value,
-        Identity,
-    }
-    Ok(scanner.parse::<Equality>("equality", r#""value" or "identity""#)? == Equality::Value)
 }
 
 fn computed(scanner: &mut Scanner<'_>) -> Scanned<Computed> {

@@ -20,7 +20,7 @@ use scalars::Scalar;
 
 use crate::error::Scanned;
 use crate::word::tag;
-use crate::{Builder, Format, Heap, Id, IdScope, Reading, TypeIndex, Word};
+use crate::{Builder, Equality, Format, Heap, Id, IdScope, Reading, TypeIndex, Word};
 
 const LOCALS_ROOT: &str = "locals";
 
@@ -202,7 +202,9 @@ impl Walk<'_> {
     fn add_instance(&mut self, id: Id<'_>, instance: Instance<'_>, words: &mut impl Iterator<Item = Word>) {
         let class = instance.class;
         let ty = self.type_of(&class.name, &class.supers);
-        self.builder.set_equal_by_value(ty, class.is_equal_by_value);
+        if class.is_equal_by_value {
+            self.builder.set_equality(ty, Equality::Value);
+        }
         let object = self.builder.add_object(ty, id);
         for (name, value) in instance.shown_fields() {
             self.builder.set_field(object, name, value.and_then(|_| words.next()).unwrap_or(Word::UNKNOWN));

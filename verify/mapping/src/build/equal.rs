@@ -58,7 +58,15 @@ impl<'a> Job<'a> {
     fn of_value_types(&self, top: SigId, census: &Census, notes: &mut Notes) -> Likenesses<'a> {
         let (reader, population) = (self.reader, &census.populations[top.index()]);
         let is_value = |item: &Item| item.as_object().is_some_and(|object| reader.is_value(object));
-        let likeness = |item: &Item| is_value(item).then(|| reader.value_datum(*item));
+        let merging = self.plan.families[top.index()].merging;
+        let likeness = |item: &Item| match merging {
+            _ if is_value(item) => Some(reader.value_datum(*item)),
+            Merging::WithCopies => reader.copy_datum(*item),
+            _ => None,
+        };
+        if merging == Merging::WithCopies && population.listed.iter().all(|item| likeness(item).is_none()) {
+            return Vec::new();
+        }
         let mut likenesses: Likenesses<'a> = population.listed.iter().map(likeness).collect();
         if let Some(place) = undecidable(&likenesses) {
             let object = reader.describe(population.listed[place]);
@@ -69,7 +77,7 @@ impl<'a> Job<'a> {
         for likeness in &mut likenesses {
             likeness.take_if(|likeness| likeness.is_unknown());
         }
-        if self.plan.families[top.index()].merging == Merging::AcrossLists {
+        if merging == Merging::AcrossLists {
             self.keep_repeats_apart(population, &mut likenesses);
         }
         likenesses

@@ -4,10 +4,11 @@
 //! things that they count, and one atom for two equal lines of an order would halve its total. So the
 //! answer depends on how the specification uses the signature.
 
-use embee_heap::TypeIndex;
-use embee_spec::SigId;
+use embee_heap::{Format, TypeIndex};
+use embee_spec::{Multiplicity, SigId};
 
 use super::{Drafter, Family};
+use crate::reader::is_copy;
 use crate::target::Target;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,6 +18,8 @@ pub(crate) enum Merging {
     /// The signature is only ever held in sets, so equal items of one list stay apart.
     AcrossLists,
     Always,
+    /// Equal copies are one atom too: the objects of JSON and serde, which have no identity to keep.
+    WithCopies,
 }
 
 impl Drafter<'_> {
@@ -35,7 +38,15 @@ impl Drafter<'_> {
             [] => !value_types.is_empty(),
             types => types.iter().any(|ty| value_types.contains(ty)),
         };
-        if !may_have_values || rules.by_identity.contains(&top) {
+        let heap = self.types.heap;
+        let has_copies = |&ty: &TypeIndex| is_copy(heap, &heap.types()[ty]);
+        let may_have_copies = match &family.types[..] {
+            [] => family.is_open && (0..heap.types().len()).any(|ty| has_copies(&ty)),
+            // Equal objects of JSON that stand under different names may be in different extensions.
+            [_, _, ..] if heap.metadata().format == Format::PlainJson => false,
+            types => types.iter().any(has_copies),
+        };
+        if !may_have_values && !may_have_copies || rules.by_identity.contains(&top) {
             return Merging::Never;
         }
         let fields: Vec<_> =
@@ -48,7 +59,14 @@ impl Drafter<'_> {
         let uses = rules.targets.iter().chain(parameters.map(|parameter| &parameter.targets));
         let uses: Vec<_> = uses.filter(|columns| columns.iter().any(|it| it.tops.contains(&top))).collect();
         let is_set = |columns: &&Vec<Target>| matches!(&columns[..], [column] if column.many);
+        let is_single = |columns: &&Vec<Target>| matches!(&columns[..], [column] if !column.many);
+        // Such a signature can only be compared, and no two copies would ever be equal.
+        let is_only_compared = fields.is_empty()
+            && spec[top].multiplicity != Some(Multiplicity::One)
+            && uses.iter().any(is_single);
         match (fields.is_empty(), uses.is_empty()) {
+            _ if may_have_copies && is_only_compared => Merging::WithCopies,
+            _ if !may_have_values => Merging::Never,
             (_, true) => Merging::Never,
             (false, _) if uses.iter().all(is_set) => Merging::AcrossLists,
             _ => Merging::Always,

@@ -121,9 +121,7 @@ impl Plan {
             ty.supers().iter().for_each(|name| put(4, name));
             ty.fields().for_each(|(name, _)| put(5, name));
             ty.statics().iter().for_each(|(name, _)| put(6, name));
-            if ty.is_equal_by_value() {
-                put(6, "");
-            }
+            (0..ty.equality() as u8).for_each(|_| put(6, ""));
             match ty.computed() {
                 Computed::Any => put(7, ""),
                 Computed::Names(names) => names.iter().for_each(|name| put(7, name)),

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use embee_heap::{Format, Heap, Kind, ObjectIndex, Type, Value, Word};
+use embee_heap::{Equality, Format, Heap, Kind, ObjectIndex, Type, Value, Word};
 use embee_spec::SigId;
 use foldhash::HashMap;
 
@@ -128,6 +128,11 @@ pub(crate) struct Reader {
 /// Whether the type's objects are those of plain JSON or JavaScript.
 pub(crate) fn is_record(heap: &Heap, ty: &Type) -> bool {
     heap.metadata().format == Format::PlainJson || ty.name() == "Object"
+}
+
+/// Whether the type's objects were written out once for each place that holds them.
+pub(crate) fn is_copy(heap: &Heap, ty: &Type) -> bool {
+    heap.metadata().format == Format::PlainJson || ty.equality() == Equality::Copy
 }
 
 impl Reader {

@@ -4,7 +4,9 @@
 //! a *value type*, such as a Java record, unless that type is recursive: two nodes `Cons(1, null)` are
 //! different places in a structure. Every other object is equal only to itself.
 
-use embee_heap::{Id, Kind, ObjectIndex, Reading, TypeIndex, Value, Word};
+use std::borrow::Cow;
+
+use embee_heap::{Format, Id, Kind, ObjectIndex, Reading, TypeIndex, Value, Word};
 use embee_spec::{Decimal, Instant};
 use foldhash::HashSet;
 
@@ -14,6 +16,9 @@ use crate::number::Number;
 
 /// Objects that lie deeper than this within a value are compared by identity.
 const DEEPEST: usize = 64;
+
+/// Stands around a copy, so that it is compared as the inside of a value is.
+const NO_OBJECT: ObjectIndex = ObjectIndex::MAX;
 
 impl Reader {
     /// As [`Self::item`], but a value with two readings keeps both, for its column to choose from.
@@ -98,6 +103,16 @@ impl Reader {
         }
     }
 
+    /// What a copy of JSON or serde is compared by: all that it holds. `None` for anything else.
+    pub fn copy_datum(&self, item: Item) -> Option<Datum<'_>> {
+        let is_copy = item.kind() == Some(Kind::Map) || item.as_object().is_some_and(|it| self.is_copy(it));
+        is_copy.then(|| self.within(item, &mut vec![NO_OBJECT]))
+    }
+
+    fn is_copy(&self, object: ObjectIndex) -> bool {
+        super::is_copy(&self.heap, self.heap.type_of(object))
+    }
+
     fn id_datum(&self, object: ObjectIndex) -> Datum<'_> {
         match self.heap.id(object) {
             Id::Int(id) => Datum::Numbered(id.to_be_bytes()),
@@ -156,10 +171,29 @@ impl Reader {
                 Datum::Record(parts)
             }
             (_, Some(container)) if is_inside => self.contents(container, around),
+            _ if around[0] == NO_OBJECT && self.is_copy(object) => self.copy(object, around),
             _ => self.id_datum(object),
         };
         around.pop();
         datum
+    }
+
+    /// The type of an object of JSON is only the place where it stands, so that does not count.
+    fn copy(&self, object: ObjectIndex, around: &mut Vec<ObjectIndex>) -> Datum<'_> {
+        let members = self.heap.fields(object).filter(|(_, word)| !word.is_nothing());
+        let member = |(name, word)| {
+            Datum::Tuple(vec![Datum::Text(Cow::Borrowed(name)), self.within(self.whole(word), around)])
+        };
+        let mut members: Vec<_> = members.map(member).collect();
+        members.sort();
+        if self.heap.metadata().format == Format::PlainJson {
+            return Datum::Set(members);
+        }
+        let container = self.container(Item::object(object));
+        members.extend(container.map(|container| self.contents(container, around)));
+        Datum::Record(
+            [Datum::Text(self.heap.type_of(object).name().into())].into_iter().chain(members).collect(),
+        )
     }
 
     fn bare_container(&self, object: ObjectIndex) -> Option<Container<'_>> {

@@ -76,3 +76,15 @@ fn arrays_written_in_place_are_equal_by_their_items() {
     map("sig Pos {} sig Root { ring: seq Pos }", "", json(r#"{"ring": [[4.5, 1], [0, 0], [4.5, 1.0]]}"#))
         .has("Pos", "Pos$(0,0) Pos$(4.5,1)");
 }
+
+#[test]
+fn objects_of_json_that_can_only_be_compared_are_equal_by_their_members() {
+    let rows = r#"{"rows": [{"id": {"a": 1, "b": {"c": [2]}}}, {"id": {"b": {"c": [2.0]}, "a": 1}},
+        {"id": {"a": 1, "b": {"c": [3]}}}], "first": {"a": 1, "b": {"c": [2]}}}"#;
+    let count = |spec: &str, toml: &str| map(spec, toml, json(rows)).mapped.state.sigs[0].len();
+    assert_eq!(count("sig Key {} sig rows { id: Key } sig Root { first: Key }", ""), 2);
+    assert_eq!(count("sig Id {} sig rows { id: Id }", ""), 2);
+    assert_eq!(count("sig Id {} sig rows { id: Id }", "equal.Id = { identity = true }"), 3);
+    assert_eq!(count("sig Id { a: Int } sig rows { id: Id }", ""), 3);
+    assert_eq!(count("sig rows {} sig Root { all_: set rows }", "field.Root.all_ = 'rows'"), 3);
+}
