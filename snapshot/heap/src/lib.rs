@@ -15,6 +15,7 @@ mod input;
 mod itf;
 mod join;
 mod json;
+pub mod kept;
 mod limits;
 mod merge;
 mod metadata;

@@ -13,6 +13,7 @@ mod tests;
 mod values;
 
 use objects::Objects;
+pub(crate) use values::Values;
 
 use crate::data::{BLOCK, Data, Window};
 use crate::error::{Fault, Scanned};

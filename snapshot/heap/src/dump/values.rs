@@ -22,7 +22,7 @@ struct Tagged {
     value: Option<Word>,
 }
 
-pub(super) struct Values {
+pub(crate) struct Values {
     pub store: Store,
     /// The items of the containers that are open.
     items: Vec<Word>,

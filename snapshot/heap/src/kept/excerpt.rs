@@ -1,0 +1,137 @@
+//! A few objects of a base as a heap of their own, which has the types and the members of the whole state.
+//!
+//! Whatever reads only those objects gives on the excerpt what it gives on the whole heap.
+
+use foldhash::HashMap;
+
+use super::text::{self, Key};
+use super::write::{write_entry, write_start};
+use super::{Base, Form, LayoutIndex, Shape, Slot, When};
+use crate::data::Data;
+use crate::dump::{self, Values};
+use crate::json::Scanner;
+use crate::word::tag;
+use crate::{Heap, Id, Metadata, ObjectIndex, TypeIndex, Word, resolve};
+
+/// Which items of a container are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Items {
+    None,
+    /// Those that the last change removed, or else inserted.
+    Edited,
+    /// Those, and the items that it moved to another index.
+    Moved,
+    All,
+}
+
+/// A heap of one shape. It has one object of each layout, whose fields are null and which has no items.
+pub struct Skeleton {
+    heap: Heap,
+    /// The type of each layout of objects, and the place there of each of its fields.
+    places: HashMap<LayoutIndex, (TypeIndex, Vec<usize>)>,
+}
+
+pub struct Excerpt {
+    pub heap: Heap,
+    /// The objects that were asked for, in that order.
+    pub objects: Vec<ObjectIndex>,
+    /// By object. Those of the skeleton have none.
+    pub slots: Vec<Option<Slot>>,
+}
+
+impl Skeleton {
+    pub fn heap(&self) -> &Heap {
+        &self.heap
+    }
+
+    /// Each layout of objects, with its type and the place in the type of each of its fields.
+    pub fn layouts(&self) -> impl Iterator<Item = (LayoutIndex, TypeIndex, &[usize])> {
+        self.places.iter().map(|(&layout, (ty, fields))| (layout, *ty, &fields[..]))
+    }
+}
+
+impl Base {
+    /// `None` if the reader refuses something in the layouts.
+    pub fn skeleton(&self, shape: &Shape) -> Option<Skeleton> {
+        let layouts = || shape.iter().map(|&index| (index, self.records.layout(index)));
+        let of_objects = || layouts().filter(|(_, layout)| !matches!(layout.form, Form::Type { .. }));
+        let nulls = || std::iter::repeat(&b"null"[..]);
+        let mut out = br#"{"embee":1,"types":{"#.to_vec();
+        layouts().for_each(|(_, layout)| write_entry(layout, nulls(), &mut out));
+        out.extend_from_slice(br#"},"objects":["#);
+        for (index, layout) in of_objects() {
+            // No agent gives a negative id.
+            write_start(&Key::Other(format!("-{index}").into_bytes().into()), layout, nulls(), &mut out);
+            match layout.form {
+                Form::Plain => {}
+                Form::Opaque => out.extend_from_slice(br#","value":[]"#),
+                form => out.extend([&br#","value":"#[..], &form.brackets().concat()].concat()),
+            }
+            out.push(b'}');
+        }
+        out.extend_from_slice(b"]}");
+        let mut heap = dump::read(Data::Memory(&out), &self.limits, dump::Tuning::default()).ok()?;
+        let Metadata { redacted, spared, seq, .. } = self.metadata.clone();
+        heap.metadata = Metadata { redacted, spared, seq, ..Metadata::default() };
+
+        let unquoted = |name: &[u8]| Some(Scanner::new(name).string("a name").ok()?.into_owned());
+        let mut places = HashMap::default();
+        for (index, layout) in of_objects() {
+            let ty = heap.find_type(&unquoted(&layout.ty)?)?;
+            let place = |name: &[u8]| Some(heap.types[ty].field_names.find(&unquoted(name)?)? as usize);
+            places.insert(index, (ty, layout.names.iter().map(|name| place(name)).collect::<Option<_>>()?));
+        }
+        Some(Skeleton { heap, places })
+    }
+
+    /// The distinct objects `wanted`, each with its fields and the chosen items. [`Items::Moved`] come as a
+    /// map from their indices. Any other object that they refer to is there too, but hollow, like those of
+    /// the skeleton. `None` if the reader refuses something in them.
+    pub fn excerpt(&self, skeleton: &Skeleton, when: When, wanted: &[(Slot, Items)]) -> Option<Excerpt> {
+        let mut heap = skeleton.heap.clone();
+        let mut values = Values::new(&self.limits);
+        values.store = std::mem::take(&mut heap.store);
+        let mut slots: Vec<_> = wanted.iter().map(|&(slot, _)| slot).collect();
+        let mut known = foldhash::HashSet::with_capacity_and_hasher(4 * slots.len(), Default::default());
+        known.extend(&slots);
+        let (mut rows, mut items_text) = (Vec::with_capacity(4 * slots.len()), Vec::new());
+        while let Some(&slot) = slots.get(rows.len()) {
+            let chosen = wanted.get(rows.len()).map(|&(_, items)| items);
+            let view = self.records.view(slot, when);
+            let (ty, places) = skeleton.places.get(&view.layout)?;
+            let row = heap.types[*ty].ids.len() as u32;
+            rows.push((*ty, row));
+            let ty = &mut heap.types[*ty];
+            ty.ids.push(match &self.records.get(slot).key {
+                &Key::Number(number) => values.store.id(Id::Int(number.into())),
+                Key::Other(text) => values.id(&mut Scanner::new(text)).ok()?,
+            });
+            let mut read = |text: &[u8]| {
+                self.records.each_reference(text, |next| slots.extend(known.insert(next).then_some(next)));
+                values.read(&mut Scanner::new(text)).ok()
+            };
+            for (&place, text) in places.iter().zip(text::values(view.fields)) {
+                ty.fields[place].set(row, if chosen.is_some() { read(text)? } else { Word::NULL });
+            }
+            let contents = match (self.records.layout(view.layout).form, chosen) {
+                (Form::Plain, _) => continue,
+                (_, Some(chosen)) => {
+                    items_text.clear();
+                    self.write_items(slot, when, chosen, &mut items_text);
+                    read(&items_text)?
+                }
+                (Form::Set, None) => Word::new(tag::SET, 0),
+                (Form::Map, None) => Word::new(tag::MAP, 0),
+                (_, None) => Word::new(tag::LIST, 0),
+            };
+            ty.contents.set(row, contents);
+        }
+        heap.store = values.store;
+        let heap = resolve::resolve(heap).ok()?;
+        let mut objects: Vec<_> = rows.into_iter().map(|(ty, row)| heap.types[ty].first + row).collect();
+        let mut by_object = vec![None; heap.object_count() as usize];
+        objects.iter().zip(slots).for_each(|(&object, slot)| by_object[object as usize] = Some(slot));
+        objects.truncate(wanted.len());
+        Some(Excerpt { heap, objects, slots: by_object })
+    }
+}

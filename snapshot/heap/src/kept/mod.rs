@@ -1,0 +1,154 @@
+//! A heap that lasts from hit to hit, and is updated by the changes that an agent sends.
+//!
+//! A [`Base`] holds the text of each object, so the dump that it gives is read by the one reader of dumps.
+//! It remembers what the last change replaced, and so can show the state [`When::Before`] it too.
+//! `snapshot/capture/agents/README.md` defines the changes.
+
+mod apply;
+mod excerpt;
+mod forest;
+mod holders;
+mod reach;
+mod records;
+mod role;
+mod text;
+mod write;
+
+use foldhash::HashMap;
+
+pub use self::excerpt::{Excerpt, Items, Skeleton};
+pub use self::holders::Holders;
+use self::reach::Reach;
+pub use self::reach::{Shape, Step};
+pub use self::records::{Form, LayoutIndex, Slot, When};
+use self::records::{ROOTS, Records};
+pub use self::role::Role;
+use crate::{Limits, Metadata};
+
+/// Why a base or a change cannot be used. The base is then of no further use.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ChangeError {
+    #[error("a change cannot be read: {0}")]
+    Unreadable(String),
+    #[error("a change refers to the id {0}, which its base lacks")]
+    UnknownId(String),
+    #[error("a change is to the base {0}, which was never sent or has been forgotten")]
+    UnknownBase(u32),
+    #[error("the edits of the object {0} do not fit its items")]
+    BadEdits(String),
+    #[error("a change ends the call {0}, whose entry its base has not seen")]
+    UnknownCall(u64),
+    #[error("a truncated dump cannot be a base or a change")]
+    Truncated,
+}
+
+/// The objects that an agent has sent. The state is the part of them that the roots reach.
+pub struct Base {
+    records: Records,
+    limits: Limits,
+    /// The members of the dump that hold no values, by [`When`].
+    heads: [Vec<u8>; 2],
+    metadata: Metadata,
+    /// What the entry of each open call reached.
+    entries: HashMap<u64, Vec<Slot>>,
+    /// What the entry reached, if this is the exit of a call.
+    held: Vec<Slot>,
+    /// Present once [`Self::track`] was called.
+    reach: Option<Reach>,
+    /// Some value is one that the reader refuses, or a map with no id.
+    has_odd_value: bool,
+    /// The last whole dump had objects or types that its roots do not reach.
+    has_strays: bool,
+}
+
+impl Base {
+    /// `dump` is a whole dump.
+    pub fn new(dump: &[u8], limits: Limits) -> Result<Self, ChangeError> {
+        let mut base = Self {
+            records: Records::new(),
+            limits,
+            heads: Default::default(),
+            metadata: Metadata::default(),
+            entries: HashMap::default(),
+            held: Vec::new(),
+            reach: None,
+            has_odd_value: false,
+            has_strays: false,
+        };
+        base.replace(dump).map(|()| base)
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// From now on, each change also works out its [`Step`].
+    pub fn track(&mut self) {
+        self.reach.get_or_insert_with(|| Reach::new(&self.records));
+    }
+
+    /// What the last change did to the state. `None` if that is not tracked, or does not tell the whole
+    /// story: then only [`Self::dump`] does.
+    pub fn step(&self) -> Option<&Step> {
+        let is_plain = !self.has_odd_value && !self.has_strays && self.metadata.call.is_none();
+        self.reach.as_ref().filter(|_| is_plain).map(|reach| &reach.step)
+    }
+
+    /// Whether this base is no better than a new one for the next whole dump.
+    ///
+    /// Objects that serve as dictionaries have ever new layouts, and only a new base drops the old ones.
+    pub fn is_worn(&self) -> bool {
+        self.has_odd_value || self.records.layout_count() > 1024
+    }
+
+    /// The text of the roots' values.
+    pub fn roots(&self, when: When) -> &[u8] {
+        self.records.view(ROOTS, when).fields
+    }
+
+    /// Whether the roots have the same names and values as before the last change.
+    pub fn has_same_roots(&self) -> bool {
+        !self.records.has_changed(ROOTS)
+    }
+
+    /// The objects of the state, in the order of a dump.
+    pub fn objects(&self) -> Vec<Slot> {
+        let mut reached = self.reached(When::After);
+        reached.retain(|&slot| self.records.is_object(slot));
+        reached
+    }
+
+    pub fn layout(&self, object: Slot, when: When) -> LayoutIndex {
+        self.records.view(object, when).layout
+    }
+
+    pub fn form(&self, object: Slot, when: When) -> Form {
+        self.records.layout(self.layout(object, when)).form
+    }
+
+    /// The text of the field at this place of the object's layout.
+    pub fn field(&self, object: Slot, when: When, place: usize) -> &[u8] {
+        text::values(self.records.view(object, when).fields).nth(place).unwrap_or_default()
+    }
+
+    /// The text of all the object's fields.
+    pub fn fields(&self, object: Slot, when: When) -> &[u8] {
+        self.records.view(object, when).fields
+    }
+
+    /// Visits the text of each chosen item, with its index. An item of a map is a key with its value.
+    pub fn each_item<'a>(
+        &'a self,
+        object: Slot,
+        when: When,
+        items: Items,
+        visit: impl FnMut(usize, &'a [u8]),
+    ) {
+        self.records.each_item(object, when, items, visit);
+    }
+
+    /// Visits the objects that a text of this base refers to.
+    pub fn each_reference(&self, text: &[u8], visit: impl FnMut(Slot)) {
+        self.records.each_reference(text, visit);
+    }
+}

@@ -1,0 +1,331 @@
+//! The record of each object, of each type and of the roots, with what the last change replaced.
+
+use foldhash::HashMap;
+
+use super::Items;
+use super::text::{self, Key};
+
+/// The place of a record. It is used again once a whole dump has dropped the object.
+pub type Slot = u32;
+pub type LayoutIndex = u32;
+
+/// The roots are the fields of this record.
+pub(super) const ROOTS: Slot = 0;
+const VACANT: LayoutIndex = 0;
+
+/// One of the two states around the last change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    Before,
+    After,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// An object with no `value`.
+    #[default]
+    Plain,
+    List,
+    Set,
+    Map,
+    /// A container with any other `value`, which is its one item.
+    Opaque,
+    /// The entry of a type, whose statics are its fields.
+    Type {
+        is_listed: bool,
+        is_always: bool,
+    },
+    Roots,
+}
+
+/// What records have in common that differ only in their values. Names are in their quotes.
+#[derive(Default)]
+pub(super) struct Layout {
+    pub form: Form,
+    pub ty: Box<[u8]>,
+    pub names: Vec<Box<[u8]>>,
+    /// The type of an object, or the supertypes of a type.
+    pub links: Vec<Slot>,
+    /// The members of a type's entry, but for its statics.
+    pub rest: Box<[u8]>,
+}
+
+/// A [`Layout`] that has been read and not yet looked up.
+#[derive(Default)]
+pub(super) struct Draft<'a> {
+    pub form: Form,
+    pub ty: &'a [u8],
+    pub names: Vec<&'a [u8]>,
+    pub supers: Vec<&'a [u8]>,
+    pub rest: Vec<u8>,
+}
+
+pub(super) struct Record {
+    pub key: Key,
+    pub layout: LayoutIndex,
+    pub fields: Box<[u8]>,
+    pub items: Vec<Box<[u8]>>,
+    /// The place of its [`Undo`], if that is there and has this slot.
+    undo: u32,
+}
+
+pub(super) struct Undo {
+    pub slot: Slot,
+    pub layout: LayoutIndex,
+    pub fields: Box<[u8]>,
+    /// In ascending order.
+    pub splices: Vec<Splice>,
+}
+
+/// The `inserted` items from `at` on have taken the place of those that were `removed`.
+pub(super) struct Splice {
+    pub at: usize,
+    pub inserted: usize,
+    pub removed: Vec<Box<[u8]>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    pub layout: LayoutIndex,
+    pub fields: &'a [u8],
+}
+
+pub(super) struct Records {
+    records: Vec<Record>,
+    objects: HashMap<Key, Slot>,
+    /// In the order of their first mention.
+    pub types: Vec<Slot>,
+    types_by_name: HashMap<Box<[u8]>, Slot>,
+    layouts: Vec<Layout>,
+    layouts_by_text: HashMap<Box<[u8]>, LayoutIndex>,
+    layout_text: Vec<u8>,
+    pub undos: Vec<Undo>,
+    /// The objects that the last whole dump lacked. They stay until the next change, for [`When::Before`].
+    pub dropped: Vec<Slot>,
+    free: Vec<Slot>,
+}
+
+impl Records {
+    pub fn new() -> Self {
+        let mut records = Self {
+            records: Vec::new(),
+            objects: HashMap::default(),
+            types: Vec::new(),
+            types_by_name: HashMap::default(),
+            layouts: vec![Layout::default()],
+            layouts_by_text: HashMap::default(),
+            layout_text: Vec::new(),
+            undos: Vec::new(),
+            dropped: Vec::new(),
+            free: Vec::new(),
+        };
+        records.add(Key::Number(0));
+        records.records[ROOTS as usize].layout =
+            records.intern(&Draft { form: Form::Roots, ..Draft::default() });
+        records
+    }
+
+    /// Forgets the state before the last change.
+    pub fn settle(&mut self) {
+        self.undos.clear();
+        for slot in self.dropped.drain(..) {
+            let record = &mut self.records[slot as usize];
+            self.objects.remove(&record.key);
+            (record.layout, record.fields, record.items) = (VACANT, Box::default(), Vec::new());
+            self.free.push(slot);
+        }
+    }
+
+    fn add(&mut self, key: Key) -> Slot {
+        let record = Record { key, layout: VACANT, fields: Box::default(), items: Vec::new(), undo: 0 };
+        if let Some(slot) = self.free.pop() {
+            self.records[slot as usize] = record;
+            return slot;
+        }
+        self.records.push(record);
+        self.records.len() as Slot - 1
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.records.len()
+    }
+
+    pub fn layout_count(&self) -> usize {
+        self.layouts.len()
+    }
+
+    pub fn get(&self, slot: Slot) -> &Record {
+        &self.records[slot as usize]
+    }
+
+    pub fn find(&self, key: &Key) -> Option<Slot> {
+        self.objects.get(key).copied()
+    }
+
+    pub fn find_or_add(&mut self, key: Key) -> Slot {
+        self.find(&key).unwrap_or_else(|| {
+            let slot = self.add(key.clone());
+            self.objects.insert(key, slot);
+            slot
+        })
+    }
+
+    pub fn type_named(&mut self, name: &[u8]) -> Slot {
+        if let Some(&slot) = self.types_by_name.get(name) {
+            return slot;
+        }
+        let slot = self.add(Key::Other(name.into()));
+        self.records[slot as usize].layout = self.unlisted(name);
+        self.types_by_name.insert(name.into(), slot);
+        self.types.push(slot);
+        slot
+    }
+
+    /// The layout of a type that has no entry.
+    pub fn unlisted(&mut self, ty: &[u8]) -> LayoutIndex {
+        self.intern(&Draft {
+            form: Form::Type { is_listed: false, is_always: false },
+            ty,
+            ..Draft::default()
+        })
+    }
+
+    pub fn intern(&mut self, draft: &Draft<'_>) -> LayoutIndex {
+        let text = &mut self.layout_text;
+        text.clear();
+        text.push(match draft.form {
+            Form::Plain => 0,
+            Form::List => 1,
+            Form::Set => 2,
+            Form::Map => 3,
+            Form::Opaque => 4,
+            Form::Roots => 5,
+            Form::Type { is_listed, is_always } => 6 + u8::from(is_listed) + 2 * u8::from(is_always),
+        });
+        text.extend_from_slice(draft.ty);
+        draft.names.iter().for_each(|name| text.extend_from_slice(name));
+        text.push(text::SEPARATOR);
+        text.extend_from_slice(&draft.rest);
+        if let Some(&index) = self.layouts_by_text.get(text.as_slice()) {
+            return index;
+        }
+        let text = text.as_slice().into();
+        let links = match draft.form {
+            Form::Type { .. } | Form::Roots => {
+                draft.supers.iter().map(|name| self.type_named(name)).collect()
+            }
+            _ => vec![self.type_named(draft.ty)],
+        };
+        let names = draft.names.iter().map(|&name| name.into()).collect();
+        let (form, ty, rest) = (draft.form, draft.ty.into(), draft.rest.as_slice().into());
+        self.layouts.push(Layout { form, ty, names, links, rest });
+        let index = self.layouts.len() as LayoutIndex - 1;
+        self.layouts_by_text.insert(text, index);
+        index
+    }
+
+    pub fn layout(&self, index: LayoutIndex) -> &Layout {
+        &self.layouts[index as usize]
+    }
+
+    pub fn is_object(&self, slot: Slot) -> bool {
+        let layout = self.get(slot).layout;
+        layout != VACANT && !matches!(self.layout(layout).form, Form::Type { .. } | Form::Roots)
+    }
+
+    pub fn is_always_listed(&self, layout: LayoutIndex) -> bool {
+        matches!(self.layout(layout).form, Form::Type { is_always: true, .. })
+    }
+
+    /// Each edit is a range of the present items, with the items that take its place. They ascend.
+    pub fn update(
+        &mut self,
+        slot: Slot,
+        layout: LayoutIndex,
+        fields: &[u8],
+        edits: &[(usize, usize, &[&[u8]])],
+    ) {
+        let record = &mut self.records[slot as usize];
+        if edits.is_empty() && record.layout == layout && *record.fields == *fields {
+            return;
+        }
+        let (mut splices, mut added, mut taken) = (Vec::with_capacity(edits.len()), 0, 0);
+        for &(start, count, items) in edits {
+            let at = start + added - taken;
+            let removed =
+                record.items.splice(at..at + count, items.iter().map(|&item| item.into())).collect();
+            splices.push(Splice { at, inserted: items.len(), removed });
+            (added, taken) = (added + items.len(), taken + count);
+        }
+        record.undo = self.undos.len() as u32;
+        let layout = std::mem::replace(&mut record.layout, layout);
+        self.undos.push(Undo {
+            slot,
+            layout,
+            fields: std::mem::replace(&mut record.fields, fields.into()),
+            splices,
+        });
+    }
+
+    #[inline]
+    fn undo(&self, slot: Slot) -> Option<&Undo> {
+        self.undos.get(self.get(slot).undo as usize).filter(|undo| undo.slot == slot)
+    }
+
+    pub fn has_changed(&self, slot: Slot) -> bool {
+        self.undo(slot).is_some()
+    }
+
+    #[inline]
+    pub fn view(&self, slot: Slot, when: When) -> View<'_> {
+        let record = self.get(slot);
+        match (when == When::Before).then(|| self.undo(slot)).flatten() {
+            Some(undo) => View { layout: undo.layout, fields: &undo.fields },
+            None => View { layout: record.layout, fields: &record.fields },
+        }
+    }
+
+    pub fn each_item<'a>(
+        &'a self,
+        slot: Slot,
+        when: When,
+        chosen: Items,
+        mut visit: impl FnMut(usize, &'a [u8]),
+    ) {
+        let items = &self.get(slot).items;
+        let splices = self.undo(slot).map_or(&[][..], |undo| &undo.splices);
+        // The items that both states have, from `next` on, stand at `index` on in the state before.
+        let (mut next, mut index) = (0, 0);
+        let mut run = |items: &'a [Box<[u8]>], first: usize| {
+            (first..).zip(items).for_each(|(index, item)| visit(index, item));
+        };
+        let end = Splice { at: items.len(), inserted: 0, removed: Vec::new() };
+        for place in 0..=splices.len() {
+            let Splice { at, inserted, .. } = *splices.get(place).unwrap_or(&end);
+            let removed = splices.get(place).map_or(&[][..], |splice| &splice.removed);
+            if chosen == Items::All || chosen == Items::Moved && next != index {
+                run(&items[next..at], if when == When::Before { index } else { next });
+            }
+            index += at - next;
+            match when {
+                _ if chosen == Items::None => {}
+                When::Before => run(removed, index),
+                When::After => run(&items[at..at + inserted], at),
+            }
+            (next, index) = (at + inserted, index + removed.len());
+        }
+    }
+
+    #[inline]
+    pub fn each_reference(&self, text: &[u8], mut visit: impl FnMut(Slot)) {
+        text::each_id(text, |key| self.find(&key).into_iter().for_each(&mut visit));
+    }
+
+    /// Visits the records that this one leads to by its type, its fields and the chosen items.
+    pub fn each_edge(&self, slot: Slot, when: When, chosen: Items, mut visit: impl FnMut(Slot)) {
+        let view = self.view(slot, when);
+        self.each_reference(view.fields, &mut visit);
+        self.each_item(slot, when, chosen, |_, item| self.each_reference(item, &mut visit));
+        self.layout(view.layout).links.iter().copied().for_each(visit);
+    }
+}

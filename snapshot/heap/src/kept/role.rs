@@ -1,0 +1,38 @@
+//! What a line is to the bases.
+
+const START: &[u8] = br#"{"embee":1,"#;
+const MOST_BASES: u32 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A whole dump that no change will refer to.
+    Alone,
+    /// A whole dump that becomes the base of this number.
+    Base(u32),
+    Change(u32),
+}
+
+impl Role {
+    /// Takes the mark of a base or a change off a line, which then starts as any dump does.
+    pub fn strip(line: &mut Vec<u8>) -> Self {
+        let marked = |mark: &[u8]| {
+            let rest = line.strip_prefix(mark)?;
+            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let number = str::from_utf8(&rest[..digits]).ok()?.parse().ok()?;
+            (number < MOST_BASES && rest.get(digits) == Some(&b','))
+                .then_some((number, mark.len() + digits + 1))
+        };
+        let (role, end) = match (marked(br#"{"change":"#), marked(br#"{"embee":1,"base":"#)) {
+            (Some((number, end)), _) => (Self::Change(number), end),
+            (_, Some((number, end))) => (Self::Base(number), end),
+            _ => return Self::Alone,
+        };
+        line.splice(..end, START.iter().copied());
+        role
+    }
+
+    /// Whether a line that [`Self::strip`] left alone was meant to be a change.
+    pub fn is_bad_change(line: &[u8]) -> bool {
+        line.starts_with(br#"{"change":"#)
+    }
+}

@@ -1,0 +1,148 @@
+//! The text of values, as a base stores it.
+
+use super::Form;
+use crate::error::Scanned;
+use crate::json::Scanner;
+
+/// Stands between the values of an object's fields. No line has one.
+pub const SEPARATOR: u8 = b'\n';
+
+/// What names an object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    Number(u64),
+    /// Any other id, as it was written.
+    Other(Box<[u8]>),
+}
+
+impl Key {
+    #[inline]
+    pub fn of(id: &[u8]) -> Self {
+        let digit =
+            |number: u64, &byte: &u8| byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0'));
+        let number = (1..=18).contains(&id.len()).then(|| id.iter().try_fold(0, digit)).flatten();
+        number.map_or_else(|| Self::Other(id.into()), Self::Number)
+    }
+
+    pub fn spelled(&self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Other(text) => String::from_utf8_lossy(text).into_owned(),
+        }
+    }
+}
+
+pub fn values(fields: &[u8]) -> impl Iterator<Item = &[u8]> {
+    fields.split(|&byte| byte == SEPARATOR)
+}
+
+/// Visits the id of each reference in the text of some values.
+#[inline]
+pub fn each_id(mut text: &[u8], mut visit: impl FnMut(Key)) {
+    while let Some(start) = text.iter().position(|&byte| byte == b'"') {
+        let (string, rest) = text[start..].split_at(string_length(&text[start..]));
+        text = rest;
+        // Within a value, only a tag is followed by a colon.
+        if string == b"\"ref\""
+            && let Some(rest) = text.trim_ascii_start().strip_prefix(b":")
+        {
+            let rest = rest.trim_ascii_start();
+            let length = match rest.first() {
+                Some(b'"') => string_length(rest),
+                _ => rest.iter().take_while(|byte| !matches!(byte, b',' | b'}' | b' ')).count(),
+            };
+            visit(Key::of(&rest[..length]));
+            text = &rest[length..];
+        }
+    }
+}
+
+/// Whether the text of some values has a map that is written in place.
+pub fn has_map(text: &[u8]) -> bool {
+    let is_tag = |at: usize| {
+        text[at..].strip_prefix(b"map\"").is_some_and(|rest| rest.trim_ascii_start().starts_with(b":"))
+    };
+    memchr::memchr_iter(b'm', text).any(is_tag)
+}
+
+/// The length of the string that `text` starts with, quotes included.
+#[inline]
+fn string_length(text: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            b'"' => return at + 1,
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
+    text.len()
+}
+
+/// The text of the next value.
+#[inline]
+pub fn value<'a>(scanner: &mut Scanner<'a>) -> Scanned<&'a [u8]> {
+    scanner.peek();
+    let start = scanner.at;
+    if scanner.eat_exactly(b"{\"ref\":") && scanner.natural().is_some() && scanner.eat_exactly(b"}") {
+        return Ok(&scanner.bytes[start..scanner.at]);
+    }
+    scanner.at = start;
+    if scanner.natural().is_some() {
+        return Ok(&scanner.bytes[start..scanner.at]);
+    }
+    scanner.at = start;
+    scanner.skip_value()
+}
+
+/// Calls `member` with each key as it was written, quotes included, when the scanner is at the key's value.
+#[inline]
+pub fn members<'a>(
+    scanner: &mut Scanner<'a>,
+    mut member: impl FnMut(&mut Scanner<'a>, &'a [u8]) -> Scanned<()>,
+) -> Scanned<()> {
+    let mut more = scanner.open(b'{', "an object")?;
+    while more {
+        if scanner.peek() != b'"' {
+            return Err(scanner.expected("a key in double quotes"));
+        }
+        let key = &scanner.rest()[..string_length(scanner.rest())];
+        scanner.at += key.len();
+        scanner.expect(b':', "`:`")?;
+        member(scanner, key)?;
+        more = scanner.more(b'}')?;
+    }
+    Ok(())
+}
+
+#[inline]
+pub fn items<'a>(
+    scanner: &mut Scanner<'a>,
+    mut item: impl FnMut(&mut Scanner<'a>) -> Scanned<()>,
+) -> Scanned<()> {
+    let mut more = scanner.open(b'[', "an array")?;
+    while more {
+        item(scanner)?;
+        more = scanner.more(b']')?;
+    }
+    Ok(())
+}
+
+impl Form {
+    /// What stands around the items of a container.
+    pub(super) fn brackets(self) -> [&'static [u8]; 2] {
+        match self {
+            Self::List => [b"[", b"]"],
+            Self::Set => [b"{\"set\":[", b"]}"],
+            Self::Map => [b"{\"map\":[", b"]}"],
+            _ => [b"", b""],
+        }
+    }
+}
+
+/// Adds a comma, unless this is the first item or member.
+pub fn separate(out: &mut Vec<u8>) {
+    if !matches!(out.last(), Some(b'[' | b'{' | b':') | None) {
+        out.push(b',');
+    }
+}
