@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::mem;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags, open};
@@ -17,11 +18,14 @@ use crate::CaptureError;
 /// Pipes that are ready before any process claims them.
 const SPARE: u64 = 4;
 const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+/// How long lines may gather before they are read.
+const PAUSE: Duration = Duration::from_millis(1);
 const CHUNK: usize = 1 << 16;
+const SHORT_LINE: usize = 1 << 10;
 
 pub(crate) struct Line {
     pub process: u64,
-    /// Ends with a line feed, unless the process ended first.
+    /// Ends with a line feed, unless the process ended first. Empty once the process has ended.
     pub bytes: Vec<u8>,
 }
 
@@ -39,6 +43,8 @@ pub(crate) struct Channel {
     claimed: u64,
     chunk: Vec<u8>,
     lines: VecDeque<Line>,
+    /// The last reads gave only a few whole lines.
+    is_trickling: bool,
 }
 
 impl Channel {
@@ -50,6 +56,7 @@ impl Channel {
             claimed: 0,
             chunk: vec![0; CHUNK],
             lines: VecDeque::new(),
+            is_trickling: false,
         };
         channel.add_spare_pipes()?;
         Ok(channel)
@@ -79,6 +86,10 @@ impl Channel {
 
     /// Waits briefly for input, and says whether there was any.
     pub fn receive(&mut self) -> Result<bool, CaptureError> {
+        // Waking a reader costs a writer more than the write does, so short lines are read in batches.
+        if mem::take(&mut self.is_trickling) {
+            std::thread::sleep(PAUSE);
+        }
         let mut polled: Vec<_> =
             self.pipes.iter().map(|pipe| PollFd::new(&pipe.file, PollFlags::IN)).collect();
         match poll(&mut polled, Some(&PATIENCE)) {
@@ -97,7 +108,11 @@ impl Channel {
             if !pipe.partial.is_empty() {
                 self.lines.push_back(Line { process: pipe.process, bytes: pipe.partial });
             }
+            self.lines.push_back(Line { process: pipe.process, bytes: Vec::new() });
         }
+        let length: usize = self.lines.iter().map(|line| line.bytes.len()).sum();
+        self.is_trickling =
+            (1..CHUNK / 4).contains(&length) && self.pipes.iter().all(|pipe| pipe.partial.len() < SHORT_LINE);
         Ok(!ready.is_empty())
     }
 

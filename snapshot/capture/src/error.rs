@@ -25,6 +25,10 @@ pub enum CaptureError {
     /// The agent could not be set up, or reported that it cannot do what was asked.
     #[error("{0}")]
     Agent(String),
+    #[error("the agent is at fault: {0}; EMBEE_CHANGES=off makes it send whole dumps")]
+    Change(#[from] embee_heap::kept::ChangeError),
+    #[error("the audit of dump {seq} failed: {difference}")]
+    Audit { seq: u64, difference: String },
     #[error("breakpoint `{breakpoint}` was never hit: {reason}")]
     NeverHit { breakpoint: String, reason: String },
     #[error("breakpoint `{breakpoint}` gave no dump: --every is {every}, but it was hit only {hits} time(s)")]

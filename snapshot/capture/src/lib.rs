@@ -5,6 +5,7 @@
 //! This crate treats dumps as bytes and knows no Alloy. `agents/README.md` is the agents' side of it.
 
 mod account;
+mod audit;
 mod breakpoint;
 mod cache;
 mod channel;

@@ -176,7 +176,7 @@ fn role_at(path: &[Level]) -> Role {
         (Some(b"thread"), _) => return Role::Thread,
         (Some(b"objects" | b"detached"), Some(b"type")) => return Role::Type,
         (Some(b"roots"), _) => 2,
-        (Some(b"objects" | b"detached"), Some(b"value")) => 3,
+        (Some(b"objects" | b"detached"), Some(b"value" | b"edits")) => 3,
         (Some(b"objects" | b"detached"), Some(b"fields")) | (Some(b"types"), Some(b"statics")) => 4,
         _ => return Role::Structure,
     };

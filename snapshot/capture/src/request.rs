@@ -27,6 +27,13 @@ pub struct Request {
     pub max_objects: Option<NonZeroU64>,
     /// Replaces each string by a token, the same one for equal strings. Agents leave out bytes.
     pub redact: bool,
+    /// The agent may send only what has changed since an earlier dump.
+    pub changes: bool,
+    /// It follows each change with a fresh dump, and the run fails if the two differ.
+    pub audit: bool,
+    /// The run yields a change as it came, and not as the whole dump that it stands for.
+    #[serde(skip)]
+    pub yields_changes: bool,
     #[serde(flatten)]
     pub hints: Hints,
     /// Where the dumps are also written.
@@ -46,6 +53,9 @@ impl Request {
             max_hits: None,
             max_objects: None,
             redact: false,
+            changes: false,
+            audit: false,
+            yields_changes: false,
             hints: Hints::default(),
             keep: None,
         }

@@ -3,7 +3,7 @@
 //! Every dump that an agent began is either handed over whole or reported as lost, and however the run
 //! ends, none of its processes is left.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
@@ -11,12 +11,14 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
+use embee_heap::kept::{Bases, Forgotten, Role};
+
 use crate::channel::{Channel, Line};
 use crate::folder::{self, DumpFolder};
 use crate::launch::{Launch, Program};
 use crate::redact::Redactor;
-use crate::tally::Tally;
-use crate::{Account, CaptureError, Hits, Language, Request, Stop, Target, family, java};
+use crate::tally::{Message, Tally};
+use crate::{Account, CaptureError, Hits, Language, Request, Stop, Target, audit, family, java};
 
 const DUMP_START: &str = r#"{"embee":1,"#;
 
@@ -34,8 +36,12 @@ pub struct Dump {
     pub process: u64,
     /// Where the dump was kept, or the bare name that it would have had.
     pub file: PathBuf,
-    /// One line of JSON.
+    /// One line of JSON, without the mark of its role.
     pub bytes: Vec<u8>,
+    /// Always [`Role::Alone`], unless [`Request::yields_changes`].
+    pub role: Role,
+    /// The bases that were given up since the dump before.
+    pub forgotten: Vec<Forgotten>,
 }
 
 /// How the program ended.
@@ -99,6 +105,12 @@ pub struct Run {
     tally: Tally,
     kept: Option<DumpFolder>,
     redactor: Option<Redactor>,
+    /// Present if some change must be made a whole dump here.
+    bases: Option<Bases>,
+    yields_changes: bool,
+    forgotten: Vec<Forgotten>,
+    /// Present in an audit: for each process, its last dump with that one's number.
+    audited: Option<BTreeMap<u64, (u64, Vec<u8>)>>,
     /// Present for a Java program.
     strays: Option<java::Strays>,
     seq: u64,
@@ -158,6 +170,10 @@ impl Run {
             tally: Tally::new(request),
             kept,
             redactor: request.redact.then(|| Redactor::new(&request.hints)),
+            bases: (!request.yields_changes || request.audit || request.keep.is_some()).then(Bases::default),
+            yields_changes: request.yields_changes,
+            forgotten: Vec::new(),
+            audited: request.audit.then(BTreeMap::new),
             seq: 0,
             exited: None,
             told_of_waiting: false,
@@ -217,18 +233,20 @@ impl Run {
 
     fn interpret(&mut self, Line { process, mut bytes }: Line) -> Result<Option<Dump>, CaptureError> {
         let Some((breakpoint, start)) = dump_header(&bytes) else {
-            self.tally.hear(process, serde_json::from_slice(&bytes).map_err(|_| garbled(&bytes))?)?;
-            return Ok(None);
+            return self.hear(process, &bytes).map(|()| None);
         };
         if !bytes.ends_with(b"}\n") {
             self.tally.count_cut_dump(breakpoint, process)?;
+            self.forget(Forgotten { process, base: None });
             return Ok(None);
         }
-        if !bytes[start..].starts_with(DUMP_START.as_bytes()) {
+        bytes.drain(..start);
+        let mut role = Role::strip(&mut bytes)?;
+        if !bytes.starts_with(DUMP_START.as_bytes()) {
             return Err(garbled(&bytes));
         }
         self.seq += 1;
-        let start_of_keys = start + DUMP_START.len();
+        let start_of_keys = DUMP_START.len();
         let keys = self.run_keys(breakpoint, process)?;
         if !is_last_look(&bytes[start_of_keys..]) {
             self.tally.count_dump(breakpoint, process)?;
@@ -237,11 +255,51 @@ impl Run {
         if let Some(redactor) = &self.redactor {
             bytes = redactor.redact(&bytes);
         }
+        let mut change = None;
+        if let Some(bases) = &mut self.bases {
+            change = self.yields_changes.then(|| bytes.clone());
+            bytes = bases.whole(process, role, bytes)?;
+            role = if self.yields_changes { role } else { Role::Alone };
+        }
+        if let Some(audited) = &mut self.audited {
+            audited.insert(process, (self.seq, bytes.clone()));
+        }
         let file = match &mut self.kept {
             Some(folder) => self.scope.stop.unless_stopped(|| folder.write(self.seq, &bytes))?,
             None => folder::file_name(self.seq).into(),
         };
-        Ok(Some(Dump { seq: self.seq, breakpoint, process, file, bytes }))
+        let (bytes, forgotten) = (change.unwrap_or(bytes), std::mem::take(&mut self.forgotten));
+        Ok(Some(Dump { seq: self.seq, breakpoint, process, file, bytes, role, forgotten }))
+    }
+
+    /// A line that is no dump.
+    fn hear(&mut self, process: u64, line: &[u8]) -> Result<(), CaptureError> {
+        if line.is_empty() {
+            self.audited.iter_mut().for_each(|audited| drop(audited.remove(&process)));
+            self.forget(Forgotten { process, base: None });
+            return Ok(());
+        }
+        if let Some(fresh) = line.strip_prefix(b"= ") {
+            let last = self.audited.as_ref().and_then(|audited| audited.get(&process));
+            let (seq, rebuilt) = last.ok_or_else(|| garbled(line))?;
+            let fresh =
+                self.redactor.as_ref().map_or_else(|| fresh.to_vec(), |redactor| redactor.redact(fresh));
+            let failure = audit::difference(rebuilt, &fresh)
+                .map(|difference| CaptureError::Audit { seq: *seq, difference });
+            return failure.map_or(Ok(()), Err);
+        }
+        let message = serde_json::from_slice(line).map_err(|_| garbled(line))?;
+        if let Message::Forget(base) = message {
+            self.forget(Forgotten { process, base: Some(base) });
+        }
+        self.tally.hear(process, message)
+    }
+
+    fn forget(&mut self, forgotten: Forgotten) {
+        self.bases.iter_mut().for_each(|bases| bases.forget(forgotten));
+        if self.yields_changes && !self.forgotten.contains(&forgotten) {
+            self.forgotten.push(forgotten);
+        }
     }
 
     /// The start of a dump, with the keys that no single agent can know.

@@ -19,6 +19,7 @@ pub(crate) enum Message {
     Hits(Vec<u64>),
     Account(BreakpointAccount),
     Skipped(usize),
+    Forget(u32),
     Escaped(String),
     Warning(String),
     Error(String),
@@ -121,6 +122,8 @@ impl Tally {
                 self.count(breakpoint)?;
                 self.with_gaps.insert(process);
             }
+            // The run keeps the bases.
+            Message::Forget(_) => {}
             Message::Escaped(reason) => self.note_escape(reason),
             Message::Warning(text) if self.warnings.insert(text.clone()) => tracing::warn!("{text}"),
             Message::Warning(_) => {}

@@ -72,6 +72,8 @@ impl CaptureOptions {
             self.attach.clone().map_or_else(|| Target::Command(self.command.clone()), Target::Attach);
         let mut hints = mapping.map(hints).unwrap_or_default();
         hints.internals.extend_from_slice(&self.internals);
+        let mode = changes_mode()?;
+        let changes = mode != Changes::Off && self.max_objects.is_none();
         Ok(Request {
             language: self.lang,
             roots: self.roots.clone(),
@@ -79,6 +81,8 @@ impl CaptureOptions {
             max_hits: self.max_hits,
             max_objects: self.max_objects,
             redact: self.redact,
+            changes,
+            audit: changes && mode == Changes::Audit,
             hints,
             keep: keep.map(|folder| Keep { folder: folder.to_owned(), overwrite: self.overwrite }),
             ..Request::new(target, self.breakpoints(mapping)?)
@@ -98,6 +102,23 @@ impl CaptureOptions {
             }
         }
         Ok(distinct)
+    }
+}
+
+/// Whether agents and hooks may send only what has changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Changes {
+    On,
+    Off,
+    Audit,
+}
+
+pub fn changes_mode() -> Result<Changes, Failure> {
+    match std::env::var_os("EMBEE_CHANGES").unwrap_or_default().to_str() {
+        Some("" | "on") => Ok(Changes::On),
+        Some("off") => Ok(Changes::Off),
+        Some("audit") => Ok(Changes::Audit),
+        _ => Err(Failure::new("EMBEE_CHANGES must be `on`, `off` or `audit`")),
     }
 }
 

@@ -5,6 +5,7 @@
 //! `snapshot/capture/agents/README.md` defines the changes.
 
 mod apply;
+mod bases;
 mod excerpt;
 mod forest;
 mod holders;
@@ -16,6 +17,7 @@ mod write;
 
 use foldhash::HashMap;
 
+pub use self::bases::{Bases, Forgotten, LazyBase};
 pub use self::excerpt::{Excerpt, Items, Skeleton};
 pub use self::holders::Holders;
 use self::reach::Reach;
@@ -34,6 +36,8 @@ pub enum ChangeError {
     UnknownId(String),
     #[error("a change is to the base {0}, which was never sent or has been forgotten")]
     UnknownBase(u32),
+    #[error("a change must start with the number of its base, which is below 64, and a comma")]
+    BadNumber,
     #[error("the edits of the object {0} do not fit its items")]
     BadEdits(String),
     #[error("a change ends the call {0}, whose entry its base has not seen")]

@@ -1,5 +1,7 @@
 //! What a line is to the bases.
 
+use super::ChangeError;
+
 const START: &[u8] = br#"{"embee":1,"#;
 const MOST_BASES: u32 = 64;
 
@@ -14,7 +16,7 @@ pub enum Role {
 
 impl Role {
     /// Takes the mark of a base or a change off a line, which then starts as any dump does.
-    pub fn strip(line: &mut Vec<u8>) -> Self {
+    pub fn strip(line: &mut Vec<u8>) -> Result<Self, ChangeError> {
         let marked = |mark: &[u8]| {
             let rest = line.strip_prefix(mark)?;
             let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -25,14 +27,10 @@ impl Role {
         let (role, end) = match (marked(br#"{"change":"#), marked(br#"{"embee":1,"base":"#)) {
             (Some((number, end)), _) => (Self::Change(number), end),
             (_, Some((number, end))) => (Self::Base(number), end),
-            _ => return Self::Alone,
+            _ if line.starts_with(br#"{"change":"#) => return Err(ChangeError::BadNumber),
+            _ => return Ok(Self::Alone),
         };
         line.splice(..end, START.iter().copied());
-        role
-    }
-
-    /// Whether a line that [`Self::strip`] left alone was meant to be a change.
-    pub fn is_bad_change(line: &[u8]) -> bool {
-        line.starts_with(br#"{"change":"#)
+        Ok(role)
     }
 }

@@ -5,6 +5,7 @@ mod dumps;
 mod inputs;
 mod itf;
 mod joins;
+mod kept;
 mod plain;
 mod published;
 mod runtimes;

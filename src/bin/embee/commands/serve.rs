@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use embee::{__private, Report, Spec};
+use embee_heap::kept::{Bases, Forgotten, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::capturing::{Changes, changes_mode};
 use crate::exit::{Exit, Failure};
 
 /// Answer the test hooks' requests on standard input and output
@@ -24,6 +26,7 @@ enum Request {
     Load(Load),
     Check(Check),
     Review { handle: usize },
+    Forget { handle: usize, bases: Vec<u32> },
 }
 
 #[derive(Deserialize)]
@@ -44,6 +47,8 @@ struct Check {
     save: Option<PathBuf>,
     #[serde(default)]
     report: bool,
+    #[serde(default)]
+    forget: Vec<u32>,
 }
 
 /// Read apart from the rest, so that the dumps of a refused request are not taken for requests.
@@ -55,7 +60,8 @@ struct Frame {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let (mut lines, mut output) = (io::stdin().lock().split(b'\n'), io::stdout().lock());
-        let mut specs = Vec::new();
+        let (mut specs, mut bases) = (Vec::new(), Bases::default());
+        let takes_changes = changes_mode()? != Changes::Off;
         while let Some(line) = lines.next().transpose()? {
             if line.trim_ascii().is_empty() {
                 continue;
@@ -66,8 +72,13 @@ impl Args {
                 _ if dumps.len() < expected => {
                     Err(format!("the input ended after {} of {expected} dumps", dumps.len()))
                 }
-                Ok(Request::Load(request)) => load(request, &mut specs),
-                Ok(Request::Check(request)) => check(&request, dumps, &specs),
+                Ok(Request::Load(request)) => load(request, &mut specs, takes_changes),
+                Ok(Request::Check(request)) => check(&request, dumps, &specs, &mut bases)
+                    .inspect_err(|_| bases.forget(Forgotten { process: request.handle as u64, base: None })),
+                Ok(Request::Forget { handle, bases: numbers }) => find(&specs, handle).map(|_| {
+                    forget(&mut bases, handle, &numbers);
+                    json!({ "ok": true })
+                }),
                 Ok(Request::Review { handle }) => find(&specs, handle).map(review),
                 Err(error) => Err(format!("not a request: {error}")),
             };
@@ -80,7 +91,7 @@ impl Args {
     }
 }
 
-fn load(request: Load, specs: &mut Vec<Spec>) -> Result<Value, String> {
+fn load(request: Load, specs: &mut Vec<Spec>, takes_changes: bool) -> Result<Value, String> {
     let timeout = request
         .timeout
         .map(Duration::try_from_secs_f64)
@@ -104,7 +115,9 @@ fn load(request: Load, specs: &mut Vec<Spec>) -> Result<Value, String> {
         "lengths": lengths.collect::<serde_json::Map<_, _>>(),
         "contracts": mapping.contracts().iter().map(|contract| &contract.at).collect::<Vec<_>>(),
     });
-    let reply = json!({ "ok": true, "handle": specs.len(), "warnings": spec.warnings(), "capture": capture });
+    let mut reply =
+        json!({ "ok": true, "handle": specs.len(), "warnings": spec.warnings(), "capture": capture });
+    reply["changes"] = takes_changes.into();
     specs.push(spec);
     Ok(reply)
 }
@@ -122,8 +135,16 @@ fn review(spec: &Spec) -> Value {
     reply
 }
 
-fn check(request: &Check, dumps: Vec<Vec<u8>>, specs: &[Spec]) -> Result<Value, String> {
+fn forget(bases: &mut Bases, handle: usize, numbers: &[u32]) {
+    numbers.iter().for_each(|&base| bases.forget(Forgotten { process: handle as u64, base: Some(base) }));
+}
+
+fn check(request: &Check, dumps: Vec<Vec<u8>>, specs: &[Spec], bases: &mut Bases) -> Result<Value, String> {
     let spec = find(specs, request.handle)?;
+    forget(bases, request.handle, &request.forget);
+    let whole = |mut line| bases.whole(request.handle as u64, Role::strip(&mut line)?, line);
+    let dumps =
+        dumps.into_iter().map(whole).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
     let report = match (&request.path, dumps.is_empty()) {
         (Some(path), true) => spec.check_path(path),
         (None, false) => __private::check_dumps(spec, dumps),
