@@ -50,8 +50,8 @@ class AssertConformsTest {
 
     @Test void aHungServerFailsAndIsKilled() throws IOException {
         useServer("echo $$ > \"$0.id\"; sleep 600");
-        System.setProperty("embee.timeout", "1");
-        assertFails(() -> Embee.assertConforms(Lists.SPEC, Lists.of(2)), "gave no answer in 1 s");
+        System.setProperty("embee.timeout", "0.1");
+        assertFails(() -> Embee.assertConforms(Lists.SPEC, Lists.of(2)), "gave no answer in 2 s");
         long id = Long.parseLong(Files.readString(folder.resolve("server.id")).trim());
         assertEquals(false, ProcessHandle.of(id).map(server -> server.onExit().join().isAlive()).orElse(false));
     }
@@ -59,6 +59,13 @@ class AssertConformsTest {
     @Test void aServerThatMakesNoSenseFails() throws IOException {
         useServer("while read -r line; do echo conforms; done");
         assertFails(() -> Embee.assertConforms(Lists.SPEC, Lists.of(2)), "serve` failed");
+    }
+
+    @Test void aTimeoutMustBeAPositiveNumber() {
+        for (String text : new String[] {"soon", "0", "NaN"}) {
+            System.setProperty("embee.timeout", text);
+            assertFails(() -> Embee.assertConforms(Lists.SPEC, Lists.of(2)), "EMBEE_TIMEOUT", text);
+        }
     }
 
     @Test void anAbsentBinaryFails() {

@@ -169,7 +169,8 @@ class ExtensionTest {
         assertTrue(failures.get("misspelt()").contains("declares no such method"), failures::toString);
     }
 
-    private static Map<String, String> run(Class<?> tests, int expectedCount) {
+    /** The failures of a class of tests, by the name of the test. */
+    static Map<String, String> run(Class<?> tests, int expectedCount) {
         SummaryGeneratingListener listener = new SummaryGeneratingListener();
         LauncherFactory.create()
                 .execute(LauncherDiscoveryRequestBuilder.request().selectors(selectClass(tests)).build(), listener);

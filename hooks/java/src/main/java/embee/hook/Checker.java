@@ -144,7 +144,8 @@ public final class Checker {
         if (key.mapping != null) {
             request.raw(",\"mapping\":").string(key.mapping.toString());
         }
-        request.raw(",\"preds\":").strings(key.preds).raw(",\"strict\":" + key.isStrict + "}\n");
+        request.raw(",\"preds\":").strings(key.preds).raw(",\"strict\":" + key.isStrict);
+        request.raw(",\"timeout\":" + Server.timeout() + "}\n");
         Json reply = live.ask(request.toBytes());
         showWarnings(reply);
         server = live;

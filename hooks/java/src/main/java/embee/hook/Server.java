@@ -13,6 +13,8 @@ import java.util.concurrent.TimeUnit;
  */
 final class Server {
     private static final long WATCH_MILLIS = 100;
+    /** Twice as many seconds still fit in a count of nanoseconds. */
+    private static final double LONGEST_TIMEOUT = 1e9;
 
     private static Server current;
 
@@ -55,15 +57,16 @@ final class Server {
 
     /** Sends lines, each with its line feed, and returns the reply if that is ok. */
     synchronized Json ask(byte[] lines) {
-        String seconds = setting("embee.timeout", "EMBEE_TIMEOUT", "60");
-        deadline = System.nanoTime() + (long) (Double.parseDouble(seconds) * TimeUnit.SECONDS.toNanos(1));
+        // A server that works gives up by itself at the timeout, and says what it had left.
+        double seconds = 2 * timeout() + 2;
+        deadline = System.nanoTime() + (long) (seconds * TimeUnit.SECONDS.toNanos(1));
         Json reply;
         try {
             reply = exchange(lines);
         } catch (IOException | IllegalArgumentException cause) {
             end();
             String what = timedOut
-                    ? "gave no answer in " + seconds + " s (see EMBEE_TIMEOUT)"
+                    ? "gave no answer in " + Math.round(seconds) + " s (see EMBEE_TIMEOUT)"
                     : "failed: " + cause.getMessage();
             throw new AssertionError("`" + binary + " serve` " + what, cause);
         } finally {
@@ -110,6 +113,21 @@ final class Server {
         for (ProcessHandle descendant : descendants) {
             descendant.destroyForcibly();
         }
+    }
+
+    /** The seconds after which a check is undecided. */
+    static double timeout() {
+        String text = setting("embee.timeout", "EMBEE_TIMEOUT", "60");
+        double seconds;
+        try {
+            seconds = Double.parseDouble(text);
+        } catch (NumberFormatException notANumber) {
+            seconds = 0;
+        }
+        if (!(seconds > 0 && seconds <= LONGEST_TIMEOUT)) {
+            throw new AssertionError("EMBEE_TIMEOUT must be a positive number of seconds, but is `" + text + "`");
+        }
+        return seconds;
     }
 
     static String setting(String property, String variable, String otherwise) {
