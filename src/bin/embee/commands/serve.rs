@@ -109,9 +109,12 @@ fn load(request: Load, specs: &mut Vec<Spec>, takes_changes: bool) -> Result<Val
     let (mapping, hints) = (__private::mapping(&spec), __private::mapping(&spec).hints());
     let lengths =
         hints.lengths.iter().map(|line| (format!("{}.{}", line.owner, line.field), json!(line.length)));
+    let calls = hints.calls.iter().map(|call| json!({ "owner": call.owner, "name": call.name }));
     let capture = json!({
         "internals": hints.internals,
         "statics": hints.statics,
+        "names": hints.names,
+        "calls": calls.collect::<Vec<_>>(),
         "lengths": lengths.collect::<serde_json::Map<_, _>>(),
         "contracts": mapping.contracts().iter().map(|contract| &contract.at).collect::<Vec<_>>(),
     });
