@@ -118,13 +118,13 @@ fn shards_that_are_missing_repeated_or_foreign_are_refused() {
 
 #[test]
 fn predicates_and_assertions_add_to_the_facts() {
-    let spec = "sig Node { next: lone Node }\npred hasEnd[n: Node] { no n.next }\nassert Short { #Node < 3 }";
+    let spec = "sig Node { next: lone Node }\npred hasEnd[n: Node] { some n.*next - next.Node }\nassert Short { #Node < 3 }";
     let scratch = Scratch::with(&[
         ("spec.als", spec),
         ("ring.json", &chain(3, Some(1))),
         ("line.json", &chain(2, None)),
     ]);
-    scratch.embee(&["check", "spec.als", "ring.json"]).exits(0);
+    scratch.embee(&["check", "spec.als", "ring.json"]).exits(2).says("`Short` would not be checked");
     scratch.embee(&["check", "spec.als", "line.json", "--pred=hasEnd", "--assert=Short"]).exits(0);
     let report = scratch
         .embee(&["check", "spec.als", "ring.json", "--pred=hasEnd", "--assert=Short", "--format=json"])

@@ -10,7 +10,7 @@ fn man_pages_are_printed_or_written() {
     embee(&["man"]).exits(0).says(".TH embee 1");
     let scratch = Scratch::with(&[]);
     scratch.embee(&["man", "-o", "pages"]).exits(0);
-    assert!(scratch.read("pages/embee-engine.1").contains("mapping"));
+    assert!(scratch.read("pages/embee-check.1").contains("mapping"));
 }
 
 #[test]

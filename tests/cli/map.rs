@@ -23,10 +23,13 @@ fn writes_a_file_in_which_a_field_can_be_renamed() {
     let edited = scratch.read("s.toml").replace(r#"# Node.next = "next""#, r#"Node.next = "link""#);
     scratch.write("s.toml", &edited);
     scratch.embee(&["check", "s.als", "d.json"]).exits(0);
-    scratch.embee(&map).exits(2).says("--overwrite");
+    scratch.embee(&[&map[..], &["--overwrite"]].concat()).exits(2).says("which is an input");
     assert_eq!(scratch.read("s.toml"), edited);
+    let map = ["map", "s.als", "d.json", "-o", "new.toml"];
+    scratch.write("new.toml", "");
+    scratch.embee(&map).exits(2).says("--overwrite");
     scratch.embee(&[&map[..], &["--overwrite"]].concat()).exits(0);
-    assert!(scratch.read("s.toml").contains("\nNode.next = \"link\"\n"));
+    assert!(scratch.read("new.toml").contains("\nNode.next = \"link\"\n"));
 }
 
 #[test]

@@ -36,9 +36,12 @@ fn the_safety_bug_is_found_at_its_step() {
 }
 
 #[test]
-fn the_liveness_bug_is_pending_until_the_run_is_complete() {
+fn what_a_program_still_owes_when_it_ends_is_a_violation() {
     if has("python3") {
-        run_service("drops-waiter", &[]).exits(0).says("pending, still owed for c = Client#");
+        run_service("drops-waiter", &[]).exits(1).says("the program has ended");
+        run_service("drops-waiter", &["--max-hits", "4"])
+            .exits(0)
+            .says("pending, still owed for c = Client#");
         let ran = run_service("drops-waiter", &["--complete", "--format", "json"]).exits(1);
         assert_eq!(violations(&ran), [(9, "Served".to_owned())]);
     }

@@ -59,8 +59,8 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         },
     ),
     (
-        "jq --slurp . orders.jsonl | embee check orders.als -",
-        Here { needs: &["jq"], setup: ORDERS, changes: &[], prints: "fact Unique is false" },
+        "embee check orders.als orders.jsonl --together",
+        Here { needs: &[], setup: ORDERS, changes: &[], prints: "fact Unique is false" },
     ),
     (
         "jcmd PID GC.heap_dump \"'$PWD/app.hprof'\"\nembee check tree.als app.hprof",

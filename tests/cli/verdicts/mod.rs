@@ -93,7 +93,8 @@ fn an_empty_structure_passes_a_hook_and_needs_no_flags() {
 fn a_signature_one_letter_from_a_type_does_not_pass() {
     let users = [r#"{"users": [{"age": -1}]}"#.to_owned()];
     check("sig Root {} sig User { age: Int }", "", &users, &[]).exits(2).says("did you mean `users`");
-    check("sig Root {} sig Admin { age: Int }", "", &users, &[]).exits(0).says("empty in every dump");
+    check("sig Root {} sig Admin { age: Int }", "", &users, &[]).exits(2).says("which has its fields");
+    check("sig Root {} sig Admin { level: Int }", "", &users, &[]).exits(0).says("empty in every dump");
 }
 
 #[test]

@@ -119,5 +119,6 @@ fn a_hook_reviews_what_its_checks_never_tested() {
     assert!(text.contains("`Tag` was empty") && text.contains("Onward was never tested"), "{text}");
     assert_eq!(lenient["verdict"], "conforms");
     assert_eq!(reviewed(true, &[chain(1, None)])["verdict"], "violation");
-    assert!(!reviewed(false, &[chain(1, None), chain(2, None)])["text"].as_str().unwrap().contains("Onward"));
+    let tested = reviewed(false, &[chain(1, None), chain(2, None)]);
+    assert!(!tested["text"].as_str().unwrap().contains("never tested"), "{tested}");
 }
