@@ -61,6 +61,20 @@ fn a_time_without_a_zone_is_compared_only_with_its_like() {
 }
 
 #[test]
+fn a_field_may_hold_both_kinds_of_time_unless_they_are_compared() {
+    let state = r#"{"rows": [{"at": "2026-03-01T09:00:00"}, {"at": "2026-03-01T09:00:00Z"}]}"#;
+    for (rest, code) in
+        [("Instant } fact { some at }", 0), ("disj Instant }", 2), ("Instant } fact { #rows.at = 2 }", 2)]
+    {
+        let scratch = Scratch::with(&[
+            ("spec.als", &format!("open embee/time sig rows {{ at: {rest}")),
+            ("state.json", state),
+        ]);
+        scratch.embee(&["check", "spec.als", "state.json"]).exits(code);
+    }
+}
+
+#[test]
 fn mixed_zones_are_refused_in_eval_runs_and_contracts() {
     let clock = "open embee/time one sig Root { var at: Instant }";
     let call = |event: &str, argument: &str| {

@@ -122,6 +122,10 @@ impl Flow<'_> {
             ExprKind::Comprehension { ref decls, .. } => operands[..decls.len()].concat(),
             ExprKind::Unary(UnaryOp::Transpose, _) => operands.remove(0).into_iter().rev().collect(),
             ExprKind::Unary(..) => vec![&operands[0][0] | &operands[0][1]; 2],
+            // `f in S <: f`, which every field's declaration has, compares each tuple only with itself.
+            ExprKind::In(whole, part) if matches!(spec[part].kind, ExprKind::Binary(BinaryOp::DomainRestriction, _, of) if of == whole) => {
+                Vec::new()
+            }
             ExprKind::In(..) | ExprKind::Equal(..) => {
                 self.meet(expr, &operands[0], &operands[1]);
                 Vec::new()

@@ -236,9 +236,7 @@ fn always_empty(rules: &Rules, sig: SigId, lookalike: Option<&Lookalike>) -> Dia
         None => Diagnostic::warning(message),
         Some(Lookalike::Name(ty)) => refuse(format!("did you mean `{ty}`?"), ty),
         Some(Lookalike::Fields(ty)) => refuse(format!("did you mean `{ty}`, which has its fields?"), ty),
-        Some(Lookalike::Tag(tag)) => {
-            Diagnostic::error(message).help(format!("did you mean the tag {tag:?}?"))
-        }
+        Some(Lookalike::Tag(tag)) => Diagnostic::error(message).help(format!("did you mean the tag {tag}?")),
     };
     diagnostic.at(place(rules, sig), "what is said of its atoms was not tested")
 }

@@ -46,6 +46,9 @@ impl Mapped {
     /// An open signature that another's field leads to needs no type.
     fn needs_type(&self, sig: SigId) -> bool {
         let rules = &self.census.rules;
+        if self.census.untagged.contains(&sig) {
+            return true;
+        }
         if !matches!(rules.sigs[sig.index()], Rule::ByName) || rules.is_builtin(sig) {
             return false;
         }

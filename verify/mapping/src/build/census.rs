@@ -140,6 +140,8 @@ pub(crate) struct Census {
     pub placed: Vec<SigId>,
     /// The signatures whose tag no object has, each with a tag that is nearly the same.
     pub near_tags: Vec<(SigId, String)>,
+    /// The signatures whose tag member no object has.
+    pub untagged: Vec<SigId>,
 }
 
 impl Census {
@@ -168,6 +170,7 @@ impl Census {
             chosen: Vec::new(),
             placed: Vec::new(),
             near_tags: Vec::new(),
+            untagged: Vec::new(),
         }
     }
 

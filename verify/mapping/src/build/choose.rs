@@ -84,7 +84,8 @@ impl Job<'_> {
             _ => true,
         };
         let may_be_hidden = !reader.redaction.as_ref().is_none_or(is_spared);
-        let (mut cursor, mut items, mut others) = (member.cursor(reader), Vec::new(), Vec::new());
+        let (mut cursor, mut items, mut others) =
+            (member.cursor(reader), Vec::new(), foldhash::HashSet::default());
         let (mut is_asked, mut is_found) = (false, false);
         for owner in candidates {
             let word = cursor.get(owner);
@@ -95,27 +96,33 @@ impl Job<'_> {
                 notes.doubt(part, || format!("{}.{} was not captured", reader.describe(owner), member.name));
             } else if [tag, reader.second_reading(word)].iter().any(|&tag| reader.datum(tag) == *value) {
                 items.push(owner);
-            } else if items.is_empty() {
-                others.extend(tag.as_text());
+            } else if items.is_empty() && !tag.is_nothing() && reader.container(tag).is_none() {
+                others.insert(tag);
             }
         }
+        let occurs = matches!(value, Datum::Text(text) if reader.heap.strings().find(text).is_some());
+        census.untagged.extend((!is_found).then_some(sig));
         if is_found {
             self.note(Lookup::found(member.span, Some(part)));
-        } else if is_asked && parent.is_some() {
+        } else if is_asked && (parent.is_some() || occurs) {
             let help = names::suggestion(&member.name, &Types::new(&reader.heap).member_names(), "fields");
             let error = Diagnostic::error(format!("no object has the tag member `{}`", member.name));
             self.note(Lookup::lacked(member.span, Some(part), error.at(member.span, "").help(help)));
         }
-        if let (Datum::Text(wanted), true) = (value, items.is_empty()) {
-            others.sort_unstable();
-            others.dedup();
-            let is_claimed = |text: &str| {
-                let mut rules = self.rules.sigs.iter();
-                rules.any(|rule| matches!(rule, Rule::Tagged(tag) if tag.value == Datum::Text(text.into())))
+        if items.is_empty() {
+            let is_claimed = |other: &Datum<'_>| {
+                self.rules.sigs.iter().any(|rule| matches!(rule, Rule::Tagged(tag) if tag.value == *other))
             };
-            let mut others = others.into_iter().map(|index| reader.heap.strings().get(index));
-            let near = others.find(|text| lookalike::is_variant(text, wanted) && !is_claimed(text));
-            census.near_tags.extend(near.map(|text| (sig, text.to_owned())));
+            let is_near = |other: &Datum<'_>| match (other, value) {
+                (Datum::Text(other), Datum::Text(wanted)) => lookalike::is_variant(other, wanted),
+                (Datum::Text(text), literal) | (literal, Datum::Text(text)) => literal.to_string() == **text,
+                _ => false,
+            };
+            let near = others
+                .into_iter()
+                .map(|tag| reader.datum(tag))
+                .filter(|tag| is_near(tag) && !is_claimed(tag));
+            census.near_tags.extend(near.min().map(|tag| (sig, tag.to_string())));
         }
         items
     }

@@ -69,6 +69,11 @@ impl Evaluation<'_, '_> {
         if let Some((_, mistake)) = query.if_several.iter().find(|(sig, _)| instance.state[*sig].len() > 1) {
             return Err(mistake.clone());
         }
+        if let Some((with_both, mistake)) = &query.set_arithmetic
+            && self.answer(*with_both, false)?.is_some_and(|owners| !owners.is_empty())
+        {
+            return Err(mistake.clone());
+        }
         let mut is_cut = query.reads_freely.iter().any(|part| instance.incomplete.contains(part));
         for probe in &query.probes {
             is_cut = is_cut || instance.incomplete.contains(&probe.part) && self.meets_unknown(probe)?;
@@ -108,7 +113,7 @@ impl Evaluation<'_, '_> {
                     is_cut
                 })
             }
-            Step::Anywhere(_) | Step::Within | Step::Count { .. } => false,
+            Step::Anywhere(_) | Step::Within | Step::Sum | Step::Count { .. } => false,
         })
     }
 
@@ -125,6 +130,7 @@ impl Evaluation<'_, '_> {
         match probe.step {
             Step::Count { is_single } => return self.refuse_counted_container(probe, is_single),
             Step::Within => return self.refuse_searched_container(probe),
+            Step::Sum => return self.refuse_repeated_items(probe),
             _ => {}
         }
         // The first owner nearly always settles it, which spares a second pass over a large heap.
@@ -183,6 +189,29 @@ impl Evaluation<'_, '_> {
         Err(Diagnostic::error("`#` counts the container itself here, and not its items")
             .at(probe.span, format!("this counts {} as 1", reader.describe(item)))
             .help(format!("for the number of its items, write {written}.raw/keys")))
+    }
+
+    fn refuse_repeated_items(&mut self, probe: &Probe) -> Result<(), Diagnostic> {
+        let reader = self.job.reader;
+        let mut seen = foldhash::HashSet::default();
+        for item in self.items(probe.subjects, false)? {
+            let (Some(container), mut repeats) = (reader.container(item), false) else { continue };
+            seen.clear();
+            reader.entries(container, |_, value| {
+                repeats |= !value.is_nothing()
+                    && !reader.is_unknown(value)
+                    && value.as_object().is_none()
+                    && !seen.insert(reader.by_value(value));
+            });
+            if repeats {
+                return Err(Diagnostic::error(
+                    "this adds up a set of items, in which equal ones count only once",
+                )
+                .at(probe.span, format!("{} has two equal items", reader.describe(item)))
+                .help("to add every item of a container `c`, write `(sum k: c.raw/keys | c.raw/at[k])`"));
+            }
+        }
+        Ok(())
     }
 
     /// `3 in this.items` compares 3 with the list itself, and so is never true.

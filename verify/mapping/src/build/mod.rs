@@ -104,7 +104,7 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
     state.strings = strings_of(&state, holds_strings, rules.literals.iter().map(String::as_str));
     let sort_keys = job.order(&census, &members, &mut state, &mut notes)?;
     reader.redaction.iter().for_each(|redaction| notes.doubt_tokens(rules, redaction, &state));
-    notes.spread(rules, plan, &heap);
+    notes.spread(rules, plan, &reader);
     let Notes { defects, unknown, spellings } = notes;
     let lookups = job.lookups.into_inner().unwrap_or_else(PoisonError::into_inner);
     let keys = keys.into_iter().map(|index| index.identifying).collect();

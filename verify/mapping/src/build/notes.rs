@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use embee_heap::Heap;
 use embee_spec::{Constant, ExprKind, SigId, SigKind};
 use embee_state::{Part, State, Value};
 
 use super::Spelled;
 use crate::plan::{Plan, SigSource};
+use crate::reader::Reader;
 use crate::redaction::{self, Redaction};
 use crate::rules::Rules;
 use crate::{Defect, Unknown};
@@ -67,14 +67,20 @@ impl Notes {
     }
 
     /// Adds what depends on the parts that are unknown so far.
-    pub fn spread(&mut self, rules: &Rules, plan: &Plan, heap: &Heap) {
+    pub fn spread(&mut self, rules: &Rules, plan: &Plan, reader: &Reader) {
         let spec = &*rules.spec;
-        if heap.metadata().truncated {
+        let cut_off = reader.heap.metadata().truncated.then(|| "the capture was cut off".to_owned());
+        let unread = || {
+            reader
+                .unread_collection()
+                .map(|item| format!("the items of {} are not known", reader.describe(item)))
+        };
+        if let Some(cause) = cut_off.or_else(unread) {
             let is_fixed = |sig: SigId| matches!(plan.sigs[sig.index()], SigSource::Constant(_));
             let is_enum = |sig: SigId| spec[sig].is_abstract && spec.extensions(sig).all(is_fixed);
             let sigs = spec.sig_ids().filter(|&sig| !is_fixed(sig) && !is_enum(sig)).map(Part::Sig);
             for part in sigs.chain(spec.field_ids().filter(|&field| rules.is_read(field)).map(Part::Field)) {
-                self.doubt(part, || "the capture was cut off, so objects may be missing".to_owned());
+                self.doubt(part, || format!("{cause}, so objects may be missing"));
             }
         }
         let mut next = 0;

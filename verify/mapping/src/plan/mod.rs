@@ -149,7 +149,14 @@ impl<'a> Drafter<'a> {
         let declared = &self.rules.spec[field];
         let mut source = match &self.rules.fields[field.index()] {
             _ if !self.rules.is_read(field) => return Ok(None),
-            Rule::Line(line) => self.source(line, declared.columns.len())?,
+            Rule::Line(line) => {
+                let is_number = matches!(&self.rules.targets[field.index()][..], [only] if only.is_only_numeric() && !only.many);
+                self.source(
+                    line,
+                    declared.columns.len(),
+                    declared.columns[0].multiplicity.filter(|_| is_number),
+                )?
+            }
             _ => Source::Member(Member::find(self.types.heap, &declared.name, declared.span)),
         };
         if let Source::Member(member) = &mut source {
@@ -168,7 +175,12 @@ impl<'a> Drafter<'a> {
         Ok(Some(source))
     }
 
-    fn source(&mut self, line: &Line, columns: usize) -> Result<Source, Diagnostic> {
+    fn source(
+        &mut self,
+        line: &Line,
+        columns: usize,
+        number: Option<embee_spec::Multiplicity>,
+    ) -> Result<Source, Diagnostic> {
         let (heap, text) = (self.types.heap, line.text.as_str());
         if text == "this" {
             return Ok(Source::This);
@@ -189,10 +201,10 @@ impl<'a> Drafter<'a> {
         if is_spelled || line.called().is_some() || is_name && !is_set {
             return Ok(Source::Member(member));
         }
-        self.program().for_owner(line, columns).map(Source::Expression)
+        self.program().for_owner(line, columns, number).map(Source::Expression)
     }
 
     fn attributes(&mut self, rules: &[Attributes]) -> Result<Vec<Vec<Source>>, Diagnostic> {
-        rules.iter().map(|rule| rule.lines.iter().map(|line| self.source(line, 1)).collect()).collect()
+        rules.iter().map(|rule| rule.lines.iter().map(|line| self.source(line, 1, None)).collect()).collect()
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use embee_planner::Planner;
 use embee_spec::{
-    BinaryOp, Builtin, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Literal, Sort, Sources,
-    Span, Spec, VarId,
+    BinaryOp, Builtin, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Literal, Multiplicity,
+    Sort, Sources, Span, Spec, VarId,
 };
 use embee_state::Part;
 
@@ -86,7 +86,13 @@ impl<'a> Compiler<'a> {
     }
 
     /// An owner's value for a field or a key. Without `this`, it may also be the whole relation.
-    pub fn for_owner(&mut self, line: &Line, columns: usize) -> Result<Query, Diagnostic> {
+    /// `number` is the multiplicity of a field that holds at most one number.
+    pub fn for_owner(
+        &mut self,
+        line: &Line,
+        columns: usize,
+        number: Option<Multiplicity>,
+    ) -> Result<Query, Diagnostic> {
         let this = self.spec.add_var("this", Sort::Relation(1), line.span);
         let widest = if line.mentions("this") { columns } else { columns + 1 };
         let mut parsed = self.parse(line.span, Context::Owner(this), widest)?;
@@ -94,7 +100,46 @@ impl<'a> Compiler<'a> {
             let owner = self.add(ExprKind::Var(this), Sort::Relation(1), line.span);
             parsed.expr = self.join(owner, parsed.expr);
         }
-        self.query(parsed, Some(this), columns, line.span)
+        let expr = parsed.expr;
+        let query = self.query(parsed, Some(this), columns, line.span)?;
+        Ok(Query {
+            set_arithmetic: number.and_then(|number| self.set_arithmetic(expr, this, number)),
+            ..query
+        })
+    }
+
+    /// `this.paid - this.refunded` is `this.paid` unless the two are equal. But `this.a + this.b` may mean
+    /// whichever is present, and `this.next - (-1)` that -1 stands for none.
+    fn set_arithmetic(
+        &mut self,
+        expr: ExprId,
+        this: VarId,
+        number: Multiplicity,
+    ) -> Option<(ExprId, Diagnostic)> {
+        let span = self.spec[expr].span;
+        let (message, function, left, right) = match self.spec[expr].kind {
+            ExprKind::Binary(BinaryOp::Union, a, b) => {
+                ("`+` is the union of two sets, not addition", "plus", a, b)
+            }
+            ExprKind::Binary(BinaryOp::Difference, _, b)
+                if number == Multiplicity::Lone && self.spec.free_vars(b).is_empty() =>
+            {
+                return None;
+            }
+            ExprKind::Binary(BinaryOp::Difference, a, b) => {
+                ("`-` is the difference of two sets, not subtraction", "minus", a, b)
+            }
+            _ => return None,
+        };
+        let [a, b] = [left, right].map(|side| self.spec.sources.text(self.spec[side].span));
+        let error = Diagnostic::error(message)
+            .at(span, "this is to give one number")
+            .help(format!("write `{function}[{a}, {b}]`"));
+        let condition = self.add(ExprKind::Test(Multiplicity::Some, right), Sort::Formula, span);
+        let otherwise = self.add(ExprKind::Constant(Constant::None), Sort::Relation(1), span);
+        let both = self.add(ExprKind::If { condition, then: left, otherwise }, Sort::Relation(1), span);
+        let domain = self.add(ExprKind::Var(self.owners), Sort::Relation(1), span);
+        Some((self.for_all(Decl { var: this, domain, higher_order: false }, both), error))
     }
 
     /// Searches, depth first, for a reading of the missing names under which the expression fits.
@@ -243,7 +288,7 @@ impl<'a> Compiler<'a> {
         let value = self.read_result(value, Reading::Both, columns);
         let value = self.as_relation(value);
         let expr = owner.map_or(value, |owner| self.for_all(owner, value));
-        Ok(Query { expr, probes, reads_freely, roots, asks_owner, is_path, if_several })
+        Ok(Query { expr, probes, reads_freely, roots, asks_owner, is_path, set_arithmetic: None, if_several })
     }
 
     fn has_times(&self, expr: ExprId) -> bool {

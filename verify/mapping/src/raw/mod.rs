@@ -100,6 +100,8 @@ pub(crate) struct Query {
     pub asks_owner: bool,
     /// It is `this` followed by fields.
     pub is_path: bool,
+    /// For `a + b` or `a - b` that is to give one number: the owners that have both operands, and the error if any has.
+    pub set_arithmetic: Option<(ExprId, Diagnostic)>,
     /// Mistakes with numbers that it makes if the set has several atoms.
     pub if_several: Vec<(embee_spec::SigId, Diagnostic)>,
 }

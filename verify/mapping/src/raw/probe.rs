@@ -5,7 +5,9 @@
 //! mistake, unless another dump shows otherwise. With no subjects nothing is known: an empty tree has no
 //! node to ask for its `left`.
 
-use embee_spec::{BinaryOp, Constant, Decl, ExprId, ExprKind, Multiplicity, Sort, Span, UnaryOp, VarId};
+use embee_spec::{
+    BinaryOp, Builtin, Constant, Decl, ExprId, ExprKind, Multiplicity, Sort, Span, UnaryOp, VarId,
+};
 use embee_state::Part;
 
 use super::Meaning;
@@ -38,6 +40,8 @@ pub(crate) enum Step {
     Anywhere(Member),
     /// `x in this.items`. The subjects are the values on the right, and the sample those on the left.
     Within,
+    /// A sum over `raw/elems` of the subjects, which would count equal items once.
+    Sum,
     /// `#` of a field's values, which are the subjects. With `is_single`, there is at most one.
     Count {
         is_single: bool,
@@ -86,6 +90,12 @@ impl Finder<'_, '_> {
     /// The parser limits the depth of this recursion, and of the others here.
     fn visit(&mut self, expr: ExprId) {
         let (depth, span) = (self.frames.len(), self.compiler.spec[expr].span);
+        match self.kind(expr) {
+            ExprKind::SumOfSet(set) => self.sum(set),
+            ExprKind::Builtin(Builtin::Sum, operands) => self.sum(operands[0]),
+            ExprKind::Sum { decls, .. } => self.sum(decls[0].domain),
+            _ => {}
+        }
         match self.kind(expr) {
             ExprKind::Binary(BinaryOp::Join, left, right) => {
                 self.visit(left);
@@ -179,6 +189,15 @@ impl Finder<'_, '_> {
                 let subjects = self.last_column(left);
                 self.add(step, node, subjects, subjects);
             }
+        }
+    }
+
+    fn sum(&mut self, set: ExprId) {
+        if let ExprKind::Binary(BinaryOp::Join, containers, last) = self.kind(set)
+            && matches!(self.compiler.meaning(last), Some(Meaning::Elems))
+            && self.compiler.arity(containers) == 1
+        {
+            self.add(Step::Sum, last, containers, containers);
         }
     }
 

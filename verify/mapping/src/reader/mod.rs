@@ -200,6 +200,32 @@ impl Reader {
         })
     }
 
+    /// A collection whose items are unknown, among the values that a test handed to a hook or in their lists.
+    /// The roots of a call do not count: an argument may well be a generator.
+    pub fn unread_collection(&self) -> Option<Item> {
+        let metadata = self.heap.metadata();
+        let is_unread = |word: Word| matches!(word.kind(), Kind::Cut | Kind::Unknown);
+        let has_unread =
+            |ty: &Type| ty.contents().is_some_and(|column| column.present().any(|(_, word)| is_unread(word)));
+        if metadata.format != Format::Dump
+            || metadata.event.is_some()
+            || !self.heap.types().iter().any(has_unread)
+        {
+            return None;
+        }
+        let mut pending: Vec<_> = self.heap.roots().iter().map(|&(_, word)| word).collect();
+        let mut seen = foldhash::HashSet::default();
+        while let Some(word) = pending.pop() {
+            match word.as_object() {
+                None => pending.extend(self.heap.items(word)),
+                Some(object) if self.heap.fields(object).next().is_some() || !seen.insert(object) => {}
+                Some(object) if is_unread(self.heap.contents(object)) => return Some(Item::object(object)),
+                Some(object) => pending.extend(self.heap.items(self.heap.contents(object))),
+            }
+        }
+        None
+    }
+
     /// Visits each index with its item, or each key with its value. Null items are visited too,
     /// and a value with two readings keeps both.
     #[inline]

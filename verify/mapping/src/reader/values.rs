@@ -105,7 +105,11 @@ impl Reader {
 
     /// What a copy of JSON or serde is compared by: all that it holds. `None` for anything else.
     pub fn copy_datum(&self, item: Item) -> Option<Datum<'_>> {
-        let is_copy = item.kind() == Some(Kind::Map) || item.as_object().is_some_and(|it| self.is_copy(it));
+        let is_copy = match item.kind()? {
+            Kind::Map => true,
+            Kind::List | Kind::Set | Kind::Tuple => self.datum(item).any(&Datum::is_object),
+            _ => item.as_object().is_some_and(|object| self.is_copy(object)),
+        };
         is_copy.then(|| self.within(item, &mut vec![NO_OBJECT]))
     }
 

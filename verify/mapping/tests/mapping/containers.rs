@@ -121,3 +121,17 @@ fn a_collection_is_never_one_atom_of_an_open_set() {
     }
     map("sig View {} sig Box { f: set View }", "", unreadable()).has("Box.f", "Box#1>View#2").doubts(&[]);
 }
+
+#[test]
+fn an_unread_collection_that_was_handed_over_may_hide_objects() {
+    let with = |more: &str| {
+        let objects = r#"Staff {}; list = [@1, @3]; QuerySet = {"unknown": true}"#;
+        map(
+            "sig Staff {}",
+            "",
+            crate::support::dump_with(&format!(r#"{more} "roots": {{"value": @2}},"#), objects),
+        )
+    };
+    with("").doubts(&["Staff"]);
+    with(r#""event": "entry","#).doubts(&[]);
+}

@@ -84,6 +84,8 @@ fn objects_of_json_that_can_only_be_compared_are_equal_by_their_members() {
     let count = |spec: &str, toml: &str| map(spec, toml, json(rows)).mapped.state.sigs[0].len();
     assert_eq!(count("sig Key {} sig rows { id: Key } sig Root { first: Key }", ""), 2);
     assert_eq!(count("sig Id {} sig rows { id: Id }", ""), 2);
+    let paths = json(r#"{"rows": [{"path": [{"x": 1}]}, {"path": [{"x": 1}]}]}"#);
+    assert_eq!(map("sig Path {} sig rows { path: Path }", "", paths).mapped.state.sigs[0].len(), 1);
     assert_eq!(count("sig Id {} sig rows { id: Id }", "equal.Id = { identity = true }"), 3);
     assert_eq!(count("sig Id { a: Int } sig rows { id: Id }", ""), 3);
     assert_eq!(count("sig rows {} sig Root { all_: set rows }", "field.Root.all_ = 'rows'"), 3);

@@ -58,8 +58,13 @@ fn a_misspelled_member_or_tag_is_refused_in_every_form() {
     for heap in shops() {
         refuses("sig orders { unit_cont: lone Int }", "", heap.clone(), &["`unit_cont`", "`unit_count`"]);
         refuses(spec, "sig.Gift = { knid = 'gift' }", heap.clone(), &["`knid`"]);
+        refuses("sig Gift {} sig Root {}", "sig.Gift = { type = 'gift' }", heap.clone(), &["`type`"]);
         refuses(spec, "sig.Gift = { kind = 'Gift' }", heap, &["the tag \"gift\""]);
     }
+    let (spec, heap) =
+        ("sig Card { amount: Int } sig Root {}", || json(r#"{"rows": [{"kind": "1", "amount": 5}]}"#));
+    refuses(spec, "sig.Card = { kind = 1 }", heap(), &["the tag \"1\""]);
+    refuses(spec, "sig.Card = { type = 'card' }", heap(), &["`rows`"]);
 }
 
 #[test]

@@ -122,6 +122,29 @@ fn arithmetic_never_gives_zero_for_what_is_no_number() {
     }
 }
 
+#[test]
+fn a_number_is_not_made_by_a_union_a_difference_or_a_sum_that_drops_items() {
+    let heap = || json(r#"{"a": 5, "b": 5, "none": null, "list": [2, 2.0]}"#);
+    let (spec, line) =
+        (|column| format!("sig Root {{ f: {column} }}"), |line| format!("field.Root.f = '{line}'"));
+    for (wrong, advice) in [
+        ("this.a + this.b", "plus[this.a, this.b]"),
+        ("this.a - 1", "minus[this.a, 1]"),
+        ("sum this.list.raw/elems", "raw/keys"),
+        ("sum n: this.list.raw/elems | n", "raw/keys"),
+    ] {
+        refuses(&spec("Int"), &line(wrong), heap(), &[advice]);
+    }
+    for (column, right, expected) in [
+        ("Int", "this.(raw/field[\"none\"]) + this.a", "Root#1>5"),
+        ("lone Int", "this.a - 5", ""),
+        ("set Int", "this.a + this.b", "Root#1>5"),
+        ("Int", "sum k: this.list.raw/keys | this.list.raw/at[k]", "Root#1>4"),
+    ] {
+        map(&spec(column), &line(right), heap()).has("Root.f", expected).is_accepted();
+    }
+}
+
 fn ordered(values: &str) -> Seen {
     map(
         "open util/ordering[Key] sig Key {} sig Box { f: set Key }",
