@@ -4,7 +4,7 @@
 //! string and from each other token. Compared with anything else, or put to any other use, it is unknown.
 
 use embee_heap::Heap;
-use embee_spec::{BinaryOp, ExprId, ExprKind, Sort, Spec};
+use embee_spec::{BinaryOp, Builtin, ExprId, ExprKind, Sort, Spec};
 use embee_state::{Part, State};
 
 use crate::names;
@@ -38,6 +38,8 @@ impl Redaction {
     pub fn spoils(&self, spec: &Spec, expr: ExprId, has_token: &dyn Fn(Part) -> bool) -> bool {
         spec.reachable([expr]).into_iter().any(|node| match &spec[node].kind {
             ExprKind::Text(text) => !self.spares_string(text),
+            // A string that is computed was not spared, so a token may well stand for it.
+            ExprKind::Builtin(Builtin::Concat | Builtin::Lower, _) => true,
             ExprKind::Builtin(_, operands) => operands.iter().any(|&it| may_be_token(spec, it, has_token)),
             _ => false,
         })

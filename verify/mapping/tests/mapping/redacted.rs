@@ -19,6 +19,12 @@ fn a_token_is_unknown_against_a_string_that_was_not_spared() {
 }
 
 #[test]
+fn a_token_is_unknown_against_a_string_that_is_computed() {
+    let spec = r#"open embee/string sig User { role: String } fact { User.role != concat["ad", "min"] }"#;
+    user(spec, "", r#""strings": ["ad", "min"]"#).doubts(&["User.role"]);
+}
+
+#[test]
 fn a_token_may_be_a_constant_that_was_not_spared() {
     let spec = "enum Role { Admin } sig User { role: Role }";
     user(spec, "", "").doubts(&["User.role"]).has_defects(&[]);
