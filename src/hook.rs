@@ -1,6 +1,5 @@
 //! What the macros expand to, and what `embee serve` shares with them.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -124,28 +123,7 @@ pub fn mapping(spec: &Spec) -> &embee_mapping::Mapping {
     spec.0.verifier.mapping()
 }
 
-thread_local! {
-    static INSIDE: RefCell<Vec<(usize, &'static str)>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Marks a value as being inside one of its watched methods, where its invariant may be broken.
-pub struct Inside {
-    pub is_outermost: bool,
-}
-
-impl Inside {
-    pub fn enter<T: ?Sized>(value: &T) -> Self {
-        let key = (std::ptr::from_ref(value).addr(), std::any::type_name::<T>());
-        INSIDE.with_borrow_mut(|inside| {
-            let is_outermost = !inside.contains(&key);
-            inside.push(key);
-            Self { is_outermost }
-        })
-    }
-}
-
-impl Drop for Inside {
-    fn drop(&mut self) {
-        INSIDE.with_borrow_mut(Vec::pop);
-    }
+/// Runs a method's body. As an `FnOnce` it may return a borrow of what it has captured.
+pub fn once<R>(body: impl FnOnce() -> R) -> R {
+    body()
 }

@@ -29,6 +29,7 @@ mod review;
 mod serialize;
 mod snapshot;
 mod spec;
+mod watch;
 
 /// Implements [`trait@Snapshot`] for a struct or an enum.
 ///
@@ -44,12 +45,14 @@ mod spec;
 /// | `call = "total"` | the type | `self.total()` is called, for the mapping's `{ call = "total" }`. |
 /// | `value` | the type | Objects with equal fields are one value, as ids and amounts are. |
 pub use embee_derive::Snapshot;
-/// Checks `self` after each public `&mut self` method of an `impl` block, as [`assert_conforms!`] does.
+/// Checks a value after each public function of an `impl` block that makes or changes one, as
+/// [`assert_conforms!`] does.
 ///
 /// Outside `cfg(test)` the block is left as it is, unless Embee's `invariants` feature is on. Only the
-/// outermost call on a value is checked. A method that returns a borrow cannot be checked and is left
-/// alone; `#[invariant(skip)]` on a method does the same. `#[invariant(contract)]` on a method also
-/// checks the `[[contract]]` that the mapping has for it; its arguments and result must be
+/// outermost call on a value is checked. After a `&mut self` method that returns a shared borrow, the
+/// check waits for the value's next call. A `&self` method is checked if it has changed a cell of a
+/// [`trait@Snapshot`]. `#[invariant(skip)]` leaves a method alone. `#[invariant(contract)]` on a
+/// method also checks the `[[contract]]` that the mapping has for it; its arguments and result must be
 /// [`trait@Snapshot`].
 ///
 /// ```
@@ -78,6 +81,7 @@ pub mod __private {
     pub use crate::call::Call;
     pub use crate::hook::*;
     pub use crate::snapshot::{Fields, Kept};
+    pub use crate::watch::*;
 }
 
 /// Panics with an explanation unless the value conforms to the specification.

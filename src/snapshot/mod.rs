@@ -82,6 +82,10 @@ pub struct Walker {
     /// The lock just taken. A cycle that comes back to it means the object inside.
     entered_lock: Option<usize>,
     locked: HashMap<usize, Value>,
+    /// Whether the walk passed through something that can change behind a shared reference.
+    pub(crate) met_cell: bool,
+    /// Whether such a cell was borrowed or locked, and so could not be read.
+    pub(crate) met_busy_cell: bool,
 }
 
 /// The object being filled in by a derived implementation.
@@ -180,6 +184,8 @@ impl Walker {
             copy: None,
             entered_lock: None,
             locked: HashMap::default(),
+            met_cell: false,
+            met_busy_cell: false,
         }
     }
 
@@ -254,6 +260,13 @@ impl Walker {
         items.into_iter().map(|item| item.snapshot_keeping(self, kept).0).collect()
     }
 
+    /// Notes a cell, and hands on its content. One that is busy has none.
+    fn cell<T>(&mut self, content: Option<T>) -> Option<T> {
+        self.met_cell = true;
+        self.met_busy_cell |= content.is_none();
+        content
+    }
+
     fn through_lock<'a, L: ?Sized, T: Snapshot + ?Sized + 'a>(
         &mut self,
         lock: &L,
@@ -261,9 +274,10 @@ impl Walker {
         kept: &mut Kept<'a>,
     ) -> Value {
         let address = std::ptr::from_ref(lock).addr();
-        let Some(content) = content else {
-            return self.locked.get(&address).copied().unwrap_or(Value(Word::CUT));
-        };
+        if let Some(&inside) = self.locked.get(&address).filter(|_| content.is_none()) {
+            return inside;
+        }
+        let Some(content) = self.cell(content) else { return Value(Word::CUT) };
         self.entered_lock = Some(address);
         let value = content.snapshot_keeping(self, kept);
         self.entered_lock = None;

@@ -54,7 +54,7 @@ macro_rules! integers {
 
 macro_rules! atomics {
     ($($type:ident)*) => {
-        scalars! { $([] atomic::$type => |atomic, walker| atomic.load(atomic::Ordering::SeqCst).snapshot(walker).0;)* }
+        scalars! { $([] atomic::$type => |atomic, walker| walker.cell(Some(atomic.load(atomic::Ordering::SeqCst))).snapshot(walker).0;)* }
     };
 }
 
@@ -129,10 +129,10 @@ holders! {
     [T: Snapshot] Option<T> => |option, walker, kept| inside(option.as_ref(), Word::NULL, walker, kept);
     [T: Snapshot + ToOwned + ?Sized] Cow<'_, T> => |cow, walker, kept| T::snapshot_keeping(cow, walker, kept);
     [T: Snapshot] std::cmp::Reverse<T> => |reversed, walker, kept| reversed.0.snapshot_keeping(walker, kept);
-    [T: Snapshot] OnceCell<T> => |cell, walker, kept| inside(cell.get(), Word::NULL, walker, kept);
-    [T: Snapshot] OnceLock<T> => |cell, walker, kept| inside(cell.get(), Word::NULL, walker, kept);
+    [T: Snapshot] OnceCell<T> => |cell, walker, kept| inside(walker.cell(Some(cell.get())).flatten(), Word::NULL, walker, kept);
+    [T: Snapshot] OnceLock<T> => |cell, walker, kept| inside(walker.cell(Some(cell.get())).flatten(), Word::NULL, walker, kept);
     [T: Snapshot + Copy] Cell<T> => |cell, walker, kept| copied(cell, walker, kept);
-    [T: Snapshot + ?Sized] RefCell<T> => |cell, walker, kept| inside(cell.try_borrow().ok().as_deref(), Word::CUT, walker, kept);
+    [T: Snapshot + ?Sized] RefCell<T> => |cell, walker, kept| inside(walker.cell(cell.try_borrow().ok()).as_deref(), Word::CUT, walker, kept);
     [T: Snapshot + ?Sized] Mutex<T> => |lock, walker, kept| walker.through_lock(lock, guard(lock.try_lock()).as_deref(), kept);
     [T: Snapshot + ?Sized] RwLock<T> => |lock, walker, kept| walker.through_lock(lock, guard(lock.try_read()).as_deref(), kept);
 
@@ -195,6 +195,7 @@ fn map<'a: 'i, 'i, K: Snapshot + 'a, V: Snapshot + 'a>(
 
 fn copied<'a, T: Snapshot + Copy + 'a>(cell: &Cell<T>, walker: &mut Walker, kept: &mut Kept<'a>) -> Value {
     let copy = cell.get();
+    walker.met_cell = true;
     let start = std::ptr::from_ref(&copy).addr();
     let outer = walker.copy.replace((start..start + size_of::<T>(), cell.as_ptr().addr()));
     let value = copy.snapshot_keeping(walker, kept);

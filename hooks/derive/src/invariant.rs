@@ -3,8 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{
-    Expr, FnArg, ImplItem, ImplItemFn, ItemImpl, Pat, Result, ReturnType, Type, Visibility, parse_quote,
+    Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Pat, Result, ReturnType, Type, Visibility,
+    parse_quote,
 };
+
+use crate::outcome::{Outcome, is_mutable_reference, is_own};
 
 #[derive(PartialEq)]
 enum Marker {
@@ -21,7 +24,7 @@ pub fn watch(spec: &Expr, mut block: ItemImpl) -> Result<TokenStream> {
         other => other.to_token_stream().to_string(),
     };
     let mut checked = block.clone();
-    let is_trait = block.trait_.is_some();
+    let (is_trait, own) = (block.trait_.is_some(), Type::clone(&block.self_ty));
     for (plain, item) in block.items.iter_mut().zip(&mut checked.items) {
         let (ImplItem::Fn(plain), ImplItem::Fn(method)) = (plain, item) else { continue };
         take_marker(plain)?;
@@ -30,8 +33,8 @@ pub fn watch(spec: &Expr, mut block: ItemImpl) -> Result<TokenStream> {
         if marker == Marker::Contract {
             check_contract(method, spec, &type_name)?;
         }
-        if marker != Marker::Skip && is_public && can_be_checked(method) {
-            check_on_leaving(method, spec);
+        if marker != Marker::Skip && is_public && method.sig.constness.is_none() {
+            check_calls(method, spec, &own);
         }
     }
     Ok(if cfg!(feature = "always") {
@@ -53,24 +56,6 @@ fn take_marker(method: &mut ImplItemFn) -> Result<Marker> {
     }
 }
 
-/// While a returned borrow lives, `self` cannot be read.
-fn can_be_checked(method: &ImplItemFn) -> bool {
-    let changes_self = method
-        .sig
-        .receiver()
-        .is_some_and(|receiver| matches!(&*receiver.ty, Type::Reference(to) if to.mutability.is_some()));
-    let result = method
-        .sig
-        .output
-        .to_token_stream()
-        .to_string()
-        .replace("& 'static", "")
-        .replace("&'static", "")
-        .replace("'static", "");
-    let may_borrow = result.contains(['&', '\'']) || result.contains("impl ");
-    changes_self && !may_borrow && method.sig.constness.is_none()
-}
-
 /// The body as an expression, so that `return` and `?` leave only it.
 fn body(method: &ImplItemFn) -> TokenStream {
     let block = &method.block;
@@ -80,24 +65,100 @@ fn body(method: &ImplItemFn) -> TokenStream {
     };
     match method.sig.asyncness {
         Some(_) => quote!(async { let embee_result: #result = #block; embee_result }.await),
-        None => quote!((|| -> #result #block)()),
+        None => quote!(::embee::__private::once(|| -> #result #block)),
     }
 }
 
-fn check_on_leaving(method: &mut ImplItemFn, spec: &Expr) {
-    let body = body(method);
-    let check = quote!(::embee::assert_conforms!(#spec, &*self));
-    method.attrs.push(parse_quote!(#[allow(clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit, unused_braces)]));
-    // A task may move between threads, so an async method cannot tell whether it is the outermost.
-    method.block = match method.sig.asyncness {
-        Some(_) => parse_quote!({ let embee_result = #body; #check; embee_result }),
-        None => parse_quote!({
-            let embee_inside = ::embee::__private::Inside::enter(&*self);
-            let embee_result = #body;
-            if embee_inside.is_outermost { #check }
-            embee_result
-        }),
+#[derive(Clone, Copy, PartialEq)]
+enum Receiver {
+    Mutable,
+    Shared,
+    Owned,
+    None,
+}
+
+fn receiver(method: &ImplItemFn, own: &Type) -> Receiver {
+    match method.sig.receiver().map(|receiver| &*receiver.ty) {
+        Some(Type::Reference(to)) if to.mutability.is_some() => Receiver::Mutable,
+        Some(Type::Reference(to)) if is_own(&to.elem, own) => Receiver::Shared,
+        Some(ty) if is_own(ty, own) => Receiver::Owned,
+        _ => Receiver::None,
+    }
+}
+
+/// The parameters of the type `&mut Self` that can be lent to the body and read afterwards.
+fn other_instances(method: &ImplItemFn, own: &Type) -> Vec<Ident> {
+    let name = |input: &FnArg| {
+        let FnArg::Typed(typed) = input else { return None };
+        let (Pat::Ident(name), Type::Reference(to)) = (&*typed.pat, &*typed.ty) else { return None };
+        let is_plain = to.lifetime.is_none() && name.mutability.is_none();
+        (is_plain && is_mutable_reference(&typed.ty, own)).then(|| name.ident.clone())
     };
+    method.sig.inputs.iter().filter_map(name).collect()
+}
+
+fn check_calls(method: &mut ImplItemFn, spec: &Expr, own: &Type) {
+    let (receiver, outcome) = (receiver(method, own), Outcome::of(&method.sig.output, own));
+    let (body, block, others) = (body(method), &method.block, other_instances(method, own));
+    let private = quote!(::embee::__private);
+    let check = |value: TokenStream| quote!(::embee::assert_conforms!(#spec, #value););
+    let this = check(quote!(&*self));
+    let is_borrowed = matches!(outcome, Outcome::Borrow { .. });
+    let after = match (&outcome, receiver) {
+        (Outcome::Receiver, _) => check(quote!(&*embee_result)),
+        (Outcome::Instance(pattern, value), _) => {
+            let (made, this) = (check(value.clone()), (receiver == Receiver::Mutable).then_some(&this));
+            quote!(#this if let #pattern = &embee_result { #made })
+        }
+        (Outcome::Other, Receiver::Mutable) => this.clone(),
+        _ => quote!(),
+    };
+    let before = match receiver {
+        Receiver::Mutable => quote! {
+            let embee_inside = #private::Inside::changing(&*self);
+            if embee_inside.takes_over() { #this }
+        },
+        Receiver::Shared => quote! {
+            let embee_inside = #private::Inside::sharing(self);
+            if embee_inside.takes_over() { #this }
+            let _embee_call = #private::SharedCall::enter(
+                &embee_inside,
+                self,
+                { use #private::{WithWalk as _, WithoutWalk as _}; (&#private::Subject(self)).walk() },
+                || #private::IntoSpec::to_spec(&#spec, ::core::option_env!("CARGO_MANIFEST_DIR")),
+            );
+        },
+        Receiver::None if after.is_empty() && others.is_empty() => return,
+        Receiver::Owned | Receiver::None => quote!(let embee_inside = #private::Inside::making::<Self>();),
+    };
+    let others = if is_borrowed || matches!(outcome, Outcome::Receiver) { Vec::new() } else { others };
+    let checks_of_others = others.iter().map(|name| check(quote!(&*#name)));
+    method.block = if method.sig.asyncness.is_some() {
+        // A task may move between threads, so an async method cannot tell whether it is the outermost.
+        if after.is_empty() {
+            return;
+        }
+        parse_quote!({ let embee_result = #body; #after embee_result })
+    } else if after.is_empty() && others.is_empty() {
+        // Through a mutable borrow, the caller may well go on to change the value by hand.
+        let waits = receiver == Receiver::Mutable && matches!(outcome, Outcome::Borrow { is_mutable: false });
+        let (put_off, statements) = (waits.then(|| quote!(embee_inside.put_off();)), &block.stmts);
+        parse_quote!({ #before #put_off #(#statements)* })
+    } else {
+        parse_quote!({
+            #before
+            let embee_result = {
+                #(let _embee_other = #private::Inside::changing(&*#others); let #others = &mut *#others;)*
+                #body
+            };
+            if embee_inside.is_outermost { #after #(#checks_of_others)* }
+            embee_result
+        })
+    };
+    method.attrs.push(parse_quote!(#[allow(
+        clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit, clippy::needless_borrow,
+        irrefutable_let_patterns, unused_braces, unused_imports, unused_variables
+    )]));
 }
 
 fn check_contract(method: &mut ImplItemFn, spec: &Expr, type_name: &str) -> Result<()> {

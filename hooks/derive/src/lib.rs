@@ -1,6 +1,7 @@
 //! Macros for Embee's Rust test hook. The `embee` crate exports and documents them.
 
 mod invariant;
+mod outcome;
 mod snapshot;
 
 use proc_macro::TokenStream;
