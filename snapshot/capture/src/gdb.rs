@@ -21,6 +21,7 @@ const SOURCES: &Sources = embed!["gdb":
     "embee_gdb/floats.py",
     "embee_gdb/frames.py",
     "embee_gdb/functions.py",
+    "embee_gdb/getters.py",
     "embee_gdb/graph.py",
     "embee_gdb/heap.py",
     "embee_gdb/identities.py",

@@ -10,7 +10,9 @@ use crate::support::{Scratch, has};
 fn forks_and_the_programs_that_they_execute_are_watched() {
     let Some(built) = build("gcc", &[], "family.c") else { return };
     let dumps = dumps("native", &["--break", "step", "--break", "split"], &[&built.path]);
-    let (steps, splits): (Vec<_>, Vec<_>) = dumps.into_iter().partition(|dump| dump["at"] == "step");
+    let (mut steps, splits): (Vec<_>, Vec<_>) = dumps.into_iter().partition(|dump| dump["at"] == "step");
+    // Each process has a pipe of its own, so the dumps of two may arrive in either order.
+    steps.sort_by_key(|dump| dump["roots"]["n"].as_u64());
     let seen: Vec<_> = steps.iter().map(|dump| json!([dump["roots"]["n"], dump["process"]])).collect();
     assert_eq!(json!(seen), json!([[1, null], [2, 1], [3, 2], [4, 3], [5, null], [6, 4]]));
     assert_eq!(splits.len(), 2, "the parent and the fork both return from the call");
@@ -124,6 +126,32 @@ fn a_rust_type_stands_for_every_way_to_change_an_instance() {
     assert_eq!(story(&dumps, &["this"]), expected);
     let this = |index: usize| &dumps[index]["roots"]["this"];
     assert!(this(0) != this(1) && [2, 3, 5].iter().all(|&later| this(later) == this(1)), "ids follow moves");
+}
+
+#[test]
+fn a_small_rust_value_is_read_from_registers_and_the_librarys_namesake_is_left_alone() {
+    if !has("gdb") || !has("rustc") {
+        return;
+    }
+    let source = "#![allow(dead_code)]
+        struct Range { open: bool, end: u32 }\nstruct Span { scale: f64, next: Option<Box<i32>> }
+        struct Wide { a: u32, b: u32, c: u32 }
+        impl Range {\nfn new(end: u32) -> Self {\nSelf { open: end > 1, end }\n}\n}
+        impl Span {\nfn new() -> Self {\nSelf { scale: 0.5, next: Some(Box::new(3)) }\n}\n}
+        impl Wide {\nfn new(a: u32) -> Self {\nSelf { a, b: 2, c: 3 }\n}\n}
+        fn main() { for end in 1..3 { Range::new(end); } Span::new(); Wide::new(1); }";
+    let scratch = Scratch::with(&[("small.rs", source)]);
+    scratch.sh("rustc --edition=2021 -g small.rs").exits(0);
+    let options = ["--break", "Range.*", "--break", "Span.*", "--break", "Wide.*"];
+    let dumps = dumps("native", &options, &[&scratch.path("small").display().to_string()]);
+    let expected = [
+        "new exit Range{end=1 open=false}",
+        "new exit Range{end=2 open=true}",
+        "new exit Span{next=3 scale=0.5}",
+        "new exit Wide{a=1 b=2 c=3}",
+    ];
+    assert_eq!(story(&dumps, &["this"]), expected);
+    assert_ne!(dumps[0]["roots"]["this"], dumps[1]["roots"]["this"]);
 }
 
 #[test]

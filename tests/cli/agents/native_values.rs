@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::native::build;
-use super::{dumps, object, show};
-use crate::support::{fixture, has, root};
+use super::native::{Built, build};
+use super::{dumps, object, show, story};
+use crate::support::{Scratch, fixture, has, root};
 
 /// Compares one reading of each of some fields of the root `values`: a tag's, or the object's `value`.
 #[track_caller]
@@ -18,6 +18,79 @@ fn assert_readings(dump: &Value, expected: &[(&str, &str, &str)]) {
         };
         assert_eq!(show(dump, reading), text, "{name}");
     }
+}
+
+/// The dumps of a program whose `Order` has these getters in the mapping.
+fn with_getters(built: &Built, breakpoint: &str, getters: &[(&str, &str)]) -> Vec<Value> {
+    let fields: Vec<_> = getters.iter().map(|(name, _)| format!("{name}_: set Any")).collect();
+    let lines: Vec<_> =
+        getters.iter().map(|(name, _)| format!("Order.{name}_ = {{ call = {name:?} }}")).collect();
+    built.scratch.write("spec.als", format!("sig Any {{}} sig Order {{ {} }}", fields.join(", ")));
+    built.scratch.write("spec.toml", format!("[field]\n{}", lines.join("\n")));
+    let spec = built.scratch.path("spec.als").display().to_string();
+    let dumps = dumps("native", &["--break", breakpoint, "--spec", &spec], &[&built.path]);
+    let objects = dumps[0]["objects"].as_array().unwrap();
+    let order = objects.iter().find(|object| object["type"].as_str().unwrap().ends_with("Order")).unwrap();
+    for (name, text) in getters {
+        let shown = show(&dumps[0], &order["fields"][format!("{name}()")]);
+        assert!(shown.starts_with(text), "{name}: {shown}");
+    }
+    dumps
+}
+
+#[test]
+fn a_cpp_getter_is_run_on_request_and_one_that_fails_does_no_harm() {
+    let Some(built) = build("g++", &["-std=c++17", "-pthread"], "getters.cpp") else { return };
+    let getters = [
+        ("total", "8"),
+        ("share", "0.25"),
+        ("label", r#""short""#),
+        ("doubled", "vector([8 8])"),
+        ("price", "Money{cents=800}"),
+        ("self", "Order{"),
+        ("crashes", "unknown:true"),
+        ("waits", "unknown:true"),
+        ("throws", "unknown:true"),
+    ];
+    let dumps = with_getters(&built, "Order::add", &getters);
+    assert_eq!(story(&dumps, &["result"]), ["add exit 1.5", "add exit 1.5"]);
+}
+
+#[test]
+fn a_rust_getter_is_run_on_request_and_a_newtype_is_equal_by_value() {
+    let Some(built) = build("rustc", &["--edition=2021"], "getters.rs") else { return };
+    let getters = [
+        ("total", "7"),
+        ("label", r#""order 7""#),
+        ("kind", r#""retail""#),
+        ("parts", "Parts{__0=1 __1=2 __2=3 __3=2}"),
+        ("panics", "unknown:true"),
+    ];
+    with_getters(&built, "checkpoint", &getters);
+    let spec = "sig OrderId {} sig Order { id: OrderId } fact Unique { all disj a, b: Order | a.id != b.id }";
+    built.scratch.write("ids.als", spec);
+    built.scratch.sh("embee run ids.als --break checkpoint -- ./program").exits(1).says("Unique");
+}
+
+#[test]
+fn a_wrapper_that_an_object_points_to_keeps_its_identity() {
+    if !has("gdb") || !has("gcc") {
+        return;
+    }
+    let source = "struct id { int n; };\ntypedef struct { struct id id, *alias; } order;
+        int total(order *it) {\nreturn it->id.n;\n}
+        int main() { order it = {{7}, 0}; total(&it); it.alias = &it.id; total(&it); }";
+    let scratch = Scratch::with(&[
+        ("ids.c", source),
+        ("spec.als", "sig order { total: Int }"),
+        ("spec.toml", "[field]\norder.total = { call = \"total\" }"),
+    ]);
+    scratch.sh("gcc -g ids.c").exits(0);
+    let [spec, program] = ["spec.als", "a.out"].map(|name| scratch.path(name).display().to_string());
+    let dumps = dumps("native", &["--break", "total", "--spec", &spec], &[&program]);
+    let equalities: Vec<_> = dumps.iter().map(|dump| dump["types"]["id"]["equality"].as_str()).collect();
+    assert_eq!(equalities, [Some("value"), None]);
+    assert_eq!(object(&dumps[0], &dumps[0]["roots"]["it"])["fields"]["total()"], 7);
 }
 
 #[test]

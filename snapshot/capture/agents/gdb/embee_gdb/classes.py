@@ -28,7 +28,7 @@ class WatchedClass:
 
     def is_named(self, name: str | None) -> bool:
         """Whether this is the class's full name."""
-        return layout.name_parts(name or "")[-len(self._typed) :] == self._typed
+        return self._is_meant(layout.name_parts(name or ""))
 
     def includes(self, kind: gdb.Type | None) -> bool:
         """Whether a type is the class or a subclass."""
@@ -77,8 +77,13 @@ class WatchedClass:
                     return False
         return True
 
+    def _is_meant(self, parts: list[str]) -> bool:
+        """A bare `Range` or `Entry` means the program's own class, and not the standard library's."""
+        is_foreign = functions.is_library(parts) and not functions.is_library(self._typed)
+        return parts[-len(self._typed) :] == self._typed and not is_foreign
+
     def _declares(self, function: Function) -> bool:
-        if function.parts[:-1][-len(self._typed) :] == self._typed:
+        if self._is_meant(function.parts[:-1]):
             # A static function that neither takes nor makes an instance is like any other caller.
             signature = " ".join([function.result_name, *function.parameter_types])
             return function.has_receiver or bool(

@@ -12,6 +12,7 @@ import gdb
 from embee_agent.scalars import quote
 
 from . import layout, lengths, readings, scalars
+from .getters import Getters
 from .graph import UNKNOWN, Decoder, Graph, Kind, string_text, unknown
 from .memory import UnreadableError, invalid
 from .pointers import Pointers
@@ -25,6 +26,7 @@ _OPAQUE = re.compile(
     r"|std::(jthread|\w*mutex|condition_variable|function|(__cxx11::)?basic_\w*stream)"
 )
 _NON_NULL = re.compile(r"(core::option::Option<)?core::ptr::non_null::NonNull<")
+_STRING = re.compile(r"std::(__cxx11::)?basic_string(_view)?|alloc::string::String|&str")
 _MOST_EMPTY_ITEMS = 1 << 20
 
 
@@ -38,6 +40,7 @@ class Decoders:
         self.memory = graph.memory
         self.pointers = Pointers(self)
         self._library = library
+        self._getters = Getters(self, request["calls"])
         self._lengths = request["lengths"]
         self._redact: bool = request["redact"]
         self.rust = rust
@@ -123,6 +126,12 @@ class Decoders:
         kind.supers = [alias for alias in aliases if alias != name]
         kind.fields = []
         self._add_members(kind, record, 0, in_union=False)
+        kind.is_wrapper = _is_wrapper(record)
+        kind.is_value = kind.is_wrapper and _is_positional(record)
+        for getter, decode in self._getters.of(record, [name, *kind.supers]).items():
+            # The getter of a virtual base is there already, as unknown.
+            if all(label != f"{quote(getter)}:" for label, _, _ in kind.fields):
+                kind.fields.append((f"{quote(getter)}:", 0, decode))
         readings.attach(self.memory, kind, record, self._redact)
         return kind
 
@@ -182,6 +191,10 @@ class Decoders:
             # Nothing says which member is in use, so a pointer may be any bits.
             is_pointer = layout.bare(field.type).code == gdb.TYPE_CODE_PTR
             return self.pointers.doubtful() if is_pointer else unknown
+        if layout.bare(field.type).code in layout.RECORDS:
+            inner = self.record(field.type)
+            if isinstance(inner, Kind) and inner.is_wrapper:
+                inner.is_value = True
         return self.of(field.type)
 
     def _may_lead_to_array(self, member: gdb.Type) -> bool:
@@ -240,6 +253,22 @@ def _target(pointer: gdb.Type) -> gdb.Type:
 def _is_raw(pointer: gdb.Type) -> bool:
     """Whether a type is Rust's `*const T` or `*mut T`."""
     return (pointer.name or "").startswith("*")
+
+
+def _is_positional(record: gdb.Type) -> bool:
+    """Whether a type is a tuple struct of Rust's, or such a variant."""
+    return [field.name for field in layout.fields(record)][:1] == ["__0"]
+
+
+def _is_wrapper(record: gdb.Type) -> bool:
+    """Whether a struct only gives a name to some numbers or strings, as `OrderId(u64)` does."""
+
+    def is_data(member: gdb.Type) -> bool:
+        is_string = _STRING.fullmatch(layout.without_arguments(layout.bare(member).name or ""))
+        return bool(is_string) or layout.is_plain_data(member) or _is_wrapper(member)
+
+    members = [field.type for field in layout.fields(record) if field.type.sizeof]
+    return (len(members) == 1 or _is_positional(record)) and all(map(is_data, members))
 
 
 def _aliases(declared: gdb.Type) -> list[str]:

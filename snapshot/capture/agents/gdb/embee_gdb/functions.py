@@ -122,7 +122,20 @@ def taking(name: str) -> Iterator[Function]:
     return _in_units(f"-t {name} impl#") if is_rust and name.isidentifier() else iter(())
 
 
+def getters(name: str) -> Iterator[tuple[gdb.Type, gdb.Value]]:
+    """The functions of a name that take only a pointer to a struct, each after that struct."""
+    for symbol in _symbols(re.sub(r"\W.*", "", name)):
+        function = _describe(symbol)
+        is_unary = len(function.parameter_types) + function.has_receiver == 1
+        if function.parts[-1:] == [name] and function.owner is not None and is_unary:
+            yield function.owner, symbol.value()
+
+
 def _in_units(query: str) -> Iterator[Function]:
+    return map(_describe, _symbols(query))
+
+
+def _symbols(query: str) -> Iterator[gdb.Symbol]:
     blocks, seen = {}, set()
     for table in _symbol_tables(query):
         for block in (table.global_block(), table.static_block()):
@@ -131,7 +144,7 @@ def _in_units(query: str) -> Iterator[Function]:
         for symbol in block:
             if symbol.is_function and symbol.linkage_name not in seen:
                 seen.add(symbol.linkage_name)
-                yield _describe(symbol)
+                yield symbol
 
 
 def _symbol_tables(query: str) -> Iterator[gdb.Symtab]:

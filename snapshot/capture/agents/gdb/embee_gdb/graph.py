@@ -53,19 +53,22 @@ class Kind:
         self.pointers: list[str] = []
         # What else a reference to an instance can be read as: tags, each with its decoder.
         self.readings: list[tuple[str, Decoder]] = []
+        # A wrapper is a value if it has no field names, or is stored as a member of another struct.
+        self.is_wrapper = self.is_value = False
 
-    def entry(self) -> str:
+    def entry(self, is_value: bool) -> str:
         """The members of its entry under `types`."""
         lists = {"supers": self.supers, "pointers": self.pointers}
-        return ",".join(f'"{key}":[{",".join(map(quote, of))}]' for key, of in lists.items() if of)
+        members = [f'"{key}":[{",".join(map(quote, of))}]' for key, of in lists.items() if of]
+        return ",".join(members + ['"equality":"value"'] * is_value)
 
 
 @dataclass
 class Trail:
     """The pointers that a walk followed, from which the lifetimes of its objects can be told."""
 
-    # Each address that a pointer led to, with its decoder, if there was an object.
-    pointees: dict[tuple[int, Decoder], None] = field(default_factory=dict)
+    # Each address that a pointer led to, with its decoder, and the reference to the object there.
+    pointees: dict[tuple[int, Decoder], str] = field(default_factory=dict)
     # For a pointee that lives only while it has owners, the address of their count.
     counts: dict[int, int] = field(default_factory=dict)
     # The places of the items of library containers, if asked for. An item dies when it is removed.
@@ -198,6 +201,7 @@ class Graph:
         texts = [f"{quote(name)}:{root()}" for name, root in roots.items()]
         # The roots themselves are pointers, but they are alive for as long as the call is.
         self.trail.borrows_objects, self.trail.borrowed_values = False, []
+        of_roots = len(self.trail.pointees)
         named = self._complete(",".join(texts))
         reached = len(self._written)
         for self._are_readable in (True, False) if held else ():
@@ -207,7 +211,8 @@ class Graph:
             self._complete("")
         objects, detached = self._written[:reached], ",".join(self._written[reached:])
         kinds = dict.fromkeys(kind for _, kind in self._queue)
-        entries = {kind.text: entry for kind in kinds if (entry := kind.entry())}
+        values = self._value_kinds(of_roots) if any(kind.is_value for kind in kinds) else set()
+        entries = {kind.text: entry for kind in kinds if (entry := kind.entry(kind in values))}
         types = ",".join(f"{name}:{{{entry}}}" for name, entry in entries.items())
         text = '"truncated":true,' if self._truncated else ""
         text += f'"types":{{{types}}},"roots":{{{named}}},"objects":[{",".join(objects)}]'
@@ -215,6 +220,16 @@ class Graph:
             # A removed node may well point to freed memory, which is no fault of the structure.
             text += f',"detached":[{_INVALID.sub(UNKNOWN, detached)}]'
         return Walk(text, self._queue[:reached], objects, self.trail)
+
+    def _value_kinds(self, of_roots: int) -> set[Kind]:
+        """The kinds that are equal by value. One that an object points to has an identity.
+
+        `of_roots` is how many of the pointers that were followed were roots.
+        """
+        targets = set(list(self.trail.pointees.values())[of_roots:])
+        candidates = {key: text for key, text in self._seen.items() if key[1].is_value}
+        shared = {kind for (_, kind), text in candidates.items() if text in targets}
+        return {kind for _, kind in candidates} - shared
 
     def _complete(self, text: str) -> str:
         """Writes all that the queue leads to, and settles the placeholders there and in a text."""

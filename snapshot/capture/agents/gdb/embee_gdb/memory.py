@@ -1,6 +1,7 @@
 """The stopped program's memory, read a page at a time, since each read through gdb is slow."""
 
 import bisect
+import itertools
 
 import gdb
 
@@ -72,15 +73,22 @@ class Memory:
         # What the program is known to have freed. It can still be read, but holds only garbage.
         self.freed = Ranges()
         self._pages: dict[int, bytes] = {}
+        self._lodged: dict[int, bytes] = {}
+        # None is used twice, since an object's id follows from its address.
+        self._lodgings = itertools.count(_LODGINGS, _PAGE)
 
     def forget(self) -> None:
         """Drops what was read."""
+        self._pages, self._lodged = {}, {}
+
+    def refresh(self) -> None:
+        """Drops what was read from the program, but keeps what was lodged."""
         self._pages = {}
 
     def lodge(self, data: bytes) -> int:
         """Gives an address to some bytes, less than a page of them, that have none."""
-        address = _LODGINGS + len(self._pages) * _PAGE
-        self._pages[address] = data.ljust(_PAGE, b"\0")
+        address = next(self._lodgings)
+        self._lodged[address] = data.ljust(_PAGE, b"\0")
         return address
 
     def is_lodged(self, address: int) -> bool:
@@ -132,6 +140,8 @@ class Memory:
         return self._pages.get(start) or self._load(start)
 
     def _load(self, start: int) -> bytes:
+        if start in self._lodged:
+            return self._lodged[start]
         try:
             page = self._pages[start] = bytes(gdb.selected_inferior().read_memory(start, _PAGE))
         except (gdb.error, OverflowError, ValueError):

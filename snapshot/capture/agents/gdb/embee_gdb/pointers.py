@@ -39,7 +39,7 @@ class Pointers:
                 return "null"
             text = compiled()(address)
             if text.startswith('{"ref"'):
-                graph.trail.pointees[address, follow] = None
+                graph.trail.pointees[address, follow] = text
                 graph.trail.borrows_objects |= not owns
             elif not owns:
                 graph.trail.borrowed_values.append(address)

@@ -6,8 +6,10 @@ given as a call of `$embee_at`, which gdb evaluates anew for each process. In an
 gives the entry point, where a stop does no harm.
 """
 
+import contextlib
+import functools
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import gdb
 
@@ -38,12 +40,36 @@ class _AddressHere(gdb.Function):
 
 
 class _Point(gdb.Breakpoint):
+    is_muted = False
+
     def __init__(self, location: str, on_hit: Callable[[], bool]) -> None:
         super().__init__(location, internal=True)
         self.on_hit = on_hit
 
     def stop(self) -> bool:
-        return self.on_hit()
+        return not _Point.is_muted and self.on_hit()
+
+
+class _Exception(gdb.Breakpoint):
+    """Stops only while the other breakpoints are muted."""
+
+    def stop(self) -> bool:
+        return _Point.is_muted
+
+
+@functools.cache
+def _exception_in(function: str) -> _Exception:
+    return _Exception(_location(function), internal=True)
+
+
+@contextlib.contextmanager
+def muted(but_for: str) -> Iterator[None]:
+    """What the agent itself has the program run is no hit. It stops only in the given function."""
+    _exception_in(but_for).enabled = _Point.is_muted = True
+    try:
+        yield
+    finally:
+        _Point.is_muted = False
 
 
 class Points:

@@ -13,6 +13,7 @@ from embee_agent import channel
 
 from .family import Family
 from .lengths import LengthError
+from .threads import start_helper
 
 _SETTINGS = (
     "set breakpoint pending on",
@@ -85,10 +86,7 @@ class _Clock(threading.Thread):
 
     def start_once(self) -> None:
         if self.ident is None:
-            # The new thread must not take the signals by which gdb hears from the processes.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-            self.start()
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            start_helper(self)
 
     def run(self) -> None:
         while True:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import gdb
 
-from . import layout, rust, scalars
+from . import layout, rust
 from .decoders import Decoders
 from .frames import Root, constant, of_bytes
 from .graph import UNKNOWN, read
@@ -84,9 +84,60 @@ def result(decoders: Decoders, frame: gdb.Frame, declared: gdb.Type, buffer: int
     if kind.sizeof > _MOST_IN_REGISTERS:
         return constant(UNKNOWN)
     if frame.language() == "rust":
-        return _rust_result(decoders, kind, whole)
+        return _rust_struct(decoders, kind, whole, floats, buffer) or _rust_result(
+            decoders, kind, whole
+        )
     has_floats = any(part.type.code == gdb.TYPE_CODE_FLT for _, part in layout.members(kind))
-    return constant(UNKNOWN) if has_floats else of_bytes(decoders, declared, b"".join(whole))
+    return constant(UNKNOWN) if has_floats else _lodged(decoders, declared, b"".join(whole))
+
+
+def _lodged(decoders: Decoders, kind: gdb.Type, data: bytes) -> Root:
+    """A struct that is in registers. It has one address, and so one id, in all walks of this stop."""
+    address = decoders.memory.lodge(data)
+    return lambda: read(decoders.of(kind), address)
+
+
+def _rust_struct(
+    decoders: Decoders, kind: gdb.Type, whole: list[bytes], floats: list[bytes], buffer: int | None
+) -> Root | None:
+    """A struct of one or two scalars has a register for each, in the order in which it stores them.
+
+    One with more is stored in the caller's buffer, if the function hands that address back.
+    """
+    members = [field for field in layout.fields(kind) if field.type.sizeof]
+    members.sort(key=lambda field: field.bitpos)
+    if rust.variants(kind):
+        return None
+    if len(members) > len(whole):
+        if buffer and kind.sizeof > len(whole[0]) and buffer == int.from_bytes(whole[0], "little"):
+            return lambda: read(decoders.of(kind), buffer)
+        return None
+    data, free = bytearray(kind.sizeof), {False: iter(whole), True: iter(floats)}
+    for field in members:
+        scalar = _only_scalar(field.type, len(whole[0]))
+        if scalar is None:
+            return None
+        register, start = next(free[scalar.code == gdb.TYPE_CODE_FLT]), field.bitpos // 8
+        # Of a Boolean's register only the lowest bit counts.
+        bits = bytes([register[0] & 1]) if scalar.code == gdb.TYPE_CODE_BOOL else register
+        data[start : start + scalar.sizeof] = bits[: scalar.sizeof]
+    return _lodged(decoders, kind, bytes(data))
+
+
+def _only_scalar(kind: gdb.Type, word: int) -> gdb.Type | None:
+    """The scalar or the thin pointer that is all there is in a type, through wrappers."""
+    kind = layout.bare(kind)
+    if kind.code in (*layout.SCALARS, gdb.TYPE_CODE_PTR):
+        return kind if kind.sizeof <= word else None
+    if (kind.name or "").startswith("core::option::Option<"):
+        inner = [layout.find(kind, "Some", "__0").type]
+    else:
+        inner = [field.type for field in layout.fields(kind) if field.type.sizeof]
+    if len(inner) != 1 or inner[0].sizeof != kind.sizeof:
+        return None
+    found = _only_scalar(inner[0], word)
+    # An enum that hides its tag in a Boolean's other bits is returned as a whole byte.
+    return None if found is None or (found.code == gdb.TYPE_CODE_BOOL and kind.dynamic) else found
 
 
 def _rust_result(decoders: Decoders, kind: gdb.Type, whole: list[bytes]) -> Root:
@@ -99,11 +150,8 @@ def _rust_result(decoders: Decoders, kind: gdb.Type, whole: list[bytes]) -> Root
         if kind.sizeof != payload.sizeof or not _is_pointer(payload, word):
             return constant(UNKNOWN)
         return of_bytes(decoders, payload, b"".join(whole)) if any(whole[0]) else constant("null")
-    is_newtype = len(layout.fields(kind)) == 1 and scalars.is_scalar(layout.fields(kind)[0].type)
-    if _is_pointer(kind, word) or (
-        is_newtype and layout.fields(kind)[0].type.code != gdb.TYPE_CODE_FLT
-    ):
-        return of_bytes(decoders, kind, b"".join(whole))
+    if _is_pointer(kind, word):
+        return _lodged(decoders, kind, b"".join(whole))
     return constant(UNKNOWN)
 
 

@@ -69,6 +69,10 @@ def _enum(decoders: Decoders, record: gdb.Type) -> Decoder:
         for field in layout.fields(kind)
     )
     by_tag: dict[int, Decoder] = {}
+    is_option = (record.name or "").startswith("core::option::Option<")
+    if is_option and record.sizeof == size and not layout.is_plain_data(record):
+        # gdb cannot be asked about a value that was in a register, and a null pointer is `None`.
+        by_tag = {0: choices["None"], _ADDRESSES.start: choices["Some"]}
 
     def decode(address: int) -> str:
         bits = decoders.memory.integer(address + offset, size)

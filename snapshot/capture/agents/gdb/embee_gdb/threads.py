@@ -6,6 +6,8 @@ it. Nothing is locked and no thread is held back, so this cannot cause a deadloc
 """
 
 import contextlib
+import signal
+import threading
 from collections.abc import Iterator, Set
 
 import gdb
@@ -18,6 +20,13 @@ from .memory import UnreadableError, word_now
 _OWNER_OFFSET = 8
 # How far from the top of a stack the C library's waiting functions are looked for.
 _WAIT_DEPTH = 5
+
+
+def start_helper(thread: threading.Thread) -> None:
+    """Starts a thread of the agent's. It must not take the signals by which gdb hears of stops."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    thread.start()
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def is_alone() -> bool:
