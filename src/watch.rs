@@ -146,22 +146,27 @@ impl Drop for Caller {
 }
 
 /// A call that has `&self`. When it is dropped, the value is checked if the call has changed it.
-pub struct SharedCall<'a, T: ?Sized, F: Fn() -> Spec> {
+pub struct SharedCall<'a, T: ?Sized> {
     value: &'a T,
     walk: Walk<T>,
-    spec: F,
+    spec: Spec,
     caller: Caller,
     /// The dump at the entry. A nested call has none, and only keeps other threads from looking.
     before: Option<String>,
 }
 
-impl<'a, T: ?Sized, F: Fn() -> Spec> SharedCall<'a, T, F> {
+impl<'a, T: ?Sized> SharedCall<'a, T> {
     /// Gives nothing if the call cannot be seen to change the value.
-    pub fn enter(inside: &Inside, value: &'a T, walk: Option<Walk<T>>, spec: F) -> Option<Self> {
+    pub fn enter(
+        inside: &Inside,
+        value: &'a T,
+        walk: Option<Walk<T>>,
+        spec: impl FnOnce() -> Spec,
+    ) -> Option<Self> {
         let walk = walk.filter(|_| !with_thread(|thread| thread.frozen.contains(&inside.key)))?;
-        let (caller, mut before) = (Caller::new(inside.key), None);
+        let (caller, spec, mut before) = (Caller::new(inside.key), spec(), None);
         if inside.is_outermost {
-            let walker = walked(value, walk);
+            let walker = walked(value, walk, &spec);
             if !walker.met_cell {
                 with_thread(|thread| thread.frozen.insert(inside.key));
                 return None;
@@ -172,24 +177,24 @@ impl<'a, T: ?Sized, F: Fn() -> Spec> SharedCall<'a, T, F> {
     }
 }
 
-impl<T: ?Sized, F: Fn() -> Spec> Drop for SharedCall<'_, T, F> {
+impl<T: ?Sized> Drop for SharedCall<'_, T> {
     fn drop(&mut self) {
         let Some(before) = self.before.take().filter(|_| !std::thread::panicking()) else { return };
         let at_first = callers(self.caller.0, |_| {});
-        let walker = walked(self.value, self.walk);
+        let walker = walked(self.value, self.walk, &self.spec);
         // Another thread's call may be halfway through a change, and is checked when it ends.
         let is_alone = at_first.open == 1 && callers(self.caller.0, |_| {}) == at_first;
         if is_alone && !walker.met_busy_cell {
             let heap = walker.finish().0;
             if !heap.as_ref().is_ok_and(|heap| text(heap) == before) {
-                require(heap.map(|heap| (self.spec)().check_heaps(vec![heap])));
+                require(heap.map(|heap| self.spec.check_heaps(vec![heap])));
             }
         }
     }
 }
 
-fn walked<T: ?Sized>(value: &T, walk: Walk<T>) -> Walker {
-    let mut walker = Walker::new(Ids::default());
+fn walked<T: ?Sized>(value: &T, walk: Walk<T>, spec: &Spec) -> Walker {
+    let mut walker = Walker::new(Ids::default(), spec.0.verifier.spec());
     let root = walk(value, &mut walker);
     walker.set_root("value", root);
     walker
