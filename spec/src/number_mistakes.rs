@@ -10,8 +10,8 @@ use foldhash::{HashMap, HashSet};
 use crate::analysis::Binder;
 use crate::check::Type;
 use crate::{
-    BinaryOp, Builtin, Diagnostic, ExprId, ExprKind, FuncId, Kind, Most, Multiplicities, Operand, SigId,
-    Sort, Span, Spec, Types, with_stack,
+    BinaryOp, Builtin, Decl, Diagnostic, ExprId, ExprKind, FuncId, Kind, Most, Multiplicities, Operand,
+    SigId, Sort, Span, Spec, Types, with_stack,
 };
 
 /// The mistakes under `roots` and in the functions that they call, in source order.
@@ -47,6 +47,9 @@ fn find(spec: &Spec, roots: &[ExprId]) -> Vec<(Option<SigId>, Diagnostic)> {
         let is_written = !spec[node].synthetic;
         let (sets, is_explicit) = match spec[node].kind {
             ExprKind::SumOfSet(set) => (vec![set], is_written),
+            ExprKind::Sum { ref decls, body } if adds_its_range(spec, decls, body) => {
+                (vec![decls[0].domain], true)
+            }
             ExprKind::Sum { body, .. } if spec[body].sort != Sort::Int => (vec![body], false),
             ExprKind::Builtin(builtin, ref args) => {
                 let summed =
@@ -62,6 +65,12 @@ fn find(spec: &Spec, roots: &[ExprId]) -> Vec<(Option<SigId>, Diagnostic)> {
     found.sort_by_key(|(sig, mistake)| (mistake.labels[0].span, *sig));
     found.dedup_by_key(|(_, mistake)| mistake.labels[0].span);
     found
+}
+
+/// Whether a `sum` quantifier is `sum n: numbers | n`, which is just `sum numbers`.
+fn adds_its_range(spec: &Spec, decls: &[Decl], body: ExprId) -> bool {
+    let term = if let ExprKind::SumOfSet(set) = spec[body].kind { set } else { body };
+    matches!(decls, [decl] if spec[term].kind == ExprKind::Var(decl.var))
 }
 
 /// A use of a set as a number.
@@ -143,6 +152,9 @@ impl Search<'_> {
             }
             BinaryOp::Intersection | BinaryOp::Difference if is_filter => self.follow(a, stack, reading),
             BinaryOp::Join if self.spec[a].sort == Sort::Relation(1) => {
+                if let Some(value) = self.defined_value(b) {
+                    self.follow(value, &[], reading);
+                }
                 let condition = match self.owners(a, b) {
                     Most::One => return,
                     Most::Unsure if !reading.is_explicit => return,
@@ -152,6 +164,16 @@ impl Search<'_> {
                 self.found.push((condition, self.drops_equal_values(set, [a, b], reading)));
             }
             _ => {}
+        }
+    }
+
+    /// The right side of `field = ...`. Such a field stands in the IR as `{ this: Sig, value: ... | true }`.
+    fn defined_value(&self, field: ExprId) -> Option<ExprId> {
+        match &self.spec[field].kind {
+            ExprKind::Comprehension { decls, .. } if self.spec[field].sort == Sort::Relation(2) => {
+                Some(decls[1].domain).filter(|&value| self.spec.free_vars(value).contains(&decls[0].var))
+            }
+            _ => None,
         }
     }
 

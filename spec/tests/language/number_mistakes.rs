@@ -9,6 +9,7 @@ sig Amount {}
 sig Product { stock: Int }
 sig Line { price: Int, product: Product, amount: Amount }
 sig Order { paid, refunded: Int, tip: lone Int, lines: set Line, codes: set Int, log: seq Int, after_: lone Order }
+sig Bill { due, settled: Int, open_ = due - settled, twice = mul[due + due, 1] }
 one sig Shop { best: Order, queue: seq Order }
 pred rises[s: Int -> Order] { s[0].paid < s[1].paid }
 pred far[place: Int -> Int] { place.univ < univ.place }
@@ -54,6 +55,9 @@ const REFUSED: &[(&str, &str, &str)] = &[
     ("prices[o] > 0", "o.lines.price", "sum"),
     ("o.paid = sum o.log.elems", "o.log.elems", "(sum i: s.inds | s[i])"),
     ("all l: Line | sum[l.amount] = 0", "l.amount", "open embee/decimal"),
+    ("o.paid = (sum n: o.lines.price | n)", "o.lines.price", ": o.lines | "),
+    ("all b: Bill | b.open_ >= 0", "due - settled", "minus"),
+    ("all b: Bill | b.twice = 0", "due + due", "plus"),
     ("o.*after_ > 0", "o.*after_", "holds none"),
 ];
 

@@ -61,13 +61,28 @@ fn a_fact_about_pairs_needs_two_objects_in_one_state() {
         "all n: Root.id | lone id.n",
         "id.~id in iden",
         "#Root = #Root.id",
+        "all a: Root | one a.id.~id",
+        "all a: Root | id.(a.id) = a",
+        "all a: Root | a.id not in (Root - a).id",
+        "injective[id, Root.id]",
     ] {
-        let spec = format!("sig Root {{ id: Int }} fact Unique {{ {unique} }}");
+        let spec = format!("open util/relation sig Root {{ id: Int }} fact Unique {{ {unique} }}");
         check(&spec, "", &twins, &[]).exits(2).says("`Unique` compares").says("--together");
         check(&spec, "", &twins, &["--together"]).exits(1);
         check(&spec, "", &lines(&[r#"{"id": 1}"#, r#"{"id": 2}"#]), &["--together"]).exits(0);
     }
+    check("sig Root { id: disj Int }", "", &twins, &[]).exits(2).says("--together");
     check("sig Root { id: Int } fact { all r: Root | r.id > 0 }", "", &twins, &[]).exits(0);
+    let owners = "sig Root { item: Item } sig Item { n: Int } fact { all i: Item | lone item.i }";
+    check(owners, "", &lines(&[r#"{"item": {"n": 1}}"#, r#"{"item": {"n": 1}}"#]), &[]).exits(0);
+}
+
+#[test]
+fn an_assertion_that_nothing_checks_is_named_beside_facts_too() {
+    let spec = format!("{NODE} fact {{ some Node }} assert Short {{ #Node < 2 }}");
+    check(&spec, "", &[chain(2, None)], &[]).exits(0).says("the assertion `Short` is not checked");
+    let ran = check(&format!("{spec} check Short expect 1"), "", &[chain(2, None)], &[]).exits(0);
+    assert_eq!(ran.stderr, "");
 }
 
 #[test]

@@ -43,6 +43,15 @@ fn facts_on_the_first_state_alone_are_refused_or_reported_as_that() {
 }
 
 #[test]
+fn a_prime_without_always_is_refused_once_the_run_is_longer_than_it_looks() {
+    let steps = [0, 1, -1].map(|n| counter(1, n, json!({})));
+    let spec = RISES.replace("always", "");
+    check(&spec, "", &steps, &[]).exits(2).says("in the first 2 states only").says("always");
+    check(&spec, "", &steps[..2], &[]).exits(0);
+    check(&spec.replace("c.n'", "c.n''"), "", &steps, &[]).exits(1);
+}
+
+#[test]
 fn an_outer_range_that_fills_only_later_is_refused() {
     let jobs = |jobs: Value| json!({"name": "q", "Job": jobs});
     let steps = lines(&[jobs(json!([])), jobs(json!([{"id": 1, "cost": -1}]))]);

@@ -3,10 +3,11 @@
 //! Each line of a JSON Lines file is a state of its own. So in the lines `{"id": 1}` and `{"id": 1}`, the
 //! fact `all disj a, b: Root | a.id != b.id` never sees two objects, and would hold whatever they say.
 
+use embee_engine::Inliner;
 use embee_heap::Format;
 use embee_mapping::Mapped;
 use embee_spec::{BinaryOp, Constraint, Diagnostic, ExprId, ExprKind, Multiplicity, Quantifier, SigId};
-use embee_spec::{Spec, UnaryOp, with_stack};
+use embee_spec::{Kind, Spec, UnaryOp, with_stack};
 use foldhash::HashSet;
 
 /// Watches the signatures whose objects some constraint compares with each other.
@@ -58,9 +59,11 @@ impl<'a> Pairs<'a> {
 fn watched(spec: &Spec) -> Vec<Watched<'_>> {
     let written =
         spec.constraints.iter().filter(|constraint| !spec.sources.file(constraint.span.file).builtin);
-    let of_constraint = |constraint: &'_ Constraint| {
-        let mut search = Search { spec, seen: HashSet::default(), compared: Vec::new() };
-        search.visit(constraint.formula, &[]);
+    let mut inliner = Inliner::new(spec);
+    let mut of_constraint = |constraint: &'_ Constraint| {
+        let formula = inliner.inline(constraint.formula);
+        let mut search = Search { spec: &inliner.spec, seen: HashSet::default(), compared: Vec::new() };
+        search.visit(formula, &[]);
         search.compared
     };
     let watch = |constraint, sig| Watched { constraint, sig, states_with_one: 0, had_several: false };
@@ -101,8 +104,12 @@ impl Search<'_> {
     /// The ways to say "unique" that need no two variables.
     fn compared_without_variables(&self, expr: ExprId) -> Option<SigId> {
         let spec = self.spec;
+        // Two documents never share an object, so only a field of values can be equal in both.
+        let is_value = |kind: &Kind| !matches!(*kind, Kind::Sig(sig) if !spec[sig].is_enum);
         let owner = |field: ExprId| match spec[field].kind {
-            ExprKind::Field(field) => Some(spec[field].owner),
+            ExprKind::Field(field) if spec[field].columns.last()?.kinds.iter().any(is_value) => {
+                Some(spec[field].owner)
+            }
             _ => None,
         };
         let counted = |number: ExprId| match spec[number].kind {
@@ -118,18 +125,30 @@ impl Search<'_> {
             ExprKind::Quantified { quantifier: Quantifier::Lone, ref decls, .. } => {
                 self.ranges_over(decls[0].domain)
             }
-            // lone id.7
-            ExprKind::Test(Multiplicity::Lone, set) if !spec[expr].synthetic => match spec[set].kind {
+            // lone id.7, which is also what `id: disj Int` says
+            ExprKind::Test(Multiplicity::Lone, set) => match spec[set].kind {
                 ExprKind::Binary(BinaryOp::Join, field, _) => owner(field),
                 _ => None,
             },
-            // id.~id in iden
-            ExprKind::Binary(BinaryOp::Join, field, back) => match spec[back].kind {
-                ExprKind::Unary(UnaryOp::Transpose, same) if spec[same].kind == spec[field].kind => {
-                    owner(field)
-                }
-                _ => None,
-            },
+            // id.~id, r.id.~id and id.(r.id)
+            ExprKind::Binary(BinaryOp::Join, left, right) => {
+                let (forth, back) = match spec[right].kind {
+                    ExprKind::Unary(UnaryOp::Transpose, back) => (left, back),
+                    ExprKind::Binary(BinaryOp::Join, ..) => (right, left),
+                    _ => return None,
+                };
+                let last_step = match spec[forth].kind {
+                    ExprKind::Binary(BinaryOp::Join, _, step) => step,
+                    _ => forth,
+                };
+                owner(back).filter(|_| spec[last_step].kind == spec[back].kind)
+            }
+            // Root - r
+            ExprKind::Binary(BinaryOp::Difference, whole, one)
+                if matches!(spec[one].kind, ExprKind::Var(_)) =>
+            {
+                self.ranges_over(whole).filter(|_| !spec[expr].synthetic)
+            }
             // #Root = #Root.id
             ExprKind::Equal(left, right) | ExprKind::Compare(_, left, right) => {
                 let sets = [counted(left)?, counted(right)?];

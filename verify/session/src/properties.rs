@@ -3,8 +3,8 @@
 //! Alloy's own instances keep Alloy's meaning, so nothing here applies to them.
 
 use embee_mapping::Mapping;
+use embee_spec::{Assertion, FuncId, Sort, Span, Spec};
 use embee_spec::{CommandKind, Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, ExprKind};
-use embee_spec::{FuncId, Sort, Spec};
 
 use crate::Settings;
 
@@ -75,18 +75,46 @@ pub fn count(mapping: &Mapping) -> usize {
         + mapping.contracts().len()
 }
 
+fn is_own(spec: &Spec, span: Span) -> bool {
+    !spec.sources.file(span.file).builtin
+}
+
+/// `pred show {}` is how Alloy's users ask for any instance. It states nothing.
+fn says_something(spec: &Spec, body: ExprId) -> bool {
+    let is_trivial = |node: ExprId| matches!(spec[node].kind, ExprKind::And(_) | ExprKind::Bool(true));
+    spec[body].sort == Sort::Formula && !spec.reachable([body]).into_iter().all(is_trivial)
+}
+
+/// The user's assertions that neither a command nor an option names.
+fn unchecked_assertions(spec: &Spec) -> impl Iterator<Item = &Assertion> {
+    let is_named = |formula: ExprId| {
+        spec.constraints.iter().any(|constraint| constraint.formula == formula)
+            || spec.commands.iter().any(|command| spec[command.goal].kind == ExprKind::Not(formula))
+    };
+    spec.assertions.iter().filter(move |found| {
+        is_own(spec, found.span) && !is_named(found.formula) && says_something(spec, found.formula)
+    })
+}
+
+fn how_to_check(assertion: &Assertion) -> String {
+    format!("add the line `check {0}` to the main file, or give --assert {0}", assertion.name)
+}
+
+/// Beside facts that are checked, a reader might take these for checked too.
+pub fn warnings(spec: &Spec) -> impl Iterator<Item = Diagnostic> {
+    unchecked_assertions(spec).map(|found| {
+        Diagnostic::warning(format!("the assertion `{}` is not checked", found.name))
+            .at(found.span, "no `check` command names this")
+            .help(how_to_check(found))
+    })
+}
+
 /// Refuses a specification that states its properties only where no check looks.
 pub fn unchecked(mapping: &Mapping) -> Option<Diagnostic> {
     if count(mapping) > 0 {
         return None;
     }
     let spec = mapping.spec();
-    let is_own = |span: embee_spec::Span| !spec.sources.file(span.file).builtin;
-    // `pred show {}` is how Alloy's users ask for any instance. It states nothing.
-    let says_something = |body: ExprId| {
-        let is_trivial = |node: ExprId| matches!(spec[node].kind, ExprKind::And(_) | ExprKind::Bool(true));
-        spec[body].sort == Sort::Formula && !spec.reachable([body]).into_iter().all(is_trivial)
-    };
     let called = |roots: Vec<ExprId>| -> Vec<FuncId> {
         let calls = spec.reachable(roots).into_iter().map(|node| &spec[node].kind);
         calls
@@ -99,20 +127,16 @@ pub fn unchecked(mapping: &Mapping) -> Option<Diagnostic> {
             .help(advice)
     };
 
-    let is_expected_to_fail =
-        |formula| spec.commands.iter().any(|command| spec[command.goal].kind == ExprKind::Not(formula));
-    let mut assertions =
-        spec.assertions.iter().filter(|found| is_own(found.span) && !is_expected_to_fail(found.formula));
-    if let Some(found) = assertions.find(|found| says_something(found.formula)) {
-        let advice = format!("add the line `check {0}`, or give --assert {0}", found.name);
-        return Some(refusal("assertion", &found.name, found.span, advice));
+    if let Some(found) = unchecked_assertions(spec).next() {
+        return Some(refusal("assertion", &found.name, found.span, how_to_check(found)));
     }
 
     let (used, helpers) =
         (called(formulas(mapping)), called(spec.funcs.iter().map(|func| func.body).collect()));
-    let unused = spec.func_ids().filter(|func| is_own(spec[*func].span) && !used.contains(func));
-    let func = &spec
-        [unused.filter(|&func| says_something(spec[func].body)).min_by_key(|func| helpers.contains(func))?];
+    let unused = spec.func_ids().filter(|func| is_own(spec, spec[*func].span) && !used.contains(func));
+    let func = &spec[unused
+        .filter(|&func| says_something(spec, spec[func].body))
+        .min_by_key(|func| helpers.contains(func))?];
     let advice = match func.params.is_empty() {
         true => format!("add the line `fact {{ {0} }}`, or give --pred {0}", func.name),
         false => format!("give --pred {}, or make it a [[contract]] in the mapping", func.name),

@@ -38,6 +38,8 @@ pub struct Session<'a> {
     latest: Option<Latest>,
     /// The specification or the run was refused, so there is nothing more to say.
     is_refused: bool,
+    /// Some input was a program's state, and not an Alloy instance.
+    has_program_state: bool,
     started: Instant,
     summary: Summary,
 }
@@ -122,6 +124,7 @@ impl<'a> Session<'a> {
             last_conforming: LastConforming::default(),
             latest: None,
             is_refused: false,
+            has_program_state: false,
             started: Instant::now(),
             summary,
         }
@@ -240,6 +243,7 @@ impl<'a> Session<'a> {
 
     /// Adds what this dump decides together with the earlier ones.
     fn relate_to_earlier_dumps(&mut self, outcome: &mut DumpOutcome, loaded: &Arc<Loaded>, mapped: &Mapped) {
+        self.has_program_state = true;
         self.states.evidence.note(mapped);
         self.pairs.note(mapped);
         match self.contracts.as_mut().map(|contracts| contracts.accept(mapped, &self.states.evidence)) {
@@ -364,6 +368,9 @@ impl<'a> Session<'a> {
             summary.verdict = Verdict::Error;
         } else {
             summary.errors.items.extend(errors);
+        }
+        if self.has_program_state {
+            summary.warnings.items.extend(self.verifier.warnings.iter().cloned());
         }
         let tally = self.contracts.take().map(Contracts::finish).unwrap_or_default();
         summary.notes.extend(tally.notes);

@@ -50,6 +50,8 @@ pub struct Verifier {
     pub(crate) mistakes_if_several: Vec<(SigId, Diagnostic)>,
     /// Present if the specification's properties would not be checked.
     pub(crate) unchecked: Option<Diagnostic>,
+    /// What the specification leaves unchecked beside what it checks.
+    pub(crate) warnings: Vec<Diagnostic>,
     instance_constraints: Vec<Constraint>,
     instance_checker: OnceLock<Checker>,
     pub(crate) parse_time: Duration,
@@ -94,6 +96,7 @@ impl Verifier {
             mistakes: embee_spec::number_mistakes(&spec, &formulas),
             mistakes_if_several: embee_spec::mistakes_if_several(&spec, &formulas),
             unchecked: properties::unchecked(&mapping),
+            warnings: properties::warnings(&spec).collect(),
             checker: Arc::new(Checker::new(spec, settings.check.clone())),
             mapping,
             settings,
@@ -134,7 +137,7 @@ impl Verifier {
     /// As [`Self::require_checkable`], for a program that will give several states.
     pub fn require_checkable_run(&self) -> Result<(), Diagnostics> {
         self.require_checkable()?;
-        self.refuse(self.run_rules.iter().flat_map(|rules| rules.first_state_only.clone()))
+        self.refuse(self.run_rules.iter().flat_map(|rules| rules.unchecked_at(1)))
     }
 
     /// Fails if there are any errors. Their places are in the specification or the mapping.

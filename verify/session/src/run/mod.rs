@@ -32,6 +32,7 @@ struct Run {
     process: Option<Process>,
     monitor: Monitor,
     receivers: Receivers,
+    steps: usize,
     /// The latest step, in whose terms the end of the run is explained.
     last: Option<Arc<Loaded>>,
     /// Those of [`RunRules::first_ranges`], by position, that have been empty at every step.
@@ -54,6 +55,7 @@ impl<'a> Runs<'a> {
                 process: process.cloned(),
                 monitor: Monitor::new(checker.spec(), settings.check.clone(), settings.ending),
                 receivers: Receivers::default(),
+                steps: 0,
                 last: None,
                 empty_ranges: (0..self.rules.first_ranges.len()).collect(),
                 zones: Zones::default(),
@@ -84,7 +86,7 @@ impl<'a> Runs<'a> {
         verifier.refuse(followed.err().and_then(|fault| self.out_of_sequence(fault)))?;
         let position = self.position_of(metadata.process.as_ref());
         if self.runs[position].last.is_some() {
-            verifier.refuse(self.rules.first_state_only.iter().cloned())?;
+            verifier.refuse(self.rules.unchecked_at(self.runs[position].steps))?;
             verifier.refuse(self.without_identity(mapped))?;
         }
 
@@ -104,6 +106,7 @@ impl<'a> Runs<'a> {
         if !Arc::ptr_eq(own, &loaded) {
             program::carry_atoms(whole, mapped, &mut step.findings.violations);
         }
+        run.steps += 1;
         run.last = Some(loaded);
         Ok(step)
     }

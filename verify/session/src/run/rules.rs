@@ -4,12 +4,13 @@ use embee_engine::Inliner;
 use embee_mapping::Mapping;
 use embee_spec::{Constraint, Diagnostic, ExprId, ExprKind, Kind, Quantifier, SigId, Sort, Span, Spec};
 use embee_spec::{TemporalOp, Types, with_stack};
+use foldhash::HashMap;
 
 pub struct RunRules {
     /// By constraint: whether it is for the monitor, and not for each dump alone.
     pub is_monitored: Vec<bool>,
-    /// Why a run of more than one step is refused: its facts would be checked in the first state alone.
-    pub first_state_only: Vec<Diagnostic>,
+    /// If no fact looks further than a few primes: the last step that any reads, and why a longer run is refused.
+    horizon: Option<(usize, Vec<Diagnostic>)>,
     /// The constraints, by position, that relate one step to another, and so need every step in order.
     pub relating_steps: Vec<usize>,
     /// The signatures whose objects are followed from one step to another, each with a place where that is done.
@@ -36,11 +37,10 @@ impl RunRules {
                 if constraint.every_step { Vec::new() } else { first_ranges(spec, constraint.formula) };
             ranges.into_iter().map(move |range| (index, range))
         };
+        let horizon = primes_at_most(spec)
+            .map(|primes| (primes, monitored().map(|(_, found)| first_states_only(found, primes)).collect()));
         Some(Self {
-            first_state_only: monitored()
-                .filter(|_| !has_temporal)
-                .map(|(_, found)| first_state_only(found))
-                .collect(),
+            horizon,
             relating_steps: monitored()
                 .filter(|(_, constraint)| !is_invariant(spec, constraint.formula))
                 .map(|(index, _)| index)
@@ -50,11 +50,48 @@ impl RunRules {
             is_monitored,
         })
     }
+
+    /// Why the run is refused once it has this step, counted from 0: no fact would look at it.
+    pub fn unchecked_at(&self, step: usize) -> Vec<Diagnostic> {
+        let passed = self.horizon.as_ref().filter(|&&(last, _)| step > last);
+        passed.map(|(_, refusals)| refusals.clone()).unwrap_or_default()
+    }
 }
 
-fn first_state_only(constraint: &Constraint) -> Diagnostic {
-    Diagnostic::error(format!("`{}` would be checked in the first state only", constraint.name))
-        .at(constraint.span, "it reads something `var`, and no fact has a temporal operator")
+/// How many steps ahead the constraints look, if the prime is their only temporal operator. `n'' > n` gives 2.
+fn primes_at_most(spec: &Spec) -> Option<usize> {
+    fn depth(spec: &Spec, expr: ExprId, known: &mut HashMap<ExprId, Option<usize>>) -> Option<usize> {
+        if !spec.is_temporal(expr) {
+            return Some(0);
+        }
+        // The entry is `None` while it is worked out, so a recursive call has no bound.
+        if let Some(found) = known.insert(expr, None) {
+            known.insert(expr, found);
+            return found;
+        }
+        let kind = &spec[expr].kind;
+        let mut inner = |part| with_stack(|| depth(spec, part, known));
+        let own = match *kind {
+            ExprKind::Next(_) => 1,
+            ExprKind::Call { func, .. } => inner(spec[func].body)?,
+            _ if kind.is_temporal() => return None,
+            _ => 0,
+        };
+        let below = kind.children().into_iter().try_fold(0, |most, part| Some(inner(part)?.max(most)))?;
+        known.insert(expr, Some(own + below));
+        Some(own + below)
+    }
+    let mut known = HashMap::default();
+    spec.constraints.iter().try_fold(0, |most, found| Some(depth(spec, found.formula, &mut known)?.max(most)))
+}
+
+fn first_states_only(constraint: &Constraint, primes: usize) -> Diagnostic {
+    let (states, why) = match primes {
+        0 => ("state".to_owned(), "it reads something `var`, and no fact has a temporal operator"),
+        _ => (format!("{} states", primes + 1), "a prime looks one step ahead, and no fact has `always`"),
+    };
+    Diagnostic::error(format!("`{}` would be checked in the first {states} only", constraint.name))
+        .at(constraint.span, why)
         .help("to check it at every step, put its body in `always { ... }`")
 }
 
