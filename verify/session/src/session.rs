@@ -275,7 +275,12 @@ impl<'a> Session<'a> {
         outcomes.extend(self.latest.take().filter(|latest| !latest.is_reported).map(|latest| latest.outcome));
         let is_step =
             self.runs.is_some() && (outcome.verdict().conforms() || !self.verifier.settings.is_live);
-        if is_step || !matches!(self.scope, Scope::All(_)) || self.may_rest_on_a_misspelling(&outcome) {
+        let may_be_alone = outcome.index == 0 && outcome.verdict().conforms();
+        if is_step
+            || may_be_alone
+            || matches!(self.scope, Scope::OneDump)
+            || self.may_rest_on_a_misspelling(&outcome)
+        {
             self.latest = Some(Latest { outcome, loaded, is_reported: false });
             return;
         }
@@ -356,11 +361,11 @@ impl<'a> Session<'a> {
     fn review(&mut self) {
         let (summary, settings) = (&mut self.summary, &self.verifier.settings);
         // A type that no dump had forbids a pass. It need not hide a violation, which is sure either way.
-        let is_hook = matches!(self.scope, Scope::Hook(_));
-        let is_whole = !is_hook && summary.verdict < Verdict::Violation;
+        let is_whole = !matches!(self.scope, Scope::Hook(_)) && summary.verdict < Verdict::Violation;
         let (errors, warnings) = self.states.findings(if is_whole { Extent::Whole } else { Extent::Part });
+        // The errors are a dump's own if it is the only one, or if its violation rests on them.
         if let Some(latest) = self.latest.as_mut().filter(|latest| !latest.is_reported && !errors.is_empty())
-            && (is_hook && latest.outcome.verdict().conforms()
+            && (summary.dumps_listed == 1 && latest.outcome.verdict().conforms()
                 || latest.outcome.verdict() == Verdict::Violation)
         {
             (latest.outcome.findings, latest.outcome.error) =
