@@ -1,11 +1,17 @@
 //! A state that changes, and the constraints that each change puts in doubt.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_spec::Spec;
-use embee_state::{Part, Relation, State, Value};
-use foldhash::HashMap;
+use embee_spec::{Constant, ExprId, ExprKind, Spec, UnaryOp};
+use embee_state::{Integers, Part, State, Value};
+
+use crate::Options;
+use crate::rules::Rules;
+use crate::schedule::Schedule;
+use crate::store::{Changes, Store, TableId};
+
+/// A change of more tuples than this and a quarter of the state is quicker to check whole.
+const SMALL_CHANGE: usize = 256;
 
 /// Follows one state through its changes.
 ///
@@ -13,10 +19,26 @@ use foldhash::HashMap;
 /// constraints that it returns on [`Self::state`], and [`Self::confirm`] those that hold.
 pub struct Incremental {
     spec: Arc<Spec>,
+    options: Options,
+    /// Out of date for the tables that are `stale`.
     state: State,
     literals: Vec<Value>,
-    pending: HashMap<Part, Vec<(bool, Vec<Value>)>>,
-    in_doubt: BTreeSet<usize>,
+    changes: Changes,
+    /// By constraint.
+    in_doubt: Vec<bool>,
+    /// Made at the first change, since many runs have none.
+    kept: Option<Kept>,
+    steps: u64,
+}
+
+struct Kept {
+    store: Store,
+    /// By constraint, the stored tables that it might read, whatever the state.
+    reads: Vec<Vec<TableId>>,
+    rules: Option<Rules>,
+    schedule: Schedule,
+    /// By stored table.
+    stale: Vec<bool>,
 }
 
 impl Incremental {
@@ -25,50 +47,124 @@ impl Incremental {
     /// The set `String` is kept here: it is `literals` and the strings that fields hold. Each value must
     /// keep its meaning in the state's universe until the recheck after its last tuple has left.
     pub fn new(spec: Arc<Spec>, state: State, literals: Vec<Value>) -> Self {
-        Self { spec, state, literals, pending: HashMap::default(), in_doubt: BTreeSet::new() }
+        let (in_doubt, options) = (vec![false; spec.constraints.len()], Options::default());
+        Self { spec, options, state, literals, changes: Changes::default(), in_doubt, kept: None, steps: 0 }
+    }
+
+    #[must_use]
+    pub fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
     }
 
     /// Relations are sets, so a tuple that is there already changes nothing. An atom must be inserted into
     /// each signature that holds it, ancestors too.
     pub fn insert(&mut self, part: Part, tuple: &[Value]) {
-        self.pending.entry(part).or_default().push((true, tuple.to_vec()));
+        self.write(part, true, tuple);
     }
 
     /// Removing an atom from its signatures does not remove the tuples that hold it.
     pub fn remove(&mut self, part: Part, tuple: &[Value]) {
-        self.pending.entry(part).or_default().push((false, tuple.to_vec()));
+        self.write(part, false, tuple);
+    }
+
+    fn write(&mut self, part: Part, is_inserted: bool, tuple: &[Value]) {
+        assert_eq!(tuple.len(), self.state[part].arity(), "a tuple has the arity of its relation");
+        self.changes.push(TableId(part.index(&self.spec)), is_inserted, tuple);
     }
 
     /// Applies the changes in their order, and gives the positions of the constraints that are in doubt,
     /// ascending. All others hold. A constraint stays in doubt until it is confirmed.
     pub fn recheck(&mut self) -> Vec<usize> {
-        if !self.pending.is_empty() {
-            self.in_doubt.extend(0..self.spec.constraints.len());
-            for (part, changes) in self.pending.drain() {
-                let mut tuples: BTreeSet<_> = self.state[part].tuples().into_iter().collect();
-                for (is_inserted, tuple) in changes {
-                    let _ = if is_inserted { tuples.insert(tuple) } else { tuples.remove(&tuple) };
-                }
-                self.state[part] = Relation::from_tuples(self.state[part].arity(), tuples);
-            }
-            let held = self.state.fields.iter().flat_map(Relation::cells).filter(|value| value.is_string());
-            self.state.strings = Relation::from_cells(1, held.chain(self.literals.iter().copied()).collect());
+        if self.changes.len() > 0 {
+            self.apply_changes();
+            self.changes.clear();
         }
-        self.in_doubt.iter().copied().collect()
+        (0..self.in_doubt.len()).filter(|&constraint| self.in_doubt[constraint]).collect()
+    }
+
+    fn apply_changes(&mut self) {
+        let Self { spec, options, state, literals, changes, in_doubt, kept, steps } = self;
+        let Kept { store, reads, rules, schedule, stale } =
+            kept.get_or_insert_with(|| Kept::new(spec, state, literals, *options));
+        let is_small = changes.len() <= SMALL_CHANGE + store.size() / 4;
+        let is_plain = state.integers == Integers::Exact && state.open.is_empty() && !store.has_strays();
+        if is_small && is_plain && schedule.is_due(store) {
+            store.forget_queries();
+            *rules = Some(Rules::new(spec, store, reads));
+        }
+        if let Some(rules) = rules.as_mut().filter(|_| is_small) {
+            rules.prepare(spec, store, &store.written_by(changes), in_doubt, *options);
+        }
+        store.apply(changes);
+        if let Some(rules) = rules.as_mut().filter(|rules| is_small && rules.fit(store)) {
+            let before = rules.steps();
+            rules.recheck(store, in_doubt);
+            *steps += rules.steps() - before;
+            schedule.note_steps(rules.steps() - before);
+            if rules.has_broken_views() {
+                schedule.note_failure();
+            }
+        } else {
+            for (is_in_doubt, reads) in in_doubt.iter_mut().zip(reads) {
+                // What a state leaves open ties the constraints together.
+                *is_in_doubt |=
+                    !state.open.is_empty() || reads.iter().any(|&table| store[table].is_changed());
+            }
+            if rules.take().is_some() {
+                store.forget_queries();
+                schedule.note_failure();
+            }
+        }
+        stale.iter_mut().zip(store.stored()).for_each(|(is_stale, table)| *is_stale |= table.is_changed());
+        store.commit();
     }
 
     /// Records that the constraint holds in the state of the last recheck.
     pub fn confirm(&mut self, constraint: usize) {
-        self.in_doubt.remove(&constraint);
+        self.in_doubt[constraint] = false;
     }
 
     /// Records that the constraint is not known to hold.
     pub fn doubt(&mut self, constraint: usize) {
-        self.in_doubt.insert(constraint);
+        self.in_doubt[constraint] = true;
     }
 
     /// The state as of the last recheck. Only the relations that changed since the last call are rebuilt.
     pub fn state(&mut self) -> &State {
+        if let Some(Kept { store, stale, .. }) = &mut self.kept {
+            let State { sigs, fields, strings, .. } = &mut self.state;
+            let relations = sigs.iter_mut().chain(fields).chain([strings]);
+            for ((relation, table), is_stale) in relations.zip(store.stored()).zip(stale) {
+                if std::mem::take(is_stale) {
+                    *relation = table.to_relation();
+                }
+            }
+        }
         &self.state
     }
+
+    /// The work of all rechecks so far, in rows visited. Building views is not counted.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+}
+
+impl Kept {
+    fn new(spec: &Spec, state: &State, literals: &[Value], options: Options) -> Self {
+        let store = Store::new(spec, state, literals);
+        let reads = spec.constraints.iter().map(|it| possible_reads(spec, it.formula, &store)).collect();
+        let stale = vec![false; store.stored().len()];
+        Self { store, reads, rules: None, schedule: Schedule::new(options.patience), stale }
+    }
+}
+
+fn possible_reads(spec: &Spec, formula: ExprId, store: &Store) -> Vec<TableId> {
+    let kinds: Vec<_> = spec.reachable([formula]).into_iter().map(|expr| &spec[expr].kind).collect();
+    let mut reads = spec.reads(formula);
+    reads.universe |= kinds.iter().any(|kind| matches!(kind, ExprKind::Unary(UnaryOp::ReflexiveClosure, _)));
+    // With an `embee/` module, `univ` lists the decimals and instants of every field.
+    let reads_all = reads.universe && spec.opens_value_modules();
+    let reads_strings = reads.universe || kinds.contains(&&ExprKind::Constant(Constant::String));
+    let parts = Part::all(spec).filter(|part| reads_all || part.is_read(spec, &reads));
+    parts.map(|part| TableId(part.index(spec))).chain(reads_strings.then(|| store.strings())).collect()
 }

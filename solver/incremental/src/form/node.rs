@@ -1,0 +1,319 @@
+//! Terms and formulas, as immutable trees that compare by structure.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use embee_spec::{ArithmeticOp, Builtin, Operand};
+use embee_state::Value;
+use smallvec::SmallVec;
+
+use crate::store::{Delta, TableId, Time};
+
+/// Its number is also its slot while a query runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Var(pub u32);
+
+pub type Vars = SmallVec<[Var; 4]>;
+
+/// A supply of unused variables.
+#[derive(Default)]
+pub struct Fresh(Cell<u32>);
+
+impl Fresh {
+    pub fn var(&self) -> Var {
+        Var(self.0.replace(self.0.get() + 1))
+    }
+
+    pub fn vars(&self, count: usize) -> Vars {
+        (0..count).map(|_| self.var()).collect()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.get() as usize
+    }
+}
+
+/// How an aggregate combines values. It skips empty ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    /// One summand for each binding of the variables.
+    Sum,
+    /// The least or the greatest value, or empty. If `is_checked`, all values must be comparable by `<`.
+    Extreme { is_greatest: bool, is_checked: bool },
+    /// The only value, or empty. Several have no answer.
+    Only,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// Anything but empty.
+    Any,
+    Integer,
+    Number,
+    Instant,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Var(Var),
+    Value(Value),
+    /// The value of a table that is a function.
+    Lookup(TableId, Time),
+    /// The term if it is an integer, and else 0.
+    AsInt,
+    Arithmetic(ArithmeticOp),
+    Operand(Operand),
+    /// A predicate gives 1 or 0.
+    Builtin(Builtin),
+    /// Operands: a formula and two terms.
+    If,
+    /// The fold of two terms.
+    Combine(Fold),
+    /// Operands: a formula, and the term to fold where it holds.
+    Aggregate(Fold, Vars),
+
+    /// With no operands, true.
+    And,
+    /// With no operands, false.
+    Or,
+    Not,
+    Exists(Vars),
+    /// The operands are a row of the table.
+    Row(TableId, Time),
+    /// The operands are a row that the change concerns.
+    Changed(TableId, Delta),
+    /// Both terms are one and the same value.
+    Is,
+    /// As `Is`, or both are empty.
+    Same,
+    /// False if a term is empty.
+    Less {
+        or_equal: bool,
+    },
+    In(Class),
+    /// Operands: the formula of an edge between `ends`, and then the two ends of a path.
+    Closure {
+        ends: [Var; 2],
+        is_reflexive: bool,
+    },
+    /// A closure whose edges are in a table. Operands: the table's leading columns, and the two ends.
+    Reach {
+        edges: TableId,
+        time: Time,
+        is_reflexive: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node(Arc<Parts>);
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Parts {
+    pub op: Op,
+    pub args: Vec<Node>,
+    /// In ascending order.
+    pub free: Vars,
+    /// As a tree, however much is shared.
+    pub size: u32,
+    /// It has a `Closure` or a `Reach`.
+    pub has_path: bool,
+    /// It has a path, a quantifier or an aggregate, so evaluating it takes a loop.
+    pub has_loop: bool,
+    /// It may have no value, as when a built-in function is given the wrong kind.
+    pub is_partial: bool,
+}
+
+impl Deref for Node {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl From<Var> for Node {
+    fn from(var: Var) -> Self {
+        Self::new(Op::Var(var), Vec::new())
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        Self::new(Op::Value(value), Vec::new())
+    }
+}
+
+impl Op {
+    fn bound(&self) -> &[Var] {
+        match self {
+            Self::Aggregate(_, vars) | Self::Exists(vars) => vars,
+            Self::Closure { ends, .. } => ends,
+            _ => &[],
+        }
+    }
+
+    fn is_partial(&self) -> bool {
+        use ArithmeticOp::{ShiftLeft, ShiftRight, ShiftRightLogical};
+        match self {
+            Self::Operand(_) | Self::Builtin(_) => true,
+            Self::Arithmetic(op) => matches!(op, ShiftLeft | ShiftRight | ShiftRightLogical),
+            Self::Aggregate(fold, _) => *fold == Fold::Only,
+            _ => false,
+        }
+    }
+}
+
+impl Node {
+    /// The node as given, not simplified.
+    pub fn new(op: Op, args: Vec<Self>) -> Self {
+        let mut free: Vars = args.iter().flat_map(|arg| arg.free.iter().copied()).collect();
+        free.retain(|var| !op.bound().contains(var));
+        if let Op::Var(var) = op {
+            free.push(var);
+        }
+        free.sort_unstable();
+        free.dedup();
+        let is_path = matches!(op, Op::Closure { .. } | Op::Reach { .. });
+        Self(Arc::new(Parts {
+            free,
+            size: args.iter().fold(1, |size, arg| arg.size.saturating_add(size)),
+            has_path: is_path || args.iter().any(|arg| arg.has_path),
+            has_loop: is_path || !op.bound().is_empty() || args.iter().any(|arg| arg.has_loop),
+            is_partial: op.is_partial() || args.iter().any(|arg| arg.is_partial),
+            op,
+            args,
+        }))
+    }
+
+    /// Tells this node from all others that are alive, even equal ones.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub fn as_var(&self) -> Option<Var> {
+        if let Op::Var(var) = self.op { Some(var) } else { None }
+    }
+
+    pub fn as_value(&self) -> Option<Value> {
+        if let Op::Value(value) = self.op { Some(value) } else { None }
+    }
+
+    pub fn as_small(&self) -> Option<i64> {
+        self.as_value()?.as_small()
+    }
+
+    pub fn as_truth(&self) -> Option<bool> {
+        (matches!(self.op, Op::And | Op::Or) && self.args.is_empty()).then(|| self.op == Op::And)
+    }
+
+    /// The formula under a negation, or else this one.
+    pub fn unsigned(&self) -> &Self {
+        if self.op == Op::Not { &self.args[0] } else { self }
+    }
+
+    pub fn conjuncts(&self) -> &[Self] {
+        if self.op == Op::And { &self.args } else { std::slice::from_ref(self) }
+    }
+
+    pub fn disjuncts(&self) -> &[Self] {
+        if self.op == Op::Or { &self.args } else { std::slice::from_ref(self) }
+    }
+
+    pub fn reads(&self, var: Var) -> bool {
+        self.free.contains(&var)
+    }
+
+    pub fn reads_any(&self, vars: &[Var]) -> bool {
+        self.free.iter().any(|var| vars.contains(var))
+    }
+
+    pub fn reads_only(&self, vars: &[Var]) -> bool {
+        self.free.iter().all(|var| vars.contains(var))
+    }
+
+    /// Whether the term is never empty.
+    pub fn is_total(&self) -> bool {
+        match &self.op {
+            Op::Value(value) => !value.is_empty(),
+            Op::Var(_) | Op::Operand(Operand::Number) | Op::Aggregate(Fold::Sum, _) => true,
+            Op::Builtin(builtin) => builtin.takes_numbers(),
+            Op::If => self.args[1..].iter().all(Self::is_total),
+            Op::Combine(_) => self.args.iter().any(Self::is_total),
+            _ => self.is_integer(),
+        }
+    }
+
+    /// Whether the term is always an integer.
+    pub fn is_integer(&self) -> bool {
+        match &self.op {
+            Op::Value(value) => value.is_integer(),
+            Op::AsInt | Op::Arithmetic(_) => true,
+            Op::If | Op::Aggregate(Fold::Sum, _) => self.args[1..].iter().all(Self::is_integer),
+            Op::Combine(_) => self.args.iter().all(Self::is_integer),
+            _ => false,
+        }
+    }
+
+    /// The tables that it reads, each once.
+    pub fn tables(&self) -> Vec<TableId> {
+        let (mut pending, mut tables) = (vec![self], Vec::new());
+        while let Some(node) = pending.pop() {
+            if let Op::Lookup(table, _) | Op::Row(table, _) | Op::Reach { edges: table, .. } = node.op {
+                tables.push(table);
+            }
+            pending.extend(&node.args);
+        }
+        tables.sort_unstable();
+        tables.dedup();
+        tables
+    }
+
+    /// This node, which reads the new rows, as read at `time`.
+    pub fn at(&self, time: Time) -> Self {
+        let op = match self.op {
+            _ if time == Time::New => return self.clone(),
+            Op::Lookup(table, _) => Op::Lookup(table, time),
+            Op::Row(table, _) => Op::Row(table, time),
+            Op::Reach { edges, is_reflexive, .. } => Op::Reach { edges, time, is_reflexive },
+            _ if self.args.is_empty() => return self.clone(),
+            ref op => op.clone(),
+        };
+        Self::new(op, self.args.iter().map(|arg| arg.at(time)).collect())
+    }
+
+    /// With each variable, free or bound, replaced by its image.
+    fn renamed(&self, image: &mut dyn FnMut(Var) -> Var) -> Self {
+        let op = match &self.op {
+            Op::Var(var) => Op::Var(image(*var)),
+            Op::Exists(vars) => Op::Exists(vars.iter().map(|&var| image(var)).collect()),
+            Op::Aggregate(fold, vars) => Op::Aggregate(*fold, vars.iter().map(|&var| image(var)).collect()),
+            &Op::Closure { ends, is_reflexive } => Op::Closure { ends: ends.map(&mut *image), is_reflexive },
+            _ if self.free.is_empty() && !self.has_loop => return self.clone(),
+            op => op.clone(),
+        };
+        Self::new(op, self.args.iter().map(|arg| arg.renamed(image)).collect())
+    }
+
+    /// The variables of this quantifier or aggregate, and its operands, with those variables made fresh.
+    /// Copies of one node can then be opened side by side.
+    pub fn opened(&self, fresh: &Fresh) -> (Vars, Vec<Self>) {
+        let (old, new) = (self.op.bound(), fresh.vars(self.op.bound().len()));
+        let mut image = |var| old.iter().position(|&it| it == var).map_or(var, |at| new[at]);
+        let args = self.args.iter().map(|arg| arg.renamed(&mut image)).collect();
+        (new, args)
+    }
+
+    /// With the variables numbered in order of appearance, `head` first. Two formulas that differ only in
+    /// their variables thus become equal.
+    pub fn canonical(&self, head: &[Var]) -> Self {
+        let mut seen = head.to_vec();
+        self.renamed(&mut |var| {
+            let at = seen.iter().position(|&it| it == var).unwrap_or_else(|| {
+                seen.push(var);
+                seen.len() - 1
+            });
+            Var(at as u32)
+        })
+    }
+}

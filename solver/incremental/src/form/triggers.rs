@@ -1,0 +1,159 @@
+//! The delta rules: queries that start from a changed row and find where a formula has changed.
+//!
+//! A formula that holds at one time and not at the other has a literal that did so too. Each trigger is a
+//! conjunction with one `Changed` literal. It holds only where the formula does, and wherever the formula has
+//! risen some trigger holds. For example, `p(x) ∧ ¬q(x)` has the triggers `added p(x) ∧ ¬q(x)` and
+//! `removed q(x) ∧ p(x)`. A variable that a trigger has and its formula lacks is existential.
+
+use foldhash::HashSet;
+
+use super::build::{and, not};
+use super::{Fresh, Node, Op, TOO_LARGE, Unsupported, Var};
+use crate::store::{Delta, Time};
+
+const MAX_TRIGGERS: usize = 4000;
+
+pub type Trigger = Vec<Node>;
+type Found<T> = Result<Vec<T>, Unsupported>;
+
+/// The triggers for where `formula` holds at `now` and not at the other time. `head` has its free variables.
+pub fn rises(formula: &Node, now: Time, head: &[Var], fresh: &Fresh) -> Found<Trigger> {
+    Ok(distinct(Rules { fresh }.rises(formula, now)?.into_iter().map(Rise::into_trigger), head))
+}
+
+/// Triggers that hold at least wherever the term has changed.
+pub fn changes(term: &Node, head: &[Var], fresh: &Fresh) -> Found<Trigger> {
+    Ok(distinct(Rules { fresh }.changes(term)?.into_iter(), head))
+}
+
+fn distinct(triggers: impl Iterator<Item = Trigger>, head: &[Var]) -> Vec<Trigger> {
+    let mut seen = HashSet::default();
+    triggers.filter(|trigger| seen.insert(Node::new(Op::And, trigger.clone()).canonical(head))).collect()
+}
+
+/// A trigger in two parts, so that literals which change for one cause give equal triggers.
+struct Rise {
+    cause: Vec<Node>,
+    /// It implies the formula.
+    effect: Vec<Node>,
+}
+
+impl Rise {
+    fn into_trigger(self) -> Trigger {
+        [self.cause, self.effect].concat()
+    }
+}
+
+struct Rules<'a> {
+    fresh: &'a Fresh,
+}
+
+fn limited<T>(found: Vec<T>) -> Found<T> {
+    if found.len() <= MAX_TRIGGERS { Ok(found) } else { Err(TOO_LARGE) }
+}
+
+impl Rules<'_> {
+    fn rises(&self, formula: &Node, now: Time) -> Found<Rise> {
+        let args = &formula.args;
+        let args_now = || args.iter().map(|arg| arg.at(now)).collect::<Vec<_>>();
+        let mut found = Vec::new();
+        let causes = match formula.op {
+            Op::Exists(_) => return self.rises(&formula.opened(self.fresh).1[0], now),
+            Op::And | Op::Or => {
+                let siblings = if formula.op == Op::And { args_now() } else { Vec::new() };
+                for (at, arg) in args.iter().enumerate() {
+                    let (before, after) = (siblings.get(..at), siblings.get(at + 1..));
+                    found.extend(self.rises(arg, now)?.into_iter().map(|Rise { cause, effect }| Rise {
+                        cause,
+                        effect: [before.unwrap_or(&[]), &effect, after.unwrap_or(&[])].concat(),
+                    }));
+                    found = limited(found)?;
+                }
+                return Ok(found);
+            }
+            Op::Not => match args[0].op {
+                Op::Exists(_) | Op::Reach { .. } => self.triggers(&args[0], now.other())?,
+                Op::Row(table, _) => {
+                    let tuple = args[0].args.iter().map(|arg| arg.at(now)).collect();
+                    let gone = Node::new(Op::Changed(table, Delta::Only(now.other())), tuple);
+                    found.push(Rise { cause: Vec::new(), effect: vec![gone] });
+                    self.changes_of_args(&args[0])?
+                }
+                _ => self.changes(&args[0])?,
+            },
+            Op::Row(table, _) => {
+                let come = Node::new(Op::Changed(table, Delta::Only(now)), args_now());
+                found.push(Rise { cause: Vec::new(), effect: vec![come] });
+                self.changes_of_args(formula)?
+            }
+            // A new path has a new edge, with a path to it and a path from it.
+            Op::Reach { edges, .. } => {
+                let args = args_now();
+                let (params, ends) = args.split_at(args.len() - 2);
+                let [tail, head] = [(); 2].map(|()| Node::from(self.fresh.var()));
+                let pair = |op, from: &Node, to: &Node| {
+                    Node::new(op, params.iter().chain([from, to]).cloned().collect())
+                };
+                let path = || Op::Reach { edges, time: now, is_reflexive: true };
+                let edge = pair(Op::Changed(edges, Delta::Only(now)), &tail, &head);
+                let effect = vec![edge, pair(path(), &ends[0], &tail), pair(path(), &head, &ends[1])];
+                found.push(Rise { cause: Vec::new(), effect });
+                self.changes_of_args(formula)?
+            }
+            _ => self.changes_of_args(formula)?,
+        };
+        let mut effect = vec![formula.at(now)];
+        // When the end of a range moves, only the values between its two places need be tried.
+        if matches!(formula.op, Op::Less { .. })
+            && !formula.is_partial
+            && args.iter().any(|arg| arg.as_var().is_some())
+        {
+            effect.push(not(&formula.at(now.other())));
+        }
+        found.extend(causes.into_iter().map(|cause| Rise { cause, effect: effect.clone() }));
+        limited(found)
+    }
+
+    fn triggers(&self, formula: &Node, now: Time) -> Found<Trigger> {
+        Ok(self.rises(formula, now)?.into_iter().map(Rise::into_trigger).collect())
+    }
+
+    fn flips(&self, formula: &Node) -> Found<Trigger> {
+        limited([self.triggers(formula, Time::New)?, self.triggers(formula, Time::Old)?].concat())
+    }
+
+    fn changes_of_args(&self, node: &Node) -> Found<Trigger> {
+        node.args.iter().try_fold(Vec::new(), |found, arg| limited([found, self.changes(arg)?].concat()))
+    }
+
+    /// Of a term or of a formula.
+    fn changes(&self, node: &Node) -> Found<Trigger> {
+        let guarded = |term: &Node, guard: &Node| -> Found<Trigger> {
+            let guarded = |trigger: Trigger| [&trigger, guard.conjuncts()].concat();
+            Ok(self.changes(term)?.into_iter().map(guarded).collect())
+        };
+        let changed = |table, delta, tuple| vec![Node::new(Op::Changed(table, delta), tuple)];
+        let found = match (&node.op, &node.args[..]) {
+            (Op::Exists(_) | Op::Reach { .. }, _) => self.flips(node)?,
+            (Op::Aggregate(..), _) => {
+                let (_, args) = node.opened(self.fresh);
+                [self.flips(&args[0])?, guarded(&args[1], &args[0])?].concat()
+            }
+            (Op::If, [condition, then, otherwise]) if then.has_loop || otherwise.has_loop => {
+                let (holds, fails) = (and([condition.clone()]), not(condition));
+                [self.changes(condition)?, guarded(then, &holds)?, guarded(otherwise, &fails)?].concat()
+            }
+            (&Op::Lookup(table, _), key) => {
+                let tuple = key.iter().cloned().chain([self.fresh.var().into()]).collect();
+                [self.changes_of_args(node)?, vec![changed(table, Delta::Keys, tuple)]].concat()
+            }
+            (&Op::Row(table, _), tuple) => {
+                let own =
+                    [Time::New, Time::Old].map(|time| changed(table, Delta::Only(time), tuple.to_vec()));
+                [self.changes_of_args(node)?, own.to_vec()].concat()
+            }
+            _ => self.changes_of_args(node)?,
+        };
+        limited(found)
+    }
+}

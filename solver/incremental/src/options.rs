@@ -1,0 +1,17 @@
+//! Settings that affect only the cost of a recheck. Tests vary them, to reach each rule on small states.
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// An aggregate that takes about so many steps is evaluated afresh each time, and has no view.
+    pub cheap_steps: u32,
+    pub keeps_reachable_sets: bool,
+    pub keeps_folds: bool,
+    /// Views that fail are not built again until so many rechecks after they last were.
+    pub patience: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { cheap_steps: 40, keeps_reachable_sets: true, keeps_folds: true, patience: 16 }
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds the bindings under which a conjunction holds.
+//!
+//! A query runs as nested loops, in an order chosen greedily by the measured fanout of the tables. Each step
+//! is planned when it is first reached, so a trigger that never fires costs nothing, and a branch that could
+//! not be enumerated does no harm until it is taken.
+
+mod code;
+mod evaluate;
+mod numbers;
+mod plan;
+mod planner;
+mod rephrase;
+mod run;
+mod walk;
+
+use embee_state::Value;
+use foldhash::HashMap;
+
+pub use code::Code;
+pub use numbers::{combine, neutral};
+pub use plan::{Plan, Triggers};
+pub use planner::Planner;
+pub use run::Run;
+pub use walk::Graph;
+
+use crate::form::Fresh;
+use crate::store::Tuple;
+
+/// Why a query or an update gave up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// A term has no value.
+    Undefined,
+    /// Nothing bounds a variable.
+    Unbounded,
+    /// It used up its steps, or its table grew too large.
+    TooCostly,
+    /// A graph lacks the shape that a view needs.
+    Misshapen,
+}
+
+pub type Outcome<T> = Result<T, Halt>;
+
+/// What all queries share.
+#[derive(Default)]
+pub struct Scratch {
+    pub fresh: Fresh,
+    pub meter: Meter,
+    /// By variable.
+    slots: Vec<Value>,
+    /// The answers of costly tests, by node and by the values of its variables, while no table changes.
+    answers: HashMap<(usize, Tuple), bool>,
+}
+
+/// Counts steps of work, each of which is about one row visited.
+#[derive(Default)]
+pub struct Meter {
+    pub steps: u64,
+    limit: u64,
+}
+
+impl Meter {
+    /// Sets how many steps may follow.
+    pub fn allow(&mut self, steps: usize) {
+        self.limit = self.steps + steps as u64;
+    }
+
+    #[inline]
+    pub fn step(&mut self) -> Outcome<()> {
+        self.spend(1)
+    }
+
+    #[inline]
+    pub fn spend(&mut self, steps: u64) -> Outcome<()> {
+        self.steps += steps;
+        if self.steps <= self.limit { Ok(()) } else { Err(Halt::TooCostly) }
+    }
+}

@@ -1,0 +1,139 @@
+//! A query as a tree of steps, each made when it is first reached.
+
+use std::cell::OnceCell;
+
+use super::planner::{Goal, Move};
+use super::{Code, Graph, Planner};
+use crate::form::{Node, Op, Trigger, Var};
+use crate::store::{Columns, Delta, Store, TableId, Time};
+
+pub struct Plan {
+    goal: Box<Goal>,
+    pub(super) step: OnceCell<Box<Step>>,
+}
+
+pub enum Step {
+    Done,
+    Stuck,
+    Test(Code, Plan),
+    Assign(Var, Code, Plan),
+    Scan(Scan, Plan),
+    Walk(Walk, Plan),
+    Range { var: Var, lows: Vec<Code>, highs: Vec<Code>, next: Plan },
+    Branch(Vec<Plan>),
+}
+
+#[derive(Clone, Copy)]
+pub enum Rows {
+    All(Time),
+    /// Those that an index has under the first so many of the given values.
+    Indexed(Time, Columns, usize),
+    Changed(Delta),
+}
+
+pub struct Scan {
+    pub table: TableId,
+    pub rows: Rows,
+    /// The columns whose values are known, in ascending order, and those values.
+    pub columns: Vec<usize>,
+    pub given: Vec<Code>,
+    pub binds: Vec<(usize, Var)>,
+}
+
+pub struct Walk {
+    pub graph: Graph,
+    pub time: Time,
+    pub is_reflexive: bool,
+    /// The graph's parameters, and then the node to start from.
+    pub start: Vec<Code>,
+    pub binds: Var,
+}
+
+impl Plan {
+    pub fn new(literals: &[Node], bound: &[Var], outputs: &[Var]) -> Self {
+        Goal { literals: literals.to_vec(), bound: bound.into(), outputs: outputs.into() }.into()
+    }
+
+    pub(super) fn first_step(&self, planner: &Planner) -> Step {
+        let mut rest = Goal::clone(&self.goal);
+        let code = |node: &Node| Code::new(node, planner.fresh);
+        let codes = |nodes: Vec<Node>| nodes.iter().map(code).collect();
+        match planner.advance(&mut rest) {
+            Move::Done => Step::Done,
+            Move::Stuck => Step::Stuck,
+            Move::Test(test) if test.has_loop => {
+                Step::Test(Code::Remembered(test.clone(), code(&test).into()), rest.into())
+            }
+            Move::Test(test) => Step::Test(code(&test), rest.into()),
+            Move::Assign(var, value) => Step::Assign(var, code(&value), rest.into()),
+            Move::Range { var, lows, highs } => {
+                Step::Range { var, lows: codes(lows), highs: codes(highs), next: rest.into() }
+            }
+            Move::Branch(branches) => Step::Branch(branches.iter().map(|it| rest.with(it).into()).collect()),
+            Move::Visit { literal, binds, .. } => {
+                let is_given = |&column: &usize| !literal.args[column].reads_any(&binds);
+                let (columns, open): (Vec<_>, Vec<_>) = (0..literal.args.len()).partition(is_given);
+                let given = columns.iter().map(|&column| code(&literal.args[column])).collect();
+                let (table, rows) = match literal.op {
+                    Op::Reach { edges, time, is_reflexive } => {
+                        let graph = Graph { edges, is_forward: open[0] == columns.len() };
+                        let walk = Walk { graph, time, is_reflexive, start: given, binds: binds[0] };
+                        return Step::Walk(walk, rest.into());
+                    }
+                    Op::Changed(table, delta) => (table, Rows::Changed(delta)),
+                    Op::Row(table, time) => {
+                        (table, rows_by(&columns, planner.store()[table].key_len(), time))
+                    }
+                    _ => unreachable!("only rows and paths are visited"),
+                };
+                let binds = open.into_iter().zip(binds).collect();
+                Step::Scan(Scan { table, rows, columns, given, binds }, rest.into())
+            }
+        }
+    }
+}
+
+/// The index on the key serves whenever the key is given.
+fn rows_by(columns: &[usize], key_len: usize, time: Time) -> Rows {
+    let has_key = (0..key_len).all(|column| columns.contains(&column));
+    let indexed = if has_key { &columns[..key_len] } else { columns };
+    if indexed.is_empty() && !has_key {
+        return Rows::All(time);
+    }
+    Rows::Indexed(time, indexed.iter().map(|column| 1 << column).sum(), indexed.len())
+}
+
+impl From<Goal> for Plan {
+    fn from(goal: Goal) -> Self {
+        Self { goal: Box::new(goal), step: OnceCell::new() }
+    }
+}
+
+/// The plans of some triggers, by the rows that they start from.
+#[derive(Default)]
+pub struct Triggers(Vec<(TableId, Delta, Vec<Plan>)>);
+
+impl Triggers {
+    pub fn new(triggers: Vec<Trigger>, outputs: &[Var]) -> Self {
+        let mut groups: Vec<(TableId, Delta, Vec<Plan>)> = Vec::new();
+        for trigger in triggers {
+            let start = trigger.iter().find_map(|literal| match literal.op {
+                Op::Changed(table, delta) => Some((table, delta)),
+                _ => None,
+            });
+            let (table, delta) = start.expect("each trigger starts from a change");
+            let plan = Plan::new(&trigger, &[], outputs);
+            match groups.iter_mut().find(|group| (group.0, group.1) == (table, delta)) {
+                Some((.., plans)) => plans.push(plan),
+                None => groups.push((table, delta, vec![plan])),
+            }
+        }
+        Self(groups)
+    }
+
+    /// Those that have a row to start from.
+    pub fn fired<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = &'a Plan> {
+        let fired = self.0.iter().filter(|(table, delta, _)| !store[*table].delta(*delta).is_empty());
+        fired.flat_map(|(.., plans)| plans)
+    }
+}

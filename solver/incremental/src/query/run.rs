@@ -1,0 +1,200 @@
+//! Runs plans.
+//!
+//! A test without an answer halts the query only if the rest of its conjunction can hold, since `false and X`
+//! is false whatever X is.
+
+use embee_state::Value;
+
+use super::plan::{Rows, Scan, Step, Walk};
+use super::walk::Search;
+use super::{Code, Halt, Outcome, Plan, Planner, Scratch, Triggers};
+use crate::form::Var;
+use crate::store::{Row, Store, Time, Tuple};
+
+/// A result takes memory, so the limit on steps must keep their number low.
+const STEPS_PER_RESULT: u64 = 4;
+
+/// Is told of each solution, and says whether to stop.
+pub type Sink<'s, 'a> = &'s mut dyn FnMut(&mut Run<'a>) -> Outcome<bool>;
+
+pub struct Run<'a> {
+    pub store: &'a Store,
+    pub scratch: &'a mut Scratch,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(store: &'a Store, scratch: &'a mut Scratch) -> Self {
+        scratch.slots.resize(scratch.fresh.count(), Value::EMPTY);
+        if !scratch.answers.is_empty() {
+            scratch.answers.clear();
+            // Clearing takes time in proportion to the capacity.
+            scratch.answers.shrink_to(64);
+        }
+        Self { store, scratch }
+    }
+
+    #[inline]
+    pub fn get(&self, var: Var) -> Value {
+        self.scratch.slots[var.0 as usize]
+    }
+
+    #[inline]
+    pub fn set(&mut self, var: Var, value: Value) {
+        self.scratch.slots[var.0 as usize] = value;
+    }
+
+    pub fn has_solution(&mut self, plan: &Plan) -> Outcome<bool> {
+        self.solve(plan, &mut |_| Ok(true))
+    }
+
+    pub fn any_holds(&mut self, triggers: &Triggers) -> Outcome<bool> {
+        for plan in triggers.fired(self.store) {
+            if self.has_solution(plan)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The distinct values of `head` in the solutions of the plans, laid end to end.
+    pub fn rows<'p>(&mut self, plans: impl Iterator<Item = &'p Plan>, head: &[Var]) -> Outcome<Vec<Value>> {
+        let mut values = Vec::new();
+        for plan in plans {
+            self.solve(plan, &mut |run| {
+                values.extend(head.iter().map(|&var| run.get(var)));
+                run.scratch.meter.spend(STEPS_PER_RESULT).map(|()| false)
+            })?;
+        }
+        if values.chunks_exact(head.len()).is_sorted_by(|a, b| a < b) {
+            return Ok(values);
+        }
+        let mut rows: Vec<_> = values.chunks_exact(head.len()).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        Ok(rows.concat())
+    }
+
+    /// Says whether the sink stopped the search. One solution may be given several times.
+    pub(super) fn solve(&mut self, mut plan: &Plan, sink: Sink<'_, 'a>) -> Outcome<bool> {
+        loop {
+            plan = match &**plan.step.get_or_init(|| self.first_step(plan)) {
+                Step::Done => return sink(self),
+                Step::Stuck => return Err(Halt::Unbounded),
+                Step::Test(test, next) => match self.holds(test) {
+                    Ok(true) => next,
+                    Ok(false) => return Ok(false),
+                    Err(halt) if halt == Halt::TooCostly || self.has_solution(next)? => return Err(halt),
+                    Err(_) => return Ok(false),
+                },
+                Step::Assign(var, term, next) => {
+                    let value = self.value(term)?;
+                    if value.is_empty() {
+                        return Ok(false);
+                    }
+                    self.set(*var, value);
+                    next
+                }
+                Step::Scan(scan, next) => return self.scan(scan, next, sink),
+                Step::Walk(walk, next) => return self.walk(walk, next, sink),
+                Step::Range { var, lows, highs, next } => return self.range(*var, lows, highs, next, sink),
+                Step::Branch(branches) => {
+                    for branch in branches {
+                        if self.solve(branch, sink)? {
+                            return Ok(true);
+                        }
+                    }
+                    return Ok(false);
+                }
+            };
+        }
+    }
+
+    #[cold]
+    fn first_step(&mut self, plan: &Plan) -> Box<Step> {
+        let planner = Planner::new(self.store, &self.scratch.fresh);
+        let step = Box::new(embee_spec::with_stack(|| plan.first_step(&planner)));
+        self.scratch.slots.resize(self.scratch.fresh.count(), Value::EMPTY);
+        step
+    }
+
+    fn scan(&mut self, scan: &Scan, next: &Plan, sink: Sink<'_, 'a>) -> Outcome<bool> {
+        let (store, mut given) = (self.store, Tuple::new());
+        let table = &store[scan.table];
+        self.push_values(&scan.given, &mut given)?;
+        match scan.rows {
+            Rows::Changed(delta) => self.visit(table.delta(delta).iter().copied(), scan, &given, next, sink),
+            Rows::All(time) => self.visit(table.all(time), scan, &given, next, sink),
+            // An atom that has left the state is usually held by nothing, which takes no index to see.
+            Rows::Indexed(Time::New, columns, _)
+                if !table.has_index(columns) && given.iter().any(|&value| store.lacks(scan.table, value)) =>
+            {
+                Ok(false)
+            }
+            Rows::Indexed(time, columns, count) => {
+                self.visit(table.matching(columns, &given[..count], time), scan, &given, next, sink)
+            }
+        }
+    }
+
+    #[inline]
+    fn visit(
+        &mut self,
+        rows: impl Iterator<Item = Row>,
+        scan: &Scan,
+        given: &[Value],
+        next: &Plan,
+        sink: Sink<'_, 'a>,
+    ) -> Outcome<bool> {
+        let table = &self.store[scan.table];
+        for row in rows {
+            self.scratch.meter.step()?;
+            let tuple = table.tuple(row);
+            if scan.columns.iter().zip(given).all(|(&column, &value)| tuple[column] == value) {
+                scan.binds.iter().for_each(|&(column, var)| self.set(var, tuple[column]));
+                if self.solve(next, sink)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn walk(&mut self, walk: &Walk, next: &Plan, sink: Sink<'_, 'a>) -> Outcome<bool> {
+        let mut start = Tuple::new();
+        self.push_values(&walk.start, &mut start)?;
+        let Some(node) = start.pop().filter(|node| !node.is_empty()) else { return Ok(false) };
+        let mut search = Search::new(self.store, walk.graph, walk.time, &start, node, walk.is_reflexive);
+        while let Some(node) = search.next(&mut self.scratch.meter)? {
+            self.set(walk.binds, node);
+            if self.solve(next, sink)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn range(
+        &mut self,
+        var: Var,
+        lows: &[Code],
+        highs: &[Code],
+        next: &Plan,
+        sink: Sink<'_, 'a>,
+    ) -> Outcome<bool> {
+        let (mut low, mut high) = (i64::MIN, i64::MAX);
+        for limit in lows {
+            low = low.max(self.value(limit)?.as_small().ok_or(Halt::Unbounded)?);
+        }
+        for limit in highs {
+            high = high.min(self.value(limit)?.as_small().ok_or(Halt::Unbounded)?);
+        }
+        for value in (low..=high).filter_map(Value::small) {
+            self.scratch.meter.step()?;
+            self.set(var, value);
+            if self.solve(next, sink)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,174 @@
+//! Turns an aggregate into a lookup in a view.
+//!
+//! An aggregate over what a path leads to becomes a fold over the graph: `#n.^kids` is `below[n]`. Any other
+//! that is costly to evaluate becomes a total for each group: `#{ b: Booking | b.day = d.day }` is
+//! `perDay[d.day]`. A costly quantifier under a negation becomes a count, since the loss of one witness would
+//! otherwise start a search for another.
+
+use super::Rewriter;
+use crate::form::*;
+use crate::query::{Graph, Planner, neutral};
+
+/// An aggregate, with its body as conjuncts.
+#[derive(Clone)]
+pub(super) struct Summary {
+    pub fold: Fold,
+    pub vars: Vars,
+    pub literals: Vec<Node>,
+    pub value: Node,
+}
+
+impl Summary {
+    pub fn to_node(&self) -> Node {
+        aggregate(self.fold, &self.vars, and(self.literals.clone()), self.value.clone())
+    }
+
+    /// The aggregate's value, given a term that is empty for the fold of no values.
+    fn completed(&self, term: &Node) -> Node {
+        match self.fold {
+            Fold::Sum if self.value.is_integer() => as_int(term),
+            Fold::Sum => as_number(term),
+            _ => term.clone(),
+        }
+    }
+}
+
+impl Rewriter<'_> {
+    /// Works from the leaves up.
+    pub(super) fn aggregates(&mut self, node: &Node) -> Node {
+        if !node.has_loop {
+            return node.clone();
+        }
+        let args: Vec<_> = node.args.iter().map(|arg| self.aggregates(arg)).collect();
+        let rewritten = match (&node.op, &args[..]) {
+            (Op::Exists(vars), [body]) => self.quantifier(vars, body),
+            (Op::Aggregate(fold @ (Fold::Sum | Fold::Extreme { .. }), vars), [body, value]) => {
+                let literals = body.conjuncts().to_vec();
+                let summary = Summary { fold: *fold, vars: vars.clone(), literals, value: value.clone() };
+                self.by_folds(&summary).or_else(|| self.by_totals(&summary))
+            }
+            (Op::Not, [inner]) => self.absence(inner),
+            _ => None,
+        };
+        rewritten.unwrap_or_else(|| make(&node.op, args))
+    }
+
+    fn absence(&mut self, formula: &Node) -> Option<Node> {
+        let (Op::Exists(vars), [body]) = (&formula.op, &formula.args[..]) else { return None };
+        // Any row of an index is a witness, so that search ends at once.
+        if matches!(body.op, Op::Row(..))
+            && body.args.iter().all(|arg| arg.as_var().is_some() || !arg.reads_any(vars))
+        {
+            return None;
+        }
+        let literals = body.conjuncts().to_vec();
+        let count =
+            self.by_totals(&Summary { fold: Fold::Sum, vars: vars.clone(), literals, value: number(1) })?;
+        Some(less(&count, &number(0), true))
+    }
+
+    /// Opens the quantifiers among `literals` that hide a path, and adds their variables to `vars`.
+    pub(super) fn flatten(&self, vars: &mut Vars, literals: &mut Vec<Node>) {
+        while let Some(at) = literals.iter().position(|it| matches!(it.op, Op::Exists(_)) && it.has_path) {
+            let (inner, args) = literals.remove(at).opened(&self.shop.scratch.fresh);
+            vars.extend(inner);
+            literals.extend_from_slice(args[0].conjuncts());
+        }
+    }
+
+    pub(super) fn by_folds(&mut self, summary: &Summary) -> Option<Node> {
+        let mut summary = Some(summary).filter(|_| self.options.keeps_folds)?.clone();
+        if summary.fold != Fold::Sum {
+            self.flatten(&mut summary.vars, &mut summary.literals);
+        }
+        let mut ends = (0..summary.literals.len()).flat_map(|at| [(at, 1), (at, 0)]);
+        ends.find_map(|(at, side)| self.fold_at(&summary, at, side))
+    }
+
+    /// Folds over one end of the path at `at`, if what is said of that end involves nothing else.
+    fn fold_at(&mut self, summary: &Summary, at: usize, side: usize) -> Option<Node> {
+        let (fold, path) = (summary.fold, &summary.literals[at]);
+        let (&Op::Reach { edges, is_reflexive, .. }, ends @ [_, _]) = (&path.op, &path.args[..]) else {
+            return None;
+        };
+        let (near, far) = (&ends[1 - side], ends[side].as_var().filter(|var| summary.vars.contains(var))?);
+        let mut others = summary.literals.clone();
+        others.remove(at);
+        let inner = linked(&[&[far], &summary.value.free[..]].concat(), &others, |_| true);
+        if near.reads_any(&inner) || !inner.iter().all(|var| summary.vars.contains(var)) {
+            return None;
+        }
+        let (own, outer): (Vec<_>, Vec<_>) = others.into_iter().partition(|it| it.reads_any(&inner));
+        let own = match &inner.iter().copied().filter(|&var| var != far).collect::<Vars>()[..] {
+            [] => choice(&and(own), &summary.value, &empty()),
+            rest => aggregate(fold, rest, and(own), summary.value.clone()),
+        };
+        let folds = self.shop.folds(Graph { edges, is_forward: side == 1 }, fold, far, &own).ok()?;
+        let mut total = lookup(folds, vec![near.clone()]);
+        if is_reflexive {
+            let first = choice(&defined(near), &substitute(&own, far, near), &empty());
+            total = Node::new(Op::Combine(fold), vec![first, total]);
+        }
+        let vars = summary.vars.iter().copied().filter(|var| !inner.contains(var)).collect();
+        let rest = Summary { fold, vars, literals: outer, value: summary.completed(&total) };
+        Some(if rest.vars.is_empty() {
+            choice(&and(rest.literals), &rest.value, &neutral(fold).into())
+        } else {
+            self.by_folds(&rest).or_else(|| self.by_totals(&rest)).unwrap_or_else(|| rest.to_node())
+        })
+    }
+
+    pub(super) fn by_totals(&mut self, summary: &Summary) -> Option<Node> {
+        let node = summary.to_node();
+        let cost = Planner::new(self.shop.store, &self.shop.scratch.fresh).cost_of(&node);
+        if node.has_path || cost <= self.options.cheap_steps.into() { None } else { self.grouped(summary) }
+    }
+
+    /// Groups the rows by the terms that they must match, so that outer bindings which agree share a total.
+    fn grouped(&mut self, summary: &Summary) -> Option<Node> {
+        let Summary { fold, vars, literals, value } = summary;
+        let is_key = |term: &Node| !term.reads_any(vars) && !term.free.is_empty() && term.as_var().is_none();
+        let is_match = |it: &Node| it.op == Op::Same && it.reads_any(vars) && it.args.iter().any(is_key);
+        if let Some(at) = literals.iter().position(is_match) {
+            let side = usize::from(is_key(&literals[at].args[1]));
+            let (own, key) = (&literals[at].args[1 - side], &literals[at].args[side]);
+            let mut with = |literal| {
+                let mut summary = summary.clone();
+                summary.literals[at] = literal;
+                self.grouped(&summary)
+            };
+            let matched = with(Node::new(Op::Is, vec![own.clone(), key.clone()]))?;
+            let unmatched = if key.is_total() { empty() } else { with(not(&defined(own)))? };
+            return Some(if key.is_total() { matched } else { choice(&defined(key), &matched, &unmatched) });
+        }
+        let (inner, outer): (Vec<_>, Vec<_>) = literals.iter().cloned().partition(|it| it.reads_any(vars));
+        let mut keys: Vec<(Var, Node)> = Vec::new();
+        let mut named = |term: &Node| {
+            if !is_key(term) {
+                return term.clone();
+            }
+            keys.push((self.shop.scratch.fresh.var(), term.clone()));
+            keys[keys.len() - 1].0.into()
+        };
+        let body = and(inner.into_iter().map(|literal| match literal.op {
+            Op::Row(..) | Op::Is => make(&literal.op, literal.args.iter().map(&mut named).collect()),
+            _ => literal,
+        }));
+        let group =
+            Node::new(Op::Aggregate(*fold, vars.clone()), vec![body.clone(), value.clone()]).free.clone();
+        let totals = self.shop.totals(*fold, &group, vars, &body, value).ok()?;
+        let key = |&var: &Var| keys.iter().find(|key| key.0 == var).map_or(var.into(), |key| key.1.clone());
+        let total = summary.completed(&lookup(totals, group.iter().map(key).collect()));
+        Some(choice(&and(outer), &total, &neutral(*fold).into()))
+    }
+}
+
+/// The variables in `start`, and those that the literals link to them through variables which are `allowed`.
+pub(super) fn linked(start: &[Var], literals: &[Node], allowed: impl Fn(Var) -> bool) -> Vars {
+    let groups = components(literals.to_vec(), allowed).into_iter().map(|(vars, _)| vars);
+    let mut all: Vars = groups.filter(|vars| vars.iter().any(|var| start.contains(var))).flatten().collect();
+    all.extend_from_slice(start);
+    all.sort_unstable();
+    all.dedup();
+    all
+}

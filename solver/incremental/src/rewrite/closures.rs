@@ -1,0 +1,192 @@
+//! Chooses how each closure is kept.
+//!
+//! | The path | Becomes |
+//! |---|---|
+//! | From a node to itself: `n in n.^next` | False, while ranks prove that there is no cycle |
+//! | From or to few places: `n in l.head.*next` | A row of the nodes that each group of seeds reaches |
+//! | Tested along one chain: `lt[a.key, b.key]` | A comparison of ranks |
+//! | Any other | A walk, which a later rule may turn into a fold |
+//!
+//! A view must bound its own variables, and `n.^next` does not bound `n`. So each function is given the
+//! literals that hold wherever the subformula matters, and may copy some into a view as guards.
+
+use super::Rewriter;
+use crate::form::*;
+use crate::query::{Graph, Halt, Outcome};
+use crate::store::{TableId, Time};
+
+/// A closure whose edges are in a table.
+struct Path {
+    edges: TableId,
+    params: Vars,
+    /// The start and the finish, in the direction of the table.
+    ends: [Node; 2],
+    is_reflexive: bool,
+    /// The end that the closure was written to start from.
+    origin: usize,
+}
+
+type Rewritten<T = Node> = Result<T, Unsupported>;
+
+impl Rewriter<'_> {
+    pub(super) fn closures(&mut self, node: &Node, known: &[Node]) -> Rewritten {
+        match &node.op {
+            _ if !node.has_path => Ok(node.clone()),
+            Op::Exists(vars) => self.conjunction(vars, node.args[0].conjuncts(), known),
+            Op::And | Op::Closure { .. } => self.conjunction(&[], node.conjuncts(), known),
+            Op::Not if matches!(node.args[0].op, Op::Closure { .. }) => {
+                let path = self.path(&node.args[0], known)?;
+                let kept = self.kept(&path, &[], &mut Vec::new(), known).or_else(|| self.by_rank(&path));
+                Ok(not(&kept.unwrap_or_else(|| walked(&path))))
+            }
+            Op::Aggregate(..) => {
+                let body = self.closures(&node.args[0], known)?;
+                let value = self.closures(&node.args[1], &[known, body.conjuncts()].concat())?;
+                Ok(make(&node.op, vec![body, value]))
+            }
+            op => {
+                Ok(make(op, node.args.iter().map(|arg| self.closures(arg, known)).collect::<Rewritten<_>>()?))
+            }
+        }
+    }
+
+    fn conjunction(&mut self, vars: &[Var], literals: &[Node], known: &[Node]) -> Rewritten {
+        let (pending, mut done): (Vec<_>, Vec<_>) = literals.iter().cloned().partition(|it| it.has_path);
+        for (at, literal) in pending.iter().enumerate() {
+            let known = [known, &done].concat();
+            let rewritten = if matches!(literal.op, Op::Closure { .. }) {
+                let path = self.path(literal, &known)?;
+                let is_settled = |var: &Var| !pending[at + 1..].iter().any(|later| later.reads(*var));
+                let settled: Vars = vars.iter().copied().filter(is_settled).collect();
+                self.kept(&path, &settled, &mut done, &known).unwrap_or_else(|| walked(&path))
+            } else {
+                self.closures(literal, &known)?
+            };
+            done.push(rewritten);
+        }
+        Ok(exists(vars, and(done)))
+    }
+
+    fn path(&mut self, closure: &Node, known: &[Node]) -> Rewritten<Path> {
+        let Op::Closure { ends: mut vars, is_reflexive } = closure.op else {
+            unreachable!("it is a closure")
+        };
+        let edge = self.closures(&closure.args[0], known)?;
+        let edge = self.aggregates(&edge);
+        let mut ends = [self.closures(&closure.args[1], known)?, self.closures(&closure.args[2], known)?];
+        // The edges of `~f` need no table of their own.
+        let is_transposed =
+            matches!(edge.op, Op::Row(..)) && edge.args.ends_with(&nodes(&[vars[1], vars[0]]));
+        if is_transposed {
+            vars.reverse();
+            ends.reverse();
+        }
+        let params: Vars = edge.free.iter().copied().filter(|var| !vars.contains(var)).collect();
+        let edges = self.guarded_rows(&[&params[..], &vars].concat(), &edge, known);
+        let edges = edges.map_err(|_| Unsupported("the edges of a closure are too many to keep"))?;
+        Ok(Path { edges, params, ends, is_reflexive, origin: is_transposed.into() })
+    }
+
+    fn guarded_rows(&mut self, head: &[Var], body: &Node, known: &[Node]) -> Outcome<TableId> {
+        match self.shop.rows(head, body) {
+            Err(Halt::Unbounded) => self.shop.rows(head, &and([body.clone(), self.guards(head, known)])),
+            outcome => outcome,
+        }
+    }
+
+    /// What the known literals say of the variables in `head`.
+    fn guards(&self, head: &[Var], known: &[Node]) -> Node {
+        let is_guard = |literal: &&Node| {
+            literal.reads_any(head)
+                && !literal.has_path
+                && (matches!(literal.op, Op::Row(..))
+                    || matches!(literal.op, Op::Exists(_) | Op::Or) && literal.reads_only(head))
+        };
+        and(known.iter().filter(is_guard).map(|literal| {
+            let others: Vars = literal.free.iter().copied().filter(|var| !head.contains(var)).collect();
+            let (others, args) =
+                Node::new(Op::Exists(others), vec![literal.clone()]).opened(&self.shop.scratch.fresh);
+            exists(&others, args[0].clone())
+        }))
+    }
+
+    /// The path as a formula that takes no walk. It may absorb one of `vars`, with the siblings that read it.
+    fn kept(&mut self, path: &Path, vars: &[Var], siblings: &mut Vec<Node>, known: &[Node]) -> Option<Node> {
+        let [from, to] = &path.ends;
+        if from == to && path.is_reflexive {
+            return Some(defined(from));
+        } else if from == to && !from.is_partial {
+            self.assumed.push(self.shop.ranks(path.edges, false).ok()?);
+            return Some(truth(false));
+        }
+        let is_attribute = |end: &Node| end.as_var().is_none() && !end.free.is_empty();
+        if path.ends.iter().all(is_attribute)
+            && from.free != to.free
+            && let Some(comparison) = self.by_rank(path)
+        {
+            return Some(comparison);
+        }
+        // Seeds that stay in one group when they change come first: `l.head` for each `l`, not `n` for each `n`.
+        let sides = self.options.keeps_reachable_sets.then_some([path.origin, 1 - path.origin])?;
+        for side in sides {
+            let (near, far) = (&path.ends[side], &path.ends[1 - side]);
+            let Some(var) = near.as_var() else {
+                if let Some(member) = self.seeded_by_term(path, side, known) {
+                    return Some(member);
+                }
+                continue;
+            };
+            let seeds = and(siblings.iter().filter(|it| it.reads(var)).cloned());
+            let is_shared = path.params.contains(&var) || far.reads(var) || seeds.reads_any(&far.free);
+            if vars.contains(&var)
+                && !is_shared
+                && let Some(member) = self.seeded(path, side, var, &seeds, known)
+            {
+                siblings.retain(|it| !it.reads(var));
+                return Some(member);
+            }
+        }
+        let mut sides = sides.into_iter().filter(|&side| path.ends[side].as_var().is_some());
+        sides.find_map(|side| self.seeded_by_term(path, side, known))
+    }
+
+    fn seeded_by_term(&mut self, path: &Path, side: usize, known: &[Node]) -> Option<Node> {
+        let seed = self.shop.scratch.fresh.var();
+        self.seeded(path, side, seed, &is(&path.ends[side], &seed.into()), known)
+    }
+
+    /// That the path's other end is reached from some `seed` for which `seeds` holds.
+    fn seeded(&mut self, path: &Path, side: usize, seed: Var, seeds: &Node, known: &[Node]) -> Option<Node> {
+        let graph = Graph { edges: path.edges, is_forward: side == 0 };
+        let others = seeds.free.iter().filter(|var| **var != seed && !path.params.contains(var));
+        let group: Vars = path.params.iter().chain(others).copied().collect();
+        let (first, seeds) = if path.is_reflexive {
+            (seed, seeds.clone())
+        } else {
+            // What lies one or more steps away is what the successors reach in any number.
+            let next = self.shop.scratch.fresh.var();
+            let step = if graph.is_forward { [seed, next] } else { [next, seed] };
+            let step = row(path.edges, nodes(&[&path.params[..], &step].concat()));
+            (next, exists(&[seed], and([seeds.clone(), step])))
+        };
+        let seeds = self.aggregates(&seeds);
+        let seeds = self.guarded_rows(&[&group[..], &[first]].concat(), &seeds, known).ok()?;
+        let reached = self.shop.rooted(graph, seeds).ok()?;
+        Some(row(reached, [nodes(&group), vec![path.ends[1 - side].clone()]].concat()))
+    }
+
+    fn by_rank(&mut self, path: &Path) -> Option<Node> {
+        if !path.params.is_empty() || self.shop.store[path.edges].len() < 2 {
+            return None;
+        }
+        let ranks = self.shop.ranks(path.edges, true).ok()?;
+        let [from, to] = path.ends.clone().map(|end| lookup(ranks, vec![end]));
+        let are_same = and([truth(path.is_reflexive), is(&path.ends[0], &path.ends[1])]);
+        Some(or([are_same, less(&from, &to, false)]))
+    }
+}
+
+fn walked(path: &Path) -> Node {
+    let op = Op::Reach { edges: path.edges, time: Time::New, is_reflexive: path.is_reflexive };
+    Node::new(op, [&nodes(&path.params)[..], &path.ends].concat())
+}

@@ -1,0 +1,35 @@
+//! Replaces the costly parts of a formula with views.
+//!
+//! The delta rules are right for any formula, but on a closure or an aggregate they may visit all of it for
+//! each change. A view turns such a part into a table, whose rows change only where its value does. The rules
+//! go by the structure of a subformula, and by trying a view on the state: one that is too large, or whose
+//! graph has the wrong shape, is not used. The result is equivalent for as long as its views are unbroken.
+
+mod aggregates;
+mod closures;
+mod extremes;
+
+use crate::Options;
+use crate::form::{Node, Unsupported};
+use crate::store::TableId;
+use crate::views::Workshop;
+
+struct Rewriter<'a> {
+    shop: Workshop<'a>,
+    options: Options,
+    /// Views that the result does not read, but is right only with.
+    assumed: Vec<TableId>,
+}
+
+/// The formula without `Closure` nodes, and the tables that it depends on.
+pub fn with_views(
+    formula: &Node,
+    shop: Workshop,
+    options: Options,
+) -> Result<(Node, Vec<TableId>), Unsupported> {
+    let mut rewriter = Rewriter { shop, options, assumed: Vec::new() };
+    let formula = rewriter.closures(formula, &[])?;
+    let formula = rewriter.aggregates(&formula);
+    let tables = [formula.tables(), rewriter.assumed].concat();
+    Ok((formula, tables))
+}

@@ -1,0 +1,141 @@
+//! The triggers of each constraint, with the views that they read.
+//!
+//! A constraint that held can fail only if a trigger of its violation holds. Its triggers and views are made
+//! on the old state, when a change first touches a table that it reads. They rest on measurements of that
+//! state, so when those no longer hold, the whole set is dropped and made again.
+
+use embee_spec::Spec;
+
+use crate::Options;
+use crate::form::{Node, Unsupported, rises, violation};
+use crate::query::{Halt, Run, Scratch, Triggers};
+use crate::rewrite::with_views;
+use crate::store::{Store, TableId, Time};
+use crate::views::{Views, Workshop};
+
+/// A constraint or a view may take this many steps, and two for each tuple of the state. That is about what
+/// running it whole costs.
+const FREE_STEPS: usize = 4000;
+const MAX_REST: u32 = 64;
+
+enum Stage {
+    Lowered(Node),
+    Ready(Ready),
+    Whole,
+}
+
+struct Ready {
+    triggers: Triggers,
+    tables: Vec<TableId>,
+    /// After running out of steps, it is not tried for `rest` rechecks, and for longer if that happens again.
+    rest: u32,
+    next_rest: u32,
+}
+
+struct Check {
+    /// The stored tables that can change the constraint's answer.
+    reads: Vec<TableId>,
+    stage: Stage,
+}
+
+pub struct Rules {
+    checks: Vec<Check>,
+    views: Views,
+    scratch: Scratch,
+    /// By stored table, what the lowering took for granted.
+    traits: Vec<u64>,
+}
+
+impl Rules {
+    /// The store must have no strays. `reads` has, for each constraint, all that it might read.
+    pub fn new(spec: &Spec, store: &Store, reads: &[Vec<TableId>]) -> Self {
+        let scratch = Scratch::default();
+        let checks = spec.constraints.iter().zip(reads).map(|(constraint, reads)| {
+            match violation(spec, store, &scratch.fresh, constraint.formula) {
+                Ok(formula) => Check { reads: formula.tables(), stage: Stage::Lowered(formula) },
+                Err(cause) => Check { reads: reads.clone(), stage: whole(&constraint.name, cause) },
+            }
+        });
+        let traits = (0..store.stored().len()).map(|table| store.traits(TableId(table))).collect();
+        Self { checks: checks.collect(), views: Views::default(), scratch, traits }
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.scratch.meter.steps
+    }
+
+    pub fn has_broken_views(&self) -> bool {
+        self.views.has_broken()
+    }
+
+    /// Whether the state is still one for which the constraints were lowered.
+    pub fn fit(&self, store: &Store) -> bool {
+        let is_kept = |(table, &traits): (usize, &u64)| {
+            !store[TableId(table)].is_changed() || store.traits(TableId(table)) & traits == traits
+        };
+        !store.has_strays() && self.traits.iter().enumerate().all(is_kept)
+    }
+
+    /// Makes ready the constraints that are not in doubt and read a table that is about to be written.
+    pub fn prepare(
+        &mut self,
+        spec: &Spec,
+        store: &mut Store,
+        written: &[bool],
+        in_doubt: &[bool],
+        options: Options,
+    ) {
+        let Self { checks, views, scratch, .. } = self;
+        for ((check, constraint), &is_in_doubt) in checks.iter_mut().zip(&spec.constraints).zip(in_doubt) {
+            let Stage::Lowered(formula) = &check.stage else { continue };
+            if is_in_doubt || !check.reads.iter().any(|table| written[table.0]) {
+                continue;
+            }
+            let ready = with_views(formula, Workshop { store, scratch, views }, options).and_then(
+                |(formula, tables)| {
+                    let triggers = Triggers::new(rises(&formula, Time::New, &[], &scratch.fresh)?, &[]);
+                    views.keep(&tables);
+                    Ok(Ready { triggers, tables, rest: 0, next_rest: 0 })
+                },
+            );
+            check.stage = ready.map_or_else(|cause| whole(&constraint.name, cause), Stage::Ready);
+        }
+        views.sweep(store);
+    }
+
+    /// Given the sealed stored tables, updates the views and marks the constraints that may have failed.
+    pub fn recheck(&mut self, store: &mut Store, in_doubt: &mut [bool]) {
+        let steps = FREE_STEPS + 2 * store.size();
+        self.views.update(store, &mut self.scratch, steps);
+        let mut run = Run::new(store, &mut self.scratch);
+        for (Check { reads, stage }, is_in_doubt) in self.checks.iter_mut().zip(in_doubt) {
+            if !*is_in_doubt && reads.iter().any(|&table| store[table].is_changed()) {
+                run.scratch.meter.allow(steps);
+                *is_in_doubt = match stage {
+                    Stage::Ready(ready) => self.views.is_any_broken(&ready.tables) || !ready.holds(&mut run),
+                    _ => true,
+                };
+            }
+        }
+    }
+}
+
+impl Ready {
+    fn holds(&mut self, run: &mut Run) -> bool {
+        if self.rest > 0 {
+            self.rest -= 1;
+            return false;
+        }
+        let is_violated = run.any_holds(&self.triggers);
+        (self.rest, self.next_rest) = match is_violated {
+            Err(Halt::TooCostly) => (self.next_rest, MAX_REST.min(2 * self.next_rest + 1)),
+            _ => (0, self.next_rest / 2),
+        };
+        is_violated == Ok(false)
+    }
+}
+
+fn whole(name: &str, Unsupported(reason): Unsupported) -> Stage {
+    tracing::info!("{name} runs whole when it is touched: {reason}");
+    Stage::Whole
+}

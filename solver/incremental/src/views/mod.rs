@@ -1,0 +1,199 @@
+//! Tables that are derived from others, and kept up to date by their changes.
+//!
+//! A view is built on a committed state, and reads only tables made before it. So one pass in order of
+//! creation updates them all, after which each has exact old and new rows, as a stored table does. A view
+//! whose update gives up is broken for good, and so is every view that reads it.
+
+mod folds;
+mod forest;
+mod ranks;
+mod rooted;
+mod rows;
+mod totals;
+
+use foldhash::HashMap;
+
+use crate::form::{Fold, Node, Op, Var, and, is, nodes};
+use crate::query::{Graph, Halt, Outcome, Run, Scratch};
+use crate::store::{MAX_ARITY, Store, Table, TableId};
+
+/// Building a view may take so many steps for each row that it reads. What takes more is not linear.
+const STEPS_PER_ROW: usize = 24;
+const FREE_STEPS: usize = 1000;
+
+/// How one kind of view is computed. While it runs, its table is out of the store.
+trait Rule: Send {
+    fn fill(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()>;
+    fn update(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()>;
+}
+
+/// Equal definitions share a view. Their nodes are canonical.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Definition {
+    Rows(usize, Node),
+    Totals(Fold, usize, usize, Node),
+    Ranks(TableId, bool),
+    Rooted(Graph, TableId),
+    Folds(Graph, Fold, Node),
+}
+
+struct View {
+    table: TableId,
+    inputs: Vec<TableId>,
+    rule: Box<dyn Rule>,
+    /// Some constraint needs it.
+    is_kept: bool,
+}
+
+#[derive(Default)]
+pub struct Views {
+    views: Vec<View>,
+    /// Failures are remembered too, since they cost as much as successes.
+    known: HashMap<Definition, Outcome<TableId>>,
+    broken: Vec<TableId>,
+}
+
+impl Views {
+    /// Marks these tables, and all that they are made from, as needed.
+    pub fn keep(&mut self, tables: &[TableId]) {
+        let mut needed = tables.to_vec();
+        for view in self.views.iter_mut().rev() {
+            if needed.contains(&view.table) {
+                view.is_kept = true;
+                needed.extend(&view.inputs);
+            }
+        }
+    }
+
+    /// Drops the views that were only tried.
+    pub fn sweep(&mut self, store: &mut Store) {
+        for view in self.views.extract_if(.., |view| !view.is_kept) {
+            store[view.table] = Table::default();
+            self.known.retain(|_, table| *table != Ok(view.table));
+        }
+    }
+
+    pub fn has_broken(&self) -> bool {
+        !self.broken.is_empty()
+    }
+
+    pub fn is_any_broken(&self, tables: &[TableId]) -> bool {
+        self.broken.iter().any(|table| tables.contains(table))
+    }
+
+    /// Brings each view up to date with the sealed stored tables, in at most `steps` steps.
+    pub fn update(&mut self, store: &mut Store, scratch: &mut Scratch, steps: usize) {
+        for View { table, inputs, rule, .. } in &mut self.views {
+            if self.broken.contains(table) {
+                continue;
+            } else if self.broken.iter().any(|broken| inputs.contains(broken)) {
+                self.broken.push(*table);
+            } else if inputs.iter().any(|&input| store[input].is_changed()) {
+                scratch.meter.allow(steps);
+                let mut own = std::mem::take(&mut store[*table]);
+                if let Err(halt) = rule.update(&mut own, &mut Run::new(store, scratch)) {
+                    tracing::debug!("view {} is broken: {halt:?}", table.0);
+                    self.broken.push(*table);
+                }
+                own.seal();
+                store[*table] = own;
+            }
+        }
+    }
+}
+
+/// Makes views, or finds those that exist.
+pub struct Workshop<'a> {
+    pub store: &'a mut Store,
+    pub scratch: &'a mut Scratch,
+    pub views: &'a mut Views,
+}
+
+impl Workshop<'_> {
+    /// The values of `head` for which `body` holds.
+    pub fn rows(&mut self, head: &[Var], body: &Node) -> Outcome<TableId> {
+        if let Op::Row(table, _) = body.op
+            && body.args == nodes(head)
+        {
+            return Ok(table);
+        }
+        let definition = Definition::Rows(head.len(), body.canonical(head));
+        self.view(definition, body.tables(), head.len(), Table::set, |scratch| {
+            rows::Differences::new(head, body, &scratch.fresh)
+        })
+    }
+
+    /// For each value of `group`, the fold of `value` over the bindings of `vars` for which `body` holds.
+    /// A group whose fold is that of no values has no row.
+    pub fn totals(
+        &mut self,
+        fold: Fold,
+        group: &[Var],
+        vars: &[Var],
+        body: &Node,
+        value: &Node,
+    ) -> Outcome<TableId> {
+        let last = self.scratch.fresh.var();
+        let (head, body) = ([group, vars, &[last]].concat(), and([body.clone(), is(&last.into(), value)]));
+        let definition = Definition::Totals(fold, group.len(), vars.len(), body.canonical(&head));
+        self.view(definition, body.tables(), group.len() + 1, Table::function, |scratch| {
+            Ok(totals::Totals::new(fold, rows::Differences::new(&head, &body, &scratch.fresh)?))
+        })
+    }
+
+    /// A number for each node, which rises along every edge. It breaks on a cycle, and with `is_path` also
+    /// unless the edges form one path.
+    pub fn ranks(&mut self, edges: TableId, is_path: bool) -> Outcome<TableId> {
+        let (definition, arity) = (Definition::Ranks(edges, is_path), self.store[edges].arity());
+        self.view(definition, vec![edges], arity, Table::function, |_| Ok(ranks::Ranks { edges, is_path }))
+    }
+
+    /// The rows of `seeds`, and those that differ from one by a path from its last value. They start with
+    /// the graph's parameters. It fails unless there are few enough to keep.
+    pub fn rooted(&mut self, graph: Graph, seeds: TableId) -> Outcome<TableId> {
+        let (definition, arity) = (Definition::Rooted(graph, seeds), self.store[seeds].arity());
+        self.view(definition, vec![graph.edges, seeds], arity, Table::set, |_| {
+            Ok(rooted::Rooted::new(graph, seeds))
+        })
+    }
+
+    /// For each node, the fold of `own` over the values of `node` that lie one or more steps after it.
+    pub fn folds(&mut self, graph: Graph, fold: Fold, node: Var, own: &Node) -> Outcome<TableId> {
+        let ranks = self.ranks(graph.edges, false)?;
+        let inputs = [own.tables(), vec![graph.edges, ranks]].concat();
+        self.view(
+            Definition::Folds(graph, fold, own.canonical(&[node])),
+            inputs,
+            2,
+            Table::function,
+            |scratch| folds::Folds::new(graph, ranks, fold, node, own, &scratch.fresh),
+        )
+    }
+
+    fn view<R: Rule + 'static>(
+        &mut self,
+        definition: Definition,
+        inputs: Vec<TableId>,
+        arity: usize,
+        table: fn(usize) -> Table,
+        rule: impl FnOnce(&Scratch) -> Outcome<R>,
+    ) -> Outcome<TableId> {
+        if self.views.is_any_broken(&inputs) || arity > MAX_ARITY {
+            return Err(Halt::Misshapen);
+        }
+        let outcome = self.views.known.get(&definition).copied().unwrap_or_else(|| {
+            let (mut rule, mut table) = (rule(self.scratch)?, table(arity));
+            let size: usize = inputs.iter().map(|&input| self.store[input].len()).sum();
+            self.scratch.meter.allow(FREE_STEPS + STEPS_PER_ROW * size);
+            rule.fill(&mut table, &mut Run::new(self.store, self.scratch))?;
+            table.commit();
+            let table = self.store.add_view(table);
+            self.views.views.push(View { table, inputs, rule: Box::new(rule), is_kept: false });
+            Ok(table)
+        });
+        self.views.known.insert(definition, outcome);
+        outcome.and_then(
+            |table| if self.views.is_any_broken(&[table]) { Err(Halt::Misshapen) } else { Ok(table) },
+        )
+    }
+}

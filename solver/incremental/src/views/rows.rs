@@ -1,0 +1,65 @@
+//! The rows that a formula gains and loses in a change.
+//!
+//! A trigger finds rows for which the formula holds at one time, and a test keeps those for which it fails at
+//! the other, so nothing need count derivations. For example, when a child moves from `left` to `right`, both
+//! triggers of `left + right` fire, and both tests reject the pair.
+
+use embee_state::Value;
+
+use super::Rule;
+use crate::form::{Fresh, Node, Op, Var, Vars, rises};
+use crate::query::{Halt, Outcome, Plan, Run, Triggers};
+use crate::store::{Table, Time};
+
+pub struct Differences {
+    head: Vars,
+    all: Plan,
+    gains: Triggers,
+    losses: Triggers,
+}
+
+impl Differences {
+    pub fn new(head: &[Var], body: &Node, fresh: &Fresh) -> Outcome<Self> {
+        let only_at = |time: Time| {
+            let fails_otherwise = Node::new(Op::Not, vec![body.at(time.other())]);
+            let mut triggers = rises(body, time, head, fresh).map_err(|_| Halt::TooCostly)?;
+            triggers.iter_mut().for_each(|trigger| trigger.push(fails_otherwise.clone()));
+            Ok(Triggers::new(triggers, head))
+        };
+        let all = Plan::new(body.conjuncts(), &[], head);
+        Ok(Self { head: head.into(), all, gains: only_at(Time::New)?, losses: only_at(Time::Old)? })
+    }
+
+    pub fn width(&self) -> usize {
+        self.head.len()
+    }
+
+    pub fn all(&self, run: &mut Run) -> Outcome<Vec<Value>> {
+        run.rows(std::iter::once(&self.all), &self.head)
+    }
+
+    /// The rows that are there at this time and not at the other, laid end to end.
+    pub fn only(&self, time: Time, run: &mut Run) -> Outcome<Vec<Value>> {
+        let triggers = if time == Time::New { &self.gains } else { &self.losses };
+        run.rows(triggers.fired(run.store), &self.head)
+    }
+}
+
+impl Rule for Differences {
+    fn fill(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()> {
+        for tuple in self.all(run)?.chunks_exact(self.width()) {
+            table.insert(tuple);
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()> {
+        for tuple in self.only(Time::Old, run)?.chunks_exact(self.width()) {
+            table.remove(tuple);
+        }
+        for tuple in self.only(Time::New, run)?.chunks_exact(self.width()) {
+            table.insert(tuple);
+        }
+        Ok(())
+    }
+}
