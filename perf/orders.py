@@ -6,11 +6,11 @@ It runs the `embee` on the PATH, and prints a table. Both inputs hold the same a
 
 import json
 import random
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -82,10 +82,16 @@ def as_dump(objects: list[tuple[str, str]]) -> str:
     return '{"embee":1,"objects":[' + ",\n".join(lines) + "]}"
 
 
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def seconds(spec: Path, state: Path) -> float:
-    start = time.perf_counter()
+    """Processor time, which other work on the machine disturbs less than the time on the clock."""
+    start = processor_seconds()
     subprocess.run(["embee", "check", spec, state], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    return processor_seconds() - start
 
 
 def main() -> None:

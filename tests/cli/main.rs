@@ -24,6 +24,7 @@ mod reports;
 mod runs;
 mod search;
 mod serve;
+mod sources;
 mod support;
 mod v8;
 mod verdicts;

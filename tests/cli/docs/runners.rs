@@ -71,6 +71,12 @@ pub const RUNNERS: &[(&str, Runner)] = &[
             prints: "fact NoCycle is false",
         },
     ),
+    (
+        "yq --output-format=json . ci.yml | embee check ci.als -\n\
+         mlr --icsv --ojson cat orders.csv | embee check orders.als -\n\
+         sqlite3 -json shop.db 'select * from orders' | embee check orders.als -",
+        OnDemand,
+    ),
     ("jcmd PID GC.heap_dump FILE", HEAP_DUMP),
     (
         r#"v8.writeHeapSnapshot("app.heapsnapshot", { exposeNumericValues: true });"#,
@@ -139,6 +145,15 @@ pub const RUNNERS: &[(&str, Runner)] = &[
                 ("fixtures/locks/long", "python3 fixtures/locks/long"),
             ],
             prints: "conforms: ",
+        },
+    ),
+    (
+        "perf/orders.py 1000000",
+        Here {
+            needs: &["python3"],
+            setup: "",
+            changes: &[("1000000", "20"), ("perf", "python3 perf")],
+            prints: "| Dump |",
         },
     ),
     (

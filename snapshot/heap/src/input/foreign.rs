@@ -39,7 +39,7 @@ static FORMATS: [Foreign; 16] = [
         "YAML",
         &["yaml", "yml"],
         &[(0, b"%YAML"), (0, b"---\n"), (0, b"---\r")],
-        "yq --output-format=json FILE",
+        "yq --output-format=json . FILE",
     ),
     data("TOML", &["toml"], &[], TOML_TO_JSON),
     data("CSV", &["csv"], &[], "mlr --icsv --ojson cat FILE"),

@@ -1,11 +1,12 @@
 //! Evaluates the expressions of a mapping, and tests each of their steps with its probe.
 
-use embee_heap::Word;
+use embee_heap::{Kind, Word};
 use embee_planner::Session;
 use embee_spec::{Diagnostic, ExprId, Span};
 use embee_state::{Answer, Binding, Evaluator, Part, Relation, Stop};
 
 use super::fetch::{Job, Tuples};
+use crate::datum::Datum;
 use crate::lookup::Lookup;
 use crate::raw::{Instance, Probe, Program, Query, Step};
 use crate::reader::{Item, Shape};
@@ -113,7 +114,7 @@ impl Evaluation<'_, '_> {
                     is_cut
                 })
             }
-            Step::Anywhere(_) | Step::Within | Step::Sum | Step::Count { .. } => false,
+            Step::Anywhere(_) | Step::Within | Step::Equal | Step::Sum | Step::Count { .. } => false,
         })
     }
 
@@ -130,6 +131,7 @@ impl Evaluation<'_, '_> {
         match probe.step {
             Step::Count { is_single } => return self.refuse_counted_container(probe, is_single),
             Step::Within => return self.refuse_searched_container(probe),
+            Step::Equal => return self.refuse_unsound_equality(probe),
             Step::Sum => return self.refuse_repeated_items(probe),
             _ => {}
         }
@@ -189,6 +191,39 @@ impl Evaluation<'_, '_> {
         Err(Diagnostic::error("`#` counts the container itself here, and not its items")
             .at(probe.span, format!("this counts {} as 1", reader.describe(item)))
             .help(format!("for the number of its items, write {written}.raw/keys")))
+    }
+
+    /// An expression compares atoms, and so would call two equal records or arrays different.
+    fn refuse_unsound_equality(&mut self, probe: &Probe) -> Result<(), Diagnostic> {
+        let reader = self.job.reader;
+        let is_at_risk = |item: &Item| match item.as_object() {
+            Some(object) => reader.is_value(object),
+            None => matches!(item.kind(), None | Some(Kind::List | Kind::Set)),
+        };
+        let mut left = self.items(probe.sample, false)?;
+        left.retain(is_at_risk);
+        if left.is_empty() {
+            return Ok(());
+        }
+        let zone =
+            |datum: &Datum<'_>| if let Datum::Instant(time) = datum { Some(time.has_zone) } else { None };
+        let mut alike = foldhash::HashMap::<_, Vec<Item>>::default();
+        left.into_iter().for_each(|item| alike.entry(reader.value_datum(item)).or_default().push(item));
+        let zones: foldhash::HashSet<_> = alike.keys().filter_map(zone).collect();
+        for item in self.items(probe.subjects, false)?.into_iter().filter(is_at_risk) {
+            let datum = reader.value_datum(item);
+            if zone(&datum).is_some_and(|has_zone| zones.contains(&!has_zone)) {
+                let error = Diagnostic::error("a time with a zone cannot be compared with one that has none");
+                return Err(error.at(probe.span, "both kinds meet here"));
+            }
+            let is_compound = matches!(datum, Datum::Record(_) | Datum::Tuple(_) | Datum::Set(_));
+            if is_compound && alike.get(&datum).is_some_and(|items| items[..] != [item]) {
+                return Err(Diagnostic::error("this would compare equal values by identity, and call them different")
+                    .at(probe.span, format!("such as {}", reader.describe(item)))
+                    .help("compare their fields here, or map both sides to fields and compare them in the specification"));
+            }
+        }
+        Ok(())
     }
 
     fn refuse_repeated_items(&mut self, probe: &Probe) -> Result<(), Diagnostic> {

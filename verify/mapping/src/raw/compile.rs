@@ -306,7 +306,8 @@ impl<'a> Compiler<'a> {
         for (node, used) in &parsed.uses {
             let known = parsed.known.iter().map(String::as_str).filter(|_| !used.is_vouched);
             self.uses.push(Use {
-                is_vouched: used.is_vouched || probes.iter().any(|probe| probe.node == *node),
+                is_vouched: used.is_vouched
+                    || probes.iter().any(|probe| probe.node == *node && !matches!(probe.step, Step::Equal)),
                 near: embee_spec::nearest(&used.name, known).into_iter().map(str::to_owned).collect(),
                 part: self.part(*node),
                 ..used.clone()

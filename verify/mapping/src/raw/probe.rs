@@ -40,6 +40,8 @@ pub(crate) enum Step {
     Anywhere(Member),
     /// `x in this.items`. The subjects are the values on the right, and the sample those on the left.
     Within,
+    /// `a = b` or `a in b`. The subjects are the values on the right, and the sample those on the left.
+    Equal,
     /// A sum over `raw/elems` of the subjects, which would count equal items once.
     Sum,
     /// `#` of a field's values, which are the subjects. With `is_single`, there is at most one.
@@ -94,6 +96,7 @@ impl Finder<'_, '_> {
             ExprKind::SumOfSet(set) => self.sum(set),
             ExprKind::Builtin(Builtin::Sum, operands) => self.sum(operands[0]),
             ExprKind::Sum { decls, .. } => self.sum(decls[0].domain),
+            ExprKind::Equal(left, right) | ExprKind::In(left, right) => self.equality(expr, left, right),
             _ => {}
         }
         match self.kind(expr) {
@@ -183,12 +186,35 @@ impl Finder<'_, '_> {
     fn others(&mut self, left: ExprId, right: ExprId) {
         for node in self.compiler.spec.reachable([right]) {
             if let Some(Meaning::Member(member)) = self.compiler.meaning(node)
-                && self.probes.iter().all(|probe| probe.node != node)
+                && self.probes.iter().all(|probe| probe.node != node || matches!(probe.step, Step::Equal))
             {
                 let step = Step::Anywhere(member.clone());
                 let subjects = self.last_column(left);
                 self.add(step, node, subjects, subjects);
             }
+        }
+    }
+
+    fn equality(&mut self, expr: ExprId, left: ExprId, right: ExprId) {
+        let compiler = &*self.compiler;
+        let read = |side: ExprId| {
+            let is_read = |node: &ExprId| {
+                matches!(
+                    compiler.meaning(*node),
+                    Some(Meaning::Member(_) | Meaning::Elems | Meaning::Keys | Meaning::At)
+                )
+            };
+            compiler
+                .spec
+                .reachable([side])
+                .into_iter()
+                .find(is_read)
+                .filter(|_| compiler.spec[side].sort == Sort::Relation(1))
+        };
+        if let (Some(node), Some(_)) = (read(left), read(right)) {
+            let span = compiler.spec[expr].span;
+            self.add(Step::Equal, node, right, left);
+            self.probes.last_mut().into_iter().for_each(|probe| probe.span = span);
         }
     }
 

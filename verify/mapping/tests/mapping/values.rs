@@ -145,6 +145,22 @@ fn a_number_is_not_made_by_a_union_a_difference_or_a_sum_that_drops_items() {
     }
 }
 
+#[test]
+fn an_expression_never_calls_equal_values_different() {
+    let spec = "open util/boolean sig Box { f: Bool }";
+    let heap = |a: &str, b: &str| {
+        let objects = format!(r#"Box {{"a": {a}, "b": {b}}}; Id {{"n": 1}}; Id {{"n": 1}}; Id {{"n": 2}}"#);
+        crate::support::dump_with(r#""types": {"Id": {"equality": "value"}},"#, &objects)
+    };
+    let same = "field.Box.f = 'this.a = this.b'";
+    refuses(spec, same, heap("@2", "@3"), &["by identity"]);
+    refuses(spec, same, heap("[1]", "[1]"), &["by identity"]);
+    map(spec, same, heap("@2", "@4")).has("Box.f", "Box#1>False").is_accepted();
+    map(spec, same, heap("@2", "@2")).has("Box.f", "Box#1>True").is_accepted();
+    let times = heap(r#""2026-03-01T09:00""#, r#""2026-03-01T09:00Z""#);
+    refuses(spec, "field.Box.f = 'instant[this.a] = instant[this.b]'", times, &["with a zone"]);
+}
+
 fn ordered(values: &str) -> Seen {
     map(
         "open util/ordering[Key] sig Key {} sig Box { f: set Key }",
