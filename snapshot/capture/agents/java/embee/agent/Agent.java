@@ -25,12 +25,16 @@ public final class Agent extends Jvm implements Listener, Runnable {
     private final List<Breakpoint> breakpoints;
     private final Walker walker;
     private final Watcher watcher;
+    private final boolean sendsChanges;
+    private final boolean isAudited;
     private volatile boolean ending;
 
     /** Ids and call numbers start above {@code numberBase}. */
     public Agent(Instrumentation instrumentation, Json request, Launcher launcher, long numberBase) {
         this.instrumentation = instrumentation;
         this.launcher = launcher;
+        sendsChanges = request.get("changes").isTrue();
+        isAudited = request.get("audit").isTrue();
         breakpoints = Breakpoint.all(request);
         walker = new Walker(this, new Wanted(request), numberBase);
         watcher = new Watcher(instrumentation, breakpoints, walker, this, numberBase);
@@ -98,22 +102,36 @@ public final class Agent extends Jvm implements Listener, Runnable {
         if (ending) {
             return true;
         }
+        JsonWriter change = sendsChanges ? walker.change(moment) : null;
+        if (change != null) {
+            launcher.change(breakpoint, change, isAudited ? audit(moment) : null, walker.takeForgottenBases());
+            return true;
+        }
         JsonWriter kept = walker.mayDiscard(moment) ? new JsonWriter() : null;
         if (kept != null && !walker.dump(moment, kept)) {
             return false;
         }
         // A lambda would cost every run the start-up of method handles.
-        launcher.dump(breakpoint, new Consumer<>() {
+        boolean isSent = launcher.dump(breakpoint, new Consumer<>() {
             @Override
             public void accept(JsonWriter out) {
                 if (kept != null) {
-                    out.raw(kept.toBytes());
+                    out.append(kept);
                 } else if (!walker.dump(moment, out)) {
                     throw new IllegalStateException("the walk stalled, and other threads had to go on");
                 }
             }
         });
+        if (!isSent) {
+            walker.forgetBases();
+        }
         return true;
+    }
+
+    /** Null if another thread got in the way. */
+    private JsonWriter audit(Moment moment) {
+        JsonWriter out = new JsonWriter();
+        return walker.audit(moment, out) ? out : null;
     }
 
     @Override

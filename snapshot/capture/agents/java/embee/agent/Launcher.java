@@ -26,13 +26,14 @@ public final class Launcher {
         send(message("started").number(ProcessHandle.current().pid()));
     }
 
-    /** Sends the line that {@code writer} writes. If that fails, the launcher sees a lost dump. */
-    public void dump(Breakpoint breakpoint, Consumer<JsonWriter> writer) {
+    /** Sends the line that {@code writer} writes. False if that fails; the launcher then sees a lost dump. */
+    public boolean dump(Breakpoint breakpoint, Consumer<JsonWriter> writer) {
+        boolean isSent = false;
         lock.lock();
         try {
             if (!closed) {
                 pipe.number(breakpoint.index).raw(' ').flush();
-                writeOrAbandon(writer);
+                isSent = writeOrAbandon(writer);
                 pipe.flush();
             }
         } catch (UncheckedIOException launcherHasGone) {
@@ -41,16 +42,41 @@ public final class Launcher {
             lock.unlock();
         }
         sendWaitingMessages();
+        return isSent;
     }
 
-    private void writeOrAbandon(Consumer<JsonWriter> writer) {
+    private boolean writeOrAbandon(Consumer<JsonWriter> writer) {
         try {
             writer.accept(pipe);
+            return true;
         } catch (RuntimeException | Error cause) {
             // Memory may have run out, so the line is ended before anything is allocated.
             pipe.raw('!').raw('\n').flush();
             warn("a dump failed: " + cause);
+            return false;
         }
+    }
+
+    /** Sends a change or a base, the dump to check it by unless that is null, and the numbers of bases to free. */
+    public void change(Breakpoint breakpoint, JsonWriter line, JsonWriter audit, List<Integer> forgotten) {
+        lock.lock();
+        try {
+            if (!closed) {
+                pipe.number(breakpoint.index).raw(' ').append(line);
+                if (audit != null) {
+                    pipe.raw("= ").append(audit);
+                }
+                for (int base : forgotten) {
+                    pipe.raw("{\"forget\":").number(base).raw("}\n");
+                }
+                pipe.flush();
+            }
+        } catch (UncheckedIOException launcherHasGone) {
+            closed = true;
+        } finally {
+            lock.unlock();
+        }
+        sendWaitingMessages();
     }
 
     public void found(Breakpoint breakpoint) {

@@ -31,6 +31,12 @@ final class Containers {
         return result != null && result.getClass().isArray() ? new Content(Content.Form.LIST, items(result)) : null;
     }
 
+    /** Whether every instance of a class is {@link Content#OPAQUE}, as those of the program's own collections are. */
+    boolean isNeverRead(Class<?> type) {
+        return library(type) == null && JdkCollections.base(type) == null && !JdkCollections.isAtomicArray(type)
+                && type != BitSet.class;
+    }
+
     Content read(Object container) {
         try {
             return read(container, 0);
@@ -60,8 +66,7 @@ final class Containers {
             if (content.form() == Content.Form.MAP) {
                 return library != null && library.hasChains() ? followChains(content) : content;
             }
-            boolean isRead = content.form() == Content.Form.LIST || content.form() == Content.Form.SET;
-            return isRead ? new Content(form(container, inner), content.items()) : content;
+            return content.isRead() ? new Content(form(container, inner), content.items()) : content;
         }
         List<Object> items = library == null
                 ? jdk.items(container)

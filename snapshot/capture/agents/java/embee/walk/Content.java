@@ -12,4 +12,8 @@ record Content(Form form, List<Object> items) {
     static final Content OPAQUE = new Content(Form.UNKNOWN, List.of());
     /** It was changing, or its own iterator failed. */
     static final Content DAMAGED = new Content(Form.DAMAGED, List.of());
+
+    boolean isRead() {
+        return form != Form.UNKNOWN && form != Form.DAMAGED;
+    }
 }

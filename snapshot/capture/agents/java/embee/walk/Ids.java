@@ -11,18 +11,42 @@ final class Ids {
         long dumpedIn;
         /** The last walk that found the object's text changed. */
         long changedIn;
+        /** When it was last a root of a dump that was worth a shadow, by the clock of {@link Shadows}. */
+        long heavyAt;
+        /** How many of its shadows it has outlived. */
+        int losses;
+        /** Whether some shadow has had a copy of it. */
+        boolean isShadowed;
         private long digest;
+        private boolean isEdited;
 
         private Entry(Object object, long id) {
             super(object);
             this.id = id;
         }
 
-        /** Notes the digest of the object's text in a walk, and returns {@link #changedIn}. */
-        long observe(long newDigest, long inWalk) {
-            changedIn = newDigest == digest ? changedIn : inWalk;
+        /** Notes the digest of the object's text in a walk, and returns whether that has changed. */
+        boolean observe(long newDigest, long inWalk) {
+            boolean hasChanged = isEdited || newDigest != digest;
+            changedIn = hasChanged ? inWalk : changedIn;
+            settle(newDigest);
+            return hasChanged;
+        }
+
+        /** Notes a change after which the digest is not known. */
+        void observeEdit(long inWalk) {
+            changedIn = inWalk;
+            isEdited = true;
+        }
+
+        boolean isEdited() {
+            return isEdited;
+        }
+
+        /** Notes the digest of a text that has not changed. */
+        void settle(long newDigest) {
             digest = newDigest;
-            return changedIn;
+            isEdited = false;
         }
     }
 

@@ -42,7 +42,7 @@ final class JdkCollections {
     }
 
     /** The JDK collection class that a class is or extends, or null. */
-    private static Class<?> base(Class<?> type) {
+    static Class<?> base(Class<?> type) {
         Class<?> base = type;
         while (!Jvm.isJdk(base.getModule())) {
             base = base.getSuperclass();

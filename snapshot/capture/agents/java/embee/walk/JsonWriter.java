@@ -8,6 +8,7 @@ import java.util.Arrays;
 /** Writes JSON text as UTF-8. It takes no lock and allocates nothing, because the walk spends its time here. */
 public final class JsonWriter {
     private static final int CHUNK = 1 << 15;
+    private static final int LARGEST_KEPT = 1 << 20;
     private static final long FNV_BASIS = 0xCBF29CE484222325L;
     private static final long FNV_PRIME = 0x100000001B3L;
 
@@ -113,6 +114,38 @@ public final class JsonWriter {
 
     public byte[] toBytes() {
         return Arrays.copyOf(buffer, size);
+    }
+
+    /** Adds the text that another writer keeps. */
+    public JsonWriter append(JsonWriter other) {
+        for (int from = 0; from < other.size; from += CHUNK) {
+            int length = Math.min(CHUNK, other.size - from);
+            reserve(length);
+            System.arraycopy(other.buffer, from, buffer, size, length);
+            size += length;
+        }
+        return this;
+    }
+
+    /** The length of the text that is kept. */
+    int size() {
+        return size;
+    }
+
+    byte[] bytesFrom(int start) {
+        return Arrays.copyOfRange(buffer, start, size);
+    }
+
+    void truncate(int length) {
+        size = length;
+    }
+
+    /** Drops the text, and the room that an unusually long one took. */
+    JsonWriter clear() {
+        buffer = buffer.length > LARGEST_KEPT ? new byte[CHUNK] : buffer;
+        size = 0;
+        digestFrom = -1;
+        return this;
     }
 
     public void flush() {

@@ -12,7 +12,10 @@ public abstract class Jvm {
     /** The last of the JVM's own shutdown slots. */
     private static final int LAST_SHUTDOWN_SLOT = 9;
 
+    private record StaticField(Method get, Object unsafe, Object base, Object offset) {}
+
     private final Map<Class<?>, Map<String, Field>> fieldsByName = new HashMap<>();
+    private final Map<Field, StaticField> staticFields = new HashMap<>();
 
     protected Jvm() {}
 
@@ -87,14 +90,26 @@ public abstract class Jvm {
     }
 
     /** Reflection would run the class's initialiser first, which is the program's code. */
-    final Object readStatic(Field field) throws ReflectiveOperationException {
+    final Object readStatic(Field field) {
+        try {
+            StaticField place = staticFields.get(field);
+            if (place == null) {
+                place = locate(field);
+                staticFields.put(field, place);
+            }
+            return place.get.invoke(place.unsafe, place.base, place.offset);
+        } catch (ReflectiveOperationException cause) {
+            throw new IllegalStateException(cause);
+        }
+    }
+
+    private StaticField locate(Field field) throws ReflectiveOperationException {
         Class<?> type = opened(Class.forName("jdk.internal.misc.Unsafe"));
         Object unsafe = type.getMethod("getUnsafe").invoke(null);
         Object base = type.getMethod("staticFieldBase", Field.class).invoke(unsafe, field);
         Object offset = type.getMethod("staticFieldOffset", Field.class).invoke(unsafe, field);
         String kind = field.getType().isPrimitive() ? field.getType().getName() : "reference";
         String getter = "get" + Character.toUpperCase(kind.charAt(0)) + kind.substring(1);
-        Method get = type.getMethod(getter, Object.class, long.class);
-        return get.invoke(unsafe, base, offset);
+        return new StaticField(type.getMethod(getter, Object.class, long.class), unsafe, base, offset);
     }
 }

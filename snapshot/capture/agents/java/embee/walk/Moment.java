@@ -15,10 +15,10 @@ public final class Moment {
     public long hit;
     public long call;
     public List<String> params = List.of();
-    /** At the entry of a call, a list to which the walk adds each object that it writes; else null. */
-    public List<Object> written;
-    /** At the exit of a call, the objects of its entry. Those that are no longer reachable are written as detached. */
-    public List<Object> held = List.of();
+    /** At the entry of a call, what is to hold the dump's objects; else null. */
+    public Held toHold;
+    /** At the exit of a call, the objects of its entry; else null. Those that are no longer reachable are detached. */
+    public Held held;
     /** The objects that other threads are working on, by identity. A walk that meets one gives no dump. */
     public Set<Object> avoided = Set.of();
     public volatile boolean isWalking;
@@ -47,8 +47,8 @@ public final class Moment {
         return other;
     }
 
+    /** Writes the keys that follow the first. */
     void writeHeader(JsonWriter out) {
-        out.raw("{\"embee\":1");
         member("break", breakpoint, out);
         member("at", at, out);
         member("event", event, out);

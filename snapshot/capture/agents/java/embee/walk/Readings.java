@@ -52,6 +52,11 @@ final class Readings {
         return isTime ? Kind.INSTANT : null;
     }
 
+    /** Whether the reading of an instance can change. */
+    static boolean isChangeable(Class<?> type) {
+        return isOneOf(type, Date.class, Calendar.class, Number.class);
+    }
+
     /** Writes the reading as a key and its value. */
     static JsonWriter write(Kind kind, Object object, JsonWriter out) {
         return switch (kind) {

@@ -5,6 +5,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.util.Date;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -35,7 +36,21 @@ final class Scalars {
     private static final Set<Class<?>> INTEGERS =
             Set.of(Integer.class, Long.class, Short.class, Byte.class, AtomicInteger.class, AtomicLong.class);
 
+    private static final Set<Class<?>> CHANGEABLE =
+            Set.of(AtomicInteger.class, AtomicLong.class, StringBuilder.class, StringBuffer.class, Date.class);
+
     private Scalars() {}
+
+    /** Whether one instance can stand for different values in turn. This leaves holders out. */
+    static boolean isChangeable(Class<?> type) {
+        return CHANGEABLE.contains(type);
+    }
+
+    /** Whether an instance holds the same thing for good. */
+    static boolean isFixedHolder(Class<?> type) {
+        String name = Names.unshaded(type.getName());
+        return name.startsWith("java.util.Optional") || name.equals(GUAVA_PRESENT) || name.equals(GUAVA_ABSENT);
+    }
 
     /** Null for a class of objects. */
     static Kind kind(Class<?> type) {

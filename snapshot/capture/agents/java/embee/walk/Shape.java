@@ -18,7 +18,7 @@ import java.util.function.Function;
 /** How the instances of one class are dumped, worked out once. */
 final class Shape {
     /** Some fields, each with the JSON text that precedes its value. */
-    record Fields(Field[] all, byte[][] keys) {}
+    record Fields(Field[] all, byte[][] keys, Columns columns) {}
 
     /** Fields in which a collection of the JDK or of Guava remembers its views. They are no part of its state. */
     static final Set<String> VIEW_CACHES = Set.of(
@@ -35,7 +35,13 @@ final class Shape {
     final Field enumValue;
     /** Null unless the instances are objects that also read as values. */
     final Readings.Kind reading;
+    /** Whether the instances are written in place, as text that may change or that may refer to other objects. */
+    final boolean isUnsteady;
     final boolean isContainer;
+    /** Whether the content is read by nothing but iterating. */
+    final boolean isIterated;
+    /** Whether the instances may get a last look. */
+    final boolean isTracked;
     /** Whether the content is bytes or characters, which redaction hides. */
     final boolean holdsBytes;
     /** The last walk that listed the type. */
@@ -57,14 +63,18 @@ final class Shape {
     private Fields fieldsWithInternals;
     private byte[] description;
 
-    Shape(Class<?> type, Wanted wanted, Adapters adapters, Jvm jvm) {
+    Shape(Class<?> type, Wanted wanted, Adapters adapters, Jvm jvm, boolean isTracked) {
         this.type = type;
+        this.isTracked = isTracked;
         this.jvm = jvm;
         quotedName = new JsonWriter().string(type.getTypeName()).toBytes();
         adapter = adapters.find(type);
         scalar = Scalars.kind(type);
         enumValue = scalar == Scalars.Kind.ENUM ? Scalars.enumValue(type, jvm) : null;
         reading = scalar == null ? Readings.kind(type) : null;
+        isUnsteady = scalar == Scalars.Kind.HOLDER || Scalars.isChangeable(enumValue == null ? type : enumValue.getType())
+                || reading != null && Readings.isChangeable(type);
+        isIterated = Differ.iterates(type);
         boolean isObject = scalar == null && !type.isArray() && !type.isInterface();
         boolean isBuffer = Buffer.class.isAssignableFrom(type);
         isContainer = isObject && reading == null && (LibraryCollections.isContainer(type) || isBuffer
@@ -159,7 +169,8 @@ final class Shape {
         for (String key : byKey.keySet()) {
             keys.add(new JsonWriter().item(keys.size()).string(key).raw(':').toBytes());
         }
-        return new Fields(byKey.values().toArray(new Field[0]), keys.toArray(new byte[0][]));
+        Field[] all = byKey.values().toArray(new Field[0]);
+        return new Fields(all, keys.toArray(new byte[0][]), new Columns(all));
     }
 
     /** Of a library's fields, only those that hold the program's data are shown unasked. */

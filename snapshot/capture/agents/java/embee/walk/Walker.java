@@ -7,8 +7,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 
-/** Takes the dumps of one process or one specification, and keeps what they share: ids, and the shapes of classes. */
+/** Takes the dumps of one process or one specification, and keeps what they share: ids, shapes and shadows. */
 public final class Walker {
     final Jvm jvm;
     final Wanted wanted;
@@ -19,8 +20,10 @@ public final class Walker {
     final StaticRoots staticRoots;
     final Map<Class<?>, Shape> shapes = new HashMap<>();
     final Set<String> unreadable = new TreeSet<>();
-    boolean tracksChanges;
+    final Shadows shadows;
 
+    /** Tests for the classes whose instances may get a last look. */
+    private final List<Predicate<Class<?>>> tracked = new ArrayList<>();
     private Adapters adapters = Adapters.NONE;
     private long walks;
 
@@ -31,13 +34,19 @@ public final class Walker {
         ids = new Ids(idBase);
         containers = new Containers(jvm);
         staticRoots = new StaticRoots(jvm, wanted.roots);
+        shadows = new Shadows(this);
     }
 
     public synchronized void use(Adapters table) {
         if (table != adapters) {
             adapters = table;
-            shapes.clear();
+            forgetShapes();
         }
+    }
+
+    private void forgetShapes() {
+        shapes.clear();
+        shadows.retireAll();
     }
 
     /** Whether a dump may hold the values of static fields. */
@@ -52,17 +61,55 @@ public final class Walker {
 
     /** Writes one line, with its line feed. False if another thread got in the way: what was written is then no dump. */
     public synchronized boolean dump(Moment moment, JsonWriter out) {
-        Walk walk = new Walk(this, moment, ++walks);
+        Walk walk = new Walk(this, moment);
         boolean isWhole = walk.write(out);
         if (isWhole) {
             walk.markAsDumped();
+            shadows.noteWalk(walk);
         }
         return isWhole;
     }
 
-    /** From now on, each walk keeps a digest of each object, so that {@link #hasChanged} can be asked. */
-    public synchronized void trackChanges() {
-        tracksChanges = true;
+    /**
+     * The line that shows a moment as a change or as a new base, which is good until the next is asked for. Null if the
+     * moment needs a {@link #dump}. The lines must reach the launcher in order, or else {@link #forgetBases} must be called.
+     */
+    public synchronized JsonWriter change(Moment moment) {
+        return shadows.write(moment);
+    }
+
+    /** Writes the whole dump that the last change stands for, to check it by. */
+    public synchronized boolean audit(Moment moment, JsonWriter out) {
+        Held toHold = moment.toHold;
+        if (toHold != null) {
+            toHold.objects();
+        }
+        moment.toHold = null;
+        return new Walk(this, moment).write(out);
+    }
+
+    public synchronized void forgetBases() {
+        shadows.retireAll();
+    }
+
+    /** The numbers of the bases that have fallen out of use since this was last asked, and have not been replaced. */
+    public synchronized List<Integer> takeForgottenBases() {
+        return shadows.takeForgotten();
+    }
+
+    /** From now on, walks keep a digest of each object, so that {@link #hasChanged} can be asked of some classes' instances. */
+    public synchronized void trackChanges(Predicate<Class<?>> classes) {
+        tracked.add(classes);
+        forgetShapes();
+    }
+
+    boolean tracksChanges() {
+        return !tracked.isEmpty();
+    }
+
+    /** Returns the walk's number. */
+    long startWalk() {
+        return ++walks;
     }
 
     /** The number of the next walk. */
@@ -85,7 +132,7 @@ public final class Walker {
         if (dumpedIn == 0) {
             return true;
         }
-        Walk walk = new Walk(this, moment, ++walks);
+        Walk walk = new Walk(this, moment);
         if (!walk.write(new JsonWriter(OutputStream.nullOutputStream())) || walk.lastChange > dumpedIn) {
             return true;
         }
@@ -106,7 +153,11 @@ public final class Walker {
     Shape shape(Class<?> type) {
         Shape shape = shapes.get(type);
         if (shape == null) {
-            shape = new Shape(type, wanted, adapters, jvm);
+            boolean isTracked = false;
+            for (Predicate<Class<?>> classes : tracked) {
+                isTracked |= classes.test(type);
+            }
+            shape = new Shape(type, wanted, adapters, jvm, isTracked);
             shapes.put(type, shape);
         }
         return shape;

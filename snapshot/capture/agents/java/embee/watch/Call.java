@@ -1,9 +1,9 @@
 package embee.watch;
 
+import embee.walk.Held;
 import embee.walk.Moment;
 import embee.watch.Instances.Instance;
 import java.lang.StackWalker.StackFrame;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
@@ -25,7 +25,8 @@ final class Call {
     private long hit;
     private long number;
     private StackFrame caller;
-    private List<Object> held = List.of();
+    /** Null unless the entry and the exit are both dumped. */
+    private Held held;
     private Activity.Span span;
     /** The objects that other threads worked on during the call; null if that is not known. */
     private Set<Object> meanwhile = Set.of();
@@ -132,8 +133,8 @@ final class Call {
         Moment moment = site.place.entry(receiver, arguments);
         if (breakpoint.dumpsExit) {
             number = site.watcher.nextCall();
-            held = new ArrayList<>();
-            moment.written = held;
+            held = new Held();
+            moment.toHold = held;
             span = Activity.own().new Span();
         }
         if (!(hasGate && dump(moment))) {

@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 
 /**
  * The classes whose code can run on an instance of the class that a breakpoint names: that class, its subclasses, and all
@@ -15,7 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * interface {@code Audited} with default methods that {@code Savings} implements. A call counts if its receiver is an
  * {@code Account}.
  */
-final class Family {
+final class Family implements Predicate<Class<?>> {
     /** Whether the breakpoint names a class of the JDK. */
     final boolean isJdk;
     /** Whether the named class declares a public method of its own. */
@@ -80,9 +81,9 @@ final class Family {
 
     /** The same for a class that is loaded. Returns whether it was added. */
     boolean admit(Class<?> type) {
-        boolean descends = descends(type);
+        boolean descends = test(type);
         for (Class<?> supertype : descends ? Supertypes.of(type) : Set.<Class<?>>of()) {
-            if (descends(supertype)) {
+            if (test(supertype)) {
                 descendants.add(supertype.getName());
             }
             add(supertype);
@@ -90,7 +91,9 @@ final class Family {
         return descends;
     }
 
-    boolean descends(Class<?> type) {
+    /** Whether a class is or extends the named class. */
+    @Override
+    public boolean test(Class<?> type) {
         for (Class<?> supertype : Supertypes.of(type)) {
             if (breakpoint.mayBeIn(supertype.getName(), Jvm.isJdk(supertype.getModule()))) {
                 return true;

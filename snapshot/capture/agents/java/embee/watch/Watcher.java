@@ -43,7 +43,7 @@ public final class Watcher {
                 families.add(breakpoint.family);
             }
             if (breakpoint.isWholeClass()) {
-                walker.trackChanges();
+                walker.trackChanges(breakpoint.family);
             }
         }
     }
@@ -108,7 +108,7 @@ public final class Watcher {
     public void settleAccounts() {
         for (Class<?> type : families.isEmpty() ? new Class<?>[0] : instrumentation.getAllLoadedClasses()) {
             for (Breakpoint breakpoint : isProgram(type) ? breakpoints : List.<Breakpoint>of()) {
-                if (breakpoint.family == null || !breakpoint.family.descends(type)) {
+                if (breakpoint.family == null || !breakpoint.family.test(type)) {
                     continue;
                 } else if (!breakpoint.family.isPlanned(type.getName())) {
                     listener.escaped("`" + type.getName() + "` was loaded without its probes, as happens when another "

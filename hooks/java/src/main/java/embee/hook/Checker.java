@@ -2,6 +2,7 @@ package embee.hook;
 
 import embee.rewrite.Probe;
 import embee.walk.Adapters;
+import embee.walk.Held;
 import embee.walk.Json;
 import embee.walk.JsonWriter;
 import embee.walk.Moment;
@@ -9,6 +10,7 @@ import embee.walk.Walker;
 import embee.walk.Wanted;
 import embee.watch.Gate;
 import java.nio.file.Path;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,8 +31,13 @@ public final class Checker {
     final Walker walker;
 
     private final Key key;
+    /** The dumps of the entries of open calls, which are sent with their exits. */
+    private final Map<Held, byte[]> entries = new IdentityHashMap<>();
+    /** The open call whose entry is a change or a base; or null. */
+    private Held unsentChange;
     private Server server;
     private long handle;
+    private boolean takesChanges;
     private boolean hasUnreviewedChecks;
     /** Whether some checks went to a server that has since been replaced. */
     private boolean hasLostChecks;
@@ -61,54 +68,113 @@ public final class Checker {
     public void check(Object root) {
         boolean wasIgnored = Probe.ignoreThread(true);
         try {
-            judge(dumpNow(root));
+            for (int tries = 0; tries < MOST_TRIES; tries++) {
+                if (checkNow(new Moment().root("this", root))) {
+                    return;
+                }
+            }
+            throw new AssertionError("cannot read the object: a getter or adapter kept waiting for another thread");
         } finally {
             Probe.ignoreThread(wasIgnored);
         }
     }
 
-    private byte[] dumpNow(Object root) {
-        for (int tries = 0; tries < MOST_TRIES; tries++) {
-            if (Gate.close()) {
-                try {
-                    Moment moment = new Moment().root("this", root);
-                    Gate.announce(moment, true);
-                    byte[] dump = dump(moment);
-                    if (dump != null) {
-                        return dump;
-                    }
-                } finally {
-                    Gate.open();
-                }
-            }
+    private boolean checkNow(Moment moment) {
+        if (!Gate.close()) {
+            return false;
         }
-        throw new AssertionError("cannot read the object: a getter or adapter kept waiting for another thread");
+        try {
+            Gate.announce(moment, true);
+            return check(moment);
+        } finally {
+            Gate.open();
+        }
     }
 
-    /** Null if another thread got in the way. */
-    byte[] dump(Moment moment) {
-        JsonWriter out = new JsonWriter();
-        walker.use(adapters);
-        return walker.dump(moment, out) ? out.toBytes() : null;
-    }
-
-    /** Throws unless the dumps, a state or the two ends of a call, conform. */
-    synchronized void judge(byte[]... dumps) {
+    /**
+     * Throws unless a state conforms, or the call that it ends. The entry of a call is kept until its exit. False if another
+     * thread got in the way. The caller has closed the {@link Gate}.
+     */
+    synchronized boolean check(Moment moment) {
         Server live = Server.get();
         if (live != server) {
             hasLostChecks = true;
+            forget();
             load(live);
         }
-        JsonWriter request = new JsonWriter().raw("{\"op\":\"check\",\"handle\":").number(handle);
-        request.raw(",\"dumps\":").number(dumps.length).raw("}\n");
-        for (byte[] dump : dumps) {
-            request.raw(dump);
+        byte[] dump = dump(moment);
+        if (moment.toHold != null && dump != null) {
+            entries.put(moment.toHold, dump);
+            return true;
         }
-        Json reply = live.ask(request.toBytes());
+        byte[] entry = entries.remove(moment.held);
+        if (moment.held != null && moment.held == unsentChange) {
+            unsentChange = null;
+            if (dump == null) {
+                walker.forgetBases();
+            }
+        }
+        if (dump != null && (moment.held == null || entry != null)) {
+            judge(entry == null ? List.of(dump) : List.of(entry, dump));
+        }
+        return dump != null;
+    }
+
+    /** Null if another thread got in the way. */
+    private byte[] dump(Moment moment) {
+        walker.use(adapters);
+        // The server must get the changes in order, so none may overtake an entry that is waiting for its exit.
+        boolean mayBeChange = takesChanges && unsentChange == moment.held;
+        JsonWriter out = mayBeChange ? walker.change(moment) : null;
+        if (out != null) {
+            unsentChange = moment.toHold == null ? unsentChange : moment.toHold;
+            return out.toBytes();
+        }
+        out = new JsonWriter();
+        return walker.dump(moment, out) ? out.toBytes() : null;
+    }
+
+    private void judge(List<byte[]> dumps) {
+        JsonWriter request = new JsonWriter().raw("{\"op\":\"check\",\"handle\":").number(handle);
+        request.raw(",\"dumps\":").number(dumps.size()).raw("}\n");
+        dumps.forEach(request::raw);
+        Json reply;
+        try {
+            reply = server.ask(request.toBytes());
+        } catch (AssertionError refusal) {
+            forget();
+            throw refusal;
+        }
         hasUnreviewedChecks = true;
         showWarnings(reply);
+        if (unsentChange == null) {
+            freeBases();
+        }
         if (!"conforms".equals(reply.get("verdict").string())) {
             throw new AssertionError(reply.get("text").string());
+        }
+    }
+
+    /** Lets go of the objects of the tests that have ended. */
+    synchronized void release() {
+        entries.clear();
+        forget();
+        if (server.isCurrent()) {
+            freeBases();
+        }
+    }
+
+    /** Gives up the bases, and an entry that needs one. */
+    private void forget() {
+        entries.remove(unsentChange);
+        unsentChange = null;
+        walker.forgetBases();
+    }
+
+    private void freeBases() {
+        List<Integer> bases = walker.takeForgottenBases();
+        if (!bases.isEmpty()) {
+            server.ask(new JsonWriter().raw("{\"op\":\"forget\",\"handle\":" + handle + ",\"bases\":" + bases + "}\n").toBytes());
         }
     }
 
@@ -149,6 +215,7 @@ public final class Checker {
         Json reply = live.ask(request.toBytes());
         showWarnings(reply);
         server = live;
+        takesChanges = reply.get("changes").isTrue();
         handle = reply.get("handle").number(0);
         return reply;
     }

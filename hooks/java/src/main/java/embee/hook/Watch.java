@@ -26,7 +26,6 @@ public final class Watch implements Listener {
     private final Watcher watcher;
     /** The first failure of each running test, by its thread. */
     private final Map<Thread, AtomicReference<AssertionError>> tests = new ConcurrentHashMap<>();
-    private final Map<Long, byte[]> entries = new ConcurrentHashMap<>();
     private final Set<Breakpoint> found = ConcurrentHashMap.newKeySet();
     private final Map<Breakpoint, String> missing = new ConcurrentHashMap<>();
     private volatile String broken;
@@ -82,8 +81,8 @@ public final class Watch implements Listener {
         try {
             watcher.catchUp();
             watcher.lookLast();
-            entries.clear();
-        } catch (RuntimeException cause) {
+            checker.release();
+        } catch (RuntimeException | AssertionError cause) {
             Probe.noteFailure(cause);
         } finally {
             Probe.ignoreThread(wasIgnored);
@@ -100,22 +99,12 @@ public final class Watch implements Listener {
         // A thread that a test started, or borrowed from a pool, counts against every running test.
         AtomicReference<AssertionError> own = tests.get(Thread.currentThread());
         Collection<AtomicReference<AssertionError>> blamed = own == null ? tests.values() : List.of(own);
-        byte[] entry = entries.remove(moment.call);
         if (blamed.stream().allMatch(failure -> failure.get() != null)) {
             return true;
         }
         try {
             moment.breakpoint = breakpoint.text;
-            byte[] dump = checker.dump(moment);
-            if (dump == null) {
-                return false;
-            } else if (moment.call == 0) {
-                checker.judge(dump);
-            } else if (moment.event.equals("entry")) {
-                entries.put(moment.call, dump);
-            } else if (entry != null) {
-                checker.judge(entry, dump);
-            }
+            return checker.check(moment);
         } catch (AssertionError failure) {
             blamed.forEach(first -> first.compareAndSet(null, failure));
         }

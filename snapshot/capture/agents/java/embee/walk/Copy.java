@@ -1,0 +1,86 @@
+package embee.walk;
+
+import java.lang.reflect.Array;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+
+/** What the launcher was last told of one object, or of one type and its statics. */
+final class Copy {
+    static final Copy[] NONE = new Copy[0];
+
+    /** Null for a type. */
+    final Object object;
+    /** Null for a type. */
+    final Ids.Entry entry;
+    final Shape shape;
+
+    /** Where the values of the object's fields are kept; null if it shows none. */
+    Rows rows;
+    int row;
+    /** An array of the items, or of a map's keys and values in turn; or null. It is replaced, and never changed. */
+    Object items;
+    /** Null unless this is a collection that was read. */
+    Content.Form form;
+    /** What the record refers to. If {@link #isEditable}, the items are left out. */
+    Copy[] edges = NONE;
+    /** Whether each item is a scalar or an object that is written as itself, so that comparing identities is enough. */
+    boolean isEditable;
+    /** The changeable values that the record has in place. */
+    List<Cell> cells = List.of();
+    /** The record, if it can be compared only by writing it again; else null. */
+    byte[] text;
+    /** The number of values in the record, and one for itself. */
+    long weight;
+
+    /** Whether the shadow's list of those to poll has it. */
+    boolean isPolled;
+    /** Whether it is waiting to be written. */
+    boolean isDirty;
+    /** Whether it must then be written whole. */
+    boolean needsWhole = true;
+    /** How a collection that is waiting differs from {@link #items}; null if it does not. */
+    Edits edits;
+    /** The last of the shadow's marking passes that reached it. */
+    long mark;
+
+    Copy(Object object, Ids.Entry entry, Shape shape) {
+        this.object = object;
+        this.entry = entry;
+        this.shape = shape;
+    }
+
+    boolean needsPolling() {
+        return items != null || text != null || !cells.isEmpty();
+    }
+
+    boolean hasChangedCell() {
+        for (int i = 0; i < cells.size(); i++) {
+            if (cells.get(i).hasChanged()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** For an array. */
+    boolean hasChangedItem() {
+        if (object instanceof Object[] live) {
+            Object[] kept = (Object[]) items;
+            for (int i = 0; i < live.length; i++) {
+                if (live[i] != kept[i]) {
+                    return true;
+                }
+            }
+            return false;
+        }
+        return object instanceof int[] live ? !Arrays.equals(live, (int[]) items) : !Objects.deepEquals(object, items);
+    }
+
+    static Object cloneOf(Object array) {
+        int length = Array.getLength(array);
+        Object clone = Array.newInstance(array.getClass().getComponentType(), length);
+        System.arraycopy(array, 0, clone, 0, length);
+        return clone;
+    }
+}
