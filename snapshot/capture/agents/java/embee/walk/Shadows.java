@@ -63,7 +63,7 @@ final class Shadows {
             retire(shadow.slot);
         }
         Object subject = shadow == null ? recentlyHeavy(anchors) : anchors.get(0);
-        int slot = subject == null ? -1 : freeSlot();
+        int slot = shadow != null ? shadow.slot : subject == null ? -1 : freeSlot();
         return slot < 0 ? null : writeBase(moment, new Shadow(slot, walker.containers), subject, shadow);
     }
 
