@@ -68,7 +68,7 @@ fn an_instance_main_is_no_operation() {
         let class = "class Box { int size; void grow() { size++; } void main() { grow(); grow(); } }";
         bench.scratch.write(
             "Run.java",
-            &format!("class Run {{ public static void main(String[] a) {{ new Box().main(); }} }} {class}"),
+            format!("class Run {{ public static void main(String[] a) {{ new Box().main(); }} }} {class}"),
         );
         assert_eq!(
             places(&bench.captured("--break 'Box.*'", "Run.java")),

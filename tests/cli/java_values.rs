@@ -81,7 +81,7 @@ fn a_getter_runs_only_if_the_mapping_asks() {
     let Some(bench) = Bench::first() else { return };
     bench.scratch.write("order.als", "sig Order { price: Int, large: univ, twice: lone Order }");
     let lines = ["price = { call = 'price' }", "large = { call = 'large' }", "twice = { call = 'double' }"];
-    bench.scratch.write("order.toml", &format!("[field]\nOrder.{}", lines.join("\nOrder.")));
+    bench.scratch.write("order.toml", format!("[field]\nOrder.{}", lines.join("\nOrder.")));
     let dumps = bench.captured("--break objects --spec order.als", "Data");
     let orders = &objects(&dumps[0])[3..5];
     assert_eq!(each(orders, "/fields/price()"), json!([20, {"unknown": true}]));

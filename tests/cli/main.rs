@@ -14,6 +14,7 @@ mod help;
 mod infer;
 mod java;
 mod java_calls;
+mod java_changes;
 mod java_values;
 mod jvm;
 mod map;

@@ -9,7 +9,12 @@ pub(crate) fn difference(rebuilt: &[u8], fresh: &[u8]) -> Option<String> {
     let (Some(rebuilt), Some(fresh)) = (parts(rebuilt), parts(fresh)) else {
         return Some("one of them is no dump".to_owned());
     };
-    let name = rebuilt.keys().chain(fresh.keys()).find(|&name| rebuilt.get(name) != fresh.get(name))?;
+    // A base keeps the entry of a supertype whose own instances have gone. Without statics, it adds nothing to the state.
+    let is_idle = |name: &String| {
+        name.starts_with("the type") && !fresh.contains_key(name) && rebuilt[name].get("statics").is_none()
+    };
+    let differs = |name: &&String| rebuilt.get(*name) != fresh.get(*name) && !is_idle(name);
+    let name = rebuilt.keys().chain(fresh.keys()).find(differs)?;
     let [rebuilt, fresh] =
         [&rebuilt, &fresh].map(|parts| parts.get(name).map_or_else(|| "absent".to_owned(), Value::to_string));
     Some(format!("{name} is {rebuilt} by the changes, and {fresh} in the fresh dump"))

@@ -19,7 +19,6 @@ final class Change extends Records {
 
     private final Shadow shadow;
     private final JsonWriter out;
-    private final List<Shape> alwaysListed = new ArrayList<>();
     private final List<byte[]> types = new ArrayList<>();
     /** Kept if a call's objects may yet have to be listed; else null. */
     private final List<Links> undo;
@@ -63,12 +62,13 @@ final class Change extends Records {
 
     private boolean writeBody() throws ReflectiveOperationException {
         roots(out);
-        listClassesOfStatics();
-        shadow.roots = edges.toArray(Copy.NONE);
+        List<Copy> roots = new ArrayList<>(edges);
         out.raw(",\"objects\":[");
-        while (!shadow.dirty.isEmpty() && isSound()) {
-            update(shadow.dirty.remove());
-        }
+        drain();
+        listClassesOfStatics();
+        drain();
+        roots.addAll(shadow.alwaysListed);
+        shadow.roots = roots.toArray(Copy.NONE);
         for (int i = 0; i < types.size(); i++) {
             out.raw(i == 0 ? "],\"types\":{" : ",").raw(types.get(i));
         }
@@ -80,33 +80,57 @@ final class Change extends Records {
         return isRepeatable && !isTruncated && !isAbandoned && !moment.isSpoiled;
     }
 
+    private void drain() throws ReflectiveOperationException {
+        while (!shadow.dirty.isEmpty() && isSound()) {
+            update(shadow.dirty.remove());
+        }
+    }
+
+    /** A class whose statics are wanted may have no instance. */
     private void listClassesOfStatics() {
-        for (String name : wanted.hasStatics() ? wanted.staticOwners() : List.<String>of()) {
-            List<Class<?>> named = walker.staticRoots.classes(name);
-            // Which of them a dump lists depends on the instances that it has.
-            isAbandoned |= named.size() > 1;
-            for (Class<?> type : named) {
+        for (String name : wanted.staticOwners()) {
+            for (Class<?> type : shadow.owners.contains(name) ? List.<Class<?>>of() : walker.staticRoots.classes(name)) {
                 if (!walker.shape(type).statics.isEmpty()) {
-                    alwaysListed.add(walker.shape(type));
                     listTypes(walker.shape(type));
                 }
             }
         }
     }
 
-    private void listTypes(Shape shape) {
-        if (!wanted.hasStatics() && shadow.types.containsKey(shape)) {
-            return;
-        }
-        for (Shape type : typesOf(shape)) {
-            Copy listed = shadow.types.get(type);
-            if (listed == null) {
-                listed = new Copy(null, null, type);
-                shadow.types.put(type, listed);
-                shadow.enqueue(listed);
+    /** Sees to it that the types of a class's instances are listed, and returns those of them that have statics. */
+    private List<Copy> listTypes(Shape shape) {
+        List<Copy> withStatics = shadow.typesWithStatics.get(shape);
+        if (withStatics == null) {
+            withStatics = new ArrayList<>();
+            shadow.typesWithStatics.put(shape, withStatics);
+            List<Shape> listed = typesOf(shape);
+            // Supertypes come first, since a type that is always listed takes them along.
+            for (int i = listed.size() - 1; i >= 0; i--) {
+                Shape type = listed.get(i);
+                if (!shadow.types.containsKey(type)) {
+                    addType(type, withStatics);
+                }
+                if (!type.statics.isEmpty()) {
+                    withStatics.add(shadow.types.get(type));
+                }
             }
-            if (!type.statics.isEmpty()) {
-                edges.add(listed);
+        }
+        return withStatics;
+    }
+
+    private void addType(Shape type, List<Copy> supertypes) {
+        Copy listed = new Copy(null, null, type);
+        shadow.types.put(type, listed);
+        shadow.enqueue(listed);
+        for (String name : wanted.staticOwners()) {
+            if (Names.matches(name, type.type.getName())) {
+                boolean isFirst = shadow.owners.add(name);
+                if (!type.statics.isEmpty()) {
+                    // Which of two classes with one name a dump lists depends on the instances that it has.
+                    isAbandoned |= !isFirst;
+                    shadow.alwaysListed.add(listed);
+                    shadow.alwaysListed.addAll(supertypes);
+                }
             }
         }
     }
@@ -142,7 +166,7 @@ final class Change extends Records {
     private void writeType() throws ReflectiveOperationException {
         start();
         JsonWriter entry = describe(copy.shape, copy.shape.statics);
-        byte[] text = entry.raw(alwaysListed.contains(copy.shape) ? ",\"always\":true}" : "}").toBytes();
+        byte[] text = entry.raw(shadow.alwaysListed.contains(copy) ? ",\"always\":true}" : "}").toBytes();
         if (!Arrays.equals(text, copy.text)) {
             types.add(text);
             copy.text = copy.shape.statics.isEmpty() ? null : text;
@@ -153,7 +177,7 @@ final class Change extends Records {
 
     private void writeWhole() throws ReflectiveOperationException {
         start();
-        listTypes(copy.shape);
+        edges.addAll(listTypes(copy.shape));
         edgesBeforeItems = edges.size();
         needsText = !copy.shape.loaders.isEmpty();
         copy.items = null;
@@ -182,7 +206,7 @@ final class Change extends Records {
         Edits edits = copy.form == null ? Edits.inPlace(copy.items, Copy.cloneOf(copy.object), 1)
                 : copy.edits == null ? new Edits(copy.items, List.of()) : copy.edits;
         start();
-        listTypes(copy.shape);
+        edges.addAll(listTypes(copy.shape));
         int beforeComma = out.size();
         startObject(copy.shape, copy.entry.id, out.item(written));
         fields(copy.object, copy.shape, copy.shape.fields, out);

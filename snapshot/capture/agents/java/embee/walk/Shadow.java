@@ -4,9 +4,11 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * A copy of what the launcher has in one base. Comparing it with the heap finds every write, however it was made.
@@ -24,6 +26,12 @@ final class Shadow {
     final int slot;
     final Map<Object, Copy> copies = new IdentityHashMap<>();
     final Map<Shape, Copy> types = new IdentityHashMap<>();
+    /** For each class that has had an instance, the copies of itself and its superclasses that have statics. */
+    final Map<Shape, List<Copy>> typesWithStatics = new IdentityHashMap<>();
+    /** The types that every dump lists for their statics, with or without an instance. */
+    final List<Copy> alwaysListed = new ArrayList<>();
+    /** The names, among those of the wanted statics' classes, that some listed type has. */
+    final Set<String> owners = new HashSet<>();
     final ArrayDeque<Copy> dirty = new ArrayDeque<>();
     /** What the last hit started from. */
     Copy[] roots = Copy.NONE;

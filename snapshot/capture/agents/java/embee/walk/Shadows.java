@@ -93,7 +93,7 @@ final class Shadows {
                 anchors.add(value);
             }
         }
-        if (walker.wanted.hasStatics()) {
+        if (walker.hasMetStatics) {
             anchors.add(walker);
         }
         return anchors;

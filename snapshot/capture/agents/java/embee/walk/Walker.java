@@ -21,6 +21,8 @@ public final class Walker {
     final Map<Class<?>, Shape> shapes = new HashMap<>();
     final Set<String> unreadable = new TreeSet<>();
     final Shadows shadows;
+    /** Whether some class has turned out to have a static field that is wanted. */
+    boolean hasMetStatics;
 
     /** Tests for the classes whose instances may get a last look. */
     private final List<Predicate<Class<?>>> tracked = new ArrayList<>();
@@ -159,6 +161,7 @@ public final class Walker {
             }
             shape = new Shape(type, wanted, adapters, jvm, isTracked);
             shapes.put(type, shape);
+            hasMetStatics |= !shape.statics.isEmpty();
         }
         return shape;
     }

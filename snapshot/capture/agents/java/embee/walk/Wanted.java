@@ -15,6 +15,7 @@ public final class Wanted {
     /** The classes that breakpoints name. */
     private final List<String> watched = new ArrayList<>();
     private final List<String> statics;
+    private final Set<String> staticOwners = new TreeSet<>();
     private final List<Json> calls;
 
     /** Reads the keys of a capture request, all of which are optional. */
@@ -23,6 +24,10 @@ public final class Wanted {
         maxObjects = request.get("max_objects").number(Long.MAX_VALUE);
         redacts = request.get("redact").isTrue();
         statics = request.get("statics").strings();
+        for (String name : statics) {
+            staticOwners.add(Names.owner(name));
+        }
+        staticOwners.remove("");
         calls = request.get("calls").items();
         for (String name : request.get("internals").strings()) {
             internals.add(name);
@@ -80,12 +85,7 @@ public final class Wanted {
 
     /** The classes that the wanted statics name. */
     Set<String> staticOwners() {
-        Set<String> owners = new TreeSet<>();
-        for (String name : statics) {
-            owners.add(Names.owner(name));
-        }
-        owners.remove("");
-        return owners;
+        return staticOwners;
     }
 
     boolean hasStatics() {
