@@ -3,9 +3,9 @@
 
 const { dirname, resolve } = require('node:path');
 const { fileURLToPath } = require('node:url');
+const { Dumper } = require('./agent/dumper.js');
 const { Adapters } = require('./agent/opt-in.js');
 const { OWN_FOLDERS, OWN_FRAMES } = require('./agent/stack.js');
-const { Walker } = require('./agent/walker.js');
 const server = require('./server.js');
 
 /** @typedef {import('./index.d.ts').Result} Result */
@@ -86,17 +86,23 @@ function adapt({ prototype }, adapter) {
 class Checker {
   #load;
   #patience;
+  /** The reply that loaded the specification into the server which has the bases. */
+  #loaded;
+  /** The bases that the next request is to free. @type {Set<number>} */
+  #forgotten = new Set();
 
   /**
    * @param {string} load
    * @param {number} patience
    */
   constructor(load, patience) {
-    const { warnings, capture } = server.load(load, patience);
+    this.#loaded = server.load(load, patience);
+    const { warnings, capture, changes } = this.#loaded;
     warn(warnings);
     this.#load = load;
     this.#patience = patience;
-    this.walker = new Walker({ statics: capture.statics, calls: capture.calls, adapters });
+    const options = { statics: capture.statics, calls: capture.calls, adapters, changes };
+    this.dumper = new Dumper(options, (base) => this.#forgotten.add(base));
     /** @type {string[]} */
     this.contracts = capture.contracts;
   }
@@ -105,12 +111,16 @@ class Checker {
    * The present state of some objects, as a line.
    * @param {object} header
    * @param {Map<string, unknown>} roots
-   * @param {Parameters<Walker['walk']>[2]} [options]
+   * @param {import('./agent/dumper.js').Options} [options]
    */
   dump(header, roots, options) {
-    const pieces = [Buffer.from(`${JSON.stringify({ embee: 1, ...header }).slice(0, -1)},`)];
-    const walked = this.walker.walk(roots, (bytes) => pieces.push(Buffer.from(bytes)), options);
-    return { line: Buffer.concat([...pieces, Buffer.from('}\n')]), walked };
+    const loaded = server.load(this.#load, this.#patience);
+    if (loaded !== this.#loaded) this.dumper.reset();
+    this.#loaded = loaded;
+    /** @type {Buffer[]} */
+    const pieces = [];
+    const dumped = this.dumper.dump('', header, roots, (bytes) => pieces.push(Buffer.from(bytes)), options);
+    return { line: Buffer.concat(pieces), dumped };
   }
 
   /**
@@ -119,15 +129,17 @@ class Checker {
    * @returns {Result}
    */
   check(options, dumps) {
-    const {
-      verdict = 'error',
-      text = '',
-      report,
-      saved,
-      warnings,
-    } = server.check(this.#load, options, dumps, this.#patience);
-    warn(warnings);
-    return { verdict, text, report, saved };
+    const forget = this.#forgotten.size > 0 ? [...this.#forgotten] : undefined;
+    if (forget) this.#forgotten.clear();
+    try {
+      const reply = server.check(this.#load, { ...options, forget }, dumps, this.#patience);
+      const { verdict = 'error', text = '', report, saved, warnings } = reply;
+      warn(warnings);
+      return { verdict, text, report, saved };
+    } catch (error) {
+      this.dumper.reset();
+      throw error;
+    }
   }
 
   /**

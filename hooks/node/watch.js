@@ -36,7 +36,7 @@ class Checks {
   /** @param {import('./spec.js').Checker} checker */
   constructor(checker) {
     this.#checker = checker;
-    this.walker = checker.walker;
+    this.dumper = checker.dumper;
   }
 
   found() {}
@@ -57,11 +57,14 @@ class Checks {
     this.#entries.delete(header.call);
     // A failed check is on its way out through the calls around it.
     const exception = roots.get('exception');
-    if (exception instanceof ConformanceError || exception instanceof EmbeeError) return undefined;
-    const { line, walked } = this.#checker.dump({ ...header, break: place.text }, roots, options);
+    if (exception instanceof ConformanceError || exception instanceof EmbeeError) {
+      this.dumper.abandon(options?.held);
+      return undefined;
+    }
+    const { line, dumped } = this.#checker.dump({ ...header, break: place.text }, roots, options);
     if (header.event === 'entry') {
       this.#entries.set(header.call, line);
-      return walked;
+      return dumped;
     }
     if (invocation && !this.#counted.has(invocation)) this.made += 1;
     if (invocation) this.#counted.add(invocation);
@@ -71,7 +74,7 @@ class Checks {
       this.failure ??= failure;
       throw failure;
     }
-    return walked;
+    return dumped;
   }
 }
 
@@ -183,6 +186,7 @@ class Watch {
       if (this.#checks.failure) throw this.#checks.failure;
     } finally {
       this.#checks.failure = undefined;
+      this.#checks.dumper.release();
     }
   }
 

@@ -13,6 +13,9 @@ const BAG = 'sig Bag { items: seq Int, size: one Int }\nfact Counted { all b: Ba
 const POSITIVE = 'sig Bag { items: seq Int }\nfact Positive { all b: Bag, item: b.items.elems | item > 0 }\n';
 
 class Project {
+  /** More variables for the programs that it runs. */
+  env = {};
+
   /** `files` are texts by name. `fixture` is a folder of `fixtures/node` to start from. */
   constructor(context, files, fixture) {
     fs.mkdirSync(join(ROOT, 'target'), { recursive: true });
@@ -38,7 +41,14 @@ class Project {
   /** Runs a program that must end with a status, and gives all that it printed. */
   run(status, [program, ...args]) {
     const PATH = `${process.env.PATH}:${join(ROOT, 'node_modules/.bin')}`;
-    const env = { ...process.env, PATH, EMBEE_BIN: EMBEE, NODE_TEST_CONTEXT: undefined, NO_COLOR: '1' };
+    const env = {
+      ...process.env,
+      ...this.env,
+      PATH,
+      EMBEE_BIN: EMBEE,
+      NODE_TEST_CONTEXT: undefined,
+      NO_COLOR: '1',
+    };
     const options = { cwd: this.folder, env, encoding: 'utf8', timeout: 600_000 };
     const done = spawnSync(program === 'embee' ? EMBEE : program, args, options);
     assert.equal(done.status, status, `${done.error ?? ''}${done.stdout}${done.stderr}`);

@@ -2,11 +2,11 @@
 'use strict';
 
 const { isMainThread, threadId } = require('node:worker_threads');
+const { Dumper } = require('./dumper.js');
 const { unproxied } = require('./proxies.js');
 const { originalPosition } = require('./source-maps.js');
 const { programFrames } = require('./stack.js');
 const { ownValue } = require('./values.js');
-const { Walker } = require('./walker.js');
 const { read } = require('./watcher.js');
 
 /** @typedef {import('./channel.js').Breakpoint} Breakpoint */
@@ -32,16 +32,13 @@ class Capture {
   /** @param {import('./channel.js').Channel} channel */
   constructor(channel) {
     const { firstId, request } = channel;
-    const { statics, calls, redact } = request;
+    const { statics, calls, redact, changes, audit } = request;
     this.#channel = channel;
     this.#nextCall = firstId;
-    this.walker = new Walker({
-      maxObjects: request.max_objects ?? Infinity,
-      firstId,
-      statics,
-      calls,
-      redact,
-    });
+    const maxObjects = request.max_objects ?? Infinity;
+    this.dumper = new Dumper({ maxObjects, firstId, statics, calls, redact, changes, audit }, (forget) =>
+      channel.send({ forget }),
+    );
   }
 
   /** @param {Breakpoint} place */
@@ -77,8 +74,8 @@ class Capture {
       caller: frame && originalPosition(frame),
       thread: isMainThread ? 'main' : `worker-${threadId}`,
     };
-    return this.#channel.sendDump(place, { ...header, ...context }, (write) =>
-      this.walker.walk(new Map([...named, ...roots]), write, options),
+    return this.#channel.sendDump(place, (prefix, write) =>
+      this.dumper.dump(prefix, { ...header, ...context }, new Map([...named, ...roots]), write, options),
     );
   }
 

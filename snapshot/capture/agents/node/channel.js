@@ -7,6 +7,7 @@ const { constants, existsSync, mkdirSync, openSync, closeSync, readFileSync, wri
 const { join } = require('node:path');
 
 const IDS_PER_PROCESS = 1e10;
+const LINE_FEED = 10;
 
 /**
  * @typedef {object} Breakpoint
@@ -29,6 +30,8 @@ const IDS_PER_PROCESS = 1e10;
  * @property {number | null} max_objects
  * @property {boolean} redact
  * @property {{ owner: string | null, name: string }[]} calls
+ * @property {boolean} [changes]
+ * @property {boolean} [audit]
  */
 
 /** @param {string} folder */
@@ -108,20 +111,21 @@ class Channel {
   }
 
   /**
-   * Sends the header's members and those that `walk` writes, and gives its result unless it failed.
+   * Sends the line that `dump` writes, and gives its result unless it failed.
    * @template T
    * @param {Breakpoint} place
-   * @param {object} header
-   * @param {(write: (bytes: Buffer) => void) => T} walk
+   * @param {(prefix: string, write: (bytes: Buffer) => void) => T} dump
    */
-  sendDump(place, header, walk) {
-    this.#write(`${place.number} {"embee":1,${JSON.stringify(header).slice(1, -1)},`);
+  sendDump(place, dump) {
+    const prefix = `${place.number} `;
+    let isInLine = false;
     try {
-      const result = walk((bytes) => this.#write(bytes));
-      this.#write('}\n');
-      return result;
+      return dump(prefix, (bytes) => {
+        isInLine = bytes.at(-1) !== LINE_FEED;
+        this.#write(bytes);
+      });
     } catch (error) {
-      this.#write('!\n');
+      this.#write(`${isInLine ? '' : prefix}!\n`);
       this.send({ warning: `the walk at \`${place.text}\` failed: ${error}` });
       return undefined;
     }

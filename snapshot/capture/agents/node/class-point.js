@@ -95,7 +95,9 @@ class ClassPoint extends CallPoint {
   lastLook() {
     const extent = this.recorder.lastLook(this.place);
     if (extent === 'none') return;
-    const { walker } = this.recorder;
+    const { dumper } = this.recorder;
+    const { walker } = dumper;
+    dumper.release();
     const before = walker.walks;
     const inCall = new Set(this.#running.flatMap(({ touched }) => [...touched.keys()]));
     /** The walks that met a call in progress, and so show nothing. */
@@ -107,7 +109,7 @@ class ClassPoint extends CallPoint {
       const now = walker.walk(new Map([['this', object]]), () => {}, { fingerprint: true });
       if (now.objects.some((reached) => inCall.has(reached) || this.#instances.isInCall(reached)))
         spoilt.add(walker.walks);
-      else if (now.fingerprint !== note.fingerprint) this.#look(object, `${shapeOf(object).classes[0]}.*`);
+      else if (now.hash !== note.fingerprint?.hash) this.#look(object, `${shapeOf(object).classes[0]}.*`);
     }
   }
 
@@ -171,25 +173,27 @@ class ClassPoint extends CallPoint {
    * Ends an outermost call.
    * @param {object | undefined} self
    * @param {Scope} scope
-   * @param {() => import('./walker.js').Walked | undefined} dump
+   * @param {() => import('./dumper.js').Dumped | undefined} dump
    */
   #hit(self, { touched }, dump) {
-    const { walker } = this.recorder;
-    const before = walker.walks;
-    const others = [...touched];
-    touched.clear();
-    const walked = dump();
-    if (!walked || this.recorder.lastLook(this.place) === 'none') return;
+    const others = new Map(touched);
+    if (touched.size > 0) touched.clear();
+    const dumped = dump();
+    if (!dumped || this.recorder.lastLook(this.place) === 'none') return;
     if (self) {
-      this.#remember(self, walked);
+      this.#remember(self, dumped);
       this.#instances.list(self);
       this.#scan(self);
     }
-    for (const [object, at] of others) {
+    for (const object of others.keys()) {
       const note = this.#instances.noteOf(object);
-      if (note.hasFailed || note.openCalls > 0) continue;
-      this.#instances.glimpse(object);
-      if (walker.lastWalkOf(object) <= before) this.#look(object, at);
+      if (note.hasFailed || note.openCalls > 0) others.delete(object);
+      else this.#instances.glimpse(object);
+    }
+    if (others.size > 0) dumped.strikeOff(others);
+    for (const [object, at] of others) {
+      others.delete(object);
+      this.#look(object, at)?.strikeOff(others);
     }
   }
 
@@ -200,16 +204,17 @@ class ClassPoint extends CallPoint {
    */
   #look(object, at) {
     const shot = { header: { at, event: 'end' }, roots: new Map([['this', object]]), globals: this.globals };
-    const walked = this.recorder.record(this.place, { ...shot, options: { fingerprint: true } });
-    if (walked) this.#remember(object, walked);
+    const dumped = this.recorder.record(this.place, { ...shot, options: { fingerprint: true } });
+    if (dumped) this.#remember(object, dumped);
+    return dumped;
   }
 
   /**
    * @param {object} object
-   * @param {import('./walker.js').Walked} walked
+   * @param {import('./dumper.js').Dumped} dumped
    */
   #remember(object, { fingerprint }) {
-    Object.assign(this.#instances.noteOf(object), { fingerprint, walk: this.recorder.walker.walks });
+    Object.assign(this.#instances.noteOf(object), { fingerprint, walk: this.recorder.dumper.walker.walks });
   }
 }
 

@@ -1,10 +1,8 @@
 // Reads what JavaScript hides: `#private` fields, the inside of a proxy, a lost constructor, who is alive.
 'use strict';
 
-const v8 = require('node:v8');
 const { inspector } = require('./inspector.js');
-
-const NATIVES_FLAG = /^--allow[-_]natives[-_]syntax$/;
+const { withIntrinsics } = require('./intrinsics.js');
 
 /**
  * The hidden properties of one kind.
@@ -55,49 +53,44 @@ function survivors(set) {
   return Array.from(entries, ({ value }) => value);
 }
 
-/** @typedef {(object: object, name: string) => unknown} PrivateReader */
+/** @typedef {(object: object) => unknown} PrivateReader Gives undefined for a field that is not yet initialised. */
 
-/** @returns {PrivateReader | null} null where V8 has no such intrinsic, which it never promised. */
-function compileReader() {
-  v8.setFlagsFromString('--allow-natives-syntax');
-  try {
-    const read = /** @type {PrivateReader} */ (
-      new Function('object', 'name', 'return %GetPrivateMember(object, name)')
-    );
-    const sample = new Function('return new (class { #field = 7 })()')();
-    return read(sample, '#field') === 7 ? read : null;
-  } catch {
-    return null;
-  } finally {
-    if (!process.execArgv.some((flag) => NATIVES_FLAG.test(flag))) {
-      v8.setFlagsFromString('--no-allow-natives-syntax');
-    }
-  }
-}
+/** The readers that the rewriter has put into classes, by name. @type {WeakMap<Function, Record<string, PrivateReader>>} */
+const exposed = new WeakMap();
 
-/** @type {PrivateReader | null | undefined} */
-let reader;
+/** It takes a third of a microsecond. The result is in an array, to tell it from having no such intrinsic. */
+const getPrivateMember = withIntrinsics('object, name', 'return [%GetPrivateMember(object, name)]');
 
 /**
- * The values of an object's private fields; undefined for one not yet initialised.
- * @param {object} object
- * @param {string[]} names As declared, from the base class down. A name may repeat.
- * @returns {unknown[]}
+ * @param {Function} owner
+ * @param {Record<string, PrivateReader>} readers
  */
-function privateValues(object, names) {
-  if (reader === undefined) reader = compileReader();
-  const read = reader;
-  try {
-    if (read) return names.map((name) => read(object, name));
-  } catch (error) {
-    // V8 drops the code of an idle function, and cannot compile this one again without the flag.
-    if (error instanceof SyntaxError) reader = undefined;
-  }
-  const found = hiddenProperties(object, 'privateProperties');
-  return names.map((name) => {
-    const index = found.findIndex(([other]) => other === name);
-    return index < 0 ? undefined : found.splice(index, 1)[0]?.[1];
-  });
+function exposePrivate(owner, readers) {
+  exposed.set(owner, readers);
 }
 
-module.exports = { builderName, hiddenProperties, liveHeirs, privateValues, survivors };
+/**
+ * The quickest way that there is to read a private field.
+ * @param {Function} owner
+ * @param {string} name
+ * @param {number} rank How many of the class's ancestors have a field of that name too.
+ * @returns {PrivateReader}
+ */
+function privateReader(owner, name, rank) {
+  /** @type {PrivateReader} */
+  const inspect = (object) =>
+    hiddenProperties(object, 'privateProperties').filter(([other]) => other === name)[rank]?.[1];
+  /** @type {PrivateReader} */
+  const read = (object) => {
+    try {
+      // Until a subclass's field is initialised, the intrinsic would give that of its ancestor.
+      const found = rank === 0 && getPrivateMember(object, name);
+      return found ? found[0] : inspect(object);
+    } catch {
+      return inspect(object);
+    }
+  };
+  return exposed.get(owner)?.[name] ?? read;
+}
+
+module.exports = { builderName, exposePrivate, hiddenProperties, liveHeirs, privateReader, survivors };

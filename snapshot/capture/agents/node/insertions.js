@@ -27,6 +27,19 @@ function bodyFunction(node) {
   return last && isFunction(last) && last.generator ? last : node;
 }
 
+/**
+ * @param {Syntax} node A class.
+ * @returns {string[]}
+ */
+function privateFieldsOf(node) {
+  /** @type {Syntax[]} */
+  const members = node.body.body;
+  return members
+    .filter((member) => member.type === 'PropertyDefinition' && !member.static && !member.computed)
+    .map(({ key }) => key.name ?? '')
+    .filter((name) => name.startsWith('#'));
+}
+
 /** Insertions, which must be made from the outside in. */
 class Edits {
   /** @type {{ at: number, order: number, text: string }[]} */
@@ -149,6 +162,19 @@ class Edits {
    */
   announceClass(node, place, name) {
     this.#insert(node.body.start + 1, `static ${this.#announcement(place, name, 'this')}`);
+  }
+
+  /**
+   * Gives the watcher readers of a class's private fields. Any other way to read them is a hundred times slower.
+   * @param {Syntax} node
+   */
+  exposePrivateFields(node) {
+    const readers = privateFieldsOf(node).map(
+      (name) => `'${name}': (o) => (${name} in o ? o.${name} : void 0)`,
+    );
+    // A program may send the text of a class to be run elsewhere.
+    if (readers.length > 0)
+      this.#insert(node.body.start + 1, `static { globalThis.${WATCHER}?.expose(this, {${readers}}); }`);
   }
 
   /**

@@ -18,7 +18,7 @@ const GRACE_MS = 500;
  * @property {number} openCalls
  * @property {object} [madeIn] The outermost call during which it was made.
  * @property {number} walk The number of the last dump of which it was `this`, or 0.
- * @property {string} [fingerprint] What it reached in that dump.
+ * @property {import('./dumper.js').Fingerprint} [fingerprint] What it reached in that dump.
  * @property {boolean} isListed
  */
 

@@ -11,7 +11,7 @@ const { prototypesOf } = require('./shapes.js');
 
 /**
  * A call whose entry has been dumped, and whose exit must be too.
- * @typedef {{ hit: import('./watcher.js').Hit, held: object[] }} Opened
+ * @typedef {{ hit: import('./watcher.js').Hit, held: import('./dumper.js').Held }} Opened
  */
 
 /**
@@ -104,8 +104,8 @@ class CallPoint {
    */
   open(invocation) {
     const hit = this.place.when === 'exit' ? undefined : this.recorder.count(this.place);
-    const walked = hit && this.#dump(invocation, { event: 'entry', ...hit }, [], {});
-    return hit?.call ? { hit, held: walked?.objects ?? [] } : undefined;
+    const dumped = hit && this.#dump(invocation, { event: 'entry', ...hit }, [], { opensCall: !!hit.call });
+    return hit?.call ? { hit, held: dumped?.held ?? [] } : undefined;
   }
 
   /**

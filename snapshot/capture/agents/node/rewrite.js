@@ -8,12 +8,14 @@ const { Edits, WATCHER, bodyFunction } = require('./insertions.js');
 const { parse } = require('./parser.js');
 const { Lines, Origin, mapAddress } = require('./source-maps.js');
 const { namesFile, statementAt } = require('./statements.js');
-const { isFunction, traverse } = require('./syntax.js');
+const { isClass, isFunction, traverse } = require('./syntax.js');
 const { Target, isDependency, mayConcern, typedNames } = require('./targets.js');
 
 /** @typedef {import('./channel.js').Breakpoint} Breakpoint */
 /** @typedef {import('./definitions.js').Definition} Definition */
 /** @typedef {import('./syntax.js').Syntax} Syntax */
+
+const PRIVATE_FIELD = /^\s*#[\w$]+\s*[=;]/m;
 
 /** A file as it is being loaded. */
 class File {
@@ -102,7 +104,8 @@ class Rewriter {
     if (!isDependency(name)) this.#suggestNames(file);
     let program;
     try {
-      program = places.length > 0 ? parse(source) : undefined;
+      const hasPrivateFields = !isDependency(name) && PRIVATE_FIELD.test(source);
+      program = places.length > 0 || hasPrivateFields ? parse(source) : undefined;
     } catch (error) {
       for (const place of places) this.#missing(place, 1, `cannot parse ${name}: ${error}`);
       return source;
@@ -144,6 +147,7 @@ class Rewriter {
         if (target.isHome && classes.get(node) === target.owner)
           edits.announceClass(node, target.place.number, target.owner);
       }
+      if (isClass(node)) edits.exposePrivateFields(node);
       for (const { statement, ...where } of statements)
         if (statement.node === node) edits.watchStatement(statement, where);
       const watched = functions.get(node);

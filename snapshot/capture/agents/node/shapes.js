@@ -1,11 +1,11 @@
 // What the walker needs to know about a prototype, worked out without running a getter.
 'use strict';
 
-const { builderName, liveHeirs } = require('./hidden.js');
+const { builderName, liveHeirs, privateReader } = require('./hidden.js');
 const { unproxied } = require('./proxies.js');
 const { readerFor } = require('./readings.js');
 const { syntaxOf } = require('./syntax.js');
-const { isNative, ownValue } = require('./values.js');
+const { isIndex, isNative, ownValue } = require('./values.js');
 
 // Instances of these keep their state outside their properties.
 const EXOTIC =
@@ -24,9 +24,11 @@ const sourceOf = Function.prototype.toString;
  * @property {string} name The class's name, as JSON.
  * @property {string} supers The ancestors' names, as the inside of a JSON array.
  * @property {boolean} ordinary Whether instances have nothing but fields, which spares many tests.
+ * @property {boolean} isPlainArray Whether this is the engine's own `Array`.
  * @property {import('./readings.js').Reader | undefined} reader Present if instances are values.
  * @property {string[]} privateNames
  * @property {string[]} privateLabels For each private name, its JSON key and a colon.
+ * @property {import('./hidden.js').PrivateReader[]} privateReaders
  */
 
 /**
@@ -36,6 +38,7 @@ const sourceOf = Function.prototype.toString;
  * @property {Set<string>} getters
  * @property {boolean} isIterable
  * @property {boolean} hasListMethods
+ * @property {boolean} fillsHoles False for a plain array, unless a prototype has items that would fill its holes.
  */
 
 /** @type {WeakMap<object, Shape>} */
@@ -131,7 +134,10 @@ function declarationOf(constructor) {
     const members = syntax?.body.body;
     const fields = members?.filter((member) => member.type === 'PropertyDefinition' && !member.static) ?? [];
     declaration = {
-      fields: fields.map(({ key, start }) => ({ name: key.name ?? '', offset: start - (syntax?.start ?? 0) })),
+      fields: fields.map(({ key, start }) => ({
+        name: key.name ?? '',
+        offset: start - (syntax?.start ?? 0),
+      })),
       hasBody: members?.some(({ kind }) => kind === 'constructor') ?? true,
     };
     declarations.set(constructor, declaration);
@@ -162,6 +168,9 @@ function describe(instance) {
     const hidden = privateNames.lastIndexOf(name) > index;
     return `${JSON.stringify(hidden ? `${ownName(owner) || '(anonymous)'}.${name}` : name)}:`;
   });
+  const privateReaders = declared.map(({ owner, name }, index) =>
+    privateReader(owner, name, privateNames.slice(0, index).filter((other) => other === name).length),
+  );
   const supers = classes.slice(1).filter((name) => name !== 'Object');
   return {
     prototypes,
@@ -172,9 +181,14 @@ function describe(instance) {
     supers: JSON.stringify(supers).slice(1, -1),
     ordinary:
       constructors.length > 0 && classes.at(-1) === 'Object' && !classes.some((name) => EXOTIC.test(name)),
+    isPlainArray:
+      classes.join() === 'Array,Object' &&
+      changeable.length === 0 &&
+      Object.getPrototypeOf(instance) === prototypes[0],
     reader: readerFor(instance, prototypes),
     privateNames,
     privateLabels,
+    privateReaders,
   };
 }
 
@@ -189,12 +203,17 @@ function shapeOf(object) {
   return shape;
 }
 
+/** @param {object} prototype */
+function hasItems(prototype) {
+  return Array.isArray(prototype) ? prototype.length > 0 : isIndex(Reflect.ownKeys(prototype)[0]);
+}
+
 /**
  * Reads the prototypes as they are now, since a program may change them between two dumps.
  * @param {Shape} shape
  * @returns {Inherited}
  */
-function inheritedBy({ prototypes, changeable }) {
+function inheritedBy({ prototypes, changeable, isPlainArray }) {
   /** @type {Inherited['defaults']} */
   const defaults = new Map();
   /** @type {Inherited['getters']} */
@@ -217,6 +236,7 @@ function inheritedBy({ prototypes, changeable }) {
     getters,
     isIterable: has(Symbol.iterator),
     hasListMethods: has('item') || has('splice'),
+    fillsHoles: !isPlainArray || prototypes.some(hasItems),
   };
 }
 

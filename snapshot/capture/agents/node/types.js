@@ -11,39 +11,47 @@
  */
 
 class Types {
+  /** Whether an entry would be different if only some of the objects that were met were in the dump. */
+  dependOnReach = false;
   /** By name, as JSON. Classes of one name share an entry. @type {Map<string, Entry>} */
   #entries = new Map();
   /** Those with an instance behind a proxy that may supply any property. @type {Set<string>} */
   #intercepted = new Set();
-  #statics;
-
-  /** @param {string[][]} statics The static fields that the mapping names, each as its name and perhaps its class. */
-  constructor(statics) {
-    this.#statics = statics;
-  }
 
   /**
    * Notes a class, and gives the values of its static fields if they are new.
    * @param {Shape} shape
-   * @param {Iterable<string>} getters
-   * @param {boolean} withStatics
+   * @param {Set<string>} getters
+   * @param {[string, unknown][]} statics
    * @returns {unknown[]}
    */
-  add(shape, getters, withStatics) {
-    const known = this.#entries.get(shape.name);
-    const entry = known ?? {
-      supers: shape.supers,
-      statics: new Map(withStatics ? this.#staticsOf(shape) : []),
-      getters: new Set(),
-    };
-    for (const name of getters) entry.getters.add(name);
-    this.#entries.set(shape.name, entry);
-    return known ? [] : [...entry.statics.values()];
+  add({ name, supers }, getters, statics) {
+    const known = this.#entries.get(name);
+    if (!known) {
+      this.#entries.set(name, { supers, statics: new Map(statics), getters: new Set(getters) });
+      return statics.map(([, value]) => value);
+    }
+    const { size } = known.getters;
+    for (const getter of getters) known.getters.add(getter);
+    this.dependOnReach ||=
+      known.supers !== supers ||
+      known.statics.size + statics.length > 0 ||
+      known.getters.size !== Math.min(size, getters.size);
+    return [];
+  }
+
+  /**
+   * @param {Shape} shape One that has been added.
+   * @param {[string, unknown][]} statics
+   */
+  setStatics({ name }, statics) {
+    Object.assign(this.#entries.get(name) ?? {}, { statics: new Map(statics) });
   }
 
   /** @param {Shape} shape */
   addIntercepted(shape) {
     this.#intercepted.add(shape.name);
+    this.dependOnReach = true;
   }
 
   /**
@@ -67,18 +75,20 @@ class Types {
     }
     out.text('}');
   }
-
-  /**
-   * @param {Shape} shape
-   * @returns {[string, unknown][]}
-   */
-  #staticsOf({ classes, constructors }) {
-    return this.#statics.flatMap(([field, owner]) => {
-      if (owner !== undefined && !classes.includes(owner)) return [];
-      const found = constructors.map((of) => Reflect.getOwnPropertyDescriptor(of, field)).find(Boolean);
-      return found?.enumerable && 'value' in found ? [[field, found.value]] : [];
-    });
-  }
 }
 
-module.exports = { Types };
+/**
+ * A class's static fields, as far as the mapping names them.
+ * @param {Shape} shape
+ * @param {string[][]} wanted Each is a field's name, and perhaps its class.
+ * @returns {[string, unknown][]}
+ */
+function staticsOf({ classes, constructors }, wanted) {
+  return wanted.flatMap(([field, owner]) => {
+    if (owner !== undefined && !classes.includes(owner)) return [];
+    const found = constructors.map((of) => Reflect.getOwnPropertyDescriptor(of, field)).find(Boolean);
+    return found?.enumerable && 'value' in found ? [[field, found.value]] : [];
+  });
+}
+
+module.exports = { Types, staticsOf };

@@ -5,6 +5,7 @@
 const UNKNOWN = Symbol('unknown');
 
 const INT64 = 1n << 63n;
+const NINE = 57;
 const MOST_LABELS = 1 << 12;
 
 const quote = JSON.stringify;
@@ -73,6 +74,14 @@ function isObject(value) {
   return typeof value === 'function' || (typeof value === 'object' && value !== null);
 }
 
+/**
+ * Whether a key is one of those that an object lists first, and keeps apart from its hidden class.
+ * @param {string | symbol | undefined} key
+ */
+function isIndex(key) {
+  return typeof key === 'string' && key.charCodeAt(0) <= NINE && /^\d+$/.test(key);
+}
+
 /** @param {unknown} value Not an object. */
 function primitiveText(value) {
   switch (typeof value) {
@@ -91,4 +100,4 @@ function primitiveText(value) {
   }
 }
 
-module.exports = { UNKNOWN, isNative, isObject, label, ownValue, primitiveText, symbolName };
+module.exports = { UNKNOWN, isIndex, isNative, isObject, label, ownValue, primitiveText, symbolName };

@@ -1,22 +1,24 @@
-// Writes what is reachable from some roots as the members of a dump. The walk uses a queue. It reads
-// descriptors and not properties, so it runs none of the program's code but the calls and adapters that the
-// user has asked for.
+// Writes what is reachable from some roots as the members of a dump, or what differs from a shadow as those of a
+// change. The walk uses a queue. It runs none of the program's code but the calls and adapters that the user has
+// asked for.
 'use strict';
 
 const { types } = require('node:util');
-const { builtInContent, customContent } = require('./containers.js');
-const { privateValues } = require('./hidden.js');
+const { itemsOf } = require('./containers.js');
 const { createMarks } = require('./marks.js');
 const { resultOf } = require('./opt-in.js');
 const { Output } = require('./output.js');
 const { maySupply, unproxied } = require('./proxies.js');
+const { Shadow } = require('./shadow.js');
 const { inheritedBy, shapeOf } = require('./shapes.js');
 const { simplified } = require('./simplified.js');
-const { Types } = require('./types.js');
-const { UNKNOWN, isObject, label, primitiveText, symbolName } = require('./values.js');
+const { stateOf } = require('./state.js');
+const { Types, staticsOf } = require('./types.js');
+const { UNKNOWN, isObject, label, primitiveText } = require('./values.js');
 
 /** @typedef {import('./shapes.js').Shape} Shape */
 /** @typedef {import('./shapes.js').Inherited & { calls: string[] }} Members */
+/** @typedef {import('./state.js').State} State */
 
 /**
  * @typedef {object} Options
@@ -29,31 +31,29 @@ const { UNKNOWN, isObject, label, primitiveText, symbolName } = require('./value
  */
 
 /**
+ * @typedef {object} WalkOptions
+ * @property {object[]} [held] The objects of a call's entry. Those that are now out of reach are written as `detached`.
+ * @property {boolean} [fingerprint] Whether to hash all that the root `this` reaches.
+ * @property {Shadow} [shadow] An empty one, which takes a copy of all that is written.
+ */
+
+/**
  * @typedef {object} Walked
- * @property {object[]} objects All that was written.
- * @property {string} [fingerprint] A hash of all that the root `this` reaches, if one was asked for.
+ * @property {object[]} objects All that was written, with the detached ones last.
+ * @property {number} reachable How many are not detached.
+ * @property {number} repeated How many the walk before this one wrote too.
+ * @property {boolean} typesDependOnReach
+ * @property {string} [hash]
  */
 
 /** A getter that makes a new object of its own class each time would never let the walk end. */
 const MOST_CALLS = 1 << 22;
 
-const { getOwnPropertyDescriptor, ownKeys } = Reflect;
 const { getTime } = Date.prototype;
-
-/**
- * Whether an object stores `_size` or `#size` beside its own getter `size`. The mapping then takes the stored one,
- * as it does when the getter is on the prototype.
- * @param {string | symbol} getter
- * @param {(string | symbol)[]} keys
- * @param {Shape} shape
- */
-function hasBackingField(getter, keys, shape) {
-  if (typeof getter !== 'string') return false;
-  return (
-    shape.privateNames.includes(`#${getter}`) ||
-    [`_${getter}`, `__${getter}`, `${getter}_`].some((name) => keys.includes(name))
-  );
-}
+/** @type {unknown[]} */
+const NO_ITEMS = [];
+/** Most programs never need it, and it is slow to load. @type {typeof import('node:crypto') | undefined} */
+let crypto;
 
 /** Dumps states, one at a time. An object has the same id in all of them. */
 class Walker {
@@ -76,7 +76,12 @@ class Walker {
   #queue = [];
   /** @type {Map<Shape, Members>} */
   #members = new Map();
-  #types = new Types([]);
+  #types = new Types();
+  /** @type {Shadow | undefined} */
+  #shadow;
+  /** The object whose record is being written. @type {object | undefined} */
+  #holder;
+  #repeated = 0;
   /** @type {Map<object, unknown>} */
   #adapted = new Map();
   #callsMade = 0;
@@ -107,29 +112,36 @@ class Walker {
     return this.#known.get(object)?.walk ?? 0;
   }
 
+  /** What that code gives cannot be compared without running it, so a shadow is then of no use. */
+  get runsNoProgramCode() {
+    return this.#calls.length === 0 && !this.#adapters?.size;
+  }
+
+  newShadow() {
+    return new Shadow(this.#statics, this.#redact);
+  }
+
   /**
    * Writes a dump's members from `objects` on, without the outer braces. What `this` reaches comes first, so
    * that its fingerprint is the same whatever the other roots are.
    * @param {Map<string, unknown>} roots
    * @param {(bytes: Buffer) => void} write Must copy the bytes if it keeps them.
-   * @param {{ held?: object[], fingerprint?: boolean }} [options] `held` are the objects of a call's entry, of
-   *   which those that are now out of reach are written as `detached`.
+   * @param {WalkOptions} [options]
    * @returns {Walked}
    */
-  walk(roots, write, { held = [], fingerprint = false } = {}) {
+  walk(roots, write, { held = [], fingerprint = false, shadow } = {}) {
     const out = this.#out;
-    let hash = fingerprint ? require('node:crypto').createHash('sha256') : undefined;
-    out.start((bytes) => (hash?.update(bytes), write(bytes)));
-    this.#scratch.start((bytes) => hash?.update(bytes));
-    this.walks += 1;
-    this.#types = new Types(this.#statics);
+    let hasher = fingerprint ? (crypto ??= require('node:crypto')).createHash('sha256') : undefined;
+    out.start((bytes) => (hasher?.update(bytes), write(bytes)));
+    this.#scratch.start((bytes) => hasher?.update(bytes));
+    this.#begin(shadow);
     try {
       out.text('"objects":[');
       this.#reach([roots.get('this')]);
       const own = this.#writeQueue(0, 0);
-      if (hash) out.flush();
-      const digest = hash?.digest('base64');
-      hash = undefined;
+      if (hasher) out.flush();
+      const hash = hasher?.digest('base64');
+      hasher = undefined;
       this.#reach(roots.values());
       const reachable = this.#writeQueue(0, own);
       for (const object of held) this.#enqueue(object);
@@ -142,14 +154,74 @@ class Walker {
       this.#types.write(out, (statics) => this.#writeNamed(statics));
       if (this.#truncated) out.text(',"truncated":true');
       out.flush();
-      return { objects: this.#queue, fingerprint: digest };
+      if (shadow) shadow.roots = [...roots.values()];
+      const typesDependOnReach = this.#types.dependOnReach;
+      return { objects: this.#queue, reachable, repeated: this.#repeated, typesDependOnReach, hash };
     } finally {
-      this.#queue = [];
-      this.#members.clear();
-      this.#adapted.clear();
-      this.#callsMade = 0;
-      this.#truncated = false;
+      this.#end();
     }
+  }
+
+  /**
+   * Writes the whole line of a change, at once, and brings the shadow up to date. If no change can stand for the
+   * state, it writes nothing and gives false. The shadow can then only tell what its last dump reached.
+   * @param {Shadow} shadow
+   * @param {string} head The start of the line, up to `roots`.
+   * @param {Map<string, unknown>} roots
+   * @param {(bytes: Buffer) => void} write
+   */
+  change(shadow, head, roots, write) {
+    const differences = shadow.compare();
+    if (!differences) return false;
+    const out = this.#out;
+    const classes = shadow.members.size;
+    /** @type {Buffer[]} */
+    const pieces = [];
+    out.start((bytes) => pieces.push(Buffer.from(bytes)));
+    this.#scratch.start(() => {});
+    this.#begin(shadow);
+    try {
+      out.text(head);
+      out.text('"roots":');
+      this.#writeNamed(roots);
+      for (const [{ shape }, statics] of differences.statics) {
+        this.#types.setStatics(shape, statics);
+        this.#reach(statics.map(([, value]) => value));
+      }
+      out.text(',"objects":[');
+      this.#each(differences.objects, (difference) => this.#writeDifference(difference));
+      this.#writeQueue(0, 0, differences.objects.length > 0);
+      out.text(']');
+      if (differences.statics.length > 0 || shadow.members.size > classes)
+        this.#types.write(out, (statics) => this.#writeNamed(statics));
+      out.text('}\n');
+      out.flush();
+    } finally {
+      this.#end();
+    }
+    if (shadow.types.dependOnReach || shadow.hasStaleClass()) return false;
+    write(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
+    shadow.apply(differences);
+    shadow.roots = [...roots.values()];
+    return true;
+  }
+
+  /** @param {Shadow | undefined} shadow */
+  #begin(shadow) {
+    this.walks += 1;
+    this.#shadow = shadow;
+    if (shadow) this.#members = shadow.members;
+    if (shadow) this.#types = shadow.types;
+  }
+
+  #end() {
+    this.#queue = [];
+    this.#members = new Map();
+    this.#types = new Types();
+    this.#shadow = this.#holder = undefined;
+    if (this.#adapted.size > 0) this.#adapted.clear();
+    this.#callsMade = this.#repeated = 0;
+    this.#truncated = false;
   }
 
   /**
@@ -171,23 +243,42 @@ class Walker {
    * Writes the queue as it grows, and gives its final length.
    * @param {number} first The index of the first object of the JSON array.
    * @param {number} next The index of the first object that has not been written.
+   * @param {boolean} [hasOthers] Whether the array has other objects already.
    */
-  #writeQueue(first, next) {
-    const out = this.#out;
+  #writeQueue(first, next, hasOthers = false) {
     for (let index = next; index < this.#queue.length; index++) {
       const object = this.#queue[index];
       const shape = shapeOf(object);
       // Static fields would make detached objects reachable.
       const members = this.#members.get(shape) ?? this.#meet(shape, first === 0);
-      out.text(index > first ? ',{"id":' : '{"id":');
-      out.natural(this.#known.get(object)?.id ?? 0);
-      out.text(',"type":');
-      out.text(shape.name);
-      if (this.#adapted.size > 0 && this.#adapted.has(object)) this.#adaptedState(this.#adapted.get(object));
-      else this.#state(object, shape, members);
-      out.text('}');
+      const state = this.#stateOf(object, shape, members);
+      const items = state.content ? itemsOf(state.content) : NO_ITEMS;
+      this.#shadow?.addObject(object, shape, state, items);
+      if (hasOthers || index > first) this.#out.text(',');
+      this.#writeStart(object, shape, state);
+      if (state.content) this.#writeContent(state.content.kind, items);
+      this.#writeEnd();
     }
     return this.#queue.length;
+  }
+
+  /** @param {import('./shadow.js').Difference} difference */
+  #writeDifference({ entry: { object, shape }, state, splices, items }) {
+    const out = this.#out;
+    const kind = state.content?.kind;
+    this.#writeStart(object, shape, state);
+    if (splices && kind && kind !== 'unknown') {
+      out.text(',"edits":[');
+      this.#each(splices, (splice) => {
+        out.text(`[${splice.at},${splice.count},`);
+        this.#writeItems(kind, splice.items);
+        out.text(']');
+      });
+      out.text(']');
+    } else if (kind) {
+      this.#writeContent(kind, items);
+    }
+    this.#writeEnd();
   }
 
   /**
@@ -199,8 +290,10 @@ class Walker {
     const asked = this.#calls.filter(({ owner }) => !owner || shape.classes.includes(owner));
     const members = Object.assign(inheritedBy(shape), { calls: [...new Set(asked.map(({ name }) => name))] });
     this.#members.set(shape, members);
-    const statics = this.#types.add(shape, members.getters, withStatics);
-    if (statics.length > 0) this.#reach(statics);
+    const statics = withStatics ? staticsOf(shape, this.#statics) : [];
+    this.#shadow?.addClass(shape, members, statics);
+    const values = this.#types.add(shape, members.getters, statics);
+    if (values.length > 0) this.#reach(values);
     return members;
   }
 
@@ -248,12 +341,14 @@ class Walker {
   #unfamiliar(object) {
     const simpler = this.#adapters?.size ? this.#standIn(object) : simplified(object);
     if (simpler !== object) {
+      this.#shadow?.addInline(object, this.#holder);
       const target = maySupply(object) && unproxied(object);
       if (target && !Array.isArray(target)) this.#types.addIntercepted(shapeOf(target));
       this.#value(simpler);
       return;
     }
     const { reader } = shapeOf(object);
+    if (reader) this.#shadow?.addInline(object, this.#holder);
     const reading = reader && !this.#adapted.has(object) && reader(object);
     if (reading) this.#out.text(`{${reading},"plain":`);
     if (reader && types.isDate(object)) this.#value(getTime.call(object));
@@ -296,7 +391,8 @@ class Walker {
    */
   #enqueue(object, isValue = false) {
     let known = this.#known.get(object);
-    if (known?.walk === this.walks) return known.id;
+    if (known && (known.walk === this.walks || this.#shadow?.has(object))) return known.id;
+    if (known?.walk === this.walks - 1) this.#repeated += 1;
     if (this.#queue.length >= this.#maxObjects) {
       this.#truncated = true;
       return 0;
@@ -310,81 +406,52 @@ class Walker {
     return known.id;
   }
 
-  /** @param {any} data What an adapter gave. */
-  #adaptedState(data) {
-    const shape = shapeOf(data);
-    this.#state(data, shape, { ...inheritedBy(shape), calls: [] });
-  }
-
   /**
-   * An object's `fields` and `value` members, each after a comma.
+   * An object's state, with what the user's adapters and calls make of it.
    * @param {object} object
    * @param {Shape} shape
    * @param {Members} members
    */
-  #state(object, shape, members) {
-    // Past these the walk would take in the whole runtime.
-    if (typeof object === 'function' || object === globalThis || object === process) return;
-    if (!shape.ordinary && types.isModuleNamespaceObject(object)) return;
-    const builtIn = shape.ordinary ? undefined : builtInContent(object, this.#redact);
-    if (!builtIn) {
-      const keys = ownKeys(object);
-      this.#fields(object, shape, keys, members);
-      const content = customContent(object, keys, shape, members);
-      if (content) this.#content(content);
-      return;
+  #stateOf(object, shape, members) {
+    if (this.#adapted.size > 0 && this.#adapted.has(object)) {
+      const data = /** @type {object} */ (this.#adapted.get(object));
+      return stateOf(data, shapeOf(data), { ...inheritedBy(shapeOf(data)), calls: [] }, this.#redact);
     }
-    this.#content(builtIn);
-    if (ArrayBuffer.isView(object) || (!shape.supers && members.calls.length === 0)) return;
-    const isItem = (/** @type {PropertyKey} */ key) =>
-      Array.isArray(object) && typeof key === 'string' && /^(?:\d+|length)$/.test(key);
-    this.#fields(
-      object,
-      shape,
-      ownKeys(object).filter((key) => !isItem(key)),
-      members,
-    );
+    const state = stateOf(object, shape, members, this.#redact);
+    for (const name of members.calls) {
+      if (!state.labels || !(name in object)) continue;
+      state.labels.push(label(`${name}()`));
+      state.values.push(this.#call(object, name));
+    }
+    return state;
   }
 
   /**
+   * Writes a record up to its content.
    * @param {object} object
    * @param {Shape} shape
-   * @param {(string | symbol)[]} keys
-   * @param {Members} members
+   * @param {State} state
    */
-  #fields(object, shape, keys, { defaults, calls }) {
-    let count = 0;
-    this.#out.text(',"fields":{');
-    for (const key of keys) {
-      // Reading a stack formats it, which may call the program's `Error.prepareStackTrace`.
-      if (key === 'stack' && types.isNativeError(object)) continue;
-      const descriptor = getOwnPropertyDescriptor(object, key);
-      if (!descriptor || (descriptor.get && hasBackingField(key, keys, shape))) continue;
-      const name = typeof key === 'string' ? key : symbolName(key, keys);
-      this.#field(count++, label(name), descriptor.get ? UNKNOWN : descriptor.value);
+  #writeStart(object, shape, { labels, values }) {
+    const out = this.#out;
+    this.#holder = object;
+    out.text('{"id":');
+    out.natural(this.#known.get(object)?.id ?? 0);
+    out.text(',"type":');
+    out.text(shape.name);
+    if (!labels) return;
+    out.text(',"fields":{');
+    for (let index = 0; index < labels.length; index++) {
+      if (index > 0) out.text(',');
+      out.text(labels[index]);
+      this.#value(values[index]);
     }
-    const hidden = shape.privateNames.length > 0 ? privateValues(object, shape.privateNames) : [];
-    for (let index = 0; index < hidden.length; index++) {
-      this.#field(count++, shape.privateLabels[index] ?? '', hidden[index]);
-    }
-    if (defaults.size > 0) {
-      for (const [name, value] of defaults)
-        if (!Object.hasOwn(object, name)) this.#field(count++, label(name), value);
-    }
-    for (const name of calls)
-      if (name in object) this.#field(count++, label(`${name}()`), this.#call(object, name));
+    out.text('}');
+  }
+
+  #writeEnd() {
     this.#out.text('}');
-  }
-
-  /**
-   * @param {number} index
-   * @param {string} key With its colon.
-   * @param {unknown} value
-   */
-  #field(index, key, value) {
-    if (index > 0) this.#out.text(',');
-    this.#out.text(key);
-    this.#value(value);
+    this.#holder = undefined;
   }
 
   /**
@@ -399,32 +466,38 @@ class Walker {
     });
   }
 
-  /** @param {import('./containers.js').Content} content */
-  #content(content) {
+  /**
+   * @param {import('./containers.js').Content['kind']} kind
+   * @param {unknown[]} items
+   */
+  #writeContent(kind, items) {
     const out = this.#out;
     out.text(',"value":');
-    if (content === UNKNOWN) {
-      this.#value(content);
-    } else if ('map' in content) {
-      out.text('{"map":[');
-      this.#each(content.map, (entry) => this.#items('[', entry, ']'));
-      out.text(']}');
-    } else if ('set' in content) {
-      this.#items('{"set":[', content.set, ']}');
-    } else {
-      this.#items('[', content.list, ']');
-    }
+    if (kind === 'unknown') return this.#value(UNKNOWN);
+    if (kind === 'list') return this.#writeItems(kind, items);
+    out.text(kind === 'map' ? '{"map":' : '{"set":');
+    this.#writeItems(kind, items);
+    return out.text('}');
   }
 
   /**
-   * @param {string} open
-   * @param {Iterable<unknown>} items
-   * @param {string} close
+   * @param {'list' | 'set' | 'map'} kind
+   * @param {unknown[]} items
    */
-  #items(open, items, close) {
-    this.#out.text(open);
-    this.#each(items, (item) => this.#value(item));
-    this.#out.text(close);
+  #writeItems(kind, items) {
+    const out = this.#out;
+    out.text('[');
+    for (let index = 0; index < items.length; index++) {
+      if (index > 0) out.text(',');
+      if (kind === 'map') {
+        out.text('[');
+        this.#value(items[index++]);
+        out.text(',');
+      }
+      this.#value(items[index]);
+      if (kind === 'map') out.text(']');
+    }
+    out.text(']');
   }
 }
 

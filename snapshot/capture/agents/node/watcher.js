@@ -4,6 +4,7 @@
 
 const { Call } = require('./call.js');
 const { ClassPoint } = require('./class-point.js');
+const { exposePrivate } = require('./hidden.js');
 const { Methods } = require('./methods.js');
 const { isRunningProgram } = require('./opt-in.js');
 const { CallPoint, receiverOf } = require('./points.js');
@@ -44,16 +45,16 @@ const { isObject, ownValue } = require('./values.js');
  * @property {{ at: string, event: string, params?: string[], call?: number }} header
  * @property {Map<string, unknown>} roots
  * @property {Reader[]} globals
- * @property {{ held?: object[], fingerprint?: boolean }} [options]
+ * @property {import('./dumper.js').Options} [options]
  * @property {Invocation} [invocation]
  */
 
 /**
  * @typedef {object} Recorder
- * @property {import('./walker.js').Walker} walker
+ * @property {import('./dumper.js').Dumper} dumper
  * @property {(place: Breakpoint) => void} found
  * @property {(place: Breakpoint) => Hit | undefined} count Counts a hit, and describes it if it is to be dumped.
- * @property {(place: Breakpoint, shot: Shot) => import('./walker.js').Walked | undefined} record
+ * @property {(place: Breakpoint, shot: Shot) => import('./dumper.js').Dumped | undefined} record
  * @property {(place: Breakpoint) => 'all' | 'dumped' | 'none'} lastLook Which instances get one.
  */
 
@@ -126,6 +127,15 @@ class Watcher {
       }
     }
     for (const recent of this.#recent) this.#methods.scan(recent.point, recent.prototype, false);
+  }
+
+  /**
+   * Hears how to read a class's private fields, from inside the class.
+   * @param {Function} owner
+   * @param {Record<string, import('./hidden.js').PrivateReader>} readers
+   */
+  expose(owner, readers) {
+    exposePrivate(owner, readers);
   }
 
   /**
