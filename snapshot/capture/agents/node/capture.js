@@ -2,12 +2,13 @@
 'use strict';
 
 const { isMainThread, threadId } = require('node:worker_threads');
+const { Call } = require('./call.js');
 const { Dumper } = require('./dumper.js');
 const { unproxied } = require('./proxies.js');
 const { originalPosition } = require('./source-maps.js');
 const { programFrames } = require('./stack.js');
 const { ownValue } = require('./values.js');
-const { read } = require('./watcher.js');
+const { Watcher, read } = require('./watcher.js');
 
 /** @typedef {import('./channel.js').Breakpoint} Breakpoint */
 /** @typedef {import('./watcher.js').Recorder} Recorder */
@@ -20,6 +21,18 @@ function member(owner, name) {
   const object = unproxied(owner);
   if (!Object.hasOwn(object, name)) throw new ReferenceError(name);
   return ownValue(object, name);
+}
+
+/**
+ * The frame that called the watched function.
+ * @param {string} event
+ * @param {boolean} isWrapped If so, that function has no frame of its own.
+ */
+function callerFrame(event, isWrapped) {
+  if (event === 'end') return undefined;
+  if (isWrapped) return programFrames(1)[0];
+  const { enter, reach } = Watcher.prototype;
+  return programFrames(2, event === 'entry' ? enter : event === 'line' ? reach : Call.prototype.leave)[1];
 }
 
 /** @implements {Recorder} */
@@ -69,7 +82,7 @@ class Capture {
       this.#rootsFound.set(name, this.#rootsFound.get(name) || root.length > 0);
       return root;
     });
-    const frame = header.event === 'end' ? undefined : programFrames(2)[invocation?.isWrapped ? 0 : 1];
+    const frame = callerFrame(header.event, invocation?.isWrapped ?? false);
     const context = {
       caller: frame && originalPosition(frame),
       thread: isMainThread ? 'main' : `worker-${threadId}`,

@@ -126,8 +126,12 @@ class Group {
 
   /** @param {Entry} entry A member, whose values have changed. */
   update({ position, values }) {
-    for (let field = 0; field < this.width; field++)
-      this.values[position * this.width + field] = values[field];
+    for (let field = 0; field < this.width; field++) {
+      const value = values[field];
+      // V8 may hold a small integer in a box of its own, which would be one more place in memory to read.
+      this.values[position * this.width + field] =
+        typeof value === 'number' && (value | 0) === value ? value | 0 : value;
+    }
   }
 
   /** @param {Entry} entry */

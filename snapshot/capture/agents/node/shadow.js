@@ -44,6 +44,8 @@ const GARBAGE_SHARE = 0.25;
 /** This much garbage is always tolerated, so that a small shadow is not replaced all the time. */
 const SLACK = 512;
 
+/** @type {unknown[]} */
+const NOTHING = [];
 const { getTime } = Date.prototype;
 const { getPrototypeOf } = Object;
 
@@ -52,7 +54,7 @@ const { getPrototypeOf } = Object;
  * @param {unknown[] | undefined} b
  */
 function sameList(a, b) {
-  if (!a || !b) return a === b;
+  if (!a || !b || a === b) return a === b;
   if (a.length !== b.length) return false;
   for (let index = 0; index < a.length; index++) if (!same(a[index], b[index])) return false;
   return true;
@@ -61,9 +63,9 @@ function sameList(a, b) {
 /** Something that is compared with the heap. The entries and the values that they hold make a graph. */
 class Vertex {
   /** @type {unknown[]} */
-  values = [];
+  values = NOTHING;
   /** @type {unknown[]} */
-  items = [];
+  items = NOTHING;
   /** The entries of those values; worked out when they are first needed. @type {Vertex[] | undefined} */
   edges;
   /** The number of the last change in which it differed. */
@@ -101,6 +103,8 @@ class Entry extends Vertex {
 
 /** A class. Its values are those of its static fields. */
 class ClassEntry extends Vertex {
+  /** Those of the instance that was read last, which the next can most often share. @type {State['labels']} */
+  labels;
   #signature;
 
   /**
@@ -357,10 +361,13 @@ class Shadow {
    * @param {unknown[]} items
    */
   #store(entry, state, items) {
-    entry.labels = state.labels;
+    const { owner } = entry;
+    if (!sameList(owner.labels, state.labels)) owner.labels = state.labels;
+    entry.labels = owner.labels;
     entry.kind = state.content?.kind;
     entry.items = items;
-    this.#setValues(entry, state.values);
+    // An array that has grown has room to spare, and a copy has none.
+    this.#setValues(entry, state.values.slice());
     this.#groups.place(entry, state);
   }
 
