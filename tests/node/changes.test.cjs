@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { test } = require('node:test');
 const { Dumper } = require('../../snapshot/capture/agents/node/dumper.js');
@@ -35,7 +36,7 @@ function sender(forget = () => {}) {
 for (let seed = 1; seed <= SEEDS; seed++) {
   test(`each change gives what a fresh dump has, with the seed ${seed}`, (context) => {
     const files = {
-      'main.js': require('node:fs').readFileSync(MUTATIONS, 'utf8'),
+      'main.js': readFileSync(MUTATIONS, 'utf8'),
       'graph.als': 'one sig Graph { made: Int, spare: lone univ }',
       'graph.toml': '[field]\nGraph.made = "Cell.made"\nGraph.spare = "Cell.spare"\n',
     };
@@ -45,6 +46,13 @@ for (let seed = 1; seed <= SEEDS; seed++) {
     assert(project.capture(options, `node main.js ${seed} 150`).length >= 150);
   });
 }
+
+test("the same holds without V8's intrinsics", (context) => {
+  const project = new Project(context, { 'main.js': readFileSync(MUTATIONS, 'utf8') });
+  project.env.EMBEE_CHANGES = 'audit';
+  const command = 'node --disallow-code-generation-from-strings main.js 3 40';
+  assert.equal(project.capture('--break Graph.step', command).length, 40);
+});
 
 test('most of those states are sent as changes', () => {
   const send = sender();
