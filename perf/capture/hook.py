@@ -34,4 +34,4 @@ def by_hand(stack: Stack) -> None:
 forty = Stack(40)
 checks = {"embee": lambda: embee.assert_conforms(SPEC, forty), "by hand": lambda: by_hand(forty)}
 for name, check in checks.items():
-    print(f"{name}: {statistics.median(timeit.repeat(check, number=1, repeat=3000)) * 1e6:.1f} µs")
+    print(f"{name}: {statistics.median(timeit.repeat(check, number=1, repeat=1000)) * 1e6:.1f} µs")

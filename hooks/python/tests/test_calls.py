@@ -52,6 +52,13 @@ FAULTS = {
                 yield
                 self.balance = -1
         a = Savings(); list(a.drain()); a.balance = 0""",
+    "asynchronous generator": """
+        class Savings(Account):
+            async def drain(self):
+                yield 1
+                self.balance = -1
+        async def collect(a): assert [item async for item in a.drain()] == [1]
+        a = Savings(); asyncio.run(collect(a)); a.balance = 0""",
     "another instance in a nested call": """
         other = Account()
         class Savings(Account):
@@ -95,6 +102,13 @@ CORRECT = {
                 raise ValueError
         Account()
         with contextlib.suppress(ValueError): Savings()""",
+    "copy that is built in steps": """
+        class Savings(Account):
+            def __copy__(self):
+                made = Savings(-1)
+                made.add(1 + self.balance)
+                return made
+        copy.copy(Savings())""",
     "tasks that a call starts": """
         class Savings(Account):
             async def move(self, amount): self.add(amount)
@@ -128,6 +142,15 @@ CORRECT = {
             inside.wait()
             try: a.name()
             finally: go.set(); thread.join()""",
+    "thread that a nested call starts": """
+        class Savings(Account):
+            def name(self): return "savings"
+            def turn(self):
+                self.balance -= 1
+                thread = threading.Thread(target=self.name); thread.start(); thread.join()
+                self.balance += 1
+            def lend(self): other.turn()
+        other = Savings(); Savings().lend()""",
     "instances are not kept alive": """
         import weakref
         reference = weakref.ref(Account()); assert reference() is None""",
@@ -155,6 +178,11 @@ def test_a_fault_is_found(watched, name):
 def test_a_correct_program_is_not_blamed(watched, name):
     done = watched(CORRECT[name])
     assert done.returncode == 0, done.stdout
+
+
+def test_a_file_that_is_left_open_is_still_written(watched, tmp_path):
+    done = watched("global log; log = open('log', 'w'); log.write('kept'); Account()")
+    assert (done.returncode, (tmp_path / "log").read_text()) == (0, "kept"), done.stdout
 
 
 def test_a_named_method_includes_overrides(watched):

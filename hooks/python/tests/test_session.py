@@ -59,8 +59,9 @@ def test_a_warning_is_shown_at_the_line_of_the_check(spec):
     class Order:
         total = 1
 
-    with pytest.warns(embee.EmbeeWarning, match="Refund") as shown:
-        embee.assert_conforms(spec(SHOP), Order())
+    with pytest.warns(embee.EmbeeWarning, match="`unused` is never used") as shown:
+        path = spec("sig Order { total: Int } fact { all o, unused: Order | o.total > 0 }")
+        embee.assert_conforms(path, Order())
     assert shown[0].filename == __file__
 
 

@@ -78,6 +78,8 @@ def _embee_watches(request: pytest.FixtureRequest) -> Iterator[None]:
     session: Any = request.config.pluginmanager.get_plugin(_NAME)
     with session.watching(request.node):
         yield
+    for checker in _spec.checkers():
+        checker.walker.drop_shadows()
 
 
 class _Session:

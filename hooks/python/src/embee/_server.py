@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from typing import Any
 
@@ -110,6 +110,8 @@ class _Client:
         self._lock = threading.RLock()
         self._server: _Server | None = None
         self._inherited: list[_Server] = []
+        self.on_loss: list[Callable[[], None]] = []
+        """Called when the server, or what it has kept for a specification, may be gone."""
 
     def load(self, request: str, patience: float | None) -> dict[str, Any]:
         """The reply to a `load` request, which is sent once to each server."""
@@ -120,12 +122,16 @@ class _Client:
             return server.loaded[request]
 
     def check(
-        self, load: str, options: Mapping[str, object], dumps: Sequence[str], patience: float | None
+        self,
+        load: str,
+        options: Callable[[], Mapping[str, object]],
+        dumps: Sequence[str],
+        patience: float | None,
     ) -> dict[str, Any]:
-        """The reply to a `check` request."""
+        """The reply to a `check` request, whose options are worked out when its turn has come."""
         with self._lock:
             server = self._server = self._server or _Server()
-            request = {"op": "check", "handle": self.load(load, patience)["handle"], **options}
+            request = {"op": "check", "handle": self.load(load, patience)["handle"], **options()}
             return self._ask(server, [json.dumps(request), *dumps], patience)
 
     def review(self, load: str, patience: float | None) -> dict[str, Any] | None:
@@ -138,11 +144,17 @@ class _Client:
 
     def stop(self) -> str:
         """Ends the server, if there is one."""
+        self._lose()
         server, self._server = self._server, None
         return server.stop() if server else ""
 
+    def _lose(self) -> None:
+        for listener in self.on_loss:
+            listener()
+
     def disown(self) -> None:
         """Leaves the server to the parent of a fork."""
+        self._lose()
         self._lock = threading.RLock()
         if self._server:
             self._server.release()
@@ -163,6 +175,7 @@ class _Client:
             self.stop()
             raise
         if reply["ok"] is not True:
+            self._lose()
             raise EmbeeError(reply.get("error"))
         return reply
 

@@ -63,30 +63,27 @@ def _is_worker() -> bool:
     return os.getpid() != _PROCESS or bool(multiprocessing and multiprocessing.parent_process())
 
 
-class _ExitStatus:
-    """Makes the process exit with 1 when it is freed, after every `atexit` function has run."""
+def _fail_process() -> None:
+    """Makes the exit status 1, which an `atexit` function has no way to set.
 
-    def __init__(self) -> None:
-        self._streams, self._exit = (sys.stdout, sys.stderr), os._exit
+    The C library runs its own exit functions after Python has closed the program's files.
+    """
+    import ctypes
 
-    def __del__(self) -> None:
-        try:
-            for stream in self._streams:
-                stream.flush()
-        finally:
-            self._exit(1)
+    library = ctypes.CDLL(None)
+    library["__cxa_atexit"](library["_exit"], ctypes.c_void_p(1), None)
 
 
 def _at_exit() -> None:
     findings = last_look() + ([] if _is_worker() else review())
     for watch in list(open_watches):
         watch._abandon()
+    for checker in _spec.checkers():
+        checker.walker.drop_shadows()
     for finding in findings:
         print(f"embee: {'FAILED: ' if finding.fails else ''}{finding.text}", file=sys.stderr)
     if any(finding.fails for finding in findings):
-        # An `atexit` function cannot set the status. `sys` is the last module to be cleared, so
-        # the program's own files are closed by the time that this is freed.
-        vars(sys)["_embee_exit_status"] = _ExitStatus()
+        _fail_process()
 
 
 atexit.register(_at_exit)

@@ -7,10 +7,11 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ._agent.hints import Hints
 from ._agent.walker import Walker
+from ._agent.walks import Receipt
 from ._server import client
 
 Path = str | os.PathLike[str]
@@ -105,7 +106,7 @@ class Spec:
         """Checks a file or a folder of dumps."""
         options = {"path": os.path.abspath(path), "report": True}
         _warn(client.load(self._load, self._patience))
-        reply = client.check(self._load, options, (), self._patience)
+        reply = client.check(self._load, lambda: options, (), self._patience)
         _warn(reply)
         return _result(reply)
 
@@ -135,6 +136,13 @@ def _warn(reply: Mapping[str, Any]) -> None:
         _warned.add(text)
 
 
+class Dump(NamedTuple):
+    """A line for the server: a whole dump, or a change."""
+
+    text: str
+    receipt: Receipt = Receipt()
+
+
 class Checker:
     """A specification in use in this process."""
 
@@ -146,24 +154,39 @@ class Checker:
         self.contracts: list[str] = reply["capture"]["contracts"]
         self.walker = Walker(Hints(reply["capture"]))
         self.walker.use_adapters(_adapters)
+        client.on_loss.append(self.walker.bases.lose)
+        self._takes_changes: bool = reply.get("changes", False)
+        if self._takes_changes and not settings.keeps_evidence:
+            self.walker.send_changes()
         self.is_review_due = False
         # The checks after which the review changed. Repeating them elsewhere gives the same review.
         self.evidence: list[Sequence[str]] = []
         self._last_review: tuple[str, str] | None = None
 
-    def check(self, dumps: Sequence[str]) -> dict[str, Any]:
+    def check(self, dumps: Sequence[Dump]) -> dict[str, Any]:
         """The server's reply for a state, or for a call's two."""
-        reply = client.check(self._load, {"dumps": len(dumps)}, dumps, self._patience)
+
+        def options() -> dict[str, object]:
+            forgotten = self.walker.bases.forgotten()
+            return {"dumps": len(dumps), **({"forget": forgotten} if forgotten else {})}
+
+        texts = [dump.text for dump in dumps]
+        reply = client.check(self._load, options, texts, self._patience)
+        for dump in dumps:
+            dump.receipt.confirm()
         self.is_review_due = True
         if settings.keeps_evidence and self._last_review != ("conforms", ""):
             result = self.review() or Result("error")
             review = (result.verdict, re.sub(r"\b\d+\b", "", result.text))
             if review != self._last_review:
                 self._last_review = review
-                self.evidence.append(dumps)
+                self.evidence.append(texts)
+            # Evidence must stand alone, so changes wait until no more of it is needed.
+            if self._takes_changes and review == ("conforms", ""):
+                self.walker.send_changes()
         return reply
 
-    def require(self, *dumps: str) -> None:
+    def require(self, *dumps: Dump) -> None:
         """Raises `ConformanceError` unless a state, or a call's two, conforms."""
         __tracebackhide__ = True
         reply = self.check(dumps)
@@ -211,8 +234,8 @@ def replay(evidence: list[Any]) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", EmbeeWarning)
             checker = _checker(load, patience)
-        for dumps in checks:
-            checker.check(dumps)
+        for texts in checks:
+            checker.check([Dump(text) for text in texts])
 
 
 def as_spec(spec: Spec | Path) -> Spec:
@@ -245,5 +268,5 @@ def assert_conforms(spec: Spec | Path, obj: object, /, **others: object) -> None
     __tracebackhide__ = True
     checker = checker_of(spec)
     with checker.walker.exclusive():
-        members = checker.walker.walk({"this": obj, **others}).members
-    checker.require(f'{{"embee":1,{members}}}')
+        walk = checker.walker.walk({"this": obj, **others})
+    checker.require(Dump(walk.line(), walk.receipt))

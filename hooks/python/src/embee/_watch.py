@@ -19,13 +19,14 @@ from . import _places, _session
 from ._agent import classes, methods
 from ._agent.calls import Call, Header, Point, Site
 from ._agent.recorder import Recorder
+from ._agent.walks import Walk
 from ._places import Place
 from ._server import EmbeeError
-from ._spec import ConformanceError, EmbeeWarning, Path, Spec, as_spec, checker_of
+from ._spec import ConformanceError, Dump, EmbeeWarning, Path, Spec, as_spec, checker_of
 from ._wrapping import Roots, Wrappers, is_wrappable
 
 _Class = TypeVar("_Class", bound=type)
-_Dump = tuple[Header, str]
+_Dump = tuple[Header, Dump]
 
 _call_numbers = itertools.count(1)
 _recorders: weakref.WeakSet[Recorder] = weakref.WeakSet()
@@ -46,7 +47,7 @@ class Account:
 class _Outbox(threading.local):
     """The recorder's output. It keeps the dumps until the recorder has let go of its lock."""
 
-    def __init__(self, check_alone: Callable[[str], None]) -> None:
+    def __init__(self, check_alone: Callable[[Dump], None]) -> None:
         self._check_alone = check_alone
         self._dumps: list[_Dump] | None = None
 
@@ -66,12 +67,13 @@ class _Outbox(threading.local):
     def more_roots(self) -> Mapping[str, object]:
         return {}
 
-    def send(self, _point: Point, header: Header, members: Callable[[], str]) -> None:
-        text = f"{json.dumps({'embee': 1, **header})[:-1]},{members()}}}"
+    def send(self, _point: Point, header: Header, walk: Callable[[], Walk]) -> None:
+        taken = walk()
+        dump = Dump(taken.line(json.dumps(header)), taken.receipt)
         if self._dumps is None:
-            self._check_alone(text)
+            self._check_alone(dump)
         else:
-            self._dumps.append((header, text))
+            self._dumps.append((header, dump))
 
     def skip(self, _point: Point) -> None:
         pass
@@ -150,14 +152,15 @@ class Watch:
         self._is_stopped, self._failure = True, None
         self._recorder.stop()
         self._wrappers.remove()
+        self._checker.walker.drop_shadows()
 
     def _look_at_instances(self) -> None:
         if self._is_stopped or self._failure:
             return
         look = self._recorder.look_at_live_instances
         try:
-            for _, text in self._outbox.collect(lambda: look("when the watch ended")):
-                self._checker.require(text)
+            for _, dump in self._outbox.collect(lambda: look("when the watch ended")):
+                self._checker.require(dump)
         except (ConformanceError, EmbeeError) as failure:
             self._failure = failure
 
@@ -165,7 +168,7 @@ class Watch:
         failure, self._failure = self._failure, None
         return failure
 
-    def _check_freed_instance(self, dump: str) -> None:
+    def _check_freed_instance(self, dump: Dump) -> None:
         """A finaliser cannot raise, so the failure waits for the end of the test or the watch."""
         try:
             self._checker.require(dump)
@@ -174,18 +177,18 @@ class Watch:
             if self._is_lasting:
                 warnings.warn(EmbeeWarning(str(failure)), stacklevel=1)
 
-    def _check(self, dumps: list[_Dump], entries: Mapping[object, str]) -> None:
+    def _check(self, dumps: list[_Dump], entries: Mapping[object, Dump]) -> None:
         __tracebackhide__ = True
         exits = [header for header, _ in dumps if header["event"] != "end"]
         self.checks += bool(exits)
         # A contract's check includes the facts.
         has_contract = any("call" in header for header in exits)
         try:
-            for header, text in dumps:
+            for header, dump in dumps:
                 if "call" in header:
-                    self._checker.require(entries[header["call"]], text)
+                    self._checker.require(entries[header["call"]], dump)
                 elif header["event"] == "end" or not has_contract:
-                    self._checker.require(text)
+                    self._checker.require(dump)
         except (ConformanceError, EmbeeError) as failure:
             # A decorated class has no block at whose end this could be raised again.
             if not self._is_lasting:
@@ -197,13 +200,21 @@ class _Checking:
     """One call of a wrapper."""
 
     def __init__(
-        self, watch: Watch, frame: types.FrameType, at: str, sites: list[Site], roots: Roots | None
+        self,
+        watch: Watch,
+        frame: types.FrameType,
+        at: str,
+        sites: list[Site],
+        first: object,
+        bind: Callable[[], Roots | None],
     ) -> None:
         self.result: object = None
         self._watch = watch
-        self._entries: dict[object, str] = {}
+        self._entries: dict[object, Dump] = {}
         self._call: Call | None = None
-        if roots is None or watch._is_stopped or watch._checker.walker.is_busy_here:
+        if watch._is_stopped or watch._checker.walker.is_busy_here:
+            return
+        if watch._recorder.note_if_nested(frame, sites, first) or (roots := bind()) is None:
             return
         header: Header = {
             "at": at,
@@ -223,7 +234,7 @@ class _Checking:
                 watch._wrappers.refresh(type(call.roots["this"]))
         try:
             dumps = watch._outbox.collect(lambda: watch._recorder.enter(frame, call))
-            self._entries = {header["call"]: text for header, text in dumps if "call" in header}
+            self._entries = {header["call"]: dump for header, dump in dumps if "call" in header}
             watch._check([dump for dump in dumps if "call" not in dump[0]], {})
         except BaseException:
             watch._recorder.leave(call, None)

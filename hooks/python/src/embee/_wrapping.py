@@ -33,9 +33,9 @@ class Checking(Protocol):
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None: ...
 
 
-# It gets the wrapper's frame, the function's name, its sites, and None for roots if the arguments
-# do not fit the function.
-Begin = Callable[[types.FrameType, str, list[Site], Roots | None], Checking]
+# It gets the wrapper's frame, the function's name, its sites, the first argument, and what gives
+# the roots, or None if the arguments do not fit the function.
+Begin = Callable[[types.FrameType, str, list[Site], object, Callable[[], Roots | None]], Checking]
 
 
 class Wrappers:
@@ -220,8 +220,10 @@ def _wrapper(
     signature = functools.cache(lambda: inspect.signature(like))
 
     def checking(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Checking:
-        roots = _roots(signature(), sites[0].is_method, args, kwargs)
-        return begin(sys._getframe(1), at, sites, roots)
+        def roots() -> Roots | None:
+            return _roots(signature(), sites[0].is_method, args, kwargs)
+
+        return begin(sys._getframe(1), at, sites, args[0] if args else None, roots)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
@@ -241,6 +243,26 @@ def _wrapper(
             call.result = await function(*args, **kwargs)
         return call.result
 
+    async def async_generator(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        with checking(args, kwargs):
+            inner = function(*args, **kwargs)
+            step = inner.asend(None)
+            while True:
+                try:
+                    item = await step
+                except StopAsyncIteration:
+                    return
+                try:
+                    step = inner.asend((yield item))
+                except GeneratorExit:
+                    await inner.aclose()
+                    raise
+                except BaseException as error:
+                    step = inner.athrow(error)
+
+    if inspect.isasyncgenfunction(like):
+        return functools.wraps(like)(async_generator)
     if inspect.iscoroutinefunction(like):
         return functools.wraps(like)(coroutine)
     return functools.wraps(like)(generator if inspect.isgeneratorfunction(like) else plain)

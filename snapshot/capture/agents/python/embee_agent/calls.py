@@ -6,9 +6,10 @@ import enum
 import threading
 import types
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .instances import Instance, Instances
+from .walks import Walk
 
 _CO_GENERATORS = 0x20 | 0x200
 _CO_COROUTINE = 0x80
@@ -60,7 +61,7 @@ class Entry(NamedTuple):
     """What the exit of a `call` breakpoint needs from its entry."""
 
     header: Header
-    objects: list[Any]
+    walk: Walk
 
 
 class Call:
@@ -76,6 +77,8 @@ class Call:
         self.frame: types.FrameType | None = frame
         """None once the call has ended."""
         self.sites = sites
+        self._points = [site.point for site in sites if site.role is not Role.NEIGHBOUR]
+        self.is_wrapper = any(site.role is Role.WRAPPER for site in sites)
         self.roots = roots
         """The receiver and the arguments at entry: a function may reassign its parameters."""
         self.header = header
@@ -89,12 +92,16 @@ class Call:
         self.exits: list[tuple[Site, Entry | None]] = []
         self.touched: dict[Point, dict[int, Instance]] = {}
         """The receivers of the calls that it encloses, which are looked at when it ends."""
+        self.lent: set[int] = set()
+        """The receivers of the nested calls that were only noted, and may be in progress."""
+        self.last_walk: Walk | None = None
+        """The latest dump of its exit, which a further breakpoint's dump can build on."""
         self.overlaps: set[Point | None] = set()
         """None if another thread's call on its object overlapped it, and the points that hit."""
 
     def hits(self, point: Point) -> bool:
         """Whether the call is one that a breakpoint names."""
-        return any(site.point is point and site.role is not Role.NEIGHBOUR for site in self.sites)
+        return point in self._points
 
 
 # The coroutine calls around the running task. A task that one of them starts inherits this, so
@@ -118,11 +125,20 @@ class OpenCalls:
         """The watched call that a frame runs."""
         return self._by_frame.get(id(frame))
 
+    def nearest(self, frame: types.FrameType) -> Call | None:
+        """The innermost of the calls on the stack above a frame."""
+        calls = self._by_frame
+        outer = frame.f_back if calls else None
+        while outer is not None and id(outer) not in calls:
+            outer = outer.f_back
+        return calls.get(id(outer))
+
     def around(self, frame: types.FrameType) -> list[Call]:
         """The calls that enclose a frame, from the inside out."""
         found: list[Call] = []
         outer = frame.f_back
-        while outer is not None and len(found) < len(self._by_frame):
+        others = len(self._by_frame) - (id(frame) in self._by_frame)
+        while outer is not None and len(found) < others:
             if (call := self._by_frame.get(id(outer))) is not None:
                 found.append(call)
             outer = outer.f_back
@@ -139,9 +155,10 @@ class OpenCalls:
             _coroutines.set((*(outer for outer in _coroutines.get() if outer.frame), call))
         if call.is_generator or call.receiver is None:
             return
-        call.is_inner = any(outer.receiver == call.receiver for outer in around)
-        for other in self.elsewhere(around):
-            if other.receiver == call.receiver:
+        call.is_inner = call.receiver in [outer.receiver for outer in around]
+        is_alone = len(self._by_thread) <= (call.thread in self._by_thread)
+        for other in () if is_alone else self.elsewhere(around):
+            if other.receiver == call.receiver or call.receiver in other.lent:
                 for one, another in ((call, other), (other, call)):
                     one.overlaps.add(None)
                     one.overlaps.update(s.point for s in another.sites if another.hits(s.point))

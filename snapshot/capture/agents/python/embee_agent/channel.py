@@ -39,6 +39,8 @@ class Channel:
             for number, given in enumerate(self.request["breakpoints"])
         ]
         self.hits = [0] * len(self.breakpoints)
+        self.on_reconnect: Callable[[], None] = lambda: None
+        """Called when the launcher is about to take this process for a new one."""
         self._folder = folder
         self._lock = threading.RLock()
         self._pipe: int | None = None
@@ -77,18 +79,25 @@ class Channel:
     def send_dump(
         self, place: Breakpoint, header: Mapping[str, object], walk: Callable[[], str]
     ) -> None:
-        """Sends the header's members and those that `walk` gives. One walk runs at a time."""
+        """Sends the header's members and those that `walk` gives."""
+        self.send_state(place, lambda: f'{{"embee":1,{json.dumps(header)[1:-1]},{walk()}}}')
+
+    def send_state(self, place: Breakpoint, walk: Callable[[], str]) -> bool:
+        """Sends the dump or change that `walk` gives, or False if it failed. One runs at a time."""
         with self._lock:
             self._reconnect_if_closed()
             self._write(f"{place.number} ")
             line = "!\n"
             try:
-                line = f'{{"embee":1,{json.dumps(header)[1:-1]},{walk()}}}\n'
+                line = walk() + "\n"
             except Exception as error:
-                warning = f"the walk at `{place.text}` failed: {error!r}"
+                # An exception's text may quote the program's data.
+                cause = type(error).__name__ if self.request["redact"] else repr(error)
+                warning = f"the walk at `{place.text}` failed: {cause}"
                 line += json.dumps({"warning": warning}) + "\n"
             finally:
                 self._write(line)
+            return not line.startswith("!")
 
     def close(self) -> None:
         """Lets go of the pipe, without taking the lock: after a fork its holder may be gone."""
@@ -124,6 +133,7 @@ class Channel:
         """A daemon closes every descriptor, and may have reused ours for a file of its own."""
         if self._pipe is not None and not self._owns(self._pipe):
             try:
+                self.on_reconnect()
                 self._connect()
             except OSError:
                 self._pipe = None

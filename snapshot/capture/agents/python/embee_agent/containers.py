@@ -4,6 +4,7 @@ Each reader copies the items in one step, since other threads keep running. A co
 no reader here has unknown content: it is never taken for a single item, or for an empty one.
 """
 
+import collections
 import gc
 import math
 import struct
@@ -23,10 +24,25 @@ class Content(NamedTuple):
     depth: int = 1
 
 
+class Store(NamedTuple):
+    """The built-in collection in which an object's items lie, which may be the object itself."""
+
+    base: Any
+    holder: Any
+
+
 # It gets the named base class and the collection, and gives None for unknown content.
 Reader = Callable[[Any, Any], Content | None]
 
 _BYTE_CODES = "bBcuw"
+_BUILT_IN = (list, tuple, collections.deque, set, frozenset, dict)
+# The classes that keep their items in a built-in collection, and its attribute.
+_INNER = {
+    "queue.Queue": "queue",
+    "asyncio.queues.Queue": "_queue",
+    "collections.UserDict": "data",
+    "collections.UserList": "data",
+}
 
 
 def _sequence(base: Any, value: object) -> Content:
@@ -129,10 +145,7 @@ READERS: dict[str, Reader] = {
     "memoryview": _memory,
     "numpy.ndarray": _numpy_array,
     "_queue.SimpleQueue": _simple_queue,
-    "queue.Queue": _inner("queue"),
-    "asyncio.queues.Queue": _inner("_queue"),
-    "collections.UserDict": _inner("data"),
-    "collections.UserList": _inner("data"),
+    **{name: _inner(attribute) for name, attribute in _INNER.items()},
     "_weakrefset.WeakSet": _weak,
     "weakref.WeakKeyDictionary": _weak,
     "weakref.WeakValueDictionary": _weak,
@@ -144,15 +157,48 @@ READERS: dict[str, Reader] = {
 }
 
 
-def reader_of(cls: type) -> Callable[[Any], Content | None] | None:
-    """What reads the content of a class's instances, if it is a collection that is known here."""
+def _known_base(cls: type) -> tuple[str, type] | None:
     bases = classes.bases_by_name(cls)
     # Where a package builds its type on `dict`, the methods of `dict` are the ones to trust.
     name = "dict" if "dict" in bases else next((name for name in bases if name in READERS), None)
-    if name is None:
+    return None if name is None else (name, bases[name])
+
+
+def reader_of(cls: type) -> Callable[[Any], Content | None] | None:
+    """What reads the content of a class's instances, if it is a collection that is known here."""
+    if (known := _known_base(cls)) is None:
         return None
-    read, base = READERS[name], bases[name]
+    read, base = READERS[known[0]], known[1]
     return lambda value: read(base, value)
+
+
+def store_reader(cls: type) -> Callable[[Any], Store | None] | None:
+    """What finds an instance's store, if its content is exactly that of a built-in collection."""
+    name, base = _known_base(cls) or ("", None)
+    if any(base is known for known in _BUILT_IN):
+        return lambda value: Store(base, value)
+
+    def inner(value: object) -> Store | None:
+        holder = classes.stored(value, _INNER[name])
+        is_built_in = any(type(holder) is known for known in _BUILT_IN)
+        return Store(type(holder), holder) if is_built_in else None
+
+    return inner if name in _INNER else None
+
+
+def size(store: Store) -> int:
+    """How many items there are."""
+    count: int = store.base.__len__(store.holder)
+    return count
+
+
+def columns(store: Store) -> list[list[Any]]:
+    """A copy of the items, or of a map's keys and of its values, that is made in one step."""
+    base, holder = store
+    if base is dict:
+        views: list[Any] = [dict.keys(holder), dict.values(holder)]
+        return list(map(list, views))
+    return [list.copy(holder) if base is list else list(base.__iter__(holder))]
 
 
 def content_of(value: object) -> Content | None:

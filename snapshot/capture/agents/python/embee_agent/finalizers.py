@@ -4,9 +4,10 @@ A weak reference tells too late, so a class that has no `__del__` is given one. 
 is passed over: the collector runs at any moment, and clears weak references first.
 """
 
+import contextlib
 import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from . import classes
 
@@ -15,6 +16,7 @@ Listener = Callable[[object], None]
 _listeners: list[Listener] = []
 _classes: dict[int, type] = {}
 _collecting: set[int] = set()
+_muted: list[int] = []
 
 
 def _on_collection(phase: str, _info: object) -> None:
@@ -25,7 +27,7 @@ def _finalize(self: object) -> None:
     found = [classes.members(base).get("__del__") for base in classes.mro(type(self))]
     theirs = [method for method in found if method is not None and method is not _finalize]
     if not theirs:
-        if threading.get_ident() not in _collecting:
+        if threading.get_ident() not in _collecting and threading.get_ident() not in _muted:
             for listener in list(_listeners):
                 listener(self)
         return
@@ -36,19 +38,44 @@ def _finalize(self: object) -> None:
         hidden.__get__(self, type(self))()
 
 
-def listen(cls: type, listener: Listener) -> None:
-    """Has the listener called for the instances of a class, and of any other that is listened to."""
+@contextlib.contextmanager
+def muted() -> Iterator[None]:
+    """Keeps from the listeners what this thread frees."""
+    _muted.append(threading.get_ident())
+    try:
+        yield
+    finally:
+        _muted.remove(threading.get_ident())
+
+
+def notices_death(cls: type) -> bool:
+    """Whether it matters when an instance is freed.
+
+    It does to a finaliser of the program's, and for a watched instance that refuses weak
+    references, which is known to be dead only by its count of references.
+    """
+    method = classes.inherited(cls, "__del__")
+    return method is not None and (method is not _finalize or not classes.weak_offset(cls))
+
+
+def listen(cls: type, listener: Listener) -> bool:
+    """Has the listener called for the instances of a class, and of any other that is listened to.
+
+    Gives True if the class had no finaliser until now.
+    """
     if not _listeners:
         gc.callbacks.append(_on_collection)
     if listener not in _listeners:
         _listeners.append(listener)
-    if classes.inherited(cls, "__del__") is None:
-        try:
-            type.__setattr__(cls, "__del__", _finalize)
-        except TypeError:
-            # The class or its metaclass is written in C.
-            return
-        _classes[id(cls)] = cls
+    if classes.inherited(cls, "__del__") is not None:
+        return False
+    try:
+        type.__setattr__(cls, "__del__", _finalize)
+    except TypeError:
+        # The class or its metaclass is written in C.
+        return False
+    _classes[id(cls)] = cls
+    return True
 
 
 def stop(listener: Listener) -> None:

@@ -7,10 +7,17 @@ death or, where the type refuses one, the object itself until nothing else refer
 import sys
 import threading
 import weakref
+from typing import Any
 
 # A sweep may look at this many entries for each object walked since the last one.
-_SWEEP_RATIO = 8
+_SWEEP_RATIO = 2
 _SWEEP_ALWAYS_BELOW = 256
+
+
+class Reference(weakref.ref[Any]):
+    """A weak reference of the agent's, which can be told from the program's own."""
+
+    __slots__ = ()
 
 
 class Identities:
@@ -18,7 +25,7 @@ class Identities:
 
     def __init__(self, first: int) -> None:
         self._last = first - 1
-        self._weak: dict[int, tuple[int, weakref.ref[object]]] = {}
+        self._weak: dict[int, tuple[int, Reference]] = {}
         self._held: dict[int, tuple[int, object]] = {}
         self._by_content: dict[str, int] = {}
         self._walked = 0
@@ -31,7 +38,7 @@ class Identities:
         if entry is not None and entry[1]() is value:
             return entry[0]
         self._last += 1
-        self._weak[id(value)] = (self._last, weakref.ref(value))
+        self._weak[id(value)] = (self._last, Reference(value))
         return self._last
 
     def of_held(self, value: object) -> int:

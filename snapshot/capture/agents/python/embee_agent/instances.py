@@ -1,10 +1,11 @@
 """The instances that `Class.*` has seen, kept for a later look without keeping them alive."""
 
 import sys
-import weakref
 from collections.abc import Callable
 
 from . import classes
+from .identity import Reference
+from .walks import Digest
 
 # Up to this many held instances, each call looks for the abandoned ones.
 _FEW = 64
@@ -16,7 +17,7 @@ class Instance:
     def __init__(self, get: Callable[[], object]) -> None:
         self.get = get
         """Gives the object, or None once it has been freed."""
-        self.digest: int | None = None
+        self.digest: Digest | None = None
         """Its state when it last had a dump of its own, unless a later dump has covered it."""
         self.is_built = True
         """False while its constructor runs, and after that has failed or a call was interrupted."""
@@ -37,7 +38,7 @@ class Instances:
         instance = self._known.pop(key, None)
         if instance is None:
             if classes.weak_offset(type(value)):
-                instance = Instance(weakref.ref(value, lambda _: self._known.pop(key, None)))
+                instance = Instance(Reference(value, lambda _: self._known.pop(key, None)))
             else:
                 self._held[key] = value
                 instance = Instance(lambda: self._held.get(key))

@@ -14,7 +14,7 @@ _OPERATORS = "add sub mul matmul truediv floordiv mod pow lshift rshift and or x
 _PUBLIC_SPECIALS = frozenset(
     f"__{name}__"
     for name in (
-        *("init", "call", "next", "anext", "enter", "exit", "aenter", "aexit"),
+        *("init", "copy", "call", "next", "anext", "enter", "exit", "aenter", "aexit"),
         *("getitem", "setitem", "delitem", "lshift", "rshift"),
         *(f"i{operator}" for operator in _OPERATORS.split()),
     )

@@ -86,15 +86,17 @@ class Hook:
     def _on_start(self, code: types.CodeType, _offset: int) -> object:
         frame = sys._getframe(1)
         plan = self._watcher.plan(frame)
-        if (plan.calls or plan.lines) and id(code) not in self._prepared and self._tool is not None:
+        if plan.strangers and id(type(frame.f_locals.get(plan.first))) in plan.strangers:
+            return None
+        if plan.calls:
+            self._watcher.enter(frame, plan)
+        is_due = id(code) not in self._prepared and (plan.lines or self._watcher.is_open(frame))
+        if is_due and self._tool is not None:
             events = self._api.events
             wanted = (events.PY_RETURN if plan.calls else 0) | (events.LINE if plan.lines else 0)
             self._api.set_local_events(self._tool, code, wanted)
             self._prepared[id(code)] = (code, wanted)
-        if not plan.calls:
-            return self._disable
-        self._watcher.enter(frame, plan)
-        return None
+        return None if plan.calls else self._disable
 
     def _on_return(self, _code: types.CodeType, _offset: int, result: object) -> None:
         self._watcher.leave(sys._getframe(1), "exit", result)

@@ -15,13 +15,18 @@ thread has a call in progress. So no dump shows a watched method's work half don
 import contextlib
 import threading
 import types
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Container, Mapping
+from typing import Protocol
 
 from . import finalizers, locks
 from .calls import Call, Entry, Header, OpenCalls, Point, Role, Site
 from .instances import Instance
-from .walker import Walk, Walker
+from .walker import Walker
+from .walks import Walk
+
+_CO_SUSPENDS = 0x20 | 0x80 | 0x200
+
+_Looks = list[tuple[Point, list[Instance]]]
 
 
 class Output(Protocol):
@@ -33,8 +38,8 @@ class Output(Protocol):
     def more_roots(self) -> Mapping[str, object]:
         """The roots that every dump has."""
 
-    def send(self, point: Point, header: Header, members: Callable[[], str]) -> None:
-        """Takes a dump. Calling `members` may do the walk, and raises if that failed."""
+    def send(self, point: Point, header: Header, walk: Callable[[], Walk]) -> None:
+        """Takes a dump. Calling `walk` may do the walk, and raises if that failed."""
 
     def skip(self, point: Point) -> None:
         """Notes that a hit overlapped another thread's call."""
@@ -49,6 +54,29 @@ class Recorder:
         self._takes_last_looks = takes_last_looks
         # The `Class.*` breakpoints that have seen an instance.
         self._points: dict[Point, None] = {}
+
+    def note_if_nested(self, frame: types.FrameType, sites: list[Site], receiver: object) -> bool:
+        """Notes a call whose end need not be seen, and gives False for any other.
+
+        Most calls under `Class.*` are nested ones, which only add their receiver to what the
+        enclosing call looks at. A thread that starts later takes the receiver for part of that call.
+        """
+        outer = self.open.nearest(frame)
+        if outer is None or outer.is_wrapper or outer.is_generator or len(sites) != 1:
+            return False
+        point, method, role, _ = site = sites[0]
+        is_plain = point.is_class and role is Role.HIT and not site.is_constructor
+        is_plain = is_plain and not frame.f_code.co_flags & _CO_SUSPENDS
+        if not (is_plain and outer.hits(point) and threading.active_count() == 1):
+            return False
+        key = id(receiver)
+        instance = point.instances.find(key)
+        if instance is None or not (instance.is_built or key == outer.receiver):
+            return False
+        point.calls[method] += 1
+        outer.touched.setdefault(point, {})[key] = point.instances.note(receiver)
+        outer.lent.add(key)
+        return True
 
     def enter(self, frame: types.FrameType, call: Call) -> None:
         """A watched function starts."""
@@ -82,12 +110,14 @@ class Recorder:
             header = {**call.header, "event": "entry", **numbers}
             walk = self._dump(point, header, call.roots, call, around)
             if walk is not None and point.when == "call":
-                call.exits.append((site, Entry(numbers, walk.objects)))
+                call.exits.append((site, Entry(numbers, walk)))
 
     def _note(self, point: Point, value: object) -> Instance:
         if self._takes_last_looks and point.instances.find(id(value)) is None:
             self._points[point] = None
-            finalizers.listen(type(value), self._before_freeing)
+            if finalizers.listen(type(value), self._before_freeing):
+                # A shadow may hold instances whose death has only now come to matter.
+                self._walker.bases.retire()
         return point.instances.note(value)
 
     def leave(self, call: Call, event: str | None, outcome: object = None) -> None:
@@ -99,18 +129,37 @@ class Recorder:
         kept: list[object] = [call.exits, call.roots]
         with self._walker.exclusive():
             try:
-                for site in call.sites:
-                    self._finish(call, site, around, event, outcome)
+                due = [
+                    (site.point, instances)
+                    for site in call.sites
+                    if (instances := self._finish(call, site, around, event, outcome))
+                ]
             finally:
                 self.open.remove(call)
-                call.exits, call.roots = [], {}
-            for site in call.sites:
-                if site.point.is_class and not around:
-                    kept += self._take_abandoned(site.point)
+                call.exits, call.roots, call.last_walk = [], {}, None
+            # An instance that only a shadow keeps alive must die, and not be looked at.
+            if not (due and self._retire_holders(due)):
+                kept += self._take_looks(call, around, due)
+                return
+        with self._walker.exclusive():
+            kept += self._take_looks(call, around, due)
+
+    def _retire_holders(self, due: _Looks) -> bool:
+        values = [instance.get() for _, instances in due for instance in instances]
+        retired = [self._walker.bases.retire(value) for value in values if value is not None]
+        return any(retired)
+
+    def _take_looks(self, call: Call, around: list[Call], due: _Looks) -> list[object]:
+        """Takes the looks that follow a call, and gives the instances that are to be freed."""
+        for point, instances in due:
+            self._look_at_all(point, instances, call.header, is_last=False)
+        points = [] if around else [site.point for site in call.sites if site.point.is_class]
+        return [value for point in points for value in self._take_abandoned(point)]
 
     def _finish(
         self, call: Call, site: Site, around: list[Call], event: str | None, outcome: object
-    ) -> None:
+    ) -> list[Instance]:
+        """Sends a call's dump for one breakpoint, and gives the instances that need a look."""
         point = site.point
         touched = call.touched.pop(point, {})
         if point.is_class:
@@ -137,8 +186,7 @@ class Recorder:
             touched = _cover(touched, walk)
             instance.digest = walk.digest
         may_look = walk is not None or (self._takes_last_looks and site.role is not Role.BUILDER)
-        if is_sound and may_look and point.when != "entry":
-            self._look_at_all(point, list(touched.values()), call.header, call)
+        return list(touched.values()) if is_sound and may_look and point.when != "entry" else []
 
     def _dump_exit(
         self,
@@ -158,13 +206,16 @@ class Recorder:
             return None
         roots = {**call.roots, "result" if event == "exit" else "exception": outcome}
         header = {**call.header, "event": event, **numbers}
-        return self._dump(point, header, roots, call, around, entry.objects if entry else [])
+        previous = entry.walk if entry else call.last_walk
+        walk = self._dump(point, header, roots, call, around, previous)
+        call.last_walk = walk or call.last_walk
+        return walk
 
     def reach(self, point: Point, header: Header, roots: Mapping[str, object]) -> None:
         """A watched line is about to run. It is the user's choice of a safe moment."""
         with self._walker.exclusive():
             roots = {**self._output.more_roots(), **roots}
-            self._output.send(point, header, lambda: self._walker.walk(roots).members)
+            self._output.send(point, header, lambda: self._walker.walk(roots))
 
     def _dump(
         self,
@@ -173,28 +224,30 @@ class Recorder:
         roots: Mapping[str, object],
         call: Call,
         around: list[Call],
-        earlier: list[Any] | None = None,
+        previous: Walk | None = None,
     ) -> Walk | None:
         """Sends a hit's dump, unless another thread is in the way."""
         roots = {**self._output.more_roots(), **roots}
         others = [
             other for other in self.open.elsewhere(around) if other.hits(point) or not call.is_inner
         ]
+        is_entry = point.when == "call" and header["event"] == "entry"
         walks: list[Walk] = []
+
+        def take(in_use: Container[int] = ()) -> Walk:
+            walks.append(self._walker.walk(roots, previous, in_use, is_entry))
+            return walks[0]
+
         if not others and threading.active_count() == 1:
             # The output learns of the dump before the walk, in case the walk kills the process.
-            def members() -> str:
-                walks.append(self._walker.walk(roots, earlier or ()))
-                return walks[0].members
-
-            self._output.send(point, header, members)
+            self._output.send(point, header, take)
             return walks[0] if walks else None
-        walk = self._walk_undisturbed(point, header, roots, others, call.is_inner, earlier)
+        walk = self._walk_undisturbed(point, header, roots.get("this"), others, take, call.is_inner)
         if walk is None:
             self._skip(point)
             self._put_off(point, call, others)
         else:
-            self._output.send(point, header, lambda: walk.members)
+            self._output.send(point, header, lambda: walk)
         return walk
 
     def _skip(self, point: Point) -> None:
@@ -212,14 +265,14 @@ class Recorder:
         self,
         point: Point,
         header: Header,
-        roots: Mapping[str, object],
-        others: Iterable[Call],
+        this: object,
+        others: list[Call],
+        take: Callable[[Container[int]], Walk],
         is_inner: bool = False,
-        earlier: list[Any] | None = None,
     ) -> Walk | None:
         """A walk, or None if it met an object that one of the other calls is working on."""
         in_use = {other.receiver for other in others if other.receiver is not None}
-        this = roots.get("this")
+        in_use.update(*[other.lent.copy() for other in others])
         if id(this) in in_use:
             return None
         # A getter may take the lock itself, so it cannot be held for one.
@@ -230,14 +283,14 @@ class Recorder:
         )
         try:
             with guard as is_free:
-                walk = self._walker.walk(roots, earlier or (), in_use) if is_free else None
+                walk = take(in_use) if is_free else None
         except Exception as error:
             self._output.send(point, header, _raising(error))
             return None
         return None if walk is None or any(key in walk.reached for key in in_use) else walk
 
     def _look_at_all(
-        self, point: Point, instances: Iterable[Instance], header: Header, ending: Call | None
+        self, point: Point, instances: list[Instance], header: Header, is_last: bool
     ) -> None:
         """Looks at each instance, apart from those that an earlier one's state includes."""
         covered: set[int | str] = set()
@@ -245,24 +298,28 @@ class Recorder:
             value = instance.get()
             if value is None or id(value) in covered:
                 continue
-            if walk := self._walk_for_look(point, instance, value, header, ending):
-                covered.update(walk.reached)
+            if walk := self._walk_for_look(point, instance, value, header, is_last):
+                covered.update(() if instance is instances[-1] else walk.reached)
                 self._send_look(point, instance, walk, header)
 
     def _walk_for_look(
-        self, point: Point, instance: Instance, value: object, header: Header, ending: Call | None
+        self, point: Point, instance: Instance, value: object, header: Header, is_last: bool
     ) -> Walk | None:
         if not instance.is_built:
             return None
-        busy = [call for call in self.open.here() if call is not ending and call.hits(point)]
+        busy = [*(call for call in self.open.here() if call.hits(point)), *self.open.elsewhere([])]
         roots = {**self._output.more_roots(), "this": value}
-        header = _look_header(header)
-        return self._walk_undisturbed(point, header, roots, [*busy, *self.open.elsewhere([])])
+
+        def take(in_use: Container[int]) -> Walk:
+            walk = self._walker.walk_whole if is_last else self._walker.walk
+            return walk(roots, in_use=in_use)
+
+        return self._walk_undisturbed(point, _look_header(header), value, busy, take)
 
     def _send_look(self, point: Point, instance: Instance, walk: Walk, header: Header) -> None:
-        if walk.digest != instance.digest:
+        if not walk.digest.matches(instance.digest):
             instance.digest = walk.digest
-            self._output.send(point, _look_header(header), lambda: walk.members)
+            self._output.send(point, _look_header(header), lambda: walk)
 
     def _before_freeing(self, value: object) -> None:
         # What is freed in the middle of a call is part of that call's unfinished work.
@@ -285,10 +342,10 @@ class Recorder:
         if instance is None or instance.digest is None:
             return
         header: Header = {"at": f"{point.text}, before an instance was freed"}
-        walk = self._walk_for_look(point, instance, value, header, None)
+        walk = self._walk_for_look(point, instance, value, header, is_last=True)
         if walk is None:
             return
-        linked = [point.instances.find(id(other)) for other, _, _ in walk.objects]
+        linked = [point.instances.find(id(other)) for other, _, _, _ in walk.objects()]
         others = [other for other in linked if other is not None and other is not instance]
         # A node that was taken out of a structure may keep stale links into it, and a part may
         # outlive its owner by a moment. Neither is a fault.
@@ -297,12 +354,13 @@ class Recorder:
 
     def look_at_live_instances(self, moment: str) -> None:
         """The last look. `moment` says in a report when it was taken."""
+        self._walker.drop_shadows()
         with self._walker.exclusive():
             for point in list(self._points):
                 instances = point.instances.latest_first()
                 # Those with a dump of their own go first, since they tend to include the others.
                 instances.sort(key=lambda instance: instance.digest is None)
-                self._look_at_all(point, instances, {"at": f"{point.text}, {moment}"}, None)
+                self._look_at_all(point, instances, {"at": f"{point.text}, {moment}"}, is_last=True)
 
     def stop(self) -> None:
         """Takes no more looks at instances that are freed."""
@@ -332,8 +390,8 @@ def _look_header(header: Header) -> Header:
     return {**{key: header[key] for key in header if key != "params"}, "event": "end"}
 
 
-def _raising(error: Exception) -> Callable[[], str]:
-    def members() -> str:
+def _raising(error: Exception) -> Callable[[], Walk]:
+    def walk() -> Walk:
         raise error
 
-    return members
+    return walk

@@ -2,7 +2,7 @@
 
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import classes, names
@@ -14,17 +14,19 @@ _DEFINITIONS = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctio
 ABSENT = object()
 
 
-def parameters(code: types.CodeType) -> list[str]:
+def parameters(code: types.CodeType) -> Sequence[str]:
     """A function's parameters in the order of its signature."""
+    if not code.co_flags & _CO_VARARGS:
+        count = code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & _CO_VARKEYWORDS)
+        return code.co_varnames[:count]
     positional, keywords = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
-    rest = 1 if code.co_flags & _CO_VARARGS else 0
     options = 1 if code.co_flags & _CO_VARKEYWORDS else 0
     variables = code.co_varnames
     return [
         *variables[:positional],
-        *variables[keywords : keywords + rest],
+        *variables[keywords : keywords + 1],
         *variables[positional:keywords],
-        *variables[keywords + rest : keywords + rest + options],
+        *variables[keywords + 1 : keywords + 1 + options],
     ]
 
 

@@ -67,6 +67,7 @@ class Shape:
         # Held so that the class's `id`, which keys the walker's tables, stays its own.
         self.cls = cls
         self.name = quote(names[0])
+        self.is_opaque = opaque
         self.weak = classes.weak_offset(cls) != 0
         self.read_dict = None if opaque else classes.dict_reader(cls)
         self.filters = [] if opaque else frameworks.attribute_filters(cls)
@@ -76,10 +77,14 @@ class Shape:
 
         readers = {} if opaque else _readers(cls, bases)
         self.content = frameworks.content_reader(cls) or containers.reader_of(cls)
+        self.store = None if frameworks.content_reader(cls) else containers.store_reader(cls)
+        self.has_foreign_content = self.content is not None and self.store is None
+        """Whether its items lie elsewhere than in a built-in collection."""
         if self.content is None and _is_collection(cls):
             self.content = _unknown_content
             if not opaque and _is_native_container(cls):
                 readers["(held)"] = _held_objects
+                self.has_foreign_content = True
 
         members = {} if opaque else _data_members(cls)
         self.defaults = _defaults(members, hints)
@@ -221,6 +226,8 @@ def _drop(names: list[str], _value: object, attributes: dict[Any, Any]) -> None:
 
 def _is_equal_by_fields(cls: type) -> bool:
     """Whether a class is frozen, and a library wrote its `__eq__` to compare the fields."""
+    if classes.full_name(cls) == "fractions.Fraction":
+        return True
     equals = classes.inherited(cls, "__eq__")
     if type(equals) is not types.FunctionType:
         return False

@@ -19,6 +19,8 @@ _CO_VARARGS = 4
 # By the `id` of a class: the class, the sizes of its bases' namespaces, and `methods.by_code`.
 _tables: dict[int, tuple[type, list[int], dict[int, list[Method]]]] = {}
 _MOST_TABLES = 256
+# By a breakpoint's name and the `id` of a class: the class, and whether the name covers it.
+_coverage: dict[tuple[str, int], tuple[type, bool]] = {}
 
 
 class Target:
@@ -30,14 +32,22 @@ class Target:
         self._always = always
         self._owner = _owner_of(place)
         # By the `id` of a receiver's class, which is held so that the `id` stays its own: the
-        # methods that this code is, or None if the breakpoint does not cover the class.
+        # methods that this code is, or None if its calls never matter there.
         self._verdicts: dict[int, tuple[type, list[Method] | None]] = {}
+        # The sites that depend on nothing but the breakpoint's point and the `id` of that class.
+        self._sites: dict[tuple[Point, int], Site | None] = {}
+
+    def is_stranger(self, cls: type) -> bool:
+        """Whether `site` has found that calls on a class's instances never matter."""
+        return id(cls) in self._verdicts and self._verdicts[id(cls)][1] is None
 
     def site(self, point: Point, frame: types.FrameType, receiver: object) -> Site | None:
         """What a call of this code means to the breakpoint, if anything."""
         if self._always:
             return Site(point, self.place.name, Role.HIT, is_method=False)
         cls = type(receiver)
+        if (point, id(cls)) in self._sites:
+            return self._sites[point, id(cls)]
         if id(cls) not in self._verdicts:
             is_covered = _is_covered(self._owner, cls)
             self._verdicts[id(cls)] = (cls, self._methods_in(cls) if is_covered else None)
@@ -47,19 +57,28 @@ class Target:
         running = [method for method in found if _is_running(method, frame)]
         own = running or _own(receiver, self._code)
         sites = [self._site(point, method, cls) for method in own]
-        return min(filter(None, sites), key=lambda site: site.role.value, default=None)
+        site = min(filter(None, sites), key=lambda site: site.role.value, default=None)
+        if found and not self._code.co_freevars:
+            self._sites[point, id(cls)] = site
+        return site
 
-    def _methods_in(self, cls: type) -> list[Method]:
+    def _methods_in(self, cls: type) -> list[Method] | None:
+        """The methods of a covered class that this code is, or None if it is a getter there."""
         code = self._code
-        if found := methods.by_code(cls).get(id(code)):
+        member = classes.inherited(cls, code.co_name)
+        getter = classes.stored(member, "fget") if issubclass(type(member), property) else None
+        is_only_getter = type(getter) is types.FunctionType and getter.__code__ is code
+        if found := _methods_of(cls, code, may_be_new=not is_only_getter):
             return found
+        if is_only_getter:
+            return None
         # A decorator may hide the function that it wraps, but seldom its `self`.
-        owner, member = classes.visible_members(cls).get(code.co_name, (cls, None))
         is_hidden = member is not None and not methods.functions_behind(member, code.co_name)
         is_getter = classes.inherited(type(member), "__set__") is not None or (
             classes.full_name(type(member)).endswith("cached_property")
         )
         if is_hidden and not is_getter and code.co_varnames[:1] == ("self",):
+            owner, _ = classes.visible_members(cls)[code.co_name]
             return [Method(methods.label(owner, code.co_name), code.co_name, None, False)]
         return []
 
@@ -100,7 +119,11 @@ def _owner_of(place: Breakpoint) -> list[str]:
 
 
 def _is_covered(owner: list[str], cls: type) -> bool:
-    return bool(owner) and any(names.class_fits(owner, base) for base in classes.mro(cls))
+    key = (".".join(owner), id(cls))
+    if key not in _coverage:
+        is_covered = bool(owner) and any(names.class_fits(owner, base) for base in classes.mro(cls))
+        _coverage[key] = (cls, is_covered)
+    return _coverage[key][1]
 
 
 def _is_running(method: Method, frame: types.FrameType) -> bool:
@@ -125,18 +148,22 @@ def _own(receiver: object, code: types.CodeType) -> list[Method]:
     ]
 
 
-def _member_names(receiver: object, code: types.CodeType) -> list[str]:
-    """The names under which some code is a method of an object."""
-    cls = type(receiver)
+def _methods_of(cls: type, code: types.CodeType, may_be_new: bool = True) -> list[Method]:
+    """The methods of a class that have some code."""
     sizes = [len(classes.members(base)) for base in classes.mro(cls)]
     table = _tables.get(id(cls))
-    # Replacing a method leaves the sizes as they were, so what looks like one renews the table.
-    is_new = code.co_varnames[:1] == ("self",) and table is not None and id(code) not in table[2]
-    if table is None or table[1] != sizes or is_new:
+    # Replacing a method leaves the sizes as they were, so one that may be new renews the table.
+    if table is None or table[1] != sizes or (may_be_new and id(code) not in table[2]):
         if len(_tables) >= _MOST_TABLES:
             _tables.clear()
         table = _tables[id(cls)] = (cls, sizes, methods.by_code(cls))
-    return [method.name for method in table[2].get(id(code)) or _own(receiver, code)]
+    return table[2].get(id(code), [])
+
+
+def _member_names(receiver: object, code: types.CodeType) -> list[str]:
+    """The names under which some code is a method of an object."""
+    found = _methods_of(type(receiver), code, may_be_new=code.co_varnames[:1] == ("self",))
+    return [method.name for method in found or _own(receiver, code)]
 
 
 def call_target(place: Breakpoint, frame: types.FrameType) -> Target | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from opcode import opmap
 from typing import Any
 
-from .watcher import Watcher
+from .watcher import Plan, Watcher
 
 _CO_SUSPENDS = 0x20 | 0x80 | 0x200
 _RETURN = opmap["RETURN_VALUE"]
@@ -72,6 +72,7 @@ class Hook:
     def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher
         self._unwatched: set[int] = set()
+        self._plans: dict[int, Plan] = {}
         self._settrace, self._start_thread = sys.settrace, _thread.start_new_thread
         # Bound once, so that they can be recognised by identity.
         self._tracer, self._guard = self._on_call, self._on_unseen_event
@@ -81,13 +82,19 @@ class Hook:
         vars(_thread)["start_new_thread"] = self._start_new_thread
 
     def _on_call(self, frame: types.FrameType, _event: str, _argument: object) -> Any:
-        if id(frame.f_code) in self._unwatched:
+        key = id(frame.f_code)
+        if key in self._unwatched:
             return None
+        plan = self._plans.get(key)
+        if plan is None:
+            plan = self._plans[key] = self._watcher.plan(frame)
+            if not (plan.calls or plan.lines):
+                self._unwatched.add(key)
+                return None
+        elif plan.strangers and id(type(frame.f_locals.get(plan.first))) in plan.strangers:
+            # A generator that resumes may have reassigned its parameter, and keeps its tracer.
+            return frame.f_trace
         watcher = self._watcher
-        plan = watcher.plan(frame)
-        if not (plan.calls or plan.lines):
-            self._unwatched.add(id(plan.code))
-            return None
         if sys.gettrace() is not self._tracer:
             # Another tracer is passing its events on, but would not pass on this frame's end.
             return None

@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from . import classes, times
+from . import classes, times, zones
 from .scalars import UNKNOWN, float_text, int_text, quote, ratio_text
 
 Reader = Callable[[Any, Any], Any]
@@ -164,3 +164,15 @@ READINGS: dict[str, tuple[str, Reader]] = {
 }
 
 KNOWN = frozenset((*TEXTS, *SUBSTITUTES, *WEAK_TARGETS, *READINGS))
+
+
+def change_test(cls: type, name: str, base: Any) -> Callable[[Any], bool] | None:
+    """What tells whether a value's text could change, if that of any instance of a class could.
+
+    `name` and `base` are those of its known base.
+    """
+    if name in ("datetime.datetime", "datetime.time"):
+        return lambda value: not zones.is_fixed(base.tzinfo.__get__(value))
+    is_extended = name in EXTENSIBLE and classes.module_name(cls) not in ("builtins", "numpy")
+    has_fields = name in READINGS or name == "uuid.UUID" or classes.full_name(cls) == "numpy.void"
+    return (lambda _: True) if is_extended or has_fields else None

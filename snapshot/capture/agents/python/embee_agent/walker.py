@@ -3,32 +3,54 @@
 The walk uses a queue, so a structure may be of any depth.
 """
 
-import contextlib
+import atexit
 import gc
 import threading
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any
 
+from .bases import Bases
 from .hints import Hints
 from .identity import Identities
 from .scalars import quote
-from .shapes import Shape
-from .writer import Adapters, Writer
+from .walks import Digest, Walk, state_hash
+from .writer import Adapters, Queued, Writer
+
+_OLDEST_GENERATION = 2
+# About so many characters of a change stand for one object.
+_RECORD_SIZE = 64
 
 
-class Walk(NamedTuple):
-    """One state."""
+class _Exclusion:
+    """Keeps other threads from walking, and the collector from running the program's finalisers.
 
-    members: str
-    """The members of its dump, without the outer braces."""
-    reached: Collection[int | str]
-    """The `id` of each object in it."""
-    objects: list[tuple[Any, int, Shape]]
-    """Those objects, which stay alive as long as this list does."""
-    digest: int
-    """A hash of all that the root `this` reaches. While it stays the same, nothing has changed."""
-    has_dead_reference: bool
-    """Whether the target of a weak reference had been freed."""
+    One thread may enter it again and again.
+    """
+
+    def __init__(self, afterwards: Callable[[], None]) -> None:
+        self.owner: int | None = None
+        self.lock = threading.RLock()
+        self._afterwards = afterwards
+        self._depth = 0
+        self._was_collecting = False
+
+    def __enter__(self) -> None:
+        self.lock.acquire()
+        if not self._depth:
+            self._was_collecting = gc.isenabled()
+            gc.disable()
+            self.owner = threading.get_ident()
+        self._depth += 1
+
+    def __exit__(self, *_exception: object) -> None:
+        self._depth = depth = self._depth - 1
+        if not depth:
+            self.owner = None
+            if self._was_collecting:
+                gc.enable()
+        self.lock.release()
+        if not depth:
+            self._afterwards()
 
 
 class Walker:
@@ -37,12 +59,39 @@ class Walker:
     def __init__(self, hints: Hints, max_objects: int | None = None, first_id: int = 1) -> None:
         self.identities = Identities(first_id)
         self._writer = Writer(hints, self.identities, max_objects)
-        self._lock = threading.RLock()
-        self._owner: int | None = None
+        self.bases = Bases(self._writer)
+        self._exclusion = _Exclusion(self._release)
+        self._sends_changes = self._is_audited = False
+
+    def send_changes(self, is_audited: bool = False) -> None:
+        """From now on, gives a large state that recurs as a base and as changes to it."""
+        if not self._sends_changes:
+            gc.callbacks.append(self._on_collection)
+            # The interpreter never frees what that list leads to, such as the program's open files.
+            atexit.register(gc.callbacks.remove, self._on_collection)
+        self._sends_changes, self._is_audited = True, is_audited
+
+    def _on_collection(self, phase: str, info: Mapping[str, Any]) -> None:
+        """A full collection finds all the garbage that it would without the shadows."""
+        if phase != "start" or info["generation"] != _OLDEST_GENERATION or self.is_busy_here:
+            return
+        lock = self._exclusion.lock
+        if lock.acquire(blocking=False):
+            try:
+                self.bases.retire()
+            finally:
+                lock.release()
+            self.bases.release()
+
+    def drop_shadows(self) -> None:
+        """Frees all that they keep alive, once this thread has left `exclusive`."""
+        with self.exclusive():
+            self.bases.retire()
 
     def use_adapters(self, adapters: Adapters) -> None:
         """From now on, reads the instances of these classes as what their functions return."""
         with self.exclusive():
+            self.bases.retire()
             self._writer.use_adapters(adapters)
 
     @property
@@ -53,44 +102,63 @@ class Walker:
     @property
     def is_busy_here(self) -> bool:
         """Whether this thread is inside `exclusive`, so that what it runs is run for the walk."""
-        return self._owner == threading.get_ident()
+        return self._exclusion.owner == threading.get_ident()
 
-    @contextlib.contextmanager
-    def exclusive(self) -> Iterator[None]:
+    def exclusive(self) -> _Exclusion:
         """Keeps other threads from walking. Every walk happens inside this."""
-        if self.is_busy_here:
-            yield
-            return
-        with self._lock:
-            collecting = gc.isenabled()
-            # A collection would run the program's finalisers, here and with the lock held.
-            gc.disable()
-            self._owner = threading.get_ident()
-            try:
-                yield
-            finally:
-                self._owner = None
-                if collecting:
-                    gc.enable()
+        return self._exclusion
+
+    def _release(self) -> None:
+        self.bases.release()
         self.identities.release()
 
     def after_fork(self) -> None:
         """Forgets a walk that another thread of the parent was making."""
         if not self.is_busy_here:
-            self._lock, self._owner = threading.RLock(), None
+            self._exclusion = _Exclusion(self._release)
             self._writer.reset()
 
     def walk(
         self,
         roots: Mapping[str, object],
-        earlier: Sequence[tuple[Any, int, Shape]] = (),
+        previous: Walk | None = None,
+        in_use: Container[int] = (),
+        is_entry: bool = False,
+    ) -> Walk:
+        """The state that some roots reach, as a change if that is possible.
+
+        `previous` is sent before it, if it is sent at all. If that is a call's entry, its objects
+        that the roots no longer reach are detached. No getter runs on an object whose `id` is
+        `in_use` by another thread.
+        """
+        entry = previous if previous is not None and previous.is_entry else None
+        if self._sends_changes and (previous is None or previous.is_kept):
+            earlier = entry.objects() if entry and self._is_audited else ()
+            self._writer.in_use = in_use
+            try:
+                walk = self.bases.walk(roots, previous, is_entry)
+            except BaseException:
+                self.bases.retire()
+                raise
+            finally:
+                self._writer.reset()
+            if walk is not None:
+                self.identities.sweep(len(walk.members) // _RECORD_SIZE)
+                if self._is_audited and walk.is_change:
+                    return walk._replace(audit=self.walk_whole(roots, earlier, in_use).members)
+                return walk
+        walk = self.walk_whole(roots, entry.objects() if entry else (), in_use)
+        if self._sends_changes:
+            self.bases.note_whole(roots, walk)
+        return walk._replace(is_entry=True) if is_entry else walk
+
+    def walk_whole(
+        self,
+        roots: Mapping[str, object],
+        earlier: Sequence[Queued] = (),
         in_use: Container[int] = (),
     ) -> Walk:
-        """The state that some roots reach.
-
-        Those of the `earlier` objects, from a call's entry, that the roots no longer reach are
-        written as detached. No getter runs on an object whose `id` is `in_use` by another thread.
-        """
+        """The state as a whole dump, in which the `earlier` objects may be detached."""
         self._writer.in_use = in_use
         try:
             return self._walk(roots, earlier)
@@ -99,22 +167,22 @@ class Walker:
             self._writer.reset()
             self.identities.sweep(walked)
 
-    def _walk(self, roots: Mapping[str, object], earlier: Sequence[tuple[Any, int, Shape]]) -> Walk:
+    def _walk(self, roots: Mapping[str, object], earlier: Sequence[Queued]) -> Walk:
         writer = self._writer
         texts: list[str] = []
         this = writer.encode(roots.get("this"))
         writer.drain(texts)
-        digest = hash((this, *texts))
+        hashed = state_hash(this, texts)
         named = [
             f"{quote(name)}:{this if name == 'this' else writer.encode(root)}"
             for name, root in roots.items()
         ]
         # Static fields are reachable whether or not an instance of their class still is.
-        for shape in {id(shape): shape for _, _, shape in earlier if shape.statics}.values():
+        for shape in {id(shape): shape for _, _, shape, _ in earlier if shape.statics}.values():
             writer.describe(shape)
         writer.drain(texts)
         live = len(texts)
-        for value, _, _ in earlier:
+        for value, _, _, _ in earlier:
             if id(value) not in writer.seen:
                 writer.encode(value)
         writer.drain(texts, with_statics=False)
@@ -126,4 +194,5 @@ class Walker:
             members += f',"detached":[{",".join(texts[live:])}]'
             del texts[live:]
         members += f',"objects":[{",".join(texts)}]'
-        return Walk(members, writer.seen, writer.queue, digest, writer.has_dead_reference)
+        digest = Digest(lambda: hashed)
+        return Walk(members, writer.seen, writer.queue.copy, digest, writer.has_dead_reference)

@@ -1,10 +1,11 @@
 """Passes the interpreter's events to the recorder, and its dumps to the launcher."""
 
+import json
 import os
 import threading
 import types
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import names, roots, targets
 from .calls import Call, Header, Point, Role, Site
@@ -12,17 +13,31 @@ from .channel import Breakpoint, Channel
 from .hints import Hints
 from .recorder import Recorder
 from .walker import Walker
+from .walks import Walk
 
 # This agent, and the test hook, whose wrappers stand in for a class's methods.
 _OWN_PACKAGES = ("embee_agent.", "embee.")
 
 
-class Plan(NamedTuple):
+class Plan:
     """What is watched in one function."""
 
-    code: types.CodeType
-    calls: list[targets.Target]
-    lines: list[Breakpoint]
+    def __init__(
+        self, frame: types.FrameType, calls: list[targets.Target], lines: list[Breakpoint]
+    ) -> None:
+        self.code = code = frame.f_code
+        self.calls, self.lines = calls, lines
+        self.first = code.co_varnames[0] if code.co_argcount else ""
+        """The name of its first parameter."""
+        self.strangers: set[int] = set()
+        """The `id`s of the classes on whose instances it is not watched.
+
+        Any public method may turn out to be a watched class's, so most calls end at this test.
+        """
+        if calls or lines:
+            module = names.module_names(frame.f_globals)[-1:]
+            self.shown_name = ".".join(filter(None, [*module, names.code_name(code)]))
+            self.parameters = {names.root_name(name) for name in roots.parameters(code)}
 
 
 class Watcher:
@@ -30,7 +45,6 @@ class Watcher:
 
     def __init__(self, channel: Channel) -> None:
         self._plans: dict[int, Plan] = {}
-        self._shown_names: dict[int, str] = {}
         self.connect(channel)
 
     def connect(self, channel: Channel) -> None:
@@ -38,6 +52,9 @@ class Watcher:
         self.channel = channel
         request = channel.request
         self.walker = Walker(Hints(request), request["max_objects"], channel.first_id)
+        if request.get("changes"):
+            self.walker.send_changes(request.get("audit", False))
+        channel.on_reconnect = self.walker.bases.lose
         self.points = [
             Point(place.number, place.text, place.kind == "class", place.when)
             for place in channel.breakpoints
@@ -61,7 +78,7 @@ class Watcher:
                 places = []
             calls = [targets.call_target(place, frame) for place in places]
             lines = [place for place in places if targets.has_line(place, code)]
-            plan = self._plans[id(code)] = Plan(code, [call for call in calls if call], lines)
+            plan = self._plans[id(code)] = Plan(frame, [call for call in calls if call], lines)
         return plan
 
     def is_open(self, frame: types.FrameType) -> bool:
@@ -71,20 +88,27 @@ class Watcher:
     def is_watched(self, frame: types.FrameType) -> bool:
         """Whether a frame that is starting could give a dump."""
         plan = self.plan(frame)
-        return bool(plan.lines) or any(site.role is Role.HIT for site in self._sites(frame, plan))
+        sites = self._sites(frame, plan, roots.first_argument(frame))
+        return bool(plan.lines) or any(site.role is Role.HIT for site in sites)
 
-    def _sites(self, frame: types.FrameType, plan: Plan) -> list[Site]:
-        first = roots.first_argument(frame)
+    def _sites(self, frame: types.FrameType, plan: Plan, first: object) -> list[Site]:
         sites = [call.site(self.points[call.place.number], frame, first) for call in plan.calls]
-        return [site for site in sites if site is not None]
+        found = [site for site in sites if site is not None]
+        may_be_stranger = plan.first and not (found or plan.lines)
+        if may_be_stranger and all(call.is_stranger(type(first)) for call in plan.calls):
+            plan.strangers.add(id(type(first)))
+        return found
 
     def enter(self, frame: types.FrameType, plan: Plan) -> None:
         """A function starts."""
-        sites = self._sites(frame, plan)
+        first = roots.first_argument(frame)
+        sites = self._sites(frame, plan, first)
         if not sites or self.walker.is_busy_here:
             return
+        if self.recorder.note_if_nested(frame, sites, first):
+            return
         arguments = roots.arguments(frame, any(site.is_method for site in sites))
-        header = self._header(frame, arguments)
+        header = _header(frame, plan, arguments)
         if sites[0].role is Role.WRAPPER:
             header["at"] = sites[0].method
         self._namespace = frame.f_globals
@@ -99,14 +123,15 @@ class Watcher:
 
     def reach(self, frame: types.FrameType, line: int) -> None:
         """A line is about to run."""
-        for place in self.plan(frame).lines:
+        plan = self.plan(frame)
+        for place in plan.lines:
             if place.line != line or self.walker.is_busy_here:
                 continue
             point = self.points[place.number]
             point.calls[place.text] += 1
             if (numbers := self.count_hit(point)) is not None:
                 variables = roots.variables(frame)
-                header = {**self._header(frame, variables), "at": _position(frame)}
+                header = {**_header(frame, plan, variables), "at": _position(frame)}
                 self._namespace = frame.f_globals
                 self.recorder.reach(point, {**header, "event": "line", **numbers}, variables)
 
@@ -132,34 +157,41 @@ class Watcher:
         self.roots_found.update(found)
         return found
 
-    def send(self, point: Point, header: Header, members: Callable[[], str]) -> None:
+    def send(self, point: Point, header: Header, walk: Callable[[], Walk]) -> None:
         """Sends a dump to the launcher."""
         self.dumped = True
-        self.channel.send_dump(self.channel.breakpoints[point.number], header, members)
+        bases, is_sent = self.walker.bases, False
+
+        def line() -> str:
+            taken = walk()
+            taken.receipt.confirm()
+            text = taken.line(json.dumps(header))
+            return text if taken.audit is None else f'{text}\n= {{"embee":1,{taken.audit}}}'
+
+        try:
+            is_sent = self.channel.send_state(self.channel.breakpoints[point.number], line)
+        finally:
+            if not is_sent:
+                bases.lose()
+        for number in bases.forgotten():
+            self.channel.send(forget=number)
 
     def skip(self, point: Point) -> None:
         """Tells the launcher that this process's later dumps are not consecutive steps."""
         if point.skipped == 1:
             self.channel.send(skipped=point.number)
 
-    def _header(self, frame: types.FrameType, variables: Mapping[str, object]) -> Header:
-        own = {names.root_name(name) for name in roots.parameters(frame.f_code)}
-        header: Header = {
-            "at": self._shown_name(frame),
-            "thread": threading.current_thread().name,
-            "params": [name for name in variables if name in own],
-        }
-        if frame.f_back is not None:
-            header["caller"] = _position(frame.f_back)
-        return header
 
-    def _shown_name(self, frame: types.FrameType) -> str:
-        code = frame.f_code
-        if id(code) not in self._shown_names:
-            module = names.module_names(frame.f_globals)[-1:]
-            self._shown_names[id(code)] = ".".join(filter(None, [*module, names.code_name(code)]))
-        return self._shown_names[id(code)]
+def _header(frame: types.FrameType, plan: Plan, variables: Mapping[str, object]) -> Header:
+    header: Header = {
+        "at": plan.shown_name,
+        "thread": threading.current_thread().name,
+        "params": [name for name in variables if name in plan.parameters],
+    }
+    if frame.f_back is not None:
+        header["caller"] = _position(frame.f_back)
+    return header
 
 
 def _position(frame: types.FrameType) -> str:
-    return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+    return f"{frame.f_code.co_filename.rpartition(os.sep)[2]}:{frame.f_lineno}"

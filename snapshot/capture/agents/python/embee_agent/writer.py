@@ -20,6 +20,8 @@ from .shapes import Shape
 
 Encoder = Callable[[Any], str]
 Adapters = Mapping[type, Callable[[Any], object]]
+# An object of a dump: itself, its number, its shape, and its key in `Writer.seen`.
+Queued = tuple[Any, int, Shape, int | str]
 
 _CUT = '{"cut":true}'
 _IMMUTABLE = (tuple, frozenset)
@@ -56,7 +58,7 @@ class Writer:
 
     def reset(self) -> None:
         """Forgets the walk that has ended."""
-        self.queue: list[tuple[Any, int, Shape]] = []
+        self.queue: list[Queued] = []
         # The text of a reference to each queued object, by `id` or, for a value, by content.
         self.seen: dict[int | str, str] = {}
         self.types: dict[str, str] = {}
@@ -68,25 +70,38 @@ class Writer:
         self.in_use: Container[int] = ()
         self._computed = 0
         self.truncated = self.has_dead_reference = False
+        self.changeable: list[tuple[Any, Shape, str]] | None = None
+        """For a shadow: the values that were written in place and whose text could change."""
+        self.is_local = True
+        """False once a text has depended on an adapter, on other objects or on their being alive."""
+
+    def resume(self, seen: dict[int | str, str], types: dict[str, str]) -> None:
+        """Starts a walk that stops at the objects of a shadow, and adds new ones to its tables."""
+        self.seen, self.types, self.changeable = seen, types, []
 
     def drain(self, texts: list[str], with_statics: bool = True) -> None:
         """Writes the queued objects that `texts` lacks, and those that they lead to."""
-        described, adapted = self.types, self._adapted
         while self._strays or len(texts) < len(self.queue):
             while self._strays:
                 self.encode(self._strays.pop())
-            for value, number, shape in itertools.islice(self.queue, len(texts), None):
-                if shape.name not in described:
+            for value, number, shape, _ in itertools.islice(self.queue, len(texts), None):
+                if shape.name not in self.types:
                     self.describe(shape, with_statics)
-                text = f'{{"id":{number},"type":{shape.name}'
-                if adapted and id(value) in adapted:
-                    text += self._adapted_members(adapted[id(value)])
-                else:
-                    if shape.has_fields:
-                        text += f',"fields":{{{self._fields(value, shape)}}}'
-                    if shape.content:
-                        text += f',"value":{self._content(value, shape)}'
-                texts.append(text + "}")
+                texts.append(self.record(value, number, shape))
+
+    def record(self, value: object, number: int, shape: Shape) -> str:
+        """The text of an object."""
+        if self._adapted and id(value) in self._adapted:
+            members = self._adapted_members(self._adapted[id(value)])
+            return f'{{"id":{number},"type":{shape.name}{members}}}'
+        head = self.head(value, number, shape)
+        return f'{head},"value":{self._content(value, shape)}}}' if shape.content else head + "}"
+
+    def head(self, value: object, number: int, shape: Shape) -> str:
+        """The text of an object up to its content."""
+        if not shape.has_fields:
+            return f'{{"id":{number},"type":{shape.name}'
+        return f'{{"id":{number},"type":{shape.name},"fields":{{{self._fields(value, shape)}}}'
 
     def describe(self, shape: Shape, with_statics: bool = True) -> None:
         """Makes a class's entry under `types`."""
@@ -183,15 +198,33 @@ class Writer:
                 if adapted is base:
                     return self._adapter_encoder(shape, adapter)
         if classes.extends(cls, enum.Enum):
-            return values.enum_text
+            return self._noting(values.enum_text, shape, lambda _: True)
         for name, base in classes.bases_by_name(cls).items():
             if name in values.KNOWN:
-                return self._value_encoder(shape, name, base)
+                encoder = self._value_encoder(shape, name, base)
+                return self._noting(encoder, shape, values.change_test(cls, name, base))
         if frameworks.is_django_model(cls):
             return self._row_encoder(shape)
         if issubclass(cls, _IMMUTABLE):
-            return self._immutable_encoder(shape)
+            # Whether it has attributes decides whether it is equal by value.
+            test = (lambda _: True) if shape.read_dict else None
+            return self._noting(self._immutable_encoder(shape), shape, test)
         return self._object_encoder(shape)
+
+    def _noting(
+        self, encoder: Encoder, shape: Shape, may_change: Callable[[Any], bool] | None
+    ) -> Encoder:
+        """Adds to an encoder that it lists values under `changeable`."""
+        if may_change is None:
+            return encoder
+
+        def encode(value: object) -> str:
+            text = encoder(value)
+            if self.changeable is not None and may_change(value):
+                self.changeable.append((value, shape, text))
+            return text
+
+        return encode
 
     def _object_encoder(self, shape: Shape) -> Encoder:
         number_of = self._identities.of_weak if shape.weak else self._identities.of_held
@@ -242,6 +275,7 @@ class Writer:
 
     def _encode_target(self, target: object) -> str:
         self.has_dead_reference |= target is None
+        self.is_local &= target is None
         return self.encode(target)
 
     def _reading_encoder(self, shape: Shape, name: str, base: type) -> Encoder:
@@ -271,6 +305,7 @@ class Writer:
         by_identity = self._object_encoder(shape)
 
         def encode(value: object) -> str:
+            self.is_local = False
             row = None if id(value) in self.seen else frameworks.django_row(value)
             if row is None:
                 return by_identity(value)
@@ -303,6 +338,7 @@ class Writer:
         shape.description = [text for text in shape.description if '"computed":' not in text]
 
         def encode(value: object) -> str:
+            self.is_local = False
             if id(value) in self.seen:
                 return self.seen[id(value)]
             data = adapter(value)
@@ -320,7 +356,7 @@ class Writer:
         if len(self.queue) >= self._max_objects:
             self.truncated = True
             return _CUT
-        self.queue.append((value, number, shape))
+        self.queue.append((value, number, shape, key))
         reference = self.seen[key] = f'{{"ref":{number}}}'
         return reference
 

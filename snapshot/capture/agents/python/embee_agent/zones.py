@@ -36,8 +36,17 @@ def can_ask(zone: object) -> bool:
     method = classes.inherited(type(zone), "utcoffset")
     if type(method) is not types.FunctionType:
         return type(method) is types.MethodDescriptorType
-    library = str(method.__globals__.get("__name__")).partition(".")[0]
-    return library in _LIBRARIES or _is_pure(method, zone, set())
+    return _is_from_library(method) or _is_pure(method, zone, set())
+
+
+def is_fixed(zone: object) -> bool:
+    """Whether a time's offset is the same whenever it is asked for. No zone counts as fixed."""
+    method = classes.inherited(type(zone), "utcoffset")
+    return type(method) is not types.FunctionType or _is_from_library(method)
+
+
+def _is_from_library(method: types.FunctionType) -> bool:
+    return str(method.__globals__.get("__name__")).partition(".")[0] in _LIBRARIES
 
 
 def _is_pure(function: types.FunctionType, zone: object, assumed: set[int]) -> bool:

@@ -1,0 +1,469 @@
+"""A change stands for exactly the dump that a whole walk gives, whatever was written and how."""
+
+import collections
+import ctypes
+import dataclasses
+import datetime as dt
+import enum
+import gc
+import heapq
+import json
+import os
+import queue
+import random
+import uuid
+import weakref
+
+import pytest
+from subjects import STACK, Stack, verdict
+
+import embee
+from embee._agent import pointers
+from embee._agent.hints import Hints
+from embee._agent.walker import Walker
+
+SEEDS = range(int(os.environ.get("EMBEE_TEST_SEEDS", 4)))
+
+
+@pytest.fixture(autouse=True)
+def _no_collection_ends_a_base():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def references(value):
+    if isinstance(value, dict) and value.keys() == {"ref"}:
+        yield value["ref"]
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from references(part)
+
+
+class Launcher:
+    """Takes a walker's lines as the agents' contract says, and compares each with a whole dump."""
+
+    def __init__(self, **hints):
+        self.walker = Walker(Hints(hints))
+        self.walker.send_changes()
+        self.bases, self.lines = {}, []
+
+    def hit(self, roots, previous=None, is_entry=False):
+        with self.walker.exclusive():
+            walk = self.walker.walk(roots, previous, is_entry=is_entry)
+            whole = self.walker.walk_whole(roots, self.earlier if previous else ())
+            assert set(walk.reached) <= set(whole.reached)
+            assert previous or set(walk.reached) == set(whole.reached)
+            assert walk.digest.settle() == whole.digest.settle()
+        self.earlier = whole.objects() if is_entry else ()
+        for number in self.walker.bases.forgotten():
+            del self.bases[number]
+        walk.receipt.confirm()
+        self.lines.append(line := json.loads(walk.line()))
+        fresh = json.loads(whole.line())
+        records, types = self.apply(line)
+        assert line["roots"] == fresh["roots"]
+        for record in fresh["objects"] + fresh.get("detached", []):
+            assert records[record["id"]] == record
+            assert types.get(record["type"]) == fresh["types"].get(record["type"])
+        return walk
+
+    def apply(self, line):
+        records, types = self.bases[line["change"]] if "change" in line else ({}, {})
+        if "base" in line:
+            self.bases[line["base"]] = records, types
+        types.update(line.get("types", {}))
+        for record in line["objects"] + line.get("detached", []):
+            record = json.loads(json.dumps(record))
+            if "edits" in record:
+                value = record["value"] = records[record["id"]]["value"]
+                items = value if isinstance(value, list) else next(iter(value.values()))
+                end = len(items)
+                for at, count, new in reversed(record.pop("edits")):
+                    assert at + count <= end
+                    items[at : at + count], end = new, at
+            records[record["id"]] = record
+        assert all(number in records for number in references(line["roots"]))
+        return records, types
+
+    def kinds(self):
+        return [
+            next((key for key in ("base", "change") if key in line), "whole") for line in self.lines
+        ]
+
+
+class Plain:
+    limit = 3
+
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+    def __eq__(self, other):
+        raise AssertionError("the program's code ran")
+
+    __hash__ = object.__hash__
+
+
+class Other(Plain):
+    pass
+
+
+class Slotted:
+    __slots__ = ("a", "b", "c")
+
+    def __init__(self):
+        self.a = self.b = self.c = None
+
+
+class Both(Slotted):
+    pass
+
+
+class Table(dict):
+    __hash__ = object.__hash__
+
+    def __iter__(self):
+        raise AssertionError("the program's code ran")
+
+
+class Text(str):
+    pass
+
+
+class Zone(dt.tzinfo):
+    hours = 0
+
+    def utcoffset(self, _when):
+        return dt.timedelta(hours=self.hours)
+
+
+Pair = collections.namedtuple("Pair", "left right")
+Code = dataclasses.make_dataclass("Code", ["ref"], frozen=True)
+Colour = enum.Enum("Colour", "RED BLACK")
+NAMES = ("a", "b", "c")
+COLLECTIONS = (
+    *(list, dict, set, Table, bytearray, queue.Queue),
+    *(collections.deque, collections.OrderedDict, collections.UserDict, collections.UserList),
+)
+
+
+class World:
+    """A heap that changes at random. Its pool also has objects that the root does not reach."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.zone, self.pool = Zone(), []
+        self.root = Plain(members=[])
+        for _ in range(60):
+            self.root.members.append(self.make())
+        for _ in range(300):
+            self.write()
+
+    def make(self):
+        made = self.random.choice((Plain, Plain, Plain, Slotted, Slotted, Both, *COLLECTIONS))()
+        self.pool = [*self.pool[-99:], made]
+        for _ in range(self.random.choice((0, 0, 0, 2, 126, 140))):
+            self.grow(made, self.random.randrange(1000))
+        return made
+
+    def grow(self, target, item):
+        if isinstance(target, dict | collections.UserDict):
+            target[self.key() if self.random.random() < 0.2 else self.random.randrange(999)] = item
+        elif isinstance(target, set):
+            target.add(self.random.choice((self.key(), self.random.randrange(999))))
+        elif isinstance(target, queue.Queue):
+            target.put(item)
+        elif isinstance(target, bytearray):
+            target.append(self.random.randrange(3))
+        elif isinstance(target, list | collections.deque | collections.UserList):
+            target.insert(self.random.choice((0, len(target), self.random.randrange(200))), item)
+
+    def key(self):
+        return self.random.choice((*NAMES, *NAMES, 0, 1, (1, 2), Colour.RED, float("nan")))
+
+    def value(self):
+        pick = self.random.choice
+        makers = (
+            *[lambda: pick((None, None, 0, 1, True, 1.0, "a", "b", Plain, Slotted))] * 8,
+            *[lambda: pick(self.pool)] * 6,
+            self.make,
+            lambda: int("1000"),
+            lambda: (pick(self.pool), pick(list(Colour))),
+            lambda: pick((Pair(1, pick(self.pool)), Code(1), uuid.UUID(int=7), frozenset("ab"))),
+            lambda: dt.datetime(2026, 1, 1, tzinfo=pick((self.zone, dt.timezone.utc))),
+        )
+        return pick(makers)()
+
+    def write(self):
+        target, pick = self.random.choice([self.root, *self.pool]), self.random.choice
+        name, other = pick(NAMES), pick(NAMES)
+        if isinstance(target, Plain | Slotted) or (type(target) is Table and pick((0, 1))):
+            has_dict = type(target) is not Slotted
+            routes = [lambda: setattr(target, name, self.value())] * 4
+            if hasattr(target, name):
+                routes.append(lambda: delattr(target, name))
+                routes.append(lambda: self.rename(target, name, other))
+            if has_dict and not isinstance(target, Slotted):
+                routes.append(lambda: vars(target).update({name: self.value()}))
+                routes.append(lambda: setattr(target, "__dict__", dict(vars(target))))
+                routes.append(lambda: self.permute(vars(target)))
+            pick(routes)()
+        elif pick((0, 1)) or not (items := getattr(target, "queue", target)):
+            self.grow(target, self.value())
+        elif isinstance(items, set):
+            items.pop()
+        elif isinstance(items, dict | collections.UserDict):
+            key = pick(list(items.keys()))
+            moved = items.pop(key) if pick((0, 1)) else self.value()
+            items[pick((key, key, self.key()))] = moved
+        else:
+            at = self.random.randrange(len(items))
+            routes = [items.reverse, lambda: items.__delitem__(at), items.pop]
+            if not isinstance(items, bytearray):
+                routes += [lambda: items.__setitem__(at, self.value())] * 3
+            pick(routes)()
+
+    def rename(self, target, name, other):
+        value = getattr(target, name)
+        delattr(target, name)
+        setattr(target, other, value)
+
+    def permute(self, attributes):
+        names = [name for name in attributes if name in NAMES]
+        values = [attributes.pop(name) for name in names]
+        attributes.update(zip(self.random.sample(names, len(names)), values, strict=True))
+
+    def step(self):
+        for _ in range(self.random.choice((0, 1, 1, 2, 5, 30))):
+            self.write()
+        members = self.root.members
+        members[self.random.randrange(len(members))] = self.random.choice(self.pool)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_writes_give_the_state_of_a_whole_walk(seed):
+    world, launcher = World(seed), Launcher()
+    for _ in range(30):
+        roots = {"this": world.root, "item": world.value()}
+        entry = launcher.hit(roots, is_entry=True) if world.random.random() < 0.3 else None
+        world.step()
+        if entry is None and world.random.random() < 0.2:
+            # A line that is dropped, as when another thread is in the way.
+            with launcher.walker.exclusive():
+                launcher.walker.walk(roots)
+            world.step()
+        launcher.hit({**roots, "result": world.value()}, entry)
+        del entry
+    assert launcher.kinds().count("change") > 15
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_edits_turn_one_list_into_another(seed):
+    rng = random.Random(seed)
+    for _ in range(200):
+        alphabet = [object() for _ in range(rng.choice((1, 2, 5, 500)))]
+        old = rng.choices(alphabet, k=rng.randrange(120))
+        new = old[:]
+        for _ in range(rng.randrange(5)):
+            at = rng.randrange(len(new) + 1)
+            new[at : at + rng.choice((0, 1, 2, 40))] = rng.choices(
+                alphabet, k=rng.choice((0, 1, 30))
+            )
+        for edit in reversed(pointers.edits([pointers.image(old)], [pointers.image(new)])):
+            old[edit.start : edit.stop] = new[edit.first : edit.last]
+        assert old == new
+
+
+def following(root, **hints):
+    """A launcher that has a base for the root."""
+    launcher = Launcher(**hints)
+    launcher.hit({"this": root})
+    launcher.hit({"this": root})
+    assert launcher.kinds() == ["whole", "base"]
+    return launcher
+
+
+def large(**attributes):
+    return Plain(nodes=[Plain(key=key) for key in range(1200)], **attributes)
+
+
+def test_a_change_has_only_what_differs():
+    root = large(index=dict.fromkeys(range(500)), heap=list(range(500)), keys=set(range(500)))
+    launcher = following(root)
+    launcher.hit({"this": root})
+    assert launcher.lines[-1]["objects"] == []
+    root.nodes[700].key = -1
+    root.index[500] = root.index.pop(250)
+    root.keys ^= {7, 1000}
+    heapq.heappush(root.heap, 200)
+    launcher.hit({"this": root})
+    assert len(launcher.lines[-1]["objects"]) == 4
+    assert len(json.dumps(launcher.lines[-1])) < 500
+
+
+def write_from_c(root):
+    ctypes.pythonapi.PyList_Reverse(ctypes.py_object(root.inner.items))
+
+
+def swap_shared_keys(root):
+    attributes = vars(root.inner.swapped)
+    attributes.clear()
+    attributes.update(second=1, first=2)
+
+
+class Point:
+    def __init__(self, *names):
+        for name in names:
+            setattr(self, name, 1 if name == "first" else 2)
+
+
+ROUTES = {
+    "C": write_from_c,
+    "shared keys": swap_shared_keys,
+    "equal value": lambda root: setattr(root.nodes[1], "key", True),
+    "class": lambda root: setattr(root.nodes[600], "__class__", Other),
+    "default": lambda root: setattr(type(root.inner), "level", 2),
+    "static": lambda root: type(root.inner).registry.append(1),
+    "string that gets an attribute": lambda root: setattr(root.inner.text, "parent", root),
+    "frozen": lambda root: object.__setattr__(root.inner.code, "ref", 2),
+    "uuid": lambda root: object.__setattr__(root.inner.id, "int", 8),
+    "zone": lambda root: setattr(root.inner.time.tzinfo, "hours", 2),
+    "maxlen": lambda root: root.inner.recent.__init__([], 5),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_write_is_seen_by_any_route(route):
+    Point("first", "second")
+    inner = type("Inner", (Plain,), {"level": 1, "registry": []})(
+        items=[1, 2],
+        swapped=Point("second", "first"),
+        text=Text("a"),
+        code=Code(1),
+        id=uuid.UUID(int=7),
+        time=dt.datetime(2026, 1, 1, tzinfo=Zone()),
+        recent=collections.deque(),
+    )
+    root = large(inner=inner)
+    launcher = following(root, statics=["Inner.registry"])
+    before = launcher.hit({"this": root}).digest
+    ROUTES[route](root)
+    assert not launcher.hit({"this": root}).digest.matches(before)
+
+
+def test_a_node_shares_the_base_of_its_tree():
+    root = large()
+    for node in root.nodes:
+        node.parent = root
+    launcher = following(root)
+    launcher.hit({"this": root.nodes[5]})
+    assert launcher.kinds()[-1] == "change"
+
+
+def test_a_shadow_dies_with_its_receiver_or_in_a_full_collection():
+    root = large()
+    launcher = following(root)
+    removed = weakref.ref(root.nodes.pop())
+    gc.collect()
+    assert removed() is None
+    launcher.hit({"this": root})
+    assert launcher.kinds()[-1] == "base"
+    reference = weakref.ref(root.nodes.pop())
+    del root
+    assert reference() is None
+
+
+def test_garbage_is_bounded():
+    class Counted:
+        pass
+
+    root, walker = Plain(nodes=collections.deque(maxlen=200)), Launcher().walker
+    for _ in range(3000):
+        root.nodes.append(Counted())
+        with walker.exclusive():
+            walker.walk({"this": root}).receipt.confirm()
+        walker.bases.forgotten()
+    assert sum(type(one) is Counted for one in gc.get_objects()) < 900
+
+
+class Closing(Plain):
+    def __del__(self):
+        pass
+
+
+@pytest.mark.parametrize("mortal", ["finaliser", "weak reference", "weak index"])
+def test_what_the_program_can_see_die_is_not_kept(mortal):
+    root, launcher = large(last=Closing() if mortal == "finaliser" else Plain()), Launcher()
+    index = weakref.WeakSet([] if mortal == "finaliser" else [root.last])
+    if mortal == "weak index":
+        root.index = index
+    for _ in range(3):
+        launcher.hit({"this": root})
+    assert set(launcher.kinds()) == {"whole"}
+    root.last = None
+    assert not index
+
+
+def test_repeated_assertions_go_through_a_violation_and_back():
+    stack = Stack(*range(100))
+    assert [verdict(STACK, stack) for _ in range(3)] == ["conforms"] * 3
+    stack.remove(50)
+    with pytest.raises(embee.ConformanceError) as failure:
+        embee.assert_conforms(STACK, stack)
+    with open(failure.value.result.saved) as saved:
+        assert len(json.load(saved)["objects"]) == 100
+    stack._size -= 1
+    assert verdict(STACK, stack) == "conforms"
+    embee._server.client.stop()
+    stack._size -= 1
+    assert verdict(STACK, stack) == "violation"
+
+
+CHAIN = """
+import sys, threading
+class Link:
+    def __init__(self, above=None):
+        self.above, self.below, self.depth = above, None, above.depth + 1 if above else 0
+    def grow(self):
+        self.below = Link(self)
+        return self.below
+    def cut(self):
+        self.above.below = self.above = None
+    def trim(self, depth=0):
+        self.below.cut()
+        self.depth += depth
+def work():
+    last = first = Link()
+    for _ in range(80):
+        last = last.grow()
+    last = last.above
+    for step in range(20):
+        last.trim({fault} * (step == 15))
+        last = last.above
+        last.below.depth = last.depth + 1
+"""
+CHAIN_SPEC = """
+sig Link { var above, below: lone Link, var depth: Int }
+pred trim[l: Link] { no l.below' and no (l.below).above' and l.depth' = l.depth }
+"""
+
+
+@pytest.mark.parametrize("fault", [0, 1])
+@pytest.mark.parametrize("kind", ["class", "contract"])
+@pytest.mark.parametrize("way", ["capture", "hook"])
+def test_a_large_structure_is_judged_as_a_small_one_is(run, spec, monkeypatch, way, kind, fault):
+    monkeypatch.setenv("EMBEE_CHANGES", "audit")
+    if kind == "contract":
+        path = spec(CHAIN_SPEC, '[[contract]]\nat = "Link.trim"\npred = "trim"')
+    else:
+        # A link that was cut off breaks this, but is dead by the time that the call ends.
+        fact = "fact Deep { all l: Link | l.depth = #l.^above }"
+        path = spec(f"sig Link {{ above, below: lone Link, depth: Int }} {fact}")
+    source = CHAIN.format(fault=fault)
+    if way == "capture":
+        breakpoints = ["--break", "Link.*"] if kind == "class" else []
+        done = run(f"{source}work()", "run", path, *breakpoints)
+    else:
+        done = run(f"{source}import embee\nwith embee.watch({str(path)!r}, Link): work()")
+    is_blamed = ("contract trim" if kind == "contract" else "Deep is false") in done.stdout
+    assert (done.returncode, is_blamed) == (fault, bool(fault)), done.stdout

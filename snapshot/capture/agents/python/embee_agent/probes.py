@@ -1,0 +1,113 @@
+"""Says what the scanner must read of an object in order to see every change to its record.
+
+Where that is not certain there is no probe, and the record is written anew at each hit.
+"""
+
+import gc
+import operator
+import types
+from typing import Any, NamedTuple
+
+from . import classes, containers, frameworks, pointers
+from .shapes import Shape
+
+# From this size on it pays to find which of a collection's items have changed.
+_MANY_ITEMS = 128
+# It ends the referents of an object whose number of them varies.
+_MARK = (object(),)
+
+# These keep something that is written, or that their text depends on, in no reference.
+_UNSEEN = frozenset({"collections.deque", "datetime.datetime", "datetime.time", "numpy.void"})
+
+
+class Probe(NamedTuple):
+    """An object has not changed while these give what they gave before."""
+
+    objects: tuple[Any, ...]
+    """Their referents are compared."""
+    iterables: tuple[Any, ...] = ()
+    """Their items are compared."""
+
+    def is_like(self, other: "Probe") -> bool:
+        """Whether two probes of one object read the same things."""
+        return (
+            len(self.objects) == len(other.objects)
+            and len(self.iterables) == len(other.iterables)
+            and all(map(operator.is_, self.objects, other.objects))
+        )
+
+
+NOTHING = Probe(())
+
+
+class Prober:
+    """Makes the probes of one class's instances."""
+
+    def __init__(self, shape: Shape) -> None:
+        cls = shape.cls
+        self._shape = shape
+        self._slots = list(classes.slots(cls).values())
+        self._is_possible = (
+            _UNSEEN.isdisjoint(classes.bases_by_name(cls))
+            and not (shape.calls or shape.has_foreign_content or frameworks.attribute_filters(cls))
+            and not any(map(_has_native_fields, classes.mro(cls)))
+        )
+
+    def probe(self, value: object) -> Probe | None:
+        """The probe of an object as it is now."""
+        shape = self._shape
+        if shape.is_opaque and not shape.has_foreign_content:
+            return NOTHING
+        if not self._is_possible:
+            return None
+        try:
+            for read in self._slots:
+                read(value)
+        except AttributeError:
+            # The referents would not tell which of the slots are set.
+            return None
+        if not (shape.read_dict or shape.store):
+            return Probe((value,))
+        objects, iterables = [value], list[Any]()
+        if shape.read_dict:
+            objects.append(attributes := shape.read_dict(value))
+            iterables += _views(attributes, value)
+        if shape.store:
+            store = shape.store(value)
+            if store is None or containers.size(store) >= _MANY_ITEMS:
+                return None
+            if store.holder is not value:
+                objects.append(store.holder)
+            if store.base is dict:
+                iterables += _views(store.holder, store.holder)
+        return Probe((*objects, _MARK), tuple(iterables))
+
+
+def _has_native_fields(cls: type) -> bool:
+    """Whether a class that is written in C has fields, which may hold bare numbers."""
+    members = classes.members(cls)
+    return "__slots__" not in members and any(
+        type(member) is types.MemberDescriptorType
+        and not classes.is_special(name)
+        and name != "default_factory"
+        for name, member in list(members.items())
+    )
+
+
+def _views(table: dict[Any, Any], owner: object) -> list[Any]:
+    """A dict's keys, and also its values unless the referents list those in the same order.
+
+    They need not, if the dict shares its keys with those of other instances.
+    """
+    if type(table) is not dict:
+        return [dict.keys(table)]
+    values, referents = list(table.values()), gc.get_referents(table)
+    if len(referents) == len(values):
+        is_listed = all(map(operator.is_, referents, values))
+    elif referents:
+        # These are the keys as well as the values.
+        is_listed = True
+    else:
+        # From Python 3.13 the values may lie in the instance.
+        is_listed = pointers.image(values) in pointers.image(gc.get_referents(owner))
+    return [table] if is_listed else [table, table.values()]

@@ -1,0 +1,85 @@
+"""One state, as a walk or a shadow gives it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, Protocol
+
+from .writer import Queued
+
+
+class Digest:
+    """Stands for all that the root `this` reaches. While it stays the same, nothing has changed.
+
+    A shadow has to read all its records to give the hash, so that waits until it is needed.
+    """
+
+    def __init__(self, compute: Callable[[], int | None]) -> None:
+        self._compute: Callable[[], int | None] | None = compute
+        self._hash: int | None = None
+
+    def settle(self) -> int | None:
+        """The hash, or None if it is too late to compute it."""
+        if self._compute is not None:
+            self._hash, self._compute = self._compute(), None
+        return self._hash
+
+    def matches(self, earlier: "Digest | None") -> bool:
+        """Whether the state is known to be the same as an earlier one."""
+        if earlier is None or earlier is self:
+            return earlier is self
+        return earlier.settle() is not None and earlier.settle() == self.settle()
+
+
+def state_hash(this: str, records: Iterable[str]) -> int:
+    """A hash of a root's text and of the records that it reaches, in any order."""
+    return hash((this, frozenset(records)))
+
+
+class Reached(Protocol):
+    """The `id` of each object in a state."""
+
+    def __contains__(self, key: object, /) -> bool: ...
+
+    def __iter__(self) -> Iterator[int | str]: ...
+
+
+class Receipt:
+    """Whoever sends a dump keeps this until then. A dump whose receipt is dropped was not sent."""
+
+    def confirm(self) -> None:
+        """Says that the dump has been sent."""
+
+
+class Walk(NamedTuple):
+    """One state."""
+
+    members: str
+    """The members of its dump or change, without the outer braces."""
+    reached: Reached
+    """It must be read before the next walk."""
+    objects: Callable[[], list[Queued]]
+    """Gives the objects, which stay alive as long as this does."""
+    digest: Digest
+    has_dead_reference: bool = False
+    """Whether the target of a weak reference had been freed."""
+    opening: str = '"embee":1'
+    """What must come first in the line, and says whether it is a dump, a base or a change."""
+    receipt: Receipt = Receipt()
+    is_entry: bool = False
+    """Whether it is the state at the entry of a call, whose exit will follow."""
+    audit: str | None = None
+    """The members of a whole dump of the same state, if the launcher wants to compare them."""
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether it makes or changes a base."""
+        return type(self.receipt) is not Receipt
+
+    @property
+    def is_change(self) -> bool:
+        """Whether it has only what differs from its base."""
+        return self.opening.startswith('"change"')
+
+    def line(self, header: str = "") -> str:
+        """The dump or the change. `header` is a JSON object with the members that go first."""
+        first = header[1:-1]
+        return f"{{{self.opening},{first}{',' if first else ''}{self.members}}}"
