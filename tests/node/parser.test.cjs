@@ -5,10 +5,11 @@ const assert = require('node:assert/strict');
 const { readFileSync, readdirSync } = require('node:fs');
 const { join } = require('node:path');
 const { test } = require('node:test');
-const acorn = require('acorn');
 const { parse } = require('../../snapshot/capture/agents/node/parser.js');
 const { boundNames, traverse } = require('../../snapshot/capture/agents/node/syntax.js');
-const { ROOT } = require('./support.cjs');
+const { PACKAGES, requireTool } = require('./support.cjs');
+
+const acorn = requireTool('acorn');
 
 const EDITED =
   /Statement$|Declaration$|Definition$|^(Arrow)?FunctionE|^Class|^(Await|Yield)Expression$|^StaticBlock$/;
@@ -91,7 +92,7 @@ test('the parser agrees on real packages', (context) => {
   ];
   const corpus = process.env.EMBEE_PARSER_CORPUS;
   let compared = 0;
-  for (const folder of corpus ? [corpus] : packages.map((name) => join(ROOT, 'node_modules', name))) {
+  for (const folder of corpus ? [corpus] : packages.map((name) => join(PACKAGES, name))) {
     for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
       if (!entry.isFile() || !/\.[cm]?js$/.test(entry.name)) continue;
       const file = join(entry.parentPath ?? entry.path, entry.name);

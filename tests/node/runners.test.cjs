@@ -3,7 +3,7 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { POSITIVE, Project, from, story } = require('./support.cjs');
+const { POSITIVE, Project, from, requireTool, story } = require('./support.cjs');
 
 const OPTIONS = '--break Cart.* --break cart.ts:23';
 const RUNNERS = { Jest: 'jest --runInBand', Vitest: 'vitest run' };
@@ -58,7 +58,7 @@ for (const type of ['commonjs', 'module']) {
 
 test('a subclass in a package that was compiled for ES5', (context) => {
   const source = 'export class Bag { size = 0; add() {} } export class Sack extends Bag { size = 1; }';
-  const { outputText } = require('typescript').transpileModule(source, {
+  const { outputText } = requireTool('typescript').transpileModule(source, {
     compilerOptions: { target: 'es5' },
   });
   const files = {
@@ -85,7 +85,7 @@ test('what tsc writes for an old target, with its map', (context) => {
     new Bag().add(1);`;
   const project = new Project(context, { 'slow.ts': slow });
   const compilerOptions = { target: 'es2015', sourceMap: true };
-  const { outputText, sourceMapText } = require('typescript').transpileModule(slow, {
+  const { outputText, sourceMapText } = requireTool('typescript').transpileModule(slow, {
     compilerOptions,
     fileName: 'slow.ts',
   });

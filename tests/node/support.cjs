@@ -1,12 +1,15 @@
-// Runs `embee` on small projects. They lie below `target/`, and so see the repository's own packages.
+// Runs `embee` on small projects. They lie below `target/`, and see the packages of `scripts/node-tools`.
 'use strict';
 
 const assert = require('node:assert/strict');
 const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
+const { createRequire } = require('node:module');
 const { dirname, join } = require('node:path');
 
 const ROOT = join(__dirname, '../..');
+const PACKAGES = join(ROOT, 'scripts/node-tools/node_modules');
+const requireTool = createRequire(PACKAGES);
 const EMBEE = process.env.EMBEE_BIN ?? join(ROOT, 'target/debug/embee');
 const BAG = 'sig Bag { items: seq Int, size: one Int }\nfact Counted { all b: Bag | b.size = #b.items }\n';
 /** An empty bag conforms to this, but does not put its fact to the test. */
@@ -19,8 +22,10 @@ class Project {
   /** `files` are texts by name. `fixture` is a folder of `fixtures/node` to start from. */
   constructor(context, files, fixture) {
     fs.mkdirSync(join(ROOT, 'target'), { recursive: true });
-    this.folder = fs.mkdtempSync(join(ROOT, 'target/node test '));
-    context.after(() => fs.rmSync(this.folder, { recursive: true }));
+    const outer = fs.mkdtempSync(join(ROOT, 'target/node test '));
+    context.after(() => fs.rmSync(outer, { recursive: true }));
+    fs.symlinkSync(PACKAGES, join(outer, 'node_modules'));
+    this.folder = join(outer, 'project');
     const copy = (from, to) => fs.cpSync(join(ROOT, from), join(this.folder, to), { recursive: true });
     if (fixture) copy(`fixtures/node/${fixture}`, '.');
     for (const name of fs.readdirSync(join(ROOT, 'hooks/node')).filter((name) => name.includes('.'))) {
@@ -40,7 +45,7 @@ class Project {
 
   /** Runs a program that must end with a status, and gives all that it printed. */
   run(status, [program, ...args]) {
-    const PATH = `${process.env.PATH}:${join(ROOT, 'node_modules/.bin')}`;
+    const PATH = `${process.env.PATH}:${join(PACKAGES, '.bin')}`;
     const env = {
       ...process.env,
       ...this.env,
@@ -90,4 +95,4 @@ function from(major, minor = 0) {
   return { skip: isOld && `needs Node ${major}.${minor}` };
 }
 
-module.exports = { POSITIVE, Project, ROOT, from, objectOf, story };
+module.exports = { PACKAGES, POSITIVE, Project, ROOT, from, objectOf, requireTool, story };
