@@ -8,7 +8,7 @@ use embee_spec::{Diagnostic, Span};
 use embee_state::Part;
 
 /// Where a name is written. Two instances of a module share their spans, and differ in their parts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Site {
     pub span: Span,
     pub part: Option<Part>,

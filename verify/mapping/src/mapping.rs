@@ -129,7 +129,7 @@ impl Mapping {
         build::build(&request, heap)
     }
 
-    fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<Plan>, Diagnostic> {
+    pub(crate) fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<Plan>, Diagnostic> {
         let shape = Plan::shape(&self.rules, heap, contract);
         if let Some(plan) = self.plans.read().unwrap_or_else(PoisonError::into_inner).get(&shape) {
             return Ok(plan.clone());

@@ -86,8 +86,14 @@ impl Base {
 
     /// The distinct objects `wanted`, each with its fields and the chosen items. [`Items::Moved`] come as a
     /// map from their indices. Any other object that they refer to is there too, but hollow, like those of
-    /// the skeleton. `None` if the reader refuses something in them.
-    pub fn excerpt(&self, skeleton: &Skeleton, when: When, wanted: &[(Slot, Items)]) -> Option<Excerpt> {
+    /// the skeleton. See [`Self::each_item`] for `held`. `None` if the reader refuses something in them.
+    pub fn excerpt(
+        &self,
+        skeleton: &Skeleton,
+        when: When,
+        wanted: &[(Slot, Items)],
+        held: &[Slot],
+    ) -> Option<Excerpt> {
         let mut heap = skeleton.heap.clone();
         let mut values = Values::new(&self.limits);
         values.store = std::mem::take(&mut heap.store);
@@ -117,7 +123,7 @@ impl Base {
                 (Form::Plain, _) => continue,
                 (_, Some(chosen)) => {
                     items_text.clear();
-                    self.write_items(slot, when, chosen, &mut items_text);
+                    self.write_items(slot, when, chosen, held, &mut items_text);
                     read(&items_text)?
                 }
                 (Form::Set, None) => Word::new(tag::SET, 0),

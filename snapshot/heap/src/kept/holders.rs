@@ -61,10 +61,6 @@ impl Holders {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.iter().next().is_none()
-    }
-
     /// A holder may come more than once.
     pub fn iter(&self) -> impl Iterator<Item = Slot> {
         let (few, many) = match self {

@@ -19,7 +19,7 @@ use foldhash::HashMap;
 
 pub use self::bases::{Bases, Forgotten, LazyBase};
 pub use self::excerpt::{Excerpt, Items, Skeleton};
-pub use self::holders::Holders;
+use self::holders::Holders;
 use self::reach::Reach;
 pub use self::reach::{Shape, Step};
 pub use self::records::{Form, LayoutIndex, Slot, When};
@@ -88,7 +88,11 @@ impl Base {
 
     /// From now on, each change also works out its [`Step`].
     pub fn track(&mut self) {
-        self.reach.get_or_insert_with(|| Reach::new(&self.records));
+        if self.reach.is_none() {
+            let reach = self.reach.insert(Reach::new(&self.records));
+            let mut slots = 0..self.records.slot_count() as Slot;
+            self.has_strays = slots.any(|slot| self.records.is_present(slot) && !reach.has(slot));
+        }
     }
 
     /// What the last change did to the state. `None` if that is not tracked, or does not tell the whole
@@ -140,15 +144,25 @@ impl Base {
         self.records.view(object, when).fields
     }
 
-    /// Visits the text of each chosen item, with its index. An item of a map is a key with its value.
+    /// Visits the text of each chosen item, and of each other that refers to one of the objects `held`.
+    /// An item of a map is a key with its value.
     pub fn each_item<'a>(
         &'a self,
         object: Slot,
         when: When,
         items: Items,
-        visit: impl FnMut(usize, &'a [u8]),
+        held: &[Slot],
+        mut visit: impl FnMut(&'a [u8]),
     ) {
-        self.records.each_item(object, when, items, visit);
+        self.records.each_chosen(object, when, items, held, |_, item| visit(item));
+    }
+
+    /// Whether the object's hollow copy, as an [`Excerpt`] has it, is of the same kind in both states.
+    pub fn has_same_outline(&self, object: Slot) -> bool {
+        let [before, after] =
+            [When::Before, When::After].map(|when| self.records.layout(self.layout(object, when)));
+        (before.form, &before.links, before.names.is_empty())
+            == (after.form, &after.links, after.names.is_empty())
     }
 
     /// Visits the objects that a text of this base refers to.

@@ -233,6 +233,12 @@ impl Records {
         layout != VACANT && !matches!(self.layout(layout).form, Form::Type { .. } | Form::Roots)
     }
 
+    /// Whether it is an object, or a type with an entry.
+    pub fn is_present(&self, slot: Slot) -> bool {
+        self.is_object(slot)
+            || matches!(self.layout(self.get(slot).layout).form, Form::Type { is_listed: true, .. })
+    }
+
     pub fn is_always_listed(&self, layout: LayoutIndex) -> bool {
         matches!(self.layout(layout).form, Form::Type { is_always: true, .. })
     }
@@ -290,27 +296,47 @@ impl Records {
         slot: Slot,
         when: When,
         chosen: Items,
+        visit: impl FnMut(usize, &'a [u8]),
+    ) {
+        self.each_chosen(slot, when, chosen, &[], visit);
+    }
+
+    /// Unless none are chosen, the items that refer to one of the objects `held` are chosen too.
+    pub fn each_chosen<'a>(
+        &'a self,
+        slot: Slot,
+        when: When,
+        chosen: Items,
+        held: &[Slot],
         mut visit: impl FnMut(usize, &'a [u8]),
     ) {
         let items = &self.get(slot).items;
         let splices = self.undo(slot).map_or(&[][..], |undo| &undo.splices);
-        // The items that both states have, from `next` on, stand at `index` on in the state before.
-        let (mut next, mut index) = (0, 0);
-        let mut run = |items: &'a [Box<[u8]>], first: usize| {
-            (first..).zip(items).for_each(|(index, item)| visit(index, item));
+        if chosen == Items::None || items.is_empty() && splices.is_empty() {
+            return;
+        }
+        let holds = |item: &[u8]| {
+            let mut is_held = false;
+            text::each_id(item, |key| is_held |= held.iter().any(|&slot| self.get(slot).key == key));
+            is_held
         };
-        let end = Splice { at: items.len(), inserted: 0, removed: Vec::new() };
+        let mut run = |items: &'a [Box<[u8]>], first: usize, all: bool| {
+            let indexed = (first..).zip(if all || !held.is_empty() { items } else { &[] });
+            indexed.filter(|(_, item)| all || holds(item)).for_each(|(index, item)| visit(index, item));
+        };
+        // The items that both states have, from `next` on, stand from `index` on in the state before.
+        let (mut next, mut index) = (0, 0);
         for place in 0..=splices.len() {
-            let Splice { at, inserted, .. } = *splices.get(place).unwrap_or(&end);
-            let removed = splices.get(place).map_or(&[][..], |splice| &splice.removed);
-            if chosen == Items::All || chosen == Items::Moved && next != index {
-                run(&items[next..at], if when == When::Before { index } else { next });
-            }
+            let (at, inserted, removed) = match splices.get(place) {
+                Some(splice) => (splice.at, splice.inserted, &splice.removed[..]),
+                None => (items.len(), 0, &[][..]),
+            };
+            let all = chosen == Items::All || chosen == Items::Moved && next != index;
+            run(&items[next..at], if when == When::Before { index } else { next }, all);
             index += at - next;
             match when {
-                _ if chosen == Items::None => {}
-                When::Before => run(removed, index),
-                When::After => run(&items[at..at + inserted], at),
+                When::Before => run(removed, index, true),
+                When::After => run(&items[at..at + inserted], at, true),
             }
             (next, index) = (at + inserted, index + removed.len());
         }

@@ -99,29 +99,32 @@ impl Base {
         write_start(&self.records.get(slot).key, layout, text::values(view.fields), out);
         if layout.form != Form::Plain {
             out.extend_from_slice(br#","value":"#);
-            self.write_items(slot, when, Items::All, out);
+            self.write_items(slot, when, Items::All, &[], out);
         }
         out.push(b'}');
     }
 
     /// [`Items::Moved`] are written as a map from their indices.
-    pub(super) fn write_items(&self, slot: Slot, when: When, chosen: Items, out: &mut Vec<u8>) {
+    pub(super) fn write_items(
+        &self,
+        slot: Slot,
+        when: When,
+        chosen: Items,
+        held: &[Slot],
+        out: &mut Vec<u8>,
+    ) {
         let form = if chosen == Items::Moved { Form::Map } else { self.form(slot, when) };
         let [opening, closing] = form.brackets();
         out.extend_from_slice(opening);
-        self.records.each_item(
-            slot,
-            when,
-            if form == Form::Opaque { Items::All } else { chosen },
-            |index, item| {
-                text::separate(out);
-                if chosen == Items::Moved {
-                    let _ = write!(out, "[{index},");
-                }
-                out.extend_from_slice(item);
-                out.extend((chosen == Items::Moved).then_some(b']'));
-            },
-        );
+        let chosen = if form == Form::Opaque { Items::All } else { chosen };
+        self.records.each_chosen(slot, when, chosen, held, |index, item| {
+            text::separate(out);
+            if chosen == Items::Moved {
+                let _ = write!(out, "[{index},");
+            }
+            out.extend_from_slice(item);
+            out.extend((chosen == Items::Moved).then_some(b']'));
+        });
         out.extend_from_slice(closing);
     }
 }

@@ -141,7 +141,7 @@ fn a_base_follows_its_model_through_garbage_and_cycles() {
             let ids = |slots: &[u32], when: When| -> BTreeSet<u64> {
                 let skeleton = base.skeleton(&step.shapes[when as usize]).unwrap();
                 let wanted: Vec<_> = slots.iter().map(|&slot| (slot, Items::All)).collect();
-                let excerpt = base.excerpt(&skeleton, when, &wanted).unwrap();
+                let excerpt = base.excerpt(&skeleton, when, &wanted, &[]).unwrap();
                 let number = |id| if let Id::Int(id) = id { id as u64 } else { panic!("{id}") };
                 excerpt.objects.iter().map(|&object| number(excerpt.heap.id(object))).collect()
             };

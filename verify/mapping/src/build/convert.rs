@@ -99,7 +99,7 @@ impl<'a> Pass<'a> {
 
 impl<'a> Converter<'a> {
     #[inline]
-    fn cell<'t>(&self, item: Item, target: &'t Target) -> Result<Value, Misfit<'t>> {
+    pub(super) fn cell<'t>(&self, item: Item, target: &'t Target) -> Result<Value, Misfit<'t>> {
         let reader = self.job.reader;
         let indexes = || target.keys.iter().map(|&key| &self.keys[key]);
         let keyed = || {

@@ -9,6 +9,7 @@ mod constants;
 mod convert;
 mod discover;
 mod equal;
+mod excerpt;
 mod expressions;
 mod fetch;
 mod keys;
@@ -30,7 +31,8 @@ use rayon::prelude::*;
 
 pub(crate) use census::Census;
 pub(crate) use constants::{Spelled, exact_spelling};
-pub(crate) use order::{SortKeys, set_order};
+pub(crate) use excerpt::{Atomic, Mark, Sink, map_owners};
+pub(crate) use order::{SortKeys, mixes_zones, set_order};
 pub(crate) use rows::{HeapStrings, Rows, scalar, set_of, strings_of};
 
 use self::convert::Converter;
@@ -54,20 +56,33 @@ pub(crate) struct Request<'a> {
     pub deadline: Deadline,
 }
 
+impl Request<'_> {
+    fn open(&self, heap: &Arc<Heap>) -> (Arc<Reader>, Option<Instance>) {
+        let mut reader = Reader::new(heap.clone(), self.plan.limits.lengths(heap));
+        reader.set_value_types(&self.plan.value_types);
+        let reader = Arc::new(reader);
+        let instance = self.plan.program.as_ref().map(|program| Instance::new(program, &reader));
+        (reader, instance)
+    }
+
+    fn job<'a>(&'a self, reader: &'a Reader, instance: Option<&'a Instance>) -> Job<'a> {
+        let (rules, plan) = (&**self.rules, &*self.plan);
+        let expressions = plan.program.as_ref().zip(instance).map(|(program, instance)| Expressions {
+            program,
+            instance,
+            session: program.planner.session(&instance.state, self.deadline),
+        });
+        let in_records = plan.uses.iter().filter(|used| instance.is_some_and(|it| it.has(used)));
+        let in_records =
+            in_records.filter(|used| !used.is_vouched).map(|used| Lookup::found(used.span, None));
+        Job { rules, plan, reader, expressions, lookups: Mutex::new(in_records.collect()) }
+    }
+}
+
 pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Diagnostic> {
     let (rules, plan) = (&**request.rules, &*request.plan);
-    let mut reader = Reader::new(heap.clone(), plan.limits.lengths(&heap));
-    reader.set_value_types(&plan.value_types);
-    let reader = Arc::new(reader);
-    let instance = plan.program.as_ref().map(|program| Instance::new(program, &reader));
-    let expressions = plan.program.as_ref().zip(instance.as_ref()).map(|(program, instance)| Expressions {
-        program,
-        instance,
-        session: program.planner.session(&instance.state, request.deadline),
-    });
-    let in_records = plan.uses.iter().filter(|used| instance.as_ref().is_some_and(|it| it.has(used)));
-    let in_records = in_records.filter(|used| !used.is_vouched).map(|used| Lookup::found(used.span, None));
-    let job = Job { rules, plan, reader: &reader, expressions, lookups: Mutex::new(in_records.collect()) };
+    let (reader, instance) = request.open(&heap);
+    let job = request.job(&reader, instance.as_ref());
     let mut notes = Notes::default();
 
     let given = job.supplies(request.contract)?;

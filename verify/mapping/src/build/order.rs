@@ -35,7 +35,7 @@ impl SortKeys {
 }
 
 /// A dump does not say in which order an enum declares its values, so those have no key.
-fn natural_key(census: &Census, item: Item) -> Option<Datum<'_>> {
+pub(super) fn natural_key(census: &Census, item: Item) -> Option<Datum<'_>> {
     (item.kind() != Some(WordKind::Enum))
         .then(|| with_times(census.reader.datum(item)))
         .filter(Datum::is_natural)
@@ -54,7 +54,7 @@ fn with_times(mut key: Datum<'_>) -> Datum<'_> {
 }
 
 /// Whether two keys first differ in a time with a zone and a time without.
-fn mixes_zones(a: &Datum<'_>, b: &Datum<'_>) -> bool {
+pub(crate) fn mixes_zones(a: &Datum<'_>, b: &Datum<'_>) -> bool {
     match (a, b) {
         (Datum::Instant(a), Datum::Instant(b)) => a.has_zone != b.has_zone,
         (Datum::Tuple(a), Datum::Tuple(b)) => {
@@ -66,7 +66,7 @@ fn mixes_zones(a: &Datum<'_>, b: &Datum<'_>) -> bool {
 
 impl<'a> Job<'a> {
     /// An enum with a number for its value sorts by that.
-    fn part_of_sort_key(&self, item: Item) -> Datum<'a> {
+    pub(super) fn part_of_sort_key(&self, item: Item) -> Datum<'a> {
         let value = item.as_dual().map(|dual| self.reader.second_reading(dual));
         with_times(self.part_of_key(value.filter(|value| value.as_text().is_none()).unwrap_or(item)))
     }

@@ -129,6 +129,20 @@ impl Member {
         self.slots[ty].0 != Stored::Nowhere
     }
 
+    /// The place of the instance field that the name means in this type.
+    pub fn place(&self, ty: TypeIndex) -> Option<usize> {
+        if let Stored::Field(place) = self.slots[ty].0 { Some(place) } else { None }
+    }
+
+    /// How the objects of the type have it, in words that mean the same in any heap. `None` if that
+    /// depends on more than the object itself, or on the type's other objects.
+    pub fn reading(&self, heap: &Heap, ty: TypeIndex) -> Option<String> {
+        let (stored, otherwise) = &self.slots[ty];
+        let is_own = matches!(stored, Stored::Field(_) | Stored::Nowhere)
+            && !matches!(otherwise, Otherwise::Spellings(_));
+        is_own.then(|| format!("{:?} {otherwise:?}", self.column(heap, ty).map(|(name, _)| name)))
+    }
+
     pub fn is_static(&self, ty: TypeIndex) -> bool {
         matches!(self.slots[ty].0, Stored::Static(_))
     }

@@ -7,6 +7,7 @@
 mod atoms;
 mod compile;
 mod instance;
+mod locality;
 mod probe;
 mod readings;
 mod scope;
@@ -20,6 +21,7 @@ use embee_state::Part;
 
 pub(crate) use compile::Compiler;
 pub(crate) use instance::Instance;
+pub(crate) use locality::Locality;
 pub(crate) use probe::{Probe, Step};
 
 use self::readings::Reading;
@@ -102,6 +104,8 @@ pub(crate) struct Query {
     pub is_path: bool,
     /// For `a + b` or `a - b` that is to give one number: the owners that have both operands, and the error if any has.
     pub set_arithmetic: Option<(ExprId, Diagnostic)>,
+    /// Present if it reads only what its owner leads to in a few steps.
+    pub locality: Option<Locality>,
     /// Mistakes with numbers that it makes if the set has several atoms.
     pub if_several: Vec<(embee_spec::SigId, Diagnostic)>,
 }

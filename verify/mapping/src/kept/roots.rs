@@ -1,0 +1,34 @@
+//! Whether a state depends on its roots, beyond the objects that they reach.
+
+use embee_heap::kept::{Base, When};
+
+use crate::rules::Rules;
+use crate::{Mapping, names};
+
+impl Mapping {
+    /// Whether the base's last change, which has left its objects as they were, has left the state so too.
+    ///
+    /// A getter's hit has another argument each time, and hardly any mapping looks at that.
+    pub fn ignores_roots_of(&self, base: &Base) -> bool {
+        let rules = &*self.rules;
+        let is_root = |name: &str| names::fits_member("Root", name);
+        let names_a_root = || {
+            rules.spec.sigs.iter().any(|sig| is_root(&sig.name))
+                || rules
+                    .lines()
+                    .any(|line| line.text.contains("raw/root") || line.names().any(|name| name == "Root"))
+        };
+        // An expression can find a container that is written in place, wherever it stands.
+        let is_seen =
+            |text: &[u8]| !rules.line_names.is_empty() && text.contains(&b'[') || has_line_name(rules, text);
+        base.has_same_roots()
+            || !names_a_root() && ![When::Before, When::After].iter().any(|&when| is_seen(base.roots(when)))
+    }
+}
+
+/// A name in an expression is read differently if some string spells it, since that may be a key.
+pub(super) fn has_line_name(rules: &Rules, text: &[u8]) -> bool {
+    let is_name =
+        |string: &[u8]| rules.line_names.binary_search_by(|name| name.as_bytes().cmp(string)).is_ok();
+    !rules.line_names.is_empty() && text.split(|&byte| byte == b'"').any(is_name)
+}
