@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use embee_heap::kept::ChangeError;
+use embee_session::Live;
 use serde::Serialize;
 
 use crate::{Error, Report, Review, Saved, Snapshot, Spec};
@@ -98,8 +100,14 @@ pub fn failure_text(report: &Report, saved: &Result<Saved, Error>) -> String {
     }
 }
 
-pub fn check_dumps(spec: &Spec, dumps: Vec<Vec<u8>>) -> Report {
-    spec.check_dumps(dumps)
+/// `live` must keep its dumps, and serve no other specification.
+pub fn check_lines(
+    spec: &Spec,
+    live: &mut Live,
+    lines: Vec<Vec<u8>>,
+    wants_report: bool,
+) -> Result<Report, ChangeError> {
+    spec.check_lines(live, lines, wants_report)
 }
 
 pub fn verdict_word(report: &Report) -> &'static str {

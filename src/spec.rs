@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use embee_heap::kept::{ChangeError, Role};
 use embee_heap::{Heap, Input, Limits, Source};
-use embee_session::{DumpOutcome, Feed, Session, Settings, Suite, Verifier};
+use embee_session::{DumpOutcome, Feed, Hit, Live, Session, Settings, Suite, Verifier};
 use embee_spec::{Diagnostic, Sources};
 use serde::Serialize;
 
@@ -173,7 +174,10 @@ impl Spec {
 
     /// Checks the text of one dump. Text that cannot be read gives the verdict [`crate::Verdict::Error`].
     pub fn check_dump(&self, dump: impl Into<Vec<u8>>) -> Report {
-        self.check_dumps(vec![dump.into()])
+        let (dump, mut session, mut outcomes) = (dump.into(), self.hook_session(), Vec::new());
+        let source = Source::from_bytes(IN_MEMORY, dump.clone(), Limits::default());
+        let _ = session.check(vec![Input::Source(source)], &mut outcomes);
+        self.report(session, outcomes, Dumps::Texts(vec![dump]))
     }
 
     /// Checks a file or a folder of dumps, as `embee check` does.
@@ -193,14 +197,26 @@ impl Spec {
         self.0.review()
     }
 
-    pub(crate) fn check_dumps(&self, dumps: Vec<Vec<u8>>) -> Report {
+    /// Each line is a dump, a base or a change.
+    pub(crate) fn check_lines(
+        &self,
+        live: &mut Live,
+        lines: Vec<Vec<u8>>,
+        wants_report: bool,
+    ) -> Result<Report, ChangeError> {
         let (mut session, mut outcomes) = (self.hook_session(), Vec::new());
+        // A failure saves all the dumps of its check.
+        let wants_details = wants_report || lines.len() > 1;
+        live.take_dumps();
         // One at a time: threads would cost more than these small checks.
-        let _ = dumps.iter().try_for_each(|dump| {
-            let source = Source::from_bytes(IN_MEMORY, dump.clone(), Limits::default());
-            session.check(vec![Input::Source(source)], &mut outcomes)
-        });
-        self.report(session, outcomes, Dumps::Texts(dumps))
+        for mut bytes in lines {
+            let role = Role::strip(&mut bytes)?;
+            let hit = Hit { name: IN_MEMORY.to_owned(), process: 0, role, bytes, forgotten: Vec::new() };
+            if session.check_hits(live, vec![hit], wants_details, &mut outcomes)?.is_break() {
+                break;
+            }
+        }
+        Ok(self.report(session, outcomes, Dumps::Texts(live.take_dumps())))
     }
 
     pub(crate) fn check_heaps(&self, heaps: Vec<Heap>) -> Report {

@@ -100,6 +100,30 @@ impl Coverage {
         }
     }
 
+    /// The probes that the next state would be asked about.
+    pub fn unreached(&self) -> Vec<usize> {
+        let is_asked = |probe: &Probe| !probe.is_reached() && self.is_exposed(probe);
+        (0..self.probes.len()).filter(|&index| is_asked(&self.probes[index])).collect()
+    }
+
+    /// The specification with a further fact for each of these probes, which says that it is not reached.
+    /// A state that conforms to that has nothing to add to the coverage.
+    pub fn forbidding(&self, probes: &[usize]) -> Spec {
+        let mut spec = Spec::clone(&self.engines.spec);
+        for probe in probes.iter().map(|&index| self.probes[index].formula) {
+            let (name, span) = ("a probe of coverage".to_owned(), spec[probe].span);
+            let formula = spec.add_expr(ExprKind::Not(probe), Sort::Formula, span);
+            spec.constraints.push(Constraint {
+                name,
+                kind: ConstraintKind::Fact,
+                formula,
+                every_step: false,
+                span,
+            });
+        }
+        spec
+    }
+
     /// The facts whose range was empty in every state, so that they could not fail.
     pub fn vacuous_facts(&self) -> Vec<Gap> {
         let is_vacuous = |probes: &[usize]| probes.iter().all(|&probe| !self.probes[probe].is_reached());

@@ -11,6 +11,7 @@ mod interrupt;
 mod json;
 mod options;
 mod output;
+mod pace;
 mod progress;
 mod reporter;
 mod searching;

@@ -11,22 +11,20 @@ const MAX_WAITING: usize = 256;
 /// A dump this large uses every core by itself, and two of them would double the memory.
 const MAX_WAITING_BYTES: u64 = 8 << 20;
 
-#[derive(Default)]
-struct Queue {
-    waiting: Vec<Input>,
+struct Queue<T> {
+    waiting: Vec<T>,
     bytes: u64,
     /// By the producer at the end of its input, or by the consumer when it leaves.
     closed: bool,
 }
 
-#[derive(Default)]
-struct Shared {
-    queue: Mutex<Queue>,
+struct Shared<T> {
+    queue: Mutex<Queue<T>>,
     changed: Condvar,
 }
 
-impl Shared {
-    fn wait_until(&self, ready: impl Fn(&Queue) -> bool) -> MutexGuard<'_, Queue> {
+impl<T> Shared<T> {
+    fn wait_until(&self, ready: impl Fn(&Queue<T>) -> bool) -> MutexGuard<'_, Queue<T>> {
         let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
         self.changed
             .wait_while(queue, |queue| !queue.closed && !ready(queue))
@@ -40,14 +38,14 @@ impl Shared {
 }
 
 /// Yields the inputs in their order, in groups.
-pub struct Feed {
-    shared: Arc<Shared>,
+pub struct Feed<T = Input> {
+    shared: Arc<Shared<T>>,
     producer: Option<thread::JoinHandle<()>>,
 }
 
-struct CloseOnDrop(Arc<Shared>);
+struct CloseOnDrop<T>(Arc<Shared<T>>);
 
-impl Drop for CloseOnDrop {
+impl<T> Drop for CloseOnDrop<T> {
     fn drop(&mut self) {
         self.0.close();
     }
@@ -55,12 +53,20 @@ impl Drop for CloseOnDrop {
 
 impl Feed {
     pub fn new(inputs: impl Iterator<Item = Input> + Send + 'static) -> Self {
-        let shared = Arc::new(Shared::default());
+        Self::sized(inputs, |input| if let Input::Source(source) = input { source.size() } else { 0 })
+    }
+}
+
+impl<T: Send + 'static> Feed<T> {
+    /// `size` gives the bytes that an input holds.
+    pub fn sized(inputs: impl Iterator<Item = T> + Send + 'static, size: fn(&T) -> u64) -> Self {
+        let queue = Mutex::new(Queue { waiting: Vec::new(), bytes: 0, closed: false });
+        let shared = Arc::new(Shared { queue, changed: Condvar::new() });
         let producer = CloseOnDrop(Arc::clone(&shared));
         let producer = thread::spawn(move || {
             for input in inputs {
-                let size = if let Input::Source(source) = &input { source.size() } else { 0 };
-                let has_room = |queue: &Queue| {
+                let size = size(&input);
+                let has_room = |queue: &Queue<T>| {
                     queue.waiting.is_empty()
                         || queue.waiting.len() < MAX_WAITING && queue.bytes + size <= MAX_WAITING_BYTES
                 };
@@ -70,17 +76,20 @@ impl Feed {
                 }
                 queue.bytes += size;
                 queue.waiting.push(input);
-                producer.0.changed.notify_all();
+                // The consumer waits only while there is nothing.
+                if queue.waiting.len() == 1 {
+                    producer.0.changed.notify_all();
+                }
             }
         });
         Self { shared, producer: Some(producer) }
     }
 }
 
-impl Iterator for Feed {
-    type Item = Vec<Input>;
+impl<T> Iterator for Feed<T> {
+    type Item = Vec<T>;
 
-    fn next(&mut self) -> Option<Vec<Input>> {
+    fn next(&mut self) -> Option<Vec<T>> {
         let mut queue = self.shared.wait_until(|queue| !queue.waiting.is_empty());
         let group = std::mem::take(&mut queue.waiting);
         queue.bytes = 0;
@@ -96,7 +105,7 @@ impl Iterator for Feed {
     }
 }
 
-impl Drop for Feed {
+impl<T> Drop for Feed<T> {
     /// The producer may be blocked on standard input, so it is told to stop and not waited for.
     fn drop(&mut self) {
         self.shared.close();

@@ -5,10 +5,12 @@
 //!   such as that no dump has a field. Commands that need states but no verdict use it alone.
 //! - A [`Session`] checks a series of states in order, with their contracts and temporal properties. Its
 //!   [`Summary`] has the verdict. No other crate can make a [`Verdict::Conforms`].
+//! - [`Live`] holds what a session needs to check a running program's hits at the cost of their changes.
 //! - A [`Suite`] collects what the many small sessions of a test suite have put to the test.
 
 mod explore;
 mod feed;
+mod live;
 mod ordered;
 mod outcome;
 mod pairs;
@@ -25,6 +27,7 @@ mod verifier;
 pub use embee_monitor::{Ending, Property, Status};
 pub use explore::{Evaluation, Explorer};
 pub use feed::Feed;
+pub use live::{Hit, Live, Routes};
 pub use outcome::{
     Account, Change, Changes, CheckedDump, DumpOutcome, Origin, ProgramEnd, Shard, Summary, Timing,
 };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use embee_engine::{Findings, Gap};
-use embee_heap::Heap;
+use embee_heap::Metadata;
 use embee_monitor::Property;
 use embee_spec::Diagnostics;
 
@@ -75,8 +75,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub(crate) fn of(heap: &Heap) -> Self {
-        let metadata = heap.metadata();
+    pub(crate) fn of(metadata: &Metadata) -> Self {
         Self {
             at: metadata.at.clone(),
             event: metadata.event.as_ref().map(|event| event.name().to_owned()),

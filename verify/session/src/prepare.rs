@@ -41,7 +41,7 @@ pub fn prepare(
     let content = read();
     outcome.timing.read = started.elapsed();
     if let Ok(Content::Heap(heap)) = &content {
-        (outcome.objects, outcome.origin) = (heap.object_count() as usize, Origin::of(heap));
+        (outcome.objects, outcome.origin) = (heap.object_count() as usize, Origin::of(heap.metadata()));
         if let Err(refusal) = verifier.require_checkable() {
             outcome.error = Some(refusal);
             return Prepared::Refused(outcome);

@@ -3,6 +3,8 @@
 //! Each dump is read, mapped and checked on any thread. What depends on earlier dumps is done afterwards,
 //! in their order. Memory does not grow with their number.
 
+mod hits;
+
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};

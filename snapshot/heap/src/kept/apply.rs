@@ -115,7 +115,9 @@ impl Base {
         };
         for undo in &records.undos {
             let record = records.get(undo.slot);
-            let is_map = records.layout(record.layout).form == Form::Map;
+            let form = records.layout(record.layout).form;
+            let is_map = form == Form::Map;
+            self.has_unread_items |= form == Form::Opaque && !record.items[0].contains(&b'[');
             inspect(&record.fields, false);
             records.each_item(undo.slot, When::After, Items::Edited, |_, item| inspect(item, is_map));
         }

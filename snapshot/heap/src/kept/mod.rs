@@ -61,6 +61,8 @@ pub struct Base {
     reach: Option<Reach>,
     /// Some value is one that the reader refuses, or a map with no id.
     has_odd_value: bool,
+    /// Some container's items are unknown. In a hook's dump, that puts more than the container in doubt.
+    has_unread_items: bool,
     /// The last whole dump had objects or types that its roots do not reach.
     has_strays: bool,
 }
@@ -77,6 +79,7 @@ impl Base {
             held: Vec::new(),
             reach: None,
             has_odd_value: false,
+            has_unread_items: false,
             has_strays: false,
         };
         base.replace(dump).map(|()| base)
@@ -99,6 +102,7 @@ impl Base {
     /// story: then only [`Self::dump`] does.
     pub fn step(&self) -> Option<&Step> {
         let is_plain = !self.has_odd_value && !self.has_strays && self.metadata.call.is_none();
+        let is_plain = is_plain && !(self.has_unread_items && self.metadata.event.is_none());
         self.reach.as_ref().filter(|_| is_plain).map(|reach| &reach.step)
     }
 

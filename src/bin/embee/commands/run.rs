@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
-use embee_capture::{Outcome, Run};
-
-use embee_heap::{Input, Limits, Source};
-use embee_session::{Feed, ProgramEnd};
+use embee_capture::{Dump, Outcome, Request, Run};
+use embee_session::{Feed, Hit, Live, ProgramEnd, Session};
 
 use crate::capturing::{self, CaptureOptions};
 use crate::checking::CheckingOptions;
 use crate::exit::{Exit, Failure};
 use crate::interrupt;
+use crate::pace::Pace;
+use crate::reporter::Reporter;
 
 /// Run a program, and check its states while it runs
 #[derive(clap::Args)]
@@ -40,12 +40,15 @@ impl Args {
         let verifier = self.checking.verifier(None)?;
         verifier.require_checkable_run()?;
         let request = self.capture.request(Some(verifier.mapping()), self.keep.as_deref())?;
+        let request = Request { yields_changes: true, ..request };
         let mut reporter = self.checking.reporter(&verifier, self.capture.account)?;
         let (mut session, started) = (verifier.session(), Instant::now());
         let (run, stop, _guard) = capturing::start(&request)?;
         let (ended, end) = mpsc::channel();
-        let dumps = Dumps { run: Some(run), limits: self.checking.limits.for_dumps(), started, ended };
-        let checked = reporter.check_all(&mut session, Feed::new(dumps), None);
+        let dumps = Dumps { run: Some(run), started, ended };
+        let live = Live::new(self.checking.limits.for_dumps());
+        let checked =
+            check_all(&mut session, live, Feed::sized(dumps, |hit| hit.bytes.len() as u64), &mut reporter);
         stop.stop();
         let end = end.recv();
         interrupt::wait_if_interrupted();
@@ -62,20 +65,42 @@ impl Args {
     }
 }
 
+/// Reports each hit as soon as it is checked. The program waits while the feed is full.
+fn check_all(
+    session: &mut Session<'_>,
+    mut live: Live,
+    feed: Feed<Hit>,
+    reporter: &mut Reporter,
+) -> Result<(), Failure> {
+    let (mut outcomes, mut pace) = (Vec::new(), Pace::start());
+    for hits in feed {
+        let flow = session.check_hits(&mut live, hits, false, &mut outcomes);
+        for outcome in outcomes.drain(..) {
+            pace.add(&outcome);
+            reporter.add(&outcome)?;
+        }
+        if flow.map_err(embee_capture::CaptureError::from)?.is_break() {
+            break;
+        }
+        pace.tell();
+    }
+    pace.finish(live.routes());
+    Ok(())
+}
+
 /// Sends the run's outcome when it is dropped, at the program's end or before.
 struct Dumps {
     run: Option<Run>,
-    limits: Limits,
     started: Instant,
     ended: Sender<(Outcome, Duration)>,
 }
 
 impl Iterator for Dumps {
-    type Item = Input;
+    type Item = Hit;
 
-    fn next(&mut self) -> Option<Input> {
-        let dump = self.run.as_mut()?.next()?;
-        Some(Input::Source(Source::from_bytes(dump.file.display().to_string(), dump.bytes, self.limits)))
+    fn next(&mut self) -> Option<Hit> {
+        let Dump { file, process, role, bytes, forgotten, .. } = self.run.as_mut()?.next()?;
+        Some(Hit { name: file.display().to_string(), process, role, bytes, forgotten })
     }
 }
 

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use embee::{__private, Report, Spec};
-use embee_heap::kept::{Bases, Forgotten, Role};
+use embee_heap::Limits;
+use embee_heap::kept::Forgotten;
+use embee_session::Live;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -57,10 +59,23 @@ struct Frame {
     dumps: Option<usize>,
 }
 
+/// What a handle stands for.
+struct Served {
+    spec: Spec,
+    live: Live,
+}
+
+impl Served {
+    /// `None` stands for all the bases.
+    fn forget(&mut self, bases: impl IntoIterator<Item = Option<u32>>) {
+        bases.into_iter().for_each(|base| self.live.forget(Forgotten { process: 0, base }));
+    }
+}
+
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let (mut lines, mut output) = (io::stdin().lock().split(b'\n'), io::stdout().lock());
-        let (mut specs, mut bases) = (Vec::new(), Bases::default());
+        let mut specs = Vec::new();
         let takes_changes = changes_mode()? != Changes::Off;
         while let Some(line) = lines.next().transpose()? {
             if line.trim_ascii().is_empty() {
@@ -73,13 +88,13 @@ impl Args {
                     Err(format!("the input ended after {} of {expected} dumps", dumps.len()))
                 }
                 Ok(Request::Load(request)) => load(request, &mut specs, takes_changes),
-                Ok(Request::Check(request)) => check(&request, dumps, &specs, &mut bases)
-                    .inspect_err(|_| bases.forget(Forgotten { process: request.handle as u64, base: None })),
-                Ok(Request::Forget { handle, bases: numbers }) => find(&specs, handle).map(|_| {
-                    forget(&mut bases, handle, &numbers);
+                Ok(Request::Check(request)) => find(&mut specs, request.handle)
+                    .and_then(|served| check(&request, dumps, served).inspect_err(|_| served.forget([None]))),
+                Ok(Request::Forget { handle, bases }) => find(&mut specs, handle).map(|served| {
+                    served.forget(bases.into_iter().map(Some));
                     json!({ "ok": true })
                 }),
-                Ok(Request::Review { handle }) => find(&specs, handle).map(review),
+                Ok(Request::Review { handle }) => find(&mut specs, handle).map(|served| review(&served.spec)),
                 Err(error) => Err(format!("not a request: {error}")),
             };
             let reply = reply.unwrap_or_else(|error| json!({ "ok": false, "error": error }));
@@ -91,7 +106,7 @@ impl Args {
     }
 }
 
-fn load(request: Load, specs: &mut Vec<Spec>, takes_changes: bool) -> Result<Value, String> {
+fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<Value, String> {
     let timeout = request
         .timeout
         .map(Duration::try_from_secs_f64)
@@ -121,12 +136,12 @@ fn load(request: Load, specs: &mut Vec<Spec>, takes_changes: bool) -> Result<Val
     let mut reply =
         json!({ "ok": true, "handle": specs.len(), "warnings": spec.warnings(), "capture": capture });
     reply["changes"] = takes_changes.into();
-    specs.push(spec);
+    specs.push(Served { spec, live: Live::new(Limits::default()).keeping_dumps() });
     Ok(reply)
 }
 
-fn find(specs: &[Spec], handle: usize) -> Result<&Spec, String> {
-    specs.get(handle).ok_or_else(|| format!("no specification has the handle {handle}"))
+fn find(specs: &mut [Served], handle: usize) -> Result<&mut Served, String> {
+    specs.get_mut(handle).ok_or_else(|| format!("no specification has the handle {handle}"))
 }
 
 fn review(spec: &Spec) -> Value {
@@ -138,19 +153,14 @@ fn review(spec: &Spec) -> Value {
     reply
 }
 
-fn forget(bases: &mut Bases, handle: usize, numbers: &[u32]) {
-    numbers.iter().for_each(|&base| bases.forget(Forgotten { process: handle as u64, base: Some(base) }));
-}
-
-fn check(request: &Check, dumps: Vec<Vec<u8>>, specs: &[Spec], bases: &mut Bases) -> Result<Value, String> {
-    let spec = find(specs, request.handle)?;
-    forget(bases, request.handle, &request.forget);
-    let whole = |mut line| bases.whole(request.handle as u64, Role::strip(&mut line)?, line);
-    let dumps =
-        dumps.into_iter().map(whole).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+fn check(request: &Check, dumps: Vec<Vec<u8>>, served: &mut Served) -> Result<Value, String> {
+    served.forget(request.forget.iter().copied().map(Some));
+    let Served { spec, live } = served;
     let report = match (&request.path, dumps.is_empty()) {
         (Some(path), true) => spec.check_path(path),
-        (None, false) => __private::check_dumps(spec, dumps),
+        (None, false) => {
+            __private::check_lines(spec, live, dumps, request.report).map_err(|error| error.to_string())?
+        }
         _ => return Err("a check needs either `dumps`, at least 1, or a `path`".to_owned()),
     };
     let mut reply = json!({ "ok": true, "verdict": __private::verdict_word(&report) });

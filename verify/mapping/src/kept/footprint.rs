@@ -175,7 +175,7 @@ impl<'a> Walk<'a> {
         match &layouts.plan.fields[field.index()] {
             Some(Source::This) => self.container(owner, targets, is_steady),
             Some(Source::Expression(query)) => {
-                let locality = query.locality.as_ref().ok_or(Lost::TYPES)?;
+                let locality = query.locality.as_deref().ok_or(Lost::TYPES)?;
                 self.steps(owner, locality, locality.steps, targets.len())
             }
             Some(Source::Member(member)) => match layout.place(member) {

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use super::Lost;
 use super::roots::has_line_name;
-use crate::plan::{Family, Member, Plan, SigSource, Source};
+use crate::plan::{Family, Member, Merging, Plan, SigSource, Source};
 use crate::raw::Locality;
 use crate::reader::is_record;
 use crate::rules::Rules;
@@ -145,6 +145,7 @@ fn require_locality(rules: &Rules, plan: &Plan, heap: &Heap) -> Result<(), Lost>
     let refuse = |is_so: bool, reason| if is_so { Err(Lost(reason)) } else { Ok(()) };
     let has_tables = !rules.keys.is_empty() || !rules.equals.is_empty() || !rules.lengths.is_empty();
     refuse(has_tables, "the mapping has [key], [equal] or [length]")?;
+    refuse(plan.families.iter().any(|family| family.merging == Merging::WithCopies), Lost::BY_VALUE.0)?;
     refuse(heap.types().iter().any(|ty| !ty.pointers().is_empty()), "the program has raw pointers")?;
     refuse(!plan.orders.iter().flatten().all(|source| matches!(source, Source::Member(_))), Lost::ORDER.0)?;
     for (sig, source) in spec.sig_ids().zip(&plan.sigs) {
@@ -204,7 +205,7 @@ impl Digest {
                 Some(Source::Member(member)) => members.push((Some(field.owner), member)),
                 Some(Source::Expression(query)) => {
                     let Locality { members: read, tests: made, reads_items, steps } =
-                        query.locality.as_ref().ok_or(Lost::TYPES)?;
+                        query.locality.as_deref().ok_or(Lost::TYPES)?;
                     let _ = write!(common, "{reads_items} {steps} {};", made.len());
                     members.extend(read.iter().map(|member| (None, member)));
                     tests.extend(made);

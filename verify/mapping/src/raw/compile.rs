@@ -278,7 +278,7 @@ impl<'a> Compiler<'a> {
             matches!(self.spec[node].kind, ExprKind::Var(_) | ExprKind::Binary(BinaryOp::Join, ..))
                 || matches!(self.meaning(node), Some(Meaning::Member(_)))
         });
-        let locality = this.and_then(|_| self.locality(parsed.expr));
+        let locality = this.and_then(|_| self.locality(parsed.expr)).map(Box::new);
         let (as_times, known) = (self.has_times(parsed.expr), self.meanings.len());
         let value = self.read_operands(parsed.expr, as_times);
         reads_freely.extend(self.meanings[known..].iter().map(|&(part, _)| part));
@@ -289,7 +289,17 @@ impl<'a> Compiler<'a> {
         let value = self.read_result(value, Reading::Both, columns);
         let value = self.as_relation(value);
         let expr = owner.map_or(value, |owner| self.for_all(owner, value));
-        Ok(Query { expr, probes, reads_freely, roots, asks_owner, is_path, locality, set_arithmetic: None, if_several })
+        Ok(Query {
+            expr,
+            probes,
+            reads_freely,
+            roots,
+            asks_owner,
+            is_path,
+            locality,
+            set_arithmetic: None,
+            if_several,
+        })
     }
 
     fn has_times(&self, expr: ExprId) -> bool {

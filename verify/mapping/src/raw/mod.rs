@@ -105,7 +105,7 @@ pub(crate) struct Query {
     /// For `a + b` or `a - b` that is to give one number: the owners that have both operands, and the error if any has.
     pub set_arithmetic: Option<(ExprId, Diagnostic)>,
     /// Present if it reads only what its owner leads to in a few steps.
-    pub locality: Option<Locality>,
+    pub locality: Option<Box<Locality>>,
     /// Mistakes with numbers that it makes if the set has several atoms.
     pub if_several: Vec<(embee_spec::SigId, Diagnostic)>,
 }

@@ -24,11 +24,14 @@ pub struct LastConforming {
 }
 
 impl LastConforming {
+    pub fn set(&mut self, file: String, heap: Arc<Heap>) {
+        *self = Self { dump: Some((file, heap)), compared: Vec::new() };
+    }
+
     pub fn compare(&mut self, mapping: &Mapping, outcome: &mut DumpOutcome, mapped: &Mapped) {
         let violations = &outcome.findings.violations;
         if outcome.verdict().conforms() {
-            *self =
-                Self { dump: Some((outcome.file.clone(), Arc::clone(&mapped.heap))), compared: Vec::new() };
+            self.set(outcome.file.clone(), Arc::clone(&mapped.heap));
         } else if let Some((file, heap)) = &self.dump
             && violations.iter().any(|found| !self.compared.contains(&found.constraint))
         {
