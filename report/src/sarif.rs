@@ -21,7 +21,20 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
     let errors = tally.errors.iter().map(|group| format!("{}: {}", group.extent(), group.first));
     let errors = errors.chain(words::run_failures(summary)).map(|text| ("error", text));
     let account = account_lines(&summary.account, false).into_iter().map(|text| ("note", text));
-    let notification = |(level, text): (&str, String)| json!({ "level": level, "message": message(&text) });
+    let rules = rules.iter().map(|id| json!({ "id": id })).collect();
+    let invocation = json!({
+        "executionSuccessful": summary.verdict() != Verdict::Error,
+        "toolExecutionNotifications": errors.chain(account).map(notification).collect::<Vec<_>>(),
+    });
+    write_log(rules, invocation, results, out)
+}
+
+pub fn write_log(
+    rules: Vec<Value>,
+    invocation: Value,
+    results: Vec<Value>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let log = json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -29,12 +42,9 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
             "tool": { "driver": {
                 "name": "Embee",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": rules.iter().map(|id| json!({ "id": id })).collect::<Vec<_>>(),
+                "rules": rules,
             }},
-            "invocations": [{
-                "executionSuccessful": summary.verdict() != Verdict::Error,
-                "toolExecutionNotifications": errors.chain(account).map(notification).collect::<Vec<_>>(),
-            }],
+            "invocations": [invocation],
             "columnKind": "unicodeCodePoints",
             "results": results,
         }],
@@ -79,12 +89,16 @@ fn results(sources: &Sources, tally: &Tally, summary: &Summary) -> Vec<Value> {
     violations.chain(undecided).chain(gaps).collect()
 }
 
+pub fn notification((level, text): (&str, String)) -> Value {
+    json!({ "level": level, "message": message(&text) })
+}
+
 /// In SARIF's plain text, braces mark placeholders and `[text](target)` is a link.
-fn message(text: &str) -> Value {
+pub fn message(text: &str) -> Value {
     json!({ "text": printable_lines(text).replace('{', "{{").replace('}', "}}").replace("](", "\\](") })
 }
 
-fn location(span: Span, sources: &Sources) -> Value {
+pub fn location(span: Span, sources: &Sources) -> Value {
     let (start, end) = (sources.position(span), sources.position(Span { start: span.end, ..span }));
     json!({ "physicalLocation": {
         "artifactLocation": { "uri": uri(&start.file) },

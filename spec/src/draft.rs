@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use crate::check::Checker;
-use crate::modules::{Unsaved, load_modules, read_source};
+use crate::modules::{ROOT, Unsaved, load_modules, read_source};
 use crate::syntax::{self, Salvage};
-use crate::{Diagnostic, Span, Spec};
+use crate::{Diagnostic, Sources, Span, Spec};
 
 /// Unless `errors` is empty, `spec` serves only to answer questions about names. No engine may read it.
 #[derive(Default)]
@@ -39,9 +39,15 @@ impl Draft {
     }
 
     fn read(&mut self, root: Span, unsaved: Unsaved<'_>) {
-        let Salvage { module, errors, skipped } = syntax::salvage_module(&self.spec.sources, root.file);
-        (self.errors, self.skipped) = (errors, skipped);
-        let mut errors = match load_modules(&mut self.spec.sources, root.file, module, unsaved) {
+        let mut salvage = |sources: &Sources, file| {
+            let Salvage { module, errors, skipped } = syntax::salvage_module(sources, file);
+            self.skipped.extend(skipped);
+            self.errors.extend(errors);
+            module
+        };
+        let module = salvage(&self.spec.sources, root.file);
+        let parse = &mut |sources: &Sources, file| Ok(salvage(sources, file));
+        let mut errors = match load_modules(&mut self.spec.sources, root.file, module, unsaved, parse) {
             Ok(modules) => {
                 let mut names = std::mem::take(&mut self.spec.names);
                 names.modules = modules;
@@ -70,7 +76,15 @@ impl Draft {
         self.skipped.iter().any(|skipped| skipped.contains(span))
     }
 
-    pub(crate) fn skipped_text_has(&self, name: &str) -> bool {
+    /// Whether it is a module for others to open, whose users are elsewhere.
+    pub fn is_library(&self) -> bool {
+        let modules = &self.spec.names.modules;
+        let Some(root) = modules.ids().contains(&ROOT).then(|| &modules[ROOT].syntax) else { return false };
+        !root.params.is_empty() || root.name.is_some() && root.facts.is_empty() && root.commands.is_empty()
+    }
+
+    /// Whether a paragraph with a syntax error has this name, and so may declare or use it.
+    pub fn skipped_text_has(&self, name: &str) -> bool {
         let mut tokens =
             self.skipped.iter().flat_map(|&skipped| syntax::tokens(self.spec.sources.text(skipped)));
         tokens.any(|token| token.text == name && token.is_name())

@@ -43,11 +43,17 @@ pub fn load_str(name: &str, text: &str) -> Result<Spec, Diagnostics> {
     Ok(spec)
 }
 
+/// Why the text at a span is not an expression, whatever its names mean.
+pub fn syntax_error(sources: &Sources, span: Span) -> Option<Diagnostic> {
+    syntax::parse_expr(sources, span).err()
+}
+
 impl Spec {
     fn load_root(&mut self, name: &str, text: &str, builtin: bool) -> Result<(), Diagnostics> {
         let root = self.add_source(name, text, builtin)?.file;
-        let modules = syntax::parse_module(&self.sources, root)
-            .and_then(|syntax| load_modules(&mut self.sources, root, syntax, &|_| None));
+        let modules = syntax::parse_module(&self.sources, root).and_then(|syntax| {
+            load_modules(&mut self.sources, root, syntax, &|_| None, &mut syntax::parse_module)
+        });
         self.names.modules = modules.map_err(|errors| self.failure(errors))?;
         self.with_checker(None, |checker| {
             checker.check_modules();

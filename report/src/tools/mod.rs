@@ -2,5 +2,6 @@
 
 pub mod diff;
 pub mod infer;
+pub mod lint;
 pub mod map;
 pub mod repair;

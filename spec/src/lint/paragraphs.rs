@@ -7,9 +7,7 @@ use crate::{Diagnostic, Draft, ExprId, ExprKind, FuncId, Sort, Span, Spec, Symbo
 
 pub fn unused_predicates(draft: &Draft, symbols: &Symbols, used: &[FuncId]) -> Vec<Diagnostic> {
     let (spec, root) = (&draft.spec, &draft.spec.names.modules[ROOT]);
-    // A module for others to open has its users elsewhere.
-    let states_nothing = root.syntax.facts.is_empty() && root.syntax.commands.is_empty() && used.is_empty();
-    if !root.syntax.params.is_empty() || root.syntax.name.is_some() && states_nothing {
+    if draft.is_library() && used.is_empty() {
         return Vec::new();
     }
     let predicates =

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{INTEGER, Module, ModuleId, Modules, Opened, ROOT, bare, library, link};
-use crate::syntax::{self, ast};
+use crate::syntax::ast;
 use crate::{Diagnostic, FileId, SourceFile, Sources, Span, decode_text, limits};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -20,9 +20,13 @@ enum Origin {
 /// Gives the text of a file that an editor has open, which counts in place of what is on disk.
 pub type Unsaved<'a> = &'a dyn Fn(&Path) -> Option<String>;
 
+/// Parses an opened module. A draft's parser keeps what it can of a faulty one.
+pub type Parser<'a> = &'a mut dyn FnMut(&Sources, FileId) -> Result<ast::Module, Vec<Diagnostic>>;
+
 struct Loader<'a> {
     sources: &'a mut Sources,
     unsaved: Unsaved<'a>,
+    parse: Parser<'a>,
     modules: Vec<Module>,
     /// The first module made from each file; `None` if the file is faulty.
     first_use: HashMap<Origin, Option<ModuleId>>,
@@ -51,12 +55,20 @@ pub fn load_modules(
     root: FileId,
     mut syntax: ast::Module,
     unsaved: Unsaved<'_>,
+    parse: Parser<'_>,
 ) -> Result<Modules, Vec<Diagnostic>> {
     params_as_sigs(&mut syntax);
     let origin = on_disk(Path::new(&sources.file(root).name));
     let first_use = HashMap::from_iter([(origin, Some(ROOT))]);
-    let mut loader =
-        Loader { sources, unsaved, modules: Vec::new(), first_use, opening: Vec::new(), errors: Vec::new() };
+    let mut loader = Loader {
+        sources,
+        unsaved,
+        parse,
+        modules: Vec::new(),
+        first_use,
+        opening: Vec::new(),
+        errors: Vec::new(),
+    };
     loader.instantiate(Arc::new(syntax), root, None);
     loader.modules[ROOT].args = Some(Vec::new());
     if loader.errors.is_empty() { link::link(Modules { all: loader.modules }) } else { Err(loader.errors) }
@@ -177,8 +189,7 @@ impl Loader<'_> {
             },
         };
         let file = self.sources.add(source);
-        let syntax =
-            syntax::parse_module(self.sources, file).map_err(|errors| self.errors.extend(errors)).ok();
+        let syntax = (self.parse)(self.sources, file).map_err(|errors| self.errors.extend(errors)).ok();
         self.first_use.insert(origin, syntax.is_some().then_some(self.modules.len()));
         Ok(syntax.map(|syntax| self.instantiate(Arc::new(syntax), file, library)))
     }

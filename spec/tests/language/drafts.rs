@@ -38,6 +38,17 @@ fn what_a_broken_paragraph_declares_or_uses_is_not_blamed() {
 }
 
 #[test]
+fn a_syntax_error_in_an_opened_module_hides_nothing_in_the_root() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("parts.als"), "").unwrap();
+    let root = folder.path().join("model.als").display().to_string();
+    let unsaved = |_: &std::path::Path| Some("sig N { k: Int }\npred p { N. }".to_owned());
+    let draft = Draft::of_text(&root, "open parts fact { p and some N.kk }", &unsaved);
+    let places = draft.errors.iter().map(|error| draft.spec.sources.text(error.span().unwrap()));
+    assert_eq!(places.collect::<Vec<_>>(), ["}", "kk"]);
+}
+
+#[test]
 fn each_name_leads_to_its_declaration() {
     let text = "open util/ordering[B] as o
         sig A { f: B } sig B { f: A } { f = this.@f } sig C extends A {}

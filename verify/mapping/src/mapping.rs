@@ -68,6 +68,13 @@ impl Mapping {
         &self.rules.contracts
     }
 
+    /// The faults that no heap could mend. Other lines may be odd names of the program, such as `max-age`.
+    pub fn syntax_errors(&self) -> Vec<Diagnostic> {
+        let is_expression = |path: &str| path.starts_with("this.") || path.contains("raw/");
+        let expressions = self.rules.lines().filter(|line| line.paths().any(is_expression));
+        expressions.filter_map(|line| embee_spec::syntax_error(self.sources(), line.span)).collect()
+    }
+
     pub fn hints(&self) -> Hints {
         Hints::new(&self.rules)
     }

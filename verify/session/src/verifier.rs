@@ -140,6 +140,11 @@ impl Verifier {
         self.refuse(self.run_rules.iter().flat_map(|rules| rules.unchecked_at(1)))
     }
 
+    /// The refusals that say only that too little would be checked. Other options or inputs may avoid them.
+    pub fn too_little_checked(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.unchecked.iter().chain(self.run_rules.iter().flat_map(|rules| &rules.first_state_only))
+    }
+
     /// Fails if there are any errors. Their places are in the specification or the mapping.
     pub(crate) fn refuse(&self, errors: impl IntoIterator<Item = Diagnostic>) -> Result<(), Diagnostics> {
         let errors: Vec<_> = errors.into_iter().collect();

@@ -8,6 +8,8 @@ mod equiv;
 mod eval;
 mod generate;
 mod infer;
+mod lint;
+mod lsp;
 mod man;
 mod map;
 mod merge;
@@ -25,6 +27,7 @@ use crate::exit::{Exit, Failure};
 pub enum Command {
     Check(check::Args),
     Run(run::Args),
+    Lint(lint::Args),
     Map(map::Args),
     Capture(capture::Args),
     Eval(eval::Args),
@@ -39,6 +42,7 @@ pub enum Command {
     Merge(merge::Args),
     Perf(perf::Args),
     Serve(serve::Args),
+    Lsp(lsp::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -48,6 +52,7 @@ impl Command {
         match self {
             Self::Check(args) => args.run(),
             Self::Run(args) => args.run(),
+            Self::Lint(args) => args.run(),
             Self::Map(args) => args.run(),
             Self::Capture(args) => args.run(),
             Self::Eval(args) => args.run(),
@@ -62,6 +67,7 @@ impl Command {
             Self::Merge(args) => args.run(),
             Self::Perf(args) => args.run(),
             Self::Serve(args) => args.run(),
+            Self::Lsp(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Man(args) => args.run(),
         }

@@ -1,0 +1,2 @@
+vim.filetype.add({ extension = { als = 'alloy' } })
+vim.lsp.enable('embee')
