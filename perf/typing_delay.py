@@ -16,7 +16,9 @@ TYPED = "\nfact { all x: univ | some x.iden }\n"
 
 class Server:
     def __init__(self, program: str) -> None:
-        self.process = subprocess.Popen([program, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            [program, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
 
     def send(self, method: str, params: object, **more: int) -> None:
         assert self.process.stdin
@@ -57,8 +59,15 @@ def main() -> None:
     for version in range(1, options.edits + 1):
         # In turn: a sound text, a fact that is partly typed, and a character lost somewhere.
         lost = choices.randrange(len(text))
-        texts = [text + TYPED, text + TYPED[: choices.randrange(len(TYPED))], text[:lost] + text[lost + 1 :]]
-        change = {"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"text": texts[version % 3]}]}
+        texts = [
+            text + TYPED,
+            text + TYPED[: choices.randrange(len(TYPED))],
+            text[:lost] + text[lost + 1 :],
+        ]
+        change = {
+            "textDocument": {"uri": uri, "version": version},
+            "contentChanges": [{"text": texts[version % 3]}],
+        }
         used, started = server.processor_ms(), time.perf_counter()
         server.send("textDocument/didChange", change)
         server.await_diagnostics(version)

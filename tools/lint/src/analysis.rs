@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use embee_mapping::Mapping;
 use embee_session::Verifier;
-use embee_spec::{ConstraintKind, Diagnostic, Diagnostics, Draft, FuncId, Lint, Severity, Symbols, Unsaved};
+use embee_spec::{
+    ConstraintKind, Diagnostic, Diagnostics, Draft, FuncId, Lint, Severity, Spec, Symbols, Unsaved,
+};
 
 use crate::{Usage, canonical};
 
@@ -31,8 +33,19 @@ impl Analysis {
         let (mut verifiers, mut findings, mut raised) = (Vec::new(), Vec::new(), Vec::new());
         // A usage that does not load may name any predicate.
         let mut used = draft.is_typed.then(Vec::new);
-        for (index, usage) in usages.iter().enumerate().filter(|_| draft.is_typed) {
-            match verifier(&draft, usage, unsaved) {
+        for (index, usage) in usages.iter().enumerate() {
+            let mapping = |spec| mapping(spec, usage, unsaved);
+            let loaded = if draft.is_typed {
+                Verifier::with_mapping(draft.spec.clone(), mapping, usage.settings.clone())
+            } else if draft.spec.funcs.is_empty() {
+                // Not even the built-in functions are there, so loading stopped among the declarations.
+                continue;
+            } else {
+                // No verifier may read faulty formulas, but a mapping needs only the declarations.
+                let Err(errors) = mapping(Arc::new(draft.spec.clone())) else { continue };
+                Err(errors)
+            };
+            match loaded {
                 Ok(verifier) => {
                     used.iter_mut().for_each(|used| used.extend(named_predicates(&verifier)));
                     let errors = refusals(&verifier);
@@ -72,13 +85,12 @@ impl Analysis {
     }
 }
 
-fn verifier(draft: &Draft, usage: &Usage, unsaved: Unsaved<'_>) -> Result<Verifier, Diagnostics> {
+fn mapping(spec: Arc<Spec>, usage: &Usage, unsaved: Unsaved<'_>) -> Result<Mapping, Diagnostics> {
     let file = usage.settings.mapping.as_deref();
-    let mapping = |spec| match file.and_then(|file| Some((file, unsaved(file)?))) {
+    match file.and_then(|file| Some((file, unsaved(file)?))) {
         Some((file, text)) => Mapping::parse(spec, &file.display().to_string(), &text),
         None => Mapping::load(spec, file),
-    };
-    Verifier::with_mapping(draft.spec.clone(), mapping, usage.settings.clone())
+    }
 }
 
 /// The predicates that a contract or `--pred` names.
