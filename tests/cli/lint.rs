@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Scratch, embee};
+use crate::support::{Scratch, embee, root};
 
 const STACK: &str = "sig Stack { var size: Int }
 pred push[s: Stack] { s.size' = plus[s.size, 1] }
@@ -78,5 +78,19 @@ fn a_missing_file_is_an_error_and_no_input_is_replaced() {
     assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], false);
     for input in ["a.als", "a.toml"] {
         scratch.embee(&["lint", "a.als", "--output", input]).exits(2).says("is an input");
+    }
+}
+
+#[test]
+fn the_manual_lists_every_lint_and_its_recipes_are_the_tested_ones() {
+    let read = |file: &str| std::fs::read_to_string(root().join(file)).unwrap();
+    for lint in embee_spec::Lint::all() {
+        assert!(read("docs/lint.md").contains(&format!("| `{}` |", lint.name())), "{}", lint.name());
+    }
+    let specs = ["fixtures/recipes/shop.als", "fixtures/recipes/history.als"];
+    embee(&["lint", specs[0], specs[1]]).exits(0);
+    let (page, tested) = (read("docs/recipes.md"), specs.map(read).concat());
+    for block in page.split("```alloy\n").skip(1) {
+        assert!(tested.contains(block.split("```").next().unwrap()), "{block}");
     }
 }

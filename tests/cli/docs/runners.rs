@@ -117,7 +117,10 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         "mvn install:install-file -Dfile=embee.jar -DpomFile=pom.xml",
         In("scripts/package", "mvn install:install-file -Dfile=embee.jar -DpomFile=pom.xml"),
     ),
+    ("npm ci", OnDemand),
+    ("npm run package", OnDemand),
     // Benchmarks.
+    ("perf/typing_delay.py SPEC", In("tests/cli/editors.rs", "perf/typing_delay.py")),
     (
         "embee perf --large --sizes 100000,1000000 --repeats 3 --contestants perf/contestants/contestants.toml",
         Here {
