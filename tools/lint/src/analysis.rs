@@ -64,6 +64,8 @@ impl Analysis {
                 }
             }
         }
+        raised.sort_by_key(Diagnostic::span);
+        raised.dedup_by_key(|warning| warning.span());
         let mut items = draft.errors.clone();
         items.extend(draft.lints(&symbols, used.as_deref(), raised));
         findings.insert(0, Diagnostics { sources: sources.clone(), items });
@@ -106,15 +108,17 @@ fn named_predicates(verifier: &Verifier) -> impl Iterator<Item = FuncId> {
 /// What a check would refuse, whatever its options and its states.
 fn refusals(verifier: &Verifier) -> Diagnostics {
     let mut items = verifier.require_checkable_run().err().map(|errors| errors.items).unwrap_or_default();
-    items.retain(|error| verifier.too_little_checked().all(|avoidable| avoidable != error));
+    items.retain(|error| verifier.too_little_checked().all(|avoidable| avoidable != *error));
     items.extend(verifier.mapping().syntax_errors());
     Diagnostics { sources: verifier.mapping().sources().clone(), items }
 }
 
 /// It is only a warning here, since the model may be meant for `embee solve`, or be checked with `--pred`.
-fn as_lint(refusal: &Diagnostic) -> Diagnostic {
-    let warning = Diagnostic { severity: Severity::Warning, lint: Some(Lint::Unchecked), ..refusal.clone() };
-    warning.help("as it stands, `embee check` and `embee run` refuse this")
+fn as_lint(mut found: Diagnostic) -> Diagnostic {
+    if found.severity == Severity::Error {
+        found = found.help("as it stands, `embee check` and `embee run` refuse this");
+    }
+    Diagnostic { severity: Severity::Warning, lint: Some(Lint::Unchecked), ..found }
 }
 
 /// Whether the name that the error misses, which it quotes last, is one that a paragraph with a syntax error may declare.

@@ -149,7 +149,7 @@ impl Job {
         groups.extend([findings, summary.errors, summary.warnings]);
         // The analysis has these as lints, which a comment may have silenced.
         for group in &mut groups {
-            group.items.retain(|item| verifier.too_little_checked().all(|refusal| refusal != item));
+            group.items.retain(|item| verifier.too_little_checked().all(|refusal| refusal != *item));
         }
         groups
     }

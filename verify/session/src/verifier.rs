@@ -140,9 +140,11 @@ impl Verifier {
         self.refuse(self.run_rules.iter().flat_map(|rules| rules.unchecked_at(1)))
     }
 
-    /// The refusals that say only that too little would be checked. Other options or inputs may avoid them.
-    pub fn too_little_checked(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.unchecked.iter().chain(self.run_rules.iter().flat_map(|rules| &rules.first_state_only))
+    /// The refusals and warnings that say only that too little would be checked. Other options or inputs may
+    /// avoid them.
+    pub fn too_little_checked(&self) -> impl Iterator<Item = Diagnostic> {
+        let of_long_runs = self.run_rules.iter().flat_map(|rules| rules.unchecked_at(usize::MAX));
+        self.unchecked.iter().chain(&self.warnings).cloned().chain(of_long_runs)
     }
 
     /// Fails if there are any errors. Their places are in the specification or the mapping.
