@@ -3,7 +3,7 @@
 'use strict';
 
 const { isProxy } = require('node:util').types;
-const { Inspector } = require('./agent/inspector.js');
+const { Inspector, hasInspector } = require('./agent/inspector.js');
 const { declarationOf } = require('./agent/shapes.js');
 const { Lines } = require('./agent/source-maps.js');
 const { isNative } = require('./agent/values.js');
@@ -123,7 +123,7 @@ function setBreakpoints(session, constructor) {
  * @returns {boolean} Whether that is possible.
  */
 function listen(constructor, listener) {
-  if (isNative(constructor) || !process.features.inspector) return false;
+  if (isNative(constructor) || !hasInspector()) return false;
   if (!inspector) {
     inspector = new Inspector();
     inspector.ask('Debugger.enable');

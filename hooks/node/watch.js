@@ -3,6 +3,7 @@
 'use strict';
 
 const { liveHeirs } = require('./agent/hidden.js');
+const { hasInspector } = require('./agent/inspector.js');
 const { unproxied } = require('./agent/proxies.js');
 const { constructorOf, declarationOf, ownName, prototypesOf } = require('./agent/shapes.js');
 const { typedNames } = require('./agent/targets.js');
@@ -150,7 +151,7 @@ class Watch {
     }
     // Only the heap knows a class's subclasses, and the instances whose arrow methods exist already.
     for (const { prototype } of classes) {
-      for (const heir of [prototype, ...(process.features.inspector ? liveHeirs(prototype) : [])])
+      for (const heir of [prototype, ...(hasInspector() ? liveHeirs(prototype) : [])])
         this.#meet(heir);
     }
     const { unwatchable } = this.account;

@@ -18,7 +18,37 @@ function assertSourceLines(dumps) {
   assert.deepEqual(Object.keys(dumps[1].roots), ['this', 'sku', 'qty', 'line']);
 }
 
+/** Tests in which a bag is made, changed after an `await`, and left changed for the last look. */
+const TITLED = `class Bag { size = 0; add() {} }
+  const outside = new Bag();
+  describe("bags", () => {
+    test("first", async () => { await new Promise((done) => setTimeout(done)); outside.add(); outside.size = 1; });
+    test("second", () => { new Bag(); });
+  });`;
+
+function assertTitles(dumps, separator) {
+  const [first, second] = [`bags${separator}first`, `bags${separator}second`];
+  assert.deepEqual(
+    dumps.map((dump) => dump.test),
+    [undefined, first, second, first],
+  );
+}
+
+test('dumps name their test under node:test', (context) => {
+  const files = { 'main.js': `const { describe, test } = require('node:test'); ${TITLED}` };
+  assertTitles(new Project(context, files).capture('--break Bag.*', 'node --test main.js'), ' > ');
+});
+
 for (const [name, command] of Object.entries(RUNNERS)) {
+  test(`dumps name their test under ${name}`, from(20, 19), (context) => {
+    const files = {
+      'src/titled.jest.ts': TITLED,
+      'src/titled.spec.ts': `import { describe, test } from "vitest"; ${TITLED}`,
+    };
+    const dumps = new Project(context, files, 'shop').capture('--break Bag.*', `${command} src/titled`);
+    assertTitles(dumps, name === 'Jest' ? ' ' : ' > ');
+  });
+
   test(`capture under ${name}`, from(20, 19), (context) => {
     assertSourceLines(new Project(context, {}, 'shop').capture(OPTIONS, `${command} src/plain`));
   });
@@ -37,7 +67,10 @@ for (const [name, command] of Object.entries(RUNNERS)) {
       'src/strict.jest.ts': `declare const test: any; ${body}`,
       'src/strict.spec.ts': `import { test } from "vitest"; ${body}`,
     };
-    assert.match(new Project(context, files, 'shop').run(1, [...command.split(' '), 'src/strict']), /Positive/);
+    assert.match(
+      new Project(context, files, 'shop').run(1, [...command.split(' '), 'src/strict']),
+      /Positive/,
+    );
   });
 }
 

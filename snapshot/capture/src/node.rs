@@ -39,6 +39,7 @@ const SOURCES: &Sources = embed!["node":
     "proxies.js",
     "readings.js",
     "rewrite.js",
+    "running-test.js",
     "shadow.js",
     "shapes.js",
     "simplified.js",

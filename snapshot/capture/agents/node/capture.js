@@ -42,11 +42,15 @@ class Capture {
   /** For each `--root`, whether any dump had it; empty before the first. @type {Map<string, boolean>} */
   #rootsFound = new Map();
 
-  /** @param {import('./channel.js').Channel} channel */
-  constructor(channel) {
+  /**
+   * @param {import('./channel.js').Channel} channel
+   * @param {() => string | undefined} runningTest
+   */
+  constructor(channel, runningTest) {
     const { firstId, request } = channel;
     const { statics, calls, redact, changes, audit } = request;
     this.#channel = channel;
+    this.runningTest = runningTest;
     this.#nextCall = firstId;
     const maxObjects = request.max_objects ?? Infinity;
     this.dumper = new Dumper({ maxObjects, firstId, statics, calls, redact, changes, audit }, (forget) =>
@@ -85,6 +89,7 @@ class Capture {
     const frame = callerFrame(header.event, invocation?.isWrapped ?? false);
     const context = {
       caller: frame && originalPosition(frame),
+      test: header.event === 'end' ? header.test : this.runningTest(),
       thread: isMainThread ? 'main' : `worker-${threadId}`,
     };
     return this.#channel.sendDump(place, (prefix, write) =>

@@ -72,6 +72,7 @@ class ClassPoint extends CallPoint {
     const note = self && this.#instances.noteOf(self);
     const awaiting = frame ? { frame, scope } : undefined;
     if (note) note.openCalls += 1;
+    if (note) note.test = this.recorder.runningTest?.();
     if (awaiting) this.#awaiting.add(awaiting);
     return {
       resume: () => void this.#running.push(scope),
@@ -147,6 +148,7 @@ class ClassPoint extends CallPoint {
     if (!self) return;
     const note = this.#instances.noteOf(self);
     note.hasFailed = event === 'throw';
+    note.test = this.recorder.runningTest?.();
     (around ?? scope).touched.delete(self);
     if (note.hasFailed) return;
     this.#scan(self);
@@ -203,7 +205,12 @@ class ClassPoint extends CallPoint {
    * @param {string} at
    */
   #look(object, at) {
-    const shot = { header: { at, event: 'end' }, roots: new Map([['this', object]]), globals: this.globals };
+    const { test } = this.#instances.noteOf(object);
+    const shot = {
+      header: { at, event: 'end', test },
+      roots: new Map([['this', object]]),
+      globals: this.globals,
+    };
     const dumped = this.recorder.record(this.place, { ...shot, options: { fingerprint: true } });
     if (dumped) this.#remember(object, dumped);
     return dumped;

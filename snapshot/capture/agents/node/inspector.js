@@ -103,4 +103,14 @@ function inspector() {
   return (shared ??= new Inspector());
 }
 
-module.exports = { Inspector, inspector };
+/** A build of Node may lack the inspector, and so does the process that only starts the others under `node --test`. */
+function hasInspector() {
+  try {
+    inspector();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+module.exports = { Inspector, hasInspector, inspector };

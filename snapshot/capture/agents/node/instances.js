@@ -19,6 +19,7 @@ const GRACE_MS = 500;
  * @property {object} [madeIn] The outermost call during which it was made.
  * @property {number} walk The number of the last dump of which it was `this`, or 0.
  * @property {import('./dumper.js').Fingerprint} [fingerprint] What it reached in that dump.
+ * @property {string} [test] The test in which it was last seen.
  * @property {boolean} isListed
  */
 

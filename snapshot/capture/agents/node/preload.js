@@ -32,12 +32,15 @@ function start(channel) {
   const { Capture } = require('./capture.js');
   const { followChildren } = require('./children.js');
   const { WATCHER } = require('./insertions.js');
+  const { hasInspector } = require('./inspector.js');
   const { hookContexts, hookModules } = require('./loaders.js');
   const { Rewriter } = require('./rewrite.js');
+  const { RunningTest } = require('./running-test.js');
   const { Vitest } = require('./vitest.js');
   const { Watcher } = require('./watcher.js');
 
-  const capture = new Capture(channel);
+  const runningTest = new RunningTest();
+  const capture = new Capture(channel, () => runningTest.title(vitest.worker));
   const watcher = new Watcher(channel.breakpoints, capture, false);
   const rewriter = new Rewriter(channel);
   let hasFinished = false;
@@ -45,7 +48,7 @@ function start(channel) {
     if (hasFinished) return;
     hasFinished = true;
     watcher.lastLook();
-    if (process.features.inspector) audit(channel, rewriter.seen);
+    if (hasInspector()) audit(channel, rewriter.seen);
     capture.finish(watcher.points);
   };
   const vitest = new Vitest(finish);
@@ -53,11 +56,15 @@ function start(channel) {
   const prepare = (context) => {
     Reflect.defineProperty(context, WATCHER, { value: watcher });
     vitest.enter(context);
+    runningTest.enter(context);
   };
 
   prepare(globalThis);
   hookModules(rewriter);
-  hookContexts(rewriter, prepare, (source, name) => vitest.compiling(source, name));
+  hookContexts(rewriter, prepare, (source, name) => {
+    runningTest.findRunner();
+    return vitest.compiling(source, name);
+  });
   followChildren(__filename, (escaped) => channel.send({ escaped }));
   syncBuiltinESMExports();
   atExit(finish);

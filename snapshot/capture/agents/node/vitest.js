@@ -9,6 +9,8 @@ class Vitest {
   /** The `vmThreads` and `vmForks` pools run each file in a new context. @type {WeakRef<any> | undefined} */
   #context;
   #finish;
+  /** The worker's state, once a file has been compiled under it. @type {any} */
+  worker;
 
   /** @param {() => void} finish What is to run before the worker is killed. */
   constructor(finish) {
@@ -29,6 +31,7 @@ class Vitest {
   compiling(source, name) {
     const scopes = [this.#context?.deref(), globalThis];
     const worker = scopes.map((scope) => scope && ownValue(scope, '__vitest_worker__')).find(Boolean);
+    this.worker = worker ?? this.worker;
     worker?.onCleanup?.(this.#finish);
     const map = worker && !mapAddress(source) && worker.evaluatedModules?.getModuleSourceMapById?.(name)?.map;
     return map ? withInlineMap(source, map) : source;

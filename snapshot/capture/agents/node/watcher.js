@@ -42,7 +42,7 @@ const { isObject, ownValue } = require('./values.js');
 /**
  * A state to take.
  * @typedef {object} Shot
- * @property {{ at: string, event: string, params?: string[], call?: number }} header
+ * @property {{ at: string, event: string, params?: string[], call?: number, test?: string }} header
  * @property {Map<string, unknown>} roots
  * @property {Reader[]} globals
  * @property {import('./dumper.js').Options} [options]
@@ -52,6 +52,7 @@ const { isObject, ownValue } = require('./values.js');
 /**
  * @typedef {object} Recorder
  * @property {import('./dumper.js').Dumper} dumper
+ * @property {() => string | undefined} [runningTest] Its title.
  * @property {(place: Breakpoint) => void} found
  * @property {(place: Breakpoint) => Hit | undefined} count Counts a hit, and describes it if it is to be dumped.
  * @property {(place: Breakpoint, shot: Shot) => import('./dumper.js').Dumped | undefined} record
