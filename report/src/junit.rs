@@ -9,6 +9,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use crate::tally::Tally;
 use crate::words::{self, printable, printable_lines};
+use crate::baseline::allowances;
 use crate::{account_lines, violation};
 
 struct Case {
@@ -49,7 +50,7 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
         let suite = xml.create_element("testsuite").with_attributes(totals).with_attribute(("skipped", "0"));
         let written = suite.write_inner_content(|xml| {
             cases.iter().try_for_each(|case| write_case(xml, case, &name))?;
-            let account = account_lines(&summary.account, true).join("\n");
+            let account = [account_lines(&summary.account, true), allowances(summary)].concat().join("\n");
             if !account.is_empty() {
                 xml.create_element("system-out").write_text_content(BytesText::new(&account))?;
             }

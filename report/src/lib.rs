@@ -4,6 +4,7 @@
 //! come from the checked program, so every format escapes them.
 
 mod account;
+mod baseline;
 pub mod diagram;
 mod html;
 mod json;
@@ -25,6 +26,7 @@ use embee_mapping::Mapping;
 use embee_session::{DumpOutcome, Summary};
 
 pub use account::account_lines;
+pub use baseline::{read_baseline, write_baseline};
 pub use json::{Place, json_value};
 pub use merge::{Merged, merge};
 pub use tally::error_text;

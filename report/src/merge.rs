@@ -114,6 +114,9 @@ impl Merged<'_> {
         closing.properties.extend(other.properties);
         closing.stopped_early |= other.stopped_early;
         closing.program_exit = closing.program_exit.filter(|&code| code != 0).or(other.program_exit);
+        for (name, dumps) in other.exempt {
+            *closing.exempt.entry(name).or_default() += dumps;
+        }
         if let Some(theirs) = other.account {
             closing.account.get_or_insert_default().absorb(theirs);
         }

@@ -8,6 +8,7 @@ use embee_engine::show;
 use embee_session::{DumpOutcome, Property, Status, Summary, Verdict};
 use embee_spec::Spec;
 
+use crate::baseline::allowances;
 use crate::tally::Tally;
 use crate::words::{self, count, printable};
 use crate::{Options, Report, account_lines, violation};
@@ -195,6 +196,7 @@ impl Report for Text {
         for line in account_lines(&summary.account, self.options.lists_methods) {
             writeln!(out, "{line}")?;
         }
+        allowances(summary).iter().try_for_each(|line| writeln!(out, "{line}"))?;
         self.write_run(&summary.properties, out)?;
         summary.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))?;
         self.write_verdict(summary, out)

@@ -45,6 +45,7 @@ pub fn evidence<'a>(violation: &'a Violation, context: Option<&DumpOutcome>) -> 
     rows.extend(explanation.objects.iter().map(|object| ("objects", describe(object))));
     let Some(dump) = context else { return rows };
     rows.extend(words::origin(&dump.origin).map(|origin| ("taken at", origin)));
+    rows.extend(dump.origin.test.clone().map(|test| ("test", test)));
     if let Some(changes) = &dump.changes {
         rows.push((
             "changed",

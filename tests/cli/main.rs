@@ -1,6 +1,7 @@
 //! Drives the built `embee` as a user does.
 
 mod agents;
+mod baselines;
 mod capture;
 mod check;
 mod contracts;

@@ -260,7 +260,7 @@ impl<'a> Scene<'a> {
         picture.omitted = self.is_node.iter().filter(|&&is_node| is_node).count() - atoms.len();
         let explanations = || violations.iter().map(|found| &found.explanation);
         for (node, &atom) in picture.nodes.iter_mut().zip(atoms) {
-            node.name = self.state.universe.name(Value::atom(atom));
+            node.name = self.state.universe.label(Value::atom(atom));
             node.at_fault = explanations().any(|explanation| explanation.atoms.contains(&Value::atom(atom)));
             if let Some((mapped, object)) =
                 self.mapped.and_then(|mapped| Some((mapped, mapped.object(atom)?)))

@@ -18,6 +18,8 @@ const PADDING: f64 = 8.0;
 const MARGIN: f64 = 14.0;
 const MAX_LINE_CHARS: usize = 28;
 const ARROW: f64 = 8.0;
+/// How far along its edge a label may stand, the best first.
+const LABEL_PLACES: [f64; 9] = [0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.2, 0.88, 0.12];
 
 /// A file of its own.
 pub fn svg(picture: &Picture) -> String {
@@ -31,6 +33,8 @@ pub fn svg_element(picture: &Picture) -> String {
 
 struct Canvas {
     body: String,
+    /// The centre and size of each box, and of each label so far.
+    taken: Vec<(Point, Point)>,
     least: Point,
     greatest: Point,
 }
@@ -40,7 +44,8 @@ fn draw(picture: &Picture, style: &str) -> String {
     let sizes: Vec<_> = lines.iter().map(|lines| size(lines)).collect();
     let layout = layout(picture, &sizes);
     let far = Point { x: f64::INFINITY, y: f64::INFINITY };
-    let mut canvas = Canvas { body: String::new(), least: far, greatest: far * -1.0 };
+    let taken = layout.centres.iter().copied().zip(sizes.iter().copied()).collect();
+    let mut canvas = Canvas { body: String::new(), taken, least: far, greatest: far * -1.0 };
     (0..picture.edges.len()).for_each(|edge| canvas.edge(picture, edge, &layout, &sizes));
     for (position, node) in picture.nodes.iter().enumerate() {
         canvas.node(position, node, &lines[position], layout.centres[position], sizes[position]);
@@ -200,9 +205,25 @@ impl Canvas {
             at(base + wing),
             at(base - wing)
         );
-        let middle = on_curve(start, [first, second], base, 0.5);
         let past = if history == History::Removed { "was " } else { "" };
-        self.text(middle, "label", &format!("{past}{}", shortened(&printable(label), MAX_LINE_CHARS)));
+        let label = format!("{past}{}", shortened(&printable(label), MAX_LINE_CHARS));
+        self.label(&label, |share| on_curve(start, [first, second], base, share));
         self.body += "</g>\n";
+    }
+
+    /// Writes an edge's label as near to its middle as it can stand clear of the boxes and the other labels.
+    fn label(&mut self, label: &str, on_edge: impl Fn(f64) -> Point) {
+        let size = Point { x: width(label), y: LINE_HEIGHT };
+        let overlap = |at: &Point| -> f64 {
+            let shared = |&(centre, other): &(Point, Point)| {
+                let (reach, offset) = ((size + other) * 0.5, *at - centre);
+                (reach.x - offset.x.abs()).max(0.0) * (reach.y - offset.y.abs()).max(0.0)
+            };
+            self.taken.iter().map(shared).sum()
+        };
+        let places = LABEL_PLACES.into_iter().map(&on_edge);
+        let at = places.min_by(|a, b| overlap(a).total_cmp(&overlap(b))).unwrap_or_default();
+        self.taken.push((at, size));
+        self.text(at, "label", label);
     }
 }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::tally::{self, Tally};
 use crate::words::{self, millis, printable, printable_lines};
+use crate::baseline::allowances;
 use crate::{Report, account_lines, diagram, text, violation};
 
 const PAGE: &str = include_str!("page.html");
@@ -159,6 +160,7 @@ impl Report for Html {
             .chain(properties)
             .chain(gaps)
             .chain(account_lines(&summary.account, false))
+            .chain(allowances(summary))
             .map(|note| printable_lines(&note))
             .collect();
         let run = json!({

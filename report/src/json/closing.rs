@@ -1,5 +1,6 @@
 //! What is known only at the end of a report. `merge` reads it back.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use embee_engine::Gap;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::account::WireAccount;
 use super::{Pairs, Place};
+use crate::baseline::WireBaseline;
 use crate::words::{self, millis};
 
 /// The members that follow `dumps`.
@@ -32,6 +34,10 @@ pub struct Closing {
     pub program_exit: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<WireAccount>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<WireBaseline>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub exempt: BTreeMap<String, usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<WireShard>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -102,6 +108,8 @@ impl Closing {
             properties: summary.properties.iter().map(property).collect(),
             program_exit: summary.program_exit,
             account: WireAccount::new(&summary.account),
+            baseline: summary.baseline.as_ref().map(WireBaseline::new),
+            exempt: summary.exempted.iter().cloned().collect(),
             shard: summary.shard.map(|shard| WireShard {
                 index: shard.index,
                 count: shard.count,

@@ -70,6 +70,8 @@ struct WireOrigin<'a> {
     hit: Option<u64>,
     thread: Option<&'a str>,
     caller: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -131,6 +133,7 @@ impl<'a> WireDump<'a> {
                 hit: origin.hit,
                 thread: origin.thread.as_deref(),
                 caller: origin.caller.as_deref(),
+                test: origin.test.as_deref(),
             }),
             changes: dump.changes.as_ref().map(|changes| WireChanges {
                 since: &changes.since,

@@ -119,6 +119,8 @@ pub struct Metadata {
     pub params: Vec<String>,
     pub thread: Option<String>,
     pub caller: Option<String>,
+    /// The test that was running.
+    pub test: Option<String>,
     /// The walk stopped early, so objects may be missing.
     pub truncated: bool,
     /// Hits before this one were left out, so it is not the step after the dump before it.

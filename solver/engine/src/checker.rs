@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::engines::{Dispatch, Engine, Engines};
 use crate::explain::{self, Outline};
-use crate::{Cost, Findings, FormulaSize, Undecided, Violation, open};
+use crate::{Cases, Cost, Findings, FormulaSize, Undecided, Violation, open};
 
 /// Below this many tuples, threads and cost estimates take longer than the check.
 const LARGE_STATE: usize = 500;
@@ -58,6 +58,8 @@ pub struct Checker {
     options: Options,
     /// Predicates that an explanation does not look into.
     opaque: Vec<FuncId>,
+    /// The cases that a baseline lists.
+    known: Option<Arc<Cases>>,
     outlines: Mutex<HashMap<ExprId, Arc<Outline>>>,
     time_equalities: Mutex<HashMap<ExprId, Arc<[TimeEquality]>>>,
     warned: Mutex<HashSet<ExprId>>,
@@ -78,6 +80,7 @@ impl Checker {
             engines: Engines::new(spec, options.max_circuit),
             options,
             opaque: Vec::new(),
+            known: None,
             outlines: Mutex::default(),
             time_equalities: Mutex::default(),
             warned: Mutex::default(),
@@ -89,6 +92,16 @@ impl Checker {
     #[must_use]
     pub fn with_opaque(self, predicates: Vec<FuncId>) -> Self {
         Self { opaque: predicates, ..self }
+    }
+
+    /// Lists the cases of each violation, and explains one that is not `known`.
+    #[must_use]
+    pub fn with_baseline(self, known: Option<Arc<Cases>>) -> Self {
+        Self { known, ..self }
+    }
+
+    pub fn baseline(&self) -> Option<&Arc<Cases>> {
+        self.known.as_ref()
     }
 
     pub fn spec(&self) -> &Arc<Spec> {
@@ -235,10 +248,10 @@ impl Checker {
         let deadline = Deadline::after(Some(
             self.options.timeout.map_or(EXPLANATION_TIME, |limit| limit.min(EXPLANATION_TIME)),
         ));
-        let witnesses = self.options.witnesses;
+        let (witnesses, known) = (self.options.witnesses, self.known.as_deref());
         explain::explain(
             &outline,
-            &explain::Request { trace, step, constraint, bindings, witnesses, deadline },
+            &explain::Request { trace, step, constraint, bindings, witnesses, deadline, known },
         )
     }
 

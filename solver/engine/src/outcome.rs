@@ -5,7 +5,7 @@ use std::time::Duration;
 use embee_spec::{Constraint, ConstraintKind, Diagnostic, Span, Spec};
 use embee_state::{Defect, Observation, Stop, Value};
 
-use crate::show;
+use crate::{Cases, show};
 
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -96,6 +96,10 @@ pub struct Violation {
     /// Further witnesses, where more than one was asked for.
     pub other_witnesses: Vec<Witness>,
     pub explanation: Explanation,
+    /// Every way in which the constraint fails. Only a checker with a baseline lists them, and not always can.
+    pub cases: Option<Cases>,
+    /// The baseline has all of `cases`. There is then no explanation.
+    pub is_known: bool,
 }
 
 impl Violation {
@@ -114,6 +118,8 @@ impl Violation {
             witness: Witness::new(),
             other_witnesses: Vec::new(),
             explanation: Explanation::default(),
+            cases: None,
+            is_known: false,
         }
     }
 }

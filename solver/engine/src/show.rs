@@ -22,7 +22,10 @@ pub fn value(universe: &Universe, value: Value) -> String {
     match universe.as_string(value) {
         Some(text) => string(&text),
         None if value.is_number() => shortened(&universe.name(value), MAX_VALUE_CHARS),
-        None => universe.name(value),
+        None => match universe.keyed_name(value) {
+            Some(name) => shortened(&name, 2 * MAX_VALUE_CHARS),
+            None => universe.name(value),
+        },
     }
 }
 

@@ -19,6 +19,11 @@ pub trait AtomNames: Send + Sync {
     /// As reports print it: `Node#7` or `Node$0`. No two atoms share a name.
     fn name(&self, atom: Atom) -> String;
 
+    /// What the atom is called in every state, if it has a key: `Order[7]`.
+    fn keyed_name(&self, _atom: Atom) -> Option<String> {
+        None
+    }
+
     fn find(&self, name: &str) -> Option<Atom> {
         (0..self.count()).find(|&atom| self.name(atom) == name)
     }
@@ -195,6 +200,15 @@ impl Universe {
         } else {
             self.as_string(value).map_or_else(|| "none".to_owned(), |text| format!("\"{text}\""))
         }
+    }
+
+    pub fn keyed_name(&self, value: Value) -> Option<String> {
+        self.names.keyed_name(value.as_atom()?)
+    }
+
+    /// As reports call the value: by its key if it has one, and else by its [name](Self::name).
+    pub fn label(&self, value: Value) -> String {
+        self.keyed_name(value).unwrap_or_else(|| self.name(value))
     }
 
     fn first_later_string(&self) -> u32 {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use embee_report::Format;
-use embee_session::{Ending, Settings, Shard, Verifier};
+use embee_session::{Baseline, Ending, Exemption, Settings, Shard, Verifier};
 
 use crate::exit::Failure;
-use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption, load_verifier};
+use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption, load_verifier, read_text};
 use crate::output::{self, Sink};
 use crate::reporter::Reporter;
 
@@ -55,6 +55,18 @@ pub struct CheckingOptions {
     /// After its last dump the run returns to dump K, counting from 0, for ever
     #[arg(long = "loop", value_name = "K")]
     loop_start: Option<usize>,
+
+    /// Fail only on violations that this file does not list
+    #[arg(long, value_name = "FILE", help_heading = "Known violations")]
+    baseline: Option<PathBuf>,
+
+    /// Record every present violation in this file, and pass
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "fail_fast"], help_heading = "Known violations")]
+    write_baseline: Option<PathBuf>,
+
+    /// Do not check the dumps of this test or method; * stands for any text
+    #[arg(long, value_name = "NAME", help_heading = "Known violations")]
+    exempt: Vec<Exemption>,
 
     /// The form of the report
     #[arg(long, value_enum, default_value_t, help_heading = "Report")]
@@ -105,6 +117,8 @@ impl CheckingOptions {
             coverage: self.coverage,
             strict: self.strict,
             fail_fast: self.fail_fast,
+            baseline: self.baseline()?,
+            exempt: self.exempt.clone(),
             shard,
             keep_states: matches!(self.format, FormatName::Html),
             is_live: matches!(self.format, FormatName::Text),
@@ -115,6 +129,15 @@ impl CheckingOptions {
             }),
         };
         load_verifier(&self.spec, settings)
+    }
+
+    fn baseline(&self) -> Result<Option<Baseline>, Failure> {
+        let Some(path) = &self.baseline else {
+            return Ok(self.write_baseline.as_ref().map(|_| Baseline::Record));
+        };
+        let known = embee_report::read_baseline(&read_text(path)?)
+            .map_err(|error| Failure::new(format!("{} is not a baseline: {error}", path.display())))?;
+        Ok(Some(Baseline::Accept(Arc::new(known))))
     }
 
     pub fn reporter(&self, verifier: &Verifier, lists_methods: bool) -> Result<Reporter, Failure> {
@@ -128,6 +151,7 @@ impl CheckingOptions {
         };
         let options =
             embee_report::Options { color: sink.color(), explain_all: self.explain_all, lists_methods };
-        Ok(Reporter::new(verifier.mapping(), format, options, sink, self.timings))
+        let baseline = self.write_baseline.as_deref().map(|path| Sink::open(Some(path))).transpose()?;
+        Ok(Reporter::new(verifier.mapping(), format, options, sink, self.timings).recording(baseline))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use embee_mapping::Mapping;
 use embee_report::{Format, Report, Timings};
-use embee_session::{DumpOutcome, Feed, ProgramEnd, Session};
+use embee_session::{DumpOutcome, Feed, ProgramEnd, Session, Verdict};
 use embee_spec::{Diagnostic, Diagnostics, Spec};
 
 use crate::exit::{Exit, Failure};
@@ -21,6 +21,8 @@ pub struct Reporter {
     report: Box<dyn Report>,
     format: Format,
     sink: Sink,
+    /// Where to write the violations that the session records.
+    baseline: Option<Sink>,
     timings: Option<Timings>,
     errors_printed: HashSet<String>,
 }
@@ -38,9 +40,14 @@ impl Reporter {
             spec: Arc::clone(mapping.spec()),
             format,
             sink,
+            baseline: None,
             timings: timings.then(Timings::default),
             errors_printed: HashSet::new(),
         }
+    }
+
+    pub fn recording(self, baseline: Option<Sink>) -> Self {
+        Self { baseline, ..self }
     }
 
     /// Reports each dump as soon as it and those before it are checked.
@@ -77,6 +84,13 @@ impl Reporter {
         }
         self.report.finish(summary, &mut self.sink)?;
         self.sink.finish()?;
+        // After an error the list may be short, and must not replace a whole one.
+        if let Some((mut sink, used)) = self.baseline.zip(summary.baseline.as_ref())
+            && summary.verdict() != Verdict::Error
+        {
+            sink.write_all(embee_report::write_baseline(&used.met)?.as_bytes())?;
+            sink.finish()?;
+        }
         Ok(summary.verdict().into())
     }
 

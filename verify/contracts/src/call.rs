@@ -78,7 +78,7 @@ pub fn describe(at: &str, mapped: &Mapped, is_shown: impl Fn(Word) -> bool) -> S
 /// A receiver that is a container goes by its name too, not by its content.
 fn name_of(mapped: &Mapped, receiver: Word) -> String {
     let atom = receiver.as_object().and_then(|object| mapped.atom(object));
-    atom.map_or_else(|| mapped.describe(receiver), |atom| mapped.state.universe.name(Value::atom(atom)))
+    atom.map_or_else(|| mapped.describe(receiver), |atom| mapped.state.universe.label(Value::atom(atom)))
 }
 
 /// How the call ended, as a heading and a value.

@@ -53,7 +53,8 @@ impl Evaluation {
         }
         let (two_states, checker) = self.merged.get_or_init(|| {
             let two_states = TwoStates::new(self.checker.spec(), &self.bodies);
-            let checker = Checker::new(two_states.spec.clone(), self.checker.options().clone());
+            let checker = Checker::new(two_states.spec.clone(), self.checker.options().clone())
+                .with_baseline(self.checker.baseline().cloned());
             (two_states, checker)
         });
         let formula = two_states.formula(formula)?;

@@ -53,7 +53,7 @@ pub fn align_split(spec: &Spec, steps: &[&Mapped], split: &[(usize, Atom)]) -> A
     for (step, mapped) in steps.iter().enumerate() {
         let universe = &mapped.state.universe;
         let share = |own| {
-            let name = || universe.name(Value::atom(own));
+            let name = || universe.label(Value::atom(own));
             let shared = match split.contains(&(step, own)) {
                 true => aligned.table.add_anonymous(name() + "'"),
                 false => aligned.table.intern(mapped.run_key(own, step), name),

@@ -58,7 +58,7 @@ impl<K: Key> Atoms<K> {
                         .doubles
                         .iter_mut()
                         .find_map(|(&atom, doubles)| doubles.remove(&key).map(|_| atom));
-                    let atom = self.allocate(key, universe.name(Value::atom(own)), step);
+                    let atom = self.allocate(key, universe.label(Value::atom(own)), step);
                     match stand_in {
                         Some(stand_in) => admission.splits.push((stand_in, atom)),
                         None => admission.newcomers.push(Value::atom(atom)),

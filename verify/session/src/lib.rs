@@ -8,6 +8,8 @@
 //! - [`Live`] holds what a session needs to check a running program's hits at the cost of their changes.
 //! - A [`Suite`] collects what the many small sessions of a test suite have put to the test.
 
+mod baseline;
+mod exemption;
 mod explore;
 mod feed;
 mod live;
@@ -24,7 +26,9 @@ mod suite;
 mod verdict;
 mod verifier;
 
+pub use baseline::{Baseline, BaselineUse};
 pub use embee_monitor::{Ending, Property, Status};
+pub use exemption::Exemption;
 pub use explore::{Evaluation, Explorer};
 pub use feed::Feed;
 pub use live::{Hit, Live, Routes};

@@ -10,7 +10,7 @@ use embee_heap::Metadata;
 use embee_monitor::Property;
 use embee_spec::Diagnostics;
 
-use crate::{Loaded, Verdict};
+use crate::{BaselineUse, Loaded, Verdict};
 
 #[derive(Clone)]
 #[non_exhaustive]
@@ -72,6 +72,7 @@ pub struct Origin {
     pub hit: Option<u64>,
     pub thread: Option<String>,
     pub caller: Option<String>,
+    pub test: Option<String>,
 }
 
 impl Origin {
@@ -83,6 +84,7 @@ impl Origin {
             hit: metadata.hit.or(metadata.seq.filter(|_| metadata.breakpoint.is_none())),
             thread: metadata.thread.clone(),
             caller: metadata.caller.clone(),
+            test: metadata.test.clone(),
         }
     }
 }
@@ -169,6 +171,9 @@ pub struct Summary {
     pub gaps: Option<Vec<Gap>>,
     /// Gaps count as failures.
     pub strict: bool,
+    pub baseline: Option<BaselineUse>,
+    /// Each exemption, with the number of dumps that it left unchecked.
+    pub exempted: Vec<(String, usize)>,
     /// The temporal properties of the run.
     pub properties: Vec<Property>,
     pub program_exit: Option<i32>,

@@ -25,6 +25,8 @@ pub enum Prepared {
     Dump(Box<DumpOutcome>, Option<Arc<Loaded>>),
     /// No state of a program can be checked against this specification.
     Refused(Box<DumpOutcome>),
+    /// It is left unchecked by the exemption at this position.
+    Exempt(usize),
     /// A file that is a whole run, with its name and index. Its steps are still to be checked.
     Trace(String, usize, Vec<Heap>),
 }
@@ -45,6 +47,10 @@ pub fn prepare(
         if let Err(refusal) = verifier.require_checkable() {
             outcome.error = Some(refusal);
             return Prepared::Refused(outcome);
+        }
+        if let Some(position) = verifier.settings.exempt.iter().position(|rule| rule.covers(&outcome.origin))
+        {
+            return Prepared::Exempt(position);
         }
     }
     let loaded = match content {

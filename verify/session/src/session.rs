@@ -23,7 +23,8 @@ use crate::program::{self, LastConforming};
 use crate::run::{self, Runs};
 use crate::states::{self, Content, message};
 use crate::{
-    CheckedDump, DumpOutcome, Loaded, ProgramEnd, States, Suite, Summary, Verdict, Verifier, properties,
+    BaselineUse, CheckedDump, DumpOutcome, Loaded, ProgramEnd, States, Suite, Summary, Verdict, Verifier,
+    properties,
 };
 
 /// What reports call the one state that several inputs make.
@@ -104,6 +105,8 @@ impl<'a> Session<'a> {
             vacuous_facts: Vec::new(),
             gaps: None,
             strict: settings.strict,
+            baseline: settings.baseline.as_ref().map(BaselineUse::new),
+            exempted: settings.exempt.iter().map(|rule| (rule.text.clone(), 0)).collect(),
             properties: Vec::new(),
             program_exit: None,
             account: Default::default(),
@@ -198,12 +201,17 @@ impl<'a> Session<'a> {
         let (mut outcome, loaded) = match prepared {
             Prepared::Trace(name, index, heaps) => return self.accept_trace(&name, index, heaps, outcomes),
             Prepared::Dump(outcome, loaded) => (*outcome, loaded),
+            Prepared::Exempt(position) => {
+                self.summary.exempted[position].1 += 1;
+                return ControlFlow::Continue(());
+            }
             Prepared::Refused(outcome) => {
                 self.is_refused = true;
                 (*outcome, None)
             }
         };
         let started = Instant::now();
+        self.apply_baseline(&mut outcome.findings);
         match loaded.as_ref().map(|loaded| (loaded, &loaded.mapped)) {
             Some((loaded, Some(mapped))) => self.relate_to_earlier_dumps(&mut outcome, loaded, mapped),
             Some((_, None)) => {}
@@ -243,6 +251,10 @@ impl<'a> Session<'a> {
         ControlFlow::Continue(())
     }
 
+    fn apply_baseline(&mut self, findings: &mut Findings) {
+        self.summary.baseline.iter_mut().for_each(|baseline| baseline.accept(findings));
+    }
+
     /// Adds what this dump decides together with the earlier ones.
     fn relate_to_earlier_dumps(&mut self, outcome: &mut DumpOutcome, loaded: &Arc<Loaded>, mapped: &Mapped) {
         self.has_program_state = true;
@@ -250,6 +262,7 @@ impl<'a> Session<'a> {
         self.pairs.note(mapped);
         match self.contracts.as_mut().map(|contracts| contracts.accept(mapped, &self.states.evidence)) {
             Some(Ok(mut findings)) => {
+                self.apply_baseline(&mut findings);
                 program::describe_objects(self.verifier.mapping(), mapped, &mut findings.violations);
                 add_new(&mut outcome.findings, findings);
             }
@@ -257,7 +270,8 @@ impl<'a> Session<'a> {
             None => {}
         }
         match self.runs.as_mut().map(|runs| runs.step(&outcome.file, loaded, mapped)) {
-            Some(Ok(step)) => {
+            Some(Ok(mut step)) => {
+                self.apply_baseline(&mut step.findings);
                 outcome.findings.absorb(step.findings);
                 outcome.operations = step.operations;
             }
@@ -344,8 +358,13 @@ impl<'a> Session<'a> {
             summary.account = end.account;
             summary.errors.items.splice(..0, end.errors.into_iter().map(Diagnostic::error));
         }
-        if summary.dumps_listed == 0 && summary.errors.items.is_empty() {
-            summary.errors.items.push(Diagnostic::error("there was no state to check"));
+        if let Some((used, known)) = summary.baseline.as_mut().zip(self.verifier.checker.baseline()) {
+            used.finish(known, !is_stopped && summary.shard.is_none() && summary.verdict < Verdict::Error);
+        }
+        let exempted: usize = summary.exempted.iter().map(|(_, dumps)| dumps).sum();
+        if summary.dumps_listed == exempted && summary.errors.items.is_empty() {
+            let why = if exempted > 0 { ", since every dump was exempt" } else { "" };
+            summary.errors.items.push(Diagnostic::error(format!("there was no state to check{why}")));
         }
         // A program that fails does not hide a violation, which may well be the cause.
         let has_failed =

@@ -11,7 +11,7 @@ use embee_spec::{Constraint, Diagnostic, Diagnostics, SigId, Spec};
 
 use crate::run::RunRules;
 use crate::states::message;
-use crate::{Loaded, Shard, properties};
+use crate::{Baseline, Exemption, Loaded, Shard, properties};
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -23,6 +23,9 @@ pub struct Settings {
     /// Implies `coverage`.
     pub strict: bool,
     pub fail_fast: bool,
+    pub baseline: Option<Baseline>,
+    /// Dumps whose test or method matches one of these are counted, and not checked.
+    pub exempt: Vec<Exemption>,
     pub shard: Option<Shard>,
     pub ending: Ending,
     /// Each outcome comes with its state, for a report that draws it.
@@ -91,13 +94,19 @@ impl Verifier {
                 "--shard cannot split these dumps: runs and contracts need all of them, in order",
             ));
         }
+        if !settings.exempt.is_empty() && run_rules.iter().any(|rules| !rules.relating_steps.is_empty()) {
+            return Err(message("--exempt cannot leave steps out of a run whose facts relate one step to another"));
+        }
         let formulas = properties::formulas(&mapping);
         Ok(Self {
             mistakes: embee_spec::number_mistakes(&spec, &formulas),
             mistakes_if_several: embee_spec::mistakes_if_several(&spec, &formulas),
             unchecked: properties::unchecked(&mapping),
             warnings: properties::warnings(&spec).collect(),
-            checker: Arc::new(Checker::new(spec, settings.check.clone())),
+            checker: Arc::new(
+                Checker::new(spec, settings.check.clone())
+                    .with_baseline(settings.baseline.as_ref().map(Baseline::known)),
+            ),
             mapping,
             settings,
             run_rules,

@@ -140,6 +140,11 @@ impl Dump {
             "at" => metadata.at = scanner.parse(key, "a string")?,
             "thread" => metadata.thread = scanner.parse(key, "a string")?,
             "caller" => metadata.caller = scanner.parse(key, "a string")?,
+            // Writers were free to use this key for anything, so only a string counts.
+            "test" => {
+                metadata.test =
+                    scanner.parse::<serde_json::Value>(key, "a value")?.as_str().map(str::to_owned)
+            }
             "event" => {
                 metadata.event =
                     scanner.parse::<Option<String>>(key, "a string")?.as_deref().map(Event::named)

@@ -1,7 +1,10 @@
 //! Through connectives, quantifiers, calls and temporal operators.
 
+use std::time::Duration;
+
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, with_stack};
-use embee_state::{Answer, Evaluator, Value};
+use embee_state::{Answer, Deadline, Evaluator, Value};
+use foldhash::HashSet;
 
 use super::Explainer;
 use crate::inline::is_library;
@@ -9,6 +12,9 @@ use crate::{Cause, Witness};
 
 /// Past operators can tell laps of the loop apart, so a first failure may lie beyond the first lap.
 const LAPS_SEARCHED: usize = 4;
+/// A check stops at the first witness. Finding them all can be much slower, and only adds a line.
+const COUNTING_TIME: Duration = Duration::from_millis(500);
+const MAX_COUNTED: usize = 10_000;
 
 impl Explainer<'_> {
     /// The first false line of a block.
@@ -129,11 +135,32 @@ impl Explainer<'_> {
         let (first, others) = rows.split_first()?;
         let others: Vec<Witness> = others.iter().map(|row| self.named_row(decls, row)).collect();
         self.violation.other_witnesses.extend(others);
+        if self.on_main_line && self.bindings.len() == self.request.bindings.len() {
+            self.count_failing(decls, body, wanted);
+        }
         self.bind_row(decls, first);
         if !self.on_main_line {
             self.mark(formula, format!("with {}", self.describe_row(decls, first)));
         }
         self.descend(body, wanted);
+        Some(())
+    }
+
+    /// Says how many values of the first variable are at fault, if that is more than the witness.
+    fn count_failing(&mut self, decls: &[Decl], body: ExprId, wanted: bool) -> Option<()> {
+        let deadline = Deadline::after(Some(COUNTING_TIME));
+        let evaluator = self.outline.engines.planned(self.request.trace, self.step, deadline);
+        let rows = evaluator.find(decls, body, wanted, &self.bindings, MAX_COUNTED).ok()?;
+        let failing = rows.iter().map(|row| row[0]).collect::<HashSet<_>>().len();
+        let domain = Some(decls[0].domain).filter(|_| failing > 1)?;
+        let Answer::Relation(range) = evaluator.evaluate(domain, &self.bindings).ok()? else { return None };
+        let kind = match self.spec[domain].kind {
+            ExprKind::Sig(sig) if self.spec[sig].name.ends_with('s') => self.spec[sig].name.clone(),
+            ExprKind::Sig(sig) => format!("{} objects", self.spec[sig].name),
+            _ => format!("in {}", self.quote(domain)),
+        };
+        let at_least = if rows.len() == MAX_COUNTED { "at least " } else { "" };
+        self.note("failing", format!("{at_least}{failing} of {} {kind}", range.len()));
         Some(())
     }
 

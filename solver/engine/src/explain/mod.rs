@@ -3,6 +3,7 @@
 //! It runs only after a failure and never changes a verdict. Where an evaluation stops, the
 //! explanation ends at the part that it has reached.
 
+mod cases;
 mod closure;
 mod descent;
 mod leaves;
@@ -10,8 +11,10 @@ mod outline;
 mod paths;
 
 use embee_spec::{Constraint, ExprId, ExprKind, Span, Spec};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, Trace, Value};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, State, Trace, Value};
 
+use self::cases::Listing;
+pub use self::cases::{Case, Cases};
 pub use self::outline::Outline;
 use crate::inline::is_library;
 use crate::{Dispatch, Explanation, Violation, Witness, show};
@@ -27,6 +30,8 @@ pub struct Request<'a> {
     pub bindings: &'a [Binding],
     pub witnesses: usize,
     pub deadline: Deadline,
+    /// With a baseline, every case is listed, and the explanation is of one that is not among these.
+    pub known: Option<&'a Cases>,
 }
 
 struct Explainer<'a> {
@@ -61,11 +66,29 @@ pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
     }
     let part = explainer.failing_conjunct(outline.formula);
     explainer.violation.span = explainer.place(part);
-    explainer.descend(part, false);
+    match request.known.and_then(|known| explainer.list_cases(known)) {
+        Some(listing) => explainer.explain_new_case(listing),
+        None => explainer.descend(part, false),
+    }
     explainer.violation
 }
 
 impl Explainer<'_> {
+    fn explain_new_case(&mut self, Listing { cases, first_new, new, all }: Listing) {
+        self.violation.cases = Some(cases);
+        self.violation.is_known = first_new.is_none();
+        let Some(case) = first_new else { return };
+        case.bindings.into_iter().for_each(|binding| self.bind(binding));
+        self.violation.span = self.place(case.formula);
+        self.descend(case.formula, case.is);
+        let first = show::shortened(&case.witness.join(", "), 2 * MAX_QUOTED_CHARS);
+        self.note("baseline", format!("{new} new, beside {} known; the first new one is {first}", all - new));
+    }
+
+    fn state(&self) -> &State {
+        &self.request.trace.states[self.step.min(self.request.trace.states.len() - 1)]
+    }
+
     fn evidence(&mut self) -> &mut Explanation {
         &mut self.violation.explanation
     }

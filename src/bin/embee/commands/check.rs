@@ -27,7 +27,7 @@ pub struct Args {
     dumps: Vec<PathBuf>,
 
     /// Check only the I-th of every N dumps, counting from 1; `embee merge` joins the reports
-    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with = "strict")]
+    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with_all = ["strict", "write_baseline"])]
     shard: Option<Shard>,
 
     /// Check one state that has the objects of all the inputs, such as all the lines of a JSON Lines file

@@ -3,7 +3,7 @@
 //! The atoms of one top-level signature are consecutive: first whole types, then single values.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use embee_heap::{Id, Kind, ObjectIndex, TypeIndex, Word};
 use embee_spec::{Decimal, Instant, SigId};
@@ -142,6 +142,8 @@ pub(crate) struct Census {
     pub near_tags: Vec<(SigId, String)>,
     /// The signatures whose tag member no object has.
     pub untagged: Vec<SigId>,
+    /// In the order of the atoms: each one's key, with the signature of that `[key]` line.
+    pub(super) keys: OnceLock<Vec<(Atom, SigId, Item)>>,
 }
 
 impl Census {
@@ -168,6 +170,7 @@ impl Census {
             reader,
             populations,
             chosen: Vec::new(),
+            keys: OnceLock::new(),
             placed: Vec::new(),
             near_tags: Vec::new(),
             untagged: Vec::new(),
@@ -391,6 +394,22 @@ impl AtomNames for Census {
             (_, Some(object)) => format!("{}${}", sig_name(top), self.reader.object_name(object)),
             _ => format!("{}${}", sig_name(top), self.reader.datum(item)),
         }
+    }
+
+    fn keyed_name(&self, atom: Atom) -> Option<String> {
+        let keys = self.keys.get()?;
+        let &(_, sig, key) =
+            keys.get(keys.partition_point(|&(keyed, ..)| keyed < atom)).filter(|found| found.0 == atom)?;
+        let parts = match self.reader.contents_datum(key) {
+            Datum::Tuple(parts) => parts,
+            whole => vec![whole],
+        };
+        let spell = |part: &Datum<'_>| match *part {
+            Datum::Constant(constant) => self.rules.spec[constant].name.clone(),
+            _ => part.to_string(),
+        };
+        let parts: Vec<_> = parts.iter().map(spell).collect();
+        Some(format!("{}[{}]", self.rules.spec[sig].name, parts.join(", ")))
     }
 
     fn find(&self, name: &str) -> Option<Atom> {

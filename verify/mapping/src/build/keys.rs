@@ -84,7 +84,7 @@ impl<'a> Job<'a> {
         members: &[Members],
         notes: &mut Notes,
     ) -> Result<Vec<KeyIndex>, Diagnostic> {
-        let mut indexes = Vec::new();
+        let (mut indexes, mut keyed) = (Vec::new(), Vec::new());
         for (rule, sources) in self.rules.keys.iter().zip(&self.plan.keys) {
             let (atoms, owners): (Vec<_>, Vec<_>) = census.owners(&members[rule.sig.index()]).unzip();
             let (mut table, mut identifying) = (Table::default(), Vec::new());
@@ -94,6 +94,7 @@ impl<'a> Job<'a> {
                 _ if key.is_nothing() || self.reader.is_unknown(key) => {}
                 None => {
                     table.set(self.reader, key, atoms[index]);
+                    keyed.push((atoms[index], rule.sig, key));
                     has_number |= key.kind() == Some(embee_heap::Kind::Int);
                     if !has_lasting_ids || owners[index].as_object().is_none() {
                         identifying.push((atoms[index], key));
@@ -115,6 +116,8 @@ impl<'a> Job<'a> {
             indexes.push(KeyIndex { table, is_incomplete: doubt.is_some(), has_number, identifying });
             doubt.into_iter().for_each(|reason| notes.doubt(Part::Sig(rule.sig), || reason));
         }
+        keyed.sort_by_key(|&(atom, ..)| atom);
+        census.keys.get_or_init(|| keyed);
         Ok(indexes)
     }
 }

@@ -26,7 +26,7 @@ impl<'a> Speller<'a> {
 
     pub fn object(&self, object: ObjectIndex) -> String {
         let as_atom = self.mapped.and_then(|mapped| {
-            Some(mapped.state.universe.name(embee_state::Value::atom(mapped.atom(object)?)))
+            Some(show::value(&mapped.state.universe, embee_state::Value::atom(mapped.atom(object)?)))
         });
         as_atom.unwrap_or_else(|| {
             let simple = simple_name(self.heap.type_of(object).name());
