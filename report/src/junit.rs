@@ -7,9 +7,9 @@ use embee_spec::{ConstraintKind, Spec};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
+use crate::baseline::allowances;
 use crate::tally::Tally;
 use crate::words::{self, printable, printable_lines};
-use crate::baseline::allowances;
 use crate::{account_lines, violation};
 
 struct Case {

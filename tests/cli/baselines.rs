@@ -15,9 +15,13 @@ fn orders(rows: &[(i64, i64)]) -> String {
 /// Records the violations of `old`, and checks `new` against them.
 fn against(fact: &str, mapping: &str, old: &str, new: &str) -> Ran {
     let spec = format!("{ORDERS} fact Sound {{ {fact} }}");
-    let scratch = Scratch::with(&[("s.als", &spec), ("s.toml", mapping), ("old.json", old), ("new.json", new)]);
+    let scratch =
+        Scratch::with(&[("s.als", &spec), ("s.toml", mapping), ("old.json", old), ("new.json", new)]);
     scratch.embee(&["check", "s.als", "old.json"]).exits(1);
-    scratch.embee(&["check", "s.als", "old.json", "--write-baseline", "known.json"]).exits(0).says("recorded");
+    scratch
+        .embee(&["check", "s.als", "old.json", "--write-baseline", "known.json"])
+        .exits(0)
+        .says("recorded");
     scratch.embee(&["check", "s.als", "old.json", "--baseline", "known.json"]).exits(0);
     scratch.embee(&["check", "s.als", "new.json", "--baseline", "known.json"])
 }
@@ -34,7 +38,7 @@ fn a_known_violation_hides_no_new_one_however_the_fact_is_phrased() {
         "#quantity.0 = 0",
         "orders in {o: orders | o.quantity > 0}",
         "orders = {o: orders | o.quantity > 0}",
-        "no quantity.0 or no orders",
+        "no quantity.0 or some quantity.99",
         "some orders implies no quantity.0",
     ] {
         for mapping in [KEY, ""] {
@@ -72,7 +76,10 @@ fn a_property_that_is_not_followed_past_its_first_violation_is_not_recorded() {
         ("s.als", "sig C { var n: Int } fact Rises { always all c: C | c.n' >= c.n }"),
         ("run.jsonl", &format!("{}\n{}\n", step(1), step(0))),
     ]);
-    scratch.embee(&["check", "s.als", "run.jsonl", "--write-baseline", "k.json"]).exits(1).says("cannot hold Rises");
+    scratch
+        .embee(&["check", "s.als", "run.jsonl", "--write-baseline", "k.json"])
+        .exits(1)
+        .says("cannot hold Rises");
 }
 
 #[test]
@@ -80,7 +87,10 @@ fn an_error_leaves_the_earlier_baseline_as_it_is() {
     let scratch = Scratch::with(&[("s.als", ORDERS), ("d.json", "{"), ("known.json", "earlier")]);
     scratch.embee(&["check", "s.als", "d.json", "--write-baseline", "known.json"]).exits(2);
     assert_eq!(scratch.read("known.json"), "earlier");
-    scratch.embee(&["check", "s.als", "d.json", "--baseline", "known.json"]).exits(2).says("is not a baseline");
+    scratch
+        .embee(&["check", "s.als", "d.json", "--baseline", "known.json"])
+        .exits(2)
+        .says("is not a baseline");
 }
 
 #[test]
@@ -105,7 +115,8 @@ fn a_running_program_is_checked_against_a_baseline_at_every_hit() {
             ("p.py", program),
         ]);
         let run = |option: &str, ids: &str| {
-            scratch.sh(&format!("embee run s.als --break Shop.set {option} known.json -- python3 -B p.py {ids}"))
+            scratch
+                .sh(&format!("embee run s.als --break Shop.set {option} known.json -- python3 -B p.py {ids}"))
         };
         run("--write-baseline", "7").exits(0);
         run("--baseline", "7").exits(0);

@@ -23,6 +23,7 @@ mod lint;
 mod map;
 mod modules;
 mod perf;
+mod project;
 mod repair;
 mod reports;
 mod runs;

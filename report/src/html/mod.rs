@@ -9,9 +9,9 @@ use embee_session::{DumpOutcome, Summary, Verdict};
 use embee_spec::{Sources, Span, Spec};
 use serde_json::{Value, json};
 
+use crate::baseline::allowances;
 use crate::tally::{self, Tally};
 use crate::words::{self, millis, printable, printable_lines};
-use crate::baseline::allowances;
 use crate::{Report, account_lines, diagram, text, violation};
 
 const PAGE: &str = include_str!("page.html");

@@ -47,6 +47,7 @@ enum Role {
     EnumName,
     Instant,
     Thread,
+    Test,
 }
 
 impl Redactor {
@@ -103,7 +104,8 @@ impl Redactor {
                     is_plain = PLAIN_TYPES.contains(&inside);
                     out.extend_from_slice(token);
                 }
-                Role::Structure | Role::Thread | Role::EnumName => out.extend_from_slice(token),
+                Role::Test if !could_be_test_function(inside) => self.write_text(token, &mut out),
+                Role::Structure | Role::Thread | Role::Test | Role::EnumName => out.extend_from_slice(token),
             }
         }
         out
@@ -145,6 +147,11 @@ fn is_default_thread_name(name: &[u8]) -> bool {
     [&b"main"[..], b"mainthread", b"thread", b"worker", b"poolthread"].contains(&stem.as_slice())
 }
 
+/// A test's title or arguments may hold the program's data, so only a name from the source is kept.
+fn could_be_test_function(name: &[u8]) -> bool {
+    name.split(|byte| b"/:".contains(byte)).all(could_be_declared)
+}
+
 /// The length of the string that `text` starts with, quotes included.
 fn string_length(text: &[u8]) -> usize {
     let mut at = 1;
@@ -174,6 +181,7 @@ fn role_at(path: &[Level]) -> Role {
     // Keys up to this depth are the format's or the program's names. Deeper ones are the tags of values.
     let value_depth = match (key_at(path, 0), key_at(path, 2)) {
         (Some(b"thread"), _) => return Role::Thread,
+        (Some(b"test"), _) => return Role::Test,
         (Some(b"objects" | b"detached"), Some(b"type")) => return Role::Type,
         (Some(b"roots"), _) => 2,
         (Some(b"objects" | b"detached"), Some(b"value" | b"edits")) => 3,
@@ -234,6 +242,10 @@ mod tests {
         let hidden = redacted(&redactor(&[], &[]), dump);
         assert_eq!(hidden["roots"]["born"]["instant"], json!({"unknown": true}));
         assert_eq!(hidden["thread"], "Thread-2");
+        assert!(
+            could_be_test_function(b"tests/test_a.py::test_b")
+                && !could_be_test_function(b"a.py::test_b[pw]")
+        );
         assert!(!hidden.to_string().contains("1990-"));
     }
 

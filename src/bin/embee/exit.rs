@@ -39,6 +39,12 @@ impl Failure {
         Self(Diagnostics { sources: sources.clone(), items: vec![diagnostic] })
     }
 
+    /// Prints it as the end of a command.
+    pub fn report(self) -> Exit {
+        self.print();
+        Exit::BadInput
+    }
+
     pub fn print(&self) {
         output::diagnostics(&self.0);
     }

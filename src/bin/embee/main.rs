@@ -13,6 +13,7 @@ mod options;
 mod output;
 mod pace;
 mod progress;
+mod project;
 mod reporter;
 mod searching;
 
@@ -22,7 +23,7 @@ use clap::Parser;
 use tracing::Level;
 
 use crate::commands::Command;
-use crate::exit::Exit;
+use crate::exit::{Exit, Failure};
 
 /// Dumps are made on one thread and freed on another, which the system's allocator does slowly.
 #[global_allocator]
@@ -50,13 +51,20 @@ Exit status:
   0  every state conforms       2  bad input or usage
   1  a violation was found      3  no violation, but something stayed undecided";
 
+impl Cli {
+    fn run(self) -> Exit {
+        self.command.run().unwrap_or_else(Failure::report)
+    }
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    start_log(cli.verbose);
-    interrupt::install();
-    let exit = cli.command.run().unwrap_or_else(|failure| {
-        failure.print();
-        Exit::BadInput
+    let lines = Cli::try_parse()
+        .map(|cli| vec![(String::new(), cli)])
+        .or_else(|error| project::command_lines(&error).map(|lines| lines.unwrap_or_else(|| error.exit())));
+    let exit = lines.map_or_else(Failure::report, |lines| {
+        start_log(lines.iter().map(|(_, cli)| cli.verbose).max().unwrap_or(0));
+        interrupt::install();
+        project::run_all(lines)
     });
     interrupt::wait_if_interrupted();
     ExitCode::from(exit as u8)

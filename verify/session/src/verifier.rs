@@ -95,7 +95,9 @@ impl Verifier {
             ));
         }
         if !settings.exempt.is_empty() && run_rules.iter().any(|rules| !rules.relating_steps.is_empty()) {
-            return Err(message("--exempt cannot leave steps out of a run whose facts relate one step to another"));
+            return Err(message(
+                "--exempt cannot leave steps out of a run whose facts relate one step to another",
+            ));
         }
         let formulas = properties::formulas(&mapping);
         Ok(Self {

@@ -17,6 +17,7 @@ Examples:
   embee check list.als heap.hprof --format html --output report.html
   embee check list.als dumps/ --shard 2/4 --format json --output 2.json
 
+With no specification, it does each [[check]] table of the nearest embee.toml.
 --timeout applies to each dump.")]
 pub struct Args {
     #[command(flatten)]

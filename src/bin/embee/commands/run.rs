@@ -21,6 +21,7 @@ Examples:
   embee run list.als --break List.add -- java -cp out List
   embee run graph.als --break checkpoint --keep dumps/ -- python3 main.py
 
+With no specification, it does each [[run]] table of the nearest embee.toml.
 The program keeps its own input and output, so write a JSON report with --output.
 --timeout applies to the check of each dump.")]
 pub struct Args {
