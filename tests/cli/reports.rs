@@ -62,6 +62,24 @@ fn junit_has_a_case_for_each_constraint() {
 }
 
 #[test]
+fn sarif_has_what_code_scanning_requires() {
+    let spec = "sig Stack { n: Int }\nfact NotNegative { all s: Stack | s.n >= 0 }";
+    let scratch = Scratch::with(&[(".git/HEAD", ""), ("app/d.json", r#"{"Stack": [{"n": -1}]}"#)]);
+    let logged = |spec: &str| {
+        scratch.write("app/specs/s.als", spec);
+        scratch.sh("cd app && embee check specs/s.als d.json --format sarif").exits(1).json()["runs"][0]
+            .take()
+    };
+    let (run, moved) = (logged(spec), logged(&format!("\n\n{spec}")));
+    let (rule, result) = (&run["tool"]["driver"]["rules"][0], &run["results"][0]);
+    assert!(rule["fullDescription"]["text"].as_str().unwrap().contains("NotNegative"), "{rule}");
+    assert!(rule["shortDescription"]["text"].is_string() && rule["help"]["text"].is_string());
+    assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "app/specs/s.als");
+    assert!(result["partialFingerprints"].is_object());
+    assert_eq!(result["partialFingerprints"], moved["results"][0]["partialFingerprints"]);
+}
+
+#[test]
 fn sarif_points_into_the_specification() {
     let log: Value = serde_json::from_str(&hostile("sarif")).unwrap();
     let result = &log["runs"][0]["results"][0];

@@ -78,7 +78,8 @@ fn advice(item: &Diagnostic) -> impl Iterator<Item = &str> {
 pub fn write_sarif(findings: &[Diagnostics], out: &mut dyn Write) -> io::Result<()> {
     const ERROR: (&str, &str) = ("error", "A specification or mapping that cannot be used");
     let rules = Lint::all().map(|lint| (lint.name(), lint.summary())).chain([ERROR]);
-    let rules = rules.map(|(id, summary)| json!({ "id": id, "shortDescription": sarif::message(summary) }));
+    let rules = rules
+        .map(|(id, summary)| sarif::rule(id, summary, summary, "The result says what to write instead."));
     let (mut results, mut failures) = (Vec::new(), Vec::new());
     for (item, sources) in each(findings) {
         let text = [item.message.as_str()].into_iter().chain(advice(item)).collect::<Vec<_>>().join("\n");
@@ -88,6 +89,7 @@ pub fn write_sarif(findings: &[Diagnostics], out: &mut dyn Write) -> io::Result<
                 "level": level(item),
                 "message": sarif::message(&text),
                 "locations": [sarif::location(span, sources)],
+                "partialFingerprints": sarif::fingerprints(item.lint.map_or(ERROR.0, Lint::name), span, sources),
                 "fixes": item.fixes.iter().map(|fix| sarif_fix(fix, sources)).collect::<Vec<_>>(),
             })),
             None => failures.push(sarif::notification(("error", text))),

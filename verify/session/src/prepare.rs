@@ -48,8 +48,7 @@ pub fn prepare(
             outcome.error = Some(refusal);
             return Prepared::Refused(outcome);
         }
-        if let Some(position) = verifier.settings.exempt.iter().position(|rule| rule.covers(&outcome.origin))
-        {
+        if let Some(position) = verifier.exemption_of(&outcome.origin) {
             return Prepared::Exempt(position);
         }
     }

@@ -11,7 +11,7 @@ use embee_spec::{Constraint, Diagnostic, Diagnostics, SigId, Spec};
 
 use crate::run::RunRules;
 use crate::states::message;
-use crate::{Baseline, Exemption, Loaded, Shard, properties};
+use crate::{Baseline, Exemption, Loaded, Origin, Shard, properties};
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -166,6 +166,11 @@ impl Verifier {
 
     pub(crate) fn diagnostics(&self, items: Vec<Diagnostic>) -> Diagnostics {
         Diagnostics { sources: self.mapping.sources().clone(), items }
+    }
+
+    /// The position of the first exemption that covers a dump taken there.
+    pub(crate) fn exemption_of(&self, origin: &Origin) -> Option<usize> {
+        self.settings.exempt.iter().position(|rule| rule.covers(origin))
     }
 
     /// What one state decides without the others. The rest is left to the monitor.
