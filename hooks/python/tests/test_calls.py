@@ -245,3 +245,26 @@ def test_a_method_bound_to_one_instance_is_captured(run):
 def _drain(self): self.balance = -1
 a = Account(); a.drain = types.MethodType(_drain, a); a.drain(); a.balance = 0"""
     assert run(source, "run", ACCOUNT, "--break", "Account.*").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("runner", "name"),
+    [("unittest", "main.Tests.test_{}"), ("pytest", "main.py::Tests::test_{}")],
+)
+def test_a_dump_names_its_test(run, tmp_path, runner, name):
+    source = f"""{BASE}
+import unittest
+early = Account()
+class Tests(unittest.TestCase):
+    def test_a(self): early.add(1); early.balance = 5
+    def test_b(self): Account()"""
+    command = ("-m", runner, "main.py")
+    done = run(source, "capture", "-o", "out", "--break", "Account.*", command=command)
+    assert done.returncode == 0, done.stdout
+    dumps = [json.loads(file.read_text()) for file in sorted((tmp_path / "out").glob("*.json"))]
+    assert [(dump["event"], dump.get("test")) for dump in dumps] == [
+        ("exit", None),
+        ("exit", name.format("a")),
+        ("exit", name.format("b")),
+        ("end", name.format("a")),
+    ]

@@ -37,6 +37,7 @@ pub(crate) const SOURCES: &Sources = embed!["python":
     "embee_agent/probes.py",
     "embee_agent/recorder.py",
     "embee_agent/roots.py",
+    "embee_agent/runners.py",
     "embee_agent/scalars.py",
     "embee_agent/scanner.py",
     "embee_agent/shadow.py",

@@ -19,6 +19,8 @@ class Instance:
         """Gives the object, or None once it has been freed."""
         self.digest: Digest | None = None
         """Its state when it last had a dump of its own, unless a later dump has covered it."""
+        self.test: object = None
+        """The test in which it was last seen."""
         self.is_built = True
         """False while its constructor runs, and after that has failed or a call was interrupted."""
 

@@ -76,6 +76,7 @@ class Recorder:
         point.calls[method] += 1
         outer.touched.setdefault(point, {})[key] = point.instances.note(receiver)
         outer.lent.add(key)
+        instance.test = outer.header.get("test")
         return True
 
     def enter(self, frame: types.FrameType, call: Call) -> None:
@@ -93,6 +94,7 @@ class Recorder:
             point.calls[site.method] += 1
         if point.is_class:
             instance = self._note(point, call.roots["this"])
+            instance.test = call.header.get("test")
             if site.is_constructor and not call.is_inner:
                 instance.is_built = False
             if any(outer.hits(point) for outer in around):
@@ -314,12 +316,12 @@ class Recorder:
             walk = self._walker.walk_whole if is_last else self._walker.walk
             return walk(roots, in_use=in_use)
 
-        return self._walk_undisturbed(point, _look_header(header), value, busy, take)
+        return self._walk_undisturbed(point, _look_header(header, instance), value, busy, take)
 
     def _send_look(self, point: Point, instance: Instance, walk: Walk, header: Header) -> None:
         if not walk.digest.matches(instance.digest):
             instance.digest = walk.digest
-            self._output.send(point, _look_header(header), lambda: walk)
+            self._output.send(point, _look_header(header, instance), lambda: walk)
 
     def _before_freeing(self, value: object) -> None:
         # What is freed in the middle of a call is part of that call's unfinished work.
@@ -385,9 +387,10 @@ def _cover(touched: Mapping[int, Instance], walk: Walk) -> dict[int, Instance]:
     return {key: instance for key, instance in touched.items() if key not in walk.reached}
 
 
-def _look_header(header: Header) -> Header:
+def _look_header(header: Header, instance: Instance) -> Header:
     """A look has no arguments and no hit, and keeps only what says where it was taken."""
-    return {**{key: header[key] for key in header if key != "params"}, "event": "end"}
+    place = {key: header[key] for key in header if key != "params"}
+    return {**place, **({"test": instance.test} if instance.test else {}), "event": "end"}
 
 
 def _raising(error: Exception) -> Callable[[], Walk]:

@@ -12,6 +12,7 @@ from .calls import Call, Header, Point, Role, Site
 from .channel import Breakpoint, Channel
 from .hints import Hints
 from .recorder import Recorder
+from .runners import Tests
 from .walker import Walker
 from .walks import Walk
 
@@ -55,6 +56,7 @@ class Watcher:
         if request.get("changes"):
             self.walker.send_changes(request.get("audit", False))
         channel.on_reconnect = self.walker.bases.lose
+        self._tests = Tests(channel.first_id == 1, request["redact"])
         self.points = [
             Point(place.number, place.text, place.kind == "class", place.when)
             for place in channel.breakpoints
@@ -108,7 +110,7 @@ class Watcher:
         if self.recorder.note_if_nested(frame, sites, first):
             return
         arguments = roots.arguments(frame, any(site.is_method for site in sites))
-        header = _header(frame, plan, arguments)
+        header = self._header(frame, plan, arguments)
         if sites[0].role is Role.WRAPPER:
             header["at"] = sites[0].method
         self._namespace = frame.f_globals
@@ -131,7 +133,7 @@ class Watcher:
             point.calls[place.text] += 1
             if (numbers := self.count_hit(point)) is not None:
                 variables = roots.variables(frame)
-                header = {**_header(frame, plan, variables), "at": _position(frame)}
+                header = {**self._header(frame, plan, variables), "at": _position(frame)}
                 self._namespace = frame.f_globals
                 self.recorder.reach(point, {**header, "event": "line", **numbers}, variables)
 
@@ -181,16 +183,18 @@ class Watcher:
         if point.skipped == 1:
             self.channel.send(skipped=point.number)
 
-
-def _header(frame: types.FrameType, plan: Plan, variables: Mapping[str, object]) -> Header:
-    header: Header = {
-        "at": plan.shown_name,
-        "thread": threading.current_thread().name,
-        "params": [name for name in variables if name in plan.parameters],
-    }
-    if frame.f_back is not None:
-        header["caller"] = _position(frame.f_back)
-    return header
+    def _header(self, frame: types.FrameType, plan: Plan, given: Mapping[str, object]) -> Header:
+        header: Header = {
+            "at": plan.shown_name,
+            "thread": threading.current_thread().name,
+            "params": [name for name in given if name in plan.parameters],
+        }
+        if frame.f_back is not None:
+            header["caller"] = _position(frame.f_back)
+        outer = self.recorder.open.nearest(frame)
+        if test := (outer and outer.header.get("test")) or self._tests.running(frame):
+            header["test"] = test
+        return header
 
 
 def _position(frame: types.FrameType) -> str:
