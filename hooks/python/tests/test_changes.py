@@ -406,7 +406,7 @@ def test_what_the_program_can_see_die_is_not_kept(mortal):
 
 def test_repeated_assertions_go_through_a_violation_and_back():
     stack = Stack(*range(100))
-    assert [verdict(STACK, stack) for _ in range(3)] == ["conforms"] * 3
+    assert [verdict(STACK, stack) for _ in range(5)] == ["conforms"] * 5
     stack.remove(50)
     with pytest.raises(embee.ConformanceError) as failure:
         embee.assert_conforms(STACK, stack)

@@ -47,6 +47,7 @@ pub(crate) const SOURCES: &Sources = embed!["python":
     "embee_agent/times.py",
     "embee_agent/tracing.py",
     "embee_agent/values.py",
+    "embee_agent/versions.py",
     "embee_agent/walker.py",
     "embee_agent/walks.py",
     "embee_agent/watcher.py",

@@ -1,7 +1,7 @@
 """Decides which states are worth a shadow, and which shadow serves a hit.
 
-A small state is always walked whole, and so keeps nothing alive. A large one gets a base at its
-second hit. Where bases do not last, they are tried less and less often.
+A small state is always walked whole, and so keeps nothing alive. A large one gets a base once it
+has been hit again. Where bases do not last, they are tried less and less often.
 """
 
 import importlib.util
@@ -18,6 +18,9 @@ _NUMBERS = 64
 _MOST_BASES = 16
 # The least length of a dump, in characters, for which a base is made.
 _LEAST_SIZE = 2000
+# A state of less than this length is often hit only a few times, so it waits for more hits.
+_AMPLE_SIZE = 32_768
+_HITS_WHEN_SMALLER = 3
 _MOST_RECEIVERS = 256
 # A base that has served so many hits has paid for itself.
 _ENOUGH_HITS = 4
@@ -33,10 +36,11 @@ class Bases:
         # The one that was used last comes last. A retired one stays until it is forgotten.
         self._all: dict[int, Base] = {}
         self._retired: list[Base] = []
-        # The `id`s of the receivers of recent large dumps, and of the objects in the latest one.
-        self._receivers: dict[int, None] = {}
+        # By the `id` of a receiver, how many large dumps its state has had.
+        self._receivers: dict[int, int] = {}
+        # The `id`s of the objects in the latest large dump, its size, and the same count for it.
         self._latest: Container[object] = ()
-        self._latest_size = 0
+        self._latest_size = self._latest_hits = 0
         # By the `id` of a receiver's class: the characters to send whole, and the next factor.
         self._pauses: dict[int, tuple[int, int]] = {}
 
@@ -48,10 +52,18 @@ class Bases:
         this = roots.get("this")
         if len(self._receivers) >= _MOST_RECEIVERS:
             self._receivers.clear()
-        self._receivers[id(this)] = None
+        hits = self._earlier_hits(roots) + (_HITS_WHEN_SMALLER if size >= _AMPLE_SIZE else 1)
+        self._receivers[id(this)] = self._latest_hits = hits
         self._latest, self._latest_size = walk.reached, size
         if pause := self._pauses.get(id(type(this))):
             self._pauses[id(type(this))] = (max(pause[0] - size, 0), pause[1])
+
+    def _earlier_hits(self, roots: Mapping[str, object]) -> int:
+        this = roots.get("this")
+        kept = roots.values() if this is None else [this]
+        recurs = any(id(root) in self._latest for root in kept)
+        own = 0 if this is None else self._receivers.get(id(this), 0)
+        return max(own, self._latest_hits if recurs else 0)
 
     def walk(self, roots: Mapping[str, object], before: Walk | None, is_entry: bool) -> Walk | None:
         """A base or a change, or None if the state is to be walked whole."""
@@ -75,9 +87,9 @@ class Bases:
         if found is not None:
             kept += [root for root in roots.values() if id(root) in found.shadow.references]
             self._give_up(found, this)
-        elif this is not None and id(this) in self._receivers:
+        elif self._earlier_hits(roots) >= _HITS_WHEN_SMALLER:
             kept += [root for root in roots.values() if id(root) in self._latest]
-        elif not any(id(root) in self._latest for root in kept):
+        else:
             return None
         if self._pauses.get(id(type(this)), (0, 0))[0] or (made := self._make(this)) is None:
             return None

@@ -8,7 +8,7 @@ import operator
 import types
 from typing import Any, NamedTuple
 
-from . import classes, containers, frameworks, pointers
+from . import classes, containers, frameworks, pointers, versions
 from .shapes import Shape
 
 # From this size on it pays to find which of a collection's items have changed.
@@ -27,13 +27,16 @@ class Probe(NamedTuple):
     """Their referents are compared."""
     iterables: tuple[Any, ...] = ()
     """Their items are compared."""
+    tables: tuple[dict[Any, Any], ...] = ()
+    """Their versions are compared."""
 
     def is_like(self, other: "Probe") -> bool:
         """Whether two probes of one object read the same things."""
         return (
             len(self.objects) == len(other.objects)
             and len(self.iterables) == len(other.iterables)
-            and all(map(operator.is_, self.objects, other.objects))
+            and len(self.tables) == len(other.tables)
+            and all(map(operator.is_, self.objects + self.tables, other.objects + other.tables))
         )
 
 
@@ -68,19 +71,21 @@ class Prober:
             return None
         if not (shape.read_dict or shape.store):
             return Probe((value,))
-        objects, iterables = [value], list[Any]()
-        if shape.read_dict:
-            objects.append(attributes := shape.read_dict(value))
-            iterables += _views(attributes, value)
-        if shape.store:
-            store = shape.store(value)
-            if store is None or containers.size(store) >= _MANY_ITEMS:
-                return None
-            if store.holder is not value:
-                objects.append(store.holder)
-            if store.base is dict:
-                iterables += _views(store.holder, store.holder)
-        return Probe((*objects, _MARK), tuple(iterables))
+        store = shape.store(value) if shape.store else None
+        if shape.store and (store is None or containers.size(store) >= _MANY_ITEMS):
+            return None
+        objects = [] if type(value) is dict else [value]
+        tables = [shape.read_dict(value)] if shape.read_dict else []
+        if store is not None and store.base is dict:
+            tables.append(store.holder)
+        elif store is not None and store.holder is not value:
+            objects.append(store.holder)
+        if versions.ARE_KEPT:
+            marks = [_MARK] if store is not None and objects else []
+            return Probe((*objects, *marks), tables=tuple(tables))
+        views = [view for table in tables for view in _views(table, value)]
+        objects += [table for table in tables if not objects or table is not objects[0]]
+        return Probe((*objects, _MARK), tuple(views))
 
 
 def _has_native_fields(cls: type) -> bool:

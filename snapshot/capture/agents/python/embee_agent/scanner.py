@@ -5,15 +5,18 @@ that list, and compares it with a new one. Since the list leaves out a dict's st
 in a second one. For a node with the attributes `key` and `next`, the two hold
 
     its dict, its class, 7, the next node, a mark      and      "key", "next".
+
+Where a dict has a version, that is compared instead of its keys and values.
 """
 
 import bisect
 import gc
 import itertools
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
-from . import pointers
+from . import pointers, versions
 from .probes import Probe
 
 _BLOCK_SIZE = 512
@@ -107,12 +110,44 @@ class _Track:
         return found
 
 
+class _Versions:
+    """The versions of the dicts of a block of objects."""
+
+    def __init__(self) -> None:
+        # Each dict with the index of its object, and its version at the last scan.
+        self._tables: list[dict[Any, Any]] = []
+        self._owners: list[int] = []
+        self._versions: tuple[int, ...] = ()
+        self._read: Callable[[], tuple[int, ...]] | None = None
+
+    def put(self, index: int, tables: tuple[dict[Any, Any], ...]) -> None:
+        """Sets the dicts of an object, and reads their versions."""
+        start = bisect.bisect_left(self._owners, index)
+        stop = bisect.bisect_right(self._owners, index, start)
+        if tables or stop > start:
+            self._tables[start:stop] = tables
+            self._owners[start:stop] = [index] * len(tables)
+            known = self._versions
+            self._versions = known[:start] + tuple(map(versions.of, tables)) + known[stop:]
+            self._read = None
+
+    def changed(self) -> Iterable[int]:
+        """The objects with a dict that has changed since the last time."""
+        if self._read is None:
+            self._read = versions.reader(self._tables)
+        old, new = self._versions, self._read()
+        if old == new:
+            return ()
+        self._versions = new
+        return itertools.compress(self._owners, map(operator.ne, old, new))
+
+
 class Scanner(Generic[_Key]):
     """The objects that are being compared, each under a key of the caller's."""
 
     def __init__(self) -> None:
         self._keys: list[_Key] = []
-        self._blocks: list[tuple[_Track, _Track]] = []
+        self._blocks: list[tuple[_Track, _Track, _Versions]] = []
         # The blocks in which the latest scan found a change, or that were added to since.
         self._recent: set[int] = set()
 
@@ -120,7 +155,7 @@ class Scanner(Generic[_Key]):
         """Starts comparing an object with what it is now, and gives its place."""
         place = len(self._keys)
         if place % _BLOCK_SIZE == 0:
-            self._blocks.append((_Track(_referents), _Track(_items)))
+            self._blocks.append((_Track(_referents), _Track(_items), _Versions()))
         self._keys.append(key)
         self.put(place, probe)
         return place
@@ -128,7 +163,8 @@ class Scanner(Generic[_Key]):
     def put(self, place: int, probe: Probe) -> None:
         """Reads the object at a place in another way from now on."""
         block, index = divmod(place, _BLOCK_SIZE)
-        referents, items = self._blocks[block]
+        referents, items, tables = self._blocks[block]
+        tables.put(index, probe.tables)
         referents.put(index, probe.objects)
         items.put(index, probe.iterables)
         self._recent.add(block)
@@ -145,8 +181,11 @@ class Scanner(Generic[_Key]):
     def _changed_in(self, blocks: Iterable[int]) -> list[_Key]:
         found: list[_Key] = []
         for block in blocks:
-            referents, items = self._blocks[block]
-            for index in items.changed(referents.changed()):
+            referents, items, tables = self._blocks[block]
+            indexes = items.changed(referents.changed())
+            if renewed := tables.changed():
+                indexes = sorted({*indexes, *renewed})
+            for index in indexes:
                 found.append(self._keys[block * _BLOCK_SIZE + index])
                 self._recent.add(block)
         return found

@@ -5,7 +5,7 @@ import collections
 from collections.abc import Callable
 from typing import Any
 
-from . import containers, pointers
+from . import containers, pointers, versions
 from .containers import Store
 
 Splice = tuple[int, int, list[str]]
@@ -19,6 +19,7 @@ class Items:
         self.base = store.base
         self._encode = encode
         self._is_set = store.base is set or store.base is frozenset
+        self._version = _version(store)
         # Held, so that no address in the images can come to mean another object.
         self._columns = containers.columns(store)
         self._images = list(map(pointers.image, self._columns))
@@ -42,6 +43,9 @@ class Items:
 
     def compare(self, store: Store) -> list[Splice]:
         """What has changed since the last time. The text stays as it is until `apply`."""
+        old, self._version = self._version, _version(store)
+        if old is not None and old == self._version:
+            return []
         columns = containers.columns(store)
         images = list(map(pointers.image, columns))
         if images == self._images:
@@ -75,6 +79,11 @@ class Items:
     def apply(self, splices: list[Splice]) -> None:
         """Takes in what `compare` gave."""
         _apply(splices, self._listed)
+
+
+def _version(store: Store) -> int | None:
+    """No two dicts ever have the same version."""
+    return versions.of(store.holder) if store.base is dict and versions.ARE_KEPT else None
 
 
 def _apply(splices: list[Splice], texts: list[str]) -> None:

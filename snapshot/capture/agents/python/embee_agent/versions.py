@@ -1,0 +1,32 @@
+"""Reads the version that a dict has up to Python 3.11, which every change renews (PEP 509).
+
+That spares reading its keys and values. Python shows the number to C alone, so it is read from
+memory, at its place after the dict's size.
+"""
+
+import ctypes
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+_WORD = 8
+
+ARE_KEPT = sys.version_info < (3, 12) and ctypes.sizeof(ctypes.c_void_p) == _WORD
+
+_PLACE = object.__basicsize__ // _WORD + 1
+_memory = (ctypes.c_char * (sys.maxsize // _WORD * _WORD)).from_address(0)
+_words = memoryview(_memory).cast("B").cast("Q")
+
+
+def of(table: dict[Any, Any]) -> int:
+    """A dict's version."""
+    return _words[id(table) // _WORD + _PLACE]
+
+
+def reader(tables: Sequence[dict[Any, Any]]) -> Callable[[], tuple[int, ...]]:
+    """What gives the versions of some dicts in one step. The caller must keep them alive."""
+    if len(tables) < 2:
+        return lambda: tuple(map(of, tables))
+    gather = operator.itemgetter(*[id(table) // _WORD + _PLACE for table in tables])
+    return lambda: gather(_words)
