@@ -101,12 +101,12 @@ def main() -> None:
     for name, text_of in [("Plain JSON", as_plain_json), ("Dump", as_dump)]:
         with tempfile.TemporaryDirectory() as folder:
             files = [(Path(folder, f"{at}.als"), Path(folder, f"{at}.json")) for at in range(2)]
-            for (spec, state), (spec_text, objects) in zip(files, variants):
+            for (spec, state), (spec_text, objects) in zip(files, variants, strict=True):
                 spec.write_text(spec_text)
                 state.write_text(text_of(objects))
             # The two take turns, so that a busy moment slows both.
             runs = [[seconds(spec, state) for spec, state in files] for _ in range(RUNS)]
-        integers, decimals = (statistics.median(times) for times in zip(*runs))
+        integers, decimals = (statistics.median(times) for times in zip(*runs, strict=True))
         print(f"| {name} | {integers:.2f} | {decimals:.2f} | {decimals / integers:.2f} |", flush=True)
 
 

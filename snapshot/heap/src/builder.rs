@@ -205,6 +205,7 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Result<Heap, BuildError> {
+        self.settle_times();
         if !self.originals.is_empty() {
             self.restore_ids();
         }
@@ -213,6 +214,18 @@ impl Builder {
             self.drop_removed();
         }
         Ok(Heap { with_detached, ..resolve::resolve(self.heap)? })
+    }
+
+    /// Gives equal words to the equal times that a reader deferred.
+    fn settle_times(&mut self) {
+        let Some(firsts) = self.heap.store.strings.settle() else { return };
+        let replace = |words: &mut [Word]| {
+            for word in words.iter_mut().filter(|word| word.is_in_strings()) {
+                *word = Word::new(word.tag(), firsts[word.payload() as usize].into());
+            }
+        };
+        self.heap.types.iter_mut().for_each(|ty| replace(&mut ty.ids));
+        resolve::for_each_run(&mut self.heap, replace);
     }
 
     /// Finishes a copy that has the detached objects, and removes them here.

@@ -38,3 +38,11 @@ pub(crate) fn canonical(text: &str, max_digits: usize) -> Option<Cow<'_, str>> {
         format!("{sign}0.{}{digits}", "0".repeat(-before as usize))
     }))
 }
+
+/// Spells `digits / 10^places`, which is not whole.
+pub(crate) fn fraction(digits: i64, places: u32) -> String {
+    let (sign, places) = (if digits < 0 { "-" } else { "" }, places as usize);
+    let mut text = format!("{sign}{:01$}", digits.unsigned_abs(), places + 1);
+    text.insert(text.len() - places, '.');
+    text
+}

@@ -36,6 +36,7 @@ struct Reader {
 
 pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Scanned<Heap> {
     let mut reader = Reader::default();
+    reader.builder.heap.store.strings.defer_times();
     let mut scanner = Scanner::new(bytes);
     let root = reader.document(&mut scanner, limits)?;
     scanner.expect_end()?;

@@ -1,5 +1,7 @@
 //! Words spelled out, and the storage that they point into.
 
+use std::borrow::Cow;
+
 use std::fmt;
 
 use num_bigint::BigInt;
@@ -19,7 +21,7 @@ pub enum Value<'a> {
     /// Any other whole number.
     BigInt(BigInt),
     /// A number that is not whole, exactly, with no exponent and no trailing zero: `-0.25`.
-    Fraction(&'a str),
+    Fraction(Cow<'a, str>),
     /// An infinity or NaN.
     NonFinite(f64),
     Str(&'a str),
@@ -75,7 +77,7 @@ impl fmt::Display for Id<'_> {
     }
 }
 
-/// Big integers and fractions are kept as canonical text, so that equal ones have equal words.
+/// Big integers and long fractions are kept as canonical text, so that equal ones have equal words.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Store {
     pub strings: Strings,
@@ -95,8 +97,10 @@ impl Store {
 
     /// `text` is as [`crate::number::canonical`] spells it.
     pub fn number(&mut self, text: &str) -> Word {
-        if text.contains('.') {
-            return self.text(tag::FRACTION, text);
+        if let Some((whole, fraction)) = text.split_once('.') {
+            let digits = [whole, fraction].concat().parse().ok();
+            let short = digits.and_then(|digits| Word::scaled(digits, fraction.len() as u32));
+            return short.unwrap_or_else(|| self.text(tag::FRACTION, text));
         }
         text.parse().ok().and_then(Word::small).unwrap_or_else(|| self.text(tag::BIG_INT, text))
     }
@@ -199,7 +203,10 @@ impl Store {
             Kind::BigInt => {
                 Value::BigInt(self.text_of(word).parse().expect("integers are stored in decimal"))
             }
-            Kind::Fraction => Value::Fraction(self.text_of(word)),
+            Kind::Fraction => Value::Fraction(match word.as_short_fraction() {
+                Some((digits, places)) => crate::number::fraction(digits, places).into(),
+                None => self.text_of(word).into(),
+            }),
             Kind::NonFinite => Value::NonFinite(self.text_of(word).parse().unwrap_or(f64::NAN)),
             Kind::Str => Value::Str(self.text_of(word)),
             Kind::Enum => Value::Enum(self.text_of(word)),

@@ -67,12 +67,16 @@ pub(crate) mod tag {
     pub const NUMBER: u8 = 21;
     pub const TEXT: u8 = 22;
     pub const ENUM_VALUE: u8 = 23;
+    // The payload is the number itself: its places, and then its digits.
+    pub const SHORT_FRACTION: u8 = 24;
 }
 
 const TAG_SHIFT: u32 = 56;
 pub(crate) const MAX_PAYLOAD: u64 = (1 << TAG_SHIFT) - 1;
 const INT: u64 = 1 << 62;
 const INT_BIAS: i64 = 1 << 61;
+const DIGIT_BITS: u32 = 51;
+const DIGITS_BIAS: i64 = 1 << (DIGIT_BITS - 1);
 
 impl Word {
     /// The object has no such member.
@@ -114,6 +118,30 @@ impl Word {
         if self.0 >= INT { Some((self.0 - INT) as i64 - INT_BIAS) } else { None }
     }
 
+    /// The digits and places of a fraction of up to about 15 digits: 19.99 is 1999 and 2.
+    #[inline]
+    pub const fn as_short_fraction(self) -> Option<(i64, u32)> {
+        if self.tag() != tag::SHORT_FRACTION {
+            return None;
+        }
+        Some(((self.0 & ((1 << DIGIT_BITS) - 1)) as i64 - DIGITS_BIAS, (self.payload() >> DIGIT_BITS) as u32))
+    }
+
+    /// The number `digits / 10^places`, if it needs no text.
+    #[inline]
+    pub(crate) fn scaled(mut digits: i64, mut places: u32) -> Option<Self> {
+        while places > 0 && digits % 10 == 0 {
+            (digits, places) = (digits / 10, places - 1);
+        }
+        if places == 0 {
+            return Self::small(digits);
+        }
+        let fits = places < 1 << (TAG_SHIFT - DIGIT_BITS) && (-DIGITS_BIAS..DIGITS_BIAS).contains(&digits);
+        fits.then(|| {
+            Self::new(tag::SHORT_FRACTION, u64::from(places) << DIGIT_BITS | (digits + DIGITS_BIAS) as u64)
+        })
+    }
+
     /// A string's index in the heap's [`crate::Strings`].
     #[inline]
     pub const fn as_string(self) -> Option<u32> {
@@ -144,7 +172,7 @@ impl Word {
             tag::STR => Kind::Str,
             tag::ENUM => Kind::Enum,
             tag::BIG_INT => Kind::BigInt,
-            tag::FRACTION => Kind::Fraction,
+            tag::FRACTION | tag::SHORT_FRACTION => Kind::Fraction,
             tag::NON_FINITE => Kind::NonFinite,
             tag::INVALID => Kind::Invalid,
             tag::LIST => Kind::List,

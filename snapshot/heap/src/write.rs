@@ -190,7 +190,7 @@ impl<'a, W: Write> Writer<'a, W> {
             Value::BigInt(number) => write!(self.out, "{{\"int\":\"{number}\"}}"),
             Value::NonFinite(number) if number.is_nan() => self.raw("{\"float\":\"nan\"}"),
             Value::NonFinite(number) => write!(self.out, "{{\"float\":\"{number}\"}}"),
-            Value::Fraction(text) => self.raw(text),
+            Value::Fraction(text) => self.raw(&text),
             Value::Str(text) => self.string(text),
             Value::Enum(name) => self.sequence("{\"enum\":", [name], "}", Self::string),
             Value::Invalid(address) => self.sequence("{\"invalid\":", [address], "}", Self::string),

@@ -92,7 +92,7 @@ impl Numbers<'_> {
 
     #[inline]
     pub fn compare(self, a: Value, b: Value) -> Ordering {
-        if a.as_small().is_some() && b.as_small().is_some() { a.cmp(&b) } else { self.compare_others(a, b) }
+        if a.is_ordered_by_bits_with(b) { a.cmp(&b) } else { self.compare_others(a, b) }
     }
 
     /// A sort cannot stop halfway, so it goes on by the total order, and the session asks again.

@@ -242,6 +242,16 @@ impl Value {
         self.0 == u64::MAX
     }
 
+    /// Whether the derived order of the two is that of `<`: for small integers, for fractions with equally
+    /// many places, and for instants of whole microseconds that both have a zone or both lack one.
+    #[inline]
+    pub const fn is_ordered_by_bits_with(self, other: Self) -> bool {
+        let differing = self.0 ^ other.0;
+        (self.as_small().is_some() && other.as_small().is_some())
+            || (MICROS <= self.0 && self.0 < FRACTION && differing < MICROS_ZONE)
+            || (FRACTION <= self.0 && self.0 < NANOS && differing >> DIGIT_BITS == 0)
+    }
+
     /// An atom's bits are its number, so a range check on them also checks the tag.
     #[inline]
     pub const fn bits(self) -> u64 {

@@ -39,6 +39,7 @@ impl Default for Tuning {
 pub(crate) fn read(data: Data<'_>, limits: &Limits, tuning: Tuning) -> Scanned<Heap> {
     let mut window = Window::new(data, 0, tuning.block);
     let mut dump = Dump { objects: Objects::new(limits), keys: Strings::default() };
+    dump.objects.values.store.strings.defer_times();
     let (mut later, mut detached) = (Vec::new(), None);
     let mut more = window.scan(|scanner| match scanner.peek() {
         b'[' => {

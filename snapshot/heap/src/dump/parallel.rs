@@ -74,6 +74,7 @@ pub(super) fn read<'a>(
 
 fn read_part(mut window: Window<'_>, until: u64, limits: &Limits, unwanted: &AtomicBool) -> Scanned<Part> {
     let mut objects = Objects::new(limits);
+    objects.values.store.strings.defer_times();
     let mut stop = Stop::Object;
     while stop == Stop::Object && window.offset() < until && !unwanted.load(Ordering::Relaxed) {
         let pause = until.min(window.offset() + STRIDE);

@@ -13,8 +13,18 @@ fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("EMBEE_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
 }
 
-const TEXTS: [&str; 8] =
-    ["", "a", "naïve 木🌳", "\"\\/\n\u{1}", "0123456789abcdef", "}{", "ref", r#",{"id":1,"type":"A"},"#];
+const TEXTS: [&str; 10] = [
+    "",
+    "a",
+    "2026-03-01T09:00:00Z",
+    "2026-03-01T09:00:01Z",
+    "naïve 木🌳",
+    "\"\\/\n\u{1}",
+    "0123456789abcdef",
+    "}{",
+    "ref",
+    r#",{"id":1,"type":"A"},"#,
+];
 
 fn id(object: usize) -> Json {
     match object % 11 {

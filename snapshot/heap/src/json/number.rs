@@ -86,9 +86,28 @@ impl<'a> Scanner<'a> {
         if let Some(number) = self.natural() {
             return Ok(Word::int(sign * number as i64));
         }
+        if let Some(word) = self.short_fraction(sign, limits) {
+            return Ok(word);
+        }
         self.at = start;
         let text = number::canonical(self.number_text()?, limits.max_digits);
         Ok(store.number(&text.ok_or_else(|| Fault::too_many_digits(offset, limits))?))
+    }
+
+    /// A number such as `19.99`, after its sign.
+    #[inline]
+    fn short_fraction(&mut self, sign: i64, limits: &Limits) -> Option<Word> {
+        let rest = self.rest();
+        let (whole, before) = leading_digits(rest);
+        let (part, places) = leading_digits(rest[before..].strip_prefix(b".")?);
+        let len = before + 1 + places;
+        let goes_on = matches!(rest.get(len)?, b'0'..=b'9' | b'e' | b'E');
+        let is_plain = before > 0 && places > 0 && !goes_on && (rest[0] != b'0' || before == 1);
+        if !is_plain || before + places > limits.max_digits.min(18) {
+            return None;
+        }
+        self.at += len;
+        Word::scaled(sign * (whole * 10_u64.pow(places as u32) + part) as i64, places as u32)
     }
 
     fn digits(&mut self) -> Scanned<()> {

@@ -48,7 +48,7 @@ fn show_plain(heap: &Heap, word: Word) -> String {
         Value::Ref(object) => heap.type_of(object).name().to_owned(),
         Value::Int(number) => number.to_string(),
         Value::BigInt(number) => number.to_string(),
-        Value::Fraction(text) => text.to_owned(),
+        Value::Fraction(text) => text.into_owned(),
         Value::Str(text) => format!("{text:?}"),
         Value::List(_) => format!("[{}]", items()),
         Value::Set(_) => format!("set[{}]", items()),

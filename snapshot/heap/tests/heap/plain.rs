@@ -58,3 +58,36 @@ fn exactly_json_is_accepted() {
         assert!(try_read(&bytes).is_ok() == is_json || is_beyond_serde, "{shown}");
     }
 }
+
+#[test]
+fn equal_numbers_and_times_have_equal_words_however_they_were_read() {
+    use embee_heap::{Heap, Limits, Value};
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut texts = Vec::new();
+    for _ in 0..400 {
+        let (digits, places) = (rng.i64(..) >> rng.u8(..63), rng.usize(1..36));
+        let padded = format!("{:01$}", digits.unsigned_abs(), places + 1);
+        let (whole, part) = padded.split_at(padded.len() - places);
+        let sign = if digits < 0 { "-" } else { "" };
+        let time = format!("2026-03-01T09:00:{:02}Z", rng.u8(..60));
+        texts.push((format!("{sign}{whole}.{part}"), format!("{digits}e-{places}"), time));
+    }
+    let row =
+        |(plain, exponent, time): &(String, String, String)| format!(r#"[{plain},{exponent},"{time}"]"#);
+    let rows = format!("[{}]", texts.iter().map(row).collect::<Vec<_>>().join(","));
+    for text in [
+        format!(r#"{{"rows": {rows}}}"#),
+        format!(r#"{{"embee": 1, "objects": [{{"id": 1, "type": "T", "fields": {{"rows": {rows}}}}}]}}"#),
+    ] {
+        let heap = Heap::from_bytes("t", text.as_bytes(), &Limits::default()).unwrap();
+        for (&row, (plain, _, time)) in heap.items(heap.field(0, "rows")).iter().zip(&texts) {
+            let &[a, b, at] = heap.items(row) else { panic!("a row has three items") };
+            assert_eq!(a, b, "{plain}");
+            if let Value::Fraction(text) = heap.value(a) {
+                assert_eq!(text, plain.trim_end_matches('0'));
+            }
+            assert_eq!((at.as_string(), heap.value(at)), (heap.strings().find(time), Value::Str(time)));
+            assert_eq!(heap.to_builder().string(time), at);
+        }
+    }
+}

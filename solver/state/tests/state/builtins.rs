@@ -66,6 +66,7 @@ fn decimals_are_exact_and_equal_by_value() {
             check(Builtin::Quotient, &[x, y, count], nearest(&a, &b, places));
         }
         assert_eq!(universe.order(x, y), a.cmp(&b), "seed {seed}");
+        assert!(!x.is_ordered_by_bits_with(y) || x.cmp(&y) == a.cmp(&b), "seed {seed}");
         assert_eq!(x.is_integer(), (&a % power(PLACES)).is_zero(), "seed {seed}");
         assert_eq!(universe.parse_decimal(&format!("{a}e-{PLACES}")), Some(x), "seed {seed}");
         assert_eq!(other.name(other.adopt(&universe, x)), text_of(&a), "seed {seed}");

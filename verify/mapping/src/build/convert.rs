@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use embee_heap::Word;
-use embee_spec::{Diagnostic, FieldId, Instant, SigId, SigKind};
+use embee_spec::{Diagnostic, FieldId, Instant, SigId, SigKind, Span};
 use embee_state::{Atom, AtomNames, Part, Relation, Universe, Value};
 
 use super::expressions::Purpose;
@@ -172,6 +172,26 @@ impl<'a> Converter<'a> {
         Ok(())
     }
 
+    /// A set holds equal numbers once, so the sum at `place` would miss some of the program's.
+    fn refuse_repeat(
+        &self,
+        field: FieldId,
+        owner: Atom,
+        cells: &[Value],
+        place: Span,
+    ) -> Result<(), Diagnostic> {
+        let mut numbers: Vec<_> = cells.iter().copied().filter(|cell| cell.is_number()).collect();
+        numbers.sort_unstable();
+        let Some(pair) = numbers.windows(2).find(|pair| pair[0] == pair[1]) else { return Ok(()) };
+        let (name, number) = (&self.job.rules.spec[field].name, self.universe.name(pair[0]));
+        Err(Diagnostic::error(format!(
+            "{}.{name} has {number} twice, which a set would add only once",
+            self.census.name(owner)
+        ))
+        .at(place, "this is added up")
+        .help(format!("declare `{name}` with `seq`, and write `(sum i: x.{name}.inds | x.{name}[i])`")))
+    }
+
     pub fn field(&self, field: FieldId, members: &[Members]) -> Result<(Relation, Notes), Diagnostic> {
         let (declared, targets) = (&self.job.rules.spec[field], &self.job.rules.targets[field.index()]);
         let (owners, mut notes) = (&members[declared.owner.index()], Notes::default());
@@ -187,14 +207,19 @@ impl<'a> Converter<'a> {
             self.job.fetch(source, Purpose::Value(Some(Part::Field(field))), self.census.items(owners))?;
         let mut rows = Rows::new(targets.len(), owners.iter().map(Range::len).sum());
         let (mut pass, mut unfolder) = (Pass::new(self, targets), Unfolder::new(self.census, targets));
+        let summed = self.job.rules.summed.get(&field).filter(|_| targets.len() == 1 && targets[0].many);
         for mut atoms in owners.iter().cloned() {
             while !atoms.is_empty() {
                 atoms.start += self.run(&mut fetch, source, &pass, atoms.clone(), &mut rows);
                 let Some(atom) = atoms.next() else { break };
                 let (cells, (_, population, place)) = (rows.of(atom), self.census.locate(atom));
                 for owner in population.items(place) {
+                    let start = cells.len();
                     let mut push = |row: Row<'_>| pass.push(row, cells);
                     fetch.rows(owner, |row| unfolder.unfold(row, Arrival::of(source), &mut push));
+                    if let Some(&place) = summed {
+                        self.refuse_repeat(field, atom, &cells[start..], place)?;
+                    }
                 }
                 self.report(&mut pass, field, atom, &mut notes)?;
             }

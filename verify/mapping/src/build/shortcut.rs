@@ -73,11 +73,15 @@ impl<'a> Shortcut<'a> {
         if self.instant && matches!(word.kind(), Kind::Str | Kind::Dual) {
             return self.reader.instant(word).map(|time| self.universe.instant(time));
         }
-        if self.decimal
-            && let embee_heap::Value::Fraction(text) | embee_heap::Value::Str(text) =
-                self.reader.heap.value(word)
-        {
-            return self.universe.parse_decimal(text).filter(|_| word.kind() != Kind::Dual);
+        if self.decimal {
+            if let Some((digits, places)) = word.as_short_fraction() {
+                return Some(self.universe.scaled(digits, places));
+            }
+            match self.reader.heap.value(word) {
+                embee_heap::Value::Fraction(text) => return self.universe.parse_decimal(&text),
+                embee_heap::Value::Str(text) => return self.universe.parse_decimal(text),
+                _ => {}
+            }
         }
         match Item::Word(word).as_text() {
             Some(index) if self.string => Some(Value::text(index)),

@@ -143,7 +143,7 @@ impl Reader {
             Value::Int(number) => Datum::Number(Number::whole(number)),
             Value::BigInt(number) => Datum::Number(Number::exact((&number).into())),
             Value::Fraction(text) => {
-                Decimal::parse(text).map_or(Datum::Unknown, |number| Datum::Number(Number::exact(number)))
+                Decimal::parse(&text).map_or(Datum::Unknown, |number| Datum::Number(Number::exact(number)))
             }
             Value::NonFinite(number) => Datum::Number(Number::non_finite(number)),
             Value::Str(text) | Value::Enum(text) => Datum::Text(text.into()),

@@ -3,6 +3,7 @@
 mod contract;
 mod entry;
 mod read;
+mod summed;
 
 use std::sync::Arc;
 
@@ -114,6 +115,8 @@ pub(crate) struct Rules {
     pub tops: Vec<Vec<SigId>>,
     /// The specification's string literals, sorted.
     pub literals: Vec<String>,
+    /// The fields whose members some formula adds up, each with such a place.
+    pub summed: foldhash::HashMap<embee_spec::FieldId, Span>,
     /// The names in the lines that are expressions, sorted.
     pub line_names: Vec<String>,
 }
@@ -142,6 +145,7 @@ impl Rules {
             targets: Vec::new(),
             tops: spec.sig_ids().map(|sig| target::tops(&spec, &[Kind::Sig(sig)])).collect(),
             literals,
+            summed: summed::summed_fields(&spec),
             line_names: Vec::new(),
             spec,
         };

@@ -161,6 +161,26 @@ fn an_expression_never_calls_equal_values_different() {
     refuses(spec, "field.Box.f = 'instant[this.a] = instant[this.b]'", times, &["with a zone"]);
 }
 
+#[test]
+fn a_list_with_a_repeat_cannot_fill_a_set_that_is_added_up() {
+    let spec = |fact: &str| {
+        format!(
+            "open embee/decimal sig Root {{ f: set Decimal }} fun total[s: set Decimal]: Decimal {{ sum x: s | x }} fact {{ {fact} }}"
+        )
+    };
+    for fact in [
+        "all r: Root | sum[r.f] < 100",
+        "all r: Root | (sum x: r.f | x) < 100",
+        "all r: Root | total[r.f] < 100",
+    ] {
+        refuses(&spec(fact), "", json(r#"{"f": [60, 1, 60.0]}"#), &["60 twice", "`seq`"]);
+        map(&spec(fact), "", json(r#"{"f": [60, 1]}"#)).is_accepted();
+    }
+    for fact in ["max[Root.f] < 100", "all x: Root.f | x < 100", "#Root.f = 1"] {
+        map(&spec(fact), "", json(r#"{"f": [60, 60]}"#)).has("Root.f", "Root#1>60");
+    }
+}
+
 fn ordered(values: &str) -> Seen {
     map(
         "open util/ordering[Key] sig Key {} sig Box { f: set Key }",

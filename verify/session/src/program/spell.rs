@@ -47,7 +47,7 @@ impl<'a> Speller<'a> {
             Value::Bool(truth) => truth.to_string(),
             Value::Int(number) => number.to_string(),
             Value::BigInt(number) => show::shortened(&number.to_string(), MAX_NAME_CHARS),
-            Value::Fraction(text) => show::shortened(text, MAX_NAME_CHARS),
+            Value::Fraction(text) => show::shortened(&text, MAX_NAME_CHARS),
             Value::NonFinite(number) => format!("{number:?}"),
             Value::Str(text) => show::string(text),
             Value::Enum(name) => show::shortened(name, MAX_NAME_CHARS),
