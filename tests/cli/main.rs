@@ -14,6 +14,7 @@ mod faults;
 mod generate;
 mod help;
 mod infer;
+mod init;
 mod java;
 mod java_calls;
 mod java_changes;

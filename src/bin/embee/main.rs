@@ -43,6 +43,7 @@ pub struct Cli {
 
 const AFTER_HELP: &str = "\
 Examples:
+  embee init -- python3 -m pytest
   embee check list.als dumps/
   embee run list.als --break List.add -- java -cp out List
   embee infer dumps/ > list.als

@@ -116,6 +116,14 @@ impl Job {
     }
 }
 
+/// The text of a `[[run]]` table.
+pub fn run_table(spec: &str, options: &[(&str, String)], command: &[String]) -> String {
+    let options =
+        options.iter().map(|(key, value)| format!("{key} = {}\n", toml::Value::from(value.as_str())));
+    let (spec, command) = (toml::Value::from(spec), toml::Value::from(command.to_vec()));
+    format!("[[run]]\nspec = {spec}\n{}command = {command}\n", options.collect::<String>())
+}
+
 type Value<'a> = Spanned<DeValue<'a>>;
 
 fn span(range: std::ops::Range<usize>) -> Span {

@@ -8,6 +8,7 @@ mod equiv;
 mod eval;
 mod generate;
 mod infer;
+mod init;
 mod lint;
 mod lsp;
 mod man;
@@ -25,6 +26,7 @@ use crate::exit::{Exit, Failure};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Init(init::Args),
     Check(check::Args),
     Run(run::Args),
     Lint(lint::Args),
@@ -50,6 +52,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<Exit, Failure> {
         match self {
+            Self::Init(args) => args.run(),
             Self::Check(args) => args.run(),
             Self::Run(args) => args.run(),
             Self::Lint(args) => args.run(),
