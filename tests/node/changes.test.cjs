@@ -164,3 +164,34 @@ test('the hook follows a list through violations and back, and past a review', (
     assert.throws(() => watching.stop(), /Counted/);`;
   new Project(context, { 'main.js': main, 'list.als': LIST_SPEC }).run(0, ['node', 'main.js']);
 });
+
+test('a contract holds through nested calls, and still sees what a call removed', (context) => {
+  const main = `${LIST}
+    List.prototype.drop = function (count) {
+      if (count === 0) return;
+      const first = this.head;
+      this.pop();
+      if (this.size !== 20) first.next = null;
+      this.drop(count - 1);
+    };
+    const watching = process.argv.includes('hook') && require('embee').watch('list.als', List);
+    const list = new List(50);
+    while (list.size > 23) list.drop(3);
+    console.log('sound so far');
+    list.drop(3);
+    if (watching) watching.stop();`;
+  const spec = `one sig List { var head: lone Cell } var sig Cell { var next: lone Cell }
+    pred drop[l: List, count: Int] { all c: l.head.*next - l.head'.*next' | no c.next' }`;
+  const files = {
+    'main.js': main,
+    'list.als': spec,
+    'list.toml': '[[contract]]\nat = "List.drop"\npred = "drop"',
+  };
+  const project = new Project(context, files);
+  assert.match(project.run(1, ['node', 'main.js', 'hook']), /sound so far[^]*drop/);
+  const [changed, whole] = ['audit', 'off'].map((mode) => {
+    project.env.EMBEE_CHANGES = mode;
+    return project.check(1, 'list.als', 'node main.js').replaceAll(/\S*embee-\S*/g, '');
+  });
+  assert.equal(changed, whole);
+});

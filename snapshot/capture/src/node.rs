@@ -40,6 +40,7 @@ const SOURCES: &Sources = embed!["node":
     "readings.js",
     "rewrite.js",
     "running-test.js",
+    "scanners.js",
     "shadow.js",
     "shapes.js",
     "simplified.js",

@@ -11,6 +11,7 @@
 'use strict';
 
 const { withIntrinsics } = require('./intrinsics.js');
+const { COLLECTION_SCANNERS, scannerFor } = require('./scanners.js');
 const { shapeOf } = require('./shapes.js');
 const { isIndex } = require('./values.js');
 
@@ -21,7 +22,6 @@ const { isIndex } = require('./values.js');
 /** For fewer members, or more fields, code is not worth making. */
 const FEWEST_MEMBERS = 6;
 const MOST_FIELDS = 128;
-const MOST_SCANNERS = 512;
 
 /** An object in dictionary mode shares its hidden class with objects that have other keys. */
 const hasFastProperties = withIntrinsics(
@@ -30,69 +30,7 @@ const hasFastProperties = withIntrinsics(
 );
 const haveSameClass = withIntrinsics('a, b', 'return %HaveSameMap(a, b)');
 
-/** The arrays that differ from their copies. Only one in dictionary mode can have a getter as an item. */
-const scanArrays = withIntrinsics(
-  'arrays, copies, prototype, getPrototypeOf',
-  `const suspects = [];
-   for (let index = 0; index < arrays.length; index++) {
-     const array = arrays[index], copy = copies[index];
-     let isSame = array.length === copy.length && getPrototypeOf(array) === prototype && !%HasDictionaryElements(array);
-     for (let at = 0; isSame && at < copy.length; at++) isSame = array[at] === copy[at];
-     if (!isSame) suspects.push(index);
-   }
-   return suspects;`,
-);
-
 const { getPrototypeOf, keys: enumerableKeys } = Object;
-
-/** V8 tunes a function to the objects that it has seen, so each layout has its own. @type {Map<string, Function>} */
-const scanners = new Map();
-/** V8 shares what it has learnt between functions with the same text, so each scanner's text has a number. */
-let scannersMade = 0;
-
-/**
- * The function that finds the suspects among objects of one layout. Its text holds no name from the program.
- * @param {Shape} shape
- * @param {(string | symbol)[]} keys
- * @param {boolean} canEnumerate Whether `for ... in` is quick, and runs no trap.
- */
-function scannerFor({ name, privateReaders }, keys, canEnumerate) {
-  const layout = JSON.stringify([name, keys.map(String), privateReaders.length, canEnumerate]);
-  const known = scanners.get(layout);
-  if (known) return known;
-  if (scanners.size >= MOST_SCANNERS) scanners.clear();
-  const constants = [
-    ...keys.map((_, index) => `const key${index} = keys[${index}];`),
-    ...privateReaders.map((_, index) => `const read${index} = readers[${index}];`),
-  ];
-  const reads = [
-    ...keys.map((_, index) => `object[key${index}]`),
-    ...privateReaders.map((_, index) => `read${index}(object)`),
-  ];
-  // The leader is always a suspect, since reading a property may move an object to a newer hidden class.
-  // Index keys are listed before all others.
-  const [ofLeader, ofMember] = canEnumerate
-    ? [
-        'let first; for (first in leader) break;',
-        'for (const key in object) { isSame = key === first; break; }',
-      ]
-    : ['const count = enumerableKeys(leader).length;', 'isSame = enumerableKeys(object).length === count;'];
-  const scanner = withIntrinsics(
-    'objects, values, leader, keys, readers, enumerableKeys',
-    `// ${++scannersMade}
-     ${constants.join(' ')} ${ofLeader}
-     const suspects = [];
-     for (let index = 0, at = 0; index < objects.length; index++, at += ${reads.length}) {
-       const object = objects[index];
-       let isSame = object !== leader && %HaveSameMap(object, leader) ${reads.map((read, field) => `&& ${read} === values[at + ${field}]`).join(' ')};
-       if (isSame) { ${ofMember} }
-       if (!isSame) suspects.push(index);
-     }
-     return suspects;`,
-  );
-  scanners.set(layout, scanner);
-  return scanner;
-}
 
 /**
  * Whether an object inherits no enumerable key, and nothing from a proxy.
@@ -157,16 +95,21 @@ class Group {
   }
 }
 
-/** Arrays with one prototype, and no fields. */
-class Arrays extends Group {
+/** Collections of one kind, with one prototype and no fields. */
+class Collections extends Group {
   /** @override */
   width = 1;
   #prototype;
+  #scan;
 
-  /** @param {object} prototype */
-  constructor(prototype) {
+  /**
+   * @param {object} prototype
+   * @param {Function} scan
+   */
+  constructor(prototype, scan) {
     super();
     this.#prototype = prototype;
+    this.#scan = scan;
   }
 
   /**
@@ -179,7 +122,7 @@ class Arrays extends Group {
 
   /** @override */
   positionsOfSuspects() {
-    return scanArrays(this.objects, this.values, this.#prototype, getPrototypeOf);
+    return this.#scan(this.objects, this.values, this.#prototype, getPrototypeOf);
   }
 }
 
@@ -254,8 +197,8 @@ class Instances extends Group {
 }
 
 /**
- * A node in a tree of layouts, whose edges are a shape and then its keys in order.
- * @typedef {{ next: Map<unknown, Layout>, groups: Instances[] }} Layout
+ * A node in a tree of layouts, whose edges are a shape and then its keys in order, or the kind of a collection.
+ * @typedef {{ next: Map<unknown, Layout>, groups: Instances[], collections?: Collections }} Layout
  */
 
 /**
@@ -275,8 +218,6 @@ class Groups {
   #all = [this.#others];
   /** @type {Layout} */
   #layouts = { next: new Map(), groups: [] };
-  /** @type {Map<object, Arrays>} */
-  #arrays = new Map();
 
   /** How many groups there are. Those that have become empty stay. */
   get size() {
@@ -305,11 +246,14 @@ class Groups {
    * @param {State} state
    * @returns {Group}
    */
-  #choose({ object, shape }, { labels, content, plainKeys }) {
-    if (!labels && content?.kind === 'list' && content.source === object && Array.isArray(object)) {
-      const prototype = getPrototypeOf(object);
-      if (!this.#arrays.has(prototype)) this.#arrays.set(prototype, this.#added(new Arrays(prototype)));
-      return /** @type {Arrays} */ (this.#arrays.get(prototype));
+  #choose({ object, shape, items }, { labels, content, plainKeys }) {
+    if (!labels && content && content.kind !== 'unknown' && content.source === object) {
+      // Finding the edits of a large map compares it anyway, so it is not compared here first.
+      const isScanned = content.kind === 'list' ? Array.isArray(object) : items.length <= MOST_FIELDS;
+      if (!isScanned) return this.#others;
+      const scan = COLLECTION_SCANNERS[content.kind];
+      const layout = follow(follow(this.#layouts, shape), scan);
+      return (layout.collections ??= this.#added(new Collections(getPrototypeOf(object), scan)));
     }
     if (!plainKeys || plainKeys.length > MOST_FIELDS || isIndex(plainKeys[0]) || !hasFastProperties(object))
       return this.#others;
