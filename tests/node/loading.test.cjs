@@ -38,7 +38,7 @@ test("a program's own loader, and an imported CommonJS file", (context) => {
   assert.deepEqual(story(project.capture('--break Bag.*', 'node --import ./setup.mjs bag.cjs')), STEPS);
 });
 
-test('what a required ES module imports', from(22, 15), (context) => {
+test('what a required ES module imports', from(20, 19), (context) => {
   const project = new Project(context, {
     'bag.mjs': `export ${BAG}`,
     'cache.cjs': 'delete require.cache[__filename];',

@@ -38,6 +38,7 @@ const SOURCES: &Sources = embed!["node":
     "preload.js",
     "proxies.js",
     "readings.js",
+    "required-module.mjs",
     "rewrite.js",
     "running-test.js",
     "scanners.js",

@@ -2,6 +2,7 @@
 // it always comes after the compilers that the program installs.
 'use strict';
 
+const fs = require('node:fs');
 const Module = require('node:module');
 const { join } = require('node:path');
 const { fileURLToPath, pathToFileURL } = require('node:url');
@@ -21,25 +22,33 @@ const internals = /** @type {any} */ (Module);
 const TRUSTS_SYNCHRONOUS_HOOKS = parseInt(process.versions.node) >= 26;
 
 /**
+ * Uses a feature of which Node would warn, on the program's standard error, that it is experimental.
+ * @template T
+ * @param {() => T} action
+ */
+function quietly(action) {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return action();
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
+/**
  * TypeScript as the JavaScript that Node would make of it. Types become spaces, so lines stay where they are.
  * @param {string} source
  * @param {string} file
  * @returns {string}
  */
 function withoutTypes(source, file) {
-  const { emitWarning } = process;
   const transforms = /** @type {any} */ (process.features).typescript === 'transform';
-  // Node would warn, on the program's standard error, that the function is experimental.
-  process.emitWarning = () => {};
+  const options = transforms ? { mode: 'transform', sourceMap: true, sourceUrl: file } : {};
   try {
-    return internals.stripTypeScriptTypes(
-      source,
-      transforms ? { mode: 'transform', sourceMap: true, sourceUrl: file } : {},
-    );
+    return quietly(() => internals.stripTypeScriptTypes(source, options));
   } catch {
     return source;
-  } finally {
-    process.emitWarning = emitWarning;
   }
 }
 
@@ -75,9 +84,31 @@ function rewriteLoaded(rewriter, url, loaded) {
   return result.source === text ? loaded : { ...loaded, ...result };
 }
 
+/**
+ * Before Node 22.15, no hook sees the imports of an ES module that was loaded with `require`, as Mocha loads its tests.
+ * Their loader keeps the `readFileSync` that it finds when it is first used, so it is given one that rewrites.
+ * @param {Rewriter} rewriter
+ */
+function hookRequiredModules(rewriter) {
+  const { readFileSync } = fs;
+  /** @type {(path: any, options?: any) => string | Buffer} */
+  const rewriting = (path, options) => {
+    const content = readFileSync(path, options);
+    if (options || !/\.m?js$/.test(path?.pathname ?? '')) return content;
+    return Buffer.from(rewriteModule(rewriter, fileURLToPath(path), String(content), 'module').source);
+  };
+  Object.assign(fs, { readFileSync: rewriting });
+  try {
+    quietly(() => require(join(__dirname, 'required-module.mjs')));
+  } finally {
+    Object.assign(fs, { readFileSync });
+  }
+}
+
 /** @param {Rewriter} rewriter */
 function hookModules(rewriter) {
   const { register, registerHooks } = internals;
+  if (!registerHooks && /** @type {any} */ (process.features).require_module) hookRequiredModules(rewriter);
   const own = pathToFileURL(join(__dirname, 'module-thread.mjs'));
   /** @type {(url: string, context: object, next: (url: string, context: object) => Loaded) => Loaded} */
   const load = (url, context, next) => rewriteLoaded(rewriter, url, next(url, context));
