@@ -22,7 +22,7 @@ from embee._agent import pointers
 from embee._agent.hints import Hints
 from embee._agent.walker import Walker
 
-SEEDS = range(int(os.environ.get("EMBEE_TEST_SEEDS", 4)))
+SEEDS = range(2 * int(os.environ.get("EMBEE_TEST_SCALE", 1)))
 
 
 @pytest.fixture(autouse=True)

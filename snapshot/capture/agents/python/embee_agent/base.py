@@ -213,8 +213,8 @@ class Base:
         """What the anchor reached dies with it, as it would have without a shadow."""
         shadow = self.shadow
         own = shadow.references.get(shadow.anchor_id, "") if self.is_usable else ""
-        reached = [shadow.records[one].value for one in shadow.follow([own], {})]
         self._digest = None
         self.retire()
+        reached = [shadow.records[one].value for one in shadow.follow([own], {})]
         self.release()
         reached.clear()

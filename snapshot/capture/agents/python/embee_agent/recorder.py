@@ -209,9 +209,8 @@ class Recorder:
         roots = {**call.roots, "result" if event == "exit" else "exception": outcome}
         header = {**call.header, "event": event, **numbers}
         previous = entry.walk if entry else call.last_walk
-        walk = self._dump(point, header, roots, call, around, previous)
-        call.last_walk = walk or call.last_walk
-        return walk
+        call.last_walk = self._dump(point, header, roots, call, around, previous)
+        return call.last_walk
 
     def reach(self, point: Point, header: Header, roots: Mapping[str, object]) -> None:
         """A watched line is about to run. It is the user's choice of a safe moment."""
