@@ -40,9 +40,9 @@ fn statics_and_internals_are_compared_too() {
 }
 
 #[test]
-fn compiled_scans_see_what_reflection_does() {
+fn compiled_scans_and_the_buckets_of_large_tables_miss_nothing() {
     for bench in Bench::all() {
-        audit(&bench, "--break World.step", 120, 600);
+        audit(&bench, "--break World.step", 140, 1050);
     }
 }
 

@@ -95,6 +95,13 @@ class ExtensionTest {
         }
     }
 
+    @Conforms(spec = "hooks/java/src/test/resources/wallet.als", watch = {"Wallet.spend", "Walet.*"}, strict = true)
+    static final class MisspeltClass {
+        @Test void spends() {
+            new Wallet().spend(1);
+        }
+    }
+
     @Conforms(spec = Lists.SPEC, watch = "Playlist.*")
     static final class States {
         @Test void correct() {
@@ -161,6 +168,12 @@ class ExtensionTest {
         Map<String, String> failures = run(TooFewStates.class, 1);
         assertEquals(Set.of("JUnit Jupiter"), failures.keySet(), failures::toString);
         assertTrue(failures.get("JUnit Jupiter").contains("LinksMirror"), failures::toString);
+    }
+
+    @Test void aStrictSessionFailsIfSomethingWatchedWasNeverCalled() {
+        Map<String, String> failures = run(MisspeltClass.class, 1);
+        assertEquals(Set.of("JUnit Jupiter"), failures.keySet(), failures::toString);
+        assertTrue(failures.get("JUnit Jupiter").contains("no test called `Walet.*`"), failures::toString);
     }
 
     @Test void watchingNothingIsNoPass() {

@@ -170,6 +170,11 @@ public final class Agent extends Jvm implements Listener, Runnable {
     }
 
     @Override
+    protected boolean hasAgent() {
+        return true;
+    }
+
+    @Override
     public Class<?>[] loadedClasses() {
         return instrumentation.getAllLoadedClasses();
     }

@@ -182,6 +182,8 @@ final class Change extends Records {
         needsText = !copy.shape.loaders.isEmpty();
         copy.items = null;
         copy.form = null;
+        copy.buckets = null;
+        copy.iterations = 0;
         int beforeComma = out.size();
         int from = out.item(written).size();
         object(copy.object, copy.shape, copy.entry.id, walker.tracksChanges() ? out.startDigest() : out);

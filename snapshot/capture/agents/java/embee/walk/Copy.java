@@ -6,22 +6,21 @@ import java.util.List;
 import java.util.Objects;
 
 /** What the launcher was last told of one object, or of one type and its statics. */
-final class Copy {
+final class Copy extends Row {
     static final Copy[] NONE = new Copy[0];
 
-    /** Null for a type. */
-    final Object object;
-    /** Null for a type. */
+    /** Null for a type, as the object is. */
     final Ids.Entry entry;
     final Shape shape;
 
-    /** Where the values of the object's fields are kept; null if it shows none. */
-    Rows rows;
-    int row;
     /** An array of the items, or of a map's keys and values in turn; or null. It is replaced, and never changed. */
     Object items;
     /** Null unless this is a collection that was read. */
     Content.Form form;
+    /** Null unless this is a large hash table that has been compared for a while. */
+    Buckets buckets;
+    /** How often the collection has been iterated since it was last written whole or lost its {@link #buckets}. */
+    int iterations;
     /** What the record refers to. If {@link #isEditable}, the items are left out. */
     Copy[] edges = NONE;
     /** Whether each item is a scalar or an object that is written as itself, so that comparing identities is enough. */
@@ -45,7 +44,7 @@ final class Copy {
     long mark;
 
     Copy(Object object, Ids.Entry entry, Shape shape) {
-        this.object = object;
+        super(object);
         this.entry = entry;
         this.shape = shape;
     }
@@ -66,13 +65,7 @@ final class Copy {
     /** For an array. */
     boolean hasChangedItem() {
         if (object instanceof Object[] live) {
-            Object[] kept = (Object[]) items;
-            for (int i = 0; i < live.length; i++) {
-                if (live[i] != kept[i]) {
-                    return true;
-                }
-            }
-            return false;
+            return Edits.mismatch(live, (Object[]) items, 0) < live.length;
         }
         return object instanceof int[] live ? !Arrays.equals(live, (int[]) items) : !Objects.deepEquals(object, items);
     }

@@ -29,6 +29,7 @@ import java.util.function.BiConsumer;
  */
 final class Differ implements BiConsumer<Object, Object> {
     private static final int LOOK_AHEAD = 16;
+    private static final int ITERATIONS_BEFORE_BUCKETS = 16;
     /** A damaged collection may never end. One that has grown by this much more than its old size is read afresh. */
     private static final int MOST_GROWTH = 1 << 12;
     /** The classes that {@link Containers} reads by nothing but iterating, so that its checks can be left out. */
@@ -36,23 +37,38 @@ final class Differ implements BiConsumer<Object, Object> {
             ArrayList.class, LinkedList.class, ArrayDeque.class, PriorityQueue.class, HashSet.class, LinkedHashSet.class,
             TreeSet.class, HashMap.class, LinkedHashMap.class, TreeMap.class, IdentityHashMap.class, ConcurrentHashMap.class);
 
-    private final Containers containers;
+    private final Walker walker;
     private final List<Edit> edits = new ArrayList<>();
     private final List<Object> added = new ArrayList<>();
     private Object[] old;
     private int width;
     private int at;
 
-    Differ(Containers containers) {
-        this.containers = containers;
+    Differ(Walker walker) {
+        this.walker = walker;
     }
 
     static boolean iterates(Class<?> type) {
         return ITERATED.contains(type) || type.getName().startsWith("java.util.ImmutableCollections$");
     }
 
-    /** Null if a collection has its copy's items. Throws if it is damaged, or can no longer be read in the same form. */
-    Edits compare(Copy copy) {
+    /** As {@link #compare}, for a caller that goes on to give the copy the new items. */
+    Edits advance(Copy copy) throws Throwable {
+        if (copy.buckets != null && copy.buckets.isOfTable()) {
+            start(copy);
+            copy.buckets.compare(this);
+            return edits.isEmpty() ? null : result();
+        }
+        Edits found = compare(copy);
+        copy.buckets = null;
+        if (++copy.iterations >= ITERATIONS_BEFORE_BUCKETS && Buckets.suits(copy.object) && walker.jvm.hasAgent()) {
+            copy.iterations = 0;
+            copy.buckets = Buckets.of(walker.hashLayout(), copy.object, (Object[]) (found == null ? copy.items : found.items()));
+        }
+        return found;
+    }
+
+    private void start(Copy copy) {
         old = (Object[]) copy.items;
         width = copy.form == Content.Form.MAP ? 2 : 1;
         at = 0;
@@ -60,6 +76,11 @@ final class Differ implements BiConsumer<Object, Object> {
             edits.clear();
             added.clear();
         }
+    }
+
+    /** Null if a collection has its copy's items. Throws if it is damaged, or can no longer be read in the same form. */
+    Edits compare(Copy copy) {
+        start(copy);
         if (!copy.shape.isIterated) {
             read(copy);
         } else if (width == 2) {
@@ -74,7 +95,7 @@ final class Differ implements BiConsumer<Object, Object> {
     }
 
     private void read(Copy copy) {
-        Content content = containers.read(copy.object);
+        Content content = walker.containers.read(copy.object);
         if (content.form() != copy.form) {
             throw new IllegalStateException("the collection has another form");
         }
@@ -138,6 +159,12 @@ final class Differ implements BiConsumer<Object, Object> {
         return a == b || (a instanceof Integer || a instanceof Long) && a.equals(b);
     }
 
+    /** Replaces a range of the old items, which comes after those of the edits so far. */
+    void splice(int from, int to, Object[] items) {
+        at = from;
+        replace(to, items);
+    }
+
     /** Replaces the old items from {@code at} up to {@code to}. Until the result is made, an edit's new items are in {@code added}. */
     private void replace(int to, Object... items) {
         boolean joinsLast = !edits.isEmpty() && edits.get(edits.size() - 1).to() == at;
@@ -175,14 +202,19 @@ final class Differ implements BiConsumer<Object, Object> {
         return inPlace.cost() < found.cost() ? inPlace : found;
     }
 
-    /** After a removal that is longer than the look ahead, all the rest seems new. */
+    /** Leaves out what is the same at both ends. After a removal that is longer than the look ahead, all the rest seems new. */
     private Edit trimmed(Edit edit, Object[] items) {
         int most = Math.min(edit.to() - edit.from(), edit.end() - edit.start());
-        int same = 0;
-        while (same < most && old[edit.to() - same - 1] == items[edit.end() - same - 1]) {
-            same++;
+        int tail = 0;
+        while (tail < most && old[edit.to() - tail - 1] == items[edit.end() - tail - 1]) {
+            tail++;
         }
-        same -= same % width;
-        return new Edit(edit.from(), edit.to() - same, edit.start(), edit.end() - same);
+        tail -= tail % width;
+        int head = 0;
+        while (head < most - tail && old[edit.from() + head] == items[edit.start() + head]) {
+            head++;
+        }
+        head -= head % width;
+        return new Edit(edit.from() + head, edit.to() - tail, edit.start() + head, edit.end() - tail);
     }
 }

@@ -35,14 +35,20 @@ record Edits(Object items, List<Edit> all) {
         return cost;
     }
 
-    /** The first position, from {@code from} on, at which the arrays differ; their length if there is none. */
+    /** The first position, from {@code from} on, at which two arrays have different objects; their length if there is none. */
+    static int mismatch(Object[] some, Object[] others, int from) {
+        for (int at = from; at < some.length; at++) {
+            if (some[at] != others[at]) {
+                return at;
+            }
+        }
+        return some.length;
+    }
+
     private static int mismatch(Object before, Object after, int from, int to) {
         int offset;
         if (before instanceof Object[] objects) {
-            Object[] others = (Object[]) after;
-            for (offset = 0; from + offset < to && objects[from + offset] == others[from + offset]; ) {
-                offset++;
-            }
+            return mismatch(objects, (Object[]) after, from);
         } else if (before instanceof int[] numbers) {
             offset = Arrays.mismatch(numbers, from, to, (int[]) after, from, to);
         } else if (before instanceof long[] numbers) {

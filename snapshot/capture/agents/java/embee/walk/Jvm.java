@@ -24,6 +24,9 @@ public abstract class Jvm {
 
     public abstract Class<?>[] loadedClasses();
 
+    /** Whether the JDK's packages can be opened with no more ado. What would only save time is done only then. */
+    protected abstract boolean hasAgent();
+
     protected static void open(Instrumentation instrumentation, Class<?> type) {
         Map<String, Set<Module>> opens = Map.of(type.getPackageName(), Set.of(Jvm.class.getModule()));
         instrumentation.redefineModule(type.getModule(), Set.of(), Map.of(), opens, Set.of(), Map.of());
@@ -103,9 +106,28 @@ public abstract class Jvm {
         }
     }
 
+    /** Numbers that are mostly in the order in which the first objects of an array lie in memory, until the collector runs. */
+    final int[] addresses(Object[] objects, int count) throws ReflectiveOperationException {
+        Object unsafe = unsafe();
+        Class<?> type = unsafe.getClass();
+        long base = ((Number) type.getMethod("arrayBaseOffset", Class.class).invoke(unsafe, Object[].class)).longValue();
+        int scale = (Integer) type.getMethod("arrayIndexScale", Class.class).invoke(unsafe, Object[].class);
+        Method getter = type.getMethod(scale == Long.BYTES ? "getLong" : "getInt", Object.class, long.class);
+        int[] addresses = new int[count];
+        for (int i = 0; i < count; i++) {
+            long bits = ((Number) getter.invoke(unsafe, objects, base + (long) i * scale)).longValue();
+            addresses[i] = (int) (scale == Long.BYTES ? bits >>> 3 : bits);
+        }
+        return addresses;
+    }
+
+    private Object unsafe() throws ReflectiveOperationException {
+        return opened(Class.forName("jdk.internal.misc.Unsafe")).getMethod("getUnsafe").invoke(null);
+    }
+
     private StaticField locate(Field field) throws ReflectiveOperationException {
-        Class<?> type = opened(Class.forName("jdk.internal.misc.Unsafe"));
-        Object unsafe = type.getMethod("getUnsafe").invoke(null);
+        Object unsafe = unsafe();
+        Class<?> type = unsafe.getClass();
         Object base = type.getMethod("staticFieldBase", Field.class).invoke(unsafe, field);
         Object offset = type.getMethod("staticFieldOffset", Field.class).invoke(unsafe, field);
         String kind = field.getType().isPrimitive() ? field.getType().getName() : "reference";

@@ -18,7 +18,7 @@ import java.util.Set;
  * refers to it, and it is sent again if the object comes back.
  */
 final class Shadow {
-    private static final int HITS_BETWEEN_SWEEPS = 256;
+    private static final int HITS_BETWEEN_SWEEPS = 1024;
     /** So little garbage is not worth a new base. */
     private static final int LEAST_GARBAGE = 1 << 14;
 
@@ -48,6 +48,8 @@ final class Shadow {
 
     private final Map<Columns, Rows> rowsByColumns = new IdentityHashMap<>();
     private final List<Rows> allRows = new ArrayList<>();
+    private final List<Row> changed = new ArrayList<>();
+    private final Jvm jvm;
     private final Differ differ;
     private List<Copy> polled = new ArrayList<>();
     /** The instances that may get a last look. */
@@ -59,9 +61,10 @@ final class Shadow {
     private long weightAtSweep;
     private long sweptWeight;
 
-    Shadow(int slot, Containers containers) {
+    Shadow(int slot, Walker walker) {
         this.slot = slot;
-        differ = new Differ(containers);
+        jvm = walker.jvm;
+        differ = new Differ(walker);
     }
 
     Copy add(Object object, Ids.Entry entry, Shape shape) {
@@ -119,19 +122,23 @@ final class Shadow {
     void scan() throws Throwable {
         hitsSinceSweep++;
         for (int i = 0; i < allRows.size(); i++) {
-            allRows.get(i).scan(this);
+            allRows.get(i).scan(changed, jvm);
         }
+        for (Row row : changed) {
+            enqueue((Copy) row);
+        }
+        changed.clear();
         for (int i = 0; i < polled.size(); i++) {
             poll(polled.get(i));
         }
     }
 
-    private void poll(Copy copy) {
+    private void poll(Copy copy) throws Throwable {
         if (copy.text != null || copy.hasChangedCell()) {
             enqueueWhole(copy);
         } else if (copy.form != null) {
             try {
-                Edits edits = differ.compare(copy);
+                Edits edits = differ.advance(copy);
                 if (edits != null) {
                     copy.edits = edits;
                     enqueue(copy);

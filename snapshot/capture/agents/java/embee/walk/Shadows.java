@@ -64,7 +64,7 @@ final class Shadows {
         }
         Object subject = shadow == null ? recentlyHeavy(anchors) : anchors.get(0);
         int slot = shadow != null ? shadow.slot : subject == null ? -1 : freeSlot();
-        return slot < 0 ? null : writeBase(moment, new Shadow(slot, walker.containers), subject, shadow);
+        return slot < 0 ? null : writeBase(moment, new Shadow(slot, walker), subject, shadow);
     }
 
     /** Hears of a plain dump, to tell whether the next one of the same roots should make a base. */

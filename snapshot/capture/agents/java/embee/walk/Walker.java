@@ -27,6 +27,7 @@ public final class Walker {
     /** Tests for the classes whose instances may get a last look. */
     private final List<Predicate<Class<?>>> tracked = new ArrayList<>();
     private Adapters adapters = Adapters.NONE;
+    private Buckets.Layout hashLayout;
     private long walks;
 
     /** Objects are numbered from {@code idBase + 1}. */
@@ -150,6 +151,11 @@ public final class Walker {
     /** The classes whose instances some dump had to cut. */
     public synchronized List<String> unreadableClasses() {
         return new ArrayList<>(unreadable);
+    }
+
+    Buckets.Layout hashLayout() throws ReflectiveOperationException {
+        hashLayout = hashLayout == null ? new Buckets.Layout(jvm) : hashLayout;
+        return hashLayout;
     }
 
     Shape shape(Class<?> type) {

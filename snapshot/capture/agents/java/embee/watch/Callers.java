@@ -4,12 +4,15 @@ import embee.rewrite.Probe;
 import embee.walk.Jvm;
 import java.lang.StackWalker.StackFrame;
 import java.util.Iterator;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Finds the caller of the watched method that this thread is probing. */
 final class Callers implements Function<Stream<StackFrame>, StackFrame> {
-    private static final StackWalker WALKER = StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
+    /** The caller is within so many frames, which the JVM then hands over at once. */
+    private static final int DEPTH = 12;
+    private static final StackWalker WALKER = StackWalker.getInstance(Set.of(StackWalker.Option.RETAIN_CLASS_REFERENCE), DEPTH);
     private static final Callers INSTANCE = new Callers();
 
     private Callers() {}

@@ -8,6 +8,7 @@ import embee.walk.JsonWriter;
 import embee.walk.Moment;
 import embee.walk.Walker;
 import embee.walk.Wanted;
+import embee.watch.Breakpoint;
 import embee.watch.Gate;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
@@ -15,7 +16,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 
 /** A specification that the server has loaded, with the walker that its mapping needs. Not for use outside the hook. */
@@ -29,6 +32,8 @@ public final class Checker {
 
     final List<String> contracts;
     final Walker walker;
+    /** Those of all the watches that use this specification. */
+    final List<Breakpoint> breakpoints = new CopyOnWriteArrayList<>();
 
     private final Key key;
     /** The dumps of the entries of open calls, which are sent with their exits. */
@@ -192,6 +197,21 @@ public final class Checker {
         } else if (text != null) {
             show(text);
         }
+        Set<String> unhit = unhitBreakpoints();
+        String complaint = "no test called `" + String.join("`, `", unhit) + "`, which is watched for " + key.spec;
+        if (!unhit.isEmpty() && key.isStrict) {
+            throw new AssertionError(complaint);
+        } else if (!unhit.isEmpty()) {
+            show("warning: " + complaint);
+        }
+    }
+
+    /** A misspelt class looks just like one that is yet to be loaded, until the tests have ended. */
+    private Set<String> unhitBreakpoints() {
+        Set<String> texts = new TreeSet<>();
+        breakpoints.forEach(breakpoint -> texts.add(breakpoint.text));
+        breakpoints.stream().filter(breakpoint -> breakpoint.hits() > 0).forEach(hit -> texts.remove(hit.text));
+        return texts;
     }
 
     private static void showWarnings(Json reply) {

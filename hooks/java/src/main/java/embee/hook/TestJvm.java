@@ -16,7 +16,7 @@ import java.util.jar.Manifest;
 final class TestJvm extends Jvm {
     private static final String AGENT = HookAgent.class.getName();
 
-    private static Instrumentation instrumentation;
+    private static volatile Instrumentation instrumentation;
 
     @Override
     protected void open(Class<?> type) {
@@ -26,6 +26,11 @@ final class TestJvm extends Jvm {
     @Override
     public Class<?>[] loadedClasses() {
         return instrumentation().getAllLoadedClasses();
+    }
+
+    @Override
+    protected boolean hasAgent() {
+        return instrumentation != null;
     }
 
     static synchronized Instrumentation instrumentation() {

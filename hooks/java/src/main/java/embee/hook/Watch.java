@@ -45,6 +45,7 @@ public final class Watch implements Listener {
             throw new AssertionError("there is nothing to watch: give `watch`, or bind a contract in the mapping");
         }
         breakpoints = Breakpoint.all(Json.parse(new String(request.raw("]}").toBytes(), StandardCharsets.UTF_8)));
+        checker.breakpoints.addAll(breakpoints);
         watcher = new Watcher(TestJvm.instrumentation(), breakpoints, checker.walker, this, 0);
         watcher.pause(true);
         watcher.install();
