@@ -126,3 +126,25 @@ fn a_jvm_that_lost_the_agent_keeps_the_run_from_passing() {
         .says("may have run unseen")
         .says("JAVA_TOOL_OPTIONS");
 }
+
+#[test]
+fn a_dump_names_the_junit_test_that_it_was_taken_in() {
+    let Some(bench) = Bench::first() else { return };
+    let jars = std::env::var("JUNIT_JARS").unwrap_or_else(|_| "/usr/share/java".to_owned());
+    let source = "package demo; public class BoxTest {
+        public static class Box { int size; public void grow() { size++; } }
+        static Box kept;
+        @org.junit.jupiter.api.Test void five() { kept = new Box(); kept.size = 5; }
+        @org.junit.Test(timeout = 600_000) public void four() { new Box().grow(); }
+        @org.junit.AfterClass public static void afterwards() { new Box(); }
+    }";
+    bench.scratch.write("BoxTest.java", source);
+    let script = format!(
+        "export CLASSPATH=$(printf '%s:' {jars}/{{junit,hamcrest,apiguardian,opentest4j,picocli,open-test-reporting}}*.jar).
+        javac -proc:none -d . BoxTest.java &&
+        embee capture --break 'Box.*' -o dumps -- java org.junit.platform.console.ConsoleLauncher -c demo.BoxTest"
+    );
+    bench.sh(&script).exits(0);
+    let (five, four) = ("demo.BoxTest.five", "demo.BoxTest.four");
+    assert_eq!(each(&bench.dumps(), "/test"), json!([five, four, four, null, five]));
+}

@@ -47,7 +47,9 @@ public final class Agent extends Jvm implements Listener, Runnable {
         if (connection != null) {
             instrumentation.addTransformer(new Forks());
             Launcher launcher = new Launcher(connection.pipe());
-            new Agent(instrumentation, Json.parse(connection.request()), launcher, connection.numberBase()).start();
+            Agent agent = new Agent(instrumentation, Json.parse(connection.request()), launcher, connection.numberBase());
+            instrumentation.addTransformer(new JUnit(agent));
+            agent.start();
         }
     }
 

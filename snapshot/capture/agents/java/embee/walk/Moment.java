@@ -10,6 +10,7 @@ public final class Moment {
     public String at;
     public String event;
     public String caller;
+    public String test;
     /** The breakpoint's text, for a dump that no launcher will complete. */
     public String breakpoint;
     public long hit;
@@ -43,6 +44,7 @@ public final class Moment {
         other.at = at;
         other.event = event;
         other.caller = caller;
+        other.test = test;
         other.hit = hit;
         return other;
     }
@@ -60,6 +62,7 @@ public final class Moment {
         }
         member("thread", event == null ? null : Thread.currentThread().getName(), out);
         member("caller", caller, out);
+        member("test", test, out);
         if (!params.isEmpty()) {
             out.raw(",\"params\":").strings(params);
         }

@@ -69,6 +69,7 @@ final class Call {
             return;
         }
         instance = breakpoint.instances.of(receiver);
+        instance.test = Tests.current();
         if (site.isConstructor || isOutermost) {
             instance.isBuilt = !site.isConstructor;
         }

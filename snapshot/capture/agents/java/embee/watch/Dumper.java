@@ -51,6 +51,7 @@ final class Dumper {
             }
             Moment moment = like.withoutRoots().root("this", object);
             moment.at = isLast ? object.getClass().getName() : moment.at;
+            moment.test = isLast ? instance.test : moment.test;
             Gate.announce(moment, walker.mayDiscard(moment));
             moment.avoided = isLast ? Activity.own().ofAll() : Activity.own().ofOthers(null);
             if (!moment.avoided.contains(object) && walker.hasChanged(object, moment)) {

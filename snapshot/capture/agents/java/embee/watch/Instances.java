@@ -10,6 +10,8 @@ final class Instances {
         volatile boolean isBuilt = true;
         /** The thread whose list of changed instances has this one, or null. */
         volatile Nesting listedBy;
+        /** The test in which it was last seen, or null. */
+        volatile String test;
         /** For sorting: the last walk that dumped it. */
         long dumpedIn;
 

@@ -39,6 +39,7 @@ final class Place {
         Moment moment = new Moment();
         moment.className = className;
         moment.at = at;
+        moment.test = Tests.current();
         moment.event = isLine ? "line" : "entry";
         moment.params = isLine ? List.of() : names;
         if (receiver != null) {

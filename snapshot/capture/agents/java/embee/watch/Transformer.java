@@ -82,21 +82,13 @@ final class Transformer implements ClassFileTransformer {
             isNeeded |= breakpoint.mayBeIn(type.name, isJdk) || !isJdk && breakpoint.family.isDescendant(type.name);
         }
         // A test hook is on the class path, out of sight of the JDK. The last look stands in for what is inherited from there.
-        if (!isNeeded && !seesProbe(loader)) {
+        if (!isNeeded && !Probe.isVisibleTo(loader)) {
             return null;
         }
         byte[] rewritten = new ClassPlan(watcher, type, isJdk).rewrite(concerned);
-        if (rewritten != null && !seesProbe(loader)) {
+        if (rewritten != null && !Probe.isVisibleTo(loader)) {
             throw new IllegalArgumentException("its class loader cannot see embee's classes");
         }
         return rewritten;
-    }
-
-    private static boolean seesProbe(ClassLoader loader) {
-        try {
-            return Class.forName(Probe.class.getName(), false, loader) == Probe.class;
-        } catch (ClassNotFoundException absent) {
-            return false;
-        }
     }
 }

@@ -6,6 +6,7 @@ import embee.walk.JsonWriter;
 import embee.walk.Moment;
 import embee.watch.Breakpoint;
 import embee.watch.Listener;
+import embee.watch.Tests;
 import embee.watch.Watcher;
 import java.nio.charset.StandardCharsets;
 import java.util.Collection;
@@ -51,7 +52,8 @@ public final class Watch implements Listener {
         watcher.install();
     }
 
-    public synchronized void startTest() {
+    public synchronized void startTest(String name) {
+        Tests.set(name);
         tests.put(Thread.currentThread(), new AtomicReference<>());
         watcher.pause(false);
     }
@@ -63,6 +65,7 @@ public final class Watch implements Listener {
             lookLast();
         }
         AtomicReference<AssertionError> failure = tests.remove(Thread.currentThread());
+        Tests.set(null);
         watcher.pause(tests.isEmpty());
         Throwable lost = Probe.takeFailure();
         if (failure != null && failure.get() != null) {

@@ -46,7 +46,7 @@ final class EmbeeExtension implements BeforeEachCallback, AfterEachCallback, Aft
             Session session = test.getRoot().getStore(NAMESPACE)
                     .getOrComputeIfAbsent(Session.class, key -> new Session(), Session.class);
             session.checkers.add(watch.checker);
-            watch.startTest();
+            watch.startTest(test.getRequiredTestClass().getName() + "." + test.getRequiredTestMethod().getName());
         }
     }
 
