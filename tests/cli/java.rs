@@ -146,7 +146,9 @@ fn a_breakpoint_that_gives_no_dump_says_why() {
 fn the_programs_streams_are_its_own() {
     for bench in Bench::all() {
         let ran = bench.capture("--break grow", "Lives echo <<< input").exits(0);
-        assert_eq!((&*ran.stdout, &*ran.stderr), ("input\n", "to stderr\nwrote 1 dump to dumps\n"));
+        let account = "watched: 1 method hit, 0 never hit, 0 impossible to watch; 0 hits skipped";
+        assert_eq!(ran.stdout, "input\n");
+        assert_eq!(ran.stderr, format!("to stderr\n{account}\nwrote 1 dump to dumps\n"));
     }
 }
 

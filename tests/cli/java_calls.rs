@@ -1,8 +1,11 @@
 //! Which calls of a Java program are hits: inheritance, nesting, the last look, threads and escapes.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::jvm::{Bench, each, objects};
+use crate::support::is_present;
 
 /// The place of each dump, without the class around the fixture's classes.
 fn places(dumps: &[Value]) -> Vec<&str> {
@@ -131,6 +134,9 @@ fn a_jvm_that_lost_the_agent_keeps_the_run_from_passing() {
 fn a_dump_names_the_junit_test_that_it_was_taken_in() {
     let Some(bench) = Bench::first() else { return };
     let jars = std::env::var("JUNIT_JARS").unwrap_or_else(|_| "/usr/share/java".to_owned());
+    if !is_present("JUnit", Path::new(&jars).join("junit-jupiter-api.jar").exists()) {
+        return;
+    }
     let source = "package demo; public class BoxTest {
         public static class Box { int size; public void grow() { size++; } }
         static Box kept;

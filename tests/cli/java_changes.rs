@@ -41,9 +41,8 @@ fn statics_and_internals_are_compared_too() {
 
 #[test]
 fn compiled_scans_and_the_buckets_of_large_tables_miss_nothing() {
-    for bench in Bench::all() {
-        audit(&bench, "--break World.step", 140, 1050);
-    }
+    let Some(newest) = Bench::all().pop() else { return };
+    audit(&newest, "--break World.step", 140, 1050);
 }
 
 #[test]

@@ -108,7 +108,11 @@ pub fn sh_in(folder: &Path, script: &str) -> Ran {
 /// Whether a runtime is installed. A test returns early without it, except in CI, where it fails.
 pub fn has(program: &str) -> bool {
     let probe = Command::new(program).arg("--version").stdin(Stdio::null()).output();
-    let found = probe.is_ok_and(|output| output.status.success());
+    is_present(program, probe.is_ok_and(|output| output.status.success()))
+}
+
+/// Hands back `found`. If that is false, the test says that it skipped, or fails in CI.
+pub fn is_present(program: &str, found: bool) -> bool {
     if !found {
         assert!(std::env::var_os("CI").is_none(), "{program} is needed in CI");
         // Straight to the stream, because the test harness hides `eprintln!` of passing tests.

@@ -45,6 +45,8 @@ pub(super) const SOURCES: &Sources = embed!["java/embee":
     "walk/LibraryCollections.java",
     "walk/Moment.java",
     "walk/Names.java",
+    "walk/Parts.java",
+    "walk/Poller.java",
     "walk/Proxies.java",
     "walk/Readings.java",
     "walk/Records.java",

@@ -17,11 +17,11 @@ final class Columns implements Scan {
     /** Reflection compares about this many fields in the time that it takes to compile a scan. */
     private static final long COMPILE_AFTER = 500_000;
 
+    final Field[] all;
     final Field[] references;
     final Field[] ints;
     final Field[] longs;
 
-    private final Field[] all;
     /** For each of {@link #all}, its position among those of its kind. */
     private final int[] positions;
     private Scan[] scans = {this};

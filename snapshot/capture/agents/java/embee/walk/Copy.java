@@ -21,6 +21,10 @@ final class Copy extends Row {
     Buckets buckets;
     /** How often the collection has been iterated since it was last written whole or lost its {@link #buckets}. */
     int iterations;
+    /** Null unless the container is compared by its parts, and not polled. */
+    Parts.Part parts;
+    /** For how many polls in a row it has not changed. */
+    int quietPolls;
     /** What the record refers to. If {@link #isEditable}, the items are left out. */
     Copy[] edges = NONE;
     /** Whether each item is a scalar or an object that is written as itself, so that comparing identities is enough. */
@@ -32,7 +36,7 @@ final class Copy extends Row {
     /** The number of values in the record, and one for itself. */
     long weight;
 
-    /** Whether the shadow's list of those to poll has it. */
+    /** Whether the {@link Poller} compares it at each hit. */
     boolean isPolled;
     /** Whether it is waiting to be written. */
     boolean isDirty;

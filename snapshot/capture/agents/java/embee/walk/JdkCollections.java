@@ -1,5 +1,6 @@
 package embee.walk;
 
+import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
@@ -7,6 +8,7 @@ import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.Hashtable;
 import java.util.Iterator;
 import java.util.LinkedList;
@@ -32,6 +34,8 @@ final class JdkCollections {
             Set.of("ArrayBlockingQueue", "LinkedBlockingDeque", "LinkedBlockingQueue", "PriorityBlockingQueue");
 
     private final Jvm jvm;
+    /** Methods of the JDK that pass over overrides, by their class and name. */
+    private final Map<List<Object>, MethodHandle> inherited = new HashMap<>();
 
     JdkCollections(Jvm jvm) {
         this.jvm = jvm;
@@ -193,7 +197,11 @@ final class JdkCollections {
 
     private Object callInherited(Object receiver, Class<?> base, String name, MethodType type, Object... arguments)
             throws Throwable {
-        MethodHandles.Lookup lookup = MethodHandles.privateLookupIn(jvm.opened(base), MethodHandles.lookup());
-        return lookup.findSpecial(base, name, type, base).bindTo(receiver).invokeWithArguments(arguments);
+        List<Object> key = List.of(base, name);
+        if (!inherited.containsKey(key)) {
+            MethodHandles.Lookup lookup = MethodHandles.privateLookupIn(jvm.opened(base), MethodHandles.lookup());
+            inherited.put(key, lookup.findSpecial(base, name, type, base).asSpreader(Object[].class, arguments.length));
+        }
+        return inherited.get(key).invoke(receiver, arguments);
     }
 }

@@ -113,7 +113,7 @@ final class Rows {
         return reordered;
     }
 
-    private static void move(Object[] column, int from, int to) {
+    static void move(Object[] column, int from, int to) {
         column[to] = column[from];
         column[from] = null;
     }

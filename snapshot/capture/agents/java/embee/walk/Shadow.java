@@ -50,8 +50,7 @@ final class Shadow {
     private final List<Rows> allRows = new ArrayList<>();
     private final List<Row> changed = new ArrayList<>();
     private final Jvm jvm;
-    private final Differ differ;
-    private List<Copy> polled = new ArrayList<>();
+    private final Poller poller;
     /** The instances that may get a last look. */
     private List<Copy> tracked = new ArrayList<>();
     private long marks;
@@ -64,7 +63,7 @@ final class Shadow {
     Shadow(int slot, Walker walker) {
         this.slot = slot;
         jvm = walker.jvm;
-        differ = new Differ(walker);
+        poller = new Poller(this, walker);
     }
 
     Copy add(Object object, Ids.Entry entry, Shape shape) {
@@ -112,10 +111,7 @@ final class Shadow {
         weight += newWeight - copy.weight;
         copy.weight = newWeight;
         markedRoots = null;
-        if (!copy.isPolled && copy.needsPolling()) {
-            copy.isPolled = true;
-            polled.add(copy);
-        }
+        poller.wake(copy);
     }
 
     /** Makes each copy dirty that differs from its object, or may. */
@@ -128,39 +124,14 @@ final class Shadow {
             enqueue((Copy) row);
         }
         changed.clear();
-        for (int i = 0; i < polled.size(); i++) {
-            poll(polled.get(i));
-        }
+        poller.scan();
     }
 
-    private void poll(Copy copy) throws Throwable {
-        if (copy.text != null || copy.hasChangedCell()) {
-            enqueueWhole(copy);
-        } else if (copy.form != null) {
-            try {
-                Edits edits = differ.advance(copy);
-                if (edits != null) {
-                    copy.edits = edits;
-                    enqueue(copy);
-                }
-            } catch (RuntimeException onlyAFreshReadingCanTell) {
-                enqueueWhole(copy);
-            }
-        } else if (copy.items != null && copy.hasChangedItem()) {
-            enqueue(copy);
-        }
-    }
-
-    /** Whether this has a copy of an object that shows it as it is. */
-    boolean isCurrent(Object object) {
+    /** Whether this has a copy of a container that shows it as it is. */
+    boolean isCurrent(Object object) throws IllegalAccessException {
         Copy copy = copies.get(object);
-        try {
-            return copy != null && !copy.isDirty && copy.isEditable
-                    && (copy.rows == null || !copy.rows.columns.hasChanged(copy.rows, copy.row))
-                    && (copy.form == null ? !copy.hasChangedItem() : differ.compare(copy) == null);
-        } catch (IllegalAccessException | RuntimeException unreadable) {
-            return false;
-        }
+        return copy != null && !copy.isDirty && copy.isEditable && poller.hasSameItems(copy)
+                && (copy.rows == null || !copy.rows.columns.hasChanged(copy.rows, copy.row));
     }
 
     /** The copies that some others reach, the nearest first. Each gets the mark of this pass. */
@@ -246,7 +217,6 @@ final class Shadow {
                     drop(copy);
                 }
             }
-            polled = marked(polled);
             tracked = marked(tracked);
             List<Copy> waiting = marked(dirty);
             dirty.clear();
@@ -263,6 +233,7 @@ final class Shadow {
     private void drop(Copy copy) {
         copies.remove(copy.object);
         place(copy, null);
+        poller.drop(copy);
         weight -= copy.weight;
         sweptWeight += copy.weight;
     }

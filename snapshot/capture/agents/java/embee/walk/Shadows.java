@@ -31,6 +31,7 @@ final class Shadows {
         /** A root that reaches most of the shadow. */
         Reference<Object> subject;
         int losses;
+        long weight;
         long usedAt;
     }
 
@@ -133,7 +134,7 @@ final class Shadows {
             if (subject != null) {
                 Ids.Entry entry = idsOf(subject).of(subject);
                 entry.losses = Math.min(slot.losses + 1, LOSSES_BEFORE_SOFT);
-                entry.heavyAt = slot.usedAt;
+                entry.heavyAt = hasRoomFor(slot.weight) ? slot.usedAt : 0;
             }
             retire(number);
         } else if (slot != null && clock - slot.usedAt > IDLE) {
@@ -200,6 +201,7 @@ final class Shadows {
         Change change = new Change(walker, moment, shadow, text);
         try {
             if (change.write(isBase)) {
+                slots[shadow.slot].weight = shadow.weight;
                 shadow.unlisted = null;
                 shadow.markAsDumped(change.number);
                 if (moment.toHold != null) {
@@ -251,7 +253,7 @@ final class Shadows {
      * always describes each of its copies that is not dirty. Otherwise one shadow could miss that an object went back to an
      * earlier state after another dump had seen it change.
      */
-    void observe(Object object, Ids.Entry entry, long digest, long walk, Shadow by) {
+    void observe(Object object, Ids.Entry entry, long digest, long walk, Shadow by) throws IllegalAccessException {
         if (entry.isEdited() && isCurrentInAnother(object, by)) {
             entry.settle(digest);
         } else if (entry.observe(digest, walk) && entry.isShadowed) {
@@ -265,7 +267,7 @@ final class Shadows {
         outdate(object, by);
     }
 
-    private boolean isCurrentInAnother(Object object, Shadow by) {
+    private boolean isCurrentInAnother(Object object, Shadow by) throws IllegalAccessException {
         for (Slot slot : slots) {
             Shadow shadow = slot == null ? null : slot.shadow.get();
             if (shadow != null && shadow != by && shadow.isCurrent(object)) {

@@ -26,6 +26,7 @@ public final class Walker {
 
     /** Tests for the classes whose instances may get a last look. */
     private final List<Predicate<Class<?>>> tracked = new ArrayList<>();
+    private final Map<Class<?>, Columns> partColumns = new HashMap<>();
     private Adapters adapters = Adapters.NONE;
     private Buckets.Layout hashLayout;
     private long walks;
@@ -156,6 +157,13 @@ public final class Walker {
     Buckets.Layout hashLayout() throws ReflectiveOperationException {
         hashLayout = hashLayout == null ? new Buckets.Layout(jvm) : hashLayout;
         return hashLayout;
+    }
+
+    Columns partColumns(Class<?> type) {
+        if (!partColumns.containsKey(type)) {
+            partColumns.put(type, Parts.columns(type, jvm));
+        }
+        return partColumns.get(type);
     }
 
     Shape shape(Class<?> type) {
