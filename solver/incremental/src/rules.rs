@@ -71,7 +71,7 @@ impl Rules {
     /// Whether the state is still one for which the constraints were lowered.
     pub fn fit(&self, store: &Store) -> bool {
         let is_kept = |(table, &traits): (usize, &u64)| {
-            !store[TableId(table)].is_changed() || store.traits(TableId(table)) & traits == traits
+            !store[TableId(table)].is_changed() || store.traits(TableId(table)) == traits
         };
         !store.has_strays() && self.traits.iter().enumerate().all(is_kept)
     }
@@ -94,6 +94,7 @@ impl Rules {
             let ready = with_views(formula, Workshop { store, scratch, views }, options).and_then(
                 |(formula, tables)| {
                     let triggers = Triggers::new(rises(&formula, Time::New, &[], &scratch.fresh)?, &[]);
+                    tracing::debug!("{} fails if {formula}", constraint.name);
                     views.keep(&tables);
                     Ok(Ready { triggers, tables, rest: 0, next_rest: 0 })
                 },
@@ -127,6 +128,9 @@ impl Ready {
             return false;
         }
         let is_violated = run.any_holds(&self.triggers);
+        if let Err(halt) = is_violated {
+            tracing::debug!("a recheck gave up: {halt:?}");
+        }
         (self.rest, self.next_rest) = match is_violated {
             Err(Halt::TooCostly) => (self.next_rest, MAX_REST.min(2 * self.next_rest + 1)),
             _ => (0, self.next_rest / 2),

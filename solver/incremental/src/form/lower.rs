@@ -191,15 +191,16 @@ impl Lowering<'_> {
         Ok((and(domains), body))
     }
 
-    /// Whether the formula holds only where `var` is an integer.
+    /// Whether the formula holds, or the lookup has a value, only where `var` is an integer.
     pub fn makes_integer(&self, formula: &Node, var: Var) -> bool {
         let is_var = |term: &Node| term.as_var() == Some(var);
         match (&formula.op, &formula.args[..]) {
             (Op::And | Op::Exists(_), args) => args.iter().any(|arg| self.makes_integer(arg, var)),
             (Op::Or, args) => args.iter().all(|arg| self.makes_integer(arg, var)),
-            (Op::In(Class::Integer), [term]) => is_var(term),
+            (Op::In(Class::Integer), [term]) if is_var(term) => true,
+            (Op::In(_), [term]) => self.makes_integer(term, var),
             (Op::Is, [a, b]) => is_var(a) && b.is_integer() || is_var(b) && a.is_integer(),
-            (&Op::Row(table, _), args) => {
+            (&(Op::Row(table, _) | Op::Lookup(table, _)), args) => {
                 (0..).zip(args).any(|(column, arg)| is_var(arg) && self.store.holds_integers(table, column))
             }
             _ => false,

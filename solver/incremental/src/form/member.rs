@@ -153,7 +153,9 @@ impl Lowering<'_> {
 
     fn join(&mut self, a: ExprId, b: ExprId, tuple: &[Node], env: &Env) -> Lowered {
         let (front, back) = tuple.split_at(self.arity(a) - 1);
-        if let Some(middle) = self.image(a, front, env)? {
+        // `f.univ` is to list the keys of `f`, which a row does more plainly than a term that must have a value.
+        let is_projection = back.is_empty() && self.spans_univ(b, env)?;
+        if !is_projection && let Some(middle) = self.image(a, front, env)? {
             return self.continues(b, &[&[middle], back].concat(), env);
         }
         if let Some(middle) = self.single(b, env)? {

@@ -7,6 +7,7 @@ mod build;
 mod lower;
 mod member;
 mod node;
+mod print;
 mod single;
 mod triggers;
 

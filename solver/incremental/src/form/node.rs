@@ -207,6 +207,17 @@ impl Node {
         (matches!(self.op, Op::And | Op::Or) && self.args.is_empty()).then(|| self.op == Op::And)
     }
 
+    pub fn is_exists(&self) -> bool {
+        matches!(self.op, Op::Exists(_))
+    }
+
+    /// Whether it only asks if a table has a row with some given values, which an index tells at once.
+    pub fn is_probe(&self) -> bool {
+        let (Op::Exists(vars), [body]) = (&self.op, &self.args[..]) else { return false };
+        let is_plain = |arg: &Self| !arg.has_loop && (arg.as_var().is_some() || !arg.reads_any(vars));
+        matches!(body.op, Op::Row(..)) && body.args.iter().all(is_plain)
+    }
+
     /// The formula under a negation, or else this one.
     pub fn unsigned(&self) -> &Self {
         if self.op == Op::Not { &self.args[0] } else { self }

@@ -7,7 +7,7 @@
 
 use foldhash::HashSet;
 
-use super::build::{and, not};
+use super::build::not;
 use super::{Fresh, Node, Op, TOO_LARGE, Unsupported, Var};
 use crate::store::{Delta, Time};
 
@@ -52,6 +52,15 @@ fn limited<T>(found: Vec<T>) -> Found<T> {
     if found.len() <= MAX_TRIGGERS { Ok(found) } else { Err(TOO_LARGE) }
 }
 
+/// Whether a conjunct's triggers may fire while it stays true, and would then start a search for the others.
+/// In `some Node and ...` each new node is such a trigger, so it pays to test that there was none before.
+fn is_gate(conjunct: &Node, conjunction: &Node) -> bool {
+    let is_exact = matches!(conjunct.unsigned().op, Op::Row(..))
+        || conjunct.op == Op::Not && conjunct.args[0].is_exists();
+    let is_search = |other: &Node| other != conjunct && (other.has_loop || !other.reads_only(&conjunct.free));
+    !is_exact && !conjunct.is_partial && !conjunct.has_path && conjunction.args.iter().any(is_search)
+}
+
 impl Rules<'_> {
     fn rises(&self, formula: &Node, now: Time) -> Found<Rise> {
         let args = &formula.args;
@@ -63,9 +72,19 @@ impl Rules<'_> {
                 let siblings = if formula.op == Op::And { args_now() } else { Vec::new() };
                 for (at, arg) in args.iter().enumerate() {
                     let (before, after) = (siblings.get(..at), siblings.get(at + 1..));
-                    found.extend(self.rises(arg, now)?.into_iter().map(|Rise { cause, effect }| Rise {
-                        cause,
-                        effect: [before.unwrap_or(&[]), &effect, after.unwrap_or(&[])].concat(),
+                    let was_false = (formula.op == Op::And && is_gate(arg, formula))
+                        .then(|| Node::new(Op::Not, vec![arg.at(now.other())]));
+                    found.extend(self.rises(arg, now)?.into_iter().map(|Rise { cause, effect }| {
+                        Rise {
+                            cause,
+                            effect: [
+                                before.unwrap_or(&[]),
+                                &effect,
+                                after.unwrap_or(&[]),
+                                was_false.as_slice(),
+                            ]
+                            .concat(),
+                        }
                     }));
                     found = limited(found)?;
                 }
@@ -140,8 +159,8 @@ impl Rules<'_> {
                 [self.flips(&args[0])?, guarded(&args[1], &args[0])?].concat()
             }
             (Op::If, [condition, then, otherwise]) if then.has_loop || otherwise.has_loop => {
-                let (holds, fails) = (and([condition.clone()]), not(condition));
-                [self.changes(condition)?, guarded(then, &holds)?, guarded(otherwise, &fails)?].concat()
+                let fails = not(condition);
+                [self.changes(condition)?, guarded(then, condition)?, guarded(otherwise, &fails)?].concat()
             }
             (&Op::Lookup(table, _), key) => {
                 let tuple = key.iter().cloned().chain([self.fresh.var().into()]).collect();

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::code::Aggregate;
 use super::numbers::{arithmetic, combine, compare, neutral};
-use super::walk::connects;
+
 use super::{Code, Halt, Outcome, Run};
 use crate::form::{Class, Fold};
 use crate::store::Tuple;
@@ -134,7 +134,16 @@ impl Run<'_> {
             Code::Reach { edges, time, is_reflexive, ref args } => {
                 let mut values = Tuple::new();
                 self.push_values(args, &mut values)?;
-                connects(self.store, edges, time, &values, is_reflexive, &mut self.scratch.meter)
+                match values[..] {
+                    [.., from, to] if is_reflexive && from == to => Ok(!from.is_empty()),
+                    _ => self.searches.get_or_insert_default().connect(
+                        self.store,
+                        edges,
+                        time,
+                        &values,
+                        &mut self.scratch.meter,
+                    ),
+                }
             }
             Code::Remembered(ref node, ref test) => {
                 let key = (node.address(), node.free.iter().map(|&var| self.get(var)).collect());

@@ -20,6 +20,7 @@ pub fn arithmetic(universe: &Universe, op: ArithmeticOp, a: Value, b: Value) -> 
         ArithmeticOp::Multiply => a.checked_mul(b),
         ArithmeticOp::Divide => a.checked_div(b),
         ArithmeticOp::Remainder => a.checked_rem(b),
+        ArithmeticOp::ShiftRight => a.checked_shr(b.try_into().ok()?),
         _ => None,
     });
     in_words.and_then(Value::small).or_else(|| in_full(universe, op, a, b)).ok_or(Halt::Undefined)

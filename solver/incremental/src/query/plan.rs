@@ -70,7 +70,11 @@ impl Plan {
                 Step::Range { var, lows: codes(lows), highs: codes(highs), next: rest.into() }
             }
             Move::Branch(branches) => Step::Branch(branches.iter().map(|it| rest.with(it).into()).collect()),
-            Move::Visit { literal, binds, .. } => {
+            Move::Visit { literal, binds, fanout } => {
+                tracing::trace!(
+                    "visit {literal} for {binds:?}, about {fanout:.0} rows, then {}",
+                    Node::new(Op::And, rest.literals.clone())
+                );
                 let is_given = |&column: &usize| !literal.args[column].reads_any(&binds);
                 let (columns, open): (Vec<_>, Vec<_>) = (0..literal.args.len()).partition(is_given);
                 let given = columns.iter().map(|&column| code(&literal.args[column])).collect();

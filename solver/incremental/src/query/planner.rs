@@ -107,8 +107,8 @@ impl<'a> Planner<'a> {
     fn fanout(&self, literal: &Node, siblings: &[Node], bound: &[Var]) -> f64 {
         let is_bound = |node: &Node| node.reads_only(bound);
         let of_conjunction = |all: &[Node]| {
-            let open = all.iter().filter(|it| !is_bound(it));
-            open.map(|it| self.fanout(it, all, bound)).fold(f64::INFINITY, f64::min)
+            let (open, siblings) = (all.iter().filter(|it| !is_bound(it)), [all, siblings].concat());
+            open.map(|it| self.fanout(it, &siblings, bound)).fold(f64::INFINITY, f64::min)
         };
         let of_branch = |branch: &Node| {
             let (all, is_guarded) = (branch.conjuncts(), branch.conjuncts().iter().any(is_bound));
@@ -129,7 +129,7 @@ impl<'a> Planner<'a> {
             (Op::And, all) => of_conjunction(all),
             (Op::Exists(_), [body]) => of_conjunction(body.conjuncts()) + 0.1,
             (Op::Or, branches) => branches.iter().map(of_branch).sum::<f64>() + 0.1,
-            _ => rephrased(literal, bound, self.fresh)
+            _ => rephrased(literal, siblings, bound, self.store, self.fresh)
                 .map_or(f64::INFINITY, |formula| of_branch(&formula).max(0.6)),
         }
     }
@@ -148,7 +148,7 @@ impl<'a> Planner<'a> {
         let formula = match literal.op {
             Op::Exists(_) => Some(literal.opened(self.fresh).1.remove(0)),
             Op::And | Op::Or => Some(literal),
-            _ => rephrased(&literal, &goal.bound, self.fresh),
+            _ => rephrased(&literal, &goal.literals, &goal.bound, self.store, self.fresh),
         };
         match formula {
             Some(formula) if formula.op == Op::Or => Move::Branch(formula.args.clone()),
@@ -187,6 +187,7 @@ impl<'a> Planner<'a> {
         };
         match &node.op {
             _ if !node.has_loop => 0.0,
+            _ if node.is_probe() => 1.0,
             Op::Exists(_) => search(&node.args[0], &[]),
             Op::Aggregate(_, vars) => search(&node.args[0], vars),
             &Op::Reach { edges, .. } => 4.0 + (self.store[edges].len() as f64).sqrt(),

@@ -6,12 +6,25 @@
 use embee_spec::ArithmeticOp::{Add, Divide, Multiply, Remainder, Subtract};
 
 use crate::form::*;
+use crate::store::Store;
 
 /// A quotient by more than this has too many dividends to list.
 const MAX_DIVISOR: i64 = 16;
 
-pub fn rephrased(literal: &Node, bound: &[Var], fresh: &Fresh) -> Option<Node> {
+/// The result need be equivalent only where the `siblings` hold.
+pub fn rephrased(
+    literal: &Node,
+    siblings: &[Node],
+    bound: &[Var],
+    store: &Store,
+    fresh: &Fresh,
+) -> Option<Node> {
     match (&literal.op, &literal.args[..]) {
+        (&Op::In(class), [term]) if matches!(term.op, Op::Lookup(..) | Op::If) => {
+            let value = Node::from(fresh.var());
+            Some(and([is(term, &value), is_in(class, &value)]))
+        }
+        (Op::Not, [test]) => as_gap(test, siblings, store),
         (Op::Same, [a, b]) if a.is_total() || b.is_total() => Some(is(a, b)),
         (Op::Same, [a, b]) => Some(or([is(a, b), and([not(&defined(a)), not(&defined(b))])])),
         (Op::Is, [a, b]) if b.reads_only(bound) => solved(a, b, bound),
@@ -23,6 +36,19 @@ pub fn rephrased(literal: &Node, bound: &[Var], fresh: &Fresh) -> Option<Node> {
         }
         _ => None,
     }
+}
+
+/// The atoms for which `test` fails, if it says that a field has a value and a sibling names the field's owner.
+fn as_gap(test: &Node, siblings: &[Node], store: &Store) -> Option<Node> {
+    let (&Op::In(class), [value]) = (&test.op, &test.args[..]) else { return None };
+    let Op::Lookup(field, time) = value.op else { return None };
+    if class != Class::Any && (class != Class::Integer || !store.holds_integers(field, 1)) {
+        return None;
+    }
+    siblings.iter().filter(|sibling| sibling.args == value.args).find_map(|sibling| match sibling.op {
+        Op::Row(owner, at) if at == time => Some(row(store.gaps(field, owner)?, value.args.clone()).at(time)),
+        _ => None,
+    })
 }
 
 /// A formula that holds wherever the total is not 0.

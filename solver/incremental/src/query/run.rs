@@ -6,7 +6,7 @@
 use embee_state::Value;
 
 use super::plan::{Rows, Scan, Step, Walk};
-use super::walk::Search;
+use super::walk::{Search, Searches};
 use super::{Code, Halt, Outcome, Plan, Planner, Scratch, Triggers};
 use crate::form::Var;
 use crate::store::{Row, Store, Time, Tuple};
@@ -20,6 +20,7 @@ pub type Sink<'s, 'a> = &'s mut dyn FnMut(&mut Run<'a>) -> Outcome<bool>;
 pub struct Run<'a> {
     pub store: &'a Store,
     pub scratch: &'a mut Scratch,
+    pub(super) searches: Option<Box<Searches>>,
 }
 
 impl<'a> Run<'a> {
@@ -30,7 +31,7 @@ impl<'a> Run<'a> {
             // Clearing takes time in proportion to the capacity.
             scratch.answers.shrink_to(64);
         }
-        Self { store, scratch }
+        Self { store, scratch, searches: None }
     }
 
     #[inline]
@@ -99,6 +100,7 @@ impl<'a> Run<'a> {
                 Step::Range { var, lows, highs, next } => return self.range(*var, lows, highs, next, sink),
                 Step::Branch(branches) => {
                     for branch in branches {
+                        self.scratch.meter.step()?;
                         if self.solve(branch, sink)? {
                             return Ok(true);
                         }
@@ -162,9 +164,8 @@ impl<'a> Run<'a> {
     fn walk(&mut self, walk: &Walk, next: &Plan, sink: Sink<'_, 'a>) -> Outcome<bool> {
         let mut start = Tuple::new();
         self.push_values(&walk.start, &mut start)?;
-        let Some(node) = start.pop().filter(|node| !node.is_empty()) else { return Ok(false) };
-        let mut search = Search::new(self.store, walk.graph, walk.time, &start, node, walk.is_reflexive);
-        while let Some(node) = search.next(&mut self.scratch.meter)? {
+        let mut search = Search::new((walk.graph, walk.time, start), walk.is_reflexive);
+        while let Some(node) = search.next(self.store, &mut self.scratch.meter)? {
             self.set(walk.binds, node);
             if self.solve(next, sink)? {
                 return Ok(true);

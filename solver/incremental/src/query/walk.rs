@@ -4,7 +4,7 @@
 //! a graph of its own: the rows `g->a->b` and `h->b->a` make no cycle.
 
 use embee_state::Value;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Meter, Outcome};
 use crate::store::{Store, TableId, Time, Tuple};
@@ -47,35 +47,34 @@ impl Graph {
     }
 }
 
-/// Gives each node that a path from the start leads to, once.
-pub struct Search<'a> {
-    store: &'a Store,
-    graph: Graph,
-    time: Time,
-    params: &'a [Value],
+/// The graph, the time, and the parameters followed by the node to start from.
+pub type Origin = (Graph, Time, Tuple);
+
+/// Gives each node that a path from the origin leads to, once.
+pub struct Search {
+    origin: Origin,
     /// The node whose edges are to be followed next.
     last: Option<Value>,
     pending: Vec<Value>,
     seen: HashSet<Value>,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(
-        store: &'a Store,
-        graph: Graph,
-        time: Time,
-        params: &'a [Value],
-        start: Value,
-        is_reflexive: bool,
-    ) -> Self {
-        let pending = Vec::from_iter(is_reflexive.then_some(start));
-        let (last, seen) = ((!is_reflexive).then_some(start), pending.iter().copied().collect());
-        Self { store, graph, time, params, last, pending, seen }
+impl Search {
+    pub fn new(origin: Origin, is_reflexive: bool) -> Self {
+        let start = origin.2.last().copied().filter(|start| !start.is_empty());
+        let pending = Vec::from_iter(start.filter(|_| is_reflexive));
+        Self {
+            origin,
+            last: start.filter(|_| !is_reflexive),
+            seen: pending.iter().copied().collect(),
+            pending,
+        }
     }
 
-    pub fn next(&mut self, meter: &mut Meter) -> Outcome<Option<Value>> {
+    pub fn next(&mut self, store: &Store, meter: &mut Meter) -> Outcome<Option<Value>> {
+        let (graph, time, start) = &self.origin;
         if let Some(last) = self.last {
-            for node in self.graph.after(self.store, self.params, last, self.time) {
+            for node in graph.after(store, &start[..start.len() - 1], last, *time) {
                 meter.step()?;
                 if self.seen.insert(node) {
                     self.pending.push(node);
@@ -87,30 +86,37 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Whether a path joins the last two values of `tuple`. It searches from both ends by turns, so in a tree it
-/// costs about the depth, whichever way the edges point.
-pub fn connects(
-    store: &Store,
-    edges: TableId,
-    time: Time,
-    tuple: &[Value],
-    is_reflexive: bool,
-    meter: &mut Meter,
-) -> Outcome<bool> {
-    let graph = Graph { edges, is_forward: true };
-    let (params, from, to) = graph.split(tuple);
-    if from.is_empty() || to.is_empty() || is_reflexive && from == to {
-        return Ok(from == to && !to.is_empty());
-    }
-    let search = |graph, start| Search::new(store, graph, time, params, start, false);
-    let (mut forward, mut backward) = (search(graph, from), search(graph.reversed(), to));
-    loop {
-        for (search, goal) in [(&mut forward, to), (&mut backward, from)] {
-            if search.next(meter)?.is_none() {
-                return Ok(false);
-            } else if search.seen.contains(&goal) {
-                return Ok(true);
+/// Searches that may be taken up again, while no table changes. Many tests from one node then cost one walk.
+#[derive(Default)]
+pub struct Searches(HashMap<Origin, Search>);
+
+impl Searches {
+    /// Whether a path of one or more steps joins the last two values of `tuple`. It searches from both ends
+    /// by turns, so in a tree it costs about the depth, whichever way the edges point.
+    pub fn connect(
+        &mut self,
+        store: &Store,
+        edges: TableId,
+        time: Time,
+        tuple: &[Value],
+        meter: &mut Meter,
+    ) -> Outcome<bool> {
+        let mut sides = [true, false].map(|is_forward| {
+            let graph = Graph { edges, is_forward };
+            let (params, start, goal) = graph.split(tuple);
+            let origin = (graph, time, params.iter().copied().chain([start]).collect());
+            (self.0.remove(&origin).unwrap_or_else(|| Search::new(origin, false)), goal)
+        });
+        let mut turn = 0;
+        let is_connected = loop {
+            let (search, goal) = &mut sides[turn % 2];
+            let is_over = search.next(store, meter)?.is_none();
+            if is_over || search.seen.contains(goal) {
+                break search.seen.contains(goal);
             }
-        }
+            turn += 1;
+        };
+        self.0.extend(sides.map(|(search, _)| (search.origin.clone(), search)));
+        Ok(is_connected)
     }
 }

@@ -55,10 +55,7 @@ impl Rewriter<'_> {
 
     fn absence(&mut self, formula: &Node) -> Option<Node> {
         let (Op::Exists(vars), [body]) = (&formula.op, &formula.args[..]) else { return None };
-        // Any row of an index is a witness, so that search ends at once.
-        if matches!(body.op, Op::Row(..))
-            && body.args.iter().all(|arg| arg.as_var().is_some() || !arg.reads_any(vars))
-        {
+        if formula.is_probe() {
             return None;
         }
         let literals = body.conjuncts().to_vec();
@@ -69,7 +66,7 @@ impl Rewriter<'_> {
 
     /// Opens the quantifiers among `literals` that hide a path, and adds their variables to `vars`.
     pub(super) fn flatten(&self, vars: &mut Vars, literals: &mut Vec<Node>) {
-        while let Some(at) = literals.iter().position(|it| matches!(it.op, Op::Exists(_)) && it.has_path) {
+        while let Some(at) = literals.iter().position(|it| it.is_exists() && it.has_path) {
             let (inner, args) = literals.remove(at).opened(&self.shop.scratch.fresh);
             vars.extend(inner);
             literals.extend_from_slice(args[0].conjuncts());
@@ -91,17 +88,25 @@ impl Rewriter<'_> {
         let (&Op::Reach { edges, is_reflexive, .. }, ends @ [_, _]) = (&path.op, &path.args[..]) else {
             return None;
         };
-        let (near, far) = (&ends[1 - side], ends[side].as_var().filter(|var| summary.vars.contains(var))?);
-        let mut others = summary.literals.clone();
+        let (near, mut others) = (&ends[1 - side], summary.literals.clone());
         others.remove(at);
+        let far =
+            Some(&ends[side]).filter(|end| end.reads_any(&summary.vars))?.as_var().unwrap_or_else(|| {
+                let far = self.shop.scratch.fresh.var();
+                others.push(is(&ends[side], &far.into()));
+                far
+            });
         let inner = linked(&[&[far], &summary.value.free[..]].concat(), &others, |_| true);
-        if near.reads_any(&inner) || !inner.iter().all(|var| summary.vars.contains(var)) {
+        if near.reads_any(&inner) || !inner.iter().all(|var| *var == far || summary.vars.contains(var)) {
             return None;
         }
         let (own, outer): (Vec<_>, Vec<_>) = others.into_iter().partition(|it| it.reads_any(&inner));
         let own = match &inner.iter().copied().filter(|&var| var != far).collect::<Vars>()[..] {
             [] => choice(&and(own), &summary.value, &empty()),
-            rest => aggregate(fold, rest, and(own), summary.value.clone()),
+            rest => {
+                let own = Summary { fold, vars: rest.into(), literals: own, value: summary.value.clone() };
+                self.by_totals(&own).unwrap_or_else(|| own.to_node())
+            }
         };
         let folds = self.shop.folds(Graph { edges, is_forward: side == 1 }, fold, far, &own).ok()?;
         let mut total = lookup(folds, vec![near.clone()]);

@@ -3,6 +3,7 @@
 //! | The path | Becomes |
 //! |---|---|
 //! | From a node to itself: `n in n.^next` | False, while ranks prove that there is no cycle |
+//! | The same, in a graph of rings | That the node has an edge, while each has as many in as out |
 //! | From or to few places: `n in l.head.*next` | A row of the nodes that each group of seeds reaches |
 //! | Tested along one chain: `lt[a.key, b.key]` | A comparison of ranks |
 //! | Any other | A walk, which a later rule may turn into a fold |
@@ -95,7 +96,7 @@ impl Rewriter<'_> {
     }
 
     /// What the known literals say of the variables in `head`.
-    fn guards(&self, head: &[Var], known: &[Node]) -> Node {
+    pub(super) fn guards(&self, head: &[Var], known: &[Node]) -> Node {
         let is_guard = |literal: &&Node| {
             literal.reads_any(head)
                 && !literal.has_path
@@ -116,8 +117,7 @@ impl Rewriter<'_> {
         if from == to && path.is_reflexive {
             return Some(defined(from));
         } else if from == to && !from.is_partial {
-            self.assumed.push(self.shop.ranks(path.edges, false).ok()?);
-            return Some(truth(false));
+            return self.on_cycle(path);
         }
         let is_attribute = |end: &Node| end.as_var().is_none() && !end.free.is_empty();
         if path.ends.iter().all(is_attribute)
@@ -146,8 +146,24 @@ impl Rewriter<'_> {
                 return Some(member);
             }
         }
-        let mut sides = sides.into_iter().filter(|&side| path.ends[side].as_var().is_some());
-        sides.find_map(|side| self.seeded_by_term(path, side, known))
+        let sides = sides.into_iter().filter(|&side| path.ends[side].as_var().is_some());
+        let members: Vec<_> = sides.filter_map(|side| self.seeded_by_term(path, side, known)).collect();
+        let size =
+            |member: &Node| if let Op::Row(table, _) = member.op { self.shop.store[table].len() } else { 0 };
+        members.into_iter().min_by_key(size)
+    }
+
+    fn on_cycle(&mut self, path: &Path) -> Option<Node> {
+        if let Ok(ranks) = self.shop.ranks(path.edges, false) {
+            self.assumed.push(ranks);
+            return Some(truth(false));
+        }
+        self.assumed.push(self.shop.circuits(path.edges).ok()?);
+        let next = self.shop.scratch.fresh.var();
+        Some(exists(
+            &[next],
+            row(path.edges, [nodes(&path.params), vec![path.ends[0].clone(), next.into()]].concat()),
+        ))
     }
 
     fn seeded_by_term(&mut self, path: &Path, side: usize, known: &[Node]) -> Option<Node> {

@@ -8,6 +8,7 @@
 mod aggregates;
 mod closures;
 mod extremes;
+mod keys;
 
 use crate::Options;
 use crate::form::{Node, Unsupported};
@@ -28,7 +29,10 @@ pub fn with_views(
     options: Options,
 ) -> Result<(Node, Vec<TableId>), Unsupported> {
     let mut rewriter = Rewriter { shop, options, assumed: Vec::new() };
-    let formula = rewriter.closures(formula, &[])?;
+    let formula = rewriter.keys(formula, &[]);
+    let formula = rewriter.closures(&formula, &[])?;
+    // A closure that has become a table can now guard the variables of a key.
+    let formula = rewriter.keys(&formula, &[]);
     let formula = rewriter.aggregates(&formula);
     let tables = [formula.tables(), rewriter.assumed].concat();
     Ok((formula, tables))

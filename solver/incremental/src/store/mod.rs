@@ -1,20 +1,22 @@
 //! The state as tables that can be updated in place.
 //!
-//! The signatures and fields come first, in the order of [`Part::all`], then the set `String`, and then the
-//! tables of the views. Between two rechecks every table is committed, so its old and new rows are the same.
+//! The signatures and fields come first, in the order of [`Part::all`], then the set `String`, the gaps, and
+//! the tables of the views. Between two rechecks every table is committed, so its old and new rows are the same.
 
 mod census;
+mod gaps;
 mod index;
 mod table;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use embee_spec::{Kind, Multiplicity, SigKind, Spec};
+use embee_spec::{Column, Kind, Multiplicity, SigKind, Spec};
 use embee_state::{Part, Relation, State, Universe, Value};
 use smallvec::SmallVec;
 
 use census::Census;
+use gaps::Gaps;
 pub use table::{Columns, Delta, MAX_ARITY, Table, Time};
 
 pub type Row = u32;
@@ -56,6 +58,7 @@ pub struct Store {
     is_home: Vec<bool>,
     /// By signature and field, the columns declared as `Int`, each with the number of other values in it.
     integer_columns: Vec<Vec<(usize, usize)>>,
+    gaps: Vec<Gaps>,
     census: Census,
     literals: Vec<Value>,
 }
@@ -87,11 +90,21 @@ impl Store {
         let mut strings = Table::set(1);
         strings.load(&Relation::from_cells(1, census.strings()));
         tables.push(strings);
+        let mut gaps = Vec::new();
+        for field in spec.field_ids() {
+            if let [Column { multiplicity: Some(Multiplicity::One), .. }] = spec[field].columns[..] {
+                let [field, owner] =
+                    [Part::Field(field), Part::Sig(spec[field].owner)].map(|it| TableId(it.index(spec)));
+                gaps.push(Gaps { field, owner, table: TableId(tables.len()) });
+                tables.push(gaps[gaps.len() - 1].find_all(&tables));
+            }
+        }
         Self {
             universe: state.universe.clone(),
             tables,
             is_home: homes,
             integer_columns,
+            gaps,
             census,
             literals: literals.to_vec(),
         }
@@ -126,6 +139,11 @@ impl Store {
         let columns = self.integer_columns.get(table.0).into_iter().flatten();
         let integers = columns.filter(|&&(_, misfits)| misfits == 0).map(|(column, _)| 1 << column);
         integers.sum::<u64>() | u64::from(self[table].is_function())
+    }
+
+    /// The table of the atoms of `owner` that have no value in `field`, if that is kept.
+    pub fn gaps(&self, field: TableId, owner: TableId) -> Option<TableId> {
+        self.gaps.iter().find(|gaps| (gaps.field, gaps.owner) == (field, owner)).map(|gaps| gaps.table)
     }
 
     /// Whether the string is in `String` whatever the fields hold.
@@ -182,6 +200,9 @@ impl Store {
             }
         }
         strings.seal();
+        for (gaps, table) in self.gaps.iter().zip(&mut others[1..]) {
+            gaps.update(table, parts);
+        }
     }
 
     pub fn commit(&mut self) {
@@ -195,7 +216,7 @@ impl Store {
 
     /// Drops the views, and the indexes that queries asked for.
     pub fn forget_queries(&mut self) {
-        self.tables.truncate(self.strings().0 + 1);
+        self.tables.truncate(self.stored().len() + self.gaps.len());
         self.tables.iter_mut().for_each(Table::forget_queries);
     }
 }

@@ -4,6 +4,7 @@
 //! creation updates them all, after which each has exact old and new rows, as a stored table does. A view
 //! whose update gives up is broken for good, and so is every view that reads it.
 
+mod circuits;
 mod folds;
 mod forest;
 mod ranks;
@@ -31,8 +32,10 @@ trait Rule: Send {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Definition {
     Rows(usize, Node),
+    Function(usize, Node),
     Totals(Fold, usize, usize, Node),
     Ranks(TableId, bool),
+    Circuits(TableId),
     Rooted(Graph, TableId),
     Folds(Graph, Fold, Node),
 }
@@ -123,6 +126,14 @@ impl Workshop<'_> {
         })
     }
 
+    /// As [`Self::rows`], where the other variables of `head` determine the last.
+    pub fn function(&mut self, head: &[Var], body: &Node) -> Outcome<TableId> {
+        let definition = Definition::Function(head.len(), body.canonical(head));
+        self.view(definition, body.tables(), head.len(), Table::function, |scratch| {
+            rows::Differences::new(head, body, &scratch.fresh)
+        })
+    }
+
     /// For each value of `group`, the fold of `value` over the bindings of `vars` for which `body` holds.
     /// A group whose fold is that of no values has no row.
     pub fn totals(
@@ -146,6 +157,13 @@ impl Workshop<'_> {
     pub fn ranks(&mut self, edges: TableId, is_path: bool) -> Outcome<TableId> {
         let (definition, arity) = (Definition::Ranks(edges, is_path), self.store[edges].arity());
         self.view(definition, vec![edges], arity, Table::function, |_| Ok(ranks::Ranks { edges, is_path }))
+    }
+
+    /// An empty table, which breaks unless every edge is seen to lie on a cycle.
+    pub fn circuits(&mut self, edges: TableId) -> Outcome<TableId> {
+        self.view(Definition::Circuits(edges), vec![edges], 1, Table::set, |_| {
+            Ok(circuits::Circuits { edges })
+        })
     }
 
     /// The rows of `seeds`, and those that differ from one by a path from its last value. They start with
@@ -191,6 +209,13 @@ impl Workshop<'_> {
             self.views.views.push(View { table, inputs, rule: Box::new(rule), is_kept: false });
             Ok(table)
         });
+        if let Definition::Rows(_, node)
+        | Definition::Function(_, node)
+        | Definition::Totals(.., node)
+        | Definition::Folds(.., node) = &definition
+        {
+            tracing::debug!("a view of {node}: {outcome:?}");
+        }
         self.views.known.insert(definition, outcome);
         outcome.and_then(
             |table| if self.views.is_any_broken(&[table]) { Err(Halt::Misshapen) } else { Ok(table) },

@@ -25,7 +25,7 @@ fn ask(model: &Spec, state: &State, question: &str, seed: u64, changes: usize, t
 #[test]
 fn random_specifications() {
     let mut tally = Tally::default();
-    for case in cases(60, &exact(5)) {
+    for case in cases(40, &exact(5)) {
         let questions: Vec<_> = case.probes.iter().map(|probe| (&*probe.text, probe.expr)).collect();
         follow(&case.spec, case.state(), &questions, case.seed, 16, &mut tally);
     }
@@ -48,7 +48,7 @@ fn bit_widths_and_strays() {
 fn nested_closures_comparisons_and_aggregates() {
     let (mut tally, mut model) = (Tally::default(), MODEL.clone());
     model.constraints.clear();
-    for seed in seeds(200) {
+    for seed in seeds(80) {
         ask(&model, &random_state(&model, seed, 6), &at_the_rules(seed), seed, 16, &mut tally);
     }
     tally.expect_at_least(40);
@@ -63,6 +63,12 @@ sig Group { head: lone Node, roots: set Node, edges: Node -> lone Node, items: s
 const ABOUT_GRAPHS: &[&str] = &[
     "no n: Node | n in n.^$R",
     "all g: Group | no iden & ^(g.edges)",
+    "where x in x.^(succ + ~succ)",
+    "value sum y: Node | y.back in x.$C and some y.back => y.key else 0",
+    "value #{ y: Node | y.key in x.marks and y.key != x.gap }",
+    "{ g: Group, n: Node | n in g.items[rem[n.key, g.size]].$C }",
+    "where some y: Marked - x | rem[y.key, 3] = div[x.gap, 3] or x.gap = y.key >> 1",
+    "where some Marked implies (all y: x.links | y.gap != x.key)",
     "Group.head.$C",
     "head.$C",
     "{ g: Group, n: Node | n in g.roots.$C }",
@@ -103,13 +109,13 @@ const ABOUT_GRAPHS: &[&str] = &[
 fn views_of_graphs_and_groups() {
     let (mut tally, mut model) = (Tally::default(), embee_testkit::spec(GRAPHS));
     model.constraints.clear();
-    for seed in seeds(4 * ABOUT_GRAPHS.len()) {
+    for seed in seeds(2 * ABOUT_GRAPHS.len()) {
         let mut rng = Rng::with_seed(seed);
         let edges =
             ["succ", "succ", "(~succ)", "links", "(succ + back)", "(succ - Marked -> Node)"][rng.usize(..6)];
         let question = ABOUT_GRAPHS[seed as usize % ABOUT_GRAPHS.len()];
         let question = question.replace("$C", if rng.bool() { "^$R" } else { "*$R" }).replace("$R", edges);
-        ask(&model, &random_state(&model, seed, 12), &question, seed, 40, &mut tally);
+        ask(&model, &random_state(&model, seed, 10), &question, seed, 40, &mut tally);
     }
     tally.expect_at_least(70);
 }

@@ -1,3 +1,6 @@
 mod agreement;
 mod changes;
 mod oracle;
+mod phrasings;
+mod structures;
+mod workloads;

@@ -1,0 +1,44 @@
+//! For a field that must have a value, the atoms of its signature that have none.
+//!
+//! A formula must allow for them: `p.account in a` holds of a `p` without an account. They are almost always
+//! absent, and this table lets a query see that without visiting every atom.
+
+use embee_state::Value;
+
+use super::{Delta, Table, TableId, Time};
+
+#[derive(Clone, Copy)]
+pub struct Gaps {
+    pub field: TableId,
+    pub owner: TableId,
+    pub table: TableId,
+}
+
+impl Gaps {
+    fn is_gap(self, atom: Value, parts: &[Table]) -> bool {
+        parts[self.field.0].get(&[atom], Time::New).is_empty()
+            && parts[self.owner.0].find(&[atom], Time::New).is_some()
+    }
+
+    pub fn find_all(self, parts: &[Table]) -> Table {
+        let (owner, mut table) = (&parts[self.owner.0], Table::set(1));
+        for tuple in owner.all(Time::New).map(|row| owner.tuple(row)).filter(|it| self.is_gap(it[0], parts)) {
+            table.insert(tuple);
+        }
+        table.commit();
+        table
+    }
+
+    /// `parts` must be sealed.
+    pub fn update(self, table: &mut Table, parts: &[Table]) {
+        for changed in [&parts[self.field.0], &parts[self.owner.0]] {
+            for atom in changed.delta(Delta::Keys).iter().map(|&row| changed.tuple(row)[0]) {
+                if self.is_gap(atom, parts) {
+                    table.insert(&[atom]);
+                } else {
+                    table.remove(&[atom]);
+                }
+            }
+        }
+    }
+}
