@@ -90,6 +90,19 @@ test('garbage is bounded, and a structure that only grows keeps its base', () =>
   assert(churning >= 4 && churning <= 20, `${churning} bases`);
 });
 
+test('an object that was swept out is sent again when it comes back', () => {
+  const send = sender();
+  const away = { inner: { value: 0 } };
+  const subject = { held: away };
+  while (!('change' in send(subject)));
+  subject.held = null;
+  for (let hit = 0; hit < 300; hit++) send(subject);
+  away.inner.value = 7;
+  assert.deepEqual(send(subject).objects, []);
+  subject.held = away;
+  assert.deepEqual(send(subject).objects.at(-1).fields, { value: 7 });
+});
+
 test('new wrappers around one document share a base, and old bases are forgotten', () => {
   const forgotten = [];
   const send = sender((base) => forgotten.push(base));

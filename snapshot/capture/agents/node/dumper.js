@@ -228,7 +228,7 @@ class Dumper {
   #change(track, prefix, header, roots, write, { isExit, fingerprint }) {
     if (!this.#hasBase(track)) return undefined;
     const { number, shadow } = track.base;
-    if (!this.walker.runsNoProgramCode || shadow.size > MOST_OBJECTS || (!isExit && shadow.isWasteful()))
+    if (!this.walker.runsNoProgramCode || shadow.size > MOST_OBJECTS || (!isExit && shadow.sweep()))
       return undefined;
     if (!this.walker.change(shadow, headOf(`${prefix}{"change":${number}`, header), roots, write))
       return undefined;

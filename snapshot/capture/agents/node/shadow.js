@@ -5,7 +5,8 @@
 // gives it, and the values that are written inside it, such as a `Date` or what a `WeakRef` holds. Comparing all
 // entries with the heap therefore sees every write, however it was made.
 //
-// Objects that become unreachable stay, and are still compared, until there are enough to pay for a new shadow.
+// Objects that become unreachable are still compared until the next sweep, which drops them. Their records go stale
+// in the base, but nothing refers to those: an object that comes back is new to the shadow, and so is sent again.
 'use strict';
 
 const { isDate } = require('node:util').types;
@@ -38,10 +39,10 @@ const { isObject } = require('./values.js');
  * @property {[InlineEntry, unknown][]} inline
  */
 
-/** The garbage is measured after so many changes, or as soon as the shadow has grown by a share of its weight. */
-const CHANGES_PER_CENSUS = 256;
-const GARBAGE_SHARE = 0.25;
-/** This much garbage is always tolerated, so that a small shadow is not replaced all the time. */
+/** A sweep is due after so many changes, or as soon as the shadow has grown by a share of its weight. */
+const CHANGES_PER_SWEEP = 256;
+const GROWTH_PER_SWEEP = 0.25;
+/** This much garbage is always tolerated, so that a small shadow is not swept or replaced all the time. */
 const SLACK = 512;
 
 /** @type {unknown[]} */
@@ -145,7 +146,7 @@ class ClassEntry extends Vertex {
 
 /** An object that is written inside the records of its holders. Its one value decides how it is written. */
 class InlineEntry extends Vertex {
-  /** All that have ever held it. @type {Set<object>} */
+  /** Those that hold it, and some that once did. @type {Set<object>} */
   holders = new Set();
   #object;
   /** Present for a date, since those are many, and can be compared sooner than they can be written. */
@@ -185,7 +186,9 @@ class Shadow {
   #searches = 0;
   /** The weight of all that has been put in. It never falls, and so also measures growth. */
   #added = 0;
-  #lastCensus = { changes: 0, added: 0, weight: 0 };
+  /** The weight of all that has been swept out. */
+  #swept = 0;
+  #lastSweep = { changes: 0, added: 0, weight: 0 };
   #statics;
   #redact;
 
@@ -226,7 +229,7 @@ class Shadow {
     const entry = new Entry(object, /** @type {ClassEntry} */ (this.#classes.get(shape)));
     this.#objects.set(object, entry);
     this.#store(entry, state, items);
-    this.#added += entry.weight;
+    this.#welcome(entry);
   }
 
   /**
@@ -237,7 +240,7 @@ class Shadow {
     let entry = this.#inline.get(object);
     if (!entry) {
       this.#inline.set(object, (entry = new InlineEntry(object)));
-      this.#added += entry.weight;
+      this.#welcome(entry);
     }
     if (holder) entry.holders.add(holder);
   }
@@ -313,19 +316,31 @@ class Shadow {
     return false;
   }
 
-  /** Whether so much has become unreachable that a new shadow is due. Now and then this searches the whole graph. */
-  isWasteful() {
-    const last = this.#lastCensus;
+  /**
+   * Drops what the last dump did not reach, if that is due.
+   * @returns {boolean} Whether the base now has more garbage than content, so that a new one is due.
+   */
+  sweep() {
+    const last = this.#lastSweep;
     if (this.changes === 0) Object.assign(last, { added: this.#added, weight: this.#added });
-    const hasGrown = this.#added - last.added > last.weight * GARBAGE_SHARE + SLACK;
-    if (!hasGrown && this.changes - last.changes < CHANGES_PER_CENSUS) return false;
-    let live = 0;
-    this.#search(this.roots, (vertex) => void (live += vertex.weight));
-    let weight = this.#groups.size;
-    for (const entry of this.#objects.values()) weight += entry.weight;
-    for (const entry of this.#inline.values()) weight += entry.weight;
-    this.#lastCensus = { changes: this.changes, added: this.#added, weight };
-    return weight - live > live * GARBAGE_SHARE + SLACK;
+    const hasGrown = this.#added - last.added > last.weight * GROWTH_PER_SWEEP + SLACK;
+    if (!hasGrown && this.changes - last.changes < CHANGES_PER_SWEEP) return false;
+    // A class's static fields count again, without being sent, as soon as it has an instance.
+    const statics = [...this.#classes.values()].flatMap(({ values }) => values);
+    let weight = 0;
+    this.#search([...this.roots, ...statics], (vertex) => void (weight += vertex.weight));
+    this.#objects.forEach((entry, object) => {
+      if (entry.reachedIn === this.#searches) return;
+      this.#swept += entry.weight;
+      this.#objects.delete(object);
+      entry.group?.remove(entry);
+    });
+    this.#inline.forEach(({ reachedIn, holders }, object) => {
+      if (reachedIn !== this.#searches) this.#inline.delete(object);
+      else for (const holder of holders) if (!this.#objects.has(holder)) holders.delete(holder);
+    });
+    this.#lastSweep = { changes: this.changes, added: this.#added, weight };
+    return this.#swept + this.#groups.size + this.#classes.size > weight + SLACK;
   }
 
   /**
@@ -343,6 +358,7 @@ class Shadow {
    * @param {number} change
    */
   isUnchangedSince(value, change) {
+    if (!isObject(value) || !(this.#objects.has(value) || this.#inline.has(value))) return false;
     const differences = this.compare();
     if (!differences || this.hasStaleClass()) return false;
     // The static fields that are only suspected have the same values.
@@ -353,6 +369,12 @@ class Shadow {
     const changed = new Set([...statics, ...differences.inline].map(([entry]) => entry));
     for (const { entry } of differences.objects) changed.add(entry);
     return !this.#search([value], (vertex) => vertex.changedAt > change || changed.has(vertex));
+  }
+
+  /** @param {Vertex} vertex It is new in the change that is being written. */
+  #welcome(vertex) {
+    vertex.changedAt = this.changes + 1;
+    this.#added += vertex.weight;
   }
 
   /**
