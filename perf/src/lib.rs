@@ -3,6 +3,7 @@
 mod contestant;
 mod fit;
 mod large;
+mod live;
 mod own;
 mod plot;
 mod process;
@@ -13,6 +14,7 @@ mod series;
 mod table;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use contestant::Contestant;
 pub use process::{Limits, Runner};
@@ -25,6 +27,8 @@ pub enum Experiment {
     Series { max_scope: usize },
     /// No names means all workloads.
     Large { sizes: Vec<usize>, workloads: Vec<String> },
+    /// A check after every operation. Each timing lasts for at least `time`.
+    Live { size: usize, time: Duration },
     /// `options` go to `embee check`.
     Own { spec: PathBuf, dumps: Vec<PathBuf>, options: Vec<String> },
 }
@@ -62,6 +66,7 @@ pub fn run(experiment: &Experiment, setup: &Setup<'_>) -> Result<Results, String
     let analysis = match experiment {
         Experiment::Series { max_scope } => series::run(&mut race, *max_scope),
         Experiment::Large { sizes, workloads } => large::run(&mut race, sizes, workloads),
+        Experiment::Live { size, time } => return live::run(setup, *size, *time),
         Experiment::Own { spec, dumps, options } => own::run(&mut race, spec, dumps, options),
     }?;
     let (records, ranking) = (&race.records, ranking::rank(&race.records));

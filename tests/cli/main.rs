@@ -21,6 +21,7 @@ mod java_changes;
 mod java_values;
 mod jvm;
 mod lint;
+mod live;
 mod map;
 mod modules;
 mod perf;

@@ -12,18 +12,19 @@ use crate::output::{self, Sink};
 use crate::progress::Progress;
 use crate::{inputs, interrupt};
 
-/// Measure how checking scales: the twelve series of 2003, large heaps, or your own dumps
+/// Measure how checking scales: the twelve series of 2003, large heaps, running programs, or your own dumps
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   embee perf
   embee perf --large --sizes 10000,100000 --contestants contestants.toml
+  embee perf --live
   embee perf list.als dumps/ --engine planned,reference
 
 The exit status is 1 if a contestant gave a wrong answer.")]
 pub struct Args {
     /// Your own specification
-    #[arg(requires = "dumps", conflicts_with_all = ["large", "max_scope"])]
+    #[arg(requires = "dumps", conflicts_with_all = ["large", "live", "max_scope"])]
     spec: Option<PathBuf>,
 
     /// Files or folders of its dumps, of several sizes
@@ -40,6 +41,18 @@ pub struct Args {
     /// Run the large workloads instead of the series (needs Python)
     #[arg(long, conflicts_with = "max_scope")]
     large: bool,
+
+    /// Time a check after every operation beside a hand-written one, in Java, Node and Python
+    #[arg(long, conflicts_with_all = ["large", "max_scope", "engines", "contestants", "repeats"])]
+    live: bool,
+
+    /// The size of the running programs' structures
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(16..), requires = "live")]
+    objects: u32,
+
+    /// How long each timing of a running program lasts
+    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds, requires = "live")]
+    duration: Duration,
 
     /// The sizes of the large workloads
     #[arg(
@@ -134,6 +147,9 @@ impl Args {
     }
 
     fn experiment(&self) -> Result<Experiment, Failure> {
+        if self.live {
+            return Ok(Experiment::Live { size: self.objects as usize, time: self.duration });
+        }
         let Some(spec) = &self.spec else {
             let large = Experiment::Large { sizes: self.sizes.clone(), workloads: self.workloads.clone() };
             return Ok(if self.large {
