@@ -13,6 +13,9 @@ use crate::{Event, Metadata};
 struct Reading<'r, 'a> {
     records: &'r mut Records,
     head: &'r mut Vec<u8>,
+    /// The head without `counts`, which are its `seq` and its `hit`.
+    steady_head: Vec<u8>,
+    counts: [Option<u64>; 2],
     /// The objects and the types that the line has.
     present: Vec<Slot>,
     draft: Draft<'a>,
@@ -68,20 +71,37 @@ impl Base {
         head.clear();
         head.push(b'{');
         let (present, draft, fields, items, edits) = Default::default();
-        let mut reading =
-            Reading { records: &mut self.records, head, present, draft, fields, items, edits, misfit: None };
+        let (steady_head, counts) = (Vec::with_capacity(self.steady_head.len()), [None; 2]);
+        let mut reading = Reading {
+            records: &mut self.records,
+            head,
+            steady_head,
+            counts,
+            present,
+            draft,
+            fields,
+            items,
+            edits,
+            misfit: None,
+        };
         let mut scanner = Scanner::new(line);
         reading.line(&mut scanner).and_then(|()| scanner.expect_end()).map_err(unreadable)?;
-        match reading.misfit {
-            Some(key) => Err(ChangeError::BadEdits(key.spelled())),
-            None => Ok(reading.present),
+        let Reading { steady_head, counts: [seq, hit], present, misfit, .. } = reading;
+        if let Some(key) = misfit {
+            return Err(ChangeError::BadEdits(key.spelled()));
         }
+        // Most hits differ from the one before only in their counts, and reading a head is a good part of a hit.
+        if steady_head == self.steady_head && !steady_head.is_empty() {
+            (self.metadata.seq, self.metadata.hit) = (seq.or(self.metadata.seq), hit.or(self.metadata.hit));
+        } else {
+            let bare = [&self.heads[When::After as usize][..], br#","objects":[]}"#].concat();
+            let bare = dump::read(Data::Memory(&bare), &self.limits, dump::Tuning::default());
+            (self.metadata, self.steady_head) = (bare.map_err(unreadable)?.metadata, steady_head);
+        }
+        Ok(present)
     }
 
     fn conclude(&mut self) -> Result<(), ChangeError> {
-        let bare = [&self.heads[When::After as usize][..], br#","objects":[]}"#].concat();
-        let bare = dump::read(Data::Memory(&bare), &self.limits, dump::Tuning::default());
-        self.metadata = bare.map_err(unreadable)?.metadata;
         if self.metadata.truncated {
             return Err(ChangeError::Truncated);
         }
@@ -138,17 +158,23 @@ impl<'a> Reading<'_, 'a> {
             b"\"objects\"" | b"\"detached\"" => text::items(scanner, |scanner| self.object(scanner)),
             b"\"types\"" => text::members(scanner, |scanner, name| self.entry(scanner, name)),
             b"\"roots\"" => scanner.skip_value().map(|text| roots = text),
-            _ => {
-                text::separate(self.head);
-                self.head.extend_from_slice(key);
-                self.head.push(b':');
-                text::value(scanner).map(|value| self.head.extend_from_slice(value))
-            }
+            _ => text::value(scanner).map(|value| self.add_to_head(key, value)),
         })?;
         self.start(Form::Roots, b"");
         self.named_values(&mut Scanner::new(roots))?;
         self.store(ROOTS, &[]);
         Ok(())
+    }
+
+    fn add_to_head(&mut self, key: &[u8], value: &[u8]) {
+        text::separate(self.head);
+        [key, b":", value].iter().for_each(|part| self.head.extend_from_slice(part));
+        self.steady_head.extend_from_slice(key);
+        let place = [b"\"seq\"", b"\"hit\""].iter().position(|count| *count == key);
+        match place.map(|place| (place, Key::of(value))) {
+            Some((place, Key::Number(count))) => self.counts[place] = Some(count),
+            _ => self.steady_head.extend_from_slice(value),
+        }
     }
 
     fn start(&mut self, form: Form, ty: &'a [u8]) {

@@ -24,6 +24,15 @@ pub enum Items {
     All,
 }
 
+/// An object that an excerpt is to have.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    pub object: Slot,
+    pub items: Items,
+    /// A bit for each of its first 64 fields that is not wanted, and is null in the excerpt.
+    pub blanks: u64,
+}
+
 /// A heap of one shape. It has one object of each layout, whose fields are null and which has no items.
 pub struct Skeleton {
     heap: Heap,
@@ -91,18 +100,19 @@ impl Base {
         &self,
         skeleton: &Skeleton,
         when: When,
-        wanted: &[(Slot, Items)],
+        wanted: &[Wanted],
         held: &[Slot],
     ) -> Option<Excerpt> {
         let mut heap = skeleton.heap.clone();
         let mut values = Values::new(&self.limits);
         values.store = std::mem::take(&mut heap.store);
-        let mut slots: Vec<_> = wanted.iter().map(|&(slot, _)| slot).collect();
+        let mut slots: Vec<_> = wanted.iter().map(|wanted| wanted.object).collect();
         let mut known = foldhash::HashSet::with_capacity_and_hasher(4 * slots.len(), Default::default());
         known.extend(&slots);
         let (mut rows, mut items_text) = (Vec::with_capacity(4 * slots.len()), Vec::new());
         while let Some(&slot) = slots.get(rows.len()) {
-            let chosen = wanted.get(rows.len()).map(|&(_, items)| items);
+            let (chosen, mut blanks) =
+                wanted.get(rows.len()).map_or((None, 0), |it| (Some(it.items), it.blanks));
             let view = self.records.view(slot, when);
             let (ty, places) = skeleton.places.get(&view.layout)?;
             let row = heap.types[*ty].ids.len() as u32;
@@ -116,8 +126,12 @@ impl Base {
                 self.records.each_reference(text, |next| slots.extend(known.insert(next).then_some(next)));
                 values.read(&mut Scanner::new(text)).ok()
             };
-            for (&place, text) in places.iter().zip(text::values(view.fields)) {
-                ty.fields[place].set(row, if chosen.is_some() { read(text)? } else { Word::NULL });
+            let mut texts = text::values(view.fields);
+            for &place in places {
+                let text = if chosen.is_some() { texts.next()? } else { &[] };
+                ty.fields[place]
+                    .set(row, if chosen.is_some() && blanks & 1 == 0 { read(text)? } else { Word::NULL });
+                blanks >>= 1;
             }
             let contents = match (self.records.layout(view.layout).form, chosen) {
                 (Form::Plain, _) => continue,

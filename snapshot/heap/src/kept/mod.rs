@@ -18,7 +18,7 @@ mod write;
 use foldhash::HashMap;
 
 pub use self::bases::{Bases, Forgotten, LazyBase};
-pub use self::excerpt::{Excerpt, Items, Skeleton};
+pub use self::excerpt::{Excerpt, Items, Skeleton, Wanted};
 use self::holders::Holders;
 use self::reach::Reach;
 pub use self::reach::{Shape, Step};
@@ -53,6 +53,8 @@ pub struct Base {
     /// The members of the dump that hold no values, by [`When`].
     heads: [Vec<u8>; 2],
     metadata: Metadata,
+    /// The head that it was read from, without the counts.
+    steady_head: Vec<u8>,
     /// What the entry of each open call reached.
     entries: HashMap<u64, Vec<Slot>>,
     /// What the entry reached, if this is the exit of a call.
@@ -75,6 +77,7 @@ impl Base {
             limits,
             heads: Default::default(),
             metadata: Metadata::default(),
+            steady_head: Vec::new(),
             entries: HashMap::default(),
             held: Vec::new(),
             reach: None,

@@ -61,6 +61,29 @@ pub(crate) trait Sink {
     fn near_tag(&mut self, sig: SigId);
 }
 
+/// Some of the specification's first 64 fields, which an owner need not be asked for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Skipped(u64);
+
+impl Skipped {
+    /// Says whether there was room for it.
+    pub fn add(&mut self, field: FieldId) -> bool {
+        self.0 |= 1_u64.checked_shl(field.0).unwrap_or(0);
+        self.has(field)
+    }
+
+    fn has(self, field: FieldId) -> bool {
+        self.0.checked_shr(field.0).is_some_and(|bits| bits & 1 == 1)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Owner {
+    item: Item,
+    lasting: Value,
+    skipped: Skipped,
+}
+
 struct Teller<'a, S> {
     converter: Converter<'a>,
     members: &'a [Members],
@@ -73,7 +96,7 @@ struct Teller<'a, S> {
 pub(crate) fn map_owners(
     request: &Request<'_>,
     heap: Heap,
-    owners: &[ObjectIndex],
+    owners: impl Iterator<Item = (ObjectIndex, Skipped)>,
     sink: &mut impl Sink,
 ) -> Result<(), Lost> {
     let heap = Arc::new(heap);
@@ -95,8 +118,10 @@ pub(crate) fn map_owners(
     let converter = Converter { job: &job, census: &census, universe: &universe, keys: &[] };
     let lasting = vec![(Value::EMPTY, false); universe.atom_count() as usize];
     let mut teller = Teller { converter, members: &members, lasting, sink };
-    let mut atoms: Vec<_> = owners.iter().flat_map(|&owner| census.atoms_of(Item::object(owner))).collect();
-    atoms.sort_unstable();
+    let mut atoms: Vec<_> = owners
+        .flat_map(|(owner, skipped)| census.atoms_of(Item::object(owner)).map(move |atom| (atom, skipped)))
+        .collect();
+    atoms.sort_unstable_by_key(|&(atom, _)| atom);
     let spec = &request.rules.spec;
     let by_sig: Vec<_> = spec.sig_ids().map(|sig| teller.sig(sig, &atoms)).collect::<Result<_, _>>()?;
     spec.field_ids().try_for_each(|field| teller.field(field, &by_sig[spec[field].owner.index()]))?;
@@ -133,45 +158,45 @@ impl<S: Sink> Teller<'_, S> {
     }
 
     /// Gives those of the owners' atoms that the signature has.
-    fn sig(&mut self, sig: SigId, atoms: &[Atom]) -> Result<Vec<(Item, Value)>, Lost> {
+    fn sig(&mut self, sig: SigId, atoms: &[(Atom, Skipped)]) -> Result<Vec<Owner>, Lost> {
         let (census, ranges) = (self.converter.census, &self.members[sig.index()]);
         if let (SigSource::Flag(member), embee_spec::SigKind::Subset { parents, .. }) =
             (&census.plan.sigs[sig.index()], &census.rules.spec[sig].kind)
         {
             let mut cursor = member.cursor(&census.reader);
-            let has_flag = |&&atom: &&Atom| {
+            let has_flag = |&&(atom, _): &&(Atom, Skipped)| {
                 let item = census.item(atom);
                 census.in_parents(parents, census.locate(atom).0, item) && cursor.get(item) != Word::ABSENT
             };
             self.sink.mark(Mark::Member(Part::Sig(sig)), atoms.iter().filter(has_flag).count());
         }
-        let has = |atom: &&Atom| {
-            ranges
-                .get(ranges.partition_point(|range| range.end <= **atom))
-                .is_some_and(|it| it.contains(atom))
+        let has = |(atom, _): &&(Atom, Skipped)| {
+            ranges.get(ranges.partition_point(|range| range.end <= *atom)).is_some_and(|it| it.contains(atom))
         };
         let mut found = Vec::new();
-        for &atom in atoms.iter().filter(has) {
+        for &(atom, skipped) in atoms.iter().filter(has) {
             let (value, is_adopted) = self.lasting(atom)?;
             if !is_adopted {
                 self.sink.tuple(Part::Sig(sig), &[value]);
-                found.push((census.item(atom), value));
+                found.push(Owner { item: census.item(atom), lasting: value, skipped });
             }
         }
         Ok(found)
     }
 
-    fn field(&mut self, field: FieldId, owners: &[(Item, Value)]) -> Result<(), Lost> {
+    fn field(&mut self, field: FieldId, owners: &[Owner]) -> Result<(), Lost> {
         let Converter { job, census, .. } = self.converter;
-        let Some(source) = job.plan.fields[field.index()].as_ref().filter(|_| !owners.is_empty()) else {
+        let owners = || owners.iter().filter(|owner| !owner.skipped.has(field));
+        let Some(source) = job.plan.fields[field.index()].as_ref().filter(|_| owners().next().is_some())
+        else {
             return Ok(());
         };
-        let (part, items) = (Part::Field(field), owners.iter().map(|&(item, _)| item));
+        let (part, items) = (Part::Field(field), owners().map(|owner| owner.item));
         let mut fetch = job.fetch(source, Purpose::Value(Some(part)), items).map_err(|_| UNFIT)?;
         let mut unfolder = Unfolder::new(census, &job.rules.targets[field.index()]);
         let (mut outcome, mut with_member) = (fetch.doubt().map_or(Ok(()), |_| Err(UNFIT)), 0);
         let mut tuple = Vec::new();
-        for &(item, owner) in owners {
+        for &Owner { item, lasting: owner, .. } in owners() {
             let mut tell = |row: Row<'_>| {
                 tuple.clear();
                 tuple.push(owner);
@@ -236,11 +261,12 @@ impl<S: Sink> Teller<'_, S> {
         Ok(())
     }
 
-    fn sort_keys(&mut self, by_sig: &[Vec<(Item, Value)>]) -> Result<(), Lost> {
+    fn sort_keys(&mut self, by_sig: &[Vec<Owner>]) -> Result<(), Lost> {
         let job = self.converter.job;
         for (index, ordering) in job.rules.spec.orderings.iter().enumerate() {
             let embee_spec::Kind::Sig(sig) = ordering.elements else { continue };
-            let (items, atoms): (Vec<_>, Vec<_>) = by_sig[sig.index()].iter().copied().unzip();
+            let (items, atoms): (Vec<_>, Vec<_>) =
+                by_sig[sig.index()].iter().map(|owner| (owner.item, owner.lasting)).unzip();
             if items.is_empty() {
                 continue;
             }

@@ -31,7 +31,7 @@ use rayon::prelude::*;
 
 pub(crate) use census::Census;
 pub(crate) use constants::{Spelled, exact_spelling};
-pub(crate) use excerpt::{Atomic, Mark, Sink, map_owners};
+pub(crate) use excerpt::{Atomic, Mark, Sink, Skipped, map_owners};
 pub(crate) use order::{SortKeys, mixes_zones, set_order};
 pub(crate) use rows::{HeapStrings, Rows, scalar, set_of, strings_of};
 

@@ -10,13 +10,14 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use embee_heap::kept::{Base, Form, Items, Slot, When};
+use embee_heap::kept::{Base, Form, Items, Slot, Wanted, When};
 use embee_spec::FieldId;
 use foldhash::{HashMap, HashSet};
 
 use super::Lost;
 use super::layouts::{Layout, Layouts};
-use crate::plan::Source;
+use crate::build::Skipped;
+use crate::plan::{Member, Source};
 use crate::raw::Locality;
 use crate::target::Target;
 
@@ -69,9 +70,17 @@ impl Readers {
     }
 }
 
+struct Owner {
+    object: Slot,
+    /// The fields of the specification that are sure to be the same in both states.
+    skipped: Skipped,
+    /// See [`Wanted::blanks`].
+    blanks: u64,
+}
+
 #[derive(Default)]
 struct Side {
-    owners: Vec<Slot>,
+    owners: Vec<Owner>,
     reads: Vec<Read>,
 }
 
@@ -122,16 +131,22 @@ impl Footprint {
         Ok(footprint)
     }
 
-    /// The distinct objects that an excerpt needs, and how many of them, from the first, are the owners.
-    pub fn objects(&self, when: When) -> (Vec<(Slot, Items)>, usize) {
+    /// The distinct objects that an excerpt needs. The first are the owners, whose skipped fields come too.
+    pub fn objects(&self, when: When) -> (Vec<Wanted>, Vec<Skipped>) {
         let Side { owners, reads } = &self.sides[when as usize];
-        let mut seen = HashSet::default();
-        if !reads.is_empty() {
-            seen.extend(owners);
-        }
-        let opened = reads.iter().map(|read| read.opened).filter(|&slot| seen.insert(slot));
-        let with_items = |slot| (slot, self.items.get(&slot).copied().unwrap_or(Items::None));
-        (owners.iter().copied().chain(opened).map(with_items).collect(), owners.len())
+        let mut opened: HashSet<_> = reads.iter().map(|read| read.opened).collect();
+        let wanted = |object, blanks| Wanted {
+            object,
+            items: self.items.get(&object).copied().unwrap_or(Items::None),
+            blanks,
+        };
+        let of_owner =
+            |owner: &Owner| wanted(owner.object, if opened.remove(&owner.object) { 0 } else { owner.blanks });
+        let mut objects: Vec<_> = owners.iter().map(of_owner).collect();
+        objects.extend(
+            reads.iter().filter(|read| opened.remove(&read.opened)).map(|read| wanted(read.opened, 0)),
+        );
+        (objects, owners.iter().map(|owner| owner.skipped).collect())
     }
 }
 
@@ -151,7 +166,12 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         self.spend(1 + layout.fields.len())?;
-        self.footprint.sides[self.when as usize].owners.push(owner);
+        let (mut skipped, mut blanks, mut has_work) =
+            (Skipped::default(), u64::MAX, !layout.attributes.is_empty());
+        let mut read = |member: &Member| {
+            blanks &= !layout.place(member).and_then(|place| 1_u64.checked_shl(place as u32)).unwrap_or(0);
+        };
+        layout.attributes.iter().for_each(&mut read);
         let is_map = base.form(owner, self.when) == Form::Map;
         for member in &layout.attributes {
             let mut is_compound = is_map && layout.place(member).is_none();
@@ -163,9 +183,33 @@ impl<'a> Walk<'a> {
         }
         let is_alike = is_lasting && base.layout(owner, When::Before) == base.layout(owner, When::After);
         for &(field, is_sure) in &layout.fields {
+            if let Some(Source::Member(member)) = &self.layouts.plan.fields[field.index()] {
+                if is_alike && is_sure && self.is_untouched(field, layout.place(member)) && skipped.add(field)
+                {
+                    continue;
+                }
+                read(member);
+            }
+            has_work = true;
             self.field(field, layout, is_alike && is_sure, is_map)?;
         }
+        if has_work || !is_alike {
+            self.footprint.sides[self.when as usize].owners.push(Owner { object: owner, skipped, blanks });
+        }
         Ok(())
+    }
+
+    /// Whether the owner's field at this place has the same value in both states, and opens nothing.
+    fn is_untouched(&self, field: FieldId, place: Option<usize>) -> bool {
+        let Some(place) = place else { return false };
+        let [before, after] =
+            [When::Before, When::After].map(|when| self.base.field(self.owner, when, place));
+        let mut is_untouched = before == after && !after.contains(&b'[');
+        if is_untouched {
+            let targets = &self.layouts.rules.targets[field.index()];
+            self.base.each_reference(after, |object| is_untouched &= self.is_atom(object, targets));
+        }
+        is_untouched
     }
 
     /// With `is_steady`, the owner has this field of the specification in both states.

@@ -223,6 +223,10 @@ impl Ledger {
             if before + by == 0 { self.marks.remove(&mark) } else { self.marks.insert(mark, before + by) };
     }
 
+    fn is_summed(&self, part: Part) -> bool {
+        matches!(part, Part::Field(field) if self.rules.summed.contains_key(&field) && self.rules.targets[field.index()].len() == 1)
+    }
+
     fn is_counted(&self, part: Part) -> bool {
         match part {
             Part::Sig(sig) => self.is_open[sig.index()],
@@ -249,6 +253,9 @@ impl Ledger {
                     let key = (part, tuple.clone());
                     let before = self.counts.remove(&key).unwrap_or(0);
                     let after = u32::try_from(i64::from(before) + by).map_err(|_| Lost::UNREAD)?;
+                    if after > 1 && self.is_summed(part) && tuple[1].is_number() {
+                        return Err(Lost("a set that is added up has a number twice"));
+                    }
                     self.counts.extend((after > 0).then_some((key, after)));
                     (before > 0, after > 0)
                 }

@@ -187,14 +187,14 @@ impl KeptState {
     }
 
     fn map(&mut self, base: &Base, footprint: &Footprint, layouts: &Layouts, when: When) -> Result<(), Lost> {
-        let (wanted, owners) = footprint.objects(when);
-        if owners == 0 {
+        let (wanted, skipped) = footprint.objects(when);
+        if skipped.is_empty() {
             return Ok(());
         }
         let excerpt = base.excerpt(&layouts.skeleton, when, &wanted, &footprint.held).ok_or(Lost::UNREAD)?;
         let (rules, plan) = (&self.mapping.rules, Arc::clone(&layouts.plan));
         let request = Request { rules, plan, contract: None, deadline: Deadline::NONE };
         let mut page = self.ledger.page(when, &excerpt.slots);
-        map_owners(&request, excerpt.heap, &excerpt.objects[..owners], &mut page)
+        map_owners(&request, excerpt.heap, excerpt.objects.into_iter().zip(skipped), &mut page)
     }
 }

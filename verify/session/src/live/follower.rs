@@ -82,8 +82,10 @@ impl Follower {
                 }
             }
         }
-        Ok(match self.conforming {
-            Some(scope) => Advance::Conforms { objects, scope, origin: Origin::of(base.metadata()) },
+        let origin = Origin::of(base.metadata());
+        // An exempt hit gets no verdict, and no violation is compared with it.
+        Ok(match self.conforming.filter(|_| verifier.exemption_of(&origin).is_none()) {
+            Some(scope) => Advance::Conforms { objects, scope, origin },
             None => Advance::Whole(if is_change { base.dump(When::After) } else { line.to_vec() }),
         })
     }

@@ -54,10 +54,7 @@ impl Session<'_> {
                     (outcome.objects, outcome.scope, outcome.origin) = (objects, scope, origin);
                     outcome.timing.check = started.elapsed();
                     self.summary.dumps_listed += 1;
-                    match self.verifier.exemption_of(&outcome.origin) {
-                        Some(position) => self.summary.exempted[position].1 += 1,
-                        None => self.make_latest(outcome, None, outcomes),
-                    }
+                    self.make_latest(outcome, None, outcomes);
                 }
                 Advance::Whole(dump) => {
                     let source = Source::from_bytes(hit.name, dump, live.limits());

@@ -124,6 +124,11 @@ fn maps_sets_and_lists() {
 }
 
 #[test]
+fn a_number_that_a_summed_set_has_twice() {
+    assert!(share_by_change(&worlds::SUMS) > 0.05);
+}
+
+#[test]
 fn constants_strings_decimals_and_times() {
     assert!(share_by_change(&worlds::VALUES) > 0.02);
 }

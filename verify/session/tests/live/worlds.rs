@@ -152,6 +152,16 @@ pub const CONTAINERS: World = World {
     },
 };
 
+pub const SUMS: World = World {
+    spec: "one sig Purse { coins: set Int } fact { sum[Purse.coins] < 40 }",
+    mapping: "",
+    start: |program| {
+        program.add("Purse", json!({"fields": {"coins": to(2)}}));
+        program.add("List", json!({"value": []}));
+    },
+    step: |program, rng| edit(program.items(2), rng.u8(..14).into(), rng),
+};
+
 fn step_shop(program: &mut Program, rng: &mut Rng) {
     let id = match program.any(rng, "Order").filter(|_| rng.u8(..4) > 0) {
         Some(id) => id,
