@@ -133,6 +133,24 @@ pub const RUNNERS: &[(&str, Runner)] = &[
             prints: "2 of 2",
         },
     ),
+    (
+        "embee perf --live",
+        Here {
+            needs: &["python3", "javac", "node"],
+            setup: "",
+            changes: &[("--live", "--live --objects 50 --duration 0.02")],
+            prints: "times as long as a hand-written check",
+        },
+    ),
+    (
+        "perf/recheck.py 1000000",
+        Here {
+            needs: &["python3"],
+            setup: "",
+            changes: &[("1000000", "50 dlist"), ("perf", "python3 perf")],
+            prints: "| dlist | `Node.value` |",
+        },
+    ),
     ("cargo bench -p embee-perf", In("perf/Cargo.toml", "harness = false\ntest = true")),
     ("hooks/java/test speed", In("hooks/java/test", "\njava -cp \"$classpath:$classes\" Speed")),
     ("perf/capture/hook.py", In("hooks/python/tests/test_assert.py", "perf/capture/hook.py")),
