@@ -86,6 +86,15 @@ class ChangesTest {
         assertTrue(changes() >= 30);
     }
 
+    @Test void aScanThatHasBeenCompiledSeesDamage() throws ReflectiveOperationException {
+        Playlist playlist = Lists.of(2000);
+        for (int step = 0; step < 120; step++) {
+            Embee.assertConforms(Lists.SPEC, playlist);
+        }
+        ((Playlist.Track) Lists.field("last").get(playlist)).prev = null;
+        assertThrows(AssertionError.class, () -> Embee.assertConforms(Lists.SPEC, playlist));
+    }
+
     @Test void aContractSeesWhatItsCallRemoved() throws IOException {
         Map<String, String> failures = ExtensionTest.run(Removals.class, 2);
         assertEquals(Set.of("forgets()"), failures.keySet(), failures::toString);

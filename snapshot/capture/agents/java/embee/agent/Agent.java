@@ -11,7 +11,10 @@ import embee.watch.Breakpoint;
 import embee.watch.Listener;
 import embee.watch.Watcher;
 import java.io.IOException;
+import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
+import java.lang.instrument.UnmodifiableClassException;
+import java.security.ProtectionDomain;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
@@ -104,7 +107,7 @@ public final class Agent extends Jvm implements Listener, Runnable {
         if (ending) {
             return true;
         }
-        JsonWriter change = sendsChanges ? walker.change(moment) : null;
+        JsonWriter change = sendsChanges ? change(moment) : null;
         if (change != null) {
             launcher.change(breakpoint, change, isAudited ? audit(moment) : null, walker.takeForgottenBases());
             return true;
@@ -128,6 +131,16 @@ public final class Agent extends Jvm implements Listener, Runnable {
             walker.forgetBases();
         }
         return true;
+    }
+
+    /** Null if the moment needs a whole dump. */
+    private JsonWriter change(Moment moment) {
+        try {
+            return walker.change(moment);
+        } catch (RuntimeException cause) {
+            warn("a dump was taken whole, because comparing the heap with its shadow failed: " + cause.getMessage());
+            return null;
+        }
     }
 
     /** Null if another thread got in the way. */
@@ -169,6 +182,30 @@ public final class Agent extends Jvm implements Listener, Runnable {
     @Override
     protected void open(Class<?> type) {
         open(instrumentation, type);
+    }
+
+    /** The JVM is asked for it, because an attached agent's jar is on no class path and has been deleted. */
+    @Override
+    protected byte[] classFile(Class<?> type) throws IOException {
+        byte[][] found = new byte[1][];
+        ClassFileTransformer reader = new ClassFileTransformer() {
+            @Override
+            public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
+                if (old == type) {
+                    found[0] = bytes;
+                }
+                return null;
+            }
+        };
+        instrumentation.addTransformer(reader, true);
+        try {
+            instrumentation.retransformClasses(type);
+            return found[0];
+        } catch (UnmodifiableClassException cause) {
+            throw new IOException(cause);
+        } finally {
+            instrumentation.removeTransformer(reader);
+        }
     }
 
     @Override

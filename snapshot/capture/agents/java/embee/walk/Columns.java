@@ -1,7 +1,6 @@
 package embee.walk;
 
 import java.io.IOException;
-import java.io.InputStream;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -55,9 +54,9 @@ final class Columns implements Scan {
     }
 
     /** Scans that between them compare every field, for a table with this many rows. */
-    Scan[] scans(int rows) throws ReflectiveOperationException, IOException {
+    Scan[] scans(int rows, Jvm jvm) throws ReflectiveOperationException, IOException {
         if (compared < COMPILE_AFTER && (compared += (long) rows * all.length) >= COMPILE_AFTER) {
-            scans = compile();
+            scans = compile(jvm.scanTemplate());
         }
         return scans;
     }
@@ -101,11 +100,7 @@ final class Columns implements Scan {
         return box instanceof Character character ? character : (Boolean) box ? 1 : 0;
     }
 
-    private Scan[] compile() throws ReflectiveOperationException, IOException {
-        byte[] template;
-        try (InputStream file = CompiledScan.class.getResourceAsStream("CompiledScan.class")) {
-            template = file.readAllBytes();
-        }
+    private Scan[] compile(byte[] template) throws ReflectiveOperationException {
         List<Scan> compiled = new ArrayList<>();
         for (int part = 0; part * CompiledScan.REFERENCES < references.length || part * CompiledScan.INTS < ints.length
                 || part * CompiledScan.LONGS < longs.length; part++) {

@@ -1,5 +1,6 @@
 package embee.walk;
 
+import java.io.IOException;
 import java.lang.instrument.Instrumentation;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
@@ -16,6 +17,7 @@ public abstract class Jvm {
 
     private final Map<Class<?>, Map<String, Field>> fieldsByName = new HashMap<>();
     private final Map<Field, StaticField> staticFields = new HashMap<>();
+    private byte[] scanTemplate;
 
     protected Jvm() {}
 
@@ -23,6 +25,9 @@ public abstract class Jvm {
     protected abstract void open(Class<?> type);
 
     public abstract Class<?>[] loadedClasses();
+
+    /** The class file of one of the agent's own classes. */
+    protected abstract byte[] classFile(Class<?> type) throws IOException;
 
     /** Whether the JDK's packages can be opened with no more ado. What would only save time is done only then. */
     protected abstract boolean hasAgent();
@@ -55,6 +60,11 @@ public abstract class Jvm {
         } catch (ReflectiveOperationException slotIsUnavailable) {
             return false;
         }
+    }
+
+    final byte[] scanTemplate() throws IOException {
+        scanTemplate = scanTemplate == null ? classFile(CompiledScan.class) : scanTemplate;
+        return scanTemplate;
     }
 
     final Field accessible(Field field) {

@@ -26,6 +26,8 @@ public final class Moment {
     /** Set by a thread that went on while the walk was under way, and so may have changed what it read. */
     public volatile boolean isSpoiled;
 
+    /** The shadow that showed this. Holding it keeps weak references from being cleared before an audit reads them. */
+    Shadow shadow;
     final List<String> rootNames = new ArrayList<>();
     final List<Object> rootValues = new ArrayList<>();
 

@@ -68,7 +68,7 @@ final class Rows {
                 sort(jvm.addresses(objects, size));
             }
         }
-        for (Scan scan : columns.scans(size)) {
+        for (Scan scan : columns.scans(size, jvm)) {
             for (int row = scan.nextChanged(this, 0); row < size; row = scan.nextChanged(this, row + 1)) {
                 changed.add(owners[row]);
             }

@@ -202,6 +202,7 @@ final class Shadows {
         try {
             if (change.write(isBase)) {
                 slots[shadow.slot].weight = shadow.weight;
+                moment.shadow = shadow;
                 shadow.unlisted = null;
                 shadow.markAsDumped(change.number);
                 if (moment.toHold != null) {

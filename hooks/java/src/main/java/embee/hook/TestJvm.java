@@ -29,6 +29,13 @@ final class TestJvm extends Jvm {
     }
 
     @Override
+    protected byte[] classFile(Class<?> type) throws IOException {
+        try (InputStream file = type.getResourceAsStream(type.getSimpleName() + ".class")) {
+            return file.readAllBytes();
+        }
+    }
+
+    @Override
     protected boolean hasAgent() {
         return instrumentation != null;
     }
