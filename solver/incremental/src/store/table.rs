@@ -2,7 +2,7 @@
 //!
 //! Each row is marked as old, new or both, and a removed row stays in the indexes until the change is
 //! committed. For example, after `a->b` is replaced with `a->c`, the row `a->b` is old, `a->c` is new, and
-//! an untouched `d->e` is both. A row keeps its number for as long as it is in the table.
+//! an untouched `d->e` is both. A row of a set keeps its number until its removal is committed.
 
 use std::cell::{OnceCell, RefCell};
 
@@ -43,6 +43,8 @@ const OLD: u8 = Time::Old as u8;
 const NEW: u8 = Time::New as u8;
 /// The row is in `touched`.
 const TOUCHED: u8 = 4;
+/// The row is in the indexes. Any other is free.
+const LINKED: u8 = 8;
 
 #[derive(Default)]
 pub struct Table {
@@ -164,7 +166,7 @@ impl Table {
     #[cold]
     fn build_index(&self, columns: Columns) -> Box<Index> {
         let mut index = Box::new(Index::new((0..self.arity).filter(|column| columns >> column & 1 == 1)));
-        for (row, _) in (0..).zip(&self.marks).filter(|&(_, &mark)| mark != 0) {
+        for (row, _) in (0..).zip(&self.marks).filter(|&(_, &mark)| mark & LINKED != 0) {
             index.add(self.cells(), row);
         }
         index
@@ -213,6 +215,10 @@ impl Table {
         self.toggle(row);
         self.len -= 1;
         self.surplus -= usize::from(self.has_rival(row));
+        // A key that is written many times in one change must not gather a row for each.
+        if self.key_len < self.arity && !self.has(row, Time::Old) {
+            self.release(row);
+        }
     }
 
     /// Sets the value of a function, or removes it if `value` is empty. Says whether that changed it.
@@ -244,15 +250,21 @@ impl Table {
     fn allocate(&mut self, tuple: &[Value], mark: u8) -> Row {
         let row = if let Some(row) = self.free.pop() {
             self.values[row as usize * self.arity..][..self.arity].copy_from_slice(tuple);
-            self.marks[row as usize] = mark;
+            self.marks[row as usize] |= mark | LINKED;
             row
         } else {
             self.values.extend_from_slice(tuple);
-            self.marks.push(mark);
+            self.marks.push(mark | LINKED);
             self.marks.len() as Row - 1
         };
         self.in_each_index(|index, cells| index.add(cells, row));
         row
+    }
+
+    fn release(&mut self, row: Row) {
+        self.in_each_index(|index, cells| index.remove(cells, row));
+        self.marks[row as usize] &= TOUCHED;
+        self.free.push(row);
     }
 
     fn in_each_index(&mut self, mut update: impl FnMut(&mut Index, Cells)) {
@@ -300,12 +312,11 @@ impl Table {
             return;
         }
         while let Some(row) = self.touched.pop() {
+            self.marks[row as usize] &= !TOUCHED;
             if self.has(row, Time::New) {
-                self.marks[row as usize] = OLD | NEW;
-            } else {
-                self.in_each_index(|index, cells| index.remove(cells, row));
-                self.marks[row as usize] = 0;
-                self.free.push(row);
+                self.marks[row as usize] |= OLD;
+            } else if self.marks[row as usize] & LINKED != 0 {
+                self.release(row);
             }
         }
         for rows in [&mut self.touched, &mut self.added, &mut self.removed, &mut self.changed_keys] {

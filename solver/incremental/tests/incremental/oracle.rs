@@ -134,6 +134,10 @@ pub fn follow(
                     .filter(|it| rewrites || !b[part].contains(it))
                     .collect::<Vec<_>>()
             };
+            for tuple in only_in(&state, &before).iter().filter(|_| rewrites) {
+                incremental.insert(part, tuple);
+                incremental.remove(part, tuple);
+            }
             only_in(&before, &state).iter().for_each(|tuple| incremental.remove(part, tuple));
             only_in(&state, &before).iter().for_each(|tuple| incremental.insert(part, tuple));
         }
