@@ -96,7 +96,9 @@ impl Follower {
             return;
         }
         self.recheck = None;
-        let objects = u64::from(whole.heap.object_count());
+        // One array may be the whole structure, and an object has about four tuples.
+        let tuples: usize = whole.state.fields.iter().map(embee_state::Relation::len).sum();
+        let objects = u64::from(whole.heap.object_count()).max(tuples as u64 / 4);
         self.spent += objects + CHECK_COST;
         let Some(base) = self.base().filter(|_| self.spent >= self.patience * (objects + START_COST)) else {
             return;
