@@ -152,6 +152,7 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         },
     ),
     ("cargo bench -p embee-perf", In("perf/Cargo.toml", "harness = false\ntest = true")),
+    ("cargo bench -p embee-incremental", In("solver/incremental/Cargo.toml", "harness = false\ntest = true")),
     ("hooks/java/test speed", In("hooks/java/test", "\njava -cp \"$classpath:$classes\" Speed")),
     ("perf/capture/hook.py", In("hooks/python/tests/test_assert.py", "perf/capture/hook.py")),
     ("perf/capture/hook.cjs", In("hooks/node/tests/hook.test.mjs", "perf/capture/hook.cjs")),
