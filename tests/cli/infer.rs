@@ -46,6 +46,85 @@ fn the_dumps_conform_to_what_is_inferred_from_them() {
     scratch.embee(&["infer", "plain.json", "-o", "spec.als"]).exits(2).says("--overwrite");
 }
 
+/// Infers from the first dump, and gives the name of the first fact that the second breaks.
+fn broken_by(good: serde_json::Value, bad: serde_json::Value) -> String {
+    let scratch = Scratch::with(&[("good.json", &good.to_string()), ("bad.json", &bad.to_string())]);
+    scratch.embee(&["infer", "good.json", "-o", "spec.als"]).exits(0);
+    scratch.embee(&["check", "spec.als", "good.json"]).exits(0);
+    let report = scratch.embee(&["check", "spec.als", "bad.json", "--format=json"]).exits(1).json();
+    report["dumps"][0]["violations"][0]["constraint"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_map_that_is_the_object_itself_must_agree_with_links_held_in_arrays() {
+    let cache = |value: i64| {
+        let link = |id: i64, key: &str| json!({"id": id, "type": "list", "value": [{"ref": id % 3 + 1}, {"ref": (id + 1) % 3 + 1}, key, id * 10]});
+        let lookup = json!({"map": [["a", {"ref": 1}], ["b", {"ref": 2}], ["c", {"ref": 3}]]});
+        let cache = json!({"id": 0, "type": "app.Cache", "fields": {"lookup": lookup},
+            "value": {"map": [["a", 10], ["b", 20], ["c", value]]}});
+        json!({"embee": 1, "objects": [cache, link(1, "a"), link(2, "b"), link(3, "c")]})
+    };
+    assert_eq!(broken_by(cache(30), cache(31)), "EntriesAgreesWithLookup");
+}
+
+#[test]
+fn siblings_must_follow_the_order_of_the_children() {
+    let tree = |order: [i64; 3]| {
+        let node = |id: i64, next: Option<i64>, children: &[i64]| {
+            let children: Vec<_> = children.iter().map(|id| json!({"ref": id})).collect();
+            json!({"id": id, "type": "Node", "fields": {"after_": next.map(|id| json!({"ref": id})), "kids": children}})
+        };
+        json!({"embee": 1, "objects": [node(0, None, &order), node(1, Some(2), &[]), node(2, Some(3), &[]), node(3, None, &[])]})
+    };
+    assert_eq!(broken_by(tree([1, 2, 3]), tree([1, 3, 2])), "AfterFollowsKids");
+}
+
+#[test]
+fn cached_heights_foreign_keys_sorted_lists_and_tags_are_found() {
+    let chain = |top: i64| {
+        let node = |id: i64| {
+            let below = (id > 1).then(|| json!({"ref": id - 1}));
+            json!({"id": id, "type": "Node", "fields": {"below": below, "height": if id == 4 { top } else { id }}})
+        };
+        json!({"embee": 1, "objects": [node(1), node(2), node(3), node(4)]})
+    };
+    let scratch = Scratch::with(&[("d.json", &chain(4).to_string())]);
+    scratch.embee(&["infer", "d.json"]).exits(0).says("fact HeightIsHeight");
+    assert!(broken_by(chain(4), chain(9)).starts_with("Height"));
+
+    let shop = |id: i64| json!({"customers": [{"id": 5}, {"id": 6}], "orders": [{"customer_id": 5}, {"customer_id": id}]});
+    assert_eq!(broken_by(shop(6), shop(7)), "CustomerIdExists");
+    let scores = |last: i64| json!({"scores": [1, 3, 4, 6, 7, 9, 12, last]});
+    assert_eq!(broken_by(scores(15), scores(2)), "ScoresAscend");
+    let rows = |extra: Option<i64>| {
+        let row = |n: i64| json!({"done": n % 2 == 0, "took": if n == 1 { extra } else { (n % 2 == 0).then_some(3) }});
+        json!({"jobs": (0..10).map(row).collect::<Vec<_>>()})
+    };
+    assert_eq!(broken_by(rows(None), rows(Some(3))), "TookOnlyWhenDone");
+}
+
+#[test]
+fn a_mapping_is_written_beside_the_specification_and_replaces_nothing() {
+    let dump = json!({"embee": 1, "objects": [{"id": 1, "type": "Grid", "fields": {"rows": [[1], [2, 3]]}, "value": [4]}]});
+    let scratch = Scratch::with(&[("d.json", &dump.to_string()), ("s.toml", "mine")]);
+    scratch
+        .embee(&["infer", "d.json"])
+        .exits(0)
+        .says("rows: Int -> Int -> lone Int")
+        .says("// Grid.entries = \"this\"");
+    scratch.embee(&["infer", "d.json", "-o", "s.als"]).exits(2).says("s.toml");
+    assert!(scratch.read("s.toml") == "mine" && !scratch.path("s.als").exists());
+}
+
+#[test]
+fn each_state_of_a_trace_counts_as_a_dump() {
+    let trace = crate::support::fixture("locks/trace.itf.json");
+    let scratch = Scratch::with(&[]);
+    scratch.embee(&["infer", &trace, "-o", "s.als"]).exits(0);
+    assert!(scratch.read("s.als").contains("Inferred from 9 dumps"), "{}", scratch.read("s.als"));
+    scratch.embee(&["check", "s.als", &trace]).exits(0);
+}
+
 #[test]
 fn a_type_is_named_as_the_mapping_reads_it() {
     let types = ["demo.Tree", "demo.Tree$1", "ns::List<int>::Node"];

@@ -5,5 +5,5 @@ use serde_json::{Value, json};
 
 pub fn to_json(inferred: &Inferred) -> Value {
     let fact = |fact: &Fact| json!({ "name": fact.name, "formula": fact.formula, "evidence": fact.evidence, "unit": fact.unit });
-    json!({ "embee": 1, "spec": inferred.text, "facts": inferred.facts.iter().map(fact).collect::<Vec<_>>() })
+    json!({ "embee": 1, "spec": inferred.text, "mapping": inferred.mapping, "facts": inferred.facts.iter().map(fact).collect::<Vec<_>>() })
 }

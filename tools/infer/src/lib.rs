@@ -21,9 +21,13 @@ use crate::trial::{Trial, Tried};
 
 /// Fewer cases than these could well agree by chance.
 const LITTLE_EVIDENCE: u64 = 10;
+/// The draft of a large program keeps about this many facts, those with the most evidence.
+const MOST_FACTS: usize = 60;
 
 pub struct Inferred {
     pub text: String,
+    /// The mapping file that goes with it. It is empty if none is needed.
+    pub mapping: String,
     pub facts: Vec<Fact>,
 }
 
@@ -36,33 +40,54 @@ pub struct Fact {
     pub unit: &'static str,
 }
 
-/// `load` gives each of the `dumps` with its name. It is asked more than once, so that only one is in memory.
-pub fn infer(
-    dumps: usize,
-    load: &dyn Fn(usize) -> Result<(String, Arc<Heap>), String>,
-) -> Result<Inferred, String> {
+impl Fact {
+    /// The names in its formula.
+    fn words(&self) -> impl Iterator<Item = &str> {
+        self.formula.split(|c: char| !c.is_alphanumeric() && c != '_')
+    }
+}
+
+/// The states of one input, each with its name. A trace has several.
+pub type States = Vec<(String, Arc<Heap>)>;
+
+/// `load` gives each of the `inputs`. It is asked more than once, so that only one is in memory.
+pub fn infer(inputs: usize, load: &dyn Fn(usize) -> Result<States, String>) -> Result<Inferred, String> {
     let mut survey = Survey::default();
-    for index in 0..dumps {
-        let (name, heap) = load(index)?;
-        if heap.metadata().truncated {
-            return Err(format!("{name} is truncated, so it cannot show what holds"));
+    for index in 0..inputs {
+        for (name, heap) in load(index)? {
+            if heap.metadata().truncated {
+                return Err(format!("{name} is truncated, so it cannot show what holds"));
+            }
+            survey.add(&heap);
         }
-        survey.add(&heap);
     }
     let mut schema = Schema::new(&survey)?;
     let mut trial = Trial::new(&schema)?;
     let mut index = 0;
-    while index < dumps {
-        let (name, heap) = load(index)?;
+    while index < inputs {
+        let states = load(index)?;
         index += 1;
-        if trial.add(&heap) == Tried::DeclarationsDoNotFit {
-            schema = trial::fitted(schema, &heap)
+        if let Some((name, heap)) =
+            states.iter().find(|(_, heap)| trial.add(heap) == Tried::DeclarationsDoNotFit)
+        {
+            schema = trial::fitted(schema, heap)
                 .map_err(|error| format!("no declarations fit {name}: {error}"))?;
             (trial, index) = (Trial::new(&schema)?, 0);
         }
     }
-    let facts = prune::without_implied(&schema.for_search().text(), trial.into_facts());
-    Ok(Inferred { text: text(&schema, &facts, dumps), facts })
+    let mut facts = trial.into_facts();
+    let is_large = schema.is_large();
+    if is_large && facts.len() > MOST_FACTS {
+        let mut evidence: Vec<_> = facts.iter().map(|fact| fact.evidence).collect();
+        evidence.sort_unstable();
+        let least = evidence[evidence.len() - MOST_FACTS];
+        facts.retain(|fact| fact.evidence >= least);
+    }
+    let facts = prune::without_implied(&schema, facts);
+    if is_large && !facts.is_empty() {
+        schema.keep_only(&facts);
+    }
+    Ok(Inferred { text: text(&schema, &facts, survey.dumps), mapping: schema.mapping(), facts })
 }
 
 fn text(schema: &Schema, facts: &[Fact], dumps: usize) -> String {

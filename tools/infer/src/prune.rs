@@ -9,24 +9,41 @@ use embee_search::{Options, Request, Settings};
 use embee_state::Deadline;
 
 use crate::Fact;
+use crate::schema::Schema;
 
 const SCOPE: &str = "4 but 4 Int, exactly 4 String";
-const TIME_FOR_A_FACT: Duration = Duration::from_secs(20);
+/// Past this size the fact is kept. A size gives the same draft on every machine, where a time would not.
+const MAX_CIRCUIT: usize = 300_000;
+const TIME_FOR_ALL: Duration = Duration::from_secs(120);
 
 /// Of facts that imply each other, the earlier stays.
-pub fn without_implied(declarations: &str, mut facts: Vec<Fact>) -> Vec<Fact> {
+pub fn without_implied(schema: &Schema, mut facts: Vec<Fact>) -> Vec<Fact> {
+    let deadline = Deadline::after(Some(TIME_FOR_ALL));
     for position in (0..facts.len()).rev() {
         let fact = facts.remove(position);
-        if !is_implied(declarations, &facts, &fact) {
+        if has_arithmetic(&fact) || !is_implied(schema, &facts, &fact, deadline) {
             facts.insert(position, fact);
         }
     }
     crate::trial::with_distinct_names(facts)
 }
 
+/// Such facts are seldom implied, and make the solver slow.
+fn has_arithmetic(fact: &Fact) -> bool {
+    ["sum ", "max[", "min[", "<= ", ">= "].iter().any(|operator| fact.formula.contains(operator))
+}
+
 /// Premises that nothing in the scope satisfies would imply anything, so they must have an instance
 /// that puts the conclusion to the test.
-fn is_implied(declarations: &str, premises: &[Fact], conclusion: &Fact) -> bool {
+fn is_implied(schema: &Schema, others: &[Fact], conclusion: &Fact, deadline: Deadline) -> bool {
+    // The solver gets only the facts that share a field with this one, and only the fields of those.
+    let is_field = |word: &&str| schema.fields.iter().any(|field| field.name == *word);
+    let fields: Vec<_> = conclusion.words().filter(is_field).collect();
+    let is_related = |fact: &&Fact| !has_arithmetic(fact) && fact.words().any(|word| fields.contains(&word));
+    let premises: Vec<_> = others.iter().filter(is_related).collect();
+    let mut schema = schema.for_search();
+    schema.keep_only(premises.iter().copied().chain([conclusion]));
+    let declarations = schema.text();
     let premises: String =
         premises.iter().map(|premise| format!("fact {{ {} }}\n", premise.formula)).collect();
     let Fact { formula, support, .. } = conclusion;
@@ -34,7 +51,7 @@ fn is_implied(declarations: &str, premises: &[Fact], conclusion: &Fact) -> bool 
         "{declarations}\n{premises}\ncheck {{ {formula} }} for {SCOPE}\nrun {{ ({support}) > 0 }} for {SCOPE}"
     );
     let Ok(spec) = embee_spec::load_str("inferred.als", &text) else { return false };
-    let options = Options { deadline: Deadline::after(Some(TIME_FOR_A_FACT)), ..Options::default() };
+    let options = Options { deadline, max_circuit: MAX_CIRCUIT, ..Options::default() };
     let has_instance = |command| {
         let solved = embee_search::solve(
             &spec,

@@ -2,9 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_heap::{Heap, Reading, Value, Word};
+use embee_heap::{Heap, ObjectIndex, Reading, Type, Value, Word};
 use embee_spec::Instant;
 use foldhash::HashSet;
+
+/// Stands among a type's fields for the content of an object that is also a container.
+pub const CONTENT: &str = "[content]";
+/// Stands among the types for arrays that are used as records. Their fields are `[0]`, `[1]` and so on.
+pub const CELL: &str = "Link";
+const MAX_CELL_ITEMS: usize = 8;
 
 #[derive(Default)]
 pub struct Survey {
@@ -18,6 +24,7 @@ pub struct TypeSurvey {
     pub supers: Vec<String>,
     pub objects: u64,
     pub dumps_with_one: usize,
+    pub most_in_a_dump: usize,
     /// In the program's order.
     pub fields: Vec<(String, FieldSurvey)>,
 }
@@ -31,6 +38,8 @@ pub struct FieldSurvey {
     pub values: Contents,
     pub has_gaps: bool,
     pub has_repeats: bool,
+    /// Whether each item of its lists refers to the next one. `None` until a list has had two items.
+    pub is_chained: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +49,7 @@ pub enum Shape {
     Set,
     Map,
     MapOfSets,
+    ListOfLists,
     /// Deeper containers, bad pointers, and values that the format does not record.
     Unsupported,
 }
@@ -58,6 +68,8 @@ pub struct Contents {
     pub booleans: bool,
     /// Tuples, infinities and NaN.
     pub others: bool,
+    /// As in the unused links of a sentinel.
+    pub invalid_pointers: bool,
 }
 
 impl Contents {
@@ -70,6 +82,7 @@ impl Contents {
         self.strings |= other.strings;
         self.booleans |= other.booleans;
         self.others |= other.others;
+        self.invalid_pointers |= other.invalid_pointers;
     }
 
     fn add_integers(&mut self, low: i64, high: i64) {
@@ -102,6 +115,8 @@ impl Contents {
             Value::Str(_) => self.strings = true,
             Value::NonFinite(_) | Value::Tuple(_) => self.others = true,
             Value::Enum(name) => remember(&mut self.constants, name),
+            Value::Invalid(_) => self.invalid_pointers = true,
+            Value::Ref(object) if is_cell(heap, object) => remember(&mut self.types, CELL),
             Value::Ref(object) | Value::Interior { object, .. } => {
                 remember(&mut self.types, heap.type_of(object).name())
             }
@@ -116,12 +131,35 @@ fn spells_time(text: &str) -> bool {
     text.as_bytes().get(4) == Some(&b'-') && Instant::parse(text).is_some()
 }
 
-/// A library's collection is its content.
+/// Whether the type's objects are nothing but their content, as a library's lists and an array-like are.
+fn is_collection(ty: &Type) -> bool {
+    ty.contents().is_some() && ty.fields().all(|(name, _)| name == "length" || name.parse::<usize>().is_ok())
+}
+
+fn array_items(heap: &Heap, word: Word) -> Option<&[Word]> {
+    let object = word.as_object().filter(|&object| is_collection(heap.type_of(object)))?;
+    if let Value::List(items) = heap.value(heap.contents(object)) { Some(items) } else { None }
+}
+
+/// A short array that holds both an array of its own length and something else, such as `[prev, next, key]`.
+fn is_cell(heap: &Heap, object: ObjectIndex) -> bool {
+    let Value::List(items) = heap.value(heap.contents(object)) else { return false };
+    let length = |&item: &Word| array_items(heap, item).map(<[Word]>::len);
+    is_collection(heap.type_of(object))
+        && items.len() <= MAX_CELL_ITEMS
+        && items.iter().any(|item| length(item) == Some(items.len()))
+        && items.iter().any(|item| !item.is_nothing() && length(item).is_none())
+}
+
+/// A collection stands for its content.
 fn unwrapped(heap: &Heap, word: Word) -> Word {
-    let container = word
-        .as_object()
-        .filter(|&object| heap.type_of(object).contents().is_some() && heap.fields(object).next().is_none());
+    let container =
+        word.as_object().filter(|&object| is_collection(heap.type_of(object)) && !is_cell(heap, object));
     container.map_or(word, |object| heap.contents(object))
+}
+
+fn refers_to(heap: &Heap, from: Word, to: Word) -> bool {
+    from.as_object().is_some_and(|object| heap.fields(object).any(|(_, word)| word == to))
 }
 
 impl FieldSurvey {
@@ -132,13 +170,30 @@ impl FieldSurvey {
         self.values.merge(&other.values);
         self.has_gaps |= other.has_gaps;
         self.has_repeats |= other.has_repeats;
+        other.is_chained.into_iter().for_each(|is_chained| self.note_chained(is_chained));
+    }
+
+    fn note_chained(&mut self, is_chained: bool) {
+        self.is_chained = Some(is_chained && self.is_chained != Some(false));
     }
 
     fn add(&mut self, heap: &Heap, word: Word) {
+        let row = |&item: &Word| match heap.value(unwrapped(heap, item)) {
+            Value::List(row) => Some(row),
+            _ => None,
+        };
         let word = unwrapped(heap, word);
         let (shape, is_filled) = match heap.value(word) {
             Value::Absent | Value::Null => return,
+            // An empty list fits any shape, and says nothing.
+            Value::List([]) => return,
+            Value::List(rows) if rows.iter().all(|item| row(item).is_some()) => {
+                let shapes =
+                    rows.iter().filter_map(row).map(|row| self.add_items(heap, row, Shape::ListOfLists));
+                (shapes.max().unwrap_or(Shape::ListOfLists), true)
+            }
             Value::List(items) => {
+                items.windows(2).for_each(|pair| self.note_chained(refers_to(heap, pair[0], pair[1])));
                 (self.add_items(heap, items, Shape::List), items.iter().any(|item| !item.is_nothing()))
             }
             Value::Set(items) => {
@@ -171,23 +226,68 @@ impl FieldSurvey {
     }
 }
 
+impl TypeSurvey {
+    fn count(&mut self, objects: usize) {
+        self.objects += objects as u64;
+        self.dumps_with_one += usize::from(objects == 1);
+        self.most_in_a_dump = self.most_in_a_dump.max(objects);
+    }
+
+    fn field(&mut self, name: &str) -> &mut FieldSurvey {
+        let position = self.fields.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+            self.fields.push((name.to_owned(), FieldSurvey::default()));
+            self.fields.len() - 1
+        });
+        &mut self.fields[position].1
+    }
+}
+
+/// A class's constants show as fields of its instances in some languages.
+fn is_constant(name: &str) -> bool {
+    name.len() > 3 && !name.contains(char::is_lowercase) && name.contains(char::is_uppercase)
+}
+
 impl Survey {
     pub fn add(&mut self, heap: &Heap) {
         self.dumps += 1;
-        let is_collection = |ty: &&embee_heap::Type| ty.contents().is_some() && ty.fields().next().is_none();
         for ty in heap.types().iter().filter(|ty| !ty.objects().is_empty() && !is_collection(ty)) {
             let survey = self.types.entry(ty.name().to_owned()).or_default();
             survey.supers = heap.supertypes(ty).into_iter().map(str::to_owned).collect();
-            survey.objects += ty.objects().len() as u64;
-            survey.dumps_with_one += usize::from(ty.objects().len() == 1);
-            for (name, column) in ty.fields() {
-                let position =
-                    survey.fields.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-                        survey.fields.push((name.to_owned(), FieldSurvey::default()));
-                        survey.fields.len() - 1
-                    });
-                column.present().for_each(|(_, word)| survey.fields[position].1.add(heap, word));
+            survey.count(ty.objects().len());
+            let has_other_fields = ty.fields().any(|(name, _)| !is_constant(name));
+            for (name, column) in ty.fields().filter(|(name, _)| !(has_other_fields && is_constant(name))) {
+                let field = survey.field(name);
+                column.present().for_each(|(_, word)| field.add(heap, word));
             }
+            // The content of a named tuple is its fields again.
+            if !survey.supers.iter().any(|name| name == "tuple") {
+                let contents = ty.objects().map(|object| heap.contents(object));
+                let is_read = |&word: &Word| {
+                    matches!(
+                        heap.value(word),
+                        Value::List([_, ..]) | Value::Set([_, ..]) | Value::Map([_, ..])
+                    )
+                };
+                contents.filter(is_read).for_each(|word| survey.field(CONTENT).add(heap, word));
+            }
+        }
+        self.add_cells(heap);
+    }
+
+    fn add_cells(&mut self, heap: &Heap) {
+        let arrays = heap.types().iter().filter(|ty| is_collection(ty)).flat_map(Type::objects);
+        let cells: Vec<_> = arrays.filter(|&object| is_cell(heap, object)).collect();
+        if cells.is_empty() {
+            return;
+        }
+        let survey = self.types.entry(CELL.to_owned()).or_default();
+        survey.count(cells.len());
+        for cell in cells {
+            let Value::List(items) = heap.value(heap.contents(cell)) else { continue };
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(index, &item)| survey.field(&format!("[{index}]")).add(heap, item));
         }
     }
 }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use embee_heap::Heap;
+use embee_mapping::Mapping;
 use embee_session::{Loaded, Settings, Verifier};
 use embee_spec::ExprId;
 use embee_state::{Answer, Deadline, Evaluator};
 
 use crate::Fact;
-use crate::candidates::{Candidate, candidates};
+use crate::candidates::{Candidate, Rivalry, candidates};
 use crate::names::Taken;
 use crate::schema::Schema;
 
@@ -50,7 +51,9 @@ impl Trial {
             Some(Standing { candidate, formula, support, total_support: 0, best_support: 0 })
         };
         let standing = candidates.into_iter().filter_map(parse).collect();
-        let verifier = Verifier::new(spec, Settings::default()).map_err(|error| error.to_string())?;
+        let mapping = |spec| Mapping::parse(spec, "inferred.toml", &schema.mapping());
+        let verifier =
+            Verifier::with_mapping(spec, mapping, Settings::default()).map_err(|error| error.to_string())?;
         Ok(Self { verifier, standing })
     }
 
@@ -86,10 +89,20 @@ impl Trial {
     }
 
     pub fn into_facts(self) -> Vec<Fact> {
+        let mut winners: Vec<Rivalry> = Vec::new();
         let believable = self
             .standing
             .into_iter()
-            .filter(|standing| standing.best_support >= standing.candidate.needed_support);
+            .filter(|standing| standing.best_support >= standing.candidate.needed_support)
+            .filter(|standing| {
+                let Some(own) = &standing.candidate.rivalry else { return true };
+                let is_covered = |other: &Rivalry| {
+                    other.group == own.group && own.links.iter().all(|link| other.links.contains(link))
+                };
+                let is_first = !winners.iter().any(is_covered);
+                winners.extend(is_first.then(|| own.clone()));
+                is_first
+            });
         let fact =
             |Standing {
                  candidate: Candidate { name, formula, support, unit, .. }, total_support, ..
@@ -115,7 +128,7 @@ pub fn fitted(mut schema: Schema, heap: &Arc<Heap>) -> Result<Schema, String> {
         if fits(&schema).is_err()
             && let Some(field) = schema.fields.pop()
         {
-            schema.leave_out(field.owner, &field.name, "it needs a line in a mapping file");
+            schema.leave_out(field.owner, &field.name, "its values do not fit one declaration");
         }
     }
     if schema.fields.len() < wanted { Ok(schema) } else { Err("the fault lies in no one field".to_owned()) }

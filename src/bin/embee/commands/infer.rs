@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use embee_infer::Inferred;
+
 use crate::exit::{Exit, Failure};
 use crate::options::{LimitOptions, PlainFormat};
 use crate::output::{self, Sink};
@@ -16,7 +18,7 @@ pub struct Args {
     #[arg(required = true, value_name = "DUMP")]
     dumps: Vec<PathBuf>,
 
-    /// Write to a new file instead of standard output
+    /// Write to a new file instead of standard output, and a mapping beside it if one is needed
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -42,20 +44,34 @@ impl Args {
         let progress = Progress::start("inferring", Some(2 * sources.len() as u64));
         let load = |index: usize| {
             progress.advance(1);
-            let heaps =
-                embee_session::heaps_of(&sources[index]).map_err(|error| error.items[0].message.clone())?;
-            let [heap] = heaps
-                .try_into()
-                .map_err(|_| format!("{} is a whole run, not one state", sources[index].name()))?;
-            Ok(heap)
+            embee_session::heaps_of(&sources[index]).map_err(|error| error.items[0].message.clone())
         };
         let inferred = embee_infer::infer(sources.len(), &load).map_err(Failure::new)?;
         drop(progress);
         let text = match self.format {
-            PlainFormat::Text => inferred.text,
+            PlainFormat::Text if inferred.mapping.is_empty() => inferred.text,
+            PlainFormat::Text => self.with_mapping(inferred)?,
             PlainFormat::Json => format!("{:#}\n", embee_report::tools::infer::to_json(&inferred)),
         };
         Sink::write_whole(self.output.as_deref(), text)?;
         Ok(Exit::Success)
+    }
+
+    /// Writes the mapping beside the specification, or else puts it in a comment. Gives the specification.
+    fn with_mapping(&self, Inferred { text, mapping, .. }: Inferred) -> Result<String, Failure> {
+        let Some(spec) = self.output.as_deref().filter(|&path| path != "-") else {
+            output::note(
+                "note: the specification needs the mapping in its last comment; -o FILE writes both",
+            );
+            let lines: String = mapping.lines().flat_map(|line| ["// ", line, "\n"]).collect();
+            return Ok(format!(
+                "{text}\n// Save this beside the specification, under its name with .toml:\n{lines}"
+            ));
+        };
+        let path = spec.with_extension("toml");
+        output::refuse_to_replace(Some(&path), self.overwrite)?;
+        Sink::write_whole(Some(&path), mapping)?;
+        output::note(format_args!("wrote the mapping to {}", path.display()));
+        Ok(text)
     }
 }

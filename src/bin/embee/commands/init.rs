@@ -124,7 +124,7 @@ impl Args {
         }
         let load = |index: usize| {
             let heap = read(&dumps[index]).map_err(|error| error.to_string())?;
-            Ok((dumps[index].file.display().to_string(), Arc::new(heap)))
+            Ok(vec![(dumps[index].file.display().to_string(), Arc::new(heap))])
         };
         Ok(embee_infer::infer(dumps.len(), &load).map_err(|error| error.to_string()))
     }
@@ -136,6 +136,9 @@ impl Args {
         for (class, draft) in drafts {
             let spec = unused_path(class);
             create(&spec, &draft.text)?;
+            if !draft.mapping.is_empty() {
+                create(&spec.with_extension("toml"), &draft.mapping)?;
+            }
             note(format_args!("wrote {}, with {}", spec.display(), count(draft.facts.len(), "fact")));
             let options = [("break", Some(format!("{class}.*"))), ("lang", self.lang.clone())];
             let options: Vec<_> =

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use embee_mapping::is_alike;
+use embee_mapping::{is_alike, simple_name};
 
 use super::{Field, Form, Schema, SigIndex, Target};
 use crate::names;
-use crate::survey::{Contents, FieldSurvey, Shape, Survey, TypeSurvey};
+use crate::survey::{CELL, CONTENT, Contents, FieldSurvey, Shape, Survey, TypeSurvey};
 
 impl Schema {
     /// A field goes to the highest signature all of whose types have it.
@@ -31,7 +31,7 @@ impl Schema {
                             .for_each(|position| merged.merge(&found.fields[position].1));
                         owners += found.objects;
                     }
-                    if let Err(reason) = self.add_field(owner, name, &merged, owners) {
+                    if let Err(reason) = self.add_field(survey, owner, name, merged, owners) {
                         self.leave_out(owner, name, reason);
                     }
                 }
@@ -52,20 +52,33 @@ impl Schema {
 
     fn add_field(
         &mut self,
+        survey: &Survey,
         owner: SigIndex,
         program_name: &str,
-        found: &FieldSurvey,
+        mut found: FieldSurvey,
         owners: u64,
     ) -> Result<(), &'static str> {
-        let name = names::spelled(program_name).ok_or("Alloy does not allow its name")?;
+        let (name, mut line) = name_and_line(program_name).ok_or("Alloy does not allow its name")?;
+        if found.shapes.contains(&Shape::Unsupported) {
+            return Err("some of its values are nested too deeply, or were not captured");
+        }
+        if let Some(filter) = without_markers(survey, &mut found) {
+            line = Some(format!("{} {filter}", expression(program_name)));
+        }
         if self.fields.iter().any(|other| self.overlap(other.owner, owner) && is_alike(&other.name, &name)) {
             return Err("its name is too like another field's");
         }
-        let target = self.target(&found.values, &name)?;
+        let target = match self.target(&found.values, &name)? {
+            // A node's children were all elements here, but in another run they may be any kind of node.
+            Target::Sig(seen) if self.ancestry(seen).any(|sig| sig == owner) => Target::Sig(owner),
+            target => target,
+        };
         let form = match found.shapes.iter().collect::<Vec<_>>()[..] {
             [Shape::Single] if found.filled == owners => Form::One,
             [Shape::Single] => Form::Lone,
             [Shape::List] if found.has_gaps => Form::Map { key: Target::Int, many: false },
+            [Shape::List] if found.is_chained == Some(true) => Form::Seq,
+            [Shape::ListOfLists] => Form::Rows,
             [Shape::List] if found.has_repeats || !matches!(target, Target::Sig(_)) => Form::Seq,
             [Shape::List | Shape::Set] | [Shape::List, Shape::Set] => Form::Set,
             [Shape::Map] => Form::Map { key: self.target(&found.keys, &name)?, many: false },
@@ -76,12 +89,25 @@ impl Schema {
         };
         let integer_range =
             found.values.integers.map_or(0.0, |(least, greatest)| greatest as f64 - least as f64 + 1.0);
-        self.fields.push(Field { owner, name, form, target, integer_range });
+        if self.sig_of(CELL).is_some_and(|cell| target == Target::Sig(cell) && owner != cell) {
+            self.add_cell_source(owner, program_name, &form);
+        }
+        self.fields.push(Field { owner, name, form, target, integer_range, line });
         Ok(())
     }
 
+    /// Cells are arrays like any other, so the mapping finds them by the fields that hold them.
+    fn add_cell_source(&mut self, owner: SigIndex, program_name: &str, form: &Form) {
+        let (Some(cell), Some(holder)) = (self.sig_of(CELL), &self.sigs[owner].type_name) else { return };
+        let items = if matches!(form, Form::One | Form::Lone) { "" } else { ".raw/elems" };
+        let source = expression(program_name).replacen("this", simple_name(holder), 1) + items;
+        let line = &mut self.sigs[cell].line;
+        *line = Some(line.take().map_or(source.clone(), |earlier| format!("{earlier} + {source}")));
+    }
+
     fn target(&mut self, contents: &Contents, field: &str) -> Result<Target, &'static str> {
-        let Contents { types, constants, integers, decimals, instants, strings, booleans, others } = contents;
+        let Contents { types, constants, integers, decimals, instants, strings, booleans, others, .. } =
+            contents;
         // Decimals include the integers, and a field of strings may have some that spell a time.
         let (numbers, texts) = (integers.is_some() || *decimals, *instants || *strings);
         let kinds = [!types.is_empty(), !constants.is_empty(), numbers, texts, *booleans, *others];
@@ -101,9 +127,12 @@ impl Schema {
             1 if *booleans => Ok(Target::Bool),
             _ if types.is_empty() && constants.is_empty() => {
                 // A signature that matches no type takes whatever values reach it.
-                let name = self.taken.fresh(&names::capitalised(field));
-                self.add_sig(name, None, false);
-                Ok(Target::Sig(self.sigs.len() - 1))
+
+                Ok(Target::Sig((0..self.sigs.len()).find(|&sig| self.is_open(sig)).unwrap_or_else(|| {
+                    let name = self.taken.fresh("Value");
+                    self.add_sig(name, None, false);
+                    self.sigs.len() - 1
+                })))
             }
             _ => Err("it holds both objects and plain values"),
         }
@@ -133,4 +162,47 @@ impl Schema {
         self.enums[index].1.extend(spelled);
         Some(Target::Enum(index))
     }
+}
+
+/// The field's name in the specification, and its line in the mapping if the default would not find it.
+fn name_and_line(program_name: &str) -> Option<(String, Option<String>)> {
+    let renamed = |name: String| Some((name, Some(expression(program_name))));
+    match program_name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        _ if program_name == CONTENT => renamed("entries".to_owned()),
+        Some(index) => renamed(format!("item{index}")),
+        None => Some((names::spelled(program_name)?, None)),
+    }
+}
+
+/// The field as a mapping's expression reads it.
+fn expression(program_name: &str) -> String {
+    match program_name {
+        CONTENT => "this".to_owned(),
+        index if index.starts_with('[') => format!("this.raw/at{index}"),
+        name if names::spelled(name).is_some_and(|spelled| spelled == name.trim_start_matches('_')) => {
+            format!("this.{name}")
+        }
+        name => format!("this.(raw/field[{name:?}])"),
+    }
+}
+
+/// Takes out of a single-valued field what only says "nothing here": an invalid pointer beside real ones, or a
+/// sentinel object beside plain values. Gives the end of the expression that does the same.
+fn without_markers(survey: &Survey, found: &mut FieldSurvey) -> Option<String> {
+    let values = &mut found.values;
+    if !found.shapes.iter().eq([&Shape::Single]) || values.types.len() != 1 {
+        return None;
+    }
+    let only = values.types.first()?.clone();
+    let has_plain_values = values.integers.is_some() || values.decimals || values.strings || values.instants;
+    let operator = if values.invalid_pointers && !has_plain_values {
+        '&'
+    } else if has_plain_values && survey.types.get(&only)?.most_in_a_dump == 1 {
+        values.types.clear();
+        '-'
+    } else {
+        return None;
+    };
+    found.filled = 0;
+    Some(format!("{operator} raw/type[{only:?}]"))
 }

@@ -8,12 +8,26 @@ use super::{Schema, Sig, SigIndex};
 use crate::names;
 use crate::survey::Survey;
 
-const LIBRARY_PREFIXES: [&str; 9] =
-    ["java.", "javax.", "jdk.", "sun.", "builtins.", "abc.", "typing.", "core::", "alloc::"];
+const LIBRARY_PREFIXES: [&str; 13] = [
+    "java.",
+    "javax.",
+    "jdk.",
+    "sun.",
+    "builtins.",
+    "abc.",
+    "collections.abc.",
+    "typing.",
+    "_thread.",
+    "threading.",
+    "core::",
+    "alloc::",
+    "std::",
+];
+const LIBRARY_TYPES: [&str; 11] =
+    ["object", "Object", "type", "module", "method", "function", "Function", "dict", "list", "tuple", "str"];
 
 fn is_library(type_name: &str) -> bool {
-    ["object", "Object"].contains(&type_name)
-        || LIBRARY_PREFIXES.iter().any(|prefix| type_name.starts_with(prefix))
+    LIBRARY_TYPES.contains(&type_name) || LIBRARY_PREFIXES.iter().any(|prefix| type_name.starts_with(prefix))
 }
 
 impl Schema {
@@ -35,7 +49,7 @@ impl Schema {
                 .chain(named.iter().copied())
                 .all(|other| other == type_name || !is_alike(names::last_part(other), own));
             match names::spelled(&names::capitalised(own)).filter(|_| is_unique) {
-                Some(name) => self.add_sig(name, Some(type_name), !types.contains(type_name)),
+                Some(name) => self.add_sig(name, Some(type_name), false),
                 None => self
                     .left_out
                     .push(format!("{type_name}: its name is not unique, or not one that Alloy allows")),
@@ -64,6 +78,8 @@ impl Schema {
             type_name: type_name.map(str::to_owned),
             is_abstract,
             is_one: false,
+            line: None,
+            is_dropped: false,
         });
     }
 
@@ -123,7 +139,8 @@ fn subtypes<'a>(survey: &'a Survey, name: &str) -> BTreeSet<&'a str> {
     below.map(|(own, _)| own.as_str()).collect()
 }
 
-/// Supertypes without objects that group several types. Signatures form a tree, so one that cuts
+/// Supertypes without objects that group several types. They are not abstract, since another run may have a
+/// subtype that these dumps lack. Signatures form a tree, so one that cuts
 /// across another, as an interface may, is passed over.
 fn shared_supertypes<'a>(survey: &'a Survey, types: &BTreeSet<&'a str>) -> Vec<&'a str> {
     let mut groups: Vec<_> = types.iter().map(|name| subtypes(survey, name)).collect();

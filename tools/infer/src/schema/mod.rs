@@ -1,5 +1,6 @@
 //! Signatures and fields, and their text.
 
+mod concise;
 mod fields;
 mod hierarchy;
 
@@ -10,6 +11,8 @@ use crate::names::Taken;
 use crate::survey::Survey;
 
 pub type SigIndex = usize;
+
+const LEFT_OUT_SHOWN: usize = 12;
 
 #[derive(Clone, Default)]
 pub struct Schema {
@@ -29,6 +32,10 @@ pub struct Sig {
     type_name: Option<String>,
     is_abstract: bool,
     is_one: bool,
+    /// Its line in the mapping, if it needs one.
+    line: Option<String>,
+    /// It is left out of the text.
+    is_dropped: bool,
 }
 
 #[derive(Clone)]
@@ -39,6 +46,8 @@ pub struct Field {
     pub target: Target,
     /// How many different integers its values could have been.
     pub integer_range: f64,
+    /// Its line in the mapping, if it needs one.
+    line: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -47,7 +56,12 @@ pub enum Form {
     Lone,
     Set,
     Seq,
-    Map { key: Target, many: bool },
+    /// A list of lists.
+    Rows,
+    Map {
+        key: Target,
+        many: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,6 +97,11 @@ impl Schema {
         self.ancestry(sig).last().unwrap_or(sig)
     }
 
+    /// Whether the signature matches no type, and takes whatever plain values reach it.
+    pub fn is_open(&self, sig: SigIndex) -> bool {
+        self.sigs[sig].type_name.is_none() && !self.sigs[sig].is_abstract
+    }
+
     pub fn overlap(&self, a: SigIndex, b: SigIndex) -> bool {
         self.ancestry(a).any(|sig| sig == b) || self.ancestry(b).any(|sig| sig == a)
     }
@@ -96,6 +115,15 @@ impl Schema {
             Target::Instant => "Instant",
             Target::String => "String",
             Target::Bool => "Bool",
+        }
+    }
+
+    /// The values of an enum or a Boolean, and none for any other target.
+    pub fn constants(&self, target: Target) -> Vec<&str> {
+        match target {
+            Target::Enum(index) => self.enums[index].1.iter().map(String::as_str).collect(),
+            Target::Bool => vec!["True", "False"],
+            _ => Vec::new(),
         }
     }
 
@@ -153,15 +181,41 @@ impl Schema {
                 .map(|sig| &self.sigs[sig].name)
                 .collect::<Vec<_>>()
         });
-        let is_unused = |sig: SigIndex| {
-            self.sigs[sig].type_name.is_none() && !self.sigs[sig].is_abstract && !uses(Target::Sig(sig))
-        };
-        order.into_iter().filter(|&sig| !is_unused(sig)).for_each(|sig| text += &self.declaration(sig));
+        let is_unused = |sig: SigIndex| self.is_open(sig) && !uses(Target::Sig(sig));
+        order
+            .into_iter()
+            .filter(|&sig| !is_unused(sig) && !self.sigs[sig].is_dropped)
+            .for_each(|sig| text += &self.declaration(sig));
         if !self.left_out.is_empty() {
             text += "\n// Left out:\n";
-            self.left_out.iter().for_each(|line| text += &format!("//   {}\n", line.escape_debug()));
+            let shown = self.left_out.iter().take(LEFT_OUT_SHOWN);
+            shown.for_each(|line| text += &format!("//   {}\n", line.escape_debug()));
+            if self.left_out.len() > LEFT_OUT_SHOWN {
+                let _ = writeln!(text, "//   and {} more", self.left_out.len() - LEFT_OUT_SHOWN);
+            }
         }
         text
+    }
+
+    /// The mapping file. It is empty if the defaults find everything.
+    pub fn mapping(&self) -> String {
+        let line = |name: String, line: &Option<String>| {
+            Some(format!("{name} = {}\n", toml::Value::from(line.as_deref()?)))
+        };
+        let sigs = self
+            .sigs
+            .iter()
+            .filter(|sig| !sig.is_dropped)
+            .filter_map(|sig| line(sig.name.clone(), &sig.line));
+        let fields = self.fields.iter();
+        let fields = fields
+            .filter_map(|field| line(format!("{}.{}", self.sigs[field.owner].name, field.name), &field.line));
+        let tables = [("sig", sigs.collect::<String>()), ("field", fields.collect())];
+        let tables = tables
+            .iter()
+            .filter(|(_, lines)| !lines.is_empty())
+            .map(|(name, lines)| format!("[{name}]\n{lines}"));
+        tables.collect::<Vec<_>>().join("\n")
     }
 
     fn declaration(&self, index: SigIndex) -> String {
@@ -192,6 +246,7 @@ impl Schema {
             Form::Lone => format!("lone {target}"),
             Form::Set => format!("set {target}"),
             Form::Seq => format!("seq {target}"),
+            Form::Rows => format!("Int -> Int -> lone {target}"),
             Form::Map { key, many } => {
                 format!("{} -> {} {target}", self.target_name(key), if many { "set" } else { "lone" })
             }

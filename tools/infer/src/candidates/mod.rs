@@ -1,5 +1,9 @@
 //! The facts worth trying for some declarations, those that people most expect first.
 
+mod collections;
+mod measures;
+mod sequences;
+
 use crate::names::capitalised;
 use crate::schema::{Field, Form, Schema, SigIndex, Target};
 
@@ -7,6 +11,8 @@ use crate::schema::{Field, Form, Schema, SigIndex, Target};
 const MAX_COMBINED: usize = 5;
 /// Distinct integers mean something only if chance would have made this many pairs equal.
 const EXPECTED_CLASHES: f64 = 5.0;
+/// A few objects in a test usually have different names, whether or not they must.
+const UNIQUE_FROM: u64 = 10;
 
 pub struct Candidate {
     pub name: String,
@@ -16,6 +22,14 @@ pub struct Candidate {
     pub unit: &'static str,
     /// A state with less support than this does not make the candidate believable.
     pub needed_support: u64,
+    pub rivalry: Option<Rivalry>,
+}
+
+/// Candidates that say much the same. One is dropped if an earlier one of its `group` holds and has all its `links`.
+#[derive(Clone)]
+pub struct Rivalry {
+    pub group: String,
+    pub links: Vec<String>,
 }
 
 struct Guesser<'a> {
@@ -23,6 +37,18 @@ struct Guesser<'a> {
     candidates: Vec<Candidate>,
     /// Variables that hide no field.
     vars: [String; 3],
+}
+
+impl Candidate {
+    fn needs(&mut self, support: u64) -> &mut Self {
+        self.needed_support = support;
+        self
+    }
+
+    fn rivals(&mut self, group: String, links: &[&Field]) -> &mut Self {
+        self.rivalry = Some(Rivalry { group, links: links.iter().map(|link| link.name.clone()).collect() });
+        self
+    }
 }
 
 pub fn candidates(schema: &Schema) -> Vec<Candidate> {
@@ -33,6 +59,7 @@ pub fn candidates(schema: &Schema) -> Vec<Candidate> {
     let guesses = [
         Guesser::acyclic,
         Guesser::inverse,
+        Guesser::sequences,
         Guesser::reachable,
         Guesser::sizes,
         Guesser::totals,
@@ -40,6 +67,15 @@ pub fn candidates(schema: &Schema) -> Vec<Candidate> {
         Guesser::chronological,
         Guesser::unique,
         Guesser::unshared,
+        Guesser::mirrored_one_way,
+        Guesser::chain_ends,
+        Guesser::same_members,
+        Guesser::indexes,
+        Guesser::foreign_keys,
+        Guesser::folds,
+        Guesser::items_in_order,
+        Guesser::bounds,
+        Guesser::by_kind,
     ];
     for guess in guesses {
         (0..schema.sigs.len())
@@ -49,7 +85,7 @@ pub fn candidates(schema: &Schema) -> Vec<Candidate> {
     guesser.candidates
 }
 
-/// The larger first.
+/// The sets of fields that one signature declares, the larger first.
 fn combinations<'a>(fields: &[&'a Field]) -> Vec<Vec<&'a Field>> {
     let mut all: Vec<Vec<&Field>> = vec![Vec::new()];
     let largest = if fields.len() <= MAX_COMBINED { MAX_COMBINED } else { 2 };
@@ -59,6 +95,7 @@ fn combinations<'a>(fields: &[&'a Field]) -> Vec<Vec<&'a Field>> {
         all.extend(longer);
     }
     all.remove(0);
+    all.retain(|set| set.iter().all(|field| field.owner == set[0].owner));
     all.sort_by_key(|set| std::cmp::Reverse(set.len()));
     all
 }
@@ -68,8 +105,37 @@ fn title(fields: &[&Field]) -> String {
 }
 
 impl<'a> Guesser<'a> {
-    fn add(&mut self, name: String, formula: String, support: String, unit: &'static str) {
-        self.candidates.push(Candidate { name, formula, support, unit, needed_support: 1 });
+    fn add(&mut self, name: String, formula: String, support: String, unit: &'static str) -> &mut Candidate {
+        self.candidates.push(Candidate { name, formula, support, unit, needed_support: 1, rivalry: None });
+        self.candidates.last_mut().expect("one was just added")
+    }
+
+    /// The fields that the signature's objects have, its ancestors' included.
+    fn fields_at(&self, sig: SigIndex) -> Vec<&'a Field> {
+        let is_inherited = |field: &&Field| self.schema.ancestry(sig).any(|above| above == field.owner);
+        self.schema.fields.iter().filter(is_inherited).collect()
+    }
+
+    /// The family's signatures that declare a field.
+    fn owners_in(&self, family: SigIndex) -> Vec<SigIndex> {
+        let declares = |&sig: &SigIndex| self.schema.fields.iter().any(|field| field.owner == sig);
+        (0..self.schema.sigs.len())
+            .filter(|&sig| self.schema.family(sig) == family)
+            .filter(declares)
+            .collect()
+    }
+
+    /// The fields from one family to another that hold at most one object.
+    fn pointers(&self, from: SigIndex, to: SigIndex) -> Vec<&'a Field> {
+        self.between(from, to).into_iter().filter(|field| field.form != Form::Set).collect()
+    }
+
+    /// Each link alone, and then each pair of links.
+    fn few_links(&self, family: SigIndex) -> Vec<Vec<&'a Field>> {
+        let mut sets = combinations(&self.between(family, family));
+        sets.retain(|links| links.len() <= 2);
+        sets.sort_by_key(Vec::len);
+        sets
     }
 
     fn name(&self, sig: SigIndex) -> &'a str {
@@ -90,6 +156,11 @@ impl<'a> Guesser<'a> {
         self.fields_of(from)
             .into_iter()
             .filter(|field| is_binary(field) && self.target_family(field) == Some(to))
+            // Within one family a link must be able to repeat. A document's pointer to its last text is no link.
+            .filter(|field| {
+                from != to
+                    || matches!(field.target, Target::Sig(target) if self.schema.overlap(field.owner, target))
+            })
             .collect()
     }
 
@@ -120,6 +191,7 @@ impl<'a> Guesser<'a> {
         match field.form {
             Form::One | Form::Lone | Form::Set => format!("{owner}.{}", field.name),
             Form::Seq => format!("{owner}.{}[Int]", field.name),
+            Form::Rows => format!("{owner}.{}[Int][Int]", field.name),
             Form::Map { key, .. } => format!("{owner}.{}[{}]", field.name, self.schema.target_name(key)),
         }
     }
@@ -157,7 +229,8 @@ impl<'a> Guesser<'a> {
                 format!("no {a}: {sig} | {a} in {a}.^{step}"),
                 format!("#{step}"),
                 "links",
-            );
+            )
+            .rivals(format!("{sig} acyclic"), &links);
         }
         for field in &self.schema.fields {
             if matches!(field.form, Form::Map { key, .. } if key == field.target)
@@ -193,6 +266,7 @@ impl<'a> Guesser<'a> {
                 support: format!("#{own}"),
                 unit: "links",
                 needed_support: 2,
+                rivalry: None,
             }));
             back.retain(|candidate| !std::ptr::eq(*candidate, field));
             for back in combinations(&back) {
@@ -203,16 +277,24 @@ impl<'a> Guesser<'a> {
                     format!("{left} = ~{}", self.union(&back)),
                     format!("#({left})"),
                     "links",
-                );
+                )
+                .needs(if back.len() > 1 { 5 } else { 2 });
             }
         }
     }
 
     fn reachable(&mut self, family: SigIndex) {
         let sig = self.name(family);
-        for (field, walk) in self.entrances(family) {
+        let entrances = self.entrances(family);
+        // A dump holds only what is reachable, so with one way in and no links the fact says nothing.
+        if entrances.len() == 1 || self.schema.is_open(family) {
+            return;
+        }
+        for (field, walk) in entrances {
             let formula = format!("{sig} in {}{walk}", self.held(self.name(field.owner), field));
-            self.add(format!("{sig}ReachableFrom{}", title(&[field])), formula, format!("#{sig}"), "objects");
+            self.add(format!("{sig}ReachableFrom{}", title(&[field])), formula, format!("#{sig}"), "objects")
+                .needs(2)
+                .rivals(format!("{sig} reachable from {}", field.owner), &[]);
         }
     }
 
@@ -242,18 +324,21 @@ impl<'a> Guesser<'a> {
                     format!("all {o}: {owner} | {o}.{} = #{items}", size.name),
                     format!("#{{ {o}: {owner} | {o}.{} > 1 }}", size.name),
                 );
-                self.add(format!("{}IsCount", title(&[size])), formula, support, "owners of several");
+                self.add(format!("{}IsCount", title(&[size])), formula, support, "owners of several")
+                    .rivals(format!("{owner}.{} counts", size.name), &[]);
             }
         }
     }
 
-    /// A decimal that is the sum of another over the members of a set.
+    /// A number that is the sum of another over the members of a set.
     fn totals(&mut self, family: SigIndex) {
         let ([a, _, o], fields) = (self.vars.clone(), &self.schema.fields);
         let decimal_of = |sig: SigIndex| {
             let owners: Vec<_> = self.schema.ancestry(sig).collect();
             fields.iter().filter(move |field| {
-                field.form == Form::One && field.target == Target::Decimal && owners.contains(&field.owner)
+                field.form == Form::One
+                    && matches!(field.target, Target::Decimal | Target::Int)
+                    && owners.contains(&field.owner)
             })
         };
         let mut found = Vec::new();
@@ -272,6 +357,7 @@ impl<'a> Guesser<'a> {
                     support: format!("#{{ {o}: {owner} | not lone {members} }}"),
                     unit: "owners of several",
                     needed_support: 1,
+                    rivalry: None,
                 });
             }
         }
@@ -301,6 +387,7 @@ impl<'a> Guesser<'a> {
                 support: format!("#{{ {o}: {owner} | {earlier} < {later} }}"),
                 unit: "objects",
                 needed_support: 3,
+                rivalry: None,
             });
         }
     }
@@ -317,7 +404,9 @@ impl<'a> Guesser<'a> {
                 .iter()
                 .copied()
                 .filter(|link| {
-                    inherits_key(link.owner) && matches!(link.target, Target::Sig(sig) if inherits_key(sig))
+                    link.form != Form::One
+                        && inherits_key(link.owner)
+                        && matches!(link.target, Target::Sig(sig) if inherits_key(sig))
                 })
                 .collect();
             let pairs = combinations(&links).into_iter().filter(|set| set.len() == 2);
@@ -346,6 +435,10 @@ impl<'a> Guesser<'a> {
                         support,
                         unit: "links",
                         needed_support: 3,
+                        rivalry: Some(Rivalry {
+                            group: format!("{family} {} {}", link.name, key.name),
+                            links: Vec::new(),
+                        }),
                     });
                 }
             }
@@ -366,7 +459,8 @@ impl<'a> Guesser<'a> {
                 formula,
                 support: format!("#{sig}"),
                 unit: "objects",
-                needed_support,
+                needed_support: needed_support.max(if is_identifier { 0 } else { UNIQUE_FROM }),
+                rivalry: None,
             });
             let holds_them = |field: &&Field| {
                 field.form == Form::Set
@@ -382,6 +476,7 @@ impl<'a> Guesser<'a> {
                     support,
                     unit: "sets",
                     needed_support,
+                    rivalry: None,
                 });
             }
         }
@@ -403,13 +498,9 @@ impl<'a> Guesser<'a> {
                     .collect();
                 let formula = format!("{apart}all {a}: {sig} | lone {step}.{a}");
                 let support = format!("#{step}.{sig}");
-                self.candidates.push(Candidate {
-                    name: format!("{}Unshared", title(&fields)),
-                    formula,
-                    support,
-                    unit: "targets",
-                    needed_support: 3,
-                });
+                self.add(format!("{}Unshared", title(&fields)), formula, support, "targets")
+                    .needs(if fields.len() > 1 { 8 } else { 4 })
+                    .rivals(format!("{sig} unshared by {from}"), &fields);
             }
         }
     }
