@@ -52,7 +52,9 @@ def records(count: int, has_decimals: bool) -> Iterator[tuple[str, str]]:
     def instant(millis: int) -> str:
         if not has_decimals:
             return str(START_MILLIS + millis)
-        return json.dumps((START + timedelta(milliseconds=millis)).isoformat(timespec="milliseconds"))
+        return json.dumps(
+            (START + timedelta(milliseconds=millis)).isoformat(timespec="milliseconds")
+        )
 
     draw = random.Random(1)
     spent = [0] * max(count // ORDERS_PER_CUSTOMER, 1)
@@ -78,7 +80,10 @@ def as_plain_json(objects: list[tuple[str, str]]) -> str:
 
 
 def as_dump(objects: list[tuple[str, str]]) -> str:
-    lines = (f'{{"id":{at},"type":"{kind}","fields":{fields}}}' for at, (kind, fields) in enumerate(objects))
+    lines = (
+        f'{{"id":{at},"type":"{kind}","fields":{fields}}}'
+        for at, (kind, fields) in enumerate(objects)
+    )
     return '{"embee":1,"objects":[' + ",\n".join(lines) + "]}"
 
 
@@ -96,7 +101,10 @@ def seconds(spec: Path, state: Path) -> float:
 
 def main() -> None:
     count = int(sys.argv[1])
-    variants = [(WITH_INTEGERS, list(records(count, False))), (WITH_DECIMALS, list(records(count, True)))]
+    variants = [
+        (WITH_INTEGERS, list(records(count, False))),
+        (WITH_DECIMALS, list(records(count, True))),
+    ]
     print("| Input | Integers, s | Decimals and instants, s | Ratio |\n|---|--:|--:|--:|")
     for name, text_of in [("Plain JSON", as_plain_json), ("Dump", as_dump)]:
         with tempfile.TemporaryDirectory() as folder:
@@ -107,7 +115,9 @@ def main() -> None:
             # The two take turns, so that a busy moment slows both.
             runs = [[seconds(spec, state) for spec, state in files] for _ in range(RUNS)]
         integers, decimals = (statistics.median(times) for times in zip(*runs, strict=True))
-        print(f"| {name} | {integers:.2f} | {decimals:.2f} | {decimals / integers:.2f} |", flush=True)
+        print(
+            f"| {name} | {integers:.2f} | {decimals:.2f} | {decimals / integers:.2f} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ fn is_implied(schema: &Schema, others: &[Fact], conclusion: &Fact, deadline: Dea
         "{declarations}\n{premises}\ncheck {{ {formula} }} for {SCOPE}\nrun {{ ({support}) > 0 }} for {SCOPE}"
     );
     let Ok(spec) = embee_spec::load_str("inferred.als", &text) else { return false };
-    let options = Options { deadline, max_circuit: MAX_CIRCUIT, ..Options::default() };
+    let options = Options { deadline, max_circuit: MAX_CIRCUIT };
     let has_instance = |command| {
         let solved = embee_search::solve(
             &spec,

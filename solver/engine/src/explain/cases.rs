@@ -226,7 +226,7 @@ impl Lister<'_> {
         });
         let mut fields = descriptions.get(&value).cloned().unwrap_or_default();
         fields.sort_unstable();
-        let sig = spec.primary_sigs().filter(|&sig| state[sig].contains(&[value])).last();
+        let sig = spec.primary_sigs().rfind(|&sig| state[sig].contains(&[value]));
         let sig = sig.map_or("", |sig| &spec[sig].name);
         if fields.is_empty() { sig.to_owned() } else { format!("{sig} {{ {} }}", fields.join(", ")) }
     }

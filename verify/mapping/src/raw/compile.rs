@@ -149,7 +149,7 @@ impl<'a> Compiler<'a> {
             let Some(guesses) = pending.pop() else { break };
             let (error, unguessed) = match self.attempt(span, context, &guesses, widest) {
                 Ok(parsed) => return Ok(parsed),
-                Err(failure) => failure,
+                Err(failure) => *failure,
             };
             if let Some(unsure) = unguessed {
                 let extended = |guess| [&guesses[..], &[(unsure.clone(), guess)]].concat();
@@ -167,7 +167,7 @@ impl<'a> Compiler<'a> {
         context: Context,
         guesses: &[(Unsure, Guess)],
         widest: usize,
-    ) -> Result<Parsed, (Diagnostic, Option<Unsure>)> {
+    ) -> Result<Parsed, Box<(Diagnostic, Option<Unsure>)>> {
         let mut spec = self.spec.clone();
         let mut scope = self.scope(context, guesses);
         let result = spec.parse_foreign(span, &mut scope).map_err(|errors| {
@@ -188,7 +188,7 @@ impl<'a> Compiler<'a> {
                 self.read_statics(expr);
                 Ok(Parsed { expr, uses, known })
             }
-            Err(error) => Err((error, scope.unguessed)),
+            Err(error) => Err(Box::new((error, scope.unguessed))),
         }
     }
 
