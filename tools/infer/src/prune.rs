@@ -38,7 +38,12 @@ fn has_arithmetic(fact: &Fact) -> bool {
 fn is_implied(schema: &Schema, others: &[Fact], conclusion: &Fact, deadline: Deadline) -> bool {
     // The solver gets only the facts that share a field with this one, and only the fields of those.
     let is_field = |word: &&str| schema.fields.iter().any(|field| field.name == *word);
-    let fields: Vec<_> = conclusion.words().filter(is_field).collect();
+    let mut fields: Vec<_> = conclusion.words().filter(is_field).collect();
+    // A field's inverse counts as the field.
+    let is_inverse =
+        |fact: &&Fact| fact.formula.contains(" = ~") && fact.words().any(|word| fields.contains(&word));
+    let inverses: Vec<_> = others.iter().filter(is_inverse).flat_map(Fact::words).filter(is_field).collect();
+    fields.extend(inverses);
     let is_related = |fact: &&Fact| !has_arithmetic(fact) && fact.words().any(|word| fields.contains(&word));
     let premises: Vec<_> = others.iter().filter(is_related).collect();
     let mut schema = schema.for_search();
