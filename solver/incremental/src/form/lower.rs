@@ -18,6 +18,8 @@ const MAX_VISITS: u32 = 50_000;
 /// Later passes recurse over the nodes on the caller's own stack.
 const MAX_DEPTH: u32 = 100;
 
+pub const NO_RULE: Unsupported = Unsupported("an operator has no delta rule");
+
 pub type Lowered<T = Node> = Result<T, Unsupported>;
 
 /// The formula that holds if the constraint does not.
@@ -160,7 +162,7 @@ impl Lowering<'_> {
                 }
             }
             ExprKind::TotalOrder { elements, first, next } => self.total_order(elements, first, next, env)?,
-            _ => unreachable!("the IR is well sorted"),
+            _ => return Err(NO_RULE),
         })
     }
 
@@ -286,7 +288,7 @@ impl Lowering<'_> {
                     self.declared(decls, &nodes(&vars), env, |this, env| this.integer(body, env))?;
                 aggregate(Fold::Sum, &vars, domain, summand)
             }
-            _ => unreachable!("the IR is well sorted"),
+            _ => return Err(NO_RULE),
         })
     }
 }

@@ -7,7 +7,7 @@ use embee_spec::{ArithmeticOp, BinaryOp, Constant, ExprId, ExprKind, UnaryOp};
 use embee_state::Part;
 
 use super::build::*;
-use super::lower::{Env, Lowered, Lowering, bounded};
+use super::lower::{Env, Lowered, Lowering, NO_RULE, bounded};
 use super::{Class, Node, Op, Unsupported};
 use crate::store::{MAX_ARITY, TableId};
 
@@ -52,7 +52,7 @@ impl Lowering<'_> {
                 let (domain, body) = self.declared(decls, tuple, env, |this, env| this.formula(body, env))?;
                 and([domain, body])
             }
-            _ => unreachable!("the IR is well sorted"),
+            _ => return Err(NO_RULE),
         })
     }
 
