@@ -139,6 +139,11 @@ const ABOUT_ORDERS: &[&str] = &[
     "max[Order.rates] + min[Order.shipped] + max[Order.email]",
     "{ a: Order | a.total = max[a.*parent.total] }",
     "String - Order.email",
+    "all a: Order | some a.parent implies elapsed[a.created, a.parent.shipped] < days[99999]",
+    "all a: Order | no a.parent or quot[1, a.parent.total, 2] < 100",
+    "(sum a: Order.parent | length[a.note]) < 100",
+    "all a: Order, b: a.^parent | length[b.note] <= plus[length[a.email], 5]",
+    "all a: Order | lower[parent.a.email] != \"z\"",
 ];
 
 #[test]

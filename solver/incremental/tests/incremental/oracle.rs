@@ -149,8 +149,10 @@ pub fn follow(
         );
         for (at, verdict) in verdicts(&state).into_iter().enumerate() {
             let (holds, is_doubted) = (verdict == Ok(Answer::Bool(true)), in_doubt.contains(&at));
+            // The reference evaluator gives up on some ranges of integers that can be decided. A built-in
+            // function without a value must be noticed, though.
             assert!(
-                is_doubted || verdict != Ok(Answer::Bool(false)),
+                is_doubted || holds || verdict.is_err() && !spec.opens_value_modules(),
                 "EMBEE_TEST_SEED={seed}: missed a violation of {}\nwith {options:?}\nbefore:\n{}\nafter:\n{}",
                 spec.constraints[at].name,
                 show_state(&spec, &before),
