@@ -1,50 +1,52 @@
 //! Objects that have left the run cost no time.
 //!
-//! An absent object is in no relation, so two with the same past and the same obligations fare alike
-//! until one comes back. One of them stands for the rest. One that is like a stranger is forgotten.
+//! An absent object is in no relation, so two with the same obligations fare alike until one comes back,
+//! unless those obligations look back. One of them stands for the rest. One that has no obligation awake needs
+//! no atom. If a thousand finished jobs each owe `always j.cost' = j.cost`, that is checked once a step.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_state::Atom;
+use embee_state::{Atom, Value};
 
 use crate::atoms::{Atoms, Key, STRANGER};
-use crate::frames::Frames;
+use crate::compile::Program;
+use crate::diagram::Ids;
 use crate::term::Term;
 
-/// All that can tell an absent object from another: its past, and its obligations by property.
-type Traits = (Vec<bool>, Vec<(usize, Term)>);
-
-/// Frees what atoms it can of those last seen before `step`. With `remember`, no object is forgotten.
+/// Frees what atoms it can of those last seen before `step`.
 pub fn retire<K: Key>(
     atoms: &mut Atoms<K>,
-    frames: &mut Frames,
+    ids: &mut Ids,
+    program: &Program,
     terms: &mut [Term],
     step: usize,
-    remember: bool,
 ) {
     let mut absent: Vec<_> = atoms.last_seen().filter(|&(_, seen)| seen < step).collect();
     // Whichever stands for the most objects stays, so that few have to be moved.
     absent.sort_by_key(|&(atom, seen)| (Reverse(atoms.double_count(atom)), seen));
     let mut obligations = obligations_of(absent.iter().map(|&(atom, _)| atom).collect(), terms);
-    let mut stand_ins: BTreeMap<Traits, Atom> = BTreeMap::new();
+    let mut stand_ins: BTreeMap<Vec<(usize, Term)>, Atom> = BTreeMap::new();
     let mut retired = BTreeSet::new();
     for (atom, _) in absent {
         let Some(mut own) = obligations.remove(&atom) else { continue };
         own.sort();
-        let past = frames.past_of(atom);
-        let is_like_a_stranger = own.is_empty() && !past.contains(&true);
-        let stand_in =
-            (remember || !is_like_a_stranger).then(|| *stand_ins.entry((past, own)).or_insert(atom));
+        let mut looks_back = false;
+        own.iter()
+            .for_each(|(_, term)| term.for_each_obligation(|it| looks_back |= program[it.node].looks_back));
+        if looks_back && ids.find(Value::atom(atom)).is_some() {
+            continue;
+        }
+        let is_remembered = !own.is_empty() || program.watches_arrivals();
+        let stand_in = is_remembered.then(|| *stand_ins.entry(own).or_insert(atom));
         if stand_in != Some(atom) {
-            atoms.retire(atom, stand_in);
+            atoms.retire(atom, stand_in, ids);
             retired.insert(atom);
         }
     }
     if retired.is_empty() {
         return;
     }
-    frames.copy_past(&retired.iter().map(|&atom| (STRANGER, atom)).collect::<Vec<_>>());
     let is_kept = |conjunct: &&Term| !mentions(conjunct, |atom| retired.contains(&atom));
     for term in terms.iter_mut().filter(|term| mentions(term, |atom| retired.contains(&atom))) {
         *term = Term::join(true, term.conjuncts().iter().filter(is_kept).cloned());
@@ -71,12 +73,8 @@ fn obligations_of(absent: BTreeSet<Atom>, terms: &[Term]) -> BTreeMap<Atom, Vec<
     obligations
 }
 
-/// Gives the second atom of each pair a copy of the first one's past and obligations.
-pub fn split(frames: &mut Frames, terms: &mut [Term], pairs: &[(Atom, Atom)]) {
-    if pairs.is_empty() {
-        return;
-    }
-    frames.copy_past(pairs);
+/// Gives the second atom of each pair a copy of the first one's obligations.
+pub fn split(terms: &mut [Term], pairs: &[(Atom, Atom)]) {
     for &(from, to) in pairs {
         for term in terms.iter_mut() {
             let shared = term.conjuncts().iter().filter(|conjunct| mentions(conjunct, |atom| atom == from));

@@ -1,23 +1,30 @@
 //! The steps of a run that may still be read, and the window onto them.
+//!
+//! Steps keep their numbers when older ones are forgotten. With a window of two steps, a run of a thousand
+//! holds the frames 998 and 999.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use embee_state::{Atom, Observation, Part, Relation, State, Trace, Unknown, Value};
+use embee_state::{Observation, Part, Relation, State, Stop, Trace, Unknown, Value};
+use foldhash::HashMap;
 
-use crate::atoms::STRANGER;
 use crate::compile::{Program, Source};
+use crate::diagram::Diagram;
+use crate::oracle::Store;
 
 #[derive(Clone)]
 pub struct Frame {
     pub name: Arc<str>,
+    /// Its `strings` are those of this step alone.
     pub state: State,
     /// Whatever the dump does not tell.
     pub unknown: Vec<Unknown>,
     /// The objects and strings that no earlier step had.
     pub arrived: Relation,
-    /// `None` for one that could not be worked out.
-    pub tables: Vec<Option<Table>>,
+    /// By table: the bindings for which it holds, or why they could not be worked out.
+    pub entries: Vec<Result<Diagram, Stop>>,
 }
 
 impl Frame {
@@ -26,27 +33,16 @@ impl Frame {
     }
 }
 
-/// The value of a past operator for every object there is, was or will be.
-#[derive(Clone)]
-pub struct Table {
-    pub usual: bool,
-    /// The atoms for which it is otherwise.
-    pub unusual: Relation,
-}
-
-impl Table {
-    pub fn new(satisfying: Relation, atom_count: u32) -> Self {
-        let usual = satisfying.contains(&[Value::atom(STRANGER)]);
-        let others =
-            || (0..atom_count).map(Value::atom).filter(|&atom| !satisfying.contains(&[atom])).collect();
-        Self { usual, unusual: if usual { Relation::from_cells(1, others()) } else { satisfying } }
-    }
-}
-
 #[derive(Default)]
 pub struct Frames {
     kept: VecDeque<Frame>,
     forgotten: usize,
+    /// How many of those kept have something unknown.
+    doubtful: usize,
+    /// The strings of every step so far, if some property can see them, each with the first step that had it.
+    strings: HashMap<Value, usize>,
+    /// The same as a relation, when it was last asked for at the newest step.
+    listed_strings: RefCell<Option<Relation>>,
     /// Once the run is closed into a loop: how many of the last steps repeat for ever.
     pub lap: Option<usize>,
 }
@@ -73,84 +69,113 @@ impl Frames {
         self.kept.back()
     }
 
-    pub fn push(&mut self, frame: Frame) {
+    pub fn kept(&self) -> usize {
+        self.kept.len()
+    }
+
+    pub fn are_known(&self) -> bool {
+        self.doubtful == 0
+    }
+
+    /// Its entries are empty until they are recorded.
+    pub fn push(&mut self, mut frame: Frame, tables: usize) {
+        self.doubtful += usize::from(!frame.unknown.is_empty());
+        frame.entries = vec![Ok(Diagram::FALSE); tables];
         self.kept.push_back(frame);
     }
 
-    pub fn record_tables(&mut self, tables: Vec<Option<Table>>) {
+    pub fn record_entry(&mut self, table: usize, entry: Result<Diagram, Stop>) {
         if let Some(newest) = self.kept.back_mut() {
-            newest.tables = tables;
+            newest.entries[table] = entry;
         }
+    }
+
+    pub fn entry(&self, table: usize, step: usize) -> Result<Diagram, Stop> {
+        self.at(step).entries[table].clone()
+    }
+
+    pub fn diagrams(&self) -> impl Iterator<Item = Diagram> {
+        self.kept.iter().flat_map(|frame| frame.entries.iter().flatten().copied())
     }
 
     pub fn forget_before(&mut self, step: usize) {
-        while self.forgotten < step && self.kept.pop_front().is_some() {
+        while self.forgotten < step
+            && let Some(frame) = self.kept.pop_front()
+        {
             self.forgotten += 1;
+            self.doubtful -= usize::from(!frame.unknown.is_empty());
         }
     }
 
-    /// All that the tables say of an atom.
-    pub fn past_of(&self, atom: Atom) -> Vec<bool> {
-        let tables = self.kept.iter().flat_map(|frame| frame.tables.iter().flatten());
-        tables.map(|table| table.unusual.contains(&[Value::atom(atom)])).collect()
+    /// Notes the strings of the step that comes next. Gives those that no earlier step had.
+    pub fn note_strings(&mut self, strings: &Relation) -> Vec<Value> {
+        let (mut new, step) = (strings.cells(), self.len());
+        new.retain(|text| !self.strings.contains_key(text));
+        self.strings.extend(new.iter().map(|&text| (text, step)));
+        self.listed_strings.get_mut().take_if(|_| !new.is_empty());
+        new
     }
 
-    /// Gives the second atom of each pair the past of the first.
-    pub fn copy_past(&mut self, pairs: &[(Atom, Atom)]) {
-        for table in self.kept.iter_mut().flat_map(|frame| frame.tables.iter_mut().flatten()) {
-            let mut unusual: std::collections::BTreeSet<_> = table.unusual.cells().into_iter().collect();
-            for &(from, to) in pairs {
-                match unusual.contains(&Value::atom(from)) {
-                    true => unusual.insert(Value::atom(to)),
-                    false => unusual.remove(&Value::atom(to)),
-                };
-            }
-            table.unusual = Relation::from_cells(1, unusual.into_iter().collect());
-        }
+    /// Whether it is in the set `String` at this step.
+    pub fn had_string(&self, text: Value, step: usize) -> bool {
+        self.strings.get(&text).is_some_and(|&first| first <= step)
+    }
+
+    fn strings_at(&self, step: usize) -> Relation {
+        let list = || {
+            Relation::from_cells(
+                1,
+                self.strings.keys().copied().filter(|&it| self.had_string(it, step)).collect(),
+            )
+        };
+        let is_latest = (step + 1..self.len()).all(|later| self.at(later).arrived.is_empty());
+        if is_latest { self.listed_strings.borrow_mut().get_or_insert_with(list).clone() } else { list() }
     }
 
     /// The window in which `step` is the newest.
-    pub fn view(&self, program: &Program, step: usize) -> Observation {
+    pub fn view(&self, program: &Program, store: &mut Store, step: usize) -> Observation {
         let mut state = self.at(step).state.clone();
         let mut unknown = self.at(step).unknown.clone();
-        let empty = Relation::empty(1);
-        let everything = Relation::range(0..state.universe.atom_count());
-        let flag = |is_set: bool| if is_set { everything.clone() } else { empty.clone() };
+        if program.reads_strings {
+            state.strings = self.strings_at(step);
+        }
+        let atoms = 0..state.universe.atom_count();
         for &(part, source, age) in &program.added {
             let frame = step.checked_sub(age).map(|older| self.at(older));
             let relation = match (source, frame) {
-                (Source::Part(original), None) => Some(Relation::empty(state[original].arity())),
-                (_, None) => Some(empty.clone()),
+                (Source::Part(original), None) => Relation::empty(state[original].arity()),
+                (_, None) => Relation::empty(1),
                 (Source::Part(original), Some(frame)) => {
                     let reasons = frame.unknown.iter().filter(|unknown| unknown.part == original);
                     unknown.extend(reasons.map(|unknown| Unknown { part, ..unknown.clone() }));
-                    Some(frame.state[original].clone())
+                    frame.state[original].clone()
                 }
-                (Source::Strings, Some(frame)) => Some(frame.state.strings.clone()),
-                (Source::Exists | Source::Atoms, Some(_)) => Some(everything.clone()),
-                (Source::Arrived, Some(frame)) => Some(frame.arrived.clone()),
-                (Source::Usual(table), Some(frame)) => {
-                    frame.tables[table].as_ref().map(|table| flag(table.usual))
-                }
-                (Source::Unusual(table), Some(frame)) => {
-                    frame.tables[table].as_ref().map(|table| table.unusual.clone())
+                (Source::Strings, Some(_)) if program.reads_strings => self.strings_at(step - age),
+                (Source::Strings | Source::OwnStrings, Some(frame)) => frame.state.strings.clone(),
+                (Source::Exists, Some(_)) => Relation::range(atoms.clone()),
+                (Source::Arrived, Some(frame)) => frame.arrived.clone(),
+                (Source::Entry(table), Some(frame)) => {
+                    let entry = frame.entries[table].as_ref().copied().unwrap_or_else(|_| {
+                        let reason = format!("the past is not known at {}", self.at(step).name);
+                        unknown.push(Unknown { part, reason });
+                        Diagram::FALSE
+                    });
+                    let rank = program.tables[table].vars.first().map_or(0, |&var| program.exprs.rank(var));
+                    let holds = |&atom: &Value| {
+                        store.diagrams.given(entry, rank, store.ids.find(atom)) == Diagram::TRUE
+                    };
+                    Relation::from_cells(1, atoms.clone().map(Value::atom).filter(holds).collect())
                 }
             };
-            if relation.is_none() {
-                unknown.push(Unknown {
-                    part,
-                    reason: format!("the past is not known at {}", self.at(step).name),
-                });
-            }
             let parts = if matches!(part, Part::Sig(_)) { &mut state.sigs } else { &mut state.fields };
-            parts.push(relation.unwrap_or_else(|| empty.clone()));
+            parts.push(relation);
         }
         Observation { unknown, ..state.into() }
     }
 
     /// The whole run, if none of it is forgotten. Without a loop, its last state stays.
-    pub fn whole(&self, program: &Program) -> Observation {
-        let views: Vec<_> = (0..self.len()).map(|step| self.view(program, step)).collect();
+    pub fn whole(&self, program: &Program, store: &mut Store) -> Observation {
+        let views: Vec<_> = (0..self.len()).map(|step| self.view(program, store, step)).collect();
         let mut unknown: Vec<_> = views.iter().flat_map(|view| view.unknown.iter().cloned()).collect();
         unknown.sort_by_key(|unknown| unknown.part);
         unknown.dedup_by_key(|unknown| unknown.part);

@@ -2,16 +2,24 @@
 //!
 //! What a property still asks of the future is a [`term`]: obligations joined by `and` and `or`.
 //! Each step turns it into the next one, and it is violated once it is false. Whatever looks only a
-//! bounded way ahead or back is a single query for the planner, over a window of the latest states.
+//! bounded way ahead or back is a single query for the [`oracle`], over a window of the latest states.
+//! An operator that looks back without bound is a table of bindings, kept as a [`diagram`]. Obligations that
+//! wait are [`sleepers`], which a step wakes by their data.
 
 mod atoms;
+mod blame;
+mod clocks;
 mod compile;
 mod departures;
+mod diagram;
+mod ending;
 mod frames;
 mod monitor;
 mod nearest;
 mod oracle;
 mod progress;
+mod run;
+mod sleepers;
 mod statics;
 mod term;
 #[cfg(test)]
@@ -22,7 +30,7 @@ mod violation;
 use embee_engine::{Findings, Witness};
 use embee_spec::{Constant, Constraint, ExprId, ExprKind, SigKind, Span, Spec};
 
-pub use monitor::Monitor;
+pub use monitor::{Monitor, Mould};
 pub use two_states::TwoStates;
 
 /// What follows the last dump of a run.
@@ -33,6 +41,8 @@ pub enum Ending {
     Open,
     /// Nothing: the program has ended, so what is still owed will never come.
     Ended,
+    /// No step at all, as after the last event of a log. Nothing is judged on a repeat of the last state.
+    Cut,
     /// The last state, for ever.
     Complete,
     /// The dump at this position, counted from 0, and those after it, for ever.

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use embee_spec::ExprId;
-use embee_state::{Answer, Binding};
+use embee_spec::{ExprId, Sort, VarId};
+use embee_state::Value;
 
 use crate::compile::Operation;
 use crate::oracle::Oracle;
@@ -13,7 +13,7 @@ const MAX_CHOICES: usize = 5000;
 
 pub struct Nearest<'p> {
     pub operation: &'p Operation,
-    pub bindings: Vec<Binding>,
+    pub scope: Vec<(VarId, Value)>,
     pub failing_line: ExprId,
     pub lines_kept: usize,
     /// One for each failing line, and one more for each tuple by which an effect is wrong.
@@ -24,15 +24,14 @@ pub struct Nearest<'p> {
 pub fn nearest<'p>(oracle: &mut Oracle, operations: &'p [Operation], step: usize) -> Option<Nearest<'p>> {
     let mut candidates = Vec::new();
     for operation in operations {
-        let rows = match operation.arguments.map(|arguments| oracle.evaluate(arguments, &[], step)) {
+        let rows = match operation.arguments.map(|arguments| oracle.cells(arguments, &[], step)) {
             None => vec![Vec::new()],
-            Some(Ok(Answer::Relation(rows))) => rows.tuples(),
+            Some(Ok(cells)) => cells.chunks_exact(operation.vars.len()).map(<[Value]>::to_vec).collect(),
             Some(_) => continue,
         };
         for row in rows.into_iter().take(MAX_CHOICES) {
-            let bindings =
-                operation.vars.iter().zip(row).map(|(&var, value)| Answer::bind(var, value)).collect();
-            candidates.extend(weigh(oracle, operation, bindings, step));
+            let scope = operation.vars.iter().copied().zip(row).collect();
+            candidates.extend(weigh(oracle, operation, scope, step));
         }
     }
     candidates.into_iter().min_by_key(|candidate| (candidate.distance, Reverse(candidate.lines_kept)))
@@ -41,20 +40,23 @@ pub fn nearest<'p>(oracle: &mut Oracle, operations: &'p [Operation], step: usize
 fn weigh<'p>(
     oracle: &mut Oracle,
     operation: &'p Operation,
-    bindings: Vec<Binding>,
+    scope: Vec<(VarId, Value)>,
     step: usize,
 ) -> Option<Nearest<'p>> {
     let (mut failing_line, mut lines_kept, mut distance) = (None, 0, 0);
     for line in &operation.lines {
-        if oracle.evaluate(line.formula, &bindings, step) != Ok(Answer::Bool(false)) {
+        if oracle.is_true(line.formula, &scope, step) != Ok(false) {
             lines_kept += 1;
             continue;
         }
         failing_line = failing_line.or(Some(line.formula));
-        distance += match line.wrong_tuples.map(|wrong| oracle.evaluate(wrong, &bindings, step)) {
-            Some(Ok(Answer::Relation(wrong))) => 1 + wrong.len(),
+        distance += match line
+            .wrong_tuples
+            .map(|wrong| (oracle.program.spec[wrong].sort, oracle.cells(wrong, &scope, step)))
+        {
+            Some((Sort::Relation(arity), Ok(cells))) => 1 + cells.len() / arity,
             _ => 1,
         };
     }
-    Some(Nearest { operation, bindings, failing_line: failing_line?, lines_kept, distance })
+    Some(Nearest { operation, scope, failing_line: failing_line?, lines_kept, distance })
 }

@@ -1,13 +1,16 @@
 //! Expands obligations as far as the steps so far allow. What lies beyond them stays owed.
+//!
+//! An expansion means the same as what it replaces. At a step where `p` holds and `q` does not,
+//! `always (p implies eventually q)` becomes `eventually q` and itself, both owed from the next step.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use embee_spec::{Diagnostic, ExprId, VarId, with_stack};
-use embee_state::{Answer, Stop, Value};
+use embee_state::{Stop, Value};
 use foldhash::HashMap;
 
-use crate::compile::{Demand, Leaf, NodeId, NodeKind, QueryId, Scan};
+use crate::compile::{Demand, Expiry, Leaf, NodeId, NodeKind, QueryId, Scan};
 use crate::oracle::{Oracle, bindings, lookup};
 use crate::term::{Obligation, Remark, Term, Values};
 
@@ -20,6 +23,8 @@ pub type Settled = HashMap<(NodeId, Values), (RangeInclusive<usize>, bool)>;
 pub struct Progress<'a> {
     pub oracle: Oracle<'a>,
     pub settled: &'a mut Settled,
+    /// By clock: whether deadlines are measured by it at the newest step.
+    running: &'a [bool],
     /// No further dump will come.
     pub is_over: bool,
     /// Those that fit the step to the newest dump.
@@ -28,8 +33,8 @@ pub struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(oracle: Oracle<'a>, settled: &'a mut Settled, is_over: bool) -> Self {
-        Self { oracle, settled, is_over, operations: Vec::new(), scope: Vec::new() }
+    pub fn new(oracle: Oracle<'a>, settled: &'a mut Settled, running: &'a [bool], is_over: bool) -> Self {
+        Self { oracle, settled, running, is_over, operations: Vec::new(), scope: Vec::new() }
     }
 
     pub fn advance(&mut self, term: Term) -> Term {
@@ -39,6 +44,19 @@ impl<'a> Progress<'a> {
             2..=MAX_DEPTH => term.simplified(),
             _ => undecided(Diagnostic::warning(format!("its obligations nest more than {MAX_DEPTH} deep"))),
         }
+    }
+
+    /// The clock by which it is too late, at the newest step, for the scan that is in scope.
+    fn missed_deadline(&mut self, scan: NodeId) -> Option<ExprId> {
+        let (program, newest) = (self.oracle.program, self.oracle.frames.len() - 1);
+        let Expiry { comparison, truth, clock } = program[scan].expiry.filter(|it| self.running[it.clock])?;
+        (self.oracle.is_true(comparison, &self.scope, newest) == Ok(!truth)).then(|| program.clocks[clock])
+    }
+
+    /// The clock by which it is too late for this obligation, if it is.
+    pub fn overdue_by(&mut self, obligation: &Obligation) -> Option<ExprId> {
+        self.scope = obligation.scope(self.oracle.program);
+        self.missed_deadline(obligation.node)
     }
 
     fn resume(&mut self, Obligation { node: id, step, values, since }: Obligation) -> Term {
@@ -127,9 +145,8 @@ impl<'a> Progress<'a> {
         step: usize,
         delay: usize,
     ) -> Term {
-        let cells = match self.oracle.answer(rows, &self.scope, step + delay) {
-            Ok(Answer::Relation(rows)) => rows.cells(),
-            Ok(_) => unreachable!("the rows are a relation"),
+        let cells = match self.oracle.cells(self.oracle.program[rows].expr, &self.scope, step + delay) {
+            Ok(cells) => cells,
             Err(stop) => return Term::Unknown(Remark(stop)),
         };
         let instances = cells.chunks_exact(vars.len()).map(|row| {
@@ -156,7 +173,7 @@ impl<'a> Progress<'a> {
                 .at(node.span, "it looks ahead without bound");
             return undecided(reason.help("say how the run ends, with --complete or --loop"));
         }
-        let holds = self.oracle.holds_in_whole(formula, &bindings(&node.free, &self.scope), step);
+        let holds = self.oracle.holds_in_whole(formula, &bindings(&self.scope), step);
         settled(holds.map(|holds| holds == node.truth))
     }
 
@@ -186,6 +203,9 @@ impl<'a> Progress<'a> {
                 _ if scan.forward && Some(step) == repeats_at => break Term::constant(!scan.strong),
                 _ if !frames.has(step) => break self.scan(id, scan, step, since.clone()),
                 _ => {}
+            }
+            if step + 1 == frames.len() && self.missed_deadline(id).is_some() {
+                break Term::constant(false);
             }
             let goal = self.expand(scan.goal, step);
             if goal.truth() == Some(scan.strong) {

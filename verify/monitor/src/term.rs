@@ -5,10 +5,11 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use embee_spec::VarId;
 use embee_state::{Atom, Stop, Value};
 use smallvec::SmallVec;
 
-use crate::compile::NodeId;
+use crate::compile::{NodeId, Program};
 
 pub type Values = SmallVec<[Value; 2]>;
 
@@ -20,6 +21,12 @@ pub struct Obligation {
     pub values: Values,
     /// The dump at which it arose, if that was an earlier one.
     pub since: Remark<Option<Arc<str>>>,
+}
+
+impl Obligation {
+    pub fn scope(&self, program: &Program) -> Vec<(VarId, Value)> {
+        program[self.node].free.iter().copied().zip(self.values.iter().copied()).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -144,12 +151,18 @@ impl Term {
         }
     }
 
-    pub fn for_each_atom(&self, mut visit: impl FnMut(Atom)) {
+    pub fn for_each_obligation(&self, mut visit: impl FnMut(&Obligation)) {
         self.find::<()>(&mut |part| {
             if let Self::Owed(obligation) = part {
-                obligation.values.iter().filter_map(|value| value.as_atom()).for_each(&mut visit);
+                visit(obligation);
             }
             None
+        });
+    }
+
+    pub fn for_each_atom(&self, mut visit: impl FnMut(Atom)) {
+        self.for_each_obligation(|it| {
+            it.values.iter().filter_map(|value| value.as_atom()).for_each(&mut visit)
         });
     }
 

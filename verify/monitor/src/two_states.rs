@@ -20,7 +20,7 @@ impl TwoStates {
     pub fn new(spec: &Spec, formulas: &[ExprId]) -> Self {
         let mut inliner = Inliner::new(spec);
         let inlined: Vec<_> = formulas.iter().map(|&formula| (formula, inliner.inline(formula))).collect();
-        let mut window = Window::new(inliner.spec);
+        let mut window = Window::new(spec, inliner.spec);
         let without_primes = |(formula, inlined)| {
             let fits = window.can_read(inlined, 1) && window.reach(inlined).past_depth == 0;
             fits.then(|| (formula, window.aged(inlined, 1)))

@@ -1,12 +1,14 @@
 //! A broken obligation, told to the user.
 
 use embee_engine::{Violation, Witness, show};
-use embee_spec::{Constraint, ExprId};
-use embee_state::{Answer, Binding, Universe};
+use embee_spec::{Constraint, ExprId, Span};
+use embee_state::Universe;
 
+use crate::blame::explain;
 use crate::compile::{Leaf, NodeKind, Program, Scan};
 use crate::nearest::{Nearest, nearest};
 use crate::oracle::Oracle;
+use crate::progress::Progress;
 use crate::term::Obligation;
 
 const MAX_QUOTED_CHARS: usize = 60;
@@ -20,7 +22,13 @@ pub fn witness(program: &Program, universe: &Universe, obligation: &Obligation) 
         .collect()
 }
 
-pub fn describe(oracle: &mut Oracle, constraint: &Constraint, broken: Option<&Obligation>) -> Violation {
+/// The text at a place, on one line and shortened.
+pub fn quoted(program: &Program, span: Span) -> String {
+    let words: Vec<_> = program.spec.sources.text(span).split_whitespace().collect();
+    show::shortened(&words.join(" "), MAX_QUOTED_CHARS).to_string()
+}
+
+pub fn describe(progress: &mut Progress, constraint: &Constraint, broken: Option<&Obligation>) -> Violation {
     let Some(broken) = broken else {
         return Violation::new(
             &constraint.name,
@@ -29,17 +37,19 @@ pub fn describe(oracle: &mut Oracle, constraint: &Constraint, broken: Option<&Ob
             "no continuation of the run satisfies it",
         );
     };
-    match &oracle.program[broken.node].kind {
-        NodeKind::Leaf(leaf) => of_leaf(oracle, constraint, broken, leaf),
-        _ => of_operator(oracle, constraint, broken),
+    let Oracle { program, frames, .. } = progress.oracle;
+    match &program[broken.node].kind {
+        NodeKind::Leaf(leaf) => of_leaf(&mut progress.oracle, constraint, broken, leaf),
+        _ => {
+            let universe = &frames.at(frames.len() - 1).state.universe;
+            of_operator(program, universe, constraint, broken, progress.overdue_by(broken))
+        }
     }
 }
 
 fn of_leaf(oracle: &mut Oracle, constraint: &Constraint, broken: &Obligation, leaf: &Leaf) -> Violation {
     let (program, frames) = (oracle.program, oracle.frames);
     let node = &program[broken.node];
-    let bindings: Vec<_> =
-        node.free.iter().zip(&broken.values).map(|(&var, &value)| Answer::bind(var, value)).collect();
     let ready = broken.step + node.delay;
     let newest = if frames.has(ready) { ready } else { frames.len() - 1 };
     let early = leaf.early.get(newest - broken.step).copied().flatten();
@@ -49,7 +59,7 @@ fn of_leaf(oracle: &mut Oracle, constraint: &Constraint, broken: &Obligation, le
             oracle,
             constraint,
             early.map_or(leaf.claim, |early| program[early].expr),
-            &bindings,
+            &broken.scope(program),
             newest,
         ),
     };
@@ -65,20 +75,9 @@ fn of_leaf(oracle: &mut Oracle, constraint: &Constraint, broken: &Obligation, le
     violation
 }
 
-fn explain(
-    oracle: &Oracle,
-    constraint: &Constraint,
-    formula: ExprId,
-    bindings: &[Binding],
-    step: usize,
-) -> Violation {
-    let view = oracle.frames.view(oracle.program, step);
-    oracle.checker.explain(&view.trace, 0, constraint, formula, bindings)
-}
-
-fn of_operation(oracle: &Oracle, constraint: &Constraint, nearest: &Nearest, step: usize) -> Violation {
+fn of_operation(oracle: &mut Oracle, constraint: &Constraint, nearest: &Nearest, step: usize) -> Violation {
     let operation = nearest.operation;
-    let mut violation = explain(oracle, constraint, nearest.failing_line, &nearest.bindings, step);
+    let mut violation = explain(oracle, constraint, nearest.failing_line, &nearest.scope, step);
     violation.message = format!(
         "no operation fits this step; the nearest is `{}`, where {}",
         operation.name, violation.message
@@ -92,12 +91,18 @@ fn of_operation(oracle: &Oracle, constraint: &Constraint, nearest: &Nearest, ste
     violation
 }
 
-fn of_operator(oracle: &Oracle, constraint: &Constraint, broken: &Obligation) -> Violation {
-    let program = oracle.program;
+/// `overdue` is the clock by which the obligation has missed its deadline.
+pub fn of_operator(
+    program: &Program,
+    universe: &Universe,
+    constraint: &Constraint,
+    broken: &Obligation,
+    overdue: Option<ExprId>,
+) -> Violation {
     let node = &program[broken.node];
-    let words: Vec<_> = program.spec.sources.text(node.span).split_whitespace().collect();
-    let text = show::shortened(&words.join(" "), MAX_QUOTED_CHARS).to_string();
+    let text = quoted(program, node.span);
     let verdict = match node.kind {
+        _ if overdue.is_some() => "has missed its deadline",
         NodeKind::Scan(Scan { for_arrivals: true, .. }) if node.truth => "holds for no object of the run",
         NodeKind::Scan(Scan { strong: true, forward: true, .. }) if node.truth => "is never fulfilled",
         _ if node.truth => "is false",
@@ -105,12 +110,15 @@ fn of_operator(oracle: &Oracle, constraint: &Constraint, broken: &Obligation) ->
     };
     let mut violation =
         Violation::new(&constraint.name, constraint.kind, node.span, format!("`{text}` {verdict}"));
-    violation.witness = witness(program, &oracle.frames.at(oracle.frames.len() - 1).state.universe, broken);
+    violation.witness = witness(program, universe, broken);
     violation.explanation.atoms.extend(broken.values.iter().filter(|value| value.as_atom().is_some()));
     violation.explanation.marks.push((node.span, format!("this {verdict}")));
     violation
         .explanation
         .notes
         .extend(broken.since.0.as_ref().map(|since| ("owed since".to_owned(), since.to_string())));
+    let premise =
+        |clock| ("given that".to_owned(), format!("`{}` never goes back", program.spec.display(clock)));
+    violation.explanation.notes.extend(overdue.map(premise));
     violation
 }

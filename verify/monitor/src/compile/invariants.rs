@@ -3,6 +3,7 @@
 
 use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Spec, TemporalOp, TemporalPairOp};
 
+use super::shapes::is_endless;
 use crate::is_static;
 
 /// `all decls | guards implies always body`, where the domains and guards are static.
@@ -34,6 +35,10 @@ pub fn commuted(spec: &mut Spec, formula: ExprId) -> Option<ExprId> {
     let once_gone = add(spec, ExprKind::Next(while_away));
     let mut parts = vec![always_for_all(spec, prefix.decls.clone(), body)];
     for (index, decl) in prefix.decls.iter().enumerate() {
+        // No number or string ever leaves.
+        if is_endless(&spec[decl.domain].kind) {
+            continue;
+        }
         let mut leaving = prefix.decls.clone();
         let staying = set(spec, ExprKind::Next(decl.domain));
         leaving[index].domain = set(spec, ExprKind::Binary(BinaryOp::Difference, decl.domain, staying));

@@ -1,25 +1,34 @@
 //! A specification's temporal constraints as nodes to step through, and queries over a window.
+//!
+//! Whatever one query can answer is a leaf, so the nodes are only the operators that wait for the future. In
+//! `always (p implies eventually q)`, `always`, `implies` and `eventually` are nodes, and `p` and `q` are leaves.
 
+mod alarms;
 mod bounds;
+mod index;
 mod invariants;
 mod nodes;
 mod operations;
 mod reach;
+mod shapes;
 mod window;
 
 use std::ops::Index;
 use std::sync::Arc;
 
 use embee_engine::Inliner;
-use embee_spec::{Constraint, ExprId, FuncId, Sort, Span, Spec, VarId};
-use embee_state::Part;
+use embee_spec::{Constraint, ExprId, Span, Spec, VarId};
+use embee_state::{Part, Universe};
 use foldhash::HashMap;
 
+pub use self::alarms::{Alarm, Expiry, Threshold, Watch};
+pub use self::index::{ExprIndex, Range};
 pub use self::operations::Operation;
-pub use self::window::{Source, Window};
+pub use self::shapes::{Anchor, Recollection, Use};
+pub use self::window::{Source, Table, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(u32);
+pub struct NodeId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct QueryId(pub usize);
@@ -30,9 +39,16 @@ pub struct Node {
     pub free: Vec<VarId>,
     /// How many later steps must be known before it can be expanded.
     pub delay: usize,
-    /// The node says that the text at `span` is `truth`.
+    /// The node says that this formula, whose text is at `span`, is `truth`.
+    pub formula: ExprId,
     pub span: Span,
     pub truth: bool,
+    /// It has a past operator.
+    pub looks_back: bool,
+    /// For a scan whose obligations can sleep: what wakes them.
+    pub watch: Option<Watch>,
+    /// For a scan that has a deadline.
+    pub expiry: Option<Expiry>,
 }
 
 pub enum NodeKind {
@@ -97,20 +113,20 @@ pub struct Scan {
 /// An expression over the window.
 pub struct Query {
     pub expr: ExprId,
-    pub free: Vec<VarId>,
-
-    /// For a formula of one variable: all the atoms that satisfy it.
-    pub satisfying: Option<ExprId>,
 }
 
 pub struct Program {
     /// The original, with the window's signatures, fields and expressions added.
     pub spec: Arc<Spec>,
     pub added: Vec<(Part, Source, usize)>,
-    pub recollections: Vec<FuncId>,
+    pub exprs: ExprIndex,
     pub nodes: Vec<Node>,
     pub queries: Vec<Query>,
-    pub tables: Vec<QueryId>,
+    pub tables: Vec<Table>,
+    /// The tables in the order in which a step works them out.
+    pub table_order: Vec<usize>,
+    /// The times of the steps, as expressions, that deadlines are measured by.
+    pub clocks: Vec<ExprId>,
     pub properties: Vec<(Constraint, NodeId)>,
     /// The greatest age of a step that may still be read, if there is one.
     pub memory: Option<usize>,
@@ -148,7 +164,7 @@ struct Compiler {
 }
 
 impl Program {
-    pub fn new(spec: &Spec) -> Self {
+    pub fn new(spec: &Spec, universe: &Universe) -> Self {
         let constraints: Vec<_> =
             spec.constraints.iter().filter(|constraint| crate::is_monitored(spec, constraint)).collect();
         let reads_strings =
@@ -157,7 +173,7 @@ impl Program {
         let formulas: Vec<_> =
             constraints.iter().map(|constraint| inliner.inline(constraint.formula)).collect();
         let mut compiler = Compiler {
-            window: Window::new(inliner.spec),
+            window: Window::new(spec, inliner.spec),
             calls: inliner.calls,
             nodes: Vec::new(),
             compiled: HashMap::default(),
@@ -170,14 +186,21 @@ impl Program {
         let properties = roots
             .map(|(constraint, formula)| (constraint.clone(), compiler.root(formula, constraint.every_step)))
             .collect();
-        let tables = compiler.window.tables.clone().into_iter().map(|table| compiler.query(table)).collect();
-        let width = compiler.window.added.iter().map(|&(_, _, age)| age).max().unwrap_or(0).max(1);
+        let clocks = compiler.add_watches();
+        let operator_tables = compiler.window.tables.len();
+        let exprs = ExprIndex::new(&mut compiler, universe);
+        // The tables that the index has added read no other.
+        let table_order = (operator_tables..compiler.window.tables.len()).chain(0..operator_tables).collect();
+        let ages = compiler.window.added.iter().map(|&(_, _, age)| age).chain(exprs.entry_ages());
+        let width = ages.max().unwrap_or(0).max(1);
         let memory = lag(&compiler.nodes).map(|lag| lag + width);
-        let Compiler { window: Window { spec, added, recollections, .. }, nodes, queries, .. } = compiler;
+        let Compiler { window: Window { spec, added, tables, .. }, nodes, queries, .. } = compiler;
         Self {
             spec: Arc::new(spec),
             added,
-            recollections,
+            exprs,
+            table_order,
+            clocks,
             nodes,
             queries,
             tables,
@@ -211,14 +234,8 @@ impl Compiler {
         if let Some(&known) = self.query_of.get(&expr) {
             return known;
         }
-        let spec = &self.window.spec;
-        let free = spec.free_vars(expr);
-        let satisfying = match (spec[expr].sort, &free[..]) {
-            (Sort::Formula, &[var]) => Some(self.window.satisfying(var, expr)),
-            _ => None,
-        };
         let id = QueryId(self.queries.len());
-        self.queries.push(Query { expr, free, satisfying });
+        self.queries.push(Query { expr });
         self.query_of.insert(expr, id);
         id
     }

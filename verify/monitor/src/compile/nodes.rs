@@ -63,9 +63,21 @@ impl Compiler {
     }
 
     fn add(&mut self, claim: Claim, kind: NodeKind, delay: usize) -> NodeId {
+        let looks_back = self.window.reach(claim.formula).past_depth > 0;
         let spec = &self.window.spec;
         let free = spec.free_vars(claim.formula);
-        self.nodes.push(Node { kind, free, delay, span: spec[claim.formula].span, truth: claim.truth });
+        let Claim { formula, truth } = claim;
+        self.nodes.push(Node {
+            kind,
+            free,
+            delay,
+            formula,
+            span: spec[formula].span,
+            truth,
+            looks_back,
+            watch: None,
+            expiry: None,
+        });
         NodeId(self.nodes.len() as u32 - 1)
     }
 

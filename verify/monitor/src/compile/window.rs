@@ -1,17 +1,19 @@
 //! Several steps of a run as one state, so that an engine that knows nothing of time can read them.
 //!
 //! A step's age is how long before the newest one it was. The specification's own signatures and
-//! fields stand for the newest step; each older one that is read gets copies of them.
+//! fields stand for the newest step; each older one that is read gets copies of them. So `n' > n`, read one
+//! step late, is `n > 1/n`. An operator that looks back without bound becomes a call that reads its table.
 
 use embee_spec::{
     BinaryOp, Constant, Decl, Expr, ExprId, ExprKind, FieldId, Func, FuncId, Kind, Multiplicity, Param,
     with_stack,
 };
-use embee_spec::{Sig, SigId, SigKind, Sort, Span, Spec, TemporalOp, TemporalPairOp, UnaryOp, VarId};
+use embee_spec::{Sig, SigId, SigKind, Sort, Span, Spec, TemporalOp, UnaryOp, VarId};
 use embee_state::Part;
 use foldhash::HashMap;
 
 use super::reach::{Reach, Reaches};
+use super::shapes::{Recollection, Shapes, is_dual};
 
 const SET: Sort = Sort::Relation(1);
 const PAIRS: Sort = Sort::Relation(2);
@@ -25,41 +27,60 @@ pub enum Source {
     Exists,
     /// The objects that no earlier step had.
     Arrived,
-    /// Every atom in use.
-    Atoms,
-    /// Not empty if the table's formula is true of an object that was never seen.
-    Usual(usize),
-    /// The objects for which the table's formula is otherwise.
-    Unusual(usize),
+    /// The strings that this step has, whether or not an earlier one had them.
+    OwnStrings,
+    /// The atoms in a table's entry. A table without a variable has them all, or none.
+    Entry(usize),
+}
+
+/// A past operator as `meanwhile since goal`: at each step, the bindings for which that holds.
+pub struct Table {
+    /// In ascending order.
+    pub vars: Vec<VarId>,
+    /// Formulas over the window, each with the truth that it must have.
+    pub meanwhile: Option<(ExprId, bool)>,
+    pub goal: (ExprId, bool),
+    /// An entry is of the step of this age, at which the operands have just become readable.
+    pub age: usize,
 }
 
 pub struct Window {
     pub spec: Spec,
     /// The added signatures and fields, in order, each with its age.
     pub added: Vec<(Part, Source, usize)>,
-    /// For each `once`, `historically`, `since` or `triggered`: what to record at each step. That is
-    /// a set of objects, or a formula if it has no variable.
-    pub tables: Vec<ExprId>,
-    /// The predicates that stand for those operators.
-    pub recollections: Vec<FuncId>,
-    reaches: Reaches,
+    /// One for each `once`, `historically`, `since` or `triggered`, the inner ones first.
+    pub tables: Vec<Table>,
+    /// The predicates that stand for past operators.
+    pub recollections: HashMap<FuncId, Recollection>,
+    /// Those whose bodies are placeholders, since only the oracle can read their tables.
+    pub unreadable: Vec<FuncId>,
+    /// The earlier variables are those of the formulas as written, which are never evaluated here.
+    pub first_var: VarId,
+    pub reaches: Reaches,
     table_of: HashMap<ExprId, usize>,
     aged: HashMap<(ExprId, usize), ExprId>,
     aged_funcs: HashMap<(FuncId, usize), FuncId>,
 }
 
 impl Window {
-    pub fn new(spec: Spec) -> Self {
+    /// `spec` is the original with some of its formulas inlined.
+    pub fn new(original: &Spec, spec: Spec) -> Self {
         Self {
+            first_var: VarId(original.vars.len() as u32),
             reaches: Reaches::new(&spec),
             spec,
             added: Vec::new(),
             tables: Vec::new(),
-            recollections: Vec::new(),
+            recollections: HashMap::default(),
+            unreadable: Vec::new(),
             table_of: HashMap::default(),
             aged: HashMap::default(),
             aged_funcs: HashMap::default(),
         }
+    }
+
+    pub fn shapes(&self) -> Shapes<'_> {
+        Shapes { spec: &self.spec, domains: &self.reaches.domains, recollections: &self.recollections }
     }
 
     pub fn reach(&mut self, expr: ExprId) -> Reach {
@@ -94,7 +115,7 @@ impl Window {
             ExprKind::Next(operand) => self.aged(operand, age - 1),
             ExprKind::Temporal(TemporalOp::Before, operand) => {
                 let parts = vec![self.flag(Source::Exists, age + 1, span), self.aged(operand, age + 1)];
-                return self.recollection(expr, ExprKind::And(parts));
+                return self.recollection(expr, Recollection::Before, ExprKind::And(parts));
             }
             ExprKind::Temporal(..) | ExprKind::TemporalPair(..) => return self.recall(expr, age),
             kind if age == 0 => return kind.map_children(|child| self.aged(child, 0)),
@@ -189,13 +210,6 @@ impl Window {
         self.formula(kind, span)
     }
 
-    /// The atoms in use that make `formula` true as `var`.
-    pub fn satisfying(&mut self, var: VarId, formula: ExprId) -> ExprId {
-        let span = self.spec[formula].span;
-        let decls = vec![Decl { var, domain: self.source(Source::Atoms, 0, span), higher_order: false }];
-        self.spec.add_expr(ExprKind::Comprehension { decls, body: formula }, SET, span)
-    }
-
     /// What `univ` holds at every step: the integers, and the decimals and instants if there are any.
     fn timeless(&mut self, span: Span) -> ExprId {
         let mut all = self.spec.add_expr(ExprKind::Constant(Constant::Int), SET, span);
@@ -238,58 +252,33 @@ impl Window {
         self.spec.add_expr(ExprKind::Binary(BinaryOp::Union, pairs, of_integers), PAIRS, span)
     }
 
-    /// An operator that looks back without bound, read from its table. A table records `once` or
-    /// `since`, for the step at which the operands have just become readable.
+    /// An operator that looks back without bound, read from its table.
     fn recall(&mut self, formula: ExprId, age: usize) -> ExprKind {
-        let next = self.tables.len();
-        let table = *self.table_of.entry(formula).or_insert(next);
-        if table == next {
-            self.tables.push(formula);
-            let newest = self.newest_entry(formula, table);
-            self.tables[table] = self.variable_of(formula).map_or(newest, |var| self.satisfying(var, newest));
-        }
-        let entry = match age - self.reach(formula).ahead.unwrap_or(0) {
-            0 => self.newest_entry(formula, table),
-            entry_age => self.stored_entry(formula, table, entry_age),
-        };
-        let kind =
-            if is_dual(&self.spec[formula].kind) { ExprKind::Not(entry) } else { ExprKind::And(vec![entry]) };
-        self.recollection(formula, kind)
-    }
-
-    fn variable_of(&self, formula: ExprId) -> Option<VarId> {
-        self.spec.free_vars(formula).first().copied()
-    }
-
-    fn newest_entry(&mut self, formula: ExprId, table: usize) -> ExprId {
         let Expr { kind, span, .. } = self.spec[formula].clone();
-        let age = self.reach(formula).ahead.unwrap_or(0);
-        let mut operands = kind.children();
-        for operand in &mut operands {
-            *operand = self.aged(*operand, age);
-            if is_dual(&kind) {
-                *operand = self.formula(ExprKind::Not(*operand), span);
-            }
+        let (truth, ahead) = (!is_dual(&kind), self.reach(formula).ahead.unwrap_or(0));
+        let vars = self.spec.free_vars(formula);
+        if !self.table_of.contains_key(&formula) {
+            let mut operands: Vec<_> =
+                kind.children().into_iter().map(|it| (self.aged(it, ahead), truth)).collect();
+            let goal = operands.pop().expect("an operator has an operand");
+            self.table_of.insert(formula, self.tables.len());
+            self.tables.push(Table { vars: vars.clone(), meanwhile: operands.pop(), goal, age: ahead });
         }
-        let event = operands.pop().expect("an operator has an operand");
-        operands.insert(0, self.stored_entry(formula, table, 1));
-        let continued = self.formula(ExprKind::And(operands), span);
-        let entry = self.formula(ExprKind::Or(vec![continued, event]), span);
-        let parts = vec![self.flag(Source::Exists, age, span), entry];
-        self.formula(ExprKind::And(parts), span)
-    }
-
-    fn stored_entry(&mut self, formula: ExprId, table: usize, age: usize) -> ExprId {
-        let span = self.spec[formula].span;
-        let usual = self.flag(Source::Usual(table), age, span);
-        let Some(var) = self.variable_of(formula) else { return usual };
-        let is_unusual = self.is_in(var, Source::Unusual(table), age, span);
-        let then = self.formula(ExprKind::Not(is_unusual), span);
-        self.formula(ExprKind::If { condition: usual, then, otherwise: is_unusual }, span)
+        let (table, age) = (self.table_of[&formula], age - ahead);
+        let entry = match vars.first() {
+            _ if !self.shapes().is_for_engines(formula) => {
+                self.unreadable.push(FuncId(self.spec.funcs.len() as u32));
+                self.formula(ExprKind::Bool(true), span)
+            }
+            Some(&var) => self.is_in(var, Source::Entry(table), age, span),
+            None => self.flag(Source::Entry(table), age, span),
+        };
+        let body = if truth { ExprKind::And(vec![entry]) } else { ExprKind::Not(entry) };
+        self.recollection(formula, Recollection::Entry { table, age, truth }, body)
     }
 
     /// A call of a new predicate with this body, so that an explanation can stop at the operator.
-    fn recollection(&mut self, formula: ExprId, body: ExprKind) -> ExprKind {
+    fn recollection(&mut self, formula: ExprId, meaning: Recollection, body: ExprKind) -> ExprKind {
         let span = self.spec[formula].span;
         let vars = self.spec.free_vars(formula);
         let args: Vec<_> = vars
@@ -304,16 +293,7 @@ impl Window {
         let (name, body) = (format!("past${}", func.0), self.formula(body, span));
         let params = vars.into_iter().map(param).collect();
         self.spec.funcs.push(Func { label: name.clone(), name, params, body, is_recursive: false, span });
-        self.recollections.push(func);
+        self.recollections.insert(func, meaning);
         ExprKind::Call { func, args }
     }
-}
-
-/// It is the negation of `once` or `since` of its negated operands.
-fn is_dual(kind: &ExprKind) -> bool {
-    matches!(
-        kind,
-        ExprKind::Temporal(TemporalOp::Historically, _)
-            | ExprKind::TemporalPair(TemporalPairOp::Triggered, ..)
-    )
 }

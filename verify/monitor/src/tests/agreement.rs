@@ -11,14 +11,16 @@ use super::monitored;
 use crate::{Ending, Status, is_monitored};
 
 /// A specification whose constraints are these formulas, each named by its text.
-struct Trial {
+pub struct Trial {
     spec: Spec,
     trace: Trace,
     context: String,
+    /// What the reference evaluator is asked in the place of the one fact.
+    pub stand_in: Option<ExprId>,
 }
 
 impl Trial {
-    fn new(mut spec: Spec, formulas: Vec<(String, ExprId)>, trace: Trace, heading: String) -> Self {
+    pub fn new(mut spec: Spec, formulas: Vec<(String, ExprId)>, trace: Trace, heading: String) -> Self {
         let fact = |(name, formula): (String, ExprId)| Constraint {
             name,
             kind: ConstraintKind::Fact,
@@ -29,7 +31,17 @@ impl Trial {
         spec.constraints = formulas.into_iter().map(fact).filter(|fact| is_monitored(&spec, fact)).collect();
         let states: Vec<_> = trace.states.iter().map(|state| show_state(&spec, state)).collect();
         let context = format!("{heading}\nloop at {} of\n{}", trace.loop_start, states.join("--\n"));
-        Self { spec, trace, context }
+        Self { spec, trace, context, stand_in: None }
+    }
+
+    /// Returns how many of the facts are checked without keeping every state.
+    pub fn forgetful_facts(&self) -> usize {
+        let forgets = |fact: &&Constraint| {
+            let mut spec = self.spec.clone();
+            spec.constraints = vec![(*fact).clone()];
+            crate::run::Run::<String>::new(&spec, self.options(), Ending::Open).program.memory.is_some()
+        };
+        self.spec.constraints.iter().filter(forgets).count()
     }
 
     fn options(&self) -> Options {
@@ -44,7 +56,9 @@ impl Trial {
     }
 
     fn truth(&self, trace: &Trace, fact: &Constraint) -> Option<bool> {
-        Reference::new(&self.spec, trace, 0, Deadline::NONE).holds(fact.formula, &[]).ok()
+        Reference::new(&self.spec, trace, 0, Deadline::NONE)
+            .holds(self.stand_in.unwrap_or(fact.formula), &[])
+            .ok()
     }
 
     /// Returns how many facts both decided.
@@ -55,7 +69,9 @@ impl Trial {
         let compare = |fact: &&Constraint| match (outcome.status(&fact.name), self.truth(&self.trace, fact)) {
             (Some(Status::Undecided), _) | (_, None) => false,
             (status, Some(truth)) => {
-                let expected = if truth { Status::Satisfied } else { Status::Violated };
+                let kept =
+                    if self.spec.is_temporal(fact.formula) { Status::Satisfied } else { Status::FirstState };
+                let expected = if truth { kept } else { Status::Violated };
                 assert_eq!(status, Some(expected), "{}\n{}", self.context, fact.name);
                 let is_reported =
                     outcome.violations().iter().any(|(_, violation)| violation.constraint == fact.name);
@@ -77,7 +93,7 @@ impl Trial {
             let broken = violations.iter().find(|(_, violation)| violation.constraint == fact.name);
             let (truth, known) = match (outcome.status(&fact.name), broken) {
                 (Some(Status::Violated), Some(&(step, _))) => (false, prefix.len().min(step + 1)),
-                (Some(Status::Satisfied), None) => (true, prefix.len()),
+                (Some(Status::Satisfied | Status::FirstState), None) => (true, prefix.len()),
                 _ => continue,
             };
             for _ in 0..3 {
@@ -99,7 +115,7 @@ impl Trial {
     }
 }
 
-fn check_all(trials: impl Iterator<Item = (u64, Trial)>) {
+pub fn check_all(trials: impl Iterator<Item = (u64, Trial)>) {
     let (mut facts, mut agreed, mut settled) = (0, 0, 0);
     for (seed, trial) in trials {
         facts += trial.spec.constraints.len();

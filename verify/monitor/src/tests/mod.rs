@@ -1,6 +1,7 @@
 //! The monitor on states written by hand or at random. An atom's name is its identity.
 
 mod agreement;
+mod data;
 mod verdicts;
 
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use embee_engine::{Options, Violation};
 use embee_spec::Spec;
 use embee_state::{Relation, State, Universe, Value};
 
-use crate::monitor::Run;
+use crate::run::{Run, Slack};
 use crate::{Conclusion, Ending, Status, Step};
 
 struct Outcome {
@@ -43,6 +44,8 @@ fn monitored<'a>(
     ending: Ending,
 ) -> Outcome {
     let mut run = Run::new(spec, options, ending);
+    // Short runs must put obligations to sleep and free what no longer matters, as long ones do.
+    run.slack = Slack { awake: 0, nodes: 0, ids: 0 };
     let steps = states.into_iter().enumerate().map(|(step, state)| feed(&mut run, step, state)).collect();
     Outcome { steps, conclusion: run.finish().unwrap() }
 }

@@ -4,7 +4,7 @@ use embee_engine::{Options, show};
 use embee_testkit::{spec, trace};
 
 use super::{Outcome, feed, monitored};
-use crate::monitor::Run;
+use crate::run::Run;
 use crate::{Ending, Status};
 
 const JOBS: &str = "var sig Job {}  var sig Open, Done in Job {}\n";

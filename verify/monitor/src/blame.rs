@@ -1,0 +1,89 @@
+//! Why a formula that reads a table over data is false.
+//!
+//! The engines cannot read such a table, so their explanation cannot start at the top. This one follows the
+//! causes down, naming a value for each variable on the way, until it reaches a past operator or a part that
+//! the engines can explain. In `all f: Root.file | once open[f]`, it names the file and stops at `once`.
+
+use std::cell::RefCell;
+
+use embee_engine::{Cause, Violation, show};
+use embee_spec::{Constraint, ExprId, VarId};
+use embee_state::Value;
+
+use crate::oracle::{Oracle, bindings};
+use crate::violation::quoted;
+
+const MAX_CIRCUMSTANCES: usize = 3;
+
+struct Descent<'o, 'a> {
+    oracle: &'o mut Oracle<'a>,
+    step: usize,
+    scope: Vec<(VarId, Value)>,
+    /// The premises that held on the way, and their like.
+    circumstances: Vec<(ExprId, bool)>,
+}
+
+/// `formula` must be false at `step`.
+pub fn explain(
+    oracle: &mut Oracle,
+    constraint: &Constraint,
+    formula: ExprId,
+    scope: &[(VarId, Value)],
+    step: usize,
+) -> Violation {
+    let (program, checker) = (oracle.program, oracle.checker);
+    let mut descent = Descent { oracle, step, scope: scope.to_vec(), circumstances: Vec::new() };
+    let mut fault = (formula, false);
+    while program.exprs[fault.0].needs_oracle || fault.1 {
+        let Some(cause) = descent.cause(fault) else { break };
+        fault = cause;
+    }
+    let Descent { oracle, scope, circumstances, .. } = descent;
+    let mut violation = if program.exprs[fault.0].needs_oracle || fault.1 {
+        let (span, universe) = (program.spec[fault.0].span, &oracle.frames.at(step).state.universe);
+        let message = format!("`{}` is {}", quoted(program, span), fault.1);
+        let mut violation = Violation::new(&constraint.name, constraint.kind, span, message.clone());
+        let written = scope.iter().filter(|(var, _)| !program.spec[*var].synthetic);
+        violation.witness.extend(
+            written.map(|&(var, value)| (program.spec[var].name.clone(), show::value(universe, value))),
+        );
+        violation
+            .explanation
+            .atoms
+            .extend(scope.iter().map(|&(_, value)| value).filter(|it| it.as_atom().is_some()));
+        violation.explanation.marks.push((span, message));
+        violation
+    } else {
+        checker.explain(&oracle.window(step).trace, 0, constraint, fault.0, &bindings(&scope))
+    };
+    let is_written = |&&(part, _): &&(ExprId, bool)| {
+        !program.spec[part].synthetic && !program.spec.sources.file(program.spec[part].span.file).builtin
+    };
+    for &(part, truth) in circumstances.iter().rev().filter(is_written).take(MAX_CIRCUMSTANCES) {
+        violation.explanation.marks.push((program.spec[part].span, truth.to_string()));
+    }
+    violation
+}
+
+impl Descent<'_, '_> {
+    /// The operand that is to blame for a formula's having this truth, with its own.
+    fn cause(&mut self, (formula, is): (ExprId, bool)) -> Option<(ExprId, bool)> {
+        let (spec, oracle) = (&*self.oracle.program.spec, RefCell::new(&mut *self.oracle));
+        let truth = |part: ExprId| oracle.borrow_mut().is_true(part, &self.scope, self.step);
+        match Cause::of(spec, formula, is, truth).ok()?? {
+            Cause::AnyOf(parts) => parts.into_iter().find(|&(part, value)| truth(part) == Ok(value)),
+            Cause::Given { circumstances, main } => {
+                self.circumstances.extend(circumstances);
+                Some(main)
+            }
+            Cause::Binding { decls, body } => {
+                let row = self.oracle.find(decls, body, &self.scope, self.step, 1).ok()?;
+                // An object that has left the run has no atom by which to name it.
+                (!row.is_empty() && !row.iter().any(|&value| crate::diagram::is_ghost(value)))
+                    .then_some(())?;
+                self.scope.extend(decls.iter().map(|decl| decl.var).zip(row));
+                Some(body)
+            }
+        }
+    }
+}

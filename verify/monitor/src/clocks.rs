@@ -1,0 +1,45 @@
+//! The times of the steps, by which a deadline is seen to have passed.
+//!
+//! `eventually (reply and elapsed[t, Root.time] <= 5)` could be fulfilled by a later event with an earlier time.
+//! A clock is trusted not to do that for as long as it has never gone back. So with `t` at 10:00:00, the
+//! obligation fails at the first event after 10:00:05.
+
+use embee_state::Value;
+
+use crate::oracle::Oracle;
+
+pub struct Clocks {
+    /// By clock: its latest time, which is empty before the first. `None` once it has gone back.
+    latest: Vec<Option<Value>>,
+    /// By clock: whether it is trusted, and the newest step has a time.
+    pub running: Vec<bool>,
+    pub notes: Vec<String>,
+}
+
+impl Clocks {
+    pub fn new(count: usize) -> Self {
+        Self { latest: vec![Some(Value::EMPTY); count], running: vec![false; count], notes: Vec::new() }
+    }
+
+    /// Reads each clock at the newest step.
+    pub fn read(&mut self, oracle: &mut Oracle) {
+        let (program, step) = (oracle.program, oracle.frames.len() - 1);
+        let frame = oracle.frames.at(step);
+        for ((&clock, latest), is_running) in
+            program.clocks.iter().zip(&mut self.latest).zip(&mut self.running)
+        {
+            let times = oracle.cells(clock, &[], step);
+            *is_running = false;
+            let (Some(before), Ok(&[now])) = (*latest, times.as_deref()) else { continue };
+            *is_running = before.is_empty() || frame.state.universe.order(before, now).is_le();
+            *latest = is_running.then_some(now);
+            if !*is_running {
+                let (clock, name) = (program.spec.display(clock), &frame.name);
+                let note = format!(
+                    "`{clock}` goes back at {name}, so from there on a late `eventually` is only pending"
+                );
+                self.notes.extend((!self.notes.contains(&note)).then_some(note));
+            }
+        }
+    }
+}

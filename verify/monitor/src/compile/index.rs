@@ -1,0 +1,243 @@
+//! What the oracle needs to know of each expression, worked out once.
+//!
+//! This includes the order in which diagrams test variables. An operation is cheap if the variables whose
+//! values it knows come first. So in `all l: Root.lock | no t: Int | holds[t, l]`, `l` comes before `t`, and the
+//! holders of one lock are found without a look at the others.
+
+use std::sync::OnceLock;
+
+use embee_spec::{Constant, Decl, ExprId, ExprKind, FuncId, Sort, Spec, VarId};
+use embee_state::{Part, Universe, Value};
+use foldhash::{HashMap, HashSet};
+
+use super::shapes::{Recollection, Shapes, Use, is_endless};
+use super::{Compiler, Source, Table, Window};
+use crate::diagram::Rank;
+
+pub struct ExprInfo {
+    /// In the order of their ranks.
+    pub free: Vec<VarId>,
+    /// It reads a table, which may tell one absent object from another.
+    pub recalls: bool,
+    /// It reads a table that the engines cannot.
+    pub needs_oracle: bool,
+    /// For a literal; otherwise empty.
+    pub value: Value,
+    pub recollection: Option<Recollection>,
+    /// For a signature or a field: what it holds, and of the step of which age.
+    pub stored: Option<(Source, usize)>,
+    /// For each free variable, once it has been asked.
+    uses: OnceLock<Vec<Use>>,
+}
+
+/// How to say that a variable is in its domain, without listing the domain.
+#[derive(Clone, Copy)]
+pub enum Range {
+    /// All the values that the variable admits.
+    Endless,
+    /// The entry of this table at the step of this age.
+    Strings { table: usize, age: usize },
+    /// A formula that says so.
+    Member(ExprId),
+}
+
+pub struct ExprIndex {
+    infos: Vec<ExprInfo>,
+    ranges: HashMap<Decl, Range>,
+    /// By variable.
+    ranks: Vec<Rank>,
+    endless: Vec<Option<Constant>>,
+    domains: HashMap<VarId, ExprId>,
+    pub recollections: HashMap<FuncId, Recollection>,
+}
+
+impl std::ops::Index<ExprId> for ExprIndex {
+    type Output = ExprInfo;
+
+    fn index(&self, expr: ExprId) -> &ExprInfo {
+        &self.infos[expr.index()]
+    }
+}
+
+fn decls_of(kind: &ExprKind) -> &[Decl] {
+    match kind {
+        ExprKind::Quantified { decls, .. }
+        | ExprKind::Comprehension { decls, .. }
+        | ExprKind::Sum { decls, .. } => decls,
+        _ => &[],
+    }
+}
+
+impl ExprIndex {
+    pub(super) fn new(compiler: &mut Compiler, universe: &Universe) -> Self {
+        let ranges = ranges(&mut compiler.window);
+        let (window, spec) = (&compiler.window, &compiler.window.spec);
+        let mut endless = vec![None; spec.vars.len()];
+        for (var, &domain) in window.reaches.domains.iter().filter(|(_, it)| is_endless(&spec[**it].kind)) {
+            if let ExprKind::Constant(constant) = spec[domain].kind {
+                endless[var.index()] = Some(constant);
+            }
+        }
+        let mut index = Self {
+            infos: Vec::with_capacity(spec.exprs.len()),
+            ranges,
+            ranks: ranks(compiler, &endless),
+            endless,
+            domains: window.reaches.domains.clone(),
+            recollections: window.recollections.clone(),
+        };
+        for expr in spec.expr_ids() {
+            index.infos.push(index.info(window, expr, universe));
+        }
+        index
+    }
+
+    /// The operands of an expression have lower ids, and so have theirs already.
+    fn info(&self, window: &Window, expr: ExprId, universe: &Universe) -> ExprInfo {
+        let (spec, kind) = (&window.spec, &window.spec[expr].kind);
+        let stored = |part: Part| {
+            let added = window.added.iter().find(|added| added.0 == part);
+            added.map_or((Source::Part(part), 0), |&(_, source, age)| (source, age))
+        };
+        let (mut parts, mut info) = (
+            kind.children(),
+            ExprInfo {
+                free: Vec::new(),
+                recalls: false,
+                needs_oracle: false,
+                value: Value::EMPTY,
+                recollection: None,
+                stored: None,
+                uses: OnceLock::new(),
+            },
+        );
+        match *kind {
+            ExprKind::Var(var) => info.free.push(var),
+            ExprKind::Text(ref text) => info.value = universe.string(text),
+            ExprKind::Literal(ref literal) => info.value = universe.literal(literal),
+            ExprKind::Number(ref number) => info.value = universe.integer(number),
+            ExprKind::Singleton(number) => info.value = self[number].value,
+            ExprKind::Sig(sig) => info.stored = Some(stored(Part::Sig(sig))),
+            ExprKind::Field(field) => info.stored = Some(stored(Part::Field(field))),
+            ExprKind::Call { func, .. } => {
+                info.recollection = self.recollections.get(&func).copied();
+                info.recalls = matches!(info.recollection, Some(Recollection::Entry { .. }));
+                info.needs_oracle = window.unreadable.contains(&func);
+                parts.extend(info.recollection.map(|_| spec[func].body));
+            }
+            _ => {}
+        }
+        for part in parts {
+            info.free.extend(&self[part].free);
+            info.recalls |= self[part].recalls;
+            info.needs_oracle |= self[part].needs_oracle;
+        }
+        let is_bound = |var: &VarId| {
+            decls_of(kind).iter().any(|decl| decl.var == *var)
+                || matches!(kind, ExprKind::Let { var: own, .. } if own == var)
+        };
+        info.free.retain(|var| !is_bound(var));
+        info.free.sort_unstable_by_key(|&var| self.rank(var));
+        info.free.dedup();
+        info
+    }
+
+    pub fn rank(&self, var: VarId) -> Rank {
+        self.ranks[var.index()]
+    }
+
+    pub fn range(&self, decl: &Decl) -> Option<Range> {
+        self.ranges.get(decl).copied()
+    }
+
+    /// Whether the variable's domain is too large to go through.
+    pub fn is_endless(&self, var: VarId) -> bool {
+        self.endless[var.index()].is_some()
+    }
+
+    /// False for a value that is of another kind than the variable's endless domain.
+    pub fn admits(&self, var: VarId, value: Value) -> bool {
+        match self.endless[var.index()] {
+            Some(Constant::Int) => value.is_integer(),
+            Some(Constant::Decimal) => value.is_number(),
+            Some(Constant::Instant) => value.is_instant(),
+            Some(_) => value.is_string(),
+            None => true,
+        }
+    }
+
+    /// How a test uses each of its free variables.
+    pub fn uses(&self, spec: &Spec, test: ExprId) -> &[Use] {
+        self[test].uses.get_or_init(|| {
+            let shapes = Shapes { spec, domains: &self.domains, recollections: &self.recollections };
+            self[test].free.iter().map(|&var| shapes.use_of(test, var)).collect()
+        })
+    }
+
+    pub(super) fn entry_ages(&self) -> impl Iterator<Item = usize> {
+        self.recollections.values().filter_map(|recollection| match *recollection {
+            Recollection::Entry { age, .. } => Some(age),
+            Recollection::Before => None,
+        })
+    }
+}
+
+fn ranges(window: &mut Window) -> HashMap<Decl, Range> {
+    let decls = window.spec.exprs.iter().flat_map(|expr| decls_of(&expr.kind));
+    let decls: Vec<_> =
+        decls.filter(|decl| !decl.higher_order && decl.var >= window.first_var).copied().collect();
+    let (mut ranges, mut tables) = (HashMap::default(), HashMap::default());
+    for decl in decls {
+        let (kind, span) = (window.spec[decl.domain].kind.clone(), window.spec[decl.domain].span);
+        let is_copy = |added: &&(Part, Source, usize)| {
+            added.1 == Source::Strings && matches!(kind, ExprKind::Sig(sig) if added.0 == Part::Sig(sig))
+        };
+        let copy = window.added.iter().find(is_copy).map(|added| added.2);
+        let range = if let Some(age) = copy.or((kind == ExprKind::Constant(Constant::String)).then_some(0)) {
+            let table = *tables.entry(decl.var).or_insert_with(|| {
+                let goal = (window.is_in(decl.var, Source::OwnStrings, 0, span), true);
+                window.tables.push(Table { vars: vec![decl.var], meanwhile: None, goal, age: 0 });
+                window.tables.len() - 1
+            });
+            Range::Strings { table, age }
+        } else if is_endless(&kind) {
+            Range::Endless
+        } else {
+            let member = window.spec.add_expr(ExprKind::Var(decl.var), Sort::Relation(1), span);
+            Range::Member(window.formula(ExprKind::In(member, decl.domain), span))
+        };
+        ranges.insert(decl, range);
+    }
+    ranges
+}
+
+/// First come the variables that a table's operands bind, and then those by which alone an event picks rows
+/// out of a table or wakes obligations. Last come those whose values are never known.
+fn ranks(compiler: &Compiler, endless: &[Option<Constant>]) -> Vec<Rank> {
+    let spec = &compiler.window.spec;
+    let (mut inner, mut selectors) = (HashSet::default(), HashSet::default());
+    let mut select = |by: ExprId, among: &[VarId]| {
+        for part in spec.reachable([by]).into_iter().filter(|&part| spec[part].sort == Sort::Formula) {
+            // Each branch of a choice picks rows by itself.
+            let mut branches = spec[part].kind.children();
+            branches.retain(|_| matches!(spec[part].kind, ExprKind::Or(_)));
+            branches.extend((part == by).then_some(by));
+            let vars = branches.into_iter().map(|branch| spec.free_vars(branch));
+            selectors.extend(vars.filter(|vars| vars.len() < among.len()).flatten());
+        }
+    };
+    for table in &compiler.window.tables {
+        let operands = table.meanwhile.into_iter().chain([table.goal]).map(|(operand, _)| operand);
+        let parts = spec.reachable(operands).into_iter();
+        inner.extend(parts.flat_map(|part| decls_of(&spec[part].kind)).map(|decl| decl.var));
+        table.meanwhile.into_iter().for_each(|(operand, _)| select(operand, &table.vars));
+    }
+    for node in &compiler.nodes {
+        node.watch.iter().flat_map(|watch| watch.alarm.formulas()).for_each(|it| select(it, &node.free));
+    }
+    let mut vars: Vec<_> = (0..spec.vars.len() as u32).map(VarId).collect();
+    vars.sort_by_key(|var| (endless[var.index()].is_some(), !inner.contains(var), !selectors.contains(var)));
+    let mut ranks = vec![0; vars.len()];
+    (0..).zip(vars).for_each(|(rank, var)| ranks[var.index()] = rank);
+    ranks
+}

@@ -1,0 +1,88 @@
+//! The small numbers by which diagrams know values.
+//!
+//! A value keeps its id for as long as some diagram treats it differently from a value that was never seen.
+//! An object that has left the run gives up its atom, and its id passes to a ghost: a value that is in no
+//! relation and equals only itself. If `Job#7` has the id 3 and leaves, then 3 stands for a ghost until the
+//! job returns, perhaps as another atom.
+
+use embee_state::{Atom, Value};
+use foldhash::HashMap;
+
+pub type Id = u32;
+
+const FIRST_GHOST: Atom = 1 << 31;
+
+pub fn is_ghost(value: Value) -> bool {
+    value.as_atom().is_some_and(|atom| atom >= FIRST_GHOST)
+}
+
+#[derive(Default)]
+pub struct Ids {
+    ids: HashMap<Value, Id>,
+    /// By id. It is empty for an id that is free.
+    values: Vec<Value>,
+    /// The lowest is last, so that the ids in use stay short.
+    free: Vec<Id>,
+    /// How many were in use after the last release.
+    survivors: usize,
+}
+
+impl Ids {
+    pub fn find(&self, value: Value) -> Option<Id> {
+        match value.as_atom() {
+            Some(ghost @ FIRST_GHOST..) => Some(ghost - FIRST_GHOST),
+            _ => self.ids.get(&value).copied(),
+        }
+    }
+
+    pub fn intern(&mut self, value: Value) -> Id {
+        self.find(value).unwrap_or_else(|| {
+            let id = self.free.pop().unwrap_or_else(|| {
+                self.values.push(Value::EMPTY);
+                self.values.len() as Id - 1
+            });
+            self.assign(id, value);
+            id
+        })
+    }
+
+    pub fn value(&self, id: Id) -> Value {
+        self.values[id as usize]
+    }
+
+    /// Passes the atom's id, if it has one, to a ghost.
+    pub fn vacate(&mut self, atom: Atom) -> Option<Id> {
+        let id = self.ids.remove(&Value::atom(atom))?;
+        self.values[id as usize] = Value::atom(FIRST_GHOST + id);
+        Some(id)
+    }
+
+    pub fn assign(&mut self, id: Id, value: Value) {
+        self.values[id as usize] = value;
+        self.ids.insert(value, id);
+    }
+
+    /// One more than the highest id that was ever given.
+    pub fn end(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.values.len() - self.free.len()
+    }
+
+    /// Whether enough ids are new to pay for a search for those that no longer matter.
+    pub fn is_crowded(&self, slack: usize) -> bool {
+        self.in_use() >= 2 * self.survivors + slack
+    }
+
+    /// Frees the ids that are not `kept`.
+    pub fn release(&mut self, kept: &[bool]) {
+        self.free.clear();
+        for (id, value) in self.values.iter_mut().enumerate().rev().filter(|&(id, _)| !kept[id]) {
+            self.ids.remove(&std::mem::replace(value, Value::EMPTY));
+            self.free.push(id as Id);
+        }
+        self.survivors = self.in_use();
+    }
+}

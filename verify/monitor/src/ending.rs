@@ -1,0 +1,182 @@
+//! The end of a run, and how each property then stands.
+//!
+//! By the time a run is closed every obligation is awake. What is still owed is settled by what follows the
+//! last step: `eventually p` stays pending if anything may, is false if nothing does, and is decided by the
+//! last lap if that repeats.
+
+use embee_engine::{Findings, Witness};
+use embee_spec::{Constraint, ConstraintKind};
+use embee_state::{Atom, Relation, Value};
+
+use crate::atoms::Key;
+use crate::compile::NodeKind;
+use crate::frames::Frame;
+use crate::run::Run;
+use crate::term::{Obligation, Remark, Term};
+use crate::{Conclusion, Ending, Property, Status, violation};
+
+const OWED_SHOWN: usize = 5;
+
+impl<K: Key> Run<K> {
+    pub fn finish(mut self) -> Result<Conclusion, String> {
+        let length = self.frames.len();
+        self.rouse();
+        let mut findings = match self.ending {
+            _ if length == 0 => return Ok(Conclusion::default()),
+            Ending::Open => self.advance(true, self.checker.deadline()).findings,
+            Ending::Cut => self.cut(),
+            Ending::Ended => self.close_debts(),
+            Ending::Complete => self.close_loop(1, "the last state lasts for ever".to_owned()),
+            Ending::Loop(start) if start < length => self.close_loop(
+                length - start,
+                format!("the run goes back to {} for ever", self.frames.at(start).name),
+            ),
+            Ending::Loop(start) => {
+                return Err(format!(
+                    "the loop cannot start at step {start}: the steps of this run are 0 to {}",
+                    length - 1
+                ));
+            }
+        };
+        self.renumber(&mut findings);
+        let mut properties = Vec::new();
+        for (term, (constraint, _)) in self.terms.iter().zip(&self.program.properties) {
+            let stop =
+                term.find(&mut |part| if let Term::Unknown(stop) = part { Some(&stop.0) } else { None });
+            stop.into_iter().for_each(|stop| findings.add_stop(constraint, stop.clone()));
+            if !matches!(
+                constraint.kind,
+                ConstraintKind::SigDeclaration(_) | ConstraintKind::FieldDeclaration(_)
+            ) {
+                properties.push(self.standing(constraint, term, stop.is_some()));
+            }
+        }
+        Ok(Conclusion { findings, properties, notes: [self.statics.notes, self.clocks.notes].concat() })
+    }
+
+    /// Ends a run that has no further step, not even its last one again. What waits for something is false.
+    /// What only forbids something, or speaks of the next step, is true.
+    fn cut(&mut self) -> Findings {
+        let mut findings = self.advance(true, self.checker.deadline()).findings;
+        let universe = self.atoms.universe();
+        for (term, (constraint, _)) in self.terms.iter_mut().zip(&self.program.properties) {
+            if term.truth().is_some() {
+                continue;
+            }
+            *term = std::mem::replace(term, Term::True).map_obligations(&mut |obligation| {
+                let waits = matches!(self.program[obligation.node].kind, NodeKind::Scan(scan) if scan.strong && scan.forward);
+                if waits { Term::False(Remark(Some(obligation))) } else { Term::True }
+            });
+            if let Term::False(Remark(Some(broken))) = term {
+                let mut violation = violation::of_operator(&self.program, universe, constraint, broken, None);
+                violation.explanation.notes.push(("given that".to_owned(), "the run has ended".to_owned()));
+                findings.violations.push(violation);
+            }
+        }
+        findings
+    }
+
+    /// Ends a run after which nothing happens. Only what is still owed is decided, as if the last state
+    /// lasted. The rest must not see that state repeat: `always n' = plus[n, 1]` asks for no further step.
+    fn close_debts(&mut self) -> Findings {
+        let split = |term: &Term| {
+            let (owing, rest): (Vec<_>, Vec<_>) =
+                term.conjuncts().iter().cloned().partition(|conjunct| self.waits_for_the_end(conjunct));
+            (Term::join(true, owing), Term::join(true, rest))
+        };
+        let (mut owing, rest): (Vec<_>, Vec<_>) = self.terms.iter().map(split).unzip();
+        self.terms = rest;
+        let mut findings = self.advance(true, self.checker.deadline()).findings;
+        for (owing, rest) in owing.iter_mut().zip(&self.terms) {
+            if rest.truth() == Some(false) {
+                *owing = Term::True;
+            }
+        }
+        if owing.iter().any(|term| term.truth().is_none()) {
+            let rest = std::mem::replace(&mut self.terms, owing);
+            findings.absorb(self.close_loop(1, "the program has ended".to_owned()));
+            let closed = std::mem::take(&mut self.terms);
+            self.terms =
+                closed.into_iter().zip(rest).map(|pair| Term::join(true, <[Term; 2]>::from(pair))).collect();
+        }
+        findings
+    }
+
+    /// Whether it has an `eventually` or an `until`, or something else that only the whole run decides.
+    fn waits_for_the_end(&self, term: &Term) -> bool {
+        let mut waits = |part: &Term| {
+            let Term::Owed(obligation) = part else { return None };
+            let is_whole = matches!(self.program[obligation.node].kind, NodeKind::Whole { ahead: None, .. });
+            (is_whole || self.debt(part).is_some()).then_some(())
+        };
+        term.find(&mut waits).is_some()
+    }
+
+    /// Goes round the last `lap` steps until the past operators repeat too, and then decides the rest.
+    fn close_loop(&mut self, lap: usize, ending: String) -> Findings {
+        let mut findings = Findings::default();
+        for _ in 0..(self.program.past_depth + 1) * lap + self.program.width {
+            let again = self.frames.at(self.frames.len() - lap);
+            let deadline = self.checker.deadline();
+            self.record(Frame { arrived: Relation::empty(1), ..again.clone() }, deadline);
+            findings.absorb(self.advance(false, deadline).findings);
+        }
+        self.frames.lap = Some(lap);
+        findings.absorb(self.advance(true, self.checker.deadline()).findings);
+        for violation in &mut findings.violations {
+            violation.explanation.notes.push(("given that".to_owned(), ending.clone()));
+        }
+        findings
+    }
+
+    fn standing(&self, constraint: &Constraint, term: &Term, is_undecided: bool) -> Property {
+        let debts: Vec<_> = term.conjuncts().iter().filter_map(|conjunct| self.debt(conjunct)).collect();
+        let status = match term.truth() {
+            Some(true) if !self.program.spec.is_temporal(constraint.formula) => Status::FirstState,
+            Some(true) => Status::Satisfied,
+            Some(false) => Status::Violated,
+            None if is_undecided => Status::Undecided,
+            None if debts.is_empty() => Status::Holding,
+            None => Status::Pending,
+        };
+        let mut owed = Vec::new();
+        let mut seen = foldhash::HashSet::default();
+        let mut owed_count = 0;
+        for debt in debts.into_iter().filter(|debt| seen.insert(&debt.values)) {
+            let doubled = debt
+                .values
+                .iter()
+                .filter_map(|value| value.as_atom())
+                .max_by_key(|&atom| self.atoms.double_count(atom));
+            owed_count += 1 + doubled.map_or(0, |atom| self.atoms.double_count(atom));
+            owed.extend(self.debtors(debt, doubled).take(OWED_SHOWN - owed.len()));
+        }
+        Property { constraint: constraint.name.clone(), span: constraint.span, status, owed, owed_count }
+    }
+
+    /// An obligation's witness, and then the same for each object that `doubled` stands for.
+    fn debtors(&self, debt: &Obligation, doubled: Option<Atom>) -> impl Iterator<Item = Witness> {
+        let witness = violation::witness(&self.program, self.atoms.universe(), debt);
+        let stand_in =
+            doubled.map(|atom| embee_engine::show::value(self.atoms.universe(), Value::atom(atom)));
+        let doubles = doubled.into_iter().flat_map(|atom| self.atoms.doubles(atom));
+        [witness.clone()].into_iter().chain(doubles.map(move |double| {
+            let renamed = |value: &String| {
+                if Some(value) == stand_in.as_ref() { double.to_owned() } else { value.clone() }
+            };
+            witness.iter().map(|(var, value)| (var.clone(), renamed(value))).collect()
+        }))
+    }
+
+    /// An `eventually` or `until` that the term cannot do without.
+    fn debt<'t>(&self, term: &'t Term) -> Option<&'t Obligation> {
+        match term {
+            Term::Owed(obligation) => {
+                matches!(self.program[obligation.node].kind, NodeKind::Scan(scan) if scan.strong && scan.forward).then_some(obligation)
+            }
+            Term::Junction { all: true, parts } => parts.iter().find_map(|part| self.debt(part)),
+            Term::Junction { all: false, parts } => parts.iter().map(|part| self.debt(part)).reduce(|a, b| b.and(a))?,
+            _ => None,
+        }
+    }
+}

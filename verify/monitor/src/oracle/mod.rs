@@ -1,0 +1,286 @@
+//! Answers queries over the window at any step that is still kept.
+//!
+//! The oracle evaluates a query itself, straight from the frames, for as long as that takes little work. If
+//! it takes more, or needs an operator that only the engines have, the query goes to them. They cannot read a
+//! table over data, so the oracle takes apart whatever has one, and hands them only the parts without.
+//!
+//! The answer is the same whoever gives it. For `all f: Root.file | once open[f]`, the oracle lists `Root.file`
+//! and looks each member up in the table, and no engine is started.
+
+mod formulas;
+mod rows;
+mod sets;
+mod splitting;
+mod tables;
+
+use std::cell::OnceCell;
+
+use embee_engine::{Checker, Dispatch, Engine};
+use embee_spec::{Decl, Diagnostic, ExprId, Sort, VarId};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Stop, Value};
+use foldhash::HashMap;
+
+use self::rows::Rows;
+use crate::atoms::STRANGER;
+use crate::compile::{Program, QueryId};
+use crate::diagram::{Diagram, Diagrams, Ids, is_ghost};
+use crate::frames::Frames;
+
+/// After this much work on a query, an engine's plan is likely to be quicker.
+const FUEL: usize = 4000;
+const WORK_BETWEEN_CLOCK_READS: usize = 1 << 14;
+
+/// What lasts from one step to the next, beside the frames.
+#[derive(Default)]
+pub struct Store {
+    pub diagrams: Diagrams,
+    pub ids: Ids,
+    /// By variable. It is empty for one that is open, and so stands for all values at once.
+    values: Vec<Value>,
+}
+
+impl Store {
+    pub fn new(program: &Program) -> Self {
+        Self { values: vec![Value::EMPTY; program.spec.vars.len()], ..Self::default() }
+    }
+}
+
+/// Why the oracle has no answer of its own.
+enum Halt {
+    /// It would take too much work, an infinite set, or an operator that only the engines have.
+    Beyond,
+    Stop(Box<Stop>),
+}
+
+type Outcome<T> = Result<T, Halt>;
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(Box::new(stop))
+    }
+}
+
+impl Halt {
+    /// Whether no other part of a formula may make up for it.
+    fn is_fatal(&self) -> bool {
+        matches!(self, Self::Stop(stop) if matches!(**stop, Stop::Timeout | Stop::Error(_)))
+    }
+}
+
+/// The engines at the newest step, and what they have said there.
+struct Engines<'a> {
+    newest: Dispatch<'a>,
+    /// The expressions that were beyond the oracle, with the answers to those that have no variable.
+    asked: HashMap<ExprId, Option<Answer>>,
+}
+
+pub struct Oracle<'a> {
+    pub program: &'a Program,
+    pub frames: &'a Frames,
+    pub checker: &'a Checker,
+    pub store: &'a mut Store,
+    deadline: Deadline,
+    /// The newest step of the window that is being read.
+    step: usize,
+    /// The user has not chosen another engine, and nothing in the frames is unknown.
+    is_direct: bool,
+    /// Present while the engines could take over.
+    fuel: Option<usize>,
+    work: usize,
+    view: &'a OnceCell<Observation>,
+    engines: Option<Box<Engines<'a>>>,
+    older: Option<Box<(usize, Observation)>>,
+    whole: Option<Box<Observation>>,
+}
+
+impl<'a> Oracle<'a> {
+    /// `view` is an empty place for the window at the newest step, in case the engines need it.
+    pub fn new(
+        program: &'a Program,
+        checker: &'a Checker,
+        frames: &'a Frames,
+        store: &'a mut Store,
+        view: &'a OnceCell<Observation>,
+        deadline: Deadline,
+    ) -> Self {
+        Self {
+            program,
+            frames,
+            checker,
+            store,
+            deadline,
+            step: frames.len() - 1,
+            is_direct: checker.options().engine == Engine::Planned && frames.are_known(),
+            fuel: None,
+            work: 0,
+            view,
+            engines: None,
+            older: None,
+            whole: None,
+        }
+    }
+
+    /// Answers a question about `expr`, with these values for its variables.
+    fn question<T>(
+        &mut self,
+        expr: ExprId,
+        scope: &[(VarId, Value)],
+        step: usize,
+        ask: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Result<T, Stop> {
+        self.step = step;
+        scope.iter().for_each(|&(var, value)| self.bind(var, value));
+        let answer = ask(self);
+        scope.iter().for_each(|&(var, _)| self.bind(var, Value::EMPTY));
+        answer.map_err(|halt| match halt {
+            Halt::Stop(stop) => *stop,
+            Halt::Beyond => Stop::Undecided(Box::new(
+                Diagnostic::warning("the answer depends on infinitely many values")
+                    .at(self.program.spec[expr].span, "")
+                    .help("tie each variable to the events, as in `all x: Int | once Root.item = x implies ...`"),
+            )),
+        })
+    }
+
+    pub fn holds(&mut self, id: QueryId, scope: &[(VarId, Value)], step: usize) -> Result<bool, Stop> {
+        self.is_true(self.program[id].expr, scope, step)
+    }
+
+    pub fn is_true(&mut self, formula: ExprId, scope: &[(VarId, Value)], step: usize) -> Result<bool, Stop> {
+        self.question(formula, scope, step, |this| this.truth(formula))
+    }
+
+    /// The bindings of all its variables under which a formula holds at the newest step.
+    pub fn bindings(&mut self, formula: ExprId) -> Result<Diagram, Stop> {
+        self.question(formula, &[], self.frames.len() - 1, |this| this.formula(formula, None))
+    }
+
+    /// The tuples of a relation, laid end to end.
+    pub fn cells(&mut self, expr: ExprId, scope: &[(VarId, Value)], step: usize) -> Result<Cells, Stop> {
+        self.question(expr, scope, step, |this| this.set(expr)).map(|rows| rows.cells)
+    }
+
+    /// Up to `limit` bindings of the variables, laid end to end, under which the body is as wanted.
+    pub fn find(
+        &mut self,
+        decls: &[Decl],
+        body: (ExprId, bool),
+        scope: &[(VarId, Value)],
+        step: usize,
+        limit: usize,
+    ) -> Result<Cells, Stop> {
+        self.question(body.0, scope, step, |this| this.list(decls, body, limit))
+    }
+
+    /// The window at a step, for the engines.
+    pub fn window(&mut self, step: usize) -> Observation {
+        self.frames.view(self.program, self.store, step)
+    }
+
+    /// A formula with temporal operators, over the whole run.
+    pub fn holds_in_whole(
+        &mut self,
+        formula: ExprId,
+        bindings: &[Binding],
+        step: usize,
+    ) -> Result<bool, Stop> {
+        let view = self.whole.get_or_insert_with(|| Box::new(self.frames.whole(self.program, self.store)));
+        self.checker.evaluator(view, step, self.deadline).holds(formula, bindings)
+    }
+
+    fn value(&self, var: VarId) -> Value {
+        self.store.values[var.index()]
+    }
+
+    fn bind(&mut self, var: VarId, value: Value) {
+        self.store.values[var.index()] = value;
+    }
+
+    fn with<T>(&mut self, var: VarId, value: Value, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.value(var);
+        self.bind(var, value);
+        let result = work(self);
+        self.bind(var, outer);
+        result
+    }
+
+    fn is_closed(&self, expr: ExprId) -> bool {
+        self.program.exprs[expr].free.iter().all(|&var| !self.value(var).is_empty())
+    }
+
+    fn spend(&mut self, work: usize) -> Outcome<()> {
+        if let Some(fuel) = &mut self.fuel {
+            *fuel = fuel.saturating_sub(work);
+            (*fuel > 0).then_some(()).ok_or(Halt::Beyond)?;
+        }
+        self.work += work;
+        if self.work > WORK_BETWEEN_CLOCK_READS {
+            self.work = 0;
+            self.deadline.check()?;
+        }
+        Ok(())
+    }
+
+    /// Works out an expression that has no open variable, or leaves that to the engines if they can.
+    fn delegating<T>(
+        &mut self,
+        expr: ExprId,
+        own: impl FnOnce(&mut Self) -> Outcome<T>,
+        of_answer: impl FnOnce(Answer) -> Option<T>,
+    ) -> Outcome<T> {
+        if self.fuel.is_some() || self.program.exprs[expr].needs_oracle {
+            return own(self);
+        }
+        if self.is_direct && self.engines.as_ref().is_none_or(|engines| !engines.asked.contains_key(&expr)) {
+            self.fuel = Some(FUEL);
+            let outcome = own(self);
+            self.fuel = None;
+            if !matches!(outcome, Err(Halt::Beyond)) {
+                return outcome;
+            }
+        }
+        of_answer(self.ask_engines(expr)?).ok_or(Halt::Beyond)
+    }
+
+    fn ask_engines(&mut self, expr: ExprId) -> Outcome<Answer> {
+        let info = &self.program.exprs[expr];
+        // One ghost is as good as a stranger, unless a table remembers it.
+        let ghosts = info.free.iter().filter(|&&var| is_ghost(self.value(var))).count();
+        if ghosts > usize::from(!info.recalls) {
+            return Err(Halt::Beyond);
+        }
+        let visible = |value| if is_ghost(value) { Value::atom(STRANGER) } else { value };
+        let bindings: Vec<_> =
+            info.free.iter().map(|&var| Answer::bind(var, visible(self.value(var)))).collect();
+        let (step, deadline) = (self.step, self.deadline);
+        if step + 1 != self.frames.len() {
+            self.older.take_if(|older| older.0 != step);
+            let older = self
+                .older
+                .get_or_insert_with(|| Box::new((step, self.frames.view(self.program, self.store, step))));
+            return Ok(self.checker.evaluator(&older.1, 0, deadline).evaluate(expr, &bindings)?);
+        }
+        let engines = self.engines.get_or_insert_with(|| {
+            let view = self.view.get_or_init(|| self.frames.view(self.program, self.store, step));
+            Box::new(Engines { newest: self.checker.evaluator(view, 0, deadline), asked: HashMap::default() })
+        });
+        let known = engines.asked.entry(expr).or_default();
+        let answer = known.clone().map_or_else(|| engines.newest.evaluate(expr, &bindings), Ok)?;
+        *known = bindings.is_empty().then(|| answer.clone());
+        Ok(answer)
+    }
+
+    fn arity(&self, expr: ExprId) -> usize {
+        if let Sort::Relation(arity) = self.program.spec[expr].sort { arity } else { 1 }
+    }
+}
+
+pub type Cells = smallvec::SmallVec<[Value; 2]>;
+
+pub fn lookup(scope: &[(VarId, Value)], var: VarId) -> Value {
+    scope.iter().rfind(|(bound, _)| *bound == var).expect("every free variable is in scope").1
+}
+
+pub fn bindings(scope: &[(VarId, Value)]) -> Vec<Binding> {
+    scope.iter().map(|&(var, value)| Answer::bind(var, value)).collect()
+}

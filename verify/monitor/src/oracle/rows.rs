@@ -1,0 +1,117 @@
+//! The relations that the oracle works with. They are small, so most need no memory of their own.
+//!
+//! The tuples are sorted and distinct, and laid end to end: `{1->2, 3->4}` is `[1, 2, 3, 4]`.
+
+use embee_state::{Layout, Relation, Value};
+
+use super::Cells;
+
+#[derive(Clone, PartialEq)]
+pub struct Rows {
+    pub arity: usize,
+    pub cells: Cells,
+}
+
+impl Rows {
+    /// From tuples in any order and with repeats.
+    pub fn new(arity: usize, cells: Cells) -> Self {
+        match cells.chunks_exact(arity).is_sorted_by(|a, b| a < b) {
+            true => Self { arity, cells },
+            false => Self::of(&Relation::from_cells(arity, cells.into_vec())),
+        }
+    }
+
+    /// The set of a value, which may be [`Value::EMPTY`].
+    pub fn lone(value: Value) -> Self {
+        Self { arity: 1, cells: Cells::from_buf_and_len([value; 2], usize::from(!value.is_empty())) }
+    }
+
+    pub fn of(relation: &Relation) -> Self {
+        let mut cells = Cells::new();
+        relation.for_each(|tuple| cells.extend_from_slice(tuple));
+        Self { arity: relation.arity(), cells }
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len() / self.arity
+    }
+
+    pub fn tuples(&self) -> impl Iterator<Item = &[Value]> {
+        self.cells.chunks_exact(self.arity)
+    }
+
+    pub fn contains(&self, tuple: &[Value]) -> bool {
+        starting_with(&self.cells, self.arity, tuple[0]).any(|own| own == tuple)
+    }
+
+    pub fn join(&self, right: &Self) -> Self {
+        self.join_by(right.arity, |key, visit| {
+            starting_with(&right.cells, right.arity, key).for_each(|it| visit(&it[1..]))
+        })
+    }
+
+    /// Takes time for the tuples that match, and none for the rest of `right`.
+    pub fn join_stored(&self, right: &Relation) -> Self {
+        let width = right.arity() - 1;
+        self.join_by(right.arity(), |key, visit| {
+            let place = |first| Some(key.as_atom()?.checked_sub(first)? as usize);
+            match *right.layout() {
+                Layout::Range(_) => {
+                    right.contains(&[key]).then_some(&[]).into_iter().for_each(|it| visit(it))
+                }
+                Layout::Column { first, ref values } => {
+                    let value = place(first).and_then(|place| values.get(place)).filter(|it| !it.is_empty());
+                    value.into_iter().for_each(|&value| visit(&[value]));
+                }
+                Layout::Rows { first, ref offsets, ref cells } => {
+                    if let Some(&[start, end]) = place(first).and_then(|place| offsets.get(place..place + 2))
+                    {
+                        cells[start as usize * width..end as usize * width]
+                            .chunks_exact(width)
+                            .for_each(visit);
+                    }
+                }
+                Layout::Tuples(ref cells) => {
+                    starting_with(cells, width + 1, key).for_each(|it| visit(&it[1..]))
+                }
+            }
+        })
+    }
+
+    fn join_by(&self, right_arity: usize, rests: impl Fn(Value, &mut dyn FnMut(&[Value]))) -> Self {
+        let mut cells = Cells::new();
+        for (&key, front) in self.tuples().filter_map(<[Value]>::split_last) {
+            rests(key, &mut |rest| cells.extend(front.iter().chain(rest).copied()));
+        }
+        Self::new(self.arity + right_arity - 2, cells)
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        Self::new(self.arity, self.cells.iter().chain(&other.cells).copied().collect())
+    }
+
+    pub fn product(&self, other: &Self) -> Self {
+        let pairs =
+            self.tuples().flat_map(|front| other.tuples().flat_map(move |back| front.iter().chain(back)));
+        Self { arity: self.arity + other.arity, cells: pairs.copied().collect() }
+    }
+
+    pub fn overridden_by(&self, other: &Self) -> Self {
+        let kept =
+            self.tuples().filter(|tuple| starting_with(&other.cells, other.arity, tuple[0]).next().is_none());
+        Self::new(self.arity, kept.flatten().chain(&other.cells).copied().collect())
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::new(2, self.tuples().flat_map(|pair| [pair[1], pair[0]]).collect())
+    }
+}
+
+fn starting_with(cells: &[Value], arity: usize, key: Value) -> impl Iterator<Item = &[Value]> {
+    let (mut low, mut high) = (0, cells.len() / arity);
+    while low < high {
+        let middle = low.midpoint(high);
+        if cells[middle * arity] < key { low = middle + 1 } else { high = middle }
+    }
+    cells[low * arity..].chunks_exact(arity).take_while(move |tuple| tuple[0] == key)
+}

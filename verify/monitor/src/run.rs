@@ -1,0 +1,274 @@
+//! A run, one step at a time.
+//!
+//! After each step, a property is equivalent to its term together with its sleepers, and each table holds the
+//! bindings for which its past operator is true. A step first brings the tables up to date, then wakes the
+//! obligations that it may change, then advances what is awake, and last forgets what no longer matters.
+//!
+//! For `always all f: Root.file | close[f] implies once open[f]`, the term is the `always` alone, at every step.
+//! An `open` adds a row to the table of the `once`, and a `close` looks one up.
+
+use std::cell::OnceCell;
+
+use embee_engine::{Checker, Findings, Options};
+use embee_spec::Spec;
+use embee_state::{Atom, Deadline, Integers, Part, Relation, State, Unknown, Value};
+
+use crate::atoms::{Atoms, Key};
+use crate::clocks::Clocks;
+use crate::compile::{NodeId, Program};
+use crate::frames::{Frame, Frames};
+use crate::oracle::{Oracle, Store};
+use crate::progress::{Progress, Settled};
+use crate::sleepers::{Sleeper, Sleepers};
+use crate::statics::Statics;
+use crate::term::{Obligation, Remark, Term, Values};
+use crate::{Ending, Step, departures, violation};
+
+/// How much is let be before it is worth tidying up. No verdict depends on it.
+#[derive(Clone, Copy)]
+pub struct Slack {
+    /// So few conjuncts of a property cost less awake than asleep.
+    pub awake: usize,
+    pub nodes: usize,
+    pub ids: usize,
+}
+
+pub struct Run<K> {
+    pub program: Program,
+    pub checker: Checker,
+    pub ending: Ending,
+    pub slack: Slack,
+    pub atoms: Atoms<K>,
+    pub frames: Frames,
+    pub store: Store,
+    /// By property.
+    pub terms: Vec<Term>,
+    pub sleepers: Sleepers,
+    pub statics: Statics,
+    pub clocks: Clocks,
+    settled: Settled,
+    blank: State,
+    /// The run's atom for each of the latest dump's.
+    pub latest_atoms: Vec<Atom>,
+}
+
+impl<K: Key> Run<K> {
+    pub fn new(spec: &Spec, options: Options, ending: Ending) -> Self {
+        let atoms = Atoms::new();
+        let program = Program::new(spec, atoms.universe());
+        let owed = |&(_, node): &(_, NodeId)| {
+            Term::Owed(Obligation { node, step: 0, values: Values::new(), since: Remark(None) })
+        };
+        // The predicates that stand for past operators read tables, which would mean nothing to the user.
+        let opaque = program.exprs.recollections.keys().copied().collect();
+        Self {
+            checker: Checker::new(program.spec.clone(), options).with_opaque(opaque),
+            terms: program.properties.iter().map(owed).collect(),
+            blank: State::empty(spec, atoms.universe().clone(), Integers::Exact),
+            store: Store::new(&program),
+            clocks: Clocks::new(program.clocks.len()),
+            slack: Slack { awake: 3, nodes: 1 << 12, ids: 1 << 12 },
+            program,
+            ending,
+            atoms,
+            frames: Frames::default(),
+            sleepers: Sleepers::default(),
+            settled: Settled::default(),
+            statics: Statics::new(spec),
+            latest_atoms: Vec::new(),
+        }
+    }
+
+    /// A dump's state in the run's numbering, ready to be pushed.
+    pub fn frame(
+        &mut self,
+        name: &str,
+        state: &State,
+        key: impl Fn(Atom) -> K,
+        unknown: &[Unknown],
+    ) -> Frame {
+        let mut admission = self.atoms.admit(&state.universe, key, self.frames.len(), &mut self.store.ids);
+        departures::split(&mut self.terms, &admission.splits);
+        let mut state = self.atoms.translate(state, &admission.atoms);
+        let unknown = unknown.iter().cloned().chain(Unknown::of_open_parts(&self.program.spec, &state));
+        let unknown = unknown
+            .map(|Unknown { part, reason }| Unknown { part, reason: format!("at {name}, {reason}") })
+            .collect();
+        state.open.clear();
+        if self.program.reads_strings {
+            admission.newcomers.extend(self.frames.note_strings(&state.strings));
+        }
+        self.latest_atoms = admission.atoms;
+        let arrived = Relation::from_cells(1, admission.newcomers);
+        Frame { name: name.into(), state, unknown, arrived, entries: Vec::new() }
+    }
+
+    /// As [`Self::frame`], for a state that is in the run's numbering and has the atoms of the latest dump.
+    pub fn frame_alike(&mut self, name: &str, state: State) -> Frame {
+        self.atoms.see_again(&self.latest_atoms, self.frames.len());
+        let arrived = match self.program.reads_strings {
+            true => Relation::from_cells(1, self.frames.note_strings(&state.strings)),
+            false => self.blank.strings.clone(),
+        };
+        Frame { name: name.into(), state, unknown: Vec::new(), arrived, entries: Vec::new() }
+    }
+
+    pub fn push(&mut self, frame: Frame) -> Step {
+        let changes = self.frames.last().map(|before| self.statics.check(&self.program.spec, before, &frame));
+        let deadline = self.checker.deadline();
+        self.record(frame, deadline);
+        self.stir(deadline);
+        let mut step = self.advance(false, deadline);
+        if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
+            step.findings.violations.splice(..0, changes);
+        }
+        self.renumber(&mut step.findings);
+        self.put_to_sleep();
+        self.forget();
+        step
+    }
+
+    /// What fails at such a step is reported with the next dump, or at the end.
+    pub fn skip(&mut self, name: &str) {
+        let sigs = (0..self.blank.sigs.len() as u32).map(|sig| Part::Sig(embee_spec::SigId(sig)));
+        let fields = (0..self.blank.fields.len() as u32).map(|field| Part::Field(embee_spec::FieldId(field)));
+        let unknown = |part| Unknown { part, reason: format!("{name} could not be read") };
+        let (state, arrived, unknown) =
+            (self.blank.clone(), Relation::empty(1), sigs.chain(fields).map(unknown).collect());
+        self.rouse();
+        self.record(
+            Frame { name: name.into(), state, unknown, arrived, entries: Vec::new() },
+            self.checker.deadline(),
+        );
+    }
+
+    /// Adds a step, with its entry in each table.
+    pub fn record(&mut self, frame: Frame, deadline: Deadline) {
+        self.frames.push(frame, self.program.tables.len());
+        for &table in &self.program.table_order {
+            let view = OnceCell::new();
+            let entry =
+                Oracle::new(&self.program, &self.checker, &self.frames, &mut self.store, &view, deadline)
+                    .next_entry(table);
+            self.frames.record_entry(table, entry);
+        }
+    }
+
+    /// Reads the clocks, and wakes the obligations that the newest step may change.
+    fn stir(&mut self, deadline: Deadline) {
+        if self.sleepers.count() == 0 && self.program.clocks.is_empty() {
+            return;
+        }
+        let view = OnceCell::new();
+        let mut oracle =
+            Oracle::new(&self.program, &self.checker, &self.frames, &mut self.store, &view, deadline);
+        // In a loop, time does go back.
+        if !matches!(self.ending, Ending::Loop(_)) {
+            self.clocks.read(&mut oracle);
+        }
+        let stirred = self.sleepers.stirred(&mut oracle, &self.clocks.running, self.atoms.universe());
+        drop(oracle);
+        self.wake(stirred, self.frames.len() - 1);
+    }
+
+    /// Wakes every obligation, for the step that comes next.
+    pub fn rouse(&mut self) {
+        let sleepers = self.sleepers.rouse();
+        self.wake(sleepers, self.frames.len());
+    }
+
+    fn wake(&mut self, sleepers: Vec<Sleeper>, step: usize) {
+        if sleepers.is_empty() {
+            return;
+        }
+        let (mut woken, mut splits) = (vec![Vec::new(); self.terms.len()], Vec::new());
+        for sleeper in sleepers {
+            let conjuncts = &mut woken[sleeper.property];
+            conjuncts.push(
+                sleeper.awake(step, |id| self.atoms.summon(id, step, &mut self.store.ids, &mut splits)),
+            );
+        }
+        departures::split(&mut self.terms, &splits);
+        for (term, woken) in self.terms.iter_mut().zip(woken).filter(|(_, woken)| !woken.is_empty()) {
+            // Of two equal obligations the first stays, and the sleeper is the older.
+            *term = Term::join(true, woken.into_iter().chain([std::mem::replace(term, Term::True)]));
+        }
+    }
+
+    fn put_to_sleep(&mut self) {
+        let (program, universe, next) = (&self.program, self.atoms.universe(), self.frames.len());
+        for (property, term) in self.terms.iter_mut().enumerate() {
+            let Term::Junction { all: true, parts } = term else { continue };
+            if parts.len() <= self.slack.awake {
+                continue;
+            }
+            let mut awake = Vec::new();
+            for conjunct in parts.drain(..) {
+                let mut has_doubles = false;
+                conjunct.for_each_atom(|atom| has_doubles |= self.atoms.double_count(atom) > 0);
+                if !has_doubles && self.sleepers.admits(&conjunct, program, next, universe) {
+                    self.sleepers.add(property, conjunct, program, &mut self.store, universe);
+                } else {
+                    awake.push(conjunct);
+                }
+            }
+            *term = Term::join(true, awake);
+        }
+    }
+
+    /// Takes every property as far as the frames allow.
+    pub fn advance(&mut self, is_over: bool, deadline: Deadline) -> Step {
+        let view = OnceCell::new();
+        let oracle =
+            Oracle::new(&self.program, &self.checker, &self.frames, &mut self.store, &view, deadline);
+        let mut progress = Progress::new(oracle, &mut self.settled, &self.clocks.running, is_over);
+        let mut findings = Findings::default();
+        for (term, (constraint, _)) in self.terms.iter_mut().zip(&self.program.properties) {
+            if term.truth().is_none() {
+                *term = progress.advance(std::mem::replace(term, Term::True));
+                if let Term::False(Remark(broken)) = term {
+                    findings.violations.push(violation::describe(&mut progress, constraint, broken.as_ref()));
+                }
+            }
+        }
+        Step { findings, operations: progress.operations }
+    }
+
+    fn forget(&mut self) {
+        let newest = self.frames.len() - 1;
+        // The loop is gone through again at the end.
+        let is_in_loop = matches!(self.ending, Ending::Loop(start) if start <= newest);
+        if let Some(oldest) =
+            self.program.memory.and_then(|memory| newest.checked_sub(memory)).filter(|_| !is_in_loop)
+        {
+            self.frames.forget_before(oldest);
+            if self.atoms.last_seen().any(|(_, seen)| seen + 1 == oldest) {
+                departures::retire(
+                    &mut self.atoms,
+                    &mut self.store.ids,
+                    &self.program,
+                    &mut self.terms,
+                    oldest,
+                );
+            }
+        }
+        let Store { diagrams, ids, .. } = &mut self.store;
+        let has_many_ids = ids.is_crowded(self.slack.ids + diagrams.node_count() / 4);
+        if has_many_ids || diagrams.is_crowded(self.slack.nodes + self.frames.kept()) {
+            diagrams.collect(self.frames.diagrams().chain(self.sleepers.diagrams()));
+        }
+        if has_many_ids {
+            let kept = diagrams.ids_that_matter(ids.end());
+            ids.release(&kept);
+            self.atoms.forget_ghosts(&kept);
+        }
+    }
+
+    /// Gives the atoms in explanations the numbers that the latest dump has for them.
+    pub fn renumber(&self, findings: &mut Findings) {
+        let own = |value: Value| {
+            Some(Value::atom(self.latest_atoms.iter().position(|&atom| Value::atom(atom) == value)? as Atom))
+        };
+        findings.violations.iter_mut().for_each(|violation| violation.explanation.renumber(own));
+    }
+}
