@@ -83,8 +83,13 @@ impl Coverage {
         Self { engines: checker.engines.for_spec(Arc::new(finder.spec)), probes: finder.probes, ranged_facts }
     }
 
+    /// Whether no further state could add anything.
+    pub fn is_complete(&self) -> bool {
+        self.probes.iter().all(Probe::is_reached)
+    }
+
     pub fn observe(&self, checker: &Checker, observation: &Observation) {
-        if self.probes.iter().all(Probe::is_reached) {
+        if self.is_complete() {
             return;
         }
         let trace = &observation.trace;

@@ -1,6 +1,6 @@
 //! What values stand for: atoms' names, strings, and the numbers and instants that no word holds.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
@@ -86,17 +86,29 @@ impl Universe {
     pub fn string(&self, text: &str) -> Value {
         let known = self.strings.as_ref().and_then(|strings| strings.find(text));
         Value::text(
-            known.unwrap_or_else(|| {
-                self.first_later_string() + lock(&self.later_strings).intern(text.to_owned())
-            }),
+            known.unwrap_or_else(|| self.first_later_string() + lock(&self.later_strings).intern(text)),
         )
+    }
+
+    /// How many strings have been added since it was made, and not released.
+    pub fn added_strings(&self) -> usize {
+        lock(&self.later_strings).indices.len()
+    }
+
+    /// Frees the added strings that are not to be kept. Their values may then come to stand for others.
+    pub fn release_strings(&self, is_kept: impl Fn(Value) -> bool) {
+        let first = self.first_later_string();
+        let Interner { items, indices, free } = &mut *lock(&self.later_strings);
+        for (_, index) in indices.extract_if(|_, &mut index| !is_kept(Value::text(first + index))) {
+            items[index as usize] = String::new();
+            free.push(index);
+        }
+        self.patterns.write().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     pub fn integer(&self, number: &BigInt) -> Value {
         let small = number.to_i64().and_then(Value::small);
-        small.unwrap_or_else(|| {
-            Value::in_table(Table::Integers, lock(&self.big_integers).intern(number.clone()))
-        })
+        small.unwrap_or_else(|| Value::in_table(Table::Integers, lock(&self.big_integers).intern(number)))
     }
 
     /// A whole decimal is the same value as that integer.
@@ -106,16 +118,15 @@ impl Universe {
         }
         let inline =
             || Value::from_digits(number.digits()?.try_into().ok()?, number.places().try_into().ok()?);
-        inline().unwrap_or_else(|| {
-            Value::in_table(Table::Fractions, lock(&self.long_fractions).intern(number.clone()))
-        })
+        inline()
+            .unwrap_or_else(|| Value::in_table(Table::Fractions, lock(&self.long_fractions).intern(number)))
     }
 
     #[inline]
     pub fn instant(&self, instant: Instant) -> Value {
         let table = if instant.has_zone { Table::ZonedInstants } else { Table::ZonelessInstants };
         Value::from_instant(instant)
-            .unwrap_or_else(|| Value::in_table(table, lock(&self.far_instants).intern(instant)))
+            .unwrap_or_else(|| Value::in_table(table, lock(&self.far_instants).intern(&instant)))
     }
 
     pub fn literal(&self, literal: &Literal) -> Value {
@@ -223,19 +234,29 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 struct Interner<T> {
     items: Vec<T>,
     indices: HashMap<T, u32>,
+    free: Vec<u32>,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), indices: HashMap::default() }
+        Self { items: Vec::new(), indices: HashMap::default(), free: Vec::new() }
     }
 }
 
-impl<T: Clone + Eq + Hash> Interner<T> {
-    fn intern(&mut self, item: T) -> u32 {
-        *self.indices.entry(item).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            self.items.len() as u32 - 1
-        })
+impl<T: Eq + Hash> Interner<T> {
+    fn intern<Q: ToOwned<Owned = T> + Eq + Hash + ?Sized>(&mut self, item: &Q) -> u32
+    where
+        T: Borrow<Q>,
+    {
+        if let Some(&index) = self.indices.get(item) {
+            return index;
+        }
+        let index = self.free.pop().unwrap_or(self.items.len() as u32);
+        match self.items.get_mut(index as usize) {
+            Some(unused) => *unused = item.to_owned(),
+            None => self.items.push(item.to_owned()),
+        }
+        self.indices.insert(item.to_owned(), index);
+        index
     }
 }

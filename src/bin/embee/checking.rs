@@ -52,6 +52,10 @@ pub struct CheckingOptions {
     #[arg(long, conflicts_with = "loop_start")]
     complete: bool,
 
+    /// The run is over, and nothing follows its last dump: what is still owed is violated
+    #[arg(long, conflicts_with_all = ["complete", "loop_start"])]
+    ended: bool,
+
     /// After its last dump the run returns to dump K, counting from 0, for ever
     #[arg(long = "loop", value_name = "K")]
     loop_start: Option<usize>,
@@ -124,6 +128,8 @@ impl CheckingOptions {
             is_live: matches!(self.format, FormatName::Text),
             ending: self.loop_start.map(Ending::Loop).unwrap_or(if self.complete {
                 Ending::Complete
+            } else if self.ended {
+                Ending::Cut
             } else {
                 Ending::Open
             }),

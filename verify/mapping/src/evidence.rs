@@ -96,7 +96,7 @@ impl Evidence {
     }
 
     /// Whether a name that the part reads was asked for, and was in no state.
-    pub(crate) fn has_failed(&self, part: Part) -> bool {
+    pub fn has_failed(&self, part: Part) -> bool {
         self.lock().lookups.iter().any(|(site, lack)| site.part == Some(part) && lack.is_some())
     }
 

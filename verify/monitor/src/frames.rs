@@ -33,6 +33,11 @@ impl Frame {
     }
 }
 
+pub fn strings_of(state: &State) -> impl Iterator<Item = Value> {
+    let relations = state.sigs.iter().chain(&state.fields).chain([&state.strings]);
+    relations.flat_map(Relation::cells).filter(|value| value.is_string())
+}
+
 #[derive(Default)]
 pub struct Frames {
     kept: VecDeque<Frame>,
@@ -96,6 +101,10 @@ impl Frames {
 
     pub fn diagrams(&self) -> impl Iterator<Item = Diagram> {
         self.kept.iter().flat_map(|frame| frame.entries.iter().flatten().copied())
+    }
+
+    pub fn strings_in_use(&self) -> impl Iterator<Item = Value> {
+        self.kept.iter().flat_map(|frame| strings_of(&frame.state))
     }
 
     pub fn forget_before(&mut self, step: usize) {

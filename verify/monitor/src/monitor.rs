@@ -5,7 +5,7 @@ use embee_mapping::{Mapped, RunKey};
 use embee_spec::{FieldId, Spec};
 use embee_state::{Atom, Layout, Relation, State, Universe, Value};
 
-use crate::frames::Frame;
+use crate::frames::{Frame, strings_of};
 use crate::run::Run;
 use crate::{Conclusion, Ending, Step};
 
@@ -53,9 +53,14 @@ impl Monitor {
         self.0.atoms.universe()
     }
 
+    pub fn latest_state(&self) -> Option<&State> {
+        self.0.frames.last().map(|frame| &frame.state)
+    }
+
     /// The latest step, if all of it is known.
-    pub fn mould(&self) -> Option<Mould> {
+    pub fn mould(&mut self) -> Option<Mould> {
         let latest = self.0.frames.last().filter(|frame| frame.unknown.is_empty())?;
+        self.0.pinned.extend(strings_of(&latest.state));
         Some(Mould { state: latest.state.clone(), atoms: self.0.latest_atoms.clone() })
     }
 

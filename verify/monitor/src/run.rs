@@ -12,6 +12,7 @@ use std::cell::OnceCell;
 use embee_engine::{Checker, Findings, Options};
 use embee_spec::Spec;
 use embee_state::{Atom, Deadline, Integers, Part, Relation, State, Unknown, Value};
+use foldhash::HashSet;
 
 use crate::atoms::{Atoms, Key};
 use crate::clocks::Clocks;
@@ -31,6 +32,7 @@ pub struct Slack {
     pub awake: usize,
     pub nodes: usize,
     pub ids: usize,
+    pub strings: usize,
 }
 
 pub struct Run<K> {
@@ -46,6 +48,10 @@ pub struct Run<K> {
     pub sleepers: Sleepers,
     pub statics: Statics,
     pub clocks: Clocks,
+    /// The strings that must keep their values: the literals, and those that callers hold.
+    pub pinned: HashSet<Value>,
+    /// How many strings and other values were in use when strings were last freed.
+    values_in_use: usize,
     settled: Settled,
     blank: State,
     /// The run's atom for each of the latest dump's.
@@ -65,9 +71,11 @@ impl<K: Key> Run<K> {
             checker: Checker::new(program.spec.clone(), options).with_opaque(opaque),
             terms: program.properties.iter().map(owed).collect(),
             blank: State::empty(spec, atoms.universe().clone(), Integers::Exact),
+            pinned: program.spec.expr_ids().map(|expr| program.exprs[expr].value).collect(),
+            values_in_use: 0,
             store: Store::new(&program),
             clocks: Clocks::new(program.clocks.len()),
-            slack: Slack { awake: 3, nodes: 1 << 12, ids: 1 << 12 },
+            slack: Slack { awake: 3, nodes: 1 << 12, ids: 1 << 12, strings: 1 << 12 },
             program,
             ending,
             atoms,
@@ -262,6 +270,21 @@ impl<K: Key> Run<K> {
             ids.release(&kept);
             self.atoms.forget_ghosts(&kept);
         }
+        if self.program.memory.is_some() && !self.program.reads_strings && !is_in_loop {
+            self.forget_strings();
+        }
+    }
+
+    fn forget_strings(&mut self) {
+        let universe = self.atoms.universe();
+        if universe.added_strings() < 2 * self.values_in_use + self.slack.strings {
+            return;
+        }
+        let mut in_use = self.pinned.clone();
+        in_use.extend(self.store.ids.values().chain(self.frames.strings_in_use()));
+        self.terms.iter().for_each(|term| term.for_each_obligation(|it| in_use.extend(&it.values)));
+        universe.release_strings(|text| in_use.contains(&text));
+        self.values_in_use = in_use.len();
     }
 
     /// Gives the atoms in explanations the numbers that the latest dump has for them.

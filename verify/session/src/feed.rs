@@ -7,7 +7,7 @@ use std::thread;
 
 use embee_heap::Input;
 
-const MAX_WAITING: usize = 256;
+const MAX_WAITING: usize = 1024;
 /// A dump this large uses every core by itself, and two of them would double the memory.
 const MAX_WAITING_BYTES: u64 = 8 << 20;
 

@@ -4,6 +4,7 @@
 //! in their order. Memory does not grow with their number.
 
 mod hits;
+mod lines;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -39,6 +40,7 @@ pub struct Session<'a> {
     pairs: Pairs<'a>,
     last_conforming: LastConforming,
     latest: Option<Latest>,
+    lines: lines::Lines,
     /// The specification or the run was refused, so there is nothing more to say.
     is_refused: bool,
     /// Some input was a program's state, and not an Alloy instance.
@@ -128,6 +130,7 @@ impl<'a> Session<'a> {
             pairs: Pairs::new(verifier.spec()),
             last_conforming: LastConforming::default(),
             latest: None,
+            lines: lines::Lines::default(),
             is_refused: false,
             has_program_state: false,
             started: Instant::now(),
@@ -138,6 +141,13 @@ impl<'a> Session<'a> {
     /// Adds outcomes in the order of their dumps. Breaks when no further dump should be checked.
     pub fn check(&mut self, inputs: Vec<Input>, outcomes: &mut Vec<DumpOutcome>) -> ControlFlow<()> {
         let sources: Vec<_> = inputs.into_iter().filter_map(|input| self.source_of(input)).collect();
+        if self.expects_lines(sources.first()) {
+            let first = self.summary.dumps_listed;
+            self.summary.dumps_listed += sources.len();
+            return (first..)
+                .zip(sources)
+                .try_for_each(|(index, line)| self.check_line(index, line, outcomes));
+        }
         let shard = self.verifier.settings.shard;
         let is_ours =
             |&(index, _): &(usize, _)| shard.is_none_or(|shard| index % shard.count + 1 == shard.index);
@@ -210,6 +220,7 @@ impl<'a> Session<'a> {
                 (*outcome, None)
             }
         };
+        self.lines.note_heap();
         let started = Instant::now();
         self.apply_baseline(&mut outcome.findings);
         match loaded.as_ref().map(|loaded| (loaded, &loaded.mapped)) {
@@ -310,10 +321,20 @@ impl<'a> Session<'a> {
 
     /// A field that no dump has had is empty, which breaks `one`. If it stays so, the name is the fault.
     fn may_rest_on_a_misspelling(&self, outcome: &DumpOutcome) -> bool {
-        outcome.verdict() == Verdict::Violation && !self.states.findings(Extent::Part).0.is_empty()
+        // In a log many a member first turns up late, and a violation that reads none of them need not wait.
+        let (spec, evidence) = (self.verifier.spec(), &self.states.evidence);
+        let reads_a_lacking_field = |violation: &embee_engine::Violation| {
+            let broken = spec.constraints.iter().filter(|constraint| constraint.name == violation.constraint);
+            let mut fields = broken.flat_map(|constraint| spec.reads(constraint.formula).fields);
+            fields.any(|field| evidence.has_failed(embee_state::Part::Field(field)))
+        };
+        outcome.verdict() == Verdict::Violation
+            && (self.runs.is_none() || outcome.findings.violations.iter().any(reads_a_lacking_field))
+            && !self.states.findings(Extent::Part).0.is_empty()
     }
 
     fn end_runs(&mut self, ending: Option<Ending>) {
+        self.read_latest_line();
         let Some(runs) = self.runs.as_mut().filter(|_| !self.is_refused) else { return };
         let last_dump = self.latest.as_ref().and_then(|latest| latest.loaded.as_ref()?.mapped.as_ref());
         let conclusion = match runs.finish(ending, last_dump) {

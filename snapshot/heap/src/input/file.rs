@@ -1,5 +1,6 @@
 //! The documents of one file or stream.
 
+use std::fmt::Write;
 use std::fs::File;
 use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,9 @@ use super::source::{Payload, Source};
 use crate::data::{BLOCK, Data};
 use crate::error::{Fault, Scanned};
 use crate::{Limits, Place};
+
+/// Room for a line number after a file's name.
+const PLACE_BYTES: usize = 10;
 
 pub(super) struct Origin {
     pub name: String,
@@ -162,7 +166,8 @@ impl Documents {
     /// The next document, and whether to ask again.
     pub fn next(&mut self) -> (Option<Source>, bool) {
         let Origin { name, path, limits, .. } = &self.origin;
-        let source = |payload| Source::new(name.clone(), path.clone(), payload, *limits);
+        let with_room = || String::with_capacity(name.len() + PLACE_BYTES) + name;
+        let source = |payload| Source::new(with_room(), path.clone(), payload, *limits);
         let frame = self.frames.has_more().and_then(|more| more.then(|| self.frames.next(false)).transpose());
         let frame = match frame {
             Ok(Some(frame)) => frame,
@@ -180,11 +185,11 @@ impl Documents {
         }
         let mut source = source(frame.bytes.map_or(Payload::InFile(frame.range), Payload::Bytes));
         source.origin = frame.place;
-        match frame.place {
-            _ if is_alone => {}
-            Place { line, column: 1 } => source.name += &format!(":{line}"),
-            Place { line, column } => source.name += &format!(":{line}:{column}"),
-        }
+        let _a_string_takes_any_text = match frame.place {
+            _ if is_alone => Ok(()),
+            Place { line, column: 1 } => write!(source.name, ":{line}"),
+            Place { line, column } => write!(source.name, ":{line}:{column}"),
+        };
         (Some(source), true)
     }
 }

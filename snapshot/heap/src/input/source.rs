@@ -66,6 +66,15 @@ impl Source {
         self.path.as_deref()
     }
 
+    /// The text of the document, if it is in memory and needs no decoding.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        if let Payload::Bytes(bytes) = &self.payload { Some(bytes) } else { None }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     /// In bytes, as a measure of the work of loading it.
     pub fn size(&self) -> u64 {
         match &self.payload {

@@ -32,7 +32,7 @@ pub struct Args {
     shard: Option<Shard>,
 
     /// Check one state that has the objects of all the inputs, such as all the lines of a JSON Lines file
-    #[arg(long, conflicts_with_all = ["shard", "complete", "loop_start"])]
+    #[arg(long, conflicts_with_all = ["shard", "complete", "ended", "loop_start"])]
     together: bool,
 }
 

@@ -50,6 +50,10 @@ impl Ids {
         self.values[id as usize]
     }
 
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.ids.keys().copied()
+    }
+
     /// Passes the atom's id, if it has one, to a ghost.
     pub fn vacate(&mut self, atom: Atom) -> Option<Id> {
         let id = self.ids.remove(&Value::atom(atom))?;

@@ -3,6 +3,7 @@
 //! The monitor takes whatever it is given for the next step. This module sees to it that this is so, and
 //! refuses a run in which a property could not be tested as it is written.
 
+mod forms;
 mod receivers;
 mod rules;
 mod sequence;
@@ -10,12 +11,13 @@ mod sequence;
 use std::sync::Arc;
 
 use embee_engine::Findings;
-use embee_heap::{Event, Process};
+use embee_heap::{Event, Process, Source};
 use embee_mapping::{Identity, Mapped};
 use embee_monitor::{Conclusion, Ending, Monitor, Property, Step};
 use embee_spec::{Diagnostic, Diagnostics};
-use embee_state::{Answer, Evaluator, Zones};
+use embee_state::{Answer, Evaluator, State, Zones};
 
+use self::forms::Forms;
 use self::receivers::Receivers;
 pub use self::rules::RunRules;
 use self::sequence::{Break, Sequence};
@@ -26,11 +28,14 @@ pub struct Runs<'a> {
     rules: &'a RunRules,
     sequence: Sequence,
     runs: Vec<Run>,
+    /// A step that was taken by its form, and has findings that its dump is still to describe.
+    taken: Option<Step>,
 }
 
 struct Run {
     process: Option<Process>,
     monitor: Monitor,
+    forms: Forms,
     receivers: Receivers,
     steps: usize,
     /// The latest step, in whose terms the end of the run is explained.
@@ -45,7 +50,7 @@ impl<'a> Runs<'a> {
     /// `None` if each dump is a state of its own.
     pub fn new(verifier: &'a Verifier) -> Option<Self> {
         let rules = verifier.run_rules.as_ref()?;
-        Some(Self { verifier, rules, sequence: Sequence::default(), runs: Vec::new() })
+        Some(Self { verifier, rules, sequence: Sequence::default(), runs: Vec::new(), taken: None })
     }
 
     fn position_of(&mut self, process: Option<&Process>) -> usize {
@@ -54,6 +59,7 @@ impl<'a> Runs<'a> {
             self.runs.push(Run {
                 process: process.cloned(),
                 monitor: Monitor::new(checker.spec(), settings.check.clone(), settings.ending),
+                forms: Forms::default(),
                 receivers: Receivers::default(),
                 steps: 0,
                 last: None,
@@ -98,10 +104,12 @@ impl<'a> Runs<'a> {
         verifier.refuse(run.filled_range(verifier, self.rules, &loaded))?;
         verifier.refuse(run.mixed_zones(verifier, self.rules, &loaded))?;
         let whole = loaded.mapped.as_ref().unwrap_or(mapped);
-        let mut step = match metadata.event {
-            Some(Event::End) => run.monitor.step_if_changed(name, whole),
+        let mut step = match (self.taken.take(), &metadata.event) {
+            (Some(taken), _) => taken,
+            (_, Some(Event::End)) => run.monitor.step_if_changed(name, whole),
             _ => run.monitor.step(name, whole),
         };
+        run.forms.review(&run.monitor);
         program::describe_objects(verifier.mapping(), whole, &mut step.findings.violations);
         if !Arc::ptr_eq(own, &loaded) {
             program::carry_atoms(whole, mapped, &mut step.findings.violations);
@@ -109,6 +117,45 @@ impl<'a> Runs<'a> {
         run.steps += 1;
         run.last = Some(loaded);
         Ok(step)
+    }
+
+    /// The one run of a log, if a step of it needs no check but the monitor's.
+    fn log(&mut self) -> Option<&mut Run> {
+        let [run] = &mut self.runs[..] else { return None };
+        let is_plain = run.process.is_none() && run.empty_ranges.is_empty() && self.rules.is_endless();
+        is_plain.then_some(run)
+    }
+
+    /// Takes the step of a line of a known form, and gives its operations and its scope. With `None` the line is
+    /// still to be passed to [`Self::step`], as is also the case if the monitor has found something there.
+    pub fn step_by_form(&mut self, source: &Source) -> Option<(Vec<String>, usize)> {
+        let run = self.log()?;
+        let (step, scope) = run.forms.step(source, &mut run.monitor)?;
+        if !step.findings.is_empty() {
+            self.taken = Some(step);
+            return None;
+        }
+        run.steps += 1;
+        self.sequence = Sequence::default();
+        Some((step.operations, scope))
+    }
+
+    /// For a line that conformed by itself, and was the latest step.
+    pub fn learn_form(&mut self, source: &Source, loaded: &Arc<Loaded>, scope: usize) {
+        let fixed = &self.rules.fixed_fields;
+        let run = self.log().filter(|run| run.last.as_ref().is_some_and(|last| Arc::ptr_eq(last, loaded)));
+        if let Some((run, mapped)) = run.zip(loaded.mapped.as_ref()) {
+            run.forms.learn(source, mapped, scope, fixed, &mut run.monitor);
+        }
+    }
+
+    pub fn latest_state(&mut self) -> Option<&State> {
+        self.log()?.monitor.latest_state()
+    }
+
+    /// For the dump of a step that was taken by its form.
+    pub fn replace_last(&mut self, loaded: &Arc<Loaded>) {
+        self.log().into_iter().for_each(|run| run.last = Some(Arc::clone(loaded)));
     }
 
     fn out_of_sequence(&self, fault: Break) -> Option<Diagnostic> {
