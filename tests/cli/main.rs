@@ -9,6 +9,7 @@ mod diff;
 mod docs;
 mod editors;
 mod eval;
+mod events;
 mod explanations;
 mod faults;
 mod generate;

@@ -34,7 +34,8 @@ pub fn explain(
     let (program, checker) = (oracle.program, oracle.checker);
     let mut descent = Descent { oracle, step, scope: scope.to_vec(), circumstances: Vec::new() };
     let mut fault = (formula, false);
-    while program.exprs[fault.0].needs_oracle || fault.1 {
+    let is_lifted = |formula: ExprId| program.lifted_spans.contains(&program.spec[formula].span);
+    while (program.exprs[fault.0].needs_oracle || fault.1) && !is_lifted(fault.0) {
         let Some(cause) = descent.cause(fault) else { break };
         fault = cause;
     }

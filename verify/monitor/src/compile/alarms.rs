@@ -8,7 +8,7 @@
 use embee_spec::{ArithmeticOp, BinaryOp, Builtin, Comparison, ExprId, ExprKind, Kind, Multiplicity};
 use embee_spec::{Spec, VarId, with_stack};
 
-use super::shapes::conjunction;
+use super::shapes::{conjunction, needed_parts};
 use super::{Compiler, NodeId, NodeKind, Scan};
 
 pub enum Alarm {
@@ -139,15 +139,8 @@ impl Compiler {
 
     fn expiry(&mut self, goal: NodeId, clocks: &mut Vec<ExprId>) -> Option<Expiry> {
         let goal = &self.nodes[goal.0 as usize];
-        let mut needed = vec![(goal.formula, goal.truth)];
-        while let Some((formula, truth)) = needed.pop() {
-            let spec = &self.window.spec;
-            if let Some((parts, whole)) = conjunction(&spec[formula].kind) {
-                let is_needed = truth == whole || parts.len() == 1;
-                let parts = parts.into_iter().filter(|_| is_needed);
-                needed.extend(parts.map(|(part, wanted)| (part, wanted == (truth == whole))));
-                continue;
-            }
+        let spec = &self.window.spec;
+        for (formula, truth) in needed_parts(spec, goal.formula, goal.truth) {
             let parts = spec.reachable([formula]);
             let Some(&clock) = parts.iter().find(|&&part| is_clock(spec, part)) else { continue };
             let is_this = |expr: ExprId| is_clock(spec, expr) && spec.reads(expr) == spec.reads(clock);
@@ -178,7 +171,7 @@ fn is_clock(spec: &Spec, expr: ExprId) -> bool {
 
 /// 1 if the expression never falls as its operand `moving` grows, -1 if it never rises, and 0 if it does not
 /// depend on it. False counts as less than true.
-fn slope(spec: &Spec, expr: ExprId, moving: &dyn Fn(ExprId) -> bool) -> Option<i8> {
+pub(super) fn slope(spec: &Spec, expr: ExprId, moving: &dyn Fn(ExprId) -> bool) -> Option<i8> {
     if moving(expr) {
         return Some(1);
     }

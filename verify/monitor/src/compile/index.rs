@@ -196,7 +196,7 @@ fn ranges(window: &mut Window) -> HashMap<Decl, Range> {
         let range = if let Some(age) = copy.or((kind == ExprKind::Constant(Constant::String)).then_some(0)) {
             let table = *tables.entry(decl.var).or_insert_with(|| {
                 let goal = (window.is_in(decl.var, Source::OwnStrings, 0, span), true);
-                window.tables.push(Table { vars: vec![decl.var], meanwhile: None, goal, age: 0 });
+                window.tables.push(Table { vars: vec![decl.var], meanwhile: None, goal, age: 0, best: None });
                 window.tables.len() - 1
             });
             Range::Strings { table, age }

@@ -7,6 +7,7 @@ mod alarms;
 mod bounds;
 mod index;
 mod invariants;
+mod lifting;
 mod nodes;
 mod operations;
 mod reach;
@@ -135,6 +136,8 @@ pub struct Program {
     pub past_depth: usize,
     /// Whether some property can see the set `String`.
     pub reads_strings: bool,
+    /// The places of the past operators that were rewritten, and whose parts are no longer the user's.
+    pub lifted_spans: Vec<Span>,
 }
 
 impl Index<NodeId> for Program {
@@ -157,6 +160,7 @@ struct Compiler {
     window: Window,
     /// The nodes that stand for calls of predicates.
     calls: HashMap<ExprId, Vec<ExprId>>,
+    lifted_spans: Vec<Span>,
     nodes: Vec<Node>,
     compiled: HashMap<(ExprId, bool, nodes::Place), NodeId>,
     queries: Vec<Query>,
@@ -175,11 +179,13 @@ impl Program {
         let mut compiler = Compiler {
             window: Window::new(spec, inliner.spec),
             calls: inliner.calls,
+            lifted_spans: Vec::new(),
             nodes: Vec::new(),
             compiled: HashMap::default(),
             queries: Vec::new(),
             query_of: HashMap::default(),
         };
+        let formulas: Vec<_> = formulas.into_iter().map(|it| compiler.lifted(it, &mut HashMap::default())).collect();
         let past_depth =
             formulas.iter().map(|&formula| compiler.window.reach(formula).past_depth).max().unwrap_or(0);
         let roots = constraints.into_iter().zip(formulas);
@@ -194,7 +200,7 @@ impl Program {
         let ages = compiler.window.added.iter().map(|&(_, _, age)| age).chain(exprs.entry_ages());
         let width = ages.max().unwrap_or(0).max(1);
         let memory = lag(&compiler.nodes).map(|lag| lag + width);
-        let Compiler { window: Window { spec, added, tables, .. }, nodes, queries, .. } = compiler;
+        let Compiler { window: Window { spec, added, tables, .. }, nodes, queries, lifted_spans, .. } = compiler;
         Self {
             spec: Arc::new(spec),
             added,
@@ -209,6 +215,7 @@ impl Program {
             width,
             past_depth,
             reads_strings,
+            lifted_spans,
         }
     }
 

@@ -56,6 +56,17 @@ pub fn conjunction(kind: &ExprKind) -> Option<(Vec<(ExprId, bool)>, bool)> {
     }
 }
 
+/// The smallest parts that together are what it takes for a formula to have this truth, each with its own.
+pub fn needed_parts(spec: &Spec, formula: ExprId, truth: bool) -> Vec<(ExprId, bool)> {
+    match conjunction(&spec[formula].kind) {
+        Some((parts, whole)) if truth == whole || parts.len() == 1 => {
+            let within = |(part, wanted)| with_stack(|| needed_parts(spec, part, wanted == (truth == whole)));
+            parts.into_iter().flat_map(within).collect()
+        }
+        _ => vec![(formula, truth)],
+    }
+}
+
 /// Whether it is one of the sets that are too large to go through.
 pub fn is_endless(kind: &ExprKind) -> bool {
     matches!(
@@ -159,7 +170,7 @@ impl Shapes<'_> {
     }
 
     /// The open variables that have finitely many values where the formula is `truth`.
-    fn limits(&self, formula: ExprId, truth: bool, open: &[VarId]) -> Vec<VarId> {
+    pub fn limits(&self, formula: ExprId, truth: bool, open: &[VarId]) -> Vec<VarId> {
         let limits = |part: ExprId, truth: bool| with_stack(|| self.limits(part, truth, open));
         let kind = &self.spec[formula].kind;
         if let Some((parts, whole)) = conjunction(kind) {

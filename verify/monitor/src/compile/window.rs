@@ -4,6 +4,8 @@
 //! fields stand for the newest step; each older one that is read gets copies of them. So `n' > n`, read one
 //! step late, is `n > 1/n`. An operator that looks back without bound becomes a call that reads its table.
 
+use std::cmp::Ordering;
+
 use embee_spec::{
     BinaryOp, Constant, Decl, Expr, ExprId, ExprKind, FieldId, Func, FuncId, Kind, Multiplicity, Param,
     with_stack,
@@ -42,6 +44,8 @@ pub struct Table {
     pub goal: (ExprId, bool),
     /// An entry is of the step of this age, at which the operands have just become readable.
     pub age: usize,
+    /// A variable of which only the greatest value, or the least, matters for each binding of the others.
+    pub best: Option<(VarId, Ordering)>,
 }
 
 pub struct Window {
@@ -56,6 +60,8 @@ pub struct Window {
     pub unreadable: Vec<FuncId>,
     /// The earlier variables are those of the formulas as written, which are never evaluated here.
     pub first_var: VarId,
+    /// By past operator, what is to be its table's [`Table::best`].
+    pub best_values: HashMap<ExprId, (VarId, Ordering)>,
     pub reaches: Reaches,
     table_of: HashMap<ExprId, usize>,
     aged: HashMap<(ExprId, usize), ExprId>,
@@ -73,6 +79,7 @@ impl Window {
             tables: Vec::new(),
             recollections: HashMap::default(),
             unreadable: Vec::new(),
+            best_values: HashMap::default(),
             table_of: HashMap::default(),
             aged: HashMap::default(),
             aged_funcs: HashMap::default(),
@@ -262,7 +269,7 @@ impl Window {
                 kind.children().into_iter().map(|it| (self.aged(it, ahead), truth)).collect();
             let goal = operands.pop().expect("an operator has an operand");
             self.table_of.insert(formula, self.tables.len());
-            self.tables.push(Table { vars: vars.clone(), meanwhile: operands.pop(), goal, age: ahead });
+            self.tables.push(Table { vars: vars.clone(), meanwhile: operands.pop(), goal, age: ahead, best: self.best_values.get(&formula).copied() });
         }
         let (table, age) = (self.table_of[&formula], age - ahead);
         let entry = match vars.first() {

@@ -28,6 +28,8 @@ use crate::frames::Frames;
 
 /// After this much work on a query, an engine's plan is likely to be quicker.
 const FUEL: usize = 4000;
+/// A query that takes this much is not tried again at the same step, since the engines share work among bindings.
+const HEAVY: usize = 300;
 const WORK_BETWEEN_CLOCK_READS: usize = 1 << 14;
 
 /// What lasts from one step to the next, beside the frames.
@@ -70,8 +72,8 @@ impl Halt {
 /// The engines at the newest step, and what they have said there.
 struct Engines<'a> {
     newest: Dispatch<'a>,
-    /// The expressions that were beyond the oracle, with the answers to those that have no variable.
-    asked: HashMap<ExprId, Option<Answer>>,
+    /// For the expressions that have no variable.
+    answers: HashMap<ExprId, Answer>,
 }
 
 pub struct Oracle<'a> {
@@ -87,6 +89,8 @@ pub struct Oracle<'a> {
     /// Present while the engines could take over.
     fuel: Option<usize>,
     work: usize,
+    /// The expressions that are left to the engines from now on.
+    heavy: Vec<ExprId>,
     view: &'a OnceCell<Observation>,
     engines: Option<Box<Engines<'a>>>,
     older: Option<Box<(usize, Observation)>>,
@@ -113,6 +117,7 @@ impl<'a> Oracle<'a> {
             is_direct: checker.options().engine == Engine::Planned && frames.are_known(),
             fuel: None,
             work: 0,
+            heavy: Vec::new(),
             view,
             engines: None,
             older: None,
@@ -231,11 +236,14 @@ impl<'a> Oracle<'a> {
         if self.fuel.is_some() || self.program.exprs[expr].needs_oracle {
             return own(self);
         }
-        if self.is_direct && self.engines.as_ref().is_none_or(|engines| !engines.asked.contains_key(&expr)) {
+        if self.is_direct && !self.heavy.contains(&expr) {
             self.fuel = Some(FUEL);
             let outcome = own(self);
-            self.fuel = None;
-            if !matches!(outcome, Err(Halt::Beyond)) {
+            let (left, is_beyond) = (self.fuel.take(), matches!(outcome, Err(Halt::Beyond)));
+            if is_beyond || left < Some(FUEL - HEAVY) {
+                self.heavy.push(expr);
+            }
+            if !is_beyond {
                 return outcome;
             }
         }
@@ -262,11 +270,13 @@ impl<'a> Oracle<'a> {
         }
         let engines = self.engines.get_or_insert_with(|| {
             let view = self.view.get_or_init(|| self.frames.view(self.program, self.store, step));
-            Box::new(Engines { newest: self.checker.evaluator(view, 0, deadline), asked: HashMap::default() })
+            Box::new(Engines { newest: self.checker.evaluator(view, 0, deadline), answers: HashMap::default() })
         });
-        let known = engines.asked.entry(expr).or_default();
-        let answer = known.clone().map_or_else(|| engines.newest.evaluate(expr, &bindings), Ok)?;
-        *known = bindings.is_empty().then(|| answer.clone());
+        if let Some(known) = engines.answers.get(&expr) {
+            return Ok(known.clone());
+        }
+        let answer = engines.newest.evaluate(expr, &bindings)?;
+        engines.answers.extend(bindings.is_empty().then(|| (expr, answer.clone())));
         Ok(answer)
     }
 

@@ -4,11 +4,13 @@
 //! satisfy `a`. No older step is read. For `(not close[f]) since open[f]`, the event `open 7` adds the row
 //! `f = 7`, `close 7` removes it, and any other event leaves the entry as it is.
 
+use std::cmp::Ordering;
+
 use embee_spec::{ExprId, ExprKind, VarId};
 use embee_state::Stop;
 use smallvec::SmallVec;
 
-use super::{Oracle, Outcome};
+use super::{Oracle, Outcome, Store};
 use crate::compile::Table;
 use crate::diagram::{Diagram, Id, Rank};
 
@@ -34,7 +36,7 @@ impl Oracle<'_> {
 
     /// A table's entry for the newest step. The tables inside it must have theirs.
     pub fn next_entry(&mut self, table: usize) -> Result<Diagram, Stop> {
-        let Table { meanwhile, goal, age, .. } = self.program.tables[table];
+        let Table { meanwhile, goal, age, best, ref vars } = self.program.tables[table];
         self.question(goal.0, &[], self.frames.len() - 1, |this| {
             if age > this.step {
                 return Ok(Diagram::FALSE);
@@ -43,8 +45,37 @@ impl Oracle<'_> {
             if let Some((formula, truth)) = meanwhile {
                 entry = this.without(entry, (formula, !truth))?;
             }
-            Ok(!this.without(!entry, goal)?)
+            let Some(best) = best else { return Ok(!this.without(!entry, goal)?) };
+            let new = !this.without(Diagram::TRUE, goal)?;
+            Ok(this.with_best(entry, new, vars, best))
         })
+    }
+
+    /// The union of two sets, less the rows that the new ones make useless.
+    fn with_best(&mut self, mut old: Diagram, new: Diagram, vars: &[VarId], (var, better): (VarId, Ordering)) -> Diagram {
+        let (Store { diagrams, ids, .. }, exprs) = (&mut *self.store, &self.program.exprs);
+        let universe = &self.frames.at(self.step).state.universe;
+        let mut ranks: SmallVec<[_; 4]> = vars.iter().map(|&var| exprs.rank(var)).collect();
+        ranks.sort_unstable();
+        let column = ranks.partition_point(|&rank| rank < exprs.rank(var));
+        let Some(rows) = diagrams.rows(new, &ranks, usize::MAX) else { return diagrams.or(old, new) };
+        for row in rows {
+            let mut row: Equations = ranks.iter().copied().zip(row).collect();
+            let others = row.iter().filter(|&&(rank, _)| rank != ranks[column]);
+            let rivals = others.fold(old, |set, &(rank, id)| diagrams.given(set, rank, Some(id)));
+            let mut best = row[column].1;
+            for rival in diagrams.rows(rivals, &[ranks[column]], usize::MAX).into_iter().flatten() {
+                let (own, other) = (ids.value(best), ids.value(rival[0]));
+                if own.is_comparable_with(other) {
+                    let is_beaten = universe.order(other, own) == better;
+                    row[column].1 = if is_beaten { std::mem::replace(&mut best, rival[0]) } else { rival[0] };
+                    old = diagrams.with(old, &row, false);
+                }
+            }
+            row[column].1 = best;
+            old = diagrams.with(old, &row, true);
+        }
+        old
     }
 
     /// The set without the bindings that give the formula this truth.

@@ -39,7 +39,7 @@ fn formula(rng: &mut Rng, variables: usize, depth: usize, may_look_ahead: bool) 
     let Some(depth) = depth.checked_sub(1) else {
         let [x, y] = [(); 2].map(|()| format!("v{}", rng.usize(..variables)));
         let (name, field) = (pick(rng, &["\"p\"", "\"q\""]), pick(rng, &["Root.a", "Root.b"]));
-        return match rng.u8(..16) {
+        return match rng.u8(..17) {
             0..=4 => format!("on[{name}, {x}]"),
             5..=8 => format!("both[{name}, {x}, {y}]"),
             9 => format!("({x} !in {field})"),
@@ -47,6 +47,13 @@ fn formula(rng: &mut Rng, variables: usize, depth: usize, may_look_ahead: bool) 
             11 => format!("(Root.op = {name})"),
             12 => format!("({field} = {x} and {x} > 1)"),
             13 => format!("(some s: String | Root.op != s and once (Root.op = s and {field} = {x}))"),
+            14 | 15 if may_look_ahead => {
+                let (order, op) = (pick(rng, &["<", ">=", "!="]), pick(rng, &["once", "(Root.op != \"r\") since"]));
+                match rng.bool() {
+                    true => format!("({op} (on[{name}, {y}] and Root.b {order} minus[{x}, 1]))"),
+                    false => format!("(before historically (Root.op = {name} implies {field} {order} plus[{x}, 1]))"),
+                }
+            }
             _ if may_look_ahead => format!("({field} {} plus[{x}, 1])", pick(rng, &["<", ">="])),
             _ => format!("({field}' = {x})"),
         };
@@ -174,6 +181,7 @@ fn work_and_memory_follow_the_open_requests() {
         r#"{EVENTS}
         fact Answered {{ always all x: Root.a | on["ask", x] implies eventually on["reply", x] }}
         fact Asked {{ always all x: Root.a | on["reply", x] implies before (not on["reply", x] since on["ask", x]) }}
+        fact Rising {{ always all x: Root.a | on["ask", x] implies not before once Root.a >= x }}
         fact Later {{ always all t: Root.b | always Root.b >= t }}"#
     ));
     let pair = |n: usize| {

@@ -147,7 +147,7 @@ fn what_a_dump_does_not_tell_is_undecided_and_hides_no_later_violation() {
     run.skip("a damaged dump");
     assert_eq!(feed(&mut run, 2, &states[1]).findings.violations[0].constraint, "None");
     let undecided = run.finish().unwrap().findings.undecided;
-    assert_eq!(undecided[0].reason.message, "`Open` is not known at a damaged dump");
+    assert_eq!(undecided[0].reason.message, "a damaged dump could not be read");
 }
 
 #[test]
