@@ -1,6 +1,7 @@
 //! Scope-scaling runs and their plots. Every measurement is of a process of its own.
 
 mod contestant;
+mod events;
 mod fit;
 mod large;
 mod live;
@@ -23,6 +24,8 @@ pub use series::dump as series_dump;
 use crate::race::Race;
 
 pub enum Experiment {
+    /// Event logs of these lengths. No names means all workloads.
+    Events { sizes: Vec<usize>, workloads: Vec<String> },
     /// The twelve series of the 2003 report.
     Series { max_scope: usize },
     /// No names means all workloads.
@@ -64,6 +67,7 @@ struct Analysis {
 pub fn run(experiment: &Experiment, setup: &Setup<'_>) -> Result<Results, String> {
     let mut race = Race::new(setup);
     let analysis = match experiment {
+        Experiment::Events { sizes, workloads } => return events::run(setup, sizes, workloads),
         Experiment::Series { max_scope } => series::run(&mut race, *max_scope),
         Experiment::Large { sizes, workloads } => large::run(&mut race, sizes, workloads),
         Experiment::Live { size, time } => return live::run(setup, *size, *time),

@@ -32,7 +32,12 @@ const CHECK: [&str; 3] = ["check", "s.als", "log.jsonl"];
 
 #[test]
 fn a_deadline_is_missed_at_the_first_event_past_it() {
-    log_of(&payments()).embee(&CHECK).exits(1).says("false in log.jsonl:19").says("o = 3").says("missed its deadline");
+    log_of(&payments())
+        .embee(&CHECK)
+        .exits(1)
+        .says("false in log.jsonl:19")
+        .says("o = 3")
+        .says("missed its deadline");
 }
 
 #[test]
@@ -86,7 +91,13 @@ fn a_line_of_a_known_form_gets_the_verdict_of_any_other() {
         fact Fresh { always all x: Root.n | not before once Root.n = x }
         fact Named { always (Root.name != "é" and Root.cost != 2.5 and Root.at != instant["2027-01-01T00:00:00Z"]) }
         fact Calm { always (no Urgent and Root.level = Info) }"#;
-    let usual = [("n", "0"), ("name", "\"a\""), ("cost", "1.5"), ("at", "\"2026-01-01T00:00:00Z\""), ("level", "\"info\"")];
+    let usual = [
+        ("n", "0"),
+        ("name", "\"a\""),
+        ("cost", "1.5"),
+        ("at", "\"2026-01-01T00:00:00Z\""),
+        ("level", "\"info\""),
+    ];
     let usual = [&usual[..], &[("small", "1"), ("urgent", "false"), ("other", "3")]].concat();
     let odd = [
         ("n", &["2", "2.0", "2.5", "2e0", "-0", "02", "\"2\"", "null", "99999999999999999999999", "[2]"][..]),
@@ -99,7 +110,9 @@ fn a_line_of_a_known_form_gets_the_verdict_of_any_other() {
         ("other", &["\"x\"", "1, \"n\": 1", "tru"]),
     ];
     let scratch = Scratch::with(&[("s.als", spec)]);
-    for (member, value) in odd.into_iter().flat_map(|(member, values)| values.iter().map(move |it| (member, *it))) {
+    for (member, value) in
+        odd.into_iter().flat_map(|(member, values)| values.iter().map(move |it| (member, *it)))
+    {
         let [short, long] = [0, 1].map(|padding| {
             let line = |step: usize| {
                 let members = usual.iter().map(|&(name, plain)| match name {
@@ -114,7 +127,10 @@ fn a_line_of_a_known_form_gets_the_verdict_of_any_other() {
             (ran.code, ran.stdout, ran.stderr)
         });
         assert_eq!(short, long, "{member}: {value}");
-        assert!(short.0 != 0 || member == "other" || ["null", "99999999999999999999999"].contains(&value), "{value}");
+        assert!(
+            short.0 != 0 || member == "other" || ["null", "99999999999999999999999"].contains(&value),
+            "{value}"
+        );
     }
 }
 

@@ -63,7 +63,8 @@ pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Resu
         return Err(format!("there is no workload {unknown}; there are {}", names.join(", ")));
     }
     for (name, text) in FILES {
-        std::fs::write(setup.scratch.join(name), text).map_err(|error| format!("cannot write {name}: {error}"))?;
+        std::fs::write(setup.scratch.join(name), text)
+            .map_err(|error| format!("cannot write {name}: {error}"))?;
     }
     let mut workloads = logs::WORKLOADS.to_vec();
     workloads.retain(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name));
@@ -71,12 +72,16 @@ pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Resu
     for &(workload, make) in &workloads {
         for &size in sizes {
             (setup.progress)(&format!("{workload} at {size}"), workloads.len() * sizes.len());
-            let events = write_log(setup, size, make).map_err(|error| format!("cannot write {LOG}: {error}"))?;
+            let events =
+                write_log(setup, size, make).map_err(|error| format!("cannot write {LOG}: {error}"))?;
             let (spec, blame) = (format!("{workload}.als"), format!("is false in {LOG}:{events}\n"));
-            let embee = time(setup, Command::new(&setup.embee).args(["check", &spec, LOG]), |out| out.contains(&blame));
-            let script = time(setup, Command::new("python3").args(["-B", "by_hand.py", workload, LOG]), |out| {
-                out.trim() == events.to_string()
+            let embee = time(setup, Command::new(&setup.embee).args(["check", &spec, LOG]), |out| {
+                out.contains(&blame)
             });
+            let script =
+                time(setup, Command::new("python3").args(["-B", "by_hand.py", workload, LOG]), |out| {
+                    out.trim() == events.to_string()
+                });
             rows.push(Row { workload, events, embee, script });
         }
     }
@@ -108,12 +113,18 @@ fn time(setup: &Setup<'_>, command: &mut Command, is_right: impl Fn(&str) -> boo
 
 fn report(rows: &[Row]) -> String {
     let cells = |row: &Row| {
-        let timings = [row.embee, row.script].into_iter().flat_map(|it| [it.map(|it| it.seconds), it.map(|it| it.peak_mb)]);
+        let timings = [row.embee, row.script]
+            .into_iter()
+            .flat_map(|it| [it.map(|it| it.seconds), it.map(|it| it.peak_mb)]);
         let name = format!("{}{}", row.workload, if row.is_wrong() { " (wrong answer)" } else { "" });
         [name, row.events.to_string()].into_iter().chain(timings.chain([row.ratio()]).map(figure)).collect()
     };
     let headings = ["Workload", "Events", "Embee s", "Embee MB", "Script s", "Script MB", "Ratio"];
     let mean = geometric_mean(rows.iter().filter_map(Row::ratio))
         .map(|mean| format!("\nEmbee takes {mean:.2} times as long as the script (geometric mean).\n"));
-    format!("## Event logs\n\n{}{}", table::markdown(&headings, rows.iter().map(cells)), mean.unwrap_or_default())
+    format!(
+        "## Event logs\n\n{}{}",
+        table::markdown(&headings, rows.iter().map(cells)),
+        mean.unwrap_or_default()
+    )
 }

@@ -19,6 +19,7 @@ Examples:
   embee perf
   embee perf --large --sizes 10000,100000 --contestants contestants.toml
   embee perf --live
+  embee perf --events --sizes 100000,1000000
   embee perf list.als dumps/ --engine planned,reference
 
 The exit status is 1 if a contestant gave a wrong answer.")]
@@ -39,7 +40,7 @@ pub struct Args {
     max_scope: u16,
 
     /// Run the large workloads instead of the series (needs Python)
-    #[arg(long, conflicts_with = "max_scope")]
+    #[arg(long, conflicts_with = "max_scope", group = "sized")]
     large: bool,
 
     /// Time a check after every operation beside a hand-written one, in Java, Node and Python
@@ -54,19 +55,23 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds, requires = "live")]
     duration: Duration,
 
-    /// The sizes of the large workloads
+    /// The sizes of the large workloads, or the lengths of the event logs
     #[arg(
         long,
         value_name = "N,...",
         value_delimiter = ',',
         default_value = "1000,10000,100000,1000000",
-        requires = "large"
+        requires = "sized"
     )]
     sizes: Vec<usize>,
 
-    /// Only these large workloads
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', requires = "large")]
+    /// Only these workloads, of --large or --events
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', requires = "sized")]
     workloads: Vec<String>,
+
+    /// Time temporal properties of event logs beside a Python script, instead of the series
+    #[arg(long, group = "sized", conflicts_with_all = ["spec", "live", "max_scope", "engines", "contestants"])]
+    events: bool,
 
     /// [default: all three for the series, else planned]
     #[arg(long = "engine", value_name = "ENGINE,...", value_delimiter = ',', value_parser = ["auto", "planned", "sat", "reference"])]
@@ -154,6 +159,8 @@ impl Args {
             let large = Experiment::Large { sizes: self.sizes.clone(), workloads: self.workloads.clone() };
             return Ok(if self.large {
                 large
+            } else if self.events {
+                Experiment::Events { sizes: self.sizes.clone(), workloads: self.workloads.clone() }
             } else {
                 Experiment::Series { max_scope: self.max_scope.into() }
             });

@@ -30,7 +30,9 @@ impl Compiler {
         }
         let kind = self.window.spec[formula].kind.clone();
         let lifted = match kind {
-            _ if self.window.spec[formula].sort != Sort::Formula || self.window.reach(formula).forgets => formula,
+            _ if self.window.spec[formula].sort != Sort::Formula || self.window.reach(formula).forgets => {
+                formula
+            }
             ExprKind::Temporal(TemporalOp::Once | TemporalOp::Historically, _)
             | ExprKind::TemporalPair(TemporalPairOp::Since | TemporalPairOp::Triggered, ..) => {
                 self.lift(formula).unwrap_or(formula)
@@ -54,34 +56,47 @@ impl Compiler {
         let (truth, mut operands) = (!is_dual(&kind), kind.children());
         let goal = operands.pop()?;
         let limited = shapes.limits(goal, truth, &open);
-        let (kept, taken): (Vec<_>, Vec<_>) =
-            needed_parts(spec, goal, truth).into_iter().partition(|&(part, _)| shapes.fits(part, &open, &limited));
+        let (kept, taken): (Vec<_>, Vec<_>) = needed_parts(spec, goal, truth)
+            .into_iter()
+            .partition(|&(part, _)| shapes.fits(part, &open, &limited));
         let parts = spec.reachable(taken.iter().map(|&(part, _)| part));
-        let mut parts = parts.into_iter().filter(|&part| spec.free_vars(part).iter().all(|var| open.contains(var)));
+        let mut parts =
+            parts.into_iter().filter(|&part| spec.free_vars(part).iter().all(|var| open.contains(var)));
         let (value, domain) = parts.find_map(|part| Some((part, lone_value(spec, part)?)))?;
 
         let window = &mut self.window;
         let var = window.spec.add_var("remembered", SET, span);
-        let [remembered, domain, none] = [ExprKind::Var(var), domain.into(), ExprKind::Constant(Constant::None)]
-            .map(|kind| window.spec.add_expr(kind, SET, span));
+        let [remembered, domain, none] =
+            [ExprKind::Var(var), domain.into(), ExprKind::Constant(Constant::None)]
+                .map(|kind| window.spec.add_expr(kind, SET, span));
         window.reaches.domains.insert(var, domain);
         let claim = |spec: &mut Spec, (part, truth): (ExprId, bool)| {
             if truth { part } else { spec.add_expr(ExprKind::Not(part), Sort::Formula, span) }
         };
         let mut cases = Vec::new();
-        for (stand_in, test) in [(remembered, ExprKind::Equal(value, remembered)), (none, ExprKind::Test(Multiplicity::No, value))] {
+        for (stand_in, test) in [
+            (remembered, ExprKind::Equal(value, remembered)),
+            (none, ExprKind::Test(Multiplicity::No, value)),
+        ] {
             let mut goal: Vec<_> = kept.iter().map(|&part| claim(&mut window.spec, part)).collect();
             goal.push(window.formula(test, span));
             let goal = window.formula(ExprKind::And(goal), span);
             let past = match operands.first() {
-                Some(&meanwhile) => ExprKind::TemporalPair(TemporalPairOp::Since, claim(&mut window.spec, (meanwhile, truth)), goal),
+                Some(&meanwhile) => ExprKind::TemporalPair(
+                    TemporalPairOp::Since,
+                    claim(&mut window.spec, (meanwhile, truth)),
+                    goal,
+                ),
                 None => ExprKind::Temporal(TemporalOp::Once, goal),
             };
             let past = window.formula(past, span);
-            let tests = taken.iter().map(|&(part, truth)| (replaced(&mut window.spec, part, value, stand_in), truth));
+            let tests =
+                taken.iter().map(|&(part, truth)| (replaced(&mut window.spec, part, value, stand_in), truth));
             let tests: Vec<_> = tests.collect();
             let is_timeless = |&(test, _): &(ExprId, bool)| {
-                window.spec.reads(test) == Default::default() && !window.spec.is_temporal(test) && !crate::reads_strings(&window.spec, test)
+                window.spec.reads(test) == Default::default()
+                    && !window.spec.is_temporal(test)
+                    && !crate::reads_strings(&window.spec, test)
             };
             (tests.iter().all(is_timeless) && window.reach(past).forgets).then_some(())?;
             if let [(test, truth)] = tests[..]
@@ -90,14 +105,23 @@ impl Compiler {
                 let better = if (slope == 1) == truth { Ordering::Greater } else { Ordering::Less };
                 window.best_values.insert(past, (var, better));
             }
-            let lines = [past].into_iter().chain(tests.into_iter().map(|test| claim(&mut window.spec, test))).collect();
+            let lines = [past]
+                .into_iter()
+                .chain(tests.into_iter().map(|test| claim(&mut window.spec, test)))
+                .collect();
             cases.push(window.formula(ExprKind::And(lines), span));
         }
         let decls = vec![Decl { var, domain, higher_order: false }];
-        cases[0] = window.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body: cases[0] }, span);
+        cases[0] = window
+            .formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body: cases[0] }, span);
         let either = window.formula(ExprKind::Or(cases), span);
         self.lifted_spans.push(span);
-        Some(window.in_place_of(formula, if truth { ExprKind::And(vec![either]) } else { ExprKind::Not(either) }))
+        Some(
+            window.in_place_of(
+                formula,
+                if truth { ExprKind::And(vec![either]) } else { ExprKind::Not(either) },
+            ),
+        )
     }
 }
 

@@ -185,7 +185,8 @@ impl Program {
             queries: Vec::new(),
             query_of: HashMap::default(),
         };
-        let formulas: Vec<_> = formulas.into_iter().map(|it| compiler.lifted(it, &mut HashMap::default())).collect();
+        let formulas: Vec<_> =
+            formulas.into_iter().map(|it| compiler.lifted(it, &mut HashMap::default())).collect();
         let past_depth =
             formulas.iter().map(|&formula| compiler.window.reach(formula).past_depth).max().unwrap_or(0);
         let roots = constraints.into_iter().zip(formulas);
@@ -200,7 +201,8 @@ impl Program {
         let ages = compiler.window.added.iter().map(|&(_, _, age)| age).chain(exprs.entry_ages());
         let width = ages.max().unwrap_or(0).max(1);
         let memory = lag(&compiler.nodes).map(|lag| lag + width);
-        let Compiler { window: Window { spec, added, tables, .. }, nodes, queries, lifted_spans, .. } = compiler;
+        let Compiler { window: Window { spec, added, tables, .. }, nodes, queries, lifted_spans, .. } =
+            compiler;
         Self {
             spec: Arc::new(spec),
             added,

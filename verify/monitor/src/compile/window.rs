@@ -269,7 +269,13 @@ impl Window {
                 kind.children().into_iter().map(|it| (self.aged(it, ahead), truth)).collect();
             let goal = operands.pop().expect("an operator has an operand");
             self.table_of.insert(formula, self.tables.len());
-            self.tables.push(Table { vars: vars.clone(), meanwhile: operands.pop(), goal, age: ahead, best: self.best_values.get(&formula).copied() });
+            self.tables.push(Table {
+                vars: vars.clone(),
+                meanwhile: operands.pop(),
+                goal,
+                age: ahead,
+                best: self.best_values.get(&formula).copied(),
+            });
         }
         let (table, age) = (self.table_of[&formula], age - ahead);
         let entry = match vars.first() {

@@ -270,7 +270,10 @@ impl<'a> Oracle<'a> {
         }
         let engines = self.engines.get_or_insert_with(|| {
             let view = self.view.get_or_init(|| self.frames.view(self.program, self.store, step));
-            Box::new(Engines { newest: self.checker.evaluator(view, 0, deadline), answers: HashMap::default() })
+            Box::new(Engines {
+                newest: self.checker.evaluator(view, 0, deadline),
+                answers: HashMap::default(),
+            })
         });
         if let Some(known) = engines.answers.get(&expr) {
             return Ok(known.clone());

@@ -52,7 +52,13 @@ impl Oracle<'_> {
     }
 
     /// The union of two sets, less the rows that the new ones make useless.
-    fn with_best(&mut self, mut old: Diagram, new: Diagram, vars: &[VarId], (var, better): (VarId, Ordering)) -> Diagram {
+    fn with_best(
+        &mut self,
+        mut old: Diagram,
+        new: Diagram,
+        vars: &[VarId],
+        (var, better): (VarId, Ordering),
+    ) -> Diagram {
         let (Store { diagrams, ids, .. }, exprs) = (&mut *self.store, &self.program.exprs);
         let universe = &self.frames.at(self.step).state.universe;
         let mut ranks: SmallVec<[_; 4]> = vars.iter().map(|&var| exprs.rank(var)).collect();

@@ -48,10 +48,13 @@ fn formula(rng: &mut Rng, variables: usize, depth: usize, may_look_ahead: bool) 
             12 => format!("({field} = {x} and {x} > 1)"),
             13 => format!("(some s: String | Root.op != s and once (Root.op = s and {field} = {x}))"),
             14 | 15 if may_look_ahead => {
-                let (order, op) = (pick(rng, &["<", ">=", "!="]), pick(rng, &["once", "(Root.op != \"r\") since"]));
+                let (order, op) =
+                    (pick(rng, &["<", ">=", "!="]), pick(rng, &["once", "(Root.op != \"r\") since"]));
                 match rng.bool() {
                     true => format!("({op} (on[{name}, {y}] and Root.b {order} minus[{x}, 1]))"),
-                    false => format!("(before historically (Root.op = {name} implies {field} {order} plus[{x}, 1]))"),
+                    false => format!(
+                        "(before historically (Root.op = {name} implies {field} {order} plus[{x}, 1]))"
+                    ),
                 }
             }
             _ if may_look_ahead => format!("({field} {} plus[{x}, 1])", pick(rng, &["<", ">="])),
