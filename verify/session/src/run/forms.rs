@@ -127,7 +127,7 @@ fn only_gives_a_type(spec: &Spec, constraint: &Constraint) -> bool {
         ExprKind::Constant(
             Constant::Int | Constant::String | Constant::Decimal | Constant::Instant | Constant::Univ,
         )
-        | ExprKind::Binary(BinaryOp::Join | BinaryOp::Product, ..)
+        | ExprKind::Binary(BinaryOp::Join | BinaryOp::Product | BinaryOp::DomainRestriction, ..)
         | ExprKind::Var(_)
         | ExprKind::And(_)
         | ExprKind::In(..)
