@@ -136,3 +136,13 @@ fn only_gives_a_type(spec: &Spec, constraint: &Constraint) -> bool {
         _ => false,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_field_that_is_checked_beyond_its_type_is_fixed() {
+        let text = "one sig Root { var op: String, var file: lone Int, var small, kind: Int, var level: 1 + 2 } { small < 5 }";
+        let spec = embee_spec::load_str("test.als", text).unwrap();
+        assert_eq!(super::fixed_fields(&spec, spec.constraints.iter()), [false, false, true, false, true]);
+    }
+}
