@@ -11,9 +11,9 @@ fn audit(bench: &Bench, options: &str, steps: u32, ballast: u32) {
     let seeds = env::var("EMBEE_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
     for seed in 1..=seeds {
         let program = format!("\"$JAVA\" -XX:TieredStopAtLevel=1 Mutations {seed} {steps} {ballast}");
-        bench
-            .sh(&format!("EMBEE_CHANGES=audit embee capture --overwrite -o dumps {options} -- {program}"))
-            .exits(0);
+        let script = format!("EMBEE_CHANGES=audit embee capture --overwrite -o dumps {options} -- {program}");
+        let ran = bench.sh(&script).exits(0);
+        assert!(!ran.stderr.contains("taken whole"), "{ran:?}");
     }
 }
 
@@ -63,6 +63,19 @@ fn the_same_instances_get_a_look_as_without_changes() {
 fn a_shadow_keeps_no_structure_alive() {
     let Some(bench) = Bench::first() else { return };
     assert_eq!(bench.capture("--break World.step", "Mutations drop").exits(0).stdout, "collected\n");
+}
+
+/// An attached agent cannot read its own jar, which has the template of a scan.
+#[test]
+fn an_attached_jvm_compiles_its_scans() {
+    let Some(bench) = Bench::first() else { return };
+    let script = r#""$JAVA" -agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address=127.0.0.1:0 Mutations serve >log 2>&1 &
+        until_there log
+        port=$(sed -n '1s/.* //p' log)
+        timeout 300 embee capture --break World.step --max-hits 70 -o dumps --attach "127.0.0.1:$port"
+        status=$?; kill $!; exit $status"#;
+    let ran = bench.sh(script).exits(0).says("wrote 70 dumps");
+    assert!(!ran.stderr.contains("warning"), "{ran:?}");
 }
 
 /// The test stands in for the launcher, since that hands on only whole dumps.
