@@ -18,6 +18,7 @@ from .graph import Walk
 from .heap import Mark
 from .layout import Located
 from .reporter import Held
+from .threads import running_test
 
 
 @dataclass
@@ -69,6 +70,8 @@ def surroundings(frame: gdb.Frame, given: dict[str, Root]) -> dict[str, object]:
     }
     if caller is not None and caller.find_sal().symtab is not None:
         found["caller"] = position(caller)
+    if number > 1 and frame.language() == "rust" and (test := running_test()):
+        found["test"] = test
     return found
 
 

@@ -6,6 +6,7 @@ it. Nothing is locked and no thread is held back, so this cannot cause a deadloc
 """
 
 import contextlib
+import functools
 import signal
 import threading
 from collections.abc import Iterator, Set
@@ -61,6 +62,21 @@ def stack() -> Iterator[gdb.Frame]:
     while frame is not None:
         yield frame
         frame = frame.older()
+
+
+def running_test() -> str | None:
+    """The Rust test that the selected thread runs, by its path within its crate."""
+    return _test_of(gdb.selected_thread().global_num)
+
+
+@functools.cache
+def _test_of(_thread: int) -> str | None:
+    """The harness gives each test a thread, and calls the test through a closure of its name."""
+    names = [frame.name() or "" for frame in stack()]
+    harness = [name.startswith("test::__rust_begin_short_backtrace") for name in names]
+    above = reversed(names[: harness.index(True)]) if any(harness) else iter(())
+    closure = next((name for name in above if not name.startswith("core::")), "")
+    return closure.partition("::{")[0].partition("::")[2] or None
 
 
 def _is_at_work(subject: Located, starts: Set[int]) -> bool:
