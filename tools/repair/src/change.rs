@@ -1,4 +1,11 @@
 //! A repair as people read it: one assignment for each field of an object that changes.
+//!
+//! The search counts tuples, but a reader thinks in assignments. Each edit appears in exactly one change.
+//!
+//! ```text
+//! edits     remove Node#7->Node#5 from prev, add Node#7->Node#6 to prev
+//! change    Node#7.prev = Node#6, where `was` is Node#5
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -6,7 +13,7 @@ use embee_spec::FieldId;
 use embee_state::{Part, Value};
 
 use crate::Edit;
-use crate::state::{Draft, Role, Space};
+use crate::state::{Draft, Space, TableRole};
 
 /// What happens to one object, or to one field of one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +31,7 @@ pub struct Change {
 
 /// The edits to a part's tuples that share their keys.
 #[derive(Default)]
-struct Group<'e> {
+struct EditGroup<'e> {
     added: Vec<&'e [Value]>,
     removed: Vec<&'e [Value]>,
 }
@@ -32,11 +39,11 @@ struct Group<'e> {
 /// An object's changes stay together: its creation comes before its fields, and its deletion after them.
 pub(crate) fn describe(draft: &Draft<'_>, edits: &[Edit], name: &dyn Fn(Value) -> String) -> Vec<Change> {
     let space = draft.space;
-    let mut groups: BTreeMap<(Value, bool, Part, &[Value]), Group<'_>> = BTreeMap::new();
+    let mut groups: BTreeMap<(Value, bool, Part, &[Value]), EditGroup<'_>> = BTreeMap::new();
     for edit in edits {
         let layout = &space.tables[space.table_of(edit.part)];
         let keys = &edit.tuple[..edit.tuple.len() - usize::from(layout.is_functional)];
-        let is_deletion = layout.role == Role::Objects && !edit.is_added;
+        let is_deletion = layout.role == TableRole::Objects && !edit.is_added;
         let group = groups.entry((keys[0], is_deletion, edit.part, keys)).or_default();
         if edit.is_added { &mut group.added } else { &mut group.removed }.push(&edit.tuple);
     }
@@ -47,7 +54,7 @@ fn change(
     draft: &Draft<'_>,
     part: Part,
     keys: &[Value],
-    group: &Group<'_>,
+    group: &EditGroup<'_>,
     name: &dyn Fn(Value) -> String,
 ) -> Change {
     let (space, table) = (draft.space, draft.space.table_of(part));
@@ -58,7 +65,7 @@ fn change(
     };
     let (owner, sign) = (name(keys[0]), if group.added.is_empty() { '-' } else { '+' });
     let (text, was) = match part {
-        Part::Sig(_) if layout.role == Role::Objects => {
+        Part::Sig(_) if layout.role == TableRole::Objects => {
             (format!("{} {owner}", if sign == '+' { "new" } else { "delete" }), None)
         }
         Part::Sig(sig) => (format!("{} {sign}= {owner}", spec[sig].name), None),

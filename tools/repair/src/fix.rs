@@ -1,4 +1,7 @@
-//! The names by which a user freezes parts of a state.
+//! Resolves the names that `--fix` takes to the signatures and fields that a repair must leave alone.
+//!
+//! `Node.next` names one field, and `next` names every field of that name. A name that matches nothing is an
+//! error, so a misspelling never leaves a part free to change.
 
 use embee_spec::{Diagnostic, Spec};
 use embee_state::Part;

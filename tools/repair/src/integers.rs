@@ -1,7 +1,18 @@
 //! Chooses the integers that a repair adds.
 //!
-//! A violation that depends on holes gives conditions on them, of which one must come out the other
-//! way. Likely values are tried first, and a SAT solver decides the rest.
+//! The search does not try integers one by one. It adds a tuple with a *hole*, which is an integer variable.
+//! A violation that depends on holes yields the comparisons that it relied on. To *escape* the violation, at
+//! least one of them must come out the other way. Likely values are tried first, and a SAT solver decides the
+//! rest.
+//!
+//! Invariant: when [`Chooser::choose`] finds values, they escape every violation recorded so far.
+//!
+//! ```text
+//! fact         all a: Account | a.balance >= 0
+//! draft        replaces a balance of -5 by the hole h, whose first guess is -5
+//! violation    relies on `h >= 0` being false
+//! choice       h = 0, the nearest value that escapes
+//! ```
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -17,11 +28,11 @@ use num_traits::{Signed, Zero};
 const NEARBY: i32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Term {
+pub(crate) enum IntTerm {
     Constant(BigInt),
     Hole(usize),
-    /// Never a shift.
-    Operation(ArithmeticOp, Rc<[Term; 2]>),
+    /// The operator is never a shift, because the encoding has no circuit for one.
+    Operation(ArithmeticOp, Rc<[IntTerm; 2]>),
 }
 
 /// `None` for a shift.
@@ -48,7 +59,7 @@ pub(crate) fn compare(comparison: Comparison, a: &BigInt, b: &BigInt) -> bool {
     }
 }
 
-impl Term {
+impl IntTerm {
     /// `None` for a shift.
     pub fn combine(op: ArithmeticOp, a: Self, b: Self) -> Option<Self> {
         match (&a, &b) {
@@ -110,13 +121,13 @@ impl Term {
 
 /// A comparison that had this outcome in a violation.
 #[derive(Clone, Debug)]
-pub(crate) struct Condition {
+pub(crate) struct HoleCondition {
     pub comparison: Comparison,
-    pub sides: [Term; 2],
+    pub sides: [IntTerm; 2],
     pub outcome: bool,
 }
 
-impl Condition {
+impl HoleCondition {
     fn is_escaped(&self, holes: &[BigInt]) -> bool {
         compare(self.comparison, &self.sides[0].value(holes), &self.sides[1].value(holes)) != self.outcome
     }
@@ -134,51 +145,54 @@ impl Condition {
 /// The holes' values, and the violations that they must all escape.
 pub(crate) struct Chooser {
     pub values: Vec<BigInt>,
-    homes: Vec<BigInt>,
+    preferred: Vec<BigInt>,
     /// Each violation's conditions, with the holes that they read.
-    traps: Vec<(Vec<Condition>, BTreeSet<usize>)>,
-    /// By hole.
-    traps_of: Vec<Vec<usize>>,
+    violations: Vec<(Vec<HoleCondition>, BTreeSet<usize>)>,
+    /// For each hole, the indices of the violations that read it.
+    violations_of: Vec<Vec<usize>>,
 }
 
 impl Chooser {
-    pub fn new(values: Vec<BigInt>, homes: Vec<BigInt>) -> Self {
-        Self { traps_of: vec![Vec::new(); values.len()], values, homes, traps: Vec::new() }
+    pub fn new(values: Vec<BigInt>, preferred: Vec<BigInt>) -> Self {
+        Self { violations_of: vec![Vec::new(); values.len()], values, preferred, violations: Vec::new() }
     }
 
-    pub fn avoid(&mut self, conditions: Vec<Condition>) {
+    pub fn avoid(&mut self, conditions: Vec<HoleCondition>) {
         let mut holes = BTreeSet::new();
         for side in conditions.iter().flat_map(|condition| &condition.sides) {
             side.visit_leaves(&mut |leaf| {
-                holes.extend(if let Term::Hole(hole) = leaf { Some(*hole) } else { None })
+                holes.extend(if let IntTerm::Hole(hole) = leaf { Some(*hole) } else { None })
             });
         }
-        holes.iter().for_each(|&hole| self.traps_of[hole].push(self.traps.len()));
-        self.traps.push((conditions, holes));
+        holes.iter().for_each(|&hole| self.violations_of[hole].push(self.violations.len()));
+        self.violations.push((conditions, holes));
     }
 
-    /// Moves to values that escape every violation, or gives some, by position, that no values escape.
-    /// `is_taken` says which numbers the state already holds.
+    /// Sets values that escape every violation, and returns `None`. If there are no such values, it returns
+    /// the indices of some violations that cannot all be escaped. `is_taken` says which numbers the state
+    /// already holds.
     pub fn choose(
         &mut self,
         is_taken: &dyn Fn(&BigInt) -> bool,
         options: embee_sat::Options,
     ) -> Result<Option<Vec<usize>>, Stop> {
-        for trap in 0..self.traps.len() {
-            let holes = self.traps[trap].1.clone();
-            if self.is_escaped(trap) || holes.into_iter().rev().any(|hole| self.try_alone(hole, is_taken)) {
+        for violation in 0..self.violations.len() {
+            let holes = self.violations[violation].1.clone();
+            if self.is_escaped(violation)
+                || holes.into_iter().rev().any(|hole| self.try_alone(hole, is_taken))
+            {
                 continue;
             }
-            let (traps, holes) = self.connected(trap);
-            if holes.is_empty() || !self.solve(&traps, &holes, options)? {
-                return Ok(Some(traps));
+            let (violations, holes) = self.connected(violation);
+            if holes.is_empty() || !self.solve(&violations, &holes, options)? {
+                return Ok(Some(violations));
             }
         }
         Ok(None)
     }
 
-    fn is_escaped(&self, trap: usize) -> bool {
-        self.traps[trap].0.iter().any(|condition| condition.is_escaped(&self.values))
+    fn is_escaped(&self, violation: usize) -> bool {
+        self.violations[violation].0.iter().any(|condition| condition.is_escaped(&self.values))
     }
 
     /// Looks for a value of one hole that escapes all the violations which read it.
@@ -186,7 +200,7 @@ impl Chooser {
         let before = self.values[hole].clone();
         for candidate in self.candidates(hole, is_taken) {
             self.values[hole] = candidate;
-            if self.traps_of[hole].iter().all(|&trap| self.is_escaped(trap)) {
+            if self.violations_of[hole].iter().all(|&violation| self.is_escaped(violation)) {
                 return true;
             }
         }
@@ -194,12 +208,14 @@ impl Chooser {
         false
     }
 
-    /// The numbers near the old value, and those around the points where a condition would turn if it
-    /// were linear. After a clash with one number, numbers that nothing holds come first.
+    /// The values worth trying: those near the old value, and those where a comparison would flip if it were
+    /// linear in the hole. If a violation came from two numbers being equal, numbers that the state does not
+    /// hold come first.
     fn candidates(&mut self, hole: usize, is_taken: &dyn Fn(&BigInt) -> bool) -> Vec<BigInt> {
-        let (home, mut has_clashed) = (&self.homes[hole], false);
-        let mut candidates: Vec<BigInt> = (-NEARBY..=NEARBY).map(|step| home + step).collect();
-        for condition in self.traps_of[hole].iter().flat_map(|&trap| &self.traps[trap].0) {
+        let (preferred, mut has_clashed) = (&self.preferred[hole], false);
+        let mut candidates: Vec<BigInt> = (-NEARBY..=NEARBY).map(|step| preferred + step).collect();
+        for condition in self.violations_of[hole].iter().flat_map(|&violation| &self.violations[violation].0)
+        {
             has_clashed |= condition.comparison == Comparison::Equal && condition.outcome;
             let gap = condition.gap(&self.values);
             self.values[hole] += 1;
@@ -212,46 +228,49 @@ impl Chooser {
         }
         if has_clashed {
             let is_free = |number: &BigInt| !is_taken(number) && !self.values.contains(number);
-            candidates.extend((1_u64..).map(|step| home + step).filter(is_free).take(NEARBY as usize));
+            candidates.extend((1_u64..).map(|step| preferred + step).filter(is_free).take(NEARBY as usize));
         }
         candidates
-            .sort_by_cached_key(|n| (has_clashed && is_taken(n), (n - home).abs(), n.is_negative(), -n));
+            .sort_by_cached_key(|n| (has_clashed && is_taken(n), (n - preferred).abs(), n.is_negative(), -n));
         candidates.dedup();
         candidates
     }
 
     /// The violations and holes that are tied to this violation through shared holes.
-    fn connected(&self, trap: usize) -> (Vec<usize>, BTreeSet<usize>) {
-        let (mut traps, mut holes, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![trap]);
-        while let Some(trap) = pending.pop() {
-            if traps.insert(trap) {
-                let met = self.traps[trap].1.iter().filter(|&&hole| holes.insert(hole));
-                pending.extend(met.flat_map(|&hole| &self.traps_of[hole]));
+    fn connected(&self, violation: usize) -> (Vec<usize>, BTreeSet<usize>) {
+        let (mut violations, mut holes, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![violation]);
+        while let Some(violation) = pending.pop() {
+            if violations.insert(violation) {
+                let met = self.violations[violation].1.iter().filter(|&&hole| holes.insert(hole));
+                pending.extend(met.flat_map(|&hole| &self.violations_of[hole]));
             }
         }
-        (traps.into_iter().collect(), holes)
+        (violations.into_iter().collect(), holes)
     }
 
     /// Searches ever further from the old values, up to the square of the largest number involved.
     fn solve(
         &mut self,
-        traps: &[usize],
+        violations: &[usize],
         holes: &BTreeSet<usize>,
         options: embee_sat::Options,
     ) -> Result<bool, Stop> {
-        let mut bits = holes.iter().map(|&hole| self.homes[hole].bits()).max().unwrap_or(0);
-        for side in traps.iter().flat_map(|&trap| &self.traps[trap].0).flat_map(|condition| &condition.sides)
+        let mut bits = holes.iter().map(|&hole| self.preferred[hole].bits()).max().unwrap_or(0);
+        for side in violations
+            .iter()
+            .flat_map(|&violation| &self.violations[violation].0)
+            .flat_map(|condition| &condition.sides)
         {
             side.visit_leaves(&mut |leaf| {
-                bits = bits.max(if let Term::Constant(n) = leaf { n.bits() } else { 0 })
+                bits = bits.max(if let IntTerm::Constant(n) = leaf { n.bits() } else { 0 })
             });
         }
         let widest = width_for(bits);
-        if !self.solve_within(traps, holes, widest, options)? {
+        if !self.solve_within(violations, holes, widest, options)? {
             return Ok(false);
         }
         for width in [3, 6, 12].into_iter().filter(|&width| width < widest) {
-            if self.solve_within(traps, holes, width, options)? {
+            if self.solve_within(violations, holes, width, options)? {
                 break;
             }
         }
@@ -260,7 +279,7 @@ impl Chooser {
 
     fn solve_within(
         &mut self,
-        traps: &[usize],
+        violations: &[usize],
         holes: &BTreeSet<usize>,
         width: usize,
         options: embee_sat::Options,
@@ -270,18 +289,21 @@ impl Chooser {
         let mut problem = Problem::new(&spec, &Bounds::between(nothing.clone(), nothing), options)?;
         let circuit = problem.circuit();
         let steps: Vec<Bits> = holes.iter().map(|_| (0..width).map(|_| circuit.input()).collect()).collect();
-        let moved =
-            |(&hole, step): (&usize, &Bits)| (hole, circuit.add(&Bits::constant(&self.homes[hole]), step));
+        let moved = |(&hole, step): (&usize, &Bits)| {
+            (hole, circuit.add(&Bits::constant(&self.preferred[hole]), step))
+        };
         let numbers: HashMap<usize, Bits> = holes.iter().zip(&steps).map(moved).collect();
-        for &trap in traps {
-            let escapes =
-                self.traps[trap].0.iter().map(|condition| condition.escape(problem.circuit(), &numbers));
+        for &violation in violations {
+            let escapes = self.violations[violation]
+                .0
+                .iter()
+                .map(|condition| condition.escape(problem.circuit(), &numbers));
             let clause: Vec<Lit> = escapes.collect();
             problem.add_clause(&clause);
         }
         let is_found = problem.solve(&[])? == Outcome::Satisfiable;
         for (&hole, step) in holes.iter().zip(&steps).filter(|_| is_found) {
-            self.values[hole] = &self.homes[hole] + step.read(|bit| problem.value(bit));
+            self.values[hole] = &self.preferred[hole] + step.read(|bit| problem.value(bit));
         }
         Ok(is_found)
     }

@@ -1,16 +1,30 @@
-//! The conforming state that is the fewest tuple changes away from a given one.
+//! Finds a repair: the conforming state that is the fewest tuple changes away from a given one.
 //!
-//! The search never encodes a large state. It takes the planner's witnesses of a violation, works out
-//! the tuples, present and absent, that each rests on, and looks for the fewest changes that touch
-//! them all. A candidate that still fails teaches more, so the least cost under what has been learned
-//! is always a lower bound. A checker confirms every repair, and again once it is written as a dump.
+//! The search is guided by counterexamples. It checks a *draft*, which is the original state with some
+//! changes. From each violation it learns a *conflict clause*: a set of changes of which a repair must make
+//! at least one. It then looks for the fewest changes that satisfy all the clauses, and checks that draft in
+//! turn. A large state is never encoded as one formula.
+//!
+//! Invariant: every repair satisfies every learned clause. So the least cost that satisfies the clauses is a
+//! lower bound, and a draft that conforms at that cost is a least repair. The checker confirms each repair,
+//! and does so again once it is written as a dump.
+//!
+//! ```text
+//! fact       no n: Node | n in n.^next
+//! state      next = {a->b, b->a}
+//! clause     remove a->b, or remove b->a
+//! repair     next = {b->a}, at a cost of 1, which the clause proves least
+//! ```
+//!
+//! Start reading at `repairer`. `state` holds the draft, `examine` checks it, `provenance` derives the
+//! clauses, `search` chooses the changes, and `dump` writes them back.
 
 mod change;
+mod clause;
 mod dump;
 mod examine;
 mod fix;
 mod integers;
-mod lesson;
 mod provenance;
 mod region;
 mod repairer;
@@ -43,11 +57,11 @@ pub struct Options {
 /// How to search. Each method proves the same least cost, where it finishes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
-    /// Lessons first, and then the formula if the state is small.
+    /// Clauses first, and then the formula if the state is small.
     #[default]
     Both,
     /// Learn from violations.
-    Lessons,
+    Clauses,
     /// Give the whole state to a SAT solver.
     Formula,
 }

@@ -1,4 +1,13 @@
-//! Sets of tuples that are too large to list: products of finite and cofinite sets of values.
+//! Regions: sets of tuples that may be too large to list.
+//!
+//! A region gives one set of values for each column, and holds their product. Each set is finite (a list) or
+//! cofinite (everything but a list). Invariant: the lists are sorted and have no repeats.
+//!
+//! Taking tuples out of a region leaves several disjoint regions, which [`around`] computes:
+//!
+//! ```text
+//! All x All, without a->b    =    Except{a} x All    and    {a} x Except{b}
+//! ```
 
 use std::rc::Rc;
 

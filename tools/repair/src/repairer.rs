@@ -1,4 +1,10 @@
-//! From a state or a dump to confirmed repairs.
+//! The entry points. They set the bounds of the search, run it, and confirm what it finds.
+//!
+//! Invariant: a repair is returned only after the checker has accepted its state. A repaired dump is returned
+//! only after it has been mapped and checked again.
+//!
+//! A dump may hold *strays*: values that fit no column, such as a `Leaf` in a field `next: lone Node`. The
+//! search cannot see them, so each adds 1 to both the cost and the lower bound.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,7 +36,7 @@ pub fn repair_dump(
     let space = Space::new(spec.clone(), &mapped.state, dump::traits(spec, mapped, options), options);
     match strays(&space, mapped) {
         Ok(strays) => {
-            let program = Some(Program { verifier, mapped, strays });
+            let program = Some(SourceDump { verifier, mapped, strays });
             Repairer { checker: checker(spec, options), space: &space, program }.run(options, progress)
         }
         Err(unfinished) => {
@@ -63,7 +69,7 @@ fn strays(space: &Space, mapped: &Mapped) -> Result<Vec<(FieldId, Value)>, Optio
     mapped.defects.iter().map(stray).collect()
 }
 
-struct Program<'a> {
+struct SourceDump<'a> {
     verifier: &'a Verifier,
     mapped: &'a Mapped,
     strays: Vec<(FieldId, Value)>,
@@ -72,7 +78,7 @@ struct Program<'a> {
 struct Repairer<'a> {
     space: &'a Space,
     checker: Checker,
-    program: Option<Program<'a>>,
+    program: Option<SourceDump<'a>>,
 }
 
 impl Repairer<'_> {
@@ -108,36 +114,36 @@ impl Repairer<'_> {
         if !self.checker.check(&state.clone().into()).into_truth()? {
             return Err(Stop::undecided("the checker did not confirm a repair that the search found"));
         }
-        let newcomers = self
+        let new_objects = self
             .program
             .as_ref()
-            .map(|program| dump::newcomers(space, program.mapped, edits))
+            .map(|program| dump::new_objects(space, program.mapped, edits))
             .unwrap_or_default();
         let name = |value: Value| {
             let spare = || dump::spare_name(space, self.program.as_ref()?.mapped, value);
-            newcomers
+            new_objects
                 .get(&value)
-                .map(dump::Newcomer::name)
+                .map(dump::NewObject::name)
                 .or_else(spare)
                 .unwrap_or_else(|| state.universe.name(value))
         };
         let strays = self.strays().iter().map(|&(field, owner)| change::stray(space, field, owner));
         let changes = strays.chain(change::describe(draft, edits, &name)).collect();
         let program = self.program.as_ref().filter(|_| wants_dump);
-        let dump = program.map(|program| self.written(program, &state, edits, &newcomers));
+        let dump = program.map(|program| self.written(program, &state, edits, &new_objects));
         Ok(Repair { cost: edits.len() + self.strays().len(), changes, state, dump })
     }
 
     /// The repaired heap goes through a session, as a later check of it would.
     fn written(
         &self,
-        program: &Program<'_>,
+        program: &SourceDump<'_>,
         state: &State,
         edits: &[Edit],
-        newcomers: &BTreeMap<Value, dump::Newcomer>,
+        new_objects: &BTreeMap<Value, dump::NewObject>,
     ) -> Result<Arc<Heap>, String> {
         let heap =
-            Arc::new(dump::write(self.space, program.mapped, state, edits, newcomers, &program.strays)?);
+            Arc::new(dump::write(self.space, program.mapped, state, edits, new_objects, &program.strays)?);
         let checked = program.verifier.check_heap("the repaired dump", Arc::clone(&heap));
         let checked = checked
             .map_err(|errors| format!("the written dump would not map: {}", errors.items[0].message))?;

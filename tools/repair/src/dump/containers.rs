@@ -1,4 +1,13 @@
-//! Stores the rows of a field in the form that the program has there. What stays keeps its place.
+//! Stores the tuples of a field in the kind of container that the program uses there.
+//!
+//! Invariant: in a list or set of values, the items that stay keep their order, and new ones go at the end.
+//! Where the old value is null, another owner's value shows which kind of container to make.
+//!
+//! ```text
+//! before    contents = [c, a, b]
+//! edits     remove a, add d
+//! after     contents = [c, b, d]
+//! ```
 
 use embee_heap::{Kind, ObjectIndex, Word};
 use embee_spec::{FieldId, Multiplicity};
@@ -6,29 +15,29 @@ use embee_state::Value;
 use foldhash::HashMap;
 
 use super::words::Likeness;
-use super::{Unwritable, Writer};
+use super::{HeapPatcher, Unwritable};
 
 /// An array is not made longer than this to hold one far index.
 const LONGEST_ARRAY: usize = 1 << 24;
 
 /// A column of a field, counted from the one after the owner.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct FieldColumn {
     pub field: FieldId,
     pub column: usize,
 }
 
-type Rows<'r> = &'r [Vec<Value>];
+type FieldRows<'r> = &'r [Vec<Value>];
 
-impl<'a> Writer<'a> {
+impl<'a> HeapPatcher<'a> {
     /// The word that holds `rows`, from this column on, in place of `old`. Where `old` is null,
     /// `sample` shows the form.
     pub(super) fn rewritten(
         &mut self,
-        at: Place,
+        at: FieldColumn,
         old: Word,
         sample: Word,
-        rows: Rows<'_>,
+        rows: FieldRows<'_>,
     ) -> Result<Word, Unwritable> {
         let columns = &self.space.spec[at.field].columns;
         let is_last = at.column + 1 == columns.len();
@@ -59,7 +68,7 @@ impl<'a> Writer<'a> {
         Ok(old)
     }
 
-    fn odd_form(&self, at: Place) -> Unwritable {
+    fn odd_form(&self, at: FieldColumn) -> Unwritable {
         format!(
             "the program keeps `{}` in a form that cannot be written",
             self.space.spec.field_name(at.field)
@@ -76,7 +85,7 @@ impl<'a> Writer<'a> {
             .map_or((None, word), |object| (Some(object), self.heap.contents(object)))
     }
 
-    fn kept_or_new(&mut self, at: Place, old: Word, value: Value) -> Result<Word, Unwritable> {
+    fn kept_or_new(&mut self, at: FieldColumn, old: Word, value: Value) -> Result<Word, Unwritable> {
         if self.likenesses(old).contains(&self.likeness(value)) {
             Ok(old)
         } else {
@@ -85,7 +94,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Whether a list holds whole rows, as an edge list does, and not the values at its indices.
-    fn holds_rows(&self, at: Place, examples: &[Word]) -> bool {
+    fn holds_rows(&self, at: FieldColumn, examples: &[Word]) -> bool {
         let columns = &self.space.spec[at.field].columns;
         let is_index =
             |kind: &embee_spec::Kind| matches!(kind, embee_spec::Kind::Int | embee_spec::Kind::SeqInt);
@@ -112,11 +121,11 @@ impl<'a> Writer<'a> {
     /// A list or set of values, or of rows.
     fn collection(
         &mut self,
-        at: Place,
+        at: FieldColumn,
         kind: Kind,
         items: &[Word],
         examples: &[Word],
-        rows: Rows<'_>,
+        rows: FieldRows<'_>,
     ) -> Result<Word, Unwritable> {
         let is_flat = at.column + 1 == self.space.spec[at.field].columns.len();
         let keys = self.keys(rows.iter().map(|row| &row[at.column..]));
@@ -143,14 +152,14 @@ impl<'a> Writer<'a> {
 
     fn map(
         &mut self,
-        at: Place,
+        at: FieldColumn,
         items: &[Word],
         examples: &[Word],
-        rows: Rows<'_>,
+        rows: FieldRows<'_>,
     ) -> Result<Word, Unwritable> {
         let (inner, sample) =
-            (Place { column: at.column + 1, ..at }, examples.get(1).copied().unwrap_or(Word::ABSENT));
-        let groups: Vec<Rows<'_>> = rows.chunk_by(|a, b| a[at.column] == b[at.column]).collect();
+            (FieldColumn { column: at.column + 1, ..at }, examples.get(1).copied().unwrap_or(Word::ABSENT));
+        let groups: Vec<FieldRows<'_>> = rows.chunk_by(|a, b| a[at.column] == b[at.column]).collect();
         let keys = self.keys(groups.iter().map(|group| &group[0][at.column..=at.column]));
         let (mut entries, mut is_stored) = (Vec::new(), vec![false; groups.len()]);
         for &[key, old] in items.as_chunks().0 {
@@ -189,14 +198,14 @@ impl<'a> Writer<'a> {
     /// A list whose indices are a column. A sequence ends with its last item, and an array keeps its length.
     fn array(
         &mut self,
-        at: Place,
+        at: FieldColumn,
         items: &[Word],
         examples: &[Word],
-        rows: Rows<'_>,
+        rows: FieldRows<'_>,
     ) -> Result<Word, Unwritable> {
-        let inner = Place { column: at.column + 1, ..at };
+        let inner = FieldColumn { column: at.column + 1, ..at };
         let sample = examples.iter().copied().find(|word| !word.is_nothing()).unwrap_or(Word::ABSENT);
-        let mut groups: Vec<Rows<'_>> = vec![&[]; items.len()];
+        let mut groups: Vec<FieldRows<'_>> = vec![&[]; items.len()];
         for group in rows.chunk_by(|a, b| a[at.column] == b[at.column]) {
             let index = self
                 .index(group[0][at.column])

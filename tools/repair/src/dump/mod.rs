@@ -1,4 +1,13 @@
-//! Carries a repair back to the program's own objects. Only the fields that it changes are touched.
+//! Writes a repair into a copy of the program's heap.
+//!
+//! Invariant: only the fields that the repair changes are rewritten. Every other object keeps its id, type
+//! and contents. A change that the program's fields cannot express, such as one to a field that is mapped by
+//! an expression, is an error.
+//!
+//! ```text
+//! edits     remove Node#7->Node#5 from prev, add Node#7->Node#6 to prev
+//! heap      the field `prev` of object 7 refers to object 6
+//! ```
 
 mod containers;
 mod traits;
@@ -14,13 +23,13 @@ use foldhash::HashMap;
 pub(crate) use traits::traits;
 
 use crate::Edit;
-use crate::state::{Role, Space};
+use crate::state::{Space, TableRole};
 
 /// Why a repair has no form in the program's terms.
 type Unwritable = String;
 
 /// An object that a repair creates.
-pub(crate) struct Newcomer {
+pub(crate) struct NewObject {
     /// An existing object of the same signature, whose type and field names it takes.
     model: Option<Value>,
     sig: SigId,
@@ -28,14 +37,14 @@ pub(crate) struct Newcomer {
     id: i128,
 }
 
-impl Newcomer {
+impl NewObject {
     pub fn name(&self) -> String {
         format!("{}#{}", simple_name(&self.type_name), self.id)
     }
 }
 
 /// New objects get the ids after the greatest numeric one.
-pub(crate) fn newcomers(space: &Space, mapped: &Mapped, edits: &[Edit]) -> BTreeMap<Value, Newcomer> {
+pub(crate) fn new_objects(space: &Space, mapped: &Mapped, edits: &[Edit]) -> BTreeMap<Value, NewObject> {
     let heap = &mapped.heap;
     let numbers = (0..heap.object_count()).filter_map(|object| match heap.id(object) {
         Id::Int(number) => Some(number),
@@ -43,12 +52,12 @@ pub(crate) fn newcomers(space: &Space, mapped: &Mapped, edits: &[Edit]) -> BTree
     });
     let mut models: HashMap<SigId, Option<Value>> = HashMap::default();
     let created = edits.iter().filter_map(|edit| match edit.part {
-        Part::Sig(sig) if edit.is_added && space.tables[sig.index()].role == Role::Objects => {
+        Part::Sig(sig) if edit.is_added && space.tables[sig.index()].role == TableRole::Objects => {
             Some((sig, edit.tuple[0]))
         }
         _ => None,
     });
-    let newcomer = |((sig, atom), id): ((SigId, Value), i128)| {
+    let new_object = |((sig, atom), id): ((SigId, Value), i128)| {
         let is_object = |&atom: &Value| object_of(space, mapped, atom).is_some();
         let model = *models
             .entry(sig)
@@ -56,9 +65,9 @@ pub(crate) fn newcomers(space: &Space, mapped: &Mapped, edits: &[Edit]) -> BTree
         let object = model.and_then(|model| object_of(space, mapped, model));
         let type_name = object
             .map_or_else(|| sibling_type(heap, &space.spec[sig].name), |o| heap.type_of(o).name().to_owned());
-        (atom, Newcomer { model, sig, type_name, id })
+        (atom, NewObject { model, sig, type_name, id })
     };
-    created.zip(numbers.max().unwrap_or(0).clamp(0, i128::MAX / 2) + 1..).map(newcomer).collect()
+    created.zip(numbers.max().unwrap_or(0).clamp(0, i128::MAX / 2) + 1..).map(new_object).collect()
 }
 
 /// A type of this simple name that the dump lists, or else one in the package of its first type.
@@ -76,12 +85,12 @@ fn object_of(space: &Space, mapped: &Mapped, value: Value) -> Option<ObjectIndex
     mapped.object(value.as_atom().filter(|_| space.spare(value).is_none())?)
 }
 
-struct Writer<'a> {
+struct HeapPatcher<'a> {
     space: &'a Space,
     mapped: &'a Mapped,
     heap: &'a Heap,
     repaired: &'a State,
-    newcomers: &'a BTreeMap<Value, Newcomer>,
+    new_objects: &'a BTreeMap<Value, NewObject>,
     handles: HashMap<Value, Handle>,
     builder: Builder,
     /// The program values that were made up for spare plain values.
@@ -96,31 +105,31 @@ pub(crate) fn write(
     mapped: &Mapped,
     repaired: &State,
     edits: &[Edit],
-    newcomers: &BTreeMap<Value, Newcomer>,
+    new_objects: &BTreeMap<Value, NewObject>,
     strays: &[(FieldId, Value)],
 ) -> Result<Heap, Unwritable> {
     let (heap, (handles, invented, samples)) = (&*mapped.heap, Default::default());
-    let mut writer = Writer {
+    let mut writer = HeapPatcher {
         space,
         mapped,
         heap,
         repaired,
-        newcomers,
+        new_objects,
         handles,
         builder: heap.to_builder(),
         invented,
         samples,
     };
     let mut touched: BTreeSet<(FieldId, Value)> = strays.iter().copied().collect();
-    for (&atom, newcomer) in newcomers {
-        writer.create(atom, newcomer)?;
+    for (&atom, new_object) in new_objects {
+        writer.create(atom, new_object)?;
         let owned = space
             .spec
             .field_ids()
-            .filter(|&field| space.spec.is_under(newcomer.sig, space.spec[field].owner));
+            .filter(|&field| space.spec.is_under(new_object.sig, space.spec[field].owner));
         touched.extend(
             owned
-                .filter(|&f| space.tables[space.table_of(Part::Field(f))].role == Role::Tuples)
+                .filter(|&f| space.tables[space.table_of(Part::Field(f))].role == TableRole::Tuples)
                 .map(|f| (f, atom)),
         );
     }
@@ -128,7 +137,7 @@ pub(crate) fn write(
     for edit in edits {
         match edit.part {
             Part::Field(field) => _ = touched.insert((field, edit.tuple[0])),
-            Part::Sig(sig) if space.tables[sig.index()].role == Role::Objects => {
+            Part::Sig(sig) if space.tables[sig.index()].role == TableRole::Objects => {
                 deleted.extend((!edit.is_added).then_some(edit.tuple[0]))
             }
             Part::Sig(sig) if deleted.contains(&edit.tuple[0]) && !repaired[sig].contains(&edit.tuple) => {}
@@ -152,9 +161,9 @@ pub(crate) fn write(
     writer.builder.finish().map_err(|error| error.to_string())
 }
 
-impl Writer<'_> {
+impl HeapPatcher<'_> {
     fn name(&self, value: Value) -> String {
-        self.newcomers.get(&value).map_or_else(|| self.repaired.universe.name(value), Newcomer::name)
+        self.new_objects.get(&value).map_or_else(|| self.repaired.universe.name(value), NewObject::name)
     }
 
     fn handle(&self, atom: Value) -> Result<Handle, Unwritable> {
@@ -167,21 +176,21 @@ impl Writer<'_> {
             .ok_or_else(|| format!("{} is no object", self.name(atom)))
     }
 
-    /// The atom whose field names this one has.
+    /// The existing atom from which this one takes its field names. An original atom is its own model.
     fn model(&self, atom: Value) -> Option<u32> {
-        self.newcomers.get(&atom).map_or(Some(atom), |newcomer| newcomer.model)?.as_atom()
+        self.new_objects.get(&atom).map_or(Some(atom), |new_object| new_object.model)?.as_atom()
     }
 
-    fn create(&mut self, atom: Value, newcomer: &Newcomer) -> Result<(), Unwritable> {
+    fn create(&mut self, atom: Value, new_object: &NewObject) -> Result<(), Unwritable> {
         let space = self.space;
-        let ty = self.builder.type_named(&newcomer.type_name);
-        if self.heap.find_type(&newcomer.type_name).is_none() {
-            let parents = space.spec.ancestry(newcomer.sig).skip(1);
+        let ty = self.builder.type_named(&new_object.type_name);
+        if self.heap.find_type(&new_object.type_name).is_none() {
+            let parents = space.spec.ancestry(new_object.sig).skip(1);
             self.builder
                 .set_supers(ty, parents.map(|sig| sibling_type(self.heap, &space.spec[sig].name)).collect());
         }
-        self.handles.insert(atom, self.builder.add_object(ty, Id::Int(newcomer.id)));
-        let subsets = space.spec.sig_ids().filter(|sig| space.tables[sig.index()].role == Role::Tuples);
+        self.handles.insert(atom, self.builder.add_object(ty, Id::Int(new_object.id)));
+        let subsets = space.spec.sig_ids().filter(|sig| space.tables[sig.index()].role == TableRole::Tuples);
         let flagged: Vec<SigId> = subsets
             .filter(|&sig| self.model(atom).and_then(|m| self.mapped.program_flag(sig, m)).is_some())
             .collect();
@@ -210,7 +219,7 @@ impl Writer<'_> {
         let old =
             object_of(self.space, mapped, owner).map_or(Word::ABSENT, |object| self.heap.field(object, name));
         let sample = self.sample(field);
-        let word = self.rewritten(containers::Place { field, column: 0 }, old, sample, rows)?;
+        let word = self.rewritten(containers::FieldColumn { field, column: 0 }, old, sample, rows)?;
         self.builder.set_field(self.handle(owner)?, name, word);
         Ok(())
     }
@@ -232,7 +241,8 @@ impl Writer<'_> {
     }
 }
 
-/// A spare plain value: an integer above the signature's others, or a string that the heap lacks.
+/// Invents a program value for a spare. `Ok` is an integer above the signature's others. Where the signature
+/// has no integers, `Err` is a string that the heap lacks.
 fn fresh_value(space: &Space, mapped: &Mapped, supply: usize, place: u32) -> Result<i64, String> {
     let atoms = space.supplies[supply].sig.map_or(Vec::new(), |sig| space.original[sig].cells());
     let numbers = atoms.into_iter().filter_map(|atom| mapped.word(atom.as_atom()?)?.as_int());

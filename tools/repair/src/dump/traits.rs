@@ -1,4 +1,8 @@
-//! What the program behind a state says about how it may change.
+//! Finds the limits on a repair that only the program's heap can show.
+//!
+//! There are two. An object that a root or an unmapped field refers to is *anchored*: deleting it would leave
+//! a dangling reference. And a signature such as `sig Key {}`, whose atoms are all strings or integers held
+//! by fields, has no objects to create or delete: a value exists while a field holds it.
 
 use embee_heap::{Heap, Value as HeapValue, Word};
 use embee_mapping::Mapped;

@@ -1,4 +1,7 @@
-//! The program value that stands for one cell of a tuple.
+//! Converts one cell of a tuple back into a program value.
+//!
+//! A value that the heap already has is reused, and a spare gets the same invented value at every use. A
+//! constant is written in the style of the field's other values: beside "open", `Closed` is "closed".
 
 use embee_heap::{Value as HeapValue, Word};
 use embee_mapping::folded;
@@ -6,7 +9,7 @@ use embee_spec::{FieldId, SigId};
 use embee_state::Value;
 use num_bigint::BigInt;
 
-use super::{Unwritable, Writer};
+use super::{HeapPatcher, Unwritable};
 
 /// What a cell and the program value behind it have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -24,7 +27,7 @@ fn loosely(name: &str) -> Likeness {
     Likeness::Constant(folded(name).collect())
 }
 
-impl Writer<'_> {
+impl HeapPatcher<'_> {
     /// The `one sig` of an atom that no program value stands behind.
     fn constant(&self, value: Value) -> Option<SigId> {
         let atom = value.as_atom().filter(|_| self.space.spare(value).is_none())?;
@@ -108,7 +111,7 @@ impl Writer<'_> {
     }
 }
 
-fn invent(writer: &mut Writer<'_>, supply: usize, place: u32) -> Word {
+fn invent(writer: &mut HeapPatcher<'_>, supply: usize, place: u32) -> Word {
     match super::fresh_value(writer.space, writer.mapped, supply, place) {
         Ok(number) => writer.builder.integer(number),
         Err(text) => writer.builder.string(&text),

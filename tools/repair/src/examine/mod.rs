@@ -1,4 +1,16 @@
-//! Checks a draft, chooses its integers, and turns its violations into lessons.
+//! Checks a draft, chooses its integers, and turns its violations into conflict clauses.
+//!
+//! For each rule that a change may have broken, the planner finds witnesses, and `provenance` explains them.
+//! If every explanation depends on the draft's holes, the holes get new values and the check runs again.
+//!
+//! Invariant: a draft is reported as conforming only if every rule was decided. When a violation cannot be
+//! explained, the clause is coarse but still sound: something that the rule reads must change.
+//!
+//! ```text
+//! rule       all n: Node | n.next != n
+//! witness    n = a
+//! clause     remove a->a, or one of the other tuples that the violation rests on
+//! ```
 
 mod rules;
 mod witness;
@@ -9,35 +21,38 @@ use embee_engine::Checker;
 use embee_state::{Deadline, Evaluator, Observation, Stop};
 use foldhash::HashSet;
 use num_bigint::BigInt;
-pub(crate) use witness::Witness;
+pub(crate) use witness::FaultWitness;
 
-use self::rules::Rules;
-use self::witness::{Claim, Descent};
+use self::rules::SearchRules;
+use self::witness::{Descent, WitnessClaim};
+use crate::clause::ConflictClause;
 use crate::integers::Chooser;
-use crate::lesson::Lesson;
 use crate::provenance::{Grounds, Tracer};
 use crate::state::{Draft, Space};
 
-/// A violation that says nothing about other values would otherwise have the holes guessed for ever.
+/// The most sets of values that are tried for one draft's holes. Some violations rule out only the current
+/// values, so without a limit the guessing might never end.
 const MOST_GUESSES: usize = 24;
 const TIME_FOR_INTEGERS: Duration = Duration::from_secs(5);
 
 /// Work is counted in tuples looked at. This much goes into checking even an empty state.
 const OVERHEAD: usize = 300;
 /// An explanation that takes more than this many passes over the state gives way to a coarse one.
-const PASSES_PER_LESSON: usize = 200;
+const PASSES_PER_CLAUSE: usize = 200;
 
-/// How much to learn from one draft.
+/// Limits how many clauses are learned from one draft, and the work spent on them.
 #[derive(Clone, Copy)]
-pub(crate) struct Appetite {
+pub(crate) struct LearningBudget {
+    /// The most witnesses of one rule that are explained.
     per_rule: usize,
-    /// Once a rule has given a lesson, it gets this many passes over the state, and this much more work.
+    /// Once a rule has given a clause, it gets this many passes over the state, and this much more work.
     passes: usize,
     work: usize,
+    /// Whether to go on to the other rules after one has failed.
     goes_on: bool,
 }
 
-impl Appetite {
+impl LearningBudget {
     /// Only the verdict, unless holes or tolerated faults make it depend on the witnesses.
     pub const NONE: Self = Self { per_rule: 0, ..Self::ONE };
     pub const ONE: Self = Self { per_rule: 1, passes: 0, work: 0, goes_on: false };
@@ -45,41 +60,42 @@ impl Appetite {
     pub const ALL: Self = Self { per_rule: 100_000, passes: 20, work: 1_000_000, goes_on: true };
 }
 
-pub(crate) enum Finding {
-    /// With the holes as they now are.
+pub(crate) enum Diagnosis {
+    /// The draft conforms, with the values that its holes have.
     Conforms,
-    /// It does not conform. Each lesson holds of every draft that makes its premises.
-    Lessons(Vec<Lesson>),
-    /// No values of the holes help, and every repair that extends this draft meets the lesson.
-    Stuck(Lesson),
-    /// The draft may conform. If it does not, the lesson leads on.
-    Doubtful(Stop, Lesson),
+    /// It does not conform. Each clause holds of every draft that makes its premises.
+    Conflicts(Vec<ConflictClause>),
+    /// No values of the holes help, and every repair that extends this draft meets the clause.
+    Stuck(ConflictClause),
+    /// The check was undecided. If the draft does not conform, a repair that extends it meets the clause.
+    Doubtful(Stop, ConflictClause),
 }
 
 pub(crate) struct Examiner<'a> {
     space: &'a Space,
-    rules: Rules,
-    /// Of the specification in which the rules are written out.
+    rules: SearchRules,
+    /// The checker for the rewritten specification that holds the rules.
     rule_checker: Checker,
     checker: &'a Checker,
     limits: embee_sat::Options,
-    /// The rule that failed last comes first.
+    /// The order in which to check the rules. The one that failed last comes first, as it is likely to fail
+    /// again.
     order: Vec<usize>,
-    /// By rule: it holds in the original state.
+    /// For each rule, whether it is known to hold in the original state.
     held: Vec<bool>,
     /// Faults that are left for later.
-    pub tolerated: HashSet<Witness>,
+    pub tolerated: HashSet<FaultWitness>,
     /// The work of one pass over the state.
     pub size: usize,
     pub work: usize,
 }
 
 /// The grounds of a draft's violations, and the reason if a rule was undecided.
-type Survey = (Vec<Grounds>, Option<(Stop, usize)>);
+type Violations = (Vec<Grounds>, Option<(Stop, usize)>);
 
 impl<'a> Examiner<'a> {
     pub fn new(space: &'a Space, checker: &'a Checker, limits: embee_sat::Options) -> Self {
-        let rules = Rules::new(space);
+        let rules = SearchRules::new(space);
         let tuples: usize =
             space.original.sigs.iter().chain(&space.original.fields).map(|part| part.len()).sum();
         Self {
@@ -103,7 +119,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// The first few faults, tolerated ones included.
-    pub fn faults(&mut self, draft: &Draft<'_>, limit: usize) -> Result<Vec<Witness>, Stop> {
+    pub fn faults(&mut self, draft: &Draft<'_>, limit: usize) -> Result<Vec<FaultWitness>, Stop> {
         let state = draft.state().into();
         let session = self.rule_checker.evaluator(&state, 0, self.limits.deadline);
         let mut faults = Vec::new();
@@ -114,48 +130,51 @@ impl<'a> Examiner<'a> {
         Ok(faults)
     }
 
-    pub fn examine(&mut self, draft: &mut Draft<'_>, mut appetite: Appetite) -> Result<Finding, Stop> {
-        if appetite.per_rule == 0 {
+    pub fn examine(&mut self, draft: &mut Draft<'_>, mut budget: LearningBudget) -> Result<Diagnosis, Stop> {
+        if budget.per_rule == 0 {
             if draft.holes.is_empty() && self.tolerated.is_empty() && self.surely_fails(draft) {
-                return Ok(Finding::Lessons(Vec::new()));
+                return Ok(Diagnosis::Conflicts(Vec::new()));
             }
-            appetite = Appetite::ONE;
+            budget = LearningBudget::ONE;
         }
         let universe = &self.space.original.universe;
         let guesses =
             (0..draft.holes.len()).map(|hole| universe.as_integer(draft.guess(hole)).unwrap_or_default());
         let mut chooser =
-            Chooser::new(guesses.collect(), draft.holes.iter().map(|hole| hole.home.clone()).collect());
-        let mut ways_out = Vec::new();
+            Chooser::new(guesses.collect(), draft.holes.iter().map(|hole| hole.preferred.clone()).collect());
+        let mut alternatives = Vec::new();
         for _ in 0..MOST_GUESSES {
-            let (grounds, undecided) = self.survey(draft, appetite)?;
+            let (grounds, undecided) = self.survey(draft, budget)?;
             let (uncertain, plain): (Vec<_>, Vec<_>) =
                 grounds.into_iter().partition(|grounds| grounds.reads_holes);
             if !plain.is_empty() {
-                return Ok(Finding::Lessons(plain.into_iter().map(|grounds| grounds.lesson).collect()));
+                return Ok(Diagnosis::Conflicts(plain.into_iter().map(|grounds| grounds.clause).collect()));
             }
             if uncertain.is_empty() {
-                return Ok(undecided.map_or(Finding::Conforms, |(stop, rule)| {
-                    Finding::Doubtful(stop, self.coarse(rule, &mut self.tracer(draft)).lesson)
+                return Ok(undecided.map_or(Diagnosis::Conforms, |(stop, rule)| {
+                    Diagnosis::Doubtful(stop, self.coarse(rule, &mut self.tracer(draft)).clause)
                 }));
             }
-            for Grounds { lesson, conditions, .. } in uncertain {
+            for Grounds { clause, conditions, .. } in uncertain {
                 chooser.avoid(conditions);
-                ways_out.push(lesson);
+                alternatives.push(clause);
             }
             let is_taken = |number: &BigInt| draft.mentions(universe.integer(number)) > 0;
             match chooser.choose(&is_taken, self.limits_for_integers()) {
                 Ok(None) => (0..draft.holes.len())
                     .for_each(|hole| draft.set_guess(hole, universe.integer(&chooser.values[hole]))),
-                Ok(Some(traps)) => {
-                    return Ok(Finding::Stuck(Lesson::union(traps.iter().map(|&t| &ways_out[t]), draft)));
+                Ok(Some(violations)) => {
+                    return Ok(Diagnosis::Stuck(ConflictClause::union(
+                        violations.iter().map(|&t| &alternatives[t]),
+                        draft,
+                    )));
                 }
                 Err(_) => break,
             }
         }
         self.limits.deadline.check()?;
         let stop = Stop::undecided("no integers were found for one candidate, though some may fit");
-        Ok(Finding::Doubtful(stop, Lesson::union(&ways_out, draft)))
+        Ok(Diagnosis::Doubtful(stop, ConflictClause::union(&alternatives, draft)))
     }
 
     fn surely_fails(&mut self, draft: &Draft<'_>) -> bool {
@@ -184,7 +203,7 @@ impl<'a> Examiner<'a> {
         Tracer::new(&self.rules.spec, &self.rules.definitions, draft)
     }
 
-    fn survey(&mut self, draft: &Draft<'_>, appetite: Appetite) -> Result<Survey, Stop> {
+    fn survey(&mut self, draft: &Draft<'_>, budget: LearningBudget) -> Result<Violations, Stop> {
         let (state, changed) = (draft.state().into(), draft.changed_tables());
         let session = self.rule_checker.evaluator(&state, 0, self.limits.deadline);
         let mut tracer = Tracer::new(&self.rules.spec, &self.rules.definitions, draft);
@@ -195,7 +214,7 @@ impl<'a> Examiner<'a> {
                 continue;
             }
             let mut witnesses =
-                match self.witnesses(rule, &state, &session, appetite.per_rule + self.tolerated.len()) {
+                match self.witnesses(rule, &state, &session, budget.per_rule + self.tolerated.len()) {
                     Err(stop @ (Stop::Undecided(_) | Stop::NeedsSolver(_))) => {
                         undecided = Some((stop, rule));
                         continue;
@@ -206,11 +225,12 @@ impl<'a> Examiner<'a> {
             self.held[rule] |= witnesses.is_empty() && draft.cost() == 0;
             witnesses.retain(|witness| !self.tolerated.contains(witness));
             if !witnesses.is_empty() {
-                witnesses.truncate(appetite.per_rule);
-                grounds.extend(self.learn(rule, &witnesses, appetite, &mut tracer)?);
+                witnesses.truncate(budget.per_rule);
+                grounds.extend(self.learn(rule, &witnesses, budget, &mut tracer)?);
                 self.order[..=place].rotate_right(1);
-                // A guess is better for knowing every rule that bears on it.
-                if !appetite.goes_on && grounds.iter().any(|grounds: &Grounds| !grounds.reads_holes) {
+                // Stop at a violation that no value of the holes can mend. Otherwise go on, so that the next
+                // guess takes every rule into account.
+                if !budget.goes_on && grounds.iter().any(|grounds: &Grounds| !grounds.reads_holes) {
                     break;
                 }
             }
@@ -219,15 +239,15 @@ impl<'a> Examiner<'a> {
         Ok((grounds, undecided))
     }
 
-    /// None if the rule holds.
+    /// Up to `limit` witnesses of the rule's failure. The list is empty if the rule holds.
     fn witnesses(
         &self,
         rule: usize,
         state: &Observation,
         session: &dyn Evaluator,
         limit: usize,
-    ) -> Result<Vec<Witness>, Stop> {
-        let unexplained = || vec![vec![Claim::Fails(rule)]];
+    ) -> Result<Vec<FaultWitness>, Stop> {
+        let unexplained = || vec![vec![WitnessClaim::Fails(rule)]];
         let verdict = self.rules.rules[rule].formula.map(|formula| (formula, session.holds(formula, &[])));
         let formula = match verdict {
             Some((_, Ok(true))) => return Ok(Vec::new()),
@@ -254,22 +274,21 @@ impl<'a> Examiner<'a> {
     fn learn(
         &self,
         rule: usize,
-        witnesses: &[Witness],
-        appetite: Appetite,
+        witnesses: &[FaultWitness],
+        budget: LearningBudget,
         tracer: &mut Tracer<'_>,
     ) -> Result<Vec<Grounds>, Stop> {
-        let (mut learned, work_limit) =
-            (Vec::new(), tracer.work() + appetite.passes * self.size + appetite.work);
+        let (mut learned, work_limit) = (Vec::new(), tracer.work() + budget.passes * self.size + budget.work);
         for witness in witnesses {
             for backward in [false, true] {
                 self.limits.deadline.check()?;
-                tracer.start(backward, PASSES_PER_LESSON * self.size);
+                tracer.start(backward, PASSES_PER_CLAUSE * self.size);
                 match witness::explain(&self.rules, witness, tracer) {
                     Ok(()) => learned.push(tracer.finish()),
                     Err(_) if learned.is_empty() => return Ok(vec![self.coarse(rule, tracer)]),
                     Err(_) => {}
                 }
-                if !(tracer.met_cut() && appetite.goes_on) {
+                if !(tracer.met_cut() && budget.goes_on) {
                     break;
                 }
             }
@@ -280,10 +299,10 @@ impl<'a> Examiner<'a> {
         Ok(learned)
     }
 
-    /// Something that the rule reads must change.
+    /// The fallback explanation, whose clause says only that something which the rule reads must change.
     fn coarse(&self, rule: usize, tracer: &mut Tracer<'_>) -> Grounds {
         tracing::debug!(
-            "repair: no finer lesson for {}",
+            "repair: no finer clause for {}",
             self.space.spec.constraints[self.rules.rules[rule].constraints[0]].name
         );
         tracer.start(false, 0);

@@ -1,4 +1,12 @@
-//! The constraints in the form that a search reads: calls written out, and time taken away.
+//! Rewrites the constraints into *rules*, the form that `provenance` can explain.
+//!
+//! Calls are inlined, and temporal operators are removed. Invariant: in a single state that lasts for ever, a
+//! rule has the same value as its constraints.
+//!
+//! ```text
+//! before    pred ok[n: Node] { n.next != n }    fact { always all n: Node | ok[n] }
+//! after     all n: Node | n.next != n
+//! ```
 
 use std::sync::Arc;
 
@@ -7,28 +15,28 @@ use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, SigKind, Sort, Spec, Temp
 use embee_state::Part;
 use foldhash::HashMap;
 
-use crate::state::{Role, Space, TableId};
+use crate::state::{Space, TableId, TableRole};
 
-pub(super) struct Rule {
+pub(super) struct SearchRule {
     /// Positions among the specification's constraints. Those that read what the state leaves open
     /// make one rule, since one choice must satisfy them all.
     pub constraints: Vec<usize>,
     /// `None` if only the checker can decide it.
     pub formula: Option<ExprId>,
-    /// Those whose changes can alter its value.
+    /// The tables whose changes can alter the rule's value.
     pub tables: Vec<TableId>,
 }
 
-pub(super) struct Rules {
+pub(super) struct SearchRules {
     pub spec: Arc<Spec>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<SearchRule>,
     /// For `a in b` and `a = b`: `a - b` and `b - a`.
     pub differences: HashMap<ExprId, [ExprId; 2]>,
     /// Each signature that is declared with `=`, as a union.
     pub definitions: Vec<(Part, ExprId)>,
 }
 
-impl Rules {
+impl SearchRules {
     pub fn new(space: &Space) -> Self {
         let mut inliner = Inliner::new(&space.spec);
         let (mut rules, mut open) = (Vec::new(), Vec::new());
@@ -39,10 +47,14 @@ impl Rules {
             }
             let formula = inliner.inline(constraint.formula);
             let formula = stop_time(&mut inliner.spec, formula).then_some(formula);
-            rules.push(Rule { constraints: vec![index], formula, tables: tables_read(space, &[index]) });
+            rules.push(SearchRule {
+                constraints: vec![index],
+                formula,
+                tables: tables_read(space, &[index]),
+            });
         }
         if !open.is_empty() {
-            rules.push(Rule { tables: tables_read(space, &open), constraints: open, formula: None });
+            rules.push(SearchRule { tables: tables_read(space, &open), constraints: open, formula: None });
         }
         let mut spec = inliner.spec;
         let differences = differences(&mut spec, &rules);
@@ -70,7 +82,7 @@ fn stop_time(spec: &mut Spec, formula: ExprId) -> bool {
     true
 }
 
-fn differences(spec: &mut Spec, rules: &[Rule]) -> HashMap<ExprId, [ExprId; 2]> {
+fn differences(spec: &mut Spec, rules: &[SearchRule]) -> HashMap<ExprId, [ExprId; 2]> {
     let mut differences = HashMap::default();
     for node in spec.reachable(rules.iter().filter_map(|rule| rule.formula)) {
         if let ExprKind::In(a, b) | ExprKind::Equal(a, b) = spec[node].kind {
@@ -103,7 +115,9 @@ fn tables_read(space: &Space, constraints: &[usize]) -> Vec<TableId> {
     let spec = &space.spec;
     let nodes = spec.reachable(constraints.iter().map(|&index| spec.constraints[index].formula));
     let sees_values = nodes.iter().any(|&node| match spec[node].kind {
-        ExprKind::Sig(sig) => matches!(space.tables[sig.index()].role, Role::Mentioned | Role::Defined),
+        ExprKind::Sig(sig) => {
+            matches!(space.tables[sig.index()].role, TableRole::Mentioned | TableRole::Defined)
+        }
         ExprKind::Constant(Constant::Univ | Constant::Iden | Constant::String) => true,
         ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => true,
         _ => false,

@@ -1,15 +1,23 @@
-//! Why an expression has no tuple in a region.
+//! Explains why an expression has no tuple in a region.
+//!
+//! The region is pushed down through the operators until it reaches signatures and fields. Invariant: the
+//! expression stays out of the region in every state that agrees with the recorded grounds.
+//!
+//! ```text
+//! f + g has nothing in R    because f has nothing in R, and g has nothing in R
+//! f - g has nothing in R    because g has each tuple that f has in R, and f has no others there
+//! ```
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
 use embee_state::Part;
 
-use super::rows::{Side, reversed};
+use super::rows::{JoinSide, reversed};
 use super::{Opaque, Traced, Tracer};
 use crate::region::{Tuple, Values, after, around, everywhere, point};
-use crate::state::{Domain, Role};
+use crate::state::{Domain, TableRole};
 
 impl Tracer<'_> {
-    /// The expression has no tuple in the region now.
+    /// Records why the expression has no tuple in the region. The caller knows that it has none.
     pub(super) fn absent(&mut self, expr: ExprId, region: &[Values]) -> Traced<()> {
         if region.iter().any(Values::is_empty) {
             return Ok(());
@@ -21,7 +29,8 @@ impl Tracer<'_> {
         with_stack(|| self.absent_by_kind(expr, region))
     }
 
-    /// A walk that already reaches all that its fields can hold cannot grow, so no addition is blamed.
+    /// Whether the expression is a closure such as `a.^next` that already reaches every value which its
+    /// fields can hold. No addition can make it grow, so none needs to be recorded.
     fn is_walk_that_cannot_enter(&self, expr: ExprId, region: &[Values]) -> bool {
         let (ExprKind::Binary(BinaryOp::Join, _, step), [outside @ Values::Except(excluded)]) =
             (self.kind(expr), region)
@@ -45,7 +54,7 @@ impl Tracer<'_> {
                         && domain.values.len() <= excluded
                         && !domain.values.iter().any(|&value| values.contains(value))
                 };
-                if layout.role == Role::Open || !layout.columns.last().is_some_and(is_closed) {
+                if layout.role == TableRole::Open || !layout.columns.last().is_some_and(is_closed) {
                     return true;
                 }
                 // A stored tuple may break its declaration.
@@ -152,9 +161,9 @@ impl Tracer<'_> {
     }
 
     /// Whether to start from this side. Starting from a whole signature would blame every new object.
-    fn starts_from(&mut self, side: &Side, other: &Side) -> bool {
-        let is_anchored = |side: &Side| side.region.iter().any(|values| values.listed().is_some());
-        let is_walk = |side: &Side| {
+    fn starts_from(&mut self, side: &JoinSide, other: &JoinSide) -> bool {
+        let is_anchored = |side: &JoinSide| side.region.iter().any(|values| values.listed().is_some());
+        let is_walk = |side: &JoinSide| {
             let is_closure =
                 matches!(self.kind(side.expr), ExprKind::Unary(op, _) if *op != UnaryOp::Transpose);
             is_closure && is_anchored(side)
@@ -169,8 +178,9 @@ impl Tracer<'_> {
         }
     }
 
-    /// The first side has only certain values in the shared column, and the second has none of those.
-    fn never_meet(&mut self, first: &Side, second: &Side) -> Traced<()> {
+    /// Explains an empty join: the first side has only certain values in the shared column, and the second
+    /// side has none of those.
+    fn never_meet(&mut self, first: &JoinSide, second: &JoinSide) -> Traced<()> {
         let middles = self.column(first.expr, &first.region, first.column)?;
         let others = first.region[first.column].without(middles.listed().unwrap_or_default());
         self.absent(first.expr, &first.narrowed(others))?;

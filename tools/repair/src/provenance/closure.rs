@@ -1,4 +1,14 @@
-//! Transitive closure: a path shows that a pair is in it, and a cut that none of a region is.
+//! Evaluates and explains transitive closures, by breadth-first searches that are cached.
+//!
+//! A shortest path explains why a pair is in the closure. A cut explains why a pair is not: no edge leads out
+//! of the set that the start reaches. Invariant: a path or cut of one search is recorded only once in the
+//! same grounds.
+//!
+//! ```text
+//! next = {a->b, b->c}
+//! a->c is in ^next        because a->b and b->c are present
+//! a->d is not in ^next    because next has nothing in {a, b, c} x Except{b, c}
+//! ```
 
 use std::rc::Rc;
 
@@ -10,15 +20,16 @@ use super::{Opaque, Traced, Tracer};
 use crate::region::{Region, Tuple, Values, everywhere, with_column};
 
 /// One breadth-first search.
-struct Walk {
+struct Reachability {
     serial: usize,
     /// What one step or more reaches, each with the value before it on a shortest path.
     came_from: HashMap<Value, Value>,
 }
 
-/// By the relation, the values of its variables, the column that the walk starts in, and its starts.
+/// The cached searches. The key is the relation, the values of its free variables, the column that the search
+/// starts from, and the starting values.
 #[derive(Default)]
-pub(super) struct Walks(HashMap<(ExprId, Tuple, usize, Values), Rc<Walk>>);
+pub(super) struct Walks(HashMap<(ExprId, Tuple, usize, Values), Rc<Reachability>>);
 
 /// The pairs that have `near` in the column `from`, and `far` in the other.
 fn oriented(from: usize, near: Values, far: Values) -> Region {
@@ -26,7 +37,7 @@ fn oriented(from: usize, near: Values, far: Values) -> Region {
 }
 
 impl Tracer<'_> {
-    fn walk(&mut self, step: ExprId, from: usize, starts: &Values) -> Traced<Rc<Walk>> {
+    fn walk(&mut self, step: ExprId, from: usize, starts: &Values) -> Traced<Rc<Reachability>> {
         let bound = self.free_vars(step).iter().map(|var| self.values[var.index()]).collect();
         let key = (step, bound, from, starts.clone());
         if let Some(walk) = self.walks.0.get(&key) {
@@ -44,7 +55,7 @@ impl Tracer<'_> {
             }
             frontier = Values::only(reached);
         }
-        let walk = Rc::new(Walk { serial: self.walks.0.len(), came_from });
+        let walk = Rc::new(Reachability { serial: self.walks.0.len(), came_from });
         self.walks.0.insert(key, walk.clone());
         Ok(walk)
     }

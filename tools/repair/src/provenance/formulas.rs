@@ -1,4 +1,13 @@
-//! The truth of a formula, and why it has it.
+//! Evaluates formulas, and explains their values.
+//!
+//! An explanation covers only the operands that decide the value, which keeps clauses short. Invariant:
+//! `explain` is called only with the value that the formula has in the draft.
+//!
+//! ```text
+//! p and q is false    explain the first operand that is false
+//! p and q is true     explain both
+//! lone e is false     explain why two of the tuples of e are present
+//! ```
 
 use embee_spec::{Comparison, ExprId, ExprKind, Multiplicity, with_stack};
 
@@ -6,7 +15,8 @@ use super::{Opaque, Traced, Tracer};
 use crate::integers::compare;
 use crate::region::{Tuple, everywhere};
 
-/// What decides a multiplicity, given the count: how many members must stay, and whether no other may come.
+/// What fixes the value of a multiplicity test on a set of `count` members: how many members must stay, and
+/// whether the absence of all others is needed too.
 pub(super) fn evidence(multiplicity: Multiplicity, count: usize) -> (usize, bool) {
     match (multiplicity, count) {
         (_, 0) | (Multiplicity::Lone, 1) => (0, true),
@@ -69,7 +79,7 @@ impl Tracer<'_> {
         self.explain(formula, value).map(|()| value)
     }
 
-    /// The formula has this value now.
+    /// Records why the formula has `value`, which the caller knows it to have.
     pub fn explain(&mut self, formula: ExprId, value: bool) -> Traced<()> {
         self.spend(1)?;
         with_stack(|| self.explain_by_kind(formula, value))
@@ -113,7 +123,8 @@ impl Tracer<'_> {
                 self.explain_inclusion(a, b).and_then(|()| self.explain_inclusion(b, a))
             }
             (&ExprKind::Equal(a, b), false) => {
-                // A member of the side that a loop does not change serves every round of it.
+                // Prefer a tuple of the side that does not depend on the innermost variable, because the same
+                // tuple may then explain every binding of that variable.
                 let varies = self.innermost.is_some_and(|var| self.free_vars(a).contains(&var));
                 self.explain_difference(&if varies { [(b, a), (a, b)] } else { [(a, b), (b, a)] })
             }

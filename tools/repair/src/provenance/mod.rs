@@ -1,8 +1,17 @@
-//! Why a formula has its value in a draft: the tuples, present and absent, that the value rests on.
+//! Computes why a formula has its value in a draft: the tuples, present and absent, that the value rests on.
+//! These are its *grounds*, and negating them gives a conflict clause.
 //!
-//! Any state that has the present tuples, lacks the absent ones and meets the conditions on the holes
-//! gives the formula the same value. Absent tuples are kept as regions, so the proof that a node is
-//! unreachable is one cut and not a list of edges. Formulas must have no calls and no `let`.
+//! Invariant: the formula has the same value in any state that has the present tuples, lacks the absent ones
+//! and meets the conditions on the holes. Formulas must have no calls and no `let`.
+//!
+//! Absent tuples are kept as regions, so the proof that a node is unreachable is one cut and not a list of
+//! missing edges:
+//!
+//! ```text
+//! formula    c in a.^next, which is false where next = {a->b}
+//! absent     every tuple of next in {a, b} x Except{b}
+//! clause     add a tuple of that region
+//! ```
 
 mod absence;
 mod closure;
@@ -19,8 +28,8 @@ use embee_spec::{ExprId, ExprKind, Sort, Spec, VarId};
 use embee_state::{Part, Universe, Value};
 use foldhash::{HashMap, HashSet};
 
-use crate::integers::{Condition, Term};
-use crate::lesson::Lesson;
+use crate::clause::ConflictClause;
+use crate::integers::{HoleCondition, IntTerm};
 use crate::state::{Draft, Row, Space, TableId};
 
 /// The expression is beyond this module: infinite, recursive, temporal, over sets, or too costly.
@@ -32,42 +41,45 @@ pub(crate) type Traced<T> = Result<T, Opaque>;
 /// What one violation rests on.
 #[derive(Default)]
 pub(crate) struct Grounds {
-    pub lesson: Lesson,
-    pub conditions: Vec<Condition>,
-    /// Then the lesson holds only of drafts with these holes, and only while the conditions do.
+    pub clause: ConflictClause,
+    pub conditions: Vec<HoleCondition>,
+    /// Whether the grounds depend on holes. If so, the clause holds only of drafts with these holes, and only
+    /// while the conditions hold.
     pub reads_holes: bool,
 }
 
 /// Where a cell of a present tuple comes from.
 #[derive(Clone)]
-pub(crate) enum Origin {
+pub(crate) enum CellOrigin {
     /// The tuple is there with just this value.
     Constant,
     /// It would be there with any integer.
     AnyInteger,
     /// It is there with whatever value the term has.
-    Term(Term),
+    IntTerm(IntTerm),
 }
 
 pub(crate) struct Tracer<'a> {
     spec: &'a Spec,
-    /// Of the parts that are declared with `=`.
+    /// The defining expression of each part that is declared with `=`.
     definitions: &'a [(Part, ExprId)],
     draft: &'a Draft<'a>,
     space: &'a Space,
     universe: &'a Universe,
-    /// By variable.
+    /// The current value of each variable.
     values: Vec<Value>,
     /// The variables whose values depend on holes.
-    terms: HashMap<VarId, Term>,
+    terms: HashMap<VarId, IntTerm>,
     /// The variable of the innermost loop that is being explained.
     innermost: Option<VarId>,
-    /// Only one variable at a time may stand for a spare, as two could be equal or not.
+    /// Whether a variable is bound to a generic spare. Only one may be, because two such variables might or
+    /// might not be the same object.
     has_generic: bool,
     hole_rows: HashMap<(TableId, Row), Vec<usize>>,
     free_vars: HashMap<ExprId, Rc<[VarId]>>,
     walks: closure::Walks,
-    /// The walks' links, and with no value their cuts, that the grounds already hold.
+    /// What the grounds already cover, so that it is not explained twice. `(walk, Some(value))` is the edge
+    /// by which that walk reached the value, and `(walk, None)` is the cut around all that it reached.
     explained: HashSet<(usize, Option<Value>)>,
     grounds: Grounds,
     /// Explain unreachability by the cut around the target, not by that around the source.
@@ -116,7 +128,7 @@ impl<'a> Tracer<'a> {
 
     pub fn finish(&mut self) -> Grounds {
         let grounds = std::mem::take(&mut self.grounds);
-        Grounds { lesson: grounds.lesson.tidied(self.draft), ..grounds }
+        Grounds { clause: grounds.clause.tidied(self.draft), ..grounds }
     }
 
     /// Whether the last grounds could have been given from the other end of a path.

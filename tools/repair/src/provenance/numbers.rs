@@ -1,11 +1,19 @@
-//! Integer expressions, as terms over the holes, and the conditions that a value puts on those.
+//! Evaluates integer expressions, and explains them as terms over the draft's holes.
+//!
+//! Invariant: the expression equals its term in every state that agrees with the grounds, whatever values the
+//! holes take. A comparison of terms with holes becomes a condition for `integers` to solve.
+//!
+//! ```text
+//! expression    plus[a.size, 1] > 10, which is false, where a.size is the hole h
+//! condition     `h + 1 > 10` is false
+//! ```
 
 use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind, with_stack};
 use embee_state::{Integers, Part, Value};
 use num_bigint::BigInt;
 
-use super::{Opaque, Origin, Traced, Tracer};
-use crate::integers::{Condition, Term, calculate};
+use super::{CellOrigin, Opaque, Traced, Tracer};
+use crate::integers::{HoleCondition, IntTerm, calculate};
 use crate::region::{Tuple, Values, after, everywhere};
 use crate::state::{Row, TableId};
 
@@ -39,17 +47,17 @@ impl Tracer<'_> {
     }
 
     /// A term that the expression keeps being equal to.
-    pub(super) fn explain_number(&mut self, expr: ExprId) -> Traced<Term> {
+    pub(super) fn explain_number(&mut self, expr: ExprId) -> Traced<IntTerm> {
         if self.space.original.integers != Integers::Exact {
             return Err(Opaque);
         }
         self.spend(1)?;
         with_stack(|| match *self.kind(expr) {
-            ExprKind::Number(ref number) => Ok(Term::Constant(number.clone())),
-            ExprKind::Count(set) => Ok(Term::Constant(self.exactly(set)?.len().into())),
+            ExprKind::Number(ref number) => Ok(IntTerm::Constant(number.clone())),
+            ExprKind::Count(set) => Ok(IntTerm::Constant(self.exactly(set)?.len().into())),
             ExprKind::SumOfSet(set) => self.explain_scalar(set),
             ExprKind::Arithmetic(op, a, b) => {
-                Term::combine(op, self.explain_number(a)?, self.explain_number(b)?).ok_or(Opaque)
+                IntTerm::combine(op, self.explain_number(a)?, self.explain_number(b)?).ok_or(Opaque)
             }
             ExprKind::If { condition, then, otherwise } => {
                 let branch = if self.explain_as_it_is(condition)? { then } else { otherwise };
@@ -61,7 +69,7 @@ impl Tracer<'_> {
                     tracer.explain_binding(decls, &tracer.binding(decls))?;
                     tracer.explain_number(body).map(|term| terms.push(term))
                 })?;
-                Ok(Term::sum(&terms))
+                Ok(IntTerm::sum(&terms))
             }
             _ => Err(Opaque),
         })
@@ -75,8 +83,8 @@ impl Tracer<'_> {
             && [a, b].iter().all(|&e| self.all_rows(e).is_ok_and(is_number))
     }
 
-    /// The sum of a set. If that is one integer, the set stays one integer.
-    pub(super) fn explain_scalar(&mut self, set: ExprId) -> Traced<Term> {
+    /// The term for the sum of a set. If the set is one integer, the grounds keep it a single integer.
+    pub(super) fn explain_scalar(&mut self, set: ExprId) -> Traced<IntTerm> {
         match *self.kind(set) {
             ExprKind::Singleton(number) => return self.explain_number(number),
             ExprKind::Var(var) if self.terms.contains_key(&var) => return Ok(self.terms[&var].clone()),
@@ -87,14 +95,14 @@ impl Tracer<'_> {
             _ => {}
         }
         let Some((table, row, keys)) = self.hole_behind(set)? else {
-            return self.exactly(set).map(|rows| Term::Constant(self.total(&rows)));
+            return self.exactly(set).map(|rows| IntTerm::Constant(self.total(&rows)));
         };
         keys.into_iter().try_for_each(|key| self.exactly(key).map(|_| ()))?;
         let (mut origins, tuple) = (self.present_row(table, row), self.draft.tables[table].tuple(row));
         if !self.space.tables[table].is_functional {
-            self.grounds.lesson.additions.push((table, after(&tuple[..tuple.len() - 1], tuple.len())));
+            self.grounds.clause.additions.push((table, after(&tuple[..tuple.len() - 1], tuple.len())));
         }
-        if let Some(Origin::Term(term)) = origins.pop() { Ok(term) } else { Err(Opaque) }
+        if let Some(CellOrigin::IntTerm(term)) = origins.pop() { Ok(term) } else { Err(Opaque) }
     }
 
     /// If the set is a look-up such as `x.f[k]` that gives just a hole: its row, and the keys.
@@ -126,49 +134,49 @@ impl Tracer<'_> {
         })
     }
 
-    pub(super) fn require(&mut self, comparison: Comparison, sides: [Term; 2], outcome: bool) {
-        if !sides.iter().all(Term::is_constant) {
+    pub(super) fn require(&mut self, comparison: Comparison, sides: [IntTerm; 2], outcome: bool) {
+        if !sides.iter().all(IntTerm::is_constant) {
             self.grounds.reads_holes = true;
-            self.grounds.conditions.push(Condition { comparison, sides, outcome });
+            self.grounds.conditions.push(HoleCondition { comparison, sides, outcome });
         }
     }
 
-    fn require_equal(&mut self, term: &Term, value: Value, outcome: bool) {
+    fn require_equal(&mut self, term: &IntTerm, value: Value, outcome: bool) {
         if let Some(number) = self.universe.as_integer(value) {
-            self.require(Comparison::Equal, [term.clone(), Term::Constant(number)], outcome);
+            self.require(Comparison::Equal, [term.clone(), IntTerm::Constant(number)], outcome);
         }
     }
 
-    /// The cells that come from holes keep the values that they have.
-    pub(super) fn pin(&mut self, origins: &[Origin], tuple: &[Value]) {
+    /// Adds the conditions that each cell which comes from a hole keeps its current value.
+    pub(super) fn pin(&mut self, origins: &[CellOrigin], tuple: &[Value]) {
         for (origin, &value) in origins.iter().zip(tuple) {
-            if let Origin::Term(term) = origin {
+            if let CellOrigin::IntTerm(term) = origin {
                 self.require_equal(term, value, true);
             }
         }
     }
 
-    /// The term, which has this value now, stays out of the set.
-    pub(super) fn keep_out(&mut self, term: &Term, value: Value, set: &Values) {
+    /// Adds conditions under which the term, whose current value is `value`, stays out of the set.
+    pub(super) fn keep_out(&mut self, term: &IntTerm, value: Value, set: &Values) {
         match set.listed() {
             Some(listed) => listed.iter().for_each(|&other| self.require_equal(term, other, false)),
             None => self.require_equal(term, value, true),
         }
     }
 
-    /// Two cells, which both have this value now, stay equal.
-    pub(super) fn unify(&mut self, a: Origin, b: Origin, value: Value) -> Origin {
+    /// Adds the condition that two cells, which both equal `value`, stay equal.
+    pub(super) fn unify(&mut self, a: CellOrigin, b: CellOrigin, value: Value) -> CellOrigin {
         match (a, b) {
-            (Origin::AnyInteger, other) | (other, Origin::AnyInteger) => other,
-            (Origin::Term(a), Origin::Term(b)) => {
+            (CellOrigin::AnyInteger, other) | (other, CellOrigin::AnyInteger) => other,
+            (CellOrigin::IntTerm(a), CellOrigin::IntTerm(b)) => {
                 if a != b {
                     self.require(Comparison::Equal, [a.clone(), b], true);
                 }
-                Origin::Term(a)
+                CellOrigin::IntTerm(a)
             }
             (a, b) => {
                 self.pin(&[a, b], &[value, value]);
-                Origin::Constant
+                CellOrigin::Constant
             }
         }
     }

@@ -1,16 +1,24 @@
-//! Why a tuple is in an expression.
+//! Explains why a tuple is in an expression, by recording one derivation of it.
+//!
+//! Invariant: the tuple is in the expression in every state that agrees with the grounds. A cell that comes
+//! from a hole follows that hole's value, and its [`CellOrigin`] says so.
+//!
+//! ```text
+//! a->c is in f.g      because a->b is in f and b->c is in g, for one such b
+//! a->c is in f - g    because it is present in f and absent from g
+//! ```
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
 use embee_state::{Part, Value};
 use smallvec::SmallVec;
 
-use super::{Opaque, Origin, Traced, Tracer};
+use super::{CellOrigin, Opaque, Traced, Tracer};
 use crate::region::{Tuple, after, point};
 
-pub(super) type Origins = SmallVec<[Origin; 2]>;
+pub(super) type Origins = SmallVec<[CellOrigin; 2]>;
 
 fn constants(tuple: &[Value]) -> Origins {
-    tuple.iter().map(|_| Origin::Constant).collect()
+    tuple.iter().map(|_| CellOrigin::Constant).collect()
 }
 
 impl Tracer<'_> {
@@ -28,12 +36,14 @@ impl Tracer<'_> {
     }
 
     fn present_by_kind(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<Origins> {
-        let one = |origin: Origin| Ok([origin].into_iter().collect());
+        let one = |origin: CellOrigin| Ok([origin].into_iter().collect());
         match *self.kind(expr) {
-            ExprKind::Var(var) => one(self.terms.get(&var).cloned().map_or(Origin::Constant, Origin::Term)),
+            ExprKind::Var(var) => {
+                one(self.terms.get(&var).cloned().map_or(CellOrigin::Constant, CellOrigin::IntTerm))
+            }
             ExprKind::Singleton(number) => {
                 let term = self.explain_number(number)?;
-                one(if term.is_constant() { Origin::Constant } else { Origin::Term(term) })
+                one(if term.is_constant() { CellOrigin::Constant } else { CellOrigin::IntTerm(term) })
             }
             ExprKind::Sig(sig) => self.present_in_sig(sig, tuple[0]),
             ExprKind::Field(field) => self.present_in_table(self.space.table_of(Part::Field(field)), tuple),
@@ -116,7 +126,7 @@ impl Tracer<'_> {
     /// The tuple is in `a` and not in `b`.
     pub fn explain_missing(&mut self, a: ExprId, b: ExprId, tuple: &[Value]) -> Traced<Origins> {
         let origins = self.present(a, tuple)?;
-        if let [Origin::Term(term)] = &origins[..]
+        if let [CellOrigin::IntTerm(term)] = &origins[..]
             && let Ok(members) = self.column(b, &crate::region::everywhere(1), 0)
         {
             self.at_most(b, &crate::region::everywhere(1))?;

@@ -1,11 +1,20 @@
-//! Bound variables: one binding explains an existential, and a universal needs them all.
+//! Evaluates and explains quantified formulas.
+//!
+//! Each quantifier is treated as a count: `all x: S | p` says that no binding makes `p` false. One binding
+//! explains a failed universal or a true existential. The opposite outcomes need every binding, and also the
+//! reason that the domain has no other member.
+//!
+//! ```text
+//! all x: S | p is false    a is in S, and p is false for a
+//! all x: S | p is true     p is true for each member of S, and no other member matters
+//! ```
 
 use embee_spec::{Decl, ExprId, ExprKind, Multiplicity, Quantifier};
 use embee_state::Value;
 
 use super::formulas::evidence;
 use super::presence::Origins;
-use super::{Opaque, Origin, Traced, Tracer};
+use super::{CellOrigin, Opaque, Traced, Tracer};
 use crate::region::{Tuple, Values, everywhere};
 
 /// A quantifier says how many bindings give its body a certain value.
@@ -106,11 +115,11 @@ impl Tracer<'_> {
         for (decl, &value) in decls.iter().zip(row) {
             let origin = self.present(decl.domain, &[value])?.remove(0);
             self.bind(decl.var, value);
-            origins.push(if let Origin::Term(term) = origin {
+            origins.push(if let CellOrigin::IntTerm(term) = origin {
                 self.terms.insert(decl.var, term.clone());
-                Origin::Term(term)
+                CellOrigin::IntTerm(term)
             } else {
-                Origin::Constant
+                CellOrigin::Constant
             });
         }
         Ok(origins)
@@ -130,7 +139,7 @@ impl Tracer<'_> {
             return Err(Opaque);
         }
         let (outer, earlier_additions) =
-            (self.innermost.replace(decl.var), self.grounds.lesson.additions.len());
+            (self.innermost.replace(decl.var), self.grounds.clause.additions.len());
         let rows = self.at_most(decl.domain, &region[..1])?;
         if let Some(neutral) = neutral.filter(|_| later.is_empty()) {
             self.excuse_new_objects(decl, neutral, earlier_additions)?;
@@ -143,15 +152,16 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// Over a whole signature, "no object is created" gives way to why a new one would be neutral.
-    /// Lessons then ask for different tuples, and not all for one creation.
+    /// When a variable ranges over a whole signature, the grounds would say that no object is created, and
+    /// every such clause could be met by the same creation. Where a new object with no tuples would not
+    /// change the outcome, this records the reason for that instead, so the clauses name different tuples.
     fn excuse_new_objects(&mut self, decl: &Decl, (body, value): (ExprId, bool), since: usize) -> Traced<()> {
         if self.has_generic || !matches!(self.kind(decl.domain), ExprKind::Sig(_)) {
             return Ok(());
         }
         self.has_generic = true;
-        for (table, region) in self.grounds.lesson.additions.split_off(since) {
-            let creates = |supply: &&crate::state::Supply| {
+        for (table, region) in self.grounds.clause.additions.split_off(since) {
+            let creates = |supply: &&crate::state::SpareSupply| {
                 supply.is_object && supply.sig.is_some_and(|sig| sig.index() == table)
             };
             let generic = self.space.supplies.iter().find(creates).map(|supply| supply.generic());
@@ -159,7 +169,7 @@ impl Tracer<'_> {
             if generic.is_some() && self.holds(body)? == value {
                 self.explain(body, value)?;
             } else {
-                self.grounds.lesson.additions.push((table, region));
+                self.grounds.clause.additions.push((table, region));
             }
         }
         self.has_generic = false;

@@ -1,4 +1,11 @@
-//! The tuples of an expression within a region. The region is pushed down, so that little is listed.
+//! Lists the tuples that an expression has within a region of the draft.
+//!
+//! The region is pushed down to the tables, and a join starts from its cheaper side, so little is listed.
+//! Invariant: the rows are sorted and distinct, and listing them adds nothing to the grounds.
+//!
+//! ```text
+//! f.g within {a} x All    looks up a in f, and then only the values found there in g
+//! ```
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
 use embee_state::{Part, Value};
@@ -13,13 +20,13 @@ const ENDLESS: usize = usize::MAX;
 const WALK: usize = 8;
 
 /// One operand of a join or a restriction, and the column in which it meets the other.
-pub(super) struct Side {
+pub(super) struct JoinSide {
     pub expr: ExprId,
     pub region: Region,
     pub column: usize,
 }
 
-impl Side {
+impl JoinSide {
     pub fn narrowed(&self, values: Values) -> Region {
         with_column(&self.region, self.column, values)
     }
@@ -177,25 +184,25 @@ impl Tracer<'_> {
     }
 
     /// The left and right operand of a join, or the relation and the set of a restriction.
-    pub(super) fn sides(&self, op: BinaryOp, a: ExprId, b: ExprId, region: &[Values]) -> [Side; 2] {
+    pub(super) fn sides(&self, op: BinaryOp, a: ExprId, b: ExprId, region: &[Values]) -> [JoinSide; 2] {
         if op == BinaryOp::Join {
             let (front, back) = region.split_at(self.arity(a) - 1);
             let left = front.iter().cloned().chain([Values::All]).collect();
             let right = [Values::All].into_iter().chain(back.iter().cloned()).collect();
             return [
-                Side { expr: a, region: left, column: front.len() },
-                Side { expr: b, region: right, column: 0 },
+                JoinSide { expr: a, region: left, column: front.len() },
+                JoinSide { expr: b, region: right, column: 0 },
             ];
         }
         let (relation, set, column) =
             if op == BinaryOp::DomainRestriction { (b, a, 0) } else { (a, b, region.len() - 1) };
         [
-            Side { expr: relation, region: region.iter().cloned().collect(), column },
-            Side { expr: set, region: [region[column].clone()].into_iter().collect(), column: 0 },
+            JoinSide { expr: relation, region: region.iter().cloned().collect(), column },
+            JoinSide { expr: set, region: [region[column].clone()].into_iter().collect(), column: 0 },
         ]
     }
 
-    pub(super) fn is_cheaper(&mut self, side: &Side, other: &Side) -> bool {
+    pub(super) fn is_cheaper(&mut self, side: &JoinSide, other: &JoinSide) -> bool {
         !matches!(self.kind(other.expr), ExprKind::Var(_))
             && self.estimate(side.expr, &side.region) < self.estimate(other.expr, &other.region)
     }

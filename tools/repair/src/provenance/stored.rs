@@ -1,13 +1,23 @@
-//! The leaves of an expression: signatures, fields and Alloy's constants.
+//! Evaluates and explains the leaves of an expression: signatures, fields and Alloy's constants.
+//!
+//! This is where facts about tuples become parts of a conflict clause:
+//!
+//! ```text
+//! the value rests on          the clause gets
+//! an original tuple           its removal, as a way to meet the clause
+//! a tuple the draft added     that addition, as a premise
+//! an empty region             the additions in it, as ways to meet the clause
+//! a tuple the draft removed   that removal, as a premise
+//! ```
 
 use embee_spec::{Constant, SigId};
 use embee_state::{Integers, Unpacked, Value};
 
 use super::presence::Origins;
-use super::{Opaque, Origin, Traced, Tracer};
-use crate::integers::Term;
+use super::{CellOrigin, Opaque, Traced, Tracer};
+use crate::integers::IntTerm;
 use crate::region::{Region, Tuple, Values, covers, everywhere, with_column};
-use crate::state::{Change, Role, Row, TableId};
+use crate::state::{Row, TableId, TableRole, TupleChange};
 
 impl Tracer<'_> {
     pub(super) fn table_rows(
@@ -16,7 +26,7 @@ impl Tracer<'_> {
         region: &[Values],
         rows: &mut Vec<Tuple>,
     ) -> Traced<()> {
-        if self.space.tables[table].role == Role::Open {
+        if self.space.tables[table].role == TableRole::Open {
             return Err(Opaque);
         }
         let stored = &self.draft.tables[table];
@@ -34,7 +44,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn is_mentioned(&self, sig: SigId) -> bool {
-        self.space.tables[sig.index()].role == Role::Mentioned
+        self.space.tables[sig.index()].role == TableRole::Mentioned
     }
 
     fn mentioned_rows(&mut self, sig: Option<SigId>, values: &Values) -> Traced<Vec<Tuple>> {
@@ -108,16 +118,16 @@ impl Tracer<'_> {
 
     pub(super) fn present_row(&mut self, table: TableId, row: Row) -> Origins {
         let tuple = self.draft.tables[table].tuple(row);
-        let mut origins: Origins = tuple.iter().map(|_| Origin::Constant).collect();
+        let mut origins: Origins = tuple.iter().map(|_| CellOrigin::Constant).collect();
         if let Some(holes) = self.hole_rows.get(&(table, row)) {
             self.grounds.reads_holes = true;
-            holes
-                .iter()
-                .for_each(|&hole| origins[self.draft.holes[hole].column] = Origin::Term(Term::Hole(hole)));
+            holes.iter().for_each(|&hole| {
+                origins[self.draft.holes[hole].column] = CellOrigin::IntTerm(IntTerm::Hole(hole))
+            });
         } else if self.draft.tables[table].is_original(row) {
-            self.grounds.lesson.removals.push((table, row));
+            self.grounds.clause.removals.push((table, row));
         } else {
-            self.grounds.lesson.premises.push(Change::Add(table, Tuple::from_slice(tuple)));
+            self.grounds.clause.premises.push(TupleChange::Add(table, Tuple::from_slice(tuple)));
         }
         origins
     }
@@ -133,13 +143,13 @@ impl Tracer<'_> {
 
     pub(super) fn present_in_universe(&mut self, value: Value) -> Traced<Origins> {
         if value.is_integer() {
-            return Ok([Origin::AnyInteger].into_iter().collect());
+            return Ok([CellOrigin::AnyInteger].into_iter().collect());
         }
         if !self.space.literals.contains(&value) {
             let (table, row) = self.draft.object(value).or_else(|| self.holder(value)).ok_or(Opaque)?;
             self.present_row(table, row);
         }
-        Ok([Origin::Constant].into_iter().collect())
+        Ok([CellOrigin::Constant].into_iter().collect())
     }
 
     /// A live tuple of a field that holds the value.
@@ -152,23 +162,24 @@ impl Tracer<'_> {
 
     /// The columns of fields in which values count as held.
     fn value_columns(&self) -> impl Iterator<Item = (TableId, usize)> {
-        let tables = self.space.field_tables().filter(|&table| self.space.tables[table].role == Role::Tuples);
+        let tables =
+            self.space.field_tables().filter(|&table| self.space.tables[table].role == TableRole::Tuples);
         tables
             .flat_map(|table| (1..self.space.tables[table].columns.len()).map(move |column| (table, column)))
     }
 
     pub(super) fn absent_in_table(&mut self, table: TableId, region: &[Values]) -> Traced<()> {
-        let (stored, premises) = (&self.draft.tables[table], &mut self.grounds.lesson.premises);
-        if self.space.tables[table].role == Role::Open {
+        let (stored, premises) = (&self.draft.tables[table], &mut self.grounds.clause.premises);
+        if self.space.tables[table].role == TableRole::Open {
             return Err(Opaque);
         }
         let work = stored.scan(region, |row| {
-            premises.extend((!stored.is_live(row)).then_some(Change::Remove(table, row)))
+            premises.extend((!stored.is_live(row)).then_some(TupleChange::Remove(table, row)))
         });
         self.spend(work)?;
         self.keep_holes_out(table, region)?;
         if !self.space.tables[table].is_fixed {
-            self.grounds.lesson.additions.push((table, region.iter().cloned().collect()));
+            self.grounds.clause.additions.push((table, region.iter().cloned().collect()));
         }
         Ok(())
     }
@@ -183,7 +194,7 @@ impl Tracer<'_> {
                 |column| self.hole_rows[&(table, hole.row)].iter().any(|&h| draft.holes[h].column == column);
             let is_near = (0..tuple.len()).all(|c| self.space.admits(&region[c], tuple[c]) || is_hole(c));
             if is_near && !region[hole.column].contains(tuple[hole.column]) {
-                self.keep_out(&Term::Hole(index), tuple[hole.column], &region[hole.column]);
+                self.keep_out(&IntTerm::Hole(index), tuple[hole.column], &region[hole.column]);
             }
         }
         Ok(())
@@ -242,9 +253,10 @@ impl Tracer<'_> {
                 let origins = self.present_row(table, row);
                 self.pin(&origins, draft.tables[table].tuple(row));
             }
-            let is_removal = |change: &&Change| matches!(change, Change::Remove(of, _) if *of == table);
-            self.grounds.lesson.premises.extend(draft.changes().iter().filter(is_removal).cloned());
-            self.grounds.lesson.additions.push((table, everywhere(self.space.tables[table].columns.len())));
+            let is_removal =
+                |change: &&TupleChange| matches!(change, TupleChange::Remove(of, _) if *of == table);
+            self.grounds.clause.premises.extend(draft.changes().iter().filter(is_removal).cloned());
+            self.grounds.clause.additions.push((table, everywhere(self.space.tables[table].columns.len())));
         }
     }
 }

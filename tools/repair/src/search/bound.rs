@@ -1,30 +1,39 @@
-//! Lower bounds on the changes that meet a set of lessons, from lessons that share nothing.
+//! Computes lower bounds on the number of changes that meet a set of conflict clauses.
+//!
+//! If no single change meets two of some clauses, each of them needs a change of its own. Such clauses are
+//! picked greedily. Invariant: a bound may be too low, but is never too high.
+//!
+//! ```text
+//! clauses    {remove p, remove q}, {remove q, remove r}, {remove s}
+//! bound      2, because the first and the third have no change in common
+//! ```
 
 use std::rc::Rc;
 
 use embee_state::{Part, Value};
 
-use crate::lesson::{Lesson, has_spare, may_share};
+use crate::clause::{ConflictClause, has_spare, may_share};
 use crate::region::{Region, Values};
-use crate::state::{Draft, Role, Row, Space, TableId};
+use crate::state::{Draft, Row, Space, TableId, TableRole};
 
-/// Each of some lessons that no one change meets two of needs a change. Counts no further than `enough`.
-pub(super) fn by_changes(space: &Space, lessons: &[Rc<Lesson>], enough: usize) -> usize {
-    let mut apart: Vec<&Lesson> = Vec::new();
-    for lesson in lessons {
-        if apart.len() < enough && !apart.iter().any(|other| lesson.overlaps(other, space)) {
-            apart.push(lesson);
+/// Counts clauses of which no two share a change. It stops counting at `enough`.
+pub(super) fn by_changes(space: &Space, clauses: &[Rc<ConflictClause>], enough: usize) -> usize {
+    let mut apart: Vec<&ConflictClause> = Vec::new();
+    for clause in clauses {
+        if apart.len() < enough && !apart.iter().any(|other| clause.overlaps(other, space)) {
+            apart.push(clause);
         }
     }
     apart.len()
 }
 
-/// For lessons about the original state. Declarations make one change to an object cost more than
-/// one, and lessons that no one object can meet two of add those prices up.
-pub(super) fn by_objects(draft: &Draft<'_>, lessons: &[Rc<Lesson>]) -> usize {
+/// A bound that uses the declarations, for clauses about the original state. One change may force others:
+/// replacing the value of a `one` field costs 2. This adds up the least costs of clauses of which no two can
+/// be met at the same object.
+pub(super) fn by_objects(draft: &Draft<'_>, clauses: &[Rc<ConflictClause>]) -> usize {
     let (mut apart, mut total): (Vec<Vec<Way>>, usize) = (Vec::new(), 0);
-    for lesson in lessons {
-        let ways = ways(draft, lesson);
+    for clause in clauses {
+        let ways = ways(draft, clause);
         let shares =
             |other: &Vec<Way>| ways.iter().any(|a| other.iter().any(|b| a.may_share_object(b, draft.space)));
         if !apart.iter().any(shares) {
@@ -35,9 +44,10 @@ pub(super) fn by_objects(draft: &Draft<'_>, lessons: &[Rc<Lesson>]) -> usize {
     total
 }
 
-/// Some of the changes that meet a lesson.
+/// Some of the changes that meet a clause.
 struct Way {
-    /// With the generic spare of each supply that a new owner may come from.
+    /// The objects that these changes are made to. A new object is represented by the generic spare of its
+    /// supply.
     owners: Values,
     /// For additions to a field with one value for each owner: the field, and the values.
     assigned: Option<(TableId, Values)>,
@@ -54,25 +64,26 @@ impl Way {
     }
 }
 
-fn ways(draft: &Draft<'_>, lesson: &Lesson) -> Vec<Way> {
+fn ways(draft: &Draft<'_>, clause: &ConflictClause) -> Vec<Way> {
     let owner = |&(table, row): &(TableId, Row)| draft.tables[table].tuple(row)[0];
-    let price = lesson.removals.iter().map(|&(table, row)| removal_price(draft, table, row)).min();
+    let price = clause.removals.iter().map(|&(table, row)| removal_price(draft, table, row)).min();
     let removals = price.map(|price| Way {
-        owners: Values::only(lesson.removals.iter().map(owner).collect()),
+        owners: Values::only(clause.removals.iter().map(owner).collect()),
         assigned: None,
         price,
     });
-    lesson.additions.iter().map(|(table, region)| addition(draft, *table, region)).chain(removals).collect()
+    clause.additions.iter().map(|(table, region)| addition(draft, *table, region)).chain(removals).collect()
 }
 
 fn removal_price(draft: &Draft<'_>, table: TableId, row: Row) -> usize {
     let (space, owner) = (draft.space, draft.tables[table].tuple(row)[0]);
     match space.tables[table].role {
-        Role::Objects => {
-            let fields = space.field_tables().filter(|&field| space.tables[field].role == Role::Tuples);
+        TableRole::Objects => {
+            let fields = space.field_tables().filter(|&field| space.tables[field].role == TableRole::Tuples);
             1 + fields.map(|field| draft.tables[field].with(0, owner).len()).sum::<usize>()
         }
-        // The tuple is replaced, or the other ones go too, or the owner does.
+        // Removing the last tuple of a mandatory field forces a second change: another tuple is added, or the
+        // owner is deleted.
         _ => {
             1 + usize::from(space.tables[table].is_mandatory && draft.tables[table].with(0, owner).len() == 1)
         }

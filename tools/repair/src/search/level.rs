@@ -1,8 +1,18 @@
-//! Every way to meet the lessons within a number of changes.
+//! One level of the search: a depth-first search of the drafts that have at most `limit` changes.
 //!
-//! A draft takes its narrowest unmet lesson and tries each change that meets it, barring the changes
-//! that it has tried from the later ones. Only a draft that no lesson rules out is checked, and what
-//! it breaks is the next lesson. So a level that ends without a repair proves that there is none.
+//! At each draft, it takes the narrowest conflict clause that is not met, and branches on the changes that
+//! meet it. A change that one branch has tried is barred from the later branches, so no set of changes is
+//! tried twice. A draft is checked when it meets all known clauses, or when those it does not meet are wide.
+//! Its violations give new clauses.
+//!
+//! Invariant: only branches that hold no repair within the limit are pruned. So a level that ends with no
+//! repair, no undecided draft and no branch left out for its `width` proves that there is none.
+//!
+//! ```text
+//! clause      {remove p, remove q}
+//! branch 1    remove p, and go on
+//! branch 2    remove q, and go on with the removal of p barred
+//! ```
 
 use std::rc::Rc;
 
@@ -11,74 +21,75 @@ use embee_state::Stop;
 use foldhash::HashSet;
 
 use super::bound;
-use super::memory::Memory;
-use super::moves::{self, Group};
+use super::moves::{self, MoveGroup};
+use super::store::ClauseStore;
 use crate::Edit;
-use crate::examine::{Appetite, Examiner, Finding};
-use crate::lesson::{Lesson, admits};
+use crate::clause::{ConflictClause, admits};
+use crate::examine::{Diagnosis, Examiner, LearningBudget};
 use crate::region::{Region, Tuple, Values};
-use crate::state::{Change, Draft, TableId};
+use crate::state::{Draft, TableId, TupleChange};
 
-/// A check costs more than trying this many changes that known lessons suggest.
+/// A clause of at most this breadth is branched on at once, because that is cheaper than checking the draft
+/// for a narrower one.
 const NARROW: usize = 3;
 /// In the units of [`Examiner::work`].
 const WORK_PER_DRAFT: usize = 10;
 
-pub(super) enum Halt {
+pub(super) enum LevelExit {
     /// As many repairs as were wanted are found.
     Found,
     /// The work allowed for this attempt is done.
-    Tired,
+    OverBudget,
     Stopped(Stop),
 }
 
-impl From<Stop> for Halt {
+impl From<Stop> for LevelExit {
     fn from(stop: Stop) -> Self {
         Self::Stopped(stop)
     }
 }
 
-pub(super) struct Level<'l, 'a> {
+pub(super) struct LevelSearch<'l, 'a> {
     pub draft: &'l mut Draft<'a>,
     pub examiner: &'l mut Examiner<'a>,
-    pub memory: &'l mut Memory,
-    /// The drafts without holes whose lessons the memory has.
-    pub examined: &'l mut HashSet<Vec<Change>>,
-    /// The drafts that failed when no change was left, and taught nothing.
-    pub refuted: &'l mut HashSet<Vec<Change>>,
+    pub store: &'l mut ClauseStore,
+    /// The drafts without holes whose clauses the store has.
+    pub examined: &'l mut HashSet<Vec<TupleChange>>,
+    /// The drafts that were checked at the limit and failed, with no clause learned.
+    pub refuted: &'l mut HashSet<Vec<TupleChange>>,
     /// The most changes that a draft may have.
     pub limit: usize,
     pub work_limit: usize,
     /// How many changes of each group to try.
     pub width: usize,
-    /// The width left some change out, so the level proves nothing.
+    /// Whether `width` left some change untried, in which case the level proves nothing.
     pub was_narrowed: bool,
-    /// Told of each repair; says whether that is enough.
+    /// Is called with each repair, and returns true to end the search.
     pub report: &'l mut dyn FnMut(Vec<Edit>) -> bool,
-    /// Some draft was given up only for want of more changes.
+    /// Whether the limit pruned some branch. If it pruned none, a higher limit would find nothing more.
     pub was_cut: bool,
     /// The cheapest draft that may conform, with the reason that this is not known.
     pub doubt: Option<(usize, Stop)>,
-    pub barred: HashSet<Change>,
+    pub barred: HashSet<TupleChange>,
 }
 
 /// The tuples that a search is adding to one table.
 struct Additions<'r> {
     table: TableId,
     region: &'r Region,
-    /// Only one more change fits, so it must meet every lesson.
+    /// Only one more change fits, so it must meet every clause.
     is_last: bool,
     /// How many changes the draft had tried before these.
     start: usize,
 }
 
-impl Level<'_, '_> {
-    pub fn visit(&mut self) -> Result<(), Halt> {
+impl LevelSearch<'_, '_> {
+    pub fn visit(&mut self) -> Result<(), LevelExit> {
         let left = self.limit - self.draft.cost();
-        let mut unmet = self.memory.unmet(self.draft);
+        let mut unmet = self.store.unmet(self.draft);
         self.examiner.spend(WORK_PER_DRAFT + unmet.len())?;
         if self.examiner.work > self.work_limit {
-            return Err(Halt::Tired);
+            return Err(LevelExit::OverBudget);
         }
         if self.is_hopeless(&mut unmet, left) {
             return Ok(());
@@ -96,10 +107,10 @@ impl Level<'_, '_> {
         outcome
     }
 
-    /// Sorts the lessons, the narrowest first.
-    fn is_hopeless(&mut self, unmet: &mut [Rc<Lesson>], left: usize) -> bool {
-        unmet.sort_by_key(|lesson| lesson.breadth);
-        if unmet.first().is_some_and(|lesson| lesson.breadth == 0) {
+    /// Whether the clauses cannot be met with `left` more changes. It also sorts them, the narrowest first.
+    fn is_hopeless(&mut self, unmet: &mut [Rc<ConflictClause>], left: usize) -> bool {
+        unmet.sort_by_key(|clause| clause.breadth);
+        if unmet.first().is_some_and(|clause| clause.breadth == 0) {
             return true;
         }
         let is_over = unmet.len() > left && bound::by_changes(self.draft.space, unmet, left + 1) > left;
@@ -107,8 +118,8 @@ impl Level<'_, '_> {
         is_over
     }
 
-    fn key(&self) -> Vec<Change> {
-        let mut changes = self.draft.changes()[self.memory.base()..].to_vec();
+    fn key(&self) -> Vec<TupleChange> {
+        let mut changes = self.draft.changes()[self.store.base()..].to_vec();
         changes.sort_unstable();
         changes
     }
@@ -118,48 +129,55 @@ impl Level<'_, '_> {
     }
 
     /// `None` if there is nowhere to go from this draft.
-    fn examine(&mut self, left: usize) -> Result<Option<Vec<Rc<Lesson>>>, Halt> {
+    fn examine(&mut self, left: usize) -> Result<Option<Vec<Rc<ConflictClause>>>, LevelExit> {
         if left == 0 && self.refuted.contains(&self.key()) {
             self.was_cut = true;
             return Ok(None);
         }
-        // What a last addition breaks may rule out the many like it. Removals have little in common.
-        let appetite = match self.draft.changes().last() {
-            _ if left > 0 => Appetite::FEW,
-            Some(Change::Remove(..)) => Appetite::NONE,
-            _ => Appetite::ONE,
+        // At the limit, a clause is useful only if it prunes sibling drafts. One learned after an addition
+        // often does, and one learned after a removal seldom does.
+        let budget = match self.draft.changes().last() {
+            _ if left > 0 => LearningBudget::FEW,
+            Some(TupleChange::Remove(..)) => LearningBudget::NONE,
+            _ => LearningBudget::ONE,
         };
-        Ok(Some(match self.examiner.examine(self.draft, appetite)? {
-            Finding::Conforms if (self.report)(self.draft.edits()) => return Err(Halt::Found),
-            Finding::Conforms => return Ok(None),
-            Finding::Lessons(lessons) if lessons.is_empty() => {
+        Ok(Some(match self.examiner.examine(self.draft, budget)? {
+            Diagnosis::Conforms if (self.report)(self.draft.edits()) => return Err(LevelExit::Found),
+            Diagnosis::Conforms => return Ok(None),
+            Diagnosis::Conflicts(clauses) if clauses.is_empty() => {
                 self.refuted.insert(self.key());
                 self.was_cut = true;
                 return Ok(None);
             }
-            Finding::Lessons(lessons) => {
-                lessons.into_iter().map(|lesson| self.memory.keep(self.draft, lesson)).collect()
+            Diagnosis::Conflicts(clauses) => {
+                clauses.into_iter().map(|clause| self.store.keep(self.draft, clause)).collect()
             }
-            Finding::Stuck(lesson) => vec![Rc::new(lesson)],
-            Finding::Doubtful(stop, lesson) => {
+            Diagnosis::Stuck(clause) => vec![Rc::new(clause)],
+            Diagnosis::Doubtful(stop, clause) => {
                 if self.doubt.as_ref().is_none_or(|(cost, _)| self.draft.cost() < *cost) {
                     self.doubt = Some((self.draft.cost(), stop));
                 }
-                vec![Rc::new(lesson)]
+                vec![Rc::new(clause)]
             }
         }))
     }
 
-    fn branch(&mut self, unmet: &[Rc<Lesson>], left: usize, tried: &mut Vec<Change>) -> Result<(), Halt> {
+    fn branch(
+        &mut self,
+        unmet: &[Rc<ConflictClause>],
+        left: usize,
+        tried: &mut Vec<TupleChange>,
+    ) -> Result<(), LevelExit> {
         let (space, is_last) = (self.draft.space, left == 1);
-        // The last change is chosen by more than this lesson, and the others might do with two.
+        // The last change must meet all the clauses. Changes that meet only some are skipped, though they
+        // might lead to a repair under a higher limit.
         self.was_cut |= is_last && unmet.len() > 1;
         let others = if is_last { &unmet[1..] } else { &[] };
         for group in moves::groups(self.draft, &unmet[0]) {
             let start = tried.len();
             match group {
-                Group::Removals(table, rows) => {
-                    let changes = rows.into_iter().map(|row| Change::Remove(table, row));
+                MoveGroup::Removals(table, rows) => {
+                    let changes = rows.into_iter().map(|row| TupleChange::Remove(table, row));
                     for change in
                         changes.filter(|change| others.iter().all(|other| other.is_met_by(space, change)))
                     {
@@ -169,7 +187,7 @@ impl Level<'_, '_> {
                         self.attempt(change, tried)?;
                     }
                 }
-                Group::Additions(table, region) => {
+                MoveGroup::Additions(table, region) => {
                     let rivals: Vec<Vec<&Region>> =
                         others.iter().map(|other| other.regions(table).collect()).collect();
                     self.add(
@@ -190,18 +208,18 @@ impl Level<'_, '_> {
         of: &Additions<'_>,
         prefix: &mut Tuple,
         rivals: &[Vec<&Region>],
-        tried: &mut Vec<Change>,
-    ) -> Result<(), Halt> {
+        tried: &mut Vec<TupleChange>,
+    ) -> Result<(), LevelExit> {
         let (space, column) = (self.draft.space, prefix.len());
         if rivals.iter().any(Vec::is_empty) {
             return Ok(());
         }
         if column == of.region.len() {
-            return self.attempt(Change::Add(of.table, prefix.clone()), tried);
+            return self.attempt(TupleChange::Add(of.table, prefix.clone()), tried);
         }
         if let Some(row) = moves::occupant(self.draft, of.table, prefix) {
             self.was_cut |= of.is_last;
-            return if of.is_last { Ok(()) } else { self.attempt(Change::Remove(of.table, row), tried) };
+            return if of.is_last { Ok(()) } else { self.attempt(TupleChange::Remove(of.table, row), tried) };
         }
         let size = |values: &&Values| values.listed().map_or(usize::MAX, <[_]>::len);
         let sole = rivals.iter().filter(|regions| regions.len() == 1).map(|regions| &regions[0][column]);
@@ -233,7 +251,7 @@ impl Level<'_, '_> {
         tried >= self.width
     }
 
-    fn attempt(&mut self, change: Change, tried: &mut Vec<Change>) -> Result<(), Halt> {
+    fn attempt(&mut self, change: TupleChange, tried: &mut Vec<TupleChange>) -> Result<(), LevelExit> {
         if self.barred.contains(&change) {
             return Ok(());
         }

@@ -1,13 +1,22 @@
-//! Closes the gap between the cheapest repair found and the fewest changes proved necessary.
+//! Runs the search: it narrows the gap between a proved lower bound and the cheapest repair found.
 //!
-//! [`level`] raises the lower bound one change at a time, and finds a least repair when it gets
-//! there. Where that is slow, [`sweep`] and a fault-by-fault search give repairs that may not be
-//! least, and [`whole`] decides a small state with a SAT solver.
+//! [`level`] is an iterative deepening search. It raises the lower bound by one change at a time, and finds a
+//! least repair when it gets there. Where that is slow, [`sweep`] and a fault-by-fault search give repairs
+//! that may not be least, and [`whole`] decides a small state with a SAT solver.
+//!
+//! Invariant: no repair costs less than `lower_bound`, and `best` conforms. The search is done when the two
+//! meet. Heuristic steps may improve `best`, but never raise the bound.
+//!
+//! ```text
+//! first check    one clause: the lower bound is 1
+//! level 1        no single change conforms: the lower bound is 2
+//! level 2        a draft conforms, so it is a least repair
+//! ```
 
 mod bound;
 mod level;
-mod memory;
 mod moves;
+mod store;
 mod sweep;
 mod ties;
 mod whole;
@@ -20,35 +29,36 @@ use embee_spec::Diagnostic;
 use embee_state::{Deadline, Stop};
 use foldhash::HashSet;
 
-use self::level::{Halt, Level};
-use self::memory::Memory;
+use self::level::{LevelExit, LevelSearch};
+use self::store::ClauseStore;
 use self::ties::Ties;
-use self::whole::Reply;
-use crate::examine::{Appetite, Examiner, Finding};
-use crate::state::{Change, Draft, Space};
+use self::whole::SolverReply;
+use crate::examine::{Diagnosis, Examiner, LearningBudget};
+use crate::state::{Draft, Space, TupleChange};
 use crate::{Edit, Method, Options};
 
-/// An allowance of work: so many tuples looked at, but at least so many checks of the state.
+/// A budget of work. It is the larger of a number of tuples looked at and a number of whole checks of the
+/// state.
 #[derive(Clone, Copy)]
-struct Effort(usize, usize);
+struct WorkBudget(usize, usize);
 
-const FIRST_TRY: Effort = Effort(1_000_000, 60);
-const ONE_FAULT: Effort = Effort(5_000_000, 60);
-const ALL_FAULTS: Effort = Effort(30_000_000, 400);
-/// Without a deadline, the proof is given up after this.
-const PATIENCE: Effort = Effort(100_000_000, 400);
-const SOLVER_PATIENCE: Duration = Duration::from_secs(30);
+const FIRST_TRY: WorkBudget = WorkBudget(1_000_000, 60);
+const ONE_FAULT: WorkBudget = WorkBudget(5_000_000, 60);
+const ALL_FAULTS: WorkBudget = WorkBudget(30_000_000, 400);
+/// The budget for proving the least cost, when the user gave no deadline.
+const PROOF_BUDGET: WorkBudget = WorkBudget(100_000_000, 400);
+const SOLVER_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// With a lower bound above this, there are so many faults that a quick repair is looked for first.
 const MANY_CHANGES: usize = 8;
-/// A level first tries only this many changes of each kind, so that one kind with thousands does not
-/// keep the likely ones of the next waiting.
+/// A level's first pass tries only this many changes of each group, so that a group with thousands does not
+/// delay the likely changes of the next group.
 const FIRST_WIDTH: usize = 2;
 const MOST_FAULTS: usize = 2_000;
 const MOST_TIES: usize = 1_000;
 
 #[derive(Default)]
-pub(crate) struct Conclusion {
+pub(crate) struct SearchResult {
     /// All of one cost.
     pub repairs: Vec<Vec<Edit>>,
     pub lower_bound: usize,
@@ -59,11 +69,11 @@ pub(crate) struct Conclusion {
 /// What a search has learned about the drafts that extend one base.
 #[derive(Default)]
 struct Learning {
-    memory: Memory,
-    examined: HashSet<Vec<Change>>,
-    refuted: HashSet<Vec<Change>>,
-    /// Levels try only the likeliest changes, and so prove nothing.
-    is_hasty: bool,
+    store: ClauseStore,
+    examined: HashSet<Vec<TupleChange>>,
+    refuted: HashSet<Vec<TupleChange>>,
+    /// Whether levels try only the likeliest changes. Such a level proves no lower bound.
+    is_heuristic: bool,
 }
 
 /// How a level ended, if it was not halted.
@@ -72,7 +82,7 @@ struct Exhausted {
     doubt: Option<(usize, Stop)>,
 }
 
-struct Search<'a> {
+struct RepairSearch<'a> {
     draft: Draft<'a>,
     examiner: Examiner<'a>,
     options: &'a Options,
@@ -83,7 +93,7 @@ struct Search<'a> {
     lower_bound: usize,
     /// The levels below this have no repair that the search can find.
     next_level: usize,
-    /// Why the lower bound cannot follow the levels.
+    /// Set once a draft was undecided. It may be a repair, so later levels do not raise the lower bound.
     doubt: Option<Stop>,
 }
 
@@ -92,8 +102,8 @@ pub(crate) fn run(
     checker: &Checker,
     options: &Options,
     progress: &dyn Fn(&str),
-) -> Conclusion {
-    let mut search = Search {
+) -> SearchResult {
+    let mut search = RepairSearch {
         draft: Draft::new(space),
         examiner: Examiner::new(space, checker, options.limits),
         options,
@@ -110,17 +120,17 @@ pub(crate) fn run(
     if options.all && unfinished.is_none() {
         unfinished = search.list_ties(&mut ties).err();
     }
-    Conclusion { repairs: ties.repairs, lower_bound: search.lower_bound, unfinished }
+    SearchResult { repairs: ties.repairs, lower_bound: search.lower_bound, unfinished }
 }
 
-fn out_of_patience() -> Stop {
+fn out_of_budget() -> Stop {
     let reason = Diagnostic::error("the search did as much work as it does without a time limit");
     Stop::Undecided(Box::new(reason.help("with --timeout it goes on until then")))
 }
 
-impl Search<'_> {
+impl RepairSearch<'_> {
     fn close_gap(&mut self) -> Result<(), Stop> {
-        type Step<'a> = fn(&mut Search<'a>) -> Result<(), Stop>;
+        type Step<'a> = fn(&mut RepairSearch<'a>) -> Result<(), Stop>;
         let steps: &[Step<'_>] = match self.options.method {
             Method::Both => &[
                 Self::begin,
@@ -130,7 +140,7 @@ impl Search<'_> {
                 Self::solve_whole,
                 Self::finish_levels,
             ],
-            Method::Lessons => {
+            Method::Clauses => {
                 &[Self::begin, Self::try_levels, Self::look_ahead, Self::repair_quickly, Self::finish_levels]
             }
             Method::Formula => &[Self::solve_whole],
@@ -141,7 +151,7 @@ impl Search<'_> {
                 return Ok(());
             }
         }
-        Err(self.doubt.take().unwrap_or_else(out_of_patience))
+        Err(self.doubt.take().unwrap_or_else(out_of_budget))
     }
 
     fn upper_bound(&self) -> usize {
@@ -170,34 +180,34 @@ impl Search<'_> {
         (self.progress)(&message);
     }
 
-    fn work_limit(&self, Effort(tuples, checks): Effort) -> usize {
+    fn work_limit(&self, WorkBudget(tuples, checks): WorkBudget) -> usize {
         self.examiner.work + tuples.max(checks * self.examiner.size)
     }
 
     fn last_work_limit(&self) -> usize {
-        self.options.limits.deadline.remaining().map_or_else(|| self.work_limit(PATIENCE), |_| usize::MAX)
+        self.options.limits.deadline.remaining().map_or_else(|| self.work_limit(PROOF_BUDGET), |_| usize::MAX)
     }
 
-    /// Learns all that the original state's faults teach.
+    /// Learns clauses from the original state's violations, and takes a first lower bound from them.
     fn begin(&mut self) -> Result<(), Stop> {
         self.announce("checking");
-        let lessons = match self.examiner.examine(&mut self.draft, Appetite::ALL)? {
-            Finding::Lessons(lessons) => lessons,
-            Finding::Doubtful(stop, _) => return Err(stop),
-            Finding::Conforms | Finding::Stuck(_) => {
+        let clauses = match self.examiner.examine(&mut self.draft, LearningBudget::ALL)? {
+            Diagnosis::Conflicts(clauses) => clauses,
+            Diagnosis::Doubtful(stop, _) => return Err(stop),
+            Diagnosis::Conforms | Diagnosis::Stuck(_) => {
                 self.offer(Vec::new());
                 return Ok(());
             }
         };
-        let mut lessons: Vec<Rc<_>> =
-            lessons.into_iter().map(|lesson| self.learning.memory.keep(&self.draft, lesson)).collect();
-        lessons.sort_by_key(|lesson| lesson.breadth);
+        let mut clauses: Vec<Rc<_>> =
+            clauses.into_iter().map(|clause| self.learning.store.keep(&self.draft, clause)).collect();
+        clauses.sort_by_key(|clause| clause.breadth);
         self.learning.examined.insert(Vec::new());
-        if lessons.first().is_some_and(|lesson| lesson.breadth == 0) {
+        if clauses.first().is_some_and(|clause| clause.breadth == 0) {
             self.raise(usize::MAX);
         } else {
-            self.raise(bound::by_changes(self.draft.space, &lessons, usize::MAX));
-            self.raise(bound::by_objects(&self.draft, &lessons));
+            self.raise(bound::by_changes(self.draft.space, &clauses, usize::MAX));
+            self.raise(bound::by_objects(&self.draft, &clauses));
         }
         Ok(())
     }
@@ -209,7 +219,7 @@ impl Search<'_> {
     /// Tries the likeliest changes of the next few levels, before this one is refuted.
     fn look_ahead(&mut self) -> Result<(), Stop> {
         let work_limit = self.work_limit(FIRST_TRY);
-        let mut learning = Learning { is_hasty: true, ..std::mem::take(&mut self.learning) };
+        let mut learning = Learning { is_heuristic: true, ..std::mem::take(&mut self.learning) };
         for limit in self.next_level.saturating_add(1)..=MANY_CHANGES {
             if limit >= self.upper_bound() {
                 break;
@@ -218,7 +228,7 @@ impl Search<'_> {
                 self.offer(edits);
             }
         }
-        self.learning = Learning { is_hasty: false, ..learning };
+        self.learning = Learning { is_heuristic: false, ..learning };
         Ok(())
     }
 
@@ -257,23 +267,23 @@ impl Search<'_> {
         let mut found = None;
         match self.level(learning, limit, work_limit, &mut |edits| found.replace(edits).is_none()) {
             Ok(exhausted) => Ok(Some(Err(exhausted))),
-            Err(Halt::Found | Halt::Tired) => Ok(found.map(Ok)),
-            Err(Halt::Stopped(stop)) => Err(stop),
+            Err(LevelExit::Found | LevelExit::OverBudget) => Ok(found.map(Ok)),
+            Err(LevelExit::Stopped(stop)) => Err(stop),
         }
     }
 
     fn level(
         &mut self,
-        Learning { memory, examined, refuted, is_hasty }: &mut Learning,
+        Learning { store, examined, refuted, is_heuristic }: &mut Learning,
         limit: usize,
         work_limit: usize,
         report: &mut dyn FnMut(Vec<Edit>) -> bool,
-    ) -> Result<Exhausted, Halt> {
+    ) -> Result<Exhausted, LevelExit> {
         let (draft, examiner) = (&mut self.draft, &mut self.examiner);
-        let mut level = Level {
+        let mut level = LevelSearch {
             draft,
             examiner,
-            memory,
+            store,
             examined,
             refuted,
             limit,
@@ -286,7 +296,7 @@ impl Search<'_> {
             barred: HashSet::default(),
         };
         level.visit()?;
-        if level.was_narrowed && !*is_hasty {
+        if level.was_narrowed && !*is_heuristic {
             level.width = usize::MAX;
             level.visit()?;
         }
@@ -344,7 +354,7 @@ impl Search<'_> {
 
     fn mend(&mut self, work_limit: usize) -> Result<Option<Vec<Edit>>, Stop> {
         let base = self.draft.cost();
-        let mut learning = Learning { memory: Memory::since(base), ..Learning::default() };
+        let mut learning = Learning { store: ClauseStore::since(base), ..Learning::default() };
         for limit in base + 1..self.upper_bound() {
             match self.first_at(&mut learning, limit, work_limit)? {
                 Some(Ok(edits)) => return Ok(Some(edits)),
@@ -360,7 +370,7 @@ impl Search<'_> {
             return Ok(());
         }
         let deadline = self.options.limits.deadline;
-        let time = deadline.remaining().map_or(SOLVER_PATIENCE, |left| left.mul_f64(0.8));
+        let time = deadline.remaining().map_or(SOLVER_TIME_LIMIT, |left| left.mul_f64(0.8));
         match self
             .solve_levels(embee_sat::Options { deadline: Deadline::after(Some(time)), ..self.options.limits })
         {
@@ -375,9 +385,9 @@ impl Search<'_> {
             self.announce("solving");
             let most = std::mem::replace(&mut is_bounded, true).then_some(self.lower_bound);
             match whole::solve(self.draft.space, most, limits) {
-                Ok(Reply::Repair(edits)) => self.adopt(&edits)?,
-                Ok(Reply::None) => self.raise(most.map_or(usize::MAX, |most| most + 1)),
-                Ok(Reply::Unsure) => {}
+                Ok(SolverReply::Repair(edits)) => self.adopt(&edits)?,
+                Ok(SolverReply::None) => self.raise(most.map_or(usize::MAX, |most| most + 1)),
+                Ok(SolverReply::Unsure) => {}
                 Err(Stop::Undecided(_)) if most.is_none() => {}
                 Err(stop) => return Err(stop),
             }
@@ -389,10 +399,10 @@ impl Search<'_> {
     fn adopt(&mut self, edits: &[Edit]) -> Result<(), Stop> {
         for frees_integers in [true, false] {
             self.draft.replay_with(edits, frees_integers);
-            let finding = self.examiner.examine(&mut self.draft, Appetite::FEW);
+            let finding = self.examiner.examine(&mut self.draft, LearningBudget::FEW);
             let edits = self.draft.edits();
             self.draft.undo_to(0);
-            if let Finding::Conforms = finding? {
+            if let Diagnosis::Conforms = finding? {
                 self.offer(edits);
                 return Ok(());
             }
@@ -410,12 +420,12 @@ impl Search<'_> {
         };
         match self.level(&mut learning, cost, self.last_work_limit(), &mut report) {
             Ok(Exhausted { doubt, .. }) => doubt.map_or(Ok(()), |(_, stop)| Err(stop)),
-            Err(Halt::Found) => {
+            Err(LevelExit::Found) => {
                 ties.repairs.truncate(MOST_TIES);
                 Err(Stop::undecided(format!("there are more than {MOST_TIES} ties")))
             }
-            Err(Halt::Tired) => Err(out_of_patience()),
-            Err(Halt::Stopped(stop)) => Err(stop),
+            Err(LevelExit::OverBudget) => Err(out_of_budget()),
+            Err(LevelExit::Stopped(stop)) => Err(stop),
         }
     }
 }

@@ -1,34 +1,43 @@
-//! The changes that meet a lesson, the likeliest first.
+//! Lists the changes that meet a conflict clause, the likeliest first.
+//!
+//! The order affects only how soon a repair is found. Two reductions keep the list short without losing a
+//! repair. Unused spares are interchangeable, so only the next one is offered. And a hole stands for all
+//! integers at once.
+//!
+//! ```text
+//! region    {a} x All, in next: lone Node
+//! cells     the existing nodes, those that few tuples hold first, and then one new node if allowed
+//! ```
 
 use std::cmp::Reverse;
 
 use embee_state::Value;
 
-use crate::lesson::{Lesson, admits, has_spare, region_breadth};
+use crate::clause::{ConflictClause, admits, has_spare, region_breadth};
 use crate::region::{Region, Values};
 use crate::state::{Draft, HOLE, Row, TableId};
 
 /// A hole stands for more integers than this; fewer are tried one by one.
 const MOST_LISTED_INTEGERS: usize = 2;
 
-pub(super) enum Group<'l> {
+pub(super) enum MoveGroup<'l> {
     Removals(TableId, Vec<Row>),
     Additions(TableId, &'l Region),
 }
 
-/// Small groups come first: a fault is more likely in the one tuple of a field that a violation
-/// reads than in one of the thousand links that lead to it. Among links, those to a value that many
-/// tuples hold come first.
-pub(super) fn groups<'l>(draft: &Draft<'_>, lesson: &'l Lesson) -> Vec<Group<'l>> {
-    let additions = lesson.additions.iter().map(|(table, region)| {
-        (region_breadth(draft.space, *table, region), Group::Additions(*table, region))
+/// Groups the clause's changes by table and region, the smallest group first. A fault is more likely in the
+/// one value that a violation reads than in one of the thousand links that lead to it. Within a group of
+/// removals, tuples whose last value is held by many tuples come first.
+pub(super) fn groups<'l>(draft: &Draft<'_>, clause: &'l ConflictClause) -> Vec<MoveGroup<'l>> {
+    let additions = clause.additions.iter().map(|(table, region)| {
+        (region_breadth(draft.space, *table, region), MoveGroup::Additions(*table, region))
     });
-    let removals = lesson.removals.chunk_by(|a, b| a.0 == b.0).map(|removals| {
+    let removals = clause.removals.chunk_by(|a, b| a.0 == b.0).map(|removals| {
         let (table, mut rows) = (removals[0].0, removals.iter().map(|&(_, row)| row).collect::<Vec<_>>());
         rows.sort_by_cached_key(|&row| {
             Reverse(draft.tables[table].tuple(row).last().map(|&v| draft.mentions(v)))
         });
-        (rows.len(), Group::Removals(table, rows))
+        (rows.len(), MoveGroup::Removals(table, rows))
     });
     let mut groups: Vec<_> = additions.chain(removals).collect();
     groups.sort_by_key(|(size, _)| *size);

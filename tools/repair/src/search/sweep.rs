@@ -1,20 +1,26 @@
-//! A quick repair of many faults: one plausible change for each lesson, all at once, a few times over.
+//! A greedy repair for states with many faults.
+//!
+//! Each round checks the draft and makes one plausible change for each conflict clause that is not met yet.
+//! A thousand independent faults may thus be mended in one round, where the exact search would have to go
+//! a thousand changes deep.
+//!
+//! Invariant: a result has passed a check, but it need not be least. It is only an upper bound.
 
 use embee_state::{Stop, Value};
 use foldhash::HashSet;
 
-use super::moves::{self, Group};
+use super::moves::{self, MoveGroup};
 use crate::Edit;
-use crate::examine::{Appetite, Examiner, Finding};
-use crate::lesson::Lesson;
+use crate::clause::ConflictClause;
+use crate::examine::{Diagnosis, Examiner, LearningBudget};
 use crate::region::{Region, Tuple};
-use crate::state::{Change, Draft, Role, Row, TableId};
+use crate::state::{Draft, Row, TableId, TableRole, TupleChange};
 
 const MOST_ROUNDS: usize = 12;
-/// A lesson with more removals than this blames no tuple in particular.
+/// A clause with more removals than this blames no tuple in particular.
 const FEW_SUSPECTS: usize = 8;
 
-/// The tuples that the lessons of this round blame.
+/// The tuples that the clauses of this round blame.
 type Suspects = HashSet<(TableId, Row)>;
 
 /// The draft is left as it was.
@@ -26,19 +32,19 @@ pub(super) fn sweep(draft: &mut Draft<'_>, examiner: &mut Examiner<'_>) -> Resul
 
 fn rounds(draft: &mut Draft<'_>, examiner: &mut Examiner<'_>) -> Result<Option<Vec<Edit>>, Stop> {
     for _ in 0..MOST_ROUNDS {
-        let mut lessons = match examiner.examine(draft, Appetite::ALL)? {
-            Finding::Conforms => return Ok(Some(draft.edits())),
-            Finding::Lessons(lessons) => lessons,
-            Finding::Stuck(lesson) | Finding::Doubtful(_, lesson) => vec![lesson],
+        let mut clauses = match examiner.examine(draft, LearningBudget::ALL)? {
+            Diagnosis::Conforms => return Ok(Some(draft.edits())),
+            Diagnosis::Conflicts(clauses) => clauses,
+            Diagnosis::Stuck(clause) | Diagnosis::Doubtful(_, clause) => vec![clause],
         };
-        lessons.sort_by_key(|lesson| (lesson.additions.is_empty(), lesson.breadth));
-        let pointed = lessons.iter().filter(|lesson| lesson.removals.len() <= FEW_SUSPECTS);
-        let suspects: Suspects = pointed.flat_map(|lesson| lesson.removals.iter().copied()).collect();
+        clauses.sort_by_key(|clause| (clause.additions.is_empty(), clause.breadth));
+        let pointed = clauses.iter().filter(|clause| clause.removals.len() <= FEW_SUSPECTS);
+        let suspects: Suspects = pointed.flat_map(|clause| clause.removals.iter().copied()).collect();
         let start = draft.cost();
-        for lesson in &lessons {
+        for clause in &clauses {
             examiner.spend(1)?;
-            let is_met = draft.changes()[start..].iter().any(|change| lesson.is_met_by(draft.space, change));
-            if !is_met && !meet(draft, lesson, &suspects) {
+            let is_met = draft.changes()[start..].iter().any(|change| clause.is_met_by(draft.space, change));
+            if !is_met && !meet(draft, clause, &suspects) {
                 return Ok(None);
             }
         }
@@ -47,29 +53,35 @@ fn rounds(draft: &mut Draft<'_>, examiner: &mut Examiner<'_>) -> Result<Option<V
 }
 
 /// Prefers an addition that displaces nothing or a suspect, then a deletion, then any other change.
-fn meet(draft: &mut Draft<'_>, lesson: &Lesson, suspects: &Suspects) -> bool {
-    let groups = moves::groups(draft, lesson);
+fn meet(draft: &mut Draft<'_>, clause: &ConflictClause, suspects: &Suspects) -> bool {
+    let groups = moves::groups(draft, clause);
     let add = |draft: &mut Draft<'_>, may_displace: &dyn Fn(TableId, Row) -> bool| {
         groups.iter().any(|group| match *group {
-            Group::Additions(table, region) => add_one(draft, table, region, &mut Tuple::new(), may_displace),
-            Group::Removals(..) => false,
+            MoveGroup::Additions(table, region) => {
+                add_one(draft, table, region, &mut Tuple::new(), may_displace)
+            }
+            MoveGroup::Removals(..) => false,
         })
     };
     let remove = |draft: &mut Draft<'_>| {
         groups.iter().any(|group| match group {
-            Group::Removals(table, rows) => rows.iter().any(|&row| remove_one(draft, *table, row)),
-            Group::Additions(..) => false,
+            MoveGroup::Removals(table, rows) => rows.iter().any(|&row| remove_one(draft, *table, row)),
+            MoveGroup::Additions(..) => false,
         })
     };
     add(draft, &|table, row| suspects.contains(&(table, row))) || remove(draft) || add(draft, &|_, _| true)
 }
 
-/// An owner that cannot do without the tuple goes with it, where it may.
+/// Removes the tuple. If its field is `one`, this deletes the owner instead, where that is allowed.
 fn remove_one(draft: &mut Draft<'_>, table: TableId, row: Row) -> bool {
     let layout = &draft.space.tables[table];
     let owner = draft.object(draft.tables[table].tuple(row)[0]);
-    let needy = owner.filter(|_| layout.role == Role::Tuples && layout.is_mandatory && layout.is_functional);
-    needy.into_iter().chain([(table, row)]).any(|(table, row)| try_all(draft, &[Change::Remove(table, row)]))
+    let dependent_owner =
+        owner.filter(|_| layout.role == TableRole::Tuples && layout.is_mandatory && layout.is_functional);
+    dependent_owner
+        .into_iter()
+        .chain([(table, row)])
+        .any(|(table, row)| try_all(draft, &[TupleChange::Remove(table, row)]))
 }
 
 fn add_one(
@@ -80,11 +92,11 @@ fn add_one(
     may_displace: &dyn Fn(TableId, Row) -> bool,
 ) -> bool {
     let Some(wanted) = region.get(prefix.len()) else {
-        let displaced =
-            moves::occupant(draft, table, &prefix[..prefix.len() - 1]).map(|row| Change::Remove(table, row));
+        let displaced = moves::occupant(draft, table, &prefix[..prefix.len() - 1])
+            .map(|row| TupleChange::Remove(table, row));
         return try_all(
             draft,
-            &displaced.into_iter().chain([Change::Add(table, prefix.clone())]).collect::<Vec<_>>(),
+            &displaced.into_iter().chain([TupleChange::Add(table, prefix.clone())]).collect::<Vec<_>>(),
         );
     };
     moves::cells(draft, table, prefix, wanted).into_iter().any(|cell: Value| {
@@ -96,7 +108,7 @@ fn add_one(
     })
 }
 
-fn try_all(draft: &mut Draft<'_>, changes: &[Change]) -> bool {
+fn try_all(draft: &mut Draft<'_>, changes: &[TupleChange]) -> bool {
     let mark = draft.cost();
     let is_made = changes.iter().all(|change| draft.apply(change));
     if !is_made {

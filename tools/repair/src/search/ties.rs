@@ -1,4 +1,12 @@
-//! Tells repairs of equal cost apart, up to the choice of new integers and the names of spares.
+//! Collects the repairs of equal cost, without those that are the same in all but name.
+//!
+//! Each repair is reduced to a canonical form: its chosen integers become holes, and its spares are renamed
+//! in the way that sorts first. Invariant: no two listed repairs have the same form.
+//!
+//! ```text
+//! a.size = 3  and  a.size = 4                               are one tie
+//! a.left = new1, a.right = new2  and  the names swapped    are one tie
+//! ```
 
 use embee_state::{Part, Value};
 use foldhash::HashSet;

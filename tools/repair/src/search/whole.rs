@@ -1,4 +1,16 @@
-//! A small state as one Boolean formula, with a count of the tuples that differ from the original.
+//! Repairs a small state by encoding all of it as one SAT problem.
+//!
+//! Each tuple that may come or go is a variable. The constraints are asserted, and a cardinality constraint
+//! limits how many variables differ from the original state.
+//!
+//! Invariant: the answer is [`SolverReply::None`] only if the encoding had room for every repair within the
+//! limit. Otherwise an unsatisfiable problem gives [`SolverReply::Unsure`].
+//!
+//! ```text
+//! original    next = {a->a}, over the nodes a and b
+//! changes     not aa, ab, ba, bb
+//! problem     the constraints hold, and at most `most` of the changes are true
+//! ```
 
 use embee_sat::{Bounds, Lit, Outcome, Problem};
 use embee_spec::{Constant, ConstraintKind, ExprKind};
@@ -7,7 +19,7 @@ use foldhash::HashMap;
 
 use crate::Edit;
 use crate::integers::width_for;
-use crate::state::{Domain, Role, Space, TableId};
+use crate::state::{Domain, Space, TableId, TableRole};
 
 /// The most tuples that may come or go.
 const MOST_TUPLES: usize = 6_000;
@@ -15,7 +27,7 @@ const MOST_TUPLES: usize = 6_000;
 const ROOM_WITHOUT_BOUND: usize = 8;
 const UNROLLING: usize = 8;
 
-pub(super) enum Reply {
+pub(super) enum SolverReply {
     Repair(Vec<Edit>),
     None,
     /// None was found, but the formula left some states out.
@@ -34,7 +46,11 @@ pub(super) fn applies(space: &Space) -> bool {
 }
 
 /// A repair of at most `most` changes.
-pub(super) fn solve(space: &Space, most: Option<usize>, limits: embee_sat::Options) -> Result<Reply, Stop> {
+pub(super) fn solve(
+    space: &Space,
+    most: Option<usize>,
+    limits: embee_sat::Options,
+) -> Result<SolverReply, Stop> {
     let room = Room::new(space, most);
     let mut problem = Problem::new(&space.spec, &room.bounds()?, limits)?;
     problem.unroll_recursion(UNROLLING);
@@ -50,9 +66,9 @@ pub(super) fn solve(space: &Space, most: Option<usize>, limits: embee_sat::Optio
         problem.add_clause(&[is_within]);
     }
     Ok(match problem.solve(&[])? {
-        Outcome::Satisfiable => Reply::Repair(edits(space, &problem.trace().states[0])),
-        Outcome::Unsatisfiable(_) if most.is_some() || room.holds_everything() => Reply::None,
-        Outcome::Unsatisfiable(_) => Reply::Unsure,
+        Outcome::Satisfiable => SolverReply::Repair(edits(space, &problem.trace().states[0])),
+        Outcome::Unsatisfiable(_) if most.is_some() || room.holds_everything() => SolverReply::None,
+        Outcome::Unsatisfiable(_) => SolverReply::Unsure,
     })
 }
 
@@ -98,10 +114,10 @@ impl<'a> Room<'a> {
     fn varies(&self, table: TableId) -> bool {
         let layout = &self.space.tables[table];
         !layout.is_fixed
-            || layout.role == Role::Open
+            || layout.role == TableRole::Open
             || (matches!(layout.part, Part::Sig(_))
-                && layout.role != Role::Tuples
-                && layout.role != Role::Objects)
+                && layout.role != TableRole::Tuples
+                && layout.role != TableRole::Objects)
     }
 
     /// What may be added to the table. All the integers of one added tuple share a placeholder, of
@@ -193,7 +209,7 @@ impl<'a> Room<'a> {
         let initial = space.initial(table).tuples();
         let kept: Vec<Lit> = initial.iter().map(|tuple| problem.tuple(layout.part, 0, tuple)).collect();
         let added: Vec<Lit> = match (layout.part, layout.role) {
-            (Part::Sig(sig), Role::Objects) => {
+            (Part::Sig(sig), TableRole::Objects) => {
                 let spares = layout.columns[0].supplies.iter().flat_map(|&supply| &self.spares[supply]);
                 let created: Vec<Lit> =
                     spares.clone().map(|&spare| problem.tuple(layout.part, 0, &[spare])).collect();
@@ -222,12 +238,12 @@ impl<'a> Room<'a> {
     fn tie_values_to_fields(&self, problem: &mut Problem<'_>) {
         let space = self.space;
         let mut holders: HashMap<Value, Vec<Lit>> = HashMap::default();
-        for table in space.field_tables().filter(|&table| space.tables[table].role == Role::Tuples) {
+        for table in space.field_tables().filter(|&table| space.tables[table].role == TableRole::Tuples) {
             for (tuple, lit) in problem.tuples(space.tables[table].part, 0) {
                 tuple.iter().skip(1).for_each(|&value| holders.entry(value).or_default().push(lit));
             }
         }
-        for layout in space.tables.iter().filter(|layout| layout.role == Role::Mentioned) {
+        for layout in space.tables.iter().filter(|layout| layout.role == TableRole::Mentioned) {
             for (value, is_member) in problem.tuples(layout.part, 0) {
                 let is_held = problem.circuit().any(holders.remove(&value[0]).unwrap_or_default());
                 problem.add_clause(&[is_member, !is_held]);
@@ -246,7 +262,7 @@ fn edits(space: &Space, repaired: &State) -> Vec<Edit> {
     for (table, layout) in space.tables.iter().enumerate().filter(|(_, layout)| !layout.is_fixed) {
         let (part, before, after) = (layout.part, space.initial(table), &repaired[layout.part]);
         let is_own = |tuple: &[Value]| {
-            layout.role != Role::Objects
+            layout.role != TableRole::Objects
                 || space
                     .spare(tuple[0])
                     .is_some_and(|(supply, _)| layout.columns[0].supplies.contains(&supply))

@@ -1,15 +1,22 @@
-//! The original state with a stack of changes.
+//! A draft: the original state with a stack of changes, which the search pushes and pops.
 //!
-//! No change undoes another, and no tuple mentions an object that does not exist. An added integer
-//! may be a hole: the change stands for every value, and the draft holds a guess.
+//! Invariant: no change undoes another, and no tuple mentions an object that does not exist. So deleting an
+//! object also removes its tuples, and the first use of a new object creates it. An added integer may be a
+//! *hole*: the change stands for every value, and the draft holds a guess.
+//!
+//! ```text
+//! original      Node = {a, b}, next = {a->b}
+//! delete b      pushes two changes: b leaves Node, and a->b leaves next
+//! undo_to(0)    restores both
+//! ```
 
 use embee_spec::{Kind, SigId, SigKind, Spec};
 use embee_state::{Layout, Part, Relation, State, Unpacked, Value};
 use foldhash::{HashMap, HashSet};
 use num_bigint::BigInt;
 
-use super::table::{Row, Table};
-use super::{Domain, Role, Space, TableId};
+use super::table::{Row, UndoTable};
+use super::{Domain, Space, TableId, TableRole};
 use crate::Edit;
 use crate::region::Tuple;
 
@@ -17,8 +24,8 @@ use crate::region::Tuple;
 pub(crate) const HOLE: Value = Value::EMPTY;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Change {
-    /// Of an original tuple.
+pub(crate) enum TupleChange {
+    /// Removes a tuple of the original state.
     Remove(TableId, Row),
     Add(TableId, Tuple),
 }
@@ -28,21 +35,21 @@ pub(crate) struct Hole {
     pub row: Row,
     pub column: usize,
     /// The value that it replaces, or 0. A choice near to it is preferred.
-    pub home: BigInt,
+    pub preferred: BigInt,
 }
 
 /// A number of changes, to which a draft can go back.
-pub(crate) type Mark = usize;
+pub(crate) type UndoMark = usize;
 
 pub(crate) struct Draft<'a> {
     pub space: &'a Space,
-    pub tables: Vec<Table>,
+    pub tables: Vec<UndoTable>,
     pub holes: Vec<Hole>,
-    changes: Vec<Change>,
+    changes: Vec<TupleChange>,
     /// By change: its row, and how many spares of each supply were in use before it.
     trail: Vec<(Row, Vec<u32>)>,
-    made: HashSet<Change>,
-    /// By supply.
+    made: HashSet<TupleChange>,
+    /// How many spares of each supply are in use.
     in_use: Vec<u32>,
     /// How many live tuples hold each value, not counting the owners of fields.
     mentions: HashMap<Value, u32>,
@@ -51,7 +58,7 @@ pub(crate) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(space: &'a Space) -> Self {
-        let tables = (0..space.tables.len()).map(|table| Table::new(&space.initial(table))).collect();
+        let tables = (0..space.tables.len()).map(|table| UndoTable::new(&space.initial(table))).collect();
         let (holes, changes, trail, made, mentions, deleted) = Default::default();
         let in_use = vec![0; space.supplies.len()];
         let mut draft = Self { space, tables, holes, changes, trail, made, in_use, mentions, deleted };
@@ -62,16 +69,16 @@ impl<'a> Draft<'a> {
         draft
     }
 
-    pub fn changes(&self) -> &[Change] {
+    pub fn changes(&self) -> &[TupleChange] {
         &self.changes
     }
 
-    pub fn cost(&self) -> Mark {
+    pub fn cost(&self) -> UndoMark {
         self.changes.len()
     }
 
-    /// Never true of a change with a hole.
-    pub fn has_made(&self, change: &Change) -> bool {
+    /// Whether the draft has made the change. This is always false for a change with a hole.
+    pub fn has_made(&self, change: &TupleChange) -> bool {
         self.made.contains(change)
     }
 
@@ -90,7 +97,7 @@ impl<'a> Draft<'a> {
     /// The table and row of an object that exists.
     pub fn object(&self, atom: Value) -> Option<(TableId, Row)> {
         let mut tables =
-            (0..self.space.spec.sigs.len()).filter(|&t| self.space.tables[t].role == Role::Objects);
+            (0..self.space.spec.sigs.len()).filter(|&t| self.space.tables[t].role == TableRole::Objects);
         tables.find_map(|table| Some((table, self.tables[table].starting_with(&[atom]).next()?)))
     }
 
@@ -109,10 +116,10 @@ impl<'a> Draft<'a> {
 
     /// Makes the change and those that it forces: objects come before their tuples and go after them.
     /// If that is not allowed, the caller must go back to an earlier mark.
-    pub fn apply(&mut self, change: &Change) -> bool {
+    pub fn apply(&mut self, change: &TupleChange) -> bool {
         match change {
-            &Change::Remove(table, row) => self.remove(table, row),
-            Change::Add(table, tuple) => self.add(*table, tuple),
+            &TupleChange::Remove(table, row) => self.remove(table, row),
+            TupleChange::Add(table, tuple) => self.add(*table, tuple),
         }
     }
 
@@ -122,14 +129,14 @@ impl<'a> Draft<'a> {
             return false;
         }
         let first = rows.tuple(row)[0];
-        self.record(Change::Remove(table, row), row);
+        self.record(TupleChange::Remove(table, row), row);
         self.tables[table].set_live(row, false);
         self.count(table, row, -1);
-        if space.tables[table].role != Role::Objects {
+        if space.tables[table].role != TableRole::Objects {
             return true;
         }
         self.deleted.insert(first);
-        for other in (0..space.tables.len()).filter(|&other| space.tables[other].role == Role::Tuples) {
+        for other in (0..space.tables.len()).filter(|&other| space.tables[other].role == TableRole::Tuples) {
             let columns = 0..space.tables[other].columns.len();
             let rows: Vec<Row> =
                 columns.flat_map(|column| self.tables[other].with(column, first)).copied().collect();
@@ -145,7 +152,7 @@ impl<'a> Draft<'a> {
         if is_known || tuple.iter().any(|&value| self.is_deleted(value)) {
             return false;
         }
-        if self.space.tables[table].role != Role::Objects {
+        if self.space.tables[table].role != TableRole::Objects {
             for &value in tuple {
                 let supply = self.space.spare(value).map(|(supply, _)| &self.space.supplies[supply]);
                 if let Some(sig) = supply.filter(|supply| supply.is_object).and_then(|supply| supply.sig) {
@@ -155,12 +162,12 @@ impl<'a> Draft<'a> {
         }
         let guess = self.first_guess(table, tuple);
         let row = self.tables[table].push(&guess);
-        self.record(Change::Add(table, tuple.clone()), row);
+        self.record(TupleChange::Add(table, tuple.clone()), row);
         self.count(table, row, 1);
         for (column, &value) in tuple.iter().enumerate() {
             if value == HOLE {
-                let home = self.space.original.universe.as_integer(guess[column]).unwrap_or_default();
-                self.holes.push(Hole { table, row, column, home });
+                let preferred = self.space.original.universe.as_integer(guess[column]).unwrap_or_default();
+                self.holes.push(Hole { table, row, column, preferred });
             } else if let Some((supply, place)) = self.space.spare(value) {
                 self.in_use[supply] = self.in_use[supply].max(place + 1);
             }
@@ -182,8 +189,8 @@ impl<'a> Draft<'a> {
         replaced.map_or_else(zeroed, Tuple::from_slice)
     }
 
-    fn record(&mut self, change: Change, row: Row) {
-        if !matches!(&change, Change::Add(_, tuple) if tuple.contains(&HOLE)) {
+    fn record(&mut self, change: TupleChange, row: Row) {
+        if !matches!(&change, TupleChange::Add(_, tuple) if tuple.contains(&HOLE)) {
             self.made.insert(change.clone());
         }
         self.changes.push(change);
@@ -191,7 +198,7 @@ impl<'a> Draft<'a> {
     }
 
     fn count(&mut self, table: TableId, row: Row, delta: i32) {
-        if self.space.tables[table].role == Role::Tuples {
+        if self.space.tables[table].role == TableRole::Tuples {
             for &value in &self.tables[table].tuple(row)[1..] {
                 let count = self.mentions.entry(value).or_default();
                 *count = count.saturating_add_signed(delta);
@@ -199,20 +206,20 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn undo_to(&mut self, mark: Mark) {
+    pub fn undo_to(&mut self, mark: UndoMark) {
         while self.changes.len() > mark {
             let (Some(change), Some((row, in_use))) = (self.changes.pop(), self.trail.pop()) else { return };
             self.made.remove(&change);
             self.in_use = in_use;
             match change {
-                Change::Remove(table, _) => {
+                TupleChange::Remove(table, _) => {
                     self.tables[table].set_live(row, true);
                     self.count(table, row, 1);
-                    if self.space.tables[table].role == Role::Objects {
+                    if self.space.tables[table].role == TableRole::Objects {
                         self.deleted.remove(&self.tables[table].tuple(row)[0]);
                     }
                 }
-                Change::Add(table, _) => {
+                TupleChange::Add(table, _) => {
                     self.count(table, row, -1);
                     self.tables[table].pop();
                     while self.holes.pop_if(|hole| (hole.table, hole.row) == (table, row)).is_some() {}
@@ -237,7 +244,7 @@ impl<'a> Draft<'a> {
     pub fn edits(&self) -> Vec<Edit> {
         let mut edits = Vec::new();
         for (change, &(row, _)) in self.changes.iter().zip(&self.trail) {
-            let (&Change::Remove(table, _) | &Change::Add(table, _)) = change;
+            let (&TupleChange::Remove(table, _) | &TupleChange::Add(table, _)) = change;
             let (rows, part) = (&self.tables[table], self.space.tables[table].part);
             let tuple = rows.tuple(row);
             let is_added = rows.starting_with(tuple).next().is_some();
@@ -276,10 +283,10 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// By table.
+    /// Whether each table has a change.
     pub fn changed_tables(&self) -> Vec<bool> {
         let mut changed = vec![false; self.tables.len()];
-        for &(Change::Remove(table, _) | Change::Add(table, _)) in &self.changes {
+        for &(TupleChange::Remove(table, _) | TupleChange::Add(table, _)) in &self.changes {
             changed[table] = true;
         }
         changed
@@ -295,8 +302,10 @@ impl<'a> Draft<'a> {
                     state.fields[field.index()] =
                         stored(layout.columns.len(), self.tables[table].live_cells());
                 }
-                (Part::Sig(sig), Role::Mentioned) => state.sigs[table] = stored(1, self.mentioned(Some(sig))),
-                (Part::Sig(sig), Role::Defined) => {
+                (Part::Sig(sig), TableRole::Mentioned) => {
+                    state.sigs[table] = stored(1, self.mentioned(Some(sig)))
+                }
+                (Part::Sig(sig), TableRole::Defined) => {
                     state.sigs[table] = union_of_parents(&space.spec, &state, sig)
                 }
                 (Part::Sig(sig), _) if space.tables_of(sig).any(|lower| changed[lower]) => {
@@ -312,8 +321,8 @@ impl<'a> Draft<'a> {
         state
     }
 
-    fn holds_text(&self, change: &Change, row: Row) -> bool {
-        let (&Change::Remove(table, _) | &Change::Add(table, _)) = change;
+    fn holds_text(&self, change: &TupleChange, row: Row) -> bool {
+        let (&TupleChange::Remove(table, _) | &TupleChange::Add(table, _)) = change;
         self.tables[table].tuple(row).iter().any(|value| matches!(value.unpack(), Unpacked::Text(_)))
     }
 }

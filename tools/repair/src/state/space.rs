@@ -2,6 +2,11 @@
 //!
 //! Every signature and field has a table. That of a signature which is no subset holds only the atoms
 //! that are in none of its extensions, so creating or deleting an object is one change.
+//!
+//! ```text
+//! sig File {}    sig Dir extends File {}    where File = {f, d} and Dir = {d}
+//! the table of File holds f, and the table of Dir holds d
+//! ```
 
 use std::sync::Arc;
 
@@ -9,7 +14,7 @@ use embee_spec::{FieldId, Kind, Multiplicity, SigId, SigKind, Spec};
 use embee_state::{Integers, Part, Relation, State, Value};
 use foldhash::HashSet;
 
-use super::spares::{self, Demand, Supply};
+use super::spares::{self, SpareDemand, SpareSupply};
 use crate::Options;
 use crate::region::Values;
 
@@ -30,12 +35,13 @@ pub(crate) struct Traits {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum TableRole {
     /// A signature's own objects.
     Objects,
     /// A field, or a subset signature.
     Tuples,
-    /// A signature of plain values. Like the next two, it follows from the others and costs nothing.
+    /// A signature of plain values, which holds whatever the fields hold. Like `Defined` and `Open` tables,
+    /// it is never changed directly, so it adds nothing to the cost.
     Mentioned,
     /// Declared with `=`.
     Defined,
@@ -53,9 +59,9 @@ pub(crate) struct Domain {
     pub has_integers: bool,
 }
 
-pub(crate) struct Layout {
+pub(crate) struct TableSchema {
     pub part: Part,
-    pub role: Role,
+    pub role: TableRole,
     pub is_fixed: bool,
     /// At most one tuple has each prefix of all columns but the last.
     pub is_functional: bool,
@@ -68,8 +74,8 @@ pub(crate) struct Space {
     pub spec: Arc<Spec>,
     /// Over a universe that has the spares.
     pub original: State,
-    pub tables: Vec<Layout>,
-    pub supplies: Vec<Supply>,
+    pub tables: Vec<TableSchema>,
+    pub supplies: Vec<SpareSupply>,
     /// The strings that the specification spells out.
     pub literals: Vec<Value>,
     /// Objects whose fields are fixed.
@@ -79,7 +85,7 @@ pub(crate) struct Space {
 
 impl Space {
     pub fn new(spec: Arc<Spec>, state: &State, traits: Traits, options: &Options) -> Self {
-        let tables: Vec<Layout> =
+        let tables: Vec<TableSchema> =
             Part::all(&spec).map(|part| layout(&spec, state, &traits, options, part)).collect();
         let (original, supplies) = spares::widen(&spec, state, &demands(&spec, state, &tables, options));
         let texts = spec.string_literals(spec.constraints.iter().map(|constraint| constraint.formula));
@@ -109,7 +115,7 @@ impl Space {
 
     pub fn initial(&self, table: TableId) -> Relation {
         let (part, role) = (self.tables[table].part, self.tables[table].role);
-        let (Part::Sig(sig), Role::Objects) = (part, role) else { return self.original[part].clone() };
+        let (Part::Sig(sig), TableRole::Objects) = (part, role) else { return self.original[part].clone() };
         let extensions: Vec<SigId> = self.spec.extensions(sig).collect();
         let mut own = self.original[sig].cells();
         own.retain(|&atom| extensions.iter().all(|&lower| !self.original[lower].contains(&[atom])));
@@ -118,7 +124,7 @@ impl Space {
 
     pub fn may_remove(&self, table: TableId, tuple: &[Value]) -> bool {
         let layout = &self.tables[table];
-        let is_held = layout.role == Role::Objects && self.anchored.contains(&tuple[0]);
+        let is_held = layout.role == TableRole::Objects && self.anchored.contains(&tuple[0]);
         !(layout.is_fixed || is_held || self.frozen.contains(&tuple[0]))
     }
 
@@ -135,8 +141,8 @@ impl Space {
 
     /// The fields in which every object of the signature must have a tuple.
     pub fn mandatory_fields(&self, sig: SigId) -> impl Iterator<Item = TableId> {
-        let is_owed = move |&field: &FieldId| self.spec.is_under(sig, self.spec[field].owner);
-        let tables = self.spec.field_ids().filter(is_owed).map(|field| self.table_of(Part::Field(field)));
+        let is_own = move |&field: &FieldId| self.spec.is_under(sig, self.spec[field].owner);
+        let tables = self.spec.field_ids().filter(is_own).map(|field| self.table_of(Part::Field(field)));
         tables.filter(|&table| self.tables[table].is_mandatory)
     }
 
@@ -148,7 +154,7 @@ impl Space {
     fn domains(&self, table: TableId) -> Vec<Domain> {
         let layout = &self.tables[table];
         let mut columns = match layout.part {
-            Part::Sig(sig) if layout.role == Role::Objects => {
+            Part::Sig(sig) if layout.role == TableRole::Objects => {
                 let own = (0..self.supplies.len()).filter(|&supply| self.supplies[supply].sig == Some(sig));
                 vec![Domain { supplies: own.collect(), ..Domain::default() }]
             }
@@ -158,7 +164,7 @@ impl Space {
                 [self.domain(&[Kind::Sig(self.spec[field].owner)])].into_iter().chain(later).collect()
             }
         };
-        if layout.role == Role::Tuples {
+        if layout.role == TableRole::Tuples {
             columns[0].values.retain(|owner| !self.frozen.contains(owner));
         }
         columns
@@ -212,21 +218,21 @@ fn fixed_sigs(spec: &Spec, options: &Options) -> impl Iterator<Item = SigId> {
     spec.primary_sigs().filter(|&sig| options.fixed.contains(&Part::Sig(sig)))
 }
 
-fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: Part) -> Layout {
+fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: Part) -> TableSchema {
     let role = match part {
-        _ if state.open.contains(&part) => Role::Open,
-        Part::Field(field) if spec[field].definition.is_some() => Role::Defined,
-        Part::Sig(sig) if matches!(spec[sig].kind, SigKind::Subset { exact: true, .. }) => Role::Defined,
+        _ if state.open.contains(&part) => TableRole::Open,
+        Part::Field(field) if spec[field].definition.is_some() => TableRole::Defined,
+        Part::Sig(sig) if matches!(spec[sig].kind, SigKind::Subset { exact: true, .. }) => TableRole::Defined,
         Part::Sig(sig) if traits.value_sigs.contains(&sig) && !options.fixed.contains(&part) => {
-            Role::Mentioned
+            TableRole::Mentioned
         }
-        Part::Sig(sig) if !spec[sig].is_subset() => Role::Objects,
-        _ => Role::Tuples,
+        Part::Sig(sig) if !spec[sig].is_subset() => TableRole::Objects,
+        _ => TableRole::Tuples,
     };
     let is_named = |sig: SigId| spec.ancestry(sig).any(|upper| options.fixed.contains(&Part::Sig(upper)));
     let (is_fixed, last) = match part {
         Part::Sig(sig) => {
-            (is_named(sig) || (role == Role::Objects && !may_vary(spec, state, options, sig)), None)
+            (is_named(sig) || (role == TableRole::Objects && !may_vary(spec, state, options, sig)), None)
         }
         Part::Field(field) => {
             let is_order = spec.orderings.iter().any(|ordering| ordering.holder == spec[field].owner);
@@ -236,12 +242,12 @@ fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: 
     };
     let is_total =
         matches!(part, Part::Field(f) if spec[f].columns.len() == 1 && !spec[spec[f].owner].is_subset());
-    Layout {
+    TableSchema {
         part,
         role,
-        is_fixed: is_fixed || !matches!(role, Role::Objects | Role::Tuples),
+        is_fixed: is_fixed || !matches!(role, TableRole::Objects | TableRole::Tuples),
         is_functional: matches!(last, Some(Multiplicity::One | Multiplicity::Lone)),
-        is_mandatory: role == Role::Tuples
+        is_mandatory: role == TableRole::Tuples
             && is_total
             && matches!(last, Some(Multiplicity::One | Multiplicity::Some)),
         columns: Vec::new(),
@@ -260,20 +266,20 @@ fn may_vary(spec: &Spec, state: &State, options: &Options, sig: SigId) -> bool {
     options.objects_vary && !spec.ancestry(sig).any(is_settled)
 }
 
-fn demands(spec: &Spec, state: &State, tables: &[Layout], options: &Options) -> Vec<Demand> {
+fn demands(spec: &Spec, state: &State, tables: &[TableSchema], options: &Options) -> Vec<SpareDemand> {
     let plenty = state.universe.atom_count().clamp(FEWEST_SPARES, MOST_SPARES);
-    let of_sig = |(sig, layout): (SigId, &Layout)| {
+    let of_sig = |(sig, layout): (SigId, &TableSchema)| {
         let is_concrete = !spec[sig].is_abstract || spec.extensions(sig).next().is_none();
-        let is_object = layout.role == Role::Objects;
+        let is_object = layout.role == TableRole::Objects;
         let len =
             if is_object { options.most_new.map_or(plenty, |most| most.min(MOST_SPARES)) } else { plenty };
-        let is_wanted = layout.role == Role::Mentioned || (is_object && is_concrete && !layout.is_fixed);
-        (is_wanted && len > 0).then_some(Demand { sig: Some(sig), is_object, len })
+        let is_wanted = layout.role == TableRole::Mentioned || (is_object && is_concrete && !layout.is_fixed);
+        (is_wanted && len > 0).then_some(SpareDemand { sig: Some(sig), is_object, len })
     };
     let mut kinds = spec.fields.iter().flat_map(|field| &field.columns).flat_map(|column| &column.kinds);
     let has_strings = kinds.any(|kind| matches!(kind, Kind::String | Kind::Univ))
         && state.integers == Integers::Exact
         && spec.orderings.iter().all(|ordering| ordering.elements != Kind::String);
-    let strings = has_strings.then_some(Demand { sig: None, is_object: false, len: plenty });
+    let strings = has_strings.then_some(SpareDemand { sig: None, is_object: false, len: plenty });
     spec.sig_ids().zip(tables).filter_map(of_sig).chain(strings).collect()
 }

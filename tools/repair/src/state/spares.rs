@@ -1,13 +1,21 @@
-//! Atoms and strings that the state does not have yet.
+//! Spares: the atoms and strings that a repair may bring into a state. Each signature that can grow has a
+//! *supply* of them, and the strings have one.
 //!
-//! The spares of one supply are interchangeable, so a search takes them in order.
+//! Invariant: the original atoms keep their numbers, and the spares of one supply are consecutive. They are
+//! interchangeable, so a search takes them in order.
+//!
+//! ```text
+//! original atoms    0..5
+//! supply of Node    5..13, named Node$new1 to Node$new8
+//! generic spare     13, which stands for any of those in a region
+//! ```
 
 use std::sync::Arc;
 
 use embee_spec::{SigId, Spec};
 use embee_state::{Atom, AtomNames, Relation, State, Universe, Unpacked, Value};
 
-pub(crate) struct Supply {
+pub(crate) struct SpareSupply {
     /// `None` for strings.
     pub sig: Option<SigId>,
     /// Objects must be created, which is a change. Values exist as soon as a field holds them.
@@ -16,7 +24,7 @@ pub(crate) struct Supply {
     pub len: u32,
 }
 
-impl Supply {
+impl SpareSupply {
     pub fn nth(&self, place: u32) -> Value {
         if self.sig.is_some() { Value::atom(self.first + place) } else { Value::text(self.first + place) }
     }
@@ -36,21 +44,21 @@ impl Supply {
     }
 }
 
-/// What to make a [`Supply`] of.
-pub(super) struct Demand {
+/// What to make a [`SpareSupply`] of.
+pub(super) struct SpareDemand {
     pub sig: Option<SigId>,
     pub is_object: bool,
     pub len: u32,
 }
 
-struct Names {
+struct SpareNames {
     originals: Arc<Universe>,
     /// Each supply's first atom, with its signature's name.
     supplies: Vec<(Atom, String)>,
     count: u32,
 }
 
-impl AtomNames for Names {
+impl AtomNames for SpareNames {
     fn count(&self) -> u32 {
         self.count
     }
@@ -64,12 +72,12 @@ impl AtomNames for Names {
 }
 
 /// The same state over a universe that also has the spares. Atoms keep their numbers.
-pub(super) fn widen(spec: &Spec, state: &State, demands: &[Demand]) -> (State, Vec<Supply>) {
+pub(super) fn widen(spec: &Spec, state: &State, demands: &[SpareDemand]) -> (State, Vec<SpareSupply>) {
     let originals = state.universe.clone();
-    let mut names = Names { count: originals.atom_count(), originals, supplies: Vec::new() };
+    let mut names = SpareNames { count: originals.atom_count(), originals, supplies: Vec::new() };
     let mut supplies = Vec::new();
-    for &Demand { sig, is_object, len } in demands {
-        supplies.push(Supply { sig, is_object, first: names.count, len });
+    for &SpareDemand { sig, is_object, len } in demands {
+        supplies.push(SpareSupply { sig, is_object, first: names.count, len });
         if let Some(sig) = sig {
             names.supplies.push((names.count, spec[sig].name.clone()));
             names.count += len + 1;

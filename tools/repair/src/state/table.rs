@@ -1,4 +1,12 @@
 //! The tuples of one signature or field, indexed by every column, with changes that can be undone.
+//!
+//! Invariant: a row number stays valid until that row is popped. Removing a tuple only marks its row as not
+//! live, so conflict clauses can refer to original tuples by row.
+//!
+//! ```text
+//! original                   0: a->b    1: b->c
+//! remove a->b, add a->c      0: a->b (not live)    1: b->c    2: a->c
+//! ```
 
 use embee_state::{Relation, Value};
 use foldhash::HashMap;
@@ -9,7 +17,7 @@ use crate::region::{Values, covers};
 /// A tuple's place in its table. The original tuples come first, and keep their place when removed.
 pub(crate) type Row = u32;
 
-pub(crate) struct Table {
+pub(crate) struct UndoTable {
     arity: usize,
     originals: Row,
     cells: Vec<Value>,
@@ -17,7 +25,7 @@ pub(crate) struct Table {
     indexes: Vec<HashMap<Value, SmallVec<[Row; 2]>>>,
 }
 
-impl Table {
+impl UndoTable {
     pub fn new(relation: &Relation) -> Self {
         let arity = relation.arity();
         let (cells, live, indexes) = (Vec::new(), Vec::new(), vec![HashMap::default(); arity]);

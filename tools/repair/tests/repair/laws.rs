@@ -280,7 +280,7 @@ fn check_laws(world: &World, count: usize) {
         let case = Case::generate(world, &mut Rng::with_seed(seed));
         let (start, least) = (case.state(&case.start), case.brute_force());
         let shown = embee_testkit::show_state(&case.spec, &start);
-        for method in [Method::Lessons, Method::Formula] {
+        for method in [Method::Clauses, Method::Formula] {
             let context =
                 format!("EMBEE_TEST_SEED={seed} {method:?} {:?}\n{}{shown}", case.options.fixed, case.text);
             let outcome = case.repair(method, false);

@@ -1,24 +1,37 @@
-//! What a violation teaches: changes of which every repair must make one.
+//! Conflict clauses: what the search learns from a violation.
+//!
+//! A clause lists changes, of which a repair must make at least one. A change that is listed *meets* the
+//! clause. Removals are listed one by one. Additions may be countless, so they are given as regions.
+//!
+//! Invariant: a conforming state that makes all of a clause's premises meets the clause. The premises are the
+//! draft's own changes that the violation depended on, so a clause about the original state has none.
+//!
+//! ```text
+//! fact        no n: Node | n in n.^next
+//! original    next = {a->b}
+//! draft       adds b->a
+//! clause      if b->a is added (the premise), then remove a->b
+//! ```
 
 use embee_state::Value;
 use foldhash::HashMap;
 
 use crate::region::{Region, Values};
-use crate::state::{Change, Domain, Draft, HOLE, Row, Space, TableId};
+use crate::state::{Domain, Draft, HOLE, Row, Space, TableId, TupleChange};
 
 /// A conforming state that makes all of `premises` makes one of the removals or additions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Lesson {
-    pub premises: Vec<Change>,
+pub(crate) struct ConflictClause {
+    pub premises: Vec<TupleChange>,
     /// Sorted.
     pub removals: Vec<(TableId, Row)>,
     pub additions: Vec<(TableId, Region)>,
-    /// About how many changes meet it.
+    /// An estimate of how many changes meet the clause. The search branches on the narrowest clause.
     pub breadth: usize,
 }
 
-impl Lesson {
-    /// The same lesson without repeats, and without the changes that the space does not allow.
+impl ConflictClause {
+    /// The same clause without repeats, and without the changes that the space does not allow.
     pub fn tidied(mut self, draft: &Draft<'_>) -> Self {
         let space = draft.space;
         self.premises.sort_unstable();
@@ -38,8 +51,8 @@ impl Lesson {
         self
     }
 
-    /// Where an owner has room for one value, adding another means removing it. If that removal
-    /// already meets the lesson, the addition says nothing more.
+    /// Leaves out additions that a listed removal implies. If `next` is `lone` and the clause lists the
+    /// removal of `a->b`, then adding `a->c` needs that removal, which meets the clause anyway.
     fn drop_covered_owners(&self, draft: &Draft<'_>, table: TableId, region: &mut Region) {
         if region.len() == 2 && draft.space.tables[table].is_functional {
             let start = self.removals.partition_point(|&(other, _)| other < table);
@@ -49,20 +62,20 @@ impl Lesson {
         }
     }
 
-    /// A lesson that is met by whatever meets one of these.
-    pub fn union<'a>(lessons: impl IntoIterator<Item = &'a Self>, draft: &Draft<'_>) -> Self {
+    /// A clause that is met by whatever meets one of these.
+    pub fn union<'a>(clauses: impl IntoIterator<Item = &'a Self>, draft: &Draft<'_>) -> Self {
         let mut union = Self::default();
-        for lesson in lessons {
-            union.removals.extend_from_slice(&lesson.removals);
-            union.additions.extend_from_slice(&lesson.additions);
+        for clause in clauses {
+            union.removals.extend_from_slice(&clause.removals);
+            union.additions.extend_from_slice(&clause.additions);
         }
         union.tidied(draft)
     }
 
-    pub fn is_met_by(&self, space: &Space, change: &Change) -> bool {
+    pub fn is_met_by(&self, space: &Space, change: &TupleChange) -> bool {
         match change {
-            &Change::Remove(table, row) => self.removals.binary_search(&(table, row)).is_ok(),
-            Change::Add(table, tuple) => self
+            &TupleChange::Remove(table, row) => self.removals.binary_search(&(table, row)).is_ok(),
+            TupleChange::Add(table, tuple) => self
                 .regions(*table)
                 .any(|region| region.iter().zip(tuple).all(|(set, &v)| admits(space, set, v))),
         }
@@ -101,7 +114,7 @@ pub(crate) fn may_share(space: &Space, a: &Values, b: &Values) -> bool {
         })
 }
 
-/// Whether the set has a spare of the supply from this place on.
+/// Whether the set holds a spare of the supply whose index is at least `from`.
 pub(crate) fn has_spare(space: &Space, values: &Values, supply: usize, from: u32) -> bool {
     let supply = &space.supplies[supply];
     values.listed().is_none_or(|listed| {
