@@ -1,4 +1,13 @@
-//! Several states over one universe, with their atoms matched by identity.
+//! Puts the states of several dumps into one universe, so that a formula can compare them.
+//!
+//! Each state numbers its atoms on its own. Invariant: two atoms get the same shared number exactly if they
+//! have the same [`RunKey`] and the caller has not split them.
+//!
+//! ```text
+//! step 0    Node#7 is atom 0, Node#9 is atom 1
+//! step 1    Node#9 is atom 0
+//! shared    Node#7 is atom 0, and Node#9 is atom 1 in both states
+//! ```
 
 use std::sync::Arc;
 

@@ -1,4 +1,8 @@
-//! Program values apart from their heap, in their natural order.
+//! Program values in a form that can be compared, sorted and hashed without their heap.
+//!
+//! Keys, sort keys and equality by value all use this form. Invariant: a value has one representation, so the
+//! derived equality is equality of values. The sets `{2, 1}` and `{1, 2}` are both a `Set` of 1 and 2, in
+//! that order. The derived order is meaningful only where [`Datum::is_natural`] holds.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -24,12 +28,13 @@ pub(crate) enum Datum<'a> {
     /// An object of a value type: the type's name, and then its fields in the order of their names.
     Record(Vec<Datum<'a>>),
     Constant(SigId),
-    /// An object, by its id, whose bytes keep the enum small.
+    /// An object, by its numeric id. The id is stored as bytes because the alignment of `i128` would make
+    /// every datum larger.
     Numbered([u8; 16]),
     Named(Cow<'a, str>),
     /// A map with no id, by its place in the heap.
     Inline(embee_heap::Word),
-    /// Stands for a larger datum, so that a long chain of them takes no more room than its links.
+    /// A hash that stands for a larger datum. It keeps deeply nested values from being copied at every level.
     Digest([u8; 16]),
     Invalid(Cow<'a, str>),
     Unknown,

@@ -1,4 +1,13 @@
-//! What several states have shown together. One state may lack a type or a member; all of them may not.
+//! Collects what several states show about a mapping, in order to catch misspelled names.
+//!
+//! One dump may lack a type or a field for good reason. If every dump lacks it, the name may be wrong, and
+//! the constraints on it were never tested. Invariant: a name that any state had is never reported as
+//! missing, whatever the order of the states.
+//!
+//! ```text
+//! field `nxet`    lacking in dump 1, lacking in dump 2    an error
+//! field `note`    lacking in dump 1, found in dump 2      accepted
+//! ```
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -18,7 +27,7 @@ use crate::{Mapped, Mapping, names};
 /// What the states of one mapping have shown so far. It can be shared by threads.
 pub struct Evidence {
     rules: Arc<Rules>,
-    seen: Mutex<Seen>,
+    seen: Mutex<Gathered>,
 }
 
 /// How much of a program's states a review covers.
@@ -33,12 +42,13 @@ pub enum Extent {
 }
 
 #[derive(Clone)]
-struct Seen {
+struct Gathered {
     has_state: bool,
     has_match: bool,
     /// By signature.
     has_atom: Vec<bool>,
-    /// The program's names in the mapping, by place. One is vouched for if it was in any heap.
+    /// The program's names that the mapping uses, by their place in the source. `is_vouched` is set once any
+    /// heap has had the name.
     uses: BTreeMap<Span, Use>,
     /// `None` for a name that some state had.
     lookups: BTreeMap<Site, Option<Diagnostic>>,
@@ -50,7 +60,7 @@ struct Seen {
 
 impl Evidence {
     pub fn new(mapping: &Mapping) -> Self {
-        let seen = Seen {
+        let seen = Gathered {
             has_state: false,
             has_match: false,
             has_atom: vec![false; mapping.rules.sigs.len()],
@@ -100,12 +110,12 @@ impl Evidence {
         self.lock().lookups.iter().any(|(site, lack)| site.part == Some(part) && lack.is_some())
     }
 
-    fn lock(&self) -> MutexGuard<'_, Seen> {
+    fn lock(&self) -> MutexGuard<'_, Gathered> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Seen {
+impl Gathered {
     fn add_atoms(&mut self, has_atom: impl IntoIterator<Item = bool>) {
         self.has_atom.iter_mut().zip(has_atom).for_each(|(known, new)| *known |= new);
     }

@@ -1,4 +1,8 @@
 //! What a capture must add to its dumps for a mapping to work.
+//!
+//! A capture runs before any heap exists, so the hints come from the specification and the mapping alone. For
+//! example, `Order.total = { call = "total" }` asks the capture to call `total`, and the literal `"open"` in
+//! a fact asks redaction to spare that string.
 
 use embee_spec::{Multiplicity, SigId};
 

@@ -50,7 +50,7 @@ impl Identity {
 }
 
 /// For each object without a lasting id that is known in another way, what it is known by.
-pub(crate) type Known = HashMap<Item, Datum<'static>>;
+pub(crate) type KnownObjects = HashMap<Item, Datum<'static>>;
 
 impl Mapped {
     pub fn identity(&self, atom: Atom) -> Identity {
@@ -67,7 +67,7 @@ impl Mapped {
         }
     }
 
-    fn find_known(&self) -> Known {
+    fn find_known(&self) -> KnownObjects {
         let (reader, spec) = (&*self.census.reader, &*self.census.rules.spec);
         let mut anchors = Vec::new();
         let anchor = |kind: &'static str, sig: SigId, key: Datum<'_>| {
@@ -86,7 +86,7 @@ impl Mapped {
         let roots = self.heap.roots().iter();
         anchors.extend(roots.map(|(name, word)| (reader.item(*word), Datum::Text(name.clone().into()))));
 
-        let (mut known, mut pending) = (Known::default(), Vec::new());
+        let (mut known, mut pending) = (KnownObjects::default(), Vec::new());
         let mut taken = foldhash::HashSet::default();
         for (item, datum) in anchors {
             if !known.contains_key(&item) && taken.insert(datum.clone()) {

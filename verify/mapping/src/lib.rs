@@ -1,10 +1,17 @@
 //! Turns a program's objects into a state of a specification.
 //!
-//! A mapping file is read once into rules. The rules meet the types of a heap in a plan, which is
-//! kept for every later heap of the same shape. A plan then builds the state in linear passes.
+//! ```text
+//! specification    sig Node { next: lone Node }
+//! heap             Node#1 { next: Node#2 }, Node#2 { next: null }
+//! state            Node = {Node#1, Node#2}, next = {Node#1->Node#2}
+//! ```
 //!
-//! Nothing passes by accident: a value that has no place in the state is an error, a [`Defect`]
-//! or an [`Unknown`], and is never dropped.
+//! There are three stages. `rules` reads the mapping file, once. `plan` resolves the rules against the types
+//! of a heap, and the plan is cached for every later heap of the same shape. `build` then reads the values,
+//! in linear passes. `raw` evaluates the lines of a mapping that are expressions.
+//!
+//! Invariant: a value that has no place in the state is never dropped silently. It is an error (the mapping
+//! is wrong), a [`Defect`] (the program is wrong) or an [`Unknown`] (the dump does not say).
 
 mod align;
 mod build;

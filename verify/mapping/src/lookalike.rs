@@ -29,7 +29,7 @@ pub(crate) enum Lookalike {
 }
 
 /// A type's simple name, or the name under which a dictionary stands, with one of its objects.
-type Candidate<'a> = (&'a str, Item);
+type CandidateType<'a> = (&'a str, Item);
 
 impl Mapped {
     pub(crate) fn lookalikes(&self) -> Vec<(SigId, Lookalike)> {
@@ -61,7 +61,7 @@ impl Mapped {
         }
     }
 
-    fn candidates(&self) -> Vec<Candidate<'_>> {
+    fn candidates(&self) -> Vec<CandidateType<'_>> {
         let (reader, is_process) = (&self.census.reader, self.heap.metadata().format == Format::Hprof);
         let is_own = |ty: &&embee_heap::Type| {
             let is_bare = ty.contents().is_some() && ty.fields().next().is_none();
@@ -73,7 +73,7 @@ impl Mapped {
         types.chain(reader.record_names(MOST_RECORD_NAMES)).collect()
     }
 
-    fn lookalike(&self, sig: SigId, candidates: &[Candidate<'_>]) -> Option<Lookalike> {
+    fn lookalike(&self, sig: SigId, candidates: &[CandidateType<'_>]) -> Option<Lookalike> {
         let (rules, spec) = (&self.census.rules, &self.census.rules.spec);
         let is_spoken_for = |ty: &str| {
             let mut named = spec.sigs.iter().map(|sig| sig.name.as_str()).chain(rules.named_types());

@@ -1,4 +1,8 @@
-//! A state together with the heap that it came from.
+//! The result of mapping one heap: the state, what was wrong or unknown in it, and the way back from atoms to
+//! the program's objects.
+//!
+//! Invariant: every atom of the state stands for a program value or a constant. For the atom `Node#7`,
+//! [`Mapped::object`] gives the heap's object with the id 7, which reports and repairs need.
 
 use std::sync::{Arc, OnceLock};
 
@@ -8,7 +12,7 @@ use embee_state::{Atom, Relation, State};
 pub use embee_state::{Defect, Unknown};
 
 use crate::build::{Census, SortKeys, Spelled};
-use crate::identity::Known;
+use crate::identity::KnownObjects;
 use crate::lookup::Lookup;
 use crate::plan::{Member, SigSource, Source};
 use crate::reader::Item;
@@ -27,7 +31,7 @@ pub struct Mapped {
     pub(crate) sort_keys: SortKeys,
     /// For each `[key]` line, the atoms that have no lasting id, with their keys.
     pub(crate) keys: Vec<Vec<(Atom, Item)>>,
-    pub(crate) known: OnceLock<Known>,
+    pub(crate) known: OnceLock<KnownObjects>,
     pub(crate) lookups: Vec<Lookup>,
     /// How the strings that are constants were written.
     pub(crate) spellings: Vec<Spelled>,

@@ -1,4 +1,8 @@
-//! A specification with its mapping file, ready for any number of heaps.
+//! The entry point: a specification with its mapping file, ready to map any number of heaps.
+//!
+//! It caches one plan for each shape of heap, so a thousand dumps with the same types and fields resolve
+//! their names once. Invariant: the cache never changes a result, because its key holds all that a plan
+//! depends on.
 
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -9,8 +13,8 @@ use embee_state::{Deadline, State};
 use foldhash::HashMap;
 
 use crate::build::{self, Request};
-use crate::plan::{Limits, Plan, Types};
-use crate::raw::{Compiler, Instance};
+use crate::plan::{LengthLimits, Plan, Types};
+use crate::raw::{QueryCompiler, RawInstance};
 use crate::reader::Reader;
 use crate::rules::Rules;
 use crate::{Contract, Hints, Mapped, names};
@@ -156,12 +160,12 @@ impl Mapping {
         let file = sources.add(SourceFile { name: name.to_owned(), text: text.to_owned(), builtin: false });
         let fail = |error| Diagnostics { sources: sources.clone(), items: vec![error] };
         let types = Types::new(&heap);
-        let mut compiler = Compiler::new(&self.rules, &types, sources.clone());
+        let mut compiler = QueryCompiler::new(&self.rules, &types, sources.clone());
         let span = Span { file, start: 0, end: text.len() as u32 };
         let expr = compiler.any(span).map_err(fail)?;
         let program = compiler.finish();
-        let lengths = Limits::new(&self.rules, &types).map_err(fail)?.lengths(&heap);
-        let instance = Instance::new(&program, &Arc::new(Reader::new(heap.clone(), lengths)));
+        let lengths = LengthLimits::new(&self.rules, &types).map_err(fail)?.lengths(&heap);
+        let instance = RawInstance::new(&program, &Arc::new(Reader::new(heap.clone(), lengths)));
         if let Some(used) = program.uses.iter().find(|used| !used.is_vouched && !instance.has(used)) {
             return Err(fail(used.lacking()));
         }

@@ -1,4 +1,12 @@
-//! How a name in a specification or a mapping meets a name in a program.
+//! Matches the names in a specification or a mapping with the names in a program.
+//!
+//! Case and the characters `_`, `#` and `-` are ignored, but an exact spelling always wins. Two equally good
+//! matches are reported as ambiguous, and neither is chosen.
+//!
+//! ```text
+//! userId    matches the fields user_id and #userId
+//! Node      matches the types demo.List$Node and main::Node<T>, but not TreeNode
+//! ```
 
 /// What is left of a name when case, `_`, `#` and `-` are ignored.
 pub fn folded(name: &str) -> impl Iterator<Item = char> {

@@ -1,4 +1,7 @@
 //! The numbers of a program, exactly and in numeric order.
+//!
+//! Invariant: an integer that fits `i64` is always `Small`. So the program's `2` and `2.0` are equal here,
+//! and both sort before `2.5`.
 
 use std::cmp::Ordering;
 use std::fmt;

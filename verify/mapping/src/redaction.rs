@@ -2,6 +2,10 @@
 //!
 //! Its strings are tokens, but for those that it lists as spared. A token surely differs from each spared
 //! string and from each other token. Compared with anything else, or put to any other use, it is unknown.
+//!
+//! ```text
+//! name = "open"    is decided if "open" was spared, and unknown otherwise
+//! ```
 
 use embee_heap::Heap;
 use embee_spec::{BinaryOp, Builtin, ExprId, ExprKind, Sort, Spec};

@@ -1,4 +1,8 @@
-//! A number for each of some program values. Objects and strings are found without hashing.
+//! A map from program values to numbers, such as atoms. Objects and strings are looked up by index, without
+//! hashing.
+//!
+//! Invariant: equal values share an entry. Two tuples `(1, 2)` in different places of the heap have one
+//! entry, and two objects have two, whatever their fields hold.
 
 use embee_heap::{Kind, Word};
 use foldhash::HashMap;
@@ -8,7 +12,7 @@ use crate::reader::{Item, Reader};
 
 /// Equal values share an entry, and an enum value equals the string of its name.
 #[derive(Default)]
-pub(crate) struct Table {
+pub(crate) struct ItemTable {
     /// These two hold the number plus one, so that untouched pages of zeros cost no memory.
     objects: Vec<u32>,
     texts: Vec<u32>,
@@ -18,7 +22,7 @@ pub(crate) struct Table {
     keeps_arrays_apart: bool,
 }
 
-enum Key {
+enum TableKey {
     Object(usize),
     Text(usize),
     Word(Word),
@@ -26,22 +30,22 @@ enum Key {
 }
 
 #[inline]
-fn key(item: Item, keeps_arrays_apart: bool) -> Key {
+fn key(item: Item, keeps_arrays_apart: bool) -> TableKey {
     if let Some(object) = item.as_object() {
-        return Key::Object(object as usize);
+        return TableKey::Object(object as usize);
     }
     match (item.as_text(), item.as_word()) {
-        (Some(index), _) => Key::Text(index as usize),
+        (Some(index), _) => TableKey::Text(index as usize),
         (_, Some(word)) => match word.kind() {
-            Kind::List | Kind::Set if keeps_arrays_apart => Key::Word(word),
-            Kind::List | Kind::Set | Kind::Tuple | Kind::BigInt | Kind::Fraction => Key::Datum,
-            _ => Key::Word(word),
+            Kind::List | Kind::Set if keeps_arrays_apart => TableKey::Word(word),
+            Kind::List | Kind::Set | Kind::Tuple | Kind::BigInt | Kind::Fraction => TableKey::Datum,
+            _ => TableKey::Word(word),
         },
-        _ => Key::Datum,
+        _ => TableKey::Datum,
     }
 }
 
-impl Table {
+impl ItemTable {
     pub fn with_arrays_apart() -> Self {
         Self { keeps_arrays_apart: true, ..Self::default() }
     }
@@ -49,11 +53,11 @@ impl Table {
     #[inline]
     pub fn get(&self, reader: &Reader, item: Item) -> Option<u32> {
         match key(item, self.keeps_arrays_apart) {
-            Key::Object(place) => self.objects.get(place)?.checked_sub(1),
-            Key::Text(place) => self.texts.get(place)?.checked_sub(1),
-            Key::Word(word) => self.words.get(&word).copied(),
-            Key::Datum if self.data.is_empty() => None,
-            Key::Datum => self.data.get(&reader.datum(item).into_owned()).copied(),
+            TableKey::Object(place) => self.objects.get(place)?.checked_sub(1),
+            TableKey::Text(place) => self.texts.get(place)?.checked_sub(1),
+            TableKey::Word(word) => self.words.get(&word).copied(),
+            TableKey::Datum if self.data.is_empty() => None,
+            TableKey::Datum => self.data.get(&reader.datum(item).into_owned()).copied(),
         }
     }
 
@@ -66,10 +70,10 @@ impl Table {
             places[place] = number + 1;
         };
         match key(item, self.keeps_arrays_apart) {
-            Key::Object(place) => store(&mut self.objects, reader.heap.object_count(), place),
-            Key::Text(place) => store(&mut self.texts, reader.heap.strings().count(), place),
-            Key::Word(word) => drop(self.words.insert(word, number)),
-            Key::Datum => drop(self.data.insert(reader.datum(item).into_owned(), number)),
+            TableKey::Object(place) => store(&mut self.objects, reader.heap.object_count(), place),
+            TableKey::Text(place) => store(&mut self.texts, reader.heap.strings().count(), place),
+            TableKey::Word(word) => drop(self.words.insert(word, number)),
+            TableKey::Datum => drop(self.data.insert(reader.datum(item).into_owned(), number)),
         }
     }
 }

@@ -1,4 +1,11 @@
-//! What a declared column accepts.
+//! Describes which program values one column of a field accepts. It depends on the specification and the
+//! `[key]` lines, and on no heap.
+//!
+//! ```text
+//! sig Dir { entries: String -> lone File }
+//! column 1    accepts strings
+//! column 2    accepts at most one atom of File, or a key of one if File has a [key] line
+//! ```
 
 use embee_spec::{Column, Kind, Multiplicity, SigId, SigKind, Spec};
 

@@ -1,6 +1,14 @@
-//! Which atoms there are. An atom is a top-level signature together with a program value.
+//! The census: the table of all atoms, and of the program value behind each.
 //!
-//! The atoms of one top-level signature are consecutive: first whole types, then single values.
+//! An atom is a top-level signature together with a program value. Invariant: the atoms of one top-level
+//! signature have consecutive numbers. Whole types come first, as blocks in which an object's atom is found
+//! by an offset. Single values follow, and are found through a table.
+//!
+//! ```text
+//! sig Node {}    sig Key {}    with the objects 10..13 of type Node, and the keys "a" and "b"
+//! Node    atoms 0..3, as one block
+//! Key     atoms 3..5, as listed values
+//! ```
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -13,15 +21,15 @@ use crate::datum::Datum;
 use crate::plan::{Merging, Plan, SigSource};
 use crate::reader::{Item, Reader};
 use crate::rules::Rules;
-use crate::table::Table;
+use crate::table::ItemTable;
 use crate::target::Target;
 use crate::{names, spelling};
 
-/// The objects of further blocks are found through the table.
+/// Only this many blocks are searched by range. The objects of later blocks are entered in the table.
 const SEARCHED_BLOCKS: usize = 4;
 
 /// All the objects of one type.
-pub(super) struct Block {
+pub(super) struct TypeBlock {
     pub ty: TypeIndex,
     pub objects: Range<ObjectIndex>,
     pub place: u32,
@@ -31,10 +39,10 @@ pub(super) struct Block {
 #[derive(Default)]
 pub(super) struct Population {
     pub first: Atom,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<TypeBlock>,
     pub in_blocks: u32,
     pub listed: Vec<Item>,
-    pub table: Table,
+    pub table: ItemTable,
     /// Further objects that are equal to the one at a place, in the order of the places.
     pub aliases: Vec<(u32, Item)>,
     /// For each of `listed`, what it was compared by. Empty if no objects were compared.
@@ -77,11 +85,12 @@ impl Population {
         }
         let place = self.in_blocks;
         self.in_blocks += objects.len() as u32;
-        self.blocks.push(Block { ty, objects, place });
+        self.blocks.push(TypeBlock { ty, objects, place });
     }
 
-    /// Objects are found in the order of a walk, in which every read of their fields would miss the cache.
-    /// This puts them in the heap's order, and with `as_blocks`, makes a block of each type that is whole.
+    /// Sorts the listed objects into the heap's order. They were found by following references, and reading
+    /// their fields in that order would miss the cache. With `as_blocks`, each type whose objects are all
+    /// present becomes a block.
     fn straighten(&mut self, reader: &Reader, as_blocks: bool) {
         if self.listed.iter().all(|item| item.as_object().is_none()) {
             return;
@@ -107,7 +116,7 @@ impl Population {
         }
     }
 
-    pub fn block_at(&self, place: u32) -> Option<&Block> {
+    pub fn block_at(&self, place: u32) -> Option<&TypeBlock> {
         (place < self.in_blocks).then(|| &self.blocks[self.blocks.partition_point(|b| b.place <= place) - 1])
     }
 
@@ -135,7 +144,7 @@ pub(crate) struct Census {
     /// By signature. Only a top-level one has anything.
     pub(super) populations: Vec<Population>,
     /// The values that were chosen for a signature one by one.
-    pub(super) chosen: Vec<(SigId, Table, Vec<Item>)>,
+    pub(super) chosen: Vec<(SigId, ItemTable, Vec<Item>)>,
     /// The signatures that took the dictionaries under a member of their name, or its empty array.
     pub placed: Vec<SigId>,
     /// The signatures whose tag no object has, each with a tag that is nearly the same.
@@ -193,7 +202,8 @@ impl Census {
         }
     }
 
-    /// The atom that a value already is in a column. Until [`Self::number`], only whether there is one counts.
+    /// The atom of a value in a column, if it has one yet. Before [`Self::number`] is called, only the
+    /// presence of a result is meaningful.
     #[inline]
     pub(super) fn find(&self, item: Item, target: &Target) -> Option<Atom> {
         // In a column that holds integers or strings, they are themselves.
@@ -263,7 +273,8 @@ impl Census {
         }
     }
 
-    /// The open signature of the column that would take a value which is nothing else there.
+    /// The open signature that would take the value as a new atom. An open signature matches no type, and
+    /// holds whatever values reach it through fields.
     #[inline]
     pub(super) fn adopter(&self, item: Item, target: &Target) -> Option<SigId> {
         let top = *target.tops.iter().find(|top| self.plan.families[top.index()].is_open)?;

@@ -1,4 +1,14 @@
-//! The signatures whose atoms are chosen one by one: by an expression, by a tag member, or as records.
+//! Finds the atoms of the signatures that do not take whole types: those given by an expression, by a tag
+//! member, or as records.
+//!
+//! Invariant: a parent is handled before its extensions, so a tag chooses among the objects that the parent
+//! already has.
+//!
+//! ```text
+//! [sig]    Circle = { kind = "circle" }
+//! heap     Shape#1 { kind: "circle" }, Shape#2 { kind: "square" }
+//! state    Circle = {Shape#1}
+//! ```
 
 use embee_heap::Word;
 use embee_spec::{Diagnostic, SigId};
@@ -12,7 +22,7 @@ use crate::lookup::Lookup;
 use crate::plan::{Member, SigSource, Types};
 use crate::reader::Item;
 use crate::rules::Rule;
-use crate::table::Table;
+use crate::table::ItemTable;
 use crate::{lookalike, names, redaction};
 
 impl Job<'_> {
@@ -37,7 +47,7 @@ impl Job<'_> {
                 notes.defect(Part::Sig(sig), None, message);
                 items.retain(|item| !item.is_invalid());
             }
-            let mut table = Table::default();
+            let mut table = ItemTable::default();
             items.iter().for_each(|&item| table.set(self.reader, item, 0));
             if !self.rules.spec[sig].is_subset() {
                 let population = &mut census.populations[self.rules.tops[sig.index()][0].index()];

@@ -1,4 +1,14 @@
-//! Turns program values into the cells of relations, once the census has numbered the atoms.
+//! Turns program values into the tuples of relations, once the census has numbered the atoms.
+//!
+//! Invariant: a row becomes a tuple only if every cell fits its column. A null gives no tuple. Any other
+//! value that does not fit is reported, as an error, a defect or an unknown part.
+//!
+//! ```text
+//! sig Node { next: lone Node }
+//! next: Node#2    a tuple
+//! next: null      no tuple
+//! next: Leaf#5    no tuple, and a defect
+//! ```
 
 use std::ops::Range;
 
@@ -12,9 +22,9 @@ use super::keys::KeyIndex;
 use super::members::Members;
 use super::misfit::Misfit;
 use super::notes::Notes;
-use super::shortcut::Shortcut;
+use super::shortcut::FastPath;
 use super::unfold::{Arrival, Row, Unfolder};
-use super::{Census, Rows, Spelled, scalar, set_of};
+use super::{Census, RelationBuilder, Spelled, scalar, set_of};
 use crate::datum::Datum;
 use crate::plan::{Member, SigSource, Source};
 use crate::reader::Item;
@@ -32,13 +42,13 @@ pub(super) struct Converter<'a> {
 struct Pass<'a> {
     converter: &'a Converter<'a>,
     targets: &'a [Target],
-    shortcuts: Vec<Shortcut<'a>>,
-    /// The first misfit since this was last taken.
+    shortcuts: Vec<FastPath<'a>>,
+    /// The first value that did not fit since the last report.
     misfit: Option<Misfit<'a>>,
     is_cut: bool,
     /// Each string that was taken for a constant, once, with its column.
     spelled: Vec<(usize, Item, SigId)>,
-    /// The first owner of each of those, as far as they have been reported.
+    /// The first owner of each entry of `spelled`. It is filled in after each owner.
     spelled_by: Vec<Atom>,
 }
 
@@ -46,7 +56,7 @@ impl<'a> Pass<'a> {
     fn new(converter: &'a Converter<'a>, targets: &'a [Target]) -> Self {
         let shortcuts = targets
             .iter()
-            .map(|target| Shortcut::new(converter.census, converter.universe, target))
+            .map(|target| FastPath::new(converter.census, converter.universe, target))
             .collect();
         Self {
             converter,
@@ -205,7 +215,7 @@ impl<'a> Converter<'a> {
         }
         let mut fetch =
             self.job.fetch(source, Purpose::Value(Some(Part::Field(field))), self.census.items(owners))?;
-        let mut rows = Rows::new(targets.len(), owners.iter().map(Range::len).sum());
+        let mut rows = RelationBuilder::new(targets.len(), owners.iter().map(Range::len).sum());
         let (mut pass, mut unfolder) = (Pass::new(self, targets), Unfolder::new(self.census, targets));
         let summed = self.job.rules.summed.get(&field).filter(|_| targets.len() == 1 && targets[0].many);
         for mut atoms in owners.iter().cloned() {
@@ -250,7 +260,7 @@ impl<'a> Converter<'a> {
         source: &Source,
         pass: &Pass<'_>,
         atoms: Range<Atom>,
-        rows: &mut Rows,
+        rows: &mut RelationBuilder,
     ) -> u32 {
         let (Fetch::Member { is_found: true, .. }, Source::Member(member), [shortcut]) =
             (fetch, source, &pass.shortcuts[..])

@@ -1,4 +1,14 @@
-//! Completes the census with what reaches the open signatures.
+//! Completes the census with the values that reach *open* signatures. Such a signature matches no type, and
+//! holds whatever its fields are given.
+//!
+//! This is a fixed-point computation, because a new atom may own fields that lead to further new atoms.
+//! Invariant: each worklist has read its field for all owners before its `place`. The loop ends when every
+//! worklist has reached the last owner.
+//!
+//! ```text
+//! sig Map { root: Entry }    sig Entry { next: lone Entry }    where no type is named Entry
+//! `root` makes the first entry an atom, and `next` then adds the others
+//! ```
 
 use std::ops::Range;
 
@@ -17,11 +27,11 @@ use crate::target::Target;
 /// as objects, so after this many it is evaluated for every object at once.
 const MOST_BATCHES: u32 = 16;
 
-/// Values wait in a list to be adopted, which this many owners at a time keep short.
+/// Owners are read in batches of this size, which keeps the list of newly found values short.
 const OWNERS_AT_A_TIME: u32 = 4096;
 
 /// A field that leads to an open signature, followed from the atoms of one top-level signature.
-struct Trail<'a> {
+struct FieldWorklist<'a> {
     field: FieldId,
     source: &'a Source,
     top: SigId,
@@ -46,12 +56,12 @@ impl<'a> Job<'a> {
             rows.iter().flatten().for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut note));
         }
         adopt(census, &mut arrivals);
-        let mut trails = self.trails();
+        let mut worklists = self.worklists();
         let mut has_moved = true;
         while std::mem::take(&mut has_moved) {
-            for trail in &mut trails {
-                while trail.place < census.populations[trail.top.index()].len() {
-                    self.follow(trail, census, &mut arrivals)?;
+            for worklist in &mut worklists {
+                while worklist.place < census.populations[worklist.top.index()].len() {
+                    self.follow(worklist, census, &mut arrivals)?;
                     adopt(census, &mut arrivals);
                     has_moved = true;
                 }
@@ -63,15 +73,15 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn trails(&self) -> Vec<Trail<'a>> {
-        let mut trails = Vec::new();
+    fn worklists(&self) -> Vec<FieldWorklist<'a>> {
+        let mut worklists = Vec::new();
         for (field, source) in self.rules.spec.field_ids().zip(&self.plan.fields) {
             let mut reached = self.rules.targets[field.index()].iter().flat_map(|target| &target.tops);
             if let Some(source) = source
                 && reached.any(|top| self.plan.families[top.index()].is_open)
             {
                 let tops = &self.rules.tops[self.rules.spec[field].owner.index()];
-                trails.extend(tops.iter().map(|&top| Trail {
+                worklists.extend(tops.iter().map(|&top| FieldWorklist {
                     field,
                     source,
                     top,
@@ -81,42 +91,42 @@ impl<'a> Job<'a> {
                 }));
             }
         }
-        trails
+        worklists
     }
 
     fn follow(
         &self,
-        trail: &mut Trail<'a>,
+        worklist: &mut FieldWorklist<'a>,
         census: &Census,
         arrivals: &mut Vec<(SigId, Item)>,
     ) -> Result<(), Diagnostic> {
-        let (sig, top) = (self.rules.spec[trail.field].owner, trail.top);
+        let (sig, top) = (self.rules.spec[worklist.field].owner, worklist.top);
         let population = &census.populations[top.index()];
-        let mut places: Range<u32> = trail.place..population.len();
-        if let Source::Expression(query) = trail.source {
-            trail.batches += 1;
-            if trail.batches == MOST_BATCHES {
-                trail.for_all = Some(self.fetch_for_all(query)?);
+        let mut places: Range<u32> = worklist.place..population.len();
+        if let Source::Expression(query) = worklist.source {
+            worklist.batches += 1;
+            if worklist.batches == MOST_BATCHES {
+                worklist.for_all = Some(self.fetch_for_all(query)?);
             }
         } else {
             places.end = places.end.min(places.start + OWNERS_AT_A_TIME);
         }
-        trail.place = places.end;
+        worklist.place = places.end;
         let owners =
             places.map(|place| population.item(place)).filter(|&item| census.belongs(sig, top, item));
         let mut for_these;
-        let fetch = match &mut trail.for_all {
+        let fetch = match &mut worklist.for_all {
             Some(fetch) if owners.clone().all(|owner| owner.as_object().is_some()) => fetch,
             _ => {
-                for_these = self.fetch(trail.source, Purpose::Discovery, owners.clone())?;
+                for_these = self.fetch(worklist.source, Purpose::Discovery, owners.clone())?;
                 &mut for_these
             }
         };
-        let targets = &self.rules.targets[trail.field.index()];
+        let targets = &self.rules.targets[worklist.field.index()];
         let mut unfolder = Unfolder::new(census, targets);
         let mut note = |row: Row<'_>| note_new(census, targets, row, arrivals);
         for owner in owners {
-            fetch.rows(owner, |row| unfolder.unfold(row, Arrival::of(trail.source), &mut note));
+            fetch.rows(owner, |row| unfolder.unfold(row, Arrival::of(worklist.source), &mut note));
         }
         Ok(())
     }

@@ -1,4 +1,15 @@
-//! Objects that are one atom: by a line of `[equal]`, or because their type is equal by value.
+//! Merges objects that count as one atom, because of an `[equal]` line or because their type is equal by
+//! value.
+//!
+//! Each such object gets a *likeness*, the datum that it is compared by. Invariant: objects of one top-level
+//! signature are merged exactly if they have equal likenesses, and a likeness with an unknown part is never
+//! used. The first object represents the atom, and the others are its aliases.
+//!
+//! ```text
+//! [equal]    Sku = "code"
+//! heap       Sku#1 { code: "a" }, Sku#2 { code: "a" }, Sku#3 { code: "b" }
+//! state      Sku = {Sku#1, Sku#3}, and a reference to Sku#2 gives Sku#1
+//! ```
 
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
@@ -160,7 +171,8 @@ impl<'a> Job<'a> {
     }
 }
 
-/// A record with an unknown field that agrees with another in all the fields that are always known.
+/// Finds a record whose equality cannot be decided: it has an unknown field, and it agrees with another
+/// record in all the fields that are always known.
 fn undecidable(likenesses: &Likenesses<'_>) -> Option<usize> {
     let records = || {
         likenesses.iter().enumerate().filter_map(|(place, likeness)| match likeness {

@@ -1,20 +1,29 @@
-//! Evaluates the expressions of a mapping, and tests each of their steps with its probe.
+//! Evaluates the expressions of a mapping, and checks each of their steps with its probe.
+//!
+//! In Alloy a join with a missing field is just empty, so a mistake could pass for an empty result.
+//! Invariant: a result is marked as doubtful if the expression read a value that was not captured, and a step
+//! that no subject supports is recorded as lacking.
+//!
+//! ```text
+//! this.header.szie    some owners have a header, but no header has `szie`: it is recorded as lacking
+//! #this.items         counts the list and not its items: an error
+//! ```
 
 use embee_heap::{Kind, Word};
 use embee_planner::Session;
 use embee_spec::{Diagnostic, ExprId, Span};
 use embee_state::{Answer, Binding, Evaluator, Part, Relation, Stop};
 
-use super::fetch::{Job, Tuples};
+use super::fetch::{Job, QueryRows};
 use crate::datum::Datum;
 use crate::lookup::Lookup;
-use crate::raw::{Instance, Probe, Program, Query, Step};
+use crate::raw::{RawInstance, RawProgram, RawQuery, Step, StepProbe};
 use crate::reader::{Item, Shape};
 use crate::{names, redaction};
 
 pub(super) struct Expressions<'a> {
-    pub program: &'a Program,
-    pub instance: &'a Instance,
+    pub program: &'a RawProgram,
+    pub instance: &'a RawInstance,
     pub session: Session<'a>,
 }
 
@@ -27,7 +36,7 @@ pub(super) enum Purpose {
 }
 
 /// One evaluation of one query.
-struct Evaluation<'j, 'a> {
+struct QueryEvaluation<'j, 'a> {
     job: &'j Job<'a>,
     all_owners: Vec<Binding>,
     first_owner: Vec<Binding>,
@@ -39,11 +48,11 @@ struct Evaluation<'j, 'a> {
 impl Job<'_> {
     pub fn evaluate(
         &self,
-        query: &Query,
+        query: &RawQuery,
         owners: Option<Relation>,
         purpose: Purpose,
-    ) -> Result<Tuples, Diagnostic> {
-        let mut tuples = Tuples { arity: 1, ..Tuples::default() };
+    ) -> Result<QueryRows, Diagnostic> {
+        let mut tuples = QueryRows { arity: 1, ..QueryRows::default() };
         if owners.as_ref().is_some_and(Relation::is_empty) {
             return Ok(tuples);
         }
@@ -51,7 +60,8 @@ impl Job<'_> {
         let first = owners.iter().map(|set| Relation::from_cells(1, set.cells()[..1].to_vec()));
         let first_owner = first.map(bind).collect();
         let all_owners = owners.into_iter().map(bind).collect();
-        let mut evaluation = Evaluation { job: self, all_owners, first_owner, doubt: None, is_exact: false };
+        let mut evaluation =
+            QueryEvaluation { job: self, all_owners, first_owner, doubt: None, is_exact: false };
         if let Purpose::Value(part) = purpose {
             evaluation.test(query, part)?;
             evaluation.is_exact = evaluation.doubt.is_none();
@@ -64,8 +74,8 @@ impl Job<'_> {
     }
 }
 
-impl Evaluation<'_, '_> {
-    fn test(&mut self, query: &Query, part: Option<Part>) -> Result<(), Diagnostic> {
+impl QueryEvaluation<'_, '_> {
+    fn test(&mut self, query: &RawQuery, part: Option<Part>) -> Result<(), Diagnostic> {
         let Expressions { program, instance, .. } = self.job.expressions();
         if let Some((_, mistake)) = query.if_several.iter().find(|(sig, _)| instance.state[*sig].len() > 1) {
             return Err(mistake.clone());
@@ -93,7 +103,7 @@ impl Evaluation<'_, '_> {
     }
 
     /// Whether this very step reads a value that was not captured.
-    fn meets_unknown(&mut self, probe: &Probe) -> Result<bool, Diagnostic> {
+    fn meets_unknown(&mut self, probe: &StepProbe) -> Result<bool, Diagnostic> {
         let reader = self.job.reader;
         let is_unknown = |word: &Word| reader.is_unknown(reader.item(*word));
         let subjects = self.items(probe.subjects, false)?;
@@ -118,7 +128,7 @@ impl Evaluation<'_, '_> {
         })
     }
 
-    fn probe(&mut self, probe: &Probe, part: Option<Part>) -> Result<(), Diagnostic> {
+    fn probe(&mut self, probe: &StepProbe, part: Option<Part>) -> Result<(), Diagnostic> {
         let (reader, instance) = (self.job.reader, self.job.expressions().instance);
         let gives = |subjects: &[Item]| match &probe.step {
             Step::Member(member) => {
@@ -135,7 +145,8 @@ impl Evaluation<'_, '_> {
             Step::Sum => return self.refuse_repeated_items(probe),
             _ => {}
         }
-        // The first owner nearly always settles it, which spares a second pass over a large heap.
+        // The first owner nearly always has the member, and trying it first saves a second pass over a large
+        // heap.
         let mut subjects = self.items(probe.sample, true)?;
         if !gives(&subjects) {
             subjects = self.items(probe.subjects, false)?;
@@ -148,7 +159,7 @@ impl Evaluation<'_, '_> {
         Ok(())
     }
 
-    fn lacking(&self, probe: &Probe, subjects: &[Item]) -> Diagnostic {
+    fn lacking(&self, probe: &StepProbe, subjects: &[Item]) -> Diagnostic {
         let asked = format!("asked of {}", self.job.reader.describe_all(subjects));
         let (message, help, name) = match &probe.step {
             Step::Member(member) => {
@@ -175,7 +186,7 @@ impl Evaluation<'_, '_> {
         Diagnostic::error(message).at(probe.span, asked).help(help).help(escape)
     }
 
-    fn refuse_counted_container(&mut self, probe: &Probe, is_single: bool) -> Result<(), Diagnostic> {
+    fn refuse_counted_container(&mut self, probe: &StepProbe, is_single: bool) -> Result<(), Diagnostic> {
         let reader = self.job.reader;
         let is_collection = |item: &Item| match reader.container(*item).map(|container| container.shape) {
             None => false,
@@ -194,7 +205,7 @@ impl Evaluation<'_, '_> {
     }
 
     /// An expression compares atoms, and so would call two equal records or arrays different.
-    fn refuse_unsound_equality(&mut self, probe: &Probe) -> Result<(), Diagnostic> {
+    fn refuse_unsound_equality(&mut self, probe: &StepProbe) -> Result<(), Diagnostic> {
         let reader = self.job.reader;
         let is_at_risk = |item: &Item| match item.as_object() {
             Some(object) => reader.is_value(object),
@@ -226,7 +237,7 @@ impl Evaluation<'_, '_> {
         Ok(())
     }
 
-    fn refuse_repeated_items(&mut self, probe: &Probe) -> Result<(), Diagnostic> {
+    fn refuse_repeated_items(&mut self, probe: &StepProbe) -> Result<(), Diagnostic> {
         let reader = self.job.reader;
         let mut seen = foldhash::HashSet::default();
         for item in self.items(probe.subjects, false)? {
@@ -250,7 +261,7 @@ impl Evaluation<'_, '_> {
     }
 
     /// `3 in this.items` compares 3 with the list itself, and so is never true.
-    fn refuse_searched_container(&mut self, probe: &Probe) -> Result<(), Diagnostic> {
+    fn refuse_searched_container(&mut self, probe: &StepProbe) -> Result<(), Diagnostic> {
         let reader = self.job.reader;
         let is_container = |item: &Item| reader.container(*item).is_some();
         let sets = self.items(probe.subjects, false)?;

@@ -1,4 +1,13 @@
-//! Reads what a source gives each owner, as program values.
+//! Reads each owner's value for a field or a key, as rows of program values.
+//!
+//! The source is a member of the owner, the owner itself, or an expression, and callers need not know which.
+//! An expression is evaluated once for all owners. Invariant: its tuples are sorted by owner, so each owner's
+//! rows are adjacent.
+//!
+//! ```text
+//! Node.next = "succ"          one row for each owner, with its field `succ`
+//! Node.all = "this.^succ"     one row for each node that the owner reaches
+//! ```
 
 use std::sync::{Mutex, PoisonError};
 
@@ -9,8 +18,8 @@ use embee_state::{Part, Relation, Value};
 use super::expressions::{Expressions, Purpose};
 use crate::lookup::Lookup;
 use crate::names;
-use crate::plan::{Cursor, Member, Plan, Source, Supply};
-use crate::raw::{Instance, Query};
+use crate::plan::{ArgumentSource, Member, MemberCursor, Plan, Source};
+use crate::raw::{RawInstance, RawQuery};
 use crate::reader::{Item, Reader};
 use crate::rules::{Contract, Parameter, Rules};
 
@@ -25,14 +34,14 @@ pub(super) struct Job<'a> {
 
 /// The tuples of an expression's value, in the raw instance.
 #[derive(Default)]
-pub(super) struct Tuples {
+pub(super) struct QueryRows {
     pub cells: Vec<Value>,
     pub arity: usize,
     /// Why they may be wrong.
     pub doubt: Option<String>,
 }
 
-/// The value of a contract's parameter, before it meets its columns.
+/// The program values of a contract's parameter, before they are converted to atoms.
 pub(super) struct Given<'a> {
     pub parameter: &'a Parameter,
     /// `None` while the call has no outcome.
@@ -41,9 +50,9 @@ pub(super) struct Given<'a> {
 }
 
 pub(super) enum Fetch<'a> {
-    Member { cursor: Cursor<'a>, reader: &'a Reader, is_found: bool },
+    Member { cursor: MemberCursor<'a>, reader: &'a Reader, is_found: bool },
     This,
-    Table { instance: &'a Instance, tuples: Tuples, next: usize, row: Vec<Item> },
+    Table { instance: &'a RawInstance, tuples: QueryRows, next: usize, row: Vec<Item> },
 }
 
 impl Fetch<'_> {
@@ -77,7 +86,7 @@ impl Fetch<'_> {
     }
 }
 
-impl Tuples {
+impl QueryRows {
     fn get(&self, index: usize) -> Option<&[Value]> {
         self.cells.get(index * self.arity..(index + 1) * self.arity)
     }
@@ -128,34 +137,34 @@ impl<'a> Job<'a> {
     }
 
     /// Any owner but an integer or a string may be asked about afterwards.
-    pub fn fetch_for_all(&self, query: &Query) -> Result<Fetch<'a>, Diagnostic> {
+    pub fn fetch_for_all(&self, query: &RawQuery) -> Result<Fetch<'a>, Diagnostic> {
         let owners = self.expressions().instance.all_atoms();
         Ok(self.table(self.evaluate(query, Some(owners), Purpose::Discovery)?))
     }
 
-    fn table(&self, tuples: Tuples) -> Fetch<'a> {
+    fn table(&self, tuples: QueryRows) -> Fetch<'a> {
         Fetch::Table { instance: self.expressions().instance, tuples, next: 0, row: Vec::new() }
     }
 
     /// The items of an expression without an owner, laid end to end, with its arity and any doubt.
     pub fn whole(
         &self,
-        query: &Query,
+        query: &RawQuery,
         part: Option<Part>,
     ) -> Result<(Vec<Item>, usize, Option<String>), Diagnostic> {
-        let Tuples { cells, arity, doubt } = self.evaluate(query, None, Purpose::Value(part))?;
+        let QueryRows { cells, arity, doubt } = self.evaluate(query, None, Purpose::Value(part))?;
         Ok((cells.into_iter().map(|value| self.expressions().instance.item(value)).collect(), arity, doubt))
     }
 
     pub fn supplies(&self, contract: Option<&'a Contract>) -> Result<Vec<Given<'a>>, Diagnostic> {
-        let give = |(parameter, supply): (&'a Parameter, &Supply)| {
+        let give = |(parameter, supply): (&'a Parameter, &ArgumentSource)| {
             let (rows, doubt) = match supply {
-                Supply::Later => (None, None),
-                Supply::Root(name) => {
+                ArgumentSource::Later => (None, None),
+                ArgumentSource::Root(name) => {
                     let word = self.reader.heap.root(name).unwrap_or(Word::NULL);
                     (Some(vec![vec![self.reader.whole(word)]]), None)
                 }
-                Supply::Expression(query) => {
+                ArgumentSource::Expression(query) => {
                     let (items, arity, doubt) = self.whole(query, None)?;
                     (Some(items.chunks(arity).map(<[Item]>::to_vec).collect()), doubt)
                 }

@@ -1,4 +1,13 @@
-//! `[key]`: values that name an atom. `[equal]` and `[order]` read their lines in the same way.
+//! Indexes the `[key]` lines, by which a plain value can refer to an atom. The lines of `[equal]` and
+//! `[order]` are read by the same functions.
+//!
+//! Invariant: a key names at most one atom. A second atom with the same key is a defect.
+//!
+//! ```text
+//! [key]    User = "id"
+//! heap     User#1 { id: 7 }, Order#2 { buyer: 7 }
+//! state    buyer = {Order#2->User#1}
+//! ```
 
 use embee_spec::{Diagnostic, SigId};
 use embee_state::{Atom, AtomNames, Part, Value};
@@ -11,11 +20,11 @@ use super::notes::Notes;
 use crate::datum::Datum;
 use crate::plan::Source;
 use crate::reader::Item;
-use crate::table::Table;
+use crate::table::ItemTable;
 
 /// The atom of each key.
 pub(super) struct KeyIndex {
-    pub table: Table,
+    pub table: ItemTable,
     /// Some key was not captured, so a key that is missing here may be right.
     pub is_incomplete: bool,
     /// Some key is an integer.
@@ -87,7 +96,7 @@ impl<'a> Job<'a> {
         let (mut indexes, mut keyed) = (Vec::new(), Vec::new());
         for (rule, sources) in self.rules.keys.iter().zip(&self.plan.keys) {
             let (atoms, owners): (Vec<_>, Vec<_>) = census.owners(&members[rule.sig.index()]).unzip();
-            let (mut table, mut identifying) = (Table::default(), Vec::new());
+            let (mut table, mut identifying) = (ItemTable::default(), Vec::new());
             let mut has_number = false;
             let has_lasting_ids = self.reader.has_lasting_ids();
             let mut enter = |index: usize, key: Item| match table.get(self.reader, key) {

@@ -1,4 +1,8 @@
-//! The atoms of each signature, as ranges that ascend and do not touch.
+//! Lists the atoms of each signature, as ranges of atom numbers.
+//!
+//! Invariant: the ranges ascend and do not touch, so the atoms 0, 1, 2 and 5 are `[0..3, 5..6]`. A top-level
+//! signature has at most one range. A subset signature such as `sig Red in Node` is tested atom by atom, for
+//! example by the Boolean field `red`.
 
 use std::ops::Range;
 

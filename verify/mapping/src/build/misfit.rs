@@ -1,4 +1,13 @@
-//! Why a value has no place in its column, and whether that is the program's fault or the mapping's.
+//! Words the complaint about a value that does not fit its column, and decides whose fault it is.
+//!
+//! A fault of the program is a defect, which counts against the state. A fault of the specification or the
+//! mapping is an error, and gives no verdict.
+//!
+//! ```text
+//! next: lone Node    holds a Leaf        a defect
+//! size: Int          holds "large"       an error
+//! tags: set Tag      holds a map         an error if Tag is open: it may mean the keys or the values
+//! ```
 
 use embee_heap::Kind;
 use embee_spec::{Diagnostic, Instant, Span};

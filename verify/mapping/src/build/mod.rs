@@ -1,7 +1,15 @@
-//! Builds a state from a heap and its plan.
+//! Builds a state from a heap and its plan, in four steps.
 //!
-//! First the census finds every atom, so that each signature can have consecutive numbers. Then
-//! each field is one pass over its owners, and needs no other field.
+//! 1. The *census* finds every atom and numbers it (`discover`, `choose`, `equal`).
+//!
+//! 2. Each signature's members and keys are listed (`members`, `keys`).
+//!
+//! 3. Each field is converted in one pass over its owners (`fetch`, `unfold`, `convert`).
+//!
+//! 4. The orders are set, and what depends on an unknown part is marked unknown too (`order`, `notes`).
+//!
+//! Invariant: no atom is added after step 1. So a field needs no other field, and large heaps convert their
+//! fields in parallel.
 
 mod census;
 mod choose;
@@ -33,7 +41,7 @@ pub(crate) use census::Census;
 pub(crate) use constants::{Spelled, exact_spelling};
 pub(crate) use excerpt::{Atomic, Mark, Sink, Skipped, map_owners};
 pub(crate) use order::{SortKeys, mixes_zones, set_order};
-pub(crate) use rows::{HeapStrings, Rows, scalar, set_of, strings_of};
+pub(crate) use rows::{HeapStrings, RelationBuilder, scalar, set_of, strings_of};
 
 use self::convert::Converter;
 use self::expressions::Expressions;
@@ -42,7 +50,7 @@ use self::notes::Notes;
 use crate::Mapped;
 use crate::lookup::Lookup;
 use crate::plan::Plan;
-use crate::raw::Instance;
+use crate::raw::RawInstance;
 use crate::reader::Reader;
 use crate::rules::{Contract, Rule, Rules};
 
@@ -57,15 +65,15 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn open(&self, heap: &Arc<Heap>) -> (Arc<Reader>, Option<Instance>) {
+    fn open(&self, heap: &Arc<Heap>) -> (Arc<Reader>, Option<RawInstance>) {
         let mut reader = Reader::new(heap.clone(), self.plan.limits.lengths(heap));
         reader.set_value_types(&self.plan.value_types);
         let reader = Arc::new(reader);
-        let instance = self.plan.program.as_ref().map(|program| Instance::new(program, &reader));
+        let instance = self.plan.program.as_ref().map(|program| RawInstance::new(program, &reader));
         (reader, instance)
     }
 
-    fn job<'a>(&'a self, reader: &'a Reader, instance: Option<&'a Instance>) -> Job<'a> {
+    fn job<'a>(&'a self, reader: &'a Reader, instance: Option<&'a RawInstance>) -> Job<'a> {
         let (rules, plan) = (&**self.rules, &*self.plan);
         let expressions = plan.program.as_ref().zip(instance).map(|(program, instance)| Expressions {
             program,

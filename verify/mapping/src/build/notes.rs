@@ -1,4 +1,8 @@
-//! What was wrong with a heap, and what it left unknown.
+//! Collects the defects of a heap, and the parts of its state that are unknown.
+//!
+//! Invariant: after [`Notes::spread`], whatever depends on an unknown part is unknown too. If `Map.root` was
+//! not captured and leads to the open signature `Entry`, then `Entry` may lack atoms. So `Entry` and all its
+//! fields are unknown.
 
 use std::collections::BTreeSet;
 
@@ -41,8 +45,8 @@ impl Notes {
         other.unknown.into_iter().for_each(|unknown| self.doubt(unknown.part, || unknown.reason));
     }
 
-    /// Doubts the parts with tokens that some formula may compare with a string that was not spared, or
-    /// may pass to a function.
+    /// Marks a part that holds redaction tokens as unknown if some formula may need the hidden strings: it
+    /// compares them with a string that was not spared, or passes them to a function.
     pub fn doubt_tokens(&mut self, rules: &Rules, redaction: &Redaction, state: &State) {
         let spec = &*rules.spec;
         let constraints = spec.constraints.iter().map(|constraint| constraint.formula);

@@ -1,4 +1,14 @@
-//! The orders of `util/ordering` and of enums.
+//! Fills in `first` and `next` for `util/ordering` and for enums.
+//!
+//! Atoms are sorted by their `[order]` keys, or else by their own values. An enum's constants keep their
+//! declared order. Invariant: if two keys are equal or cannot be compared, the order is marked unknown or
+//! refused, so no verdict depends on an arbitrary choice.
+//!
+//! ```text
+//! [order]    Task = "due"
+//! heap       Task#1 { due: 9 }, Task#2 { due: 4 }
+//! state      first = Task#2, next = {Task#2->Task#1}
+//! ```
 
 use embee_heap::Kind as WordKind;
 use embee_spec::{Diagnostic, Instant, Kind, Ordering, Spec};
@@ -41,7 +51,8 @@ pub(super) fn natural_key(census: &Census, item: Item) -> Option<Datum<'_>> {
         .filter(Datum::is_natural)
 }
 
-/// As text, "10:00+02:00" would come after "09:00Z".
+/// Replaces the strings that spell times by those times. Compared as text, "10:00+02:00" would wrongly come
+/// after "09:00Z".
 fn with_times(mut key: Datum<'_>) -> Datum<'_> {
     key.visit(&mut |part| {
         if let Datum::Text(text) = part

@@ -1,4 +1,13 @@
-//! Relations, assembled in the most compact layout that fits them.
+//! Assembles a relation owner by owner, in the most compact layout that fits.
+//!
+//! It starts as a column, with one cell for each owner. It changes to rows with offsets when some owner has
+//! two values. Invariant: owners arrive in ascending order, and each owner's rows are sorted and made
+//! distinct, so the finished relation is sorted.
+//!
+//! ```text
+//! a->x, c->y          column     [x, empty, y]
+//! a->x, a->z, c->y    offsets    [0, 2, 2, 3] into [x, z, y]
+//! ```
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +22,7 @@ use crate::datum::Datum;
 /// Collects the rows of owners, which must come in ascending order.
 ///
 /// It is a column for as long as no owner has two values.
-pub(crate) struct Rows {
+pub(crate) struct RelationBuilder {
     width: usize,
     expected_owners: usize,
     first: Atom,
@@ -25,7 +34,7 @@ pub(crate) struct Rows {
     offsets: Vec<u32>,
 }
 
-impl Rows {
+impl RelationBuilder {
     pub fn new(width: usize, expected_owners: usize) -> Self {
         let offsets = if width == 1 { Vec::new() } else { vec![0] };
         Self {

@@ -1,4 +1,8 @@
-//! The words that need no look-up to become cells of one column: nearly all, in most heaps.
+//! The fast path of conversion: the words that become cells of one column without a look-up in a table. In
+//! most heaps, that is nearly all of them.
+//!
+//! Invariant: it gives either the cell that the general conversion would give, or `None`. If the objects
+//! 10..13 are the atoms 0..3, a reference to object 12 becomes atom 2 by a subtraction.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -13,7 +17,7 @@ use crate::target::Target;
 const BLOCKS: usize = 4;
 const RECENT: usize = 16;
 
-pub(super) struct Shortcut<'a> {
+pub(super) struct FastPath<'a> {
     reader: &'a Reader,
     universe: &'a Universe,
     /// The most numerous types that are not containers, each with the atom of its first object.
@@ -22,13 +26,13 @@ pub(super) struct Shortcut<'a> {
     string: bool,
     decimal: bool,
     instant: bool,
-    /// It has signatures, and a name is an atom of theirs only if it is a constant.
+    /// The column has signatures, and a string or an enum value can be one of their atoms only as a constant.
     has_only_constants: bool,
     /// The last few enum values and strings that were atoms, by the low bits of their index.
     recent: [(Word, Value); RECENT],
 }
 
-impl<'a> Shortcut<'a> {
+impl<'a> FastPath<'a> {
     pub fn new(census: &'a Census, universe: &'a Universe, target: &Target) -> Self {
         let mut blocks: [(Range<ObjectIndex>, Atom); BLOCKS] = Default::default();
         if let Some(population) = target.tops.first().map(|top| &census.populations[top.index()]) {

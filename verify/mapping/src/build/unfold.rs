@@ -1,6 +1,14 @@
-//! Spreads a program value over the columns of a field: containers become rows.
+//! Spreads a program value over the columns of a field, so that containers become rows.
 //!
-//! The census and the conversion both go through here, so they see the same cells.
+//! ```text
+//! tags: set Tag           [a, b]                 (a), (b)
+//! items: seq Item         [a, b]                 (0, a), (1, b)
+//! stock: Item -> Int      {a: 3}                 (a, 3)
+//! edges: Node -> Node     the set {(a, b)}       (a, b)
+//! ```
+//!
+//! Invariant: every row has one cell for each column, padded with nulls. The census and the conversion both
+//! use this module, so they see the same cells.
 
 use embee_heap::{Kind, Word};
 use foldhash::HashSet;
@@ -13,7 +21,7 @@ use crate::target::Target;
 /// How a value came to a column, which decides whether a container there is one atom.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Arrival {
-    /// It is the owner, so it is there for its content.
+    /// The value is the owner itself, as with the line "this", so a container stands for its items.
     Owner,
     /// It is the whole value of a field or an argument.
     Whole,
@@ -208,7 +216,8 @@ impl<'a> Unfolder<'a> {
         }
     }
 
-    /// What the file omits at the end of a container is unknown: a row, or a stray value that breaks the declaration.
+    /// If the dump omits the end of the container, emits an unknown row. What is omitted may be a tuple, or a
+    /// value that breaks the declaration.
     #[inline]
     fn doubt_end(&mut self, container: Container<'_>, column: usize, emit: &mut impl FnMut(Row<'_>)) {
         if container.is_open_ended {

@@ -1,4 +1,13 @@
-//! The `[length]` lines, met with the types of a heap.
+//! Resolves the `[length]` lines, which say how many items of an array are in use.
+//!
+//! ```text
+//! [length]    Stack.items = "size"
+//! heap        Stack#1 { items: [a, b, c], size: 2 }
+//! read as     [a, b]
+//! ```
+//!
+//! This module only pairs each array with its length. The reader applies it, and reports a length that does
+//! not fit the array.
 
 use std::sync::Arc;
 
@@ -11,17 +20,17 @@ use crate::names;
 use crate::reader::{Item, Reader};
 use crate::rules::{LengthRule, Rules};
 
-pub(crate) struct Limits(Vec<Limit>);
+pub(crate) struct LengthLimits(Vec<LengthLimit>);
 
-struct Limit {
+struct LengthLimit {
     types: Vec<TypeIndex>,
     array: Member,
     length: Member,
 }
 
-impl Limits {
+impl LengthLimits {
     pub fn new(rules: &Rules, types: &Types<'_>) -> Result<Self, Diagnostic> {
-        rules.lengths.iter().map(|rule| Limit::new(rule, types)).collect::<Result<_, _>>().map(Self)
+        rules.lengths.iter().map(|rule| LengthLimit::new(rule, types)).collect::<Result<_, _>>().map(Self)
     }
 
     /// For each array that is limited, the value of its length field.
@@ -42,7 +51,7 @@ impl Limits {
     }
 }
 
-impl Limit {
+impl LengthLimit {
     fn new(rule: &LengthRule, known: &Types<'_>) -> Result<Self, Diagnostic> {
         let heap = known.heap;
         let mut types = known.named_at_best(&rule.owner).types;

@@ -1,4 +1,14 @@
-//! A field's name, found in each type of a heap.
+//! Resolves the name of a field in each type of a heap, and reads that field from objects.
+//!
+//! Names are matched once for each type, so reading an object's field is an index into a column. Invariant: a
+//! member that the object lacks is `Word::ABSENT`, and one that it may have but that was not captured is
+//! `Word::UNKNOWN`.
+//!
+//! ```text
+//! size, in a type with the field _size          that field's value
+//! size, in a type with only a getter for it     unknown
+//! size, in a dictionary                         the entry "size", or absent
+//! ```
 
 use std::ops::Range;
 
@@ -9,7 +19,7 @@ use crate::reader::{Item, Reader};
 use crate::{names, redaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stored {
+enum MemberStorage {
     Nowhere,
     Field(usize),
     Static(usize),
@@ -35,7 +45,7 @@ pub(crate) struct Member {
     pub name: String,
     pub span: Span,
     /// By type.
-    slots: Vec<(Stored, Otherwise)>,
+    slots: Vec<(MemberStorage, Otherwise)>,
     /// The type whose static field serves an owner that is a constant.
     pub class: Option<TypeIndex>,
 }
@@ -58,13 +68,13 @@ impl Member {
             let fields = field_names(ty);
             let statics: Vec<_> = ty.statics().iter().map(|(name, _)| name.as_str()).collect();
             let stored = match (&choose(&fields)[..], &choose(&statics)[..]) {
-                (&[place], _) => Stored::Field(place),
-                ([], &[place]) => Stored::Static(place),
-                ([], []) => Stored::Nowhere,
-                _ => Stored::Ambiguous,
+                (&[place], _) => MemberStorage::Field(place),
+                ([], &[place]) => MemberStorage::Static(place),
+                ([], []) => MemberStorage::Nowhere,
+                _ => MemberStorage::Ambiguous,
             };
             let fits = |other: &str| !choose(&[other]).is_empty();
-            let is_other = |&place: &usize| stored != Stored::Field(place) && fits(fields[place]);
+            let is_other = |&place: &usize| stored != MemberStorage::Field(place) && fits(fields[place]);
             let spellings = || (0..fields.len()).filter(is_other).collect::<Vec<_>>();
             let otherwise = match ty.computed() {
                 Computed::Any => Otherwise::Computed { by_name: false },
@@ -96,7 +106,9 @@ impl Member {
             })
         };
         for (ty, (stored, _)) in heap.types().iter().zip(&mut self.slots) {
-            if !matches!(stored, Stored::Field(_)) || !ty.fields().any(|(field, _)| field.contains('.')) {
+            if !matches!(stored, MemberStorage::Field(_))
+                || !ty.fields().any(|(field, _)| field.contains('.'))
+            {
                 continue;
             }
             let supers = heap.supertypes(ty);
@@ -110,9 +122,9 @@ impl Member {
             };
             let own = heap.find_type(supers[start]).map(|own| &heap.types()[own]);
             match own.filter(|own| !own.objects().is_empty()) {
-                _ if base == supers[start] => *stored = Stored::Field(place),
-                Some(own) if hidden(own, base).is_none() => *stored = Stored::Field(place),
-                None if !is_explicit => *stored = Stored::Ambiguous,
+                _ if base == supers[start] => *stored = MemberStorage::Field(place),
+                Some(own) if hidden(own, base).is_none() => *stored = MemberStorage::Field(place),
+                None if !is_explicit => *stored = MemberStorage::Ambiguous,
                 _ => {}
             }
         }
@@ -126,25 +138,25 @@ impl Member {
     }
 
     pub fn is_in(&self, ty: TypeIndex) -> bool {
-        self.slots[ty].0 != Stored::Nowhere
+        self.slots[ty].0 != MemberStorage::Nowhere
     }
 
     /// The place of the instance field that the name means in this type.
     pub fn place(&self, ty: TypeIndex) -> Option<usize> {
-        if let Stored::Field(place) = self.slots[ty].0 { Some(place) } else { None }
+        if let MemberStorage::Field(place) = self.slots[ty].0 { Some(place) } else { None }
     }
 
     /// How the objects of the type have it, in words that mean the same in any heap. `None` if that
     /// depends on more than the object itself, or on the type's other objects.
     pub fn reading(&self, heap: &Heap, ty: TypeIndex) -> Option<String> {
         let (stored, otherwise) = &self.slots[ty];
-        let is_own = matches!(stored, Stored::Field(_) | Stored::Nowhere)
+        let is_own = matches!(stored, MemberStorage::Field(_) | MemberStorage::Nowhere)
             && !matches!(otherwise, Otherwise::Spellings(_));
         is_own.then(|| format!("{:?} {otherwise:?}", self.column(heap, ty).map(|(name, _)| name)))
     }
 
     pub fn is_static(&self, ty: TypeIndex) -> bool {
-        matches!(self.slots[ty].0, Stored::Static(_))
+        matches!(self.slots[ty].0, MemberStorage::Static(_))
     }
 
     pub fn is_computed(&self, ty: TypeIndex) -> bool {
@@ -158,23 +170,23 @@ impl Member {
 
     /// The instance field that the name means in this type, with its own spelling.
     pub fn column<'h>(&self, heap: &'h Heap, ty: TypeIndex) -> Option<(&'h str, &'h Column)> {
-        let Stored::Field(place) = self.slots[ty].0 else { return None };
+        let MemberStorage::Field(place) = self.slots[ty].0 else { return None };
         heap.types()[ty].fields().nth(place)
     }
 
     pub fn static_value(&self, heap: &Heap, ty: TypeIndex) -> Option<Word> {
-        let Stored::Static(place) = self.slots[ty].0 else { return None };
+        let MemberStorage::Static(place) = self.slots[ty].0 else { return None };
         Some(heap.types()[ty].statics()[place].1)
     }
 
-    pub fn cursor<'a>(&'a self, reader: &'a Reader) -> Cursor<'a> {
+    pub fn cursor<'a>(&'a self, reader: &'a Reader) -> MemberCursor<'a> {
         let (column, shared) = (None, Word::ABSENT);
-        Cursor { member: self, reader, objects: 0..0, column, shared, fallback: None, ambiguous: None }
+        MemberCursor { member: self, reader, objects: 0..0, column, shared, fallback: None, ambiguous: None }
     }
 
     pub fn ambiguity(&self, heap: &Heap, ty: TypeIndex) -> Option<Diagnostic> {
         let described = &heap.types()[ty];
-        (self.slots[ty].0 == Stored::Ambiguous).then(|| {
+        (self.slots[ty].0 == MemberStorage::Ambiguous).then(|| {
             let fits =
                 |field: &&str| names::fits_member(field.rsplit('.').next().unwrap_or(field), &self.name);
             let rivals = names::listing(field_names(described).into_iter().filter(fits));
@@ -190,7 +202,7 @@ impl Member {
 }
 
 /// Reads a member of one owner after another, remembering the last type's column.
-pub(crate) struct Cursor<'a> {
+pub(crate) struct MemberCursor<'a> {
     member: &'a Member,
     reader: &'a Reader,
     objects: Range<ObjectIndex>,
@@ -202,7 +214,7 @@ pub(crate) struct Cursor<'a> {
     pub ambiguous: Option<TypeIndex>,
 }
 
-impl Cursor<'_> {
+impl MemberCursor<'_> {
     #[inline]
     pub fn get(&mut self, owner: Item) -> Word {
         let Some(object) = owner.as_object() else { return self.of_value(owner) };
@@ -253,7 +265,7 @@ impl Cursor<'_> {
         self.column = self.member.column(heap, ty).map(|(_, column)| column);
         self.shared = self.member.static_value(heap, ty).unwrap_or(Word::ABSENT);
         self.fallback = self.member.has_fallback(self.reader, ty).then_some(ty);
-        if self.member.slots[ty].0 == Stored::Ambiguous {
+        if self.member.slots[ty].0 == MemberStorage::Ambiguous {
             self.ambiguous = Some(ty);
         }
     }

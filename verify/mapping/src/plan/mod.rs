@@ -1,4 +1,13 @@
-//! Rules met with the types of a heap. A plan reads no value, so it serves every heap of one shape.
+//! Resolves the rules of a mapping against the types of a heap.
+//!
+//! The plan says where each signature gets its atoms, and where each field gets its values. Invariant: a plan
+//! depends only on what [`Plan::shape`] records, so it serves every heap of the same shape.
+//!
+//! ```text
+//! specification    sig Node { nextNode: lone Node }
+//! heap's types     demo.Node, with the field next_node
+//! plan             Node takes the objects of demo.Node, and nextNode reads next_node
+//! ```
 
 mod equality;
 mod limits;
@@ -11,14 +20,14 @@ use embee_heap::{Computed, Heap, TypeIndex};
 use embee_spec::{Diagnostic, FieldId, SigId};
 
 pub(crate) use equality::Merging;
-pub(crate) use limits::Limits;
-pub(crate) use member::{Cursor, Member};
+pub(crate) use limits::LengthLimits;
+pub(crate) use member::{Member, MemberCursor};
 pub(crate) use sigs::{Family, SigSource};
-pub(crate) use supplies::{Supply, call_root};
+pub(crate) use supplies::{ArgumentSource, call_root};
 pub(crate) use types::Types;
 
 use crate::names;
-use crate::raw::{Compiler, Program, Query, Use};
+use crate::raw::{QueryCompiler, RawProgram, RawQuery, Use};
 use crate::rules::{Attributes, Contract, Line, Rule, Rules};
 
 /// Where an owner's value for a field or a key comes from.
@@ -27,7 +36,7 @@ pub(crate) enum Source {
     Member(Member),
     /// The owner itself.
     This,
-    Expression(Query),
+    Expression(RawQuery),
 }
 
 impl Source {
@@ -48,18 +57,19 @@ pub(crate) struct Plan {
     pub families: Vec<Family>,
     /// `None` for a field that is not read from the program.
     pub fields: Vec<Option<Source>>,
-    /// These three follow the rules of the same names.
+    /// The sources for the lines of `[key]`, in their order. The next two fields do the same for `[equal]`
+    /// and `[order]`.
     pub keys: Vec<Vec<Source>>,
     pub equals: Vec<Vec<Source>>,
     pub orders: Vec<Vec<Source>>,
     /// By [`crate::Parameter::slot`].
-    pub supplies: Vec<Supply>,
-    pub program: Option<Program>,
+    pub supplies: Vec<ArgumentSource>,
+    pub program: Option<RawProgram>,
     /// The signatures that found no type, each with the name under which its records may stand.
     pub wanted_records: Vec<(SigId, String)>,
     /// The types whose objects the program compares by value, in ascending order.
     pub value_types: Vec<TypeIndex>,
-    pub limits: Limits,
+    pub limits: LengthLimits,
     /// The program's names that the mapping uses for types and in expressions.
     pub uses: Vec<Use>,
 }
@@ -67,7 +77,7 @@ pub(crate) struct Plan {
 struct Drafter<'a> {
     rules: &'a Rules,
     types: &'a Types<'a>,
-    compiler: Option<Compiler<'a>>,
+    compiler: Option<QueryCompiler<'a>>,
     /// By signature: the types without objects that a constant stands for.
     classes: Vec<Vec<TypeIndex>>,
 }
@@ -97,8 +107,8 @@ impl Plan {
             equals: drafter.attributes(&rules.equals)?,
             orders: drafter.attributes(&rules.orders)?,
             supplies: contract.map_or(Ok(Vec::new()), |contract| drafter.supplies(contract))?,
-            limits: Limits::new(rules, &types)?,
-            program: drafter.compiler.map(Compiler::finish),
+            limits: LengthLimits::new(rules, &types)?,
+            program: drafter.compiler.map(QueryCompiler::finish),
             sigs,
             takes,
             value_types,
@@ -141,8 +151,9 @@ impl Plan {
 }
 
 impl<'a> Drafter<'a> {
-    fn program(&mut self) -> &mut Compiler<'a> {
-        self.compiler.get_or_insert_with(|| Compiler::new(self.rules, self.types, self.rules.sources.clone()))
+    fn program(&mut self) -> &mut QueryCompiler<'a> {
+        self.compiler
+            .get_or_insert_with(|| QueryCompiler::new(self.rules, self.types, self.rules.sources.clone()))
     }
 
     fn field_source(&mut self, field: FieldId) -> Result<Option<Source>, Diagnostic> {

@@ -1,4 +1,12 @@
-//! Decides where each signature gets its atoms.
+//! Decides where each signature gets its atoms. Each has exactly one [`SigSource`], and parents are decided
+//! before their extensions.
+//!
+//! ```text
+//! sig Node {}            and a type Node exists    the objects of that type
+//! one sig Empty {}       and no such type          a constant
+//! sig Red in Node {}     and no such type          the nodes whose field `red` is true
+//! sig Key {}             and no such type          open: whatever reaches it through a field
+//! ```
 
 use embee_heap::TypeIndex;
 use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
@@ -6,13 +14,13 @@ use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
 use super::{Drafter, Member, Merging, Source};
 use crate::datum::Datum;
 use crate::names;
-use crate::raw::{Query, Use};
+use crate::raw::{RawQuery, Use};
 use crate::rules::{Line, Rule, Tag};
 
 #[derive(Debug)]
 pub(crate) enum SigSource {
     Types(Vec<TypeIndex>),
-    Expression(Query),
+    Expression(RawQuery),
     /// The objects whose member has the value.
     Tagged(Member, Datum<'static>),
     /// One atom, which takes the enum value, string or Boolean of this name.

@@ -1,35 +1,41 @@
 //! Decides which root of a call each parameter of a contract takes.
+//!
+//! For a contract on `withdraw(amount)`, the predicate's parameters `[a, amount, result]` take the receiver,
+//! the argument and the returned value. Invariant: when a parameter's name and its position point to
+//! different roots in a way that leaves its meaning unclear, that is an error and not a guess.
 
 use embee_heap::Heap;
 use embee_spec::Diagnostic;
 
 use super::Drafter;
-use crate::raw::Query;
-use crate::rules::{Contract, Line, Origin};
+use crate::raw::RawQuery;
+use crate::rules::{Contract, Line, ParameterOrigin};
 use crate::{Parameter, names};
 
 /// Where a contract's parameter comes from.
 #[derive(Debug)]
-pub(crate) enum Supply {
+pub(crate) enum ArgumentSource {
     Root(String),
-    Expression(Query),
+    Expression(RawQuery),
     /// The call is not over, so it has no outcome yet.
     Later,
 }
 
 impl Drafter<'_> {
-    pub(super) fn supplies(&mut self, contract: &Contract) -> Result<Vec<Supply>, Diagnostic> {
+    pub(super) fn supplies(&mut self, contract: &Contract) -> Result<Vec<ArgumentSource>, Diagnostic> {
         let heap = self.types.heap;
         let is_entry = heap.metadata().event == Some(embee_heap::Event::Entry);
         let supply = |parameter: &Parameter| match &parameter.origin {
-            _ if parameter.is_outcome && is_entry => Ok(Supply::Later),
-            Origin::Root(name) => Ok(Supply::Root(name.clone())),
-            Origin::Line(line) => match call_root(heap, line.text.trim_end_matches('\'')) {
-                Some(root) => Ok(Supply::Root(root.to_owned())),
-                None => self.program().argument(line, parameter.targets.len()).map(Supply::Expression),
+            _ if parameter.is_outcome && is_entry => Ok(ArgumentSource::Later),
+            ParameterOrigin::Root(name) => Ok(ArgumentSource::Root(name.clone())),
+            ParameterOrigin::Line(line) => match call_root(heap, line.text.trim_end_matches('\'')) {
+                Some(root) => Ok(ArgumentSource::Root(root.to_owned())),
+                None => {
+                    self.program().argument(line, parameter.targets.len()).map(ArgumentSource::Expression)
+                }
             },
-            Origin::Position { place, names, taken } => match argument(heap, *place, names, taken) {
-                Ok(root) => Ok(Supply::Root(root.to_owned())),
+            ParameterOrigin::Position { place, names, taken } => match argument(heap, *place, names, taken) {
+                Ok(root) => Ok(ArgumentSource::Root(root.to_owned())),
                 Err((message, help)) => Err(Diagnostic::error(format!("`{}` {message}", contract.at))
                     .at(parameter.span, "")
                     .at(contract.span, "the contract")

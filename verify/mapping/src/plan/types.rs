@@ -1,4 +1,8 @@
-//! The names of a heap's types, and which types a name selects.
+//! Finds the types of a heap that a name selects.
+//!
+//! Invariant: a name that selects a type selects its subtypes too. `Node` selects `demo.Node` and its
+//! subclass `demo.Leaf`. If an unrelated `other.Node` also has objects, the name is ambiguous, and the
+//! mapping must say `demo/Node`.
 
 use embee_heap::{Format, Heap, TypeIndex};
 

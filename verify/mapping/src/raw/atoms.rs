@@ -2,6 +2,8 @@
 //!
 //! Each object is the atom of its own index. Numbers and strings are themselves, an enum value is the
 //! string of its name, and every other value gets an atom after the objects.
+//!
+//! In a heap of 5 objects, those are the atoms 0 to 4, `true` is atom 5 and `false` is atom 6.
 
 use std::sync::Arc;
 
@@ -9,16 +11,16 @@ use embee_heap::{Heap, Kind, Word};
 use embee_spec::SigId;
 use embee_state::{Atom, AtomNames};
 
-use super::{Meaning, Program};
+use super::{Meaning, RawProgram};
 use crate::reader::{Item, Reader};
-use crate::table::Table;
+use crate::table::ItemTable;
 use crate::{names, spelling};
 
-pub(super) struct Atoms {
+pub(super) struct RawAtoms {
     pub reader: Arc<Reader>,
     pub objects: u32,
     pub others: Vec<Item>,
-    pub table: Table,
+    pub table: ItemTable,
     /// The values with two readings, sorted. Their atoms come last.
     pub duals: Vec<Word>,
     /// The names of the enum values, and of the constants among `others`.
@@ -26,10 +28,10 @@ pub(super) struct Atoms {
     constants: Vec<(SigId, String)>,
 }
 
-impl Atoms {
-    pub fn new(program: &Program, reader: Arc<Reader>) -> Self {
+impl RawAtoms {
+    pub fn new(program: &RawProgram, reader: Arc<Reader>) -> Self {
         let heap = reader.heap.clone();
-        let (objects, table) = (heap.object_count(), Table::with_arrays_apart());
+        let (objects, table) = (heap.object_count(), ItemTable::with_arrays_apart());
         let mut atoms = Self {
             reader,
             objects,
@@ -122,7 +124,7 @@ impl Atoms {
     }
 }
 
-impl AtomNames for Atoms {
+impl AtomNames for RawAtoms {
     fn count(&self) -> u32 {
         self.plain_count() + self.duals.len() as u32
     }

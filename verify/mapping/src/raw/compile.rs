@@ -13,15 +13,15 @@ use embee_spec::{
 use embee_state::Part;
 
 use super::readings::Reading;
-use super::scope::{self, Context, Guess, Scope, Unsure};
-use super::{Meaning, Probe, Program, Query, Step, Use};
+use super::scope::{self, NameContext, NameGuess, NameScope, Unsure};
+use super::{Meaning, RawProgram, RawQuery, Step, StepProbe, Use};
 use crate::plan::Types;
 use crate::rules::{Line, Rules};
 
 /// How many readings of the names that a heap lacks are tried for one expression.
 const MOST_ATTEMPTS: usize = 400;
 
-pub(crate) struct Compiler<'a> {
+pub(crate) struct QueryCompiler<'a> {
     rules: &'a Rules,
     types: &'a Types<'a>,
     pub(super) spec: Spec,
@@ -31,13 +31,13 @@ pub(crate) struct Compiler<'a> {
 }
 
 /// An expression that was read, before it is made a query.
-pub(super) struct Parsed {
+pub(super) struct ParsedExpression {
     pub expr: ExprId,
     pub uses: Vec<(ExprId, Use)>,
     pub known: Vec<String>,
 }
 
-impl<'a> Compiler<'a> {
+impl<'a> QueryCompiler<'a> {
     pub fn new(rules: &'a Rules, types: &'a Types<'a>, sources: Sources) -> Self {
         let mut spec = Spec::default();
         spec.sources = sources;
@@ -54,10 +54,10 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    pub fn finish(self) -> Program {
+    pub fn finish(self) -> RawProgram {
         let spec = Arc::new(self.spec);
         let Self { owners, uses, meanings, .. } = self;
-        Program { planner: Planner::new(spec.clone()), spec, owners, uses, meanings }
+        RawProgram { planner: Planner::new(spec.clone()), spec, owners, uses, meanings }
     }
 
     /// Whether the name is a type or a constant.
@@ -68,20 +68,20 @@ impl<'a> Compiler<'a> {
 
     /// An expression of any sort.
     pub fn any(&mut self, span: Span) -> Result<ExprId, Diagnostic> {
-        let parsed = self.parse(span, Context::Plain, usize::MAX)?;
+        let parsed = self.parse(span, NameContext::Plain, usize::MAX)?;
         self.note_uses(&parsed, &[]);
         Ok(self.read_operands(parsed.expr, self.has_times(parsed.expr)))
     }
 
     /// A line of `[sig]`.
-    pub fn set(&mut self, line: &Line) -> Result<Query, Diagnostic> {
-        let parsed = self.parse(line.span, Context::Plain, 1)?;
+    pub fn set(&mut self, line: &Line) -> Result<RawQuery, Diagnostic> {
+        let parsed = self.parse(line.span, NameContext::Plain, 1)?;
         self.query(parsed, None, 0, line.span)
     }
 
     /// A line of `bind`. Its primes have already chosen the heap.
-    pub fn argument(&mut self, line: &Line, columns: usize) -> Result<Query, Diagnostic> {
-        let parsed = self.parse(line.span, Context::Call, columns)?;
+    pub fn argument(&mut self, line: &Line, columns: usize) -> Result<RawQuery, Diagnostic> {
+        let parsed = self.parse(line.span, NameContext::Call, columns)?;
         self.query(parsed, None, columns, line.span)
     }
 
@@ -92,17 +92,17 @@ impl<'a> Compiler<'a> {
         line: &Line,
         columns: usize,
         number: Option<Multiplicity>,
-    ) -> Result<Query, Diagnostic> {
+    ) -> Result<RawQuery, Diagnostic> {
         let this = self.spec.add_var("this", Sort::Relation(1), line.span);
         let widest = if line.mentions("this") { columns } else { columns + 1 };
-        let mut parsed = self.parse(line.span, Context::Owner(this), widest)?;
+        let mut parsed = self.parse(line.span, NameContext::Owner(this), widest)?;
         if self.arity(parsed.expr) > columns {
             let owner = self.add(ExprKind::Var(this), Sort::Relation(1), line.span);
             parsed.expr = self.join(owner, parsed.expr);
         }
         let expr = parsed.expr;
         let query = self.query(parsed, Some(this), columns, line.span)?;
-        Ok(Query {
+        Ok(RawQuery {
             set_arithmetic: number.and_then(|number| self.set_arithmetic(expr, this, number)),
             ..query
         })
@@ -143,7 +143,12 @@ impl<'a> Compiler<'a> {
     }
 
     /// Searches, depth first, for a reading of the missing names under which the expression fits.
-    fn parse(&mut self, span: Span, context: Context, widest: usize) -> Result<Parsed, Diagnostic> {
+    fn parse(
+        &mut self,
+        span: Span,
+        context: NameContext,
+        widest: usize,
+    ) -> Result<ParsedExpression, Diagnostic> {
         let (mut pending, mut first_error) = (vec![Vec::new()], None);
         for _ in 0..MOST_ATTEMPTS {
             let Some(guesses) = pending.pop() else { break };
@@ -164,10 +169,10 @@ impl<'a> Compiler<'a> {
     fn attempt(
         &mut self,
         span: Span,
-        context: Context,
-        guesses: &[(Unsure, Guess)],
+        context: NameContext,
+        guesses: &[(Unsure, NameGuess)],
         widest: usize,
-    ) -> Result<Parsed, Box<(Diagnostic, Option<Unsure>)>> {
+    ) -> Result<ParsedExpression, Box<(Diagnostic, Option<Unsure>)>> {
         let mut spec = self.spec.clone();
         let mut scope = self.scope(context, guesses);
         let result = spec.parse_foreign(span, &mut scope).map_err(|errors| {
@@ -186,18 +191,18 @@ impl<'a> Compiler<'a> {
                 self.meanings.extend(scope.meanings);
                 self.spec = spec;
                 self.read_statics(expr);
-                Ok(Parsed { expr, uses, known })
+                Ok(ParsedExpression { expr, uses, known })
             }
             Err(error) => Err(Box::new((error, scope.unguessed))),
         }
     }
 
-    fn scope<'s>(&self, context: Context, guesses: &'s [(Unsure, Guess)]) -> Scope<'s>
+    fn scope<'s>(&self, context: NameContext, guesses: &'s [(Unsure, NameGuess)]) -> NameScope<'s>
     where
         'a: 's,
     {
         let Self { rules, types, .. } = *self;
-        Scope { rules, types, context, guesses, meanings: Vec::new(), uses: Vec::new(), unguessed: None }
+        NameScope { rules, types, context, guesses, meanings: Vec::new(), uses: Vec::new(), unguessed: None }
     }
 
     /// `Type.name` reads a static field, even where the type has no object.
@@ -235,11 +240,11 @@ impl<'a> Compiler<'a> {
     /// In the last `columns` columns of its value, a value with two readings keeps both.
     fn query(
         &mut self,
-        parsed: Parsed,
+        parsed: ParsedExpression,
         this: Option<VarId>,
         columns: usize,
         span: Span,
-    ) -> Result<Query, Diagnostic> {
+    ) -> Result<RawQuery, Diagnostic> {
         self.drop_primes(parsed.expr);
         // The modules that were opened for expressions are not among the mapping's sources.
         let files = self.rules.sources.files().count();
@@ -260,7 +265,7 @@ impl<'a> Compiler<'a> {
         self.note_uses(&parsed, &probes);
         let nodes = self.spec.reachable([parsed.expr]);
         let is_step = |node: ExprId| {
-            let is_exact = |probe: &&Probe| matches!(probe.step, Step::Member(_) | Step::Contents);
+            let is_exact = |probe: &&StepProbe| matches!(probe.step, Step::Member(_) | Step::Contents);
             probes.iter().filter(is_exact).any(|probe| probe.node == node)
         };
         let reads_freely = nodes.iter().filter(|&&node| !is_step(node)).filter_map(|&node| self.part(node));
@@ -289,7 +294,7 @@ impl<'a> Compiler<'a> {
         let value = self.read_result(value, Reading::Both, columns);
         let value = self.as_relation(value);
         let expr = owner.map_or(value, |owner| self.for_all(owner, value));
-        Ok(Query {
+        Ok(RawQuery {
             expr,
             probes,
             reads_freely,
@@ -313,7 +318,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// A name that has a probe is judged by that. Any other must be in some heap.
-    fn note_uses(&mut self, parsed: &Parsed, probes: &[Probe]) {
+    fn note_uses(&mut self, parsed: &ParsedExpression, probes: &[StepProbe]) {
         for (node, used) in &parsed.uses {
             let known = parsed.known.iter().map(String::as_str).filter(|_| !used.is_vouched);
             self.uses.push(Use {
@@ -342,7 +347,7 @@ impl<'a> Compiler<'a> {
             Sort::Relation(_) => return expr,
             Sort::Int => ExprKind::Singleton(expr),
             Sort::Formula => {
-                let mut scope = self.scope(Context::Plain, &[]);
+                let mut scope = self.scope(NameContext::Plain, &[]);
                 let [then, otherwise] = [true, false]
                     .map(|value| scope.node(&mut self.spec, &value.to_string(), Meaning::Bool(value), span));
                 self.meanings.extend(scope.meanings);

@@ -1,4 +1,12 @@
-//! A heap as a state of the raw specification.
+//! Presents a heap as a state, so that the planner can evaluate a mapping's expressions on it.
+//!
+//! Only the relations that the expressions name are built. Invariant: a null gives no tuple. Nor does a value
+//! that was not captured, but its relation is then listed as incomplete.
+//!
+//! ```text
+//! heap    Node#1 { next: Node#2 }, Node#2 { next: null }
+//! next    {Node#1->Node#2}
+//! ```
 
 use std::sync::Arc;
 
@@ -6,56 +14,56 @@ use embee_heap::{Kind, Word};
 use embee_spec::ExprId;
 use embee_state::{Atom, AtomNames, Integers, Layout, Part, Relation, State, Universe, Unpacked, Value};
 
-use super::atoms::Atoms;
+use super::atoms::RawAtoms;
 use super::readings::Reading;
-use super::{Meaning, Program, Use};
-use crate::build::{HeapStrings, Rows};
+use super::{Meaning, RawProgram, Use};
+use crate::build::{HeapStrings, RelationBuilder};
 use crate::datum::Datum;
 use crate::number::Number;
 use crate::plan::Member;
 use crate::reader::{Item, Reader, Shape};
 use crate::redaction;
 
-pub(crate) struct Instance {
+pub(crate) struct RawInstance {
     pub state: State,
     /// The relations in which some value was not captured.
     pub incomplete: Vec<Part>,
     /// The fields that some object has, even as null, and the names that records stand under.
     present: Vec<Part>,
-    atoms: Arc<Atoms>,
+    atoms: Arc<RawAtoms>,
 }
 
-/// The building of one relation.
-struct Outcome {
+/// The options for building one relation, and what was noticed while building it.
+struct RelationStatus {
     /// How its last columns, and how many of them, read a value that has two readings.
     reading: Option<(Reading, usize)>,
     is_complete: bool,
     is_present: bool,
 }
 
-impl Instance {
-    pub fn new(program: &Program, reader: &Arc<Reader>) -> Self {
-        let atoms = Arc::new(Atoms::new(program, reader.clone()));
+impl RawInstance {
+    pub fn new(program: &RawProgram, reader: &Arc<Reader>) -> Self {
+        let atoms = Arc::new(RawAtoms::new(program, reader.clone()));
         let universe = Universe::new(atoms.clone(), Some(Arc::new(HeapStrings(reader.heap.clone()))));
         let state = State::empty(&program.spec, Arc::new(universe), Integers::Exact);
         let mut instance = Self { state, incomplete: Vec::new(), present: Vec::new(), atoms };
         for (part, meaning) in &program.meanings {
-            let mut outcome = Outcome { reading: None, is_complete: true, is_present: false };
+            let mut status = RelationStatus { reading: None, is_complete: true, is_present: false };
             let relation = match *meaning {
                 Meaning::Variant { of, .. } if instance.atoms.duals.is_empty() => instance.state[of].clone(),
                 Meaning::Variant { of, reading, columns } => {
-                    outcome.reading = Some((reading, columns));
+                    status.reading = Some((reading, columns));
                     let plain = program.meanings.iter().find(|(part, _)| *part == of);
-                    instance.relation(plain.map_or(meaning, |(_, plain)| plain), &mut outcome)
+                    instance.relation(plain.map_or(meaning, |(_, plain)| plain), &mut status)
                 }
-                _ => instance.relation(meaning, &mut outcome),
+                _ => instance.relation(meaning, &mut status),
             };
             match *part {
                 Part::Sig(sig) => instance.state.sigs[sig.index()] = relation,
                 Part::Field(field) => instance.state.fields[field.index()] = relation,
             }
-            instance.incomplete.extend((!outcome.is_complete).then_some(*part));
-            instance.present.extend(outcome.is_present.then_some(*part));
+            instance.incomplete.extend((!status.is_complete).then_some(*part));
+            instance.present.extend(status.is_present.then_some(*part));
         }
         instance.state.strings = crate::build::strings_of(
             &instance.state,
@@ -118,7 +126,7 @@ impl Instance {
     }
 
     /// Whether redaction may have changed the expression's value.
-    pub fn is_spoiled(&self, program: &Program, expr: ExprId) -> bool {
+    pub fn is_spoiled(&self, program: &RawProgram, expr: ExprId) -> bool {
         let Some(redaction) = &self.atoms.reader.redaction else { return false };
         let reads = program.spec.reads(expr);
         let reads: Vec<_> =
@@ -140,9 +148,9 @@ impl Instance {
     ///
     /// A variant is incomplete only where its own reading is unknown. The plain relation answers for the rest.
     #[inline]
-    fn known(&self, item: Item, from_end: usize, outcome: &mut Outcome) -> Option<Value> {
+    fn known(&self, item: Item, from_end: usize, status: &mut RelationStatus) -> Option<Value> {
         let reader = &self.atoms.reader;
-        let reading = outcome.reading.filter(|&(_, columns)| from_end < columns);
+        let reading = status.reading.filter(|&(_, columns)| from_end < columns);
         let read = match (item.as_dual(), reading) {
             (None, _) => item,
             (Some(dual), None) => reader.item(dual),
@@ -161,13 +169,13 @@ impl Instance {
                 }
             }
         };
-        if outcome.reading.is_none() || item.as_dual().is_some() {
-            outcome.is_complete &= !reader.is_unknown(read);
+        if status.reading.is_none() || item.as_dual().is_some() {
+            status.is_complete &= !reader.is_unknown(read);
         }
         self.value(read)
     }
 
-    fn relation(&self, meaning: &Meaning, outcome: &mut Outcome) -> Relation {
+    fn relation(&self, meaning: &Meaning, status: &mut RelationStatus) -> Relation {
         let reader = &self.atoms.reader;
         let heap = &reader.heap;
         let items = match meaning {
@@ -177,9 +185,9 @@ impl Instance {
                     &types.iter().map(|&ty| heap.types()[ty].objects()).collect::<Vec<_>>(),
                 );
             }
-            Meaning::Member(member) => return self.member(member, outcome),
-            Meaning::Pairs => return self.pairs(outcome),
-            Meaning::At | Meaning::Keys | Meaning::Elems => return self.contents(meaning, outcome),
+            Meaning::Member(member) => return self.member(member, status),
+            Meaning::Pairs => return self.pairs(status),
+            Meaning::At | Meaning::Keys | Meaning::Elems => return self.contents(meaning, status),
             Meaning::Variant { of, .. } => return self.state[*of].clone(),
             Meaning::Static(member, types) => types
                 .iter()
@@ -190,8 +198,8 @@ impl Instance {
             Meaning::Bool(value) => vec![Item::Word(Word::bool(*value))],
             Meaning::Records(name) => {
                 let placed = reader.placed(name);
-                outcome.is_present = placed.is_type();
-                outcome.is_complete &= !reader.may_hide_member(name);
+                status.is_present = placed.is_type();
+                status.is_complete &= !reader.may_hide_member(name);
                 placed.records
             }
             // `one sig Root` is no constant where the outermost value is a dictionary.
@@ -200,10 +208,10 @@ impl Instance {
                 _ => vec![self.atoms.stand_in(*sig, name)],
             },
         };
-        Relation::from_cells(1, items.into_iter().filter_map(|item| self.known(item, 0, outcome)).collect())
+        Relation::from_cells(1, items.into_iter().filter_map(|item| self.known(item, 0, status)).collect())
     }
 
-    fn member(&self, member: &Member, outcome: &mut Outcome) -> Relation {
+    fn member(&self, member: &Member, status: &mut RelationStatus) -> Relation {
         let reader = &self.atoms.reader;
         let types = reader.heap.types().iter().enumerate();
         let holders = types.filter(|&(ty, _)| member.is_in(ty) || member.has_fallback(reader, ty));
@@ -215,11 +223,11 @@ impl Instance {
         let mut cursor = member.cursor(reader);
         let value = |owner| {
             let word = cursor.get(self.atoms.item(owner));
-            outcome.is_present |= word != Word::ABSENT;
-            self.known(reader.whole(word), 0, outcome).unwrap_or(Value::EMPTY)
+            status.is_present |= word != Word::ABSENT;
+            self.known(reader.whole(word), 0, status).unwrap_or(Value::EMPTY)
         };
         let values = (first.start..end).map(value).collect();
-        outcome.is_complete &= cursor.ambiguous.is_none() || outcome.reading.is_some();
+        status.is_complete &= cursor.ambiguous.is_none() || status.reading.is_some();
         Relation::new(2, Layout::Column { first: first.start, values })
     }
 
@@ -229,38 +237,38 @@ impl Instance {
         objects.chain(self.atoms.objects..self.atoms.plain_count())
     }
 
-    fn pairs(&self, outcome: &mut Outcome) -> Relation {
-        let (reader, mut rows) = (&self.atoms.reader, Rows::new(2, 0));
+    fn pairs(&self, status: &mut RelationStatus) -> Relation {
+        let (reader, mut rows) = (&self.atoms.reader, RelationBuilder::new(2, 0));
         for owner in self.containers() {
             let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
             let cells = rows.of(owner);
             reader.entries(container, |_, item| {
-                self.known(item, 0, outcome);
+                self.known(item, 0, status);
                 let pair =
                     reader.container(item).filter(|pair| matches!(pair.shape, Shape::List | Shape::Tuple));
                 match pair.map_or(&[][..], |pair| pair.words) {
                     &[first, second] => {
-                        let first = self.known(reader.whole(first), 1, outcome);
-                        let second = self.known(reader.whole(second), 0, outcome);
+                        let first = self.known(reader.whole(first), 1, status);
+                        let second = self.known(reader.whole(second), 0, status);
                         cells.extend(first.zip(second).into_iter().flat_map(<[Value; 2]>::from));
                     }
-                    words => outcome.is_complete &= outcome.reading.is_some() || !words.contains(&Word::CUT),
+                    words => status.is_complete &= status.reading.is_some() || !words.contains(&Word::CUT),
                 }
             });
         }
         rows.finish()
     }
 
-    fn contents(&self, meaning: &Meaning, outcome: &mut Outcome) -> Relation {
+    fn contents(&self, meaning: &Meaning, status: &mut RelationStatus) -> Relation {
         let reader = &self.atoms.reader;
-        let mut rows = Rows::new(if matches!(meaning, Meaning::At) { 2 } else { 1 }, 0);
+        let mut rows = RelationBuilder::new(if matches!(meaning, Meaning::At) { 2 } else { 1 }, 0);
         let key_column = usize::from(!matches!(meaning, Meaning::Keys));
         for owner in self.containers() {
             let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
-            outcome.is_complete &= !container.is_open_ended || outcome.reading.is_some();
+            status.is_complete &= !container.is_open_ended || status.reading.is_some();
             let cells = rows.of(owner);
             reader.entries(container, |key, item| {
-                match (meaning, self.known(key, key_column, outcome), self.known(item, 0, outcome)) {
+                match (meaning, self.known(key, key_column, status), self.known(item, 0, status)) {
                     (Meaning::At, Some(key), Some(item)) => cells.extend([key, item]),
                     (Meaning::Keys, Some(cell), _) | (Meaning::Elems, _, Some(cell)) => cells.push(cell),
                     _ => {}

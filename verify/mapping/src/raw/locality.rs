@@ -7,7 +7,7 @@ use embee_heap::TypeIndex;
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Sort, UnaryOp};
 
 use super::Meaning;
-use super::compile::Compiler;
+use super::compile::QueryCompiler;
 use crate::plan::Member;
 
 /// The expression reads no object but those that so many steps through these members lead to.
@@ -21,22 +21,22 @@ pub(crate) struct Locality {
     pub tests: Vec<Vec<TypeIndex>>,
 }
 
-struct Finder<'c, 'a> {
-    compiler: &'c Compiler<'a>,
+struct LocalityFinder<'c, 'a> {
+    compiler: &'c QueryCompiler<'a>,
     found: Locality,
     /// The most steps that lead to the value of any variable so far.
     bound: usize,
 }
 
-impl Compiler<'_> {
+impl QueryCompiler<'_> {
     pub(super) fn locality(&self, expr: ExprId) -> Option<Locality> {
-        let mut finder = Finder { compiler: self, found: Locality::default(), bound: 0 };
+        let mut finder = LocalityFinder { compiler: self, found: Locality::default(), bound: 0 };
         let steps = finder.steps(expr)?;
         Some(Locality { steps, ..finder.found })
     }
 }
 
-impl Finder<'_, '_> {
+impl LocalityFinder<'_, '_> {
     /// The most steps that the expression takes from the owner. The parser limits this recursion.
     fn steps(&mut self, expr: ExprId) -> Option<usize> {
         let spec = &self.compiler.spec;

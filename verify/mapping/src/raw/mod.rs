@@ -3,6 +3,13 @@
 //! The heap is an untyped instance: each type is a set, and each field name one binary relation.
 //! Only the relations that some expression names are built. An expression about `this` is evaluated
 //! for all its owners in one query.
+//!
+//! Invariant: the result of a query about `this` has the owner in its first column.
+//!
+//! ```text
+//! line     Node.size = "this.header.size"
+//! query    { this: owners, value: this.header.size }
+//! ```
 
 mod atoms;
 mod compile;
@@ -19,10 +26,10 @@ use embee_planner::Planner;
 use embee_spec::{Diagnostic, ExprId, Span, Spec, VarId};
 use embee_state::Part;
 
-pub(crate) use compile::Compiler;
-pub(crate) use instance::Instance;
+pub(crate) use compile::QueryCompiler;
+pub(crate) use instance::RawInstance;
 pub(crate) use locality::Locality;
-pub(crate) use probe::{Probe, Step};
+pub(crate) use probe::{Step, StepProbe};
 
 use self::readings::Reading;
 use crate::names;
@@ -48,14 +55,14 @@ enum Meaning {
         columns: usize,
     },
     At,
-    /// A container to the first and the second item of each pair in it.
+    /// Relates a container to the first and the second item of each pair in it.
     Pairs,
     Keys,
     Elems,
 }
 
 /// A mapping's expressions, for one shape of heap.
-pub(crate) struct Program {
+pub(crate) struct RawProgram {
     pub spec: Arc<Spec>,
     pub planner: Planner,
     /// Bound to the set of owners that a query is asked about.
@@ -70,7 +77,8 @@ pub(crate) struct Use {
     pub name: String,
     pub span: Span,
     pub is_field: bool,
-    /// False if the heap's types lack it, and no probe watches over it.
+    /// Whether the name is accounted for: the heap's types have it, or a probe will report it if it is
+    /// missing.
     pub is_vouched: bool,
     /// The names in the heap of which it may be a misspelling.
     pub near: Vec<String>,
@@ -90,10 +98,10 @@ impl Use {
 }
 
 #[derive(Debug)]
-pub(crate) struct Query {
+pub(crate) struct RawQuery {
     /// A relation. If the expression has an owner, that is its first column.
     pub expr: ExprId,
-    pub probes: Vec<Probe>,
+    pub probes: Vec<StepProbe>,
     /// The relations that it reads other than in a step that has a probe.
     pub reads_freely: Vec<Part>,
     /// The roots that it names.

@@ -11,11 +11,11 @@ use embee_spec::{
 use embee_state::Part;
 
 use super::Meaning;
-use super::compile::Compiler;
+use super::compile::QueryCompiler;
 use crate::plan::Member;
 
 #[derive(Debug)]
-pub(crate) struct Probe {
+pub(crate) struct StepProbe {
     pub step: Step,
     /// The name's node, its place and its relation.
     pub node: ExprId,
@@ -52,22 +52,22 @@ pub(crate) enum Step {
 
 /// What lies around a part of an expression.
 #[derive(Clone, Copy)]
-enum Frame {
+enum Enclosure {
     Each(Decl),
     Let(VarId, ExprId),
     When(ExprId),
 }
 
-struct Finder<'c, 'a> {
-    compiler: &'c mut Compiler<'a>,
-    frames: Vec<Frame>,
-    probes: Vec<Probe>,
+struct ProbeFinder<'c, 'a> {
+    compiler: &'c mut QueryCompiler<'a>,
+    frames: Vec<Enclosure>,
+    probes: Vec<StepProbe>,
 }
 
-impl Compiler<'_> {
-    pub(super) fn probes(&mut self, expr: ExprId, owner: Option<Decl>) -> Vec<Probe> {
-        let frames = owner.map(Frame::Each).into_iter().collect();
-        let mut finder = Finder { compiler: self, frames, probes: Vec::new() };
+impl QueryCompiler<'_> {
+    pub(super) fn probes(&mut self, expr: ExprId, owner: Option<Decl>) -> Vec<StepProbe> {
+        let frames = owner.map(Enclosure::Each).into_iter().collect();
+        let mut finder = ProbeFinder { compiler: self, frames, probes: Vec::new() };
         finder.visit(expr);
         finder.probes
     }
@@ -84,7 +84,7 @@ impl Compiler<'_> {
     }
 }
 
-impl Finder<'_, '_> {
+impl ProbeFinder<'_, '_> {
     fn kind(&self, expr: ExprId) -> ExprKind {
         self.compiler.spec[expr].kind.clone()
     }
@@ -120,14 +120,14 @@ impl Finder<'_, '_> {
             }
             ExprKind::Let { var, value, body } => {
                 self.visit(value);
-                self.frames.push(Frame::Let(var, value));
+                self.frames.push(Enclosure::Let(var, value));
                 self.visit(body);
             }
             ExprKind::If { condition, then, otherwise } => {
                 self.visit(condition);
                 let unless = self.compiler.add(ExprKind::Not(condition), Sort::Formula, span);
                 for (condition, branch) in [(condition, then), (unless, otherwise)] {
-                    self.frames.push(Frame::When(condition));
+                    self.frames.push(Enclosure::When(condition));
                     self.visit(branch);
                     self.frames.pop();
                 }
@@ -140,7 +140,7 @@ impl Finder<'_, '_> {
                     if decl.higher_order {
                         return self.frames.truncate(depth);
                     }
-                    self.frames.push(Frame::Each(decl));
+                    self.frames.push(Enclosure::Each(decl));
                 }
                 self.visit(body);
             }
@@ -250,7 +250,7 @@ impl Finder<'_, '_> {
                 matches!(self.compiler.meaning(right), Some(Meaning::Member(..))) && self.is_path(left)
             }
             ExprKind::Var(var) => {
-                self.frames.iter().any(|frame| matches!(frame, Frame::Each(decl) if decl.var == var))
+                self.frames.iter().any(|frame| matches!(frame, Enclosure::Each(decl) if decl.var == var))
             }
             _ => matches!(self.compiler.meaning(expr), Some(Meaning::Root(..))),
         }
@@ -263,7 +263,7 @@ impl Finder<'_, '_> {
         let reads_items = matches!(self.compiler.meaning(node), Some(Meaning::Pairs));
         let sample = self.shallow(start);
         let [subjects, sample] = [subjects, sample].map(|set| self.gather(set));
-        self.probes.push(Probe { step, node, span, part, subjects, sample, is_optional, reads_items });
+        self.probes.push(StepProbe { step, node, span, part, subjects, sample, is_optional, reads_items });
     }
 
     fn last_column(&mut self, mut expr: ExprId) -> ExprId {
@@ -292,19 +292,19 @@ impl Finder<'_, '_> {
         let (span, sort) = (compiler.spec[set].span, Sort::Relation(1));
         for &frame in self.frames.iter().rev() {
             let condition = match frame {
-                Frame::Let(var, value) => {
+                Enclosure::Let(var, value) => {
                     set = compiler.add(ExprKind::Let { var, value, body: set }, sort, span);
                     continue;
                 }
-                Frame::Each(decl) if compiler.spec.free_vars(set).contains(&decl.var) => {
+                Enclosure::Each(decl) if compiler.spec.free_vars(set).contains(&decl.var) => {
                     let pairs = compiler.for_all(decl, set);
                     set = compiler.join(decl.domain, pairs);
                     continue;
                 }
-                Frame::Each(decl) => {
+                Enclosure::Each(decl) => {
                     compiler.add(ExprKind::Test(Multiplicity::Some, decl.domain), Sort::Formula, span)
                 }
-                Frame::When(condition) => condition,
+                Enclosure::When(condition) => condition,
             };
             let otherwise = compiler.add(ExprKind::Constant(Constant::None), sort, span);
             set = compiler.add(ExprKind::If { condition, then: set, otherwise }, sort, span);

@@ -6,7 +6,7 @@
 
 use embee_spec::{BinaryOp, ExprId, ExprKind, Sort};
 
-use super::compile::Compiler;
+use super::compile::QueryCompiler;
 use super::{Meaning, scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub(super) enum Reading {
     },
 }
 
-impl Compiler<'_> {
+impl QueryCompiler<'_> {
     /// A copy in which operands are read by value. The parser limits the depth of this recursion.
     pub(super) fn read_operands(&mut self, expr: ExprId, as_times: bool) -> ExprId {
         let (old, sort, span) = (self.spec[expr].kind.clone(), self.spec[expr].sort, self.spec[expr].span);

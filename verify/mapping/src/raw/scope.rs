@@ -13,7 +13,7 @@ use crate::rules::{Rule, Rules};
 
 /// What to take a name for when the heap has nothing of that name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Guess {
+pub(super) enum NameGuess {
     Function,
     Field,
     Type,
@@ -31,19 +31,19 @@ pub(super) struct Unsure {
 
 impl Unsure {
     /// The likeliest first. A name that is both has already been tried as a field.
-    pub fn guesses(&self) -> Vec<Guess> {
+    pub fn guesses(&self) -> Vec<NameGuess> {
         if self.is_both {
-            vec![Guess::Type, Guess::Field]
+            vec![NameGuess::Type, NameGuess::Field]
         } else if self.is_member || !self.name.starts_with(char::is_uppercase) {
-            vec![Guess::Function, Guess::Field, Guess::Type]
+            vec![NameGuess::Function, NameGuess::Field, NameGuess::Type]
         } else {
-            vec![Guess::Type, Guess::Field]
+            vec![NameGuess::Type, NameGuess::Field]
         }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Context {
+pub(super) enum NameContext {
     Plain,
     Owner(VarId),
     /// A `bind` line, which can name the roots of a call.
@@ -51,11 +51,11 @@ pub(super) enum Context {
 }
 
 /// One attempt to read one expression.
-pub(super) struct Scope<'a> {
+pub(super) struct NameScope<'a> {
     pub rules: &'a Rules,
     pub types: &'a Types<'a>,
-    pub context: Context,
-    pub guesses: &'a [(Unsure, Guess)],
+    pub context: NameContext,
+    pub guesses: &'a [(Unsure, NameGuess)],
     pub meanings: Vec<(Part, Meaning)>,
     /// Each use of a name, with its node.
     pub uses: Vec<(ExprId, Use)>,
@@ -110,7 +110,7 @@ pub(super) fn constant(rules: &Rules, name: &str) -> Option<Meaning> {
     })
 }
 
-impl Scope<'_> {
+impl NameScope<'_> {
     /// Equal names share one relation.
     pub fn node(&mut self, spec: &mut Spec, name: &str, meaning: Meaning, span: Span) -> ExprId {
         let arity = match meaning {
@@ -188,7 +188,7 @@ impl Scope<'_> {
         matches!(name, "next" | "prev") || !has_arguments && (before.ends_with("this.") || may_be_key)
     }
 
-    fn guess(&mut self, unsure: Unsure) -> Option<Guess> {
+    fn guess(&mut self, unsure: Unsure) -> Option<NameGuess> {
         let guess = self.guesses.iter().find(|(guessed, _)| *guessed == unsure).map(|&(_, guess)| guess);
         if guess.is_none() {
             self.unguessed.get_or_insert(unsure);
@@ -202,7 +202,7 @@ fn is_member_position(spec: &Spec, span: Span) -> bool {
     spec.sources.text(Span { start: 0, end: span.start, ..span }).trim_end().ends_with(['.', '^', '*', '~'])
 }
 
-impl ForeignNames for Scope<'_> {
+impl ForeignNames for NameScope<'_> {
     fn resolve(&mut self, spec: &mut Spec, foreign: ForeignName<'_>) -> Result<Option<ExprId>, Diagnostic> {
         let ForeignName { name, argument, span } = foreign;
         if let Some(meaning) = self.built_in(foreign) {
@@ -214,10 +214,10 @@ impl ForeignNames for Scope<'_> {
         }
         let is_member = is_member_position(spec, span);
         match (self.context, call_root(self.types.heap, name)) {
-            (Context::Owner(this), _) if name == "this" => {
+            (NameContext::Owner(this), _) if name == "this" => {
                 return Ok(Some(spec.add_expr(ExprKind::Var(this), Sort::Relation(1), span)));
             }
-            (Context::Call, Some(root)) if !is_member => {
+            (NameContext::Call, Some(root)) if !is_member => {
                 let label = format!("raw/root[{root:?}]");
                 return Ok(Some(self.node(spec, &label, Meaning::Root(root.to_owned()), span)));
             }
@@ -230,7 +230,7 @@ impl ForeignNames for Scope<'_> {
         let heap = self.types.heap;
         let field = || Meaning::Member(Member::find(heap, name, span));
         let meaning = match found {
-            Some(Meaning::Member(_)) if !is_member && self.guess(unsure(true)) == Some(Guess::Type) => {
+            Some(Meaning::Member(_)) if !is_member && self.guess(unsure(true)) == Some(NameGuess::Type) => {
                 // With no such type, a program's dictionaries may stand under the field, as JSON's do.
                 let types = self.types.named(name, false).types;
                 is_vouched = !types.is_empty();
@@ -239,9 +239,9 @@ impl ForeignNames for Scope<'_> {
             Some(meaning) => meaning,
             None if self.is_surely_field(spec, name, span) => field(),
             None => match self.guess(unsure(false)) {
-                Some(Guess::Field) => field(),
-                Some(Guess::Type) => Meaning::Records(name.to_owned()),
-                Some(Guess::Function) | None => return Ok(None),
+                Some(NameGuess::Field) => field(),
+                Some(NameGuess::Type) => Meaning::Records(name.to_owned()),
+                Some(NameGuess::Function) | None => return Ok(None),
             },
         };
         let is_field = matches!(meaning, Meaning::Member(_));

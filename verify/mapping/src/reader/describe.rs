@@ -1,4 +1,7 @@
 //! Program values in words, for messages and surveys.
+//!
+//! Long values are shortened, so that a message stays readable: a list of a thousand numbers is shown as `[1,
+//! 2, 3, 4, ...]`.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,8 @@
-//! A heap as the mapping sees it: interior pointers resolved and `[length]` lines applied.
+//! Reads a heap for the mapping. It resolves interior pointers, applies the `[length]` lines, and gives every
+//! kind of container one interface.
+//!
+//! Invariant: an [`Item`] is never an interior pointer, so each object has just one item. A Java `ArrayList`,
+//! a Python `list` and a JSON array all read as a [`Container`] with the shape `List`.
 
 mod describe;
 mod records;
@@ -18,7 +22,8 @@ use crate::redaction::{self, Redaction};
 /// A program value, or one that an expression made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Item {
-    /// Never an interior pointer. It has two readings only until it has met its column.
+    /// A value of the heap, other than an interior pointer. A value with two readings keeps both until its
+    /// column chooses one.
     Word(Word),
     /// A string, by its index in the heap's table.
     Text(u32),

@@ -1,8 +1,12 @@
-//! `[[contract]]`: a method, its predicates, and where their parameters come from.
+//! Reads the `[[contract]]` tables: a method, its predicates, and where each parameter gets its value.
+//!
+//! Invariant: a parameter is read in one state, either the entry or the exit of the call. The parameter
+//! `result` is read at the exit, and so is one bound to `this.size'`. A `requires` predicate may read only
+//! the entry.
 
 use embee_spec::{Diagnostic, FuncId, Sort, Span};
 
-use super::entry::Entry;
+use super::entry::TomlEntry;
 use super::{Line, Rules};
 use crate::target::Target;
 
@@ -41,12 +45,12 @@ pub struct Parameter {
     pub slot: usize,
     pub(crate) name: String,
     pub(crate) span: Span,
-    pub(crate) origin: Origin,
+    pub(crate) origin: ParameterOrigin,
     pub(crate) targets: Vec<Target>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Origin {
+pub(crate) enum ParameterOrigin {
     /// Counts the receiver and the arguments, less those that `taken` mentions.
     Position {
         place: usize,
@@ -66,7 +70,7 @@ impl Contract {
 }
 
 impl Rules {
-    pub(super) fn read_contract(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+    pub(super) fn read_contract(&mut self, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
         let table = entry.table().ok_or_else(|| entry.expected("a table"))?;
         if let Some(stray) = table.iter().find(|entry| !KEYS.contains(&entry.key.as_str())) {
             return Err(stray.unknown("contract key", &KEYS));
@@ -97,7 +101,7 @@ impl Rules {
 
     fn read_clause(
         &mut self,
-        entry: &Entry<'_>,
+        entry: &TomlEntry<'_>,
         binds: &[(String, Line)],
         slots: &mut usize,
     ) -> Result<Clause, Diagnostic> {
@@ -123,9 +127,9 @@ impl Rules {
         for param in params {
             let var = &spec[param.decl.var];
             let origin = match bind_of(&var.name) {
-                Some(line) => Origin::Line(line),
-                None if OUTCOMES.contains(&var.name.as_str()) => Origin::Root(var.name.clone()),
-                None => Origin::Position {
+                Some(line) => ParameterOrigin::Line(line),
+                None if OUTCOMES.contains(&var.name.as_str()) => ParameterOrigin::Root(var.name.clone()),
+                None => ParameterOrigin::Position {
                     place: places.next().unwrap_or(0),
                     names: names.clone(),
                     taken: taken.clone(),
@@ -154,11 +158,11 @@ impl Rules {
 }
 
 /// Whether it reads the call's outcome, and whether it has a prime.
-fn timing(origin: &Origin) -> Result<(bool, bool), Diagnostic> {
+fn timing(origin: &ParameterOrigin) -> Result<(bool, bool), Diagnostic> {
     let line = match origin {
-        Origin::Position { .. } => return Ok((false, false)),
-        Origin::Root(_) => return Ok((true, false)),
-        Origin::Line(line) => line,
+        ParameterOrigin::Position { .. } => return Ok((false, false)),
+        ParameterOrigin::Root(_) => return Ok((true, false)),
+        ParameterOrigin::Line(line) => line,
     };
     let code: String = line.text.split('"').step_by(2).collect();
     let is_primed = code.contains('\'');

@@ -1,4 +1,7 @@
-//! The entries of a TOML document, each with its place.
+//! The entries of a TOML document, each with its place in the file.
+//!
+//! Invariant: the span of a line holds exactly that line's text. So an error in `size = "this.szie"` can
+//! point at `szie` itself.
 
 use std::ops::Range;
 
@@ -12,7 +15,7 @@ use crate::names;
 use crate::number::Number;
 
 #[derive(Clone)]
-pub(super) struct Entry<'a> {
+pub(super) struct TomlEntry<'a> {
     pub key: String,
     pub key_span: Span,
     value: &'a Spanned<DeValue<'a>>,
@@ -23,8 +26,8 @@ pub(super) fn span(file: FileId, range: Range<usize>) -> Span {
 }
 
 /// In the order of the file.
-pub(super) fn entries<'a>(file: FileId, table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
-    let entry = |(key, value): (&Spanned<toml::de::DeString<'a>>, _)| Entry {
+pub(super) fn entries<'a>(file: FileId, table: &'a DeTable<'a>) -> Vec<TomlEntry<'a>> {
+    let entry = |(key, value): (&Spanned<toml::de::DeString<'a>>, _)| TomlEntry {
         key: key.get_ref().to_string(),
         key_span: span(file, key.span()),
         value,
@@ -34,7 +37,7 @@ pub(super) fn entries<'a>(file: FileId, table: &'a DeTable<'a>) -> Vec<Entry<'a>
     entries
 }
 
-impl<'a> Entry<'a> {
+impl<'a> TomlEntry<'a> {
     pub fn expected(&self, what: &str) -> Diagnostic {
         let found = format!("this is of type {}", self.value.get_ref().type_str());
         Diagnostic::error(format!("`{}` must be {what}", self.key)).at(self.value_span(), found)

@@ -1,4 +1,8 @@
-//! What a mapping file says, checked against its specification. Rules know no heap.
+//! The contents of a mapping file, checked against its specification.
+//!
+//! Invariant: rules do not depend on any heap. In `Node.next = "succ"`, the left side is resolved here, to a
+//! field of the specification. The right side stays text until a plan resolves it. A signature or field with
+//! no line has the rule [`Rule::ByName`].
 
 mod contract;
 mod entry;
@@ -9,7 +13,7 @@ use std::sync::Arc;
 
 use embee_spec::{Diagnostic, Diagnostics, ExprKind, FieldId, Kind, SigId, Sources, Span, Spec};
 
-pub(crate) use contract::Origin;
+pub(crate) use contract::ParameterOrigin;
 pub use contract::{Clause, Contract, Parameter};
 
 use crate::datum::Datum;
@@ -176,7 +180,7 @@ impl Rules {
         let attributes = [&self.keys, &self.equals, &self.orders].into_iter().flatten();
         let parameters = self.contracts.iter().flat_map(Contract::parameters);
         let bound = parameters.filter_map(|parameter| match &parameter.origin {
-            Origin::Line(line) => Some(line),
+            ParameterOrigin::Line(line) => Some(line),
             _ => None,
         });
         plain.chain(attributes.flat_map(|rule| &rule.lines)).chain(bound)

@@ -1,4 +1,8 @@
-//! Reads a mapping file. Every table and key in it must mean something.
+//! Reads a mapping file into rules.
+//!
+//! Invariant: every table and key in the file means something. A misspelled `[feild]`, or a line for a
+//! signature that the specification lacks, is an error with its place. The errors of all lines are reported
+//! together.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,7 +10,7 @@ use std::sync::Arc;
 use embee_spec::{Diagnostic, Diagnostics, FieldId, Kind, SigId, SigKind, SourceFile, Spec};
 use toml::de::DeTable;
 
-use super::entry::{self, Entry};
+use super::entry::{self, TomlEntry};
 use super::{Attributes, LengthRule, Line, Rule, Rules, Tag};
 use crate::names;
 
@@ -40,7 +44,7 @@ impl Rules {
         if errors.is_empty() { Ok(rules) } else { Err(Diagnostics { sources: rules.sources, items: errors }) }
     }
 
-    fn read(&mut self, table: &str, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+    fn read(&mut self, table: &str, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
         match table {
             "sig" => self.read_sig(entry),
             "field" => self.read_field(entry),
@@ -53,7 +57,7 @@ impl Rules {
         }
     }
 
-    fn read_sig(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+    fn read_sig(&mut self, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
         let sig = self.find_sig(entry)?;
         let refuse =
             |why: &str| Err(Diagnostic::error(format!("`{}` {why}", entry.key)).at(entry.key_span, ""));
@@ -73,7 +77,7 @@ impl Rules {
         replace(&mut self.sigs[sig.index()], rule, entry)
     }
 
-    fn read_field(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+    fn read_field(&mut self, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
         let field = self.find_field(entry)?;
         if self.spec[field].definition.is_some() || self.is_order(field) {
             let error = Diagnostic::error(format!("`{}` is defined by the specification", entry.key));
@@ -87,7 +91,7 @@ impl Rules {
     }
 
     /// A capture stores the result of calling `total` as the field `total()`.
-    fn read_call(&mut self, call: &Entry<'_>) -> Result<Rule, Diagnostic> {
+    fn read_call(&mut self, call: &TomlEntry<'_>) -> Result<Rule, Diagnostic> {
         let Line { text, span } = call.line(&mut self.sources)?;
         let name = text.strip_suffix("()").unwrap_or(&text);
         if !names::is_identifier(name) {
@@ -97,15 +101,15 @@ impl Rules {
         Ok(Rule::Line(Line { text: format!("{name}()"), span }))
     }
 
-    fn rule(&mut self, entry: &Entry<'_>) -> Result<Rule, Diagnostic> {
+    fn rule(&mut self, entry: &TomlEntry<'_>) -> Result<Rule, Diagnostic> {
         if entry.is_free() { Ok(Rule::Free) } else { entry.line(&mut self.sources).map(Rule::Line) }
     }
 
-    fn attributes(&mut self, entry: &Entry<'_>) -> Result<Attributes, Diagnostic> {
+    fn attributes(&mut self, entry: &TomlEntry<'_>) -> Result<Attributes, Diagnostic> {
         Ok(Attributes { sig: self.find_sig(entry)?, lines: entry.lines(&mut self.sources)? })
     }
 
-    fn read_order(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+    fn read_order(&mut self, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
         let sig = self.find_sig(entry)?;
         if !self.spec.orderings.iter().any(|ordering| ordering.elements == Kind::Sig(sig)) {
             let error = Diagnostic::error(format!("the specification does not order `{}`", entry.key));
@@ -122,7 +126,7 @@ impl Rules {
         Ok(())
     }
 
-    fn read_length(&mut self, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+    fn read_length(&mut self, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
         let (owner, field) = entry.key.rsplit_once('.').ok_or_else(|| undotted(entry, "type"))?;
         let field = Line { text: field.to_owned(), span: entry.key_span };
         let length = entry.line(&mut self.sources)?;
@@ -135,7 +139,7 @@ impl Rules {
     }
 
     /// The root module's signature wins over another module's of the same name.
-    fn find_sig(&self, entry: &Entry<'_>) -> Result<SigId, Diagnostic> {
+    fn find_sig(&self, entry: &TomlEntry<'_>) -> Result<SigId, Diagnostic> {
         let spec = &self.spec;
         let label = if entry.key.contains('/') { entry.key.clone() } else { format!("this/{}", entry.key) };
         let labelled = spec.sig_ids().find(|&sig| spec[sig].label == label);
@@ -154,7 +158,7 @@ impl Rules {
         }
     }
 
-    fn find_field(&self, entry: &Entry<'_>) -> Result<FieldId, Diagnostic> {
+    fn find_field(&self, entry: &TomlEntry<'_>) -> Result<FieldId, Diagnostic> {
         let spec = &self.spec;
         let (owner, name) = entry.key.rsplit_once('.').ok_or_else(|| undotted(entry, "signature"))?;
         let mut owner_entry = entry.clone();
@@ -174,23 +178,23 @@ impl Rules {
     }
 }
 
-fn lines_of<'a>(table: &Entry<'a>) -> Result<Vec<Entry<'a>>, Diagnostic> {
+fn lines_of<'a>(table: &TomlEntry<'a>) -> Result<Vec<TomlEntry<'a>>, Diagnostic> {
     let entries = || table.table().ok_or_else(|| table.expected("a table"));
     match table.key.as_str() {
         "contract" => table.items().ok_or_else(|| table.expected("written `[[contract]]`")),
-        "field" | "length" => Ok(entries()?.into_iter().flat_map(Entry::flatten).collect()),
+        "field" | "length" => Ok(entries()?.into_iter().flat_map(TomlEntry::flatten).collect()),
         key if TABLES.contains(&key) => entries(),
         _ => Err(table.unknown("table", &TABLES)),
     }
 }
 
-fn undotted(entry: &Entry<'_>, owner: &str) -> Diagnostic {
+fn undotted(entry: &TomlEntry<'_>, owner: &str) -> Diagnostic {
     Diagnostic::error(format!("`{}` needs its {owner} in front", entry.key))
         .at(entry.key_span, "")
         .help(format!("write it like `Node.{}`", entry.key))
 }
 
-fn replace(slot: &mut Rule, rule: Rule, entry: &Entry<'_>) -> Result<(), Diagnostic> {
+fn replace(slot: &mut Rule, rule: Rule, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
     let error = Diagnostic::error(format!("`{}` is mapped twice", entry.key)).at(entry.key_span, "");
     match std::mem::replace(slot, rule) {
         Rule::ByName => Ok(()),

@@ -1,4 +1,7 @@
 //! A survey of classes, without running the program: each class stands as one object.
+//!
+//! The class `Node { Node next; }` becomes one object of the type `Node`, whose `next` refers to itself. The
+//! ordinary mapping then runs on this made-up heap, so names match just as they would in a real dump.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

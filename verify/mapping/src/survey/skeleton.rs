@@ -1,4 +1,7 @@
 //! Writes a survey as a mapping file that means what the survey found.
+//!
+//! If `Node` matched the type `demo.Node`, the file has `Node = "demo/Node"`. A name that matched nothing is
+//! written as a comment, for the user to complete.
 
 use embee_spec::{SigId, Spec};
 use embee_state::Part;
