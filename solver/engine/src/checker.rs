@@ -293,17 +293,17 @@ impl Checker {
     }
 
     fn judge_by_evaluation(&self, trace: &Trace, chosen: &[usize], deadline: Deadline) -> Vec<Judgement> {
-        let mut first_step = self.engines.at(self.options.engine, trace, 0, deadline);
-        let remaining = deadline.remaining();
         let large = size(trace) >= LARGE_STATE;
+        // Telling which constraints are slow takes trial runs, which leave at least half of the time.
+        let trial_time = deadline.remaining().filter(|_| large).map(|remaining| remaining / 2);
+        let trials_end = if trial_time.is_some() { Deadline::after(trial_time) } else { deadline };
+        let mut first_step = self.engines.at(self.options.engine, trace, 0, trials_end);
         // Slow constraints go last, so that they cannot use up the others' time.
         let mut order: Vec<_> = (0..chosen.len())
             .map(|position| (large && self.is_slow(&first_step, chosen[position]), position))
             .collect();
         order.sort_unstable();
-        // Telling which those are takes trial runs, which must not use it up either.
-        let deadline = Deadline::after(remaining);
-        if large && remaining.is_some() {
+        if trial_time.is_some() {
             first_step = self.engines.at(self.options.engine, trace, 0, deadline);
         }
         let (quick, slow) = order.split_at(order.partition_point(|&(slow, _)| !slow));
@@ -322,11 +322,15 @@ impl Checker {
         else {
             return false;
         };
+        self.warn(formula, &warning);
+        true
+    }
+
+    fn warn(&self, formula: ExprId, warning: &embee_spec::Diagnostic) {
         if let Some(tell) = self.options.on_warning.as_ref().filter(|_| is_first_time(&self.warned, formula))
         {
-            tell(&warning, &self.spec().sources);
+            tell(warning, &self.spec().sources);
         }
-        true
     }
 
     fn judge(&self, trace: &Trace, first_step: &Dispatch<'_>, index: usize, deadline: Deadline) -> Judgement {
@@ -365,7 +369,7 @@ impl Checker {
         let formula = constraint.formula;
         let Some(session) = engine.session_for(&[formula]) else { return engine.holds(formula, &[]) };
         let log_plan = tracing::enabled!(tracing::Level::INFO) && is_first_time(&self.plans_logged, formula);
-        let outcome = if log_plan { session.check_with_plan(formula) } else { session.check(formula) };
+        let outcome = session.check_and_warn(formula, log_plan, &|warning| self.warn(formula, &warning));
         if let Some(plan) = &outcome.plan {
             tracing::info!(
                 "plan of {} ({}):\n{}",

@@ -18,6 +18,8 @@ pub enum Rule {
     Summarise,
     /// Sort by one comparison, and keep running totals.
     Sweep,
+    /// Keep rows in a tree of boxes, for several comparisons or paths at once.
+    Boxes,
     /// Remember the results of nested aggregates.
     Memoise,
     /// Share one walk between many sources.
@@ -47,6 +49,7 @@ impl Rule {
         Self::Fold,
         Self::Threads,
         Self::Inline,
+        Self::Boxes,
     ];
 }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::Planner;
 use crate::plan::{Explainer, Program, Term};
 use crate::planner::Question;
-use crate::run::{Fault, Shared, Worker};
+use crate::run::{Alarm, Fault, Shared, Worker};
 use crate::shape::{is_tiny, rounded};
 
 /// An estimate past this many steps is put to a trial, and earns a warning if it fails that.
@@ -17,6 +17,8 @@ const SLOW_ESTIMATE: f64 = 1e9;
 /// A trial may take this many steps for each tuple of the state, and a million more.
 const TRIAL_STEPS_PER_TUPLE: u64 = 16;
 const TRIAL_STEPS: u64 = 1 << 20;
+/// A check that has taken this many times the steps of a trial earns a warning, whatever the estimate.
+const TRIALS_BEFORE_ALARM: u64 = 4;
 
 /// A planner at work on one state. It owns the indexes and graphs that all constraints share.
 pub struct Session<'a> {
@@ -46,15 +48,41 @@ impl<'a> Session<'a> {
 
     /// As [`Evaluator::holds`], with the steps taken.
     pub fn check(&self, formula: ExprId) -> Outcome {
-        if let Some((holds, steps)) = self.recall(formula) {
-            return Outcome { holds: Ok(holds), steps, plan: None };
-        }
-        self.soundly(|| self.check_and_count(formula, false))
+        self.check_and_warn(formula, false, &|_| {})
     }
 
     /// As [`Self::check`], with the plan too.
     pub fn check_with_plan(&self, formula: ExprId) -> Outcome {
-        self.soundly(|| self.check_and_count(formula, true))
+        self.check_and_warn(formula, true, &|_| {})
+    }
+
+    /// As [`Self::check`], with the plan if that is wanted. It calls `warn` while it runs, once it has
+    /// taken far more steps than the state has tuples.
+    pub fn check_and_warn(
+        &self,
+        formula: ExprId,
+        with_plan: bool,
+        warn: &(dyn Fn(Diagnostic) + Sync),
+    ) -> Outcome {
+        if let Some((holds, steps)) = self.recall(formula).filter(|_| !with_plan) {
+            return Outcome { holds: Ok(holds), steps, plan: None };
+        }
+        let limit = self.trial_steps() * TRIALS_BEFORE_ALARM;
+        let ring = || {
+            let tuples = self.shared.stored.total;
+            warn(
+                Diagnostic::warning(format!("this is slow: it is not done after {limit} steps"))
+                    .at(self.shared.spec[formula].span, format!("the state has {tuples} tuples"))
+                    .help("`-v` shows its plan, and which loop has the most rows")
+                    .help("`--timeout` limits the wait; a constraint that runs out of time is undecided"),
+            );
+        };
+        let alarm = Alarm::new(limit, &ring);
+        self.soundly(|| self.check_and_count(formula, with_plan, &alarm))
+    }
+
+    fn trial_steps(&self) -> u64 {
+        TRIAL_STEPS + TRIAL_STEPS_PER_TUPLE * self.shared.stored.total as u64
     }
 
     /// A plan sorts and compares by a total order of all values. If that meets two which `<` cannot
@@ -75,8 +103,7 @@ impl<'a> Session<'a> {
         }
         let mut worker = Worker::new(&self.shared, &program.functions);
         worker.counters = Some(Vec::new());
-        let budget = TRIAL_STEPS + TRIAL_STEPS_PER_TUPLE * self.shared.stored.total as u64;
-        match worker.within_budget(budget, |worker| worker.term(&program.root, &[])) {
+        match worker.within_budget(self.trial_steps(), |worker| worker.term(&program.root, &[])) {
             Ok(Some(value)) => {
                 self.remember(formula, is_true(value), worker.steps);
                 return None;
@@ -90,12 +117,13 @@ impl<'a> Session<'a> {
         )
     }
 
-    fn check_and_count(&self, formula: ExprId, with_plan: bool) -> Outcome {
+    fn check_and_count(&self, formula: ExprId, with_plan: bool, alarm: &Alarm) -> Outcome {
         if let Err(stop) = self.shared.deadline.check() {
             return Outcome { holds: Err(stop), steps: 0, plan: None };
         }
         let program = self.program(Question::Value(formula), &[]);
         let mut worker = Worker::new(&self.shared, &program.functions);
+        worker.alarm = Some(alarm);
         worker.counters = with_plan.then(Vec::new);
         let holds = worker.term(&program.root, &[]).map(is_true).map_err(|fault| worker.stop(fault));
         if let Ok(holds) = holds {

@@ -1,9 +1,37 @@
 //! Preorder numbers of a spanning forest, which turn reachability into comparisons.
 //!
 //! They settle every question if the graph is a forest in either direction. Otherwise they prove the
-//! paths within the spanning forest, and a topological order refutes those that would go backward.
+//! paths within the spanning forest, a backbone proves those that pass through it, and a topological order
+//! refutes those that would go backward.
 
+use super::backbone::entries_and_exits;
 use super::{Adjacency, NONE};
+
+/// A value's place in a graph. In the forest, it lies above those whose `point` is in `start..end`.
+#[derive(Clone, Copy)]
+pub struct Label {
+    pub point: u32,
+    pub start: u32,
+    pub end: u32,
+    /// In topological order. It and the backbone's `entry` and `exit` mean nothing in a forest.
+    pub position: u32,
+    pub entry: u32,
+    pub exit: u32,
+}
+
+impl Label {
+    /// Of a value without edges, whose number is past those of the nodes.
+    pub fn apart(point: u32, meets_itself: bool) -> Self {
+        Self {
+            point,
+            start: point + u32::from(!meets_itself),
+            end: point + 1,
+            position: point,
+            entry: NONE,
+            exit: 0,
+        }
+    }
+}
 
 pub struct Intervals {
     /// For each node, its number and the size of its subtree.
@@ -12,6 +40,8 @@ pub struct Intervals {
     is_upward: bool,
     /// Positions in topological order, if some edges are not in the forest.
     positions: Option<Vec<u32>>,
+    /// Entries and exits of the backbone, if there are positions.
+    links: Vec<(u32, u32)>,
 }
 
 impl Intervals {
@@ -23,14 +53,31 @@ impl Intervals {
             is_forest &= std::mem::replace(&mut parents[to as usize], from) == NONE;
         }
         if !is_forest && let Adjacency::Single(targets) = edges {
-            return Self { spans: number(targets, order.iter().rev()), is_upward: true, positions: None };
+            return Self {
+                spans: number(targets, order.iter().rev()),
+                is_upward: true,
+                positions: None,
+                links: Vec::new(),
+            };
         }
         let spans = number(&parents, order.iter());
         let positions = (!is_forest).then(|| {
             (0..).zip(order).for_each(|(position, &node)| parents[node as usize] = position);
             parents
         });
-        Self { spans, is_upward: false, positions }
+        let links = if is_forest { Vec::new() } else { entries_and_exits(edges, order) };
+        Self { spans, is_upward: false, positions, links }
+    }
+
+    pub fn is_upward(&self) -> bool {
+        self.is_upward
+    }
+
+    pub fn label(&self, node: u32, meets_itself: bool) -> Label {
+        let (point, size) = self.spans[node as usize];
+        let (entry, exit) = self.links.get(node as usize).copied().unwrap_or((NONE, 0));
+        let position = self.positions.as_ref().map_or(0, |positions| positions[node as usize]);
+        Label { end: point + size, position, entry, exit, ..Label::apart(point, meets_itself) }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -48,7 +95,9 @@ impl Intervals {
         let (start, size) = self.spans[above as usize];
         let is_inside = self.preorder(below).wrapping_sub(start) < size;
         match &self.positions {
-            Some(positions) if !is_inside && positions[from as usize] < positions[to as usize] => None,
+            Some(positions) if !is_inside && positions[from as usize] < positions[to as usize] => {
+                (self.links[from as usize].0 < self.links[to as usize].1).then_some(true)
+            }
             _ => Some(is_inside),
         }
     }

@@ -1,6 +1,7 @@
 //! The graph of a view. A closure is never stored: its parts here are linear, and built on first use.
 
 mod adjacency;
+mod backbone;
 mod components;
 mod intervals;
 mod walk;
@@ -12,6 +13,7 @@ use embee_state::Value;
 pub use adjacency::Adjacency;
 pub use components::Components;
 use intervals::Intervals;
+pub use intervals::Label;
 pub use walk::Walk;
 
 use crate::numbering::Numbering;
@@ -135,6 +137,42 @@ impl Graph {
         let components = self.components();
         let (from, to) = (components.leader(from), components.leader(to));
         if from == to { Some(components.is_cyclic(from)) } else { self.intervals().reaches(from, to) }
+    }
+
+    /// Whether a path joins two different nodes, if a short search tells. It goes on only from the nodes
+    /// that the intervals leave in doubt. Gives its steps too.
+    pub fn reaches_nearby(&self, from: u32, to: u32) -> (Option<bool>, usize) {
+        const MAX_STEPS: usize = 64;
+        let (mut found, mut done, mut steps) = (smallvec::SmallVec::<[u32; 32]>::from_slice(&[from]), 0, 0);
+        while let Some(&node) = found.get(done) {
+            done += 1;
+            for &next in self.forward.row(node) {
+                steps += 1;
+                match if next == to { Some(true) } else { self.surely_reaches(next, to) } {
+                    Some(true) => return (Some(true), steps),
+                    _ if steps > MAX_STEPS => return (None, steps),
+                    None if !found.contains(&next) => found.push(next),
+                    _ => {}
+                }
+            }
+        }
+        (Some(false), steps)
+    }
+
+    /// Whether the edges of the spanning forest lead from children to parents.
+    pub fn is_upward(&self) -> bool {
+        self.intervals().is_upward()
+    }
+
+    /// The label of a node, or else of the value with this number among those that are no nodes.
+    pub fn label(&self, place: Result<u32, u32>, stays: bool) -> Label {
+        match place {
+            Ok(node) => {
+                let components = self.components();
+                self.intervals().label(components.leader(node), stays || components.is_cyclic(node))
+            }
+            Err(stray) => Label::apart(self.len() as u32 + stray, stays),
+        }
     }
 
     /// Whether no two paths join the same components.

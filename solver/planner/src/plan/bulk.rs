@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::compile::Demand;
+use super::compile::{Demand, MAX_SPECULATION};
+use super::region::{Draft, Scale};
 use super::search::with_keys;
-use super::{Bulk, BulkForm, Compiler, Query};
+use super::{Axis, Bulk, BulkForm, Comparison, Compiler, Condition, Query, Region};
 use crate::Rule;
 use crate::form::{Aggregate, Conjunction, Node, Op};
 use crate::reducer::Reducer;
@@ -17,6 +18,8 @@ const SETUP_COST: f64 = 40.0;
 const STORING_COST: f64 = 2.0;
 const SORTING_COST: f64 = 8.0;
 const FOLDING_COST: f64 = 3.0;
+const BOXING_COST: f64 = 24.0;
+const BOX_SEARCH_COST: f64 = 64.0;
 
 /// The one literal that reads a parameter, if a bulk form can stand for it.
 #[derive(Clone, Copy)]
@@ -25,12 +28,16 @@ struct Link {
     literal: usize,
     /// Which operand the parameter is.
     side: usize,
+    has_repeats: bool,
 }
 
 impl Compiler<'_> {
     pub(super) fn query(&mut self, node: &Node, demand: &Demand) -> Arc<Query> {
-        let memo = (node.clone(), self.memo_key(demand));
-        if let Some(known) = self.queries.get(&memo) {
+        // A plan that was made deep inside an alternative has no bulk forms, and must not serve elsewhere.
+        let is_deep = self.speculation >= MAX_SPECULATION;
+        let memo = (node.clone(), self.memo_key(demand), is_deep);
+        let shallow = || self.queries.get(&(node.clone(), memo.1.clone(), false));
+        if let Some(known) = self.queries.get(&memo).or_else(shallow) {
             return known.clone();
         }
         self.under_way.push(node.clone());
@@ -53,7 +60,11 @@ impl Compiler<'_> {
         let bulk_cost = bulks.first().map_or(f64::MAX, |(_, cost)| *cost);
         // Waiting until the probes have cost the bulk form's price at most doubles the better choice.
         let patience = match bulks.first() {
-            Some((bulk, _)) if bulk_cost > probe.cost && !self.form.options.forces_bulk => bulk.price / 2.0,
+            _ if self.form.options.forces_bulk => 0.0,
+            // Boxes are dear to build and to search, so the probes must first prove slow.
+            Some((bulk, _)) if bulk_cost > probe.cost || matches!(bulk.form, BulkForm::Boxes(_)) => {
+                bulk.price / 2.0
+            }
             _ => 0.0,
         };
         let query = Arc::new(Query {
@@ -97,7 +108,108 @@ impl Compiler<'_> {
             bulks.sort_by_key(|(bulk, _)| matches!(bulk.form, BulkForm::Group));
         }
         bulks.truncate(MAX_BULKS);
+        // Boxes are a last resort, so planning them must not cut short the search for better plans.
+        let effort = self.effort;
+        let boxes = self.boxes(kind, node, demand);
+        self.effort = effort + (self.effort - effort) / 4;
+        if let Some(boxes) = boxes {
+            let is_better = |(_, cost): &&(Bulk, f64)| *cost <= boxes.1 && !self.form.options.forces_bulk;
+            bulks.insert(bulks.iter().take_while(is_better).count(), boxes);
+        }
         bulks
+    }
+
+    /// A tree of boxes, for the ties to the parameters that no sweep or fold can take over whole.
+    fn boxes(&mut self, kind: Aggregate, node: &Node, demand: &Demand) -> Option<(Bulk, f64)> {
+        let (draft, rest) = self.form.uses(Rule::Boxes).then(|| Draft::of(self.form, node))??;
+        let (linked, others): (Vec<_>, Vec<_>) =
+            (0..node.free.len()).partition(|&param| draft.linked.contains(&node.free[param]));
+        if matches!(linked[..], [param] if link(kind, node, param).is_some())
+            || draft.axes.iter().all(|(scale, _)| *scale == Scale::Named)
+            || !draft.axes.iter().all(|(_, position)| has_one_position(kind, node, position))
+        {
+            return None;
+        }
+        let picks_graph = |param: usize| {
+            let reads = |args: &[Node]| args.iter().any(|arg| arg.reads(node.free[param]));
+            draft.axes.iter().any(|(scale, _)| matches!(scale, Scale::Path { args, .. } if reads(args)))
+        };
+        let mut choices = vec![others.into_iter().filter(|&param| !picks_graph(param)).collect(), Vec::new()];
+        choices.dedup();
+        let plan = |keys| self.boxes_by(kind, node, demand, (&draft, &rest), linked.clone(), keys);
+        choices.into_iter().filter_map(plan).min_by(|(_, a), (_, b)| a.total_cmp(b))
+    }
+
+    fn boxes_by(
+        &mut self,
+        kind: Aggregate,
+        node: &Node,
+        demand: &Demand,
+        (draft, rest): (&Draft, &Conjunction),
+        params: Vec<usize>,
+        keys: Vec<usize>,
+    ) -> Option<(Bulk, f64)> {
+        let every: Vec<_> = (0..node.free.len()).collect();
+        let fixed: Vec<_> =
+            every.iter().copied().filter(|param| !params.contains(param) && !keys.contains(param)).collect();
+        let scope = demand.scope(node, &fixed);
+        let mut all = rest.clone();
+        all.terms.splice(..0, draft.axes.iter().map(|(_, position)| position.clone()));
+        let mut join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
+        // Where a path was a position's only source, the graph's nodes take its place.
+        let on_graph = |condition: &Condition| {
+            let &Condition::Bound(at) = condition else { return None };
+            let (Comparison::Joined, axis, _) = draft.bounds[at] else { return None };
+            let (Scale::Path { edges, args, .. }, position) = &draft.axes[axis] else { return None };
+            Some(Node::new(Op::OnGraph(edges.clone()), [std::slice::from_ref(position), args].concat()))
+        };
+        let sources: Vec<_> = draft.conditions.iter().filter(|_| join.guesses).filter_map(on_graph).collect();
+        let is_partial = !sources.is_empty();
+        if is_partial {
+            all.literals.splice(..0, sources);
+            join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
+        }
+        if join.guesses {
+            return None;
+        }
+        let mut cost = join.cost + join.rows * BOXING_COST + scope.rows * SETUP_COST;
+        let is_left_out = |axis: usize| {
+            draft.conditions.iter().any(|condition| {
+                matches!(condition, Condition::Not(bound) if matches!(**bound, Condition::Bound(at) if draft.bounds[at].1 == axis))
+            })
+        };
+        let (mut axes, mut roles) = (Vec::new(), vec![u8::MAX - 1, u8::from(is_partial)]);
+        // What is stored depends on the axes too, and they on what the plan has measured.
+        let mut stored = vec![node.clone()];
+        for (at, (scale, position)) in draft.axes.iter().enumerate() {
+            stored.push(position.clone());
+            roles.push(u8::from(*scale == Scale::Ordered));
+            axes.push(match scale {
+                Scale::Ordered => Axis::Ordered,
+                Scale::Named => Axis::Named { splits: !is_left_out(at) },
+                Scale::Path { edges, args, span, is_source } => {
+                    stored.push(Node::new(Op::Reach(edges.clone(), *span), args.clone()));
+                    roles.push(2 + u8::from(*is_source));
+                    Axis::Path {
+                        view: self.view(edges, args, &scope, &mut cost),
+                        span: *span,
+                        is_source: *is_source,
+                    }
+                }
+            });
+        }
+        roles.extend(
+            every.iter().map(|param| u8::from(keys.contains(param)) + 2 * u8::from(params.contains(param))),
+        );
+        let id = self.identities.of(&Node::new(Op::And, stored), &roles);
+        let (each_call, price) = (demand.scope(node, &every), cost / scope.rows);
+        let bounds = (draft.bounds.iter())
+            .map(|(comparison, axis, outer)| (*comparison, *axis, self.term(outer, &each_call, &mut cost)))
+            .collect();
+        let region =
+            Region { params, axes, bounds, condition: Condition::All(draft.conditions.clone()), is_partial };
+        let form = BulkForm::Boxes(Box::new(region));
+        Some((Bulk { id, fixed, keys, form, join, price }, cost + demand.calls() * BOX_SEARCH_COST))
     }
 
     fn bulk(
@@ -145,9 +257,9 @@ impl Compiler<'_> {
                 cost += scope.rows * nodes * FOLDING_COST;
                 BulkForm::Fold { param, view, span: *span, forward: side == 0, is_partial }
             }
-            Some((Link { param, side, .. }, (_, is_positive))) => {
+            Some((Link { param, side, has_repeats, .. }, (_, is_positive))) => {
                 cost += (join.rows + demand.calls()) * SORTING_COST;
-                BulkForm::Sweep { param, below: (side == 1) == is_positive, strict: is_positive }
+                BulkForm::Sweep { param, below: (side == 1) == is_positive, strict: is_positive, has_repeats }
             }
         };
         // Another plan of the node may list all its rows, and must not be given only some.
@@ -183,13 +295,20 @@ fn link(kind: Aggregate, node: &Node, param: usize) -> Option<Link> {
         Op::Reach(..) => is_positive && atom.args[2..].iter().all(|arg| is_outer(node, arg)),
         _ => false,
     };
-    // A row that is counted must have just one position, or it would be counted at each.
+    let has_repeats = fits && !has_one_position(kind, node, &atom.args[1 - side]);
+    (fits && is_alone && (!has_repeats || atom.op == Op::Less)).then_some(Link {
+        param,
+        literal,
+        side,
+        has_repeats,
+    })
+}
+
+/// Whether each tuple that is counted has just one position. With several, it would be counted at each.
+fn has_one_position(kind: Aggregate, node: &Node, position: &Node) -> bool {
+    let terms = &node.args[1..];
     let is_counted = |var| node.reads(var) || terms.iter().any(|term| term.as_var() == Some(var));
-    let has_one_position = |position: &Node| {
-        !kind.minds_repeats() || position.free.iter().all(|&var| is_counted(var)) || {
-            let value = position.uncast();
-            terms[..terms.len() - usize::from(kind.is_sum())].contains(value)
-        }
-    };
-    (fits && is_alone && has_one_position(&atom.args[1 - side])).then_some(Link { param, literal, side })
+    !kind.minds_repeats()
+        || position.free.iter().all(|&var| is_counted(var))
+        || terms[..terms.len() - usize::from(kind.is_sum())].contains(position.uncast())
 }

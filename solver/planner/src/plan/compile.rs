@@ -14,6 +14,8 @@ use crate::stored::Source;
 
 /// After trying this many loops, planning turns greedy; after four times as many, it tries no bulk forms.
 const THOROUGH_EFFORT: usize = 6_000;
+/// Alternatives nest at most this deep.
+pub(super) const MAX_SPECULATION: usize = 4;
 const REACH_TEST_COST: f64 = 4.0;
 const CALL_COST: f64 = 50.0;
 /// Comparisons of costs must stay finite.
@@ -64,7 +66,7 @@ pub struct Compiler<'a> {
     pub(super) speculation: usize,
     /// Inside a function, a call may rely on the guards before it to end the recursion.
     pub(super) is_in_function: bool,
-    pub(super) queries: HashMap<(Node, Option<Demand>), Arc<Query>>,
+    pub(super) queries: HashMap<(Node, Option<Demand>, bool), Arc<Query>>,
     pub(super) tables: HashMap<TableKey, Option<Arc<Table>>>,
     views: HashMap<(Node, Option<Demand>), Arc<ViewPlan>>,
     view_slots: HashMap<Node, usize>,
@@ -131,7 +133,7 @@ impl<'a> Compiler<'a> {
 
     /// Whether to plan an alternative that the answer does not need.
     pub(super) fn may_speculate(&self) -> bool {
-        self.effort < THOROUGH_EFFORT * 4 && self.speculation < 4 && !self.form.survey.is_tiny()
+        self.effort < THOROUGH_EFFORT * 4 && self.speculation < MAX_SPECULATION && !self.form.survey.is_tiny()
     }
 
     /// Whether the node may be evaluated for rows that its guards would have kept from it.

@@ -188,10 +188,13 @@ impl<'a> Explainer<'a> {
         self.terms(&ask.args, depth);
         self.join(|printer| format!("probe {}", printer.node(&query.node)), &query.probe, depth);
         for bulk in &query.bulks {
-            let (form, mut params) = match bulk.form {
+            let (form, mut params) = match &bulk.form {
                 BulkForm::Group => ("group", Vec::new()),
-                BulkForm::Sweep { param, .. } => ("sweep", vec![query.node.free[param]]),
-                BulkForm::Fold { param, .. } => ("fold", vec![query.node.free[param]]),
+                BulkForm::Sweep { param, .. } => ("sweep", vec![query.node.free[*param]]),
+                BulkForm::Boxes(region) => {
+                    ("boxes", region.params.iter().map(|&param| query.node.free[param]).collect())
+                }
+                BulkForm::Fold { param, .. } => ("fold", vec![query.node.free[*param]]),
             };
             params.extend(bulk.keys.iter().map(|&key| query.node.free[key]));
             self.join(

@@ -185,6 +185,11 @@ impl Compiler<'_> {
         let groups = (key_values.iter().product::<f64>() * instances).clamp(1.0, join.rows.max(1.0));
 
         let fan = (join.rows / groups).max(if keys.is_empty() { 0.0 } else { 1.0 });
+        // Nothing measures the values of an aggregate, such as the root of a class, and many rows may share one.
+        let is_unmeasured =
+            |literal: &Node| matches!(literal.op, Op::Is | Op::Equal) && literal.has_aggregate;
+        let may_crowd = !keys.is_empty() && source.args.iter().any(is_unmeasured);
+        let fan = if may_crowd { fan.max((join.rows / instances).sqrt()) } else { fan };
         let row_cost = if keys.is_empty() { STORING_COST } else { STORING_COST + SCATTERING_COST };
         next.cost += join.cost + join.rows * row_cost + instances * TABLE_COST + next.scope.rows * 2.0;
         next.guesses += u32::from(join.guesses);

@@ -3,6 +3,7 @@
 //! Estimates only choose between plans that give the same answer. They lean to the worst case, and
 //! where they can be far out the plan keeps both ways and decides while it runs.
 
+mod best_side;
 mod bulk;
 mod compile;
 mod explain;
@@ -14,6 +15,7 @@ mod lookahead;
 mod partial;
 mod print;
 mod program;
+mod region;
 mod scope;
 mod search;
 mod sources;

@@ -130,7 +130,7 @@ pub struct Query {
     pub cost: f64,
 }
 
-/// Rows are `keys`, then the position if the form has one, then the aggregate's terms.
+/// Rows are `keys`, then the positions if the form has any, then the aggregate's terms.
 pub struct Bulk {
     pub id: u32,
     /// The parameters that stay fixed. They are the join's first registers.
@@ -149,7 +149,11 @@ pub enum BulkForm {
         param: usize,
         below: bool,
         strict: bool,
+        /// A counted tuple may stand at several positions, and counts from the first.
+        has_repeats: bool,
     },
+    /// Rows count if their positions lie in the region.
+    Boxes(Box<Region>),
     /// Rows count if the parameter reaches their position, or else is reached from it.
     Fold {
         param: usize,
@@ -159,6 +163,56 @@ pub enum BulkForm {
         /// The rows are only those at the graph's nodes.
         is_partial: bool,
     },
+}
+
+/// The part of space that some parameters mark out.
+pub struct Region {
+    pub params: Vec<usize>,
+    pub axes: Vec<Axis>,
+    /// Each compares an axis with a term, whose registers are all the query's parameters.
+    pub bounds: Vec<(Comparison, usize, Term)>,
+    pub condition: Condition,
+    /// The rows are only those at the nodes of the paths' graphs.
+    pub is_partial: bool,
+}
+
+pub enum Axis {
+    /// Its values are compared by `<`.
+    Ordered,
+    /// Its values are only told apart. Splitting by them is of no use if the region just leaves one out.
+    Named { splits: bool },
+    /// Its values are one end of a path.
+    Path { view: View, span: Span, is_source: bool },
+}
+
+/// How a row's position must stand to a term.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Below,
+    Above,
+    Is,
+    Equal,
+    Joined,
+    /// The term is 1, whatever the row.
+    Given,
+}
+
+#[derive(Clone)]
+pub enum Condition {
+    Bound(usize),
+    Not(Box<Condition>),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+    /// If the first, then the second, else the third.
+    Choice(Box<[Condition; 3]>),
+    /// Only a probe can tell.
+    Opaque,
+}
+
+impl Query {
+    pub fn has_boxes(&self) -> bool {
+        self.bulks.iter().any(|bulk| matches!(bulk.form, BulkForm::Boxes(_)))
+    }
 }
 
 /// Rows of a join, stored by the first `key_width` of their cells.

@@ -103,6 +103,7 @@ impl Compiler<'_> {
         let mut moves: Vec<_> =
             groups.iter().filter_map(|group| self.nest(partial, group, groups.len())).collect();
         let is_greedy = !self.is_thorough();
+        moves.extend(self.best_side(partial, unbound));
         if moves.is_empty() || !self.form.survey.is_tiny() || groups.len() == 1 {
             for position in 0..partial.pending.len() {
                 moves.extend(self.loops_over(partial, position));

@@ -5,7 +5,7 @@ use embee_spec::{ArithmeticOp, Builtin};
 use embee_state::Value;
 
 use super::scope::Scope;
-use super::{Compiler, Excluded, SummaryTest, Term, Test};
+use super::{Bulk, BulkForm, Compiler, Excluded, Query, SummaryTest, Term, Test};
 use crate::Rule;
 use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Origin, Span};
 use crate::shape::{Fact, GraphFact};
@@ -110,7 +110,17 @@ impl Compiler<'_> {
             for way in [Self::summary, Self::by_counting] {
                 let mut other_cost = 0.0;
                 let other = way(self, Conjunction::of(node), scope, &mut other_cost);
-                if let Some(other) = other.filter(|_| other_cost < best.1 || is_forced) {
+                // Boxes find one row sooner than the best row, since every bound then narrows the search.
+                let is_needless = |other: &Test| {
+                    let is_boxed = |query: &Query| {
+                        matches!(query.bulks.first(), Some(Bulk { form: BulkForm::Boxes(_), .. }))
+                    };
+                    plain.query.has_boxes()
+                        && matches!(other, Test::Summary(summary) if is_boxed(&summary.ask.query))
+                };
+                if let Some(other) =
+                    other.filter(|other| (other_cost < best.1 && !is_needless(other)) || is_forced)
+                {
                     best = (other, other_cost, other_cost);
                 }
             }

@@ -1,10 +1,12 @@
 //! The results of a query for many values of its parameters: by group, by sweep and by fold.
+//! `boxes.rs` has the fourth form.
 
 use std::sync::Arc;
 
 use embee_state::Value;
 
 use super::Worker;
+use super::boxes::Boxes;
 use super::sets::is_one;
 use super::shared::{Args, Footprint};
 use super::worker::Outcome;
@@ -16,24 +18,24 @@ use crate::plan::{Bulk, BulkForm, Query};
 use crate::reducer::{Reducer, Total};
 
 /// Running results, laid end to end.
-struct Column {
+pub(super) struct Column {
     reducer: Reducer,
     width: usize,
     words: Vec<Value>,
 }
 
 impl Column {
-    fn new(reducer: Reducer, len: usize) -> Self {
+    pub fn new(reducer: Reducer, len: usize) -> Self {
         Self { reducer, width: reducer.width(), words: vec![reducer.nothing()[0]; len * reducer.width()] }
     }
 
     #[inline]
-    fn get(&self, at: u32) -> &[Value] {
+    pub fn get(&self, at: u32) -> &[Value] {
         &self.words[at as usize * self.width..][..self.width]
     }
 
     #[inline]
-    fn get_mut(&mut self, at: u32) -> &mut [Value] {
+    pub fn get_mut(&mut self, at: u32) -> &mut [Value] {
         &mut self.words[at as usize * self.width..][..self.width]
     }
 
@@ -48,7 +50,7 @@ impl Column {
     }
 
     #[inline]
-    fn push(&mut self, total: &Total) {
+    pub fn push(&mut self, total: &Total) {
         self.words.extend(total[..self.width].iter().copied());
     }
 }
@@ -102,6 +104,7 @@ enum Form {
     Groups(Groups),
     Sweep(Sweep),
     Fold(Fold),
+    Boxes(Boxes),
 }
 
 impl Footprint for Totals {
@@ -110,6 +113,7 @@ impl Footprint for Totals {
             Form::Groups(Groups { totals, .. })
             | Form::Sweep(Sweep { totals, .. })
             | Form::Fold(Fold { totals, .. }) => totals.words.len() * 3,
+            Form::Boxes(boxes) => boxes.words(),
         }
     }
 }
@@ -124,8 +128,12 @@ impl Totals {
             Form::Fold(Fold { graph, totals, .. }) => {
                 totals.touch(values.iter().filter_map(|&value| graph.node(value)))
             }
-            Form::Sweep(_) => {}
+            Form::Sweep(_) | Form::Boxes(_) => {}
         }
+    }
+
+    pub fn as_boxes(&self) -> Option<&Boxes> {
+        if let Form::Boxes(boxes) = &self.0 { Some(boxes) } else { None }
     }
 
     /// `None` where only a probe can tell.
@@ -135,7 +143,7 @@ impl Totals {
         match (&self.0, &bulk.form) {
             (Form::Groups(groups), _) if bulk.keys.len() == args.len() => Some(groups.total(args)),
             (Form::Groups(groups), _) => Some(groups.total(&key())),
-            (Form::Sweep(sweep), &BulkForm::Sweep { param, below, strict }) => {
+            (Form::Sweep(sweep), &BulkForm::Sweep { param, below, strict, .. }) => {
                 Some(sweep.total(&key(), args[param], (below, strict), worker.numbers))
             }
             (Form::Fold(fold), &BulkForm::Fold { param, span, is_partial, .. }) => {
@@ -202,7 +210,10 @@ impl Worker<'_> {
     fn build_totals(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value]) -> Outcome<Totals> {
         Ok(Totals(match &bulk.form {
             BulkForm::Group => Form::Groups(self.groups(reducer, bulk, fixed)?),
-            BulkForm::Sweep { below, .. } => Form::Sweep(self.sweep(reducer, bulk, fixed, *below)?),
+            BulkForm::Sweep { below, has_repeats, .. } => {
+                Form::Sweep(self.sweep(reducer, bulk, fixed, (*below, *has_repeats))?)
+            }
+            BulkForm::Boxes(region) => Form::Boxes(self.boxes(reducer, bulk, region, fixed)?),
             BulkForm::Fold { view, span, forward, .. } => {
                 let graph = Arc::clone(&*self.graph_for(view, fixed)?);
                 Form::Fold(self.fold(reducer, bulk, fixed, graph, (*span, *forward))?)
@@ -221,12 +232,23 @@ impl Worker<'_> {
         if groups.keys.len() > limit { Err(self.too_large(Origin::Planner)) } else { Ok(groups) }
     }
 
-    fn sweep(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value], below: bool) -> Outcome<Sweep> {
+    fn sweep(
+        &mut self,
+        reducer: Reducer,
+        bulk: &Bulk,
+        fixed: &[Value],
+        (below, has_repeats): (bool, bool),
+    ) -> Outcome<Sweep> {
+        let (mut tuples, mut tuple_of_row) = (None, Vec::new());
         let (numbers, limit) = (self.numbers, self.shared.max_words() / 8);
         let (mut keys, mut order, mut singles) =
             (Numbering::new(bulk.keys.len()), Vec::new(), Column::new(reducer, 0));
         self.rows(&bulk.join, fixed, &mut |row| {
             let (key, row) = row.split_at(bulk.keys.len());
+            if has_repeats {
+                let tuple: Args = key.iter().chain(&row[1..]).copied().collect();
+                tuple_of_row.push(tuples.get_or_insert_with(|| Numbering::new(tuple.len())).intern(&tuple).0);
+            }
             let mut total = reducer.nothing();
             reducer.add(&mut total, &row[1..], numbers);
             singles.push(&total);
@@ -241,6 +263,12 @@ impl Worker<'_> {
             a.0.cmp(&b.0)
                 .then_with(|| if below { numbers.compare(a.1, b.1) } else { numbers.compare(b.1, a.1) })
         });
+        if let Some(tuples) = tuples {
+            let mut is_counted = vec![false; tuples.len()];
+            order.retain(|&(.., row)| {
+                !std::mem::replace(&mut is_counted[tuple_of_row[row as usize] as usize], true)
+            });
+        }
         let mut sweep =
             Sweep { keys, starts: vec![0], positions: Vec::new(), totals: Column::new(reducer, 0) };
         for group in order.chunk_by(|a, b| a.0 == b.0) {

@@ -43,9 +43,10 @@ impl Worker<'_> {
         args: &[Value],
     ) -> Outcome<bool> {
         let (next_chunk, is_found) = (AtomicUsize::new(0), AtomicBool::new(false));
-        let (shared, length) = (self.shared, positions.div_ceil(CHUNKS));
+        let (shared, alarm, length) = (self.shared, self.alarm, positions.div_ceil(CHUNKS));
         let search = |_| -> Report {
             let (mut worker, mut stop) = (Worker::new(shared, &[]), None);
+            worker.alarm = alarm;
             while !is_found.load(Ordering::Relaxed)
                 && let chunk @ ..CHUNKS = next_chunk.fetch_add(1, Ordering::Relaxed)
             {
@@ -59,7 +60,9 @@ impl Worker<'_> {
             (worker.steps, stop)
         };
         let reports: Vec<_> = (0..rayon::current_num_threads()).into_par_iter().map(search).collect();
-        self.steps += reports.iter().map(|(steps, _)| steps).sum::<u64>();
+        let steps = reports.iter().map(|(steps, _)| steps).sum::<u64>();
+        self.steps += steps;
+        self.told_steps += steps;
         match reports.into_iter().filter_map(|(_, stop)| stop).min_by_key(|(chunk, _)| *chunk) {
             _ if is_found.into_inner() => Ok(true),
             None => Ok(false),

@@ -134,14 +134,18 @@ impl Worker<'_> {
         }
         let is_worthwhile =
             options.forces_bulk || state.wasted > state.graph.size() / 4 || state.graph.has_intervals();
-        if is_worthwhile
-            && options.uses(Rule::Intervals)
-            && let Some(sure) = state.graph.surely_reaches(from, to)
-        {
-            return Ok(sure);
+        let (mut verdict, mut tried) = (None, 0);
+        if is_worthwhile && options.uses(Rule::Intervals) {
+            if let Some(sure) = state.graph.surely_reaches(from, to) {
+                return Ok(sure);
+            }
+            // A walk that is under way from either end has paid for most of the answer.
+            if state.walks[1].0 != from && state.walks[0].0 != to {
+                (verdict, tried) = state.graph.reaches_nearby(from, to);
+            }
         }
-        let (reaches, steps) = state.search(from, to);
-        self.tick(steps).map(|()| reaches)
+        let (reaches, steps) = verdict.map_or_else(|| state.search(from, to), |reaches| (reaches, 0));
+        self.tick(steps + tried / 4).map(|()| reaches)
     }
 
     pub(super) fn nodes(&mut self, run: &mut Run, at: usize, view: &View, which: Nodes) -> Flow {

@@ -3,6 +3,8 @@
 //! Connectives and loops are three-valued: a doubt is kept aside while the search goes on, and is
 //! the result only if nothing else settles it.
 
+mod alarm;
+mod boxes;
 mod bulk;
 mod calls;
 mod fork;
@@ -18,6 +20,7 @@ mod tables;
 mod terms;
 mod worker;
 
+pub use alarm::Alarm;
 pub use sets::FIRST_HANDLE;
 pub use shared::Shared;
 pub use worker::{Fault, Worker};

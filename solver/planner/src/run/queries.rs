@@ -14,7 +14,7 @@ use super::worker::{Outcome, slot};
 use super::{Fault, Worker};
 use crate::Rule;
 use crate::numbering::Numbering;
-use crate::plan::{Ask, Bulk, Query};
+use crate::plan::{Ask, Bulk, BulkForm, Query};
 use crate::reducer::{Reducer, Total};
 
 /// A probe of fewer steps is as quick as a look-up, so it is neither remembered nor counted.
@@ -24,6 +24,8 @@ const MAX_REMEMBERED: usize = 1 << 21;
 const EAGER_INSTANCES: usize = 4;
 /// An attempt at a bulk form may take this many times its price, or the steps spent on probes.
 const BUDGET_FACTOR: u64 = 4;
+/// The steps of the first turn that a search of boxes gets.
+const FIRST_TURN: u64 = 256;
 
 /// One bulk form's account, for one value of its fixed parameters.
 #[derive(Clone, Default)]
@@ -129,6 +131,33 @@ impl Worker<'_> {
         self.probe_and_count(query, reducer, &args)
     }
 
+    /// Some regions cut most boxes, where a probe may be short. So the two take ever longer turns.
+    fn search_or_probe(&mut self, query: &Query, reducer: Reducer, args: &[Value]) -> Outcome<Total> {
+        let states = self.queries.get(query.slot).into_iter().flatten().flat_map(|state| &state.bulks);
+        let built = query.bulks.iter().zip(states).find_map(|(bulk, state)| {
+            let (BulkForm::Boxes(region), Some((fixed, totals))) = (&bulk.form, &state.latest) else {
+                return None;
+            };
+            (*fixed == fixed_args(bulk, args)).then(|| ((bulk, &**region), totals.clone()))
+        });
+        let mut turn = FIRST_TURN;
+        while let Some((plan, totals)) = &built
+            && let Some(boxes) = totals.as_boxes()
+        {
+            match self.within_budget(turn, |worker| worker.total_in(boxes, reducer, *plan, args)) {
+                Ok(Some(Some(total))) => return Ok(total),
+                Ok(Some(None)) | Err(Fault::Doubt(_)) => break,
+                Ok(None) => {}
+                Err(fault) => return Err(fault),
+            }
+            if let Some(total) = self.within_budget(turn, |worker| worker.probe(query, reducer, args))? {
+                return Ok(total);
+            }
+            turn = turn.saturating_mul(BUDGET_FACTOR);
+        }
+        self.probe(query, reducer, args)
+    }
+
     pub(super) fn latest_totals(&self, query: &Query) -> impl Iterator<Item = &Totals> {
         let bulks = self.queries.get(query.slot).into_iter().flatten().flat_map(|state| &state.bulks);
         bulks.filter_map(|bulk| bulk.latest.as_ref()).map(|(_, totals)| &***totals)
@@ -140,7 +169,11 @@ impl Worker<'_> {
 
     fn probe_and_count(&mut self, query: &Query, reducer: Reducer, args: &[Value]) -> Outcome<Total> {
         let before = self.own_steps();
-        let total = self.probe(query, reducer, args)?;
+        let total = if query.has_boxes() {
+            self.search_or_probe(query, reducer, args)?
+        } else {
+            self.probe(query, reducer, args)?
+        };
         let (steps, is_inside_loop) =
             (self.own_steps() - before, self.loops_open > 0 || self.calls.is_under_way());
         let remembers = self.shared.options.uses(Rule::Memoise)

@@ -5,12 +5,12 @@ use std::mem::Discriminant;
 use embee_spec::{Diagnostic, Span};
 use embee_state::{Stop, Undefined, Value};
 
-use super::Shared;
 use super::calls::Calls;
 use super::graphs::ViewState;
 use super::queries::QueryState;
 use super::sets::Set;
 use super::tables::TableState;
+use super::{Alarm, Shared};
 use crate::form::{Origin, Unknowable};
 use crate::graph::Walk;
 use crate::integers::Numbers;
@@ -44,6 +44,9 @@ pub struct Worker<'a> {
     /// Those that went into graphs and indexes, which serve every way of going on.
     pub(super) shared_steps: u64,
     next_poll: u64,
+    pub alarm: Option<&'a Alarm<'a>>,
+    /// The steps that the alarm has been told of.
+    pub(super) told_steps: u64,
     pub(super) budget_end: u64,
     reasons: Vec<Stop>,
     /// The first doubt of each cause at each built-in function.
@@ -81,6 +84,8 @@ impl<'a> Worker<'a> {
             steps: 0,
             shared_steps: 0,
             next_poll: STEPS_BETWEEN_POLLS,
+            alarm: None,
+            told_steps: 0,
             budget_end: u64::MAX,
             reasons: Vec::new(),
             undefined: Vec::new(),
@@ -107,6 +112,9 @@ impl<'a> Worker<'a> {
     fn poll(&mut self) -> Outcome<()> {
         self.next_poll =
             self.steps + STEPS_BETWEEN_POLLS.min(self.budget_end.saturating_sub(self.own_steps()));
+        if let Some(alarm) = self.alarm {
+            alarm.add(self.steps - std::mem::replace(&mut self.told_steps, self.steps));
+        }
         self.shared.deadline.check().map_err(|_| Fault::Timeout)?;
         if self.own_steps() > self.budget_end { Err(Fault::OverBudget) } else { Ok(()) }
     }

@@ -172,6 +172,20 @@ fn a_slow_fact_is_announced_and_stops_at_the_deadline() {
 }
 
 #[test]
+fn a_fact_that_the_estimate_misses_is_announced_once_while_it_runs() {
+    let spec = load("", "no a, b: N | rem[mul[a.key, a.key], plus[mul[b.key, b.key], 1]] < 0");
+    let planner = Planner::new(spec.clone());
+    for (length, expected) in [(100, 0), (2300, 1)] {
+        let (state, warnings) = (chain(&spec, length), std::sync::Mutex::new(Vec::new()));
+        let session = planner.session(&state, Deadline::NONE);
+        assert_eq!(session.slow_warning(last_fact(&spec)), None);
+        let warn = |warning| warnings.lock().unwrap().push(warning);
+        assert_eq!(session.check_and_warn(last_fact(&spec), false, &warn).holds, Ok(true));
+        assert_eq!(warnings.lock().unwrap().len(), expected);
+    }
+}
+
+#[test]
 fn a_fast_fact_is_not_announced_and_shows_its_plan() {
     let spec = load("", "all a: N, b: a.^succ | a.key < b.key");
     let (planner, state) = (Planner::new(spec.clone()), chain(&spec, 40_000));

@@ -56,7 +56,7 @@ macro_rules! corners {
     )*};
 }
 
-corners!(closures counts doubts drawn extremes folds integers summaries terms unbounded);
+corners!(boxes closures counts doubts drawn extremes folds integers summaries terms unbounded);
 
 #[test]
 fn on_large_states() {

@@ -22,3 +22,4 @@ fact Levels { all a: Node, b: a.^out | a.level < b.level }
 fact LevelsInGraph { all g: Graph, a, b: Node | b in a.^(g.edges) implies a.level < b.level }
 fact LevelsDiffer { all n: Node | n.level not in n.^out.level }
 fact StepsAreReached { out in ^out and all n: Node | n.out in n.^out }
+fact LevelsAreReached { all a, b: Node | a.level < b.level implies b in a.^out }

@@ -82,3 +82,10 @@ fact UniqueInListByCount { all l: List | #nodes[l].index = #nodes[l] }
 fact Apart { all disj a, b: Node | a.end < b.key or b.end < a.key }
 fact ApartByOverlap { no disj a, b: Node | a.key <= b.end and b.key <= a.end }
 fact ApartAhead { all a: Node, b: a.^succ | a.end < b.key }
+fact ApartByExtremes { no disj a, b: Node | max[a.key + b.key] < min[a.end + b.end] }
+fact ApartByLarger { no disj a, b: Node | larger[a.key, b.key] < smaller[a.end, b.end] }
+fact OneAtOnce { all a: Node | #{ b: Node | b.key <= a.key and a.key < b.end } = 1 }
+fact BoxesApart { no disj a, b: Node | a.key < b.end and b.key < a.end and a.index <= b.index and b.index <= a.index }
+fact SkipsThree { all a: Node, b: a.skip | #(a.^succ - b.^succ) = 3 }
+fact OwnerChains { all disj a, b: Node | a.owner = b.owner implies (a in b.^succ or b in a.^succ) }
+fact HalvesInOrder { all n: Node, a: n.^back, b: n.^succ | a.key < b.key }

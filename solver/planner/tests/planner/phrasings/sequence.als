@@ -35,3 +35,6 @@ fact PrefixSums { all i: Array.sums.inds | Array.sums[i] = (sum j: { k: Array.sl
 fact Earlier { all x: Item | x.place = #times/prevs[x.time] }
 fact EarlierItems { all x: Item | x.place = #{ y: Item | times/lt[y.time, x.time] } }
 fact Busy { all t: Time - times/last | some time.(t.(times/next)) and some x: Item | times/gt[x.time, t] }
+fact PrefixSumsBySubseq { all i: Array.sums.inds | Array.sums[i] = (sum x: Array.slots.subseq[0, i].elems | x.cost) }
+fact Window { all x: Item | #{ y: Item | y.place >= x.place and y.place < plus[x.place, 7] } <= 7 }
+fact Band { all x: Item | #{ y: Item | minus[x.place, y.place] < 3 and minus[y.place, x.place] < 3 } <= 5 }

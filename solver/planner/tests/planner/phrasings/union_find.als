@@ -12,3 +12,4 @@ fact Sizes { all n: Node | n.size = #n.*~parent }
 fact SizeOfRoot { all r: Node | r.parent = r implies r.size = #{ n: Node | find[n] = r } }
 fact SizesGrow { all n: Node, a: n.^parent - n | a.size > n.size }
 fact Meet { all a, b: Node | some a.*parent & b.*parent implies a.class = b.class }
+fact ClassesAreConnected { all a, b: Node | b in a.*(parent + ~parent) iff a.class = b.class }

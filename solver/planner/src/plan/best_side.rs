@@ -1,0 +1,68 @@
+//! Splits a search whose two halves meet in just one comparison, as when two subtrees are compared.
+//!
+//! The invariant is that some row of one half passes the comparison exactly when its best row does.
+//! So that half becomes one term, which a fold can work out for every outer row at once.
+//!
+//! Before: `some x: a.*kids, y: b.*kids | y.key < x.key` tries every pair.
+//! After: `some y: b.*kids | y.key < max{x.key | x in a.*kids}` has one variable, and is summarised in turn.
+
+use super::Compiler;
+use super::partial::Partial;
+use crate::Rule;
+use crate::form::{Aggregate, Holds, Node, Op, Var, components};
+
+impl Compiler<'_> {
+    /// The search without the half that walks a closure, for the first comparison that allows it.
+    pub(super) fn best_side(&mut self, partial: &Partial, unbound: &[Var]) -> Option<Partial> {
+        let is_repeated = partial.scope.rows >= 2.0 || self.form.options.forces_bulk;
+        if !is_repeated
+            || !self.may_speculate()
+            || !self.form.uses(Rule::Summarise)
+            || partial.pending.iter().any(|literal| literal.has_call || literal.has_unknown)
+        {
+            return None;
+        }
+        let mut sides = (0..partial.pending.len()).flat_map(|position| [(position, 0), (position, 1)]);
+        sides.find_map(|(position, side)| self.with_best(partial, unbound, position, side))
+    }
+
+    fn with_best(
+        &mut self,
+        partial: &Partial,
+        unbound: &[Var],
+        position: usize,
+        side: usize,
+    ) -> Option<Partial> {
+        let (comparison, is_positive) = partial.pending[position].signed();
+        if comparison.op != Op::Less || !comparison.args.iter().all(|arg| arg.reads_any(unbound)) {
+            return None;
+        }
+        let (own, other) = (&comparison.args[side], &comparison.args[1 - side]);
+        let mut rest = partial.pending.clone();
+        rest.remove(position);
+        let half: Vec<_> =
+            components(unbound, &rest).into_iter().filter(|group| own.reads_any(group)).flatten().collect();
+        let (inside, mut outside): (Vec<_>, Vec<_>) =
+            rest.into_iter().partition(|literal| literal.reads_any(&half));
+        if own.holds() != Holds::One
+            || other.reads_any(&half)
+            || partial.terms.iter().any(|term| term.reads_any(&half))
+            || !inside.iter().any(|literal| matches!(literal.op, Op::Reach(..)))
+        {
+            return None;
+        }
+        let kind = Aggregate::Summary { greatest: Some((side == 1) == is_positive), two: false };
+        let best = Node::aggregate(kind, &half, &inside, std::slice::from_ref(own));
+        // Infinitely many integers have no best.
+        if self.under_way.contains(&self.close(&best).0)
+            || self.speculate(|compiler| compiler.ask(&best, &partial.scope, &mut 0.0)).query.probe.guesses
+        {
+            return None;
+        }
+        let mut args = comparison.args.clone();
+        args[side] = best.clone();
+        let less = Node::new(Op::Less, args);
+        outside.extend([self.form.defined(&best), if is_positive { less } else { self.form.not(&less) }]);
+        Some(Partial { pending: outside, ..partial.clone() })
+    }
+}

@@ -1,0 +1,385 @@
+//! Totals over a region, from a k-d tree of the rows. `plan/region.rs` says what the axes are.
+//!
+//! A row's coordinates are its ranks on the axes, or its labels in a graph. The rows of a group form a
+//! balanced tree. The invariant is that the middle row of each range holds the range's total, and the
+//! least box around its points. A search takes the total of a box that lies inside the region, skips
+//! one that lies outside, and opens only those that the border cuts.
+//!
+//! To count the keys from 3 to 14 among 1 to 15, a probe tests fifteen rows. A search never opens the
+//! box of 5 to 7 or that of 9 to 11, and in general opens two boxes on each level.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::Arc;
+
+use embee_state::Value;
+
+use super::Worker;
+use super::bulk::Column;
+use super::sets::is_one;
+use super::shared::Args;
+use super::worker::Outcome;
+use crate::form::{Origin, Span};
+use crate::graph::{Graph, Label};
+use crate::integers::Numbers;
+use crate::numbering::Numbering;
+use crate::plan::{Axis, Bulk, Comparison, Condition, Region};
+use crate::reducer::{Reducer, Total};
+
+/// What turns the values on one axis into coordinates.
+enum Ruler {
+    /// The rows' values in ascending order. A value's rank is its first position.
+    Ranks(Vec<Value>),
+    Labels {
+        graph: Arc<Graph>,
+        strays: Numbering,
+        values: Vec<Value>,
+    },
+}
+
+pub struct Boxes {
+    keys: Numbering,
+    starts: Vec<usize>,
+    /// The rows by group, and within a group as a tree.
+    order: Vec<u32>,
+    /// For each axis, its first coordinate too.
+    rulers: Vec<(usize, Ruler)>,
+    width: usize,
+    points: Vec<u32>,
+    lows: Vec<u32>,
+    highs: Vec<u32>,
+    singles: Column,
+    totals: Column,
+}
+
+/// A bound of the region, for one value of the parameters.
+enum Limit {
+    Known(bool),
+    Within(usize, Range<u32>),
+    Joined { axis: usize, value: Value, label: Label },
+}
+
+/// The least and the greatest value of each coordinate.
+type Corners<'a> = (&'a [u32], &'a [u32]);
+
+fn order_on(axis: &Axis, a: Value, b: Value, numbers: Numbers) -> Ordering {
+    if matches!(axis, Axis::Ordered) { numbers.compare(a, b) } else { a.cmp(&b) }
+}
+
+/// Whether the coordinate lies in the range, if that is the same throughout the box.
+fn within((lows, highs): Corners, at: usize, range: Range<u32>) -> Option<bool> {
+    let misses = range.is_empty() || highs[at] < range.start || lows[at] >= range.end;
+    if misses { Some(false) } else { (range.start <= lows[at] && highs[at] < range.end).then_some(true) }
+}
+
+/// Three-valued `or` if `decisive` is true, and else `and`.
+fn connect(decisive: bool, parts: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
+    let mut is_sure = true;
+    for part in parts {
+        if part == Some(decisive) {
+            return part;
+        }
+        is_sure &= part.is_some();
+    }
+    is_sure.then_some(!decisive)
+}
+
+fn judge(condition: &Condition, bound: &impl Fn(usize) -> Option<bool>) -> Option<bool> {
+    match condition {
+        Condition::Bound(at) => bound(*at),
+        Condition::Not(inner) => judge(inner, bound).map(|truth| !truth),
+        Condition::All(parts) => connect(false, parts.iter().map(|part| judge(part, bound))),
+        Condition::Any(parts) => connect(true, parts.iter().map(|part| judge(part, bound))),
+        Condition::Choice(parts) => match judge(&parts[0], bound) {
+            Some(truth) => judge(&parts[if truth { 1 } else { 2 }], bound),
+            None => judge(&parts[1], bound).filter(|&then| judge(&parts[2], bound) == Some(then)),
+        },
+        Condition::Opaque => None,
+    }
+}
+
+impl Boxes {
+    pub(super) fn words(&self) -> usize {
+        self.points.len() * 2 + self.order.len() * (self.rulers.len() + 4)
+    }
+
+    fn cells(&self, row: u32) -> Range<usize> {
+        row as usize * self.width..(row as usize + 1) * self.width
+    }
+
+    /// Whether every point of the box is within the limit, or none, if the corners tell.
+    fn meets(&self, region: &Region, limit: &Limit, corners: Corners) -> Option<bool> {
+        let (axis, label) = match limit {
+            Limit::Known(truth) => return Some(*truth),
+            Limit::Within(at, range) => return within(corners, *at, range.clone()),
+            Limit::Joined { axis, label, .. } => (*axis, label),
+        };
+        let (&Axis::Path { is_source, .. }, (at, Ruler::Labels { graph, .. })) =
+            (&region.axes[axis], &self.rulers[axis])
+        else {
+            return None;
+        };
+        let has = |coordinate: usize, range: Range<u32>| within(corners, at + coordinate, range);
+        let in_forest = if graph.is_upward() == is_source {
+            has(0, label.start..label.end)
+        } else {
+            connect(false, [has(0, 0..label.point + 1), has(1, label.point + 1..u32::MAX)])
+        };
+        let nodes = graph.len() as u32;
+        if graph.is_forest() || label.point >= nodes || in_forest == Some(true) {
+            return in_forest;
+        }
+        let (possible, beyond, linked) = match is_source {
+            true => (0..label.position + 1, 0..label.position, 0..label.exit),
+            false => {
+                (label.position..nodes, label.position + 1..nodes, label.entry.saturating_add(1)..u32::MAX)
+            }
+        };
+        let by_backbone = connect(false, [has(2, beyond), has(3, linked)]).filter(|&reaches| reaches);
+        by_backbone.or_else(|| has(2, possible).filter(|&may_reach| !may_reach))
+    }
+
+    /// Makes a tree of the range, split each time on the coordinate that varies most. Gives its total.
+    fn arrange(
+        &mut self,
+        range: Range<usize>,
+        splits: &[usize],
+        reducer: Reducer,
+        worker: &mut Worker,
+    ) -> Outcome<Total> {
+        if range.is_empty() {
+            return Ok(reducer.nothing());
+        }
+        worker.tick(range.len() / 4)?;
+        let (width, points) = (self.width, &self.points);
+        let point = |row: u32| &points[row as usize * width..][..width];
+        let rows = &mut self.order[range.clone()];
+        let mut lows = smallvec::SmallVec::<[u32; 16]>::from_slice(point(rows[0]));
+        let mut highs = lows.clone();
+        for &row in &rows[1..] {
+            for ((low, high), &coordinate) in lows.iter_mut().zip(&mut highs).zip(point(row)) {
+                (*low, *high) = ((*low).min(coordinate), (*high).max(coordinate));
+            }
+        }
+        let widest = splits.iter().copied().max_by_key(|&at| highs[at] - lows[at]).unwrap_or(0);
+        let half = rows.len() / 2;
+        let row = *rows.select_nth_unstable_by_key(half, |&row| (point(row)[widest], point(row))).1;
+        let cells = self.cells(row);
+        self.lows[cells.clone()].copy_from_slice(&lows);
+        self.highs[cells].copy_from_slice(&highs);
+        let mut total = reducer.load(self.singles.get(row));
+        for part in [range.start..range.start + half, range.start + half + 1..range.end] {
+            let part = self.arrange(part, splits, reducer, worker)?;
+            reducer.merge(&mut total, &part, worker.numbers);
+        }
+        self.totals.get_mut(row).copy_from_slice(&total[..reducer.width()]);
+        Ok(total)
+    }
+}
+
+impl Worker<'_> {
+    pub(super) fn boxes(
+        &mut self,
+        reducer: Reducer,
+        bulk: &Bulk,
+        region: &Region,
+        fixed: &[Value],
+    ) -> Outcome<Boxes> {
+        let (numbers, limit) = (self.numbers, self.shared.max_words() / (4 + region.axes.len() * 2));
+        let (mut keys, mut groups) = (Numbering::new(bulk.keys.len()), Vec::new());
+        let (mut columns, mut singles) = (vec![Vec::new(); region.axes.len()], Column::new(reducer, 0));
+        self.rows(&bulk.join, fixed, &mut |row| {
+            let (key, row) = row.split_at(bulk.keys.len());
+            columns.iter_mut().zip(row).for_each(|(column, &value)| column.push(value));
+            let mut total = reducer.nothing();
+            reducer.add(&mut total, &row[region.axes.len()..], numbers);
+            singles.push(&total);
+            groups.push(keys.intern(key).0);
+            groups.len() <= limit
+        })?;
+        if groups.len() > limit {
+            return Err(self.too_large(Origin::Planner));
+        }
+        let (mut coordinates, mut splits, mut rulers) = (Vec::new(), Vec::new(), Vec::new());
+        for (axis, values) in region.axes.iter().zip(columns) {
+            self.tick(values.len())?;
+            let at = coordinates.len();
+            let ruler = match axis {
+                Axis::Path { view, span, is_source } => {
+                    let graph = Arc::clone(&*self.graph_for(view, fixed)?);
+                    splits.extend(if graph.is_forest() { at..at + 2 } else { at + 2..at + 3 });
+                    self.labels(graph, (*span, *is_source), values, &mut coordinates)
+                }
+                _ => {
+                    splits.extend((!matches!(axis, Axis::Named { splits: false })).then_some(at));
+                    ranks(axis, &values, numbers, &mut coordinates)
+                }
+            };
+            rulers.push((at, ruler));
+        }
+        let rows = 0..groups.len();
+        let points: Vec<_> =
+            rows.clone().flat_map(|row| coordinates.iter().map(move |all| all[row])).collect();
+        let mut order: Vec<_> = rows.map(|row| row as u32).collect();
+        order.sort_by_key(|&row| groups[row as usize]);
+        let mut starts = vec![0];
+        for group in order.chunk_by(|&a, &b| groups[a as usize] == groups[b as usize]) {
+            starts.push(starts[starts.len() - 1] + group.len());
+        }
+        let (lows, highs, totals) = (points.clone(), points.clone(), Column::new(reducer, order.len()));
+        let width = coordinates.len();
+        let mut boxes = Boxes { keys, starts, order, rulers, width, points, lows, highs, singles, totals };
+        for group in 1..boxes.starts.len() {
+            boxes.arrange(boxes.starts[group - 1]..boxes.starts[group], &splits, reducer, self)?;
+        }
+        Ok(boxes)
+    }
+
+    /// Adds the coordinates that [`Boxes::meets`] reads: two for the forest, then two for other graphs.
+    fn labels(
+        &self,
+        graph: Arc<Graph>,
+        (span, is_source): (Span, bool),
+        values: Vec<Value>,
+        coordinates: &mut Vec<Vec<u32>>,
+    ) -> Ruler {
+        let (mut strays, mut columns) = (Numbering::new(1), [const { Vec::new() }; 4]);
+        for &value in &values {
+            let place = graph.node(value).ok_or_else(|| strays.intern(&[value]).0);
+            let label = graph.label(place, self.stays(span, value));
+            let is_below = graph.is_upward() == is_source;
+            let [low, high] = if is_below { [label.point; 2] } else { [label.start, label.end] };
+            let point = [low, high, label.position, if is_source { label.entry } else { label.exit }];
+            columns.iter_mut().zip(point).for_each(|(column, coordinate)| column.push(coordinate));
+        }
+        coordinates.extend(columns.into_iter().take(if graph.is_forest() { 2 } else { 4 }));
+        Ruler::Labels { graph, strays, values }
+    }
+
+    /// The total of the rows in the region, or `None` where only a probe can tell.
+    pub(super) fn total_in(
+        &mut self,
+        boxes: &Boxes,
+        reducer: Reducer,
+        (bulk, region): (&Bulk, &Region),
+        args: &[Value],
+    ) -> Outcome<Option<Total>> {
+        let mut limits = Vec::with_capacity(region.bounds.len());
+        for (comparison, axis, term) in &region.bounds {
+            let value = self.term(term, args)?;
+            let Some(limit) = self.limit(boxes, region, (*comparison, *axis), value) else { return Ok(None) };
+            limits.push(limit);
+        }
+        let select = |params: &[usize]| params.iter().map(|&param| args[param]).collect::<Args>();
+        let (mut total, fixed) = (reducer.nothing(), select(&bulk.fixed));
+        let group = boxes.keys.find(&select(&bulk.keys)).map(|group| group as usize);
+        let mut waiting = smallvec::SmallVec::<[_; 32]>::new();
+        waiting.extend(group.map(|group| boxes.starts[group]..boxes.starts[group + 1]));
+        while let Some(range) = waiting.pop().filter(|_| !reducer.is_full(&total)) {
+            self.tick(1)?;
+            let middle = range.start + range.len() / 2;
+            let row = boxes.order[middle];
+            let corners = (&boxes.lows[boxes.cells(row)], &boxes.highs[boxes.cells(row)]);
+            let verdict = judge(&region.condition, &|at| boxes.meets(region, &limits[at], corners));
+            if verdict == Some(false) {
+                continue;
+            }
+            let mut with_all = total;
+            reducer.merge(&mut with_all, boxes.totals.get(row), self.numbers);
+            // A box whose rows together would change no extreme need not be opened.
+            if verdict == Some(true) || (reducer.ignores_repeats() && with_all == total) {
+                total = with_all;
+                continue;
+            }
+            match self.row_is_in(boxes, region, &limits, row, &fixed)? {
+                Some(true) => reducer.merge(&mut total, boxes.singles.get(row), self.numbers),
+                Some(false) => {}
+                None => return Ok(None),
+            }
+            waiting.extend(
+                [middle + 1..range.end, range.start..middle].into_iter().filter(|part| !part.is_empty()),
+            );
+        }
+        Ok(Some(total))
+    }
+
+    fn limit(
+        &self,
+        boxes: &Boxes,
+        region: &Region,
+        (comparison, axis): (Comparison, usize),
+        value: Value,
+    ) -> Option<Limit> {
+        match comparison {
+            Comparison::Given => return Some(Limit::Known(value == Value::index(1))),
+            Comparison::Is | Comparison::Joined if !is_one(value) => return Some(Limit::Known(false)),
+            _ => {}
+        }
+        Some(match (&boxes.rulers[axis], &region.axes[axis]) {
+            ((at, Ruler::Ranks(sorted)), axis) => {
+                let count = |passes: fn(Ordering) -> bool| {
+                    sorted.partition_point(|&row| passes(order_on(axis, row, value, self.numbers))) as u32
+                };
+                let range = match comparison {
+                    Comparison::Below => 0..count(Ordering::is_lt),
+                    Comparison::Above => count(Ordering::is_le)..u32::MAX,
+                    _ => count(Ordering::is_lt)..count(Ordering::is_le),
+                };
+                Limit::Within(*at, range)
+            }
+            ((_, Ruler::Labels { graph, strays, .. }), &Axis::Path { span, .. }) => {
+                let stays = self.stays(span, value);
+                let place = match (graph.node(value), strays.find(&[value])) {
+                    (Some(node), _) => Ok(node),
+                    _ if region.is_partial && stays => return None,
+                    (None, Some(stray)) => Err(stray),
+                    (None, None) => return Some(Limit::Known(false)),
+                };
+                Limit::Joined { axis, value, label: graph.label(place, stays) }
+            }
+            _ => return None,
+        })
+    }
+
+    /// Where labels leave a path open, it is searched for.
+    fn row_is_in(
+        &mut self,
+        boxes: &Boxes,
+        region: &Region,
+        limits: &[Limit],
+        row: u32,
+        fixed: &[Value],
+    ) -> Outcome<Option<bool>> {
+        let point = &boxes.points[boxes.cells(row)];
+        let by_labels = |at: usize| boxes.meets(region, &limits[at], (point, point));
+        if let Some(verdict) = judge(&region.condition, &by_labels) {
+            return Ok(Some(verdict));
+        }
+        let mut truths: Vec<_> = (0..limits.len()).map(by_labels).collect();
+        for (truth, limit) in truths.iter_mut().zip(limits).filter(|(truth, _)| truth.is_none()) {
+            if let &Limit::Joined { axis, value, .. } = limit
+                && let Axis::Path { view, span, is_source } = &region.axes[axis]
+                && let (_, Ruler::Labels { values, .. }) = &boxes.rulers[axis]
+            {
+                let own = values[row as usize];
+                let (from, to) = if *is_source { (own, value) } else { (value, own) };
+                *truth =
+                    Some((from == to && self.stays(*span, from)) || self.reaches(view, from, to, fixed)?);
+            }
+        }
+        Ok(judge(&region.condition, &|at| truths[at]))
+    }
+}
+
+/// Adds the coordinate of an axis that is not a path.
+fn ranks(axis: &Axis, values: &[Value], numbers: Numbers, coordinates: &mut Vec<Vec<u32>>) -> Ruler {
+    let mut sorted: Vec<_> = values.iter().copied().zip(0..values.len()).collect();
+    sorted.sort_unstable_by(|a, b| order_on(axis, a.0, b.0, numbers));
+    let (mut ranks, mut rank) = (vec![0; values.len()], 0);
+    for ties in sorted.chunk_by(|a, b| order_on(axis, a.0, b.0, numbers).is_eq()) {
+        ties.iter().for_each(|&(_, row)| ranks[row] = rank);
+        rank += ties.len() as u32;
+    }
+    coordinates.push(ranks);
+    Ruler::Ranks(sorted.into_iter().map(|(value, _)| value).collect())
+}
