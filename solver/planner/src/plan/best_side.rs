@@ -8,10 +8,48 @@
 
 use super::Compiler;
 use super::partial::Partial;
+use super::scope::Scope;
 use crate::Rule;
-use crate::form::{Aggregate, Holds, Node, Op, Var, components};
+use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Var, components};
 
 impl Compiler<'_> {
+    /// For a fold of extremes, one row for each position, which holds the best of a closure from there.
+    /// The terms are the position and the value.
+    pub(super) fn best_by_position(
+        &mut self,
+        kind: Aggregate,
+        all: &Conjunction,
+        scope: &Scope,
+    ) -> Option<Conjunction> {
+        let (Aggregate::Summary { greatest: Some(_), two: false }, [position, value]) =
+            (kind, &all.terms[..])
+        else {
+            return None;
+        };
+        let place = position.as_var().filter(|var| all.vars.contains(var))?;
+        let half: Vec<_> = all.vars.iter().copied().filter(|&var| var != place).collect();
+        let (inside, mut literals): (Vec<_>, Vec<_>) =
+            all.literals.iter().cloned().partition(|literal| literal.reads_any(&half));
+        let best = Node::aggregate(kind, &half, &inside, std::slice::from_ref(value));
+        if !self.form.uses(Rule::Summarise)
+            || value.holds() != Holds::One
+            || best.has_call
+            || !inside.iter().any(|literal| matches!(literal.op, Op::Reach(..)) && literal.reads(place))
+        {
+            return None;
+        }
+        let bound = scope.bound.iter().map(|bound| bound.var).chain([place]);
+        let each_place = Scope::new(bound.map(|var| (var, 1.0)), 1.0);
+        let (closed, args) = self.close(&best);
+        if self.under_way.contains(&closed)
+            || self.query(&closed, &self.demand(&args, &each_place)).probe.guesses
+        {
+            return None;
+        }
+        literals.push(self.form.defined(&best));
+        Some(Conjunction { vars: vec![place], literals, terms: vec![position.clone(), best] })
+    }
+
     /// The search without the half that walks a closure, for the first comparison that allows it.
     pub(super) fn best_side(&mut self, partial: &Partial, unbound: &[Var]) -> Option<Partial> {
         let is_repeated = partial.scope.rows >= 2.0 || self.form.options.forces_bulk;

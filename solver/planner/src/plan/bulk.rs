@@ -227,9 +227,17 @@ impl Compiler<'_> {
         let fixed: Vec<_> = (0..node.free.len()).filter(|&param| roles[param] == 0).collect();
         let scope = demand.scope(node, &fixed);
         let mut all = Conjunction::of(node);
+        let speculation = self.speculation;
         let linking = link.map(|link| (link, all.literals.remove(link.literal)));
         if let Some((link, literal)) = &linking {
             all.terms.insert(0, literal.signed().0.args[1 - link.side].clone());
+            if matches!(literal.op, Op::Reach(..))
+                && let Some(bests) = self.best_by_position(kind, &all, &scope)
+            {
+                // The inner extreme needs a fold of its own, however deep this one lies.
+                self.speculation = speculation.min(MAX_SPECULATION - 1);
+                all = bests;
+            }
         }
         let mut join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
         // Where the path was the position's only source, the graph's nodes take its place.
@@ -244,6 +252,7 @@ impl Compiler<'_> {
             all.literals.insert(0, on_graph);
             join = self.join_of(kind, all, scope.clone());
         }
+        self.speculation = speculation;
         if join.guesses {
             return None;
         }

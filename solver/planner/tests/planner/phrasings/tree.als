@@ -58,3 +58,4 @@ fact Top { all n: Node | n.top = max[n.*children.key] }
 fact TopByBounds { all n: Node | (all d: below[n] | d.key <= n.top) and n.top in below[n].key }
 fact Siblings { all n: Node | all disj a, b: n.children | a.name != b.name }
 fact SiblingsByParent { all disj a, b: Node | a.parent = b.parent implies a.name != b.name }
+fact LaterSubtreesInOrder { all n: Node, m: n.^right, a: n.left.*children, b: m.*children | a.key < b.key }
