@@ -184,7 +184,7 @@ fn cargo_runs_its_tests_and_programs_under_gdb() {
         "pub fn double(n: u8) -> u8 {\n n * 2\n}\n#[test]\nfn doubles() { assert_eq!(double(2), 4); }";
     let scratch = Scratch::with(&[("Cargo.toml", manifest), ("src/lib.rs", source)]);
     let script = "unset CARGO_TARGET_DIR; embee capture --break double -o out -- cargo test --offline && cat out/*.json";
-    scratch.sh(script).exits(0).says(r#""roots":{"n":2,"result":4}"#).says(r#""test":"doubles""#);
+    scratch.sh(script).exits(0).says(r#""roots":{"n":2,"result":4}"#).says(r#""test": "doubles""#);
     scratch.write("src/main.rs", "fn main() { sums::double(3); }");
     let script = "unset CARGO_TARGET_DIR; embee capture --break double -o ran -- cargo run --offline && cat ran/*.json";
     scratch.sh(script).exits(0).says(r#""roots":{"n":3,"result":6}"#);

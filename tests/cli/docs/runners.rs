@@ -102,6 +102,8 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         "EMBEE_TEST_PLAN=Sorted cargo test -p embee-planner one_list",
         In("solver/planner/tests/planner/growth.rs", "one_list"),
     ),
+    ("scripts/test-runtimes", In(".ci/run", "scripts/test-runtimes --quick")),
+    ("scripts/check-python-libraries", OnDemand),
     ("hooks/java/test", In(".ci/run", "hooks/java/test")),
     // Packages.
     ("cargo install --path .", INSTALL),

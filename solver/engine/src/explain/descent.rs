@@ -13,7 +13,9 @@ use crate::{Cause, Witness};
 /// Past operators can tell laps of the loop apart, so a first failure may lie beyond the first lap.
 const LAPS_SEARCHED: usize = 4;
 /// A check stops at the first witness. Finding them all can be much slower, and only adds a line.
-const COUNTING_TIME: Duration = Duration::from_millis(500);
+const COUNTING_TIME: Duration = Duration::from_secs(2);
+/// With several variables, the bindings that fail can grow with the square of the range.
+const MAX_RANGE_OF_PAIRS: usize = 500;
 const MAX_COUNTED: usize = 10_000;
 
 impl Explainer<'_> {
@@ -150,10 +152,14 @@ impl Explainer<'_> {
     fn count_failing(&mut self, decls: &[Decl], body: ExprId, wanted: bool) -> Option<()> {
         let deadline = Deadline::after(Some(COUNTING_TIME));
         let evaluator = self.outline.engines.planned(self.request.trace, self.step, deadline);
-        let rows = evaluator.find(decls, body, wanted, &self.bindings, MAX_COUNTED).ok()?;
-        let failing = rows.iter().map(|row| row[0]).collect::<HashSet<_>>().len();
-        let domain = Some(decls[0].domain).filter(|_| failing > 1)?;
+        let domain = decls[0].domain;
         let Answer::Relation(range) = evaluator.evaluate(domain, &self.bindings).ok()? else { return None };
+        if decls.len() > 1 && range.len() > MAX_RANGE_OF_PAIRS {
+            return None;
+        }
+        let rows = evaluator.find(decls, body, wanted, &self.bindings, MAX_COUNTED).ok()?;
+        let failing =
+            Some(rows.iter().map(|row| row[0]).collect::<HashSet<_>>().len()).filter(|&many| many > 1)?;
         let kind = match self.spec[domain].kind {
             ExprKind::Sig(sig) if self.spec[sig].name.ends_with('s') => self.spec[sig].name.clone(),
             ExprKind::Sig(sig) => format!("{} objects", self.spec[sig].name),

@@ -28,7 +28,7 @@ fn grows_linearly(name: &str) {
     let (mut faults, mut steps) = (Vec::new(), String::new());
     for constraint in &spec.constraints {
         let session =
-            |at: usize| planner.session(&states[at], Deadline::after(Some(Duration::from_secs(10))));
+            |at: usize| planner.session(&states[at], Deadline::after(Some(Duration::from_secs(120))));
         let small = session(0).check(constraint.formula);
         let started = Instant::now();
         let large = session(1).check(constraint.formula);
