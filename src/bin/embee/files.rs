@@ -74,7 +74,9 @@ pub fn will_read_sources(sources: &Sources) -> Result<(), Failure> {
 
 pub fn will_read_dumps(paths: &[PathBuf]) -> Result<(), Failure> {
     // Standard input may have been redirected from a file.
-    let paths = paths.iter().map(|path| resolved(if path == "-" { Path::new("/dev/stdin") } else { path }));
+    let paths = paths
+        .iter()
+        .map(|path| resolved(if path == Path::new("-") { Path::new("/dev/stdin") } else { path }));
     let (folders, single): (Vec<_>, Vec<_>) = paths.partition(|path| path.is_dir());
     let mut files = files();
     files.dump_folders.extend(folders);

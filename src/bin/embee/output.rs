@@ -92,7 +92,7 @@ struct PendingFile {
 impl Sink {
     /// Standard output for `None` and for `-`.
     pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
-        let Some(path) = path.filter(|&path| path != "-") else {
+        let Some(path) = path.filter(|&path| path != Path::new("-")) else {
             let color = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
             return Ok(Self {
                 color,

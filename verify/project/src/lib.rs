@@ -67,7 +67,8 @@ impl JobKind {
 impl Project {
     /// The file in this folder, or else in the nearest one above it.
     pub fn find(folder: &Path) -> Option<PathBuf> {
-        let folder = std::path::absolute(if folder == "" { Path::new(".") } else { folder }).ok()?;
+        let folder =
+            std::path::absolute(if folder == Path::new("") { Path::new(".") } else { folder }).ok()?;
         folder.ancestors().map(|folder| folder.join(FILE_NAME)).find(|file| file.is_file())
     }
 

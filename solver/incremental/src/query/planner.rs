@@ -141,7 +141,9 @@ impl<'a> Planner<'a> {
         let literal = goal.literals.remove(at);
         let binding =
             assignment(&literal, &goal.bound).or_else(|| range(&literal, &goal.literals, &goal.bound));
-        if let Some(binding @ (Move::Assign(var, _) | Move::Range { var, .. })) = binding {
+        if let Some(binding) = binding
+            && let Move::Assign(var, _) | Move::Range { var, .. } = binding
+        {
             goal.bound.push(var);
             return binding;
         }

@@ -1,6 +1,6 @@
 //! `embee infer`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use embee_infer::Inferred;
 
@@ -59,7 +59,7 @@ impl Args {
 
     /// Writes the mapping beside the specification, or else puts it in a comment. Gives the specification.
     fn with_mapping(&self, Inferred { text, mapping, .. }: Inferred) -> Result<String, Failure> {
-        let Some(spec) = self.output.as_deref().filter(|&path| path != "-") else {
+        let Some(spec) = self.output.as_deref().filter(|&path| path != Path::new("-")) else {
             output::note(
                 "note: the specification needs the mapping in its last comment; -o FILE writes both",
             );
