@@ -48,7 +48,11 @@ class Server {
   exchange(request, patience) {
     Atomics.store(this.#answered, 0, 0);
     this.#port.postMessage(request);
-    Atomics.wait(this.#answered, 0, 0, patience);
+    // The relay's notification of the previous reply can come late, and wake this wait too soon.
+    // The next wait then returns `not-equal` only once this reply is there.
+    let woken;
+    do woken = Atomics.wait(this.#answered, 0, 0, patience);
+    while (woken === 'ok');
     const lost = `\`embee serve\` gave no answer in ${patience / 1000} s`;
     return receiveMessageOnPort(this.#port)?.message ?? { lost };
   }
