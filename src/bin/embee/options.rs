@@ -25,6 +25,21 @@ pub fn load_verifier(path: &Path, settings: Settings) -> Result<Verifier, Failur
     announce(verifier.spec()).map(|()| verifier)
 }
 
+/// As [`load_verifier`], for a command that has no other options of a check.
+pub fn load_plain_verifier(
+    spec: &Path,
+    mapping: &MappingOption,
+    timeout: &TimeoutOption,
+    limits: &LimitOptions,
+) -> Result<Verifier, Failure> {
+    let check = embee_engine::Options {
+        timeout: timeout.timeout,
+        max_circuit: limits.max_circuit,
+        ..Default::default()
+    };
+    load_verifier(spec, Settings { mapping: mapping.path(spec), check, ..Settings::default() })
+}
+
 fn announce(spec: &Spec) -> Result<(), Failure> {
     spec.warnings.iter().for_each(|warning| output::diagnostic(warning, &spec.sources));
     files::will_read_sources(&spec.sources)

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use embee_heap::Layout;
 use embee_repair::{Options, Repair};
 use embee_report::tools::repair::RepairReport;
-use embee_session::{Loaded, Settings, Verifier};
+use embee_session::{Loaded, Verifier};
 use embee_spec::Spec;
 use embee_state::{Deadline, xml};
 
 use crate::exit::{Exit, Failure};
-use crate::options::{LimitOptions, MappingOption, PlainFormat, ReportOptions, TimeoutOption, load_verifier};
+use crate::options::{
+    LimitOptions, MappingOption, PlainFormat, ReportOptions, TimeoutOption, load_plain_verifier,
+};
 use crate::output::{self, Sink};
 use crate::progress::Progress;
 use crate::searching::reason;
@@ -72,15 +74,7 @@ Exit status:
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let check = embee_engine::Options {
-            timeout: self.timeout.timeout,
-            max_circuit: self.limits.max_circuit,
-            ..Default::default()
-        };
-        let verifier = load_verifier(
-            &self.spec,
-            Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
-        )?;
+        let verifier = load_plain_verifier(&self.spec, &self.mapping, &self.timeout, &self.limits)?;
         let options = self.options(verifier.spec())?;
         files::will_read_dumps(std::slice::from_ref(&self.dump))?;
         self.repaired.iter().try_for_each(|path| files::may_write(path))?;

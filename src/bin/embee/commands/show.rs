@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use embee_report::diagram;
-use embee_session::Settings;
 
 use crate::exit::{Exit, Failure};
-use crate::options::{LimitOptions, MappingOption, TimeoutOption, load_verifier};
+use crate::options::{LimitOptions, MappingOption, TimeoutOption, load_plain_verifier};
 use crate::output::{self, Sink};
 use crate::{files, inputs};
 
@@ -58,15 +57,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let check = embee_engine::Options {
-            timeout: self.timeout.timeout,
-            max_circuit: self.limits.max_circuit,
-            ..Default::default()
-        };
-        let verifier = load_verifier(
-            &self.spec,
-            Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
-        )?;
+        let verifier = load_plain_verifier(&self.spec, &self.mapping, &self.timeout, &self.limits)?;
         files::will_read_dumps(std::slice::from_ref(&self.dump))?;
         let Some(source) = inputs::only(&self.dump, self.limits.for_dumps()) else {
             return Err(Failure::new(format!(

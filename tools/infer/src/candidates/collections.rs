@@ -2,7 +2,7 @@
 
 use embee_mapping::folded;
 
-use super::{Guesser, title};
+use super::{Guesser, is_single, title};
 use crate::schema::{Field, Form, SigIndex, Target};
 
 /// The pairs of sets grow with the square of an owner's fields.
@@ -15,10 +15,6 @@ struct Members<'a> {
     path: String,
     kind: Target,
     follows_links: bool,
-}
-
-fn is_single(field: &Field) -> bool {
-    matches!(field.form, Form::One | Form::Lone)
 }
 
 impl<'a> Guesser<'a> {

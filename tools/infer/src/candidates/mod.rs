@@ -100,6 +100,10 @@ fn combinations<'a>(fields: &[&'a Field]) -> Vec<Vec<&'a Field>> {
     all
 }
 
+fn is_single(field: &Field) -> bool {
+    matches!(field.form, Form::One | Form::Lone)
+}
+
 fn title(fields: &[&Field]) -> String {
     fields.iter().map(|field| capitalised(&field.name)).collect()
 }
@@ -300,8 +304,7 @@ impl<'a> Guesser<'a> {
 
     fn sizes(&mut self, family: SigIndex) {
         let [_, _, o] = self.vars.clone();
-        let collections =
-            self.fields_of(family).into_iter().filter(|field| !matches!(field.form, Form::One | Form::Lone));
+        let collections = self.fields_of(family).into_iter().filter(|field| !is_single(field));
         let mut counted: Vec<_> = collections.map(|field| (field, format!("{o}.{}", field.name))).collect();
         for other in (0..self.schema.sigs.len()).filter(|&sig| self.schema.sigs[sig].parent.is_none()) {
             let walks = self
@@ -368,7 +371,7 @@ impl<'a> Guesser<'a> {
     fn chronological(&mut self, family: SigIndex) {
         let [_, _, o] = self.vars.clone();
         let mut times = self.fields_of(family);
-        times.retain(|field| field.target == Target::Instant && matches!(field.form, Form::One | Form::Lone));
+        times.retain(|field| field.target == Target::Instant && is_single(field));
         for (first, second) in
             times.iter().flat_map(|first| times.iter().map(move |second| (*first, *second)))
         {

@@ -1,12 +1,12 @@
 //! Links that follow an order: that of a list of children, or of a chain.
 
-use super::{Guesser, title};
+use super::{Guesser, is_single, title};
 use crate::schema::{Field, Form, SigIndex, Target};
 
 /// Shorter lists are too often sorted by chance.
 const SORTED_FROM: u64 = 7;
 
-impl<'a> Guesser<'a> {
+impl Guesser<'_> {
     pub(super) fn sequences(&mut self, family: SigIndex) {
         for list in self.fields_of(family).into_iter().filter(|field| field.form == Form::Seq) {
             match list.target {
@@ -140,8 +140,7 @@ impl<'a> Guesser<'a> {
     /// An owner points to both ends of a chain, and the chain's nodes may point back to it.
     pub(super) fn chain_ends(&mut self, family: SigIndex) {
         let ([a, _, o], owner_fields) = (self.vars.clone(), self.fields_of(family));
-        let is_pointer = |field: &&'a Field| matches!(field.form, Form::One | Form::Lone);
-        for head in owner_fields.into_iter().filter(is_pointer) {
+        for head in owner_fields.into_iter().filter(|field| is_single(field)) {
             let Some(nodes) = self.target_family(head).filter(|&nodes| nodes != family) else { continue };
             let owner = self.name(head.owner);
             for link in self.pointers(nodes, nodes) {
