@@ -26,7 +26,7 @@ pub use diagnostic::{Diagnostic, Diagnostics, Fix, Label, Severity};
 pub use draft::Draft;
 pub use embee_text::{DecodeError, decode as decode_text};
 pub use expr::*;
-pub use lint::Lint;
+pub use lint::{Lint, number_lints};
 pub use model::*;
 pub use modules::{Unsaved, library_names};
 pub use multiplicities::{Most, Multiplicities};

@@ -21,6 +21,9 @@ pub struct Spec {
     pub assertions: Vec<Assertion>,
     /// Those of the root module.
     pub commands: Vec<Command>,
+    /// The `check` commands that Alloy does not run: those of opened modules, and all but the last of a chain.
+    /// One that does not type-check is there as its error.
+    pub other_checks: Vec<Result<Command, Diagnostic>>,
     pub orderings: Vec<Ordering>,
     pub warnings: Vec<Diagnostic>,
     pub(crate) names: Namespace,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::check::{Checker, Namespace};
-use crate::modules::{UNTYPED, load_modules, read_source};
+use crate::modules::{ROOT, UNTYPED, load_modules, read_source};
 use crate::{
     Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, FuncId, Kind, Quantifier, Scope, Sort,
     SourceFile, Sources, Span, Spec, VarId, limits, syntax,
@@ -177,8 +177,8 @@ impl Spec {
     }
 
     pub fn assert_constraint(&self, name: &str) -> Result<Constraint, Diagnostics> {
-        let found =
-            &self.assertions[self.names.find_assertion(name).map_err(|error| self.failure(vec![error]))?];
+        let found = &self.assertions
+            [self.names.find_assertion(ROOT, name).map_err(|error| self.failure(vec![error]))?];
         let (formula, span) = (found.formula, found.span);
         Ok(Constraint { name: name.into(), kind: ConstraintKind::Assert, formula, every_step: false, span })
     }

@@ -271,9 +271,10 @@ impl Index<'_> {
         if let ast::Target::Named(name) = &command.target {
             let declaration = match command.kind {
                 crate::CommandKind::Run => spec.names.find_func(&name.text).map(|func| spec[func].span),
-                crate::CommandKind::Check => {
-                    spec.names.find_assertion(&name.text).map(|index| spec.assertions[index].span)
-                }
+                crate::CommandKind::Check => spec
+                    .names
+                    .find_assertion(crate::modules::ROOT, &name.text)
+                    .map(|index| spec.assertions[index].span),
             };
             self.symbols.uses.extend(declaration.map(|declaration| (name.span, declaration)));
         }

@@ -1,7 +1,7 @@
 //! `run` and `check`, and their targets.
 
 use super::{Checker, Context, Type};
-use crate::modules::ROOT;
+use crate::modules::{ModuleId, ROOT};
 use crate::syntax::ast::{self, Binder, Target};
 use crate::{Command, CommandKind, Diagnostic, ExprId, ExprKind, FuncId, Quantifier, Sort, Span};
 
@@ -10,10 +10,38 @@ impl Checker<'_> {
         let syntax = self.names.modules[ROOT].syntax.clone();
         for written in &syntax.commands {
             for link in &written.earlier {
-                self.command(link);
+                let link = self.command(link).filter(|link| link.kind == CommandKind::Check);
+                self.spec.other_checks.extend(link.map(Ok));
             }
             let command = self.command(written);
             self.spec.commands.extend(command);
+        }
+        self.names
+            .modules
+            .ids()
+            .filter(|&module| module != ROOT)
+            .for_each(|module| self.module_checks(module));
+    }
+
+    /// Alloy never looks at an opened module's commands, so a fault in one must not keep the model from loading.
+    fn module_checks(&mut self, module: ModuleId) {
+        let syntax = self.names.modules[module].syntax.clone();
+        let commands = syntax.commands.iter().flat_map(|last| last.earlier.iter().chain([last]));
+        for written in commands.filter(|written| written.kind == CommandKind::Check) {
+            let ast::Command { ref label, kind, expect, span, .. } = *written;
+            self.context = Context { module, ..Context::default() };
+            let errors_before = self.errors.len();
+            // The scope plays no part in a check of a state.
+            let (goal, scope) = (self.goal(written), self.command_scope(&ast::Scope::default(), kind));
+            let goal = self.errors.drain(errors_before..).next().map_or(goal, Err);
+            self.spec.other_checks.push(goal.map(|goal| Command {
+                label: label.clone(),
+                kind,
+                goal,
+                scope,
+                expect,
+                span,
+            }));
         }
     }
 
@@ -38,7 +66,8 @@ impl Checker<'_> {
                 self.holds_for(Quantifier::Some, func)
             }
             (Target::Named(name), CommandKind::Check) => {
-                let index = self.names.find_assertion(&name.text).map_err(|error| error.at(name.span, ""))?;
+                let found = self.names.find_assertion(self.context.module, &name.text);
+                let index = found.map_err(|error| error.at(name.span, ""))?;
                 self.spec.assertions[index].formula
             }
         };

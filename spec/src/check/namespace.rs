@@ -109,18 +109,19 @@ impl Namespace {
 
     pub fn find_func(&self, name: &str) -> Result<FuncId, Diagnostic> {
         let as_func = |item| if let Item::Func(func) = item { Some(func) } else { None };
-        self.find_target(name, "predicate or function", as_func)
+        self.find_target(ROOT, name, "predicate or function", as_func)
     }
 
     /// Its position among the specification's assertions.
-    pub fn find_assertion(&self, name: &str) -> Result<usize, Diagnostic> {
+    pub fn find_assertion(&self, from: ModuleId, name: &str) -> Result<usize, Diagnostic> {
         let as_assertion = |item| if let Item::Assertion(index) = item { Some(index) } else { None };
-        self.find_target(name, "assertion", as_assertion)
+        self.find_target(from, name, "assertion", as_assertion)
     }
 
-    /// The root module's own declarations hide those that it opens.
+    /// A module's own declarations hide those that it opens.
     fn find_target<T>(
         &self,
+        from: ModuleId,
         name: &str,
         what: &str,
         select: impl Fn(Item) -> Option<T>,
@@ -128,17 +129,17 @@ impl Namespace {
         let wanted = |item| select(item).is_some();
         let name = name.strip_prefix("this/").unwrap_or(name);
         let mut found: Vec<T> =
-            self.lookup(ROOT, &format!("this/{name}"), wanted).into_iter().filter_map(&select).collect();
+            self.lookup(from, &format!("this/{name}"), wanted).into_iter().filter_map(&select).collect();
         if found.len() > 1 {
             return Err(Diagnostic::error(format!("more than one {what} is named `{name}`"))
                 .help("rename one, or put its module's alias in front"));
         }
         found.pop().ok_or_else(|| {
             let error = Diagnostic::error(format!("there is no {what} named `{name}`"));
-            match self.lookup(ROOT, name, |item| matches!(item, Item::Func(_) | Item::Assertion(_))).first() {
+            match self.lookup(from, name, |item| matches!(item, Item::Func(_) | Item::Assertion(_))).first() {
                 Some(Item::Func(_)) => error.help(format!("`{name}` is a predicate or function")),
                 Some(_) => error.help(format!("`{name}` is an assertion")),
-                None => error.suggest(name, self.visible_names(ROOT, wanted)),
+                None => error.suggest(name, self.visible_names(from, wanted)),
             }
         })
     }

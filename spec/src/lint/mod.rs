@@ -1,7 +1,7 @@
 //! Lints: text that is valid Alloy, but seldom means what its author wanted.
 //!
 //! The type checker raises the first five as it goes, so every command shows them. The others are a
-//! pass over the checked specification, for `embee lint` and the editor.
+//! pass over the checked specification, for `embee lint` and the editor. A check also shows those about numbers.
 
 mod frames;
 mod numbers;
@@ -12,54 +12,37 @@ pub(crate) use silence::drop_silenced;
 
 use crate::{Diagnostic, Draft, ExprId, FuncId, Span, Spec, Symbols};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Lint {
-    AlwaysEmpty,
-    DisjointComparison,
-    WrongResult,
-    UnusedVariable,
-    IgnoredMultiplicity,
-    AbsentNumber,
-    UnionOfNumbers,
-    CountOfString,
-    UnconstrainedVar,
-    UnusedPredicate,
-    StraySemicolon,
-    Unchecked,
-    UnknownLint,
+/// Declares [`Lint`], with a name and a summary for each variant.
+macro_rules! lints {
+    ($($variant:ident $name:literal $summary:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Lint {
+            $(#[doc = $summary] $variant,)*
+        }
+
+        const LINTS: &[(Lint, &str, &str)] = &[$((Lint::$variant, $name, $summary),)*];
+    };
 }
 
-const LINTS: [(Lint, &str, &str); 13] = [
-    (Lint::AlwaysEmpty, "always-empty", "An expression that its types make always empty"),
-    (Lint::DisjointComparison, "disjoint-comparison", "A comparison whose sides have no type in common"),
-    (Lint::WrongResult, "wrong-result", "A function whose body has no type in common with its result"),
-    (Lint::UnusedVariable, "unused-variable", "A quantified or `let` variable that is never used"),
-    (
-        Lint::IgnoredMultiplicity,
-        "ignored-multiplicity",
-        "Multiplicities that come out of a macro with arguments",
-    ),
-    (Lint::AbsentNumber, "absent-number", "A `lone` number that counts as 0 when it is absent"),
-    (Lint::UnionOfNumbers, "union-of-numbers", "`+` or `-` between single numbers under `=`"),
-    (Lint::CountOfString, "count-of-string", "`#` of a string, which is not its length"),
-    (Lint::UnconstrainedVar, "unconstrained-var", "An operation that says nothing of something `var`"),
-    (Lint::UnusedPredicate, "unused-predicate", "A predicate that nothing uses"),
-    (
-        Lint::StraySemicolon,
-        "stray-semicolon",
-        "A `;` that ends a formula, and so means \"in the next state\"",
-    ),
-    (
-        Lint::Unchecked,
-        "unchecked",
-        "A specification that a check would refuse, since it would check too little",
-    ),
-    (Lint::UnknownLint, "unknown-lint", "A comment that silences a lint that does not exist"),
-];
+lints! {
+    AlwaysEmpty "always-empty" "An expression that its types make always empty",
+    DisjointComparison "disjoint-comparison" "A comparison whose sides have no type in common",
+    WrongResult "wrong-result" "A function whose body has no type in common with its result",
+    UnusedVariable "unused-variable" "A quantified or `let` variable that is never used",
+    IgnoredMultiplicity "ignored-multiplicity" "Multiplicities that come out of a macro with arguments",
+    AbsentNumber "absent-number" "A `lone` number that counts as 0 when it is absent",
+    UnionOfNumbers "union-of-numbers" "`+` or `-` between single numbers under `=`",
+    CountOfString "count-of-string" "`#` of a string, which is not its length",
+    UnconstrainedVar "unconstrained-var" "An operation that says nothing of something `var`",
+    UnusedPredicate "unused-predicate" "A predicate that nothing uses",
+    StraySemicolon "stray-semicolon" "A `;` that ends a formula, and so means \"in the next state\"",
+    Unchecked "unchecked" "A specification that a check would refuse, since it would check too little",
+    UnknownLint "unknown-lint" "A comment that silences a lint that does not exist",
+}
 
 impl Lint {
     pub fn all() -> impl Iterator<Item = Self> {
-        LINTS.into_iter().map(|(lint, ..)| lint)
+        LINTS.iter().map(|&(lint, ..)| lint)
     }
 
     pub fn name(self) -> &'static str {
@@ -80,6 +63,17 @@ impl Lint {
     }
 }
 
+/// The lints about numbers under `roots`. Every check of a program's states shows them, since a constraint with
+/// one of these mistakes may pass for the wrong reason.
+pub fn number_lints(spec: &Spec, roots: &[ExprId]) -> Vec<Diagnostic> {
+    let mut found = numbers::check(spec, roots.to_vec());
+    found.retain(|warning| warning.span().is_some_and(|span| is_users(spec, span)));
+    drop_silenced(&spec.sources, &mut found);
+    found.sort_by_key(|warning| (warning.span(), warning.lint));
+    found.dedup_by_key(|warning| (warning.span(), warning.lint));
+    found
+}
+
 impl Draft {
     /// Every warning, in source order.
     ///
@@ -93,7 +87,7 @@ impl Draft {
         mut raised: Vec<Diagnostic>,
     ) -> Vec<Diagnostic> {
         let spec = &self.spec;
-        let mut found = numbers::check(spec);
+        let mut found = numbers::check(spec, roots(spec));
         found.extend(paragraphs::stray_semicolons(spec));
         found.extend(silence::unknown_lints(&spec.sources));
         // These two look for what is missing, which a faulty expression may have had.

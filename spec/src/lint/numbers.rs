@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Lint, is_users, quote, roots};
+use super::{Lint, is_users, quote};
 use crate::analysis::Binder;
 use crate::check::Type;
 use crate::{
@@ -20,10 +20,10 @@ struct Shapes<'a> {
     counts: Multiplicities<'a>,
 }
 
-pub fn check(spec: &Spec) -> Vec<Diagnostic> {
-    let (shapes, roots) =
-        (Shapes { types: Types::new(spec), counts: Multiplicities::new(spec) }, roots(spec));
-    let nodes = spec.walk(roots.iter().copied(), false).into_iter().filter(|&node| !spec[node].synthetic);
+pub fn check(spec: &Spec, roots: Vec<ExprId>) -> Vec<Diagnostic> {
+    let shapes = Shapes { types: Types::new(spec), counts: Multiplicities::new(spec) };
+    let is_written = |&node: &ExprId| !spec[node].synthetic && is_users(spec, spec[node].span);
+    let nodes = spec.reachable(roots.iter().copied()).into_iter().filter(is_written);
     let mut found: Vec<Diagnostic> = nodes
         .filter_map(|node| {
             union_of_numbers(spec, &shapes, node).or_else(|| count_of_string(spec, &shapes, node))

@@ -137,3 +137,47 @@ fn a_hook_reviews_what_its_checks_never_tested() {
     let tested = reviewed(false, &[chain(1, None), chain(2, None)]);
     assert!(!tested["text"].as_str().unwrap().contains("never tested"), "{tested}");
 }
+
+#[test]
+fn what_a_check_command_of_an_opened_module_asserts_is_checked() {
+    let checked = |commands: &str, dump: String| {
+        let module = format!("module lists {NODE} assert Ends {NO_CYCLE} {commands}");
+        let files = [("s.als", "open lists fact { some Node }"), ("lists.als", &module), ("d.json", &dump)];
+        Scratch::with(&files).embee(&["check", "s.als", "d.json"])
+    };
+    checked("check Ends for 3 Node", chain(2, None)).exits(0).says("2 facts checked");
+    checked("check Ends for 3 Node", chain(2, Some(1))).exits(1).says("lists/Ends");
+    checked("check Short { #Node < 2 }", chain(2, None)).exits(1).says("Short");
+    checked("check Ends expect 1", chain(2, Some(1))).exits(0);
+    checked("check Endz", chain(2, None)).exits(2).says("no assertion named `Endz`");
+}
+
+#[test]
+fn a_check_shows_the_lints_about_numbers() {
+    let checked = |fact: &str| {
+        let spec = format!("sig Root {{ total: lone Int, name: String }}\nfact {{ all r: Root | {fact}\n}}");
+        check(&spec, "", &lines(&[r#"{"total": null, "name": "abc"}"#]), &[]).exits(0)
+    };
+    checked("r.total <= 100").says("warning[absent-number]").says("some r.total and");
+    checked("#r.name <= 2").says("warning[count-of-string]");
+    assert_eq!(checked("no r.total or r.total <= 100").stderr, "");
+    assert_eq!(checked("r.total <= 100 // embee: allow(absent-number)").stderr, "");
+}
+
+#[test]
+fn a_mapping_does_not_look_a_record_up_by_identity() {
+    let dump = |wanted: i64| {
+        json!({"embee": 1, "types": {"Id": {"equality": "value"}}, "objects": [
+            {"id": 1, "type": "Id", "fields": {"n": 7}},
+            {"id": 2, "type": "Id", "fields": {"n": 7}},
+            {"id": 3, "type": "Order", "fields":
+                {"id": {"ref": wanted}, "debts": {"map": [[{"ref": 1}, 50]]}, "barred": {"ref": 1}}}]})
+        .to_string()
+    };
+    let spec = "sig Order { debt: lone Int } fact Paid { no Order.debt }";
+    for expression in ["this.debts.raw/at[this.id]", "(this.id & this.barred).n", "this.id.~barred.id.n"] {
+        let mapping = format!("[field]\nOrder.debt = '{expression}'");
+        check(spec, &mapping, &[dump(1)], &[]).exits(1);
+        check(spec, &mapping, &[dump(2)], &[]).exits(2).says("by identity");
+    }
+}

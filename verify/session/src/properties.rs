@@ -3,7 +3,7 @@
 //! Alloy's own instances keep Alloy's meaning, so nothing here applies to them.
 
 use embee_mapping::Mapping;
-use embee_spec::{Assertion, FuncId, Sort, Span, Spec};
+use embee_spec::{Assertion, Command, FuncId, Sort, Span, Spec};
 use embee_spec::{CommandKind, Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, ExprKind};
 
 use crate::Settings;
@@ -36,10 +36,21 @@ pub fn for_instances(spec: &mut Spec, settings: &Settings) -> Result<Vec<Constra
     Ok(constraints)
 }
 
+/// The `check` commands of the specification and of its modules.
+fn checks(spec: &Spec) -> impl Iterator<Item = &Command> {
+    let commands = spec.commands.iter().chain(spec.other_checks.iter().flatten());
+    commands.filter(|command| command.kind == CommandKind::Check)
+}
+
+/// Why no state of a program could get a right verdict, whatever it holds.
+pub fn mistakes(spec: &Spec, formulas: &[ExprId]) -> Vec<Diagnostic> {
+    let faulty_checks = spec.other_checks.iter().filter_map(|check| check.as_ref().err());
+    faulty_checks.cloned().chain(embee_spec::number_mistakes(spec, formulas)).collect()
+}
+
 /// A command with `expect 1` is there to show a counterexample, so its assertion is not meant to hold.
 fn checked_by_commands(spec: &Spec) -> impl Iterator<Item = Constraint> {
-    let checks = spec.commands.iter().filter(|command| command.kind == CommandKind::Check);
-    checks.filter(|command| command.expect != Some(true)).filter_map(|command| {
+    checks(spec).filter(|command| command.expect != Some(true)).filter_map(|command| {
         let ExprKind::Not(formula) = spec[command.goal].kind else { return None };
         let assertion = spec.assertions.iter().find(|assertion| assertion.formula == formula);
         let (name, span) =
@@ -89,7 +100,7 @@ fn says_something(spec: &Spec, body: ExprId) -> bool {
 fn unchecked_assertions(spec: &Spec) -> impl Iterator<Item = &Assertion> {
     let is_named = |formula: ExprId| {
         spec.constraints.iter().any(|constraint| constraint.formula == formula)
-            || spec.commands.iter().any(|command| spec[command.goal].kind == ExprKind::Not(formula))
+            || checks(spec).any(|command| spec[command.goal].kind == ExprKind::Not(formula))
     };
     spec.assertions.iter().filter(move |found| {
         is_own(spec, found.span) && !is_named(found.formula) && says_something(spec, found.formula)
@@ -97,7 +108,7 @@ fn unchecked_assertions(spec: &Spec) -> impl Iterator<Item = &Assertion> {
 }
 
 fn how_to_check(assertion: &Assertion) -> String {
-    format!("add the line `check {0}` to the main file, or give --assert {0}", assertion.name)
+    format!("add the line `check {0}`, or give --assert {0}", assertion.name)
 }
 
 /// Beside facts that are checked, a reader might take these for checked too.

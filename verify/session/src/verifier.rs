@@ -47,13 +47,13 @@ pub struct Verifier {
     pub(crate) settings: Settings,
     /// Present if the dumps are the steps of a run.
     pub(crate) run_rules: Option<RunRules>,
-    /// Arithmetic that cannot mean what was intended.
+    /// What cannot mean what was intended, such as arithmetic on sets.
     pub(crate) mistakes: Vec<Diagnostic>,
     /// The same, but only in a state where the signature has several atoms.
     pub(crate) mistakes_if_several: Vec<(SigId, Diagnostic)>,
     /// Present if the specification's properties would not be checked.
     pub(crate) unchecked: Option<Diagnostic>,
-    /// What the specification leaves unchecked beside what it checks.
+    /// What the specification leaves unchecked, and the lints about numbers in what it checks.
     pub(crate) warnings: Vec<Diagnostic>,
     instance_constraints: Vec<Constraint>,
     instance_checker: OnceLock<Checker>,
@@ -101,10 +101,10 @@ impl Verifier {
         }
         let formulas = properties::formulas(&mapping);
         Ok(Self {
-            mistakes: embee_spec::number_mistakes(&spec, &formulas),
+            mistakes: properties::mistakes(&spec, &formulas),
             mistakes_if_several: embee_spec::mistakes_if_several(&spec, &formulas),
             unchecked: properties::unchecked(&mapping),
-            warnings: properties::warnings(&spec).collect(),
+            warnings: properties::warnings(&spec).chain(embee_spec::number_lints(&spec, &formulas)).collect(),
             checker: Arc::new(
                 Checker::new(spec, settings.check.clone())
                     .with_baseline(settings.baseline.as_ref().map(Baseline::known)),
@@ -155,7 +155,8 @@ impl Verifier {
     /// avoid them.
     pub fn too_little_checked(&self) -> impl Iterator<Item = Diagnostic> {
         let of_long_runs = self.run_rules.iter().flat_map(|rules| rules.unchecked_at(usize::MAX));
-        self.unchecked.iter().chain(&self.warnings).cloned().chain(of_long_runs)
+        let warnings = self.warnings.iter().filter(|warning| warning.lint.is_none());
+        self.unchecked.iter().chain(warnings).cloned().chain(of_long_runs)
     }
 
     /// Fails if there are any errors. Their places are in the specification or the mapping.

@@ -231,7 +231,7 @@ impl QueryEvaluation<'_, '_> {
             if is_compound && alike.get(&datum).is_some_and(|items| items[..] != [item]) {
                 return Err(Diagnostic::error("this would compare equal values by identity, and call them different")
                     .at(probe.span, format!("such as {}", reader.describe(item)))
-                    .help("compare their fields here, or map both sides to fields and compare them in the specification"));
+                    .help("compare their fields here, look the object up by a [key] line, or compare them in the specification"));
             }
         }
         Ok(())

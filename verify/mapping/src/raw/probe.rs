@@ -40,7 +40,8 @@ pub(crate) enum Step {
     Anywhere(Member),
     /// `x in this.items`. The subjects are the values on the right, and the sample those on the left.
     Within,
-    /// `a = b` or `a in b`. The subjects are the values on the right, and the sample those on the left.
+    /// `a = b`, `a in b`, `a & b`, `a - b`, or a look-up such as `m.raw/at[a]`. The subjects are the values on the
+    /// right, and the sample those on the left.
     Equal,
     /// A sum over `raw/elems` of the subjects, which would count equal items once.
     Sum,
@@ -96,7 +97,12 @@ impl ProbeFinder<'_, '_> {
             ExprKind::SumOfSet(set) => self.sum(set),
             ExprKind::Builtin(Builtin::Sum, operands) => self.sum(operands[0]),
             ExprKind::Sum { decls, .. } => self.sum(decls[0].domain),
-            ExprKind::Equal(left, right) | ExprKind::In(left, right) => self.equality(expr, left, right),
+            ExprKind::Equal(left, right)
+            | ExprKind::In(left, right)
+            | ExprKind::Binary(BinaryOp::Intersection | BinaryOp::Difference, left, right) => {
+                self.equality(expr, left, right)
+            }
+            ExprKind::Binary(BinaryOp::Join, left, right) => self.look_up(expr, left, right),
             _ => {}
         }
         match self.kind(expr) {
@@ -218,6 +224,28 @@ impl ProbeFinder<'_, '_> {
         }
     }
 
+    /// A join matches values with values, unless it reads the fields or the items of its left side.
+    fn look_up(&mut self, join: ExprId, left: ExprId, right: ExprId) {
+        if !self.starts_at_owners(right) {
+            let (ends, starts) = (self.last_column(left), self.first_column(right));
+            self.equality(join, ends, starts);
+        }
+    }
+
+    /// Whether the first column holds the objects that a field or an item is read from.
+    fn starts_at_owners(&self, relation: ExprId) -> bool {
+        match self.kind(relation) {
+            ExprKind::Binary(BinaryOp::Union, a, b) => self.starts_at_owners(a) && self.starts_at_owners(b),
+            ExprKind::Binary(BinaryOp::Join, first, _) => {
+                self.compiler.arity(first) > 1 && self.starts_at_owners(first)
+            }
+            ExprKind::Unary(UnaryOp::Closure | UnaryOp::ReflexiveClosure, step) => {
+                self.starts_at_owners(step)
+            }
+            _ => self.compiler.meaning(relation).is_some(),
+        }
+    }
+
     fn sum(&mut self, set: ExprId) {
         if let ExprKind::Binary(BinaryOp::Join, containers, last) = self.kind(set)
             && matches!(self.compiler.meaning(last), Some(Meaning::Elems))
@@ -271,6 +299,15 @@ impl ProbeFinder<'_, '_> {
             let span = self.compiler.spec[expr].span;
             let univ = self.compiler.add(ExprKind::Constant(Constant::Univ), Sort::Relation(1), span);
             expr = self.compiler.join(univ, expr);
+        }
+        expr
+    }
+
+    fn first_column(&mut self, mut expr: ExprId) -> ExprId {
+        while self.compiler.arity(expr) > 1 {
+            let span = self.compiler.spec[expr].span;
+            let univ = self.compiler.add(ExprKind::Constant(Constant::Univ), Sort::Relation(1), span);
+            expr = self.compiler.join(expr, univ);
         }
         expr
     }
