@@ -121,3 +121,20 @@ fn runs_that_match_nothing_do_not_agree() {
     let dumps = fixture("list/dumps");
     embee(&["diff", &fixture("diff/sets/set.als"), &dumps, &dumps]).exits(2).says("no signature matches");
 }
+
+#[test]
+fn results_outside_the_specification_agree_only_if_their_fields_do() {
+    let returning = |x: i64| {
+        json!({"embee": 1, "event": "exit", "roots": {"this": {"ref": 1}, "result": [{"ref": 2}]}, "objects": [
+            {"id": 1, "type": "Pen", "fields": {"ink": 1}},
+            {"id": 2, "type": "Point", "fields": {"x": x, "y": 0, "origin": {"ref": 2}}}]})
+        .to_string()
+    };
+    let diff = |spec: &str, x: i64| {
+        let files = [("s.als", spec), ("a.json", &returning(1)), ("b.json", &returning(x))];
+        Scratch::with(&files).embee(&["diff", "s.als", "a.json", "b.json"])
+    };
+    diff("sig Pen { ink: Int }", 1).exits(0);
+    diff("sig Pen { ink: Int }", 2).exits(3).says("declare a signature");
+    diff("sig Pen { ink: Int } sig Point { x: Int }", 2).exits(1);
+}

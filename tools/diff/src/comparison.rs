@@ -115,6 +115,11 @@ impl Comparison {
             let is_result = |fact: &mut Fact| fact.step == self.steps && fact.relation == observe::RESULT;
             self.facts.iter_mut().for_each(|facts| while facts.pop_if(is_result).is_some() {});
         }
+        if !self.observers[0].has_same_unmapped(&self.observers[1]) {
+            let reason = "the results hold objects that no signature matches, and their fields are not alike; \
+                          declare a signature for them";
+            self.doubt.get_or_insert_with(|| reason.to_owned());
+        }
         self.steps += 1;
     }
 }

@@ -8,6 +8,7 @@ mod fact;
 mod isomorphism;
 mod nearest;
 mod observe;
+mod unmapped;
 
 use std::sync::Arc;
 

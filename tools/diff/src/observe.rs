@@ -8,6 +8,7 @@ use embee_state::{Atom, AtomTable, Part, Value};
 use foldhash::HashMap;
 
 use super::fact::{Cell, Fact};
+use super::unmapped;
 
 /// The numbers of the relations: these two, then the signatures, then the fields.
 pub(super) const RESULT: u32 = 0;
@@ -72,12 +73,19 @@ impl Vocabulary {
 pub(super) struct Observer {
     objects: AtomTable<RunKey>,
     missed_result: bool,
+    /// The content of the objects in the last result that no signature matches, if it could be read.
+    unmapped: Option<Vec<String>>,
 }
 
 impl Observer {
     /// Whether the last dump had a result that could not be followed to its end.
     pub fn missed_result(&self) -> bool {
         self.missed_result
+    }
+
+    /// Whether the last results' objects outside the specification are known to be alike.
+    pub fn has_same_unmapped(&self, other: &Self) -> bool {
+        self.unmapped.is_some() && self.unmapped == other.unmapped
     }
 
     /// The facts of the result come last.
@@ -108,6 +116,8 @@ impl Observer {
         if dump.heap.metadata().event == Some(Event::Throw) {
             facts.push(Fact { step, relation: THREW, cells: Vec::new() });
         }
+        self.unmapped =
+            dump.heap.root("result").map_or(Some(Vec::new()), |word| unmapped::content(dump, word));
         let rows = dump
             .heap
             .root("result")
