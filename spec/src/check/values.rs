@@ -4,7 +4,7 @@
 
 use super::term::{Candidate, Shape, Term, invalid, reported, term};
 use super::{Checker, Type};
-use crate::modules::{DECIMAL, INTEGER, STRING, TIME, UNTYPED, bare};
+use crate::modules::{DECIMAL, INTEGER, STRING, TIME, UNTYPED, bare, declares};
 use crate::syntax::ast::{self, Node};
 use crate::{
     ArithmeticOp, Builtin, Comparison, Decimal, Diagnostic, ExprId, ExprKind, FuncId, Instant, Kind, Literal,
@@ -248,9 +248,8 @@ impl Checker<'_> {
 /// The module to open for a name that nothing declares.
 pub fn module_of(name: &str) -> Option<&'static str> {
     match name {
-        "Decimal" | "abs" | "round" | "quot" | "near" => Some(DECIMAL),
-        "Instant" | "instant" | "elapsed" | "shift" | "minutes" | "hours" | "days" => Some(TIME),
-        "length" | "concat" | "lower" | "contains" | "startsWith" | "endsWith" | "matches" => Some(STRING),
-        _ => None,
+        "Decimal" => Some(DECIMAL),
+        "Instant" => Some(TIME),
+        _ => [DECIMAL, TIME, STRING].into_iter().find(|module| declares(module, name)),
     }
 }

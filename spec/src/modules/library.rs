@@ -32,6 +32,13 @@ pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
     MODULES.into_iter().find(|&(known, _)| known == name)
 }
 
+/// Whether the module has a function or a predicate of this name, with parameters.
+pub fn declares(module: &str, name: &str) -> bool {
+    let starts = [format!("fun {name}["), format!("pred {name}[")];
+    let mut lines = find(module).into_iter().flat_map(|(_, text)| text.lines());
+    lines.any(|line| starts.iter().any(|start| line.starts_with(start)))
+}
+
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
     MODULES.into_iter().map(|(name, _)| name).filter(|&name| name != UNTYPED)
 }

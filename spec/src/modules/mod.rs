@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::syntax::ast;
 use crate::{Diagnostic, FileId, Kind, Span};
-pub use library::{DECIMAL, INTEGER, ORDERING, STRING, TIME, UNTYPED, names as library_names};
+pub use library::{DECIMAL, INTEGER, ORDERING, STRING, TIME, UNTYPED, declares, names as library_names};
 pub use load::{Unsaved, load_modules, read_source};
 
 pub type ModuleId = usize;

@@ -47,50 +47,64 @@ pub enum Operand {
 }
 
 impl Builtin {
+    /// Those that an embedded module calls as `builtin/NAME`. The type checker makes the others itself.
+    const CALLABLE: &[Self] = &[
+        Self::Abs,
+        Self::Round,
+        Self::Quotient,
+        Self::Order(Comparison::Less),
+        Self::Instant,
+        Self::Elapsed,
+        Self::Shift,
+        Self::Length,
+        Self::Concat,
+        Self::Lower,
+        Self::Contains,
+        Self::StartsWith,
+        Self::EndsWith,
+        Self::Matches,
+    ];
+
+    /// Its name, its operands, and the kind of its value.
+    #[inline]
+    fn signature(self) -> (&'static str, &'static [Operand], Option<Kind>) {
+        use Operand::{Either, Number, Single};
+        match self {
+            Self::Sum => ("sum", &[Number], Some(Kind::Decimal)),
+            Self::Whole => ("sum", &[Number], Some(Kind::Int)),
+            Self::Plus => ("plus", &[Number, Number], Some(Kind::Decimal)),
+            Self::Minus => ("minus", &[Number, Number], Some(Kind::Decimal)),
+            Self::Multiply => ("mul", &[Number, Number], Some(Kind::Decimal)),
+            Self::Abs => ("abs", &[Number], Some(Kind::Decimal)),
+            Self::Round => ("round", &[Number, Number], Some(Kind::Decimal)),
+            Self::Quotient => ("quot", &[Number, Number, Number], Some(Kind::Decimal)),
+            Self::Compare(_) => ("less", &[Number, Number], None),
+            Self::Order(_) => ("less", &[Single, Single], None),
+            Self::Comparable => ("sum", &[Either], Some(Kind::Univ)),
+            Self::Instant => ("instant", &[Single], Some(Kind::Instant)),
+            Self::Elapsed => ("elapsed", &[Single, Single], Some(Kind::Decimal)),
+            Self::Shift => ("shift", &[Single, Number], Some(Kind::Instant)),
+            Self::Length => ("length", &[Single], Some(Kind::Int)),
+            Self::Concat => ("concat", &[Single, Single], Some(Kind::String)),
+            Self::Lower => ("lower", &[Single], Some(Kind::String)),
+            Self::Contains => ("contains", &[Single, Single], None),
+            Self::StartsWith => ("startsWith", &[Single, Single], None),
+            Self::EndsWith => ("endsWith", &[Single, Single], None),
+            Self::Matches => ("matches", &[Single, Single], None),
+        }
+    }
+
     pub(crate) fn named(name: &str) -> Option<Self> {
-        use Builtin::*;
-        let less = Order(Comparison::Less);
-        let numeric = [Abs, Round, Quotient, less, Instant, Elapsed, Shift];
-        let textual = [Length, Concat, Lower, Contains, StartsWith, EndsWith, Matches];
-        numeric.into_iter().chain(textual).find(|builtin| builtin.name() == name)
+        Self::CALLABLE.iter().copied().find(|builtin| builtin.name() == name)
     }
 
     /// As a specification calls it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Sum | Self::Whole | Self::Comparable => "sum",
-            Self::Plus => "plus",
-            Self::Minus => "minus",
-            Self::Multiply => "mul",
-            Self::Abs => "abs",
-            Self::Round => "round",
-            Self::Quotient => "quot",
-            Self::Compare(_) | Self::Order(_) => "less",
-            Self::Instant => "instant",
-            Self::Elapsed => "elapsed",
-            Self::Shift => "shift",
-            Self::Length => "length",
-            Self::Concat => "concat",
-            Self::Lower => "lower",
-            Self::Contains => "contains",
-            Self::StartsWith => "startsWith",
-            Self::EndsWith => "endsWith",
-            Self::Matches => "matches",
-        }
+        self.signature().0
     }
 
     pub fn operands(self) -> &'static [Operand] {
-        use Operand::{Either, Number, Single};
-        match self {
-            Self::Sum | Self::Whole | Self::Abs => &[Number],
-            Self::Plus | Self::Minus | Self::Multiply | Self::Round | Self::Compare(_) => &[Number, Number],
-            Self::Quotient => &[Number, Number, Number],
-            Self::Comparable => &[Either],
-            Self::Instant | Self::Length | Self::Lower => &[Single],
-            Self::Shift => &[Single, Number],
-            Self::Order(_) | Self::Elapsed | Self::Concat => &[Single, Single],
-            Self::Contains | Self::StartsWith | Self::EndsWith | Self::Matches => &[Single, Single],
-        }
+        self.signature().1
     }
 
     /// Whether every operand is read as a sum, so that an empty one counts as 0.
@@ -100,16 +114,7 @@ impl Builtin {
 
     /// The kind of its value, or `None` for a predicate.
     pub fn result(self) -> Option<Kind> {
-        Some(match self {
-            Self::Whole | Self::Length => Kind::Int,
-            Self::Sum | Self::Plus | Self::Minus | Self::Multiply | Self::Abs => Kind::Decimal,
-            Self::Round | Self::Quotient | Self::Elapsed => Kind::Decimal,
-            Self::Instant | Self::Shift => Kind::Instant,
-            Self::Concat | Self::Lower => Kind::String,
-            Self::Comparable => Kind::Univ,
-            Self::Compare(_) | Self::Order(_) => return None,
-            Self::Contains | Self::StartsWith | Self::EndsWith | Self::Matches => return None,
-        })
+        self.signature().2
     }
 
     /// The operator, if it is `<` or one of its kin.

@@ -8,7 +8,7 @@
 //! ```
 
 use embee_heap::Heap;
-use embee_spec::{BinaryOp, Builtin, ExprId, ExprKind, Sort, Spec};
+use embee_spec::{BinaryOp, ExprId, ExprKind, Kind, Sort, Spec};
 use embee_state::{Part, State};
 
 use crate::names;
@@ -43,7 +43,7 @@ impl Redaction {
         spec.reachable([expr]).into_iter().any(|node| match &spec[node].kind {
             ExprKind::Text(text) => !self.spares_string(text),
             // A string that is computed was not spared, so a token may well stand for it.
-            ExprKind::Builtin(Builtin::Concat | Builtin::Lower, _) => true,
+            ExprKind::Builtin(builtin, _) if builtin.result() == Some(Kind::String) => true,
             ExprKind::Builtin(_, operands) => operands.iter().any(|&it| may_be_token(spec, it, has_token)),
             _ => false,
         })
