@@ -1,4 +1,7 @@
 //! Markdown tables that also line up in a terminal.
+//!
+//! Half of the 20 lines below escape cells and write Markdown's alignment marks, which a table crate would leave
+//! to its caller. `report/src/tools/map/text.rs` has what such a crate costs.
 
 pub fn markdown(headings: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let headings: Vec<_> = headings.iter().map(|heading| heading.as_ref().to_owned()).collect();

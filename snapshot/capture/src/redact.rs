@@ -153,6 +153,10 @@ fn could_be_test_function(name: &[u8]) -> bool {
 }
 
 /// The length of the string that `text` starts with, quotes included.
+///
+/// This is all the tokenizing that redaction needs, since every other byte is copied as it is. A JSON parser
+/// would not do: as `perf/plumbing` shows, jiter and serde_json stop at half of a surrogate pair, which a
+/// program's string may hold. Even a damaged dump must be redacted to its end, because it may be written out.
 fn string_length(text: &[u8]) -> usize {
     let mut at = 1;
     while let Some(offset) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {

@@ -75,6 +75,11 @@ fn field_rows(sample: &TypeSample, all: bool) -> Vec<[String; 2]> {
     fields.chain(rest).chain(contents).collect()
 }
 
+/// Columns that are empty in every row are left out.
+///
+/// Two statements here and one in `violation.rs` find widths, which is all that a table crate would take over.
+/// comfy-table 8 would add two crates and 0.8 s of processor time to a debug build, and the smaller tabwriter
+/// 1.4 neither drops empty columns nor trims its lines.
 fn write_table<const N: usize>(out: &mut dyn Write, rows: &[[String; N]]) -> io::Result<()> {
     let rows: Vec<_> =
         rows.iter().map(|row| row.each_ref().map(|cell| shortened(&printable(cell), WIDEST_CELL))).collect();

@@ -1,4 +1,8 @@
 //! Reads a class's name, supertypes and fields from its class file (JVM specification, chapter 4).
+//!
+//! It stops after the fields, whereas the cafebabe crate also parses and validates every method. On the 4,947
+//! classes of Guava, Hibernate, jsoup and JGraphT, `perf/plumbing` measures 21 ms here and 149 ms for
+//! cafebabe 0.9. That crate also calls itself passively maintained, and each new JDK must be readable.
 
 const MAGIC: [u8; 4] = [0xCA, 0xFE, 0xBA, 0xBE];
 const STATIC: u16 = 0x0008;

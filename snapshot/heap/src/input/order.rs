@@ -1,4 +1,8 @@
 //! The natural order of file names, in which 2 comes before 10.
+//!
+//! This is the order of a run's steps, so changing it could change a verdict. Neither of two crates gives the
+//! same order: of the 79,800 pairs of names that `perf/plumbing` tries, natord 1.0 differs on 4,377 and
+//! alphanumeric-sort 1.5 on 960, starting with names that have leading zeros.
 
 use std::cmp::Ordering;
 

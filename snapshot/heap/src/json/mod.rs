@@ -2,6 +2,20 @@
 //!
 //! When a method fails, the position is where the scanner stopped looking. A caller that holds only
 //! part of a file uses that to tell a fault from the end of its part.
+//!
+//! # Why not a library
+//!
+//! The dump reader matches each object against the text of earlier ones (`dump/shapes.rs`), and scans only the
+//! values in between. That needs a scanner that can be moved to any offset, which jiter does not offer.
+//! `perf/plumbing` races the two. These are processor times on one thread, each the least of seven runs, on
+//! the 14 MB of `perf/workloads/make_dump.py rbtree 100000`:
+//!
+//! | Job | Embee | jiter 0.21 |
+//! |---|--:|--:|
+//! | Only validate the text | 52 ms | 44 ms |
+//! | Decode every value | 13 ms, and the heap is built | 56 ms, and nothing is stored |
+//!
+//! jiter and serde_json also refuse half of a surrogate pair, which a Java or JavaScript string may hold.
 
 mod number;
 mod string;
