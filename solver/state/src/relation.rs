@@ -27,9 +27,34 @@ pub enum Layout {
     Tuples(Vec<Value>),
 }
 
+impl Layout {
+    /// Whether this holds tuples of the arity, in the order that its variant states.
+    fn is_valid(&self, arity: usize) -> bool {
+        let ascends = |cells: &[Value], width: usize| {
+            cells.len().is_multiple_of(width) && cells.chunks_exact(width).is_sorted_by(|a, b| a < b)
+        };
+        match self {
+            Self::Range(_) => arity == 1,
+            Self::Column { .. } => arity == 2,
+            Self::Rows { offsets, cells, .. } => {
+                let width = arity - 1;
+                let start = |row: &u32| *row as usize * width;
+                width > 0
+                    && offsets.first().map_or(0, start) == 0
+                    && offsets.last().map_or(0, start) == cells.len()
+                    && offsets.is_sorted()
+                    && offsets.windows(2).all(|rows| ascends(&cells[start(&rows[0])..start(&rows[1])], width))
+            }
+            Self::Tuples(cells) => ascends(cells, arity),
+        }
+    }
+}
+
 impl Relation {
-    /// The layout must keep the invariants that its variant states.
+    /// The layout must keep the invariants that its variant states. Membership is a binary search and equality
+    /// compares cells in order, so both would be wrong otherwise.
     pub fn new(arity: usize, layout: Layout) -> Self {
+        debug_assert!(layout.is_valid(arity), "a relation of arity {arity} is malformed or out of order");
         let len = match &layout {
             Layout::Range(atoms) => atoms.len(),
             Layout::Column { values, .. } => values.iter().filter(|value| !value.is_empty()).count(),
@@ -68,6 +93,7 @@ impl Relation {
     pub fn from_tuples<T: AsRef<[Value]>>(arity: usize, tuples: impl IntoIterator<Item = T>) -> Self {
         let mut cells = Vec::new();
         for tuple in tuples {
+            debug_assert_eq!(tuple.as_ref().len(), arity);
             cells.extend_from_slice(tuple.as_ref());
         }
         Self::from_cells(arity, cells)
@@ -175,4 +201,24 @@ fn has_row(sorted: &[Value], row: &[Value]) -> bool {
         }
     }
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_layout_is_valid_only_in_ascending_order() {
+        let atoms = |atoms: &[Atom]| atoms.iter().copied().map(Value::atom).collect::<Vec<_>>();
+        assert!(Layout::Tuples(atoms(&[0, 2, 1, 0])).is_valid(2));
+        for cells in [&[1, 0, 0, 2][..], &[0, 2, 0, 2], &[0, 2, 1]] {
+            assert!(!Layout::Tuples(atoms(cells)).is_valid(2), "{cells:?}");
+        }
+        let rows =
+            |offsets: &[u32]| Layout::Rows { first: 0, offsets: offsets.to_vec(), cells: atoms(&[1, 2, 0]) };
+        assert!(rows(&[0, 2, 3]).is_valid(2));
+        for offsets in [&[0, 1, 3][..], &[0, 2], &[1, 2, 3], &[0, 4, 3]] {
+            assert!(!rows(offsets).is_valid(2), "{offsets:?}");
+        }
+    }
 }
