@@ -42,13 +42,14 @@ pub(crate) fn save(recipe: &SpecBuilder, dumps: &Dumps, folder: Option<&Path>) -
         SpecSource::File(path) => path.clone(),
         SpecSource::Text(text) => store(folder, "als", text.as_bytes())?,
     };
-    let absolute = |path: &Path| std::path::absolute(path).map(|path| quoted(&path.to_string_lossy()));
-    let mut replay = format!("embee check {} {}", absolute(&spec)?, absolute(&path)?);
+    let absolute = |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
+    let mut words = vec!["embee".to_owned(), "check".to_owned(), absolute(&spec)?, absolute(&path)?];
     if let Some(mapping) = &recipe.mapping {
-        replay += &format!(" --mapping {}", absolute(mapping)?);
+        words.extend(["--mapping".to_owned(), absolute(mapping)?]);
     }
-    replay.extend(recipe.preds.iter().map(|name| format!(" --pred {}", quoted(name))));
-    replay.extend(recipe.asserts.iter().map(|name| format!(" --assert {}", quoted(name))));
+    words.extend(recipe.preds.iter().flat_map(|name| ["--pred".to_owned(), name.clone()]));
+    words.extend(recipe.asserts.iter().flat_map(|name| ["--assert".to_owned(), name.clone()]));
+    let replay = shlex::try_join(words.iter().map(String::as_str)).map_err(io::Error::other)?;
     Ok(Saved { path, replay })
 }
 
@@ -90,9 +91,4 @@ fn private_folder() -> io::Result<PathBuf> {
 fn private_folder() -> io::Result<PathBuf> {
     let folder = std::env::temp_dir().join("embee-failures");
     fs::create_dir_all(&folder).map(|()| folder)
-}
-
-fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+:=@".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

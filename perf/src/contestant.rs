@@ -5,7 +5,19 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::race::Problem;
+use crate::PerfError;
+
+/// One state to check, as every contestant is given it.
+pub struct Problem {
+    pub workload: String,
+    pub size: usize,
+    pub fault: Option<String>,
+    pub spec: PathBuf,
+    pub dump: PathBuf,
+    pub options: Vec<String>,
+    /// Whether it conforms. Where that is unknown, the majority is taken to be right.
+    pub expected: Option<bool>,
+}
 
 pub struct Contestant {
     pub(crate) name: String,
@@ -35,14 +47,19 @@ impl Contestant {
     }
 
     /// `text` is that of the file at `path`, in whose folder the commands run.
-    pub fn parse(path: &Path, text: &str) -> Result<Vec<Self>, String> {
-        let file: File = toml::from_str(text).map_err(|error| format!("{}: {error}", path.display()))?;
-        let folder = std::path::absolute(path).map_err(|error| error.to_string())?.with_file_name("");
-        let contestant = |entry: Entry| match entry.command[..] {
-            [] => Err(format!("{}: the command of {} is empty", path.display(), entry.name)),
-            _ => Ok(Self { name: entry.name.clone(), outside: Some((folder.clone(), entry)) }),
-        };
-        file.contestant.into_iter().map(contestant).collect()
+    pub fn parse(path: &Path, text: &str) -> Result<Vec<Self>, PerfError> {
+        let file: File = toml::from_str(text)
+            .map_err(|cause| PerfError::BadContestants { path: path.to_owned(), cause: Box::new(cause) })?;
+        let folder =
+            std::path::absolute(path).map_err(PerfError::io("find", path.display()))?.with_file_name("");
+        let mut contestants = Vec::new();
+        for entry in file.contestant {
+            if entry.command.is_empty() {
+                return Err(PerfError::EmptyCommand { path: path.to_owned(), contestant: entry.name });
+            }
+            contestants.push(Self { name: entry.name.clone(), outside: Some((folder.clone(), entry)) });
+        }
+        Ok(contestants)
     }
 
     pub(crate) fn setup(&self) -> Option<Command> {

@@ -5,12 +5,13 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::Analysis;
+use crate::contestant::Problem;
 use crate::fit::{geometric_mean, growth_text};
 use crate::plot::{Line, Plot};
-use crate::race::{Problem, Race};
+use crate::race::Race;
 use crate::record::{Record, distinct};
 use crate::table::{self, figure};
+use crate::{Analysis, PerfError};
 
 macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../workloads/", $path)))),*] };
@@ -35,21 +36,22 @@ struct Workload {
     faults: BTreeMap<String, Vec<String>>,
 }
 
-pub(crate) fn run(race: &mut Race<'_>, sizes: &[usize], wanted: &[String]) -> Result<Analysis, String> {
-    FILES.iter().try_for_each(|(name, text)| race.write(name, text).map(drop))?;
+pub(crate) fn run(race: &mut Race<'_>, sizes: &[usize], wanted: &[String]) -> Result<Analysis, PerfError> {
+    for (name, text) in FILES {
+        race.write(name, text)?;
+    }
     let (runner, scratch) = (race.setup.runner, race.setup.scratch.clone());
     let script = |args: &[&str]| {
         runner.prepare(Command::new("python3").args(["-B", "make_dump.py"]).args(args).current_dir(&scratch))
     };
-    let listing = script(&["--list"])
-        .map_err(|error| format!("the large workloads need Python 3.10 or later: {error}"))?;
+    let listing = script(&["--list"]).map_err(|error| PerfError::NoPython(Box::new(error)))?;
     let mut workloads: BTreeMap<String, Workload> =
-        serde_json::from_str(&listing).map_err(|error| error.to_string())?;
+        serde_json::from_str(&listing).map_err(PerfError::BadListing)?;
     if let Some(unknown) = wanted.iter().find(|&name| !workloads.contains_key(name)) {
-        return Err(format!(
-            "there is no workload {unknown}; there are {}",
-            workloads.into_keys().collect::<Vec<_>>().join(", ")
-        ));
+        return Err(PerfError::UnknownWorkload {
+            name: unknown.clone(),
+            known: workloads.into_keys().collect(),
+        });
     }
     workloads.retain(|name, _| wanted.is_empty() || wanted.contains(name));
     race.problems = workloads.len() * sizes.len() * 2;
@@ -81,7 +83,7 @@ pub(crate) fn run(race: &mut Race<'_>, sizes: &[usize], wanted: &[String]) -> Re
 }
 
 /// Also serves a user's own dumps, as one workload.
-pub(crate) fn analyse(records: &[Record]) -> Result<Analysis, String> {
+pub(crate) fn analyse(records: &[Record]) -> Result<Analysis, PerfError> {
     let (workloads, contestants) =
         (distinct(records, |record| &record.workload), distinct(records, |record| &record.contestant));
     let line = |workload: &String, (hue, &name): (usize, &&String)| {

@@ -1,6 +1,7 @@
 //! Scope-scaling runs and their plots. Every measurement is of a process of its own.
 
 mod contestant;
+mod error;
 mod events;
 mod fit;
 mod large;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use contestant::Contestant;
+pub use error::PerfError;
 pub use process::{Limits, Runner};
 pub use series::dump as series_dump;
 
@@ -64,7 +66,7 @@ struct Analysis {
     plots: Vec<(String, String)>,
 }
 
-pub fn run(experiment: &Experiment, setup: &Setup<'_>) -> Result<Results, String> {
+pub fn run(experiment: &Experiment, setup: &Setup<'_>) -> Result<Results, PerfError> {
     let mut race = Race::new(setup);
     let analysis = match experiment {
         Experiment::Events { sizes, workloads } => return events::run(setup, sizes, workloads),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::fit::geometric_mean;
 use crate::process::Ending;
 use crate::table::{self, figure};
-use crate::{Results, Setup};
+use crate::{PerfError, Results, Setup};
 
 macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../live/", $path)))),*] };
@@ -45,10 +45,9 @@ impl Row {
 }
 
 /// Each timing makes operations until they have taken `time`.
-pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<Results, String> {
+pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<Results, PerfError> {
     for (name, text) in FILES {
-        std::fs::write(setup.scratch.join(name), text)
-            .map_err(|error| format!("cannot write {name}: {error}"))?;
+        std::fs::write(setup.scratch.join(name), text).map_err(PerfError::io("write", name))?;
     }
     let (mut rows, mut absent, embee) = (Vec::new(), String::new(), setup.embee.to_string_lossy());
     for (language, prepare, start) in LANGUAGES {
@@ -70,8 +69,7 @@ pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<Resu
             });
         }
     }
-    let mean =
-        geometric_mean(rows.iter().map(Row::ratio)).ok_or("the live workloads need Java, Node or Python")?;
+    let mean = geometric_mean(rows.iter().map(Row::ratio)).ok_or(PerfError::NoRuntime)?;
     let cells = |row: &Row| {
         let figures =
             [row.embee_microseconds, row.by_hand_microseconds, row.ratio()].map(|it| figure(Some(it)));
@@ -112,13 +110,22 @@ fn blamed_hit(setup: &Setup<'_>, watched: &[&str]) -> Option<u64> {
 }
 
 /// The start of the program, and the building of its structure, are taken off.
-fn microseconds_each(setup: &Setup<'_>, words: &[&str], mode: &str, time: Duration) -> Result<f64, String> {
+fn microseconds_each(
+    setup: &Setup<'_>,
+    words: &[&str],
+    mode: &str,
+    time: Duration,
+) -> Result<f64, PerfError> {
     let timed = |operations: u64| {
         let ran = setup.runner.measure(command(setup, words).arg(operations.to_string()).arg(mode));
-        let ran = ran.map_err(|error| format!("cannot run {}: {error}", words[0]))?;
+        let ran = ran.map_err(PerfError::io("run", words[0]))?;
         match ran.ending {
             Ending::Exited(0) => Ok(ran.time),
-            ending => Err(format!("`{}` ended as {ending:?}: {}", words.join(" "), ran.stderr.trim())),
+            ending => Err(PerfError::ProgramFailed {
+                command: words.join(" "),
+                ending: format!("{ending:?}"),
+                stderr: ran.stderr,
+            }),
         }
     };
     let (start_up, mut operations) = (timed(2)?.min(timed(2)?), 16);

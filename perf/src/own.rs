@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::Analysis;
-use crate::race::{Problem, Race};
+use crate::contestant::Problem;
+use crate::race::Race;
+use crate::{Analysis, PerfError};
 
 pub(crate) fn run(
     race: &mut Race<'_>,
     spec: &Path,
     dumps: &[PathBuf],
     options: &[String],
-) -> Result<Analysis, String> {
+) -> Result<Analysis, PerfError> {
     let workload = spec.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     race.problems = dumps.len();
     for dump in dumps {
@@ -28,7 +29,7 @@ pub(crate) fn run(
         if let Some(refusal) =
             records.first().and_then(|record| record.remark.as_ref()?.strip_prefix("exit status 2: "))
         {
-            return Err(refusal.trim_start_matches("error: ").to_owned());
+            return Err(PerfError::Refused(refusal.trim_start_matches("error: ").to_owned()));
         }
         let objects = records.iter().map(|record| record.inside.objects).max().unwrap_or(0);
         records.iter_mut().for_each(|record| record.size = objects);

@@ -5,6 +5,8 @@ use std::error::Error;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
+use crate::PerfError;
+
 const PANEL: (u32, u32) = (330, 290);
 const PANELS_IN_A_ROW: usize = 4;
 const LEGEND_ROW: u32 = 20;
@@ -42,13 +44,13 @@ impl Line {
 
 impl Plot<'_> {
     /// The vertical axis is logarithmic. `None` if there is no point to draw.
-    pub fn svg(&self) -> Result<Option<String>, String> {
-        let mut svg = String::new();
-        let has_points = self.points().next().is_some();
-        if has_points {
-            self.draw(&mut svg).map_err(|error| format!("cannot draw a plot: {error}"))?;
+    pub fn svg(&self) -> Result<Option<String>, PerfError> {
+        if self.points().next().is_none() {
+            return Ok(None);
         }
-        Ok(has_points.then_some(svg))
+        let mut svg = String::new();
+        self.draw(&mut svg).map_err(PerfError::Plot)?;
+        Ok(Some(svg))
     }
 
     fn lines(&self) -> impl Iterator<Item = &Line> {
@@ -66,9 +68,11 @@ impl Plot<'_> {
 
     fn draw(&self, svg: &mut String) -> Result<(), Box<dyn Error>> {
         let mut legend: Vec<&Line> = Vec::new();
-        self.lines().for_each(|line| {
-            legend.extend(legend.iter().all(|known| known.name != line.name).then_some(line))
-        });
+        for line in self.lines() {
+            if legend.iter().all(|known| known.name != line.name) {
+                legend.push(line);
+            }
+        }
         let columns = self.panels.len().min(PANELS_IN_A_ROW);
         let rows = self.panels.len().div_ceil(columns);
         let (width, height) = (PANEL.0 * columns.max(2) as u32, PANEL.1 * rows as u32);

@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 use wait4::Wait4;
 
+use crate::PerfError;
+
 const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
@@ -72,14 +74,14 @@ impl Runner {
     }
 
     /// For preparations, which have no limits.
-    pub(crate) fn prepare(&self, command: &mut Command) -> Result<String, String> {
+    pub(crate) fn prepare(&self, command: &mut Command) -> Result<String, PerfError> {
         let program = command.get_program().to_string_lossy().into_owned();
         let ran = self
             .run(command, Limits { time: Duration::MAX, memory: u64::MAX })
-            .map_err(|error| format!("cannot run {program}: {error}"))?;
+            .map_err(PerfError::io("run", &program))?;
         match ran.ending {
             Ending::Exited(0) => Ok(ran.stdout),
-            _ => Err(format!("{program} failed: {}", ran.stderr.lines().last().unwrap_or("no message"))),
+            _ => Err(PerfError::PreparationFailed { program, stderr: ran.stderr }),
         }
     }
 
@@ -124,9 +126,13 @@ impl Runner {
 }
 
 fn exceeded(limits: Limits, time: Duration, bytes: u64) -> Option<Ending> {
-    (time > limits.time)
-        .then_some(Ending::OutOfTime)
-        .or((bytes > limits.memory).then_some(Ending::OutOfMemory))
+    if time > limits.time {
+        Some(Ending::OutOfTime)
+    } else if bytes > limits.memory {
+        Some(Ending::OutOfMemory)
+    } else {
+        None
+    }
 }
 
 /// Without `/proc` this is 0, and the limit is applied when the run has ended.

@@ -3,20 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
+use crate::contestant::Problem;
 use crate::process::{Ending, Measured};
 use crate::record::{CheckReport, Record, Status};
-use crate::{Contestant, Setup};
-
-pub struct Problem {
-    pub workload: String,
-    pub size: usize,
-    pub fault: Option<String>,
-    pub spec: PathBuf,
-    pub dump: PathBuf,
-    pub options: Vec<String>,
-    /// Whether it conforms. Where that is unknown, the majority is taken to be right.
-    pub expected: Option<bool>,
-}
+use crate::{Contestant, PerfError, Setup};
 
 pub struct Race<'a> {
     pub setup: &'a Setup<'a>,
@@ -43,26 +33,31 @@ impl<'a> Race<'a> {
         race
     }
 
-    pub fn write(&self, name: &str, content: &str) -> Result<PathBuf, String> {
+    pub fn write(&self, name: &str, content: &str) -> Result<PathBuf, PerfError> {
         let path = self.setup.scratch.join(name);
         let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, content));
-        written.map(|()| path.clone()).map_err(|error| format!("cannot write {}: {error}", path.display()))
+        written.map_err(PerfError::io("write", path.display()))?;
+        Ok(path)
     }
 
-    pub fn enter(&mut self, problem: &Problem) -> Result<(), String> {
+    pub fn enter(&mut self, problem: &Problem) -> Result<(), PerfError> {
         let first = self.records.len();
         (self.setup.progress)(&format!("{} {}", problem.workload, problem.size), self.problems);
         for contestant in self.contestants.iter().filter(|contestant| contestant.enters(&problem.workload)) {
             let mut best = self.attempt(contestant, problem)?;
-            for _ in (1..self.setup.repeats).take_while(|_| problem.fault.is_none()) {
-                if best.answer.is_some() {
-                    let again = self.attempt(contestant, problem)?;
-                    // A repeat that ends otherwise must not hide behind a faster one.
-                    if again.answer != best.answer && best.answer == problem.expected.or(best.answer)
-                        || again.answer == best.answer && again.seconds < best.seconds
-                    {
-                        best = again;
-                    }
+            for _ in 1..self.setup.repeats {
+                if problem.fault.is_some() || best.answer.is_none() {
+                    break;
+                }
+                let again = self.attempt(contestant, problem)?;
+                let replaces = if again.answer == best.answer {
+                    again.seconds < best.seconds
+                } else {
+                    // A repeat that fails must not be hidden by an earlier run that was right.
+                    problem.expected.is_none() || best.answer == problem.expected
+                };
+                if replaces {
+                    best = again;
                 }
             }
             self.records.push(best);
@@ -71,10 +66,10 @@ impl<'a> Race<'a> {
         Ok(())
     }
 
-    fn attempt(&self, contestant: &Contestant, problem: &Problem) -> Result<Record, String> {
+    fn attempt(&self, contestant: &Contestant, problem: &Problem) -> Result<Record, PerfError> {
         let measured = self.setup.runner.measure(&mut contestant.command(&self.setup.embee, problem));
         let Measured { ending, time, peak_bytes, stdout, stderr } =
-            measured.map_err(|error| format!("cannot run {}: {error}", contestant.name))?;
+            measured.map_err(PerfError::io("run", &contestant.name))?;
         let is_ours = contestant.outside.is_none();
         let report: CheckReport =
             serde_json::from_str(if is_ours { &stdout } else { "" }).unwrap_or_default();

@@ -28,7 +28,7 @@ use embee_session::{DumpOutcome, Summary};
 pub use account::account_lines;
 pub use baseline::{read_baseline, write_baseline};
 pub use json::{Place, json_value};
-pub use merge::{Merged, merge};
+pub use merge::{MergeError, Merged, merge};
 pub use tally::error_text;
 pub use timings::Timings;
 pub use words::{count, digest, printable, printable_lines};

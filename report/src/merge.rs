@@ -8,6 +8,33 @@ use serde_json::value::RawValue;
 
 use crate::json::{Closing, OPENING, WireShard};
 
+/// Why some reports cannot be joined. Reports are named as the caller named them.
+#[derive(Debug, thiserror::Error)]
+pub enum MergeError {
+    #[error("{report} is not a JSON report of `embee check` or `embee run`: {cause}")]
+    Unreadable { report: String, cause: serde_json::Error },
+    #[error("{report} is a report of version {version}, and this Embee reads version 1")]
+    OtherVersion { report: String, version: u64 },
+    #[error("{report} has no verdict")]
+    NoVerdict { report: String },
+    #[error("there is no report to join")]
+    NoReport,
+    #[error("the reports hold no dump")]
+    NoDump,
+    #[error("--strict needs reports that were all made with --coverage")]
+    NoCoverage,
+    #[error("{report} is not a shard, and the other reports are")]
+    NotAShard { report: String },
+    #[error("{first} and {second} differ in their specification, mapping, options or number of shards")]
+    DifferentChecks { first: String, second: String },
+    #[error("{first} is a shard of {first_dumps} dumps, and {second} of {second_dumps}")]
+    DifferentDumps { first: String, first_dumps: usize, second: String, second_dumps: usize },
+    #[error("{first} and {second} are both shard {index}/{count}")]
+    RepeatedShard { first: String, second: String, index: usize, count: usize },
+    #[error("the report of shard {index}/{count} is missing")]
+    MissingShard { index: usize, count: usize },
+}
+
 pub struct Merged<'a> {
     pub verdict: Verdict,
     dumps: Vec<&'a RawValue>,
@@ -27,22 +54,18 @@ struct Indexed {
 }
 
 /// Each report is its name and its text. With `strict`, a part that no report tested is a failure.
-pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, String> {
+pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, MergeError> {
     let mut merged: Option<Merged<'_>> = None;
     let mut shards = Vec::new();
     for (name, text) in reports {
-        let unreadable =
-            |error| format!("{name} is not a JSON report of `embee check` or `embee run`: {error}");
+        let unreadable = |cause| MergeError::Unreadable { report: name.clone(), cause };
         let opening: Opening<'_> = serde_json::from_str(text).map_err(unreadable)?;
         if opening.embee != 1 {
-            return Err(format!(
-                "{name} is a report of version {}, and this Embee reads version 1",
-                opening.embee
-            ));
+            return Err(MergeError::OtherVersion { report: name.clone(), version: opening.embee });
         }
         let closing: Closing = serde_json::from_str(text).map_err(unreadable)?;
-        let verdict =
-            Verdict::recorded_as(&closing.verdict).ok_or_else(|| format!("{name} has no verdict"))?;
+        let verdict = Verdict::recorded_as(&closing.verdict)
+            .ok_or_else(|| MergeError::NoVerdict { report: name.clone() })?;
         shards.push((name.as_str(), closing.shard.clone()));
         let report = Merged { verdict, dumps: opening.dumps, closing: Closing { shard: None, ..closing } };
         match &mut merged {
@@ -50,7 +73,7 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, S
             None => merged = Some(report),
         }
     }
-    let mut merged = merged.ok_or("there is no report to join")?;
+    let mut merged = merged.ok_or(MergeError::NoReport)?;
     if shards.iter().any(|(_, shard)| shard.is_some()) {
         require_all_shards(&shards, merged.closing.stopped_early)?;
         merged.dumps.sort_by_cached_key(|dump| {
@@ -58,10 +81,10 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, S
         });
     }
     if merged.dumps.is_empty() && merged.verdict.conforms() {
-        return Err("the reports hold no dump".to_owned());
+        return Err(MergeError::NoDump);
     }
     match &merged.closing.untested {
-        None if strict => return Err("--strict needs reports that were all made with --coverage".to_owned()),
+        None if strict => return Err(MergeError::NoCoverage),
         Some(gaps) if strict && !gaps.is_empty() => merged.verdict = merged.verdict.max(Verdict::Violation),
         _ => {}
     }
@@ -69,35 +92,37 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, S
     Ok(merged)
 }
 
-fn require_all_shards(reports: &[(&str, Option<WireShard>)], stopped_early: bool) -> Result<(), String> {
+fn require_all_shards(reports: &[(&str, Option<WireShard>)], stopped_early: bool) -> Result<(), MergeError> {
     let mut shards: Vec<(&str, &WireShard)> = Vec::new();
     for (name, shard) in reports {
-        let shard =
-            shard.as_ref().ok_or_else(|| format!("{name} is not a shard, and the other reports are"))?;
+        let shard = shard.as_ref().ok_or_else(|| MergeError::NotAShard { report: name.to_string() })?;
         for (other_name, other) in &shards {
+            let (first, second) = (other_name.to_string(), name.to_string());
             if (other.count, &other.digest) != (shard.count, &shard.digest) {
-                return Err(format!(
-                    "{other_name} and {name} differ in their specification, mapping, options or number of shards"
-                ));
+                return Err(MergeError::DifferentChecks { first, second });
             }
             if other.dumps != shard.dumps && !stopped_early {
-                return Err(format!(
-                    "{other_name} is a shard of {} dumps, and {name} of {}",
-                    other.dumps, shard.dumps
-                ));
+                return Err(MergeError::DifferentDumps {
+                    first,
+                    first_dumps: other.dumps,
+                    second,
+                    second_dumps: shard.dumps,
+                });
             }
             if other.index == shard.index {
-                return Err(format!(
-                    "{other_name} and {name} are both shard {}/{}",
-                    shard.index, shard.count
-                ));
+                return Err(MergeError::RepeatedShard {
+                    first,
+                    second,
+                    index: shard.index,
+                    count: shard.count,
+                });
             }
         }
         shards.push((name, shard));
     }
     let count = shards.first().map_or(0, |(_, shard)| shard.count);
     match (1..=count).find(|&index| shards.iter().all(|(_, shard)| shard.index != index)) {
-        Some(missing) => Err(format!("the report of shard {missing}/{count} is missing")),
+        Some(index) => Err(MergeError::MissingShard { index, count }),
         None => Ok(()),
     }
 }

@@ -39,5 +39,6 @@ pub use symbols::{Symbol, SymbolKind, Symbols};
 pub use syntax::{atom_names, is_name};
 pub use types::Types;
 pub use values::{
-    Builtin, Decimal, Instant, Literal, Operand, Pattern, TimeEquality, TimeSource, time_equalities,
+    Builtin, Decimal, Instant, Literal, Operand, Pattern, PatternError, TimeEquality, TimeSource,
+    time_equalities,
 };

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::fit::geometric_mean;
 use crate::process::{Ending, Measured};
 use crate::table::{self, figure};
-use crate::{Results, Setup};
+use crate::{PerfError, Results, Setup};
 
 macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../events/", $path)))),*] };
@@ -57,14 +57,16 @@ impl Row {
 }
 
 /// No names means all workloads.
-pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Result<Results, String> {
+pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Result<Results, PerfError> {
     let names = logs::WORKLOADS.map(|(name, _)| name);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
-        return Err(format!("there is no workload {unknown}; there are {}", names.join(", ")));
+        return Err(PerfError::UnknownWorkload {
+            name: unknown.clone(),
+            known: names.map(str::to_owned).to_vec(),
+        });
     }
     for (name, text) in FILES {
-        std::fs::write(setup.scratch.join(name), text)
-            .map_err(|error| format!("cannot write {name}: {error}"))?;
+        std::fs::write(setup.scratch.join(name), text).map_err(PerfError::io("write", name))?;
     }
     let mut workloads = logs::WORKLOADS.to_vec();
     workloads.retain(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name));
@@ -72,8 +74,7 @@ pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Resu
     for &(workload, make) in &workloads {
         for &size in sizes {
             (setup.progress)(&format!("{workload} at {size}"), workloads.len() * sizes.len());
-            let events =
-                write_log(setup, size, make).map_err(|error| format!("cannot write {LOG}: {error}"))?;
+            let events = write_log(setup, size, make).map_err(PerfError::io("write", LOG))?;
             let (spec, blame) = (format!("{workload}.als"), format!("is false in {LOG}:{events}\n"));
             let embee = time(setup, Command::new(&setup.embee).args(["check", &spec, LOG]), |out| {
                 out.contains(&blame)

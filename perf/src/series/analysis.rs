@@ -1,11 +1,11 @@
 //! The report's Table 1 and Figure 1 for our engines, and the answers to its open questions.
 
 use super::FAMILIES;
-use crate::Analysis;
 use crate::fit::{geometric_mean, power_law};
 use crate::plot::{Line, Plot};
 use crate::record::{Record, Status, distinct};
 use crate::table::{self, figure};
+use crate::{Analysis, PerfError};
 
 /// After these scopes the prototype became slow, and wrong.
 const THRESHOLDS: [usize; 2] = [16, 32];
@@ -22,18 +22,20 @@ struct Runs<'a> {
     max_scope: usize,
 }
 
-pub fn analyse(records: &[Record], max_scope: usize, whole_runs: &str) -> Result<Analysis, String> {
+pub fn analyse(records: &[Record], max_scope: usize, whole_runs: &str) -> Result<Analysis, PerfError> {
     let (series, engines) =
         (distinct(records, |record| &record.workload), distinct(records, |record| &record.contestant));
     let runs = Runs { records, series, engines, max_scope };
     let sections =
         [runs.formula_sizes(), whole_runs.to_owned(), runs.phases(), runs.thresholds(), runs.prediction()];
     let text = sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n");
-    let plots = [("figure1.svg", runs.figure_1()), ("formula-size.svg", runs.size_against_time())];
-    let plots = plots
-        .into_iter()
-        .filter_map(|(name, plot)| plot.svg().transpose().map(|svg| Ok((name.to_owned(), svg?))));
-    Ok(Analysis { text, plots: plots.collect::<Result<_, String>>()? })
+    let mut plots = Vec::new();
+    for (name, plot) in [("figure1.svg", runs.figure_1()), ("formula-size.svg", runs.size_against_time())] {
+        if let Some(svg) = plot.svg()? {
+            plots.push((name.to_owned(), svg));
+        }
+    }
+    Ok(Analysis { text, plots })
 }
 
 /// Phase 3 where the contestant says, and otherwise its whole process.

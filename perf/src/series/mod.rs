@@ -5,8 +5,9 @@ mod states;
 mod whole_runs;
 
 pub use self::states::dump;
-use crate::Analysis;
-use crate::race::{Problem, Race};
+use crate::contestant::Problem;
+use crate::race::Race;
+use crate::{Analysis, PerfError};
 
 pub struct Family {
     name: &'static str,
@@ -55,7 +56,7 @@ impl Family {
 }
 
 /// Each family's fullest specification is also given a faulty state, or "conforms" would always be right.
-pub(crate) fn run(race: &mut Race<'_>, max_scope: usize) -> Result<Analysis, String> {
+pub(crate) fn run(race: &mut Race<'_>, max_scope: usize) -> Result<Analysis, PerfError> {
     let mut problems = Vec::new();
     for family in &FAMILIES {
         for facts in 0..=family.facts() {

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::{FAMILIES, Family};
+use crate::PerfError;
 use crate::process::Ending;
 use crate::race::Race;
 use crate::record::CheckReport;
@@ -11,7 +12,7 @@ use crate::table::{self, figure};
 const NODES: usize = 20;
 const FIRST_BREAKPOINTS: usize = 16;
 
-pub fn table(race: &Race<'_>, max_scope: usize) -> Result<String, String> {
+pub fn table(race: &Race<'_>, max_scope: usize) -> Result<String, PerfError> {
     let nodes = NODES.min(max_scope);
     let title = format!("## Table 3: each phase of a whole run to {nodes} nodes, in ms\n\n");
     let mut javac = Command::new("javac");
@@ -31,7 +32,7 @@ pub fn table(race: &Race<'_>, max_scope: usize) -> Result<String, String> {
                 .setup
                 .runner
                 .measure(&mut command(race, family, &engine.name, nodes)?)
-                .map_err(|error| error.to_string())?;
+                .map_err(PerfError::io("run", race.setup.embee.display()))?;
             let report = serde_json::from_str::<CheckReport>(&measured.stdout)
                 .ok()
                 .filter(|_| measured.ending == Ending::Exited(0));
@@ -75,7 +76,7 @@ pub fn table(race: &Race<'_>, max_scope: usize) -> Result<String, String> {
     Ok(title + &table::markdown(&headings, rows))
 }
 
-fn command(race: &Race<'_>, family: &Family, engine: &str, nodes: usize) -> Result<Command, String> {
+fn command(race: &Race<'_>, family: &Family, engine: &str, nodes: usize) -> Result<Command, PerfError> {
     let (class, mut command) = (format!("demo.{}", family.class), Command::new(&race.setup.embee));
     command.arg("run").arg(race.write("series.als", family.spec)?).args([
         "--format=json",

@@ -31,7 +31,7 @@ impl RepairReport<'_> {
             }
         }
         if let Some(cause) = why_abstract(self.outcome) {
-            let cause = printable(cause);
+            let cause = printable(&cause);
             writeln!(
                 out,
                 "these changes are to the abstract state, since the mapping cannot be inverted: {cause}"
@@ -88,8 +88,11 @@ impl RepairReport<'_> {
     }
 }
 
-fn why_abstract(outcome: &Outcome) -> Option<&str> {
-    outcome.repairs.first()?.dump.as_ref()?.as_ref().err().map(String::as_str)
+fn why_abstract(outcome: &Outcome) -> Option<String> {
+    match &outcome.repairs.first()?.dump {
+        Some(Err(cause)) => Some(cause.to_string()),
+        _ => None,
+    }
 }
 
 fn changes_json(repair: &Repair) -> Value {

@@ -48,18 +48,28 @@ fn store(folder: &Path, entry: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-fn private_folder() -> Result<PathBuf, String> {
+#[derive(Debug, thiserror::Error)]
+enum NoCache {
+    #[error("neither XDG_CACHE_HOME nor HOME is set")]
+    NoHome,
+    #[error("cannot create {}: {cause}", .folder.display())]
+    NotCreated { folder: PathBuf, cause: io::Error },
+    #[error("other users can write to {}", .0.display())]
+    NotPrivate(PathBuf),
+}
+
+fn private_folder() -> Result<PathBuf, NoCache> {
     let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     let base = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    let folder = base.ok_or("neither XDG_CACHE_HOME nor HOME is set")?.join("embee");
+    let folder = base.ok_or(NoCache::NoHome)?.join("embee");
     let metadata = DirBuilder::new()
         .recursive(true)
         .mode(0o700)
         .create(&folder)
         .and_then(|()| fs::metadata(&folder))
-        .map_err(|cause| format!("cannot create {}: {cause}", folder.display()))?;
+        .map_err(|cause| NoCache::NotCreated { folder: folder.clone(), cause })?;
     if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
-        return Err(format!("other users can write to {}", folder.display()));
+        return Err(NoCache::NotPrivate(folder));
     }
     Ok(folder)
 }

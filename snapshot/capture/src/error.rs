@@ -19,6 +19,8 @@ pub enum CaptureError {
     NoProgram(String),
     #[error("cannot tell the language of `{0}`: give --lang java, python, node or native")]
     UnknownLanguage(String),
+    #[error("the languages are java, python, node and native (or c, c++, rust)")]
+    NoSuchLanguage,
     /// The runtime or tool that the agent needs is absent or too old.
     #[error("capture needs {needed}: {detail}")]
     MissingRuntime { needed: &'static str, detail: String },
@@ -52,6 +54,10 @@ pub enum CaptureError {
 }
 
 impl CaptureError {
+    pub(crate) fn no_jdk(detail: String) -> Self {
+        Self::MissingRuntime { needed: "a JDK of version 17 or later", detail }
+    }
+
     /// For `map_err`: the message reads "cannot ACTION PATH: CAUSE".
     pub(crate) fn io<E: Into<io::Error>>(
         action: &'static str,

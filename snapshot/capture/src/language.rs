@@ -44,15 +44,15 @@ impl Language {
 }
 
 impl FromStr for Language {
-    type Err = String;
+    type Err = CaptureError;
 
-    fn from_str(name: &str) -> Result<Self, String> {
+    fn from_str(name: &str) -> Result<Self, CaptureError> {
         match name.to_ascii_lowercase().as_str() {
             "java" | "jvm" => Ok(Self::Java),
             "python" => Ok(Self::Python),
             "node" | "javascript" | "js" => Ok(Self::Node),
             "native" | "gdb" | "c" | "c++" | "cpp" | "rust" => Ok(Self::Native),
-            _ => Err("the languages are java, python, node and native (or c, c++, rust)".to_owned()),
+            _ => Err(CaptureError::NoSuchLanguage),
         }
     }
 }

@@ -38,7 +38,7 @@ impl Program {
         let (typed, args) = command.split_first().ok_or(CaptureError::NoCommand)?;
         let name = Path::new(typed).file_name().unwrap_or(typed).to_string_lossy().into_owned();
         let path = find_program(typed).ok_or_else(|| match name.as_str() {
-            "java" => crate::java::no_jdk(format!("cannot find the program `{}`", typed.display())),
+            "java" => CaptureError::no_jdk(format!("cannot find the program `{}`", typed.display())),
             _ => CaptureError::NoProgram(typed.to_string_lossy().into_owned()),
         })?;
         Ok(Self { typed: typed.clone(), path, name, args: args.to_vec() })

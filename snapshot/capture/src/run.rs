@@ -4,11 +4,8 @@
 //! ends, none of its processes is left.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use embee_heap::kept::{Bases, Forgotten, Role};
@@ -18,7 +15,7 @@ use crate::folder::{self, DumpFolder};
 use crate::launch::{Launch, Program};
 use crate::redact::Redactor;
 use crate::tally::{Message, Tally};
-use crate::{Account, CaptureError, Hits, Language, Request, Stop, Target, audit, family, java};
+use crate::{Account, CaptureError, Exit, Hits, Language, Request, Stop, Target, audit, family, java};
 
 const DUMP_START: &str = r#"{"embee":1,"#;
 
@@ -42,38 +39,6 @@ pub struct Dump {
     pub role: Role,
     /// The bases that were given up since the dump before.
     pub forgotten: Vec<Forgotten>,
-}
-
-/// How the program ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-}
-
-impl Exit {
-    /// The number that a shell would show.
-    pub fn code(self) -> i32 {
-        match self {
-            Self::Code(code) => code,
-            Self::Signal(signal) => 128 + signal,
-        }
-    }
-}
-
-impl From<ExitStatus> for Exit {
-    fn from(status: ExitStatus) -> Self {
-        status.signal().map_or_else(|| Self::Code(status.code().unwrap_or(1)), Self::Signal)
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exited with status {code}"),
-            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
-        }
-    }
 }
 
 /// The end of a run.

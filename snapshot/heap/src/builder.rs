@@ -124,11 +124,6 @@ impl Builder {
         self.heap.types[object.ty].ids[object.row as usize]
     }
 
-    pub fn interior(&mut self, id: Id<'_>, path: &str) -> Word {
-        let parts = [self.reference(id), self.string(path)];
-        self.heap.store.container(tag::INTERIOR, &parts)
-    }
-
     pub fn invalid(&mut self, address: &str) -> Word {
         self.heap.store.text(tag::INVALID, address)
     }

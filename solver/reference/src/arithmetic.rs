@@ -5,8 +5,8 @@ use embee_state::Integers;
 use num_bigint::BigInt;
 use num_traits::{Signed, ToPrimitive, Zero};
 
+use crate::halt::{Halt, Outcome};
 use crate::interval::Interval;
-use crate::term::{Halt, Outcome};
 
 const MAX_LEFT_SHIFT: u64 = 1 << 16;
 /// Repeated squaring would otherwise exhaust memory within a few dozen calls.

@@ -7,9 +7,10 @@ use embee_spec::{Diagnostic, ExprId, FuncId};
 use embee_state::{Relation, Stop};
 
 use crate::Reference;
+use crate::halt::{Halt, Outcome};
 use crate::scope::Scope;
 use crate::table::Table;
-use crate::term::{Halt, Outcome, Term};
+use crate::term::Term;
 
 /// Calls may nest this deep, and two deeper for each tuple of the state.
 const BASE_DEPTH: usize = 50_000;

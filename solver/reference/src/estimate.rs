@@ -7,11 +7,12 @@ use embee_spec::{ArithmeticOp, BinaryOp, Comparison, ExprId};
 use embee_state::Integers;
 use num_bigint::BigInt;
 
+use crate::halt::{Halt, Outcome, all};
 use crate::interval::Interval;
 use crate::scope::Scope;
 use crate::search::attempt;
 use crate::set::Set;
-use crate::term::{Halt, Outcome, Term, all};
+use crate::term::Term;
 use crate::{Reference, arithmetic};
 
 impl Term {

@@ -4,9 +4,10 @@ use embee_spec::{ArithmeticOp, ExprId, ExprKind, Sort, VarId, with_stack};
 use embee_state::{Integers, Part};
 use num_bigint::BigInt;
 
+use crate::halt::{Halt, Outcome, all, any};
 use crate::scope::{Meaning, Scope};
 use crate::set::Set;
-use crate::term::{Halt, Outcome, Term, all, any};
+use crate::term::Term;
 use crate::{Reference, arithmetic};
 
 const NODES_BETWEEN_CLOCK_READS: u64 = 256;

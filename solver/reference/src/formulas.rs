@@ -3,8 +3,9 @@
 use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind, Multiplicity, Sort, with_stack};
 
 use crate::Reference;
+use crate::halt::{Doubt, Outcome, all, not};
 use crate::scope::Scope;
-use crate::term::{Doubt, Outcome, Term, all, not};
+use crate::term::Term;
 
 impl Reference<'_> {
     pub(crate) fn implies(&self, premise: ExprId, conclusion: ExprId, scope: &Scope) -> Outcome<bool> {

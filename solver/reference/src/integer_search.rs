@@ -8,9 +8,9 @@ use embee_state::Stop;
 use num_bigint::BigInt;
 
 use crate::Reference;
+use crate::halt::{Outcome, TOO_LARGE};
 use crate::interval::Interval;
 use crate::search::{Flow, Level, attempt};
-use crate::term::{Outcome, TOO_LARGE};
 
 /// Tails are tried from 2 to each of these powers.
 const TAIL_BITS: [u32; 7] = [4, 8, 16, 32, 64, 128, 1024];

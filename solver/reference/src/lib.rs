@@ -11,6 +11,7 @@ mod estimate;
 mod evaluate;
 mod family;
 mod formulas;
+mod halt;
 mod integer_search;
 mod interval;
 mod quantifiers;
@@ -32,8 +33,9 @@ use embee_state::{Answer, Binding, Deadline, Evaluator, Stop, Trace, Universe, V
 
 use crate::analysis::Analysis;
 use crate::calls::Calls;
+use crate::halt::{Halt, Outcome};
 use crate::scope::Scope;
-use crate::term::{Halt, Outcome, Term};
+use crate::term::Term;
 
 /// The reference evaluator at one step of a trace.
 pub struct Reference<'a> {

@@ -7,13 +7,14 @@ use num_bigint::BigInt;
 
 use crate::Reference;
 use crate::family::Family;
+use crate::halt::{Halt, INFINITE, Outcome, TOO_LARGE};
 use crate::integer_search::{bisect, trim};
 use crate::interval::Interval;
 use crate::scope::Scope;
 use crate::search::{Flow, attempt};
 use crate::set::Set;
 use crate::table::{MAX_CELLS, Table};
-use crate::term::{Halt, INFINITE, Outcome, TOO_LARGE, Term};
+use crate::term::Term;
 
 impl Reference<'_> {
     pub(crate) fn quantified(

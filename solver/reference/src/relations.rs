@@ -5,11 +5,12 @@ use embee_state::{Integers, Part, Relation, Stop};
 use num_bigint::BigInt;
 
 use crate::family::Family;
+use crate::halt::{Halt, Outcome};
 use crate::interval::Interval;
 use crate::scope::Scope;
 use crate::set::Set;
 use crate::table::Table;
-use crate::term::{Halt, Outcome, Term};
+use crate::term::Term;
 use crate::{Reference, arithmetic};
 
 /// Up to this bit width, the integers are listed like any other atoms.

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use embee_spec::{Decl, ExprId, VarId};
 use embee_state::Value;
 
+use crate::halt::{Halt, Outcome};
 use crate::set::Set;
-use crate::term::{Halt, Outcome, Term};
+use crate::term::Term;
 
 #[derive(Clone)]
 pub struct Scope {

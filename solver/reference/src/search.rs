@@ -9,9 +9,10 @@ use embee_spec::{Decl, Diagnostic};
 use embee_state::Stop;
 
 use crate::Reference;
+use crate::halt::{Doubt, Halt, Outcome};
 use crate::scope::Scope;
 use crate::set::Set;
-use crate::term::{Doubt, Halt, Outcome, Term};
+use crate::term::Term;
 
 /// Nested quantifiers over sets try at most 2 to this power of subsets together.
 const MAX_SUBSET_BITS: usize = 12;

@@ -9,9 +9,9 @@ use embee_state::{Deadline, Universe, Value};
 use num_bigint::BigInt;
 
 use crate::family::Family;
+use crate::halt::{INFINITE, Outcome, TOO_LARGE};
 use crate::interval::Interval;
 use crate::table::Table;
-use crate::term::{INFINITE, Outcome, TOO_LARGE};
 
 const MAX_FAMILIES: usize = 1 << 16;
 const MAX_LISTED_TUPLES: usize = 1 << 20;

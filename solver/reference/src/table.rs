@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use embee_state::{Deadline, Relation, Value};
 
-use crate::term::{Outcome, TOO_LARGE};
+use crate::halt::{Outcome, TOO_LARGE};
 
 /// No relation is built with more cells than this.
 pub const MAX_CELLS: usize = 1 << 25;

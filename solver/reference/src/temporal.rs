@@ -6,8 +6,8 @@
 use embee_spec::{ExprId, TemporalOp, TemporalPairOp};
 
 use crate::Reference;
+use crate::halt::{Doubt, Halt, Outcome, all, any, not};
 use crate::scope::Scope;
-use crate::term::{Doubt, Halt, Outcome, all, any, not};
 
 impl Reference<'_> {
     fn lap(&self) -> usize {

@@ -10,11 +10,12 @@ use embee_spec::{BinaryOp, Builtin, Constant, Decl, ExprId, ExprKind, Operand, S
 use embee_state::{Undefined, Value};
 
 use crate::Reference;
+use crate::halt::{Halt, Outcome};
 use crate::scope::Scope;
 use crate::search::Flow;
 use crate::set::Set;
 use crate::table::Table;
-use crate::term::{Halt, Outcome, Term};
+use crate::term::Term;
 
 impl Reference<'_> {
     pub(crate) fn builtin(

@@ -6,12 +6,10 @@ use embee_state::{Answer, Binding, Evaluator, Relation, Stop, Trace, Value};
 use foldhash::HashMap;
 
 use crate::circuit::Lit;
+use crate::options::UNROLLING;
 use crate::relation::{Matrix, Rel};
 use crate::translate::{Shared, Term, read_matrix};
 use crate::{Arithmetic, Bounds, Options, Outcome, Problem};
-
-/// How deep a recursion over a set that the solver chooses is followed.
-pub(crate) const UNROLLING: usize = 6;
 
 pub struct SatEvaluator<'a> {
     spec: &'a Spec,

@@ -9,7 +9,7 @@ use embee_state::{Binding, Integers, Part, Relation, State, Stop, Trace, Value};
 
 use crate::bounds::{integers_of_width, products};
 use crate::circuit::Lit;
-use crate::evaluator::UNROLLING;
+use crate::options::UNROLLING;
 use crate::{Bounds, Options, Outcome, Problem, Statistics};
 
 pub struct Completion {

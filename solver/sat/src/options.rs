@@ -8,6 +8,9 @@ use num_bigint::BigInt;
 
 use crate::Bits;
 
+/// How deep a recursion over a set that the solver chooses is followed.
+pub(crate) const UNROLLING: usize = 6;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// The most inputs and gate operands in one circuit. Past it the answer is undecided.

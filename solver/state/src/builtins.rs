@@ -43,7 +43,7 @@ impl Undefined {
             ),
             Self::Unordered(a, b) => (format!("{} and {} have no order", name(a), name(b)), None),
             Self::BadPattern(text) => {
-                let cause = universe.pattern(text).err().unwrap_or_default();
+                let cause = universe.pattern(text).err().map(|cause| cause.to_string()).unwrap_or_default();
                 (format!("{} is not a regular expression: {cause}", name(text)), None)
             }
             Self::EmptyOperand(builtin) => (

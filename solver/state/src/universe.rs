@@ -4,7 +4,7 @@ use std::borrow::{Borrow, Cow};
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
-use embee_spec::{Decimal, Instant, Literal, Pattern};
+use embee_spec::{Decimal, Instant, Literal, Pattern, PatternError};
 use foldhash::HashMap;
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
@@ -166,8 +166,8 @@ impl Universe {
         })
     }
 
-    /// The string as a regular expression, compiled once. The error says why it is none.
-    pub(crate) fn pattern(&self, text: Value) -> Result<Arc<Pattern>, String> {
+    /// The string as a regular expression, compiled once.
+    pub(crate) fn pattern(&self, text: Value) -> Result<Arc<Pattern>, PatternError> {
         // Each row of a state may have a pattern of its own.
         const MOST_KEPT: usize = 256;
         if let Some(known) = self.patterns.read().unwrap_or_else(PoisonError::into_inner).get(&text) {

@@ -196,10 +196,11 @@ impl Checker<'_> {
                 }
             },
             Builtin::Matches => {
-                let error = Pattern::new(text).err();
-                self.errors.extend(
-                    error.map(|cause| Diagnostic::error("this is not a regular expression").at(span, cause)),
-                );
+                if let Err(cause) = Pattern::new(text) {
+                    self.errors.push(
+                        Diagnostic::error("this is not a regular expression").at(span, cause.to_string()),
+                    );
+                }
             }
             _ => {}
         }

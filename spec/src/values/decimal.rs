@@ -44,11 +44,6 @@ impl Decimal {
         Some(Self::new(&BigDecimal::new(if mantissa.starts_with('-') { -digits } else { digits }, places)))
     }
 
-    /// The shortest decimal that reads back as this float, so `0.1_f64` gives exactly 0.1.
-    pub fn from_f64(number: f64) -> Option<Self> {
-        Self::parse(&format!("{number:e}"))
-    }
-
     /// How many digits follow the point. It is 0 or less for a whole number.
     pub fn places(&self) -> i64 {
         self.0.fractional_digit_count()

@@ -12,7 +12,7 @@ use std::fmt;
 pub use builtin::{Builtin, Operand};
 pub use decimal::Decimal;
 pub use instant::Instant;
-pub use pattern::Pattern;
+pub use pattern::{Pattern, PatternError};
 pub use zones::{TimeEquality, TimeSource, time_equalities};
 
 /// A constant that Alloy has no literal for: `0.25`, or `instant["2026-01-01T00:00:00Z"]`.

@@ -5,8 +5,6 @@ use std::fmt::Display;
 use embee_session::Verdict;
 use embee_spec::{Diagnostic, Diagnostics, Sources};
 
-use crate::output;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Success = 0,
@@ -39,14 +37,8 @@ impl Failure {
         Self(Diagnostics { sources: sources.clone(), items: vec![diagnostic] })
     }
 
-    /// Prints it as the end of a command.
-    pub fn report(self) -> Exit {
-        self.print();
-        Exit::BadInput
-    }
-
-    pub fn print(&self) {
-        output::diagnostics(&self.0);
+    pub fn diagnostics(&self) -> &Diagnostics {
+        &self.0
     }
 }
 

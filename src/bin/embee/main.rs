@@ -54,7 +54,7 @@ Exit status:
 
 impl Cli {
     fn run(self) -> Exit {
-        self.command.run().unwrap_or_else(Failure::report)
+        self.command.run().unwrap_or_else(report_failure)
     }
 }
 
@@ -62,7 +62,7 @@ fn main() -> ExitCode {
     let lines = Cli::try_parse()
         .map(|cli| vec![(String::new(), cli)])
         .or_else(|error| project::command_lines(&error).map(|lines| lines.unwrap_or_else(|| error.exit())));
-    let exit = lines.map_or_else(Failure::report, |lines| {
+    let exit = lines.map_or_else(report_failure, |lines| {
         start_log(lines.iter().map(|(_, cli)| cli.verbose).max().unwrap_or(0));
         interrupt::install();
         project::run_all(lines)
@@ -80,4 +80,9 @@ fn start_log(verbosity: u8) {
     };
     let log = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
     log.without_time().with_target(false).with_level(false).log_internal_errors(false).init();
+}
+
+fn report_failure(failure: Failure) -> Exit {
+    output::failure(&failure);
+    Exit::BadInput
 }

@@ -1,5 +1,6 @@
 //! Options that several commands share.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -98,10 +99,22 @@ pub struct TimeoutOption {
     pub timeout: Option<Duration>,
 }
 
-pub fn seconds(text: &str) -> Result<Duration, String> {
+/// What an option's value should have been. Clap adds the option's name and the value that was given.
+#[derive(Debug)]
+pub struct ExpectedValue(pub &'static str);
+
+impl fmt::Display for ExpectedValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "expected {}", self.0)
+    }
+}
+
+impl std::error::Error for ExpectedValue {}
+
+pub fn seconds(text: &str) -> Result<Duration, ExpectedValue> {
     let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
     let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or_else(|| "expected a positive number of seconds, such as 30 or 0.5".to_owned())
+    duration.ok_or(ExpectedValue("a positive number of seconds, such as 30 or 0.5"))
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]

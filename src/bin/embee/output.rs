@@ -34,6 +34,10 @@ pub fn diagnostics(all: &Diagnostics) {
     all.items.iter().for_each(|item| diagnostic(item, &all.sources));
 }
 
+pub fn failure(failure: &Failure) {
+    diagnostics(failure.diagnostics());
+}
+
 /// For a file that people go on to edit.
 pub fn refuse_to_replace(path: Option<&Path>, overwrite: bool) -> Result<(), Failure> {
     match path.filter(|path| path.is_file() && !overwrite) {

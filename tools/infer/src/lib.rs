@@ -4,6 +4,7 @@
 //! text, and the real mapping and engine keep those that hold, so the dumps conform by construction.
 
 mod candidates;
+mod error;
 mod names;
 mod prune;
 mod schema;
@@ -15,6 +16,8 @@ use std::sync::Arc;
 
 use embee_heap::Heap;
 
+use crate::candidates::FactKind;
+pub use crate::error::{DeclarationMisfit, InferError};
 use crate::schema::Schema;
 use crate::survey::Survey;
 use crate::trial::{Trial, Tried};
@@ -35,6 +38,7 @@ pub struct Fact {
     pub name: String,
     pub formula: String,
     support: String,
+    kind: FactKind,
     /// How many `unit`s it was tested on, over all dumps.
     pub evidence: u64,
     pub unit: &'static str,
@@ -51,12 +55,15 @@ impl Fact {
 pub type States = Vec<(String, Arc<Heap>)>;
 
 /// `load` gives each of the `inputs`. It is asked more than once, so that only one is in memory.
-pub fn infer(inputs: usize, load: &dyn Fn(usize) -> Result<States, String>) -> Result<Inferred, String> {
+pub fn infer<E: From<InferError>>(
+    inputs: usize,
+    load: &dyn Fn(usize) -> Result<States, E>,
+) -> Result<Inferred, E> {
     let mut survey = Survey::default();
     for index in 0..inputs {
         for (name, heap) in load(index)? {
             if heap.metadata().truncated {
-                return Err(format!("{name} is truncated, so it cannot show what holds"));
+                return Err(InferError::Truncated { dump: name }.into());
             }
             survey.add(&heap);
         }
@@ -71,7 +78,7 @@ pub fn infer(inputs: usize, load: &dyn Fn(usize) -> Result<States, String>) -> R
             states.iter().find(|(_, heap)| trial.add(heap) == Tried::DeclarationsDoNotFit)
         {
             schema = trial::fitted(schema, heap)
-                .map_err(|error| format!("no declarations fit {name}: {error}"))?;
+                .map_err(|cause| InferError::NoFit { dump: name.clone(), cause })?;
             (trial, index) = (Trial::new(&schema)?, 0);
         }
     }

@@ -9,6 +9,7 @@ use embee_search::{Options, Request, Settings};
 use embee_state::Deadline;
 
 use crate::Fact;
+use crate::candidates::FactKind;
 use crate::schema::Schema;
 
 const SCOPE: &str = "4 but 4 Int, exactly 4 String";
@@ -21,16 +22,11 @@ pub fn without_implied(schema: &Schema, mut facts: Vec<Fact>) -> Vec<Fact> {
     let deadline = Deadline::after(Some(TIME_FOR_ALL));
     for position in (0..facts.len()).rev() {
         let fact = facts.remove(position);
-        if has_arithmetic(&fact) || !is_implied(schema, &facts, &fact, deadline) {
+        if fact.kind == FactKind::Arithmetic || !is_implied(schema, &facts, &fact, deadline) {
             facts.insert(position, fact);
         }
     }
     crate::trial::with_distinct_names(facts)
-}
-
-/// Such facts are seldom implied, and make the solver slow.
-fn has_arithmetic(fact: &Fact) -> bool {
-    ["sum ", "max[", "min[", "<= ", ">= "].iter().any(|operator| fact.formula.contains(operator))
 }
 
 /// Premises that nothing in the scope satisfies would imply anything, so they must have an instance
@@ -41,10 +37,11 @@ fn is_implied(schema: &Schema, others: &[Fact], conclusion: &Fact, deadline: Dea
     let mut fields: Vec<_> = conclusion.words().filter(is_field).collect();
     // A field's inverse counts as the field.
     let is_inverse =
-        |fact: &&Fact| fact.formula.contains(" = ~") && fact.words().any(|word| fields.contains(&word));
+        |fact: &&Fact| fact.kind == FactKind::Inverse && fact.words().any(|word| fields.contains(&word));
     let inverses: Vec<_> = others.iter().filter(is_inverse).flat_map(Fact::words).filter(is_field).collect();
     fields.extend(inverses);
-    let is_related = |fact: &&Fact| !has_arithmetic(fact) && fact.words().any(|word| fields.contains(&word));
+    let is_related =
+        |fact: &&Fact| fact.kind != FactKind::Arithmetic && fact.words().any(|word| fields.contains(&word));
     let premises: Vec<_> = others.iter().filter(is_related).collect();
     let mut schema = schema.for_search();
     schema.keep_only(premises.iter().copied().chain([conclusion]));

@@ -34,6 +34,7 @@ mod state;
 use std::sync::Arc;
 
 pub use change::Change;
+pub use dump::Unwritable;
 use embee_heap::Heap;
 use embee_state::{Part, State, Stop, Value};
 pub use fix::parts_named;
@@ -89,7 +90,7 @@ pub struct Repair {
     pub state: State,
     /// From [`repair_dump`]: the repaired dump, or why the changes have no form in the program's terms.
     /// Of several ties, only the first has one.
-    pub dump: Option<Result<Arc<Heap>, String>>,
+    pub dump: Option<Result<Arc<Heap>, Unwritable>>,
 }
 
 /// One tuple that comes or goes.

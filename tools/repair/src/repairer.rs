@@ -17,7 +17,7 @@ use embee_spec::{FieldId, Spec};
 use embee_state::{Part, State, Stop, Value};
 
 use crate::state::{Draft, Space, Traits};
-use crate::{Edit, Options, Outcome, Repair, change, dump, search};
+use crate::{Edit, Options, Outcome, Repair, Unwritable, change, dump, search};
 
 /// Repairs a state that has no program behind it. `progress` is told what the search is doing.
 pub fn repair_state(spec: Arc<Spec>, state: &State, options: &Options, progress: &dyn Fn(&str)) -> Outcome {
@@ -141,18 +141,17 @@ impl Repairer<'_> {
         state: &State,
         edits: &[Edit],
         new_objects: &BTreeMap<Value, dump::NewObject>,
-    ) -> Result<Arc<Heap>, String> {
+    ) -> Result<Arc<Heap>, Unwritable> {
         let heap =
             Arc::new(dump::write(self.space, program.mapped, state, edits, new_objects, &program.strays)?);
         let checked = program.verifier.check_heap("the repaired dump", Arc::clone(&heap));
-        let checked = checked
-            .map_err(|errors| format!("the written dump would not map: {}", errors.items[0].message))?;
+        let checked = checked.map_err(Unwritable::Unmapped)?;
         let remapped = &checked.loaded.observation.trace.states[0];
         let is_faithful = edits.iter().all(|edit| remapped[edit.part].len() == state[edit.part].len());
         if is_faithful && checked.outcome.verdict().conforms() {
             Ok(heap)
         } else {
-            Err("stored in the program's fields, the changes would map to a different state".to_owned())
+            Err(Unwritable::DifferentState)
         }
     }
 }

@@ -55,7 +55,7 @@ fn build(java: Option<&Path>, launch: &Launch) -> Result<Vec<u8>, CaptureError> 
     launch.stop.unless_stopped(|| {
         if !status.success() {
             let log = fs::read_to_string(&log_path).unwrap_or_default();
-            return Err(jdk::no_jdk(format!(
+            return Err(CaptureError::no_jdk(format!(
                 "javac could not compile the agent ({status})\n{}",
                 log.trim_end()
             )));

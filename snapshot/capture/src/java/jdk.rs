@@ -10,15 +10,11 @@ use crate::launch::find_program;
 
 const OLDEST: u32 = 17;
 
-pub(crate) fn no_jdk(detail: String) -> CaptureError {
-    CaptureError::MissingRuntime { needed: "a JDK of version 17 or later", detail }
-}
-
 /// Refuses a program that belongs to too old a JDK. One that does not say, such as a wrapper, passes.
 pub(super) fn refuse_old(program: &Path) -> Result<(), CaptureError> {
     match version(program) {
         Some(version) if version < OLDEST => {
-            Err(no_jdk(format!("{} is version {version}", program.display())))
+            Err(CaptureError::no_jdk(format!("{} is version {version}", program.display())))
         }
         _ => Ok(()),
     }
@@ -31,7 +27,9 @@ pub(super) fn tool(name: &str, java: Option<&Path>) -> Result<Command, CaptureEr
     let present: Vec<_> =
         [beside, at_home, find_program(name)].into_iter().flatten().filter(|path| path.is_file()).collect();
     let path = present.iter().find(|path| refuse_old(path).is_ok()).or(present.first());
-    let path = path.ok_or_else(|| no_jdk(format!("there is no `{name}` on the path or under JAVA_HOME")))?;
+    let path = path.ok_or_else(|| {
+        CaptureError::no_jdk(format!("there is no `{name}` on the path or under JAVA_HOME"))
+    })?;
     refuse_old(path)?;
     let mut command = Command::new(path);
     for variable in

@@ -11,7 +11,6 @@ use std::process::Command;
 
 pub use classfile::{JavaClass, JavaField};
 pub use classpath::read_classpath;
-pub(crate) use jdk::no_jdk;
 pub(crate) use strays::Strays;
 
 use crate::CaptureError;

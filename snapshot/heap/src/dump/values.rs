@@ -147,7 +147,7 @@ impl Values {
             self.member(scanner, &mut tagged, depth)?;
             more = scanner.more(b'}')?;
         }
-        self.combine(tagged).map_err(|message| Fault::at(offset, message))
+        self.combine(tagged, offset)
     }
 
     fn member(&mut self, scanner: &mut Scanner<'_>, tagged: &mut Tagged, depth: usize) -> Scanned<()> {
@@ -172,14 +172,15 @@ impl Values {
         if is_repeated { Err(Fault::repeated_key(offset, key)) } else { Ok(()) }
     }
 
-    fn combine(&mut self, tagged: Tagged) -> Result<Word, String> {
+    /// The one value that the members of the JSON object at `offset` spell together.
+    fn combine(&mut self, tagged: Tagged, offset: u64) -> Scanned<Word> {
         match tagged {
             Tagged { form: Some(id), into: Some(path), .. } if id.is_id() => {
                 Ok(self.store.container(tag::INTERIOR, &[id, path]))
             }
-            Tagged { into: Some(_), .. } => Err("`into` goes only with `ref`".to_owned()),
+            Tagged { into: Some(_), .. } => Err(Fault::at(offset, "`into` goes only with `ref`")),
             Tagged { form: Some(_), plain: Some(_), .. } => {
-                Err(format!("`plain` goes only with one of {}", READINGS.join(", ")))
+                Err(Fault::at(offset, format!("`plain` goes only with one of {}", READINGS.join(", "))))
             }
             Tagged { form: Some(name), value: Some(value), .. }
                 if name.tag() == tag::ENUM && value != Word::NULL =>
@@ -192,10 +193,13 @@ impl Values {
                 Ok(self.store.dual(reading, text))
             }
             Tagged { reading: Some(Reading::Number(word) | Reading::Text(word)), .. } => Ok(word),
-            _ => Err(format!(
-                "this value has none of the keys {}, {}; an object goes in `objects`, and is given here as {{\"ref\": ID}}",
-                FORMS.join(", "),
-                READINGS.join(", ")
+            _ => Err(Fault::at(
+                offset,
+                format!(
+                    "this value has none of the keys {}, {}; an object goes in `objects`, and is given here as {{\"ref\": ID}}",
+                    FORMS.join(", "),
+                    READINGS.join(", ")
+                ),
             )),
         }
     }

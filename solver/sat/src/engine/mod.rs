@@ -13,8 +13,8 @@ use embee_state::{Deadline, Stop, Trace};
 use formula::Handle;
 use shape::{Classes, Shape};
 
-use crate::evaluator::UNROLLING;
 use crate::open::refuse_open;
+use crate::options::UNROLLING;
 use crate::translate::Shared;
 use crate::{Bounds, Options, Problem, Statistics};
 

@@ -1,7 +1,7 @@
 //! The built-in functions against independent definitions: fractions of big integers, a calendar that
 //! counts days one month at a time, and lists of characters.
 
-use embee_spec::{Builtin, Comparison, Decimal, Instant};
+use embee_spec::{Builtin, Comparison, Instant};
 use embee_state::{Undefined, Universe, Value};
 use embee_testkit::seeds;
 use fastrand::Rng;
@@ -95,8 +95,6 @@ fn only_finite_numbers_of_a_sane_size_are_decimals() {
         assert_eq!(universe.parse_decimal(text), None, "{text}");
     }
     assert_eq!(universe.parse_decimal("-0.00"), Some(Value::index(0)));
-    assert_eq!(Decimal::from_f64(0.1 + 0.2).unwrap().to_string(), "0.30000000000000004");
-    assert_eq!(Decimal::from_f64(f64::NAN), None);
     let by_zero = universe.apply(Builtin::Quotient, &[1, 0, 2].map(Value::index));
     assert_eq!(by_zero, Err(Undefined::Because("this divides by zero")));
 }

@@ -79,7 +79,7 @@ fn conclude(outcome: &Outcome) -> Exit {
     let failed = outcome.exit.filter(|exit| exit.code() != 0).map(|exit| format!("the program {exit}"));
     let errors: Vec<_> = failed.into_iter().chain(outcome.errors.iter().map(ToString::to_string)).collect();
     for error in &errors {
-        Failure::new(error).print();
+        crate::output::failure(&Failure::new(error));
     }
     if errors.is_empty() { Exit::Success } else { Exit::BadInput }
 }

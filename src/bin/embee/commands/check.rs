@@ -7,6 +7,7 @@ use embee_session::{Feed, Shard};
 use crate::checking::CheckingOptions;
 use crate::exit::{Exit, Failure};
 use crate::files;
+use crate::options::ExpectedValue;
 use crate::progress::Progress;
 
 /// Check dumps against a specification
@@ -36,12 +37,12 @@ pub struct Args {
     together: bool,
 }
 
-fn shard(text: &str) -> Result<Shard, String> {
+fn shard(text: &str) -> Result<Shard, ExpectedValue> {
     let numbers =
         text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
     match numbers {
         Some((index, count)) if (1..=count).contains(&index) => Ok(Shard { index, count }),
-        _ => Err("expected I/N with I from 1 to N, such as 2/4".to_owned()),
+        _ => Err(ExpectedValue("I/N with I from 1 to N, such as 2/4")),
     }
 }
 

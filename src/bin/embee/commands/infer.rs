@@ -44,9 +44,9 @@ impl Args {
         let progress = Progress::start("inferring", Some(2 * sources.len() as u64));
         let load = |index: usize| {
             progress.advance(1);
-            embee_session::heaps_of(&sources[index]).map_err(|error| error.items[0].message.clone())
+            embee_session::heaps_of(&sources[index]).map_err(Failure::from)
         };
-        let inferred = embee_infer::infer(sources.len(), &load).map_err(Failure::new)?;
+        let inferred = embee_infer::infer(sources.len(), &load)?;
         drop(progress);
         let text = match self.format {
             PlainFormat::Text if inferred.mapping.is_empty() => inferred.text,

@@ -1,5 +1,6 @@
 //! `embee init`.
 
+use std::error::Error;
 use std::fs::{self, File};
 use std::io::Write;
 use std::num::NonZeroU64;
@@ -75,7 +76,7 @@ impl Args {
     fn request(&self, classes: &[String]) -> Result<Request, Failure> {
         let breakpoints =
             classes.iter().map(|class| format!("{class}.*").parse()).collect::<Result<_, _>>()?;
-        let language = self.lang.as_deref().map(str::parse::<Language>).transpose().map_err(Failure::new)?;
+        let language = self.lang.as_deref().map(str::parse::<Language>).transpose()?;
         let command = Target::Command(self.command.iter().map(Into::into).collect());
         Ok(Request { language, ..Request::new(command, breakpoints) })
     }
@@ -109,24 +110,26 @@ impl Args {
     }
 
     /// The inner error is about this class alone, so the others may still be learnt.
-    fn learn(&self, class: &str) -> Result<Result<Inferred, String>, Failure> {
+    fn learn(&self, class: &str) -> Result<Result<Inferred, Box<dyn Error>>, Failure> {
         let (mut dumps, mut bytes) = (Vec::new(), 0);
         let outcome = run_tests(&self.request(&[class.to_owned()])?, |dump| {
             bytes += dump.bytes.len();
-            dumps.extend((bytes <= MOST_BYTES).then_some(dump));
+            if bytes <= MOST_BYTES {
+                dumps.push(dump);
+            }
             Ok(())
         })?;
-        if let Some(error) = outcome.errors.first() {
-            return Ok(Err(error.to_string()));
+        if let Some(error) = outcome.errors.into_iter().next() {
+            return Ok(Err(error.into()));
         }
         if bytes > MOST_BYTES {
             note(format_args!("warning: the draft rests on the first {}", count(dumps.len(), "dump")));
         }
-        let load = |index: usize| {
-            let heap = read(&dumps[index]).map_err(|error| error.to_string())?;
+        let load = |index: usize| -> Result<_, Box<dyn Error>> {
+            let heap = read(&dumps[index])?;
             Ok(vec![(dumps[index].file.display().to_string(), Arc::new(heap))])
         };
-        Ok(embee_infer::infer(dumps.len(), &load).map_err(|error| error.to_string()))
+        Ok(embee_infer::infer(dumps.len(), &load))
     }
 
     /// `embee.toml` comes last, so that it never names a file that is not there.

@@ -35,7 +35,7 @@ impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let read = |path: &PathBuf| Ok((path.display().to_string(), read_text(path)?));
         let reports = self.reports.iter().map(read).collect::<Result<Vec<_>, Failure>>()?;
-        let merged = embee_report::merge(&reports, self.strict).map_err(Failure::new)?;
+        let merged = embee_report::merge(&reports, self.strict)?;
         let mut sink = Sink::open(self.output.as_deref())?;
         merged.write(&mut sink)?;
         sink.finish()?;

@@ -138,7 +138,7 @@ impl Args {
             scratch: scratch.path().to_owned(),
             progress: &progress,
         };
-        let results = embee_perf::run(&experiment, &setup).map_err(Failure::new)?;
+        let results = embee_perf::run(&experiment, &setup)?;
         drop(bar);
         results
             .files
@@ -196,8 +196,7 @@ impl Args {
             .map(Contestant::engine)
             .collect();
         if let Some(path) = &self.contestants {
-            contestants
-                .extend(Contestant::parse(path, &crate::options::read_text(path)?).map_err(Failure::new)?);
+            contestants.extend(Contestant::parse(path, &crate::options::read_text(path)?)?);
         }
         Ok(contestants)
     }

@@ -2,7 +2,7 @@
 
 use embee_mapping::folded;
 
-use super::{Guesser, title};
+use super::{FactKind, Guesser, title};
 use crate::schema::{Field, Form, SigIndex, Target};
 
 /// Any two numbers are in some order, so only names that suggest one are compared.
@@ -33,15 +33,15 @@ impl<'a> Guesser<'a> {
         {
             let (step, name) = (self.union(&links), &cache.name);
             let mut values = vec![
-                ("Height", format!("plus[1, max[{a}.{step}.{name} + 0]]")),
-                ("Height", format!("plus[1, max[{a}.{step}.{name} + (-1)]]")),
-                ("Size", format!("#{a}.*{step}")),
+                ("Height", FactKind::Arithmetic, format!("plus[1, max[{a}.{step}.{name} + 0]]")),
+                ("Height", FactKind::Arithmetic, format!("plus[1, max[{a}.{step}.{name} + (-1)]]")),
+                ("Size", FactKind::Plain, format!("#{a}.*{step}")),
             ];
             for other in numbers.iter().filter(|other| other.name != *name) {
-                values.push(("Greatest", format!("max[{a}.*{step}.{}]", other.name)));
-                values.push(("Least", format!("min[{a}.*{step}.{}]", other.name)));
+                values.push(("Greatest", FactKind::Arithmetic, format!("max[{a}.*{step}.{}]", other.name)));
+                values.push(("Least", FactKind::Arithmetic, format!("min[{a}.*{step}.{}]", other.name)));
             }
-            for (word, value) in values {
+            for (word, kind, value) in values {
                 let support =
                     format!("#{{ {a}: {sig} | some {a}.{step} and not {a}.{step}.{name} in {a}.{name} }}");
                 self.add(
@@ -50,6 +50,7 @@ impl<'a> Guesser<'a> {
                     support,
                     "inner nodes",
                 )
+                .of_kind(kind)
                 .needs(2)
                 .rivals(format!("{sig}.{name} is a fold"), &[]);
             }
@@ -93,6 +94,7 @@ impl<'a> Guesser<'a> {
                             support,
                             "items",
                         )
+                        .of_kind(FactKind::Arithmetic)
                         .needs(3);
                     }
                 }
@@ -124,7 +126,8 @@ impl<'a> Guesser<'a> {
                         formula,
                         format!("#{sig}"),
                         "objects",
-                    );
+                    )
+                    .of_kind(FactKind::Arithmetic);
                 }
             }
         }

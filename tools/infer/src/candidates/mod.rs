@@ -14,9 +14,21 @@ const EXPECTED_CLASHES: f64 = 5.0;
 /// A few objects in a test usually have different names, whether or not they must.
 const UNIQUE_FROM: u64 = 10;
 
+/// How a fact is treated when those that others imply are dropped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FactKind {
+    Plain,
+    /// It equates a field with the transpose of others, as `prev = ~next` does.
+    Inverse,
+    /// It has a sum, an extreme, or `<=` or `>=`. Such a fact is seldom implied and makes the solver slow, so
+    /// the solver never sees it.
+    Arithmetic,
+}
+
 pub struct Candidate {
     pub name: String,
     pub formula: String,
+    pub kind: FactKind,
     /// An integer expression: how many `unit`s test the formula in one state.
     pub support: String,
     pub unit: &'static str,
@@ -26,10 +38,15 @@ pub struct Candidate {
 }
 
 /// Candidates that say much the same. One is dropped if an earlier one of its `group` holds and has all its `links`.
-#[derive(Clone)]
 pub struct Rivalry {
     pub group: String,
     pub links: Vec<String>,
+}
+
+impl Rivalry {
+    pub fn covers(&self, later: &Self) -> bool {
+        self.group == later.group && later.links.iter().all(|link| self.links.contains(link))
+    }
 }
 
 struct Guesser<'a> {
@@ -40,6 +57,11 @@ struct Guesser<'a> {
 }
 
 impl Candidate {
+    fn of_kind(&mut self, kind: FactKind) -> &mut Self {
+        self.kind = kind;
+        self
+    }
+
     fn needs(&mut self, support: u64) -> &mut Self {
         self.needed_support = support;
         self
@@ -78,9 +100,9 @@ pub fn candidates(schema: &Schema) -> Vec<Candidate> {
         Guesser::by_kind,
     ];
     for guess in guesses {
-        (0..schema.sigs.len())
-            .filter(|&sig| schema.sigs[sig].parent.is_none())
-            .for_each(|family| guess(&mut guesser, family));
+        for family in (0..schema.sigs.len()).filter(|&sig| schema.sigs[sig].parent.is_none()) {
+            guess(&mut guesser, family);
+        }
     }
     guesser.candidates
 }
@@ -110,7 +132,15 @@ fn title(fields: &[&Field]) -> String {
 
 impl<'a> Guesser<'a> {
     fn add(&mut self, name: String, formula: String, support: String, unit: &'static str) -> &mut Candidate {
-        self.candidates.push(Candidate { name, formula, support, unit, needed_support: 1, rivalry: None });
+        self.candidates.push(Candidate {
+            name,
+            formula,
+            kind: FactKind::Plain,
+            support,
+            unit,
+            needed_support: 1,
+            rivalry: None,
+        });
         self.candidates.last_mut().expect("one was just added")
     }
 
@@ -264,14 +294,12 @@ impl<'a> Guesser<'a> {
             };
             let mut back = self.between(other, family);
             let own = self.union(&[field]);
-            self.candidates.extend((other == family).then(|| Candidate {
-                name: format!("{}Symmetric", title(&[field])),
-                formula: format!("{own} = ~{own}"),
-                support: format!("#{own}"),
-                unit: "links",
-                needed_support: 2,
-                rivalry: None,
-            }));
+            if other == family {
+                let name = format!("{}Symmetric", title(&[field]));
+                self.add(name, format!("{own} = ~{own}"), format!("#{own}"), "links")
+                    .of_kind(FactKind::Inverse)
+                    .needs(2);
+            }
             back.retain(|candidate| !std::ptr::eq(*candidate, field));
             for back in combinations(&back) {
                 // Spelled with its owner, or `prev = ~next` could mean the integers' functions.
@@ -282,6 +310,7 @@ impl<'a> Guesser<'a> {
                     format!("#({left})"),
                     "links",
                 )
+                .of_kind(FactKind::Inverse)
                 .needs(if back.len() > 1 { 5 } else { 2 });
             }
         }
@@ -344,27 +373,27 @@ impl<'a> Guesser<'a> {
                     && owners.contains(&field.owner)
             })
         };
-        let mut found = Vec::new();
+
         for group in self.fields_of(family).into_iter().filter(|field| field.form == Form::Set) {
             let Target::Sig(member) = group.target else { continue };
             let (owner, members) = (self.name(group.owner), self.held(&o, group));
             for (total, part) in
                 decimal_of(group.owner).flat_map(|total| decimal_of(member).map(move |part| (total, part)))
             {
-                found.push(Candidate {
-                    name: format!("{}IsSumOf{}", title(&[total]), title(&[part])),
-                    formula: format!(
-                        "all {o}: {owner} | {o}.{} = (sum {a}: {members} | {a}.{})",
-                        total.name, part.name
-                    ),
-                    support: format!("#{{ {o}: {owner} | not lone {members} }}"),
-                    unit: "owners of several",
-                    needed_support: 1,
-                    rivalry: None,
-                });
+                let formula = format!(
+                    "all {o}: {owner} | {o}.{} = (sum {a}: {members} | {a}.{})",
+                    total.name, part.name
+                );
+                let support = format!("#{{ {o}: {owner} | not lone {members} }}");
+                self.add(
+                    format!("{}IsSumOf{}", title(&[total]), title(&[part])),
+                    formula,
+                    support,
+                    "owners of several",
+                )
+                .of_kind(FactKind::Arithmetic);
             }
         }
-        self.candidates.extend(found);
     }
 
     /// Of two times of one object, one is never the later.
@@ -384,14 +413,16 @@ impl<'a> Guesser<'a> {
             let guards: Vec<_> = optional.map(|time| format!("some {}", self.held(&o, time))).collect();
             let guard =
                 if guards.is_empty() { String::new() } else { format!("{} implies ", guards.join(" and ")) };
-            self.candidates.push(Candidate {
-                name: format!("{}NoLaterThan{}", title(&[first]), title(&[second])),
-                formula: format!("all {o}: {owner} | {guard}{earlier} <= {later}"),
-                support: format!("#{{ {o}: {owner} | {earlier} < {later} }}"),
-                unit: "objects",
-                needed_support: 3,
-                rivalry: None,
-            });
+            let formula = format!("all {o}: {owner} | {guard}{earlier} <= {later}");
+            let support = format!("#{{ {o}: {owner} | {earlier} < {later} }}");
+            self.add(
+                format!("{}NoLaterThan{}", title(&[first]), title(&[second])),
+                formula,
+                support,
+                "objects",
+            )
+            .of_kind(FactKind::Arithmetic)
+            .needs(3);
         }
     }
 
@@ -417,9 +448,13 @@ impl<'a> Guesser<'a> {
                 .flat_map(|pair| [0, 1].map(|side| (pair[side], format!(".*{}", self.union(&pair)))))
                 .collect::<Vec<_>>();
             for (link, below) in subtrees.into_iter().chain(links.iter().map(|&link| (link, String::new()))) {
-                for (operator, word) in
-                    [("<", "Less"), (">", "Greater"), ("<=", "NoGreater"), (">=", "NoLess")]
-                {
+                // A strict order goes to the solver, because it implies other facts, such as that there is no cycle.
+                for (operator, word, kind) in [
+                    ("<", "Less", FactKind::Plain),
+                    (">", "Greater", FactKind::Plain),
+                    ("<=", "NoGreater", FactKind::Arithmetic),
+                    (">=", "NoLess", FactKind::Arithmetic),
+                ] {
                     let formula = format!(
                         "all {a}: {}, {b}: {a}.{}{below} | {b}.{key} {operator} {a}.{key}",
                         self.name(link.owner),
@@ -432,17 +467,15 @@ impl<'a> Guesser<'a> {
                         link.name,
                         key = key.name
                     );
-                    self.candidates.push(Candidate {
-                        name: format!("{}Has{word}{}", title(&[link]), title(&[key])),
+                    self.add(
+                        format!("{}Has{word}{}", title(&[link]), title(&[key])),
                         formula,
                         support,
-                        unit: "links",
-                        needed_support: 3,
-                        rivalry: Some(Rivalry {
-                            group: format!("{family} {} {}", link.name, key.name),
-                            links: Vec::new(),
-                        }),
-                    });
+                        "links",
+                    )
+                    .of_kind(kind)
+                    .needs(3)
+                    .rivals(format!("{family} {} {}", link.name, key.name), &[]);
                 }
             }
         }
@@ -457,14 +490,8 @@ impl<'a> Guesser<'a> {
                 if is_identifier { 0.0 } else { (2.0 * EXPECTED_CLASHES * key.integer_range).sqrt() };
             let needed_support = (by_chance as u64).max(3);
             let formula = format!("all disj {a}, {b}: {sig} | {differ}");
-            self.candidates.push(Candidate {
-                name: format!("{sig}{}Unique", title(&[key])),
-                formula,
-                support: format!("#{sig}"),
-                unit: "objects",
-                needed_support: needed_support.max(if is_identifier { 0 } else { UNIQUE_FROM }),
-                rivalry: None,
-            });
+            self.add(format!("{sig}{}Unique", title(&[key])), formula, format!("#{sig}"), "objects")
+                .needs(needed_support.max(if is_identifier { 0 } else { UNIQUE_FROM }));
             let holds_them = |field: &&Field| {
                 field.form == Form::Set
                     && matches!(field.target, Target::Sig(target) if self.schema.ancestry(target).any(|sig| sig == key.owner))
@@ -473,14 +500,8 @@ impl<'a> Guesser<'a> {
                 let (owner, members) = (self.name(group.owner), self.held(&o, group));
                 let formula = format!("all {o}: {owner} | all disj {a}, {b}: {members} | {differ}");
                 let support = format!("#{{ {o}: {owner} | not lone {members} }}");
-                self.candidates.push(Candidate {
-                    name: format!("{}UniqueIn{}", title(&[key]), title(&[group])),
-                    formula,
-                    support,
-                    unit: "sets",
-                    needed_support,
-                    rivalry: None,
-                });
+                self.add(format!("{}UniqueIn{}", title(&[key]), title(&[group])), formula, support, "sets")
+                    .needs(needed_support);
             }
         }
     }

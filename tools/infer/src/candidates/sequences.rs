@@ -1,6 +1,6 @@
 //! Links that follow an order: that of a list of children, or of a chain.
 
-use super::{Guesser, is_single, title};
+use super::{FactKind, Guesser, is_single, title};
 use crate::schema::{Field, Form, SigIndex, Target};
 
 /// Shorter lists are too often sorted by chance.
@@ -115,7 +115,8 @@ impl Guesser<'_> {
                 "all {o}: {owner}, {a}: {indices} | {o}.{name}[minus[{a}, 1]] {operator} {o}.{name}[{a}]"
             );
             let support = format!("#{{ {o}: {owner} | #{o}.{name}[Int] >= {SORTED_FROM} }}");
-            self.add(format!("{}{word}", title(&[list])), formula, support, "long lists");
+            self.add(format!("{}{word}", title(&[list])), formula, support, "long lists")
+                .of_kind(FactKind::Arithmetic);
         }
     }
 

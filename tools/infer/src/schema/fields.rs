@@ -26,9 +26,9 @@ impl Schema {
                 {
                     let (mut merged, mut owners) = (FieldSurvey::default(), 0);
                     for found in self.types_under(survey, owner) {
-                        field_of(found)
-                            .into_iter()
-                            .for_each(|position| merged.merge(&found.fields[position].1));
+                        if let Some(position) = field_of(found) {
+                            merged.merge(&found.fields[position].1);
+                        }
                         owners += found.objects;
                     }
                     if let Err(reason) = self.add_field(survey, owner, name, merged, owners) {
@@ -127,12 +127,12 @@ impl Schema {
             1 if *booleans => Ok(Target::Bool),
             _ if types.is_empty() && constants.is_empty() => {
                 // A signature that matches no type takes whatever values reach it.
-
-                Ok(Target::Sig((0..self.sigs.len()).find(|&sig| self.is_open(sig)).unwrap_or_else(|| {
-                    let name = self.taken.fresh("Value");
-                    self.add_sig(name, None, false);
-                    self.sigs.len() - 1
-                })))
+                if let Some(open) = (0..self.sigs.len()).find(|&sig| self.is_open(sig)) {
+                    return Ok(Target::Sig(open));
+                }
+                let name = self.taken.fresh("Value");
+                self.add_sig(name, None, false);
+                Ok(Target::Sig(self.sigs.len() - 1))
             }
             _ => Err("it holds both objects and plain values"),
         }

@@ -7,6 +7,7 @@ mod hierarchy;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use crate::InferError;
 use crate::names::Taken;
 use crate::survey::Survey;
 
@@ -76,13 +77,14 @@ pub enum Target {
 }
 
 impl Schema {
-    pub fn new(survey: &Survey) -> Result<Self, String> {
+    pub fn new(survey: &Survey) -> Result<Self, InferError> {
         let mut schema = Self::default();
         // A signature of one of these names would hide the built-in one.
-        ["Decimal", "Instant"].into_iter().for_each(|name| _ = schema.taken.claim(name));
+        schema.taken.claim("Decimal");
+        schema.taken.claim("Instant");
         schema.add_hierarchy(survey);
         if schema.sigs.is_empty() {
-            return Err("the dumps hold no object of a type that a signature can name".to_owned());
+            return Err(InferError::NoTypes);
         }
         schema.add_fields(survey);
         Ok(schema)
@@ -182,14 +184,16 @@ impl Schema {
                 .collect::<Vec<_>>()
         });
         let is_unused = |sig: SigIndex| self.is_open(sig) && !uses(Target::Sig(sig));
-        order
-            .into_iter()
-            .filter(|&sig| !is_unused(sig) && !self.sigs[sig].is_dropped)
-            .for_each(|sig| text += &self.declaration(sig));
+        for sig in order {
+            if !is_unused(sig) && !self.sigs[sig].is_dropped {
+                text += &self.declaration(sig);
+            }
+        }
         if !self.left_out.is_empty() {
             text += "\n// Left out:\n";
-            let shown = self.left_out.iter().take(LEFT_OUT_SHOWN);
-            shown.for_each(|line| text += &format!("//   {}\n", line.escape_debug()));
+            for line in self.left_out.iter().take(LEFT_OUT_SHOWN) {
+                let _ = writeln!(text, "//   {}", line.escape_debug());
+            }
             if self.left_out.len() > LEFT_OUT_SHOWN {
                 let _ = writeln!(text, "//   and {} more", self.left_out.len() - LEFT_OUT_SHOWN);
             }

@@ -69,10 +69,7 @@ impl<'a> HeapPatcher<'a> {
     }
 
     fn odd_form(&self, at: FieldColumn) -> Unwritable {
-        format!(
-            "the program keeps `{}` in a form that cannot be written",
-            self.space.spec.field_name(at.field)
-        )
+        Unwritable::UnsupportedForm { field: self.space.spec.field_name(at.field) }
     }
 
     /// Looks into a container object, unless it is an atom in its own right.

@@ -11,6 +11,7 @@
 
 mod containers;
 mod traits;
+mod unwritable;
 mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,12 +22,10 @@ use embee_spec::{FieldId, SigId};
 use embee_state::{Part, State, Value};
 use foldhash::HashMap;
 pub(crate) use traits::traits;
+pub use unwritable::Unwritable;
 
 use crate::Edit;
 use crate::state::{Space, TableRole};
-
-/// Why a repair has no form in the program's terms.
-type Unwritable = String;
 
 /// An object that a repair creates.
 pub(crate) struct NewObject {
@@ -148,7 +147,9 @@ pub(crate) fn write(
         touched.iter().map(|&key| (key, Vec::new())).collect();
     for field in touched.iter().map(|&(field, _)| field).collect::<BTreeSet<_>>() {
         repaired[field].for_each(|tuple| {
-            rows.get_mut(&(field, tuple[0])).into_iter().for_each(|own| own.push(tuple[1..].to_vec()))
+            if let Some(own) = rows.get_mut(&(field, tuple[0])) {
+                own.push(tuple[1..].to_vec());
+            }
         });
     }
     for &(field, owner) in touched.iter().filter(|(_, owner)| !deleted.contains(owner)) {
@@ -158,7 +159,7 @@ pub(crate) fn write(
         let object = writer.handle(atom)?;
         writer.builder.remove_object(object);
     }
-    writer.builder.finish().map_err(|error| error.to_string())
+    Ok(writer.builder.finish()?)
 }
 
 impl HeapPatcher<'_> {
@@ -173,7 +174,7 @@ impl HeapPatcher<'_> {
             .get(&atom)
             .copied()
             .or_else(original)
-            .ok_or_else(|| format!("{} is no object", self.name(atom)))
+            .ok_or_else(|| Unwritable::NotAnObject { atom: self.name(atom) })
     }
 
     /// The existing atom from which this one takes its field names. An original atom is its own model.
@@ -199,9 +200,8 @@ impl HeapPatcher<'_> {
 
     fn set_flag(&mut self, sig: SigId, atom: Value, is_member: bool) -> Result<(), Unwritable> {
         let flag = self.model(atom).and_then(|model| Some((model, self.mapped.program_flag(sig, model)?)));
-        let (model, name) = flag.ok_or_else(|| {
-            format!("`{}` is not a Boolean field of the program", self.space.spec[sig].name)
-        })?;
+        let (model, name) =
+            flag.ok_or_else(|| Unwritable::NotAFlag { sig: self.space.spec[sig].name.clone() })?;
         let is_number =
             self.mapped.object(model).is_some_and(|object| self.heap.field(object, name).as_int().is_some());
         let word = if is_number { self.builder.integer(is_member) } else { Word::bool(is_member) };
@@ -213,7 +213,7 @@ impl HeapPatcher<'_> {
     fn set_field(&mut self, field: FieldId, owner: Value, rows: &[Vec<Value>]) -> Result<(), Unwritable> {
         let (spec, mapped, model) = (&self.space.spec, self.mapped, self.model(owner));
         if model.is_some() && !mapped.is_writable(field) {
-            return Err(format!("`{}` is mapped by an expression, a key or [equal]", spec.field_name(field)));
+            return Err(Unwritable::DerivedField { field: spec.field_name(field) });
         }
         let name = model.and_then(|model| mapped.program_field(field, model)).unwrap_or(&spec[field].name);
         let old =
@@ -241,26 +241,32 @@ impl HeapPatcher<'_> {
     }
 }
 
-/// Invents a program value for a spare. `Ok` is an integer above the signature's others. Where the signature
-/// has no integers, `Err` is a string that the heap lacks.
-fn fresh_value(space: &Space, mapped: &Mapped, supply: usize, place: u32) -> Result<i64, String> {
+/// A program value that is invented for a spare atom.
+enum FreshValue {
+    /// Greater than the signature's other integers.
+    Integer(i64),
+    /// A string that the heap lacks, for a signature that has no integers.
+    Text(String),
+}
+
+fn fresh_value(space: &Space, mapped: &Mapped, supply: usize, place: u32) -> FreshValue {
     let atoms = space.supplies[supply].sig.map_or(Vec::new(), |sig| space.original[sig].cells());
     let numbers = atoms.into_iter().filter_map(|atom| mapped.word(atom.as_atom()?)?.as_int());
     let mut texts = (1..)
         .map(|serial: u64| format!("new{serial}"))
         .filter(|text| mapped.heap.strings().find(text).is_none());
-    numbers
-        .max()
-        .map(|greatest| greatest + 1 + i64::from(place))
-        .ok_or_else(|| texts.nth(place as usize).unwrap_or_default())
+    match numbers.max() {
+        Some(greatest) => FreshValue::Integer(greatest + 1 + i64::from(place)),
+        None => FreshValue::Text(texts.nth(place as usize).unwrap_or_default()),
+    }
 }
 
 /// The name that a spare plain value has once it is written.
 pub(crate) fn spare_name(space: &Space, mapped: &Mapped, value: Value) -> Option<String> {
     let (supply, place) = space.spare(value).filter(|&(supply, _)| !space.supplies[supply].is_object)?;
     let sig = &space.spec[space.supplies[supply].sig?].name;
-    Some(
-        fresh_value(space, mapped, supply, place)
-            .map_or_else(|text| format!("{sig}${text:?}"), |number| format!("{sig}${number}")),
-    )
+    Some(match fresh_value(space, mapped, supply, place) {
+        FreshValue::Integer(number) => format!("{sig}${number}"),
+        FreshValue::Text(text) => format!("{sig}${text:?}"),
+    })
 }

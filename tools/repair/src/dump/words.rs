@@ -9,7 +9,7 @@ use embee_spec::{FieldId, SigId};
 use embee_state::Value;
 use num_bigint::BigInt;
 
-use super::{HeapPatcher, Unwritable};
+use super::{FreshValue, HeapPatcher, Unwritable};
 
 /// What a cell and the program value behind it have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -83,7 +83,7 @@ impl HeapPatcher<'_> {
         }
         let word = value.as_atom().and_then(|atom| self.mapped.word(atom));
         let word = word.or_else(|| self.constant(value).map(|sig| self.spell_constant(field, sig)));
-        word.ok_or_else(|| format!("{} is no value of the program", self.name(value)))
+        word.ok_or_else(|| Unwritable::NotAValue { atom: self.name(value) })
     }
 
     /// As the field spells it elsewhere, or else in the manner of the field's other values.
@@ -113,7 +113,7 @@ impl HeapPatcher<'_> {
 
 fn invent(writer: &mut HeapPatcher<'_>, supply: usize, place: u32) -> Word {
     match super::fresh_value(writer.space, writer.mapped, supply, place) {
-        Ok(number) => writer.builder.integer(number),
-        Err(text) => writer.builder.string(&text),
+        FreshValue::Integer(number) => writer.builder.integer(number),
+        FreshValue::Text(text) => writer.builder.string(&text),
     }
 }

@@ -127,7 +127,7 @@ fn a_mapping_that_cannot_be_inverted_gives_abstract_changes() {
     let outcome = job.run(&dump(json!([{"id": 1, "type": "Box", "fields": {"items": [4, 5]}}])));
     assert_eq!(changes(&outcome), ["Box#1.size = 1"]);
     assert!(
-        matches!(&outcome.repairs[0].dump, Some(Err(cause)) if cause.contains("`Box.size` is mapped by an expression"))
+        matches!(&outcome.repairs[0].dump, Some(Err(cause)) if cause.to_string().contains("`Box.size` is mapped by an expression"))
     );
 }
 

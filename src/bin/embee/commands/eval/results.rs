@@ -57,7 +57,7 @@ impl Results {
         match outcome {
             Err(errors) => {
                 entry.error = errors.items.first().map(|error| error.message.clone());
-                Failure::from(errors).print();
+                output::diagnostics(&errors);
                 self.exit = Exit::BadInput;
             }
             Ok(Evaluation { answer, universe, warnings }) => {
