@@ -205,8 +205,8 @@ impl Spec {
         wants_report: bool,
     ) -> Result<Report, ChangeError> {
         let (mut session, mut outcomes) = (self.hook_session(), Vec::new());
-        // A failure saves all the dumps of its check.
-        let wants_details = wants_report || lines.len() > 1;
+        // A failure saves all the dumps of its check, and a session can rebuild only the one before the last.
+        let wants_details = wants_report || lines.len() > 2;
         live.take_dumps();
         // One at a time: threads would cost more than these small checks.
         for mut bytes in lines {

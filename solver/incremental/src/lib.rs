@@ -16,7 +16,9 @@ mod rewrite;
 mod rules;
 mod schedule;
 mod store;
+mod transition;
 mod views;
 
 pub use evaluator::Incremental;
 pub use options::Options;
+pub use transition::{Transition, Transitions, TupleChange};

@@ -1,6 +1,6 @@
 //! What a dump says about the call that it was taken in.
 
-use embee_heap::{Event, Heap, Process, Word};
+use embee_heap::{Event, Heap, Metadata, Process, Word};
 use embee_mapping::{Contract, Mapped};
 use embee_state::Value;
 
@@ -23,8 +23,7 @@ impl CallKey {
 }
 
 /// The contracts, by index, whose method the dump was taken in.
-pub(crate) fn contracts_of(contracts: &[Contract], heap: &Heap) -> Vec<usize> {
-    let metadata = heap.metadata();
+pub(crate) fn contracts_of(contracts: &[Contract], metadata: &Metadata) -> Vec<usize> {
     let breakpoint = &metadata.breakpoint;
     let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
         (0..contracts.len()).filter(|&index| fits(&contracts[index].at)).collect()
@@ -41,6 +40,12 @@ pub(crate) fn contracts_of(contracts: &[Contract], heap: &Heap) -> Vec<usize> {
         }
         _ => exact,
     }
+}
+
+/// Whether the dump is the entry or the exit of a call that one of the contracts is about.
+pub fn is_under_contract(contracts: &[Contract], metadata: &Metadata) -> bool {
+    matches!(metadata.event, Some(Event::Entry | Event::Exit | Event::Throw))
+        && !contracts_of(contracts, metadata).is_empty()
 }
 
 fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use embee_engine::{Checker, Findings};
-use embee_heap::Event;
+use embee_heap::{Event, Heap, Metadata};
 use embee_mapping::{Evidence, Mapped, Mapping};
 use embee_spec::{Diagnostic, Diagnostics};
 use foldhash::HashMap;
@@ -46,7 +46,6 @@ impl Contracts {
         let counts = vec![Counts::default(); mapping.contracts().len()];
         Self {
             evaluation: Evaluation::new(checker, mapping.contracts()),
-
             mapping,
             in_progress: HashMap::default(),
             counts,
@@ -57,7 +56,7 @@ impl Contracts {
     /// `evidence` is told what the parameters have shown.
     pub fn accept(&mut self, dump: &Mapped, evidence: &Evidence) -> Result<Findings, Diagnostics> {
         let mut findings = Findings::default();
-        for contract in call::contracts_of(self.mapping.contracts(), &dump.heap) {
+        for contract in call::contracts_of(self.mapping.contracts(), dump.heap.metadata()) {
             findings.absorb(match dump.heap.metadata().event {
                 Some(Event::Entry) => self.enter(contract, dump, evidence)?,
                 Some(Event::Exit | Event::Throw) => self.leave(contract, dump, evidence)?,
@@ -65,6 +64,40 @@ impl Contracts {
             });
         }
         Ok(findings)
+    }
+
+    /// Counts a hit that [`crate::KeptCalls`] has passed, in place of [`Self::accept`].
+    pub fn count(&mut self, metadata: &Metadata) {
+        for index in call::contracts_of(self.mapping.contracts(), metadata) {
+            let (contract, counts) = (&self.mapping.contracts()[index], &mut self.counts[index]);
+            match metadata.event {
+                Some(Event::Entry) => {
+                    counts.entered += 1;
+                    counts.judged += u64::from(contract.requires.is_some());
+                }
+                Some(Event::Exit | Event::Throw) => {
+                    let threw = metadata.event == Some(Event::Throw);
+                    let has_clause = if threw { &contract.throws } else { &contract.pred }.is_some();
+                    counts.ended += 1;
+                    counts.judged += u64::from(has_clause && contract.requires.is_none());
+                    counts.threw_unjudged += u64::from(threw && !has_clause);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Takes the dump of an entry that was only counted, because its exit is to be accepted.
+    /// If it cannot be mapped, that exit is undecided.
+    pub fn restore(&mut self, entry: &Arc<Heap>, evidence: &Evidence) {
+        for index in call::contracts_of(self.mapping.contracts(), entry.metadata()) {
+            if let Ok(mapped) =
+                self.mapping.map_call(Arc::clone(entry), index, self.evaluation.checker.deadline())
+            {
+                evidence.note(&mapped);
+                self.in_progress.entry(CallKey::new(index, entry)).or_default().push(Some(mapped));
+            }
+        }
     }
 
     fn enter(&mut self, index: usize, dump: &Mapped, evidence: &Evidence) -> Result<Findings, Diagnostics> {

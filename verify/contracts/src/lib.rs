@@ -5,6 +5,8 @@ mod contracts;
 mod evaluation;
 mod expectation;
 mod judge;
+mod kept;
 mod scene;
 
 pub use contracts::{Contracts, Tally};
+pub use kept::{KeptCalls, KeptHit, Passage};

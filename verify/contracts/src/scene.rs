@@ -69,7 +69,9 @@ impl Scene {
         let passed: HashSet<_> =
             passed.flat_map(|argument| aligned.translate(ENTRY, &argument.value).cells()).collect();
         let in_view = match (style, aligned.states.get(WITH_DETACHED)) {
-            (Style::Postcondition, Some(state)) => reached_among(state, &passed, &detached),
+            (Style::Postcondition, Some(state)) => {
+                reached_among(state.fields.iter().flat_map(Relation::tuples), &passed, &detached)
+            }
             _ => detached.clone(),
         };
 
@@ -142,15 +144,19 @@ fn misfits_of_detached(mapped: &Mapped) -> impl Iterator<Item = Unknown> {
     misfits.map(|defect| Unknown { part: defect.part, reason: defect.message.clone() })
 }
 
-/// The members of `among` that are in `starts`, or that fields lead to from there without leaving `among`.
-fn reached_among(state: &State, starts: &HashSet<Value>, among: &HashSet<Value>) -> HashSet<Value> {
+/// The members of `among` that are in `starts`, or that the tuples lead to from there without leaving `among`.
+pub fn reached_among(
+    tuples: impl Iterator<Item = impl AsRef<[Value]>>,
+    starts: &HashSet<Value>,
+    among: &HashSet<Value>,
+) -> HashSet<Value> {
     let mut links: HashMap<Value, Vec<Value>> = HashMap::default();
-    for field in &state.fields {
-        field.for_each(|tuple| {
-            if among.contains(&tuple[0]) {
-                links.entry(tuple[0]).or_default().extend(&tuple[1..]);
-            }
-        });
+    for tuple in tuples {
+        if let [owner, values @ ..] = tuple.as_ref()
+            && among.contains(owner)
+        {
+            links.entry(*owner).or_default().extend(values);
+        }
     }
     let (mut reached, mut pending): (HashSet<_>, Vec<_>) =
         (HashSet::default(), starts.iter().copied().collect());

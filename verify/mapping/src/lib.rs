@@ -41,7 +41,7 @@ pub use align::{Aligned, RunKey, align, align_split};
 pub use evidence::{Evidence, Extent};
 pub use hints::{Call, Hints, Length};
 pub use identity::{Identity, Label};
-pub use kept::{KeptState, Lost, Progress};
+pub use kept::{CallEnd, CallProfile, KeptState, Lost, Progress};
 pub use mapped::{Argument, Defect, Mapped, Unknown};
 pub use mapping::{Mapping, Raw};
 pub use names::{folded, is_alike, segments, simple_name};

@@ -130,7 +130,7 @@ impl Frames {
         self.strings.get(&text).is_some_and(|&first| first <= step)
     }
 
-    fn strings_at(&self, step: usize) -> Relation {
+    pub fn strings_at(&self, step: usize) -> Relation {
         let list = || {
             Relation::from_cells(
                 1,

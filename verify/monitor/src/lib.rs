@@ -18,6 +18,7 @@ mod monitor;
 mod nearest;
 mod oracle;
 mod progress;
+mod routine;
 mod run;
 mod sleepers;
 mod statics;
@@ -31,6 +32,7 @@ use embee_engine::{Findings, Witness};
 use embee_spec::{Constant, Constraint, ExprId, ExprKind, SigKind, Span, Spec};
 
 pub use monitor::{Monitor, Mould};
+pub use routine::{Checklist, Routine};
 pub use two_states::TwoStates;
 
 /// What follows the last dump of a run.

@@ -18,7 +18,7 @@ pub struct Mould {
 
 /// Checks the constraints that [`crate::is_monitored`] picks, and that what is not `var` stays as it is.
 /// The atoms in an explanation are those of the latest dump.
-pub struct Monitor(Run<RunKey>);
+pub struct Monitor(pub(crate) Run<RunKey>);
 
 impl Monitor {
     pub fn new(spec: &Spec, options: Options, ending: Ending) -> Self {

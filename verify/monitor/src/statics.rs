@@ -6,6 +6,7 @@ use embee_state::{Part, Relation, State, Value};
 
 use crate::frames::Frame;
 
+#[derive(Clone)]
 pub struct Statics {
     /// Those that have not changed yet.
     watched: Vec<Part>,
@@ -26,6 +27,11 @@ impl Statics {
         });
         let watched = within.into_iter().map(Part::Sig).chain(fields.map(Part::Field)).collect();
         Self { watched, steady, notes: Vec::new() }
+    }
+
+    /// Whether a changed tuple of the part may be reported. `is_lasting` says that both steps have its first atom.
+    pub fn watches(&self, part: Part, is_lasting: bool) -> bool {
+        is_lasting && self.watched.contains(&part) || self.steady.iter().any(|&sig| part == Part::Sig(sig))
     }
 
     /// Each declaration is reported once.

@@ -35,6 +35,12 @@ impl TwoStates {
         self.formulas.get(&original).copied()
     }
 
+    /// Each copy with its original, which is `None` for the set `String`. There is no list if some formula looks
+    /// back in time.
+    pub fn copies(&self) -> Option<Vec<(Part, Option<Part>)>> {
+        copies(&self.added)
+    }
+
     /// The two must share a universe, and be known wherever the formulas read them.
     pub fn state(&self, before: &State, after: &State) -> Observation {
         let mut both = after.clone();
@@ -48,4 +54,14 @@ impl TwoStates {
         }
         both.into()
     }
+}
+
+/// The parts that a window has added, if each is a plain copy from the step before.
+pub(crate) fn copies(added: &[(Part, Source, usize)]) -> Option<Vec<(Part, Option<Part>)>> {
+    let copy = |&(part, source, age): &(Part, Source, usize)| match (source, age) {
+        (Source::Part(original), 1) => Some((part, Some(original))),
+        (Source::Strings, 1) => Some((part, None)),
+        _ => None,
+    };
+    added.iter().map(copy).collect()
 }

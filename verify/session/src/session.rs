@@ -3,8 +3,10 @@
 //! Each dump is read, mapped and checked on any thread. What depends on earlier dumps is done afterwards,
 //! in their order. Memory does not grow with their number.
 
+mod ending;
 mod hits;
 mod lines;
+mod single;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -21,12 +23,9 @@ use crate::ordered::map_in_order;
 use crate::pairs::Pairs;
 use crate::prepare::{Prepared, Scope, prepare};
 use crate::program::{self, LastConforming};
-use crate::run::{self, Runs};
+use crate::run::Runs;
 use crate::states::{self, Content, message};
-use crate::{
-    BaselineUse, CheckedDump, DumpOutcome, Loaded, ProgramEnd, States, Suite, Summary, Verdict, Verifier,
-    properties,
-};
+use crate::{BaselineUse, DumpOutcome, Loaded, States, Suite, Summary, Verdict, Verifier, properties};
 
 /// What reports call the one state that several inputs make.
 const TOGETHER: &str = "the inputs together";
@@ -40,6 +39,9 @@ pub struct Session<'a> {
     pairs: Pairs<'a>,
     last_conforming: LastConforming,
     latest: Option<Latest>,
+    latest_hit: hits::LatestHit,
+    /// That of the latest dump that was accepted.
+    latest_verdict: Verdict,
     lines: lines::Lines,
     /// The specification or the run was refused, so there is nothing more to say.
     is_refused: bool,
@@ -62,30 +64,6 @@ impl Verifier {
         let Self { settings, checker, .. } = self;
         let depth = if settings.coverage || settings.strict { Depth::Parts } else { Depth::Ranges };
         Session::new(self, Scope::All(Arc::new(Coverage::new(checker, depth))))
-    }
-
-    /// The state of one dump, with what a check of it alone finds. Fails where that check would.
-    pub fn check_dump(&self, source: &Source) -> Result<CheckedDump, Diagnostics> {
-        self.check_one(source.name(), states::read(source)?)
-    }
-
-    /// As [`Self::check_dump`], for a heap that is already in memory.
-    pub fn check_heap(&self, name: &str, heap: Arc<Heap>) -> Result<CheckedDump, Diagnostics> {
-        self.check_one(name, Content::Heap(heap))
-    }
-
-    fn check_one(&self, name: &str, content: Content) -> Result<CheckedDump, Diagnostics> {
-        if let Content::Trace(_) = content {
-            return Err(states::not_one_state(name));
-        }
-        let (mut session, mut outcomes) = (Session::new(self, Scope::OneDump), Vec::new());
-        let _ = session.check_content(name, || Ok(content), &mut outcomes);
-        let summary = session.finish(None, &mut outcomes);
-        let mut outcome = outcomes.swap_remove(0);
-        outcome.error.take().map_or(Ok(()), Err)?;
-        self.refuse(outcome.findings.errors.drain(..).chain(summary.errors.items))?;
-        let loaded = outcome.state.take().expect("a dump with no error has a state");
-        Ok(CheckedDump { outcome, loaded, warnings: summary.warnings })
     }
 
     /// For one check of a test hook. What only all the checks can show is left to the suite.
@@ -130,6 +108,8 @@ impl<'a> Session<'a> {
             pairs: Pairs::new(verifier.spec()),
             last_conforming: LastConforming::default(),
             latest: None,
+            latest_hit: hits::LatestHit::default(),
+            latest_verdict: Verdict::Conforms,
             lines: lines::Lines::default(),
             is_refused: false,
             has_program_state: false,
@@ -233,6 +213,7 @@ impl<'a> Session<'a> {
         outcome.state = loaded.clone().filter(|_| keeps_state);
 
         let verdict = outcome.verdict();
+        self.latest_verdict = verdict;
         self.summary.verdict = self.summary.verdict.max(verdict);
         self.summary.stopped_early =
             self.is_refused || self.verifier.settings.fail_fast && verdict >= Verdict::Violation;
@@ -331,106 +312,6 @@ impl<'a> Session<'a> {
         outcome.verdict() == Verdict::Violation
             && (self.runs.is_none() || outcome.findings.violations.iter().any(reads_a_lacking_field))
             && !self.states.findings(Extent::Part).0.is_empty()
-    }
-
-    fn end_runs(&mut self, ending: Option<Ending>) {
-        self.read_latest_line();
-        let Some(runs) = self.runs.as_mut().filter(|_| !self.is_refused) else { return };
-        let last_dump = self.latest.as_ref().and_then(|latest| latest.loaded.as_ref()?.mapped.as_ref());
-        let conclusion = match runs.finish(ending, last_dump) {
-            Ok(conclusion) => conclusion,
-            Err(error) => return self.summary.errors.items.push(error),
-        };
-        let summary = &mut self.summary;
-        conclusion
-            .properties
-            .into_iter()
-            .for_each(|property| run::keep_worst(&mut summary.properties, property));
-        summary.notes.extend(conclusion.notes);
-        summary.verdict = summary.verdict.max(Verdict::of(&conclusion.findings));
-        if let Some(latest) = self.latest.as_mut().filter(|_| !conclusion.findings.is_empty()) {
-            latest.outcome.findings.absorb(conclusion.findings);
-            latest.is_reported = false;
-        }
-    }
-
-    /// Adds the last outcomes, and gives the verdict. `program` is what a capture has to add.
-    pub fn finish(mut self, program: Option<ProgramEnd>, outcomes: &mut Vec<DumpOutcome>) -> Summary {
-        let is_stopped = self.summary.stopped_early;
-        let program = program.map(|end| match is_stopped {
-            true => ProgramEnd { capture_time: end.capture_time, ..ProgramEnd::default() },
-            false => end,
-        });
-        let has_ended = program.as_ref().is_some_and(|end| end.saw_every_hit);
-        let is_open = self.verifier.settings.ending == Ending::Open;
-        self.end_runs(if is_stopped {
-            Some(Ending::Open)
-        } else {
-            (has_ended && is_open).then_some(Ending::Ended)
-        });
-        if !self.is_refused {
-            self.review();
-        }
-        outcomes.extend(self.latest.filter(|latest| !latest.is_reported).map(|latest| latest.outcome));
-
-        let mut summary = self.summary;
-        if let Some(end) = program {
-            (summary.program_exit, summary.capture_time) = (end.exit, end.capture_time);
-            summary.account = end.account;
-            summary.errors.items.splice(..0, end.errors.into_iter().map(Diagnostic::error));
-        }
-        if let Some((used, known)) = summary.baseline.as_mut().zip(self.verifier.checker.baseline()) {
-            used.finish(known, !is_stopped && summary.shard.is_none() && summary.verdict < Verdict::Error);
-        }
-        let exempted: usize = summary.exempted.iter().map(|(_, dumps)| dumps).sum();
-        if summary.dumps_listed == exempted && summary.errors.items.is_empty() {
-            let why = if exempted > 0 { ", since every dump was exempt" } else { "" };
-            summary.errors.items.push(Diagnostic::error(format!("there was no state to check{why}")));
-        }
-        // A program that fails does not hide a violation, which may well be the cause.
-        let has_failed =
-            summary.program_exit.is_some_and(|code| code != 0) && summary.verdict != Verdict::Violation;
-        if has_failed || !summary.errors.items.is_empty() {
-            summary.verdict = Verdict::Error;
-        } else if summary.strict && summary.gaps.as_ref().is_some_and(|gaps| !gaps.is_empty()) {
-            summary.verdict = summary.verdict.max(Verdict::Violation);
-        }
-        summary.total_time = self.started.elapsed() + summary.parse_time + summary.mapping_time;
-        summary
-    }
-
-    /// Looks for what only all the dumps together can show.
-    fn review(&mut self) {
-        let (summary, settings) = (&mut self.summary, &self.verifier.settings);
-        // A type that no dump had forbids a pass. It need not hide a violation, which is sure either way.
-        let is_whole = !matches!(self.scope, Scope::Hook(_)) && summary.verdict < Verdict::Violation;
-        let (errors, warnings) = self.states.findings(if is_whole { Extent::Whole } else { Extent::Part });
-        // The errors are a dump's own if it is the only one, or if its violation rests on them.
-        if let Some(latest) = self.latest.as_mut().filter(|latest| !latest.is_reported && !errors.is_empty())
-            && (summary.dumps_listed == 1 && latest.outcome.verdict().conforms()
-                || latest.outcome.verdict() == Verdict::Violation)
-        {
-            (latest.outcome.findings, latest.outcome.error) =
-                (Findings::default(), Some(self.verifier.diagnostics(errors)));
-            summary.verdict = Verdict::Error;
-        } else {
-            summary.errors.items.extend(errors);
-        }
-        if self.has_program_state {
-            summary.warnings.items.extend(self.verifier.warnings.iter().cloned());
-        }
-        let tally = self.contracts.take().map(Contracts::finish).unwrap_or_default();
-        summary.notes.extend(tally.notes);
-        match &self.scope {
-            Scope::Hook(suite) => return suite.evidence.absorb(&self.states.evidence),
-            Scope::All(coverage) if !summary.stopped_early => {
-                summary.errors.items.extend(tally.errors.into_iter().chain(self.pairs.refusals()));
-                summary.vacuous_facts = coverage.vacuous_facts();
-                summary.gaps = (settings.coverage || settings.strict).then(|| coverage.gaps());
-            }
-            Scope::All(_) | Scope::OneDump => {}
-        }
-        summary.warnings.items.extend(warnings);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads a change or a whole dump into a base.
 
+use super::calls::Calls;
 use super::records::{Draft, ROOTS, Records};
 use super::text::{self, Key};
 use super::{Base, ChangeError, Form, Items, Slot, When};
@@ -7,7 +8,6 @@ use crate::data::Data;
 use crate::dump::{self, Values};
 use crate::error::{Fault, Scanned};
 use crate::json::Scanner;
-use crate::{Event, Metadata};
 
 /// One line on its way into the records.
 struct Reading<'r, 'a> {
@@ -32,11 +32,7 @@ impl Base {
         self.read(change)?;
         self.has_strays = false;
         self.conclude()?;
-        let Metadata { call: Some(call), event: Some(Event::Exit | Event::Throw), .. } = self.metadata else {
-            return Ok(());
-        };
-        self.held = self.entries.remove(&call).ok_or(ChangeError::UnknownCall(call))?;
-        Ok(())
+        self.note_exit()
     }
 
     /// Takes a whole dump for a change, which it mostly is: an agent sends one to shed its garbage.
@@ -52,7 +48,7 @@ impl Base {
         }
         let absent = (0..is_present.len() as Slot).filter(is_absent);
         self.records.dropped = absent.filter(|&slot| self.records.is_object(slot)).collect();
-        self.entries.clear();
+        self.calls = Calls::default();
         self.conclude()?;
         if let Some(reach) = &self.reach {
             if let Some(&slot) = self.records.dropped.iter().find(|&&slot| reach.has(slot)) {
@@ -64,8 +60,8 @@ impl Base {
     }
 
     fn read(&mut self, line: &[u8]) -> Result<Vec<Slot>, ChangeError> {
+        self.journal_last_change();
         self.records.settle();
-        self.held.clear();
         self.heads.swap(0, 1);
         let head = &mut self.heads[When::After as usize];
         head.clear();
@@ -109,9 +105,7 @@ impl Base {
         if let Some(reach) = &mut self.reach {
             reach.update(&self.records);
         }
-        if let Metadata { call: Some(call), event: Some(Event::Entry), .. } = self.metadata {
-            self.entries.insert(call, self.reached(When::After));
-        }
+        self.note_entry();
         Ok(())
     }
 

@@ -4,6 +4,7 @@
 
 use foldhash::HashMap;
 
+use super::records::ROOTS;
 use super::text::{self, Key};
 use super::write::{write_entry, write_start};
 use super::{Base, Form, LayoutIndex, Shape, Slot, When};
@@ -103,12 +104,40 @@ impl Base {
         wanted: &[Wanted],
         held: &[Slot],
     ) -> Option<Excerpt> {
+        self.fill(skeleton, when, wanted, held, false)
+    }
+
+    /// As [`Self::excerpt`] of the present state, with its roots, and with what its head says of them.
+    pub fn excerpt_with_roots(&self, skeleton: &Skeleton, wanted: &[Wanted]) -> Option<Excerpt> {
+        let mut excerpt = self.fill(skeleton, When::After, wanted, &[], true)?;
+        excerpt.heap.metadata.event.clone_from(&self.metadata.event);
+        excerpt.heap.metadata.params.clone_from(&self.metadata.params);
+        Some(excerpt)
+    }
+
+    fn fill(
+        &self,
+        skeleton: &Skeleton,
+        when: When,
+        wanted: &[Wanted],
+        held: &[Slot],
+        with_roots: bool,
+    ) -> Option<Excerpt> {
         let mut heap = skeleton.heap.clone();
         let mut values = Values::new(&self.limits);
         values.store = std::mem::take(&mut heap.store);
         let mut slots: Vec<_> = wanted.iter().map(|wanted| wanted.object).collect();
         let mut known = foldhash::HashSet::with_capacity_and_hasher(4 * slots.len(), Default::default());
         known.extend(&slots);
+        if with_roots {
+            let roots = self.records.view(ROOTS, when);
+            for (name, text) in self.records.layout(roots.layout).names.iter().zip(text::values(roots.fields))
+            {
+                self.records.each_reference(text, |next| slots.extend(known.insert(next).then_some(next)));
+                let name = Scanner::new(name).string("a name").ok()?.into_owned();
+                heap.roots.push((name, values.read(&mut Scanner::new(text)).ok()?));
+            }
+        }
         let (mut rows, mut items_text) = (Vec::with_capacity(4 * slots.len()), Vec::new());
         while let Some(&slot) = slots.get(rows.len()) {
             let (chosen, mut blanks) =

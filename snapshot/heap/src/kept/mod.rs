@@ -6,6 +6,7 @@
 
 mod apply;
 mod bases;
+mod calls;
 mod excerpt;
 mod forest;
 mod holders;
@@ -15,9 +16,8 @@ mod role;
 mod text;
 mod write;
 
-use foldhash::HashMap;
-
 pub use self::bases::{Bases, Forgotten, LazyBase};
+use self::calls::Calls;
 pub use self::excerpt::{Excerpt, Items, Skeleton, Wanted};
 use self::holders::Holders;
 use self::reach::Reach;
@@ -55,10 +55,7 @@ pub struct Base {
     metadata: Metadata,
     /// The head that it was read from, without the counts.
     steady_head: Vec<u8>,
-    /// What the entry of each open call reached.
-    entries: HashMap<u64, Vec<Slot>>,
-    /// What the entry reached, if this is the exit of a call.
-    held: Vec<Slot>,
+    calls: Calls,
     /// Present once [`Self::track`] was called.
     reach: Option<Reach>,
     /// Some value is one that the reader refuses, or a map with no id.
@@ -72,20 +69,23 @@ pub struct Base {
 impl Base {
     /// `dump` is a whole dump.
     pub fn new(dump: &[u8], limits: Limits) -> Result<Self, ChangeError> {
-        let mut base = Self {
+        let mut base = Self::empty(limits);
+        base.replace(dump).map(|()| base)
+    }
+
+    fn empty(limits: Limits) -> Self {
+        Self {
             records: Records::new(),
             limits,
             heads: Default::default(),
             metadata: Metadata::default(),
             steady_head: Vec::new(),
-            entries: HashMap::default(),
-            held: Vec::new(),
+            calls: Calls::default(),
             reach: None,
             has_odd_value: false,
             has_unread_items: false,
             has_strays: false,
-        };
-        base.replace(dump).map(|()| base)
+        }
     }
 
     pub fn metadata(&self) -> &Metadata {
@@ -102,9 +102,9 @@ impl Base {
     }
 
     /// What the last change did to the state. `None` if that is not tracked, or does not tell the whole
-    /// story: then only [`Self::dump`] does.
+    /// story: then only [`Self::dump`] does. At the exit of a call, [`Self::detached`] has the rest.
     pub fn step(&self) -> Option<&Step> {
-        let is_plain = !self.has_odd_value && !self.has_strays && self.metadata.call.is_none();
+        let is_plain = !self.has_odd_value && !self.has_strays;
         let is_plain = is_plain && !(self.has_unread_items && self.metadata.event.is_none());
         self.reach.as_ref().filter(|_| is_plain).map(|reach| &reach.step)
     }
@@ -119,6 +119,13 @@ impl Base {
     /// The text of the roots' values.
     pub fn roots(&self, when: When) -> &[u8] {
         self.records.view(ROOTS, when).fields
+    }
+
+    /// The text of the root that has this name.
+    pub fn root(&self, name: &str, when: When) -> Option<&[u8]> {
+        let roots = self.records.view(ROOTS, when);
+        let mut named = self.records.layout(roots.layout).names.iter().zip(text::values(roots.fields));
+        named.find(|(quoted, _)| quoted[1..quoted.len() - 1] == *name.as_bytes()).map(|(_, text)| text)
     }
 
     /// Whether the roots have the same names and values as before the last change.

@@ -39,7 +39,7 @@ pub enum Form {
 }
 
 /// What records have in common that differ only in their values. Names are in their quotes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Layout {
     pub form: Form,
     pub ty: Box<[u8]>,
@@ -60,6 +60,7 @@ pub(super) struct Draft<'a> {
     pub rest: Vec<u8>,
 }
 
+#[derive(Clone)]
 pub(super) struct Record {
     pub key: Key,
     pub layout: LayoutIndex,
@@ -134,6 +135,20 @@ impl Records {
             (record.layout, record.fields, record.items) = (VACANT, Box::default(), Vec::new());
             self.free.push(slot);
         }
+    }
+
+    /// A copy as it was before the last change and the `earlier` ones, which are in their order. It is only for reading.
+    pub fn undone<'a>(&'a self, earlier: impl DoubleEndedIterator<Item = &'a Undo>) -> Self {
+        let mut records = self.records.clone();
+        for undo in earlier.chain(&self.undos).rev() {
+            let record = &mut records[undo.slot as usize];
+            (record.layout, record.fields) = (undo.layout, undo.fields.clone());
+            for Splice { at, inserted, removed } in undo.splices.iter().rev() {
+                record.items.splice(*at..at + inserted, removed.iter().cloned());
+            }
+        }
+        let (objects, types, layouts) = (self.objects.clone(), self.types.clone(), self.layouts.clone());
+        Self { records, objects, types, layouts, ..Self::new() }
     }
 
     fn add(&mut self, key: Key) -> Slot {

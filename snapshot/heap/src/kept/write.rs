@@ -60,7 +60,17 @@ impl Base {
 
     /// One line of JSON. Only [`When::After`] has `detached`.
     pub fn dump(&self, when: When) -> Vec<u8> {
-        let (records, held) = (&self.records, if when == When::After { &self.held[..] } else { &[] });
+        self.write(when, &if when == When::After { self.reached_at_entry() } else { Vec::new() })
+    }
+
+    /// As [`Self::dump`], without `detached`.
+    pub(super) fn dump_of_reached(&self, when: When) -> Vec<u8> {
+        self.write(when, &[])
+    }
+
+    /// Whatever is `held` or reached from there, but is not in the state, is listed as detached.
+    fn write(&self, when: When, held: &[Slot]) -> Vec<u8> {
+        let records = &self.records;
         let mut walk = Walk::of_state(records, when);
         if !held.is_empty() {
             // Statics are reachable whether or not an instance of their type still is.

@@ -24,8 +24,21 @@ pub type Lowered<T = Node> = Result<T, Unsupported>;
 
 /// The formula that holds if the constraint does not.
 pub fn violation(spec: &Spec, store: &Store, fresh: &Fresh, constraint: ExprId) -> Lowered {
-    let mut lowering = Lowering { spec, store, fresh, integers: Vec::new(), visits: 0, depth: 0 };
-    Ok(not(&lowering.formula(constraint, &Env::default())?))
+    Ok(not(&Lowering::new(spec, store, fresh).formula(constraint, &Env::default())?))
+}
+
+/// The formula with these terms for its free variables. The result is right even for values outside `univ`, as an
+/// argument or an atom of another state may be.
+pub fn open_formula(
+    spec: &Spec,
+    store: &Store,
+    fresh: &Fresh,
+    formula: ExprId,
+    terms: &[(VarId, Node)],
+) -> Lowered {
+    let env =
+        terms.iter().fold(Env::default(), |env, (name, term)| env.with(*name, Meaning::Term(term.clone())));
+    Lowering { allows_strays: true, ..Lowering::new(spec, store, fresh) }.formula(formula, &env)
 }
 
 enum Meaning {
@@ -61,13 +74,19 @@ pub struct Lowering<'a> {
     pub spec: &'a Spec,
     pub store: &'a Store,
     pub fresh: &'a Fresh,
+    /// Whether a value may lie outside `univ`, so that a test of `univ` must really be made.
+    pub allows_strays: bool,
     /// The variables in scope whose domains hold only integers.
     integers: Vec<Var>,
     visits: u32,
     depth: u32,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(spec: &'a Spec, store: &'a Store, fresh: &'a Fresh) -> Self {
+        Self { spec, store, fresh, allows_strays: false, integers: Vec::new(), visits: 0, depth: 0 }
+    }
+
     /// Runs `lower` on what the expression stands for, past names, `let` and calls.
     pub fn resolved<T>(
         &mut self,

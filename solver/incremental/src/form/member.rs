@@ -60,6 +60,7 @@ impl Lowering<'_> {
     /// member of every relation.
     pub fn admits(&mut self, relation: ExprId, tuple: &[Node], env: &Env) -> Lowered {
         self.resolved(relation, env, |this, expr, env| match this.spec[expr].kind {
+            _ if this.allows_strays => this.member(expr, tuple, env),
             ExprKind::Constant(Constant::Univ) => Ok(defined(&tuple[0])),
             ExprKind::Constant(Constant::Iden) => Ok(is(&tuple[0], &tuple[1])),
             ExprKind::Unary(UnaryOp::ReflexiveClosure, pairs) => this.closure(pairs, true, tuple, env),

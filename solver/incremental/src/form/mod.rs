@@ -12,7 +12,7 @@ mod single;
 mod triggers;
 
 pub use build::*;
-pub use lower::violation;
+pub use lower::{open_formula, violation};
 pub use node::{Class, Fold, Fresh, Node, Op, Var, Vars};
 pub use triggers::{Trigger, changes, rises};
 

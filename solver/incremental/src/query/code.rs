@@ -80,7 +80,8 @@ impl Code {
             Op::Less { or_equal } => Self::Less(or_equal, two()),
             Op::In(class) => Self::In(class, one()),
             Op::Reach { edges, time, is_reflexive } => Self::Reach { edges, time, is_reflexive, args: all() },
-            Op::Changed(..) | Op::Closure { .. } => unreachable!("these are gone before anything is tested"),
+            Op::Changed(..) => Self::Exists(Plan::new(std::slice::from_ref(node), &node.free, &[])),
+            Op::Closure { .. } => unreachable!("closures are rewritten before anything is tested"),
         }
     }
 }

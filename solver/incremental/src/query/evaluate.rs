@@ -93,7 +93,7 @@ impl Run<'_> {
         summands.iter().try_fold(total, |total, &(_, value)| combine(universe, *fold, total, value))
     }
 
-    pub(super) fn holds(&mut self, formula: &Code) -> Outcome<bool> {
+    pub fn holds(&mut self, formula: &Code) -> Outcome<bool> {
         let store = self.store;
         match formula {
             Code::Not(inner) => self.holds(inner).map(|holds| !holds),

@@ -15,6 +15,8 @@ use crate::store::{Columns, Store};
 const MOVES_TO_ESTIMATE: u32 = 300;
 const UNKNOWN_COST: f64 = 1000.0;
 const RANGE_FANOUT: f64 = 64.0;
+/// Most changes leave most tables as they were.
+const CHANGED_FANOUT: f64 = 0.05;
 /// What a branch counts for if it binds nothing, but has a test that may close it.
 const GUARDED_FANOUT: f64 = 2.0;
 
@@ -124,6 +126,7 @@ impl<'a> Planner<'a> {
             {
                 4.0 + (self.store[edges].len() as f64).sqrt()
             }
+            (Op::Changed(..), _) => CHANGED_FANOUT,
             (Op::Is, _) if assignment(literal, bound).is_some() => 0.5,
             (Op::In(Class::Integer), _) if range(literal, siblings, bound).is_some() => RANGE_FANOUT,
             (Op::And, all) => of_conjunction(all),

@@ -3,12 +3,15 @@
 //! Everything is told as often as it occurs. So what the items of a container add is the sum of what each
 //! adds, and taking one away leaves a tuple that another also gives.
 
+mod arguments;
+
 use std::sync::{Arc, PoisonError};
 
 use embee_heap::{Heap, Kind, ObjectIndex, Word};
 use embee_spec::{FieldId, SigId};
 use embee_state::{Atom, Part, Universe, Value};
 
+pub(crate) use self::arguments::map_arguments;
 use super::convert::Converter;
 use super::expressions::Purpose;
 use super::fetch::{Fetch, Job};

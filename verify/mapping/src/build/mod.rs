@@ -39,7 +39,7 @@ use rayon::prelude::*;
 
 pub(crate) use census::Census;
 pub(crate) use constants::{Spelled, exact_spelling};
-pub(crate) use excerpt::{Atomic, Mark, Sink, Skipped, map_owners};
+pub(crate) use excerpt::{Atomic, Mark, Sink, Skipped, map_arguments, map_owners};
 pub(crate) use order::{SortKeys, mixes_zones, set_order};
 pub(crate) use rows::{HeapStrings, RelationBuilder, scalar, set_of, strings_of};
 
@@ -47,12 +47,12 @@ use self::convert::Converter;
 use self::expressions::Expressions;
 use self::fetch::Job;
 use self::notes::Notes;
-use crate::Mapped;
 use crate::lookup::Lookup;
 use crate::plan::Plan;
 use crate::raw::RawInstance;
 use crate::reader::Reader;
 use crate::rules::{Contract, Rule, Rules};
+use crate::{Argument, Mapped};
 
 /// Below so many objects, threads cost more than they save.
 const PARALLEL_FROM: u32 = 20_000;
@@ -117,7 +117,7 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
         fields.push(relation);
         notes.absorb(field_notes);
     }
-    let arguments = given.iter().map(|given| converter.argument(given)).collect::<Result<_, _>>()?;
+    let arguments: Vec<_> = given.iter().map(|given| converter.argument(given)).collect::<Result<_, _>>()?;
 
     let sigs = rules.spec.sig_ids().map(|sig| converter.sig(sig, &members[sig.index()])).collect();
     let strings = Relation::empty(1);
@@ -125,6 +125,7 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
         State { universe, integers: Integers::Exact, sigs, fields, strings, open: free_parts(rules) };
     let holds_strings = |field: usize| rules.targets[field].iter().any(|target| target.string);
     state.strings = strings_of(&state, holds_strings, rules.literals.iter().map(String::as_str));
+    state.strings = with_strings_of(state.strings, &arguments);
     let sort_keys = job.order(&census, &members, &mut state, &mut notes)?;
     reader.redaction.iter().for_each(|redaction| notes.doubt_tokens(rules, redaction, &state));
     notes.spread(rules, plan, &reader);
@@ -146,6 +147,13 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
         spellings,
         failures,
     })
+}
+
+/// An argument is in `String` although no field may hold it, as when a key is looked up in vain.
+fn with_strings_of(strings: Relation, arguments: &[Option<Argument>]) -> Relation {
+    let cells = arguments.iter().flatten().flat_map(|argument| argument.value.cells());
+    let more: Vec<_> = cells.filter(|&cell| cell.is_string() && !strings.contains(&[cell])).collect();
+    if more.is_empty() { strings } else { Relation::from_cells(1, [strings.cells(), more].concat()) }
 }
 
 fn free_parts(rules: &Rules) -> Vec<Part> {

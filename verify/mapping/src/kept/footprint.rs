@@ -16,8 +16,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::Lost;
 use super::layouts::{Layout, Layouts};
+use crate::Contract;
 use crate::build::Skipped;
-use crate::plan::{Member, Source};
+use crate::plan::{ArgumentSource, Member, Source};
 use crate::raw::Locality;
 use crate::target::Target;
 
@@ -126,6 +127,47 @@ impl Footprint {
                     walk.fields(place < lasting)?;
                 }
                 is_stale = walk.is_stale;
+            }
+        }
+        Ok(footprint)
+    }
+
+    /// What the mapping opens for a contract's parameters, in the present state.
+    pub fn of_arguments(
+        base: &Base,
+        layouts: &Layouts,
+        contract: &Contract,
+        sources: &[ArgumentSource],
+        budget: usize,
+    ) -> Result<Self, Lost> {
+        let mut footprint = Self { sides: Default::default(), items: HashMap::default(), held: Vec::new() };
+        let when = When::After;
+        let mut walk =
+            Walk { base, layouts, when, footprint: &mut footprint, owner: 0, budget, is_stale: false };
+        let root = |name: &str| base.root(name, when).unwrap_or_default();
+        for (parameter, source) in contract.parameters().zip(sources) {
+            let targets = &parameter.targets;
+            match source {
+                ArgumentSource::Root(name) => {
+                    let is_plain = !root(name).contains(&b'[');
+                    walk.each_reference(root(name), |walk, object| {
+                        match is_plain && walk.is_atom(object, targets) {
+                            true => Ok(()),
+                            false => walk.unfold(object, targets.len(), DIRECTLY, 0),
+                        }
+                    })?;
+                }
+                ArgumentSource::Expression(query) => {
+                    let locality = query.locality.as_deref();
+                    let locality =
+                        locality.ok_or(Lost("a `bind` line reads more than a few steps from its roots"))?;
+                    for name in &locality.roots {
+                        walk.each_reference(root(name), |walk, object| {
+                            walk.steps(object, locality, locality.steps, targets.len())
+                        })?;
+                    }
+                }
+                ArgumentSource::Later => {}
             }
         }
         Ok(footprint)

@@ -204,7 +204,7 @@ impl Digest {
             match source {
                 Some(Source::Member(member)) => members.push((Some(field.owner), member)),
                 Some(Source::Expression(query)) => {
-                    let Locality { members: read, tests: made, reads_items, steps } =
+                    let Locality { members: read, tests: made, reads_items, steps, .. } =
                         query.locality.as_deref().ok_or(Lost::TYPES)?;
                     let _ = write!(common, "{reads_items} {steps} {};", made.len());
                     members.extend(read.iter().map(|member| (None, member)));

@@ -3,6 +3,8 @@
 //! Two items of a list may give one tuple, which stays until both have gone. So a tuple that can come from
 //! a part of a container is counted. The others are given anew in full whenever their owner is mapped.
 
+mod aside;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -13,6 +15,7 @@ use embee_state::{Atom, AtomNames, Integers, Part, Relation, State, Universe, Va
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+pub(super) use self::aside::Extras;
 use super::Lost;
 use super::layouts::Layouts;
 use super::orders::Chain;
@@ -60,6 +63,8 @@ pub(super) struct Ledger {
     /// By atom.
     identities: Vec<Option<Identity>>,
     free: Vec<Atom>,
+    /// The atoms that are not in the state, but are not yet free. Absent if an atom is freed as it leaves.
+    loose: Option<HashSet<Atom>>,
     /// By signature: it is open, and nothing is asked of its atoms.
     adopts: Vec<bool>,
     /// By signature: it is open.
@@ -107,6 +112,7 @@ impl Ledger {
             atoms: HashMap::default(),
             identities: Vec::new(),
             free: Vec::new(),
+            loose: None,
             adopts: spec.sig_ids().map(adopts).collect(),
             is_open,
             fixed: HashMap::default(),
@@ -275,11 +281,18 @@ impl Ledger {
         *len = if is_added { *len + 1 } else { *len - 1 };
         let Part::Sig(sig) = part else { return };
         self.mark(Mark::Atom(sig), if is_added { 1 } else { -1 });
-        let is_gone = !is_added && self.rules.tops[sig.index()] == [sig];
-        if let Some(atom) = tuple[0].as_atom().filter(|_| is_gone) {
-            self.identities[atom as usize].take().map(|identity| self.atoms.remove(&identity));
-            self.free.push(atom);
+        let Some(atom) = tuple[0].as_atom().filter(|_| self.rules.tops[sig.index()] == [sig]) else { return };
+        match (&mut self.loose, is_added) {
+            (Some(loose), true) => drop(loose.remove(&atom)),
+            (Some(loose), false) => drop(loose.insert(atom)),
+            (None, true) => {}
+            (None, false) => self.release(atom),
         }
+    }
+
+    fn release(&mut self, atom: Atom) {
+        self.identities[atom as usize].take().map(|identity| self.atoms.remove(&identity));
+        self.free.push(atom);
     }
 }
 

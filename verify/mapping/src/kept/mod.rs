@@ -9,6 +9,7 @@
 //! Those make up the state's *profile*, and a state is familiar only if one with its profile has passed.
 //! Whatever has no rule here is [`Lost`], and is left to the mapping of the whole heap.
 
+mod calls;
 mod footprint;
 mod layouts;
 mod ledger;
@@ -23,6 +24,7 @@ use embee_spec::SigId;
 use embee_state::{Deadline, Part, State, Value};
 use foldhash::{HashMap, HashSet};
 
+pub use self::calls::{CallEnd, CallProfile};
 use self::footprint::{Footprint, Readers};
 use self::layouts::Layouts;
 use self::ledger::Ledger;
@@ -143,7 +145,7 @@ impl KeptState {
         let left: HashSet<Slot> = step.left.iter().copied().collect();
         lasting.retain(|owner| !left.contains(owner));
         let owners = [[&lasting[..], &step.left].concat(), [&lasting[..], &step.entered].concat()];
-        let budget = 256 + self.ledger.size() / 4;
+        let budget = self.budget();
         let footprint =
             Footprint::of(base, [&before, &after], [&owners[0], &owners[1]], lasting.len(), held, budget)?;
         self.map(base, &footprint, &after, When::After)?;

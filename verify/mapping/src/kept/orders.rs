@@ -44,6 +44,11 @@ impl Chain {
         Ok(())
     }
 
+    /// Whether a further atom could be put between two neighbours.
+    pub fn has_place_for(&self, key: &Datum<'static>, atom: Value) -> bool {
+        self.relink(&(key.clone(), atom), 1, &mut |_, _, _| {}).is_ok()
+    }
+
     /// Puts the atom between its neighbours, or with a `sign` of -1 takes it out.
     fn relink(
         &self,

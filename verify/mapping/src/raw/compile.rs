@@ -82,7 +82,8 @@ impl<'a> QueryCompiler<'a> {
     /// A line of `bind`. Its primes have already chosen the heap.
     pub fn argument(&mut self, line: &Line, columns: usize) -> Result<RawQuery, Diagnostic> {
         let parsed = self.parse(line.span, NameContext::Call, columns)?;
-        self.query(parsed, None, columns, line.span)
+        let locality = self.locality_of_argument(parsed.expr).map(Box::new);
+        Ok(RawQuery { locality, ..self.query(parsed, None, columns, line.span)? })
     }
 
     /// An owner's value for a field or a key. Without `this`, it may also be the whole relation.

@@ -19,6 +19,8 @@ pub(crate) struct Locality {
     pub steps: usize,
     /// The types that each of its tests of a type admits.
     pub tests: Vec<Vec<TypeIndex>>,
+    /// For a `bind` line, the roots from which the steps start.
+    pub roots: Vec<String>,
 }
 
 struct LocalityFinder<'c, 'a> {
@@ -26,11 +28,22 @@ struct LocalityFinder<'c, 'a> {
     found: Locality,
     /// The most steps that lead to the value of any variable so far.
     bound: usize,
+    starts_at_roots: bool,
 }
 
 impl QueryCompiler<'_> {
     pub(super) fn locality(&self, expr: ExprId) -> Option<Locality> {
-        let mut finder = LocalityFinder { compiler: self, found: Locality::default(), bound: 0 };
+        self.find_locality(expr, false)
+    }
+
+    /// As [`Self::locality`], where the roots of a call take the place of the owner.
+    pub(super) fn locality_of_argument(&self, expr: ExprId) -> Option<Locality> {
+        self.find_locality(expr, true)
+    }
+
+    fn find_locality(&self, expr: ExprId, starts_at_roots: bool) -> Option<Locality> {
+        let mut finder =
+            LocalityFinder { compiler: self, found: Locality::default(), bound: 0, starts_at_roots };
         let steps = finder.steps(expr)?;
         Some(Locality { steps, ..finder.found })
     }
@@ -57,6 +70,10 @@ impl LocalityFinder<'_, '_> {
             }
             ExprKind::Sig(_) => match self.compiler.meaning(expr)? {
                 Meaning::Bool(_) => Some(0),
+                Meaning::Root(name) if self.starts_at_roots => {
+                    self.found.roots.push(name.clone());
+                    Some(0)
+                }
                 Meaning::Constant(_, name) if name != "Root" => Some(0),
                 _ => None,
             },

@@ -1,12 +1,14 @@
 //! One base, and the cheapest way to a verdict on its next state.
 
-use embee_engine::Coverage;
+use embee_contracts::Passage;
+use embee_contracts::call::is_under_contract;
 use embee_heap::Limits;
 use embee_heap::kept::{Base, ChangeError, LazyBase, When};
-use embee_mapping::Mapped;
+use embee_incremental::Options;
 
-use super::recheck::{Recheck, Rechecked};
-use super::{Advance, Routes};
+use super::recheck::{Approval, Recheck};
+use super::routes::Routes;
+use super::steps::PassedStep;
 use crate::{Origin, Verifier};
 
 /// The fixed costs of a whole check and of starting a kept state, each as so many objects.
@@ -20,13 +22,36 @@ const SHORT_LIFE: u64 = 32;
 
 pub(super) struct Follower {
     base: LazyBase,
-    /// The scope of the base's present state, if that is known to conform.
+    /// The scope of the base's present state, if its own constraints are known to hold.
     conforming: Option<usize>,
     recheck: Option<Box<Recheck>>,
     /// What whole checks have cost since the last start, in objects.
     spent: u64,
     /// It doubles with each start that was in vain, so those take an ever smaller share of the time.
     patience: u64,
+}
+
+/// What a session allows of one hit.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms<'a> {
+    pub verifier: &'a Verifier,
+    /// Whether any hit of the session may go without a whole check.
+    pub may_skip: bool,
+    /// Whether this one may, given the base that it has been applied to.
+    pub may_pass: &'a dyn Fn(&Base) -> bool,
+}
+
+pub(crate) enum Advance {
+    Conforms(Passed),
+    Whole(Vec<u8>),
+}
+
+/// What a whole check would have reported of a hit that conforms.
+pub(crate) struct Passed {
+    pub objects: usize,
+    pub scope: usize,
+    pub origin: Origin,
+    pub step: PassedStep,
 }
 
 impl Follower {
@@ -50,10 +75,9 @@ impl Follower {
 
     pub fn advance(
         &mut self,
-        verifier: &Verifier,
+        Terms { verifier, may_skip, may_pass }: Terms<'_>,
         line: &[u8],
         is_change: bool,
-        may_skip: bool,
         limits: Limits,
         routes: &mut Routes,
     ) -> Result<Advance, ChangeError> {
@@ -62,19 +86,18 @@ impl Follower {
             base.track();
         }
         let earlier = self.conforming.take().filter(|_| may_skip && base.step().is_some());
-        if is_change { base.apply(line) } else { base.replace(line) }?;
+        if is_change {
+            base.apply(line)?;
+        } else {
+            base.replace(line)?;
+            self.recheck.iter_mut().for_each(|recheck| recheck.forget_open_calls());
+        }
         let (is_still, objects) = base.step().map_or((false, 0), |step| (step.is_still(), step.object_count));
-        if is_still && earlier.is_some() && verifier.mapping.ignores_roots_of(base) {
-            routes.unchanged += 1;
-            self.conforming = earlier;
-        } else if let Some(recheck) = &mut self.recheck {
+        let is_unchanged = is_still && earlier.is_some() && verifier.mapping.ignores_roots_of(base);
+        let mut alone = earlier.filter(|_| is_unchanged).map(|scope| (Passage::ByChange, scope));
+        if let Some(recheck) = self.recheck.as_mut().filter(|_| !is_unchanged) {
             match recheck.follow(base, earlier.is_some()) {
-                Ok(Rechecked::Unsure) => {}
-                Ok(route) => {
-                    *if route == Rechecked::Holds { &mut routes.by_change } else { &mut routes.by_query } +=
-                        1;
-                    self.conforming = Some(recheck.scope());
-                }
+                Ok(passage) => alone = passage.map(|passage| (passage, recheck.scope())),
                 Err(lost) => {
                     tracing::debug!("the kept state is dropped: {lost}");
                     self.patience = next_patience(self.patience, recheck.age >= SHORT_LIFE);
@@ -82,20 +105,44 @@ impl Follower {
                 }
             }
         }
-        let origin = Origin::of(base.metadata());
+        let alone = alone.filter(|_| base.detached().is_some());
+        self.conforming = alone.map(|(_, scope)| scope);
+
         // An exempt hit gets no verdict, and no violation is compared with it.
-        Ok(match self.conforming.filter(|_| verifier.exemption_of(&origin).is_none()) {
-            Some(scope) => Advance::Conforms { objects, scope, origin },
-            None => Advance::Whole(if is_change { base.dump(When::After) } else { line.to_vec() }),
-        })
+        let origin = Origin::of(base.metadata());
+        let may_pass = alone.is_some() && verifier.exemption_of(&origin).is_none() && may_pass(base);
+        let related = match &mut self.recheck {
+            Some(recheck) => recheck.relate(verifier, base, may_pass),
+            None => {
+                (may_pass && stands_alone(verifier, base)).then(|| (Passage::ByChange, PassedStep::default()))
+            }
+        };
+        let Some(((of_state, scope), (of_rest, step))) = alone.zip(related) else {
+            return Ok(Advance::Whole(if is_change { base.dump(When::After) } else { line.to_vec() }));
+        };
+        match of_state.max(of_rest) {
+            Passage::ByChange if is_unchanged => routes.unchanged += 1,
+            Passage::ByChange => routes.by_change += 1,
+            Passage::ByQuery => routes.by_query += 1,
+        }
+        Ok(Advance::Conforms(Passed { objects, scope, origin, step }))
     }
 
-    pub fn approve(&mut self, verifier: &Verifier, coverage: &Coverage, whole: &Mapped) {
+    /// The dump must be the base's present one.
+    pub fn approve(&mut self, approval: &Approval<'_>, options: Options) {
+        let &Approval { verifier, whole, .. } = approval;
+        // Such a dump has more in it than the state that the base keeps.
+        if self.base().is_some_and(|base| base.step().is_some() && base.detached().is_none()) {
+            return;
+        }
         self.conforming = Some(whole.state.scope(verifier.spec()));
-        if self.recheck.as_mut().is_some_and(|recheck| recheck.approve(coverage, whole)) {
+        if self.recheck.as_mut().is_some_and(|recheck| recheck.approve(approval)) {
             return;
         }
         self.recheck = None;
+        if verifier.run_rules.is_some() && approval.routine.is_none() {
+            return;
+        }
         // One array may be the whole structure, and an object has about four tuples.
         let tuples: usize = whole.state.fields.iter().map(embee_state::Relation::len).sum();
         let objects = u64::from(whole.heap.object_count()).max(tuples as u64 / 4);
@@ -103,7 +150,7 @@ impl Follower {
         let Some(base) = self.base().filter(|_| self.spent >= self.patience * (objects + START_COST)) else {
             return;
         };
-        match Recheck::new(verifier, coverage, base, whole) {
+        match Recheck::new(approval, base, options) {
             Ok(recheck) => self.recheck = Some(Box::new(recheck)),
             Err(lost) => {
                 if self.patience == LEAST_PATIENCE {
@@ -114,6 +161,11 @@ impl Follower {
         }
         self.spent = 0;
     }
+}
+
+/// Whether the hit's verdict rests on its own state and no other.
+fn stands_alone(verifier: &Verifier, base: &Base) -> bool {
+    verifier.run_rules.is_none() && !is_under_contract(verifier.mapping.contracts(), base.metadata())
 }
 
 fn next_patience(patience: u64, has_paid: bool) -> u64 {

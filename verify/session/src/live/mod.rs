@@ -1,22 +1,27 @@
 //! Checks a program's hits at the cost of what each has changed.
 //!
 //! Only one thing is ever concluded here: that a hit conforms, as a check of its whole dump would find.
-//! With any doubt the dump is rebuilt and checked as any other is. So violations, explanations and the
-//! summary come from whole checks alone.
+//! With any doubt the dump is rebuilt and checked as any other is. So violations and explanations come from
+//! whole checks alone.
+//!
+//! Such a check may need earlier dumps that were never built: the last one that conformed, and the entry of its
+//! call. Invariant: each of those can still be had from its base, or has been built before the base went.
 
 mod follower;
 mod recheck;
+mod routes;
+mod steps;
 
-use std::sync::Arc;
-
-use embee_engine::Coverage;
+use embee_contracts::call::is_under_contract;
 use embee_heap::kept::{Base, ChangeError, Forgotten, Role, When};
-use embee_heap::{Heap, Limits};
-use embee_mapping::Mapped;
+use embee_heap::{Event, Limits, Metadata, Process};
+use embee_incremental::Options;
 use foldhash::HashMap;
 
 use self::follower::Follower;
-use crate::{Origin, Verifier};
+pub(crate) use self::follower::{Advance, Passed, Terms};
+pub(crate) use self::recheck::Approval;
+pub use self::routes::Routes;
 
 /// One line of an agent or a hook.
 pub struct Hit {
@@ -30,33 +35,24 @@ pub struct Hit {
     pub forgotten: Vec<Forgotten>,
 }
 
-/// How many hits were decided in each way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Routes {
-    /// Nothing had changed since a state that conformed.
-    pub unchanged: u64,
-    /// Only what had changed was checked.
-    pub by_change: u64,
-    /// Only that was mapped, but some constraints were run on the whole state.
-    pub by_query: u64,
-    pub whole: u64,
-}
-
 /// A process, and the number of one of its bases.
 pub(crate) type BaseKey = (u64, u32);
 
-/// The bases of a run or of a hook, with what is known of each. It serves one [`Verifier`].
+/// The bases of a run or of a hook, with what is known of each. It serves one [`crate::Verifier`].
 pub struct Live {
     limits: Limits,
     followers: HashMap<BaseKey, Follower>,
     unbuilt: Option<Unbuilt>,
+    /// The entries of calls under contract that passed without a dump, by their process and number.
+    entries: HashMap<(Option<Process>, u64), PassedEntry>,
     is_eager: bool,
+    options: Options,
     routes: Routes,
     /// Present if the caller wants the whole dumps that were checked.
     dumps: Option<Vec<Vec<u8>>>,
 }
 
-/// The last hit that conformed, if its dump was never built. The next violation is compared with it.
+/// The last hit that conformed, if its dump was never built.
 struct Unbuilt {
     name: String,
     key: BaseKey,
@@ -65,21 +61,27 @@ struct Unbuilt {
     retired: Option<Box<Base>>,
 }
 
-pub(crate) enum Advance {
-    Conforms { objects: usize, scope: usize, origin: Origin },
-    Whole(Vec<u8>),
+enum PassedEntry {
+    InBase(BaseKey),
+    Built(Vec<u8>),
 }
 
 impl Live {
     pub fn new(limits: Limits) -> Self {
-        let (followers, routes) = Default::default();
-        Self { limits, followers, unbuilt: None, is_eager: false, routes, dumps: None }
+        let (followers, entries, options, routes) = Default::default();
+        Self { limits, followers, unbuilt: None, entries, is_eager: false, options, routes, dumps: None }
     }
 
     /// Keeps a state at the first chance, even where that cannot pay. This is for tests.
     #[must_use]
     pub fn eager(self) -> Self {
         Self { is_eager: true, ..self }
+    }
+
+    /// Keeps each view that a large state would have, however small the state is. This is for tests.
+    #[must_use]
+    pub fn with_all_views(self) -> Self {
+        Self { options: Options { cheap_steps: 0, patience: 1, ..self.options }, ..self }
     }
 
     /// Keeps each dump that is checked whole, for [`Self::take_dumps`].
@@ -106,37 +108,50 @@ impl Live {
     }
 
     fn retire(&mut self, key: BaseKey) {
+        self.build_entries(key);
         let base = self.followers.remove(&key).and_then(Follower::into_base);
         if let Some(unbuilt) = self.unbuilt.as_mut().filter(|it| it.key == key && it.retired.is_none()) {
             unbuilt.retired = base;
         }
     }
 
-    /// Applies the hit to its base. Unless it `may_skip` the whole check, it gives the whole dump.
-    pub(crate) fn advance(
-        &mut self,
-        verifier: &Verifier,
-        hit: &mut Hit,
-        may_skip: bool,
-    ) -> Result<Advance, ChangeError> {
+    pub(crate) fn base(&self, key: BaseKey) -> Option<&Base> {
+        self.followers.get(&key)?.base()
+    }
+
+    /// Applies the hit to its base. Unless the hit passes on these terms, gives its whole dump.
+    pub(crate) fn advance(&mut self, terms: Terms<'_>, hit: &mut Hit) -> Result<Advance, ChangeError> {
         hit.forgotten.drain(..).for_each(|forgotten| self.forget(forgotten));
         let bytes = std::mem::take(&mut hit.bytes);
         let Some(key) = hit.key() else { return Ok(self.whole(bytes)) };
         let is_change = matches!(hit.role, Role::Change(_));
+        if !is_change {
+            self.build_entries(key);
+        }
         let follower =
-            self.followers.get_mut(&key).filter(|it| is_change || may_skip && it.takes_whole_dumps());
+            self.followers.get_mut(&key).filter(|it| is_change || terms.may_skip && it.takes_whole_dumps());
         let Some(follower) = follower else {
             return if is_change { Err(ChangeError::UnknownBase(key.1)) } else { Ok(self.renew(key, bytes)) };
         };
         if let Some(unbuilt) = self.unbuilt.as_mut().filter(|it| it.key == key && it.retired.is_none()) {
             unbuilt.when = When::Before;
         }
-        let advance = follower.advance(verifier, &bytes, is_change, may_skip, self.limits, &mut self.routes);
-        match advance {
+        // The entry of a call is checked in the same session as its exit.
+        let is_paired = |metadata: &Metadata| {
+            metadata.event == Some(Event::Entry)
+                || metadata
+                    .call
+                    .is_some_and(|call| self.entries.contains_key(&(metadata.process.clone(), call)))
+                || !is_under_contract(terms.verifier.mapping.contracts(), metadata)
+        };
+        let may_pass = &|base: &Base| is_paired(base.metadata()) && (terms.may_pass)(base);
+        match follower.advance(Terms { may_pass, ..terms }, &bytes, is_change, self.limits, &mut self.routes)
+        {
             Ok(Advance::Whole(dump)) => Ok(self.whole(dump)),
             Ok(conforms) => {
                 self.unbuilt =
                     Some(Unbuilt { name: hit.name.clone(), key, when: When::After, retired: None });
+                self.note_call(terms, key);
                 Ok(conforms)
             }
             Err(error) => {
@@ -160,19 +175,63 @@ impl Live {
         Advance::Whole(dump)
     }
 
-    /// The whole dump that the base has just given has passed its check, and `coverage` has seen it.
-    pub(crate) fn approve(&mut self, verifier: &Verifier, coverage: &Coverage, key: BaseKey, whole: &Mapped) {
+    /// The dump must be the one that the base has just given.
+    pub(crate) fn approve(&mut self, key: BaseKey, approval: &Approval<'_>) {
         if let Some(follower) = self.followers.get_mut(&key) {
-            follower.approve(verifier, coverage, whole);
+            follower.approve(approval, self.options);
         }
     }
 
-    /// A dump has been checked whole. If it failed, and the last that conformed was never built, gives that.
-    pub(crate) fn last_conforming(&mut self, conforms: bool) -> Option<(String, Arc<Heap>)> {
-        let Unbuilt { name, key, when, retired } = self.unbuilt.take().filter(|_| !conforms)?;
-        let base = retired.as_deref().or_else(|| self.followers.get(&key)?.base())?;
-        let heap = Heap::from_bytes(&name, &base.dump(when), &self.limits).ok()?;
-        Some((name, Arc::new(heap)))
+    /// A dump is about to be checked whole. Gives the name and the dump of the hit before it, if that was never
+    /// built and `is_wanted`.
+    pub(crate) fn take_unbuilt(&mut self, is_wanted: bool) -> Option<(String, Vec<u8>)> {
+        let Unbuilt { name, key, when, retired } = self.unbuilt.take().filter(|_| is_wanted)?;
+        let dump = retired.as_deref().or_else(|| self.base(key))?.dump(when);
+        self.dumps.iter_mut().for_each(|dumps| dumps.insert(0, dump.clone()));
+        Some((name, dump))
+    }
+
+    /// The base's latest hit has passed.
+    fn note_call(&mut self, terms: Terms<'_>, key: BaseKey) {
+        let Some(metadata) = self.followers.get(&key).and_then(Follower::base).map(Base::metadata) else {
+            return;
+        };
+        let Some(call) = metadata.call else { return };
+        if !is_under_contract(terms.verifier.mapping.contracts(), metadata) {
+            return;
+        }
+        if metadata.event == Some(Event::Entry) {
+            self.entries.insert((metadata.process.clone(), call), PassedEntry::InBase(key));
+        } else {
+            self.entries.remove(&(metadata.process.clone(), call));
+        }
+    }
+
+    /// The base is about to lose its open calls.
+    fn build_entries(&mut self, key: BaseKey) {
+        let base = self.followers.get(&key).and_then(Follower::base);
+        self.entries.retain(|&(_, call), entry| {
+            if !matches!(*entry, PassedEntry::InBase(owner) if owner == key) {
+                return true;
+            }
+            let Some(dump) = base.and_then(|base| base.entry_dump(call)) else { return false };
+            *entry = PassedEntry::Built(dump);
+            true
+        });
+    }
+
+    /// A dump is about to be checked whole. Gives that of its call's entry, if the entry passed without one.
+    pub(crate) fn take_entry(&mut self, metadata: &Metadata) -> Option<Vec<u8>> {
+        let call = metadata.call?;
+        match self.entries.remove(&(metadata.process.clone(), call))? {
+            PassedEntry::InBase(key) => self.base(key)?.entry_dump(call),
+            PassedEntry::Built(dump) => Some(dump),
+        }
+    }
+
+    /// Keeps the calls of earlier sessions from being paired with those of the next.
+    pub(crate) fn forget_entries(&mut self) {
+        self.entries.clear();
     }
 }
 

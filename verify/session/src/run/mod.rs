@@ -5,15 +5,16 @@
 
 mod forms;
 mod receivers;
+mod routine;
 mod rules;
 mod sequence;
 
 use std::sync::Arc;
 
 use embee_engine::Findings;
-use embee_heap::{Event, Process, Source};
+use embee_heap::{Process, Source};
 use embee_mapping::{Identity, Mapped};
-use embee_monitor::{Conclusion, Ending, Monitor, Property, Step};
+use embee_monitor::{Conclusion, Ending, Monitor, Property, Routine, Step};
 use embee_spec::{Diagnostic, Diagnostics};
 use embee_state::{Answer, Evaluator, State, Zones};
 
@@ -28,6 +29,8 @@ pub struct Runs<'a> {
     rules: &'a RunRules,
     sequence: Sequence,
     runs: Vec<Run>,
+    /// The position of the run that has taken the latest step.
+    latest: usize,
     /// A step that was taken by its form, and has findings that its dump is still to describe.
     taken: Option<Step>,
 }
@@ -44,13 +47,24 @@ struct Run {
     empty_ranges: Vec<usize>,
     /// The kinds of time at every step so far, since a property may compare any two steps.
     zones: Zones,
+    /// What the monitor asks of each further step, if that is always the same and the steps are a program's dumps.
+    routine: Option<Routine>,
+    /// The new strings of the steps that the monitor has not seen.
+    passed_strings: Vec<String>,
 }
 
 impl<'a> Runs<'a> {
     /// `None` if each dump is a state of its own.
     pub fn new(verifier: &'a Verifier) -> Option<Self> {
         let rules = verifier.run_rules.as_ref()?;
-        Some(Self { verifier, rules, sequence: Sequence::default(), runs: Vec::new(), taken: None })
+        Some(Self {
+            verifier,
+            rules,
+            sequence: Sequence::default(),
+            runs: Vec::new(),
+            latest: 0,
+            taken: None,
+        })
     }
 
     fn position_of(&mut self, process: Option<&Process>) -> usize {
@@ -65,6 +79,8 @@ impl<'a> Runs<'a> {
                 last: None,
                 empty_ranges: (0..self.rules.first_ranges.len()).collect(),
                 zones: Zones::default(),
+                routine: None,
+                passed_strings: Vec::new(),
             });
             self.runs.len() - 1
         })
@@ -82,13 +98,17 @@ impl<'a> Runs<'a> {
             self.position_of(None);
         }
         self.sequence.skip();
-        self.runs.iter_mut().for_each(|run| run.monitor.skip(name));
+        for run in &mut self.runs {
+            run.monitor.skip(name);
+            run.routine = None;
+        }
     }
 
     /// What becomes certain with this dump. After an error the runs cannot go on.
     pub fn step(&mut self, name: &str, own: &Arc<Loaded>, mapped: &Mapped) -> Result<Step, Diagnostics> {
         let (verifier, metadata) = (self.verifier, mapped.heap.metadata());
-        let followed = self.sequence.advance(metadata);
+        let followed = self.sequence.check(metadata);
+        self.sequence.record(metadata);
         verifier.refuse(followed.err().and_then(|fault| self.out_of_sequence(fault)))?;
         let position = self.position_of(metadata.process.as_ref());
         if self.runs[position].last.is_some() {
@@ -96,6 +116,7 @@ impl<'a> Runs<'a> {
             verifier.refuse(self.without_identity(mapped))?;
         }
 
+        self.latest = position;
         let run = &mut self.runs[position];
         let loaded = match run.receivers.carry_into(verifier.spec(), mapped) {
             Some(heap) => Arc::new(verifier.map(heap, verifier.checker.deadline())?.into()),
@@ -104,11 +125,7 @@ impl<'a> Runs<'a> {
         verifier.refuse(run.filled_range(verifier, self.rules, &loaded))?;
         verifier.refuse(run.mixed_zones(verifier, self.rules, &loaded))?;
         let whole = loaded.mapped.as_ref().unwrap_or(mapped);
-        let mut step = match (self.taken.take(), &metadata.event) {
-            (Some(taken), _) => taken,
-            (_, Some(Event::End)) => run.monitor.step_if_changed(name, whole),
-            _ => run.monitor.step(name, whole),
-        };
+        let mut step = self.taken.take().unwrap_or_else(|| run.advance(verifier.spec(), name, whole));
         run.forms.review(&run.monitor);
         program::describe_objects(verifier.mapping(), whole, &mut step.findings.violations);
         if !Arc::ptr_eq(own, &loaded) {
@@ -131,6 +148,7 @@ impl<'a> Runs<'a> {
     pub fn step_by_form(&mut self, source: &Source) -> Option<(Vec<String>, usize)> {
         let run = self.log()?;
         let (step, scope) = run.forms.step(source, &mut run.monitor)?;
+        run.routine = None;
         if !step.findings.is_empty() {
             self.taken = Some(step);
             return None;

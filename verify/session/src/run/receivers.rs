@@ -40,6 +40,15 @@ impl Receivers {
         self.last = (!receivers.is_empty()).then(|| (Arc::clone(heap), receivers));
         carried
     }
+
+    /// Whether no receiver is remembered but that of the last step, so that its next dump is a step by itself.
+    pub fn has_no_other(&self) -> bool {
+        self.last.as_ref().is_none_or(|(heap, receivers)| {
+            receivers
+                .iter()
+                .all(|&object| heap.root("this").and_then(|word| word.as_object()) == Some(object))
+        })
+    }
 }
 
 /// The specification says that a `one sig` has no second object, so a new one takes the old one's place.

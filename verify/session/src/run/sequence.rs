@@ -20,15 +20,10 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    pub fn advance(&mut self, metadata: &Metadata) -> Result<(), Break> {
-        let last_seq = std::mem::replace(&mut self.seq, metadata.seq);
-        let last_hit = metadata.hit.and_then(|hit| {
-            let key = (metadata.process.clone(), metadata.breakpoint.clone());
-            let last = self.hits.get(&key).copied();
-            self.hits.insert(key, last.map_or(hit, |last| last.max(hit)));
-            last
-        });
-        match (last_seq.zip(metadata.seq), last_hit.zip(metadata.hit)) {
+    /// Fails unless the dump follows those that were recorded.
+    pub fn check(&self, metadata: &Metadata) -> Result<(), Break> {
+        let last_hit = self.hits.get(&breakpoint(metadata)).copied();
+        match (self.seq.zip(metadata.seq), last_hit.zip(metadata.hit)) {
             (Some((last, seq)), _) if seq <= last => {
                 Err(Break::Order(format!("it has `seq` {seq}, and the dump before it has {last}")))
             }
@@ -43,8 +38,20 @@ impl Sequence {
         }
     }
 
+    pub fn record(&mut self, metadata: &Metadata) {
+        self.seq = metadata.seq;
+        if let Some(hit) = metadata.hit {
+            let highest = self.hits.entry(breakpoint(metadata)).or_insert(hit);
+            *highest = hit.max(*highest);
+        }
+    }
+
     /// Forgets the numbers, since a dump that could not be read has taken some.
     pub fn skip(&mut self) {
         *self = Self::default();
     }
+}
+
+fn breakpoint(metadata: &Metadata) -> (Option<Process>, Option<String>) {
+    (metadata.process.clone(), metadata.breakpoint.clone())
 }

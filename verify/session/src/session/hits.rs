@@ -1,27 +1,43 @@
 //! The hits of a running program, some of which say only what has changed.
+//!
+//! A hit that [`Live`] passes is only counted. Before the next dump is checked whole, the session catches up: it
+//! gives the run its latest step and the contracts the entry of the call, as if each hit had been checked whole.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Instant;
 
+use embee_contracts::call::is_under_contract;
 use embee_engine::Engine;
-use embee_heap::Source;
-use embee_heap::kept::ChangeError;
+use embee_heap::kept::{Base, ChangeError};
+use embee_heap::{Event, Heap, Source};
 use embee_mapping::{Evidence, Extent, Mapped};
 use embee_spec::Severity;
 
 use super::Session;
-use crate::live::{Advance, BaseKey, Hit, Live};
+use crate::live::{Advance, Approval, BaseKey, Hit, Live, Passed, Terms};
 use crate::ordered::map_in_order;
 use crate::prepare::{Prepared, Scope, prepare};
-use crate::{DumpOutcome, states};
+use crate::{DumpOutcome, Loaded, states};
 
 /// Whole dumps wait to be checked side by side until they have so many bytes.
 const MOST_WAITING_BYTES: u64 = 8 << 20;
+
+/// How the session's latest hit was checked.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum LatestHit {
+    #[default]
+    None,
+    /// With its base, if its own constraints held.
+    Whole(Option<BaseKey>),
+    Passed(BaseKey),
+}
 
 impl Session<'_> {
     /// As [`Self::check`]. Fails at a change that does not fit its base.
     ///
     /// With `wants_details`, every hit is checked whole, so that the summary has the warnings of these hits.
+    /// A hook's session of more than two hits must ask for that, or [`Live::take_dumps`] may lack some of them.
     pub fn check_hits(
         &mut self,
         live: &mut Live,
@@ -30,9 +46,10 @@ impl Session<'_> {
         outcomes: &mut Vec<DumpOutcome>,
     ) -> Result<ControlFlow<()>, ChangeError> {
         let settings = &self.verifier.settings;
-        let is_alone = self.contracts.is_none() && self.runs.is_none();
-        let may_skip =
-            is_alone && !wants_details && !settings.keep_states && settings.check.engine == Engine::Planned;
+        let may_skip = !wants_details && !settings.keep_states && settings.check.engine == Engine::Planned;
+        if self.latest_hit == LatestHit::None {
+            live.forget_entries();
+        }
         let (mut waiting, mut bytes) = (Vec::new(), 0);
         for mut hit in hits {
             // The verdict on a base's state decides how its next is checked.
@@ -44,16 +61,15 @@ impl Session<'_> {
                 }
             }
             let started = Instant::now();
-            let advance = live.advance(self.verifier, &mut hit, may_skip);
+            let may_pass = &|base: &Base| key.is_some_and(|key| self.may_pass(key, base));
+            let advance = live.advance(Terms { verifier: self.verifier, may_skip, may_pass }, &mut hit);
             if advance.is_err() && self.check_whole(live, &waiting, None, outcomes).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
             match advance? {
-                Advance::Conforms { objects, scope, origin } => {
-                    let mut outcome = DumpOutcome::new(&hit.name, self.summary.dumps_listed);
-                    (outcome.objects, outcome.scope, outcome.origin) = (objects, scope, origin);
+                Advance::Conforms(passed) => {
+                    let mut outcome = self.count_passed(live, &hit, passed);
                     outcome.timing.check = started.elapsed();
-                    self.summary.dumps_listed += 1;
                     self.make_latest(outcome, None, outcomes);
                 }
                 Advance::Whole(dump) => {
@@ -68,6 +84,45 @@ impl Session<'_> {
             }
         }
         Ok(self.check_whole(live, &waiting, None, outcomes))
+    }
+
+    fn is_hook(&self) -> bool {
+        matches!(self.scope, Scope::Hook(_))
+    }
+
+    /// Whether the base's latest hit stands in such a relation to the earlier ones that it needs no dump.
+    fn may_pass(&self, key: BaseKey, base: &Base) -> bool {
+        let ends_a_call = || {
+            let (contracts, metadata) = (self.verifier.mapping.contracts(), base.metadata());
+            metadata.event != Some(Event::Entry) && is_under_contract(contracts, metadata)
+        };
+        match self.latest_hit {
+            // A hook's verdict is on the evidence of all its hits together, and a failure saves them all. So a
+            // second hit passes only as the exit of a call whose entry has passed.
+            LatestHit::None if self.is_hook() => true,
+            latest if self.is_hook() => {
+                latest == LatestHit::Passed(key) && self.runs.is_none() && ends_a_call()
+            }
+            LatestHit::Whole(Some(latest)) | LatestHit::Passed(latest) if latest == key => {
+                self.runs.as_ref().is_none_or(|runs| runs.may_pass(base))
+            }
+            _ => self.runs.is_none(),
+        }
+    }
+
+    fn count_passed(&mut self, live: &Live, hit: &Hit, passed: Passed) -> DumpOutcome {
+        let key = hit.key().expect("only a hit on a base can pass");
+        let metadata = live.base(key).expect("a base is read before its hit passes").metadata();
+        self.contracts.iter_mut().for_each(|contracts| contracts.count(metadata));
+        if let Some(runs) = &mut self.runs {
+            runs.count_passed(metadata, passed.step.strings);
+        }
+        let mut outcome = DumpOutcome::new(&hit.name, self.summary.dumps_listed);
+        (outcome.objects, outcome.scope) = (passed.objects, passed.scope);
+        (outcome.origin, outcome.operations) = (passed.origin, passed.step.operations);
+        self.summary.dumps_listed += 1;
+        self.latest_hit = LatestHit::Passed(key);
+        outcome
     }
 
     /// With a `key`, there is one dump, and that is the present state of this base.
@@ -85,26 +140,77 @@ impl Session<'_> {
             prepare(verifier, &scope, index, source.name(), || states::read(source))
         };
         map_in_order(&dumps, prepare, |prepared| {
-            let conforming = match &prepared {
-                Prepared::Dump(outcome, Some(loaded)) if outcome.verdict().conforms() => {
-                    loaded.mapped.as_ref()
-                }
-                _ => None,
+            let (loaded, conforms) = match &prepared {
+                Prepared::Dump(outcome, loaded) => (loaded.clone(), outcome.verdict().conforms()),
+                _ => (None, false),
             };
-            // A hook's check is compared with no earlier one.
-            let needs_none = conforming.is_some() || !matches!(scope, Scope::All(_));
-            if let Some((name, heap)) = live.last_conforming(needs_none) {
-                self.last_conforming.set(name, heap);
+            let mapped = loaded.as_ref().and_then(|loaded| loaded.mapped.as_ref());
+            self.catch_up(live, conforms);
+            mapped.into_iter().for_each(|mapped| self.restore_entry(live, mapped));
+            let flow = self.accept(prepared, outcomes);
+            self.latest_hit = LatestHit::Whole(key.filter(|_| conforms));
+            if let Some((key, mapped)) = key.filter(|_| conforms).zip(mapped) {
+                self.approve(live, key, mapped);
             }
-            match (key.zip(conforming), &scope) {
-                (Some((key, mapped)), Scope::All(coverage)) => live.approve(verifier, coverage, key, mapped),
-                (Some((key, mapped)), Scope::Hook(suite)) if self.passes_review(mapped) => {
-                    live.approve(verifier, &suite.coverage, key, mapped);
-                }
-                _ => {}
-            }
-            self.accept(prepared, outcomes)
+            flow
         })
+    }
+
+    /// Takes in the hit before a whole dump, if that passed and is needed. `conforms` is said of the dump alone.
+    fn catch_up(&mut self, live: &mut Live, conforms: bool) {
+        let is_related = self.is_hook() || self.contracts.is_some() || self.runs.is_some();
+        let is_needed = matches!(self.latest_hit, LatestHit::Passed(_)) && (is_related || !conforms);
+        let unbuilt = live.take_unbuilt(is_needed).and_then(|(name, dump)| {
+            let heap = Heap::from_bytes(&name, &dump, &live.limits()).ok()?;
+            Some((name, Arc::new(heap)))
+        });
+        if let Some((name, heap)) = &unbuilt {
+            self.last_conforming.set(name.clone(), Arc::clone(heap));
+        }
+        if !is_needed || self.runs.is_none() && !self.is_hook() {
+            return;
+        }
+        let deadline = self.verifier.checker.deadline();
+        let loaded = unbuilt
+            .and_then(|(name, heap)| Some((name, Loaded::from(self.states.map(heap, deadline).ok()?))));
+        match (&mut self.runs, loaded) {
+            (Some(runs), Some((name, loaded))) => runs.catch_up(&name, Arc::new(loaded)),
+            (Some(runs), None) => runs.skip("the hit before"),
+            (None, _) => {}
+        }
+    }
+
+    /// Gives the contracts the entry of the dump's call, if that passed without a dump of its own.
+    fn restore_entry(&mut self, live: &mut Live, mapped: &Mapped) {
+        let Some(dump) = live.take_entry(mapped.heap.metadata()) else { return };
+        if let (Some(contracts), Ok(heap)) =
+            (&mut self.contracts, Heap::from_bytes("the entry", &dump, &live.limits()))
+        {
+            contracts.restore(&Arc::new(heap), &self.states.evidence);
+        }
+    }
+
+    /// Tells the base that its dump has been accepted, and that its own constraints hold.
+    fn approve(&self, live: &mut Live, key: BaseKey, whole: &Mapped) {
+        let (verifier, runs) = (self.verifier, self.runs.as_ref());
+        let has_conformed = self.latest_verdict.conforms();
+        match &self.scope {
+            Scope::All(coverage) => {
+                let routine = runs.and_then(|runs| runs.routine());
+                live.approve(key, &Approval { verifier, coverage, whole, has_conformed, routine });
+            }
+            Scope::Hook(suite) if has_conformed && self.passes_review(whole) => {
+                let has_conformed =
+                    self.contracts.is_some() && self.states.findings(Extent::Part).0.is_empty();
+                let routine = runs.and_then(|runs| runs.routine_of_first_step());
+                let routine = routine.as_ref().map(|routine| (routine, Vec::new()));
+                live.approve(
+                    key,
+                    &Approval { verifier, coverage: &suite.coverage, whole, has_conformed, routine },
+                );
+            }
+            Scope::Hook(_) | Scope::OneDump => {}
+        }
     }
 
     /// A hook's verdict rests on the evidence of its one state.

@@ -81,6 +81,26 @@ pub struct Agent {
 impl Agent {
     pub fn send(&mut self, program: &Program, rng: &mut Rng) -> (Role, Vec<u8>) {
         let is_base = self.hits == 0 || rng.u8(..40) == 0;
+        self.hits += 1;
+        let head =
+            json!({"at": "T.op", "event": "exit", "hit": self.hits, "roots": {"argument": program.argument}});
+        self.line(program, head, is_base, rng)
+    }
+
+    /// As after a whole dump, which has only what is reachable.
+    pub fn forget_garbage(&mut self, program: &Program) {
+        let reached = program.reached();
+        self.shadow.retain(|id, _| reached.contains(id));
+    }
+
+    /// The roots in `line` must reach what the program's `argument` does. The root `this` is added.
+    pub fn line(
+        &mut self,
+        program: &Program,
+        mut line: Value,
+        is_base: bool,
+        rng: &mut Rng,
+    ) -> (Role, Vec<u8>) {
         if is_base {
             self.shadow.clear();
         }
@@ -93,9 +113,8 @@ impl Agent {
                 _ => records.push(record.clone()),
             }
         }
-        self.hits += 1;
-        let roots = json!({"this": to(1), "argument": program.argument});
-        let mut line = json!({"embee": 1, "at": "T.op", "event": "exit", "hit": self.hits, "roots": roots, "objects": records});
+        (line["embee"], line["objects"]) = (1.into(), records.into());
+        line["roots"]["this"] = to(1);
         if self.is_redacted {
             line["redacted"] = true.into();
         }

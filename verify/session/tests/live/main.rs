@@ -3,6 +3,8 @@
 //! `EMBEE_LIVE_SEEDS=500` makes it a long test.
 
 mod agent;
+mod methods;
+mod related;
 mod worlds;
 
 use embee_heap::kept::{Bases, Role};
@@ -77,15 +79,23 @@ fn compare(world: &World, verifier: &Verifier, seed: u64) -> (Routes, usize) {
 }
 
 fn verifier(world: &World, coverage: bool) -> Verifier {
-    let spec = embee_spec::load_str("spec.als", world.spec).unwrap_or_else(|error| panic!("{error}"));
+    verifier_of(world.spec, world.mapping, coverage)
+}
+
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("EMBEE_LIVE_SEEDS").map_or(5, |seeds| seeds.parse().unwrap())
+}
+
+fn verifier_of(spec: &str, mapping: &str, coverage: bool) -> Verifier {
+    let spec = embee_spec::load_str("spec.als", spec).unwrap_or_else(|error| panic!("{error}"));
     let settings = Settings { coverage, ..Settings::default() };
-    Verifier::with_mapping(spec, |spec| Mapping::parse(spec, "spec.toml", world.mapping), settings)
+    Verifier::with_mapping(spec, |spec| Mapping::parse(spec, "spec.toml", mapping), settings)
         .unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Gives the share of hits whose change was checked without their whole dump.
 fn share_by_change(world: &World) -> f64 {
-    let seeds = std::env::var("EMBEE_LIVE_SEEDS").map_or(5, |seeds| seeds.parse().unwrap());
+    let seeds = seeds().end;
     let verifiers = [verifier(world, false), verifier(world, true)];
     let (mut by_change, mut unchanged, mut failures) = (0, 0, 0);
     for seed in 0..seeds {

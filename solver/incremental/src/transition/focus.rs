@@ -1,0 +1,160 @@
+//! Makes a search that compares two states start from the rows that changed.
+//!
+//! Call `φ°` the formula `φ` with every table read at the old time. It says what `φ` would say if nothing had
+//! changed. Wherever `φ` holds, either `φ°` holds too, or a row that `φ` reads has changed. That disjunction is
+//! added to the search as one more conjunct. It follows from `φ`, so no answer changes, and the planner can list
+//! the bindings from it.
+//!
+//! | The search for a counterexample to | `φ°` | So it tries |
+//! |---|---|---|
+//! | `f' = f` | False | The changed rows of `f` |
+//! | `f' = f ++ c -> y` | `x = c ∧ …` | Those, and `c` |
+//! | `all n: S \| n.f = A implies n.f' in A + B` | Kept as a view, which is empty | The changed rows of `f` |
+
+use foldhash::HashSet;
+
+use super::simplify::{simplified, total, without_costly_tests};
+use super::times::{Times, at};
+use crate::Options;
+use crate::form::*;
+use crate::query::Planner;
+use crate::store::{Delta, TableId, Time};
+use crate::views::Workshop;
+
+/// A search with more triggers than this is left as it is.
+const MAX_TRIGGERS: usize = 200;
+
+pub(super) struct Focus<'f, 'a> {
+    pub shop: &'f mut Workshop<'a>,
+    pub options: Options,
+    /// The views that the result reads are added here.
+    pub tables: &'f mut Vec<TableId>,
+}
+
+impl Focus<'_, '_> {
+    pub fn focused(&mut self, node: &Node) -> Node {
+        if !node.has_loop || Times::of(node).single().is_some() {
+            return node.clone();
+        }
+        let mut args: Vec<_> = node.args.iter().map(|arg| self.focused(arg)).collect();
+        if let Op::Exists(vars) | Op::Aggregate(_, vars) = &node.op {
+            args[0] = and([self.candidates(vars, &node.args[0]), args[0].clone()]);
+        }
+        Node::new(node.op.clone(), args)
+    }
+
+    /// A formula that is false only where `body` is, and that has few solutions after a small change.
+    fn candidates(&mut self, vars: &[Var], body: &Node) -> Node {
+        let body = total(body, true);
+        let (mut seen, mut ways) = (HashSet::default(), Vec::new());
+        for trigger in self.flips(&body, true) {
+            let trigger = and(trigger);
+            let own: Vars = trigger.free.iter().copied().filter(|&var| !body.reads(var)).collect();
+            if seen.insert(trigger.canonical(&body.free)) {
+                ways.push(if own.is_empty() { trigger } else { Node::new(Op::Exists(own), vec![trigger]) });
+            }
+        }
+        if ways.len() > MAX_TRIGGERS {
+            return truth(true);
+        }
+        let unchanged = if_unchanged(&body);
+        ways.push(self.view_of(vars, &unchanged).unwrap_or_else(|| without_costly_tests(&unchanged)));
+        or(ways)
+    }
+
+    /// A consequence of `unchanged` that is one row of a view, if to list its solutions afresh would cost much.
+    fn view_of(&mut self, vars: &[Var], unchanged: &Node) -> Option<Node> {
+        let formula = at(unchanged, Time::New);
+        let search = Node::new(Op::Exists(vars.into()), vec![formula.clone()]);
+        let cost = Planner::new(self.shop.store, &self.shop.scratch.fresh).cost_of(&search);
+        if !formula.reads_any(vars) || cost <= self.options.cheap_steps.into() {
+            return None;
+        }
+        // A variable from outside the search can be a column of the view only if some row bounds it.
+        let conjuncts = || formula.conjuncts().iter().filter(|conjunct| conjunct.reads_any(vars));
+        let rows = conjuncts().filter(|conjunct| matches!(conjunct.op, Op::Row(..)));
+        let bounded: Vars = rows.flat_map(|row| row.free.iter()).chain(vars).copied().collect();
+        let body = and(conjuncts().filter(|conjunct| conjunct.reads_only(&bounded)).cloned());
+        if body.conjuncts().len() < 2 {
+            return None;
+        }
+        let table = self.shop.rows(&body.free, &body).ok()?;
+        self.tables.push(table);
+        Some(and([row(table, nodes(&body.free)).at(Time::Old), without_costly_tests(unchanged)]))
+    }
+
+    /// Triggers, of which one holds wherever the formula has the `wanted` truth only because of the change.
+    fn flips(&self, formula: &Node, wanted: bool) -> Vec<Trigger> {
+        match formula.op {
+            _ if !Times::of(formula).reads_new => Vec::new(),
+            Op::And | Op::Or => formula.args.iter().flat_map(|arg| self.flips(arg, wanted)).collect(),
+            Op::Not => self.flips(&formula.args[0], !wanted),
+            Op::Exists(_) => self.witnesses(&formula.opened(&self.shop.scratch.fresh).1[0], wanted),
+            Op::Row(table, Time::New) => {
+                let own = changed(table, Delta::Only(time_of(wanted)), formula.args.clone());
+                [vec![own], self.changes_of_args(formula)].concat()
+            }
+            // Any edge may lie on the path.
+            Op::Reach { edges, time: Time::New, .. } => {
+                let edge = nodes(&self.shop.scratch.fresh.vars(formula.args.len()));
+                [vec![changed(edges, Delta::Only(time_of(wanted)), edge)], self.changes_of_args(formula)]
+                    .concat()
+            }
+            _ => self.changes_of_args(formula),
+        }
+    }
+
+    /// As [`Self::flips`], for the body of a quantifier. What is known of its witness ties the changed row to the
+    /// outer variables: the body holds of it with the change if that is `wanted`, and else without.
+    fn witnesses(&self, body: &Node, wanted: bool) -> Vec<Trigger> {
+        let known = if wanted { body.clone() } else { if_unchanged(body) };
+        with_guard(self.flips(body, wanted), &known)
+    }
+
+    fn changes_of_args(&self, node: &Node) -> Vec<Trigger> {
+        node.args.iter().flat_map(|arg| self.changes(arg)).collect()
+    }
+
+    /// Triggers, of which one holds wherever the change makes a difference to the term or the formula.
+    fn changes(&self, node: &Node) -> Vec<Trigger> {
+        let fresh = &self.shop.scratch.fresh;
+        match node.op {
+            _ if !Times::of(node).reads_new => Vec::new(),
+            Op::Exists(_) | Op::Row(..) | Op::Reach { .. } => {
+                [self.flips(node, true), self.flips(node, false)].concat()
+            }
+            Op::Lookup(table, Time::New) => {
+                let tuple = node.args.iter().cloned().chain([fresh.var().into()]).collect();
+                [vec![changed(table, Delta::Keys, tuple)], self.changes_of_args(node)].concat()
+            }
+            Op::Aggregate(..) => {
+                let (_, args) = node.opened(fresh);
+                let values = with_guard(self.changes(&args[1]), &args[0]);
+                [self.witnesses(&args[0], true), self.witnesses(&args[0], false), values].concat()
+            }
+            _ => self.changes_of_args(node),
+        }
+    }
+}
+
+/// What the formula would say if nothing had changed.
+fn if_unchanged(formula: &Node) -> Node {
+    simplified(&at(formula, Time::Old), &[])
+}
+
+/// The time at which a row is there, if its literal has this truth only because of the change.
+fn time_of(truth: bool) -> Time {
+    if truth { Time::New } else { Time::Old }
+}
+
+fn changed(table: TableId, delta: Delta, tuple: Vec<Node>) -> Trigger {
+    vec![Node::new(Op::Changed(table, delta), tuple)]
+}
+
+fn with_guard(triggers: Vec<Trigger>, guard: &Node) -> Vec<Trigger> {
+    let guard = without_costly_tests(guard);
+    if guard.as_truth() == Some(false) {
+        return Vec::new();
+    }
+    triggers.into_iter().map(|trigger| [&trigger, guard.conjuncts()].concat()).collect()
+}

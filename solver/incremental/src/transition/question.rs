@@ -1,0 +1,166 @@
+//! Plans one question about a change.
+//!
+//! The formula is lowered, and its reads of copies become reads of old rows. Each part of it that reads one time
+//! only is then given views, as a constraint is: `#Node' = plus[#Node, 1]` becomes two look-ups in one table of
+//! totals. Last, the searches that read both times are focused on the change.
+
+use embee_spec::{ExprId, Spec, VarId};
+use embee_state::Value;
+
+use super::focus::Focus;
+use super::times::{Times, at, with_tables};
+use crate::Options;
+use crate::form::*;
+use crate::query::{Code, Outcome, Run, Triggers};
+use crate::rewrite::with_views;
+use crate::store::{TableId, Time};
+use crate::views::Workshop;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Question {
+    Truth { formula: ExprId, arguments: Vec<(VarId, ArgumentKind)> },
+    StillHolds(ExprId),
+}
+
+/// What a plan may take for granted about the value of a free variable.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum ArgumentKind {
+    Empty,
+    /// It is one atom, which this signature has at both times.
+    MemberOf(TableId),
+    /// It is one value.
+    Other,
+}
+
+pub(super) struct Planned {
+    test: Test,
+    /// The answer is right only while none of these is a broken view.
+    pub tables: Vec<TableId>,
+}
+
+enum Test {
+    /// The formula, and a variable for each of its arguments.
+    Truth(Code, Vars),
+    /// The triggers of the formula's violation.
+    StillHolds(Triggers),
+}
+
+struct Builder<'a> {
+    shop: Workshop<'a>,
+    options: Options,
+    tables: Vec<TableId>,
+}
+
+impl Planned {
+    pub fn new(
+        spec: &Spec,
+        copies: &[(TableId, TableId)],
+        question: &Question,
+        shop: Workshop,
+        options: Options,
+    ) -> Result<Self, Unsupported> {
+        let mut builder = Builder { shop, options, tables: Vec::new() };
+        let test = match *question {
+            Question::Truth { formula, ref arguments } => builder.truth(spec, copies, formula, arguments)?,
+            Question::StillHolds(formula) => {
+                let fails = violation(spec, builder.shop.store, &builder.shop.scratch.fresh, formula)?;
+                let fails = builder.with_views(&fails)?;
+                let triggers = rises(&fails, Time::New, &[], &builder.shop.scratch.fresh)?;
+                Test::StillHolds(Triggers::new(triggers, &[]))
+            }
+        };
+        builder.shop.views.keep(&builder.tables);
+        Ok(Self { test, tables: builder.tables })
+    }
+
+    pub fn answer(&self, run: &mut Run, arguments: &[Value]) -> Outcome<bool> {
+        match &self.test {
+            Test::Truth(code, vars) => {
+                vars.iter().zip(arguments).for_each(|(&var, &value)| run.set(var, value));
+                run.holds(code)
+            }
+            Test::StillHolds(triggers) => run.any_holds(triggers).map(|fails| !fails),
+        }
+    }
+}
+
+impl Builder<'_> {
+    fn truth(
+        &mut self,
+        spec: &Spec,
+        copies: &[(TableId, TableId)],
+        formula: ExprId,
+        arguments: &[(VarId, ArgumentKind)],
+    ) -> Result<Test, Unsupported> {
+        let vars = self.shop.scratch.fresh.vars(arguments.len());
+        let (mut terms, mut guards) = (Vec::new(), Vec::new());
+        for (&(name, kind), &var) in arguments.iter().zip(&vars) {
+            terms.push((name, if kind == ArgumentKind::Empty { empty() } else { var.into() }));
+            if let ArgumentKind::MemberOf(sig) = kind {
+                guards.extend([Time::Old, Time::New].map(|time| row(sig, vec![var.into()]).at(time)));
+            }
+        }
+        let lowered = open_formula(spec, self.shop.store, &self.shop.scratch.fresh, formula, &terms)?;
+        let lowered = with_tables(&lowered, &|table, time| {
+            let original = copies.iter().find(|(copy, _)| *copy == table);
+            original.map_or((table, time), |&(_, original)| (original, Time::Old))
+        });
+        let kept = self.with_views_at_each_time(&lowered, &guards)?;
+        let mut focus = Focus { shop: &mut self.shop, options: self.options, tables: &mut self.tables };
+        let focused = focus.focused(&kept);
+        Ok(Test::Truth(Code::new(&focused, &self.shop.scratch.fresh), vars))
+    }
+
+    fn with_views(&mut self, node: &Node) -> Result<Node, Unsupported> {
+        let Workshop { store, scratch, views } = &mut self.shop;
+        let (node, tables) = with_views(node, Workshop { store, scratch, views }, self.options)?;
+        self.tables.extend(tables);
+        Ok(node)
+    }
+
+    /// Each of `guards` says that a variable is in a set, and holds wherever the node matters.
+    fn with_views_at_each_time(&mut self, node: &Node, guards: &[Node]) -> Result<Node, Unsupported> {
+        if !node.has_loop {
+            return Ok(node.clone());
+        }
+        if let Some(time) = Times::of(node).single() {
+            let guards = guards.iter().filter(|guard| Times::of(guard).single() == Some(time));
+            let guards: Vec<_> = guards.map(|guard| at(guard, Time::New)).collect();
+            return Ok(self.with_views(&guarded(&at(node, Time::New), &guards))?.at(time));
+        }
+        if let (Op::Closure { .. }, [edge, ends @ ..]) = (&node.op, &node.args[..]) {
+            Times::of(edge).single().ok_or(Unsupported("the edges of a closure are of two states"))?;
+            // The ends are read at another time than the edges, so variables stand for them in the path.
+            let vars = self.shop.scratch.fresh.vars(2);
+            let path = Node::new(node.op.clone(), [vec![edge.clone()], nodes(&vars)].concat());
+            let body = and([is(&vars[0].into(), &ends[0]), is(&vars[1].into(), &ends[1]), path]);
+            return Ok(Node::new(Op::Exists(vars), vec![self.with_views_at_each_time(&body, guards)?]));
+        }
+        let is_guard = |it: &&Node| matches!((&it.op, &it.args[..]), (Op::Row(..), [member]) if member.as_var().is_some());
+        let guards: Vec<_> = guards.iter().chain(node.conjuncts().iter().filter(is_guard)).cloned().collect();
+        let args = node.args.iter().map(|arg| self.with_views_at_each_time(arg, &guards));
+        Ok(make(&node.op, args.collect::<Result<_, _>>()?))
+    }
+}
+
+/// Adds the guards to those alternatives of each aggregate that would leave the guarded variable unbounded.
+///
+/// The first free index of the sequence `s` is the least `i` with `i = 0 ∨ inds(s, i - 1)` that is no index. A table
+/// of that for each `s` can be kept only if the alternative `i = 0` says what `s` ranges over.
+fn guarded(node: &Node, guards: &[Node]) -> Node {
+    if !node.has_loop || guards.is_empty() {
+        return node.clone();
+    }
+    let mut args: Vec<_> = node.args.iter().map(|arg| guarded(arg, guards)).collect();
+    if let Op::Aggregate(..) = node.op {
+        let with_guards = |choice: &Node| {
+            or(choice.disjuncts().iter().map(|alternative| {
+                let is_lacking =
+                    |guard: &&Node| choice.reads_any(&guard.free) && !alternative.reads_any(&guard.free);
+                and(guards.iter().filter(is_lacking).chain([alternative]).cloned())
+            }))
+        };
+        args[0] = and(args[0].conjuncts().iter().map(with_guards));
+    }
+    Node::new(node.op.clone(), args)
+}

@@ -1,0 +1,113 @@
+//! Maps values that are no part of the state, such as a call's arguments, in the atoms of the state.
+//!
+//! Invariant: the ledger's tuples stay as they are. An atom that the state lacks is *loose*: it keeps its number
+//! until the loose atoms are released, so that an object which leaves and returns within a call is one atom.
+
+use std::collections::BTreeSet;
+
+use embee_heap::kept::{Slot, When};
+use embee_spec::SigId;
+use embee_state::{Part, Universe, Value};
+
+use super::Ledger;
+use crate::build::{Atomic, Mark, Sink, mixes_zones};
+use crate::datum::Datum;
+use crate::kept::Lost;
+use crate::lookup::{Lookup, Site};
+
+/// What some values would add to the state.
+#[derive(Default)]
+pub(in crate::kept) struct Extras {
+    pub tuples: Vec<(Part, Vec<Value>)>,
+    /// The atoms that an open signature would have only because of them.
+    pub adopted: Vec<(SigId, Value)>,
+    pub marks: BTreeSet<Mark>,
+    /// Each name that was asked for, with whether it was found.
+    pub lookups: BTreeSet<(Site, bool)>,
+    /// The loose atoms of orderings, each with the ordering's position and its sort key.
+    ranked: Vec<(usize, Value, Datum<'static>)>,
+}
+
+pub(in crate::kept) struct Aside<'a> {
+    ledger: &'a mut Ledger,
+    slots: &'a [Option<Slot>],
+    extras: &'a mut Extras,
+}
+
+impl Ledger {
+    pub fn aside<'a>(&'a mut self, slots: &'a [Option<Slot>], extras: &'a mut Extras) -> Aside<'a> {
+        Aside { ledger: self, slots, extras }
+    }
+
+    /// From now on an atom that leaves the state is loose, and not freed at once.
+    pub fn hold_atoms(&mut self) {
+        self.loose.get_or_insert_default();
+    }
+
+    pub fn release_atoms(&mut self) {
+        let mut loose: Vec<_> = self.loose.iter_mut().flat_map(|loose| loose.drain()).collect();
+        loose.sort_unstable();
+        loose.into_iter().for_each(|atom| self.release(atom));
+    }
+
+    /// Fails if the mapping of the whole heap might refuse these extras.
+    pub fn admit(&self, extras: &mut Extras) -> Result<(), Lost> {
+        extras.tuples.sort_unstable();
+        if extras.tuples.windows(2).any(|pair| pair[0] == pair[1] && self.is_summed(pair[0].0)) {
+            return Err(Lost("a set that is added up has a value twice"));
+        }
+        extras.ranked.sort_unstable_by(|a, b| (a.0, &a.2, a.1).cmp(&(b.0, &b.2, b.1)));
+        extras.ranked.dedup();
+        let clash = |pair: &[(usize, Value, Datum<'static>)]| {
+            pair[0].0 == pair[1].0 && (pair[0].2 == pair[1].2 || mixes_zones(&pair[0].2, &pair[1].2))
+        };
+        let has_place = |(ordering, atom, key): &(usize, Value, Datum<'static>)| {
+            self.chains[*ordering].as_ref().is_some_and(|chain| chain.has_place_for(key, *atom))
+        };
+        let fits = !extras.ranked.windows(2).any(clash) && extras.ranked.iter().all(has_place);
+        if fits { Ok(()) } else { Err(Lost::ORDER) }
+    }
+
+    fn is_loose(&self, atom: Value) -> bool {
+        self.loose.as_ref().zip(atom.as_atom()).is_some_and(|(loose, atom)| loose.contains(&atom))
+    }
+}
+
+impl Sink for Aside<'_> {
+    fn atom(&mut self, top: SigId, atomic: Atomic) -> Value {
+        let known = self.ledger.atoms.len();
+        let atom = self.ledger.page(When::After, self.slots).atom(top, atomic);
+        if self.ledger.atoms.len() > known {
+            self.ledger.loose.get_or_insert_default().extend(atom.as_atom());
+        }
+        atom
+    }
+
+    fn scalar(&mut self, from: &Universe, value: Value) -> Value {
+        self.ledger.page(When::After, self.slots).scalar(from, value)
+    }
+
+    fn tuple(&mut self, part: Part, tuple: &[Value]) {
+        self.extras.tuples.push((part, tuple.to_vec()));
+    }
+
+    fn adopted(&mut self, top: SigId, atom: Value) -> Result<(), Lost> {
+        self.extras.adopted.extend(self.ledger.is_loose(atom).then_some((top, atom)));
+        self.ledger.adopts[top.index()].then_some(()).ok_or(Lost("an open signature has fields or subsets"))
+    }
+
+    fn ranked(&mut self, ordering: usize, atom: Value, key: Datum<'static>) {
+        self.extras.ranked.extend(self.ledger.is_loose(atom).then_some((ordering, atom, key)));
+    }
+
+    fn mark(&mut self, mark: Mark, count: usize) {
+        self.extras.marks.extend((count > 0).then_some(mark));
+    }
+
+    fn lookup(&mut self, lookup: &Lookup) {
+        self.extras.lookups.insert((lookup.site, lookup.lack.is_none()));
+    }
+
+    /// That only gives advice on a signature which is empty in every dump.
+    fn near_tag(&mut self, _: SigId) {}
+}
