@@ -71,6 +71,10 @@ impl Builder {
         self.heap.types[ty].equality = equality;
     }
 
+    pub fn set_movable(&mut self, ty: TypeIndex) {
+        self.heap.types[ty].is_movable = true;
+    }
+
     pub fn set_computed(&mut self, ty: TypeIndex, computed: Computed) {
         self.heap.types[ty].computed = computed;
     }

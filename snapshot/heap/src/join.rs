@@ -171,6 +171,7 @@ impl<F: FnMut(&mut Builder, ObjectIndex) -> Word> Copier<'_, F> {
         add_names(&mut ours.supers, &theirs.supers);
         add_names(&mut ours.pointers, &theirs.pointers);
         ours.equality = ours.equality.max(theirs.equality);
+        ours.is_movable |= theirs.is_movable;
         ours.computed.extend(&theirs.computed);
         index
     }

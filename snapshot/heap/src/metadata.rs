@@ -125,6 +125,8 @@ pub struct Metadata {
     pub truncated: bool,
     /// Hits before this one were left out, so it is not the step after the dump before it.
     pub sampled: bool,
+    /// Memory may have been freed and used again unseen, so an id may have passed to a new object.
+    pub stale_ids: bool,
     /// Strings are replaced by stand-ins, which keep only their equality.
     pub redacted: bool,
     pub spared: Spared,

@@ -51,6 +51,7 @@ pub struct Type {
     pub(crate) equality: Equality,
     pub(crate) computed: Computed,
     pub(crate) pointers: Vec<String>,
+    pub(crate) is_movable: bool,
     pub(crate) first: ObjectIndex,
     pub(crate) ids: Vec<Word>,
     pub(crate) field_names: Strings,
@@ -98,6 +99,11 @@ impl Type {
     /// The fields that are raw pointers. Each holds what it points at, which may be only the first of an array.
     pub fn pointers(&self) -> &[String] {
         &self.pointers
+    }
+
+    /// Whether its objects can change places in memory, as a vector's items do. An id then names a place.
+    pub fn is_movable(&self) -> bool {
+        self.is_movable
     }
 
     /// The objects of exactly this type, in the order of the file.

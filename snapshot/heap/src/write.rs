@@ -42,6 +42,7 @@ impl<'a, W: Write> Writer<'a, W> {
         let needs_entry = |ty: &&Type| {
             let is_described = ty.equality != Equality::Identity
                 || ty.computed != Computed::default()
+                || ty.is_movable
                 || !ty.pointers.is_empty();
             is_described || !ty.supers.is_empty() || !ty.statics.is_empty() || ty.ids.is_empty()
         };
@@ -93,6 +94,7 @@ impl<'a, W: Write> Writer<'a, W> {
             metadata.hit,
             metadata.process,
             metadata.sampled.then_some(true),
+            metadata.stale_ids.then_some(true),
             metadata.redacted.then_some(true),
             (metadata.spared != Spared::default()).then_some(&metadata.spared),
         ]);
@@ -110,6 +112,7 @@ impl<'a, W: Write> Writer<'a, W> {
             "hit",
             "process",
             "sampled",
+            "stale_ids",
             "redacted",
             "spared",
         ];
@@ -135,6 +138,9 @@ impl<'a, W: Write> Writer<'a, W> {
             Equality::Identity => {}
             Equality::Copy => self.raw(",\"equality\":\"copy\"")?,
             Equality::Value => self.raw(",\"equality\":\"value\"")?,
+        }
+        if ty.is_movable {
+            self.raw(",\"movable\":true")?;
         }
         if !ty.pointers.is_empty() {
             self.sequence(",\"pointers\":[", &ty.pointers, "]", |this, name| this.string(name))?;

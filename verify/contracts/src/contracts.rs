@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use crate::call::{self, CallKey};
 use crate::evaluation::Evaluation;
 use crate::judge::Judge;
+use crate::moves;
 use crate::scene::Ends;
 
 /// Checks the contracts of a mapping against the dumps of a run, which must come in order.
@@ -140,6 +141,12 @@ impl Contracts {
                 let map = |heap| self.mapping.map_call(heap, index, self.evaluation.checker.deadline());
                 let exit = map(dump.heap.clone())?;
                 evidence.note(&exit);
+                let moved = entry.heap.moves_until(&exit.heap);
+                let renumbered = entry.heap.renumbered(&moved, &exit.heap);
+                let entry = renumbered.map(|heap| map(Arc::new(heap))).transpose()?.unwrap_or(entry);
+                if let Some(reason) = moves::doubt(self.evaluation.checker.spec(), clause, &entry, &moved) {
+                    return Ok(judge.undecided(clause, &reason));
+                }
                 let with_detached =
                     dump.heap.has_detached().then(|| map(dump.heap.with_detached())).transpose()?;
                 let mut findings = judge.declarations(&exit);

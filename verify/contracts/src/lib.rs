@@ -6,6 +6,7 @@ mod evaluation;
 mod expectation;
 mod judge;
 mod kept;
+mod moves;
 mod scene;
 
 pub use contracts::{Contracts, Tally};

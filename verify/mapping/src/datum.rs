@@ -41,6 +41,10 @@ pub(crate) enum Datum<'a> {
 }
 
 impl Datum<'_> {
+    pub fn is_id(&self) -> bool {
+        matches!(self, Self::Numbered(_) | Self::Named(_))
+    }
+
     pub fn into_owned(self) -> Datum<'static> {
         let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {

@@ -9,6 +9,8 @@
 //!
 //! In `{"shop": {"orders": [{"id": 7}]}}`, the outermost object and the shop are known by rule 3. The
 //! order is known only if it has a key.
+//!
+//! The id of an object that can move in memory names only its place, so its `[key]` comes before its id.
 
 use embee_heap::{IdScope, Kind};
 use embee_spec::{Multiplicity, SigId};
@@ -59,12 +61,25 @@ impl Mapped {
             return Identity::Value(Label { sig, datum });
         }
         if self.census.reader.is_lasting(&datum) {
+            let datum = self.key_of_movable(atom).filter(|_| datum.is_id()).cloned().unwrap_or(datum);
             return Identity::Object(Label { sig, datum });
         }
         match self.known.get_or_init(|| self.find_known()).get(&self.census.item(atom)) {
             Some(known) => Identity::Object(Label { sig, datum: known.clone() }),
             None => Identity::Position(Label { sig, datum }),
         }
+    }
+
+    /// Whether the atom is an object that can move, and has neither a key nor a value to be known by.
+    pub fn is_known_by_address(&self, atom: Atom) -> bool {
+        self.census.reader.is_movable(self.census.item(atom))
+            && self.census.value(atom).1.is_id()
+            && self.key_of_movable(atom).is_none()
+    }
+
+    fn key_of_movable(&self, atom: Atom) -> Option<&Datum<'static>> {
+        let item = Some(self.census.item(atom)).filter(|&item| self.census.reader.is_movable(item))?;
+        self.known.get_or_init(|| self.find_known()).get(&item)
     }
 
     fn find_known(&self) -> KnownObjects {
@@ -78,6 +93,7 @@ impl Mapped {
             let keys = keys.filter(|(_, key)| reader.is_lasting(key) && !key.is_unknown());
             anchors.extend(keys.map(|(atom, key)| (self.census.item(atom), anchor("key", rule.sig, key))));
         }
+        let keyed: foldhash::HashSet<_> = anchors.iter().map(|&(item, _)| item).collect();
         for sig in spec.primary_sigs().filter(|&sig| !spec[sig].is_var && self.state[sig].len() == 1) {
             let sole = self.state[sig].cells()[0].as_atom();
             let sole = sole.filter(|_| spec[sig].multiplicity == Some(Multiplicity::One));
@@ -111,6 +127,8 @@ impl Mapped {
                 }
             });
         }
+        // A member of a native object may be a pointer, so a path to it says nothing.
+        known.retain(|item, _| !reader.is_movable(*item) || keyed.contains(item));
         known
     }
 }
@@ -118,6 +136,10 @@ impl Mapped {
 impl Reader {
     pub fn has_lasting_ids(&self) -> bool {
         self.heap.metadata().ids == IdScope::Run
+    }
+
+    pub fn is_movable(&self, item: Item) -> bool {
+        item.as_object().is_some_and(|object| self.heap.type_of(object).is_movable())
     }
 
     /// Whether the datum means the same in the other dumps of a run.

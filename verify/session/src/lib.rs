@@ -36,6 +36,7 @@ pub use outcome::{
     Account, Change, Changes, CheckedDump, DumpOutcome, Origin, ProgramEnd, Shard, Summary, Timing,
 };
 pub use program::{ReadMembers, Speller};
+pub use run::follows_objects;
 pub use session::Session;
 pub use states::{Loaded, NamedHeap, States, heaps_of};
 pub use suite::{Suite, SuiteReview};

@@ -5,7 +5,7 @@ use crate::error::{Fault, Scanned};
 use crate::json::Scanner;
 use crate::{Heap, ObjectIndex, Type, Value, Word};
 
-pub(super) const OF_DUMP: [&str; 19] = [
+pub(super) const OF_DUMP: [&str; 20] = [
     "embee",
     "objects",
     "detached",
@@ -23,10 +23,11 @@ pub(super) const OF_DUMP: [&str; 19] = [
     "break",
     "process",
     "sampled",
+    "stale_ids",
     "redacted",
     "spared",
 ];
-pub(super) const OF_TYPE: [&str; 5] = ["supers", "statics", "equality", "computed", "pointers"];
+pub(super) const OF_TYPE: [&str; 6] = ["supers", "statics", "equality", "computed", "pointers", "movable"];
 pub(super) const OF_OBJECT: [&str; 4] = ["id", "type", "fields", "value"];
 /// The keys that go beside a value's form. A misspelt form leaves the value with none, which is an error.
 pub(super) const OF_VALUE: [&str; 6] = ["into", "plain", "value", "instant", "number", "text"];

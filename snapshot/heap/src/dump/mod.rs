@@ -155,6 +155,7 @@ impl Dump {
             "break" => metadata.breakpoint = scanner.parse(key, "a string")?,
             "process" => metadata.process = scanner.parse(key, "a whole number or a string")?,
             "sampled" => metadata.sampled = flag(scanner, key)?,
+            "stale_ids" => metadata.stale_ids = flag(scanner, key)?,
             "spared" => {
                 metadata.spared = scanner.parse(key, "an object with the arrays `strings` and `names`")?
             }
@@ -182,6 +183,7 @@ impl Dump {
                         self.builder().heap.types[ty].pointers =
                             scanner.parse(key, "an array of field names")?
                     }
+                    "movable" => self.builder().heap.types[ty].is_movable = flag(scanner, key)?,
                     "equality" => self
                         .builder()
                         .set_equality(ty, scanner.parse(key, r#""value", "identity" or "copy""#)?),

@@ -105,7 +105,10 @@ impl<'a> Job<'a> {
                     table.set(self.reader, key, atoms[index]);
                     keyed.push((atoms[index], rule.sig, key));
                     has_number |= key.kind() == Some(embee_heap::Kind::Int);
-                    if !has_lasting_ids || owners[index].as_object().is_none() {
+                    if !has_lasting_ids
+                        || owners[index].as_object().is_none()
+                        || self.reader.is_movable(owners[index])
+                    {
                         identifying.push((atoms[index], key));
                     }
                 }

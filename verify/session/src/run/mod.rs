@@ -4,6 +4,7 @@
 //! refuses a run in which a property could not be tested as it is written.
 
 mod forms;
+mod moves;
 mod receivers;
 mod routine;
 mod rules;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 
 use embee_engine::Findings;
 use embee_heap::{Process, Source};
-use embee_mapping::{Identity, Mapped};
+use embee_mapping::{Identity, Mapped, Mapping};
 use embee_monitor::{Conclusion, Ending, Monitor, Property, Routine, Step};
 use embee_spec::{Diagnostic, Diagnostics};
 use embee_state::{Answer, Evaluator, State, Zones};
@@ -51,6 +52,11 @@ struct Run {
     routine: Option<Routine>,
     /// The new strings of the steps that the monitor has not seen.
     passed_strings: Vec<String>,
+}
+
+/// Whether a property needs to know which object of one dump is which of the next.
+pub fn follows_objects(mapping: &Mapping) -> bool {
+    RunRules::new(mapping).is_some_and(|rules| !rules.followed.is_empty())
 }
 
 impl<'a> Runs<'a> {
@@ -125,6 +131,10 @@ impl<'a> Runs<'a> {
         verifier.refuse(run.filled_range(verifier, self.rules, &loaded))?;
         verifier.refuse(run.mixed_zones(verifier, self.rules, &loaded))?;
         let whole = loaded.mapped.as_ref().unwrap_or(mapped);
+        let earlier = run.last.as_ref().and_then(|last| last.mapped.as_ref());
+        verifier.refuse(
+            earlier.and_then(|earlier| moves::refusal(verifier.spec(), self.rules, earlier, whole)),
+        )?;
         let mut step = self.taken.take().unwrap_or_else(|| run.advance(verifier.spec(), name, whole));
         run.forms.review(&run.monitor);
         program::describe_objects(verifier.mapping(), whole, &mut step.findings.violations);
