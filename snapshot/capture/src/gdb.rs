@@ -12,6 +12,7 @@ use crate::{CaptureError, python};
 const SOURCES: &Sources = embed!["gdb":
     "main.py",
     "embee_gdb/__init__.py",
+    "embee_gdb/arenas.py",
     "embee_gdb/calls.py",
     "embee_gdb/classes.py",
     "embee_gdb/containers.py",
@@ -19,6 +20,7 @@ const SOURCES: &Sources = embed!["gdb":
     "embee_gdb/decoders.py",
     "embee_gdb/family.py",
     "embee_gdb/floats.py",
+    "embee_gdb/footprints.py",
     "embee_gdb/frames.py",
     "embee_gdb/functions.py",
     "embee_gdb/getters.py",
@@ -30,10 +32,12 @@ const SOURCES: &Sources = embed!["gdb":
     "embee_gdb/lengths.py",
     "embee_gdb/lifetimes.py",
     "embee_gdb/looks.py",
+    "embee_gdb/mappings.py",
     "embee_gdb/memory.py",
     "embee_gdb/moves.py",
     "embee_gdb/pointers.py",
     "embee_gdb/points.py",
+    "embee_gdb/poison.py",
     "embee_gdb/process.py",
     "embee_gdb/program.py",
     "embee_gdb/readings.py",
@@ -43,7 +47,9 @@ const SOURCES: &Sources = embed!["gdb":
     "embee_gdb/rust.py",
     "embee_gdb/rust_collections.py",
     "embee_gdb/scalars.py",
+    "embee_gdb/structs.py",
     "embee_gdb/threads.py",
+    "embee_gdb/variables.py",
     "embee_gdb/watcher.py",
 ];
 

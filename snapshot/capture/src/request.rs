@@ -27,6 +27,9 @@ pub struct Request {
     pub max_objects: Option<NonZeroU64>,
     /// Replaces each string by a token, the same one for equal strings. Agents leave out bytes.
     pub redact: bool,
+    /// Whether a property follows objects from one dump to the next, which for native programs is costly.
+    /// Absent if the dumps may be checked against any specification.
+    pub follows: Option<bool>,
     /// The agent may send only what has changed since an earlier dump.
     pub changes: bool,
     /// It follows each change with a fresh dump, and the run fails if the two differ.
@@ -53,6 +56,7 @@ impl Request {
             max_hits: None,
             max_objects: None,
             redact: false,
+            follows: None,
             changes: false,
             audit: false,
             yields_changes: false,

@@ -81,6 +81,7 @@ impl CaptureOptions {
             max_hits: self.max_hits,
             max_objects: self.max_objects,
             redact: self.redact,
+            follows: mapping.map(embee_session::follows_objects).filter(|&follows| follows || keep.is_none()),
             changes,
             audit: changes && mode == Changes::Audit,
             hints,

@@ -2,6 +2,7 @@
 
 mod native;
 mod native_calls;
+mod native_memory;
 mod native_values;
 mod node;
 mod python;

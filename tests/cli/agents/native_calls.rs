@@ -32,7 +32,7 @@ fn an_exit_has_the_objects_that_were_unlinked_and_none_that_were_freed() {
     let Some(built) = build("gcc", &[], "lifetimes.c") else { return };
     let dumps = dumps("native", &["--break", "edit:call"], &[&built.path]);
     let child = |dump: &Value| object(dump, &dump["roots"]["root"])["fields"]["child"].clone();
-    let [unlinked, dangling, reused, moved, unheard] = dumps.as_chunks::<2>().0 else { panic!("{dumps:?}") };
+    let [unlinked, dangling, reused, moved, busy] = dumps.as_chunks::<2>().0 else { panic!("{dumps:?}") };
     let unknown = json!({"unknown": true});
     let detached = |[entry, _]: &[Value; 2], fields| json!([{"id": child(entry)["ref"], "type": "node", "fields": fields}]);
     assert_eq!(
@@ -44,10 +44,7 @@ fn an_exit_has_the_objects_that_were_unlinked_and_none_that_were_freed() {
     assert_eq!(object(&reused[1], &child(&reused[1]))["fields"]["key"], 9);
     assert_eq!(child(&moved[0]), child(&moved[1]), "`realloc` keeps the id");
     assert!([dangling, reused, moved].iter().all(|call| call[1]["detached"].is_null()));
-    assert_eq!(
-        unheard[1]["detached"],
-        detached(unheard, json!({"key": unknown, "parent": unknown, "child": unknown}))
-    );
+    assert_eq!(busy[1]["detached"][0]["fields"]["key"], 1);
 }
 
 #[test]

@@ -44,6 +44,7 @@ class Call:
     thread: int
     return_address: int
     caller_stack: int
+    lowest_address: int
     result_type: gdb.Type
     result_buffer: int | None
     decoders: Decoders

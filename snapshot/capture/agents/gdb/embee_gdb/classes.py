@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import gdb
 from embee_agent.channel import Breakpoint
 
-from . import functions, layout, threads
+from . import functions, layout, structs, threads
 from .functions import Function
 from .layout import Located
 from .pointers import whole_of
@@ -25,6 +25,8 @@ class WatchedClass:
         self._searched: set[str] = set()
         # The methods that cannot be watched, each with the reason.
         self.unwatchable: dict[str, str] = {}
+        # Set if the name is that of a struct with no methods.
+        self.struct: structs.Struct | None = None
 
     def is_named(self, name: str | None) -> bool:
         """Whether this is the class's full name."""
@@ -32,6 +34,8 @@ class WatchedClass:
 
     def includes(self, kind: gdb.Type | None) -> bool:
         """Whether a type is the class or a subclass."""
+        if kind is not None and self.struct is not None and self.struct.is_type(kind):
+            return True
         return kind is not None and any(self.is_named(b.type.name) for b in layout.lineage(kind))
 
     def methods(self) -> list[Function]:
@@ -44,12 +48,19 @@ class WatchedClass:
         kinds = [function.owner for function in found if function.is_method]
         with contextlib.suppress(gdb.error):
             kinds += [] if found else [gdb.lookup_type("::".join(self._typed))]
-        return found + self._inherited([kind for kind in kinds if kind is not None])
+        found += self._inherited([kind for kind in kinds if kind is not None])
+        return found or self._functions_of_struct()
+
+    def role_of(self, function: Function) -> Function:
+        """A function as it is to this class. One of C may serve several structs."""
+        return (
+            self.struct.functions.get(function.linkage_name, function) if self.struct else function
+        )
 
     def methods_of_subclass(self, kind: gdb.Type) -> list[Function]:
         """The methods of a class that an instance has turned out to have, the first time."""
         name = kind.name or ""
-        if name in self._searched or self.is_named(name):
+        if self.struct or name in self._searched or self.is_named(name):
             return []
         self._searched.add(name)
         found = [f for f in functions.near(layout.name_parts(name)[-1]) if self._declares(f)]
@@ -76,6 +87,13 @@ class WatchedClass:
                 if around and is_whole:
                     return False
         return True
+
+    def _functions_of_struct(self) -> list[Function]:
+        self.struct = structs.named("::".join(self._typed))
+        found = list(self.struct.functions.values()) if self.struct else []
+        for function in (function for function in found if function.destroys):
+            self.unwatchable[function.name] = "taken for a destructor, by its name"
+        return found
 
     def _is_meant(self, parts: list[str]) -> bool:
         """A bare `Range` or `Entry` means the program's own class, and not the standard library's."""

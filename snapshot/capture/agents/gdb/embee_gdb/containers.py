@@ -1,9 +1,11 @@
 """What C++ and Rust containers share: an object whose content lies at some addresses."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 import gdb
 
+from . import layout
 from .decoders import Decoders
 from .graph import Kind, unknown
 from .layout import Member
@@ -12,10 +14,20 @@ from .memory import UnreadableError
 # Gives, for the address of a container, those of its items.
 Places = Callable[[int], Iterable[int]]
 
+# C++ promises that the items of these stay where they are.
+_WITH_NODES = re.compile(r"std::(__\w+::)?((forward_)?list|(unordered_)?(multi)?(map|set))")
+
+
+def _note_items(decoders: Decoders, record: gdb.Type, *types: gdb.Type) -> None:
+    if not _WITH_NODES.fullmatch(layout.without_arguments(record.name or "")):
+        for kind in types:
+            decoders.note_movable(kind)
+
 
 def sequence(decoders: Decoders, record: gdb.Type, element: gdb.Type, places: Places) -> Kind:
     """A container whose items have an order."""
     kind, items, size = Kind(str(record.name)), decoders.items(element), element.sizeof
+    _note_items(decoders, record, element)
 
     def content(address: int) -> str:
         found, slots = places(address), decoders.graph.trail.slots
@@ -32,6 +44,7 @@ def sequence(decoders: Decoders, record: gdb.Type, element: gdb.Type, places: Pl
 def set_of(decoders: Decoders, record: gdb.Type, element: gdb.Type, places: Places) -> Kind:
     """A container whose items have none."""
     kind, items = Kind(str(record.name)), decoders.items(element)
+    _note_items(decoders, record, element)
     if decoders.hides(element):
         kind.content = unknown
     else:
@@ -47,6 +60,7 @@ def map_of(
 ) -> Kind:
     """A container of keys and values, each pair of which has two addresses."""
     kind, key, value = Kind(str(record.name)), *map(decoders.lazily, types)
+    _note_items(decoders, record, *types)
 
     def content(address: int) -> str:
         entries = [f"[{key(first)},{value(second)}]" for first, second in places(address)]

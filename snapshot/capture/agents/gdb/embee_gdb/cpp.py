@@ -7,9 +7,9 @@ import gdb
 
 from . import containers, layout, scalars
 from .decoders import Decoders
-from .graph import UNKNOWN, Decoder, Kind, read, unknown
+from .graph import Decoder, Kind, read, unknown
 from .layout import Member, find
-from .memory import Memory, UnreadableError
+from .memory import UNKNOWN, Memory, UnreadableError
 
 _STANDARD = re.compile(r"std::(?:__\w+::)?(\w+)")
 # Collections whose content is not read. It is unknown, so that none passes for a single item.

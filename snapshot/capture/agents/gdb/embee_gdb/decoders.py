@@ -11,10 +11,10 @@ from typing import Any
 import gdb
 from embee_agent.scalars import quote
 
-from . import layout, lengths, readings, scalars
+from . import layout, lengths, poison, readings, scalars
 from .getters import Getters
-from .graph import UNKNOWN, Decoder, Graph, Kind, string_text, unknown
-from .memory import UnreadableError, invalid
+from .graph import Decoder, Graph, Kind, string_text, unknown
+from .memory import UNKNOWN, UnreadableError, invalid
 from .pointers import Pointers
 
 # Knows a language's own types: gives a decoder for a value, a kind for an object, or nothing.
@@ -50,7 +50,7 @@ class Decoders:
         """Reads a value of any type."""
         kind = layout.bare(declared)
         if scalars.is_scalar(kind):
-            return scalars.decoder(self.memory, kind)
+            return scalars.decoder(self.memory, kind, self.rust)
         if kind.code == gdb.TYPE_CODE_PTR and not self.rust:
             return self.pointers.raw(_target(declared))
         if kind.code in (gdb.TYPE_CODE_PTR, *layout.REFERENCES):
@@ -68,6 +68,10 @@ class Decoders:
     def hides(self, element: gdb.Type) -> bool:
         """Whether `--redact` leaves out the arrays of a type."""
         return self._redact and scalars.is_byte_or_character(element)
+
+    def note_movable(self, kind: gdb.Type) -> None:
+        """Values of a type can change places, so the address of one may not identify it."""
+        self.graph.movable.update(map(layout.label, layout.records_within(kind)))
 
     def lazily(self, declared: gdb.Type) -> Decoder:
         """Like `of`, but compiled on first use: a type may lead back to itself."""
@@ -182,7 +186,7 @@ class Decoders:
             bare = layout.bare(field.type)
             return scalars.bit_field(self.memory, bare, field.bitpos % 8, field.bitsize)
         owners = [kind.name, *kind.supers, record.name or ""]
-        count = lengths.counter(self._lengths, owners, record, field.name)
+        count = lengths.counter(self.memory, self._lengths, owners, record, field.name)
         if count and (counted := self._counted(field.type, field.bitpos // 8, count)):
             return counted
         if self._may_lead_to_array(field.type):
@@ -217,31 +221,42 @@ class Decoders:
         if (element.name or "").startswith("core::mem::maybe_uninit::MaybeUninit<"):
             element = element.template_argument(0)
         items = self.items(element)
+        self.note_movable(element)
 
         def decode(address: int) -> str:
             start = self.memory.word(address + pointer.offset) if pointer else address
             length = count(address - offset)
             if not start and not length:
                 return "null"
+            if poison.is_in_number(length):
+                return UNKNOWN
             if length < 0 or (not pointer and 0 < holder.sizeof < length * element.sizeof):
                 return invalid(start)
             if pointer:
                 self.graph.trail.borrowed_values.append(start)
             if scalars.is_text(element):
-                return self.text(start, length)
+                return self._characters(start, length)
             return items(self.spread(start, length, element.sizeof))
 
         return decode
+
+    def _characters(self, start: int, length: int) -> str:
+        text = self.text(start, length)
+        return UNKNOWN if poison.is_in_text(self.memory.read(start, length)) else text
 
     def _array(self, array: gdb.Type) -> Decoder:
         element, size = array.target(), array.sizeof
         first, last = array.range()
         if scalars.is_text(element) and not size:
-            return lambda address: string_text(self.memory.until_nul(address))
+            return lambda address: scalars.c_string(self.memory.until_nul(address))
         if scalars.is_text(element):
-            return lambda address: string_text(self.memory.read(address, size).partition(b"\0")[0])
+            return lambda address: scalars.c_string(
+                self.memory.read(address, size).partition(b"\0")[0]
+            )
         if not size and not self.rust:
             return lambda _: UNKNOWN
+        if self.rust:
+            self.note_movable(element)
         items = self.items(element)
         return lambda address: items(self.spread(address, last - first + 1, element.sizeof))
 

@@ -32,7 +32,7 @@ class Family:
         self._connection = connection
         self._unused: channel.Channel | None = connection
         self._points = points.Points()
-        for name in (*heap.FREEING, *heap.ALLOCATING):
+        for name in heap.FREEING:
             self._points.listen_in(name, functools.partial(self._in_allocator, name))
         self._first = gdb.selected_inferior().num
         self._processes: dict[int, _Process] = {}
@@ -111,7 +111,14 @@ class Family:
 
     def _in_allocator(self, function: str) -> bool:
         selected = self._selected_heap()
-        return selected is not None and selected.enter(function)
+        if selected is not None and selected.is_listening:
+            return selected.enter(function)
+        # gdb sets a breakpoint in every process, so those that listen pay for the others' stops too.
+        return True in [watcher.recorder.heap.count_stop() for watcher in self._watchers()]
+
+    def _watchers(self) -> list[Watcher]:
+        watchers = [process.watcher for process in self._processes.values() if process.watcher]
+        return watchers if self._is_watching else []
 
     def _after_allocator(self) -> bool:
         if selected := self._selected_heap():
@@ -120,12 +127,9 @@ class Family:
 
     def _switch_allocator_points(self) -> None:
         """Leaves on only those that some process needs, since programs allocate all the time."""
-        watchers = [process.watcher for process in self._processes.values() if process.watcher]
+        watchers = self._watchers()
         self._points.enable(
             heap.FREEING, any(watcher.recorder.heap.is_listening for watcher in watchers)
-        )
-        self._points.enable(
-            heap.ALLOCATING, any(watcher.recorder.heap.freed for watcher in watchers)
         )
         selected = self._processes.get(gdb.selected_inferior().num)
         if selected is None or selected.watcher is None:

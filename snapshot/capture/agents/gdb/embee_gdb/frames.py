@@ -9,10 +9,14 @@ from embee_agent.names import root_name
 
 from . import layout, scalars
 from .decoders import Decoders
-from .graph import UNKNOWN, read
+from .graph import read
+from .memory import UNKNOWN
 
 # Gives a root's JSON text, at whichever later stop it is asked.
 Root = Callable[[], str]
+
+# On x86-64, a function that calls no other may keep its variables this far below the stack pointer.
+RED_ZONE = 128
 
 
 def constant(text: str) -> Root:
@@ -94,6 +98,14 @@ def lasting(decoders: Decoders, frame: gdb.Frame, given: dict[str, Root]) -> dic
             kept.pop(name)
             kept.update({name: constant(text)} if text else {})
     return kept
+
+
+def moved_types(frame: gdb.Frame) -> list[gdb.Type]:
+    """The types of a Rust function's parameters and of its result. What it gets or gives by value moves."""
+    function = frame.function()
+    types = [symbol.type for _, symbol in _parameters(frame)]
+    types += [function.type.target()] if function is not None and function.type is not None else []
+    return [kind for kind in types if kind is not None]
 
 
 def consumed(frame: gdb.Frame) -> layout.Located | None:

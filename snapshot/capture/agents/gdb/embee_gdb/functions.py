@@ -34,6 +34,13 @@ class Function(NamedTuple):
     # Whether its receiver is unfinished at entry, or gone at exit.
     constructs: bool
     destroys: bool
+    # Which parameter points to the owner. Only for a struct of C can that be a later one.
+    receiver_index: int = 0
+
+    @property
+    def is_member(self) -> bool:
+        """Whether it is a method by its language's rules, and not a function of C that acts as one."""
+        return self.is_method and len(self.parts) > 1
 
     @property
     def name(self) -> str:
@@ -71,10 +78,10 @@ def subject(frame: gdb.Frame, function: Function) -> layout.Located | None:
     while block.function is None and block.superblock is not None:
         block = block.superblock
     try:
-        value = frame.read_var(next(symbol for symbol in block if symbol.is_argument))
+        value = frame.read_var([s for s in block if s.is_argument][function.receiver_index])
         is_reference = layout.bare(value.type).code == gdb.TYPE_CODE_REF
         address = layout.address_of(value.referenced_value()) if is_reference else int(value)
-    except (gdb.error, StopIteration):
+    except (gdb.error, IndexError):
         return None
     return layout.Located(address, function.owner) if address else None
 
@@ -122,6 +129,19 @@ def taking(name: str) -> Iterator[Function]:
     return _in_units(f"-t {name} impl#") if is_rust and name.isidentifier() else iter(())
 
 
+def exported_from_c() -> Iterator[tuple[Function, gdb.Type]]:
+    """The functions of all C files that are not static, each with its type."""
+    lines: dict[str, int] = {}
+    for file, line in _listed(""):
+        if file.endswith(".c"):
+            lines.setdefault(file, line)
+    for file, line in lines.items():
+        for table in (place.symtab for place in positions(file, line)):
+            for symbol in table.global_block():
+                if symbol.is_function and symbol.type is not None:
+                    yield _describe(symbol), symbol.type
+
+
 def getters(name: str) -> Iterator[tuple[gdb.Type, gdb.Value]]:
     """The functions of a name that take only a pointer to a struct, each after that struct."""
     for symbol in _symbols(re.sub(r"\W.*", "", name)):
@@ -148,12 +168,18 @@ def _symbols(query: str) -> Iterator[gdb.Symbol]:
 
 
 def _symbol_tables(query: str) -> Iterator[gdb.Symtab]:
+    for file, line in _listed(query):
+        yield from (place.symtab for place in positions(file, line) if place.symtab)
+
+
+def _listed(query: str) -> Iterator[tuple[str, int]]:
+    """The file and the line of each function that gdb finds for a query."""
     file = ""
     for line in gdb.execute(f"info functions -q -n {query}", to_string=True).splitlines():
         if listed := _LISTED_FILE.fullmatch(line):
             file = listed[1]
         elif (listed := _LISTED_LINE.match(line)) and not file.startswith(_RUST_LIBRARY):
-            yield from (place.symtab for place in positions(file, int(listed[1])) if place.symtab)
+            yield file, int(listed[1])
 
 
 def positions(file: str, line: int) -> list[gdb.Symtab_and_line]:

@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING
 import gdb
 
 from . import functions, layout, points, threads
-from .graph import UNKNOWN, Decoder, unknown
+from .graph import Decoder, unknown
+from .memory import UNKNOWN
 
 if TYPE_CHECKING:
     from .decoders import Decoders
@@ -84,15 +85,7 @@ class Getters:
             except gdb.error:
                 gdb.selected_inferior().write_memory(address, before)
             memory.refresh()
-            if data is None:
-                return UNKNOWN
-            if layout.bare(declared).code in layout.RECORDS:
-                # The result's buffer may lie in memory that the watched call had freed.
-                with contextlib.suppress(LookupError):
-                    at = layout.first_pointer(declared).offset
-                    start = int.from_bytes(data[at : at + _WORD], "little")
-                    memory.freed.discard(range(start, start + 1))
-            return decode(memory.lodge(data))
+            return UNKNOWN if data is None else decode(memory.lodge(data))
 
         return call
 

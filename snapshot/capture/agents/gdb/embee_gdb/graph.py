@@ -14,15 +14,17 @@ from json.encoder import encode_basestring_ascii as quote
 import gdb
 
 from . import layout
+from .footprints import Footprint
 from .identities import Identities
-from .memory import Memory, Ranges, UnreadableError
+from .memory import UNKNOWN, Memory, Ranges, UnreadableError
 
 # Gives the JSON text of the value at an address.
 Decoder = Callable[[int], str]
 
-UNKNOWN = '{"unknown":true}'
 _CUT = '{"cut":true}'
-_INVALID = re.compile(r'\{"invalid":"\w+"\}')
+INVALID = re.compile(r'\{"invalid":"(\w+)"\}')
+# Of so many sets of first objects, the last walk is kept.
+_MOST_KEPT = 4
 _PLACEHOLDER = re.compile("\0([0-9]+)\0")
 
 
@@ -45,6 +47,7 @@ class Kind:
         # Set for a struct, into which other pointers may lead.
         self.record = record
         self.size = record.sizeof if record else 0
+        self.label = layout.label(record) if record else name
         self.supers: list[str] = []
         self.bases: list[tuple[int, Kind]] = []
         self.fields: list[tuple[str, int, Decoder]] | None = None
@@ -56,11 +59,13 @@ class Kind:
         # A wrapper is a value if it has no field names, or is stored as a member of another struct.
         self.is_wrapper = self.is_value = False
 
-    def entry(self, is_value: bool) -> str:
+    def entry(self, is_value: bool, is_movable: bool) -> str:
         """The members of its entry under `types`."""
         lists = {"supers": self.supers, "pointers": self.pointers}
         members = [f'"{key}":[{",".join(map(quote, of))}]' for key, of in lists.items() if of]
-        return ",".join(members + ['"equality":"value"'] * is_value)
+        return ",".join(
+            members + ['"equality":"value"'] * is_value + ['"movable":true'] * is_movable
+        )
 
 
 @dataclass
@@ -91,12 +96,28 @@ class Walk:
     trail: Trail
 
 
+@dataclass
+class _Kept:
+    """An earlier walk, with all that it depended on."""
+
+    footprint: Footprint
+    # The process's ids and their version, and the number of movable types.
+    context: tuple[Identities, int, int]
+    # Its text has no roots.
+    walk: Walk
+
+
 class Graph:
     """Dumps states, one at a time."""
 
-    def __init__(self, memory: Memory, max_objects: int | None) -> None:
+    def __init__(self, memory: Memory, max_objects: int | None, has_getters: bool) -> None:
         self.memory = memory
+        # A getter may read anything.
+        self._may_keep = not has_getters
+        self._kept: dict[tuple[tuple[int, Kind], ...], _Kept] = {}
         self._max_objects = sys.maxsize if max_objects is None else max_objects
+        # The labels of the types whose instances can change places, as a vector's items do.
+        self.movable: set[str] = set()
         self._identities = Identities(0)
         self._wholes: dict[tuple[int, Kind], tuple[int, Kind]] = {}
         self._start()
@@ -202,7 +223,44 @@ class Graph:
         # The roots themselves are pointers, but they are alive for as long as the call is.
         self.trail.borrows_objects, self.trail.borrowed_values = False, []
         of_roots = len(self.trail.pointees)
-        named = self._complete(",".join(texts))
+        named, first = ",".join(texts), tuple(self._queue)
+        if held or self._deferred or self.trail.slots is not None or not self._may_keep:
+            named = self._complete(named)
+            walk = self._finish(held, of_roots)
+        else:
+            walk = self._unchanged(first) or self._keep(first, of_roots)
+        return Walk(f'"roots":{{{named}}},{walk.text}', walk.keys, walk.objects, walk.trail)
+
+    def _context(self) -> tuple[Identities, int, int]:
+        return self._identities, self._identities.version, len(self.movable)
+
+    def _unchanged(self, first: tuple[tuple[int, Kind], ...]) -> Walk | None:
+        """The last walk from these objects, if a new one would be the same."""
+        kept = self._kept.get(first)
+        is_current = kept is not None and kept.context == self._context() and not self._truncated
+        return (
+            kept.walk if kept and is_current and kept.footprint.is_unchanged(self.memory) else None
+        )
+
+    def _keep(self, first: tuple[tuple[int, Kind], ...], of_roots: int) -> Walk:
+        """Walks from the queued objects, and keeps the result for the next time."""
+        memory = self.memory
+        self._kept.pop(first, None)
+        memory.start_footprint()
+        self._complete("")
+        walk = self._finish([], of_roots)
+        # A second pass over base classes starts from other objects than the roots' own.
+        is_plain = not (self._misjudged or self._truncated or INVALID.search(walk.text))
+        if first and is_plain:
+            footprint = Footprint(memory.pages, memory.reads, memory.pointers)
+            self._kept[first] = _Kept(footprint, self._context(), walk)
+            memory.start_footprint()
+        if len(self._kept) > _MOST_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return walk
+
+    def _finish(self, held: list[tuple[Callable[[], str], bool]], of_roots: int) -> Walk:
+        """Adds the detached objects and the types to those that are written. The text has no roots."""
         reached = len(self._written)
         for self._are_readable in (True, False) if held else ():
             for root, is_alive in held:
@@ -212,13 +270,17 @@ class Graph:
         objects, detached = self._written[:reached], ",".join(self._written[reached:])
         kinds = dict.fromkeys(kind for _, kind in self._queue)
         values = self._value_kinds(of_roots) if any(kind.is_value for kind in kinds) else set()
-        entries = {kind.text: entry for kind in kinds if (entry := kind.entry(kind in values))}
+        entries = {
+            kind.text: entry
+            for kind in kinds
+            if (entry := kind.entry(kind in values, kind.label in self.movable))
+        }
         types = ",".join(f"{name}:{{{entry}}}" for name, entry in entries.items())
         text = '"truncated":true,' if self._truncated else ""
-        text += f'"types":{{{types}}},"roots":{{{named}}},"objects":[{",".join(objects)}]'
+        text += f'"types":{{{types}}},"objects":[{",".join(objects)}]'
         if detached:
             # A removed node may well point to freed memory, which is no fault of the structure.
-            text += f',"detached":[{_INVALID.sub(UNKNOWN, detached)}]'
+            text += f',"detached":[{INVALID.sub(UNKNOWN, detached)}]'
         return Walk(text, self._queue[:reached], objects, self.trail)
 
     def _value_kinds(self, of_roots: int) -> set[Kind]:

@@ -1,13 +1,14 @@
-"""What a process frees while a watched call is open.
+"""What a process frees, and when.
 
-Freed memory reads as plausible garbage, so the exit's dump must know of it. The agent listens in
-`free` and `realloc` and, once something has been freed, in the functions that may hand it out
-again. The size of a block is in the word before it, which holds for glibc's allocator only.
+The free lists say what is free now. They do not say that a block was freed and handed out again,
+which makes the object in it a new one. So the agent stops in `free` and `realloc`: during a call
+whose exit is dumped, and between dumps if objects are to be followed from one to the next. The
+size of a block is in the word before it, which holds for glibc's allocator only.
 
-Each of these events costs about a millisecond. When a budget of them is spent the agent stops
-listening, and nothing is known about the calls that were open.
+Each stop is slow. Where no verdict is known to need it, the agent gives up after a budget of them.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,63 +19,70 @@ from .identities import Identities, Ids
 from .memory import Ranges, UnreadableError, word_now
 
 FREEING = ("free", "realloc")
-ALLOCATING = ("malloc", "calloc", "memalign", "aligned_alloc", "posix_memalign", "valloc")
 
-# The events that a call may cost if its entry's objects are held, and if only its exit is dumped.
-_LARGE_BUDGET = 1000
-_SMALL_BUDGET = 100
+# The stops that a call may cost if it has no contract, and that a process may cost between its
+# dumps if nobody has said what they are for.
+_CALL_BUDGET = 100
+_PROCESS_BUDGET = 2000
 _FLAG_BITS = 7
-_IS_MAPPED = 2
 
 
 class Mark(NamedTuple):
-    """A moment at which the agent was listening."""
+    """A moment at which the agent was listening to a call."""
 
     period: int
     events: int
 
 
-class _Request(NamedTuple):
-    """A call of the allocator that has not returned."""
+class _Reallocation(NamedTuple):
+    """A call of `realloc` that has not returned: its block, and the ids of the objects in it."""
 
-    # For `posix_memalign`, where the result goes.
-    destination: int = 0
-    # For `realloc`, the block that it was given, and the ids of the objects in it.
-    old: range = range(0)
-    ids: Ids | None = None
+    old: range
+    ids: Ids
 
 
 class Heap:
-    """One process's allocator."""
+    """One process's allocator. `follows` is the request's key of that name."""
 
-    def __init__(self, identities: Identities, word_size: int) -> None:
+    def __init__(self, identities: Identities, word_size: int, follows: bool | None) -> None:
         self._identities = identities
         self._word_size = word_size
-        self._period = 0
-        self._reset()
-
-    def _reset(self) -> None:
-        self.is_listening = False
-        # What has been freed in this period, and not handed out again.
-        self.freed = Ranges()
-        # The addresses to which the allocator's calls return, in this period.
+        self._process_budget = {True: math.inf, None: _PROCESS_BUDGET, False: 0}[follows]
+        self._is_following = False
+        # Whether the agent has given up following, so that an id may have passed to a new object.
+        self.has_stale_ids = False
+        # The addresses to which calls of `realloc` return.
         self.return_addresses: set[int] = set()
-        self._period += 1
-        self._budget = 0
-        self._released: list[range] = []
         # By the stack pointer of the caller, which tells threads apart too.
-        self._requests: dict[int, list[_Request]] = {}
+        self._reallocations: dict[int, _Reallocation] = {}
+        # A period is a stretch of listening to calls. These are its number, and what it has seen freed.
+        self._period = 0
+        self._released: list[range] = []
+        self._call_budget: float = 0
+
+    @property
+    def is_listening(self) -> bool:
+        """Whether the process must stop in the allocator."""
+        return self._is_following or self._call_budget > 0
+
+    @property
+    def wants_to_follow(self) -> bool:
+        """Whether ids are to stay true from one dump to the next."""
+        return self._process_budget > 0
+
+    def follow(self) -> None:
+        """Listens from here on, whether or not a call is open."""
+        self._is_following = True
 
     def listen(self, is_needed: bool) -> Mark:
-        """Starts listening, or goes on with a new budget."""
-        self._budget = max(self._budget, _LARGE_BUDGET if is_needed else _SMALL_BUDGET)
-        self.is_listening = True
+        """Starts listening to a call, or goes on with a new budget."""
+        self._call_budget = max(self._call_budget, math.inf if is_needed else _CALL_BUDGET)
         return Mark(self._period, len(self._released))
 
     def rest_unless(self, marks: Iterable[Mark | None]) -> None:
-        """Stops listening, unless one of these marks is still served by it."""
-        if self.is_listening and not any(mark and mark.period == self._period for mark in marks):
-            self._reset()
+        """Stops listening to calls, unless one of these marks is still served by that."""
+        if self._call_budget and not any(mark and mark.period == self._period for mark in marks):
+            self._end_period()
 
     def released_since(self, mark: Mark | None) -> Ranges | None:
         """Where objects have died since a mark, even if new ones live there; nothing if unknown."""
@@ -85,49 +93,53 @@ class Heap:
             released.add(block)
         return released
 
+    def count_stop(self) -> bool:
+        """Charges a stop in the allocator to the budgets. Says whether that has ended the listening."""
+        if not self.is_listening:
+            return False
+        if self._is_following:
+            self._process_budget -= 1
+            self._is_following = self.wants_to_follow
+            self.has_stale_ids = not self._is_following
+        if self._call_budget == 1 or not self.is_listening:
+            self._end_period()
+        elif self._call_budget:
+            self._call_budget -= 1
+        return not self.is_listening
+
     def enter(self, function: str) -> bool:
         """The selected thread enters the allocator. Says whether other breakpoints are now needed."""
         if not self.is_listening:
             return False
-        self._budget -= 1
-        if self._budget < 0:
-            self._reset()
-            return True
-        frame, before = gdb.newest_frame(), (bool(self.freed), len(self.return_addresses))
-        argument = results.register_argument(frame, 0) or 0
-        request = _Request(argument if function == "posix_memalign" else 0)
-        if function in FREEING and (block := self._block(argument)):
-            request = _Request(0, block, self._identities.remove(block))
-            self._released += [block] if function == "free" else []
-            # A mapped block goes back to the system, which may give it out without the allocator.
-            if not word_now(argument - self._word_size, self._word_size) & _IS_MAPPED:
-                self.freed.add(block)
-        if function != "free" and (caller := frame.older()):
-            self._requests.setdefault(int(caller.read_register("sp")), []).append(request)
-            self.return_addresses.add(caller.pc())
-        return (not before[0] and bool(self.freed)) or before[1] != len(self.return_addresses)
+        frame, before = gdb.newest_frame(), len(self.return_addresses)
+        if block := self._block(results.register_argument(frame, 0) or 0):
+            ids = self._identities.remove(block)
+            if function == "free" or not results.register_argument(frame, 1):
+                self._release(block)
+            elif caller := frame.older():
+                self._reallocations[int(caller.read_register("sp"))] = _Reallocation(block, ids)
+                self.return_addresses.add(caller.pc())
+        return self.count_stop() or before != len(self.return_addresses)
 
     def leave(self) -> None:
-        """The selected thread stands where some call of the allocator returns to."""
+        """The selected thread stands where some call of `realloc` returns to."""
         frame = gdb.newest_frame()
-        for request in self._requests.pop(int(frame.read_register("sp")), ()):
+        if call := self._reallocations.pop(int(frame.read_register("sp")), None):
             address = results.register_result(frame)
-            if request.destination:
-                failed = address % (1 << 32)
-                address = 0 if failed else word_now(request.destination, self._word_size)
-            if address and (block := self._block(address)):
-                self.freed.discard(block)
-            if request.ids is not None:
-                self._reallocated(request.old, request.ids, address)
+            if address not in (0, call.old.start):
+                self._release(call.old)
+            # With no result it has failed, and left the block alone.
+            self._identities.restore(call.ids, (address or call.old.start) - call.old.start)
 
-    def _reallocated(self, old: range, ids: Ids, address: int) -> None:
-        if address:
-            self._identities.restore(ids, address - old.start)
-            self._released += [old] if address != old.start else []
-        elif old not in self._released:
-            # It failed, and left the block alone. Had the size been 0, it would have called `free`.
-            self._identities.restore(ids, 0)
-            self.freed.discard(old)
+    def _release(self, block: range) -> None:
+        if self._call_budget:
+            self._released.append(block)
+
+    def _end_period(self) -> None:
+        self._period += 1
+        self._call_budget, self._released = 0, []
+        if not self._is_following:
+            self.return_addresses, self._reallocations = set(), {}
 
     def _block(self, address: int) -> range:
         """The bytes that the program may use, of the block that starts at an address."""

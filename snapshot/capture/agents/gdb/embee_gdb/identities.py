@@ -17,6 +17,8 @@ class Identities:
 
     def __init__(self, first: int) -> None:
         self._next = first
+        # Changes whenever an object that has an id loses it, or gets another.
+        self.version = 0
         # By the page of the address, so that a range can be found without a look at the others.
         self._pages: dict[int, Ids] = {}
 
@@ -34,6 +36,7 @@ class Identities:
             page = self._pages.get(number, {})
             for key in [key for key in page if key[0] in block]:
                 removed[key] = page.pop(key)
+        self.version += bool(removed)
         return removed
 
     def release(self, ids: Ids) -> None:
@@ -42,9 +45,11 @@ class Identities:
             page = self._pages.get(key[0] >> _PAGE_BITS, {})
             if page.get(key) == number:
                 del page[key]
+                self.version += 1
 
     def restore(self, removed: Ids, distance: int) -> None:
         """Gives ids back to objects that have moved by so many bytes."""
+        self.version += bool(removed)
         for (address, kind), number in removed.items():
             moved = address + distance
             self._pages.setdefault(moved >> _PAGE_BITS, {})[moved, kind] = number

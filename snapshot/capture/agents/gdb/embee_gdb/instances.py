@@ -20,7 +20,7 @@ from embee_agent.channel import Breakpoint
 
 from . import functions, layout, lifetimes, threads
 from .decoders import Decoders
-from .graph import Walk
+from .graph import INVALID, Walk
 from .layout import Located
 
 
@@ -38,6 +38,9 @@ class Instance:
 
     def deserves_look(self, walk: Walk) -> bool:
         """Whether a walk from it shows a change, and read only memory that is surely alive."""
+        if INVALID.search(walk.text):
+            # What it borrowed has been freed, which is in order once it is no longer used.
+            return False
         known = set(self.hashes)
         changed = [hash(text) not in known for text in walk.objects]
         if not any(changed) or (walk.trail.borrows_objects and any(changed[1:])):
@@ -68,7 +71,7 @@ class Instances:
 
     def around(self, place: Breakpoint, part: Located) -> Instance | None:
         """The instance that an object is, or is a base class's part of."""
-        return self._by_part.get((place.number, part.address, part.type.name or ""))
+        return self._by_part.get((place.number, part.address, layout.bare(part.type).name or ""))
 
     def add(self, instance: Instance) -> None:
         """Remembers an instance."""

@@ -63,6 +63,22 @@ def members(kind: gdb.Type) -> Iterator[tuple[str, Member]]:
         level = [member for _, member in named]
 
 
+def label(record: gdb.Type) -> str:
+    """What tells a struct from others: its name, or its members' names if it has none."""
+    return bare(record).name or " ".join(str(field.name) for field in fields(record))
+
+
+def records_within(kind: gdb.Type) -> Iterator[gdb.Type]:
+    """The structs that a value of a type is, or stores within its own bytes."""
+    kind = bare(kind)
+    if kind.code == gdb.TYPE_CODE_ARRAY:
+        yield from records_within(kind.target())
+    elif kind.code in RECORDS:
+        yield kind
+        for field in fields(kind):
+            yield from records_within(field.type)
+
+
 def find(kind: gdb.Type, *path: str) -> Member:
     """The member at the end of a path with gaps; `LookupError` if there is none."""
     found = Member(0, kind)
@@ -97,7 +113,7 @@ def overlap(first: Located, second: Located) -> bool:
     def has_part(whole: Located, part: Located) -> bool:
         distance = part.address - whole.address
         return 0 <= distance <= whole.type.sizeof and any(
-            (offset, kind.name) == (distance, part.type.name)
+            (offset, kind.name) == (distance, bare(part.type).name)
             for offset, kind in lineage(whole.type)
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import gdb
 
 from . import layout
-from .memory import value_at
+from .memory import Memory, UnreadableError, value_at
 
 
 class LengthError(Exception):
@@ -13,22 +13,28 @@ class LengthError(Exception):
 
 
 def counter(
-    lines: Sequence[Mapping[str, str]], owners: Sequence[str], record: gdb.Type, field: str
+    memory: Memory,
+    lines: Sequence[Mapping[str, str]],
+    owners: Sequence[str],
+    record: gdb.Type,
+    field: str,
 ) -> Callable[[int], int] | None:
     """What gives, for the address of a record, the length of one of its fields."""
     for line in lines:
         typed = layout.name_parts(line["owner"])
         fits = any(layout.name_parts(owner)[-len(typed) :] == typed for owner in owners)
         if fits and line["field"] == field:
-            return _compile(line, record)
+            return _compile(memory, line, record)
     return None
 
 
-def _compile(line: Mapping[str, str], record: gdb.Type) -> Callable[[int], int]:
+def _compile(memory: Memory, line: Mapping[str, str], record: gdb.Type) -> Callable[[int], int]:
     def count(address: int) -> int:
         try:
+            # gdb reads the member itself. This puts it into the walk's footprint.
+            memory.read(address, record.sizeof)
             return int(value_at(address, record)[line["length"]])
-        except gdb.MemoryError:
+        except (gdb.MemoryError, UnreadableError):
             return -1
         except gdb.error as error:
             raise LengthError(f"[length] {line['owner']}.{line['field']}: {error}") from None

@@ -5,34 +5,24 @@ from collections.abc import Callable, Iterator
 
 import gdb
 
+from . import mappings
 from .graph import Graph, Walk, read
 from .memory import Memory, Ranges
 
 
-def _mappings() -> Iterator[tuple[range, str]]:
-    """The selected process's ranges of memory, each with the file behind it, if it has one."""
-    with open(f"/proc/{gdb.selected_inferior().pid}/maps", errors="replace") as file:
-        for line in file:
-            bounds, *rest = line.split(maxsplit=5)
-            start, stop = (int(bound, 16) for bound in bounds.split("-"))
-            yield range(start, stop), rest[4].strip() if len(rest) > 4 else ""
-
-
 def dead_stack(stack_pointer: int) -> range:
     """The part of a thread's stack in which no variable lives, given the thread's stack pointer."""
-    starts = (part.start for part, _ in _mappings() if stack_pointer in part)
-    return range(next(starts, stack_pointer), stack_pointer)
+    return range(mappings.around(stack_pointer).start, stack_pointer)
 
 
 def is_on_stack(address: int) -> bool:
     """Whether an address is in the selected thread's stack."""
-    pointer = int(gdb.newest_frame().read_register("sp"))
-    return any(address in part and pointer in part for part, _ in _mappings())
+    return address in mappings.around(int(gdb.newest_frame().read_register("sp")))
 
 
 def is_static(address: int) -> bool:
     """Whether an address is that of a global or a literal, which lasts as long as the process."""
-    if any(address in part and file.startswith("/") for part, file in _mappings()):
+    if any(address in part.addresses and part.name.startswith("/") for part in mappings.regions()):
         return True
     described = gdb.execute(f"with language c -- info symbol {address:#x}", to_string=True)
     return " in section .bss" in described

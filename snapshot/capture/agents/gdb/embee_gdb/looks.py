@@ -114,7 +114,7 @@ class Looks:
             return
         walk = self._walk({"this": root_of(instance.decoders, instance.whole)})
         if instance.deserves_look(walk):
-            name = "::".join(layout.name_parts(instance.whole.type.name or ""))
+            name = "::".join(layout.name_parts(instance.whole.type.name or instance.place.name))
             header = {"at": name, "event": "end"}
             self._reporter.dump(gdb.selected_thread().num, instance.place, header, lambda: walk)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import gdb
 
 from . import layout, scalars
-from .graph import UNKNOWN, Decoder, Kind, read, string_text, unknown
-from .memory import UnreadableError, invalid, value_at, word_now
+from .graph import Decoder, Kind, read, unknown
+from .memory import UNKNOWN, UnreadableError, invalid, value_at, word_now
 
 if TYPE_CHECKING:
     from .decoders import Decoders
@@ -37,6 +37,8 @@ class Pointers:
         def follow(address: int) -> str:
             if not address:
                 return "null"
+            if graph.memory.leads_nowhere(address):
+                return invalid(address)
             text = compiled()(address)
             if text.startswith('{"ref"'):
                 graph.trail.pointees[address, follow] = text
@@ -72,9 +74,11 @@ class Pointers:
             follow = functools.partial(self._interior, target, self._decoders.lazily(target))
 
         def decode(address: int) -> str:
-            if to := memory.word(address):
-                self._graph.trail.borrowed_values.append(to)
-            return follow(to) if to else "null"
+            to = memory.word(address)
+            if not to:
+                return "null"
+            self._graph.trail.borrowed_values.append(to)
+            return invalid(to) if memory.leads_nowhere(to) else follow(to)
 
         return decode
 
@@ -101,8 +105,8 @@ class Pointers:
         decode = (
             self._dynamic(target) if layout.has_virtual_table(bare) else self._decoders.of(target)
         )
-        readable = self._memory.readable
-        return lambda address: decode(address) if readable(address, size) else invalid(address)
+        is_mapped = self._memory.is_mapped
+        return lambda address: decode(address) if is_mapped(address, size) else invalid(address)
 
     def _dynamic(self, declared: gdb.Type) -> Decoder:
         """Reads the whole of a C++ object, whose class its virtual table tells."""
@@ -122,7 +126,7 @@ class Pointers:
     def _string(self, address: int) -> str:
         if not self._memory.readable(address, 1):
             return invalid(address)
-        return string_text(self._memory.until_nul(address))
+        return scalars.c_string(self._memory.until_nul(address))
 
     def _untyped(self, address: int) -> str:
         graph, kind = self._graph, self._opaque("void")

@@ -110,8 +110,12 @@ class Points:
 
     def stop_at(self, owner: bytes, address: int) -> None:
         """Stops at an address in the processes whose `image()` is `owner`."""
+        self.listen_at(owner, address, lambda: True)
+
+    def listen_at(self, owner: bytes, address: int, on_hit: Callable[[], bool]) -> None:
+        """Like `stop_at`, but the program stops only if `on_hit` says so."""
         if (owner, address) not in self._addresses:
-            self._addresses[owner, address] = self.new_at(owner, address, lambda: True)
+            self._addresses[owner, address] = self.new_at(owner, address, on_hit)
 
     def new_at(self, owner: bytes, address: int, on_hit: Callable[[], bool]) -> "_Point":
         """A breakpoint at an address, which the caller may disable and must delete."""

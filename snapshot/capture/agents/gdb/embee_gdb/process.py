@@ -1,5 +1,5 @@
-"""Runs the program under gdb so that it cannot tell: its streams, environment, signals and exit
-status are its own.
+"""Runs the program under gdb with its own streams, signals and exit status. Its environment gains
+only the settings of the allocator.
 """
 
 import os
@@ -11,6 +11,7 @@ import time
 import gdb
 from embee_agent import channel
 
+from . import poison
 from .family import Family
 from .lengths import LengthError
 from .threads import start_helper
@@ -64,6 +65,8 @@ def _prepare(has_roots: bool) -> None:
         saved = os.environ.get(_SAVED + name)
         gdb.execute(f"unset environment {_SAVED}{name}")
         gdb.execute(f"set environment {name}={saved}" if saved else f"unset environment {name}")
+    tunables = poison.tunables(os.environ.get("GLIBC_TUNABLES"))
+    gdb.execute(f"set environment GLIBC_TUNABLES={tunables}")
     gdb.execute("starti")
     gdb.execute("handle SIGINT nostop noprint pass")
     # The program has its copies now. Without ours, a reader sees when the program closes them.

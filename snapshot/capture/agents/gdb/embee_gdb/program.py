@@ -1,5 +1,6 @@
 """What the processes that run one executable share: its types, and its watched functions."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +10,8 @@ from typing import Any
 import gdb
 from embee_agent.channel import Breakpoint
 
-from . import cpp, functions, layout, points, rust
+from . import cpp, functions, layout, points, poison, rust
+from .arenas import Arenas
 from .classes import WatchedClass
 from .decoders import Decoders
 from .functions import Function
@@ -38,7 +40,8 @@ class Program:
         self.places = places
         self.image = points.image()
         self.memory = Memory()
-        self.graph = Graph(self.memory, request["max_objects"])
+        self.memory.find_freed = Arenas(self.memory).free_memory
+        self.graph = Graph(self.memory, request["max_objects"], has_getters=bool(request["calls"]))
         self._c = Decoders(self.graph, cpp.library, request, rust=False)
         self._rust = Decoders(self.graph, rust.library, request, rust=True)
         # All three by the location of a breakpoint.
@@ -64,9 +67,8 @@ class Program:
                 self.watch(place, self.classes[place.number].methods())
             elif place.kind == "function":
                 self.watch(place, functions.matching(place))
-            elif place.number not in self.found and functions.positions(place.file, place.line):
-                self.lines.setdefault(self.points.stop_on(place.file, place.line), []).append(place)
-                self.found.add(place.number)
+            elif place.number not in self.found:
+                self._watch_line(place)
 
     def watch(self, place: Breakpoint, found: Iterable[Function]) -> None:
         """Adds functions to a breakpoint."""
@@ -74,7 +76,9 @@ class Program:
             entry = self._entry(function)
             entry.places += [] if place in entry.places else [place]
             self.found.add(place.number)
-            if function.destroys and function.owner is not None and place.kind == "class":
+            # A struct of C may end without a call of the function that destroys it.
+            is_certain = function.destroys and function.is_member and place.kind == "class"
+            if is_certain and function.owner is not None:
                 self._destructors.add(function.owner.name or "")
 
     def is_watched(self, function: Function) -> bool:
@@ -86,7 +90,7 @@ class Program:
         name = function.owner.name if function.owner is not None else None
         if name and name not in self._with_siblings:
             self._with_siblings.add(name)
-            for other in functions.near(function.parts[-2 if function.is_method else -1]):
+            for other in functions.near(function.parts[-2 if function.is_member else -1]):
                 if other.owner is not None and other.owner.name == name and not other.is_library:
                     self._entry(other)
 
@@ -127,6 +131,14 @@ class Program:
         self.points.drop_addresses(self.image)
         while self.allocator_returns:
             self.allocator_returns.popitem()[1].delete()
+
+    def _watch_line(self, place: Breakpoint) -> None:
+        positions = functions.positions(place.file, place.line)
+        if positions:
+            self.lines.setdefault(self.points.stop_on(place.file, place.line), []).append(place)
+            self.found.add(place.number)
+        for start, size in filter(None, (poison.frame_at(found.pc) for found in positions)):
+            self.points.listen_at(self.image, start, functools.partial(poison.fill_frame, size))
 
     def _entry(self, function: Function) -> Entry:
         return self.entries.setdefault(self.points.stop_in(function.linkage_name), Entry(function))

@@ -15,9 +15,9 @@ import gdb
 from embee_agent.scalars import quote
 
 from . import floats, layout
-from .graph import UNKNOWN, Kind, string_text, unknown
+from .graph import Kind, string_text, unknown
 from .layout import find
-from .memory import Memory
+from .memory import UNKNOWN, Memory
 
 # Each is given the address of the struct.
 Integer = Callable[[int], int]

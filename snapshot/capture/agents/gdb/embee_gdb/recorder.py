@@ -1,6 +1,7 @@
 """Takes one process's dumps, at the entries and exits of its calls and at its lines."""
 
 import functools
+import re
 from collections.abc import Iterable, Mapping
 
 import gdb
@@ -9,13 +10,15 @@ from embee_agent.channel import Breakpoint, Channel
 from . import calls, frames, layout, lifetimes, moves, threads
 from .calls import Call, Exit
 from .frames import Root
-from .graph import Walk
+from .graph import INVALID, Walk
 from .heap import Heap
 from .identities import Identities
 from .layout import Located
 from .looks import Looks, root_of
+from .memory import UNKNOWN, Ranges
 from .program import Program
 from .reporter import Reporter
+from .variables import Variables
 
 
 class Recorder:
@@ -25,7 +28,8 @@ class Recorder:
         self.program = program
         self.reporter = Reporter(channel)
         self.identities = Identities(channel.first_id)
-        self.heap = Heap(self.identities, program.memory.word_size)
+        self.heap = Heap(self.identities, program.memory.word_size, channel.request.get("follows"))
+        self.variables = Variables(program, self.identities)
         self.moves = moves.Moves(program.memory, self.identities)
         self.looks = Looks(program, self.reporter, self._walk)
         # The functions that have used the allocator too often to be listened to without need.
@@ -68,6 +72,7 @@ class Recorder:
     def leave(self, call: Call, event: str, outcome: dict[str, Root]) -> None:
         """A call has ended, by a return or an exception."""
         is_contended = bool(call.exits) and threads.is_contended(call.subject, self.program.starts)
+        self.program.memory.returned_frame = range(call.lowest_address, call.caller_stack)
         for wanted in call.exits:
             if wanted.held is not None:
                 is_clean = not (is_contended or call.is_overlapped)
@@ -79,6 +84,7 @@ class Recorder:
                 self.reporter.skip(wanted.place, call.function.name)
             else:
                 self._dump_exit(call, wanted, event, {**call.roots, **outcome})
+        self.program.memory.returned_frame = range(0)
 
     def reach(self, frame: gdb.Frame, thread: int, place: Breakpoint) -> None:
         """A thread is about to run a watched line."""
@@ -87,7 +93,8 @@ class Recorder:
             around = calls.surroundings(frame, frames.arguments(decoders, frame))
             header = {"at": calls.position(frame), "event": "line", "hit": hit, **around}
             roots = {**self.globals(frame), **frames.variables(decoders, frame)}
-            self.reporter.dump(thread, place, header, lambda: self._walk(roots))
+            walk = self._walk_rust_locals if decoders.rust else self._walk
+            self.reporter.dump(thread, place, header, lambda: walk(roots))
 
     def globals(self, frame: gdb.Frame) -> dict[str, Root]:
         """The roots that `--root` names, as a frame's code sees them."""
@@ -100,10 +107,12 @@ class Recorder:
         if call.mark is not None and released is None:
             self._busy.add(call.function.linkage_name)
         made = None
+        if receiver is not None and not wanted.settled and self._is_deleted(receiver, released):
+            # The call is still a hit if it gives another instance, such as a tree's new root.
+            receiver = None
+            roots.pop("this", None)
         if receiver is not None:
             roots["this"] = root_of(call.decoders, receiver)
-            # A method may delete its own receiver.
-            is_hit = bool(wanted.settled) or released is None or receiver.address not in released
         elif place.kind == "class":
             made = (
                 self._result_as_receiver(call, place, roots["result"]) if event == "exit" else None
@@ -125,6 +134,10 @@ class Recorder:
             # A contract must not take these dumps for the exits of calls.
             header = {**call.header, "event": "end" if wanted.settled else event, "params": []}
             self.looks.at_nested(call, wanted, header, walk, released)
+
+    def _is_deleted(self, receiver: Located, released: Ranges | None) -> bool:
+        is_released = released is not None and receiver.address in released
+        return is_released or self.program.memory.is_freed(receiver.address)
 
     def _result_as_receiver(self, call: Call, place: Breakpoint, result: Root) -> Located | None:
         """The instance that a function returns by value. It is `this`, as in a constructor."""
@@ -154,4 +167,21 @@ class Recorder:
         held: Iterable[tuple[Root, bool]] = (),
         find_slots: bool = False,
     ) -> Walk:
-        return self.program.graph.walk(self.identities, roots, held, find_slots)
+        walk = self.program.graph.walk(self.identities, roots, held, find_slots)
+        if self.heap.has_stale_ids:
+            walk.text = '"stale_ids":true,' + walk.text
+        elif self.heap.wants_to_follow:
+            self.variables.note(walk)
+            if self.program.shows_frees():
+                self.heap.follow()
+        return walk
+
+    def _walk_rust_locals(self, roots: Mapping[str, Root]) -> Walk:
+        """A variable that was moved from keeps its old bytes, so a dangling pointer may be no fault."""
+
+        def doubted(pointer: re.Match[str]) -> str:
+            return UNKNOWN if self.program.memory.is_freed(int(pointer[1], 16)) else pointer[0]
+
+        walk = self._walk(roots)
+        walk.text = INVALID.sub(doubted, walk.text)
+        return walk

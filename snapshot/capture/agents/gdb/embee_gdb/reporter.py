@@ -134,6 +134,12 @@ class Reporter:
                 self.channel.send_missing(place, reason)
             elif place.kind == "line":
                 self.channel.send_missing(place, "no code was compiled from that line")
+            elif place.kind == "class" and program.classes[place.number].struct:
+                reason = (
+                    f"`{place.name}` has no methods, and no function of C takes or returns it, "
+                    "except static ones: give --break the name of each function to watch"
+                )
+                self.channel.send_missing(place, reason)
             else:
                 reason = f"the program has no {place.kind} of that name, or it was optimised away"
                 if place.kind == "class":

@@ -11,7 +11,8 @@ import gdb
 from . import layout, rust
 from .decoders import Decoders
 from .frames import Root, constant, of_bytes
-from .graph import UNKNOWN, read
+from .graph import read
+from .memory import UNKNOWN
 
 _MOST_IN_REGISTERS = 16
 _ADDRESS_LIKE = (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT)

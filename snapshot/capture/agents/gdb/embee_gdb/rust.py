@@ -8,9 +8,9 @@ from embee_agent.scalars import quote
 
 from . import containers, layout, rust_collections
 from .decoders import Decoders
-from .graph import UNKNOWN, Decoder, Kind, unknown
+from .graph import Decoder, Kind, unknown
 from .layout import Member, find
-from .memory import value_at
+from .memory import UNKNOWN, value_at
 
 _STANDARD = re.compile(r"(?:core|alloc|std)::(?:\w+::)*(\w+)")
 _TEXT = re.compile(

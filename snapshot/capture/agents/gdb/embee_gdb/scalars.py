@@ -5,9 +5,9 @@ from collections.abc import Callable
 import gdb
 from embee_agent.scalars import int_text, quote
 
-from . import floats, layout
+from . import floats, layout, poison
 from .graph import Decoder, string_text, unknown
-from .memory import Memory
+from .memory import UNKNOWN, Memory
 
 _LAST_CODE_POINT = 0x10FFFF
 
@@ -30,16 +30,30 @@ def is_byte_or_character(kind: gdb.Type) -> bool:
     return is_byte or is_wide or bare.code == gdb.TYPE_CODE_CHAR
 
 
-def decoder(memory: Memory, kind: gdb.Type) -> Decoder:
-    """Reads a scalar."""
+def decoder(memory: Memory, kind: gdb.Type, rust: bool) -> Decoder:
+    """Reads a scalar. One that holds the pattern of unwritten memory is unknown."""
     size = kind.sizeof
     if size == 0:
         return lambda _: '{"tuple":[]}'
-    if kind.code == gdb.TYPE_CODE_FLT:
-        text = floats.reader(kind)
-        return (lambda address: text(memory.read(address, size))) if text else unknown
-    signed, show = _is_signed(kind), _shown(kind)
-    return lambda address: show(memory.integer(address, size, signed))
+    show = floats.reader(kind) if kind.code == gdb.TYPE_CODE_FLT else _whole_number(kind)
+    if show is None:
+        return unknown
+    # Safe Rust leaves no member unwritten, so there a chance match would only be a nuisance.
+    patterns = frozenset() if rust and size < len(poison.FRESH_WORD) else poison.patterns(size)
+    # One byte in 256 matches by chance, so its neighbours must match too.
+    is_sure = size > 1 or kind.code == gdb.TYPE_CODE_BOOL
+
+    def decode(address: int) -> str:
+        data = memory.read(address, size)
+        is_unwritten = data in patterns and (is_sure or _is_in_unwritten_word(memory, address))
+        return UNKNOWN if is_unwritten else show(data)
+
+    return decode
+
+
+def c_string(data: bytes) -> str:
+    """The characters before a NUL, unless some were never written."""
+    return UNKNOWN if poison.is_in_text(data) else string_text(data)
 
 
 def bit_field(memory: Memory, kind: gdb.Type, first_bit: int, width: int) -> Decoder:
@@ -47,6 +61,8 @@ def bit_field(memory: Memory, kind: gdb.Type, first_bit: int, width: int) -> Dec
     signed, show, size = _is_signed(kind), _shown(kind), (first_bit + width + 7) // 8
 
     def decode(address: int) -> str:
+        if _is_in_unwritten_word(memory, address):
+            return UNKNOWN
         value = memory.integer(address, size) >> first_bit & (1 << width) - 1
         return show(value - (1 << width) if signed and value >> width - 1 else value)
 
@@ -56,6 +72,16 @@ def bit_field(memory: Memory, kind: gdb.Type, first_bit: int, width: int) -> Dec
 def enum_text(name: str, value: int) -> str:
     """An enumerator, which can be read by its name or by its number."""
     return f'{{"enum":{quote(name)},"value":{value}}}'
+
+
+def _whole_number(kind: gdb.Type) -> Callable[[bytes], str]:
+    signed, show = _is_signed(kind), _shown(kind)
+    return lambda data: show(int.from_bytes(data, "little", signed=signed))
+
+
+def _is_in_unwritten_word(memory: Memory, address: int) -> bool:
+    size = len(poison.FRESH_WORD)
+    return memory.read(address - address % size, size) == poison.FRESH_WORD
 
 
 def _is_signed(kind: gdb.Type) -> bool:

@@ -60,7 +60,6 @@ class Watcher:
         """The selected thread has stopped, at these of the named breakpoints if at any."""
         program = self.program
         program.memory.forget()
-        program.memory.freed = self.recorder.heap.freed
         frame, thread = gdb.newest_frame(), gdb.selected_thread().num
         open_calls = self._calls.setdefault(thread, [])
         self._close_calls(frame, thread, open_calls)
@@ -118,6 +117,7 @@ class Watcher:
             else:
                 self.recorder.abandon(call)
         self.recorder.looks.close_scopes(thread, position, stack)
+        self.recorder.variables.close(thread, stack)
 
     def _enter(self, frame: gdb.Frame, thread: int, entry: Entry) -> None:
         function, open_calls, caller = entry.function, self._calls[thread], frame.older()
@@ -187,6 +187,7 @@ class Watcher:
             thread,
             caller.pc(),
             int(caller.read_register("sp")),
+            int(frame.read_register("sp")) - frames.RED_ZONE,
             symbol.type.target(),
             results.buffer_of(frame),
             decoders,
@@ -198,9 +199,12 @@ class Watcher:
             call.consumed = None if function.is_method else frames.consumed(frame)
             if receiver := call.subject or call.consumed:
                 self.recorder.moves.arrived(receiver)
+        if decoders.rust and any(place.when == "call" for place in places):
+            for kind in frames.moved_types(frame):
+                decoders.note_movable(kind)
         for place in list(places):
             if place.kind == "class":
-                self._open_in_class(call, place, given)
+                self._open_in_class(frame, call, place, given)
             else:
                 call.places.append(place)
                 self.recorder.begin(call, Exit(place), given)
@@ -208,11 +212,14 @@ class Watcher:
         self.program.stop_at(call.return_address)
         return call
 
-    def _open_in_class(self, call: Call, place: Breakpoint, given: dict[str, Root]) -> None:
+    def _open_in_class(
+        self, frame: gdb.Frame, call: Call, place: Breakpoint, given: dict[str, Root]
+    ) -> None:
         """Only a call from outside is a hit of `Class.*`. The others are noted in that one."""
-        function, receiver = call.function, None
-        if function.is_method and call.subject is not None and not function.destroys:
-            receiver = self._receiver(call.subject, function, place)
+        function, receiver = self.program.classes[place.number].role_of(call.function), None
+        subject = call.subject if function is call.function else functions.subject(frame, function)
+        if function.is_method and subject is not None and not function.destroys:
+            receiver = self._receiver(subject, function, place)
             if receiver is None:
                 return
         outer = next((other for other in self._calls[call.thread] if place in other.places), None)
