@@ -1,9 +1,14 @@
 //! The two states of a call under `#[invariant(contract)]`.
 
+use std::any::Any;
 use std::collections::BTreeSet;
+use std::panic::{self, AssertUnwindSafe};
+use std::task::Poll;
 
 use embee_heap::{Event, Heap};
+use embee_mapping::Contract;
 
+use crate::assertion::require;
 use crate::snapshot::{Ids, Kept};
 use crate::{Error, Report, Spec, Value, Walker};
 
@@ -25,7 +30,7 @@ impl Call {
     /// The first root is the receiver, and the others are the arguments.
     pub fn enter<'a>(spec: Spec, at: &'static str, roots: &[(&str, Read<'_, 'a>)]) -> (Self, Kept<'a>) {
         let params: Vec<_> = roots.iter().skip(1).map(|&(name, _)| name.to_owned()).collect();
-        let (mut walker, mut kept) = start(&spec, Ids::default(), roots);
+        let (mut walker, mut kept) = start(&spec, Ids::noting_movable_types(), roots);
         kept.release_unshared();
         describe(&mut walker, at, &params, Event::Entry);
         let (entry, ids) = walker.finish();
@@ -45,10 +50,42 @@ impl Call {
         roots: &[(&str, Read<'_, 'a>)],
         borrowed: &[Read<'_, 'a>],
     ) -> Result<Report, Error> {
-        let is_ours = |at: &str| format!(".{}", at.replace("::", ".")).ends_with(&format!(".{}", self.at));
-        if !self.spec.0.verifier.mapping().contracts().iter().any(|contract| is_ours(&contract.at)) {
+        if self.contracts().next().is_none() {
             return Err(Error::new(format!("the mapping has no [[contract]] with at = \"{}\"", self.at)));
         }
+        self.end(Event::Exit, kept, roots, borrowed)
+    }
+
+    /// For a call that has panicked. The panic goes on, unless it breaks the contract's `throws`.
+    #[track_caller]
+    pub fn unwind<'a>(
+        self,
+        panic: Box<dyn Any + Send>,
+        kept: &Kept<'_>,
+        this: Read<'_, 'a>,
+        borrowed: &[Read<'_, 'a>],
+    ) -> ! {
+        if self.contracts().any(|contract| contract.throws.is_some()) {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let message = text.or_else(|| panic.downcast_ref::<&str>().copied());
+            let exception: Read<'_, 'a> = &|walker, _| walker.text_or_unknown(message);
+            require(self.end(Event::Throw, kept, &[("this", this), ("exception", exception)], borrowed));
+        }
+        panic::resume_unwind(panic)
+    }
+
+    fn contracts(&self) -> impl Iterator<Item = &Contract> {
+        let is_ours = |at: &str| format!(".{}", at.replace("::", ".")).ends_with(&format!(".{}", self.at));
+        self.spec.0.verifier.mapping().contracts().iter().filter(move |contract| is_ours(&contract.at))
+    }
+
+    fn end<'a>(
+        self,
+        event: Event,
+        kept: &Kept<'_>,
+        roots: &[(&str, Read<'_, 'a>)],
+        borrowed: &[Read<'_, 'a>],
+    ) -> Result<Report, Error> {
         let (mut walker, mut met) = start(&self.spec, self.ids, roots);
         walker.start_detaching();
         borrowed.iter().for_each(|read| _ = read(&mut walker, &mut met));
@@ -59,9 +96,23 @@ impl Call {
                 self.at
             )));
         }
-        describe(&mut walker, self.at, &self.params, Event::Exit);
+        describe(&mut walker, self.at, &self.params, event);
         Ok(self.spec.check_heaps(vec![self.entry?, walker.finish().0?]))
     }
+}
+
+/// Runs a method's body, and catches its panic. What the panic leaves behind is just what is to be checked.
+pub fn attempt<R>(body: impl FnOnce() -> R) -> std::thread::Result<R> {
+    panic::catch_unwind(AssertUnwindSafe(body))
+}
+
+pub async fn attempt_async<R>(body: impl Future<Output = R>) -> std::thread::Result<R> {
+    let mut body = std::pin::pin!(body);
+    std::future::poll_fn(|context| match attempt(|| body.as_mut().poll(context)) {
+        Ok(progress) => progress.map(Ok),
+        Err(panic) => Poll::Ready(Err(panic)),
+    })
+    .await
 }
 
 fn start<'a>(spec: &Spec, ids: Ids, roots: &[(&str, Read<'_, 'a>)]) -> (Walker, Kept<'a>) {

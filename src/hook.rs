@@ -8,7 +8,9 @@ use embee_heap::kept::ChangeError;
 use embee_session::Live;
 use serde::Serialize;
 
-use crate::{Error, Report, Review, Saved, Snapshot, Spec};
+use crate::assertion::Captured;
+use crate::nesting::key_of;
+use crate::{Error, Report, Review, Snapshot, Spec, snapshot};
 
 pub trait IntoSpec {
     #[track_caller]
@@ -62,42 +64,28 @@ fn load_once(path: PathBuf) -> Spec {
 pub struct Subject<'a, T: ?Sized>(pub &'a T);
 
 pub trait BySnapshot {
-    fn check_against(&self, spec: &Spec) -> Result<Report, Error>;
+    fn capture_for(&self, spec: &Spec) -> Result<Captured, Error>;
 }
 
 impl<T: Snapshot + ?Sized> BySnapshot for Subject<'_, T> {
-    fn check_against(&self, spec: &Spec) -> Result<Report, Error> {
-        spec.check_snapshot(self.0)
+    fn capture_for(&self, spec: &Spec) -> Result<Captured, Error> {
+        Ok(Captured::new(key_of(self.0), snapshot::capture(self.0, spec.0.verifier.spec())?))
     }
 }
 
 pub trait BySerialize {
-    fn check_against(&self, spec: &Spec) -> Result<Report, Error>;
+    fn capture_for(&self, spec: &Spec) -> Result<Captured, Error>;
 }
 
 impl<T: Serialize + ?Sized> BySerialize for &Subject<'_, T> {
-    fn check_against(&self, spec: &Spec) -> Result<Report, Error> {
-        spec.check(self.0)
+    fn capture_for(&self, spec: &Spec) -> Result<Captured, Error> {
+        Ok(Captured::new(key_of(self.0), spec.serialized(self.0)?))
     }
 }
 
-#[track_caller]
-pub fn require(report: Result<Report, Error>) {
-    report.iter().for_each(|report| crate::review::note_assertion(&report.spec, &report.warnings));
-    match report {
-        Ok(report) if report.conforms() => {}
-        Ok(report) => panic!("{}", failure_text(&report, &report.save(None))),
-        Err(error) => panic!("{error}"),
-    }
-}
-
-pub fn failure_text(report: &Report, saved: &Result<Saved, Error>) -> String {
-    match saved {
-        Ok(saved) => {
-            format!("{report}\nthe dump is {}; to check it again:\n  {}", saved.path.display(), saved.replay)
-        }
-        Err(error) => format!("{report}\n{error}"),
-    }
+/// Counts a call in the account. `methods` are all those that its block watches.
+pub fn note_call(spec: &Spec, method: &'static str, methods: &[&'static str]) {
+    spec.0.assertions.note_call(method, methods);
 }
 
 /// `live` must keep its dumps, and serve no other specification.
@@ -115,7 +103,7 @@ pub fn verdict_word(report: &Report) -> &'static str {
 }
 
 pub fn review_word(review: &Review) -> &'static str {
-    review.0.verdict.word()
+    review.suite.verdict.word()
 }
 
 pub fn report_value(report: &Report) -> serde_json::Value {

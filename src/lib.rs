@@ -19,10 +19,12 @@
 //!
 //! Turn the default `cli` feature off, to leave out the command line's dependencies.
 
+mod assertion;
 mod call;
 mod error;
 mod generate;
 mod hook;
+mod nesting;
 mod replay;
 mod report;
 mod review;
@@ -49,11 +51,13 @@ pub use embee_derive::Snapshot;
 /// [`assert_conforms!`] does.
 ///
 /// Outside `cfg(test)` the block is left as it is, unless Embee's `invariants` feature is on. Only the
-/// outermost call on a value is checked. After a `&mut self` method that returns a shared borrow, the
-/// check waits for the value's next call. A `&self` method is checked if it has changed a cell of a
-/// [`trait@Snapshot`]. `#[invariant(skip)]` leaves a method alone. `#[invariant(contract)]` on a
-/// method also checks the `[[contract]]` that the mapping has for it; its arguments and result must be
-/// [`trait@Snapshot`].
+/// outermost call on a value is checked. A `&self` method is checked if it has changed a cell of a
+/// [`trait@Snapshot`]. A call from outside also looks at the value as it starts, which finds a change
+/// through a public field or a returned `&mut`. On the type itself, or on its `impl Drop`, the attribute
+/// takes a last look before each value is dropped.
+///
+/// `#[invariant(skip)]` leaves a method alone. `#[invariant(contract)]` on a method also checks the
+/// `[[contract]]` that the mapping has for it; its arguments and result must be [`trait@Snapshot`].
 ///
 /// ```
 /// #[derive(embee::Snapshot)]
@@ -78,8 +82,10 @@ pub use spec::{Spec, SpecBuilder};
 /// For the macros and the command line. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::Call;
+    pub use crate::assertion::*;
+    pub use crate::call::{Call, attempt, attempt_async};
     pub use crate::hook::*;
+    pub use crate::nesting::{Consuming, Inside, Unwatched};
     pub use crate::snapshot::{Fields, Kept};
     pub use crate::watch::*;
 }
@@ -103,6 +109,6 @@ macro_rules! assert_conforms {
         #[allow(unused_imports)]
         use $crate::__private::{BySerialize as _, BySnapshot as _};
         let spec = $crate::__private::IntoSpec::to_spec(&$spec, ::core::option_env!("CARGO_MANIFEST_DIR"));
-        $crate::__private::require((&$crate::__private::Subject($value)).check_against(&spec))
+        $crate::__private::require_value(&spec, (&$crate::__private::Subject($value)).capture_for(&spec))
     }};
 }

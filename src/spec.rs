@@ -11,6 +11,7 @@ use embee_session::{DumpOutcome, Feed, Hit, Live, Session, Settings, Suite, Veri
 use embee_spec::{Diagnostic, Sources};
 use serde::Serialize;
 
+use crate::nesting::Unwatched;
 use crate::replay::Dumps;
 use crate::review::Assertions;
 use crate::{Error, Report, Review, Snapshot, serialize, snapshot};
@@ -35,7 +36,7 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn review(&self) -> Review {
-        Review(self.suite().review(&self.verifier))
+        Review { suite: self.suite().review(&self.verifier), methods: self.assertions.methods() }
     }
 
     fn suite(&self) -> &Suite {
@@ -164,7 +165,12 @@ impl Spec {
 
     /// Checks a value as serde sees it: each struct is an object of its own, so nothing is shared.
     pub fn check<T: Serialize + ?Sized>(&self, value: &T) -> Result<Report, Error> {
-        Ok(self.check_heaps(vec![serialize::capture(value, self.0.verifier.spec())?]))
+        Ok(self.check_heaps(vec![self.serialized(value)?]))
+    }
+
+    pub(crate) fn serialized<T: Serialize + ?Sized>(&self, value: &T) -> Result<Heap, Error> {
+        let _unwatched = Unwatched::enter();
+        serialize::capture(value, self.0.verifier.spec())
     }
 
     /// Checks a value with its sharing and its cycles.

@@ -1,116 +1,86 @@
-//! Decides which calls of an `#[invariant]` block are checked, and when.
+//! What a method under `#[invariant]` checks as it starts, and what a `&self` method checks as it ends.
 //!
-//! A value may be broken while one of its methods runs, so only a call from outside is checked.
+//! The attribute cannot keep a reference to a value, so it sees a change from outside the block only when the
+//! value is next passed to a method. Each call from outside therefore starts with a look.
 
-use std::any::type_name;
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use embee_heap::{Heap, Layout};
+use serde::Serialize;
 
-use crate::hook::{Subject, require};
-use crate::snapshot::Ids;
-use crate::{Snapshot, Spec, Value, Walker};
-
-/// A value's type and address. A value that is still being made has no address yet.
-type Key = (&'static str, Option<usize>);
-
-fn key_of<T: ?Sized>(value: &T) -> Key {
-    (type_name::<T>(), Some(std::ptr::from_ref(value).addr()))
-}
-
-#[derive(Default)]
-struct Thread {
-    open: Vec<Key>,
-    /// The values whose check had to wait, because a method's result borrowed from them.
-    put_off: BTreeSet<Key>,
-    /// The values that were seen to have no cell since the last change, so `&self` cannot change them.
-    frozen: BTreeSet<Key>,
-}
-
-thread_local! {
-    static THREAD: RefCell<Thread> = RefCell::default();
-}
-
-/// Does nothing in a destructor that runs after the thread's own state has gone.
-fn with_thread<R: Default>(action: impl FnOnce(&mut Thread) -> R) -> R {
-    THREAD.try_with(|thread| action(&mut thread.borrow_mut())).unwrap_or_default()
-}
-
-/// Marks a value as being inside one of its watched methods.
-pub struct Inside {
-    pub is_outermost: bool,
-    key: Key,
-}
-
-impl Inside {
-    /// For `&mut self`, and for a parameter of the type `&mut Self`.
-    pub fn changing<T: ?Sized>(value: &T) -> Self {
-        with_thread(|thread| thread.frozen.clear());
-        let key = key_of(value);
-        Self::enter(key, |open| open == key || open == (key.0, None))
-    }
-
-    /// For a constructor, and for a method that takes `self` by value.
-    pub fn making<T: ?Sized>() -> Self {
-        with_thread(|thread| thread.frozen.clear());
-        Self::enter((type_name::<T>(), None), |open| open.0 == type_name::<T>())
-    }
-
-    /// For `&self`. Values with cells may share them, so a call on any value of the type encloses this one.
-    pub fn sharing<T: ?Sized>(value: &T) -> Self {
-        Self::enter(key_of(value), |open| open.0 == type_name::<T>())
-    }
-
-    fn enter(key: Key, encloses: impl Fn(Key) -> bool) -> Self {
-        let is_outermost = with_thread(|thread| {
-            let is_nested = thread.open.iter().copied().any(encloses);
-            thread.open.push(key);
-            !is_nested
-        });
-        Self { is_outermost, key }
-    }
-
-    /// Leaves the check to the start of the value's next call.
-    pub fn put_off(&self) {
-        if self.is_outermost {
-            with_thread(|thread| thread.put_off.insert(self.key));
-        }
-    }
-
-    /// Whether an earlier call's check was put off until now.
-    pub fn takes_over(&self) -> bool {
-        self.is_outermost && with_thread(|thread| thread.put_off.remove(&self.key))
-    }
-}
-
-impl Drop for Inside {
-    fn drop(&mut self) {
-        with_thread(|thread| thread.open.pop());
-    }
-}
+use crate::assertion::{Captured, require_value};
+use crate::hook::{BySerialize, Subject};
+use crate::nesting::{Inside, Key, key_of};
+use crate::snapshot::{Ids, Met};
+use crate::{Error, Snapshot, Spec, Value, Walker};
 
 type Walk<T> = fn(&T, &mut Walker) -> Value;
 
-/// Method lookup finds this before [`WithoutWalk`]. Serde has no walk, since it would wait for locks.
-pub trait WithWalk<T: ?Sized> {
-    fn walk(&self) -> Option<Walk<T>>;
+/// How a value can be captured. A generic block may lack the bounds for either way, and must still compile.
+pub enum Reader<T: ?Sized> {
+    Snapshot(Walk<T>),
+    Serde(fn(&T, &Spec) -> Result<Captured, Error>),
+    None,
 }
 
-impl<T: Snapshot + ?Sized> WithWalk<T> for Subject<'_, T> {
-    fn walk(&self) -> Option<Walk<T>> {
-        Some(T::snapshot)
+/// On `&&&Subject`, method lookup finds this before [`ReadBySerde`], and that before [`ReadByNothing`].
+pub trait ReadBySnapshot<T: ?Sized> {
+    fn reader(&self) -> Reader<T>;
+}
+
+impl<T: Snapshot + ?Sized> ReadBySnapshot<T> for &&Subject<'_, T> {
+    fn reader(&self) -> Reader<T> {
+        Reader::Snapshot(T::snapshot)
     }
 }
 
-pub trait WithoutWalk<T: ?Sized> {
-    fn walk(&self) -> Option<Walk<T>> {
-        None
+pub trait ReadBySerde<T: ?Sized> {
+    fn reader(&self) -> Reader<T>;
+}
+
+impl<T: Serialize + ?Sized> ReadBySerde<T> for &Subject<'_, T> {
+    fn reader(&self) -> Reader<T> {
+        Reader::Serde(|value, spec| (&Subject(value)).capture_for(spec))
     }
 }
 
-impl<T: ?Sized> WithoutWalk<T> for &Subject<'_, T> {}
+pub trait ReadByNothing<T: ?Sized> {
+    fn reader(&self) -> Reader<T> {
+        Reader::None
+    }
+}
+
+impl<T: ?Sized> ReadByNothing<T> for Subject<'_, T> {}
+
+/// Looks at a value that a starting call has to itself: by `&mut self`, by `self`, or to drop it.
+pub fn look<T: ?Sized>(inside: &Inside, value: &T, reader: Reader<T>, spec: impl FnOnce() -> Spec) {
+    let is_owed = inside.takes_over();
+    if !is_owed && !inside.is_from_outside {
+        return;
+    }
+    match reader {
+        Reader::Snapshot(walk) => {
+            let spec = spec();
+            let (captured, met) = walked(value, walk, &spec);
+            // Another thread may be halfway through a change of what it shares with this value.
+            if !met.busy_cell && (is_owed || !(met.lock_or_atomic && met.other_owner)) {
+                require_unless_reported(&spec, captured);
+            }
+        }
+        Reader::Serde(capture) => {
+            let spec = spec();
+            require_unless_reported(&spec, capture(value, &spec));
+        }
+        Reader::None => {}
+    }
+}
+
+/// A look blames no call, so it must not report a state a second time, nor abort a thread that is unwinding.
+fn require_unless_reported(spec: &Spec, captured: Result<Captured, Error>) {
+    if !std::thread::panicking() && !captured.as_ref().is_ok_and(Captured::has_just_failed) {
+        require_value(spec, captured);
+    }
+}
 
 /// The `&self` calls of all threads on one value.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -156,22 +126,39 @@ pub struct SharedCall<'a, T: ?Sized> {
 }
 
 impl<'a, T: ?Sized> SharedCall<'a, T> {
-    /// Gives nothing if the call cannot be seen to change the value.
+    /// Takes the look. Gives nothing if the call cannot be seen to change the value.
     pub fn enter(
         inside: &Inside,
         value: &'a T,
-        walk: Option<Walk<T>>,
+        reader: Reader<T>,
         spec: impl FnOnce() -> Spec,
     ) -> Option<Self> {
-        let walk = walk.filter(|_| !with_thread(|thread| thread.frozen.contains(&inside.key)))?;
-        let (caller, spec, mut before) = (Caller::new(inside.key), spec(), None);
-        if inside.is_outermost {
-            let walker = walked(value, walk, &spec);
-            if !walker.met_cell {
-                with_thread(|thread| thread.frozen.insert(inside.key));
+        let is_owed = inside.takes_over();
+        let walk = match reader {
+            Reader::Snapshot(walk) => walk,
+            // Serde would wait for a lock that the caller holds, so it is used only after a `&mut self` call.
+            Reader::Serde(capture) if is_owed => {
+                let spec = spec();
+                require_unless_reported(&spec, capture(value, &spec));
                 return None;
             }
-            before = Some(walker.finish().0.map(|heap| text(&heap)).unwrap_or_default());
+            _ => return None,
+        };
+        if !is_owed && !inside.is_from_outside && inside.is_frozen() {
+            return None;
+        }
+        let (caller, spec, mut before) = (Caller::new(inside.key), spec(), None);
+        if inside.is_outermost {
+            let (captured, met) = walked(value, walk, &spec);
+            before = Some(captured.as_ref().map(|captured| captured.text.clone()).unwrap_or_default());
+            // With a lock or an atomic in it, another thread may be halfway through a change.
+            if !met.busy_cell && (is_owed || inside.is_from_outside && !met.lock_or_atomic) {
+                require_unless_reported(&spec, captured);
+            }
+            if !met.cell {
+                inside.freeze();
+                return None;
+            }
         }
         Some(Self { value, walk, spec, caller, before })
     }
@@ -181,25 +168,19 @@ impl<T: ?Sized> Drop for SharedCall<'_, T> {
     fn drop(&mut self) {
         let Some(before) = self.before.take().filter(|_| !std::thread::panicking()) else { return };
         let at_first = callers(self.caller.0, |_| {});
-        let walker = walked(self.value, self.walk, &self.spec);
+        let (captured, met) = walked(self.value, self.walk, &self.spec);
         // Another thread's call may be halfway through a change, and is checked when it ends.
         let is_alone = at_first.open == 1 && callers(self.caller.0, |_| {}) == at_first;
-        if is_alone && !walker.met_busy_cell {
-            let heap = walker.finish().0;
-            if !heap.as_ref().is_ok_and(|heap| text(heap) == before) {
-                require(heap.map(|heap| self.spec.check_heaps(vec![heap])));
-            }
+        if is_alone && !met.busy_cell && !captured.as_ref().is_ok_and(|captured| captured.text == before) {
+            require_value(&self.spec, captured);
         }
     }
 }
 
-fn walked<T: ?Sized>(value: &T, walk: Walk<T>, spec: &Spec) -> Walker {
+fn walked<T: ?Sized>(value: &T, walk: Walk<T>, spec: &Spec) -> (Result<Captured, Error>, Met) {
     let mut walker = Walker::new(Ids::default(), spec.0.verifier.spec());
     let root = walk(value, &mut walker);
     walker.set_root("value", root);
-    walker
-}
-
-fn text(heap: &Heap) -> String {
-    heap.to_json(Layout::OneLine)
+    let met = walker.met;
+    (walker.finish().0.map(|heap| Captured::new(key_of(value), heap)), met)
 }

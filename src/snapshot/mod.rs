@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use embee_heap::{Builder, Equality, Handle, Heap, Id, Metadata, Reading, TypeIndex, Word};
 use embee_spec::{Spec, with_stack};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 pub use self::kept::Kept;
+use crate::nesting::Unwatched;
 use crate::{Error, serialize};
 
 /// A value that can be captured with its sharing and its cycles. Derive it with [`macro@crate::Snapshot`].
@@ -59,6 +60,28 @@ pub(crate) struct Ids {
     known: HashMap<(usize, &'static str), Known>,
     count: u64,
     walk: u32,
+    /// For walks that are compared with each other, the types that were seen in a place that they can leave.
+    movable: Option<HashSet<&'static str>>,
+}
+
+impl Ids {
+    /// For the two ends of a call.
+    pub fn noting_movable_types() -> Self {
+        Self { movable: Some(HashSet::default()), ..Self::default() }
+    }
+}
+
+/// What a walk has passed through.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Met {
+    /// Something that can change behind a shared reference.
+    pub cell: bool,
+    /// Such a cell that was borrowed or locked, and so could not be read.
+    pub busy_cell: bool,
+    /// Such a cell that another thread can change.
+    pub lock_or_atomic: bool,
+    /// An `Rc` or an `Arc` that is not the only pointer to its value.
+    pub other_owner: bool,
 }
 
 struct Known {
@@ -82,10 +105,10 @@ pub struct Walker {
     /// The lock just taken. A cycle that comes back to it means the object inside.
     entered_lock: Option<usize>,
     locked: HashMap<usize, Value>,
-    /// Whether the walk passed through something that can change behind a shared reference.
-    pub(crate) met_cell: bool,
-    /// Whether such a cell was borrowed or locked, and so could not be read.
-    pub(crate) met_busy_cell: bool,
+    /// The bytes of the item or the argument that is being read. An object within them can move.
+    slot: Range<usize>,
+    pub(crate) met: Met,
+    _unwatched: Unwatched,
 }
 
 /// The object being filled in by a derived implementation.
@@ -152,6 +175,10 @@ impl Walker {
         self.read_as(Reading::Instant(text))
     }
 
+    pub(crate) fn text_or_unknown(&mut self, text: Option<&str>) -> Value {
+        Value(text.map_or(Word::UNKNOWN, |text| self.builder.string(text)))
+    }
+
     /// A duration of so many nanoseconds.
     fn seconds(&mut self, nanoseconds: i128) -> Value {
         let reading = self.builder.duration(nanoseconds);
@@ -184,8 +211,9 @@ impl Walker {
             copy: None,
             entered_lock: None,
             locked: HashMap::default(),
-            met_cell: false,
-            met_busy_cell: false,
+            slot: 0..0,
+            met: Met::default(),
+            _unwatched: Unwatched::enter(),
         }
     }
 
@@ -199,6 +227,16 @@ impl Walker {
 
     pub(crate) fn finish(self) -> (Result<Heap, Error>, Ids) {
         (self.error.map_or_else(|| self.builder.finish().map_err(Error::new), Err), self.ids)
+    }
+
+    /// A value that can move, as an item of a collection can, or an argument that is passed by value.
+    #[doc(hidden)]
+    pub fn movable<'a, T: Snapshot + 'a>(&mut self, value: &T, kept: &mut Kept<'a>) -> Value {
+        let start = std::ptr::from_ref(value).addr();
+        let outer = std::mem::replace(&mut self.slot, start..start + size_of::<T>());
+        let value = value.snapshot_keeping(self, kept);
+        self.slot = outer;
+        value
     }
 
     #[doc(hidden)]
@@ -222,7 +260,13 @@ impl Walker {
             (address, _) => address,
         };
         let ty = self.type_named(name, parent);
-        let Ids { known, count, walk } = &mut self.ids;
+        let Ids { known, count, walk, movable } = &mut self.ids;
+        if let Some(movable) = movable {
+            movable.extend(self.slot.contains(&address).then_some(name));
+            if movable.contains(name) {
+                self.builder.set_movable(ty);
+            }
+        }
         let known = known.entry((address, type_name::<T>())).or_insert_with(|| {
             *count += 1;
             Known { id: *count, met: None }
@@ -257,13 +301,13 @@ impl Walker {
         kept: &mut Kept<'a>,
     ) -> Vec<Word> {
         self.entered_lock = None;
-        items.into_iter().map(|item| item.snapshot_keeping(self, kept).0).collect()
+        items.into_iter().map(|item| self.movable(item, kept).0).collect()
     }
 
     /// Notes a cell, and hands on its content. One that is busy has none.
     fn cell<T>(&mut self, content: Option<T>) -> Option<T> {
-        self.met_cell = true;
-        self.met_busy_cell |= content.is_none();
+        self.met.cell = true;
+        self.met.busy_cell |= content.is_none();
         content
     }
 
@@ -274,6 +318,7 @@ impl Walker {
         kept: &mut Kept<'a>,
     ) -> Value {
         let address = std::ptr::from_ref(lock).addr();
+        self.met.lock_or_atomic = true;
         if let Some(&inside) = self.locked.get(&address).filter(|_| content.is_none()) {
             return inside;
         }

@@ -54,7 +54,10 @@ macro_rules! integers {
 
 macro_rules! atomics {
     ($($type:ident)*) => {
-        scalars! { $([] atomic::$type => |atomic, walker| walker.cell(Some(atomic.load(atomic::Ordering::SeqCst))).snapshot(walker).0;)* }
+        scalars! {$([] atomic::$type => |atomic, walker| {
+            walker.met.lock_or_atomic = true;
+            walker.cell(Some(atomic.load(atomic::Ordering::SeqCst))).snapshot(walker).0
+        };)*}
     };
 }
 
@@ -66,10 +69,12 @@ macro_rules! shared_pointers {
     ($($strong:ident $weak:ty),*) => { holders! {$(
         [T: Snapshot + ?Sized] $strong<T> => |pointer, walker, kept| {
             let owner = std::ptr::from_ref(pointer).addr();
+            walker.met.other_owner |= $strong::strong_count(pointer) + $strong::weak_count(pointer) > 1;
             kept.share($strong::as_ptr(pointer).addr(), Some(owner), || $strong::downgrade(pointer));
             T::snapshot_keeping(pointer, walker, kept)
         };
         [T: Snapshot + ?Sized] $weak => |weak, walker, kept| weak.upgrade().map_or(Value(Word::NULL), |pointer| {
+            walker.met.other_owner = true;
             kept.share(weak.as_ptr().addr(), None, || weak.clone());
             T::snapshot_keeping(&pointer, walker, kept)
         });
@@ -186,16 +191,14 @@ fn map<'a: 'i, 'i, K: Snapshot + 'a, V: Snapshot + 'a>(
     kept: &mut Kept<'a>,
 ) -> Value {
     walker.entered_lock = None;
-    let pair = |(key, value): (&K, &V)| {
-        [key.snapshot_keeping(walker, kept).0, value.snapshot_keeping(walker, kept).0]
-    };
+    let pair = |(key, value): (&K, &V)| [walker.movable(key, kept).0, walker.movable(value, kept).0];
     let pairs: Vec<_> = entries.into_iter().map(pair).collect();
     Value(walker.builder.map(&pairs))
 }
 
 fn copied<'a, T: Snapshot + Copy + 'a>(cell: &Cell<T>, walker: &mut Walker, kept: &mut Kept<'a>) -> Value {
     let copy = cell.get();
-    walker.met_cell = true;
+    walker.met.cell = true;
     let start = std::ptr::from_ref(&copy).addr();
     let outer = walker.copy.replace((start..start + size_of::<T>(), cell.as_ptr().addr()));
     let value = copy.snapshot_keeping(walker, kept);

@@ -3,6 +3,8 @@
 mod api;
 mod detached;
 mod invariant;
+mod looks;
+mod moves;
 mod readme;
 mod serde_values;
 mod shop;

@@ -1,13 +1,14 @@
-//! `#[invariant(SPEC)]` on an `impl` block.
+//! `#[invariant(SPEC)]` on an `impl` block, or on a type.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::{
-    Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Pat, Result, ReturnType, Type, Visibility,
-    parse_quote,
+    Expr, Generics, Ident, ImplItem, ImplItemFn, Item, ItemImpl, Result, Type, Visibility, parse_quote,
 };
 
-use crate::outcome::{Outcome, is_mutable_reference, is_own};
+use crate::contract::check_contract;
+use crate::method::{Receiver, deferred_body, loaded, other_instances, receiver};
+use crate::outcome::Outcome;
 
 #[derive(PartialEq)]
 enum Marker {
@@ -16,32 +17,78 @@ enum Marker {
     Contract,
 }
 
-pub fn watch(spec: &Expr, mut block: ItemImpl) -> Result<TokenStream> {
-    let type_name = match &*block.self_ty {
-        Type::Path(path) => {
-            path.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+pub fn expand(spec: &Expr, item: Item) -> Result<TokenStream> {
+    let when = (!cfg!(feature = "always")).then(|| quote!(#[cfg(test)]));
+    let checked = match &item {
+        Item::Impl(block) => {
+            let (checked, plain) = (watch(spec, block.clone())?, without_markers(block.clone())?);
+            let otherwise = when.is_some().then(|| quote!(#[cfg(not(test))] #plain));
+            return Ok(quote!(#when #checked #otherwise));
         }
+        Item::Struct(ty) => watch(spec, empty_drop(&ty.ident, &ty.generics))?,
+        Item::Enum(ty) => watch(spec, empty_drop(&ty.ident, &ty.generics))?,
+        _ => return Err(syn::Error::new_spanned(&item, "expected an `impl` block, a struct or an enum")),
+    };
+    Ok(quote!(#item #when #checked))
+}
+
+fn empty_drop(name: &Ident, generics: &Generics) -> ItemImpl {
+    let (parameters, arguments, clause) = generics.split_for_impl();
+    parse_quote!(impl #parameters ::core::ops::Drop for #name #arguments #clause { fn drop(&mut self) {} })
+}
+
+fn methods(block: &mut ItemImpl) -> impl Iterator<Item = &mut ImplItemFn> {
+    block
+        .items
+        .iter_mut()
+        .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None })
+}
+
+fn without_markers(mut block: ItemImpl) -> Result<ItemImpl> {
+    methods(&mut block).try_for_each(|method| take_marker(method).map(drop))?;
+    Ok(block)
+}
+
+fn watch(spec: &Expr, mut block: ItemImpl) -> Result<ItemImpl> {
+    let last_name = |path: &syn::Path| path.segments.last().map(|segment| segment.ident.to_string());
+    let type_name = match &*block.self_ty {
+        Type::Path(path) => last_name(&path.path).unwrap_or_default(),
         other => other.to_token_stream().to_string(),
     };
-    let mut checked = block.clone();
-    let (is_trait, own) = (block.trait_.is_some(), Type::clone(&block.self_ty));
-    for (plain, item) in block.items.iter_mut().zip(&mut checked.items) {
-        let (ImplItem::Fn(plain), ImplItem::Fn(method)) = (plain, item) else { continue };
-        take_marker(plain)?;
+    let trait_name = block.trait_.as_ref().and_then(|(_, path, _)| last_name(path));
+    let (own, mut watched) = (Type::clone(&block.self_ty), Vec::new());
+    for method in methods(&mut block) {
         let marker = take_marker(method)?;
-        let is_public = is_trait || !matches!(method.vis, Visibility::Inherited);
         if marker == Marker::Contract {
             check_contract(method, spec, &type_name)?;
         }
-        if marker != Marker::Skip && is_public && method.sig.constness.is_none() {
-            check_calls(method, spec, &own);
+        if method.sig.constness.is_some() {
+            continue;
+        }
+        let is_public = trait_name.is_some() || !matches!(method.vis, Visibility::Inherited);
+        if marker == Marker::Skip || !is_public {
+            leave_unwatched(method, &own);
+        } else if trait_name.as_deref() == Some("Drop") {
+            look_last(method, spec);
+        } else if let Some(after) = checks_after(method, spec, &own) {
+            watched.push((format!("{type_name}.{}", method.sig.ident), method, after));
         }
     }
-    Ok(if cfg!(feature = "always") {
-        quote!(#checked)
-    } else {
-        quote!(#[cfg(test)] #checked #[cfg(not(test))] #block)
-    })
+    let listed = watched.iter().map(|(name, method, _)| {
+        let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        quote!(#(#conditions)* #name)
+    });
+    let (listed, loaded) = (quote!(&[#(#listed),*]), loaded(spec));
+    for (name, method, after) in watched {
+        check_calls(
+            method,
+            spec,
+            &own,
+            &after,
+            &quote!(::embee::__private::note_call(&#loaded, #name, #listed);),
+        );
+    }
+    Ok(block)
 }
 
 fn take_marker(method: &mut ImplItemFn) -> Result<Marker> {
@@ -56,171 +103,121 @@ fn take_marker(method: &mut ImplItemFn) -> Result<Marker> {
     }
 }
 
-/// The body as an expression, so that `return` and `?` leave only it.
-fn body(method: &ImplItemFn) -> TokenStream {
-    let block = &method.block;
-    let result = match &method.sig.output {
-        ReturnType::Default => quote!(()),
-        ReturnType::Type(_, ty) => ty.to_token_stream(),
-    };
-    match method.sig.asyncness {
-        Some(_) => quote!(async { let embee_result: #result = #block; embee_result }.await),
-        None => quote!(::embee::__private::once(|| -> #result #block)),
-    }
+fn check(spec: &Expr, value: &TokenStream) -> TokenStream {
+    quote!(::embee::assert_conforms!(#spec, #value);)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Receiver {
-    Mutable,
-    Shared,
-    Owned,
-    None,
-}
-
-fn receiver(method: &ImplItemFn, own: &Type) -> Receiver {
-    match method.sig.receiver().map(|receiver| &*receiver.ty) {
-        Some(Type::Reference(to)) if to.mutability.is_some() => Receiver::Mutable,
-        Some(Type::Reference(to)) if is_own(&to.elem, own) => Receiver::Shared,
-        Some(ty) if is_own(ty, own) => Receiver::Owned,
-        _ => Receiver::None,
-    }
-}
-
-/// The parameters of the type `&mut Self` that can be lent to the body and read afterwards.
-fn other_instances(method: &ImplItemFn, own: &Type) -> Vec<Ident> {
-    let name = |input: &FnArg| {
-        let FnArg::Typed(typed) = input else { return None };
-        let (Pat::Ident(name), Type::Reference(to)) = (&*typed.pat, &*typed.ty) else { return None };
-        let is_plain = to.lifetime.is_none() && name.mutability.is_none();
-        (is_plain && is_mutable_reference(&typed.ty, own)).then(|| name.ident.clone())
-    };
-    method.sig.inputs.iter().filter_map(name).collect()
-}
-
-fn check_calls(method: &mut ImplItemFn, spec: &Expr, own: &Type) {
-    let (receiver, outcome) = (receiver(method, own), Outcome::of(&method.sig.output, own));
-    let (body, block, others) = (body(method), &method.block, other_instances(method, own));
-    let private = quote!(::embee::__private);
-    let check = |value: TokenStream| quote!(::embee::assert_conforms!(#spec, #value););
-    let this = check(quote!(&*self));
-    let is_borrowed = matches!(outcome, Outcome::Borrow { .. });
-    let after = match (&outcome, receiver) {
-        (Outcome::Receiver, _) => check(quote!(&*embee_result)),
-        (Outcome::Instance(pattern, value), _) => {
-            let (made, this) = (check(value.clone()), (receiver == Receiver::Mutable).then_some(&this));
-            quote!(#this if let #pattern = &embee_result { #made })
-        }
-        (Outcome::Other, Receiver::Mutable) => this.clone(),
-        _ => quote!(),
-    };
-    let before = match receiver {
-        Receiver::Mutable => quote! {
-            let embee_inside = #private::Inside::changing(&*self);
-            if embee_inside.takes_over() { #this }
+/// The arguments with which a method's start looks at `value`.
+fn look_arguments(spec: &Expr, value: &TokenStream) -> TokenStream {
+    let (private, loaded) = (quote!(::embee::__private), loaded(spec));
+    quote!((
+        &embee_inside,
+        #value,
+        {
+            use #private::{ReadByNothing as _, ReadBySerde as _, ReadBySnapshot as _};
+            (&&&#private::Subject(#value)).reader()
         },
-        Receiver::Shared => quote! {
-            let embee_inside = #private::Inside::sharing(self);
-            if embee_inside.takes_over() { #this }
-            let _embee_call = #private::SharedCall::enter(
-                &embee_inside,
-                self,
-                { use #private::{WithWalk as _, WithoutWalk as _}; (&#private::Subject(self)).walk() },
-                || #private::IntoSpec::to_spec(&#spec, ::core::option_env!("CARGO_MANIFEST_DIR")),
-            );
-        },
-        Receiver::None if after.is_empty() && others.is_empty() => return,
-        Receiver::Owned | Receiver::None => quote!(let embee_inside = #private::Inside::making::<Self>();),
-    };
-    let others = if is_borrowed || matches!(outcome, Outcome::Receiver) { Vec::new() } else { others };
-    let checks_of_others = others.iter().map(|name| check(quote!(&*#name)));
-    method.block = if method.sig.asyncness.is_some() {
-        // A task may move between threads, so an async method cannot tell whether it is the outermost.
-        if after.is_empty() {
-            return;
-        }
-        parse_quote!({ let embee_result = #body; #after embee_result })
-    } else if after.is_empty() && others.is_empty() {
-        // Through a mutable borrow, the caller may well go on to change the value by hand.
-        let waits = receiver == Receiver::Mutable && matches!(outcome, Outcome::Borrow { is_mutable: false });
-        let (put_off, statements) = (waits.then(|| quote!(embee_inside.put_off();)), &block.stmts);
-        parse_quote!({ #before #put_off #(#statements)* })
-    } else {
-        parse_quote!({
-            #before
-            let embee_result = {
-                #(let _embee_other = #private::Inside::changing(&*#others); let #others = &mut *#others;)*
-                #body
-            };
-            if embee_inside.is_outermost { #after #(#checks_of_others)* }
-            embee_result
-        })
-    };
+        || #loaded,
+    ))
+}
+
+fn prepend(method: &mut ImplItemFn, start: &TokenStream) {
+    let statements = &method.block.stmts;
+    method.block = parse_quote!({ #start #(#statements)* });
+    allow_lints(method);
+}
+
+fn allow_lints(method: &mut ImplItemFn) {
     method.attrs.push(parse_quote!(#[allow(
         clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit, clippy::needless_borrow,
-        irrefutable_let_patterns, unused_braces, unused_imports, unused_variables
+        clippy::items_after_statements, irrefutable_let_patterns, unused_braces, unused_imports, unused_variables
     )]));
 }
 
-fn check_contract(method: &mut ImplItemFn, spec: &Expr, type_name: &str) -> Result<()> {
-    if method.sig.receiver().is_none_or(|receiver| receiver.reference.is_none()) {
-        return Err(syn::Error::new_spanned(
-            &method.sig,
-            "a method under contract takes `&self` or `&mut self`",
-        ));
+fn note_consuming(method: &ImplItemFn, own: &Type) -> Option<TokenStream> {
+    (receiver(method, own) == Receiver::Owned)
+        .then(|| quote!(let _embee_consuming = ::embee::__private::Consuming::enter(&self);))
+}
+
+/// A private or skipped method may call a public one while the value is broken.
+fn leave_unwatched(method: &mut ImplItemFn, own: &Type) {
+    if method.sig.asyncness.is_none() {
+        let consuming = note_consuming(method, own);
+        prepend(method, &quote!(let _embee_unwatched = ::embee::__private::Unwatched::enter(); #consuming));
     }
-    let read = |value: TokenStream| quote!(&|walker, kept| ::embee::Snapshot::snapshot_keeping(&#value, walker, kept));
-    let (this, result) = (read(quote!(*self)), read(quote!(embee_result)));
-    let (mut arguments, mut saved, mut reborrowed, mut borrowed) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for input in &method.sig.inputs {
-        let FnArg::Typed(typed) = input else { continue };
-        let Pat::Ident(pattern) = &*typed.pat else {
-            return Err(syn::Error::new_spanned(
-                &typed.pat,
-                "a method under contract needs a name for each parameter",
-            ));
-        };
-        let (ident, name) = (&pattern.ident, pattern.ident.to_string());
-        let argument = read(ident.to_token_stream());
-        arguments.push(quote!((#name, #argument)));
-        // The body gets a loan of each reference, so that the exit can still read what it points to. A
-        // result may go on borrowing only from a reference whose lifetime has a name.
-        if let Type::Reference(to) = &*typed.ty
-            && (to.mutability.is_none() || to.lifetime.is_none())
-        {
-            let (own, binding, pointer) =
-                (format_ident!("embee_{}", ident), &pattern.mutability, &to.mutability);
-            saved.push(quote!(let #own = #ident;));
-            reborrowed.push(quote!(let #binding #ident = &#pointer *#own;));
-            borrowed.push(read(quote!(*#own)));
-        }
-    }
-    let (at, body) = (format!("{type_name}.{}", method.sig.ident), body(method));
-    let entry = quote!((
-        ::embee::__private::IntoSpec::to_spec(&#spec, ::core::option_env!("CARGO_MANIFEST_DIR")),
-        #at,
-        &[("this", #this), #(#arguments),*],
-    ));
-    let (enter, kept) = match method.sig.asyncness {
-        Some(_) => (
-            quote!(let embee_call = ::embee::__private::Call::enter_async #entry;),
-            quote!(::embee::__private::Kept::nothing()),
-        ),
-        None => (
-            quote!(let (embee_call, embee_kept) = ::embee::__private::Call::enter #entry;),
-            quote!(embee_kept),
-        ),
+}
+
+/// `drop` takes the value apart, so the look comes first.
+fn look_last(method: &mut ImplItemFn, spec: &Expr) {
+    let (arguments, this) = (look_arguments(spec, &quote!(&*self)), check(spec, &quote!(&*self)));
+    let start = quote! {
+        // This makes it an error, and not a look at nothing, if the type cannot be captured.
+        if false { #this }
+        let embee_inside = ::embee::__private::Inside::dropping(&*self);
+        ::embee::__private::look #arguments;
     };
-    method.attrs.push(parse_quote!(
-        #[allow(clippy::redundant_closure_call, clippy::let_unit_value, clippy::unused_unit, clippy::borrow_deref_ref, unused_mut, unused_variables)]
-    ));
+    prepend(method, &start);
+}
+
+/// The checks of the receiver and the result, once the body has run. `None` if the method is not watched at all.
+fn checks_after(method: &ImplItemFn, spec: &Expr, own: &Type) -> Option<TokenStream> {
+    let (receiver, this) = (receiver(method, own), check(spec, &quote!(&*self)));
+    let after = match (Outcome::of(&method.sig.output, own), receiver) {
+        (Outcome::Receiver, _) => check(spec, &quote!(&*embee_result)),
+        (Outcome::Instance(pattern, value), _) => {
+            let (made, this) = (check(spec, &value), (receiver == Receiver::Mutable).then_some(&this));
+            quote!(#this if let #pattern = &embee_result { #made })
+        }
+        (Outcome::Other, Receiver::Mutable) => this,
+        _ => quote!(),
+    };
+    let takes_instance = receiver != Receiver::None || !other_instances(method, own).is_empty();
+    (!after.is_empty() || (takes_instance && method.sig.asyncness.is_none())).then_some(after)
+}
+
+/// `count` enters the call in the account.
+fn check_calls(method: &mut ImplItemFn, spec: &Expr, own: &Type, after: &TokenStream, count: &TokenStream) {
+    let (receiver, outcome) = (receiver(method, own), Outcome::of(&method.sig.output, own));
+    let (private, body) = (quote!(::embee::__private), deferred_body(method));
+    if method.sig.asyncness.is_some() {
+        // A task may move between threads, so an async method cannot tell whether it is the outermost.
+        method.block = parse_quote!({ #count let embee_result = #body.await; #after embee_result });
+        return allow_lints(method);
+    }
+    let (borrowed, owned) = (look_arguments(spec, &quote!(&*self)), look_arguments(spec, &quote!(&self)));
+    let consuming = note_consuming(method, own);
+    let (inside, look) = match receiver {
+        Receiver::Mutable => (quote!(changing(&*self)), quote!(#private::look #borrowed;)),
+        Receiver::Shared => {
+            (quote!(sharing(self)), quote!(let _embee_call = #private::SharedCall::enter #borrowed;))
+        }
+        Receiver::Owned => (quote!(making::<Self>()), quote!(#consuming #private::look #owned;)),
+        Receiver::None => (quote!(making::<Self>()), quote!()),
+    };
+    let before = quote! {
+        let embee_inside = #private::Inside::#inside;
+        if embee_inside.is_outermost { #count }
+        #look
+    };
+    let is_borrowed = matches!(outcome, Outcome::Borrow);
+    let others = if is_borrowed || matches!(outcome, Outcome::Receiver) {
+        Vec::new()
+    } else {
+        other_instances(method, own)
+    };
+    if after.is_empty() && others.is_empty() {
+        let put_off = (receiver == Receiver::Mutable && is_borrowed).then(|| quote!(embee_inside.put_off();));
+        return prepend(method, &quote!(#before #put_off));
+    }
+    let checks_of_others = others.iter().map(|name| check(spec, &quote!(&*#name)));
     method.block = parse_quote!({
-        #enter
-        #(#saved)*
-        #(#reborrowed)*
-        let embee_result = #body;
-        ::embee::__private::require(embee_call.leave(&#kept, &[("this", #this), ("result", #result)], &[#(#borrowed),*]));
+        #before
+        let embee_result = {
+            #(let _embee_other = #private::Inside::changing(&*#others); let #others = &mut *#others;)*
+            #private::once(#body)
+        };
+        if embee_inside.is_outermost { #after #(#checks_of_others)* }
         embee_result
     });
-    Ok(())
+    allow_lints(method);
 }

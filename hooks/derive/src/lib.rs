@@ -1,6 +1,8 @@
 //! Macros for Embee's Rust test hook. The `embee` crate exports and documents them.
 
+mod contract;
 mod invariant;
+mod method;
 mod outcome;
 mod snapshot;
 
@@ -13,8 +15,8 @@ pub fn derive_snapshot(input: TokenStream) -> TokenStream {
 }
 
 #[proc_macro_attribute]
-pub fn invariant(spec: TokenStream, block: TokenStream) -> TokenStream {
-    invariant::watch(&parse_macro_input!(spec), parse_macro_input!(block))
+pub fn invariant(spec: TokenStream, item: TokenStream) -> TokenStream {
+    invariant::expand(&parse_macro_input!(spec), parse_macro_input!(item))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

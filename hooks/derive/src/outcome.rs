@@ -10,9 +10,7 @@ pub enum Outcome {
     /// `&mut Self`, as a builder's methods return.
     Receiver,
     /// While it lives, a receiver that was borrowed mutably cannot be read.
-    Borrow {
-        is_mutable: bool,
-    },
+    Borrow,
     Other,
 }
 
@@ -28,9 +26,7 @@ impl Outcome {
             Some((pattern, value)) if is_own(result, own) || !(borrows || has(&["impl"])) => {
                 Self::Instance(pattern, value)
             }
-            _ if borrows || has(&["impl"]) => {
-                Self::Borrow { is_mutable: words.iter().any(|word| word == "mut" || word.contains("Mut")) }
-            }
+            _ if borrows || has(&["impl"]) => Self::Borrow,
             _ => Self::Other,
         }
     }
