@@ -94,7 +94,11 @@ impl Record {
 /// The distinct values, in order of first appearance.
 pub fn distinct<'a, T: PartialEq>(records: &'a [Record], key: impl Fn(&'a Record) -> T) -> Vec<T> {
     let mut values = Vec::new();
-    records.iter().map(key).for_each(|value| values.extend((!values.contains(&value)).then_some(value)));
+    for value in records.iter().map(key) {
+        if !values.contains(&value) {
+            values.push(value);
+        }
+    }
     values
 }
 

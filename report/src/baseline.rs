@@ -92,7 +92,9 @@ fn baseline_lines(used: &BaselineUse) -> Vec<String> {
     }];
     let entry = |case: &Case| format!("  {}  `{}`  {}", case.constraint, case.part, case.witness.join(", "));
     lines.extend(used.gone.iter().take(GONE_SHOWN).map(entry));
-    lines.extend((used.gone.len() > GONE_SHOWN).then(|| "  and more, which --format json lists".to_owned()));
+    if used.gone.len() > GONE_SHOWN {
+        lines.push("  and more, which --format json lists".to_owned());
+    }
     let unlisted = |name| format!("baseline: it cannot hold {name}, whose violations cannot all be listed");
     lines.extend(used.unlisted.iter().map(unlisted));
     lines

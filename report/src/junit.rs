@@ -115,12 +115,14 @@ fn cases(spec: &Spec, tally: &Tally, summary: &Summary) -> Vec<Case> {
             Some(Problem { verdict: Verdict::Undecided, message: found.reason.message.clone(), text }),
         );
     }
-    for gap in summary.gaps.iter().flatten().filter(|_| summary.strict) {
-        let text = violation::gap(gap, true, sources, false);
-        add(
-            format!("coverage of {}", gap.constraint),
-            Some(Problem { verdict: Verdict::Violation, message: gap.message.clone(), text }),
-        );
+    if summary.strict {
+        for gap in summary.gaps.iter().flatten() {
+            let text = violation::gap(gap, true, sources, false);
+            add(
+                format!("coverage of {}", gap.constraint),
+                Some(Problem { verdict: Verdict::Violation, message: gap.message.clone(), text }),
+            );
+        }
     }
     let error = |text: &str| {
         Some(Problem {

@@ -87,7 +87,11 @@ fn underlined(
     color: bool,
 ) -> String {
     let mut files = Vec::new();
-    marks.iter().for_each(|(span, _)| files.extend((!files.contains(&span.file)).then_some(span.file)));
+    for (span, _) in marks {
+        if !files.contains(&span.file) {
+            files.push(span.file);
+        }
+    }
     let snippets = files.into_iter().map(|id| {
         let in_file = marks.iter().enumerate().filter(move |(_, (span, _))| span.file == id);
         let annotations = in_file.map(|(position, (span, remark))| {

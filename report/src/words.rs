@@ -99,7 +99,7 @@ pub fn printable_lines(text: &str) -> String {
     text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 
-/// FNV-1a, which is the same on every machine and in every release. It tells texts apart; it is no defence.
+/// FNV-1a, which is the same on every machine and in every release. It is not a cryptographic hash.
 pub fn digest(bytes: impl IntoIterator<Item = u8>) -> String {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     format!("{:016x}", bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, mix))

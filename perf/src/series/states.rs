@@ -39,7 +39,9 @@ fn graph(scope: usize, is_faulty: bool) -> Vec<Value> {
     for node in 1..scope {
         [node - 1, node / 3].into_iter().for_each(|from| successors[from].push(link(node + 1)));
     }
-    successors[scope - 1].extend(is_faulty.then(|| link(1)));
+    if is_faulty {
+        successors[scope - 1].push(link(1));
+    }
     let edges: Vec<_> =
         (1..).zip(successors).map(|(from, targets)| json!([link(from), { "set": targets }])).collect();
     (1..=scope)

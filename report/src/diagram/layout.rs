@@ -99,8 +99,8 @@ impl Forest {
     }
 }
 
-/// Without back links. Of two fields that mirror each other, that is the one whose links meet, as
-/// `parent`'s do, or else the later one.
+/// The edges that are not back links. Where two fields mirror each other, the back link is the one in which
+/// several edges share a target, as with `parent`. Failing that, it is the later field.
 fn forward_edges(picture: &Picture) -> Vec<usize> {
     let present = || {
         picture

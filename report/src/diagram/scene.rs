@@ -18,7 +18,8 @@ const NEIGHBOURHOOD: usize = 14;
 const REACH: usize = 3;
 const MAX_ATTRIBUTES: usize = 5;
 const MAX_FIELDS: usize = 40;
-/// Of conforming dumps, and again of failing ones. A violation not seen before always gets one.
+/// At most this many conforming dumps get a picture, and as many failing ones. A new kind of violation always
+/// gets one.
 const PICTURES_KEPT: usize = 200;
 
 #[derive(Default)]
@@ -163,7 +164,9 @@ impl<'a> Scene<'a> {
             .flat_map(|found| &found.explanation.atoms)
             .filter_map(|&value| self.node(value));
         blamed.for_each(|atom| {
-            chosen.extend((chosen.len() < limit && !chosen.contains(&atom)).then_some(atom))
+            if chosen.len() < limit && !chosen.contains(&atom) {
+                chosen.push(atom);
+            }
         });
         let reach = if chosen.is_empty() { limit } else { REACH };
         if chosen.is_empty() {
@@ -240,13 +243,15 @@ impl<'a> Scene<'a> {
                     };
                     let parallel =
                         picture.edges.iter().filter(|edge| (edge.from, edge.to) == (from, to)).count();
-                    picture.edges.extend((parallel < MAX_ATTRIBUTES).then_some(Edge {
-                        from,
-                        to,
-                        label,
-                        at_fault: false,
-                        history: History::Unchanged,
-                    }));
+                    if parallel < MAX_ATTRIBUTES {
+                        picture.edges.push(Edge {
+                            from,
+                            to,
+                            label,
+                            at_fault: false,
+                            history: History::Unchanged,
+                        });
+                    }
                 }
                 (Some(&shown), None) | (None, Some(&shown)) => picture.nodes[shown].has_more = true,
                 (None, None) => {}

@@ -26,7 +26,9 @@ fn parts(dump: &[u8]) -> Option<BTreeMap<String, Value>> {
     for (key, noun) in [("roots", "root"), ("types", "type")] {
         let Some(Value::Object(members)) = dump.remove(key) else { continue };
         for (name, mut value) in members {
-            if let Some(entry) = value.as_object_mut().filter(|_| key == "types") {
+            if let Some(entry) = value.as_object_mut()
+                && key == "types"
+            {
                 entry.retain(|key, value| key != "always" && *value != Value::Object(Map::new()));
                 if entry.is_empty() {
                     continue;

@@ -1,7 +1,7 @@
-//! The processes that a run started, however they were forked.
+//! Finds the processes that a run started, however they were forked.
 //!
-//! The program stays in the caller's process group, or it could not read the terminal. Its family is
-//! therefore found by descent, and by the run's own variable in the environment, which orphans keep too.
+//! The program stays in the caller's process group, or it could not read the terminal. So its processes are
+//! found as its descendants, and by a variable in their environment, which orphans keep too.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -42,7 +42,9 @@ impl DumpFolder {
         if let Some(file) = others.into_iter().next() {
             return Err(CaptureError::FolderHoldsOtherStates { folder: path, file });
         }
-        if let Some(file) = dumps.first().filter(|_| !keep.overwrite) {
+        if let Some(file) = dumps.first()
+            && !keep.overwrite
+        {
             return Err(CaptureError::FolderHoldsDumps { folder: path, file: file.clone() });
         }
         Ok(Self { replaced: dumps.iter().map(|name| path.join(name)).collect(), path, _lock: lock })

@@ -66,7 +66,9 @@ pub(crate) fn recognises(program: &Program) -> bool {
 }
 
 pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
-    if let Some(flag) = isolating_flag(&program.args).filter(|_| program.name.starts_with("python")) {
+    if let Some(flag) = isolating_flag(&program.args)
+        && program.name.starts_with("python")
+    {
         return Err(CaptureError::Agent(format!(
             "Python's -{flag} keeps the capture agent out: leave it off"
         )));

@@ -198,7 +198,7 @@ impl Run {
 
     fn interpret(&mut self, Line { process, mut bytes }: Line) -> Result<Option<Dump>, CaptureError> {
         let Some((breakpoint, start)) = dump_header(&bytes) else {
-            return self.hear(process, &bytes).map(|()| None);
+            return self.take_message(process, &bytes).map(|()| None);
         };
         if !bytes.ends_with(b"}\n") {
             self.tally.count_cut_dump(breakpoint, process)?;
@@ -238,9 +238,11 @@ impl Run {
     }
 
     /// A line that is no dump.
-    fn hear(&mut self, process: u64, line: &[u8]) -> Result<(), CaptureError> {
+    fn take_message(&mut self, process: u64, line: &[u8]) -> Result<(), CaptureError> {
         if line.is_empty() {
-            self.audited.iter_mut().for_each(|audited| drop(audited.remove(&process)));
+            if let Some(audited) = &mut self.audited {
+                audited.remove(&process);
+            }
             self.forget(Forgotten { process, base: None });
             return Ok(());
         }
@@ -257,7 +259,7 @@ impl Run {
         if let Message::Forget(base) = message {
             self.forget(Forgotten { process, base: Some(base) });
         }
-        self.tally.hear(process, message)
+        self.tally.take_message(process, message)
     }
 
     fn forget(&mut self, forgotten: Forgotten) {

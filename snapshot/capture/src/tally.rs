@@ -98,7 +98,7 @@ impl Tally {
         }
     }
 
-    pub fn hear(&mut self, process: u64, message: Message) -> Result<(), CaptureError> {
+    pub fn take_message(&mut self, process: u64, message: Message) -> Result<(), CaptureError> {
         match message {
             Message::Started(id) => {
                 tracing::debug!("the agent started in process {id}");
@@ -116,7 +116,9 @@ impl Tally {
             Message::Hits(hits) => self.counts.iter_mut().zip(hits).for_each(|(count, n)| count.hits += n),
             Message::Account(BreakpointAccount { breakpoint, account }) => {
                 self.count(breakpoint)?.account.merge(&account);
-                self.with_gaps.extend((account.skipped() > 0).then_some(process));
+                if account.skipped() > 0 {
+                    self.with_gaps.insert(process);
+                }
             }
             Message::Skipped(breakpoint) => {
                 self.count(breakpoint)?;

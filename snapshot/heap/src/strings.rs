@@ -69,6 +69,7 @@ impl Strings {
 
     /// Until [`Self::settle`], equal times may have different indices. The table must be empty.
     pub(crate) fn defer_times(&mut self) {
+        debug_assert_eq!(self.count(), 0);
         self.is_deferring = true;
     }
 

@@ -81,7 +81,8 @@ impl<'a> Analysis<'a> {
     }
 
     fn inherited(&self, kind: &ExprKind, all: &[Timing]) -> Timing {
-        // What is bound by name may be read below the body's own past operators.
+        // An argument is read where the body uses it, so the body's past operators nest around the
+        // argument's.
         let (named, body) = match kind {
             ExprKind::Let { value, body, .. } => (vec![*value], all[body.index()]),
             ExprKind::Call { func, args } => (args.clone(), all[self.spec[*func].body.index()]),

@@ -11,7 +11,7 @@ use crate::interval::Interval;
 const MAX_LEFT_SHIFT: u64 = 1 << 16;
 /// Repeated squaring would otherwise exhaust memory within a few dozen calls.
 const MAX_PRODUCT_BITS: u64 = 1 << 22;
-const TOO_LONG: Halt = Halt::Beyond("this integer has too many digits to work out");
+const TOO_LONG: Halt = Halt::GaveUp("this integer has too many digits to work out");
 
 /// All the integers. A bit width of 0 has none.
 pub fn range(integers: Integers) -> Option<Interval> {
@@ -53,7 +53,7 @@ pub fn apply(integers: Integers, op: ArithmeticOp, a: &BigInt, b: &BigInt) -> Ou
         ArithmeticOp::ShiftRightLogical => match (integers, shift_amount(integers, b)?) {
             (Integers::Wrapping { bit_width, .. }, amount) => low_bits(a, bit_width) >> amount,
             (Integers::Exact, 1..) if a.is_negative() => {
-                return Err(Halt::Beyond("`>>>` of a negative number has a value only at a bit width"));
+                return Err(Halt::GaveUp("`>>>` of a negative number has a value only at a bit width"));
             }
             (Integers::Exact, amount) => a >> amount.min(a.bits()),
         },
@@ -66,7 +66,7 @@ fn shift_amount(integers: Integers, amount: &BigInt) -> Outcome<u64> {
     let amount = match integers {
         Integers::Wrapping { bit_width, .. } => low_bits(amount, bit_width.next_power_of_two().ilog2()),
         Integers::Exact if amount.is_negative() => {
-            return Err(Halt::Beyond("a shift by a negative amount has a value only at a bit width"));
+            return Err(Halt::GaveUp("a shift by a negative amount has a value only at a bit width"));
         }
         Integers::Exact => amount.clone(),
     };

@@ -22,7 +22,8 @@ const TUPLES_SHOWN: usize = 4;
 struct Call {
     func: FuncId,
     step: usize,
-    /// At this step, and then at every step if the function can read others.
+    /// The values of the arguments at this step. If the function can read other steps, their values at every
+    /// step follow.
     arguments: Vec<Table>,
 }
 
@@ -44,9 +45,10 @@ impl Reference<'_> {
         if !callee.is_recursive {
             return self.term(callee.body, &by_name());
         }
-        // A guess at an unknown guard could lead the recursion anywhere.
+        // With a variable left unknown, the recursion's guard may be unknown too, and then it might never
+        // stop.
         if scope.tentative && !self.calls.borrow().under_way.is_empty() {
-            return Err(Halt::Vague);
+            return Err(Halt::Indefinite);
         }
         let call = Rc::new(self.identify(func, args, scope)?);
         if let Some(known) = self.enter(&call, site)? {

@@ -24,7 +24,7 @@ impl Term {
     pub fn upper(&self) -> Outcome<&Set> {
         match self {
             Self::Set(set) | Self::SomeSet { within: set, .. } => Ok(set),
-            _ => Err(Halt::Vague),
+            _ => Err(Halt::Indefinite),
         }
     }
 
@@ -32,7 +32,7 @@ impl Term {
         match self {
             Self::Int(number) => Ok(Interval::point(number.clone())),
             Self::SomeInt(interval) => Ok(interval.clone()),
-            _ => Err(Halt::Vague),
+            _ => Err(Halt::Indefinite),
         }
     }
 
@@ -47,7 +47,7 @@ impl Term {
     pub fn estimate_test(&self, allows: impl Fn(usize) -> bool) -> Outcome<bool> {
         let mut counts = if self.is_single() { 1..=1 } else { 0..=self.upper()?.count_to_two() };
         let answer = allows(*counts.start());
-        if counts.all(|count| allows(count) == answer) { Ok(answer) } else { Err(Halt::Vague) }
+        if counts.all(|count| allows(count) == answer) { Ok(answer) } else { Err(Halt::Indefinite) }
     }
 }
 
@@ -59,7 +59,7 @@ pub fn comparison(op: Comparison, a: &Interval, b: &Interval) -> Outcome<bool> {
         Comparison::Greater => (b.is_below(a), a.is_at_most(b)),
         Comparison::GreaterOrEqual => (b.is_at_most(a), a.is_below(b)),
     };
-    if surely || never { Ok(surely) } else { Err(Halt::Vague) }
+    if surely || never { Ok(surely) } else { Err(Halt::Indefinite) }
 }
 
 impl Reference<'_> {
@@ -72,7 +72,7 @@ impl Reference<'_> {
         if let Some(number) = interval.as_point() {
             return Ok(self.wrapped(number.clone()));
         }
-        let range = arithmetic::range(self.integers()).ok_or(Halt::Vague)?;
+        let range = arithmetic::range(self.integers()).ok_or(Halt::Indefinite)?;
         let may_wrap = range.hull(&interval) != range;
         Ok(Term::SomeInt(if may_wrap { range } else { interval }))
     }
@@ -85,7 +85,7 @@ impl Reference<'_> {
             (Term::Set(_), _) if !fits => Ok(false),
             (_, Term::Set(_)) if fits => Ok(true),
             _ if a.is_single() && most_a.intersection(most_b, self.universe)?.is_empty() => Ok(false),
-            _ => Err(Halt::Vague),
+            _ => Err(Halt::Indefinite),
         }
     }
 
@@ -104,7 +104,7 @@ impl Reference<'_> {
         self.some_integer(match relation.upper()?.as_table() {
             _ if relation.is_single() => Interval::point(1.into()),
             Some(table) => Interval::between(0, table.len()),
-            None => return Err(Halt::Vague),
+            None => return Err(Halt::Indefinite),
         })
     }
 
@@ -119,7 +119,7 @@ impl Reference<'_> {
         } else {
             intervals.is_empty().then(|| summands.fold(zero.clone(), |sum, each| sum.plus(&each.hull(&zero))))
         };
-        self.some_integer(sum.ok_or(Halt::Vague)?)
+        self.some_integer(sum.ok_or(Halt::Indefinite)?)
     }
 
     pub(crate) fn estimate_arithmetic(&self, op: ArithmeticOp, a: &Interval, b: &Interval) -> Outcome<Term> {
@@ -134,12 +134,12 @@ impl Reference<'_> {
             },
             (ArithmeticOp::Remainder, Some(divisor)) => Interval::between(1 - divisor, divisor - 1),
             (ArithmeticOp::Divide | ArithmeticOp::Remainder, None) => Interval::ALL,
-            _ if self.integers() == Integers::Exact => return Err(Halt::Vague),
+            _ if self.integers() == Integers::Exact => return Err(Halt::Indefinite),
             _ => Interval::ALL,
         })
     }
 
-    /// What is known of a choice whose condition is not.
+    /// An estimate of `c implies a else b` where `c` is unknown. It covers both branches.
     pub(crate) fn estimate_choice(
         &self,
         then: ExprId,

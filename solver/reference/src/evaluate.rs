@@ -20,14 +20,14 @@ impl Reference<'_> {
     pub(crate) fn formula(&self, expr: ExprId, scope: &Scope) -> Outcome<bool> {
         match self.term(expr, scope)? {
             Term::Bool(truth) => Ok(truth),
-            _ => Err(Halt::Vague),
+            _ => Err(Halt::Indefinite),
         }
     }
 
     pub(crate) fn set(&self, expr: ExprId, scope: &Scope) -> Outcome<Set> {
         match self.term(expr, scope)? {
             Term::Set(set) => Ok(set),
-            _ => Err(Halt::Vague),
+            _ => Err(Halt::Indefinite),
         }
     }
 
@@ -106,7 +106,7 @@ impl Reference<'_> {
     }
 
     fn variable(&self, var: VarId, scope: &Scope) -> Outcome<Term> {
-        match scope.lookup(var).ok_or(Halt::Vague)? {
+        match scope.lookup(var).ok_or(Halt::Indefinite)? {
             Meaning::Value(term) => Ok(term.clone()),
             Meaning::Name { expr, scope: home, by_step } => {
                 if let Some((_, known)) = by_step.borrow().iter().rfind(|(step, _)| *step == scope.step) {

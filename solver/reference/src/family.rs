@@ -1,15 +1,17 @@
 //! Sets of tuples that differ only in their integers, such as `Int`, `Int <: iden` or `^next`.
 //!
-//! A family fixes some columns to atoms or strings, and bounds the others and their differences.
-//! The bounds are always the tightest that follow from each other, and can always be met. Such
-//! difference bounds are closed under every relational operator but closure.
+//! A family fixes some columns to atoms or strings. For the other columns it is a difference-bound matrix: a
+//! set of constraints `x - y <= k`. `Int <: iden` is `x - y <= 0` and `y - x <= 0`. Unions of families are
+//! closed under every relational operator but closure.
+//!
+//! Invariant: the constraints are satisfiable, and each is the tightest that the others imply.
 
 use embee_state::{Universe, Value};
 use num_bigint::BigInt;
 
 use crate::interval::Interval;
 
-/// A column's number plus one; 0 stands for the integer 0.
+/// An index into the matrix. Column `i` has the index `i + 1`, and index 0 stands for the constant 0.
 type Place = usize;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +50,7 @@ impl Family {
         column.product(&column).bounded(2, 1, distance.into())?.bounded(1, 2, (-distance).into())
     }
 
-    /// With place `a` at most `limit` above place `b`, if any tuple is left.
+    /// Adds the constraint `a - b <= limit`. Gives `None` if no tuple is left.
     fn bounded(mut self, a: Place, b: Place, limit: BigInt) -> Option<Self> {
         if self.most[a][b].as_ref().is_some_and(|known| *known <= limit) {
             return Some(self);
@@ -118,7 +120,7 @@ impl Family {
         for (a, b, most) in other.bounds() {
             product.most[moved(a)][moved(b)] = Some(most.clone());
         }
-        // The two sides are related only through 0.
+        // No constraint links a column of one side to one of the other, except through their constant bounds.
         for a in 1..=self.fixed.len() {
             for b in 1..=other.fixed.len() {
                 let add = |x: &Option<BigInt>, y: &Option<BigInt>| Some(x.as_ref()? + y.as_ref()?);

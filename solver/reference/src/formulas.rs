@@ -85,7 +85,8 @@ impl Reference<'_> {
         if first.len() != elements.len().min(1) || next.len() != elements.len().saturating_sub(1) {
             return Ok(false);
         }
-        // With so few pairs, a walk meets every element only if the pairs are exactly its steps.
+        // There is one pair fewer than there are elements. So if a walk from `first` meets them all, `next`
+        // is exactly that chain.
         let successor = |&from: &_| next.starting_with(&[from]).next().map(|pair| pair[1]);
         let walk = std::iter::successors(first.cells().first().copied(), successor);
         let mut visited: Vec<_> = walk.take(elements.len()).collect();

@@ -8,14 +8,14 @@ pub type Outcome<T> = Result<T, Halt>;
 #[derive(Clone, Debug)]
 pub enum Halt {
     /// The answer depends on a variable that has no definite value.
-    Vague,
+    Indefinite,
     /// An operation gave up for this reason; the expression that asked for it adds the place.
-    Beyond(&'static str),
+    GaveUp(&'static str),
     Stop(Stop),
 }
 
-pub const INFINITE: Halt = Halt::Beyond("this holds infinitely many integers");
-pub const TOO_LARGE: Halt = Halt::Beyond("this is too large for the reference engine to work out");
+pub const INFINITE: Halt = Halt::GaveUp("this holds infinitely many integers");
+pub const TOO_LARGE: Halt = Halt::GaveUp("this is too large for the reference engine to work out");
 
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Self {
@@ -24,20 +24,20 @@ impl From<Stop> for Halt {
 }
 
 impl Halt {
-    /// No other operand can make up for it.
+    /// Whether evaluation must end. After any other failure, another operand may still decide the formula.
     pub fn is_fatal(&self) -> bool {
         matches!(self, Self::Stop(Stop::Timeout | Stop::Error(_)))
     }
 
     pub fn placed(self, span: Span) -> Self {
-        if matches!(self, Self::Beyond(_)) { Self::Stop(self.into_stop(span)) } else { self }
+        if matches!(self, Self::GaveUp(_)) { Self::Stop(self.into_stop(span)) } else { self }
     }
 
     pub fn into_stop(self, span: Span) -> Stop {
         let reason = match self {
             Self::Stop(stop) => return stop,
-            Self::Vague => "this reads a variable that has no value",
-            Self::Beyond(reason) => reason,
+            Self::Indefinite => "this reads a variable that has no value",
+            Self::GaveUp(reason) => reason,
         };
         Stop::Undecided(Box::new(Diagnostic::warning(reason).at(span, "")))
     }

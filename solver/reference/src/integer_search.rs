@@ -1,7 +1,11 @@
-//! A variable that ranges over more integers than can be tried.
+//! Searches a domain with too many integers to try, by interval arithmetic and bisection.
 //!
-//! The variable stands for a whole interval at once. If nothing can then pass the test, the interval
-//! is done with; otherwise it is halved. An endless interval needs a tail that is done with so.
+//! The test is evaluated with the variable bound to a whole interval. If it is false for the interval, the
+//! interval is skipped, and otherwise it is halved. An unbounded interval must first be cut off at a *tail*
+//! that can be skipped. Invariant: an integer is skipped only if it fails the test.
+//!
+//! For `some i: Int | i > 3 and i < 6`, the tails above 16 and below -16 are skipped. Bisecting the rest
+//! finds 4.
 
 use embee_spec::Diagnostic;
 use embee_state::Stop;
@@ -12,12 +16,13 @@ use crate::halt::{Outcome, TOO_LARGE};
 use crate::interval::Interval;
 use crate::search::{Flow, Level, attempt};
 
-/// Tails are tried from 2 to each of these powers.
+/// A tail may start at 2 to each of these powers.
 const TAIL_BITS: [u32; 7] = [4, 8, 16, 32, 64, 128, 1024];
 const MAX_INTERVALS: usize = 1 << 22;
-/// What is undecided for one integer may be so for a vast number of them.
+/// The search gives up after this many integers once one was undecided, because countless others may be too.
 const MAX_TRIES_IN_DOUBT: i32 = 1000;
-/// Without a bound, so many integers at each end are still tried: one may settle the matter.
+/// If no tail can be skipped, this many integers are still tried around 0, each end and two far points. One
+/// may be a witness.
 const SAMPLES: i32 = 4;
 
 /// Where the tail of an interval that has no upper end may start, in rising order.
@@ -51,7 +56,7 @@ pub fn trim(
     Ok(Some(trimmed))
 }
 
-/// Offers a bounded interval to `settle`, then the halves of each part for which it has no flow, lower first.
+/// Calls `settle` on a bounded interval. Where it gives `None`, goes on with the two halves, the lower first.
 pub fn bisect(
     interval: Interval,
     mut settle: impl FnMut(&Interval) -> Outcome<Option<Flow>>,
@@ -79,7 +84,7 @@ impl Reference<'_> {
         let Some(trimmed) = trim(interval, |tail| self.none_pass(level, tail))? else {
             return self.try_samples(level, interval);
         };
-        let mut patience = if level.scope.tentative { 0 } else { MAX_TRIES_IN_DOUBT };
+        let mut tries_left = if level.scope.tentative { 0 } else { MAX_TRIES_IN_DOUBT };
         let mut gave_up = false;
         let flow = bisect(trimmed, |part| {
             let Some(number) = part.as_point() else {
@@ -87,8 +92,8 @@ impl Reference<'_> {
             };
             let flow = self.try_integer(level, number)?;
             if flow.is_continue() && level.doubt.is_raised() {
-                patience -= 1;
-                gave_up = patience < 0;
+                tries_left -= 1;
+                gave_up = tries_left < 0;
             }
             Ok(Some(if gave_up { Flow::Break(()) } else { flow }))
         })?;

@@ -13,7 +13,9 @@ impl Interval {
     pub const ALL: Self = Self { low: None, high: None };
 
     pub fn between(low: impl Into<BigInt>, high: impl Into<BigInt>) -> Self {
-        Self { low: Some(low.into()), high: Some(high.into()) }
+        let (low, high) = (low.into(), high.into());
+        debug_assert!(low <= high, "an interval is never empty");
+        Self { low: Some(low), high: Some(high) }
     }
 
     pub fn at_least(low: impl Into<BigInt>) -> Self {

@@ -86,7 +86,7 @@ impl<'a> Reference<'a> {
             Term::Bool(truth) => Answer::Bool(truth),
             Term::Int(number) => Answer::Int(number),
             Term::Set(set) => Answer::Relation(set.listed(self.universe)?.to_relation()),
-            Term::SomeInt(_) | Term::SomeSet { .. } => return Err(Halt::Vague),
+            Term::SomeInt(_) | Term::SomeSet { .. } => return Err(Halt::Indefinite),
         })
     }
 

@@ -42,7 +42,7 @@ impl Reference<'_> {
         // A binding is visited straight after its test, which leaves the summand here.
         let summand = Cell::new(BigInt::ZERO);
         let is_nonzero = |scope: &Scope| {
-            let Term::Int(number) = self.term(body, scope)? else { return Err(Halt::Vague) };
+            let Term::Int(number) = self.term(body, scope)? else { return Err(Halt::Indefinite) };
             let is_nonzero = number != BigInt::ZERO;
             summand.set(number);
             Ok(is_nonzero)

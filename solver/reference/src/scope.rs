@@ -77,8 +77,10 @@ impl Scope {
     /// The one value that each of these variables has.
     pub fn row(&self, decls: &[Decl]) -> Outcome<Vec<Value>> {
         let value = |decl: &Decl| match self.lookup(decl.var) {
-            Some(Meaning::Value(Term::Set(set))) => set.table().cells().first().copied().ok_or(Halt::Vague),
-            _ => Err(Halt::Vague),
+            Some(Meaning::Value(Term::Set(set))) => {
+                set.table().cells().first().copied().ok_or(Halt::Indefinite)
+            }
+            _ => Err(Halt::Indefinite),
         };
         decls.iter().map(value).collect()
     }

@@ -21,7 +21,7 @@ pub type Flow = ControlFlow<()>;
 pub type Test<'t> = &'t dyn Fn(&Scope) -> Outcome<bool>;
 pub type Visit<'v> = &'v mut dyn FnMut(&Scope) -> Outcome<Flow>;
 
-/// The value of an evaluation that the definitions did not ask for, whose errors thus do not count.
+/// The value of a speculative evaluation. Its failures are ignored, except for a timeout.
 pub fn attempt<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
     match outcome {
         Err(timeout @ Halt::Stop(Stop::Timeout)) => Err(timeout),
@@ -40,7 +40,8 @@ pub struct Level<'s> {
 }
 
 impl Reference<'_> {
-    /// A binding whose test is undecided fails the search, unless `visit` ends it.
+    /// Visits each binding that passes the test. If some test is undecided, so is the search, unless `visit`
+    /// ends it early.
     pub(crate) fn search(&self, decls: &[Decl], scope: &Scope, test: Test, visit: Visit) -> Outcome<Flow> {
         let Some((&decl, later)) = decls.split_first() else {
             return if test(scope)? { visit(scope) } else { Ok(Flow::Continue(())) };
@@ -49,7 +50,7 @@ impl Reference<'_> {
             return Ok(Flow::Continue(()));
         }
         let domain = self.term(decl.domain, scope)?;
-        let mut perhaps = |_: &Scope| Err(Halt::Vague);
+        let mut perhaps = |_: &Scope| Err(Halt::Indefinite);
         let visit: Visit = if matches!(domain, Term::Set(_)) { visit } else { &mut perhaps };
         let mut level = Level { decl, later, scope, test, visit, doubt: Doubt::default() };
         let flow = if decl.higher_order {

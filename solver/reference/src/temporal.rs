@@ -17,18 +17,18 @@ impl Reference<'_> {
     pub(crate) fn find_period(&self, roots: &[ExprId]) -> Outcome<()> {
         let depths: Option<Vec<_>> = roots.iter().map(|&root| self.analysis.past_depth(root)).collect();
         let depths =
-            depths.ok_or(Halt::Beyond("past operators nest without a bound here, through recursion"))?;
+            depths.ok_or(Halt::GaveUp("past operators nest without a bound here, through recursion"))?;
         self.periodic_from.set(self.trace.loop_start + depths.into_iter().max().unwrap_or(0) * self.lap());
         Ok(())
     }
 
-    /// The first step at which everything is as at this one.
+    /// The earliest step at which every subexpression has the same value as at this one.
     pub(crate) fn earliest_alike(&self, step: usize) -> usize {
         let start = self.periodic_from.get();
         step.checked_sub(start).map_or(step, |beyond| start + beyond % self.lap())
     }
 
-    /// Every step is alike to one below this.
+    /// The number of steps that can differ. Each later step repeats one of them.
     pub(crate) fn distinct_steps(&self) -> usize {
         self.periodic_from.get() + self.lap()
     }

@@ -7,7 +7,7 @@ use crate::interval::Interval;
 use crate::set::Set;
 use crate::table::Table;
 
-/// The last two arise only while a search tries many integers at once.
+/// The value of an expression. `SomeInt` and `SomeSet` arise only while a search tries many integers at once.
 #[derive(Clone, Debug)]
 pub enum Term {
     Bool(bool),

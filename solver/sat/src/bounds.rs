@@ -10,13 +10,15 @@ use crate::circuit::too_large;
 pub struct Bounds {
     /// The lower and upper bound at each step, all over one universe.
     pub(crate) steps: Vec<(State, State)>,
-    /// `None` leaves it to the solver.
+    /// The step that follows the last one. With `None`, the solver chooses it.
     pub(crate) loop_start: Option<usize>,
-    /// A part that is not `var` has variables of its own at each step, so that it can break that rule.
+    /// Whether even a part that is not `var` gets new variables at each step. A program's trace may change
+    /// such a part, and the formula must be able to represent that.
     pub(crate) everything_varies: bool,
     /// Fields in which the last cell of each optional tuple is an integer of this many bits, left to the solver.
     pub(crate) free_integers: Vec<(FieldId, usize)>,
-    /// In an optional tuple, each use of one of these is an integer of its own, left to the solver.
+    /// Placeholder values. Wherever one occurs in an optional tuple, the solver chooses an integer of
+    /// `unknown_width` bits for that occurrence.
     pub(crate) unknowns: Vec<Value>,
     pub(crate) unknown_width: usize,
     /// Placeholders that stand for distinct integers of `slot_width` bits, which are inputs.
@@ -25,12 +27,13 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// One state. The two share a universe and their kind of integers.
+    /// Bounds on a single state. `lower` and `upper` must have the same universe and the same kind of
+    /// integers.
     pub fn between(lower: State, upper: State) -> Self {
         Self::of_steps(vec![(lower, upper)], Some(0))
     }
 
-    /// Only this trace.
+    /// Bounds that allow this trace and no other.
     pub fn exactly(trace: &Trace) -> Self {
         let steps = trace.states.iter().map(|state| (state.clone(), state.clone()));
         Self::of_steps(steps.collect(), Some(trace.loop_start))

@@ -1,5 +1,5 @@
-//! Evaluation on a constant trace. Most of it folds away; the solver decides what is left, which is
-//! the quantifiers over sets and relations.
+//! Evaluates on a trace whose tuples are all known. Constant folding decides nearly everything, and the
+//! solver is needed only for quantifiers over sets and relations.
 
 use embee_spec::{Decl, ExprId, Spec};
 use embee_state::{Answer, Binding, Evaluator, Relation, Stop, Trace, Value};
@@ -47,7 +47,7 @@ impl Evaluator for SatEvaluator<'_> {
         let mut problem = self.problem(&[expr], bindings)?;
         let time = problem.translator.time_of(expr, self.step);
         let (term, doubt) =
-            problem.translator.apart(|translator| match translator.evaluate(expr, time)? {
+            problem.translator.isolating_doubt(|translator| match translator.evaluate(expr, time)? {
                 Term::Relation(rel) => Ok(Term::Relation(Rel::Finite(translator.algebra.finite(&rel)?))),
                 term => Ok(term),
             })?;
@@ -81,8 +81,9 @@ impl Evaluator for SatEvaluator<'_> {
         }
         let times = roots.iter().map(|&root| problem.translator.time_of(root, self.step));
         let time = times.max_by_key(|time| time.laps()).unwrap_or_default();
-        let (matrix, doubt) =
-            problem.translator.apart(|translator| translator.comprehension(decls, body, wanted, time))?;
+        let (matrix, doubt) = problem
+            .translator
+            .isolating_doubt(|translator| translator.comprehension(decls, body, wanted, time))?;
         let mut rows = problem.decide_matrix(&matrix)?.tuples();
         if rows.len() < limit {
             problem.decide(doubt)?;

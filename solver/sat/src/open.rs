@@ -1,4 +1,5 @@
-//! Choosing what a state leaves open, with the rest of it constant.
+//! Chooses values for the parts that a state leaves open, such as a free ordering. The rest of the state is
+//! constant.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,7 @@ use crate::options::UNROLLING;
 use crate::{Bounds, Options, Outcome, Problem, Statistics};
 
 pub struct Completion {
-    /// Nothing in it is open, and every constraint that is in no conflict holds.
+    /// The completed trace. It satisfies every constraint that is in none of the conflicts.
     pub trace: Trace,
     /// Disjoint minimal sets of constraints, by position, that no choice satisfies.
     pub conflicts: Vec<Vec<usize>>,
@@ -132,7 +133,9 @@ impl Choices {
                     (candidates.tuples(field, width.is_some(), limit).map_err(suggest_mapping)?, partial)
                 }
             };
-            choices.partial.extend(partial.then_some(part));
+            if partial {
+                choices.partial.push(part);
+            }
             for (least, most) in &mut choices.bounds.steps {
                 (least[part], most[part]) = (Relation::empty(upper.arity()), upper.clone());
             }
@@ -154,7 +157,8 @@ impl<'a> Candidates<'a> {
         if let Integers::Wrapping { bit_width, .. } = first.integers {
             return Ok(Self { spec, trace, integers: integers_of_width(bit_width, limit)? });
         }
-        // Those of the state and of the specification, and enough from 0 up to number the objects.
+        // The candidates are the integers of the state and of the specification, and enough from 0 up to
+        // number the objects.
         let mut integers: BTreeSet<Value> = (0..=first.scope(spec) as u32).map(Value::index).collect();
         for relation in trace.states.iter().flat_map(|state| state.sigs.iter().chain(&state.fields)) {
             relation.for_each(|tuple| integers.extend(tuple.iter().filter(|value| value.is_integer())));

@@ -85,8 +85,9 @@ impl<'s> Problem<'s> {
         }
     }
 
-    /// Can be true exactly when the formula holds at the first step, but may also be false then. Its
-    /// outer existential variables become inputs, which is easier to solve and gives [`Self::witnesses`].
+    /// The skolemised formula: its outer existential variables become inputs, which is easier to solve and
+    /// gives [`Self::witnesses`]. The literal is satisfiable exactly when the formula holds at the first
+    /// step. It may be asserted, but never negated.
     pub fn goal(&mut self, formula: ExprId) -> Result<Lit, Stop> {
         let lit = self.translator.skolemised(formula, self.translator.time_of(formula, 0))?;
         Ok(self.circuit().despite_overflows(lit))
@@ -111,7 +112,7 @@ impl<'s> Problem<'s> {
         &self.translator.inputs.steps[step][part.index(self.translator.spec)]
     }
 
-    /// For making gates and inputs of one's own.
+    /// The circuit, so that the caller can add its own gates and inputs.
     pub fn circuit(&mut self) -> &mut Circuit {
         &mut self.translator.algebra.circuit
     }

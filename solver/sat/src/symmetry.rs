@@ -24,7 +24,7 @@ pub(crate) fn lex_leader(
     let swaps = swaps(algebra, bounded)?;
     let symmetric =
         |matrix: &&Matrix| matrix.is_plain() && swaps.iter().all(|&swap| is_preserved(matrix, swap));
-    // Pinning the witnesses down first prunes the most.
+    // The witnesses come first in the order, because that prunes the most.
     let mut order: Vec<&Matrix> =
         chosen.iter().copied().filter(symmetric).chain(bounded.iter().copied()).collect();
     order.sort_by_key(|matrix| matrix.arity());

@@ -18,7 +18,7 @@ const UNROLLINGS: [usize; 7] = [2, 4, 6, 8, 12, 20, 40];
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
     pub options: Options,
-    /// Told what is being worked on.
+    /// Is called with a description of each stage of the search.
     pub progress: &'a dyn Fn(&str),
 }
 
@@ -53,12 +53,18 @@ impl<'a> Finder<'a> {
         Ok(Self { spec, space, settings, arithmetic, shortfall: None, statistics })
     }
 
-    /// How many bits the numbers of these formulas need. Two states are enough to show any prime.
+    /// How many bits the numbers of these formulas need. A trace of two states is enough to measure primed
+    /// expressions.
     pub fn measure(&self, constraints: &[&Constraint], goals: &[ExprId]) -> Result<Widths, Stop> {
         self.space.problem(self.lengths().1.min(2), self.settings.options)?.measure(|problem| {
             problem.unroll_recursion(UNROLLINGS[1]);
-            constraints.iter().try_for_each(|constraint| require(problem, constraint).map(drop))?;
-            goals.iter().try_for_each(|&goal| problem.goal(goal).map(drop))
+            for constraint in constraints {
+                require(problem, constraint)?;
+            }
+            for &goal in goals {
+                problem.goal(goal)?;
+            }
+            Ok(())
         })
     }
 
@@ -209,7 +215,8 @@ impl<'a> Finder<'a> {
         Judge { spec: self.spec, instance, options: self.settings.options }
     }
 
-    /// Tries greater depths while the inner result is undecided. The outer one ends the search.
+    /// Repeats `attempt` with recursion unrolled ever deeper, while its inner result is undecided. An outer
+    /// error ends the search at once.
     fn unrolling<T>(
         &self,
         mut attempt: impl FnMut(usize) -> Result<Result<T, Stop>, Stop>,
@@ -273,7 +280,7 @@ impl<'a> Finder<'a> {
             }
             problem.add_clause(&[more_than.get(size).map_or(Lit::TRUE, |&lit| !lit)]);
         }
-        // A refutation leaves the last instance in place.
+        // The last, failed attempt to shrink did not replace the solver's model.
         Ok(self.read(problem))
     }
 

@@ -1,4 +1,4 @@
-//! Two specifications of one vocabulary as one, so that a formula can speak of both.
+//! Merges two specifications that declare the same signatures and fields, so that one formula can use both.
 
 use embee_spec::{
     Constraint, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, FileId, FuncId, Kind, SigId,

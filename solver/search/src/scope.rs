@@ -180,9 +180,13 @@ impl Sizes {
                 .iter()
                 .flat_map(|field| field.products.iter().flatten())
                 .any(|&kind| kind == embee_spec::Kind::SeqInt);
-            parts.extend(has_seq.then(|| format!("{max_seq} seq")));
+            if has_seq {
+                parts.push(format!("{max_seq} seq"));
+            }
         }
-        parts.extend((self.strings > 0).then(|| format!("{} String", self.strings)));
+        if self.strings > 0 {
+            parts.push(format!("{} String", self.strings));
+        }
         parts.extend(self.steps.as_ref().map(|steps| match (*steps.start(), *steps.end()) {
             (least, u32::MAX) => format!("{least}.. steps"),
             (1, most) => format!("{most} steps"),

@@ -38,7 +38,7 @@ pub enum Conflict {
 pub struct Solved {
     /// For a `check`, an instance is a counterexample.
     pub instance: Result<Option<Instance>, Stop>,
-    /// What wrap-around has to do with that instance, or with there being none.
+    /// Whether this result depends on integers that wrap around.
     pub wrap_around: WrapAround,
     pub further: Vec<(Instance, WrapAround)>,
     /// Why the search for further instances ended early.

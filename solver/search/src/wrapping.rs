@@ -13,8 +13,8 @@ pub enum WrapAround {
     /// Exact arithmetic gives the same result.
     #[default]
     Harmless,
-    /// With exact arithmetic the instance is none, or there is one where none was found. The span is
-    /// that of a number that overflows in it.
+    /// Exact arithmetic changes the result: it rejects the instance, or finds one where there was none. The
+    /// span is that of a number that overflows.
     Decisive(Option<Span>),
     /// A number may overflow, and the search for the consequences did not finish.
     Unsettled,

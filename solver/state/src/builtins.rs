@@ -65,7 +65,7 @@ impl Undefined {
     }
 }
 
-/// Values of one class can be compared, unless it is the last.
+/// Two values can be compared if they have the same class, and it is not the last one listed here.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Number,

@@ -78,6 +78,7 @@ impl Relation {
 
     /// From tuples laid end to end, in any order and with repeats.
     pub fn from_cells(arity: usize, mut cells: Vec<Value>) -> Self {
+        debug_assert!(cells.len().is_multiple_of(arity), "the last tuple is incomplete");
         if arity == 1 {
             cells.sort_unstable();
             cells.dedup();

@@ -108,6 +108,7 @@ impl Trace {
     }
 
     pub fn at(&self, step: usize) -> &State {
+        debug_assert!(self.loop_start < self.states.len(), "the loop must start at one of the states");
         let lap = self.states.len() - self.loop_start;
         &self.states[step.checked_sub(self.loop_start).map_or(step, |past| self.loop_start + past % lap)]
     }

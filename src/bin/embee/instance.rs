@@ -87,12 +87,14 @@ pub fn write_instance(
     for (sig, atoms) in orders(spec, first) {
         writeln!(out, "{indent}order of {sig}: {}", atoms.join(" < "))?;
     }
-    for (step, state) in states.iter().enumerate().filter(|_| spec.has_var()) {
-        writeln!(out, "{indent}state {step}")?;
-        for (part, name) in parts(spec)
-            .filter(|(part, _)| part.is_var(spec) && (step == 0 || states[step - 1][*part] != state[*part]))
-        {
-            line(out, &format!("{indent}  "), &name, &state[part])?;
+    if spec.has_var() {
+        for (step, state) in states.iter().enumerate() {
+            writeln!(out, "{indent}state {step}")?;
+            for (part, name) in parts(spec).filter(|(part, _)| {
+                part.is_var(spec) && (step == 0 || states[step - 1][*part] != state[*part])
+            }) {
+                line(out, &format!("{indent}  "), &name, &state[part])?;
+            }
         }
     }
     if loops && spec.has_var() {

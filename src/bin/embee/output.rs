@@ -20,7 +20,7 @@ pub fn note(text: impl Display) {
     if AutoStream::choice(&io::stderr()) == ColorChoice::Never {
         line = anstream::adapter::strip_str(&line).to_string();
     }
-    progress::suspend(|| drop(Patient(io::stderr()).write_all(line.as_bytes())));
+    progress::suspend(|| drop(Retrying(io::stderr()).write_all(line.as_bytes())));
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) {
@@ -50,10 +50,11 @@ fn is_stream(path: &Path) -> bool {
     path.starts_with("/dev") && path.exists() || fs::metadata(path).is_ok_and(|found| !found.is_file())
 }
 
-/// A captured program shares our streams, and Node makes a shared pipe non-blocking.
-struct Patient<W>(W);
+/// Retries a write that would block. A captured program shares our streams, and Node makes a shared pipe
+/// non-blocking.
+struct Retrying<W>(W);
 
-impl<W> Patient<W> {
+impl<W> Retrying<W> {
     fn retry<T>(&mut self, mut action: impl FnMut(&mut W) -> io::Result<T>) -> io::Result<T> {
         loop {
             match action(&mut self.0) {
@@ -66,7 +67,7 @@ impl<W> Patient<W> {
     }
 }
 
-impl<W: Write> Write for Patient<W> {
+impl<W: Write> Write for Retrying<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.retry(|writer| writer.write(bytes))
     }
@@ -100,7 +101,7 @@ impl Sink {
             let color = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
             return Ok(Self {
                 color,
-                ..Self::new(Patient(io::stdout()), "standard output".to_owned(), None)
+                ..Self::new(Retrying(io::stdout()), "standard output".to_owned(), None)
             });
         };
         // A device or a pipe is written to, and nothing is replaced.

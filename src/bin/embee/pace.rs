@@ -35,7 +35,7 @@ impl Pace {
         self.hits += 1;
     }
 
-    /// Prints a line if one is due. The silences grow, so that a run of hours fills no screen.
+    /// Prints a line if one is due. The intervals grow, so that even a run of hours prints only a few.
     pub fn tell(&mut self) {
         let now = self.started.elapsed();
         if self.is_shown && now - self.told.0 >= self.told.0.clamp(FIRST_LINE, LONGEST_SILENCE) {
@@ -52,7 +52,8 @@ impl Pace {
             HumanCount(rate.round() as u64)
         );
         let total: Duration = self.costs.values().sum();
-        if let Some((at, cost)) = self.costs.iter().max_by_key(|&(_, cost)| cost).filter(|_| !total.is_zero())
+        if let Some((at, cost)) = self.costs.iter().max_by_key(|&(_, cost)| cost)
+            && !total.is_zero()
         {
             let share = 100.0 * cost.div_duration_f64(total);
             line += &format!(

@@ -1,7 +1,11 @@
-//! A fingerprint of a state that renaming its atoms does not change.
+//! A fingerprint of a state that does not change when its atoms are renamed.
 //!
-//! Atoms are coloured by how they sit in the tuples, until no colour splits. While two share a
-//! colour, each in turn is given a colour of its own. The least of the results is the fingerprint.
+//! It uses individualisation and refinement, as tools for graph isomorphism do. Atoms are coloured by the
+//! tuples that they occur in, until no colour splits further. While several atoms share a colour, each in
+//! turn gets a colour of its own, and refinement goes on. The least of the results is the fingerprint.
+//!
+//! For example, `next = {a->b, b->c}` and `next = {c->a, a->b}` both colour their atoms as first, middle and
+//! last, so their fingerprints are equal.
 
 use embee_state::Value;
 

@@ -1,4 +1,4 @@
-//! Puts declarations and candidate facts to the dumps.
+//! Tests the declarations and the candidate facts on the dumps.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use embee_session::{Loaded, Settings, Verifier};
 use embee_spec::{Diagnostics, ExprId};
 use embee_state::{Answer, Deadline, Evaluator};
 
-use crate::candidates::{Candidate, Rivalry, candidates};
+use crate::candidates::{Candidate, Redundancy, candidates};
 use crate::names::Taken;
 use crate::schema::Schema;
 use crate::{DeclarationMisfit, Fact, InferError};
@@ -89,15 +89,15 @@ impl Trial {
         Tried::Counted
     }
 
-    /// The survivors that have enough support, and that no earlier rival covers.
+    /// The survivors that have enough support, and that no earlier fact makes redundant.
     pub fn into_facts(self) -> Vec<Fact> {
-        let (mut facts, mut winners) = (Vec::new(), Vec::<Rivalry>::new());
+        let (mut facts, mut winners) = (Vec::new(), Vec::<Redundancy>::new());
         for Survivor { candidate, total_support, best_support, .. } in self.survivors {
-            let Candidate { name, formula, kind, support, unit, needed_support, rivalry } = candidate;
+            let Candidate { name, formula, kind, support, unit, needed_support, redundancy } = candidate;
             if best_support < needed_support {
                 continue;
             }
-            if let Some(own) = rivalry {
+            if let Some(own) = redundancy {
                 if winners.iter().any(|winner| winner.covers(&own)) {
                     continue;
                 }

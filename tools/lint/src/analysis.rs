@@ -53,7 +53,9 @@ impl Analysis {
                         raised.extend(
                             verifier.too_little_checked().filter(|_| !draft.is_library()).map(as_lint),
                         );
-                        verifiers.extend(errors.items.is_empty().then(|| (index, Arc::new(verifier))));
+                        if errors.items.is_empty() {
+                            verifiers.push((index, Arc::new(verifier)));
+                        }
                     }
                     findings.push(errors);
                 }
@@ -121,7 +123,8 @@ fn as_lint(mut found: Diagnostic) -> Diagnostic {
     Diagnostic { severity: Severity::Warning, lint: Some(Lint::Unchecked), ..found }
 }
 
-/// Whether the name that the error misses, which it quotes last, is one that a paragraph with a syntax error may declare.
+/// Whether the error is about an unknown name that a paragraph with a syntax error may declare. The name is
+/// the last one that the message quotes.
 fn may_follow_from_syntax_error(draft: &Draft, error: &Diagnostic) -> bool {
     error.message.split('`').skip(1).step_by(2).last().is_some_and(|name| draft.skipped_text_has(name))
 }

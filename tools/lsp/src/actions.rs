@@ -49,10 +49,12 @@ pub fn quick_fixes(
     let root = workspace.root_of(&path).filter(|_| is_toml(&path));
     for mention in root.into_iter().flat_map(|root| mentions(&root.analysis, &path, text)) {
         let range = lines.range(mention.range.start as u32, mention.range.end as u32);
-        for name in mention.near.into_iter().filter(|_| is_near(range)) {
-            let title = title(range, &name);
-            if actions.iter().all(|known| known.title != title) {
-                actions.push(action(title, None, Location::new(uri.clone(), range), name));
+        if is_near(range) {
+            for name in mention.near {
+                let title = title(range, &name);
+                if actions.iter().all(|known| known.title != title) {
+                    actions.push(action(title, None, Location::new(uri.clone(), range), name));
+                }
             }
         }
     }

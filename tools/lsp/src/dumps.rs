@@ -22,8 +22,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const SAMPLED_DUMPS: usize = 8;
 const MOST_ERRORS: usize = 20;
 
-/// Dropping it cancels its check.
-pub struct Ticket(Arc<()>);
+/// Dropping this handle cancels the check that it belongs to.
+pub struct CheckHandle(Arc<()>);
 
 /// The program's side of a specification.
 #[derive(Default)]
@@ -47,7 +47,7 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn answers(&self, ticket: &Ticket) -> bool {
+    pub fn answers(&self, ticket: &CheckHandle) -> bool {
         self.ticket.ptr_eq(&Arc::downgrade(&ticket.0))
     }
 }
@@ -79,7 +79,7 @@ impl Checks {
         settings.check.timeout.get_or_insert(TIMEOUT);
     }
 
-    pub fn request(&self, analysis: &Analysis) -> Ticket {
+    pub fn request(&self, analysis: &Analysis) -> CheckHandle {
         let ticket = Arc::new(());
         let usages = analysis
             .verifiers
@@ -90,7 +90,7 @@ impl Checks {
             let _ =
                 self.0.send(Job { ticket: Arc::downgrade(&ticket), start: Instant::now() + PAUSE, usages });
         }
-        Ticket(ticket)
+        CheckHandle(ticket)
     }
 }
 
@@ -212,7 +212,9 @@ impl Tally {
         for errors in outcome.error.into_iter().chain([Diagnostics { sources, items: findings.errors }]) {
             let is_new =
                 !errors.items.is_empty() && self.errors.iter().all(|known| known.items != errors.items);
-            self.errors.extend((is_new && self.errors.len() < MOST_ERRORS).then_some(errors));
+            if is_new && self.errors.len() < MOST_ERRORS {
+                self.errors.push(errors);
+            }
         }
     }
 }
@@ -222,7 +224,9 @@ fn violated(violation: &Violation, dump: &str) -> Diagnostic {
     let mut found = Diagnostic::error(format!("`{constraint}` is false in {dump}")).at(*span, message);
     let marks = explanation.marks.iter().filter(|(_, remark)| !remark.is_empty() && remark != message);
     found.labels.extend(marks.map(|(span, remark)| Label { span: *span, text: remark.clone() }));
-    found.help.extend((!witness.is_empty()).then(|| format!("witness: {}", show::witness(witness))));
+    if !witness.is_empty() {
+        found.help.push(format!("witness: {}", show::witness(witness)));
+    }
     found.help.extend(explanation.notes.iter().map(|(heading, text)| format!("{heading}: {text}")));
     let paths = explanation.objects.iter().filter_map(|object| Some((&object.name, object.path.as_ref()?)));
     found.help.extend(paths.map(|(name, path)| format!("{name} is at {path}")));

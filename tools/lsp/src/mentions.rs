@@ -175,13 +175,20 @@ impl<'a> Reader<'a> {
         for (key, value) in entries(contract) {
             let key = self.word(key);
             self.add(key, CONTRACT_KEYS.map(|key| (key, None)));
-            binds.extend(entries(value).filter(|_| key.1 == "bind").map(|(name, _)| self.word(name)));
-            for range in strings(value).into_iter().filter(|_| CLAUSES.contains(&key.1)) {
-                self.symbol(self.word(range), SymbolKind::Predicate);
-                let target = self.found.last().and_then(|mention| mention.target);
-                let params =
-                    spec.funcs.iter().filter(|func| Some(func.span) == target).flat_map(|func| &func.params);
-                parameters.extend(params.map(|param| &spec[param.decl.var]));
+            if key.1 == "bind" {
+                binds.extend(entries(value).map(|(name, _)| self.word(name)));
+            }
+            if CLAUSES.contains(&key.1) {
+                for range in strings(value) {
+                    self.symbol(self.word(range), SymbolKind::Predicate);
+                    let target = self.found.last().and_then(|mention| mention.target);
+                    let params = spec
+                        .funcs
+                        .iter()
+                        .filter(|func| Some(func.span) == target)
+                        .flat_map(|func| &func.params);
+                    parameters.extend(params.map(|param| &spec[param.decl.var]));
+                }
             }
         }
         for bind in binds {

@@ -10,7 +10,7 @@ use embee_project::{FILE_NAME, Project};
 use embee_spec::{Diagnostics, FileId, Unsaved};
 
 use crate::documents::{Documents, is_toml, path_of};
-use crate::dumps::{Checked, Checks, Program, Ticket};
+use crate::dumps::{CheckHandle, Checked, Checks, Program};
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
@@ -27,7 +27,7 @@ pub struct Root {
     pub verdicts: Vec<Diagnostics>,
     /// From the last text that could be checked, so that it outlasts a syntax error.
     pub program: Arc<Program>,
-    ticket: Ticket,
+    ticket: CheckHandle,
 }
 
 pub struct Workspace {

@@ -302,8 +302,10 @@ impl Chooser {
             problem.add_clause(&clause);
         }
         let is_found = problem.solve(&[])? == Outcome::Satisfiable;
-        for (&hole, step) in holes.iter().zip(&steps).filter(|_| is_found) {
-            self.values[hole] = &self.preferred[hole] + step.read(|bit| problem.value(bit));
+        if is_found {
+            for (&hole, step) in holes.iter().zip(&steps) {
+                self.values[hole] = &self.preferred[hole] + step.read(|bit| problem.value(bit));
+            }
         }
         Ok(is_found)
     }

@@ -120,6 +120,7 @@ pub(crate) fn covers(region: &[Values], tuple: &[Value]) -> bool {
 
 /// Disjoint regions that make up `region` without `rows`, which are sorted and lie in it.
 pub(crate) fn around(region: &[Values], rows: &[Tuple]) -> Vec<Region> {
+    debug_assert!(rows.is_sorted());
     let mut pieces = Vec::new();
     let mut pending = vec![(0, rows)];
     while let Some((column, rows)) = pending.pop() {

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::family::VARIABLE;
 
-/// A JVM lives for more than two of these, however little it does.
+/// Even the shortest JVM lives for more than two of these intervals, so it is seen twice.
 const POLL: Duration = Duration::from_millis(15);
 
 /// Polls until it is dropped.

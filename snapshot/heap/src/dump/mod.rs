@@ -141,7 +141,7 @@ impl Dump {
             "at" => metadata.at = scanner.parse(key, "a string")?,
             "thread" => metadata.thread = scanner.parse(key, "a string")?,
             "caller" => metadata.caller = scanner.parse(key, "a string")?,
-            // Writers were free to use this key for anything, so only a string counts.
+            // Format 1 did not always define this key, so a value that is not a string is not an error.
             "test" => {
                 metadata.test =
                     scanner.parse::<serde_json::Value>(key, "a value")?.as_str().map(str::to_owned)

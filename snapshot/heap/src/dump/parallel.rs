@@ -95,7 +95,9 @@ fn guess_starts(data: Data<'_>, first: u64, limits: &Limits, tuning: Tuning) -> 
         for offset in (first + len / parts * part..first + len / parts * (part + 1)).step_by(BLOCK) {
             if let Some(start) = guess_start(&data.slice(offset, BLOCK as u64)?, limits) {
                 let start = offset + start as u64;
-                starts.extend(Some(start).filter(|start| starts.last().is_none_or(|last| last < start)));
+                if starts.last().is_none_or(|&last| last < start) {
+                    starts.push(start);
+                }
                 break;
             }
         }

@@ -102,6 +102,7 @@ impl Shapes {
 
     /// `holes` are the ascending places in `text` of the shape's slots.
     pub fn learn(&mut self, text: &[u8], holes: &[Range<usize>], shape: &Shape) {
+        debug_assert!(holes.len() == shape.slots.len() && holes.is_sorted_by(|a, b| a.end <= b.start));
         if self.pieces.len() + holes.len() >= MAX_PIECES {
             return;
         }

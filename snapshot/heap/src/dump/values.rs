@@ -18,7 +18,7 @@ struct Tagged {
     into: Option<Word>,
     reading: Option<Reading>,
     plain: Option<Word>,
-    /// An enum constant's.
+    /// The string or number that an enum constant stands for.
     value: Option<Word>,
 }
 

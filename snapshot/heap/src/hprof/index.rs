@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::records::{Address, damaged};
-use crate::error::Scanned;
+pub(super) type Address = u64;
 
 /// A page holds a few dozen objects at most.
 const PAGE_BITS: u32 = 9;
@@ -25,11 +24,11 @@ impl Index {
         self.objects.push((address, offset));
     }
 
-    /// Must come between adding and finding.
-    pub fn finish(&mut self) -> Scanned<()> {
+    /// Must come between adding and finding. Fails with an address at which two objects lie.
+    pub fn finish(&mut self) -> Result<(), Address> {
         self.objects.sort();
         if let Some(pair) = self.objects.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(damaged(format_args!("two objects lie at {:#x}", pair[0].0)));
+            return Err(pair[0].0);
         }
         let mut first = 0;
         for page in self.objects.chunk_by(|a, b| a.0 >> PAGE_BITS == b.0 >> PAGE_BITS) {
@@ -46,6 +45,7 @@ impl Index {
 
     /// Objects are numbered from 0.
     pub fn number(&self, address: Address) -> Option<usize> {
+        debug_assert!(self.objects.is_empty() || !self.pages.is_empty(), "the index is not finished");
         let page = self.pages.get(&(address >> PAGE_BITS))?;
         (page.start as usize..page.end as usize).find(|&number| self.objects[number].0 == address)
     }

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::records::{Address, ClassRecord, Object, Raw, Records, basic, damaged};
+use super::index::Address;
+use super::records::{ClassRecord, Object, Raw, Records, basic, damaged};
 use super::{collections, guava, readings, scalars};
 use crate::error::Scanned;
 

@@ -14,8 +14,9 @@ mod scalars;
 
 use collections::Items;
 use foldhash::HashSet;
+use index::Address;
 use jvm::{Class, Instance, Jvm, Role};
-use records::{Address, Object, Raw, Records, basic};
+use records::{Object, Raw, Records, basic};
 use scalars::Scalar;
 
 use crate::error::Scanned;

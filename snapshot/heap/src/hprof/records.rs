@@ -2,10 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::index::Index;
+use super::index::{Address, Index};
 use crate::error::{Fault, Scanned};
-
-pub(super) type Address = u64;
 
 /// The codes of the types of fields and array items.
 pub(super) mod basic {
@@ -218,7 +216,7 @@ impl<'a> Records<'a> {
             is_complete |= matches!(tag, 0x0C | 0x2C);
             records.record(tag, Cursor { bytes: &bytes[..file.at], at, ..file })?;
         }
-        records.index.finish()?;
+        records.index.finish().map_err(|address| damaged(format_args!("two objects lie at {address:#x}")))?;
         if is_complete { Ok(records) } else { Err(damaged("it ends before its heap does")) }
     }
 

@@ -149,7 +149,9 @@ impl<'a> Scanner<'a> {
             let mut more = match self.peek() {
                 bracket @ (b'[' | b'{') => {
                     let filled = self.open(bracket, "a value")?;
-                    closers.extend(filled.then_some(if bracket == b'[' { b']' } else { b'}' }));
+                    if filled {
+                        closers.push(if bracket == b'[' { b']' } else { b'}' });
+                    }
                     filled
                 }
                 _ => self.skip_scalar().map(|()| false)?,

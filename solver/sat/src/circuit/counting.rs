@@ -29,7 +29,7 @@ impl Circuit {
         if most >= lits.len() { Lit::TRUE } else { !self.totalizer(lits, most + 1)[most] }
     }
 
-    /// Whether, at the first pair whose literals differ, the first is the true one; or none differ.
+    /// Whether the first literals of the pairs, read as a binary number, are at least the second ones.
     pub fn lexically_at_least(&mut self, pairs: &[(Lit, Lit)]) -> Lit {
         pairs.iter().rev().fold(Lit::TRUE, |rest, &(a, b)| {
             let (no_less, greater) = (self.implies(b, a), self.and(a, !b));

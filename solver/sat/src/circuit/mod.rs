@@ -102,7 +102,7 @@ pub struct Circuit {
     shared: HashTable<u32>,
     /// Each unknown with the reason for it.
     unknowns: Vec<(Lit, Diagnostic)>,
-    /// The results of [`Self::despite_overflows`], which start with the overflows themselves.
+    /// The memo of [`Self::despite_overflows`]. Each overflow is entered when it is made.
     despite_overflows: HashMap<Lit, Lit>,
     /// The totalizer behind each number that is a small count.
     counts: HashMap<Bits, Vec<Lit>>,
@@ -263,7 +263,8 @@ impl Circuit {
         self.nodes[lit.node()].doubtful
     }
 
-    /// Whether values for the inputs settle it by propagation alone.
+    /// Whether the literal has no unknown and no quantifier, so that unit propagation decides it once the
+    /// inputs have values.
     pub(crate) fn is_plain(&self, lit: Lit) -> bool {
         !self.is_doubtful(lit) && !self.nodes[lit.node()].quantified
     }

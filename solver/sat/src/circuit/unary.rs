@@ -1,5 +1,6 @@
-//! Sizes of sets. A small one is also kept in unary and compared so, which lets the solver draw
-//! conclusions before every member is known.
+//! The sizes of sets. A small size is kept in unary as well as in binary, and comparisons use the unary form.
+//! Unit propagation can then refute `#S < 2` as soon as two members are true, which it cannot do through an
+//! adder.
 
 use num_traits::ToPrimitive;
 

@@ -67,17 +67,18 @@ fn serve<'s>(
         if matches!(reply, Err(Stop::Timeout)) {
             built = None;
         }
-        // The caller waits for it, unless it has panicked.
+        // Sending fails only if the caller has panicked.
         let _ = answer.send(reply);
     }
 }
 
 struct Formula<'s> {
     problem: Problem<'s>,
-    /// By constraint; `None` where values for the inputs would not settle it.
+    /// The literal of each constraint. It is `None` if it has an unknown or a quantifier, since the inputs
+    /// alone would not decide it.
     constraints: Vec<Option<Lit>>,
     literals: Vec<Value>,
-    /// How long it took to make, until a state has been told.
+    /// The time that encoding took. The first state that is checked reports it, and leaves `None`.
     encoding: Option<Duration>,
 }
 

@@ -58,7 +58,8 @@ impl SatEngine {
             if let Some(verdict) = verdict {
                 return Ok(verdict);
             }
-            // Recursion, all the integers and quantifiers over sets need the state itself.
+            // The shared formula cannot decide recursion, quantifiers over all integers or quantifiers over
+            // sets. Such a constraint is translated again, with the state as a constant.
             let options = Options { max_circuit: self.max_circuit, deadline };
             let mut problem = Problem::sharing(&self.spec, &Bounds::exactly(trace), options, &shared)?;
             problem.unroll_recursion(UNROLLING);
@@ -69,7 +70,8 @@ impl SatEngine {
         Checked { verdicts: verdicts.collect(), statistics }
     }
 
-    /// Older formulas are dropped once together they pass half the budget for one.
+    /// The cached formula for the shape, or a new one. Older formulas are dropped once their total size
+    /// passes half of the circuit budget.
     fn formula(&self, shape: Shape) -> Handle {
         let mut formulas = self.formulas.lock().unwrap_or_else(PoisonError::into_inner);
         let handle = match formulas.iter().position(|(known, _)| *known == shape) {

@@ -1,8 +1,11 @@
-//! The bounds that a state fits, which are all that its formula knows of it.
+//! Reduces a state to its *shape*, so that states of about one size can share a formula.
 //!
-//! Every value has a class: its most specific signature, or the strays, strings or integers. A shape
-//! is a size for each class, rounded up so that many states share it, and the tuples of classes that
-//! a state holds against the declared types.
+//! Every value has a class: its most specific signature, or else strings, integers, or *strays*, which are
+//! atoms in no signature. A shape has the size of each class, rounded up. It also lists the combinations of
+//! classes that some tuple has although the declarations forbid it. Invariant: the state lies within the
+//! bounds that its shape gives.
+//!
+//! For example, lists of 5, 6, 7 and 8 nodes all get the formula for 8 nodes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +17,7 @@ use num_bigint::BigInt;
 
 use crate::bounds::{Bounds, Stored, integers_of_width, products};
 
-/// The signatures by their ids, and then the three below.
+/// A signature's class is its index. The three constants below count on from the number of signatures.
 type Class = usize;
 const STRAYS: usize = 0;
 const STRINGS: usize = 1;
@@ -22,9 +25,10 @@ const INTEGERS: usize = 2;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Shape {
-    /// By class. String literals, and integers of a bit width, are not counted: they stand for themselves.
+    /// The size of each class. String literals and wrapping integers are not counted, because they are
+    /// constants in the formula.
     sizes: Vec<usize>,
-    /// With the [`Stored::index`] of the relation that holds them.
+    /// The classes of each tuple that breaks its declared type, with the [`Stored::index`] of its relation.
     undeclared: BTreeSet<(usize, Vec<Class>)>,
     integers: Integers,
     slot_width: usize,
@@ -45,7 +49,7 @@ pub(super) enum Place {
 pub(super) struct Assignment {
     /// By step and [`Stored::index`]: the tuples, laid end to end.
     pub tuples: Vec<Vec<Vec<Place>>>,
-    /// For each integer slot; all different.
+    /// The value of each integer slot. No two are equal.
     pub numbers: Vec<BigInt>,
 }
 
@@ -138,7 +142,9 @@ impl Classes {
                     if value.is_integer() && first.integers != Integers::Exact {
                         return (class, Place::Itself(value));
                     }
-                    census.integers.extend(value.is_integer().then_some(value));
+                    if value.is_integer() {
+                        census.integers.push(value);
+                    }
                     census.counts[class] += 1;
                     (class, Place::Numbered(census.counts[class] as u32 - 1))
                 });
@@ -183,7 +189,7 @@ impl Classes {
 }
 
 struct Census {
-    /// A numbered place counts within its class.
+    /// Each value's class and place. Here a numbered place counts from 0 within its class.
     places: HashMap<Value, (Class, Place)>,
     counts: Vec<usize>,
     /// In the order of their places.

@@ -1,7 +1,8 @@
-//! What a tuple can hold, numbered densely.
+//! The values that a tuple can hold, numbered densely as *cells*.
 //!
-//! Two plain cells are equal only if they are the same cell. The others are integers that may turn
-//! out equal to any integer, so their equality is a literal.
+//! A *plain* cell is a constant or a slot, and two different plain cells are never equal. The other cells are
+//! integers whose value depends on the inputs or is left unspecified. Their equality is a literal:
+//! `plus[x, 1]` equals the constant 3 exactly if `x` is 2.
 
 use std::sync::Arc;
 
@@ -93,7 +94,7 @@ impl Cells {
         matches!(self.element(cell), &Element::Generic { serial, .. } if serial >= mark)
     }
 
-    /// Lists the integers met so far as those of the state.
+    /// Records the plain integers that have a cell so far as the integers of the state.
     pub fn list_integers(&mut self) {
         self.listed = (0..self.plain.len() as u32).map(Cell).filter(|&cell| self.is_integer(cell)).collect();
     }

@@ -66,7 +66,8 @@ impl Algebra {
         Ok(rows.finish(&mut self.circuit))
     }
 
-    /// When every pair of sources may be an edge the cost is known, and need not be met to be refused.
+    /// Fails at once if the graph is complete and its closure would pass the budget. The number of gates is
+    /// known in that case, so they need not be built first.
     fn refuse_if_dense(&self, edges: &Matrix, sources: &[Cell]) -> Result<(), Stop> {
         let undecided =
             |&(edge, lit): &(&[Cell], Lit)| lit != Lit::TRUE && sources.binary_search(&edge[1]).is_ok();

@@ -1,7 +1,9 @@
 //! Relations that may be infinite, as `Int`, `univ` and `iden` are when integers are exact.
 //!
-//! An infinite relation stays a term. Membership in it is exact, and so are most joins, which is
-//! all that declarations and `*r` need. Anything else goes through samples, or is doubted.
+//! An infinite relation is kept as a symbolic term. Membership in it is exact, and so are most joins, which
+//! is all that declarations and `*r` need. Other operations use *samples*: the state's own integers, and two
+//! generic ones that stand for all other negative and all other natural numbers. So `some Int - 3` is true,
+//! because a generic integer is in it. `#Int` is unknown, because a generic integer cannot be counted.
 
 use std::rc::Rc;
 
@@ -106,8 +108,8 @@ impl Algebra {
         Some(self.cells.integer(moved))
     }
 
-    /// Tuples of the relation, some with new generic integers, such that every tuple of the relation is
-    /// a case of one of them. They settle "some" and "all", but cannot be counted.
+    /// Finitely many tuples that cover the relation, where a generic integer covers all the integers that it
+    /// stands for. They can decide `some` and `all`, but they cannot be counted.
     pub fn samples(&mut self, rel: &Rel) -> Result<Rc<Matrix>, Stop> {
         let term = match rel {
             Rel::Finite(matrix) => return Ok(Rc::clone(matrix)),
@@ -151,7 +153,8 @@ impl Algebra {
         Ok(rows.finish(&mut self.circuit))
     }
 
-    /// The relation as a matrix, doubted where it may be infinite.
+    /// The relation as a matrix. Under the conditions in which it is infinite, the result is marked as
+    /// doubtful.
     pub fn finite(&mut self, rel: &Rel) -> Result<Rc<Matrix>, Stop> {
         let mark = self.cells.mark();
         let samples = self.samples(rel)?;

@@ -36,6 +36,7 @@ impl Rows {
 
     /// Adds the tuple that is `front` followed by `back`.
     pub fn push_pair(&mut self, front: &[Cell], back: &[Cell], lit: Lit) {
+        debug_assert_eq!(front.len() + back.len(), self.arity);
         if lit != Lit::FALSE {
             self.cells.extend_from_slice(front);
             self.cells.extend_from_slice(back);
@@ -58,6 +59,11 @@ impl Rows {
     }
 
     fn already_sorted(self) -> Matrix {
+        debug_assert!(
+            (1..self.len()).all(|index| self.tuple(index - 1) < self.tuple(index)),
+            "tuples must ascend"
+        );
+        debug_assert!(!self.lits.contains(&Lit::FALSE));
         Matrix { plain: self.cells.iter().all(|cell| cell.is_plain()), rows: self }
     }
 

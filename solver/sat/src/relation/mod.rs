@@ -26,7 +26,8 @@ const STEPS_BETWEEN_CLOCK_READS: usize = 16_384;
 pub(crate) struct Algebra {
     pub circuit: Circuit,
     pub cells: Cells,
-    /// When true, the value being worked out may be wrong. The nearest formula turns that into an unknown.
+    /// The condition under which the value being translated may be wrong. The enclosing formula is unknown
+    /// under that condition.
     pub doubt: Lit,
     /// The unknown that stands for what depends on infinitely many integers.
     pub infinity: Lit,

@@ -1,4 +1,4 @@
-//! What Embee asks of a SAT solver, and varisat's answer to it.
+//! The interface to a SAT solver, and its implementation by varisat.
 
 use std::cell::Cell;
 use std::io;

@@ -1,15 +1,19 @@
-//! Clauses for a circuit, by polarity.
+//! Turns a circuit into clauses, by the Plaisted-Greenbaum encoding.
 //!
-//! A literal's number implies the literal, and only the directions that are used get clauses. A
-//! doubtful gate has a variable for each sign, since neither need hold, and an unknown of either sign
-//! is the one variable [`HOPE`]: assumed false it leaves what is certain, and true what is possible.
+//! Each literal that is used gets a DIMACS number. Invariant: the number implies the literal. The converse
+//! gets clauses only if the negated literal is used too. So `g = a and b` gives `(-g a)` and `(-g b)`, and
+//! only a use of `not g` adds `(g -a -b)`.
+//!
+//! A doubtful gate has one variable for each sign, because it may be neither true nor false. Every unknown,
+//! of either sign, is the variable [`OPTIMISTIC`]. Assuming it false leaves the models that are certain, and
+//! assuming it true gives all that are possible.
 
 use embee_spec::with_stack;
 use smallvec::SmallVec;
 
 use crate::circuit::{Circuit, Gate, Lit};
 
-pub(super) const HOPE: i32 = 1;
+pub(super) const OPTIMISTIC: i32 = 1;
 
 /// A gate is written into its only reader's clauses unless that repeats more literals than this.
 const LONGEST_REPEATED_PREFIX: usize = 3;
@@ -29,13 +33,13 @@ pub(super) struct Cnf {
     /// Numbered literals whose clauses are still to be written.
     pending: Vec<Lit>,
     /// Negated `Exists` gates. No clauses say what they mean, so every model is tested against them.
-    pub denials: Vec<Lit>,
+    pub universals: Vec<Lit>,
     pub first_unknown: Option<Lit>,
 }
 
 impl Cnf {
     pub fn variable_count(&self) -> usize {
-        (self.variables + HOPE) as usize
+        (self.variables + OPTIMISTIC) as usize
     }
 
     pub fn known_number(&self, lit: Lit) -> Option<i32> {
@@ -90,11 +94,11 @@ impl Cnf {
     fn number(&mut self, circuit: &Circuit, lit: Lit) -> i32 {
         if circuit.gate(lit) == Gate::Unknown {
             self.first_unknown.get_or_insert(lit);
-            return HOPE;
+            return OPTIMISTIC;
         }
         if self.numbers[lit.code()] == 0 {
             self.variables += 1;
-            let variable = self.variables + HOPE;
+            let variable = self.variables + OPTIMISTIC;
             if circuit.is_doubtful(lit) {
                 self.numbers[lit.code()] = variable;
             } else {
@@ -131,7 +135,7 @@ impl Cnf {
                 }
             }
             Gate::Exists if positive => self.write(circuit, prefix, &operands[..1]),
-            Gate::Exists => self.denials.push(lit),
+            Gate::Exists => self.universals.push(lit),
             Gate::False | Gate::Input | Gate::Unknown => {}
         }
     }

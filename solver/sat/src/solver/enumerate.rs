@@ -1,18 +1,19 @@
-//! Every model once, by splitting on the inputs in a given order.
+//! Visits every model once, by backtracking over the inputs in a given order.
 //!
-//! Propagation does nearly all the work, and no blocking clause is ever added. Where it keeps
-//! failing, the solver is asked: it either refutes the branch or shows the way to a model.
+//! Unit propagation does nearly all the work, and no blocking clause is ever added. After many conflicts in a
+//! row, the SAT solver is asked about the current branch. It either refutes the branch or gives a model,
+//! whose values are then tried first.
 
 use std::ops::ControlFlow;
 
 use embee_state::{Deadline, Stop};
 
 use super::propagator::Propagator;
-use super::{HOPE, Outcome, Solver};
+use super::{OPTIMISTIC, Outcome, Solver};
 use crate::circuit::{Circuit, Lit};
 
 /// How many dead ends in a row are met before the solver is asked.
-const PATIENCE: usize = 200;
+const MAX_DEAD_ENDS: usize = 200;
 
 struct Split {
     /// Its position in the order.
@@ -62,7 +63,7 @@ impl Solver {
         let Some(mut propagator) = Propagator::new(self.cnf.variable_count(), &self.cnf.written) else {
             return Ok(());
         };
-        let mut is_consistent = propagator.assume(HOPE);
+        let mut is_consistent = propagator.assume(OPTIMISTIC);
         // Once all inputs have values, propagation finds any gate that is false.
         let is_conclusive = self.is_propositional() && circuit.input_count() == order.len();
         let mut walk = Walk { propagator, numbers, splits: Vec::new() };
@@ -74,7 +75,7 @@ impl Solver {
                 deadline.check()?;
             }
             let open = walk.next_open();
-            if is_consistent && (dead_ends >= PATIENCE || (open.is_none() && !is_conclusive)) {
+            if is_consistent && (dead_ends >= MAX_DEAD_ENDS || (open.is_none() && !is_conclusive)) {
                 let assumed: Vec<Lit> =
                     walk.splits.iter().map(|split| order[split.position].signed(split.value)).collect();
                 if let Outcome::Unsatisfiable(core) = self.solve(circuit, &assumed, deadline)? {

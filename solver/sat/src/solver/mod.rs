@@ -1,6 +1,12 @@
-//! Decides a circuit: clauses by polarity, a back end, and refinement for quantified gates.
+//! Decides whether a circuit is satisfiable.
 //!
-//! An answer is given only if it holds whatever the circuit's unknowns are.
+//! `cnf` writes the clauses, and a back end solves them. A negated `Exists` gate is a universal quantifier,
+//! which clauses cannot state, so it is handled by counterexample-guided refinement. Each model is tested
+//! with a second solver. If that finds values which refute the quantifier, the body at those values is added
+//! as a constraint, and the search goes on.
+//!
+//! Invariant: an answer holds whatever the circuit's unknowns are. "Satisfiable" needs a model with every
+//! unknown against it, and "unsatisfiable" needs a refutation with every unknown in its favour.
 
 mod backend;
 mod cnf;
@@ -11,7 +17,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use backend::{Backend, Reply, Varisat};
-use cnf::{Cnf, HOPE};
+use cnf::{Cnf, OPTIMISTIC};
 use embee_spec::with_stack;
 use embee_state::{Deadline, Stop};
 use foldhash::{HashMap, HashSet};
@@ -30,7 +36,7 @@ pub(crate) struct Solver {
     backend: Box<dyn Backend>,
     /// How much of the written clauses the back end has.
     loaded: usize,
-    /// By variable.
+    /// The value of each variable in the last model.
     model: Vec<bool>,
     templates: HashMap<Lit, Template>,
     pub time_solving: Duration,
@@ -84,10 +90,10 @@ impl Solver {
         assumptions: &[Lit],
         deadline: Deadline,
     ) -> Result<Outcome, Stop> {
-        let outcome = self.solve_hoping(circuit, assumptions, false, deadline)?;
+        let outcome = self.solve_assuming(circuit, assumptions, false, deadline)?;
         match self.cnf.first_unknown {
             Some(unknown) if outcome != Outcome::Satisfiable => {
-                match self.solve_hoping(circuit, assumptions, true, deadline)? {
+                match self.solve_assuming(circuit, assumptions, true, deadline)? {
                     Outcome::Satisfiable => {
                         let doubtful = assumptions.iter().copied().find(|&lit| circuit.is_doubtful(lit));
                         Err(circuit.doubt(doubtful.unwrap_or(unknown)))
@@ -119,7 +125,7 @@ impl Solver {
 
     /// Whether the clauses say all that the circuit does, as they must to be exported.
     pub fn is_propositional(&self) -> bool {
-        self.cnf.denials.is_empty() && self.cnf.first_unknown.is_none()
+        self.cnf.universals.is_empty() && self.cnf.first_unknown.is_none()
     }
 
     pub fn write_dimacs(&self, out: &mut dyn io::Write) -> io::Result<()> {
@@ -134,17 +140,17 @@ impl Solver {
         self.cnf.known_number(lit)
     }
 
-    /// Solves with every unknown going our way if `hope`, and against us if not.
-    fn solve_hoping(
+    /// Solves with every unknown counted as satisfied if `optimistic`, and as violated if not.
+    fn solve_assuming(
         &mut self,
         circuit: &mut Circuit,
         assumptions: &[Lit],
-        hope: bool,
+        optimistic: bool,
         deadline: Deadline,
     ) -> Result<Outcome, Stop> {
         circuit.reserve(0)?;
         let mut numbers: Vec<i32> = assumptions.iter().map(|&lit| self.cnf.encode(circuit, lit)).collect();
-        numbers.push(if hope { HOPE } else { -HOPE });
+        numbers.push(if optimistic { OPTIMISTIC } else { -OPTIMISTIC });
         loop {
             self.load(deadline)?;
             let start = Instant::now();
@@ -162,27 +168,29 @@ impl Solver {
                     true_variables.iter().for_each(|&variable| self.model[variable as usize] = true);
                 }
             }
-            if !self.refine(circuit, hope, deadline)? {
+            if !self.refine(circuit, optimistic, deadline)? {
                 return Ok(Outcome::Satisfiable);
             }
         }
     }
 
-    /// Where the model denies that some values exist and they do, rules those values in for good.
-    /// Returns whether that happened.
-    fn refine(&mut self, circuit: &mut Circuit, hope: bool, deadline: Deadline) -> Result<bool, Stop> {
+    /// Looks for a counterexample to each universal quantifier that the model takes to be true, and adds a
+    /// clause that excludes it. Returns whether it found any.
+    fn refine(&mut self, circuit: &mut Circuit, optimistic: bool, deadline: Deadline) -> Result<bool, Stop> {
         let mut refined = false;
         let claimed: Vec<Lit> =
-            self.cnf.denials.iter().copied().filter(|&denial| self.assigned(denial)).collect();
-        for denial in claimed {
+            self.cnf.universals.iter().copied().filter(|&universal| self.assigned(universal)).collect();
+        for universal in claimed {
             self.templates
-                .entry(denial)
-                .or_insert_with(|| Template::new(circuit, circuit.operands(denial)[0]));
-            let Some(witness) = self.find_witness(circuit, denial, !hope, deadline)? else { continue };
+                .entry(universal)
+                .or_insert_with(|| Template::new(circuit, circuit.operands(universal)[0]));
+            let Some(witness) = self.find_witness(circuit, universal, !optimistic, deadline)? else {
+                continue;
+            };
             let replace = |_: &mut Circuit, input: Lit| witness.get(&input).copied().unwrap_or(input);
-            let instance = self.templates[&denial].build(circuit, replace);
+            let instance = self.templates[&universal].build(circuit, replace);
             circuit.reserve(0)?;
-            let number = self.cnf.encode(circuit, denial);
+            let number = self.cnf.encode(circuit, universal);
             self.cnf.add_clause(circuit, &[-number], &[!instance]);
             refined = true;
         }
@@ -194,7 +202,7 @@ impl Solver {
         &mut self,
         circuit: &Circuit,
         gate: Lit,
-        hope: bool,
+        optimistic: bool,
         deadline: Deadline,
     ) -> Result<Option<HashMap<Lit, Lit>>, Stop> {
         let mut scratch = Circuit::new(circuit.budget());
@@ -210,7 +218,7 @@ impl Solver {
         }
         let mut inner = Self::new();
         inner.add_clause(&scratch, &[body]);
-        let outcome = with_stack(|| inner.solve_hoping(&mut scratch, &[], hope, deadline));
+        let outcome = with_stack(|| inner.solve_assuming(&mut scratch, &[], optimistic, deadline));
         self.time_solving += inner.time_solving;
         if outcome? != Outcome::Satisfiable {
             return Ok(None);

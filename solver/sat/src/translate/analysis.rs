@@ -1,4 +1,5 @@
-//! What each expression's value can depend on, which is what it is remembered by.
+//! Finds what each expression's value can depend on: its free variables, and perhaps the time. Those make its
+//! key in the translator's memo.
 
 use std::ops::Index;
 
@@ -6,7 +7,7 @@ use embee_spec::{Constant, ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, U
 use embee_state::Part;
 use smallvec::SmallVec;
 
-/// Found through calls as well.
+/// What an expression does, including the bodies of the functions that it calls.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Traits {
     /// It may differ from step to step.
@@ -38,7 +39,7 @@ pub(super) struct Summary {
     pub traits: Traits,
     /// After this many laps its value repeats from lap to lap.
     pub past_depth: u32,
-    /// It can be asked for twice under the same bindings.
+    /// Whether to memoise it, because it can be translated twice under the same bindings.
     pub remember: bool,
 }
 
@@ -108,7 +109,8 @@ impl Analysis {
         changed
     }
 
-    /// An only child that depends on all that its parent does is asked for once for each value of the parent.
+    /// Memoises an expression only if that can help. One that has a single parent, and depends on the same
+    /// variables and times as that parent, is translated once for each translation of the parent.
     fn choose_what_to_remember(&mut self, spec: &Spec, children: &[Vec<ExprId>]) {
         let mut has_parent = vec![false; spec.exprs.len()];
         for (parent, children) in spec.expr_ids().zip(children) {

@@ -1,7 +1,8 @@
 //! Variables, `let` and calls.
 //!
-//! Names bind by name. Where no one could tell, the value is worked out at once instead, so that
-//! equal arguments share one translation.
+//! Arguments are passed by name: in `let x = f | after some x`, `f` is read in the next state. Where passing
+//! by value gives the same result, the argument is translated at once, so that equal arguments share one
+//! translation.
 
 use embee_spec::{Diagnostic, Expr, ExprId, FuncId, Spec, VarId};
 use embee_state::Stop;
@@ -79,7 +80,7 @@ impl Translator<'_> {
     pub(super) fn look_up(&mut self, var: VarId, time: Time) -> Result<Term, Stop> {
         match self.environment.vars[var.index()] {
             Bound::Cell(cell) => Ok(Term::Relation(Matrix::singleton(cell).into())),
-            Bound::Value(index) => Ok(self.admit(self.environment.values[index as usize].clone())),
+            Bound::Value(index) => Ok(self.raise_doubt(self.environment.values[index as usize].clone())),
             Bound::Deferred(index) => {
                 let (expr, bounds, _) = self.environment.deferred[index as usize].clone();
                 let vars = self.analysis[expr].free.clone();
@@ -136,12 +137,13 @@ impl Translator<'_> {
         self.with_bindings(&vars, &bounds, |this| work(this, &bounds))
     }
 
-    /// A value that recurses waits for its first use, which a guard may prevent, unless `needed` says otherwise.
+    /// Binds an argument by value where possible. It is deferred if the body may read it at another time. It
+    /// is also deferred if it recurses and is not `needed`, since a guard may prevent its use.
     fn argument(&mut self, value: ExprId, body: ExprId, needed: bool, time: Time) -> Result<Bound, Stop> {
         let traits = self.traits(value);
         let is_read_at_other_times = traits.varies && self.analysis[body].traits.temporal;
         if !is_read_at_other_times && (needed || !traits.recursive) {
-            let doubted = self.apart(|this| this.evaluate(value, time))?;
+            let doubted = self.isolating_doubt(|this| this.evaluate(value, time))?;
             return self.keep(doubted);
         }
         let environment = &mut self.environment;
@@ -196,7 +198,7 @@ impl Translator<'_> {
         if repeats && !unrolls && self.algebra.circuit.input_count() == 0 {
             return Err(self.endless(func, bounds, call));
         }
-        // No number of laps is known to be enough for a past operator that recursion nests.
+        // Recursion can nest past operators to any depth, so no fixed unrolling of the loop is enough.
         let looks_back = self.analysis[callee.body].traits.past;
         let too_deep = environment.calls.len() >= DEEPEST_RECURSION
             || (unrolls && environment.unrolled >= self.unrolling);

@@ -103,7 +103,7 @@ impl Inputs {
     }
 }
 
-/// The tuples that are there under an assignment, but for those with a generic integer.
+/// The tuples whose literals are true under an assignment. Those with a generic integer are left out.
 pub(crate) fn read_matrix(matrix: &Matrix, algebra: &Algebra, value: impl Fn(Lit) -> bool) -> Relation {
     let present = matrix.iter().filter(|&(_, lit)| value(lit));
     let read = |tuple: &[Cell]| {

@@ -13,7 +13,7 @@ use crate::{Arithmetic, Widths};
 
 /// An exact integer may not grow past this many bits.
 const WIDEST: usize = 1 << 17;
-/// An exact shift to the left by an amount that is not constant is followed below 2 to this power.
+/// An exact left shift by a variable amount is encoded only for amounts below 2 to this power.
 const SHIFT_BITS: usize = 6;
 
 impl Translator<'_> {
@@ -63,7 +63,9 @@ impl Translator<'_> {
         };
         if let Some(widths) = &mut self.widths {
             widths.computed = widths.computed.max(number.width());
-            if let Some(constant) = number.as_constant().filter(|_| self.analysis[expr].free.is_empty()) {
+            if let Some(constant) = number.as_constant()
+                && self.analysis[expr].free.is_empty()
+            {
                 self.measure_landmark(&constant);
             }
         }
@@ -101,7 +103,8 @@ impl Translator<'_> {
         if self.arithmetic == Arithmetic::Wrapping {
             return self.total(&terms);
         }
-        // Nearly every such set has one member, whose bits the solver sees far sooner without the adders.
+        // Such a set nearly always has one member. Selecting that member's bits propagates far better than
+        // adding.
         let circuit = &mut self.algebra.circuit;
         let width = terms.iter().map(Bits::width).max().unwrap_or(1);
         let only: Bits =
@@ -114,7 +117,8 @@ impl Translator<'_> {
         Ok(self.algebra.circuit.choose(is_single, &only, &sum))
     }
 
-    /// Each integer that the set may hold, or zero if it does not; and the conditions that it does.
+    /// The summands of the set, and the literals of its members. A summand is 0 unless its integer is in the
+    /// set.
     fn members(&mut self, set: ExprId, time: Time) -> Result<(Vec<Bits>, Vec<Lit>), Stop> {
         let (mut terms, mut present) = (Vec::new(), Vec::new());
         for (tuple, lit) in self.countable(set, time)?.iter() {

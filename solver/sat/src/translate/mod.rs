@@ -1,7 +1,12 @@
-//! The core IR as a circuit.
+//! Translates the IR into a circuit.
 //!
-//! A formula becomes a literal, an integer a vector of bits and a relation a matrix. A value is
-//! remembered by the bindings of its free variables, and by the time if it depends on it.
+//! A formula becomes a literal, an integer a vector of bits, and a relation a matrix. Results are memoised by
+//! the bindings of their free variables, and by the time if they depend on it. So in
+//! `all a, b: Node | a in b.^next`, the closure is built once, and `b.^next` once for each `b`.
+//!
+//! Only a formula can be unknown. An integer or a relation instead comes with a *doubt*: the condition under
+//! which it may be wrong. Invariant: the doubts of the operands are collected in `Algebra::doubt`, and the
+//! nearest enclosing formula is unknown whenever one of them applies.
 
 mod analysis;
 mod calls;
@@ -58,7 +63,7 @@ impl Term {
 type Doubted = (Term, Lit);
 type Key = (ExprId, Time, SmallVec<[Bound; 3]>);
 
-/// What is kept for later may weigh this many times the circuit's budget.
+/// The total weight of the memo may be this many times the circuit's budget.
 const WEIGHT_PER_UNIT: usize = 3;
 
 /// What translators of one specification under the same bounds need to work out only once.
@@ -130,10 +135,10 @@ impl<'s> Translator<'s> {
         let summary = &self.analysis[expr];
         let key = summary.remember.then(|| (expr, time, self.environment.capture(&summary.free)));
         if let Some(known) = key.as_ref().and_then(|key| self.memo.get(key)) {
-            return Ok(self.admit(known.clone()));
+            return Ok(self.raise_doubt(known.clone()));
         }
-        let doubted = match self.apart(|this| with_stack(|| this.compute(expr, time)))? {
-            (Term::Formula(lit), doubt) => (Term::Formula(self.absorb(lit, doubt)), Lit::FALSE),
+        let doubted = match self.isolating_doubt(|this| with_stack(|| this.compute(expr, time)))? {
+            (Term::Formula(lit), doubt) => (Term::Formula(self.unknown_if(lit, doubt)), Lit::FALSE),
             doubted => doubted,
         };
         if let Some(key) = key {
@@ -144,7 +149,7 @@ impl<'s> Translator<'s> {
             }
             self.memo.insert(key, doubted.clone());
         }
-        Ok(self.admit(doubted))
+        Ok(self.raise_doubt(doubted))
     }
 
     pub fn formula(&mut self, expr: ExprId, time: Time) -> Result<Lit, Stop> {
@@ -176,7 +181,10 @@ impl<'s> Translator<'s> {
     }
 
     /// Does the work, and returns the doubt that it raised instead of adding it to the current one.
-    pub fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Stop>) -> Result<(T, Lit), Stop> {
+    pub fn isolating_doubt<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<(T, Lit), Stop> {
         let outer = std::mem::replace(&mut self.algebra.doubt, Lit::FALSE);
         let result = work(self);
         let doubt = std::mem::replace(&mut self.algebra.doubt, outer);
@@ -189,23 +197,23 @@ impl<'s> Translator<'s> {
         condition: Lit,
         work: impl FnOnce(&mut Self) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        let (result, doubt) = self.apart(work)?;
+        let (result, doubt) = self.isolating_doubt(work)?;
         self.algebra.doubt_if(condition, doubt);
         Ok(result)
     }
 
-    fn admit(&mut self, (term, doubt): Doubted) -> Term {
+    fn raise_doubt(&mut self, (term, doubt): Doubted) -> Term {
         self.algebra.doubt_if(Lit::TRUE, doubt);
         term
     }
 
-    /// A doubt is false or unknown, and in the second case so is the formula.
-    fn absorb(&mut self, lit: Lit, doubt: Lit) -> Lit {
+    /// The formula `lit`, made unknown where the doubt applies. A doubt is always either false or unknown.
+    fn unknown_if(&mut self, lit: Lit, doubt: Lit) -> Lit {
         let trusted = self.algebra.circuit.and(!doubt, lit);
         self.algebra.circuit.or(doubt, trusted)
     }
 
-    /// With what its variables stand for.
+    /// The traits of the expression, joined with those of the arguments that its variables stand for.
     fn traits(&self, expr: ExprId) -> Traits {
         let summary = &self.analysis[expr];
         summary.free.iter().fold(summary.traits, |traits, &var| traits.with(self.environment.traits(var)))
@@ -235,7 +243,8 @@ impl<'s> Translator<'s> {
         }
     }
 
-    /// The value of the one case whose condition holds. A case that cannot is not translated.
+    /// The value of the one case whose condition holds. A case whose condition is constantly false is not
+    /// translated.
     fn select(&mut self, cases: &[(Lit, ExprId, Time)]) -> Result<Term, Stop> {
         let mut chosen = None;
         for &(condition, expr, time) in cases.iter().rev().filter(|case| case.0 != Lit::FALSE) {
@@ -296,7 +305,8 @@ impl<'s> Translator<'s> {
         }
     }
 
-    /// That each formula has the given value. It stops at one that cannot, so a guard protects a recursive call.
+    /// The condition that each formula has its given value. Translation stops at the first that is constantly
+    /// false, so a guard protects a recursive call after it.
     fn conjunction(
         &mut self,
         parts: impl IntoIterator<Item = (ExprId, bool)>,

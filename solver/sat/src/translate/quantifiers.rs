@@ -1,7 +1,7 @@
-//! Variables over atoms, ground one binding at a time.
+//! Grounds first-order quantifiers, one binding at a time.
 //!
-//! A body is split into tests, and each is made as soon as its variables are bound, so bindings
-//! that a constant test rules out cost nothing.
+//! The body is split into tests, and each test is translated as soon as its variables are bound. In
+//! `some a, b: Node | a in Root and p[a, b]`, no `b` is tried for an `a` that cannot be in `Root`.
 
 use std::ops::ControlFlow;
 use std::rc::Rc;
@@ -100,8 +100,9 @@ impl<'s> Translator<'s> {
         tests
     }
 
-    /// Visits each binding that may pass the tests, with the condition that it is in the domains and does.
-    /// With `counting`, no two of the rows are the same binding, and none stands for several.
+    /// Visits each binding that may pass the tests, with the condition that it lies in the domains and
+    /// passes. With `counting`, the bindings are distinct and none has a generic integer, so they can be
+    /// counted.
     pub(super) fn for_each_row(
         &mut self,
         decls: &[Decl],
@@ -198,7 +199,7 @@ impl<'s> Translator<'s> {
         for offset in 0..count {
             rows.push(&[self.algebra.cells.integer(Bits::constant(&(&low + offset)))], Lit::TRUE);
         }
-        // What is no integer compares as 0, so it stays a candidate.
+        // A value that is not an integer compares as 0, so it stays a candidate.
         let samples = self.algebra.samples(&domain)?;
         let others = samples.iter().filter(|(tuple, _)| !self.algebra.cells.is_integer(tuple[0]));
         others.for_each(|(tuple, _)| rows.push(tuple, Lit::TRUE));
@@ -235,6 +236,6 @@ impl<'s> Translator<'s> {
 
 enum Limit {
     Member,
-    /// The variable is at least this much greater than the other side, and at least this much less.
+    /// `Range(a, b)` means `other + a <= variable <= other - b`, where `None` gives no bound.
     Range(Option<u32>, Option<u32>),
 }

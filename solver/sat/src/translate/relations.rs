@@ -173,7 +173,8 @@ impl Translator<'_> {
         let (first, next) = (Rel::Finite(first), Rel::Finite(next));
         let preceded = algebra.keep(&first, &targets, true)?;
         rules.extend([!algebra.is_some(&preceded)?, algebra.is_subset(&sources, &elements)?]);
-        // Reaching implies this, but stated apart it lets the solver see it at once.
+        // Reachability already implies that each element is first or has a predecessor. Stating it too helps
+        // unit propagation.
         let placed = algebra.union(&first, &targets)?;
         let later = algebra.closure(&next)?;
         let later = algebra.join(&first, &later)?;

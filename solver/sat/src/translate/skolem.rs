@@ -68,7 +68,7 @@ impl Translator<'_> {
         let earlier = self.environment.capture(&vars);
         let mut values = Vec::new();
         // A doubt may depend on the new inputs, so it must end inside the gate that binds them.
-        let (holds, doubt) = self.apart(|this| {
+        let (holds, doubt) = self.isolating_doubt(|this| {
             this.with_bindings(&vars, &earlier, |this| {
                 let mut rules = Vec::new();
                 for decl in decls {
@@ -81,7 +81,7 @@ impl Translator<'_> {
                 Ok(this.algebra.circuit.all(rules))
             })
         })?;
-        Ok(Choice { values, holds: self.absorb(holds, doubt) })
+        Ok(Choice { values, holds: self.unknown_if(holds, doubt) })
     }
 
     fn choose_value(&mut self, decl: &Decl, time: Time, rules: &mut Vec<Lit>) -> Result<Matrix, Stop> {
@@ -104,8 +104,8 @@ impl Translator<'_> {
         Ok(value)
     }
 
-    /// A literal that some values of new inputs make true exactly when the formula holds. Only its
-    /// truth means anything.
+    /// The formula with its outer existential variables replaced by new inputs. The literal is satisfiable
+    /// exactly when the formula holds, so it may be asserted but never negated.
     pub fn skolemised(&mut self, formula: ExprId, time: Time) -> Result<Lit, Stop> {
         if self.inputs.integers == Integers::Exact {
             return self.formula(formula, time);

@@ -26,7 +26,8 @@ impl Time {
         self.last_lap
     }
 
-    /// Forgets what such an expression cannot tell.
+    /// Drops the parts of the time that an expression with these traits does not depend on, so that the memo
+    /// is hit more often.
     pub(super) fn as_seen_by(self, traits: Traits) -> Self {
         match (traits.past, traits.varies) {
             (true, _) => self,

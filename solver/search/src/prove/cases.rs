@@ -64,7 +64,7 @@ fn split(spec: &mut Spec, formula: ExprId, joint: Joint, depth: usize) -> Vec<Pi
     }
     let label = match (&spec[formula].kind, inside.pop()) {
         (ExprKind::Call { func, .. }, _) => spec[*func].name.clone(),
-        // `some x: X | add[x]` is best known as `add`.
+        // The case `some x: X | add[x]` is reported under the name `add`.
         (_, Some(only)) if joint == Joint::Or && inside.is_empty() => only.label,
         _ => excerpt(spec.sources.text(span)),
     };

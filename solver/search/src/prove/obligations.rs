@@ -15,9 +15,9 @@ use super::premises::lookahead;
 pub(super) struct Obligation {
     pub label: String,
     pub span: Span,
-    /// That it can happen at all.
+    /// The formula that this start or step is possible.
     pub enabled: ExprId,
-    /// For each thing that it must ensure, the formula that it happens and fails to.
+    /// One formula for each claim. It says that the start or step happens and that the claim fails.
     pub failures: Vec<Piece>,
 }
 

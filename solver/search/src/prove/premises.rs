@@ -1,7 +1,7 @@
-//! What an induction may take from the specification's facts.
+//! Chooses which of the specification's facts an induction may assume.
 //!
-//! Only what holds at every point of every run: a fact about the start, or one that lays out a whole
-//! trace, would confine the proof to the runs that fit in the scope.
+//! It may assume only what holds at every point of every run. A fact such as `init[first]`, or one that
+//! describes a whole trace, would confine the proof to the runs that fit in the scope.
 
 use std::collections::BTreeSet;
 
@@ -109,7 +109,8 @@ pub(super) fn lookahead(spec: &Spec, expr: ExprId) -> Option<usize> {
         }
     }
     let depth = usize::from(!primed.is_empty());
-    // A name is read at the step of its use, so a primed name brings its value under the prime.
+    // Arguments are passed by name, so if a primed expression uses a variable, that variable's value is
+    // primed too.
     loop {
         let values = nodes.iter().flat_map(|&node| match &spec[node].kind {
             ExprKind::Let { var, value, .. } => vec![(*var, *value)],

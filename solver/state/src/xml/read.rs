@@ -262,7 +262,7 @@ impl<'a> Reader<'a> {
         ])
     }
 
-    /// No constraint says this, so it cannot be left to be found as a violation.
+    /// Top-level signatures must be disjoint. No constraint states that, so a check would not report it.
     fn check_top_level(&self, state: &State, matching: &Matching) -> Result<(), Fault> {
         let mut owners = HashMap::default();
         for sig in self.spec.top_level_sigs() {

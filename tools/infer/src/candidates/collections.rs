@@ -95,7 +95,7 @@ impl<'a> Guesser<'a> {
                     support,
                     "owners of several",
                 )
-                .rivals(format!("{name}: {} and {} agree", a.start.name, b.start.name), &[]);
+                .redundant_in(format!("{name}: {} and {} agree", a.start.name, b.start.name), &[]);
             }
         }
     }

@@ -52,7 +52,7 @@ impl<'a> Guesser<'a> {
                 )
                 .of_kind(kind)
                 .needs(2)
-                .rivals(format!("{sig}.{name} is a fold"), &[]);
+                .redundant_in(format!("{sig}.{name} is a fold"), &[]);
             }
         }
     }
@@ -61,12 +61,16 @@ impl<'a> Guesser<'a> {
     pub(super) fn items_in_order(&mut self, family: SigIndex) {
         let ([a, b, _], sig) = (self.vars.clone(), self.name(family));
         let pairs: Vec<_> = self.few_links(family).into_iter().filter(|links| links.len() == 2).collect();
-        // A key is spread over a range as its items are, where a height or a balance is not.
+        // A key covers about the same range of integers as the items do. A height or a balance factor covers
+        // far less.
         let is_like = |key: &Field, value: &Field| key.integer_range * 2.0 >= value.integer_range;
         for holder in
             self.fields_at(family).into_iter().filter(|field| matches!(field.form, Form::Set | Form::Seq))
         {
             let Target::Sig(item) = holder.target else { continue };
+            if self.schema.family(item) == family {
+                continue;
+            }
             let keys_and_values = self
                 .numbers_at(family)
                 .into_iter()
@@ -74,11 +78,10 @@ impl<'a> Guesser<'a> {
             for (key, value) in keys_and_values.filter(|(key, value)| is_like(key, value)).collect::<Vec<_>>()
             {
                 let subtrees = pairs.iter().flat_map(|pair| pair.iter().map(move |side| (*side, pair)));
-                for (side, pair) in
-                    subtrees.filter(|_| self.schema.family(item) != family).collect::<Vec<_>>()
-                {
+                for (side, pair) in subtrees {
                     let items = self.held(&format!("{a}.{}.*{}", side.name, self.union(pair)), holder);
-                    // The weaker comparison only: equal values are rare, so a run may well have had none.
+                    // Only `<=` and `>=` are tried. Equal values are rare, so a strict order could hold in
+                    // these dumps by chance.
                     for (operator, word) in [("<=", "NoGreater"), (">=", "NoLess")] {
                         let formula = format!(
                             "all {a}: {sig}, {b}: {items} | {b}.{} {operator} {a}.{}",

@@ -34,16 +34,16 @@ pub struct Candidate {
     pub unit: &'static str,
     /// A state with less support than this does not make the candidate believable.
     pub needed_support: u64,
-    pub rivalry: Option<Rivalry>,
+    pub redundancy: Option<Redundancy>,
 }
 
 /// Candidates that say much the same. One is dropped if an earlier one of its `group` holds and has all its `links`.
-pub struct Rivalry {
+pub struct Redundancy {
     pub group: String,
     pub links: Vec<String>,
 }
 
-impl Rivalry {
+impl Redundancy {
     pub fn covers(&self, later: &Self) -> bool {
         self.group == later.group && later.links.iter().all(|link| self.links.contains(link))
     }
@@ -52,7 +52,7 @@ impl Rivalry {
 struct Guesser<'a> {
     schema: &'a Schema,
     candidates: Vec<Candidate>,
-    /// Variables that hide no field.
+    /// Three names for variables, chosen so that none shadows a field.
     vars: [String; 3],
 }
 
@@ -67,8 +67,9 @@ impl Candidate {
         self
     }
 
-    fn rivals(&mut self, group: String, links: &[&Field]) -> &mut Self {
-        self.rivalry = Some(Rivalry { group, links: links.iter().map(|link| link.name.clone()).collect() });
+    fn redundant_in(&mut self, group: String, links: &[&Field]) -> &mut Self {
+        self.redundancy =
+            Some(Redundancy { group, links: links.iter().map(|link| link.name.clone()).collect() });
         self
     }
 }
@@ -139,7 +140,7 @@ impl<'a> Guesser<'a> {
             support,
             unit,
             needed_support: 1,
-            rivalry: None,
+            redundancy: None,
         });
         self.candidates.last_mut().expect("one was just added")
     }
@@ -190,7 +191,8 @@ impl<'a> Guesser<'a> {
         self.fields_of(from)
             .into_iter()
             .filter(|field| is_binary(field) && self.target_family(field) == Some(to))
-            // Within one family a link must be able to repeat. A document's pointer to its last text is no link.
+            // Within one family, a field counts as a link only if it can be followed again from its target. A
+            // field from `Document` to `Text`, where both extend `Node`, cannot.
             .filter(|field| {
                 from != to
                     || matches!(field.target, Target::Sig(target) if self.schema.overlap(field.owner, target))
@@ -264,7 +266,7 @@ impl<'a> Guesser<'a> {
                 format!("#{step}"),
                 "links",
             )
-            .rivals(format!("{sig} acyclic"), &links);
+            .redundant_in(format!("{sig} acyclic"), &links);
         }
         for field in &self.schema.fields {
             if matches!(field.form, Form::Map { key, .. } if key == field.target)
@@ -327,7 +329,7 @@ impl<'a> Guesser<'a> {
             let formula = format!("{sig} in {}{walk}", self.held(self.name(field.owner), field));
             self.add(format!("{sig}ReachableFrom{}", title(&[field])), formula, format!("#{sig}"), "objects")
                 .needs(2)
-                .rivals(format!("{sig} reachable from {}", field.owner), &[]);
+                .redundant_in(format!("{sig} reachable from {}", field.owner), &[]);
         }
     }
 
@@ -357,7 +359,7 @@ impl<'a> Guesser<'a> {
                     format!("#{{ {o}: {owner} | {o}.{} > 1 }}", size.name),
                 );
                 self.add(format!("{}IsCount", title(&[size])), formula, support, "owners of several")
-                    .rivals(format!("{owner}.{} counts", size.name), &[]);
+                    .redundant_in(format!("{owner}.{} counts", size.name), &[]);
             }
         }
     }
@@ -475,7 +477,7 @@ impl<'a> Guesser<'a> {
                     )
                     .of_kind(kind)
                     .needs(3)
-                    .rivals(format!("{family} {} {}", link.name, key.name), &[]);
+                    .redundant_in(format!("{family} {} {}", link.name, key.name), &[]);
                 }
             }
         }
@@ -524,7 +526,7 @@ impl<'a> Guesser<'a> {
                 let support = format!("#{step}.{sig}");
                 self.add(format!("{}Unshared", title(&fields)), formula, support, "targets")
                     .needs(if fields.len() > 1 { 8 } else { 4 })
-                    .rivals(format!("{sig} unshared by {from}"), &fields);
+                    .redundant_in(format!("{sig} unshared by {from}"), &fields);
             }
         }
     }

@@ -77,7 +77,7 @@ impl Guesser<'_> {
                         support,
                         "lists of several",
                     )
-                    .rivals(format!("{owner}.{} ends {name}", end.name), &[]);
+                    .redundant_in(format!("{owner}.{} ends {name}", end.name), &[]);
                 }
             }
         }
@@ -103,7 +103,7 @@ impl Guesser<'_> {
             let support = format!("#{{ {a}: {sig} | some {a}.{parent} and some {a}.{thread_name} }}");
             self.add(format!("{}IsPreorder", title(&[thread])), formula, support, "links")
                 .needs(3)
-                .rivals(format!("{sig}.{thread_name} is a thread"), &[]);
+                .redundant_in(format!("{sig}.{thread_name} is a thread"), &[]);
         }
     }
 
@@ -171,7 +171,7 @@ impl Guesser<'_> {
                         support.clone(),
                         "chains of several",
                     )
-                    .rivals(format!("{} leads to {owner}", back.name), &[]);
+                    .redundant_in(format!("{} leads to {owner}", back.name), &[]);
                 }
             }
         }

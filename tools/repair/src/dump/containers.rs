@@ -130,8 +130,12 @@ impl<'a> HeapPatcher<'a> {
         for item in items {
             let cells = if is_flat { std::slice::from_ref(item) } else { self.heap.items(*item) };
             let position = self.position(&keys, cells);
-            position.into_iter().for_each(|position| is_stored[position] = true);
-            words.extend((position.is_some() || item.is_nothing()).then_some(*item));
+            if let Some(position) = position {
+                is_stored[position] = true;
+            }
+            if position.is_some() || item.is_nothing() {
+                words.push(*item);
+            }
         }
         for (row, _) in rows.iter().zip(is_stored).filter(|(_, is_stored)| !is_stored) {
             let cells = row[at.column..]
@@ -161,7 +165,9 @@ impl<'a> HeapPatcher<'a> {
         let (mut entries, mut is_stored) = (Vec::new(), vec![false; groups.len()]);
         for &[key, old] in items.as_chunks().0 {
             let position = self.position(&keys, &[key]);
-            position.into_iter().for_each(|position| is_stored[position] = true);
+            if let Some(position) = position {
+                is_stored[position] = true;
+            }
             // A key that had no rows keeps its empty value, while it may still be a key.
             let was_empty = old.is_nothing()
                 || (self.opened(old, true).1.kind() != Kind::Ref && self.is_empty_container(old));

@@ -137,7 +137,9 @@ pub(crate) fn write(
         match edit.part {
             Part::Field(field) => _ = touched.insert((field, edit.tuple[0])),
             Part::Sig(sig) if space.tables[sig.index()].role == TableRole::Objects => {
-                deleted.extend((!edit.is_added).then_some(edit.tuple[0]))
+                if !edit.is_added {
+                    deleted.insert(edit.tuple[0]);
+                }
             }
             Part::Sig(sig) if deleted.contains(&edit.tuple[0]) && !repaired[sig].contains(&edit.tuple) => {}
             Part::Sig(sig) => writer.set_flag(sig, edit.tuple[0], edit.is_added)?,

@@ -129,7 +129,7 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// No link leaves the values that one side of the region reaches.
+    /// Records a cut: no link leads out of the values that one side of the region reaches.
     pub(super) fn explain_cut(&mut self, step: ExprId, region: &[Values]) -> Traced<()> {
         let from = match (region[0].listed(), region[1].listed()) {
             (Some(_), Some(_)) => {

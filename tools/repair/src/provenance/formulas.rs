@@ -156,7 +156,7 @@ impl Tracer<'_> {
         self.at_most(a, &everywhere(self.arity(a)))?.iter().try_for_each(|row| self.present_exactly(b, row))
     }
 
-    /// By the first of these pairs whose left side has a tuple that its right side lacks.
+    /// Explains a difference by the first pair whose left side has a tuple that its right side lacks.
     fn explain_difference(&mut self, pairs: &[(ExprId, ExprId)]) -> Traced<()> {
         for &(a, b) in pairs {
             if let Some(tuple) = self.first_missing(a, b)? {

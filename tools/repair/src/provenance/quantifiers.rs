@@ -141,7 +141,9 @@ impl Tracer<'_> {
         let (outer, earlier_additions) =
             (self.innermost.replace(decl.var), self.grounds.clause.additions.len());
         let rows = self.at_most(decl.domain, &region[..1])?;
-        if let Some(neutral) = neutral.filter(|_| later.is_empty()) {
+        if let Some(neutral) = neutral
+            && later.is_empty()
+        {
             self.excuse_new_objects(decl, neutral, earlier_additions)?;
         }
         for row in rows {

@@ -174,7 +174,9 @@ impl Tracer<'_> {
             return Err(Opaque);
         }
         let work = stored.scan(region, |row| {
-            premises.extend((!stored.is_live(row)).then_some(TupleChange::Remove(table, row)))
+            if !stored.is_live(row) {
+                premises.push(TupleChange::Remove(table, row));
+            }
         });
         self.spend(work)?;
         self.keep_holes_out(table, region)?;

@@ -72,7 +72,7 @@ impl Args {
             self.expr.iter().try_for_each(|text| results.add(text, explorer.evaluate(text)))?;
         } else if io::stdin().is_terminal() {
             prompt::converse(&explorer, &mut results)?;
-            // A slip at the prompt has been answered there.
+            // An error at the prompt was reported there, and does not affect the exit status.
             return results.finish().map(|_| Exit::Success);
         } else {
             for line in io::BufReader::new(embee_text::reader(io::stdin())?).lines() {

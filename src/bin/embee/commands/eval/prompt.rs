@@ -61,7 +61,9 @@ pub fn converse(explorer: &Explorer, results: &mut Results) -> Result<(), Failur
     editor.set_helper(Some(Names(explorer)));
     let history = history_file();
     // The prompt works without a history, so a missing or read-only file is no fault.
-    history.iter().for_each(|file| drop(editor.load_history(file)));
+    if let Some(file) = &history {
+        let _ = editor.load_history(file);
+    }
     output::note("Type an expression. Tab completes a name, and Ctrl-D ends.");
     loop {
         let line = match editor.readline("embee> ") {
@@ -70,7 +72,9 @@ pub fn converse(explorer: &Explorer, results: &mut Results) -> Result<(), Failur
             Err(ReadlineError::Eof) => return Ok(()),
             Err(error) => return Err(error.into()),
         };
-        history.iter().for_each(|file| drop(editor.append_history(file)));
+        if let Some(file) = &history {
+            let _ = editor.append_history(file);
+        }
         if !line.trim().is_empty() {
             results.add(&line, explorer.evaluate(&line))?;
         }

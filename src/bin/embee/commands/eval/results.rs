@@ -77,7 +77,9 @@ impl Results {
             self.exit = if self.exit == Exit::BadInput { self.exit } else { Exit::Undecided };
             self.line("undecided")?;
         }
-        self.entries.extend((self.format == PlainFormat::Json).then_some(entry));
+        if self.format == PlainFormat::Json {
+            self.entries.push(entry);
+        }
         Ok(())
     }
 
