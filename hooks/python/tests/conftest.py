@@ -18,7 +18,8 @@ def _failures_stay_with_the_test(tmp_path_factory, monkeypatch):
     # Many tests are about bad input on purpose, which must not fail the session's review.
     for checker in embee._spec.checkers():
         checker.is_review_due = False
-    embee._session.last_look()
+    for watch in list(embee._session.open_watches):
+        watch._abandon()
 
 
 @pytest.fixture
@@ -39,14 +40,14 @@ def spec(tmp_path):
 def run(tmp_path):
     """Runs a program, after the given arguments of `embee` if there are any."""
 
-    def run(source, *arguments, command=("main.py",)):
+    def run(source, *arguments, program=sys.executable, command=("main.py",)):
         (tmp_path / "main.py").write_text(textwrap.dedent(source))
         before = [os.environ["EMBEE_BIN"], *map(str, arguments), "--"] if arguments else []
         packages = os.pathsep.join(
             [str(Path(__file__).parent), str(Path(embee.__path__[0]).parent)]
         )
         return subprocess.run(
-            [*before, sys.executable, *command],
+            [*before, program, *command],
             cwd=tmp_path,
             env={**os.environ, "PYTHONPATH": packages, "PYTHONDONTWRITEBYTECODE": "1"},
             stdout=subprocess.PIPE,

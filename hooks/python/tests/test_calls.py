@@ -7,7 +7,7 @@ import pytest
 from subjects import ACCOUNT
 
 BASE = """
-import asyncio, contextlib, copy, dataclasses, functools, threading, types
+import asyncio, contextlib, copy, dataclasses, functools, gc, pickle, threading, types
 
 class Mixin:
     def fine(self):
@@ -66,6 +66,42 @@ FAULTS = {
         Savings().collect(); other.balance = 0""",
     "assignment to one that lives on": "global a; a = Account(); a.balance = -1",
     "assignment to one that is freed": "a = Account(); a.balance = -1; del a",
+    "assigned to the class between calls": """
+        a = Account()
+        Account.drain = lambda self: self.__dict__.update(balance=-1)
+        a.drain(); a.balance = 0""",
+    "bound to one instance": """
+        def _drain(self): self.balance = -1
+        a = Account(); a.drain = types.MethodType(_drain, a); a.drain(); a.balance = 0""",
+    "freed in a cycle": "a = Account(); a.me = a; a.add(1); a.balance = -1; del a; gc.collect()",
+    "freed in a cycle through a list": """
+        a = Account(); a.all = [a]; a.add(1); a.balance = -1; del a; gc.collect(); Account()""",
+    "freed in a cycle during another's call": """
+        class Savings(Account):
+            def tidy(self): gc.collect()
+        a = Account(); a.me = a; a.balance = -1; del a; Savings().tidy()""",
+    "freed with a finaliser that mends it": """
+        class Savings(Account):
+            def __del__(self): self.balance = 0
+        a = Savings(); a.balance = -1; del a""",
+    "freed in a cycle with a finaliser that mends it": """
+        class Savings(Account):
+            def __del__(self): self.balance = 0
+        a = Savings(); a.me = a; a.balance = -1; del a; gc.collect()""",
+    "freed with an instance that it owns": """
+        a = Account(); a.spare = Account(); a.balance = -1; del a""",
+    "freed with instances that refer back": """
+        a, b = Account(), Account(); a.twin, b.twin = b, a; a.add(1); b.balance = -1
+        del a, b; gc.collect()""",
+    "freed while linked to one that lives on": """
+        global bank
+        bank = Account(); a = Account(); a.bank = bank; a.add(1); a.balance = -1; del a""",
+    "freed after it left a large structure": """
+        class Bank(Account):
+            def close(self): return self.accounts.pop()
+        bank = Bank(); bank.accounts = [Account() for _ in range(200)]
+        for _ in range(6): bank.add(1)
+        a = bank.close(); a.balance = -1; del a; bank.add(1)""",
 }
 
 CORRECT = {
@@ -151,6 +187,37 @@ CORRECT = {
                 self.balance += 1
             def lend(self): other.turn()
         other = Savings(); Savings().lend()""",
+    "removed nodes keep stale links": """
+        class Ring(Account):
+            def __init__(self): self.balance, self.next, self.ring = 0, self, self
+            def drop(self):
+                gone, self.next = self.next, self
+                gone.balance = -1
+                removed.append(gone)
+        removed = []
+        for is_kept in (True, False):
+            a, b = Ring(), Ring(); a.next, b.next = b, a; b.add(1); del b
+            a.drop(); removed.clear()
+            if not is_kept: del a
+            gc.collect()""",
+    "wiped as it leaves a large structure": """
+        class Bank(Account):
+            def close(self): self.accounts.pop().balance = -1
+        bank = Bank(); bank.accounts = [Account() for _ in range(200)]
+        for _ in range(12): bank.close()
+        gc.collect()""",
+    "finalisers run once, and may tear down": """
+        calls = []
+        class Savings(Account):
+            def __del__(self): calls.append("base"); self.balance = -1
+        class Child(Savings):
+            def __del__(self): self.balance = -2; super().__del__()
+        Savings(); Child(); assert calls == ["base"] * 2""",
+    "cycles are not kept alive": """
+        import weakref
+        a = Account(); a.all = [a, {"get": lambda: a}]; a.add(1); reference = weakref.ref(a)
+        a = Account(); a.all = [a]; a.add(1)
+        gc.collect(); assert reference() is None""",
     "instances are not kept alive": """
         import weakref
         reference = weakref.ref(Account()); assert reference() is None""",
@@ -197,12 +264,73 @@ def test_a_named_method_is_skipped_while_another_thread_is_in_the_object(watched
 
 
 @pytest.mark.parametrize("slots", ["", "__slots__ = ('order',)"])
-def test_a_method_written_in_c_is_caught_by_the_last_look(watched, spec, slots):
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "a |= {'x': 1}; dict.clear(a)",
+        "a.setdefault('x'); dict.clear(a)",
+        "dict.update(a, x=1); del a; Ledger(); Ledger()",
+    ],
+)
+def test_a_method_written_in_c_is_watched(watched, spec, slots, fault):
     base = f"class Ledger(dict):\n    {slots}\n    def __init__(self): self.order = []\n"
     text = "sig Key {} sig Ledger { keys, order: set Key } fact Same { keys = order }"
     path = spec(text, '[field]\nLedger.keys = "this.raw/keys"')
-    done = watched("a = Ledger(); a |= {'x': 1}; del a; Ledger(); Ledger()", "Ledger.*", path, base)
+    done = watched(f"a = Ledger(); {fault}", "Ledger.*", path, base)
     assert (done.returncode, "Same" in done.stdout) == (1, True), done.stdout
+
+
+PILE = "sig Pile { items: seq Int, size: Int } fact { all p: Pile | p.size = #p.items }"
+PILE_MAPPING = '[field]\nPile.items = "this.raw/at"'
+
+
+def test_a_class_with_only_methods_in_c_is_watched(watched, spec):
+    path = spec(PILE, PILE_MAPPING)
+    base = "class Pile(list):\n    size = 1\n"
+    done = watched("a = Pile([1]); a.append(2); list.pop(a)", "Pile.*", path, base)
+    assert (done.returncode, "Pile.append" in done.stdout) == (1, True), done.stdout
+
+
+def test_a_copy_is_not_blamed_while_its_items_are_put_in(watched, spec):
+    base = textwrap.dedent("""
+        import copy, pickle
+        class Pile(list):
+            def __init__(self, *items): super().__init__(items); self.size = len(items)
+        """)
+    body = (
+        "a = Pile(1, 2); assert copy.copy(a) == copy.deepcopy(a) == pickle.loads(pickle.dumps(a))"
+    )
+    done = watched(body, "Pile.*", spec(PILE, PILE_MAPPING), base)
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_method_that_was_bound_before_the_watch_is_seen(watched):
+    done = watched("early(-1); early(2)", base=f"{BASE}early = Account().add\n")
+    assert (done.returncode, "Solvent" in done.stdout) == (1, True), done.stdout
+
+
+def test_a_thread_that_was_started_before_the_watch_is_seen(watched):
+    base = f"""{BASE}
+import concurrent.futures
+pool = concurrent.futures.ThreadPoolExecutor(1); a = pool.submit(Account).result()
+"""
+    done = watched("pool.submit(a.add, -1).exception(); a.balance = 0", base=base)
+    assert (done.returncode, "Solvent" in done.stdout) == (1, True), done.stdout
+
+
+def test_the_programs_own_tracer_sees_what_it_would_alone(watched):
+    done = watched("""
+        import sys
+        seen = []
+        def trace(frame, event, argument):
+            if frame.f_code.co_name == "add": seen.append(event); return trace
+        a = Account(); assert sys.gettrace() is None
+        sys.settrace(trace); a.add(1); assert sys.gettrace() is trace
+        with contextlib.suppress(AssertionError): a.add(-5)
+        sys.settrace(None); a.add(5)
+        assert " ".join(seen).startswith("call line return call line") and seen.count("call") == 2""")
+    assert (done.returncode, "Solvent" in done.stdout) == (1, True), done.stdout
+    assert "\nAssertionError" not in done.stdout
 
 
 def test_a_qualified_name_picks_one_class(watched, tmp_path):
@@ -238,13 +366,6 @@ def test_an_unchanged_instance_gets_no_further_dump(run, tmp_path):
     assert run(source, "capture", "-o", "out", "--break", "Account.*").returncode == 0
     events = [json.loads(file.read_text())["event"] for file in (tmp_path / "out").glob("*.json")]
     assert events == ["exit"] * 4
-
-
-def test_a_method_bound_to_one_instance_is_captured(run):
-    source = f"""{BASE}
-def _drain(self): self.balance = -1
-a = Account(); a.drain = types.MethodType(_drain, a); a.drain(); a.balance = 0"""
-    assert run(source, "run", ACCOUNT, "--break", "Account.*").returncode == 1
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ import pytest
 from subjects import STACK, Stack, verdict
 
 import embee
-from embee._agent import pointers
+from embee._agent import identity, keeper, pointers
 from embee._agent.hints import Hints
 from embee._agent.walker import Walker
 
@@ -384,6 +384,43 @@ def test_garbage_is_bounded():
             walker.walk({"this": root}).receipt.confirm()
         walker.bases.forgotten()
     assert sum(type(one) is Counted for one in gc.get_objects()) < 900
+
+
+@pytest.mark.parametrize("specifications", [1, 2])
+def test_dead_cycles_are_freed_without_a_full_collection(monkeypatch, specifications):
+    class Counted:
+        pass
+
+    monkeypatch.setattr(keeper, "_LEAST_BETWEEN_SEARCHES", 500)
+    gc.collect()
+    walkers = [Walker(Hints({})) for _ in range(specifications)]
+    monkeypatch.setattr(keeper._schedule, "search_after", 0)
+    monkeypatch.setattr(keeper, "_WALKS_PER_SEARCH", 0)
+    kept = [[]]
+    first = walkers[0].identities.of_held(kept[0])
+    for _ in range(2000):
+        node = Counted()
+        node.children = [{"parent": node, "shared": kept[0]}]
+        for walker in walkers:
+            with walker.exclusive():
+                walker.walk({"this": node})
+    gc.collect(1)
+    assert sum(type(one) is Counted for one in gc.get_objects()) < 500
+    assert walkers[0].identities.of_held(kept[0]) == first
+
+
+def test_values_keep_their_ids_in_bounded_memory(spec, monkeypatch):
+    monkeypatch.setattr(identity, "_MOST_CONTENT", 1000)
+    path = spec("sig Pair {} sig Plain { a, b: Pair } fact { all p: Plain | p.a != p.b }")
+    root = Plain(rest=[Pair(number, 0) for number in range(500)])
+    for number in range(10):
+        root.a, root.b = Pair(number, 1), Pair(number, 2)
+        assert verdict(path, root) == "conforms"
+    root.b = Pair(*root.a)
+    assert verdict(path, root) == "violation"
+    identities = embee._spec.checker_of(path).walker.identities
+    assert len(identities._by_content) < 100
+    assert identities.of_content("late") == identities.of_content("late")
 
 
 class Closing(Plain):

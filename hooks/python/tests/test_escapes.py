@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from subjects import ACCOUNT
+from subjects import ACCOUNT, need
 
 PROGRAM = """
 import _thread, multiprocessing, os, subprocess, sys, threading, time
@@ -74,12 +74,51 @@ def test_an_isolated_child_sees_what_it_would_without_the_agent(run, tmp_path):
     assert run(source).stdout in run(source, "run", ACCOUNT, "--break", "Account.*").stdout
 
 
-def test_another_tracer_is_an_escape_only_if_watched_code_runs_under_it(watched):
-    swap = "old = sys.gettrace(); sys.settrace(lambda *_: None); {}; sys.settrace(old)"
-    done = watched(swap.format("os.path.abspath('.')"))
-    assert done.returncode == 0, done.stdout
-    done = watched(swap.format("overdraw()"))
-    assert done.returncode == (1 if sys.version_info >= (3, 12) else 2), done.stdout
+@pytest.mark.parametrize("path", ["src", "src:$PYTHONPATH"])
+@pytest.mark.parametrize("way", ["child", "command"])
+def test_a_script_that_hides_python_fails_the_run(run, tmp_path, way, path):
+    python = f"{sys.executable} main.py"
+    (tmp_path / "inner.sh").write_text(f"export PYTHONPATH={path}\n{python} child\n")
+    first = python if way == "command" else ""
+    (tmp_path / "outer").write_text(f"#!/bin/sh\n{first}\nsh inner.sh\n")
+    (tmp_path / "outer").chmod(0o755)
+    line = "subprocess.run(['./outer'], check=True)" if way == "child" else "pass"
+    options = ("run", ACCOUNT, "--break", "Account.*", "--lang", "python")
+    program = {"program": "./outer", "command": ()} if way == "command" else {}
+    done = run(PROGRAM.format(line), *options, **program)
+    expected = (2, "unseen") if path == "src" else (1, "Solvent")
+    assert (done.returncode, expected[1] in done.stdout) == (expected[0], True), done.stdout
+
+
+def test_watched_code_is_seen_under_another_tracer(watched):
+    done = watched(
+        "old = sys.gettrace(); sys.settrace(lambda *_: None); overdraw(); sys.settrace(old)"
+    )
+    assert (done.returncode, "Solvent" in done.stdout) == (1, True), done.stdout
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the agent has no trace function")
+def test_a_tracer_that_is_removed_from_c_fails_the_run(watched):
+    done = watched("import ctypes; ctypes.pythonapi.PyEval_SetTrace(None, None); overdraw()")
+    assert (done.returncode, "unseen" in done.stdout) == (2, True), done.stdout
+
+
+@pytest.mark.packages
+@pytest.mark.parametrize("way", ["capture", "hook"])
+def test_coverage_and_the_agent_both_see_everything(run, tmp_path, way):
+    need("coverage")
+    line = "thread = threading.Thread(target=overdraw); thread.start(); thread.join(); assign()"
+    covered = ("-m", "coverage", "run", "--include=main.py", "main.py")
+    if way == "capture":
+        done = run(PROGRAM.format(line), "run", ACCOUNT, "--break", "Account.*", command=covered)
+    else:
+        line = f"import embee; embee.checked({str(ACCOUNT)!r})(Account); {line}"
+        done = run(PROGRAM.format(line), command=covered)
+    assert (done.returncode, "unseen" in done.stdout) == (1, False), done.stdout
+    assert done.stdout.count("Solvent is false") == 2 or "false in 2 dumps" in done.stdout
+    report = run(PROGRAM.format(line), command=("-m", "coverage", "report", "-m")).stdout
+    # Only the child's branch did not run.
+    assert report.splitlines()[2].split()[2::2] == ["1", "17"], report
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="there is no sys.monitoring")

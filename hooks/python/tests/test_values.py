@@ -133,7 +133,22 @@ class Sku:
         return len(self.code)
 
 
+class OrderId:
+    __slots__ = ("_hash", "number")
+
+    def __init__(self, number):
+        self.number, self._hash = number, None
+
+    def __eq__(self, other):
+        return self.number == other.number
+
+    def __hash__(self):
+        self._hash = hash(self.number)
+        return self._hash
+
+
 VALUES = {
+    "by hand": OrderId,
     "path": pathlib.Path,
     "address": lambda n: ipaddress.ip_address(f"10.0.0.{n}"),
     "network": lambda n: ipaddress.ip_network(f"10.{n}.0.0/16"),
@@ -160,8 +175,25 @@ def test_value_types_are_equal_by_value(spec, kind):
     path = spec("sig Thing {} sig Holder { held: Thing } fact { held in Holder lone -> Thing }")
     one, same, other = map(VALUES[kind], "112")
     getattr(one, "size", None)
+    hash(one)
     assert verdict(path, [Holder(one), Holder(other)]) == "conforms"
     assert verdict(path, [Holder(one), Holder(same)]) == "violation"
+
+
+def test_equality_by_hand_needs_a_hash_of_the_fields():
+    class Mutable(Holder):
+        def __eq__(self, other):
+            return self.held == other.held
+
+    class Unique(Holder):
+        def __eq__(self, other):
+            return self is other
+
+        def __hash__(self):
+            return id(self)
+
+    for cls in (Mutable, Unique):
+        assert '"equality"' not in json.dumps(dump(cls(1))["types"])
 
 
 def filled(made, put="put"):

@@ -1,8 +1,9 @@
 import asyncio
 import contextlib
+import dataclasses
 
 import pytest
-from subjects import CONTRACT, STACK, Counter, Stack
+from subjects import ACCOUNT, CONTRACT, STACK, Counter, Stack
 
 import embee
 
@@ -24,6 +25,22 @@ def test_the_decorator_checks_outermost_calls():
     stack.remove(3)
     with pytest.raises(embee.ConformanceError, match="SizeIsCount"):
         stack.remove(1)
+
+
+def test_the_decorator_outlasts_one_that_remakes_the_class():
+    @dataclasses.dataclass(slots=True)
+    @embee.checked(ACCOUNT)
+    class Account:
+        balance: int
+
+        def take(self, amount):
+            self.balance -= amount
+
+    account = Account(1)
+    for _ in range(2):
+        with pytest.raises(embee.ConformanceError, match="Solvent"):
+            account.take(2)
+    account.balance = 0
 
 
 def test_a_watch_ends_and_reports_what_the_program_caught():
@@ -66,7 +83,9 @@ def test_the_account_lists_every_method_and_the_class_is_left_as_it_was(spec):
 
     before = dict(vars(Pile))
     with embee.watch(spec("sig Pile { size: Int } fact { Pile.size >= 0 }"), Pile) as watch:
-        Pile().grow()
-    assert watch.account.hit == {"Pile.__init__": 1, "Pile.grow": 1, "Pile.shrink": 0}
-    assert watch.account.unwatchable["list.append"] == "written in C"
+        pile = Pile()
+        pile.grow()
+        pile.sort()
+    expected = {"Pile.__init__": 1, "Pile.grow": 1, "Pile.shrink": 0, "list.sort": 1, "list.pop": 0}
+    assert expected.items() <= watch.account.hit.items()
     assert {**vars(Pile), "__del__": None} == {**before, "__del__": None}

@@ -3,7 +3,8 @@
 //! The agent is a `sitecustomize` module on `PYTHONPATH`, so the command stays as it is and the
 //! interpreters that it starts are watched too.
 
-use std::ffi::OsString;
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::process::Command;
 
 use crate::CaptureError;
@@ -22,30 +23,47 @@ pub(crate) const SOURCES: &Sources = embed!["python":
     "embee_agent/channel.py",
     "embee_agent/children.py",
     "embee_agent/classes.py",
+    "embee_agent/collector.py",
     "embee_agent/containers.py",
+    "embee_agent/dispatch.py",
     "embee_agent/finalizers.py",
+    "embee_agent/frames.py",
     "embee_agent/frameworks.py",
+    "embee_agent/garbage.py",
     "embee_agent/hints.py",
     "embee_agent/identity.py",
     "embee_agent/instances.py",
+    "embee_agent/interpreter.py",
+    "embee_agent/keeper.py",
     "embee_agent/locks.py",
+    "embee_agent/looks.py",
     "embee_agent/methods.py",
     "embee_agent/missing.py",
     "embee_agent/monitoring.py",
     "embee_agent/names.py",
+    "embee_agent/natives.py",
+    "embee_agent/overlaps.py",
+    "embee_agent/places.py",
+    "embee_agent/plans.py",
     "embee_agent/pointers.py",
     "embee_agent/probes.py",
+    "embee_agent/receivers.py",
     "embee_agent/recorder.py",
+    "embee_agent/reporter.py",
     "embee_agent/roots.py",
     "embee_agent/runners.py",
     "embee_agent/scalars.py",
     "embee_agent/scanner.py",
+    "embee_agent/scripts.py",
     "embee_agent/shadow.py",
     "embee_agent/shapes.py",
     "embee_agent/splices.py",
+    "embee_agent/tables.py",
     "embee_agent/targets.py",
+    "embee_agent/threads.py",
     "embee_agent/times.py",
     "embee_agent/tracing.py",
+    "embee_agent/untraced.py",
     "embee_agent/values.py",
     "embee_agent/versions.py",
     "embee_agent/walker.py",
@@ -76,6 +94,12 @@ pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, Cap
     let folder = launch.unpack("python", SOURCES)?;
     let mut command = program.command();
     command.env("PYTHONPATH", prepend_to_variable("PYTHONPATH", folder, ":"));
+    if !program.name.starts_with("python") {
+        // The agent reads a shell's command or script for a Python that it would start unwatched.
+        let folder = env::current_dir().unwrap_or_default().into_os_string();
+        let lines = [&[folder, program.typed.clone()], &program.args[..]].concat();
+        command.env("EMBEE_COMMAND", lines.join(OsStr::new("\n")));
+    }
     Ok(command)
 }
 

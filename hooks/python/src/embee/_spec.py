@@ -121,6 +121,7 @@ def _result(reply: Mapping[str, Any]) -> Result:
 
 
 _warned: set[str] = set()
+_OWN_PACKAGES = (__package__, f"{__package__}._agent")
 
 
 def _warn(reply: Mapping[str, Any]) -> None:
@@ -129,7 +130,7 @@ def _warn(reply: Mapping[str, Any]) -> None:
         if text in _warned:
             continue
         frame, level = sys._getframe(), 1
-        while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        while frame.f_back and frame.f_globals.get("__package__") in _OWN_PACKAGES:
             frame, level = frame.f_back, level + 1
         # If warnings are errors this raises, and then does so at every check.
         warnings.warn(EmbeeWarning(text), stacklevel=level)

@@ -1,9 +1,10 @@
 """Checks objects as their methods run.
 
-The capture agent's recorder decides which states to take, so that a name means here what it means
-to `embee run`. This module feeds it from wrappers, and checks its dumps at once.
+The capture agent's own watcher decides which states to take, so that a name means here what it
+means to `embee run`. This module checks its dumps at once, and makes the call fail.
 """
 
+import contextlib
 import dataclasses
 import itertools
 import json
@@ -11,25 +12,24 @@ import os
 import threading
 import types
 import warnings
-import weakref
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from . import _places, _session
-from ._agent import classes, methods
-from ._agent.calls import Call, Header, Point, Site
-from ._agent.recorder import Recorder
+from ._agent import account, classes, collector, interpreter, natives
+from ._agent.calls import Call, Header, Point
+from ._agent.places import Place
+from ._agent.runners import Tests
+from ._agent.walker import Walker
 from ._agent.walks import Walk
-from ._places import Place
+from ._agent.watcher import Watcher
 from ._server import EmbeeError
 from ._spec import ConformanceError, Dump, EmbeeWarning, Path, Spec, as_spec, checker_of
-from ._wrapping import Roots, Wrappers, is_wrappable
 
 _Class = TypeVar("_Class", bound=type)
 _Dump = tuple[Header, Dump]
 
 _call_numbers = itertools.count(1)
-_recorders: weakref.WeakSet[Recorder] = weakref.WeakSet()
 
 
 @dataclasses.dataclass
@@ -45,21 +45,37 @@ class Account:
 
 
 class _Outbox(threading.local):
-    """The recorder's output. It keeps the dumps until the recorder has let go of its lock."""
+    """The watcher's output. It keeps the dumps until the recorder has let go of its lock."""
 
-    def __init__(self, check_alone: Callable[[Dump], None]) -> None:
-        self._check_alone = check_alone
-        self._dumps: list[_Dump] | None = None
+    def __init__(
+        self,
+        check_freed: Callable[[Dump], None],
+        fail: Callable[[Exception], None],
+        waiting: list[_Dump],
+    ) -> None:
+        self._check_freed, self._fail = check_freed, fail
+        # The dumps that were taken inside the collector. All threads share this list.
+        self._waiting = waiting
+        self._dumps: list[_Dump] = []
+        self._is_collecting = False
 
     def collect(self, step: Callable[[], None]) -> list[_Dump]:
-        """The dumps that one step of the recorder gives."""
-        outer, dumps = self._dumps, list[_Dump]()
-        self._dumps = dumps
+        """The dumps that one step of the recorder gives, and any that have been waiting."""
+        outer, self._is_collecting = self._is_collecting, True
         try:
             step()
         finally:
-            self._dumps = outer
+            self._is_collecting = outer
+            dumps, self._dumps = self._dumps, []
+        while self._waiting and not collector.is_running_here():
+            with contextlib.suppress(IndexError):
+                dumps.append(self._waiting.pop())
         return dumps
+
+    def check_freed(self, dumps: list[Dump]) -> None:
+        """Checks the dumps of instances that were freed, which no call can be failed for."""
+        for dump in dumps:
+            self._check_freed(dump)
 
     def count_hit(self, point: Point) -> Header:
         return {"break": point.text, "call": next(_call_numbers)} if point.when == "call" else {}
@@ -70,13 +86,59 @@ class _Outbox(threading.local):
     def send(self, _point: Point, header: Header, walk: Callable[[], Walk]) -> None:
         taken = walk()
         dump = Dump(taken.line(json.dumps(header)), taken.receipt)
-        if self._dumps is None:
-            self._check_alone(dump)
-        else:
-            self._dumps.append((header, dump))
+        # The collector may have interrupted an exchange with the server.
+        must_wait = collector.is_running_here() and header["event"] == "end" and not taken.is_kept
+        (self._waiting if must_wait else self._dumps).append((header, dump))
+
+    def after_freeing(self) -> None:
+        if not self._is_collecting:
+            self.check_freed([dump for _, dump in self.collect(lambda: None)])
 
     def skip(self, _point: Point) -> None:
         pass
+
+    def escape(self, reason: str) -> None:
+        self._fail(EmbeeError(f"watched code may have run unseen: {reason}"))
+
+
+class _Checking(Watcher):
+    """A watcher that has each call's dumps checked before the call returns."""
+
+    def __init__(
+        self,
+        points: list[Point],
+        walker: Walker,
+        outbox: _Outbox,
+        check: Callable[[list[_Dump], Mapping[object, Dump]], None],
+    ) -> None:
+        super().__init__(points, walker, outbox, Tests(is_first_process=False, redact=False))
+        self._outbox, self._check = outbox, check
+        # For each call that has contracts, the dumps of its entry by their `call` number.
+        self._entries: dict[Call, dict[object, Dump]] = {}
+
+    def begin(self, frame: types.FrameType, call: Call) -> None:
+        dumps = self._outbox.collect(lambda: self.recorder.enter(frame, call))
+        if entries := {header["call"]: dump for header, dump in dumps if "call" in header}:
+            self._entries[call] = entries
+        self._outbox.check_freed([dump for header, dump in dumps if "call" not in header])
+
+    def end(self, call: Call, event: str | None, outcome: object) -> None:
+        __tracebackhide__ = True
+        error = outcome if event == "throw" and isinstance(outcome, BaseException) else None
+        is_constructor = str(call.header["at"]).endswith(".__init__")
+        if isinstance(error, GeneratorExit) or (error is not None and is_constructor):
+            call.exits.clear()
+        elif isinstance(error, ConformanceError | EmbeeError) or not isinstance(
+            error, Exception | None
+        ):
+            event = None
+        entries = self._entries.pop(call, {})
+        dumps = self._outbox.collect(lambda: self.recorder.leave(call, event, outcome))
+        try:
+            self._check(dumps, entries)
+        except (ConformanceError, EmbeeError) as failure:
+            failure.__context__ = failure.__context__ or error
+            raise
 
 
 class Watch:
@@ -89,18 +151,12 @@ class Watch:
         self._is_lasting = is_lasting
         self._is_stopped = False
         self._failure: Exception | None = None
-        self._outbox = _Outbox(self._check_freed_instance)
-        self._recorder = Recorder(self._checker.walker, self._outbox)
-        _recorders.add(self._recorder)
-        self._wrappers = Wrappers(lambda *call: _Checking(self, *call))
+        self._outbox = _Outbox(self._check_freed_instance, self._fail, [])
         self._points = _points(targets, self._checker.contracts)
-        try:
-            for point, places in self._points.items():
-                for place in places:
-                    self._wrappers.add(point, place, is_being_defined=is_lasting)
-        except BaseException:
-            self._wrappers.remove()
-            raise
+        walker = self._checker.walker
+        self._watcher = _Checking(list(self._points), walker, self._outbox, self._check)
+        named = [cls for found in self._points.values() for cls in found]
+        interpreter.add(self._watcher, [sub for cls in named for sub in classes.family(cls)])
         _session.open_watches.append(self)
 
     def __enter__(self) -> "Watch":
@@ -121,18 +177,17 @@ class Watch:
     @property
     def account(self) -> Account:
         """The methods that were called so far, those that were not, and those it cannot see."""
-        account = Account()
-        for point, method, _, _ in self._wrappers.watched():
-            account.hit[method] = max(account.hit.get(method, 0), point.calls[method])
-        for point, places in self._points.items():
-            account.skipped += point.skipped
-            if point.is_class:
-                _, unwatchable = methods.survey([place.owner for place in places])
-                account.unwatchable |= unwatchable | _unwrappable(places)
-        return account
+        found = Account()
+        for point, named in self._points.items():
+            hit, unwatchable = account.methods_of(point, named)
+            for method, count in (hit if hit or point.is_class else {point.place.name: 0}).items():
+                found.hit[method] = max(found.hit.get(method, 0), count)
+            found.unwatchable |= unwatchable
+            found.skipped += point.skipped
+        return found
 
     def stop(self) -> None:
-        """Takes a last look at the live instances, and puts the methods back.
+        """Takes a last look at the live instances, and stops watching.
 
         It raises the first failure, in case the program caught it.
         """
@@ -150,14 +205,15 @@ class Watch:
         if not self._is_stopped:
             _session.open_watches.remove(self)
         self._is_stopped, self._failure = True, None
-        self._recorder.stop()
-        self._wrappers.remove()
+        interpreter.remove(self._watcher)
+        self._watcher.recorder.stop()
         self._checker.walker.drop_shadows()
 
     def _look_at_instances(self) -> None:
+        interpreter.verify()
         if self._is_stopped or self._failure:
             return
-        look = self._recorder.look_at_live_instances
+        look = self._watcher.recorder.looks.at_live_instances
         try:
             for _, dump in self._outbox.collect(lambda: look("when the watch ended")):
                 self._checker.require(dump)
@@ -168,12 +224,15 @@ class Watch:
         failure, self._failure = self._failure, None
         return failure
 
+    def _fail(self, failure: Exception) -> None:
+        self._failure = self._failure or failure
+
     def _check_freed_instance(self, dump: Dump) -> None:
         """A finaliser cannot raise, so the failure waits for the end of the test or the watch."""
         try:
             self._checker.require(dump)
         except (ConformanceError, EmbeeError) as failure:
-            self._failure = self._failure or failure.with_traceback(None)
+            self._fail(failure.with_traceback(None))
             if self._is_lasting:
                 warnings.warn(EmbeeWarning(str(failure)), stacklevel=1)
 
@@ -192,119 +251,40 @@ class Watch:
         except (ConformanceError, EmbeeError) as failure:
             # A decorated class has no block at whose end this could be raised again.
             if not self._is_lasting:
-                self._failure = self._failure or failure
+                self._fail(failure)
             raise
 
 
-class _Checking:
-    """One call of a wrapper."""
+def _points(targets: tuple[type | str, ...], contracts: list[str]) -> dict[Point, list[type]]:
+    """The breakpoints for some targets and their contracts, each `Class.*` with its classes."""
+    points: dict[Point, list[type]] = {}
 
-    def __init__(
-        self,
-        watch: Watch,
-        frame: types.FrameType,
-        at: str,
-        sites: list[Site],
-        first: object,
-        bind: Callable[[], Roots | None],
-    ) -> None:
-        self.result: object = None
-        self._watch = watch
-        self._entries: dict[object, Dump] = {}
-        self._call: Call | None = None
-        if watch._is_stopped or watch._checker.walker.is_busy_here:
-            return
-        if watch._recorder.note_if_nested(frame, sites, first) or (roots := bind()) is None:
-            return
-        header: Header = {
-            "at": at,
-            "thread": threading.current_thread().name,
-            "params": [name for name in roots if name != "this"],
-        }
-        self._call = Call(frame, list(sites), roots, header)
-        self._is_constructor = at.endswith(".__init__")
-
-    def __enter__(self) -> "_Checking":
-        __tracebackhide__ = True
-        watch, call = self._watch, self._call
-        if call is None or (frame := call.frame) is None:
-            return self
-        if "this" in call.roots and not watch._recorder.open.here():
-            with watch._checker.walker.exclusive():
-                watch._wrappers.refresh(type(call.roots["this"]))
-        try:
-            dumps = watch._outbox.collect(lambda: watch._recorder.enter(frame, call))
-            self._entries = {header["call"]: dump for header, dump in dumps if "call" in header}
-            watch._check([dump for dump in dumps if "call" not in dump[0]], {})
-        except BaseException:
-            watch._recorder.leave(call, None)
-            raise
-        return self
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        __tracebackhide__ = True
-        watch, call = self._watch, self._call
-        if call is None:
-            return
-        event: str | None = "exit" if error is None else "throw"
-        if isinstance(error, GeneratorExit) or (error is not None and self._is_constructor):
-            call.exits.clear()
-        elif isinstance(error, ConformanceError | EmbeeError) or not isinstance(
-            error, Exception | None
-        ):
-            event = None
-        if watch._is_stopped or watch._checker.walker.is_busy_here:
-            event = None
-        outcome = self.result if error is None else error
-        dumps = watch._outbox.collect(lambda: watch._recorder.leave(call, event, outcome))
-        watch._check(dumps, self._entries)
-
-
-def _unwrappable(places: list[Place]) -> dict[str, str]:
-    return {
-        methods.label(owner, name): "hidden by a decorator that is no function"
-        for place in places
-        for cls in classes.family(place.owner)
-        for name, (owner, member) in classes.visible_members(cls).items()
-        if methods.is_public(name) and methods.functions_behind(member, name)
-        if not is_wrappable(member)
-    }
-
-
-def _resolve(text: str) -> list[Place]:
-    if places := _places.resolve(text):
-        return places
-    raise EmbeeError(f"cannot watch `{text}`: no loaded module defines it")
-
-
-def _points(targets: tuple[type | str, ...], contracts: list[str]) -> dict[Point, list[Place]]:
-    """The breakpoints for some targets and for the contracts that go with them."""
-    points: dict[Point, list[Place]] = {}
-
-    def add(text: str, when: str, places: list[Place]) -> None:
-        points[Point(len(points), text, text.endswith("*"), when)] = places
+    def add(text: str, place: Place, named: list[type]) -> None:
+        if named and not any(map(natives.can_forward, named)):
+            raise EmbeeError(f"cannot watch `{classes.full_name(named[0])}`: it is written in C")
+        points[Point(len(points), text, place)] = named
 
     given = [target for target in targets if isinstance(target, type)]
     for at in contracts:
-        named = [place for cls in given if (place := _places.within(at, cls))]
-        if named and not any(map(_places.exists, named)):
-            raise EmbeeError(f"the contract at `{at}` names no method of that class")
+        places = [place for cls in given if (place := _places.of_contract(at, cls))]
+        for place in places:
+            add(at, place, [])
         # Classes alone choose their own contracts; with a name, or nothing, all are wanted.
-        if named or len(given) != len(targets) or not given:
-            add(at, "call", named or _resolve(at))
+        if not places and (len(given) != len(targets) or not given):
+            add(at, *_places.resolve(at, "call"))
     for target in targets:
         if isinstance(target, type):
-            add(f"{target.__name__}.*", "exit", [Place(target, "*")])
+            add(f"{target.__name__}.*", _places.of_class(target), [target])
         else:
-            add(target, "exit", _resolve(target))
+            add(target, *_places.resolve(target, "exit"))
     if not points:
         raise EmbeeError("there is nothing to watch: give a class or a method, or bind a contract")
     return points
 
 
 def _after_fork() -> None:
-    for recorder in _recorders:
-        recorder.open.after_fork()
+    for one in _session.open_watches:
+        one._watcher.recorder.open.after_fork()
 
 
 os.register_at_fork(after_in_child=_after_fork)

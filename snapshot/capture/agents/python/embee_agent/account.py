@@ -1,22 +1,28 @@
 """What each breakpoint stood for in this process: the methods that were hit, and the others."""
 
-from . import classes, methods, names
+from . import classes, methods
 from .calls import Point
-from .channel import Breakpoint
 
 
-def of(place: Breakpoint, point: Point) -> dict[str, object]:
+def methods_of(point: Point, named: list[type]) -> tuple[dict[str, int], dict[str, str]]:
+    """How often each method was hit, and why the others cannot be watched.
+
+    `named` has the classes that the breakpoint names, if it is a `Class.*`.
+    """
+    hit = dict(point.calls)
+    groups, unwatchable = methods.survey(named)
+    for group in groups:
+        # Which name of a function a call used is not known, so they share their count.
+        hit.update(dict.fromkeys(group, sum(point.calls[label] for label in group)))
+    return hit, unwatchable
+
+
+def of(point: Point) -> dict[str, object]:
     """The `account` line for a breakpoint."""
-    hit, unwatchable = dict(point.calls), dict[str, str]()
-    if place.kind == "class":
-        typed = place.name.split(".")
-        watched = [cls for cls in classes.family(object) if names.class_fits(typed, cls)]
-        groups, unwatchable = methods.survey(watched)
-        for group in groups:
-            # Which name of a function a call used is not known, so they share their count.
-            hit.update(dict.fromkeys(group, sum(point.calls[label] for label in group)))
+    named = list(filter(point.place.names, classes.family(object))) if point.is_class else []
+    hit, unwatchable = methods_of(point, named)
     return {
-        "breakpoint": place.number,
+        "breakpoint": point.number,
         "hit": hit,
         "unwatchable": unwatchable,
         "skipped": point.skipped,

@@ -203,11 +203,14 @@ class Base:
     def release(self) -> None:
         """Frees what only the shadow kept alive. That may run the program's code.
 
-        An instance that died in the middle of a call gets no look, and neither do these.
+        An instance that died in the middle of a call gets no look, and neither do those that may
+        have.
         """
+        outliving = self.shadow.written_after_leaving()
         with finalizers.muted():
             self._unsent = {}
             self.shadow.clear()
+        outliving.clear()
 
     def _on_death(self) -> None:
         """What the anchor reached dies with it, as it would have without a shadow."""

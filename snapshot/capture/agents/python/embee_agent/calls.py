@@ -5,10 +5,11 @@ import contextvars
 import enum
 import threading
 import types
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, Protocol
 
 from .instances import Instance, Instances
+from .places import Place
 from .walks import Walk
 
 _CO_GENERATORS = 0x20 | 0x200
@@ -20,13 +21,36 @@ Header = dict[str, object]
 class Point:
     """One breakpoint, with what this process has seen of it."""
 
-    def __init__(self, number: int, text: str, is_class: bool, when: str) -> None:
-        self.number, self.text, self.is_class, self.when = number, text, is_class, when
+    def __init__(self, number: int, text: str, place: Place) -> None:
+        self.number, self.text, self.place = number, text, place
+        self.is_class, self.when = place.kind == "class", place.when
         self.calls: collections.Counter[str] = collections.Counter()
         """How often each method was called, nested calls included."""
         self.skipped = 0
         """How many hits overlapped another thread's call."""
         self.instances = Instances()
+
+
+class Output(Protocol):
+    """Where the dumps go."""
+
+    def count_hit(self, point: Point) -> Header | None:
+        """Counts a hit, and gives the members that number it if it is to be dumped."""
+
+    def more_roots(self) -> Mapping[str, object]:
+        """The roots that every dump has."""
+
+    def send(self, point: Point, header: Header, walk: Callable[[], Walk]) -> None:
+        """Takes a dump. Calling `walk` may do the walk, and raises if that failed."""
+
+    def after_freeing(self) -> None:
+        """Called, with no lock held, after a look at an instance that is being freed."""
+
+    def skip(self, point: Point) -> None:
+        """Notes that a hit overlapped another thread's call."""
+
+    def escape(self, reason: str) -> None:
+        """Notes that watched code may have run unseen."""
 
 
 class Role(enum.Enum):
@@ -50,11 +74,8 @@ class Site(NamedTuple):
     role: Role
     is_method: bool = True
     """False if it is not known that the first argument is a receiver."""
-
-    @property
-    def is_constructor(self) -> bool:
-        """Whether there is no object yet at the call's entry, nor after it has failed."""
-        return self.point.is_class and self.method.endswith(".__init__")
+    is_constructor: bool = False
+    """Whether there is no object yet at the call's entry, nor after it has failed."""
 
 
 class Entry(NamedTuple):
@@ -77,7 +98,7 @@ class Call:
         self.frame: types.FrameType | None = frame
         """None once the call has ended."""
         self.sites = sites
-        self._points = [site.point for site in sites if site.role is not Role.NEIGHBOUR]
+        self.points = [site.point for site in sites if site.role is not Role.NEIGHBOUR]
         self.is_wrapper = any(site.role is Role.WRAPPER for site in sites)
         self.roots = roots
         """The receiver and the arguments at entry: a function may reassign its parameters."""
@@ -101,7 +122,7 @@ class Call:
 
     def hits(self, point: Point) -> bool:
         """Whether the call is one that a breakpoint names."""
-        return point in self._points
+        return point in self.points
 
 
 # The coroutine calls around the running task. A task that one of them starts inherits this, so
@@ -124,6 +145,10 @@ class OpenCalls:
     def of(self, frame: types.FrameType) -> Call | None:
         """The watched call that a frame runs."""
         return self._by_frame.get(id(frame))
+
+    def has(self, frame_id: int) -> bool:
+        """Whether the frame with this `id` runs a watched call."""
+        return frame_id in self._by_frame
 
     def nearest(self, frame: types.FrameType) -> Call | None:
         """The innermost of the calls on the stack above a frame."""

@@ -2,17 +2,11 @@
 
 import atexit
 import os
-import sys
 from typing import NoReturn
 
-from . import account, channel, missing
+from . import account, channel, interpreter, missing
 from .children import Follower
-from .watcher import Watcher
-
-if sys.version_info >= (3, 12):
-    from .monitoring import Hook
-else:
-    from .tracing import Hook
+from .reporter import Reporter
 
 
 def start() -> None:
@@ -24,7 +18,7 @@ def start() -> None:
 
 class _Agent:
     def __init__(self, connection: channel.Channel) -> None:
-        self._watcher = Watcher(connection)
+        self._reporter = Reporter(connection)
         self._folder = os.environ["EMBEE_CAPTURE"]
         self._process = os.getpid()
         self._exit = os._exit
@@ -32,29 +26,36 @@ class _Agent:
         atexit.register(self._finish)
         # A forked worker of `multiprocessing` ends this way, and runs no `atexit` function.
         vars(os)["_exit"] = self._finish_and_exit
-        Follower(self._watcher.escape, self._look_before_exec)
-        self._hook = Hook(self._watcher)
+        follower = Follower(lambda reason: self._reporter.escape(reason), self._look_before_exec)
+        follower.inspect_command()
+        interpreter.add(self._reporter.watcher, [])
 
     def _reconnect(self) -> None:
+        """Starts afresh in a forked child, since the calls in progress are its parent's."""
         if not self._process:
             return
-        self._watcher.recorder.stop()
-        self._watcher.channel.close()
+        inherited = self._reporter.watcher
+        inherited.recorder.stop()
+        inherited.walker.after_fork()
+        self._reporter.channel.close()
         try:
-            self._watcher.connect(channel.Channel(self._folder))
-            self._process = os.getpid()
+            self._reporter = Reporter(channel.Channel(self._folder))
         except OSError:
             # The launcher has gone, and the closed channel takes nothing more.
-            self._watcher.walker.after_fork()
-            self._hook.uninstall()
+            pass
+        else:
+            self._process = os.getpid()
+            interpreter.add(self._reporter.watcher, interpreter.forwarding())
+        interpreter.remove(inherited)
 
     def _can_report(self) -> bool:
         """False after the report, during a walk, and in a fork that was made from C."""
-        return self._process == os.getpid() and not self._watcher.walker.is_busy_here
+        return self._process == os.getpid() and not self._reporter.watcher.walker.is_busy_here
 
     def _look_before_exec(self) -> None:
         if self._can_report():
-            self._watcher.recorder.look_at_live_instances("before the process was replaced")
+            looks = self._reporter.watcher.recorder.looks
+            looks.at_live_instances("before the process was replaced")
 
     def _finish_and_exit(self, status: int) -> NoReturn:
         try:
@@ -66,19 +67,21 @@ class _Agent:
         if not self._can_report():
             return
         self._process = 0
-        watcher, connection = self._watcher, self._watcher.channel
-        self._hook.uninstall()
+        reporter = self._reporter
+        watcher, connection = reporter.watcher, reporter.channel
+        interpreter.verify()
+        interpreter.remove(watcher)
+        watcher.recorder.looks.at_live_instances("at the end of the process")
         watcher.recorder.stop()
-        watcher.recorder.look_at_live_instances("at the end of the process")
         # Daemon threads run on, and must not be cut off within a dump.
         with watcher.walker.exclusive():
             connection.send(hits=connection.hits)
-            for place, point in zip(connection.breakpoints, watcher.points, strict=True):
-                connection.send(account=account.of(place, point))
-                if not connection.hits[place.number]:
-                    missing.explain(connection, place)
+            for given, point in zip(connection.breakpoints, watcher.points, strict=True):
+                connection.send(account=account.of(point))
+                if not connection.hits[given.number]:
+                    missing.explain(connection, given)
             for name in connection.request["roots"]:
-                if watcher.dumped and name not in watcher.roots_found:
+                if reporter.dumped and name not in reporter.roots_found:
                     message = f"--root {name}: no global or class attribute has that name"
                     connection.send(error=message)
             connection.close()

@@ -14,16 +14,10 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from . import scripts
+
 _FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _PYTHON = re.compile(r"(python|pypy)[\d.]*[dt]?")
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
-# In a shell's command: a Python that is isolated, or that comes after its variables were reset.
-_HIDING = re.compile(
-    r"""\bpython[\d.]*["']?(\s+-[a-bd-ln-zA-VY]+)*\s+-[a-bd-ln-zA-VY]*[IES]"""
-    r"|(\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+(-i?\s|--ignore-e)|(unset|-u)\s+PYTHONPATH)"
-    r".*\b(python|pytest|\w+\.py\b)",
-    re.DOTALL,
-)
 
 Environment = dict[bytes, bytes]
 
@@ -44,6 +38,12 @@ class Follower:
         _wrap(os, "execv", lambda _, path, argv: self._exec(self._execve, path, argv, os.environb))
         _wrap(os, "system", self._system)
 
+    def inspect_command(self) -> None:
+        """Inspects the command that the launcher started, if that was not Python itself."""
+        folder, _, command = os.environ.pop("EMBEE_COMMAND", "").partition("\n")
+        if words := command.split("\n") if command else []:
+            self._inspect_program(words[0], words, folder)
+
     def _fork_exec(self, original: Callable[..., int], *given: Any) -> int:
         argv, paths, close, kept, folder, variables, *rest = given
         if variables is None:
@@ -53,7 +53,7 @@ class Follower:
         followed = self._environment(environment)
         if followed != environment:
             variables = [name + b"=" + value for name, value in followed.items()]
-        argv = self._command(paths[0], argv, followed) if paths and argv else argv
+        argv = self._command(paths[0], argv, followed, folder) if paths and argv else argv
         return original(argv, paths, close, kept, folder, variables, *rest)
 
     def _spawn(
@@ -88,13 +88,14 @@ class Follower:
             environment[b"PYTHONPATH"] = b":".join([own, *others])
         return environment
 
-    def _command(self, path: Any, argv: Sequence[Any], environment: Environment) -> Sequence[Any]:
+    def _command(
+        self, path: Any, argv: Sequence[Any], environment: Environment, folder: Any = None
+    ) -> Sequence[Any]:
         if isinstance(path, int) or environment[b"EMBEE_CAPTURE"] != self._run:
             return argv
         program, words = os.path.basename(os.fsdecode(path)), [os.fsdecode(word) for word in argv]
-        if program in (*_SHELLS, "env"):
-            self._inspect(" ".join(words))
         if not _PYTHON.fullmatch(program):
+            self._inspect_program(program, words, os.fsdecode(folder or ""))
             return argv
         options, is_isolated, rest = _split_options(words[1:])
         if not is_isolated or {"-V", "--version", "-h", "--help"} & set(options):
@@ -105,11 +106,18 @@ class Follower:
         command = [words[0], *options, os.path.join(_FOLDER, "isolated.py"), *rest]
         return [os.fsencode(word) for word in command]
 
-    def _inspect(self, command: str) -> None:
+    def _inspect_program(self, program: str, words: list[str], folder: str) -> None:
+        if os.path.basename(program) in (*scripts.SHELLS, "env"):
+            # What follows `-c` starts a command.
+            self._inspect(" ".join(["-c;" if word == "-c" else word for word in words]), folder)
+        elif words and os.sep in words[0]:
+            self._inspect(scripts.script_text(os.path.join(folder, words[0])), folder)
+
+    def _inspect(self, command: str, folder: str = "") -> None:
         # The command itself is the program's data, which a message must not carry.
-        if _HIDING.search(command):
+        if command and scripts.hides_python(command, folder):
             self._escape(
-                "a shell command started Python with -I, -E or -S, or replaced PYTHONPATH;"
+                "a shell command or script starts Python with -I, -E or -S, or replaces PYTHONPATH;"
                 " add to that variable instead, as in PYTHONPATH=src:$PYTHONPATH"
             )
 

@@ -135,6 +135,10 @@ def _view(pick: Callable[[tuple[object, object]], object]) -> Reader:
     return read
 
 
+WEAK = frozenset(
+    {"_weakrefset.WeakSet", "weakref.WeakKeyDictionary", "weakref.WeakValueDictionary"}
+)
+
 READERS: dict[str, Reader] = {
     **dict.fromkeys(("list", "tuple", "bytearray", "collections.deque"), _sequence),
     **dict.fromkeys(("dict_keys", "dict_values", "dict_items"), _sequence),
@@ -146,9 +150,7 @@ READERS: dict[str, Reader] = {
     "numpy.ndarray": _numpy_array,
     "_queue.SimpleQueue": _simple_queue,
     **{name: _inner(attribute) for name, attribute in _INNER.items()},
-    "_weakrefset.WeakSet": _weak,
-    "weakref.WeakKeyDictionary": _weak,
-    "weakref.WeakValueDictionary": _weak,
+    **dict.fromkeys(WEAK, _weak),
     "collections.abc.KeysView": _view(lambda pair: pair[0]),
     "collections.abc.ValuesView": _view(lambda pair: pair[1]),
     "collections.abc.ItemsView": _view(lambda pair: pair),

@@ -1,41 +1,40 @@
 """Tells of an instance that is about to be freed, while its fields can still be read.
 
-A weak reference tells too late, so a class that has no `__del__` is given one. Garbage in a cycle
-is passed over: the collector runs at any moment, and clears weak references first.
+A weak reference tells too late, so its class is given a `__del__`. That tells the listeners, and
+then calls the finaliser that the class had, if any.
 """
 
 import contextlib
-import gc
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from . import classes
 
 Listener = Callable[[object], None]
 
 _listeners: list[Listener] = []
-_classes: dict[int, type] = {}
-_collecting: set[int] = set()
+# By the `id` of a finaliser of the agent's: itself, its class, and the one that it replaced there.
+_added: dict[int, tuple[object, type, object]] = {}
 _muted: list[int] = []
 
 
-def _on_collection(phase: str, _info: object) -> None:
-    (_collecting.add if phase == "start" else _collecting.discard)(threading.get_ident())
+def _finalizer(cls: Any, replaced: Any) -> Callable[[object], None]:
+    # While the interpreter shuts down, this module's globals may be gone.
+    listeners, extends = _listeners, type.__subclasscheck__
 
+    def finalize(self: Any) -> None:
+        try:
+            if listeners and threading.get_ident() not in _muted:
+                for listener in list(listeners):
+                    listener(self)
+        finally:
+            if replaced is not None:
+                replaced.__get__(self, type(self))()
+            elif extends(cls, type(self)) and hasattr(rest := super(cls, self), "__del__"):
+                rest.__del__()
 
-def _finalize(self: object) -> None:
-    found = [classes.members(base).get("__del__") for base in classes.mro(type(self))]
-    theirs = [method for method in found if method is not None and method is not _finalize]
-    if not theirs:
-        if threading.get_ident() not in _collecting and threading.get_ident() not in _muted:
-            for listener in list(_listeners):
-                listener(self)
-        return
-    # A subclass may have a finaliser from another base, which this one would hide.
-    rest = found[found.index(_finalize) :] if _finalize in found else found
-    hidden = next((method for method in rest if method in theirs), None)
-    if hidden is not None:
-        hidden.__get__(self, type(self))()
+    return finalize
 
 
 @contextlib.contextmanager
@@ -48,45 +47,57 @@ def muted() -> Iterator[None]:
         _muted.remove(threading.get_ident())
 
 
+def is_listened_to(cls: type) -> bool:
+    """Whether the listeners hear of a class's instances."""
+    return id(classes.inherited(cls, "__del__")) in _added
+
+
+def has_own(cls: type) -> bool:
+    """Whether a class has a finaliser of the program's."""
+    found = [classes.members(base).get("__del__") for base in classes.mro(cls)]
+    return any(_added.get(id(one), (one, cls, one))[2] is not None for one in found)
+
+
 def notices_death(cls: type) -> bool:
     """Whether it matters when an instance is freed.
 
     It does to a finaliser of the program's, and for a watched instance that refuses weak
     references, which is known to be dead only by its count of references.
     """
-    method = classes.inherited(cls, "__del__")
-    return method is not None and (method is not _finalize or not classes.weak_offset(cls))
+    if classes.inherited(cls, "__del__") is None:
+        return False
+    return not classes.weak_offset(cls) or has_own(cls)
 
 
 def listen(cls: type, listener: Listener) -> bool:
     """Has the listener called for the instances of a class, and of any other that is listened to.
 
-    Gives True if the class had no finaliser until now.
+    Gives True if the class was not listened to until now.
     """
-    if not _listeners:
-        gc.callbacks.append(_on_collection)
     if listener not in _listeners:
         _listeners.append(listener)
-    if classes.inherited(cls, "__del__") is not None:
+    if is_listened_to(cls):
         return False
+    replaced = classes.members(cls).get("__del__")
+    finalizer = _finalizer(cls, replaced)
     try:
-        type.__setattr__(cls, "__del__", _finalize)
+        type.__setattr__(cls, "__del__", finalizer)
     except TypeError:
         # The class or its metaclass is written in C.
         return False
-    _classes[id(cls)] = cls
+    _added[id(finalizer)] = (finalizer, cls, replaced)
     return True
 
 
 def stop(listener: Listener) -> None:
     """Removes a listener. After the last one, the classes are as they were."""
-    if listener not in _listeners:
-        return
-    _listeners.remove(listener)
-    if not _listeners:
-        if _on_collection in gc.callbacks:
-            gc.callbacks.remove(_on_collection)
-        while _classes:
-            _, cls = _classes.popitem()
-            if classes.members(cls).get("__del__") is _finalize:
-                type.__delattr__(cls, "__del__")
+    if listener in _listeners:
+        _listeners.remove(listener)
+    while _added and not _listeners:
+        _, (finalizer, cls, replaced) = _added.popitem()
+        if classes.members(cls).get("__del__") is not finalizer:
+            continue
+        if replaced is None:
+            type.__delattr__(cls, "__del__")
+        else:
+            type.__setattr__(cls, "__del__", replaced)

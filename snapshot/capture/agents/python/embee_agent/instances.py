@@ -1,14 +1,13 @@
 """The instances that `Class.*` has seen, kept for a later look without keeping them alive."""
 
-import sys
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable, Mapping
 
-from . import classes
+from . import classes, collector, keeper
 from .identity import Reference
-from .walks import Digest
+from .walks import Digest, Walk
 
-# Up to this many held instances, each call looks for the abandoned ones.
-_FEW = 64
+_dump_numbers = itertools.count(1)
 
 
 class Instance:
@@ -19,10 +18,20 @@ class Instance:
         """Gives the object, or None once it has been freed."""
         self.digest: Digest | None = None
         """Its state when it last had a dump of its own, unless a later dump has covered it."""
+        self.dump = 0
+        """Which dump that was: a later one has a higher number."""
+        self.outline: int | None = None
+        """The outline of that dump, if it had other instances and none of them referred back."""
+        self.was_included = False
+        """Whether a whole dump has had it as part of a structure of instances."""
         self.test: object = None
         """The test in which it was last seen."""
         self.is_built = True
         """False while its constructor runs, and after that has failed or a call was interrupted."""
+        self.has_had_last_look = False
+        """Whether it is known to be garbage, and has been dealt with."""
+        self.is_in_constructor = False
+        """Whether a constructor that has no `Call` is running on it."""
 
 
 class Instances:
@@ -30,47 +39,66 @@ class Instances:
 
     def __init__(self) -> None:
         self._known: dict[int, Instance] = {}
-        # Those that refuse weak references. The walker holds them anyway, to keep their ids.
-        self._held: dict[int, object] = {}
-        self._calls_since_search = 0
+        self._latest_kept = 0
+        keeper.users.add(self)
+
+    @property
+    def collected(self) -> Mapping[int, Instance]:
+        """Those that the collector is freeing. It clears weak references before it finalises."""
+        found: Mapping[int, Instance] = collector.scratch.get(self, {})
+        return found
 
     def note(self, value: object) -> Instance:
         """The record of an object that a watched call has just used."""
         key = id(value)
         instance = self._known.pop(key, None)
-        if instance is None:
-            if classes.weak_offset(type(value)):
-                instance = Instance(Reference(value, lambda _: self._known.pop(key, None)))
-            else:
-                self._held[key] = value
-                instance = Instance(lambda: self._held.get(key))
+        if instance is None and classes.weak_offset(type(value)):
+            instance = Instance(Reference(value, lambda _: self._on_death(key)))
+        elif instance is None:
+            keeper.kept[key] = value
+            instance = Instance(lambda: keeper.kept.get(key))
         self._known[key] = instance
         return instance
+
+    def _on_death(self, key: int) -> None:
+        instance = self._known.pop(key, None)
+        if instance is not None and collector.is_running_here():
+            collector.scratch.setdefault(self, {})[key] = instance
+
+    def note_dump(self, instance: Instance, walk: Walk) -> None:
+        """Remembers the state that an instance had as the receiver of a dump."""
+        instance.digest, instance.dump = walk.digest, next(_dump_numbers)
+        if walk.is_kept:
+            self._latest_kept = instance.dump
+            return
+        others = self.within(walk.reached).values() if len(self._known) > 1 else ()
+        for other in others:
+            if other is not instance:
+                other.outline, other.was_included = None, True
+        instance.outline = walk.outline() if len(others) > 1 else None
+        instance.was_included |= len(others) > 1 and instance.outline is None
+
+    def may_have_been_part(self, instance: Instance) -> bool:
+        """False if no dump has had this one as part of a structure. A change does not tell."""
+        return instance.was_included or instance.dump <= self._latest_kept
 
     def find(self, key: int) -> Instance | None:
         """The record of the object with this `id`."""
         return self._known.get(key)
 
+    def within(self, keys: Iterable[object]) -> dict[int, Instance]:
+        """Those that have one of these `id`s."""
+        known = self._known
+        keys = keys.keys() if isinstance(keys, dict) else keys
+        found = {key: known[key] for key in known.keys() & keys}
+        if collected := self.collected:
+            found = {key: collected[key] for key in collected.keys() & keys} | found
+        return found
+
     def latest_first(self) -> list[Instance]:
         """All of them."""
         return list(self._known.values())[::-1]
 
-    def abandoned(self, is_held_by_walker: Callable[[object], bool]) -> list[object]:
-        """The held objects that the program no longer refers to, found in amortised linear time."""
-        self._calls_since_search += 1
-        if len(self._held) > max(_FEW, self._calls_since_search):
-            return []
-        self._calls_since_search = 0
-        probe = {0: object()}
-        only_ours = sys.getrefcount(probe[0])
-        keys = [
-            key
-            for key in self._held
-            if is_held_by_walker(self._held[key]) + only_ours >= sys.getrefcount(self._held[key])
-        ]
-        return [self._held[key] for key in keys]
-
-    def forget(self, value: object) -> None:
-        """Lets go of an object."""
-        self._known.pop(id(value), None)
-        self._held.pop(id(value), None)
+    def forget(self, key: int, /) -> None:
+        """Called when the keeper lets an object go."""
+        self._known.pop(key, None)

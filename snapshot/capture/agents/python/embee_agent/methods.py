@@ -5,7 +5,7 @@ import types
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from . import classes
+from . import classes, natives
 
 _OPERATORS = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 
@@ -23,16 +23,6 @@ _PUBLIC_SPECIALS = frozenset(
 # `copy` and `pickle` call these while a whole graph of objects is still being put together.
 BUILDERS = frozenset({"__deepcopy__", "__setstate__"})
 
-# Of the methods of the standard library's collections, those that change one.
-_MUTATORS = frozenset(
-    {"add", "append", "appendleft", "clear", "discard", "extend", "extendleft", "insert", "pop"}
-    | {"popitem", "popleft", "remove", "reverse", "rotate", "setdefault", "sort", "update"}
-    | {"move_to_end", "difference_update", "intersection_update", "symmetric_difference_update"}
-    | {f"__{name}__" for name in ("setitem", "delitem", "iadd", "isub", "imul", "iand", "ior")}
-    | {"__ixor__"}
-)
-
-_NATIVE = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _MOST_WRAPPERS = 64
 
 
@@ -51,13 +41,6 @@ class Method(NamedTuple):
 def is_public(method: str) -> bool:
     """Whether `Class.*` covers a method of this name. A `main` would enclose every other call."""
     return (not method.startswith(("_", "<")) and method != "main") or method in _PUBLIC_SPECIALS
-
-
-def is_native_mutator(owner: type, name: str, member: object) -> bool:
-    """Whether a member is a method that is written in C, and may change its object."""
-    is_standard = classes.module_name(owner) in ("builtins", "collections", "array")
-    may_change = name in _MUTATORS if is_standard else is_public(name)
-    return may_change and issubclass(type(member), _NATIVE)
 
 
 def label(owner: type, name: str) -> str:
@@ -121,7 +104,9 @@ def by_code(cls: type) -> dict[int, list[Method]]:
             for function in functions:
                 code = function.__code__
                 is_wrapper = is_decorated and code.co_name != name and bool(code.co_freevars)
-                method = Method(label(base, name), name, function, is_wrapper)
+                method = Method(
+                    label(natives.definer(base, member), name), name, function, is_wrapper
+                )
                 table.setdefault(id(code), []).append(method)
     return table
 
@@ -132,12 +117,16 @@ def survey(watched: Iterable[type]) -> tuple[list[list[str]], dict[str, str]]:
     The first part has the labels of those that can be watched, in groups that share a function.
     The second has the others, each with the reason.
     """
-    groups: dict[int, dict[str, None]] = {}
+    groups: dict[int | str, dict[str, None]] = {}
     unwatchable = {}
     for cls in (member for root in watched for member in classes.family(root)):
         for name, (owner, member) in classes.visible_members(cls).items():
-            if is_native_mutator(owner, name, member):
+            is_native = natives.is_mutator(owner, name, member)
+            if is_native and not natives.can_forward(cls):
                 unwatchable[label(owner, name)] = "written in C"
+            elif is_native or natives.is_forwarder(member):
+                shown = label(natives.definer(owner, member), name)
+                groups[shown] = {shown: None}
             elif is_public(name) and (functions := functions_behind(member, name)):
                 groups.setdefault(id(functions[0]), {})[label(owner, name)] = None
     return [list(group) for group in groups.values()], unwatchable

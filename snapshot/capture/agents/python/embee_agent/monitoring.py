@@ -1,4 +1,4 @@
-"""Feeds a watcher from `sys.monitoring` (Python 3.12), which does not slow unwatched code.
+"""Feeds the watchers from `sys.monitoring` (Python 3.12), which does not slow unwatched code.
 
 Each tool claims one of six ids, but nothing stops another from using that id as well. So the
 functions that take an id are wrapped, and the agent moves to a free id when its own is named.
@@ -10,7 +10,9 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from .watcher import Watcher
+from .dispatch import Dispatcher
+
+__tracebackhide__ = True
 
 # The ids that are meant for no kind of tool come first. Then those of optimisers and profilers.
 _IDS = (3, 4, 5, 2, 0, 1)
@@ -24,13 +26,14 @@ _DISPLACED = "another tool changed the agent's events in Python's `sys.monitorin
 
 
 class Hook:
-    """Watches every thread from now on."""
+    """Watches every thread, between `start` and `stop`."""
 
-    def __init__(self, watcher: Watcher) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         module: Any = vars(sys)["monitoring"]
-        self._watcher = watcher
+        self._dispatcher, self._known_plan = dispatcher, dispatcher.plans.get
         # A copy, whose functions stay unwrapped.
         self._api: Any = types.SimpleNamespace(**vars(module))
+        self._is_wrapped = False
         self._disable = module.DISABLE
         events = module.events
         self._global_events: int = events.PY_START | events.PY_UNWIND
@@ -43,16 +46,25 @@ class Hook:
         # By `id`, the code that has events of its own, and those events.
         self._prepared: dict[int, tuple[types.CodeType, int]] = {}
         self._tool: int | None = None
-        self._claim()
-        for name in _CHANGERS:
-            if hasattr(module, name):
-                setattr(module, name, self._yielding(getattr(module, name), name))
+
+    def start(self) -> None:
+        """Starts watching, or else takes in that there is more to watch."""
+        if not self._is_wrapped:
+            self._is_wrapped = True
+            module: Any = vars(sys)["monitoring"]
+            for name in _CHANGERS:
+                if hasattr(module, name):
+                    setattr(module, name, self._yielding(getattr(module, name), name))
+        if self._tool is None:
+            self._claim()
+        # Code in which nothing was watched has had its events switched off.
+        self._api.restart_events()
 
     def _claim(self) -> None:
         api = self._api
         self._tool = tool = next((tool for tool in _IDS if api.get_tool(tool) is None), None)
         if tool is None:
-            self._watcher.escape(_NO_ID)
+            self._dispatcher.escape(_NO_ID)
             return
         api.use_tool_id(tool, _NAME)
         for event, callback in self._callbacks.items():
@@ -67,6 +79,8 @@ class Hook:
             self._api.set_local_events(tool, code, 0)
         for event in self._callbacks:
             self._api.register_callback(tool, event, None)
+        # The next tool must see the events that this one had switched off.
+        self._api.restart_events()
 
     def _yielding(self, function: Callable[..., object], name: str) -> Callable[..., object]:
         @functools.wraps(function)
@@ -74,8 +88,6 @@ class Hook:
             if (ours := self._tool) is not None and tool == ours:
                 self._claim()
                 self._vacate(ours)
-                # The other tool must see the events that this one had switched off.
-                self._api.restart_events()
                 # A tool that shares an id without claiming it needs the id to stay in use.
                 if name == "use_tool_id":
                     self._api.free_tool_id(ours)
@@ -85,40 +97,44 @@ class Hook:
 
     def _on_start(self, code: types.CodeType, _offset: int) -> object:
         frame = sys._getframe(1)
-        plan = self._watcher.plan(frame)
-        if plan.strangers and id(type(frame.f_locals.get(plan.first))) in plan.strangers:
+        plan: Any = self._known_plan(id(code)) or self._dispatcher.plan(frame)
+        if plan is None:
+            return self._disable
+        first = plan.read_first(frame)
+        if id(type(first)) in plan.strangers:
             return None
-        if plan.calls:
-            self._watcher.enter(frame, plan)
-        is_due = id(code) not in self._prepared and (plan.lines or self._watcher.is_open(frame))
-        if is_due and self._tool is not None:
+        is_due = self._dispatcher.enter(frame, plan, first) or plan.lines
+        if is_due and id(code) not in self._prepared and self._tool is not None:
             events = self._api.events
             wanted = (events.PY_RETURN if plan.calls else 0) | (events.LINE if plan.lines else 0)
             self._api.set_local_events(self._tool, code, wanted)
             self._prepared[id(code)] = (code, wanted)
-        return None if plan.calls else self._disable
+        return None if plan.calls or plan.defines_class else self._disable
 
     def _on_return(self, _code: types.CodeType, _offset: int, result: object) -> None:
-        self._watcher.leave(sys._getframe(1), "exit", result)
+        self._dispatcher.leave(sys._getframe(1), "exit", result)
 
     def _on_unwind(self, code: types.CodeType, _offset: int, exception: BaseException) -> None:
         if id(code) in self._prepared:
-            self._watcher.leave(sys._getframe(1), "throw", exception)
+            self._dispatcher.leave(sys._getframe(1), "throw", exception)
 
     def _on_line(self, _code: types.CodeType, line: int) -> object:
-        frame = sys._getframe(1)
-        if all(place.line != line for place in self._watcher.plan(frame).lines):
-            return self._disable
-        self._watcher.reach(frame, line)
-        return None
+        return None if self._dispatcher.reach(sys._getframe(1), line) else self._disable
 
-    def uninstall(self) -> None:
-        """Stops watching, and reports an escape if code written in C has displaced the agent."""
-        tool, self._tool = self._tool, None
-        if tool is None:
-            return
+    def _is_in_place(self, tool: int) -> bool:
         api = self._api
-        if api.get_tool(tool) != _NAME or api.get_events(tool) != self._global_events:
-            self._watcher.escape(_DISPLACED)
-        else:
+        return bool(api.get_tool(tool) == _NAME and api.get_events(tool) == self._global_events)
+
+    def verify(self) -> None:
+        """Reports an escape if code written in C has displaced the agent."""
+        if self._tool is None or not self._is_in_place(self._tool):
+            self._dispatcher.escape(_NO_ID if self._tool is None else _DISPLACED)
+            self._claim()
+
+    def stop(self) -> None:
+        """Stops watching, and gives the id back."""
+        tool, self._tool = self._tool, None
+        if tool is not None and self._is_in_place(tool):
             self._vacate(tool)
+            self._api.free_tool_id(tool)
+        self._prepared = {}

@@ -1,48 +1,24 @@
 """Decides which states are dumped as calls start and end. Capture and the test hook share it.
 
 Under `Class.*` an object may be inconsistent while any watched call is in progress around it, so
-only the outermost call is a hit. What else could have changed an instance gets a *look*: a dump
-with the event `end`, taken only if the instance differs from its last dump. That happens
-
-1. to the receivers of nested calls, when the outermost call ends;
-2. to an instance that is about to be freed;
-3. to every live instance, when the watching ends.
+only the outermost call is a hit. `looks.py` sees to what else could have changed an instance.
 
 A call cannot start during a walk, and a dump is dropped if it reaches an object on which another
 thread has a call in progress. So no dump shows a watched method's work half done.
 """
 
-import contextlib
 import threading
 import types
-from collections.abc import Callable, Container, Mapping
-from typing import Protocol
+from collections.abc import Container, Mapping
 
-from . import finalizers, locks
-from .calls import Call, Entry, Header, OpenCalls, Point, Role, Site
+from . import overlaps
+from .calls import Call, Entry, Header, OpenCalls, Output, Point, Role, Site
 from .instances import Instance
+from .looks import Looks
 from .walker import Walker
 from .walks import Walk
 
-_CO_SUSPENDS = 0x20 | 0x80 | 0x200
-
-_Looks = list[tuple[Point, list[Instance]]]
-
-
-class Output(Protocol):
-    """Where the dumps go."""
-
-    def count_hit(self, point: Point) -> Header | None:
-        """Counts a hit, and gives the members that number it if it is to be dumped."""
-
-    def more_roots(self) -> Mapping[str, object]:
-        """The roots that every dump has."""
-
-    def send(self, point: Point, header: Header, walk: Callable[[], Walk]) -> None:
-        """Takes a dump. Calling `walk` may do the walk, and raises if that failed."""
-
-    def skip(self, point: Point) -> None:
-        """Notes that a hit overlapped another thread's call."""
+_Due = list[tuple[Point, list[Instance]]]
 
 
 class Recorder:
@@ -50,34 +26,50 @@ class Recorder:
 
     def __init__(self, walker: Walker, output: Output, takes_last_looks: bool = True) -> None:
         self.open = OpenCalls()
+        self.looks = Looks(walker, output, self.open)
         self._walker, self._output = walker, output
         self._takes_last_looks = takes_last_looks
-        # The `Class.*` breakpoints that have seen an instance.
-        self._points: dict[Point, None] = {}
+        # By the `id` of its frame, the instance of each nested constructor that was only noted.
+        self._constructing: dict[int, Instance | None] = {}
 
-    def note_if_nested(self, frame: types.FrameType, sites: list[Site], receiver: object) -> bool:
-        """Notes a call whose end need not be seen, and gives False for any other.
+    def note_if_nested(self, frame: types.FrameType, site: Site, receiver: object) -> bool:
+        """Notes a call that needs no dump of its own, and gives False for any other.
 
         Most calls under `Class.*` are nested ones, which only add their receiver to what the
         enclosing call looks at. A thread that starts later takes the receiver for part of that call.
+        The end of a constructor must still be reported, to `leave_nested`.
         """
-        outer = self.open.nearest(frame)
-        if outer is None or outer.is_wrapper or outer.is_generator or len(sites) != 1:
+        outer, point = self.open.nearest(frame), site.point
+        if outer is None or outer.is_wrapper or outer.is_generator or point not in outer.points:
             return False
-        point, method, role, _ = site = sites[0]
-        is_plain = point.is_class and role is Role.HIT and not site.is_constructor
-        is_plain = is_plain and not frame.f_code.co_flags & _CO_SUSPENDS
-        if not (is_plain and outer.hits(point) and threading.active_count() == 1):
+        if threading.active_count() > 1 or self._walker.is_busy_here:
             return False
         key = id(receiver)
-        instance = point.instances.find(key)
-        if instance is None or not (instance.is_built or key == outer.receiver):
+        touched = outer.touched.get(point) or outer.touched.setdefault(point, {})
+        instance = touched.get(key)
+        # The `id` may have passed to another object.
+        if instance is None or instance.get() is not receiver:
+            instance = touched[key] = self._note(point, receiver)
+            instance.test = outer.header.get("test")
+            outer.lent.add(key)
+        is_inner = instance.is_in_constructor or key == outer.receiver
+        if site.is_constructor:
+            self._constructing[id(frame)] = None if is_inner else instance
+            if not is_inner:
+                instance.is_built, instance.is_in_constructor = False, True
+        elif not (instance.is_built or is_inner):
             return False
-        point.calls[method] += 1
-        outer.touched.setdefault(point, {})[key] = point.instances.note(receiver)
-        outer.lent.add(key)
-        instance.test = outer.header.get("test")
+        point.calls[site.method] += 1
         return True
+
+    def leave_nested(self, frame: types.FrameType, event: str) -> None:
+        """A function ends that has no `Call`. It may be a constructor that was only noted."""
+        if instance := self._constructing.pop(id(frame), None):
+            instance.is_built, instance.is_in_constructor = event == "exit", False
+
+    def is_following(self, frame_id: int) -> bool:
+        """Whether the end of the frame with this `id` is still to be reported."""
+        return self.open.has(frame_id) or frame_id in self._constructing
 
     def enter(self, frame: types.FrameType, call: Call) -> None:
         """A watched function starts."""
@@ -116,10 +108,7 @@ class Recorder:
 
     def _note(self, point: Point, value: object) -> Instance:
         if self._takes_last_looks and point.instances.find(id(value)) is None:
-            self._points[point] = None
-            if finalizers.listen(type(value), self._before_freeing):
-                # A shadow may hold instances whose death has only now come to matter.
-                self._walker.bases.retire()
+            self.looks.follow(point, type(value))
         return point.instances.note(value)
 
     def leave(self, call: Call, event: str | None, outcome: object = None) -> None:
@@ -146,17 +135,16 @@ class Recorder:
         with self._walker.exclusive():
             kept += self._take_looks(call, around, due)
 
-    def _retire_holders(self, due: _Looks) -> bool:
+    def _retire_holders(self, due: _Due) -> bool:
         values = [instance.get() for _, instances in due for instance in instances]
         retired = [self._walker.bases.retire(value) for value in values if value is not None]
         return any(retired)
 
-    def _take_looks(self, call: Call, around: list[Call], due: _Looks) -> list[object]:
+    def _take_looks(self, call: Call, around: list[Call], due: _Due) -> list[object]:
         """Takes the looks that follow a call, and gives the instances that are to be freed."""
         for point, instances in due:
-            self._look_at_all(point, instances, call.header, is_last=False)
-        points = [] if around else [site.point for site in call.sites if site.point.is_class]
-        return [value for point in points for value in self._take_abandoned(point)]
+            self.looks.at_all(point, instances, call.header, is_last=False)
+        return [] if around else self.looks.at_postponed()
 
     def _finish(
         self, call: Call, site: Site, around: list[Call], event: str | None, outcome: object
@@ -186,7 +174,7 @@ class Recorder:
                 walk = self._dump_exit(call, point, around, entry, event, outcome)
         if walk is not None and point.is_class:
             touched = _cover(touched, walk)
-            instance.digest = walk.digest
+            point.instances.note_dump(instance, walk)
         may_look = walk is not None or (self._takes_last_looks and site.role is not Role.BUILDER)
         return list(touched.values()) if is_sound and may_look and point.when != "entry" else []
 
@@ -243,7 +231,14 @@ class Recorder:
             # The output learns of the dump before the walk, in case the walk kills the process.
             self._output.send(point, header, take)
             return walks[0] if walks else None
-        walk = self._walk_undisturbed(point, header, roots.get("this"), others, take, call.is_inner)
+        walk = overlaps.walk_undisturbed(
+            self._walker,
+            roots.get("this"),
+            others,
+            take,
+            lambda failing: self._output.send(point, header, failing),
+            call.is_inner,
+        )
         if walk is None:
             self._skip(point)
             self._put_off(point, call, others)
@@ -262,110 +257,9 @@ class Recorder:
             if instance and call.receiver and other.hits(point):
                 other.touched.setdefault(point, {})[call.receiver] = instance
 
-    def _walk_undisturbed(
-        self,
-        point: Point,
-        header: Header,
-        this: object,
-        others: list[Call],
-        take: Callable[[Container[int]], Walk],
-        is_inner: bool = False,
-    ) -> Walk | None:
-        """A walk, or None if it met an object that one of the other calls is working on."""
-        in_use = {other.receiver for other in others if other.receiver is not None}
-        in_use.update(*[other.lent.copy() for other in others])
-        if id(this) in in_use:
-            return None
-        # A getter may take the lock itself, so it cannot be held for one.
-        guard = (
-            locks.borrowed(this, is_inner, keep=not self._walker.runs_program)
-            if threading.active_count() > 1
-            else contextlib.nullcontext(True)
-        )
-        try:
-            with guard as is_free:
-                walk = take(in_use) if is_free else None
-        except Exception as error:
-            self._output.send(point, header, _raising(error))
-            return None
-        return None if walk is None or any(key in walk.reached for key in in_use) else walk
-
-    def _look_at_all(
-        self, point: Point, instances: list[Instance], header: Header, is_last: bool
-    ) -> None:
-        """Looks at each instance, apart from those that an earlier one's state includes."""
-        covered: set[int | str] = set()
-        for instance in instances:
-            value = instance.get()
-            if value is None or id(value) in covered:
-                continue
-            if walk := self._walk_for_look(point, instance, value, header, is_last):
-                covered.update(() if instance is instances[-1] else walk.reached)
-                self._send_look(point, instance, walk, header)
-
-    def _walk_for_look(
-        self, point: Point, instance: Instance, value: object, header: Header, is_last: bool
-    ) -> Walk | None:
-        if not instance.is_built:
-            return None
-        busy = [*(call for call in self.open.here() if call.hits(point)), *self.open.elsewhere([])]
-        roots = {**self._output.more_roots(), "this": value}
-
-        def take(in_use: Container[int]) -> Walk:
-            walk = self._walker.walk_whole if is_last else self._walker.walk
-            return walk(roots, in_use=in_use)
-
-        return self._walk_undisturbed(point, _look_header(header, instance), value, busy, take)
-
-    def _send_look(self, point: Point, instance: Instance, walk: Walk, header: Header) -> None:
-        if not walk.digest.matches(instance.digest):
-            instance.digest = walk.digest
-            self._output.send(point, _look_header(header, instance), lambda: walk)
-
-    def _before_freeing(self, value: object) -> None:
-        # What is freed in the middle of a call is part of that call's unfinished work.
-        if self._walker.is_busy_here or self.open.here():
-            return
-        with self._walker.exclusive():
-            for point in list(self._points):
-                self._look_before_freeing(point, value)
-
-    def _take_abandoned(self, point: Point) -> list[object]:
-        abandoned = point.instances.abandoned(self._walker.identities.holds)
-        for value in abandoned:
-            if self._takes_last_looks:
-                self._look_before_freeing(point, value)
-            point.instances.forget(value)
-        return abandoned
-
-    def _look_before_freeing(self, point: Point, value: object) -> None:
-        instance = point.instances.find(id(value))
-        if instance is None or instance.digest is None:
-            return
-        header: Header = {"at": f"{point.text}, before an instance was freed"}
-        walk = self._walk_for_look(point, instance, value, header, is_last=True)
-        if walk is None:
-            return
-        linked = [point.instances.find(id(other)) for other, _, _, _ in walk.objects()]
-        others = [other for other in linked if other is not None and other is not instance]
-        # A node that was taken out of a structure may keep stale links into it, and a part may
-        # outlive its owner by a moment. Neither is a fault.
-        if not others and not walk.has_dead_reference:
-            self._send_look(point, instance, walk, header)
-
-    def look_at_live_instances(self, moment: str) -> None:
-        """The last look. `moment` says in a report when it was taken."""
-        self._walker.drop_shadows()
-        with self._walker.exclusive():
-            for point in list(self._points):
-                instances = point.instances.latest_first()
-                # Those with a dump of their own go first, since they tend to include the others.
-                instances.sort(key=lambda instance: instance.digest is None)
-                self._look_at_all(point, instances, {"at": f"{point.text}, {moment}"}, is_last=True)
-
     def stop(self) -> None:
         """Takes no more looks at instances that are freed."""
-        finalizers.stop(self._before_freeing)
+        self.looks.stop()
 
 
 def _lend_arguments(call: Call, site: Site, around: list[Call]) -> None:
@@ -384,16 +278,3 @@ def _cover(touched: Mapping[int, Instance], walk: Walk) -> dict[int, Instance]:
         if key in walk.reached:
             instance.digest = None
     return {key: instance for key, instance in touched.items() if key not in walk.reached}
-
-
-def _look_header(header: Header, instance: Instance) -> Header:
-    """A look has no arguments and no hit, and keeps only what says where it was taken."""
-    place = {key: header[key] for key in header if key != "params"}
-    return {**place, **({"test": instance.test} if instance.test else {}), "event": "end"}
-
-
-def _raising(error: Exception) -> Callable[[], Walk]:
-    def walk() -> Walk:
-        raise error
-
-    return walk

@@ -94,12 +94,18 @@ class Shadow:
         self._values: dict[int, Record] = {}
         self._scanner = Scanner[Record]()
         self._probers: dict[Shape, Prober] = {}
+        self._admitted: set[Shape] = set()
         # The records that are written at every update, and those that are at the next one.
         self._unprobed: list[Record] = []
         self._suspects: list[Record] = []
         self._with_statics: list[Shape] = []
         self._default_places: list[tuple[str, Mapping[str, Any]]] = []
         self._defaults: list[object] = []
+        # Once it holds watched instances: the count of updates, the latest in which each record
+        # changed, and by the text of a reference, the latest that replaced a text with it.
+        self._updates = 0
+        self._written: dict[Record, int] | None = None
+        self._let_go: dict[str, int] = {}
 
     @property
     def has_statics(self) -> bool:
@@ -137,8 +143,12 @@ class Shadow:
 
         described = writer.types
         named, passing = self._write_passing(roots, earlier)
+        self._updates += 1
         for record, text, items, splices in filter(None, found):
             is_spliced = items is not None and items is record.items
+            if self._written is not None:
+                replaced = items.replaced_by(splices) if items and is_spliced else record.whole()
+                self._note_write(record, record.text + replaced)
             record.text, record.items = text, items
             if items is not None:
                 items.apply(splices)
@@ -147,6 +157,35 @@ class Shadow:
         types = dict(described.items() - self.types.items()) if described != self.types else {}
         self.types = described
         return Update(named, changed, types, passing)
+
+    def _note_write(self, record: Record, replaced: str) -> None:
+        if self._written is not None:
+            self._written[record] = self._updates
+        self._let_go.update(dict.fromkeys(_REFERENCE.findall(replaced), self._updates))
+
+    def written_after_leaving(self) -> list[object]:
+        """The watched instances that changed after the structure had let go of them.
+
+        The program must still have had those. Any other that only the shadow holds may have died
+        in the middle of the call that took it out, in whatever state.
+        """
+        if (written := self._written) is None:
+            return []
+        self._updates += 1
+        for record in self._scanner.changed():
+            self._note_write(record, record.whole())
+        for record in self._unprobed:
+            self._let_go.update(dict.fromkeys(_REFERENCE.findall(record.whole()), self._updates))
+        found = []
+        for reference, left in self._let_go.items():
+            if reference not in self.records or left == self._updates:
+                continue
+            record = self.records[reference]
+            parts = filter(None, map(self.records.get, _REFERENCE.findall(record.text)))
+            own = [record, *(part for part in parts if part.shape.content)]
+            if any(written.get(part, 0) > left for part in own):
+                found.append(record.value)
+        return found
 
     def _rewrite(
         self, record: Record, probe: Probe | None
@@ -225,13 +264,19 @@ class Shadow:
             self._defaults += _read(shape.defaults)
         if is_anchor:
             return
+        if shape not in self._admitted:
+            if shape.calls or finalizers.notices_death(shape.cls):
+                raise StaleError
+            self._admitted.add(shape)
+            if self._written is None and finalizers.is_listened_to(shape.cls):
+                self._written = {}
         is_weakly_known = (
             shape.weak
             and not shape.is_opaque
             and weakref.getweakrefcount(value) > 1
             and any(type(known) is not Reference for known in weakref.getweakrefs(value))
         )
-        if is_weakly_known or shape.calls or finalizers.notices_death(shape.cls):
+        if is_weakly_known:
             raise StaleError
 
     def _write_passing(
@@ -273,6 +318,7 @@ class Shadow:
     def clear(self) -> None:
         """Lets go of every object."""
         self.anchor = lambda: None
+        self._written, self._let_go = None, {}
         self.references, self.records, self._values = {}, {}, {}
         self._scanner, self._unprobed, self._suspects, self._defaults = Scanner(), [], [], []
 

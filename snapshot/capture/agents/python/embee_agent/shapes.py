@@ -1,5 +1,6 @@
 """What the walker needs to know about a class, worked out once."""
 
+import dis
 import enum
 import functools
 import gc
@@ -42,6 +43,8 @@ _THREADS = ("threading.Thread", "threading._MainThread", "threading.Timer")
 # State of built-in types that is neither a slot nor in `__dict__`.
 _NATIVE_FIELDS = {"BaseException": "args", "collections.deque": "maxlen"}
 
+_MOST_LAYOUTS = 64
+
 _PLAIN = (type(None), bool, int, float, str, enum.Enum)
 _METHODS = (
     types.FunctionType,
@@ -69,11 +72,13 @@ class Shape:
         self.name = quote(names[0])
         self.is_opaque = opaque
         self.weak = classes.weak_offset(cls) != 0
+        self.holds_weakly = not containers.WEAK.isdisjoint(names)
         self.read_dict = None if opaque else classes.dict_reader(cls)
         self.filters = [] if opaque else frameworks.attribute_filters(cls)
         self.calls = [] if opaque else hints.calls(cls)
         self.statics = [] if opaque else _statics(cls, hints)
-        self.is_value = not opaque and _is_equal_by_fields(cls)
+        is_generated = not opaque and _is_equal_by_fields(cls)
+        self.is_value = is_generated or (not (opaque or self.filters) and _has_own_equality(cls))
 
         readers = {} if opaque else _readers(cls, bases)
         self.content = frameworks.content_reader(cls) or containers.reader_of(cls)
@@ -93,14 +98,28 @@ class Shape:
         if self.is_value:
             # One of two equal values may have cached something that the other has not.
             cached = [name for name in computed if _is_cache(members[name][1])]
+            cached += _operands(classes.inherited(cls, "__hash__"), "STORE_ATTR")
+            cached = [name for name in cached if is_generated or not hints.mentions(name)]
             self.filters += [functools.partial(_drop, cached)] if cached else []
-            readers.pop("_attrs_cached_hash", None)
+            for name in ("_attrs_cached_hash", *cached):
+                readers.pop(name, None)
         self.readers = [(quote(name), read) for name, read in readers.items()]
+
+        self.layouts: dict[tuple[int, str], str] = {}
+        """The results of `layout`, by the number of the attributes and their joined names."""
 
         is_library_container = names[0] in containers.READERS and self.read_dict is None
         is_bare = is_library_container or names[0] == "collections.OrderedDict"
         self.has_fields = not opaque and bool(not is_bare or self.readers or self.calls)
         self.description = self._describe(names[1:-1], set() if is_bare else computed)
+
+    def layout(self, attributes: list[str]) -> str:
+        """The text of an instance's fields, with `%s` for each value."""
+        names = [*map(quote, attributes), *(name for name, _ in self.readers)]
+        text = ",".join([f"{name.replace('%', '%%')}:%s" for name in names])
+        if len(self.layouts) < _MOST_LAYOUTS and "\0" not in "".join(attributes):
+            self.layouts[len(attributes), "\0".join(attributes)] = text
+        return text
 
     def _describe(self, supers: list[str], computed: set[str]) -> list[str]:
         """The members of the class's entry under `types`, apart from its static fields."""
@@ -222,6 +241,25 @@ def _is_cache(member: object) -> bool:
 def _drop(names: list[str], _value: object, attributes: dict[Any, Any]) -> None:
     for name in names:
         attributes.pop(name, None)
+
+
+def _has_own_equality(cls: type) -> bool:
+    """Whether a class defines both `__eq__` and `__hash__`, as one that is meant as a value does.
+
+    Whatever they compare, two instances with equal fields are equal, unless they go by identity.
+    """
+    pair = [classes.inherited(cls, name) for name in ("__eq__", "__hash__")]
+    return (
+        all(type(method) is types.FunctionType for method in pair)
+        and {"id", "object"}.isdisjoint(_operands(pair[1], "LOAD_GLOBAL"))
+        and values.KNOWN.isdisjoint(classes.bases_by_name(cls))
+    )
+
+
+def _operands(function: object, instruction: str) -> list[str]:
+    """The names that a function uses in one kind of instruction."""
+    steps = dis.get_instructions(function) if type(function) is types.FunctionType else ()
+    return [step.argval for step in steps if step.opname == instruction]
 
 
 def _is_equal_by_fields(cls: type) -> bool:

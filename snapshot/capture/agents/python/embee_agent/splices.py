@@ -76,6 +76,10 @@ class Items:
             found.append((start, count, texts))
         return found
 
+    def replaced_by(self, splices: list[Splice]) -> str:
+        """The texts of the items that will give way."""
+        return "".join(["".join(self._listed[at : at + count]) for at, count, _ in splices])
+
     def apply(self, splices: list[Splice]) -> None:
         """Takes in what `compare` gave."""
         _apply(splices, self._listed)

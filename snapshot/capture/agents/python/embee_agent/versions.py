@@ -16,12 +16,12 @@ ARE_KEPT = sys.version_info < (3, 12) and ctypes.sizeof(ctypes.c_void_p) == _WOR
 
 _PLACE = object.__basicsize__ // _WORD + 1
 _memory = (ctypes.c_char * (sys.maxsize // _WORD * _WORD)).from_address(0)
-_words = memoryview(_memory).cast("B").cast("Q")
+words = memoryview(_memory).cast("B").cast("Q")
 
 
 def of(table: dict[Any, Any]) -> int:
     """A dict's version."""
-    return _words[id(table) // _WORD + _PLACE]
+    return words[id(table) // _WORD + _PLACE]
 
 
 def reader(tables: Sequence[dict[Any, Any]]) -> Callable[[], tuple[int, ...]]:
@@ -29,4 +29,4 @@ def reader(tables: Sequence[dict[Any, Any]]) -> Callable[[], tuple[int, ...]]:
     if len(tables) < 2:
         return lambda: tuple(map(of, tables))
     gather = operator.itemgetter(*[id(table) // _WORD + _PLACE for table in tables])
-    return lambda: gather(_words)
+    return lambda: gather(words)

@@ -3,12 +3,12 @@
 The walk uses a queue, so a structure may be of any depth.
 """
 
-import atexit
+import functools
 import gc
 import threading
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any
 
+from . import collector, keeper
 from .bases import Bases
 from .hints import Hints
 from .identity import Identities
@@ -16,7 +16,6 @@ from .scalars import quote
 from .walks import Digest, Walk, state_hash
 from .writer import Adapters, Queued, Writer
 
-_OLDEST_GENERATION = 2
 # About so many characters of a change stand for one object.
 _RECORD_SIZE = 64
 
@@ -66,14 +65,13 @@ class Walker:
     def send_changes(self, is_audited: bool = False) -> None:
         """From now on, gives a large state that recurs as a base and as changes to it."""
         if not self._sends_changes:
-            gc.callbacks.append(self._on_collection)
-            # The interpreter never frees what that list leads to, such as the program's open files.
-            atexit.register(gc.callbacks.remove, self._on_collection)
+            # The keeper comes later, since it takes what a shadow holds for alive.
+            collector.before_full.insert(0, self._before_collection)
         self._sends_changes, self._is_audited = True, is_audited
 
-    def _on_collection(self, phase: str, info: Mapping[str, Any]) -> None:
+    def _before_collection(self) -> None:
         """A full collection finds all the garbage that it would without the shadows."""
-        if phase != "start" or info["generation"] != _OLDEST_GENERATION or self.is_busy_here:
+        if self.is_busy_here:
             return
         lock = self._exclusion.lock
         if lock.acquire(blocking=False):
@@ -110,11 +108,12 @@ class Walker:
 
     def _release(self) -> None:
         self.bases.release()
-        self.identities.release()
+        keeper.release()
 
     def after_fork(self) -> None:
         """Forgets a walk that another thread of the parent was making."""
         if not self.is_busy_here:
+            keeper.after_fork()
             self._exclusion = _Exclusion(self._release)
             self._writer.reset()
 
@@ -173,6 +172,7 @@ class Walker:
         this = writer.encode(roots.get("this"))
         writer.drain(texts)
         hashed = state_hash(this, texts)
+        outline = functools.partial(_outline, this, texts[:], writer.queue)
         named = [
             f"{quote(name)}:{this if name == 'this' else writer.encode(root)}"
             for name, root in roots.items()
@@ -195,4 +195,17 @@ class Walker:
             del texts[live:]
         members += f',"objects":[{",".join(texts)}]'
         digest = Digest(lambda: hashed)
-        return Walk(members, writer.seen, writer.queue.copy, digest, writer.has_dead_reference)
+        objects, has_dead = writer.queue.copy, writer.has_dead_reference
+        return Walk(members, writer.seen, objects, digest, has_dead, outline=outline)
+
+
+def _outline(this: str, texts: list[str], queue: list[Queued]) -> int | None:
+    if not texts or this in "".join(texts):
+        return None
+    # The objects that the first one refers to come straight after it.
+    own = texts[:1]
+    for text, (_, number, shape, _) in zip(texts[1:], queue[1:], strict=False):
+        if f'{{"ref":{number}}}' not in texts[0]:
+            break
+        own += [text] if shape.content else []
+    return hash(tuple(own))

@@ -68,6 +68,8 @@ class Walk(NamedTuple):
     """Whether it is the state at the entry of a call, whose exit will follow."""
     audit: str | None = None
     """The members of a whole dump of the same state, if the launcher wants to compare them."""
+    outline: Callable[[], int | None] = lambda: None
+    """Gives a hash of `this` and the collections that it holds, unless an object refers to it."""
 
     @property
     def is_kept(self) -> bool:

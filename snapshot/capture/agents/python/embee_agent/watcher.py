@@ -1,187 +1,126 @@
-"""Passes the interpreter's events to the recorder, and its dumps to the launcher."""
+"""Tells the recorder of the calls and lines that some breakpoints stand for."""
 
-import json
 import os
 import threading
 import types
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from . import names, roots, targets
-from .calls import Call, Header, Point, Role, Site
-from .channel import Breakpoint, Channel
-from .hints import Hints
+from . import natives, roots
+from .calls import Call, Header, Output, Point, Role, Site
+from .plans import Plan
 from .recorder import Recorder
 from .runners import Tests
 from .walker import Walker
-from .walks import Walk
 
-# This agent, and the test hook, whose wrappers stand in for a class's methods.
-_OWN_PACKAGES = ("embee_agent.", "embee.")
+__tracebackhide__ = True
 
 
-class Plan:
-    """What is watched in one function."""
+class Meaning(NamedTuple):
+    """What the calls of one function on the instances of one class mean to a watcher."""
 
-    def __init__(
-        self, frame: types.FrameType, calls: list[targets.Target], lines: list[Breakpoint]
-    ) -> None:
-        self.code = code = frame.f_code
-        self.calls, self.lines = calls, lines
-        self.first = code.co_varnames[0] if code.co_argcount else ""
-        """The name of its first parameter."""
-        self.strangers: set[int] = set()
-        """The `id`s of the classes on whose instances it is not watched.
-
-        Any public method may turn out to be a watched class's, so most calls end at this test.
-        """
-        if calls or lines:
-            module = names.module_names(frame.f_globals)[-1:]
-            self.shown_name = ".".join(filter(None, [*module, names.code_name(code)]))
-            self.parameters = {names.root_name(name) for name in roots.parameters(code)}
+    sites: list[Site]
+    plain: Site | None
+    """The only site, if a nested call needs no more than a note."""
+    cls: type
+    """Held, so that its `id` stays its own."""
 
 
 class Watcher:
-    """One process's breakpoints. The two kinds of interpreter hook both feed it."""
+    """Some breakpoints, with the walker and the output that serve them."""
 
-    def __init__(self, channel: Channel) -> None:
-        self._plans: dict[int, Plan] = {}
-        self.connect(channel)
+    def __init__(
+        self,
+        points: list[Point],
+        walker: Walker,
+        output: Output,
+        tests: Tests,
+        takes_last_looks: bool = True,
+    ) -> None:
+        self.points, self.walker, self.output = points, walker, output
+        self.recorder = Recorder(walker, output, takes_last_looks)
+        self.namespace: Mapping[str, Any] = {}
+        """The globals of the latest watched function."""
+        self.on_class: Callable[[type], None] = lambda _cls: None
+        """Called for each class that a `Class.*` turns out to cover."""
+        self._tests = tests
+        self._meanings: dict[tuple[Plan, int], Meaning | None] = {}
+        self._classes: dict[int, type] = {}
 
-    def connect(self, channel: Channel) -> None:
-        """Starts afresh, as a forked child must: the calls in progress are its parent's."""
-        self.channel = channel
-        request = channel.request
-        self.walker = Walker(Hints(request), request["max_objects"], channel.first_id)
-        if request.get("changes"):
-            self.walker.send_changes(request.get("audit", False))
-        channel.on_reconnect = self.walker.bases.lose
-        self._tests = Tests(channel.first_id == 1, request["redact"])
-        self.points = [
-            Point(place.number, place.text, place.kind == "class", place.when)
-            for place in channel.breakpoints
-        ]
-        # Someone who asks for some of the hits gets those, and no other dumps.
-        is_sampled = request["every"] > 1 or request["max_hits"] is not None
-        self.recorder = Recorder(self.walker, self, takes_last_looks=not is_sampled)
-        # The globals of the latest watched function, from which `--root` names are looked up.
-        self._namespace: Mapping[str, Any] = {}
-        self._escapes: set[str] = set()
-        self.dumped = False
-        self.roots_found: set[str] = set()
+    def meaning(self, frame: types.FrameType, plan: Plan, first: object) -> Meaning | None:
+        """What a call means to the breakpoints, if anything."""
+        key = (plan, id(type(first)))
+        try:
+            return self._meanings[key]
+        except KeyError:
+            pass
+        cls, sites, is_lasting, is_covered = type(first), [], True, False
+        for point in self.points:
+            for target in plan.calls:
+                if target.place.key == point.place.key:
+                    site = target.site(point, frame, first)
+                    sites += [site] if site else []
+                    is_lasting = is_lasting and target.is_settled(cls)
+                    is_covered = is_covered or target.place.covers(cls)
+        if id(cls) not in self._classes and any(site.point.is_class for site in sites):
+            self._classes[id(cls)] = cls
+            self.on_class(cls)
+        is_plain = len(sites) == 1 and sites[0].point.is_class and sites[0].role is Role.HIT
+        plain = sites[0] if is_plain and not plan.suspends else None
+        meaning = Meaning(sites, plain, cls) if sites else None
+        # A covered class is held by the plan.
+        if is_lasting and (sites or is_covered):
+            self._meanings[key] = meaning
+        return meaning
 
-    def plan(self, frame: types.FrameType) -> Plan:
-        """What is watched in a frame's code."""
-        code = frame.f_code
-        plan = self._plans.get(id(code))
-        if plan is None:
-            places = self.channel.breakpoints
-            if str(frame.f_globals.get("__name__")).startswith(_OWN_PACKAGES):
-                places = []
-            calls = [targets.call_target(place, frame) for place in places]
-            lines = [place for place in places if targets.has_line(place, code)]
-            plan = self._plans[id(code)] = Plan(frame, [call for call in calls if call], lines)
-        return plan
-
-    def is_open(self, frame: types.FrameType) -> bool:
-        """Whether a frame is that of a watched call."""
-        return self.recorder.open.of(frame) is not None
-
-    def is_watched(self, frame: types.FrameType) -> bool:
-        """Whether a frame that is starting could give a dump."""
-        plan = self.plan(frame)
-        sites = self._sites(frame, plan, roots.first_argument(frame))
-        return bool(plan.lines) or any(site.role is Role.HIT for site in sites)
-
-    def _sites(self, frame: types.FrameType, plan: Plan, first: object) -> list[Site]:
-        sites = [call.site(self.points[call.place.number], frame, first) for call in plan.calls]
-        found = [site for site in sites if site is not None]
-        may_be_stranger = plan.first and not (found or plan.lines)
-        if may_be_stranger and all(call.is_stranger(type(first)) for call in plan.calls):
-            plan.strangers.add(id(type(first)))
-        return found
-
-    def enter(self, frame: types.FrameType, plan: Plan) -> None:
-        """A function starts."""
-        first = roots.first_argument(frame)
-        sites = self._sites(frame, plan, first)
-        if not sites or self.walker.is_busy_here:
-            return
-        if self.recorder.note_if_nested(frame, sites, first):
-            return
+    def enter(self, frame: types.FrameType, plan: Plan, first: object, meaning: Meaning) -> bool:
+        """A watched function starts. Gives True if its end must be reported."""
+        sites, plain, _ = meaning
+        if plain is not None and self.recorder.note_if_nested(frame, plain, first):
+            return plain.is_constructor
+        if self.walker.is_busy_here:
+            return False
+        if plan.is_forwarder:
+            is_known = any(site.point.instances.find(id(first)) for site in sites)
+            if natives.is_rebuilding(frame, first, is_known):
+                return False
         arguments = roots.arguments(frame, any(site.is_method for site in sites))
         header = self._header(frame, plan, arguments)
         if sites[0].role is Role.WRAPPER:
             header["at"] = sites[0].method
-        self._namespace = frame.f_globals
-        self.recorder.enter(frame, Call(frame, sites, arguments, header))
+        self.namespace = frame.f_globals
+        self.begin(frame, Call(frame, sites, arguments, header))
+        return True
+
+    def begin(self, frame: types.FrameType, call: Call) -> None:
+        """Records the start of a call."""
+        self.recorder.enter(frame, call)
 
     def leave(self, frame: types.FrameType, event: str, outcome: object) -> None:
-        """A function ends: the event is `exit` with a result, or `throw` with an exception."""
+        """A function ends, which may be one that only another watcher follows."""
         call = self.recorder.open.of(frame)
-        if call is not None:
-            self._namespace = frame.f_globals
-            self.recorder.leave(call, None if self.walker.is_busy_here else event, outcome)
+        if call is None:
+            self.recorder.leave_nested(frame, event)
+        else:
+            self.namespace = frame.f_globals
+            self.end(call, None if self.walker.is_busy_here else event, outcome)
 
-    def reach(self, frame: types.FrameType, line: int) -> None:
+    def end(self, call: Call, event: str | None, outcome: object) -> None:
+        """Records the end of a call."""
+        self.recorder.leave(call, event, outcome)
+
+    def reach(self, frame: types.FrameType, plan: Plan, line: int) -> None:
         """A line is about to run."""
-        plan = self.plan(frame)
-        for place in plan.lines:
-            if place.line != line or self.walker.is_busy_here:
+        places = [place.key for place in plan.lines if place.line == line]
+        for point in self.points:
+            if point.place.key not in places or self.walker.is_busy_here:
                 continue
-            point = self.points[place.number]
-            point.calls[place.text] += 1
-            if (numbers := self.count_hit(point)) is not None:
+            point.calls[point.text] += 1
+            if (numbers := self.output.count_hit(point)) is not None:
                 variables = roots.variables(frame)
                 header = {**self._header(frame, plan, variables), "at": _position(frame)}
-                self._namespace = frame.f_globals
+                self.namespace = frame.f_globals
                 self.recorder.reach(point, {**header, "event": "line", **numbers}, variables)
-
-    def escape(self, reason: str) -> None:
-        """Says, once for each reason, that watched code may have run unseen."""
-        if reason not in self._escapes:
-            self._escapes.add(reason)
-            self.channel.send(escaped=reason)
-
-    def count_hit(self, point: Point) -> Header | None:
-        """Counts a hit, and gives the members that number it if it is to be dumped."""
-        hit = self.channel.count_hit(self.channel.breakpoints[point.number])
-        if hit is None:
-            return None
-        is_call = point.when == "call"
-        return {"hit": hit, "call": next(self.channel.call_numbers)} if is_call else {"hit": hit}
-
-    def more_roots(self) -> Mapping[str, object]:
-        """The globals that `--root` names."""
-        wanted = self.channel.request["roots"]
-        found = {name: roots.global_named(name, self._namespace) for name in wanted}
-        found = {name: value for name, value in found.items() if value is not roots.ABSENT}
-        self.roots_found.update(found)
-        return found
-
-    def send(self, point: Point, header: Header, walk: Callable[[], Walk]) -> None:
-        """Sends a dump to the launcher."""
-        self.dumped = True
-        bases, is_sent = self.walker.bases, False
-
-        def line() -> str:
-            taken = walk()
-            taken.receipt.confirm()
-            text = taken.line(json.dumps(header))
-            return text if taken.audit is None else f'{text}\n= {{"embee":1,{taken.audit}}}'
-
-        try:
-            is_sent = self.channel.send_state(self.channel.breakpoints[point.number], line)
-        finally:
-            if not is_sent:
-                bases.lose()
-        for number in bases.forgotten():
-            self.channel.send(forget=number)
-
-    def skip(self, point: Point) -> None:
-        """Tells the launcher that this process's later dumps are not consecutive steps."""
-        if point.skipped == 1:
-            self.channel.send(skipped=point.number)
 
     def _header(self, frame: types.FrameType, plan: Plan, given: Mapping[str, object]) -> Header:
         header: Header = {

@@ -8,7 +8,7 @@ import enum
 import itertools
 import sys
 import types
-from collections.abc import Callable, Container, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from typing import Any
 
 from . import classes, containers, frameworks, values
@@ -22,6 +22,8 @@ Encoder = Callable[[Any], str]
 Adapters = Mapping[type, Callable[[Any], object]]
 # An object of a dump: itself, its number, its shape, and its key in `Writer.seen`.
 Queued = tuple[Any, int, Shape, int | str]
+
+_flatten = itertools.chain.from_iterable
 
 _CUT = '{"cut":true}'
 _IMMUTABLE = (tuple, frozenset)
@@ -49,8 +51,8 @@ class Writer:
         # Both by the `id` of a class: hashing the class itself could run its metaclass.
         self._shapes: dict[int, Shape] = {}
         self._encoders: dict[int, Encoder] = {
-            id(type(None)): lambda _: "null",
-            id(bool): lambda value: "true" if value else "false",
+            id(type(None)): {None: "null"}.__getitem__,
+            id(bool): ("false", "true").__getitem__,
             id(int): int_text,
             id(float): float_text,
             id(str): quote,
@@ -94,8 +96,23 @@ class Writer:
         if self._adapted and id(value) in self._adapted:
             members = self._adapted_members(self._adapted[id(value)])
             return f'{{"id":{number},"type":{shape.name}{members}}}'
+        if (shape.cls is dict or shape.cls is list) and not shape.calls:
+            return self._plain_record(value, number, shape)
         head = self.head(value, number, shape)
         return f'{head},"value":{self._content(value, shape)}}}' if shape.content else head + "}"
+
+    def _plain_record(self, value: Any, number: int, shape: Shape) -> str:
+        """The same text as for any collection, by a short way for the commonest two."""
+        if shape.cls is list:
+            items = ",".join(self._texts(value[:])) if value else ""
+            return f'{{"id":{number},"type":"list","value":[{items}]}}'
+        parts = self._texts(list(_flatten(value.items()))) if value else []
+        entries = ("[%s,%s]," * (len(parts) // 2))[:-1] % tuple(parts)
+        return f'{{"id":{number},"type":"dict","value":{{"map":[{entries}]}}}}'
+
+    def _texts(self, items: Iterable[object]) -> list[str]:
+        encoder, learn = self._encoders.get, self._learn
+        return [(encoder(id(type(item))) or learn(type(item)))(item) for item in items]
 
     def head(self, value: object, number: int, shape: Shape) -> str:
         """The text of an object up to its content."""
@@ -117,7 +134,6 @@ class Writer:
         return (self._encoders.get(id(type(value))) or self._learn(type(value)))(value)
 
     def _fields(self, value: object, shape: Shape) -> str:
-        encoders, learn = self._encoders, self._learn
         # Getters go first, because they may load attributes.
         results = shape.calls and {f"{name}()": self._call(value, name) for name in shape.calls}
         attributes = dict.copy(shape.read_dict(value)) if shape.read_dict else {}
@@ -128,18 +144,20 @@ class Writer:
                 attributes[name] = owner.get(name)
         if results:
             attributes.update(results)
-        parts = [
-            f"{quote(name)}:{(encoders.get(id(type(item))) or learn(type(item)))(item)}"
-            for name, item in attributes.items()
-            if type(name) is str
-        ]
-        for name, read in shape.readers:
+        try:
+            layout = shape.layouts[len(attributes), "\0".join(attributes)]
+        except (KeyError, TypeError):
+            attributes = {name: item for name, item in attributes.items() if type(name) is str}
+            layout = shape.layout(list(attributes))
+        if not shape.readers:
+            return layout % tuple(self._texts(attributes.values()))
+        items = list(attributes.values())
+        for _, read in shape.readers:
             try:
-                item = read(value)
+                items.append(read(value))
             except (AttributeError, IndexError):
-                item = values.UNREAD if shape.computes_any else None
-            parts.append(f"{name}:{(encoders.get(id(type(item))) or learn(type(item)))(item)}")
-        return ",".join(parts)
+                items.append(values.UNREAD if shape.computes_any else None)
+        return layout % tuple(self._texts(items))
 
     def _call(self, value: object, name: str) -> object:
         """The result of a getter, or of a method that takes no argument."""
@@ -174,11 +192,11 @@ class Writer:
             entries = ",".join([f"[{encode(key)},{encode(item)}]" for key, item in items])
             return f'{{"map":[{entries}]}}'
         if kind == "set":
-            return f'{{"set":[{",".join(sorted(map(encode, items)))}]}}'
+            return f'{{"set":[{",".join(sorted(self._texts(items)))}]}}'
         if depth > 1:
             rows = [self._content_text(Content(kind, list(row), depth - 1)) for row in items]
             return f"[{','.join(rows)}]"
-        return f"[{','.join(map(encode, items))}]"
+        return f"[{','.join(self._texts(items))}]"
 
     def _adapted_members(self, content: Content) -> str:
         """An object as what its adapter returned. The string keys of a dict are fields too."""
@@ -228,9 +246,21 @@ class Writer:
 
     def _object_encoder(self, shape: Shape) -> Encoder:
         number_of = self._identities.of_weak if shape.weak else self._identities.of_held
-        return lambda value: (
-            self.seen.get(id(value)) or self._add(value, id(value), number_of(value), shape)
-        )
+        most = self._max_objects
+
+        # This is `_add` written out, since it runs for every reference.
+        def encode(value: object) -> str:
+            key = id(value)
+            reference = self.seen.get(key)
+            if reference is None:
+                if len(self.queue) >= most:
+                    return self._add(value, key, 0, shape)
+                number = number_of(value)
+                self.queue.append((value, number, shape, key))
+                reference = self.seen[key] = f'{{"ref":{number}}}'
+            return reference
+
+        return encode
 
     def _by_content(self, value: object, content: str, shape: Shape) -> str:
         """A reference to the one object that stands for all of this type and content."""

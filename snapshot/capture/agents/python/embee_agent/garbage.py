@@ -1,0 +1,66 @@
+"""Finds the objects that only each other, and the agent, keep alive.
+
+It goes as Python's collector does. Take all that some objects lead to, and count the references
+among them. An object with a higher count of its own is referred to from outside, so it is alive,
+and so is all that it leads to. The rest is garbage.
+
+    a list and its item refer to each other, and the agent holds the list
+    the list:  count 2, of which 1 is the item's and 1 the agent's   -> garbage
+    the item:  count 1, which is the list's                          -> garbage
+
+Leaving an object out can only make others look alive, so the search may stop anywhere.
+"""
+
+import collections
+import gc
+import sys
+import types
+from collections.abc import Container, Iterable, Iterator
+
+_LASTING = (type, types.ModuleType)
+
+
+def among(
+    found: dict[int, object],
+    holders: Iterable[Iterable[object]],
+    dead: Container[int] = (),
+    most: int = sys.maxsize,
+) -> dict[int, object]:
+    """The garbage among some objects and what they lead to, all by `id`.
+
+    `found` has the objects to start from, and is used up. Each of the `holders` lists the `id`s of
+    objects to which the agent has one more reference. The `dead` ones are garbage in any case.
+    """
+    explained = collections.Counter[object]()
+    _explore(found, explained, most)
+    for holder in holders:
+        explained.update(list(holder))
+    (ours,) = map(sys.getrefcount, {0: object()}.values())
+    counts = zip(found, list(map(sys.getrefcount, found.values())), strict=True)
+    alive = [key for key, count in counts if count - ours > explained[key] and key not in dead]
+    level = list(map(found.pop, alive))
+    while level and found:
+        level = list(map(found.pop, found.keys() & map(id, _referents(level))))
+    return found
+
+
+def _explore(found: dict[int, object], counts: collections.Counter[object], most: int) -> None:
+    level = list(found.values())
+    while level and len(found) < most:
+        referents = list(_referents(level))
+        keys = list(map(id, referents))
+        counts.update(keys)
+        # Classes, modules and their globals would lead to the whole program.
+        fresh = {
+            key: value
+            for key, value in zip(keys, referents, strict=True)
+            if key not in found
+            and not issubclass(type(value), _LASTING)
+            and not (type(value) is dict and "__spec__" in value)
+        }
+        found.update(fresh)
+        level = list(fresh.values())
+
+
+def _referents(objects: list[object]) -> Iterator[object]:
+    return filter(gc.is_tracked, gc.get_referents(*objects))

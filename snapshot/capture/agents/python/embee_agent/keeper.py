@@ -1,0 +1,131 @@
+"""Keeps alive the objects that refuse weak references, until the program has done with them.
+
+Only so can the agent tell that an `id` still means the same list. One table serves all walkers,
+since each would take another's reference for the program's. An object goes soon after the table
+has become its only owner. One in a cycle goes at a full collection, or when many have been added.
+"""
+
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+from . import collector, garbage
+
+# A sweep may look at this many entries for each object walked since the last one.
+_SWEEP_RATIO = 2
+_SWEEP_ALWAYS_BELOW = 256
+# The least number of objects that are walked between two searches for cycles.
+_LEAST_BETWEEN_SEARCHES = 100_000
+_WALKS_PER_SEARCH = 16
+# A program that collects again and again, with no watched call between, pays for so many searches.
+_MOST_IDLE_SEARCHES = 3
+
+Listener = Callable[[Mapping[int, object]], bool]
+"""It gets garbage by `id` before that is let go, and gives False if it needs it a while longer."""
+
+
+class User(Protocol):
+    """One who knows kept objects by their `id`."""
+
+    def forget(self, key: int, /) -> None:
+        """Called just before an object is let go."""
+
+
+kept: dict[int, object] = {}
+users: weakref.WeakSet[User] = weakref.WeakSet()
+listeners: list[Listener] = []
+
+
+class _Schedule:
+    """Has the work done often enough to free objects soon, and seldom enough to be linear."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.since_sweep = self.since_search = 0
+        self.search_after = _LEAST_BETWEEN_SEARCHES
+        self.idle_searches = 0
+        """How many searches there have been since the last walk."""
+
+
+_schedule = _Schedule()
+
+
+def note_walk(objects: int) -> None:
+    """Earns the right to some work in the next `release`."""
+    _schedule.since_sweep += objects + 1
+    _schedule.since_search += objects
+    _schedule.idle_searches = 0
+
+
+def release() -> None:
+    """Frees what only the table keeps alive, if that is due.
+
+    That runs the program's finalisers, which may wait for the program's locks, so the caller must
+    hold no lock. A walk in another thread cannot reach these objects.
+    """
+    walked = _schedule.since_sweep
+    if walked and len(kept) <= max(_SWEEP_ALWAYS_BELOW, walked * _SWEEP_RATIO):
+        _release(with_cycles=_schedule.since_search > _schedule.search_after)
+
+
+def _release(with_cycles: bool = True) -> None:
+    if not kept or not _schedule.lock.acquire(blocking=False):
+        return
+    try:
+        _release_unreferenced()
+        if with_cycles and _schedule.idle_searches < _MOST_IDLE_SEARCHES:
+            _schedule.idle_searches += 1
+            _release_cycles()
+    finally:
+        _schedule.since_sweep = 0
+        _schedule.lock.release()
+
+
+def _release_unreferenced() -> None:
+    (ours,) = map(sys.getrefcount, {0: object()}.values())
+    if min(map(sys.getrefcount, kept.values())) > ours:
+        return
+    all_users = list(users)
+    probe = {0: object()}
+    ours = sys.getrefcount(probe[0])
+    # In the order of discovery, so that a container goes before what only it refers to.
+    for key in list(kept):
+        if sys.getrefcount(kept[key]) > ours:
+            continue
+        is_plain = type(kept[key]) is list or type(kept[key]) is dict
+        if is_plain or _may_go({key: kept[key]}):
+            _let_go(key, all_users)
+
+
+def _release_cycles() -> None:
+    found = kept.copy()
+    dead = garbage.among(found, [kept])
+    if dead and threading.active_count() > 1:
+        # A thread that moves a reference during the search can make an object look dead.
+        dead = garbage.among(dead, [kept])
+    _schedule.since_search = 0
+    if dead and _may_go(dead):
+        all_users = list(users)
+        for key in kept.keys() & dead.keys():
+            _let_go(key, all_users)
+    _schedule.search_after = max(_LEAST_BETWEEN_SEARCHES, _WALKS_PER_SEARCH * len(kept))
+
+
+def _may_go(dead: Mapping[int, object]) -> bool:
+    return all([listener(dead) for listener in list(listeners)])  # noqa: C419 - all are told
+
+
+def _let_go(key: int, all_users: list[User]) -> None:
+    for user in all_users:
+        user.forget(key)
+    del kept[key]
+
+
+def after_fork() -> None:
+    """The thread that was releasing may be gone."""
+    _schedule.lock = threading.Lock()
+
+
+collector.before_full.append(_release)

@@ -1,0 +1,88 @@
+"""Watches what the launcher's request names, and sends it the dumps."""
+
+import json
+from collections.abc import Callable, Mapping
+
+from . import roots
+from .calls import Header, Point
+from .channel import Channel
+from .hints import Hints
+from .places import Place
+from .runners import Tests
+from .walker import Walker
+from .walks import Walk
+from .watcher import Watcher
+
+
+class Reporter:
+    """One process's watcher under capture, and that watcher's output."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        request = channel.request
+        walker = Walker(Hints(request), request["max_objects"], channel.first_id)
+        if request.get("changes"):
+            walker.send_changes(request.get("audit", False))
+        channel.on_reconnect = walker.bases.lose
+        points = [
+            Point(one.number, one.text, Place(one.kind, one.name, one.when, one.file, one.line))
+            for one in channel.breakpoints
+        ]
+        tests = Tests(channel.first_id == 1, request["redact"])
+        # Someone who asks for some of the hits gets those, and no other dumps.
+        is_sampled = request["every"] > 1 or request["max_hits"] is not None
+        self.watcher = Watcher(points, walker, self, tests, takes_last_looks=not is_sampled)
+        self._escapes: set[str] = set()
+        self.dumped = False
+        self.roots_found: set[str] = set()
+
+    def escape(self, reason: str) -> None:
+        """Says, once for each reason, that watched code may have run unseen."""
+        if reason not in self._escapes:
+            self._escapes.add(reason)
+            self.channel.send(escaped=reason)
+
+    def count_hit(self, point: Point) -> Header | None:
+        """Counts a hit, and gives the members that number it if it is to be dumped."""
+        hit = self.channel.count_hit(self.channel.breakpoints[point.number])
+        if hit is None:
+            return None
+        is_call = point.when == "call"
+        return {"hit": hit, "call": next(self.channel.call_numbers)} if is_call else {"hit": hit}
+
+    def more_roots(self) -> Mapping[str, object]:
+        """The globals that `--root` names, as seen from the latest watched function."""
+        wanted = self.channel.request["roots"]
+        if not wanted:
+            return {}
+        found = {name: roots.global_named(name, self.watcher.namespace) for name in wanted}
+        found = {name: value for name, value in found.items() if value is not roots.ABSENT}
+        self.roots_found.update(found)
+        return found
+
+    def send(self, point: Point, header: Header, walk: Callable[[], Walk]) -> None:
+        """Sends a dump to the launcher."""
+        self.dumped = True
+        bases, is_sent = self.watcher.walker.bases, False
+
+        def line() -> str:
+            taken = walk()
+            taken.receipt.confirm()
+            text = taken.line(json.dumps(header))
+            return text if taken.audit is None else f'{text}\n= {{"embee":1,{taken.audit}}}'
+
+        try:
+            is_sent = self.channel.send_state(self.channel.breakpoints[point.number], line)
+        finally:
+            if not is_sent:
+                bases.lose()
+        for number in bases.forgotten():
+            self.channel.send(forget=number)
+
+    def skip(self, point: Point) -> None:
+        """Tells the launcher that this process's later dumps are not consecutive steps."""
+        if point.skipped == 1:
+            self.channel.send(skipped=point.number)
+
+    def after_freeing(self) -> None:
+        """Every dump has been sent already."""
