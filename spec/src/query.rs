@@ -5,28 +5,9 @@ use std::path::Path;
 use crate::check::{Checker, Namespace};
 use crate::modules::{ROOT, UNTYPED, load_modules, read_source};
 use crate::{
-    Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, FuncId, Kind, Quantifier, Scope, Sort,
-    SourceFile, Sources, Span, Spec, VarId, limits, syntax,
+    Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, ForeignNames, FuncId, Kind, Quantifier,
+    Scope, Sort, SourceFile, Sources, Span, Spec, VarId, limits, syntax,
 };
-
-/// A name in an expression whose names the caller resolves.
-#[derive(Clone, Copy, Debug)]
-pub struct ForeignName<'a> {
-    /// As written, such as `this`, `raw/at` or `LinkedHashMap/Entry`.
-    pub name: &'a str,
-    /// The string in `name["string"]`. If that gets `None`, the name is asked for again without it.
-    pub argument: Option<&'a str>,
-    pub span: Span,
-}
-
-/// Gives a foreign name its meaning.
-pub trait ForeignNames {
-    /// `None` leaves the name to the built-in integer functions.
-    fn resolve(&mut self, spec: &mut Spec, name: ForeignName<'_>) -> Result<Option<ExprId>, Diagnostic>;
-
-    /// The names to suggest for one that nothing resolves.
-    fn known(&self) -> Vec<String>;
-}
 
 /// Loads an `.als` or Markdown file with the modules that it opens.
 pub fn load(path: &Path) -> Result<Spec, Diagnostics> {

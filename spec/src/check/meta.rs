@@ -4,21 +4,13 @@
 use std::collections::BTreeSet;
 
 use super::names::Binding;
-use super::term::{Shape, Term, invalid, term};
+use super::term::{MetaAtom, MetaSet, Shape, Term, invalid, term};
 use super::{Checker, Item, Type};
 use crate::syntax::ast::{self, Binder, Infix, Node, Prefix};
 use crate::{
-    BinaryOp, Constant, Diagnostic, ExprId, ExprKind, FieldId, Kind, Lint, Multiplicity, Quantifier, SigId,
-    SigKind, Span, with_stack,
+    BinaryOp, Constant, Diagnostic, ExprId, ExprKind, FieldId, Kind, Lint, Multiplicity, Quantifier, SigKind,
+    Span, with_stack,
 };
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MetaAtom {
-    Sig(SigId),
-    Field(FieldId),
-}
-
-pub type MetaSet = BTreeSet<MetaAtom>;
 
 pub fn misuse(span: Span) -> Diagnostic {
     Diagnostic::error("this use of a meta signature is not supported").at(span, "").help(

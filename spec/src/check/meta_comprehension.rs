@@ -6,8 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::Checker;
-use super::meta::{MetaAtom, MetaSet};
-use super::term::Term;
+use super::term::{MetaAtom, MetaSet, Term};
 use crate::syntax::ast::{self, Binder, Infix, Node, Prefix};
 use crate::{ArithmeticOp, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span};
 

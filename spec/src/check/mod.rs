@@ -59,7 +59,7 @@ pub struct Checker<'a> {
     /// How many quantifiers over meta atoms are being expanded.
     meta_depth: usize,
     /// The meta atoms whose `value` is taken to be empty, each with the arity that it then has.
-    emptied_meta: Vec<(meta::MetaAtom, usize)>,
+    emptied_meta: Vec<(term::MetaAtom, usize)>,
     trial_depth: usize,
     expansion_steps: usize,
     first_expr: usize,

@@ -1,12 +1,21 @@
 //! Expressions between the two passes: typed, but with overloaded names still open.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::meta::MetaSet;
 use super::types::Type;
 use crate::modules::ModuleId;
-use crate::{BinaryOp, Diagnostic, ExprId, FuncId, Multiplicity, Span, UnaryOp, VarId};
+use crate::{BinaryOp, Diagnostic, ExprId, FieldId, FuncId, Multiplicity, SigId, Span, UnaryOp, VarId};
+
+/// What a meta signature such as `S$` stands for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MetaAtom {
+    Sig(SigId),
+    Field(FieldId),
+}
+
+pub type MetaSet = BTreeSet<MetaAtom>;
 
 pub type Term = Rc<TermData>;
 
@@ -91,7 +100,7 @@ pub struct Candidate {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
     Sig(crate::Kind),
-    Field(crate::FieldId),
+    Field(FieldId),
     Func(FuncId),
 }
 
