@@ -7,13 +7,13 @@
 
 use num_bigint::BigInt;
 
-use crate::{Builtin, ExprId, FieldId, FuncId, Kind, Literal, SigId, Span, VarId};
+use crate::{Builtin, Comparison, ExprId, FieldId, FuncId, Kind, Literal, SigId, Span, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
     Formula,
     Int,
-    /// With its arity, at least 1.
+    /// The number is its arity, which is at least 1.
     Relation(usize),
 }
 
@@ -22,7 +22,7 @@ pub struct Expr {
     pub kind: ExprKind,
     pub sort: Sort,
     pub span: Span,
-    /// Made by lowering: the span is that of the construct behind it, and its text is not this node's.
+    /// The user did not write this node. Its span is that of the construct that it was lowered from.
     pub synthetic: bool,
 }
 
@@ -62,9 +62,9 @@ pub enum ExprKind {
     /// `no e`, `some e`, `lone e` or `one e`.
     Test(Multiplicity, ExprId),
     In(ExprId, ExprId),
-    /// Of two relations.
+    /// `=` between two relations.
     Equal(ExprId, ExprId),
-    /// Of two integers.
+    /// A comparison of two integers.
     Compare(Comparison, ExprId, ExprId),
     /// `lone` and `one` count the bindings of all the variables together.
     Quantified {
@@ -145,28 +145,6 @@ pub enum Quantifier {
     Some,
     Lone,
     One,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Comparison {
-    Equal,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
-
-impl Comparison {
-    /// Whether it holds of two values that stand in this order.
-    pub fn accepts(self, order: std::cmp::Ordering) -> bool {
-        match self {
-            Self::Equal => order.is_eq(),
-            Self::Less => order.is_lt(),
-            Self::LessOrEqual => order.is_le(),
-            Self::Greater => order.is_gt(),
-            Self::GreaterOrEqual => order.is_ge(),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

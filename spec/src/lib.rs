@@ -2,6 +2,7 @@
 
 mod analysis;
 mod check;
+mod comparison;
 mod diagnostic;
 mod display;
 mod draft;
@@ -23,6 +24,7 @@ mod types;
 mod values;
 
 pub use analysis::Reads;
+pub use comparison::Comparison;
 pub use diagnostic::{Diagnostic, Diagnostics, Fix, Label, Severity};
 pub use draft::Draft;
 pub use embee_text::{DecodeError, decode as decode_text};

@@ -19,7 +19,7 @@ pub struct Spec {
     /// that top-level signatures share no atom with each other, `Int` or `String`.
     pub constraints: Vec<Constraint>,
     pub assertions: Vec<Assertion>,
-    /// Those of the root module.
+    /// The commands of the root module.
     pub commands: Vec<Command>,
     /// The `check` commands that Alloy does not run: those of opened modules, and all but the last of a chain.
     /// One that does not type-check is there as its error.
@@ -87,7 +87,8 @@ impl Spec {
         self.sig_ids().filter(|&sig| !self[sig].is_subset())
     }
 
-    /// A declaration, or a fact of a `util/` module. A conflict takes those as given.
+    /// Whether it is a declaration, or a fact of a `util/` module. Reports do not count those among the user's
+    /// facts.
     pub fn is_background(&self, constraint: &Constraint) -> bool {
         matches!(constraint.kind, ConstraintKind::SigDeclaration(_) | ConstraintKind::FieldDeclaration(_))
             || self.sources.file(constraint.span.file).builtin
@@ -113,7 +114,7 @@ impl Spec {
 
 #[derive(Clone, Debug)]
 pub struct Sig {
-    /// Without its module.
+    /// The name without its module.
     pub name: String,
     /// As Alloy's instance XML has it: `this/Node`, or `alias/Node`.
     pub label: String,
@@ -203,7 +204,7 @@ pub struct Func {
     pub name: String,
     /// With its module: `this/name`, or `alias/name`.
     pub label: String,
-    /// A receiver is the first.
+    /// If the function has a receiver, that is the first parameter.
     pub params: Vec<Param>,
     pub body: ExprId,
     /// It can call itself, perhaps through others.
@@ -224,7 +225,7 @@ pub struct Var {
     pub name: String,
     pub sort: Sort,
     pub span: Span,
-    /// Made by lowering. The `this` of a declaration or signature fact is not.
+    /// The user did not write this variable. The `this` of a declaration or a signature fact counts as written.
     pub synthetic: bool,
 }
 

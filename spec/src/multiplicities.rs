@@ -53,7 +53,7 @@ impl Count {
         Self { most, is_never_empty: false }
     }
 
-    /// What holds of both.
+    /// The bound on a value that may be either of the two.
     fn or(self, other: Self) -> Self {
         Self { most: self.most.max(other.most), is_never_empty: self.is_never_empty && other.is_never_empty }
     }
@@ -85,7 +85,7 @@ impl<'a> Multiplicities<'a> {
         if let Some(&known) = self.known.borrow().get(&expr) {
             return known;
         }
-        // A recursive call finds this.
+        // A recursive function reaches this node again, and then finds this entry instead of looping.
         self.known.borrow_mut().insert(expr, ANY);
         let mut count = with_stack(|| self.count_of_node(expr));
         if self.is_usually_sequence(expr) {

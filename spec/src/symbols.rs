@@ -118,7 +118,8 @@ impl Symbols {
 }
 
 impl Symbol {
-    /// Whether `self.next` can have any tuples, or is a call with a fitting first argument.
+    /// Whether completion should offer the symbol `next` after `self` and a dot: the join can have tuples, or it
+    /// is a call whose first argument fits.
     pub fn may_precede(&self, spec: &Spec, next: &Self) -> bool {
         let last = self.ty.as_ref().map(|ty| ty.column(spec, ty.arity() - 1));
         let first = match next.kind {

@@ -10,13 +10,13 @@ use crate::{
     limits, with_stack,
 };
 
-/// Where a join stands.
+/// The place of a join in the source.
 #[derive(Clone, Copy)]
 pub struct Site {
     pub span: Span,
-    /// What an error underlines.
+    /// The dot or the brackets, which an error underlines.
     pub operator: Span,
-    /// The span's text is this join's, and not that of a longer list of arguments.
+    /// False for the inner join of `r[a, b]`, whose span also covers the later arguments.
     pub is_whole: bool,
 }
 
@@ -89,13 +89,14 @@ impl Checker<'_> {
         term(Shape::Lowered(formula), Type::formula(), span)
     }
 
-    /// For each relation but the first, that it shares nothing with those before it.
+    /// For each relation, the formula that it is disjoint from those before it. The first relation has none.
     pub(super) fn disjoint_from_earlier(
         &mut self,
         relations: &[ExprId],
         spans: &[Span],
     ) -> Vec<Option<ExprId>> {
-        // Unions of 2^k earlier relations, which later formulas share.
+        // The relations so far are kept as unions of 1, 2, 4, ... of them, like the digits of a binary counter.
+        // After `a`, `b` and `c` this is `[a + b, c]`. The formulas share those unions, so they stay small.
         let mut earlier: Vec<ExprId> = Vec::new();
         let mut formulas = Vec::new();
         for (index, (&relation, &span)) in relations.iter().zip(spans).enumerate() {

@@ -1,4 +1,5 @@
-//! Quantifiers, comprehensions, `sum` and `let`. What a declaration says beyond its domain guards the body.
+//! Quantifiers, comprehensions, `sum` and `let`. In the IR a variable has only a domain, so the rest of its
+//! declaration becomes a condition: `all disj a, b: S | F` is `all a, b: S | a != b implies F`.
 
 use super::bounds::Bound;
 use super::names::Binding;
@@ -11,7 +12,7 @@ use crate::{BinaryOp, Decl, Diagnostic, ExprId, ExprKind, Kind, Quantifier, Sort
 pub struct Variable {
     pub decl: Decl,
     pub ty: Type,
-    /// Its multiplicities, unless it is one atom, and its disjointness from those before it.
+    /// The conditions that its declaration adds: `disj`, and the multiplicities of a variable that is a set.
     pub guards: Vec<ExprId>,
 }
 

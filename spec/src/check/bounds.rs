@@ -1,7 +1,7 @@
 //! Declarations with multiplicities, and the formulas that say a relation obeys one.
 //!
-//! A condition that an absent key meets is asked only of the relation's own keys, so that a bound
-//! as wide as `Int` or a whole signature costs nothing.
+//! `f in A -> one B` needs `all key: A | one key.f`. But `lone` is true of a key that `f` lacks, so for
+//! `f in A -> lone B` the key ranges only over `f.univ`. That keeps a bound as wide as `Int` finite and cheap.
 
 use super::term::{ArrowEnds, Shape, Term, reported, term};
 use super::{Checker, Type, Typed, relevance};
@@ -18,7 +18,7 @@ pub struct Bound {
 
 pub enum Form {
     Plain,
-    /// `None` is `set`.
+    /// A set with a multiplicity before it. `None` stands for the word `set`.
     Counted(Option<Multiplicity>),
     Arrow {
         left: Box<Bound>,
@@ -27,7 +27,7 @@ pub enum Form {
     },
 }
 
-/// The columns of a relation that keys are taken from.
+/// The end of a relation whose columns serve as keys. `A -> lone B` has its keys first, and `A lone -> B` last.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
     First,
@@ -103,7 +103,7 @@ impl Checker<'_> {
         term(Shape::Counted(multiplicity, operand), ty, span)
     }
 
-    /// The bound of a declared name, where a bare set means `one` of it.
+    /// Reads what follows the colon of a declaration. There a bare set, as in `next: Node`, means `one Node`.
     pub(super) fn declared_bound(&mut self, expr: &ast::Expr) -> Bound {
         let term = self.bound_term(expr);
         let mut bound = self.lower_bound(&term, &term.ty.relations());
@@ -147,7 +147,7 @@ impl Checker<'_> {
         parts
     }
 
-    /// What the bound says beyond containment.
+    /// The formulas for the bound's multiplicities. For `f in A -> lone B` that is `all key: f.univ | lone key.f`.
     pub(super) fn multiplicities(&mut self, value: ExprId, bound: &Bound, span: Span) -> Vec<ExprId> {
         match &bound.form {
             _ if bound.plain.ty.is_faulty() || self.arity(value) != bound.plain.ty.arity() => Vec::new(),
@@ -162,7 +162,8 @@ impl Checker<'_> {
         }
     }
 
-    /// That what `value` pairs with each tuple of `keys` has the multiplicity and obeys `images`.
+    /// The formula that, for each tuple of `keys`, its image under `value` has the multiplicity and obeys
+    /// `images`.
     fn per_key(
         &mut self,
         value: ExprId,
@@ -185,7 +186,8 @@ impl Checker<'_> {
         Some(self.for_all(decls, body, span))
     }
 
-    /// Variables that range over the tuples of so many columns at one end of a relation, outermost first.
+    /// Declares a variable for each of the first or last `count` columns of a relation. For the first two columns
+    /// of a ternary `r` that is `key: r.univ.univ, key2: key.r.univ`.
     pub(super) fn key_decls(&mut self, relation: ExprId, end: End, count: usize, span: Span) -> Vec<Decl> {
         let mut decls = Vec::new();
         for index in 0..count {
@@ -222,7 +224,7 @@ impl Checker<'_> {
         self.relational(BinaryOp::Join, left, right, span)
     }
 
-    /// Every index is 0 or follows another.
+    /// The formula that each index of a sequence is 0, or else the successor of another index.
     fn has_no_gaps(&mut self, sequence: ExprId, span: Span) -> ExprId {
         let indices = self.end_column(sequence, End::First, span);
         let next = self.constant(Constant::IntNext, span);

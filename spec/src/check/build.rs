@@ -79,7 +79,7 @@ impl Checker<'_> {
         self.spec.add_expr(ExprKind::Binary(op, a, b), Sort::Relation(arity), span)
     }
 
-    /// A balanced tree, so that any number of sets stays shallow.
+    /// The union is built as a balanced tree, so that it stays shallow for any number of sets.
     pub(super) fn union(&mut self, parts: &[ExprId], span: Span) -> ExprId {
         match *parts {
             [] => self.constant(Constant::None, span),
@@ -109,7 +109,7 @@ impl Checker<'_> {
         self.spec.add_expr(kind, sort, self.spec[operand].span)
     }
 
-    /// The integer that an expression is, or is the set of.
+    /// The integer inside `expr`, if that is an integer or the set of just one.
     pub(super) fn uncast(&self, expr: ExprId) -> Option<ExprId> {
         match self.spec[expr].kind {
             ExprKind::Singleton(integer) => Some(integer),

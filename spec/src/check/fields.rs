@@ -106,7 +106,7 @@ impl Checker<'_> {
         id
     }
 
-    /// Types could not tell two fields of one name apart if an atom might own both.
+    /// Refuses a second field of one name if an atom might own both, since types could not tell them apart.
     fn refuse_clash(&mut self, name: &ast::Name, owners: &Type) {
         let namesakes = self.names.declared.iter().filter_map(|module| module.get(&name.text)).flatten();
         let mut fields = namesakes.filter_map(|found| match found.item {
@@ -125,7 +125,7 @@ impl Checker<'_> {
         let value = self.image(whole, End::First, &[this], span);
         let conditions = self.conformance(value, bound, span);
         let body = self.and(conditions, span);
-        // Not `f.univ in S`, which misses a tuple whose atoms are in no signature.
+        // This says `f in S <: f`. The shorter `f.univ in S` would miss a tuple whose atoms are in no signature.
         let owned = self.relational(BinaryOp::DomainRestriction, this.domain, whole, span);
         vec![self.for_all(vec![this], body, span), self.logic(ExprKind::In(whole, owned), span)]
     }
@@ -137,7 +137,7 @@ impl Checker<'_> {
         self.for_all(decls, body, span)
     }
 
-    /// Each atom of the signature, with the tuples of its `value`.
+    /// The whole relation of a field that is defined with `=`: each atom of the signature, joined to its `value`.
     fn definition(&mut self, this: Decl, value: ExprId, span: Span) -> ExprId {
         let mut decls = vec![this];
         decls.extend(self.key_decls(value, End::First, self.arity(value), span));

@@ -16,7 +16,7 @@ pub type Place = (ModuleId, usize);
 #[derive(Clone, Copy)]
 enum Progress {
     Started,
-    /// With the length of its longest chain of parents.
+    /// The number is the length of its longest chain of parents.
     Declared(SigId, usize),
     Faulty,
 }

@@ -1,4 +1,5 @@
-//! The upward pass. A formula or an integer wants nothing of its context, so it is lowered at once.
+//! The upward pass, which gives each expression its possible types. The context cannot change the meaning of a
+//! formula or an integer, so those are lowered at once.
 
 use super::apply::Site;
 use super::term::{ArrowEnds, Shape, Term, invalid, reported, term};
@@ -56,7 +57,7 @@ impl Checker<'_> {
         }
     }
 
-    /// A term that gets no further arguments.
+    /// Infers an expression that will get no further arguments, so that an incomplete call in it is an error.
     pub(super) fn operand(&mut self, expr: &ast::Expr) -> Term {
         let term = self.infer(expr);
         self.settle(term)

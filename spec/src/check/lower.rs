@@ -7,7 +7,7 @@ use crate::syntax::ast;
 use crate::{BinaryOp, Diagnostic, ExprId, ExprKind, FuncId, Kind, Sort, Span, with_stack};
 
 impl Checker<'_> {
-    /// A formula, an integer or a relation, whichever the text is; a formula if it could be either.
+    /// Lowers an expression of any sort. Text that could be a formula or a relation is taken as a formula.
     pub fn any_expr(&mut self, expr: &ast::Expr) -> ExprId {
         self.any(expr).expr
     }
@@ -114,7 +114,7 @@ impl Checker<'_> {
         }
     }
 
-    /// A node of its operand's sort and type.
+    /// Lowers the operand, and wraps it in a node of the same sort and type.
     fn wrap(
         &mut self,
         operand: &Term,
@@ -200,7 +200,7 @@ impl Checker<'_> {
         Typed { expr, ty: a.ty.merged(self.spec, &b.ty) }
     }
 
-    /// Whether Alloy has it as an integer and not as a set of one, as it has literals, casts and calls.
+    /// Whether Alloy types it as an integer. Literals, casts and calls it types as sets of one integer instead.
     /// A conditional follows its first branch, so after a bare integer the other branch is summed.
     pub(super) fn is_bare_integer(&self, mut expr: ExprId) -> bool {
         while !self.boxed_integers.contains(&expr) {
@@ -248,7 +248,7 @@ impl Checker<'_> {
         matches!(self.library_of(func), Some(INTEGER | DECIMAL | TIME | STRING))
     }
 
-    /// The primitive functions without binders, so that engines see arithmetic and not calls.
+    /// A primitive function without a comprehension is inlined, so that engines see arithmetic and not calls.
     fn is_inlined(&self, func: FuncId) -> bool {
         let binds = |&node: &ExprId| matches!(self.spec[node].kind, ExprKind::Comprehension { .. });
         self.is_primitive(func) && !self.spec.reachable([self.spec[func].body]).iter().any(binds)

@@ -80,7 +80,8 @@ impl Checker<'_> {
         })
     }
 
-    /// That so many of the conditions hold. It counts without integers, which could wrap around.
+    /// The formula that no, one, at most one or some of the conditions hold. It uses no integers, which could
+    /// wrap.
     fn how_many(&mut self, multiplicity: Multiplicity, conditions: &[ExprId], span: Span) -> ExprKind {
         let mut some = self.logic(ExprKind::Bool(false), span);
         let mut clashes = vec![some];

@@ -189,7 +189,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Counts a step of work that the size of the text does not bound. False once there were too many.
+    /// Counts one step of expanding a macro or an overload, and says whether the limit allows it. Such work can be
+    /// exponential in the size of the text.
     fn may_expand(&mut self, span: Span) -> bool {
         if self.expansion_steps == limits::EXPANSION_STEPS {
             let message = format!(

@@ -195,7 +195,8 @@ impl Checker<'_> {
         candidates
     }
 
-    /// In a signature, its own and inherited fields are those of `this`, and others are penalised.
+    /// Inside a signature, the name of one of its fields means `this.field`. Another signature's field of that
+    /// name is still a candidate, but one that loses a tie.
     pub(super) fn field_term(&mut self, field: FieldId, verbatim: bool, span: Span) -> Option<Term> {
         let is_own =
             self.context.sig.map(|sig| hierarchy::descends_from(self.spec, sig, self.spec[field].owner));

@@ -15,7 +15,7 @@ pub struct Namespace {
     /// For each module, its signatures in source order.
     pub(super) sigs: Vec<Vec<SigId>>,
     pub(super) signatures: HashMap<FuncId, Signature>,
-    /// Until then there are no meta signatures.
+    /// Every field has been declared. Meta signatures exist only from then on.
     pub(super) has_all_fields: bool,
     /// The signature of each variable that stands for an atom.
     pub atoms: HashMap<VarId, Kind>,
@@ -36,7 +36,7 @@ pub enum Item {
     Sig(SigId),
     Field(FieldId),
     Func(FuncId),
-    /// With its position among the module's macros.
+    /// The number is its position among the module's macros.
     Macro(ModuleId, usize),
     Assertion(usize),
 }
@@ -48,7 +48,7 @@ pub struct Signature {
     pub(super) index: usize,
     pub(super) params: Vec<Type>,
     pub(super) result: Type,
-    /// That of the result's last column.
+    /// The multiplicity of the result's last column.
     pub(super) multiplicity: Option<Multiplicity>,
     /// The declared result, where that mentions a parameter and so takes its type from the arguments.
     pub(super) dependent_result: Option<ExprId>,
@@ -88,12 +88,13 @@ impl Namespace {
         self.signatures.get(&spec.func_ids().find(|&func| spec[func].span == name)?)
     }
 
-    /// Of the function that is declared with the name at this span.
+    /// The result type of the function that is declared with the name at this span.
     pub fn result_type(&self, spec: &Spec, name: Span) -> Option<Type> {
         self.signature_at(spec, name).map(|signature| signature.result.clone())
     }
 
-    /// What may stand before a dot and the function that is declared with the name at this span.
+    /// The type that `x` must have in `x.f`, where `f` is the function that is declared with the name at this
+    /// span.
     pub fn first_column(&self, spec: &Spec, name: Span) -> Option<Type> {
         let signature = self.signature_at(spec, name)?;
         let joinable = Some(&signature.result).filter(|result| result.arity() > 1);
@@ -112,7 +113,7 @@ impl Namespace {
         self.find_target(ROOT, name, "predicate or function", as_func)
     }
 
-    /// Its position among the specification's assertions.
+    /// Finds an assertion as a module names it, and gives its position in [`Spec::assertions`].
     pub fn find_assertion(&self, from: ModuleId, name: &str) -> Result<usize, Diagnostic> {
         let as_assertion = |item| if let Item::Assertion(index) = item { Some(index) } else { None };
         self.find_target(from, name, "assertion", as_assertion)

@@ -1,4 +1,5 @@
-//! Which part of an operand's type can reach the part of the result that matters. This settles overloading.
+//! Alloy's relevance types, which settle overloading. The context wants only part of an expression's type, and so
+//! only part of each operand's type. In `list.next`, only a `next` that starts at a `List` is relevant.
 
 use super::types::{Type, combine, combined_arity, meet, meet_products};
 use crate::{BinaryOp, Kind, Spec, UnaryOp};

@@ -1,4 +1,5 @@
-//! Scopes. Alloy searches a range of sizes in rounds; where one round settles its verdict, that is the scope.
+//! The scopes of commands. For a range such as `2..5 Node`, Alloy searches each size in turn. Embee searches the
+//! one size that gives the same verdict: the first for a `run`, and the last for a `check`.
 
 use super::{Checker, hierarchy};
 use crate::modules::ROOT;

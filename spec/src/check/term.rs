@@ -23,12 +23,12 @@ pub struct TermData {
     pub shape: Shape,
     pub ty: Type,
     pub span: Span,
-    /// How many penalised readings it needs; the lightest candidate wins.
+    /// How many unlikely readings of names it needs. Among candidates that fit, the least weight wins.
     pub weight: u32,
-    /// There is a choice in it, so its meaning depends on where it is used.
+    /// It has an overloaded name in it, so its meaning depends on where it is used.
     pub is_open: bool,
     pub depth: u32,
-    /// The result of lowering one that is not open, since a macro may use it many times.
+    /// A term that is not open is lowered once and kept here, since a macro may use it many times.
     pub lowered: Cell<Option<ExprId>>,
 }
 
@@ -145,3 +145,12 @@ impl Shape {
         }
     }
 }
+
+/// An atom of a meta signature, such as `Node$` or `Node$next`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MetaAtom {
+    Sig(crate::SigId),
+    Field(crate::FieldId),
+}
+
+pub type MetaSet = std::collections::BTreeSet<MetaAtom>;

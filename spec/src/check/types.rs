@@ -2,7 +2,7 @@
 
 use crate::{BinaryOp, Constant, FieldId, Kind, SigId, Spec, UnaryOp, limits};
 
-/// Past this many products, each arity keeps one that covers them all.
+/// A type with more products than this is widened to a single product for each arity.
 const MOST_PRODUCTS: usize = 128;
 
 pub type Product = Vec<Kind>;
@@ -12,7 +12,8 @@ pub type Product = Vec<Kind>;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Type {
     pub is_formula: bool,
-    /// A bit for each arity. One that no product has stands for an empty relation.
+    /// One bit for each arity. An arity that none of the products has stands for an empty relation, such as
+    /// `none`.
     arities: u64,
     pub products: Vec<Product>,
 }
@@ -41,7 +42,7 @@ fn common_ancestor(spec: &Spec, a: Kind, b: Kind) -> Kind {
     above.into_iter().find(|&kind| is_within(spec, a, kind) && is_within(spec, b, kind)).unwrap_or(Kind::Univ)
 }
 
-/// The product that an operator makes of two, if it has any tuples. Not for a union or a difference.
+/// Applies an operator other than union and difference to two products. `None` if the result is always empty.
 pub fn combine(spec: &Spec, op: BinaryOp, a: &[Kind], b: &[Kind]) -> Option<Product> {
     combined_arity(op, a.len(), b.len())?;
     let (a_front, a_last) = (&a[..a.len() - 1], a[a.len() - 1]);
@@ -128,7 +129,7 @@ impl Type {
         Self { products: field.products.clone(), ..Self::empty(field.columns.len() + 1) }
     }
 
-    /// Whether this very kind is among those of its sets, and not only part of it or more.
+    /// Whether the type lists exactly this kind as a set. A subtype or a supertype of the kind does not count.
     pub fn has_set_of(&self, kind: Kind) -> bool {
         self.products.iter().any(|product| product[..] == [kind])
     }
@@ -214,7 +215,7 @@ impl Type {
         self.binary(spec, BinaryOp::Intersection, other)
     }
 
-    /// Faulty if the arities do not fit the operator.
+    /// The type of `self op other`. It is faulty if the arities do not fit the operator.
     pub fn binary(&self, spec: &Spec, op: BinaryOp, other: &Self) -> Self {
         match op {
             BinaryOp::Union | BinaryOp::Override => {
@@ -237,7 +238,7 @@ impl Type {
         }
     }
 
-    /// Faulty if it cannot be a binary relation.
+    /// The type of `op self`. It is faulty if `self` cannot be a binary relation.
     pub fn unary(&self, spec: &Spec, op: UnaryOp) -> Self {
         let mut pairs = self.with_arities_of(&Self::empty(2));
         match op {
@@ -265,7 +266,7 @@ impl Type {
         column
     }
 
-    /// As a noun phrase, for a message.
+    /// Describes the type as a noun phrase, for a message.
     pub fn describe(&self, spec: &Spec) -> String {
         let name = |&kind: &Kind| spec.kind_name(kind);
         let mut products: Vec<String> = self

@@ -24,7 +24,7 @@ impl Checker<'_> {
         self.names.modules[self.names.signatures[&func].module].library
     }
 
-    /// `Decimal` or `Instant`, where its module is in sight.
+    /// Resolves the name `Decimal` or `Instant`, if the present module can see the module that declares it.
     pub(super) fn value_sig(&self, name: &str) -> Option<Kind> {
         let (_, library, kind) = VALUE_SIGS.into_iter().find(|(known, ..)| *known == bare(name))?;
         let modules = &self.names.modules;
@@ -69,7 +69,7 @@ impl Checker<'_> {
         Some(term(Shape::Lowered(expr), Type::set(Kind::Decimal), span))
     }
 
-    /// `<` or one of its kin.
+    /// Types `<`, `<=`, `>` or `>=`.
     pub(super) fn inequality(&mut self, op: Comparison, left: Term, right: Term, span: Span) -> Term {
         let sides = [&left.ty, &right.ty];
         let is_ordered = |kind: Kind| {
@@ -115,7 +115,7 @@ impl Checker<'_> {
         self.integer_term(kind, span)
     }
 
-    /// A set that may hold a value of this kind.
+    /// Lowers a set that must be able to hold a value of this kind.
     pub(super) fn lower_as(&mut self, mut term: Term, kind: Kind) -> ExprId {
         let wanted = Type::set(kind);
         let fits = term.ty.has_arity(1) && (!term.ty.has_tuples() || term.ty.intersects(self.spec, &wanted));
@@ -132,7 +132,7 @@ impl Checker<'_> {
         if kind == Kind::Decimal { self.converted(value, &term.ty, &wanted) } else { value }
     }
 
-    /// A conversion that the text does not show.
+    /// Wraps the operand in an implicit conversion.
     pub(super) fn cast_by(&mut self, builtin: Builtin, operand: ExprId) -> ExprId {
         let operand = self.as_relation(operand);
         self.spec.add_expr(

@@ -131,7 +131,7 @@ impl Absences<'_> {
         if let Some(known) = self.tested.get(&expr) {
             return known.clone();
         }
-        // A recursive call finds this.
+        // A recursive function reaches this node again, and then finds this entry instead of looping.
         self.tested.insert(expr, Fields::new());
         let (kind, numbers) = (&self.spec[expr].kind, self.numbers(expr));
         let mut parts: Vec<ExprId> =

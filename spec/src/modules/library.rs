@@ -6,7 +6,7 @@ const SEQUNIV: &str = "util/sequniv";
 pub const DECIMAL: &str = "embee/decimal";
 pub const TIME: &str = "embee/time";
 pub const STRING: &str = "embee/string";
-/// For a mapping's expressions.
+/// The module that a mapping's expressions open.
 pub const UNTYPED: &str = "embee/untyped";
 
 const MODULES: [(&str, &str); 15] = [

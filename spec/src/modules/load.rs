@@ -49,7 +49,7 @@ pub fn read_source(path: &Path) -> Result<SourceFile, Diagnostic> {
     Ok(SourceFile { name, text, builtin: false })
 }
 
-/// `syntax` is that of the root.
+/// Loads every module that the root opens, directly or not. `syntax` is the parsed root.
 pub fn load_modules(
     sources: &mut Sources,
     root: FileId,

@@ -44,7 +44,7 @@ struct Opened {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SigRef {
     Builtin(Kind),
-    /// With its position among the module's signatures.
+    /// The number is its position among the module's signatures.
     Declared(ModuleId, usize),
 }
 

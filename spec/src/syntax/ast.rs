@@ -69,7 +69,7 @@ pub enum Parents {
 #[derive(Debug)]
 pub struct Func {
     pub name: Name,
-    /// A receiver is the first, named `this`.
+    /// If the function has a receiver, that is the first parameter, and is named `this`.
     pub params: Vec<Decl>,
     pub result: Option<Expr>,
     pub body: Expr,
@@ -147,7 +147,7 @@ pub struct Decl {
 pub struct Expr {
     pub node: Box<Node>,
     pub span: Span,
-    /// With the parentheses or braces around it.
+    /// The span that includes any parentheses or braces around the expression.
     pub outer: Span,
     pub depth: u32,
 }

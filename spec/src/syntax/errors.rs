@@ -47,7 +47,7 @@ const PASTED: &[(&str, &str)] = &[
     ("◇◊", "eventually"),
 ];
 
-/// The first error, and the first in each later stretch that starts at a paragraph.
+/// Explains the parser's first error, and then parses on from the next paragraph to find further ones.
 pub fn all_in_module(code: &str, file: FileId, first: &Error) -> Vec<Diagnostic> {
     let stretch = |start: usize| Span { file, start: start as u32, end: code.len() as u32 };
     let mut errors = vec![explain(code, stretch(0), first)];

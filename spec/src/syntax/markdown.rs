@@ -60,7 +60,8 @@ fn fenced(text: &str, file: FileId) -> Result<Option<String>, Diagnostic> {
     Ok(found.then_some(code))
 }
 
-/// Passing over such a fence would silently drop its constraints.
+/// Whether the line starts an Alloy fence inside a quotation. Passing over one would silently drop its
+/// constraints.
 fn hides_alloy_fence(line: &str) -> bool {
     let rest = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
     rest != line.trim_start() && opening(rest).is_some_and(|fence| fence.is_alloy)

@@ -11,7 +11,8 @@ use super::{Pair, Parsed, Reader, Rule, has, meta, optional, parts, required};
 use crate::{CommandKind, Diagnostic, Multiplicity, Span};
 
 impl Reader<'_> {
-    /// The sound paragraphs, and the span and the error of each of the others.
+    /// Reads the paragraphs that have no fault into a module. For each of the others it gives the span and the
+    /// error.
     pub(super) fn module(&mut self, paragraphs: Pairs<Rule>) -> (Module, Vec<(Span, Diagnostic)>) {
         let mut module = Module::default();
         let mut errors = Vec::new();
@@ -167,7 +168,7 @@ impl Reader<'_> {
         })
     }
 
-    /// `earlier` counts the module's paragraphs of the same kind, which numbers one without a name.
+    /// Reads a fact or an assertion. One without a name is numbered, by the count of `earlier` ones of its kind.
     fn named_block(&mut self, pair: &Pair, earlier: usize) -> Parsed<Paragraph> {
         let keyword = optional(pair, Rule::kw_fact).unwrap_or_else(|| required(pair, Rule::kw_assert));
         let name = match (optional(pair, Rule::name), optional(pair, Rule::string)) {
@@ -197,7 +198,7 @@ impl Reader<'_> {
             None => Target::Named(names.pop().expect("a command has a block or a name")),
         };
         let span = self.span(pair);
-        // A negative number expects nothing.
+        // As in Alloy, `expect -1` is the same as no `expect`.
         let expect = optional(pair, Rule::expect).and_then(|expect| optional(&expect, Rule::number));
         let expect = expect.map(|number| self.count(&number));
         Ok(Command {

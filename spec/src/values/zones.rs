@@ -70,7 +70,7 @@ impl Flow<'_> {
             return known.clone();
         }
         let arity = if let Sort::Relation(arity) = self.spec[expr].sort { arity } else { 1 };
-        // A recursive call finds this.
+        // A recursive function reaches this node again, and then finds this entry instead of looping.
         self.known.insert(key.clone(), vec![Sources::new(); arity]);
         let mut columns = with_stack(|| self.columns_of_node(expr));
         columns.resize(arity, Sources::new());
