@@ -301,6 +301,22 @@ def test_a_change_has_only_what_differs():
     assert len(json.dumps(launcher.lines[-1])) < 500
 
 
+def test_every_write_to_a_slot_is_seen():
+    rng = random.Random(17)
+    nodes = [Slotted() for _ in range(1500)]
+    root = Plain(nodes=nodes)
+    launcher = following(root)
+    for step in range(12):
+        written = rng.sample(nodes, step % 4)
+        for node in written:
+            # The new number may come to lie where the old one did.
+            node.a = None
+            node.a = int(str(1000 + step))
+        nodes.append(nodes[-1] if step % 2 else Slotted())
+        launcher.hit({"this": root})
+        assert len(launcher.lines[-1]["objects"]) == len(written) + 2 - step % 2
+
+
 def write_from_c(root):
     ctypes.pythonapi.PyList_Reverse(ctypes.py_object(root.inner.items))
 
@@ -394,8 +410,7 @@ def test_dead_cycles_are_freed_without_a_full_collection(monkeypatch, specificat
     monkeypatch.setattr(keeper, "_LEAST_BETWEEN_SEARCHES", 500)
     gc.collect()
     walkers = [Walker(Hints({})) for _ in range(specifications)]
-    monkeypatch.setattr(keeper._schedule, "search_after", 0)
-    monkeypatch.setattr(keeper, "_WALKS_PER_SEARCH", 0)
+    monkeypatch.setattr(keeper, "_WALKS_PER_SURVIVOR", 0)
     kept = [[]]
     first = walkers[0].identities.of_held(kept[0])
     for _ in range(2000):

@@ -19,11 +19,11 @@ _MOST_BASES = 16
 # The least length of a dump, in characters, for which a base is made.
 _LEAST_SIZE = 2000
 # A state of less than this length is often hit only a few times, so it waits for more hits.
-_AMPLE_SIZE = 32_768
-_HITS_WHEN_SMALLER = 3
+_AMPLE_SIZE = 65_536
+_HITS_WHEN_SMALLER = 5
 _MOST_RECEIVERS = 256
 # A base that has served so many hits has paid for itself.
-_ENOUGH_HITS = 4
+_ENOUGH_HITS = 6
 # After a base that has not, up to so many dumps of its size are sent whole.
 _LONGEST_PAUSE = 64
 

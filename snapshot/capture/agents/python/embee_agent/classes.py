@@ -12,6 +12,7 @@ mro: Callable[[type], tuple[type, ...]] = vars(type)["__mro__"].__get__
 members: Callable[[type], Mapping[str, Any]] = vars(type)["__dict__"].__get__
 qualified_name: Callable[[type], str] = vars(type)["__qualname__"].__get__
 weak_offset: Callable[[type], int] = vars(type)["__weakrefoffset__"].__get__
+basic_size: Callable[[type], int] = vars(type)["__basicsize__"].__get__
 dict_offset: Callable[[type], int] = vars(type)["__dictoffset__"].__get__
 
 _NATIVE_DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)

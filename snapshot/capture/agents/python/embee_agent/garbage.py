@@ -13,11 +13,21 @@ Leaving an object out can only make others look alive, so the search may stop an
 
 import collections
 import gc
+import itertools
 import sys
 import types
 from collections.abc import Container, Iterable, Iterator
+from typing import Any, NamedTuple
 
 _LASTING = (type, types.ModuleType)
+
+
+class Search(NamedTuple):
+    """What a search found."""
+
+    garbage: dict[int, object]
+    """By `id`."""
+    survivors: int
 
 
 def among(
@@ -25,14 +35,15 @@ def among(
     holders: Iterable[Iterable[object]],
     dead: Container[int] = (),
     most: int = sys.maxsize,
-) -> dict[int, object]:
-    """The garbage among some objects and what they lead to, all by `id`.
+) -> Search:
+    """The garbage among some objects and what they lead to.
 
-    `found` has the objects to start from, and is used up. Each of the `holders` lists the `id`s of
+    `found` has the objects to start from, by `id`, and is used up. Each of the `holders` lists the `id`s of
     objects to which the agent has one more reference. The `dead` ones are garbage in any case.
     """
     explained = collections.Counter[object]()
     _explore(found, explained, most)
+    searched = len(found)
     for holder in holders:
         explained.update(list(holder))
     (ours,) = map(sys.getrefcount, {0: object()}.values())
@@ -41,25 +52,25 @@ def among(
     level = list(map(found.pop, alive))
     while level and found:
         level = list(map(found.pop, found.keys() & map(id, _referents(level))))
-    return found
+    return Search(found, searched - len(found))
 
 
 def _explore(found: dict[int, object], counts: collections.Counter[object], most: int) -> None:
     level = list(found.values())
     while level and len(found) < most:
-        referents = list(_referents(level))
+        referents: list[Any] = list(_referents(level))
         keys = list(map(id, referents))
         counts.update(keys)
+        by_key = dict(zip(keys, referents, strict=True))
         # Classes, modules and their globals would lead to the whole program.
-        fresh = {
-            key: value
-            for key, value in zip(keys, referents, strict=True)
-            if key not in found
-            and not issubclass(type(value), _LASTING)
-            and not (type(value) is dict and "__spec__" in value)
-        }
-        found.update(fresh)
-        level = list(fresh.values())
+        level = [
+            value
+            for value in map(by_key.__getitem__, itertools.filterfalse(found.__contains__, by_key))
+            if not (
+                "__spec__" in value if type(value) is dict else issubclass(type(value), _LASTING)
+            )
+        ]
+        found.update(zip(map(id, level), level, strict=True))
 
 
 def _referents(objects: list[object]) -> Iterator[object]:

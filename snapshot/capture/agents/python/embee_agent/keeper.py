@@ -2,7 +2,7 @@
 
 Only so can the agent tell that an `id` still means the same list. One table serves all walkers,
 since each would take another's reference for the program's. An object goes soon after the table
-has become its only owner. One in a cycle goes at a full collection, or when many have been added.
+has become its only owner. One in a cycle takes a search, which the walks pay for.
 """
 
 import sys
@@ -16,11 +16,12 @@ from . import collector, garbage
 # A sweep may look at this many entries for each object walked since the last one.
 _SWEEP_RATIO = 2
 _SWEEP_ALWAYS_BELOW = 256
-# The least number of objects that are walked between two searches for cycles.
+# A search for cycles is due when so many objects have been walked, or so many for each that
+# survived the last search, whichever is more. A full collection brings it forward.
 _LEAST_BETWEEN_SEARCHES = 100_000
-_WALKS_PER_SEARCH = 16
-# A program that collects again and again, with no watched call between, pays for so many searches.
-_MOST_IDLE_SEARCHES = 3
+_WALKS_PER_SURVIVOR = 16
+_WALKS_PER_SURVIVOR_IN_COLLECTION = 4
+_FEW_SURVIVORS = 2000
 
 Listener = Callable[[Mapping[int, object]], bool]
 """It gets garbage by `id` before that is let go, and gives False if it needs it a while longer."""
@@ -43,10 +44,7 @@ class _Schedule:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.since_sweep = self.since_search = 0
-        self.search_after = _LEAST_BETWEEN_SEARCHES
-        self.idle_searches = 0
-        """How many searches there have been since the last walk."""
+        self.since_sweep = self.since_search = self.survivors = 0
 
 
 _schedule = _Schedule()
@@ -56,7 +54,6 @@ def note_walk(objects: int) -> None:
     """Earns the right to some work in the next `release`."""
     _schedule.since_sweep += objects + 1
     _schedule.since_search += objects
-    _schedule.idle_searches = 0
 
 
 def release() -> None:
@@ -67,16 +64,21 @@ def release() -> None:
     """
     walked = _schedule.since_sweep
     if walked and len(kept) <= max(_SWEEP_ALWAYS_BELOW, walked * _SWEEP_RATIO):
-        _release(with_cycles=_schedule.since_search > _schedule.search_after)
+        price = max(_LEAST_BETWEEN_SEARCHES, _WALKS_PER_SURVIVOR * _schedule.survivors)
+        _release(with_cycles=_schedule.since_search > price)
 
 
-def _release(with_cycles: bool = True) -> None:
+def _before_collection() -> None:
+    price = _WALKS_PER_SURVIVOR_IN_COLLECTION * (_schedule.survivors - _FEW_SURVIVORS)
+    _release(with_cycles=_schedule.since_search > price)
+
+
+def _release(with_cycles: bool) -> None:
     if not kept or not _schedule.lock.acquire(blocking=False):
         return
     try:
         _release_unreferenced()
-        if with_cycles and _schedule.idle_searches < _MOST_IDLE_SEARCHES:
-            _schedule.idle_searches += 1
+        if with_cycles:
             _release_cycles()
     finally:
         _schedule.since_sweep = 0
@@ -100,17 +102,15 @@ def _release_unreferenced() -> None:
 
 
 def _release_cycles() -> None:
-    found = kept.copy()
-    dead = garbage.among(found, [kept])
+    dead, _schedule.survivors = garbage.among(kept.copy(), [kept])
     if dead and threading.active_count() > 1:
         # A thread that moves a reference during the search can make an object look dead.
-        dead = garbage.among(dead, [kept])
+        dead = garbage.among(dead, [kept]).garbage
     _schedule.since_search = 0
     if dead and _may_go(dead):
         all_users = list(users)
         for key in kept.keys() & dead.keys():
             _let_go(key, all_users)
-    _schedule.search_after = max(_LEAST_BETWEEN_SEARCHES, _WALKS_PER_SEARCH * len(kept))
 
 
 def _may_go(dead: Mapping[int, object]) -> bool:
@@ -128,4 +128,4 @@ def after_fork() -> None:
     _schedule.lock = threading.Lock()
 
 
-collector.before_full.append(_release)
+collector.before_full.append(_before_collection)

@@ -75,7 +75,7 @@ class Looks:
         seen = (one.get() for point in list(self._points) for one in point.instances.latest_first())
         found = {id(value): value for value in seen if value is not None}
         most = _LEAST_SEARCH + _SEARCH_RATIO * len(found)
-        self._before_release(garbage.among(found, [keeper.kept], most=most))
+        self._before_release(garbage.among(found, [keeper.kept], most=most).garbage)
         del found
         with self._walker.exclusive():
             freed = self.at_postponed()
@@ -174,7 +174,7 @@ class Looks:
         living = [one for one in linked if one not in dead and one not in collected]
         if living and living != [key]:
             most = _SEARCH_RATIO * len(linked) + _SEARCH_RATIO * len(walk.objects())
-            doomed = garbage.among({key: value}, [keeper.kept, walk.reached], [key], most)
+            doomed = garbage.among({key: value}, [keeper.kept, walk.reached], [key], most).garbage
             living = [one for one in living if one not in doomed]
         living = [one for one in living if one != key]
         subject = _subject(key, linked, bool(living), instances.may_have_been_part(instance), walk)

@@ -29,6 +29,8 @@ class Probe(NamedTuple):
     """Their items are compared."""
     tables: tuple[dict[Any, Any], ...] = ()
     """Their versions are compared."""
+    size: int = 0
+    """If it is of one object that has only slots, so many bytes of that hold all its referents."""
 
     def is_like(self, other: "Probe") -> bool:
         """Whether two probes of one object read the same things."""
@@ -50,6 +52,8 @@ class Prober:
         cls = shape.cls
         self._shape = shape
         self._slots = list(classes.slots(cls).values())
+        has_only_slots = all("__slots__" in classes.members(one) for one in classes.mro(cls)[:-1])
+        self._size = classes.basic_size(cls) if has_only_slots and versions.IS_READABLE else 0
         self._is_possible = (
             _UNSEEN.isdisjoint(classes.bases_by_name(cls))
             and not (shape.calls or shape.has_foreign_content or frameworks.attribute_filters(cls))
@@ -70,7 +74,7 @@ class Prober:
             # The referents would not tell which of the slots are set.
             return None
         if not (shape.read_dict or shape.store):
-            return Probe((value,))
+            return Probe((value,), size=self._size)
         store = shape.store(value) if shape.store else None
         if shape.store and (store is None or containers.size(store) >= _MANY_ITEMS):
             return None

@@ -6,13 +6,15 @@ in a second one. For a node with the attributes `key` and `next`, the two hold
 
     its dict, its class, 7, the next node, a mark      and      "key", "next".
 
-Where a dict has a version, that is compared instead of its keys and values.
+Where a dict has a version, that is compared instead of its keys and values. And objects that have
+only slots are grouped by their page of memory: while its bytes are the same, none has changed.
 """
 
 import bisect
 import gc
 import itertools
 import operator
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -20,6 +22,9 @@ from . import pointers, versions
 from .probes import Probe
 
 _BLOCK_SIZE = 512
+# The least size of a page, so that what lies between two objects of one page can be read.
+_PAGE_SIZE = 4096
+_WORD = 8
 
 _Key = TypeVar("_Key")
 _Reader = Callable[[Iterable[Any]], list[Any]]
@@ -142,50 +147,108 @@ class _Versions:
         return itertools.compress(self._owners, map(operator.ne, old, new))
 
 
+class _Block(Generic[_Key]):
+    """Some objects that are read together."""
+
+    def __init__(self) -> None:
+        self.keys: list[_Key] = []
+        self._referents, self._items, self._tables = _Track(_referents), _Track(_items), _Versions()
+
+    def put(self, index: int, probe: Probe) -> None:
+        """Sets how an object is read, and reads it."""
+        self._tables.put(index, probe.tables)
+        self._referents.put(index, probe.objects)
+        self._items.put(index, probe.iterables)
+
+    def changed(self) -> list[_Key]:
+        """The objects that differ from the last time."""
+        indexes = self._items.changed(self._referents.changed())
+        if renewed := self._tables.changed():
+            indexes = sorted({*indexes, *renewed})
+        return list(map(self.keys.__getitem__, indexes))
+
+
+class _Page(_Block[_Key]):
+    """Objects that have only slots and start in one page, with a copy of their memory.
+
+    The copy is a filter: a count of references or a neighbour may differ as well. Every object that
+    a slot referred to is held, so equal bytes mean equal referents.
+    """
+
+    def __init__(self, number: int, address: int) -> None:
+        super().__init__()
+        self.number, self.start, self.end = number, address, address
+
+    def put(self, index: int, probe: Probe) -> None:
+        self._referents.put(index, probe.objects)
+
+    def changed(self) -> list[_Key]:
+        return list(map(self.keys.__getitem__, self._referents.changed()))
+
+
 class Scanner(Generic[_Key]):
     """The objects that are being compared, each under a key of the caller's."""
 
     def __init__(self) -> None:
-        self._keys: list[_Key] = []
-        self._blocks: list[tuple[_Track, _Track, _Versions]] = []
+        self._places: list[tuple[_Block[_Key], int]] = []
+        self._blocks: list[_Block[_Key]] = []
+        self._pages: dict[int, _Page[_Key]] = {}
+        # For each page in that order: its memory, and a copy, which is empty if it is out of date.
+        self._views: list[memoryview] = []
+        self._copies: list[bytes] = []
         # The blocks in which the latest scan found a change, or that were added to since.
-        self._recent: set[int] = set()
+        self._recent: dict[_Block[_Key], None] = {}
 
     def add(self, key: _Key, probe: Probe) -> int:
         """Starts comparing an object with what it is now, and gives its place."""
-        place = len(self._keys)
-        if place % _BLOCK_SIZE == 0:
-            self._blocks.append((_Track(_referents), _Track(_items), _Versions()))
-        self._keys.append(key)
-        self.put(place, probe)
-        return place
+        if not (probe.size or (self._blocks and len(self._blocks[-1].keys) < _BLOCK_SIZE)):
+            self._blocks.append(_Block())
+        block = self._page_for(id(probe.objects[0]), probe.size) if probe.size else self._blocks[-1]
+        self._places.append((block, len(block.keys)))
+        block.keys.append(key)
+        self.put(len(self._places) - 1, probe)
+        return len(self._places) - 1
+
+    def _page_for(self, address: int, size: int) -> _Page[_Key]:
+        page = self._pages.get(address // _PAGE_SIZE)
+        if page is None:
+            page = self._pages[address // _PAGE_SIZE] = _Page(len(self._pages), address)
+            self._views.append(versions.words[:0])
+            self._copies.append(b"")
+        page.start, page.end = min(page.start, address), max(page.end, address + size)
+        self._views[page.number] = versions.words[page.start // _WORD : page.end // _WORD]
+        self._copies[page.number] = b""
+        return page
 
     def put(self, place: int, probe: Probe) -> None:
         """Reads the object at a place in another way from now on."""
-        block, index = divmod(place, _BLOCK_SIZE)
-        referents, items, tables = self._blocks[block]
-        tables.put(index, probe.tables)
-        referents.put(index, probe.objects)
-        items.put(index, probe.iterables)
-        self._recent.add(block)
+        block, index = self._places[place]
+        block.put(index, probe)
+        self._recent[block] = None
 
     def changed(self) -> list[_Key]:
         """The objects that differ from the last time."""
-        self._recent = set()
-        return self._changed_in(range(len(self._blocks)))
+        self._recent = {}
+        are_same = map(bytes.startswith, self._copies, self._views)
+        pages = list(itertools.compress(self._pages.values(), map(operator.not_, are_same)))
+        found = self._changed_in([*self._blocks, *pages])
+        # Another thread could write between the reading of a page and its copy.
+        is_alone = len(sys._current_frames()) == 1
+        for page in pages:
+            self._copies[page.number] = self._views[page.number].tobytes() if is_alone else b""
+        return found
 
     def changed_again(self) -> list[_Key]:
         """The same, for at least the objects that the latest scan found or that are new."""
+        for block in self._recent:
+            if type(block) is _Page:
+                self._copies[block.number] = b""
         return self._changed_in(list(self._recent))
 
-    def _changed_in(self, blocks: Iterable[int]) -> list[_Key]:
+    def _changed_in(self, blocks: Iterable[_Block[_Key]]) -> list[_Key]:
         found: list[_Key] = []
         for block in blocks:
-            referents, items, tables = self._blocks[block]
-            indexes = items.changed(referents.changed())
-            if renewed := tables.changed():
-                indexes = sorted({*indexes, *renewed})
-            for index in indexes:
-                found.append(self._keys[block * _BLOCK_SIZE + index])
-                self._recent.add(block)
+            if keys := block.changed():
+                found += keys
+                self._recent[block] = None
         return found

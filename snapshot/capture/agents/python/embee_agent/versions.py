@@ -12,7 +12,9 @@ from typing import Any
 
 _WORD = 8
 
-ARE_KEPT = sys.version_info < (3, 12) and ctypes.sizeof(ctypes.c_void_p) == _WORD
+IS_READABLE = ctypes.sizeof(ctypes.c_void_p) == _WORD
+"""Whether `words` is the memory of this process, as words of its own size."""
+ARE_KEPT = IS_READABLE and sys.version_info < (3, 12)
 
 _PLACE = object.__basicsize__ // _WORD + 1
 _memory = (ctypes.c_char * (sys.maxsize // _WORD * _WORD)).from_address(0)

@@ -112,7 +112,14 @@ class Writer:
 
     def _texts(self, items: Iterable[object]) -> list[str]:
         encoder, learn = self._encoders.get, self._learn
-        return [(encoder(id(type(item))) or learn(type(item)))(item) for item in items]
+        return [
+            quote(item)
+            if type(item) is str
+            else "null"
+            if item is None
+            else (encoder(id(type(item))) or learn(type(item)))(item)
+            for item in items
+        ]
 
     def head(self, value: object, number: int, shape: Shape) -> str:
         """The text of an object up to its content."""
