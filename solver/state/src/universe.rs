@@ -95,6 +95,12 @@ impl Universe {
         lock(&self.later_strings).indices.len()
     }
 
+    /// How many strings, long numbers and far instants it has stored since it was made.
+    pub fn stored_values(&self) -> usize {
+        let numbers = lock(&self.big_integers).indices.len() + lock(&self.long_fractions).indices.len();
+        self.added_strings() + numbers + lock(&self.far_instants).indices.len()
+    }
+
     /// Frees the added strings that are not to be kept. Their values may then come to stand for others.
     pub fn release_strings(&self, is_kept: impl Fn(Value) -> bool) {
         let first = self.first_later_string();

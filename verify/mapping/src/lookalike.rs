@@ -6,9 +6,10 @@
 use embee_heap::{Format, Word};
 use embee_spec::{Multiplicity, SigId};
 
-use crate::plan::{Member, SigSource, Source};
+use crate::build::Census;
+use crate::plan::{Member, Plan, SigSource, Source};
 use crate::reader::Item;
-use crate::rules::Rule;
+use crate::rules::{Rule, Rules};
 use crate::{Mapped, names};
 
 /// So many names of dictionary entries are compared; a larger number is data, not structure.
@@ -59,6 +60,15 @@ impl Mapped {
             SigSource::Flag(member) => !member.exists(),
             _ => false,
         }
+    }
+
+    /// Whether a dictionary could become the signature's lookalike with no new name in the heap.
+    pub(crate) fn may_gain_lookalike(&self, sig: SigId) -> bool {
+        let Census { rules, plan, reader, .. } = &*self.census;
+        self.state[sig].is_empty()
+            && self.needs_type(sig)
+            && reader.has_records()
+            && reader.has_member(&|member| hints_at(rules, plan, sig, member))
     }
 
     fn candidates(&self) -> Vec<CandidateType<'_>> {
@@ -118,6 +128,18 @@ impl Mapped {
         }
         found > 0 && 2 * found >= wanted
     }
+}
+
+/// Whether a dictionary under a member of this name, or with one, could be a lookalike of the signature.
+pub(crate) fn hints_at(rules: &Rules, plan: &Plan, sig: SigId, member: &str) -> bool {
+    let (spec, name) = (&*rules.spec, &rules.spec[sig].name);
+    let is_its_field = |(field, source): (&embee_spec::Field, &Option<Source>)| {
+        matches!(source, Some(Source::Member(it)) if names::fits_member(member, &it.name))
+            && spec.is_under(sig, field.owner)
+    };
+    spec.fields.iter().zip(&plan.fields).any(is_its_field)
+        || is_variant(name, member)
+        || is_compound(name, member)
 }
 
 /// Whether the names differ only in number, or by one letter that was added, dropped, changed or swapped.

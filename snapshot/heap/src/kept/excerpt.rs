@@ -7,29 +7,18 @@ use foldhash::HashMap;
 use super::records::ROOTS;
 use super::text::{self, Key};
 use super::write::{write_entry, write_start};
-use super::{Base, Form, LayoutIndex, Shape, Slot, When};
+use super::{Base, Form, ItemChoice, LayoutIndex, Shape, Slot, When};
 use crate::data::Data;
 use crate::dump::{self, Values};
 use crate::json::Scanner;
 use crate::word::tag;
 use crate::{Heap, Id, Metadata, ObjectIndex, TypeIndex, Word, resolve};
 
-/// Which items of a container are wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Items {
-    None,
-    /// Those that the last change removed, or else inserted.
-    Edited,
-    /// Those, and the items that it moved to another index.
-    Moved,
-    All,
-}
-
 /// An object that an excerpt is to have.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Wanted {
     pub object: Slot,
-    pub items: Items,
+    pub items: ItemChoice,
     /// A bit for each of its first 64 fields that is not wanted, and is null in the excerpt.
     pub blanks: u64,
 }
@@ -39,6 +28,8 @@ pub struct Skeleton {
     heap: Heap,
     /// The type of each layout of objects, and the place there of each of its fields.
     places: HashMap<LayoutIndex, (TypeIndex, Vec<usize>)>,
+    /// By type, its record.
+    records: Vec<Option<Slot>>,
 }
 
 pub struct Excerpt {
@@ -52,6 +43,11 @@ pub struct Excerpt {
 impl Skeleton {
     pub fn heap(&self) -> &Heap {
         &self.heap
+    }
+
+    /// The record whose fields are the type's statics.
+    pub fn record_of(&self, ty: TypeIndex) -> Option<Slot> {
+        self.records[ty]
     }
 
     /// Each layout of objects, with its type and the place in the type of each of its fields.
@@ -91,20 +87,27 @@ impl Base {
             let place = |name: &[u8]| Some(heap.types[ty].field_names.find(&unquoted(name)?)? as usize);
             places.insert(index, (ty, layout.names.iter().map(|name| place(name)).collect::<Option<_>>()?));
         }
-        Some(Skeleton { heap, places })
+        let mut records = vec![None; heap.types.len()];
+        for (_, layout) in layouts() {
+            if let Some(ty) = heap.find_type(&unquoted(&layout.ty)?) {
+                records[ty] = self.records.find_type(&layout.ty);
+            }
+        }
+        Some(Skeleton { heap, places, records })
     }
 
-    /// The distinct objects `wanted`, each with its fields and the chosen items. [`Items::Moved`] come as a
+    /// The distinct objects `wanted`, each with its fields and the chosen items. [`super::Items::Moved`] come as a
     /// map from their indices. Any other object that they refer to is there too, but hollow, like those of
-    /// the skeleton. See [`Self::each_item`] for `held`. `None` if the reader refuses something in them.
+    /// the skeleton. Only the types in `statics` have values in their static fields. `None` if the reader
+    /// refuses something in them.
     pub fn excerpt(
         &self,
         skeleton: &Skeleton,
         when: When,
         wanted: &[Wanted],
-        held: &[Slot],
+        statics: &[TypeIndex],
     ) -> Option<Excerpt> {
-        self.fill(skeleton, when, wanted, held, false)
+        self.fill(skeleton, when, wanted, statics, false)
     }
 
     /// As [`Self::excerpt`] of the present state, with its roots, and with what its head says of them.
@@ -120,7 +123,7 @@ impl Base {
         skeleton: &Skeleton,
         when: When,
         wanted: &[Wanted],
-        held: &[Slot],
+        statics: &[TypeIndex],
         with_roots: bool,
     ) -> Option<Excerpt> {
         let mut heap = skeleton.heap.clone();
@@ -138,10 +141,17 @@ impl Base {
                 heap.roots.push((name, values.read(&mut Scanner::new(text)).ok()?));
             }
         }
+        for &ty in statics {
+            let texts = self.values(skeleton.records[ty]?, when);
+            for ((_, word), text) in heap.types[ty].statics.iter_mut().zip(texts) {
+                self.records.each_reference(text, |next| slots.extend(known.insert(next).then_some(next)));
+                *word = values.read(&mut Scanner::new(text)).ok()?;
+            }
+        }
         let (mut rows, mut items_text) = (Vec::with_capacity(4 * slots.len()), Vec::new());
         while let Some(&slot) = slots.get(rows.len()) {
             let (chosen, mut blanks) =
-                wanted.get(rows.len()).map_or((None, 0), |it| (Some(it.items), it.blanks));
+                wanted.get(rows.len()).map_or((None, 0), |it| (Some(&it.items), it.blanks));
             let view = self.records.view(slot, when);
             let (ty, places) = skeleton.places.get(&view.layout)?;
             let row = heap.types[*ty].ids.len() as u32;
@@ -166,7 +176,7 @@ impl Base {
                 (Form::Plain, _) => continue,
                 (_, Some(chosen)) => {
                     items_text.clear();
-                    self.write_items(slot, when, chosen, held, &mut items_text);
+                    self.write_items(slot, when, chosen, &mut items_text);
                     read(&items_text)?
                 }
                 (Form::Set, None) => Word::new(tag::SET, 0),

@@ -61,6 +61,19 @@ impl Holders {
         }
     }
 
+    pub fn count(&self, holder: Slot) -> usize {
+        match self {
+            Self::Few(few) => few.iter().filter(|&&known| known == holder).count(),
+            Self::Many(many) => many.get(&holder).map_or(0, |&count| count as usize),
+        }
+    }
+
+    /// Each holder as often as it refers.
+    pub fn with_repeats(&self) -> impl Iterator<Item = Slot> {
+        let times = move |holder| if matches!(self, Self::Few(_)) { 1 } else { self.count(holder) };
+        self.iter().flat_map(move |holder| std::iter::repeat_n(holder, times(holder)))
+    }
+
     /// A holder may come more than once.
     pub fn iter(&self) -> impl Iterator<Item = Slot> {
         let (few, many) = match self {

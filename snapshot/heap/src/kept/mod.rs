@@ -10,21 +10,27 @@ mod calls;
 mod excerpt;
 mod forest;
 mod holders;
+mod items;
+mod places;
 mod reach;
 mod records;
 mod role;
+mod slots;
+mod spanning;
 mod text;
 mod write;
 
 pub use self::bases::{Bases, Forgotten, LazyBase};
 use self::calls::Calls;
-pub use self::excerpt::{Excerpt, Items, Skeleton, Wanted};
-use self::holders::Holders;
+pub use self::excerpt::{Excerpt, Skeleton, Wanted};
+pub use self::items::{ChosenItem, ItemChoice, Items};
 use self::reach::Reach;
 pub use self::reach::{Shape, Step};
-pub use self::records::{Form, LayoutIndex, Slot, When};
-use self::records::{ROOTS, Records};
+use self::records::Records;
+pub use self::records::{Form, LayoutIndex, ROOTS, Slot, When};
 pub use self::role::Role;
+pub use self::spanning::RootedGraph;
+pub use self::text::{entry_parts, plain_string};
 use crate::{Limits, Metadata};
 
 /// Why a base or a change cannot be used. The base is then of no further use.
@@ -158,17 +164,23 @@ impl Base {
         self.records.view(object, when).fields
     }
 
-    /// Visits the text of each chosen item, and of each other that refers to one of the objects `held`.
-    /// An item of a map is a key with its value.
-    pub fn each_item<'a>(
-        &'a self,
-        object: Slot,
-        when: When,
-        items: Items,
-        held: &[Slot],
-        mut visit: impl FnMut(&'a [u8]),
-    ) {
-        self.records.each_chosen(object, when, items, held, |_, item| visit(item));
+    /// Whether the record is that of an object, and not of a type or of the roots.
+    pub fn is_object(&self, record: Slot) -> bool {
+        self.records.is_object(record)
+    }
+
+    /// The text of each of the record's fields, in the order of its layout.
+    pub fn values(&self, record: Slot, when: When) -> impl Iterator<Item = &[u8]> {
+        text::values(self.fields(record, when)).filter(|value| !value.is_empty())
+    }
+
+    /// The object that a value is, if it is a reference and nothing more.
+    pub fn reference(&self, text: &[u8]) -> Option<Slot> {
+        let mut found = None;
+        if text.starts_with(b"{\"ref\"") && !text.contains(&b',') {
+            self.each_reference(text, |object| found = Some(object));
+        }
+        found
     }
 
     /// Whether the object's hollow copy, as an [`Excerpt`] has it, is of the same kind in both states.

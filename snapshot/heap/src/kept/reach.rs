@@ -1,19 +1,16 @@
-//! Which records the roots reach, kept up to date at the cost of the change.
+//! Works out what a change does to the state: which objects change, enter and leave it.
 //!
-//! Invariant: the reachable records are one tree under [`ROOTS`], whose links are references. Losing any
-//! other reference costs nothing. Losing a link leaves an orphan, and a search goes backwards from it until
-//! it meets the tree. If it never does, all that it met is garbage, cycles included.
-//!
-//! In the list `a ⇄ b ⇄ c` held at `a`, unlinking `b` orphans `b`. Nothing refers to it, so it leaves and
-//! orphans `c`, whose first holder `a` is in the tree.
+//! Invariant: the state is the records that the roots reach. An agent does not say that an object has gone,
+//! so when `a.next` goes from `b` to `c`, and nothing else holds `b`, the step has `a` changed and `b` left.
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::forest::Forest;
+use super::holders::Holders;
 use super::records::{ROOTS, Records};
-use super::{Holders, Items, LayoutIndex, Slot, When};
+use super::spanning::SpanningTree;
+use super::{Items, LayoutIndex, Slot, When};
 
 /// The layouts of a state's objects and types, in ascending order. Equal shapes have the same types with
 /// the same members.
@@ -26,7 +23,9 @@ pub struct Step {
     pub changed: Vec<Slot>,
     pub entered: Vec<Slot>,
     pub left: Vec<Slot>,
-    /// Some type that both states have has another entry.
+    /// The types that both states have, with other values in their static fields.
+    pub changed_statics: Vec<Slot>,
+    /// Some type that both states have differs in more than those values.
     pub has_changed_type: bool,
     /// By [`When`].
     pub shapes: [Shape; 2],
@@ -37,29 +36,38 @@ impl Step {
     /// Whether the two states can differ only in their roots.
     pub fn is_still(&self) -> bool {
         let has_same_objects = self.changed.is_empty() && self.entered.is_empty() && self.left.is_empty();
-        has_same_objects && !self.has_changed_type && self.shapes[0] == self.shapes[1]
+        let has_same_types = !self.has_changed_type && self.changed_statics.is_empty();
+        has_same_objects && has_same_types && self.shapes[0] == self.shapes[1]
     }
 }
 
 #[derive(Default)]
 pub(super) struct Reach {
-    is_reached: Vec<bool>,
-    /// Only the reachable ones.
-    holders: Vec<Holders>,
-    tree: Forest,
-    orphans: Vec<Slot>,
+    tree: SpanningTree,
+    layouts: LayoutCounts,
+    pub step: Step,
+}
+
+#[derive(Default)]
+struct LayoutCounts {
     /// How many reachable records have each layout.
     counts: Vec<u32>,
     /// Some count has been 0 during this step.
     may_have_new_shape: bool,
-    pub step: Step,
+}
+
+impl LayoutCounts {
+    fn count(&mut self, layout: LayoutIndex, by: i32) {
+        let count = &mut self.counts[layout as usize];
+        self.may_have_new_shape |= *count == u32::from(by < 0);
+        *count = count.wrapping_add_signed(by);
+    }
 }
 
 impl Reach {
     pub fn new(records: &Records) -> Self {
         let mut reach = Self::default();
         reach.grow(records);
-        reach.is_reached[ROOTS as usize] = true;
         let mut edges = Vec::new();
         records.each_edge(ROOTS, When::After, Items::All, |to| edges.push((ROOTS, to)));
         let always = records.types.iter().filter(|&&ty| records.is_always_listed(records.get(ty).layout));
@@ -70,14 +78,17 @@ impl Reach {
     }
 
     pub fn has(&self, slot: Slot) -> bool {
-        self.is_reached[slot as usize]
+        self.tree.has(slot)
+    }
+
+    /// Only the reachable ones.
+    pub fn holders(&self, slot: Slot) -> &Holders {
+        self.tree.holders(slot)
     }
 
     fn grow(&mut self, records: &Records) {
-        self.is_reached.resize(records.slot_count(), false);
-        self.holders.resize_with(records.slot_count(), Holders::default);
         self.tree.grow(records.slot_count());
-        self.counts.resize(records.layout_count(), 0);
+        self.layouts.counts.resize(records.layout_count(), 0);
     }
 
     pub fn update(&mut self, records: &Records) {
@@ -95,93 +106,46 @@ impl Reach {
                 records.each_edge(slot, When::Before, Items::Edited, |to| removed.push((slot, to)));
             }
             if self.has(slot) && slot != ROOTS {
-                self.count(layout, 1);
-                self.count(undo.layout, -1);
+                self.layouts.count(layout, 1);
+                self.layouts.count(undo.layout, -1);
                 self.step.changed.push(slot);
             }
         }
         // A reference that merely stays is in both lists, and must not be missed in between.
         self.add(records, added);
-        removed.into_iter().for_each(|(from, to)| self.remove(from, to));
-        while let Some(orphan) = self.orphans.pop() {
-            if self.has(orphan) && self.tree.parent(orphan).is_none() {
-                self.rescue(records, orphan);
-            }
-        }
+        removed.into_iter().for_each(|(from, to)| self.tree.remove(from, to));
+        self.tree.collect(|slot, heads| {
+            self.layouts.count(records.get(slot).layout, -1);
+            self.step.left.push(slot);
+            records.each_edge(slot, When::After, Items::All, |to| heads.push(to));
+        });
         self.conclude(records);
     }
 
-    fn count(&mut self, layout: LayoutIndex, by: i32) {
-        let count = &mut self.counts[layout as usize];
-        self.may_have_new_shape |= *count == u32::from(by < 0);
-        *count = count.wrapping_add_signed(by);
-    }
-
     fn add(&mut self, records: &Records, edges: Vec<(Slot, Slot)>) {
-        let mut edges = std::collections::VecDeque::from(edges);
-        while let Some((from, to)) = edges.pop_front() {
-            self.holders[to as usize].add(from);
-            if !std::mem::replace(&mut self.is_reached[to as usize], true) {
-                self.tree.link(to, from);
-                self.count(records.get(to).layout, 1);
-                self.step.entered.push(to);
-                records.each_edge(to, When::After, Items::All, |next| edges.push_back((to, next)));
-            }
-        }
-    }
-
-    fn remove(&mut self, from: Slot, to: Slot) {
-        if !self.holders[to as usize].remove(from) && self.tree.parent(to) == Some(from) {
-            self.tree.cut(to);
-            self.orphans.push(to);
-        }
-    }
-
-    fn rescue(&mut self, records: &Records, orphan: Slot) {
-        // For each record that was met, the next on its way to the orphan.
-        let (mut onward, mut met, mut done) = (HashMap::default(), vec![orphan], 0);
-        while let Some(&held) = met.get(done) {
-            done += 1;
-            for holder in self.holders[held as usize].iter() {
-                if holder == orphan || onward.contains_key(&holder) {
-                    continue;
-                }
-                if self.tree.root(holder) == ROOTS {
-                    let (mut parent, mut next) = (holder, Some(held));
-                    while let Some(child) = next {
-                        self.tree.cut(child);
-                        self.tree.link(child, parent);
-                        (parent, next) = (child, onward.get(&child).copied());
-                    }
-                    return;
-                }
-                onward.insert(holder, held);
-                met.push(holder);
-            }
-        }
-        for slot in met {
-            self.is_reached[slot as usize] = false;
-            self.count(records.get(slot).layout, -1);
-            self.step.left.push(slot);
-            records.each_edge(slot, When::After, Items::All, |to| self.remove(slot, to));
-        }
+        self.tree.add(edges, |slot, edges| {
+            self.layouts.count(records.get(slot).layout, 1);
+            self.step.entered.push(slot);
+            records.each_edge(slot, When::After, Items::All, |next| edges.push_back((slot, next)));
+        });
     }
 
     fn conclude(&mut self, records: &Records) {
-        let Self { step, is_reached, .. } = self;
-        let is_kept = |slot: &Slot| is_reached[*slot as usize];
+        let Self { step, tree, layouts } = self;
+        let is_kept = |slot: &Slot| tree.has(*slot);
         // What only garbage led to was never in a state.
         let passing: HashSet<_> = step.entered.iter().copied().filter(|slot| !is_kept(slot)).collect();
         step.left.retain(|&slot| records.is_object(slot) && !passing.contains(&slot));
         step.entered.retain(|slot| is_kept(slot) && records.is_object(*slot));
         step.changed.retain(is_kept);
-        step.has_changed_type = step.changed.iter().any(|&slot| !records.is_object(slot));
-        step.changed.retain(|&slot| records.is_object(slot));
+        step.changed_statics = step.changed.extract_if(.., |slot| !records.is_object(*slot)).collect();
+        let has_other_layout = |&ty: &Slot| records.view(ty, When::Before).layout != records.get(ty).layout;
+        step.has_changed_type = step.changed_statics.iter().any(has_other_layout);
         step.object_count = step.object_count + step.entered.len() - step.left.len();
         step.shapes[0] = step.shapes[1].clone();
-        if std::mem::take(&mut self.may_have_new_shape) {
+        if std::mem::take(&mut layouts.may_have_new_shape) {
             step.shapes[1] =
-                (0..).zip(&self.counts).filter(|&(_, &count)| count > 0).map(|(at, _)| at).collect();
+                (0..).zip(&layouts.counts).filter(|&(_, &count)| count > 0).map(|(at, _)| at).collect();
         }
     }
 }

@@ -1,8 +1,11 @@
 //! The record of each object, of each type and of the roots, with what the last change replaced.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use foldhash::HashMap;
 
 use super::Items;
+use super::slots::SlotsById;
 use super::text::{self, Key};
 
 /// The place of a record. It is used again once a whole dump has dropped the object.
@@ -10,7 +13,7 @@ pub type Slot = u32;
 pub type LayoutIndex = u32;
 
 /// The roots are the fields of this record.
-pub(super) const ROOTS: Slot = 0;
+pub const ROOTS: Slot = 0;
 const VACANT: LayoutIndex = 0;
 
 /// One of the two states around the last change.
@@ -68,6 +71,28 @@ pub(super) struct Record {
     pub items: Vec<Box<[u8]>>,
     /// The place of its [`Undo`], if that is there and has this slot.
     undo: u32,
+    /// The index at which it was last found in some container.
+    pub last_seen: IndexHint,
+}
+
+/// A guess at an index, which a reader may improve.
+#[derive(Default)]
+pub(super) struct IndexHint(AtomicU32);
+
+impl IndexHint {
+    pub fn get(&self) -> usize {
+        self.0.load(Ordering::Relaxed) as usize
+    }
+
+    pub fn set(&self, index: usize) {
+        self.0.store(index as u32, Ordering::Relaxed);
+    }
+}
+
+impl Clone for IndexHint {
+    fn clone(&self) -> Self {
+        Self(AtomicU32::new(self.get() as u32))
+    }
 }
 
 pub(super) struct Undo {
@@ -93,7 +118,7 @@ pub(super) struct View<'a> {
 
 pub(super) struct Records {
     records: Vec<Record>,
-    objects: HashMap<Key, Slot>,
+    objects: SlotsById,
     /// In the order of their first mention.
     pub types: Vec<Slot>,
     types_by_name: HashMap<Box<[u8]>, Slot>,
@@ -110,7 +135,7 @@ impl Records {
     pub fn new() -> Self {
         let mut records = Self {
             records: Vec::new(),
-            objects: HashMap::default(),
+            objects: SlotsById::default(),
             types: Vec::new(),
             types_by_name: HashMap::default(),
             layouts: vec![Layout::default()],
@@ -152,7 +177,8 @@ impl Records {
     }
 
     fn add(&mut self, key: Key) -> Slot {
-        let record = Record { key, layout: VACANT, fields: Box::default(), items: Vec::new(), undo: 0 };
+        let (fields, items, last_seen) = Default::default();
+        let record = Record { key, layout: VACANT, fields, items, undo: 0, last_seen };
         if let Some(slot) = self.free.pop() {
             self.records[slot as usize] = record;
             return slot;
@@ -173,8 +199,13 @@ impl Records {
         &self.records[slot as usize]
     }
 
+    #[inline]
     pub fn find(&self, key: &Key) -> Option<Slot> {
-        self.objects.get(key).copied()
+        self.objects.get(key)
+    }
+
+    pub fn find_type(&self, name: &[u8]) -> Option<Slot> {
+        self.types_by_name.get(name).copied()
     }
 
     pub fn find_or_add(&mut self, key: Key) -> Slot {
@@ -186,7 +217,7 @@ impl Records {
     }
 
     pub fn type_named(&mut self, name: &[u8]) -> Slot {
-        if let Some(&slot) = self.types_by_name.get(name) {
+        if let Some(slot) = self.find_type(name) {
             return slot;
         }
         let slot = self.add(Key::Other(name.into()));
@@ -306,55 +337,9 @@ impl Records {
         }
     }
 
-    pub fn each_item<'a>(
-        &'a self,
-        slot: Slot,
-        when: When,
-        chosen: Items,
-        visit: impl FnMut(usize, &'a [u8]),
-    ) {
-        self.each_chosen(slot, when, chosen, &[], visit);
-    }
-
-    /// Unless none are chosen, the items that refer to one of the objects `held` are chosen too.
-    pub fn each_chosen<'a>(
-        &'a self,
-        slot: Slot,
-        when: When,
-        chosen: Items,
-        held: &[Slot],
-        mut visit: impl FnMut(usize, &'a [u8]),
-    ) {
-        let items = &self.get(slot).items;
-        let splices = self.undo(slot).map_or(&[][..], |undo| &undo.splices);
-        if chosen == Items::None || items.is_empty() && splices.is_empty() {
-            return;
-        }
-        let holds = |item: &[u8]| {
-            let mut is_held = false;
-            text::each_id(item, |key| is_held |= held.iter().any(|&slot| self.get(slot).key == key));
-            is_held
-        };
-        let mut run = |items: &'a [Box<[u8]>], first: usize, all: bool| {
-            let indexed = (first..).zip(if all || !held.is_empty() { items } else { &[] });
-            indexed.filter(|(_, item)| all || holds(item)).for_each(|(index, item)| visit(index, item));
-        };
-        // The items that both states have, from `next` on, stand from `index` on in the state before.
-        let (mut next, mut index) = (0, 0);
-        for place in 0..=splices.len() {
-            let (at, inserted, removed) = match splices.get(place) {
-                Some(splice) => (splice.at, splice.inserted, &splice.removed[..]),
-                None => (items.len(), 0, &[][..]),
-            };
-            let all = chosen == Items::All || chosen == Items::Moved && next != index;
-            run(&items[next..at], if when == When::Before { index } else { next }, all);
-            index += at - next;
-            match when {
-                When::Before => run(removed, index, true),
-                When::After => run(&items[at..at + inserted], at, true),
-            }
-            (next, index) = (at + inserted, index + removed.len());
-        }
+    /// What the last change did to the record's items.
+    pub fn splices(&self, slot: Slot) -> &[Splice] {
+        self.undo(slot).map_or(&[], |undo| &undo.splices)
     }
 
     #[inline]

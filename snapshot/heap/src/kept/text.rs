@@ -1,5 +1,7 @@
 //! The text of values, as a base stores it.
 
+use std::borrow::Cow;
+
 use super::Form;
 use crate::error::Scanned;
 use crate::json::Scanner;
@@ -55,6 +57,18 @@ pub fn each_id(mut text: &[u8], mut visit: impl FnMut(Key)) {
             text = &rest[length..];
         }
     }
+}
+
+/// The key and the value in the text of a map's item.
+pub fn entry_parts(item: &[u8]) -> Option<[&[u8]; 2]> {
+    let mut scanner = Scanner::new(item);
+    let mut after = |byte| scanner.eat(byte).then(|| value(&mut scanner).ok()).flatten();
+    Some([after(b'[')?, after(b',')?])
+}
+
+/// The string that a value is, if it is written as a string and nothing more.
+pub fn plain_string(text: &[u8]) -> Option<Cow<'_, str>> {
+    text.starts_with(b"\"").then(|| Scanner::new(text).string("a string").ok()).flatten()
 }
 
 /// Whether the text of some values has a map that is written in place.

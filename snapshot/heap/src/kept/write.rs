@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::records::{Layout, ROOTS, Records};
 use super::text::{self, Key};
-use super::{Base, Form, Items, Slot, When};
+use super::{Base, Form, ItemChoice, Items, Slot, When};
 
 /// A breadth-first walk, in the order in which agents walk.
 struct Walk<'a> {
@@ -109,31 +109,25 @@ impl Base {
         write_start(&self.records.get(slot).key, layout, text::values(view.fields), out);
         if layout.form != Form::Plain {
             out.extend_from_slice(br#","value":"#);
-            self.write_items(slot, when, Items::All, &[], out);
+            self.write_items(slot, when, &Items::All.into(), out);
         }
         out.push(b'}');
     }
 
     /// [`Items::Moved`] are written as a map from their indices.
-    pub(super) fn write_items(
-        &self,
-        slot: Slot,
-        when: When,
-        chosen: Items,
-        held: &[Slot],
-        out: &mut Vec<u8>,
-    ) {
-        let form = if chosen == Items::Moved { Form::Map } else { self.form(slot, when) };
+    pub(super) fn write_items(&self, slot: Slot, when: When, choice: &ItemChoice, out: &mut Vec<u8>) {
+        let has_indices = choice.items == Items::Moved;
+        let form = if has_indices { Form::Map } else { self.form(slot, when) };
         let [opening, closing] = form.brackets();
         out.extend_from_slice(opening);
-        let chosen = if form == Form::Opaque { Items::All } else { chosen };
-        self.records.each_chosen(slot, when, chosen, held, |index, item| {
+        let choice = if form == Form::Opaque { &Items::All.into() } else { choice };
+        self.records.each_chosen(slot, when, choice, |item| {
             text::separate(out);
-            if chosen == Items::Moved {
-                let _ = write!(out, "[{index},");
+            if has_indices {
+                let _ = write!(out, "[{},", item.index);
             }
-            out.extend_from_slice(item);
-            out.extend((chosen == Items::Moved).then_some(b']'));
+            out.extend_from_slice(item.text);
+            out.extend(has_indices.then_some(b']'));
         });
         out.extend_from_slice(closing);
     }

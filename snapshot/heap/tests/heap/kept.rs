@@ -140,8 +140,10 @@ fn a_base_follows_its_model_through_garbage_and_cycles() {
             assert_eq!((step.object_count, &step.shapes[0]), (after.len(), &shape), "seed {seed}");
             let ids = |slots: &[u32], when: When| -> BTreeSet<u64> {
                 let skeleton = base.skeleton(&step.shapes[when as usize]).unwrap();
-                let wanted: Vec<_> =
-                    slots.iter().map(|&object| Wanted { object, items: Items::All, blanks: 0 }).collect();
+                let wanted: Vec<_> = slots
+                    .iter()
+                    .map(|&object| Wanted { object, items: Items::All.into(), blanks: 0 })
+                    .collect();
                 let excerpt = base.excerpt(&skeleton, when, &wanted, &[]).unwrap();
                 let number = |id| if let Id::Int(id) = id { id as u64 } else { panic!("{id}") };
                 excerpt.objects.iter().map(|&object| number(excerpt.heap.id(object))).collect()

@@ -322,7 +322,7 @@ impl Census {
     }
 
     /// Whether the signature was given the value, by type, by expression or as its constant.
-    pub(super) fn is_given(&self, sig: SigId, item: Item) -> bool {
+    pub fn is_given(&self, sig: SigId, item: Item) -> bool {
         let is_under = |lower: SigId| self.rules.spec.ancestry(lower).any(|ancestor| ancestor == sig);
         let by_type = |object| self.plan.takes[sig.index()][self.reader.heap.type_index(object)];
         matches!(item, Item::Constant(constant) if is_under(constant))
@@ -370,6 +370,12 @@ impl Census {
     pub fn item(&self, atom: Atom) -> Item {
         let (_, population, place) = self.locate(atom);
         population.item(place)
+    }
+
+    /// The atom's value, and the objects that were merged with it.
+    pub fn aliases(&self, atom: Atom) -> impl Iterator<Item = Item> {
+        let (_, population, place) = self.locate(atom);
+        population.items(place)
     }
 
     /// The value's atom in each top-level signature that has it.

@@ -29,14 +29,20 @@ impl Job<'_> {
     /// Parents come before their extensions, so a tag can choose among its parent's objects.
     pub fn choose(&self, census: &mut Census, notes: &mut Notes) -> Result<(), Diagnostic> {
         for (sig, source) in self.rules.spec.sig_ids().zip(&self.plan.sigs) {
-            let mut items = match source {
-                SigSource::Expression(query) => {
+            let mut items = match (source, self.surroundings) {
+                (SigSource::Expression(_), Some(surroundings)) => surroundings.given_to(sig),
+                (SigSource::Expression(query), None) => {
                     let (items, _, doubt) = self.whole(query, Some(Part::Sig(sig)))?;
                     doubt.into_iter().for_each(|reason| notes.doubt(Part::Sig(sig), || reason));
                     items
                 }
-                SigSource::Tagged(member, value) => self.tagged(sig, member, value, census, notes),
-                _ => match self.records(sig, census, notes) {
+                (SigSource::Tagged(member, value), _) => self.tagged(sig, member, value, census, notes),
+                (_, Some(surroundings)) if surroundings.placed.contains(&sig) => {
+                    census.placed.push(sig);
+                    surroundings.given_to(sig)
+                }
+                (_, Some(_)) => continue,
+                (_, None) => match self.records(sig, census, notes) {
                     Some(records) => records,
                     None => continue,
                 },

@@ -113,8 +113,7 @@ impl<'a> Converter<'a> {
         let reader = self.job.reader;
         let indexes = || target.keys.iter().map(|&key| &self.keys[key]);
         let keyed = || {
-            let spelled = if let Item::Key(number) = item { Some(Item::Word(number)) } else { None };
-            let keys = (!target.keys.is_empty()).then(|| reader.as_key(item)).into_iter().chain(spelled);
+            let keys = (!target.keys.is_empty()).then(|| reader.readings_as_key(item))?;
             keys.flat_map(|key| indexes().filter_map(move |index| index.table.get(reader, key))).next()
         };
         if reader.is_token(item) && (target.is_only_numeric() || self.census.may_hide_constant(target)) {

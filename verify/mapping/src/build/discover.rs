@@ -49,7 +49,7 @@ impl<'a> Job<'a> {
         notes: &mut Notes,
     ) -> Result<(), Diagnostic> {
         self.choose(census, notes)?;
-        let mut arrivals = Vec::new();
+        let mut arrivals = self.surroundings.map(|it| it.adopted.clone()).unwrap_or_default();
         for Given { parameter, rows, .. } in given {
             let mut unfolder = Unfolder::new(census, &parameter.targets);
             let mut note = |row: Row<'_>| note_new(census, &parameter.targets, row, &mut arrivals);
@@ -68,7 +68,9 @@ impl<'a> Job<'a> {
             }
         }
         census.straighten();
-        self.merge_equals(census, notes)?;
+        if self.surroundings.is_none() {
+            self.merge_equals(census, notes)?;
+        }
         census.number();
         Ok(())
     }
@@ -105,7 +107,7 @@ impl<'a> Job<'a> {
         let mut places: Range<u32> = worklist.place..population.len();
         if let Source::Expression(query) = worklist.source {
             worklist.batches += 1;
-            if worklist.batches == MOST_BATCHES {
+            if worklist.batches == MOST_BATCHES && self.surroundings.is_none() {
                 worklist.for_all = Some(self.fetch_for_all(query)?);
             }
         } else {

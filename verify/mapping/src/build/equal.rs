@@ -41,19 +41,15 @@ impl<'a> Job<'a> {
         for (rule, sources) in self.rules.equals.iter().zip(&self.plan.equals) {
             for &top in &self.rules.tops[rule.sig.index()] {
                 let listed = &census.populations[top.index()].listed;
-                let is_compared = |item: Item| {
-                    (item.as_object().is_some() || self.reader.container(item).is_some())
-                        && census.belongs(rule.sig, top, item)
-                };
+                let is_compared = |item: Item| self.is_compared_by(census, rule.sig, top, item);
                 let (places, owners): (Vec<_>, Vec<_>) =
                     listed.iter().copied().enumerate().filter(|&(_, item)| is_compared(item)).unzip();
                 let (keys, doubt) = self.compound(rule.sig, sources, &owners, Self::part_of_key)?;
                 doubt.into_iter().for_each(|reason| notes.doubt(Part::Sig(rule.sig), || reason));
                 likenesses[top.index()].resize(listed.len(), None);
                 for (place, key) in places.into_iter().zip(keys) {
-                    let tag = Datum::Text(self.rules.spec[rule.sig].name.as_str().into());
                     likenesses[top.index()][place] =
-                        (!key.is_unknown()).then(|| Datum::Tuple(vec![tag, key]));
+                        (!key.is_unknown()).then(|| self.likeness_by_line(rule.sig, key));
                 }
             }
         }
@@ -64,6 +60,18 @@ impl<'a> Job<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the `[equal]` line of `sig` applies to a value of the top-level signature `top`.
+    pub fn is_compared_by(&self, census: &Census, sig: SigId, top: SigId, item: Item) -> bool {
+        (item.as_object().is_some() || self.reader.container(item).is_some())
+            && self.rules.tops[sig.index()].contains(&top)
+            && census.belongs(sig, top, item)
+    }
+
+    /// Objects under different lines are never equal.
+    pub fn likeness_by_line(&self, sig: SigId, key: Datum<'a>) -> Datum<'a> {
+        Datum::Tuple(vec![Datum::Text(self.rules.spec[sig].name.as_str().into()), key])
     }
 
     fn of_value_types(&self, top: SigId, census: &Census, notes: &mut Notes) -> Likenesses<'a> {

@@ -1,15 +1,23 @@
 //! What some objects add to a state, found on an excerpt of the heap by the rules that map a whole one.
 //!
-//! Everything is told as often as it occurs. So what the items of a container add is the sum of what each
-//! adds, and taking one away leaves a tuple that another also gives.
+//! Invariant: a state is the sum of what its owners add, and each adds the same on any excerpt that has what
+//! it reads. Two steps of the whole mapping need all objects, and so are left to the [`Sink`]: merging equal
+//! objects, and looking up keys.
+//!
+//! ```text
+//! [key] User = "id"    sig Order { buyer: User, sku: Sku }    where Sku is a record
+//! User#1 { id: 7 }                adds User#1 to User, and says that the key 7 names it
+//! Order#2 { buyer: 7, sku: #3 }   adds Order#2 -> (whatever 7 names), and Order#2 -> (all like Sku#3)
+//! ```
 
 mod arguments;
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use embee_heap::{Heap, Kind, ObjectIndex, Word};
 use embee_spec::{FieldId, SigId};
 use embee_state::{Atom, Part, Universe, Value};
+use foldhash::HashSet;
 
 pub(crate) use self::arguments::map_arguments;
 use super::convert::Converter;
@@ -18,51 +26,16 @@ use super::fetch::{Fetch, Job};
 use super::members::Members;
 use super::notes::Notes;
 use super::order::natural_key;
+use super::sink::{Atomic, KeyedCell, LineKey, Mark, Sink};
+use super::surroundings::Surroundings;
 use super::unfold::{Arrival, Row, Unfolder};
 use super::{Census, HeapStrings, Request};
 use crate::datum::Datum;
-use crate::kept::Lost;
-use crate::lookup::Lookup;
-use crate::plan::{Merging, SigSource};
-use crate::reader::{Item, is_copy};
+use crate::lost::Lost;
+use crate::plan::{Merging, SigSource, Source};
+use crate::reader::Item;
 use crate::redaction;
-
-const UNFIT: Lost = Lost("a value is unknown, or does not fit its declaration");
-
-/// What makes an atom the same in every excerpt, beside its top-level signature.
-pub(crate) enum Atomic {
-    Object(ObjectIndex),
-    Value(Datum<'static>),
-}
-
-/// Something that no tuple shows, but that a check of the whole state takes into account if it occurs at all.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Mark {
-    /// An atom of the signature that is no constant.
-    Atom(SigId),
-    /// An object has the member that this part is read from.
-    Member(Part),
-    /// This column has a constant, written as this string.
-    Spelling(FieldId, usize, String),
-    /// This column has a time with a zone, or one without.
-    Zone(FieldId, usize, bool),
-    /// The field has a string that was redacted.
-    Token(FieldId),
-}
-
-/// Takes what the owners add, in the values of a state that outlasts the excerpt.
-pub(crate) trait Sink {
-    fn atom(&mut self, top: SigId, atomic: Atomic) -> Value;
-    fn scalar(&mut self, from: &Universe, value: Value) -> Value;
-    fn tuple(&mut self, part: Part, tuple: &[Value]);
-    /// A column holds an atom that is in its open signature only for that reason.
-    fn adopted(&mut self, top: SigId, atom: Value) -> Result<(), Lost>;
-    fn ranked(&mut self, ordering: usize, atom: Value, key: Datum<'static>);
-    fn mark(&mut self, mark: Mark, count: usize);
-    fn lookup(&mut self, lookup: &Lookup);
-    /// No object of the excerpt has the signature's tag, but one has nearly the same.
-    fn near_tag(&mut self, sig: SigId);
-}
+use crate::target::Target;
 
 /// Some of the specification's first 64 fields, which an owner need not be asked for.
 #[derive(Clone, Copy, Default)]
@@ -80,15 +53,20 @@ impl Skipped {
     }
 }
 
+/// An object or a constant, as a member of one top-level signature.
 #[derive(Clone, Copy)]
 struct Owner {
     item: Item,
+    top: SigId,
+    atom: Atom,
     lasting: Value,
+    is_adopted: bool,
     skipped: Skipped,
 }
 
 struct Teller<'a, S> {
     converter: Converter<'a>,
+    surroundings: &'a Surroundings<'a>,
     members: &'a [Members],
     /// By atom of the excerpt, its lasting value once that is known, and whether it was adopted.
     lasting: Vec<(Value, bool)>,
@@ -99,90 +77,129 @@ struct Teller<'a, S> {
 pub(crate) fn map_owners(
     request: &Request<'_>,
     heap: Heap,
-    owners: impl Iterator<Item = (ObjectIndex, Skipped)>,
+    surroundings: &Surroundings<'_>,
+    owners: impl Iterator<Item = (Item, Skipped)>,
     sink: &mut impl Sink,
 ) -> Result<(), Lost> {
     let heap = Arc::new(heap);
-    let (reader, instance) = request.open(&heap);
-    let (job, mut notes) = (request.job(&reader, instance.as_ref()), Notes::default());
+    let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
+    let (job, mut notes) = (request.job(&reader, instance.as_ref(), Some(surroundings)), Notes::default());
     let mut census = Census::new(request.rules.clone(), request.plan.clone(), reader.clone());
-    job.discover(&mut census, &[], &mut notes).map_err(|_| UNFIT)?;
-    let members = job.members(&census, &mut notes).map_err(|_| UNFIT)?;
-    if !notes.defects.is_empty() || !notes.unknown.is_empty() || !census.placed.is_empty() {
-        return Err(UNFIT);
-    }
+    job.discover(&mut census, &[], &mut notes).map_err(|_| Lost::UNFIT)?;
+    let members = job.members(&census, &mut notes).map_err(|_| Lost::UNFIT)?;
+    Lost::UNFIT.unless(notes.defects.is_empty() && notes.unknown.is_empty())?;
     census.near_tags.iter().for_each(|&(sig, _)| sink.near_tag(sig));
-    let lookups = || std::mem::take(&mut *job.lookups.lock().unwrap_or_else(PoisonError::into_inner));
     // So far the hollow objects have been asked too, so these say nothing.
-    lookups();
+    job.take_lookups();
 
     let census = Arc::new(census);
     let universe = Universe::new(census.clone(), Some(Arc::new(HeapStrings(heap.clone()))));
     let converter = Converter { job: &job, census: &census, universe: &universe, keys: &[] };
     let lasting = vec![(Value::EMPTY, false); universe.atom_count() as usize];
-    let mut teller = Teller { converter, members: &members, lasting, sink };
-    let mut atoms: Vec<_> = owners
-        .flat_map(|(owner, skipped)| census.atoms_of(Item::object(owner)).map(move |atom| (atom, skipped)))
-        .collect();
-    atoms.sort_unstable_by_key(|&(atom, _)| atom);
-    let spec = &request.rules.spec;
-    let by_sig: Vec<_> = spec.sig_ids().map(|sig| teller.sig(sig, &atoms)).collect::<Result<_, _>>()?;
+    let mut teller = Teller { converter, surroundings, members: &members, lasting, sink };
+    let (owners, spec) = (teller.owners(owners)?, &request.rules.spec);
+    let by_sig: Vec<_> = spec.sig_ids().map(|sig| teller.sig(sig, &owners)).collect::<Result<_, _>>()?;
     spec.field_ids().try_for_each(|field| teller.field(field, &by_sig[spec[field].owner.index()]))?;
+    teller.keys(&by_sig)?;
     teller.sort_keys(&by_sig)?;
-    lookups().iter().for_each(|lookup| teller.sink.lookup(lookup));
+    job.take_lookups().iter().for_each(|lookup| teller.sink.lookup(lookup));
     Ok(())
 }
 
-impl<S: Sink> Teller<'_, S> {
+/// The items and the lasting atoms of those owners that are objects.
+fn objects_among(owners: &[Owner]) -> (Vec<Item>, Vec<Value>) {
+    owners.iter().filter(|owner| owner.item.as_object().is_some()).map(|it| (it.item, it.lasting)).unzip()
+}
+
+impl<'a, S: Sink> Teller<'a, S> {
+    /// The excerpt's own census may adopt further objects, but the kept state has yet to decide on those.
+    fn owners(&mut self, candidates: impl Iterator<Item = (Item, Skipped)>) -> Result<Vec<Owner>, Lost> {
+        let (census, mut owners) = (self.converter.census, Vec::new());
+        let adopted: HashSet<_> = self.surroundings.adopted.iter().copied().collect();
+        for (item, skipped) in candidates {
+            for atom in census.atoms_of(item) {
+                let top = census.locate(atom).0;
+                if !census.is_given(top, item) {
+                    if !adopted.contains(&(top, item)) {
+                        continue;
+                    }
+                    // Whoever led to it may have seen it hollow, and any hollow map counts as a dictionary.
+                    let column = Target { tops: vec![top], ..Target::default() };
+                    Lost::UNFIT.unless(census.adopter(item, &column).is_some())?;
+                }
+                let (lasting, is_adopted) = self.lasting(atom)?;
+                owners.push(Owner { item, top, atom, lasting, is_adopted, skipped });
+            }
+        }
+        owners.sort_unstable_by_key(|owner| owner.atom);
+        Ok(owners)
+    }
+
     fn lasting(&mut self, atom: Atom) -> Result<(Value, bool), Lost> {
         if self.lasting[atom as usize].0.is_empty() {
-            let (census, heap) = (self.converter.census, &self.converter.census.reader.heap);
+            let census = self.converter.census;
             let (top, population, place) = census.locate(atom);
-            let (item, family) = (population.item(place), &census.plan.families[top.index()]);
-            let (atomic, is_adopted) = match item.as_object().map(|object| (object, heap.type_index(object)))
-            {
-                Some((_, ty))
-                    if family.merging != Merging::Never
-                        && (census.plan.value_types.contains(&ty) || is_copy(heap, &heap.types()[ty])) =>
-                {
-                    return Err(Lost::BY_VALUE);
-                }
-                Some((object, ty)) => (Atomic::Object(object), !family.types.contains(&ty)),
-                None => match census.reader.datum(item).into_owned() {
-                    datum if datum.any(&|part| matches!(part, Datum::Record(_))) => {
-                        return Err(Lost::BY_VALUE);
-                    }
-                    datum => (Atomic::Value(datum), !matches!(item, Item::Constant(_))),
-                },
+            let item = population.item(place);
+            let atomic = match (self.likeness(top, item)?, item.as_object()) {
+                (Some(likeness), _) => Atomic::Merged(likeness.into_owned()),
+                (None, Some(object)) => Atomic::Object(object),
+                (None, None) => Atomic::Value(census.reader.datum(item).into_owned()),
             };
-            self.lasting[atom as usize] = (self.sink.atom(top, atomic), is_adopted);
+            self.lasting[atom as usize] = (self.sink.atom(top, atomic), !census.is_given(top, item));
         }
         Ok(self.lasting[atom as usize])
     }
 
-    /// Gives those of the owners' atoms that the signature has.
-    fn sig(&mut self, sig: SigId, atoms: &[(Atom, Skipped)]) -> Result<Vec<Owner>, Lost> {
-        let (census, ranges) = (self.converter.census, &self.members[sig.index()]);
-        if let (SigSource::Flag(member), embee_spec::SigKind::Subset { parents, .. }) =
-            (&census.plan.sigs[sig.index()], &census.rules.spec[sig].kind)
-        {
-            let mut cursor = member.cursor(&census.reader);
-            let has_flag = |&&(atom, _): &&(Atom, Skipped)| {
-                let item = census.item(atom);
-                census.in_parents(parents, census.locate(atom).0, item) && cursor.get(item) != Word::ABSENT
-            };
-            self.sink.mark(Mark::Member(Part::Sig(sig)), atoms.iter().filter(has_flag).count());
-        }
-        let has = |(atom, _): &&(Atom, Skipped)| {
-            ranges.get(ranges.partition_point(|range| range.end <= *atom)).is_some_and(|it| it.contains(atom))
-        };
-        let mut found = Vec::new();
-        for &(atom, skipped) in atoms.iter().filter(has) {
-            let (value, is_adopted) = self.lasting(atom)?;
-            if !is_adopted {
-                self.sink.tuple(Part::Sig(sig), &[value]);
-                found.push(Owner { item: census.item(atom), lasting: value, skipped });
+    /// As [`Job::merge_equals`] would find it.
+    fn likeness(&self, top: SigId, item: Item) -> Result<Option<Datum<'a>>, Lost> {
+        let Converter { job, census, .. } = self.converter;
+        let (reader, family) = (job.reader, &job.plan.families[top.index()]);
+        let mut lines = job.rules.equals.iter().zip(&job.plan.equals).rev();
+        let line = lines.find(|(rule, _)| job.is_compared_by(census, rule.sig, top, item));
+        let likeness = match (line, item.as_object().filter(|&object| reader.is_value(object))) {
+            (Some((rule, sources)), _) => {
+                // The excerpt has what an expression reads only where that starts from an object.
+                let has_expression = sources.iter().any(|source| matches!(source, Source::Expression(_)));
+                Lost("an expression under [equal] compares tuples")
+                    .unless(item.as_object().is_some() || !has_expression)?;
+                let keys = job.compound(rule.sig, sources, &[item], Job::part_of_key);
+                let Ok((mut keys, None)) = keys else { return Err(Lost::UNFIT) };
+                job.likeness_by_line(rule.sig, keys.remove(0))
             }
+            (None, Some(_)) if family.merging == Merging::Always => reader.value_datum(item),
+            (None, Some(object)) if family.merging == Merging::AcrossLists => {
+                Lost("an open signature with fields has records, and only sets hold it")
+                    .unless(family.types.contains(&reader.heap.type_index(object)))?;
+                if self.surroundings.repeats.contains(&object) {
+                    return Ok(None);
+                }
+                reader.value_datum(item)
+            }
+            _ => return Ok(None),
+        };
+        Lost::UNFIT.unless(!likeness.is_unknown())?;
+        Lost("the mapping has [equal], and compares something by an object within it")
+            .unless(job.rules.equals.is_empty() || !likeness.any(&Datum::is_object))?;
+        Ok(Some(likeness))
+    }
+
+    /// Gives those of the owners that the signature has.
+    fn sig(&mut self, sig: SigId, owners: &[Owner]) -> Result<Vec<Owner>, Lost> {
+        let (census, ranges) = (self.converter.census, &self.members[sig.index()]);
+        if let SigSource::Flag(member) | SigSource::Tagged(member, _) = &census.plan.sigs[sig.index()] {
+            let (mut cursor, parents) = (member.cursor(&census.reader), census.rules.spec[sig].parents());
+            let has_member = |owner: &&Owner| {
+                census.in_parents(&parents, owner.top, owner.item) && cursor.get(owner.item) != Word::ABSENT
+            };
+            self.sink.mark(Mark::Member(Part::Sig(sig)), owners.iter().filter(has_member).count());
+        }
+        let has = |&&Owner { atom, .. }: &&Owner| {
+            ranges.get(ranges.partition_point(|range| range.end <= atom)).is_some_and(|it| it.contains(&atom))
+        };
+        let found: Vec<_> = owners.iter().filter(has).copied().collect();
+        // The constants are in their signatures for good.
+        for owner in found.iter().filter(|owner| owner.item.as_object().is_some()) {
+            self.sink.tuple(Part::Sig(sig), &[owner.lasting])?;
         }
         Ok(found)
     }
@@ -195,17 +212,16 @@ impl<S: Sink> Teller<'_, S> {
             return Ok(());
         };
         let (part, items) = (Part::Field(field), owners().map(|owner| owner.item));
-        let mut fetch = job.fetch(source, Purpose::Value(Some(part)), items).map_err(|_| UNFIT)?;
+        let mut fetch = job.fetch(source, Purpose::Value(Some(part)), items).map_err(|_| Lost::UNFIT)?;
         let mut unfolder = Unfolder::new(census, &job.rules.targets[field.index()]);
-        let (mut outcome, mut with_member) = (fetch.doubt().map_or(Ok(()), |_| Err(UNFIT)), 0);
+        let (mut outcome, mut with_member) = (Lost::UNFIT.unless(fetch.doubt().is_none()), 0);
         let mut tuple = Vec::new();
-        for &Owner { item, lasting: owner, .. } in owners() {
+        for owner in owners() {
             let mut tell = |row: Row<'_>| {
-                tuple.clear();
-                tuple.push(owner);
-                outcome = outcome.and_then(|()| self.row(field, row.map_err(|_| UNFIT)?, &mut tuple));
+                let row = outcome.and(row.map_err(|_| Lost::UNFIT));
+                outcome = row.and_then(|row| self.row(field, owner, row, &mut tuple));
             };
-            fetch.rows(item, |row| unfolder.unfold(row, Arrival::of(source), &mut tell));
+            fetch.rows(owner.item, |row| unfolder.unfold(row, Arrival::of(source), &mut tell));
             if let Fetch::Member { is_found, .. } = &mut fetch {
                 with_member += usize::from(std::mem::take(is_found));
             }
@@ -215,51 +231,109 @@ impl<S: Sink> Teller<'_, S> {
     }
 
     /// A row with a null is no tuple, but its other cells still count as values of their columns.
-    fn row(&mut self, field: FieldId, row: &[Item], tuple: &mut Vec<Value>) -> Result<(), Lost> {
-        let Converter { job, census, universe, .. } = self.converter;
-        let is_whole = !row.iter().any(|item| item.is_nothing());
+    fn row(
+        &mut self,
+        field: FieldId,
+        owner: &Owner,
+        row: &[Item],
+        tuple: &mut Vec<Value>,
+    ) -> Result<(), Lost> {
+        let Converter { job, census, .. } = self.converter;
+        let (is_whole, mut keyed) = (!row.iter().any(|item| item.is_nothing()), Vec::new());
+        tuple.clear();
+        tuple.push(owner.lasting);
         for (column, (&item, target)) in row.iter().zip(&job.rules.targets[field.index()]).enumerate() {
             if item.is_nothing() {
                 continue;
             }
-            let number = item.as_word().and_then(Word::as_int).filter(|_| target.int).and_then(Value::small);
-            let cell = number.map_or_else(|| self.converter.cell(item, target).map_err(|_| UNFIT), Ok)?;
-            let Some(atom) = cell.as_atom() else {
-                if let Some(has_zone) = cell.has_zone().filter(|_| is_whole) {
-                    self.sink.mark(Mark::Zone(field, column, has_zone), 1);
-                }
-                let is_token = || universe.as_string(cell).is_some_and(|text| redaction::is_token(&text));
-                if is_whole && job.reader.redaction.is_some() && is_token() {
-                    self.sink.mark(Mark::Token(field), 1);
-                }
-                tuple.push(self.sink.scalar(universe, cell));
+            if !target.keys.is_empty() && census.find(item, target).is_none() {
+                keyed.push(KeyedCell { position: tuple.len(), keys: self.possible_keys(item, target)? });
+                tuple.push(Value::EMPTY);
                 continue;
-            };
-            let (value, is_adopted) = self.lasting(atom)?;
-            if is_adopted {
-                self.adopted(atom, value)?;
-            } else if matches!(item.kind(), Some(Kind::Str) | None)
-                && let Some(text) = job.reader.text(item)
-                && matches!(census.item(atom), Item::Constant(_))
-            {
-                self.sink.mark(Mark::Spelling(field, column, text.into_owned()), 1);
             }
-            tuple.push(value);
+            let number = item.as_word().and_then(Word::as_int).filter(|_| target.int).and_then(Value::small);
+            let cell =
+                number.map_or_else(|| self.converter.cell(item, target).map_err(|_| Lost::UNFIT), Ok)?;
+            tuple.push(match cell.as_atom() {
+                Some(atom) => self.atom_cell((field, column), owner, item, atom)?,
+                None => self.scalar_cell((field, column), cell, is_whole),
+            });
         }
-        if is_whole {
-            self.sink.tuple(Part::Field(field), tuple);
+        let part = is_whole.then_some(Part::Field(field));
+        if !keyed.is_empty() {
+            return self.sink.keyed_row(part, tuple, keyed);
         }
-        Ok(())
+        part.map_or(Ok(()), |part| self.sink.tuple(part, tuple))
     }
 
-    fn adopted(&mut self, atom: Atom, value: Value) -> Result<(), Lost> {
+    fn possible_keys(&self, item: Item, target: &Target) -> Result<Vec<LineKey>, Lost> {
+        let Converter { job: Job { reader, .. }, census, .. } = self.converter;
+        Lost::UNFIT.unless(!(reader.is_token(item) && census.may_hide_constant(target)))?;
+        let of_lines = |key| target.keys.iter().map(move |&line| LineKey::new(reader, line, key));
+        reader.readings_as_key(item).flat_map(of_lines).collect()
+    }
+
+    fn scalar_cell(&mut self, (field, column): (FieldId, usize), cell: Value, is_whole: bool) -> Value {
+        let Converter { job, universe, .. } = self.converter;
+        if let Some(has_zone) = cell.has_zone().filter(|_| is_whole) {
+            self.sink.mark(Mark::Zone(field, column, has_zone), 1);
+        }
+        let is_token = || universe.as_string(cell).is_some_and(|text| redaction::is_token(&text));
+        if is_whole && job.reader.redaction.is_some() && is_token() {
+            self.sink.mark(Mark::Token(field), 1);
+        }
+        self.sink.scalar(universe, cell)
+    }
+
+    fn atom_cell(
+        &mut self,
+        (field, column): (FieldId, usize),
+        owner: &Owner,
+        item: Item,
+        atom: Atom,
+    ) -> Result<Value, Lost> {
+        let Converter { job, census, .. } = self.converter;
+        let (value, is_adopted) = self.lasting(atom)?;
+        if is_adopted {
+            self.adopted(Some(owner), atom, value)?;
+        } else if matches!(item.kind(), Some(Kind::Str) | None)
+            && let Some(text) = job.reader.text(item)
+            && matches!(census.item(atom), Item::Constant(_))
+        {
+            self.sink.mark(Mark::Spelling(field, column, text.into_owned()), 1);
+        }
+        Ok(value)
+    }
+
+    /// A column holds an atom that is in its open signature only for that reason.
+    fn adopted(&mut self, owner: Option<&Owner>, atom: Atom, value: Value) -> Result<(), Lost> {
         let census = self.converter.census;
-        let top = census.locate(atom).0;
+        let (top, item) = (census.locate(atom).0, census.item(atom));
+        if self.surroundings.shape.reads_adopted[top.index()] {
+            let object: ObjectIndex = item.as_object().ok_or(Lost(
+                "an open signature with fields, subsets or keys holds something that is no object",
+            ))?;
+            let from = owner.filter(|it| it.is_adopted).and_then(|it| Some((it.top, it.item.as_object()?)));
+            return self.sink.adoption(from, (top, object));
+        }
         self.sink.adopted(top, value)?;
         let orderings = census.rules.spec.orderings.iter().enumerate();
         for (ordering, _) in orderings.filter(|(_, ordering)| ordering.elements == embee_spec::Kind::Sig(top))
         {
-            self.rank(ordering, value, natural_key(census, census.item(atom)).ok_or(Lost::ORDER)?)?;
+            self.rank(ordering, value, natural_key(census, item).ok_or(Lost::ORDER)?)?;
+        }
+        Ok(())
+    }
+
+    fn keys(&mut self, by_sig: &[Vec<Owner>]) -> Result<(), Lost> {
+        let job = self.converter.job;
+        for (line, (rule, sources)) in job.rules.keys.iter().zip(&job.plan.keys).enumerate() {
+            let ((items, atoms), mut keys) = (objects_among(&by_sig[rule.sig.index()]), Vec::new());
+            let doubt = job.each_key(rule.sig, sources, &items, |index, key| keys.push((key, atoms[index])));
+            Lost::UNFIT.unless(matches!(doubt, Ok(None)))?;
+            for (key, atom) in keys.into_iter().filter(|(key, _)| !key.is_nothing()) {
+                self.sink.key(LineKey::new(job.reader, line, key)?, atom)?;
+            }
         }
         Ok(())
     }
@@ -268,14 +342,13 @@ impl<S: Sink> Teller<'_, S> {
         let job = self.converter.job;
         for (index, ordering) in job.rules.spec.orderings.iter().enumerate() {
             let embee_spec::Kind::Sig(sig) = ordering.elements else { continue };
-            let (items, atoms): (Vec<_>, Vec<_>) =
-                by_sig[sig.index()].iter().map(|owner| (owner.item, owner.lasting)).unzip();
+            let (items, atoms) = objects_among(&by_sig[sig.index()]);
             if items.is_empty() {
                 continue;
             }
             let line = job.rules.orders.iter().position(|rule| rule.sig == sig).ok_or(Lost::ORDER)?;
             let keys = job.compound(sig, &job.plan.orders[line], &items, Job::part_of_sort_key);
-            let Ok((keys, None)) = keys else { return Err(UNFIT) };
+            let Ok((keys, None)) = keys else { return Err(Lost::UNFIT) };
             atoms.into_iter().zip(keys).try_for_each(|(atom, key)| self.rank(index, atom, key))?;
         }
         Ok(())

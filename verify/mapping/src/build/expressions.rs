@@ -213,6 +213,20 @@ impl QueryEvaluation<'_, '_> {
         };
         let mut left = self.items(probe.sample, false)?;
         left.retain(is_at_risk);
+        // The value that one of these would meet may belong to an owner outside the excerpt.
+        if self.job.surroundings.is_some() && !self.all_owners.is_empty() {
+            let right = self.items(probe.subjects, false)?.into_iter().filter(is_at_risk);
+            let is_plain = |item| {
+                matches!(reader.value_datum(item), Datum::Text(_) | Datum::Number(_) | Datum::Constant(_))
+            };
+            if !left.iter().copied().chain(right).all(is_plain) {
+                self.job.note(Lookup::lacked(
+                    probe.span,
+                    None,
+                    Diagnostic::error("may be compared by identity"),
+                ));
+            }
+        }
         if left.is_empty() {
             return Ok(());
         }

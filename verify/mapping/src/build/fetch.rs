@@ -16,6 +16,8 @@ use embee_spec::{Diagnostic, SigId};
 use embee_state::{Part, Relation, Value};
 
 use super::expressions::{Expressions, Purpose};
+use super::routes::RouteRows;
+use super::surroundings::Surroundings;
 use crate::lookup::Lookup;
 use crate::names;
 use crate::plan::{ArgumentSource, Member, MemberCursor, Plan, Source};
@@ -29,6 +31,8 @@ pub(super) struct Job<'a> {
     pub plan: &'a Plan,
     pub reader: &'a Reader,
     pub expressions: Option<Expressions<'a>>,
+    /// Present if the heap is an excerpt.
+    pub surroundings: Option<&'a Surroundings<'a>>,
     pub lookups: Mutex<Vec<Lookup>>,
 }
 
@@ -53,6 +57,7 @@ pub(super) enum Fetch<'a> {
     Member { cursor: MemberCursor<'a>, reader: &'a Reader, is_found: bool },
     This,
     Table { instance: &'a RawInstance, tuples: QueryRows, next: usize, row: Vec<Item> },
+    Routes(RouteRows),
 }
 
 impl Fetch<'_> {
@@ -66,6 +71,7 @@ impl Fetch<'_> {
                 visit(&[reader.whole(word)]);
             }
             Self::This => visit(&[owner]),
+            Self::Routes(rows) => rows.by_owner.get(&owner).into_iter().flatten().for_each(|row| visit(row)),
             Self::Table { instance, tuples, next, row } => {
                 let Some(owner) = instance.value(owner) else { return };
                 *next = tuples.seek(owner, *next);
@@ -82,7 +88,11 @@ impl Fetch<'_> {
     }
 
     pub fn doubt(&self) -> Option<String> {
-        if let Self::Table { tuples, .. } = self { tuples.doubt.clone() } else { None }
+        match self {
+            Self::Table { tuples, .. } => tuples.doubt.clone(),
+            Self::Routes(rows) => rows.is_cut.then(|| "a value was not captured".to_owned()),
+            Self::Member { .. } | Self::This => None,
+        }
     }
 }
 
@@ -115,6 +125,10 @@ impl<'a> Job<'a> {
         self.lookups.lock().unwrap_or_else(PoisonError::into_inner).push(lookup);
     }
 
+    pub fn take_lookups(&self) -> Vec<Lookup> {
+        std::mem::take(&mut *self.lookups.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
     /// Only `owners` may be asked about afterwards.
     pub fn fetch(
         &self,
@@ -127,13 +141,27 @@ impl<'a> Job<'a> {
                 Fetch::Member { cursor: member.cursor(self.reader), reader: self.reader, is_found: false }
             }
             Source::This => Fetch::This,
-            Source::Expression(query) => {
-                let instance = self.expressions().instance;
-                let owners =
-                    Relation::from_cells(1, owners.filter_map(|owner| instance.value(owner)).collect());
-                self.table(self.evaluate(query, Some(owners), purpose)?)
-            }
+            Source::Expression(query) => self.fetch_query(query, purpose, owners)?,
         })
+    }
+
+    /// As [`Self::fetch`].
+    pub fn fetch_query(
+        &self,
+        query: &RawQuery,
+        purpose: Purpose,
+        owners: impl Iterator<Item = Item>,
+    ) -> Result<Fetch<'a>, Diagnostic> {
+        if self.surroundings.is_some() && !query.routes.is_empty() {
+            // An object comes once for each top-level signature that has it.
+            let mut seen = foldhash::HashSet::default();
+            let owners: Vec<_> = owners.filter(|&owner| seen.insert(owner)).collect();
+            let part = if let Purpose::Value(part) = purpose { part } else { None };
+            return Ok(Fetch::Routes(self.follow_routes(&query.routes, part, &owners)));
+        }
+        let instance = self.expressions().instance;
+        let owners = Relation::from_cells(1, owners.filter_map(|owner| instance.value(owner)).collect());
+        Ok(self.table(self.evaluate(query, Some(owners), purpose)?))
     }
 
     /// Any owner but an integer or a string may be asked about afterwards.

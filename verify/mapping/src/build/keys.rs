@@ -86,6 +86,22 @@ impl<'a> Job<'a> {
         Ok((tuples, doubt.or_else(|| is_cut.then(|| "a part of a key was not captured".to_owned()))))
     }
 
+    /// Visits each owner, by its index, with each key that one `[key]` line gives it. Returns any doubt.
+    pub fn each_key(
+        &self,
+        sig: SigId,
+        sources: &'a [Source],
+        owners: &[Item],
+        mut visit: impl FnMut(usize, Item),
+    ) -> Result<Option<String>, Diagnostic> {
+        if let [source] = sources {
+            return self.attribute(sig, source, owners, |index, key| visit(index, self.reader.as_key(key)));
+        }
+        let (keys, doubt) = self.compound(sig, sources, owners, Self::part_of_key)?;
+        keys.into_iter().enumerate().for_each(|(index, key)| visit(index, self.reader.make(key)));
+        Ok(doubt)
+    }
+
     /// In the order of the `[key]` lines.
     pub fn keys(
         &self,
@@ -99,7 +115,7 @@ impl<'a> Job<'a> {
             let (mut table, mut identifying) = (ItemTable::default(), Vec::new());
             let mut has_number = false;
             let has_lasting_ids = self.reader.has_lasting_ids();
-            let mut enter = |index: usize, key: Item| match table.get(self.reader, key) {
+            let enter = |index: usize, key: Item| match table.get(self.reader, key) {
                 _ if key.is_nothing() || self.reader.is_unknown(key) => {}
                 None => {
                     table.set(self.reader, key, atoms[index]);
@@ -118,13 +134,7 @@ impl<'a> Job<'a> {
                     format!("{first} and {second} have the same key, {}", self.reader.describe(key))
                 }),
             };
-            let doubt = if let [source] = &sources[..] {
-                self.attribute(rule.sig, source, &owners, |index, key| enter(index, self.reader.as_key(key)))?
-            } else {
-                let (keys, doubt) = self.compound(rule.sig, sources, &owners, Self::part_of_key)?;
-                keys.into_iter().enumerate().for_each(|(index, key)| enter(index, self.reader.make(key)));
-                doubt
-            };
+            let doubt = self.each_key(rule.sig, sources, &owners, enter)?;
             indexes.push(KeyIndex { table, is_incomplete: doubt.is_some(), has_number, identifying });
             doubt.into_iter().for_each(|reason| notes.doubt(Part::Sig(rule.sig), || reason));
         }

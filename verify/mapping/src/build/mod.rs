@@ -26,11 +26,15 @@ mod misfit;
 mod notes;
 mod order;
 mod reading;
+mod routes;
 mod rows;
 mod shortcut;
+mod sink;
+mod supply;
+mod surroundings;
 mod unfold;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use embee_heap::Heap;
 use embee_spec::Diagnostic;
@@ -39,9 +43,12 @@ use rayon::prelude::*;
 
 pub(crate) use census::Census;
 pub(crate) use constants::{Spelled, exact_spelling};
-pub(crate) use excerpt::{Atomic, Mark, Sink, Skipped, map_arguments, map_owners};
+pub(crate) use excerpt::{Skipped, map_arguments, map_owners};
 pub(crate) use order::{SortKeys, mixes_zones, set_order};
 pub(crate) use rows::{HeapStrings, RelationBuilder, scalar, set_of, strings_of};
+pub(crate) use sink::{Atomic, KeyedCell, LineKey, Mark, Sink};
+pub(crate) use supply::ask_suppliers;
+pub(crate) use surroundings::{ShapeFacts, Surroundings};
 
 use self::convert::Converter;
 use self::expressions::Expressions;
@@ -73,7 +80,25 @@ impl Request<'_> {
         (reader, instance)
     }
 
-    fn job<'a>(&'a self, reader: &'a Reader, instance: Option<&'a RawInstance>) -> Job<'a> {
+    fn open_excerpt(&self, heap: &Arc<Heap>, shape: &ShapeFacts) -> (Arc<Reader>, Option<RawInstance>) {
+        // An array with an id has only the items that are in use, and perhaps not all of those.
+        let mut lengths = self.plan.limits.lengths(heap);
+        lengths.retain(|array, _| array.as_object().is_none());
+        let mut reader = Reader::new(heap.clone(), lengths);
+        reader.set_value_types(&shape.value_types);
+        let program = self.plan.program.as_ref().filter(|_| shape.needs_planner || self.contract.is_some());
+        reader.placeholders.clone_from(&shape.placeholders);
+        let reader = Arc::new(reader);
+        let instance = program.map(|program| RawInstance::new(program, &reader));
+        (reader, instance)
+    }
+
+    fn job<'a>(
+        &'a self,
+        reader: &'a Reader,
+        instance: Option<&'a RawInstance>,
+        surroundings: Option<&'a Surroundings<'a>>,
+    ) -> Job<'a> {
         let (rules, plan) = (&**self.rules, &*self.plan);
         let expressions = plan.program.as_ref().zip(instance).map(|(program, instance)| Expressions {
             program,
@@ -83,14 +108,14 @@ impl Request<'_> {
         let in_records = plan.uses.iter().filter(|used| instance.is_some_and(|it| it.has(used)));
         let in_records =
             in_records.filter(|used| !used.is_vouched).map(|used| Lookup::found(used.span, None));
-        Job { rules, plan, reader, expressions, lookups: Mutex::new(in_records.collect()) }
+        Job { rules, plan, reader, expressions, surroundings, lookups: Mutex::new(in_records.collect()) }
     }
 }
 
 pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Diagnostic> {
     let (rules, plan) = (&**request.rules, &*request.plan);
     let (reader, instance) = request.open(&heap);
-    let job = request.job(&reader, instance.as_ref());
+    let job = request.job(&reader, instance.as_ref(), None);
     let mut notes = Notes::default();
 
     let given = job.supplies(request.contract)?;
@@ -130,7 +155,7 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
     reader.redaction.iter().for_each(|redaction| notes.doubt_tokens(rules, redaction, &state));
     notes.spread(rules, plan, &reader);
     let Notes { defects, unknown, spellings } = notes;
-    let lookups = job.lookups.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let lookups = job.take_lookups();
     let keys = keys.into_iter().map(|index| index.identifying).collect();
     let known = OnceLock::new();
     Ok(Mapped {

@@ -204,7 +204,8 @@ impl<'a> Unfolder<'a> {
                 self.fill(reader.whole(*last), column + earlier.len(), Arrival::Among, emit);
             } else if value.is_invalid() || reader.is_unknown(value) {
                 self.end_with(reader.plain(value), column, emit);
-            } else if container.shape == Shape::Set && !self.targets[column].int {
+            } else if container.shape == Shape::Set && (!self.targets[column].int || reader.is_excerpt()) {
+                // An excerpt may have only some of a set's items, and so cannot give their indices.
                 emit(Err(Misshapen::Flat(item)));
             } else {
                 self.row[column] = key;

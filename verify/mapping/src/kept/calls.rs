@@ -11,12 +11,16 @@ use embee_heap::kept::{Base, Slot, When};
 use embee_spec::SigId;
 use embee_state::{Deadline, Part, Relation, Value};
 
-use super::footprint::Footprint;
-use super::ledger::Extras;
-use super::{KeptState, Lost, Profile};
-use crate::build::{Mark, Request, map_arguments, map_owners};
+use super::aside::Extras;
+use super::change::Change;
+use super::footprint::{Footprint, Question};
+use super::watch::has_dictionaries;
+use super::{KeptState, Profile, reads};
+use crate::build::{Mark, Request, Surroundings, map_arguments, map_owners};
 use crate::lookup::Site;
+use crate::lost::Lost;
 use crate::plan::Plan;
+use crate::reader::Item;
 use crate::target::Target;
 
 /// The entry or the exit of a call, for one contract, in the atoms of the kept state.
@@ -65,17 +69,19 @@ impl Hash for SamePlan {
 impl KeptState {
     /// From now on, an atom that leaves the state keeps its number until [`Self::release_atoms`].
     pub fn hold_atoms(&mut self) {
-        self.ledger.hold_atoms();
+        self.ledger.atoms.is_holding = true;
     }
 
     /// Frees the atoms that are not in the state. No earlier [`CallEnd`] may be used after this.
     pub fn release_atoms(&mut self) {
-        self.ledger.release_atoms();
+        self.ledger.atoms.release();
     }
 
     /// The base's latest hit, which this must have followed, as the contract of this index sees it.
     /// A failure leaves the state intact.
     pub fn call_end(&mut self, base: &Base, contract: usize, detached: &[Slot]) -> Result<CallEnd, Lost> {
+        Lost("an object's tuples may depend on the arguments or on detached objects")
+            .unless(self.is_plain())?;
         let mut extras = Extras::default();
         let (plan, arguments) = self.map_arguments(base, contract, &mut extras)?;
         let (mut guests, lookups) =
@@ -96,9 +102,19 @@ impl KeptState {
         Ok(CallEnd { arguments, guests, detached: extras.tuples, profile })
     }
 
-    /// How much of the heap one hit may read.
-    pub(super) fn budget(&self) -> usize {
-        256 + self.ledger.size() / 4
+    /// Whether each object's atom and tuples follow from what it leads to, whatever else the heap has.
+    fn is_plain(&self) -> bool {
+        let (layouts, rules) = (&*self.layouts, &*self.layouts.rules);
+        let may_be_placed = || has_dictionaries(layouts.skeleton.heap()) || layouts.has_watched_member();
+        rules.keys.is_empty()
+            && rules.equals.is_empty()
+            && rules.lengths.is_empty()
+            && layouts.listed_types.is_empty()
+            && layouts.plan.suppliers().next().is_none()
+            && self.standings.is_empty()
+            && (layouts.watches.is_empty() || !may_be_placed())
+            && reads::localities(rules, &layouts.plan)
+                .all(|it| it.whole_types.is_empty() && it.backward.is_empty())
     }
 
     fn map_arguments(
@@ -115,16 +131,17 @@ impl KeptState {
         let plan_of = |heap: &_| self.mapping.plan(heap, Some(index)).map_err(|_| Lost::TYPES);
         let mut excerpt = base.excerpt_with_roots(&layouts.skeleton, &[]).ok_or(Lost::UNREAD)?;
         let plan = plan_of(&excerpt.heap)?;
-        let footprint = Footprint::of_arguments(base, layouts, contract, &plan.supplies, self.budget())?;
-        let (opened, _) = footprint.objects(When::After);
+        let change = Change::first(base, layouts, &[], self.budget());
+        let opened = Footprint::of_arguments(self.setting(&change, &[]), contract, &plan.supplies)?;
         if !opened.is_empty() {
             excerpt = base.excerpt_with_roots(&layouts.skeleton, &opened).ok_or(Lost::UNREAD)?;
             // A string in what was opened may spell a name of the mapping, which is then read in another way.
             Arc::ptr_eq(&plan, &plan_of(&excerpt.heap)?).then_some(()).ok_or(Lost::TYPES)?;
         }
         let request = Request { rules, plan, contract: Some(contract), deadline: Deadline::NONE };
+        let mut aside = self.ledger.aside(&excerpt.slots, extras);
         let arguments =
-            map_arguments(&request, excerpt.heap, &mut self.ledger.aside(&excerpt.slots, extras))?;
+            map_arguments(&request, excerpt.heap, &Surroundings::new(&layouts.facts), &mut aside)?;
         Ok((request.plan, arguments))
     }
 
@@ -133,16 +150,19 @@ impl KeptState {
         if !detached.iter().all(|&object| layouts.shape.contains(&base.layout(object, When::After))) {
             return Err(Lost::TYPES);
         }
-        let footprint = Footprint::of(base, [layouts; 2], [&[], detached], 0, Vec::new(), self.budget())?;
-        let (wanted, skipped) = footprint.objects(When::After);
-        if skipped.is_empty() {
-            return Ok(());
-        }
-        let excerpt = base.excerpt(&layouts.skeleton, When::After, &wanted, &[]).ok_or(Lost::UNREAD)?;
-        let (rules, plan) = (&self.mapping.rules, Arc::clone(&layouts.plan));
-        let request = Request { rules, plan, contract: None, deadline: Deadline::NONE };
-        let owners = excerpt.objects.into_iter().zip(skipped);
-        map_owners(&request, excerpt.heap, owners, &mut self.ledger.aside(&excerpt.slots, extras))
+        let change = Change::first(base, layouts, detached, self.budget());
+        // A detached record could make its type recursive, or share its atom with one that is in the state.
+        Lost("a call has detached a record")
+            .unless(detached.iter().all(|&it| !change.layout(it, When::After).may_be_value))?;
+        let footprint =
+            Footprint::of(self.setting(&change, &[]), Question::Tuples, |when| change.sides(&[], when))?;
+        let Some(contents) = footprint.contents(When::After) else { return Ok(()) };
+        let (excerpt, surroundings) = super::excerpt_of(&change, &contents, When::After)?;
+        let owners = excerpt.objects.into_iter().map(Item::object).zip(contents.skipped);
+        let mut aside = self.ledger.aside(&excerpt.slots, extras);
+        map_owners(&super::request(layouts), excerpt.heap, &surroundings, owners, &mut aside)?;
+        // A look-up that belongs to no part is a comparison that the whole mapping may refuse.
+        Lost::UNFIT.unless(extras.lookups.iter().all(|&(site, is_found)| is_found || site.part.is_some()))
     }
 }
 

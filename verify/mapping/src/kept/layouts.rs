@@ -1,20 +1,26 @@
-//! How the mapping reads the objects of one shape of heap, if it reads each without the rest.
+//! How the mapping reads the objects of one shape of heap, each by the set of fields that it has.
+//!
+//! Invariant: all this follows from the shape, and from which value types are recursive. For the layout
+//! `Node { key, next }` it says that `Node` takes such objects, and that `next` is their second field.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
-use embee_heap::kept::{Base, Items, LayoutIndex, Shape, Skeleton, Step, When};
+use embee_heap::kept::{Base, LayoutIndex, Shape, Skeleton, Slot};
 use embee_heap::{Heap, TypeIndex};
 use embee_spec::{FieldId, SigId};
+use embee_state::Part;
 use foldhash::HashMap;
 
-use super::Lost;
-use super::roots::has_line_name;
-use crate::plan::{Family, Member, Merging, Plan, SigSource, Source};
-use crate::raw::Locality;
+use super::digest::Digest;
+use super::watch::Watch;
+use super::{reads, support};
+use crate::build::ShapeFacts;
+use crate::lost::Lost;
+use crate::plan::{Member, Merging, Plan, Source};
+use crate::raw::{Locality, Route};
 use crate::reader::is_record;
 use crate::rules::Rules;
-use crate::{Mapped, Mapping, names};
+use crate::{Mapped, Mapping};
 
 /// Each has an object in every excerpt.
 const MOST_LAYOUTS: usize = 512;
@@ -24,56 +30,127 @@ pub(super) struct Layouts {
     pub skeleton: Skeleton,
     pub plan: Arc<Plan>,
     pub rules: Arc<Rules>,
-    layouts: HashMap<LayoutIndex, Layout>,
+    pub facts: ShapeFacts,
+    /// By signature. Only a top-level one has any.
+    pub duties: Vec<Duties>,
+    pub watches: Vec<Watch>,
+    /// The signatures to which an expression may give integers.
+    pub numbered: Vec<SigId>,
+    /// The value types that a signature takes which only sets hold.
+    pub listed_types: Vec<TypeIndex>,
+    /// The constants that have fields to be read, each with those fields.
+    pub constants: Vec<(SigId, Vec<FieldId>)>,
+    layouts: Vec<Option<Layout>>,
+    /// By the record of a type, the places of the static fields that the mapping may read.
+    statics: HashMap<Slot, Vec<usize>>,
     digest: Digest,
+}
+
+/// What may be read of an object in one top-level signature.
+pub(super) struct Duties {
+    pub fields: Vec<FieldId>,
+    /// What decides on its subsets and tags, and gives its keys and sort keys.
+    pub attributes: Vec<Attribute>,
+    /// What `[equal]` compares it by. Empty without such a line.
+    pub likeness: Vec<Attribute>,
+}
+
+pub(super) enum Attribute {
+    Member(Member),
+    This,
+    Steps(Box<Locality>),
 }
 
 pub(super) struct Layout {
     pub ty: TypeIndex,
     /// For each of its fields, the place in the type.
     places: Vec<usize>,
-    /// Some signature takes its objects by their type.
-    pub is_owner: bool,
+    /// The top-level signatures that take its objects by their type.
+    pub tops: Vec<SigId>,
     /// Its objects can serve as maps from the names of their fields.
     pub is_record: bool,
-    /// The fields of the specification that its objects may have. The flag is set if they surely do.
-    pub fields: Vec<(FieldId, bool)>,
-    /// The members that decide on a subset, a tag or a sort key.
-    pub attributes: Vec<Member>,
+    /// The program compares its objects by value.
+    pub may_be_value: bool,
+    /// So does the mapping, since the type is not recursive.
+    pub is_value: bool,
+    /// Some expression reads all the objects of its type.
+    pub is_in_whole_type: bool,
+    pub limits: Vec<Limit>,
+    /// The places of the fields that the mapping of another owner may read.
+    pub stepped: Vec<usize>,
+    /// The places of the fields that an expression reads backwards.
+    pub backward: Vec<usize>,
+    /// For each field whose name is watched: the place of the watch, that of the field, and whether the name
+    /// is exact.
+    pub watched: Vec<(usize, usize, bool)>,
 }
 
-impl Layout {
-    /// The place among its fields of the one that the name means.
-    pub fn place(&self, member: &Member) -> Option<usize> {
-        let in_type = member.place(self.ty)?;
-        self.places.iter().position(|&place| place == in_type)
-    }
-}
-
-/// A plan in words that mean the same for any heap.
-struct Digest {
-    common: String,
-    by_type: HashMap<String, String>,
+/// The places of an array and of its length.
+pub(super) struct Limit {
+    pub array: usize,
+    pub length: Option<usize>,
 }
 
 impl Layouts {
-    pub fn new(mapping: &Mapping, base: &Base, shape: &Shape) -> Result<Self, Lost> {
-        if shape.len() > MOST_LAYOUTS {
-            return Err(Lost("the objects have too many different sets of fields"));
-        }
+    /// `recursive` has the records of the value types that hold themselves.
+    pub fn new(mapping: &Mapping, base: &Base, shape: &Shape, recursive: &[Slot]) -> Result<Self, Lost> {
+        Lost("the objects have too many different sets of fields").unless(shape.len() <= MOST_LAYOUTS)?;
         let (rules, skeleton) = (Arc::clone(&mapping.rules), base.skeleton(shape).ok_or(Lost::UNREAD)?);
         let heap = skeleton.heap();
         let plan = mapping.plan(heap, None).map_err(|_| Lost::TYPES)?;
-        require_locality(&rules, &plan, heap)?;
-        let digest = Digest::new(&rules, &plan, heap)?;
-        let layout =
-            |(index, ty, places): (_, _, &[usize])| (index, Layout::new(&rules, &plan, heap, ty, places));
-        let layouts = skeleton.layouts().map(layout).collect();
-        Ok(Self { shape: shape.clone(), skeleton, plan, rules, layouts, digest })
+        support::require_support(&rules, &plan, heap)?;
+        let is_flat =
+            |&ty: &TypeIndex| skeleton.record_of(ty).is_none_or(|record| !recursive.contains(&record));
+        let facts = ShapeFacts {
+            value_types: plan.value_types.iter().copied().filter(is_flat).collect(),
+            placeholders: heap.types().iter().map(|ty| ty.objects().len() as u32).collect(),
+            reads_adopted: rules.spec.sig_ids().map(|top| reads::reads_adopted(&rules, &plan, top)).collect(),
+            needs_planner: reads::queries(&rules, &plan).any(|query| query.routes.is_empty()),
+        };
+        let watches = Watch::all(&rules, &plan, heap)?;
+        let mut layouts = Vec::new();
+        for (index, ty, places) in skeleton.layouts() {
+            layouts.resize_with(layouts.len().max(index as usize + 1), || None);
+            let layout = Layout::new(&rules, &plan, heap, &watches, ty, places);
+            layouts[index as usize] = Some(Layout { is_value: facts.value_types.contains(&ty), ..layout });
+        }
+        let listed = plan.families.iter().filter(|family| family.merging == Merging::AcrossLists);
+        let listed_types =
+            listed.flat_map(|family| &family.types).filter(|ty| facts.value_types.contains(ty));
+        Ok(Self {
+            digest: Digest::new(&rules, &plan, heap, &facts.value_types)?,
+            duties: rules.spec.sig_ids().map(|top| Duties::new(&rules, &plan, top)).collect(),
+            numbered: rules
+                .spec
+                .sig_ids()
+                .filter(|&sig| support::takes_numbers(&rules, &plan, sig))
+                .collect(),
+            listed_types: listed_types.copied().collect(),
+            constants: constants_with_fields(&rules, &plan),
+            statics: read_statics(&rules, &plan, &skeleton),
+            shape: shape.clone(),
+            skeleton,
+            plan,
+            rules,
+            facts,
+            watches,
+            layouts,
+        })
     }
 
+    #[inline]
     pub fn get(&self, layout: LayoutIndex) -> &Layout {
-        &self.layouts[&layout]
+        self.layouts[layout as usize].as_ref().expect("each object of a state has a layout of its shape")
+    }
+
+    /// Whether the roots, or some field, have a name that is watched.
+    pub fn has_watched_member(&self) -> bool {
+        self.watches.iter().any(|watch| watch.fits("Root"))
+            || self.layouts.iter().flatten().any(|it| !it.watched.is_empty())
+    }
+
+    pub fn read_statics(&self, ty: Slot) -> &[usize] {
+        self.statics.get(&ty).map_or(&[], |places| places)
     }
 
     /// Whether the objects that heaps of both shapes have are mapped in the same way.
@@ -82,157 +159,142 @@ impl Layouts {
     }
 
     pub fn agrees_with(&self, whole: &Mapped) -> bool {
-        Digest::new(&self.rules, &whole.census.plan, &whole.heap)
-            .is_ok_and(|digest| self.digest.fits(&digest))
+        let (plan, heap) = (&whole.census.plan, &whole.heap);
+        let is_value = |&ty: &TypeIndex| whole.census.reader.is_value(heap.types()[ty].objects().start);
+        let value_types: Vec<_> = plan.value_types.iter().copied().filter(is_value).collect();
+        Digest::new(&self.rules, plan, heap, &value_types).is_ok_and(|digest| self.digest.fits(&digest))
     }
 
-    /// Whether the change brings something that an expression would take into account wherever it stands:
-    /// a string that spells one of its names, or a value that was not captured.
-    pub fn is_alarmed_by(&self, base: &Base, step: &Step) -> bool {
-        if self.plan.program.is_none() {
-            return false;
-        }
-        let is_unknown =
-            |text: &[u8]| text.split(|&byte| byte == b'"').any(|tag| tag == b"unknown" || tag == b"cut");
-        let alarms = |text: &[u8]| is_unknown(text) || has_line_name(&self.rules, text);
-        let changed = step.changed.iter().map(|&object| (object, Items::Edited));
-        let mut objects = changed.chain(step.entered.iter().map(|&object| (object, Items::All)));
-        has_line_name(&self.rules, base.roots(When::After))
-            || objects.any(|(object, items)| {
-                let mut is_alarmed = alarms(base.fields(object, When::After));
-                base.each_item(object, When::After, items, &[], |item| is_alarmed |= alarms(item));
-                is_alarmed
-            })
+    /// Whether several objects may be one atom of the top-level signature.
+    pub fn merges(&self, top: SigId) -> bool {
+        self.rules.may_merge(top) || self.plan.families[top.index()].merging != Merging::Never
+    }
+
+    /// Whether one tuple of the part may be given more than once, or by a part of a container.
+    pub fn may_repeat(&self, part: Part) -> bool {
+        let rules = &*self.rules;
+        let field = match part {
+            Part::Field(field) => field,
+            Part::Sig(sig) => {
+                let is_held = |top: SigId| {
+                    self.plan.families[top.index()].is_open && !self.facts.reads_adopted[top.index()]
+                };
+                return rules.tops[sig.index()].iter().any(|&top| self.merges(top) || is_held(top));
+            }
+        };
+        let has_several_ways = match &self.plan.fields[field.index()] {
+            Some(Source::Expression(query)) => {
+                query.routes.len() > 1 || !query.routes.iter().all(Route::has_only_members)
+            }
+            Some(_) => false,
+            None => true,
+        };
+        has_several_ways
+            || !matches!(&rules.targets[field.index()][..], [only] if !only.many && only.keys.is_empty())
+            || rules.tops[rules.spec[field].owner.index()].iter().any(|&top| self.merges(top))
     }
 }
 
 impl Layout {
-    fn new(rules: &Rules, plan: &Plan, heap: &Heap, ty: TypeIndex, places: &[usize]) -> Self {
-        let spec = &*rules.spec;
-        let may_be_in = |sig: SigId| rules.tops[sig.index()].iter().any(|top| plan.takes[top.index()][ty]);
-        let read = spec
-            .field_ids()
-            .filter(|&field| plan.fields[field.index()].is_some() && may_be_in(spec[field].owner));
-        let is_sure = |owner: SigId| plan.takes[owner.index()][ty] && !spec[owner].is_subset();
-        let attributes = attributes(rules, plan).filter(|&(sig, _)| may_be_in(sig));
+    fn new(
+        rules: &Rules,
+        plan: &Plan,
+        heap: &Heap,
+        watches: &[Watch],
+        ty: TypeIndex,
+        places: &[usize],
+    ) -> Self {
+        let place = |member: &Member| places.iter().position(|&place| Some(place) == member.place(ty));
+        let limits = plan.limits.lines().iter().filter(|limit| limit.types.contains(&ty));
+        let limits =
+            limits.filter_map(|it| Some(Limit { array: place(&it.array)?, length: place(&it.length) }));
+        // An owner's own mapping is redone whenever it changes, but a likeness is read for others too.
+        let compared =
+            reads::own_members(rules, plan).filter(|_| !rules.equals.is_empty()).map(|(_, member)| member);
+        let backward = reads::localities(rules, plan).flat_map(|locality| &locality.backward);
+        let names: Vec<_> = heap.types()[ty].fields().map(|(name, _)| name).collect();
+        let mut watched = Vec::new();
+        for (index, watch) in watches.iter().enumerate().filter(|(_, watch)| watch.covers_fields()) {
+            let fitting = places.iter().enumerate().filter(|&(_, &in_type)| watch.fits(names[in_type]));
+            watched.extend(fitting.map(|(place, &in_type)| (index, place, names[in_type] == watch.name)));
+        }
         Self {
             ty,
             places: places.to_vec(),
-            is_owner: spec.top_level_sigs().any(may_be_in),
+            tops: rules.spec.top_level_sigs().filter(|top| plan.takes[top.index()][ty]).collect(),
             is_record: is_record(heap, &heap.types()[ty]),
-            fields: read.map(|field| (field, is_sure(spec[field].owner))).collect(),
-            attributes: attributes.map(|(_, member)| member.clone()).collect(),
+            may_be_value: plan.value_types.contains(&ty),
+            is_value: false,
+            is_in_whole_type: reads::localities(rules, plan).any(|it| it.whole_types.contains(&ty)),
+            limits: limits.collect(),
+            stepped: reads::stepped_members(rules, plan).chain(compared).filter_map(place).collect(),
+            backward: backward.filter_map(place).collect(),
+            watched,
         }
+    }
+
+    pub fn has_fields(&self) -> bool {
+        !self.places.is_empty()
+    }
+
+    /// The place among its fields of the one that the name means.
+    pub fn place(&self, member: &Member) -> Option<usize> {
+        let in_type = member.place(self.ty)?;
+        self.places.iter().position(|&place| place == in_type)
     }
 }
 
-/// Each with the signature whose objects it is asked of.
-fn attributes<'a>(rules: &'a Rules, plan: &'a Plan) -> impl Iterator<Item = (SigId, &'a Member)> {
-    let of_sigs = rules.spec.sig_ids().zip(&plan.sigs).filter_map(|(sig, source)| match source {
-        SigSource::Flag(member) | SigSource::Tagged(member, _) => Some((sig, member)),
-        _ => None,
-    });
-    let of_orders = rules.orders.iter().zip(&plan.orders).flat_map(|(rule, sources)| {
-        sources
-            .iter()
-            .filter_map(|source| if let Source::Member(it) = source { Some((rule.sig, it)) } else { None })
-    });
-    of_sigs.chain(of_orders)
-}
-
-fn require_locality(rules: &Rules, plan: &Plan, heap: &Heap) -> Result<(), Lost> {
-    let spec = &*rules.spec;
-    let refuse = |is_so: bool, reason| if is_so { Err(Lost(reason)) } else { Ok(()) };
-    let has_tables = !rules.keys.is_empty() || !rules.equals.is_empty() || !rules.lengths.is_empty();
-    refuse(has_tables, "the mapping has [key], [equal] or [length]")?;
-    refuse(plan.families.iter().any(|family| family.merging == Merging::WithCopies), Lost::BY_VALUE.0)?;
-    refuse(heap.types().iter().any(|ty| !ty.pointers().is_empty()), "the program has raw pointers")?;
-    refuse(!plan.orders.iter().flatten().all(|source| matches!(source, Source::Member(_))), Lost::ORDER.0)?;
-    for (sig, source) in spec.sig_ids().zip(&plan.sigs) {
-        let tops = &rules.tops[sig.index()];
-        let is_among_types = || tops.iter().all(|top| matches!(plan.sigs[top.index()], SigSource::Types(_)));
-        let is_chosen = match source {
-            SigSource::Tagged(..) => !is_among_types() || spec[sig].is_subset(),
-            source => matches!(source, SigSource::Expression(_)),
+impl Duties {
+    fn new(rules: &Rules, plan: &Plan, top: SigId) -> Self {
+        let is_within = |sig: SigId| rules.tops[sig.index()].contains(&top);
+        let selectors = || {
+            let within = reads::selectors(rules, plan).filter(|&(sig, _)| is_within(sig));
+            within.map(|(_, member)| Attribute::Member(member.clone()))
         };
-        refuse(is_chosen, "an expression or a tag chooses the atoms of a signature")?;
+        let of_lines = |lines: &[crate::rules::Attributes], sources: &[Vec<Source>]| -> Vec<Attribute> {
+            let within = lines.iter().zip(sources).filter(|(rule, _)| is_within(rule.sig));
+            within.flat_map(|(_, sources)| sources).map(Attribute::of).collect()
+        };
+        let is_read =
+            |&field: &FieldId| plan.fields[field.index()].is_some() && is_within(rules.spec[field].owner);
+        let of_keys =
+            of_lines(&rules.keys, &plan.keys).into_iter().chain(of_lines(&rules.orders, &plan.orders));
+        let mut likeness = of_lines(&rules.equals, &plan.equals);
+        if !likeness.is_empty() {
+            // A subset or a tag may decide which line applies.
+            likeness.extend(selectors());
+        }
+        let fields = rules.spec.field_ids().filter(is_read).collect();
+        Self { fields, attributes: selectors().chain(of_keys).collect(), likeness }
     }
-    for (field, source) in spec.field_ids().zip(&plan.fields) {
-        let Some(source) = source else { continue };
-        let is_global = matches!(source, Source::Expression(query) if query.locality.is_none());
-        refuse(is_global, "an expression reads more than its owner leads to in a few steps")?;
-        let owner = spec[field].owner;
-        let mut constants =
-            rules.tops[owner.index()].iter().flat_map(|top| &plan.families[top.index()].constants);
-        let is_static =
-            constants.any(|&(_, constant)| spec[owner].is_subset() || spec.is_under(constant, owner));
-        refuse(is_static, "a signature with no object has fields")?;
-        // Which of them takes a value would depend on what other columns hold.
-        let is_shared =
-            |tops: &[SigId]| tops.len() > 1 && tops.iter().any(|top| plan.families[top.index()].is_open);
-        let has_shared = rules.targets[field.index()].iter().any(|target| is_shared(&target.tops));
-        refuse(has_shared, "a column has an open signature beside another")?;
-    }
-    // A signature that matches no type would take the dictionaries under any member of its name.
-    let is_wanted =
-        |member: &str| plan.wanted_records.iter().any(|(_, name)| names::fits_member(member, name));
-    let may_place = |ty: &embee_heap::Type| {
-        let is_map = |(_, word): (u32, embee_heap::Word)| word.kind() == embee_heap::Kind::Map;
-        let mut members =
-            ty.fields().map(|(name, _)| name).chain(ty.statics().iter().map(|(name, _)| &name[..]));
-        is_record(heap, ty)
-            || ty.contents().is_some_and(|it| it.present().any(is_map))
-            || members.any(is_wanted)
-    };
-    let has_records =
-        !plan.wanted_records.is_empty() && (is_wanted("Root") || heap.types().iter().any(may_place));
-    refuse(has_records, "a signature matches no type, and may take dictionaries")
 }
 
-impl Digest {
-    fn new(rules: &Rules, plan: &Plan, heap: &Heap) -> Result<Self, Lost> {
-        let mut common = format!("{:?}", plan.wanted_records);
-        for (source, family) in plan.sigs.iter().zip(&plan.families) {
-            let (kind, Family { constants, is_open, needs_members, .. }) =
-                (std::mem::discriminant(source), family);
-            let _ = write!(common, "{kind:?} {constants:?} {is_open} {needs_members};");
+impl Attribute {
+    fn of(source: &Source) -> Self {
+        match source {
+            Source::Member(member) => Self::Member(member.clone()),
+            Source::This => Self::This,
+            Source::Expression(query) => Self::Steps(query.locality.clone().unwrap_or_default()),
         }
-        let mut members: Vec<_> = attributes(rules, plan).map(|(sig, member)| (Some(sig), member)).collect();
-        let mut tests = Vec::new();
-        for (field, source) in rules.spec.fields.iter().zip(&plan.fields) {
-            let _ = write!(common, "{:?};", source.as_ref().map(std::mem::discriminant));
-            match source {
-                Some(Source::Member(member)) => members.push((Some(field.owner), member)),
-                Some(Source::Expression(query)) => {
-                    let Locality { members: read, tests: made, reads_items, steps, .. } =
-                        query.locality.as_deref().ok_or(Lost::TYPES)?;
-                    let _ = write!(common, "{reads_items} {steps} {};", made.len());
-                    members.extend(read.iter().map(|member| (None, member)));
-                    tests.extend(made);
-                }
-                Some(Source::This) | None => {}
-            }
-        }
-        common.extend(members.iter().flat_map(|(_, member)| [member.name.as_str(), ";"]));
-        let mut by_type = HashMap::default();
-        for (ty, described) in heap.types().iter().enumerate().filter(|(_, ty)| !ty.objects().is_empty()) {
-            let takes: Vec<_> = plan.takes.iter().map(|takes| takes[ty]).collect();
-            let passes: Vec<_> = tests.iter().map(|types| types.contains(&ty)).collect();
-            let is_bare = described.contents().is_some() && described.fields().next().is_none();
-            let mut words = format!("{takes:?} {passes:?} {is_bare} {}", plan.value_types.contains(&ty));
-            let is_asked = |sig: SigId| rules.tops[sig.index()].iter().any(|top| takes[top.index()]);
-            for (_, member) in members.iter().filter(|(sig, _)| sig.is_none_or(is_asked)) {
-                words +=
-                    &member.reading(heap, ty).ok_or(Lost("a field is static, or has several spellings"))?;
-            }
-            by_type.insert(described.name().to_owned(), words);
-        }
-        Ok(Self { common, by_type })
     }
+}
 
-    fn fits(&self, other: &Self) -> bool {
-        let fits =
-            |(name, words): (&String, &String)| other.by_type.get(name).is_none_or(|theirs| theirs == words);
-        self.common == other.common && self.by_type.iter().all(fits)
-    }
+fn constants_with_fields(rules: &Rules, plan: &Plan) -> Vec<(SigId, Vec<FieldId>)> {
+    let fields_of = |&(_, constant): &(String, SigId)| {
+        let is_read = |&field: &FieldId| {
+            plan.fields[field.index()].is_some() && rules.may_hold(rules.spec[field].owner, constant)
+        };
+        let fields: Vec<_> = rules.spec.field_ids().filter(is_read).collect();
+        (!fields.is_empty()).then_some((constant, fields))
+    };
+    plan.families.iter().flat_map(|family| &family.constants).filter_map(fields_of).collect()
+}
+
+fn read_statics(rules: &Rules, plan: &Plan, skeleton: &Skeleton) -> HashMap<Slot, Vec<usize>> {
+    let named = reads::localities(rules, plan).flat_map(|it| &it.statics).map(|(member, _)| member);
+    let own = reads::own_members(rules, plan).map(|(_, member)| member);
+    let members: Vec<_> = own.chain(reads::stepped_members(rules, plan)).chain(named).collect();
+    let places =
+        |ty| Some((skeleton.record_of(ty)?, members.iter().filter_map(|it| it.static_place(ty)).collect()));
+    (0..skeleton.heap().types().len()).filter_map(places).collect()
 }

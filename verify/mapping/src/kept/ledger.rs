@@ -1,52 +1,36 @@
-//! The lasting atoms of a kept state, and how often each of its tuples is given.
+//! Adds up what the owners give, and tells which tuples that adds to the state or removes.
 //!
-//! Two items of a list may give one tuple, which stays until both have gone. So a tuple that can come from
-//! a part of a container is counted. The others are given anew in full whenever their owner is mapped.
+//! Invariant: after a settlement, the state has a tuple exactly if its count is positive. Counts are stored
+//! only where they can pass 1: for the items of containers, for merged objects and for keys.
+//!
+//! ```text
+//! bag: set Node     [a, a] becomes [a]    the count of `a` goes from 2 to 1, and nothing is told
+//! next: lone Node   b becomes c           the tuple with `b` is removed, and that with `c` added
+//! ```
 
-mod aside;
-
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
-use embee_heap::kept::{Slot, When};
 use embee_spec::{Kind, SigId};
-use embee_state::{Atom, AtomNames, Integers, Part, Relation, State, Universe, Value};
+use embee_state::{Integers, Part, Relation, State, Universe, Value};
 use foldhash::{HashMap, HashSet};
-use smallvec::SmallVec;
 
-pub(super) use self::aside::Extras;
-use super::Lost;
+use super::adoption::Adoptions;
+use super::atoms::LastingAtoms;
+use super::keys::{KeyJoin, Tuple};
 use super::layouts::Layouts;
 use super::orders::Chain;
 use crate::Mapped;
-use crate::build::{Atomic, Mark, Sink, strings_of};
+use crate::build::{Mark, strings_of};
 use crate::datum::Datum;
-use crate::lookup::{Lookup, Site};
+use crate::lookup::Site;
+use crate::lost::Lost;
 use crate::plan::SigSource;
 use crate::reader::Item;
 use crate::rules::Rules;
 
-type Tuple = SmallVec<[Value; 3]>;
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Identity {
-    Object(SigId, Slot),
-    Value(SigId, Box<Datum<'static>>),
-}
-
-/// No report shows these atoms, since a violation is explained on the whole state.
-struct Numbers(AtomicU32);
-
-impl AtomNames for Numbers {
-    fn count(&self) -> u32 {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    fn name(&self, atom: Atom) -> String {
-        format!("Atom${atom}")
-    }
-}
+/// The universe may store so many strings and long numbers that the state does not need.
+const SPARE_VALUES: usize = 1 << 16;
 
 /// What settling a change has shown, beside its tuples.
 #[derive(Default)]
@@ -57,123 +41,122 @@ pub(super) struct News {
 
 pub(super) struct Ledger {
     rules: Arc<Rules>,
-    numbers: Arc<Numbers>,
-    universe: Arc<Universe>,
-    atoms: HashMap<Identity, Atom>,
-    /// By atom.
-    identities: Vec<Option<Identity>>,
-    free: Vec<Atom>,
-    /// The atoms that are not in the state, but are not yet free. Absent if an atom is freed as it leaves.
-    loose: Option<HashSet<Atom>>,
-    /// By signature: it is open, and nothing is asked of its atoms.
-    adopts: Vec<bool>,
-    /// By signature: it is open.
-    is_open: Vec<bool>,
-    /// The cells of the constants' signatures and of the enums' orders.
-    fixed: HashMap<Part, Vec<Value>>,
+    pub universe: Arc<Universe>,
+    pub atoms: LastingAtoms,
+    pub adoptions: Adoptions,
+    pub keys: KeyJoin,
     /// By ordering, unless it is an enum's.
-    chains: Vec<Option<Chain>>,
-    counts: HashMap<(Part, Tuple), u32>,
-    lens: HashMap<Part, usize>,
-    marks: BTreeMap<Mark, i64>,
+    pub chains: Vec<Option<Chain>>,
     /// The steps of expressions that a whole state has found.
-    found: HashSet<Site>,
+    pub found: HashSet<Site>,
+    pub news: News,
+    /// These three are by part. The last has the tuples of constants and of enums' orders, which never change.
+    is_counted: Vec<bool>,
+    lens: Vec<usize>,
+    fixed_lens: Vec<usize>,
+    /// By part, the cells of the first state while that is being built.
+    first_cells: Option<Vec<Vec<Value>>>,
+    counts: HashMap<(Part, Tuple), u32>,
+    marks: HashMap<Mark, i64>,
     pending: Vec<(Part, Tuple, i64)>,
-    news: News,
-    /// How many values have been put into the universe's tables, which never shrink.
-    tabled: usize,
-}
-
-/// Enters what the owners of one excerpt give, for or against.
-pub(super) struct Page<'a> {
-    ledger: &'a mut Ledger,
-    sign: i64,
-    slots: &'a [Option<Slot>],
 }
 
 impl Ledger {
-    pub fn new(rules: &Arc<Rules>, layouts: &Layouts, whole: &Mapped) -> Result<Self, Lost> {
-        let (spec, plan, numbers) = (&*rules.spec, &*layouts.plan, Arc::new(Numbers(AtomicU32::new(0))));
-        if !whole.state.open.is_empty() {
-            return Err(Lost("a part of the state is left to the solver"));
-        }
-        let is_open: Vec<_> = plan.families.iter().map(|family| family.is_open).collect();
-        let adopts = |top: SigId| {
-            let mut read = spec.field_ids().filter(|field| plan.fields[field.index()].is_some());
-            let mut subsets = spec.sig_ids().filter(|&sig| spec[sig].is_subset());
-            !read.any(|field| spec[field].owner == top)
-                && !subsets.any(|sig| rules.tops[sig.index()].contains(&top))
-                && rules.orders.iter().all(|rule| rule.sig != top)
-        };
+    pub fn new(layouts: &Layouts, whole: &Mapped) -> Result<Self, Lost> {
+        Lost("a part of the state is left to the solver").unless(whole.state.open.is_empty())?;
+        let (rules, atoms) = (Arc::clone(&layouts.rules), LastingAtoms::default());
+        let is_counted: Vec<_> = Part::all(&rules.spec).map(|part| layouts.may_repeat(part)).collect();
+        let (adoptions, keys, chains, found, news, counts, marks, pending) = Default::default();
         let mut ledger = Self {
-            rules: Arc::clone(rules),
-            universe: Arc::new(Universe::new(numbers.clone(), None)),
-            numbers,
-            atoms: HashMap::default(),
-            identities: Vec::new(),
-            free: Vec::new(),
-            loose: None,
-            adopts: spec.sig_ids().map(adopts).collect(),
-            is_open,
-            fixed: HashMap::default(),
-            chains: Vec::new(),
-            counts: HashMap::default(),
-            lens: HashMap::default(),
-            marks: BTreeMap::new(),
-            found: HashSet::default(),
-            pending: Vec::new(),
-            news: News::default(),
-            tabled: 0,
+            universe: Arc::new(Universe::new(atoms.numbers.clone(), None)),
+            lens: vec![0; is_counted.len()],
+            fixed_lens: Vec::new(),
+            first_cells: Some(vec![Vec::new(); is_counted.len()]),
+            rules,
+            atoms,
+            adoptions,
+            keys,
+            chains,
+            found,
+            news,
+            is_counted,
+            counts,
+            marks,
+            pending,
         };
-        let mut constants = HashMap::default();
-        for sig in spec.sig_ids().filter(|sig| matches!(plan.sigs[sig.index()], SigSource::Constant(_))) {
-            let identity = Identity::Value(rules.tops[sig.index()][0], Box::new(Datum::Constant(sig)));
-            let lasting = ledger.atom(identity);
-            constants
-                .extend(whole.census.atoms_of(Item::Constant(sig)).map(|atom| (Value::atom(atom), lasting)));
+        ledger.fix_constants(layouts, whole)?;
+        ledger.fixed_lens.clone_from(&ledger.lens);
+        Ok(ledger)
+    }
+
+    fn fix_constants(&mut self, layouts: &Layouts, whole: &Mapped) -> Result<(), Lost> {
+        let (rules, spec, mut constants) = (&*layouts.rules, &*layouts.rules.spec, HashMap::default());
+        for sig in
+            spec.sig_ids().filter(|sig| matches!(layouts.plan.sigs[sig.index()], SigSource::Constant(_)))
+        {
+            let lasting = self.atoms.of_value(rules.tops[sig.index()][0], false, Datum::Constant(sig));
+            self.atoms.set_present(lasting, true);
+            let atoms = whole.census.atoms_of(Item::Constant(sig));
+            constants.extend(atoms.map(|atom| (Value::atom(atom), Value::atom(lasting))));
         }
         for sig in spec.sig_ids() {
             let held = constants.iter().filter(|(atom, _)| whole.state[sig].contains(&[**atom]));
-            ledger.fix(Part::Sig(sig), held.map(|(_, &lasting)| lasting).collect(), 1);
+            held.for_each(|(_, &lasting)| self.add_first(Part::Sig(sig), &[lasting]));
         }
+        let lasting = |relation: &Relation| -> Result<Vec<_>, Lost> {
+            relation.cells().iter().map(|cell| constants.get(cell).copied().ok_or(Lost::ORDER)).collect()
+        };
         for ordering in &spec.orderings {
             let Kind::Sig(sig) = ordering.elements else { return Err(Lost::ORDER) };
-            let lasting = |relation: &Relation| -> Result<Vec<_>, Lost> {
-                relation.cells().iter().map(|cell| constants.get(cell).copied().ok_or(Lost::ORDER)).collect()
-            };
-            if spec[sig].is_enum && ledger.len(Part::Sig(sig)) == whole.state[sig].len() {
-                ledger.fix(Part::Field(ordering.first), lasting(&whole.state[ordering.first])?, 2);
-                ledger.fix(Part::Field(ordering.next), lasting(&whole.state[ordering.next])?, 3);
-                ledger.chains.push(None);
-            } else if let ([holder], 0) =
-                (&lasting(&whole.state[ordering.holder])?[..], ledger.len(Part::Sig(sig)))
-            {
-                ledger.chains.push(Some(Chain::new(ordering, *holder)));
+            let constant_count = self.len(Part::Sig(sig));
+            if spec[sig].is_enum && constant_count == whole.state[sig].len() {
+                for (field, arity) in [(ordering.first, 2), (ordering.next, 3)] {
+                    let cells = lasting(&whole.state[field])?;
+                    cells.chunks(arity).for_each(|tuple| self.add_first(Part::Field(field), tuple));
+                }
+                self.chains.push(None);
+            } else if let ([holder], 0) = (&lasting(&whole.state[ordering.holder])?[..], constant_count) {
+                self.chains.push(Some(Chain::new(ordering, *holder)));
             } else {
                 return Err(Lost::ORDER);
             }
         }
-        Ok(ledger)
+        Ok(())
     }
 
-    fn fix(&mut self, part: Part, cells: Vec<Value>, arity: usize) {
-        self.lens.insert(part, cells.len() / arity);
-        self.fixed.insert(part, cells);
+    fn index(&self, part: Part) -> usize {
+        part.index(&self.rules.spec)
     }
 
-    /// `cells` has what the first settlements have added.
-    pub fn first_state(&mut self, mut cells: HashMap<Part, Vec<Value>>) -> State {
-        let spec = &*self.rules.spec;
-        self.fixed.drain().for_each(|(part, fixed)| cells.entry(part).or_default().extend(fixed));
-        cells.extend(self.chains.iter().flatten().flat_map(Chain::cells));
+    fn add_first(&mut self, part: Part, tuple: &[Value]) {
+        self.account(true, part, tuple);
+        let index = self.index(part);
+        self.first_cells.iter_mut().for_each(|cells| cells[index].extend_from_slice(tuple));
+    }
+
+    /// Moves what has been entered so far into the first state, but for keys and orders.
+    pub fn gather_first(&mut self) -> Result<(), Lost> {
+        let (mut cells, spec) = (self.first_cells.take().unwrap_or_default(), Arc::clone(&self.rules.spec));
+        self.count_pending(&mut |is_added, part, tuple| {
+            debug_assert!(is_added);
+            cells[part.index(&spec)].extend_from_slice(tuple);
+        })?;
+        self.first_cells = Some(cells);
+        Ok(())
+    }
+
+    pub fn first_state(&mut self) -> Result<State, Lost> {
+        self.join_and_link()?;
+        self.gather_first()?;
+        self.atoms.release();
+        let (spec, cells) = (&*self.rules.spec, self.first_cells.take().unwrap_or_default());
         let mut state = State::empty(spec, Arc::clone(&self.universe), Integers::Exact);
-        cells
-            .into_iter()
-            .for_each(|(part, cells)| state[part] = Relation::from_cells(state[part].arity(), cells));
+        for (part, cells) in Part::all(spec).zip(cells) {
+            state[part] = Relation::from_cells(state[part].arity(), cells);
+        }
         let holds_strings = |field: usize| self.rules.targets[field].iter().any(|target| target.string);
         state.strings = strings_of(&state, holds_strings, self.rules.literals.iter().map(String::as_str));
-        self.tabled = 0;
-        state
+        Ok(state)
     }
 
     pub fn literals(&self) -> Vec<Value> {
@@ -181,25 +164,40 @@ impl Ledger {
     }
 
     pub fn len(&self, part: Part) -> usize {
-        self.lens.get(&part).copied().unwrap_or(0)
+        self.lens[self.index(part)]
     }
 
     /// How many tuples the state has.
     pub fn size(&self) -> usize {
-        self.lens.values().sum()
+        self.lens.iter().sum()
     }
 
+    /// The universe's tables never shrink, and constraints add to them too.
     pub fn is_worn(&self) -> bool {
-        self.tabled > (1 << 16) + 4 * self.size()
+        self.universe.stored_values() > SPARE_VALUES + 4 * self.size()
     }
 
-    pub fn marks(&self) -> Vec<(Mark, i64)> {
-        self.marks.iter().map(|(mark, &count)| (mark.clone(), coarse(mark, count))).collect()
+    pub fn marks(&self) -> BTreeSet<Mark> {
+        self.marks.keys().cloned().collect()
+    }
+
+    /// For each signature, whether it has no atom of the program, one or several, since some arithmetic is
+    /// refused only with several. Last comes whether any field has a tuple of the program.
+    pub fn occupancy(&self) -> impl Iterator<Item = u64> {
+        let own = |index: usize| (self.lens[index] - self.fixed_lens[index]) as u64;
+        let sigs = self.rules.spec.sigs.len();
+        let has_tuple = (sigs..self.lens.len()).any(|index| own(index) > 0);
+        (0..sigs).map(move |index| own(index).min(2)).chain([u64::from(has_tuple)])
     }
 
     pub fn approve(&mut self, whole: &Mapped) -> Result<(), Lost> {
-        if Part::all(&self.rules.spec).any(|part| self.len(part) != whole.state[part].len()) {
-            debug_assert!(false, "the kept state differs from the whole one");
+        let differs = |&part: &Part| self.len(part) != whole.state[part].len();
+        if let Some(part) = Part::all(&self.rules.spec).find(differs) {
+            debug_assert!(
+                false,
+                "the kept state differs from the whole one in {}",
+                part.name(&self.rules.spec)
+            );
             return Err(Lost("the kept state differs from the whole one"));
         }
         self.found
@@ -207,151 +205,105 @@ impl Ledger {
         Ok(())
     }
 
-    pub fn page<'a>(&'a mut self, when: When, slots: &'a [Option<Slot>]) -> Page<'a> {
-        Page { ledger: self, sign: if when == When::After { 1 } else { -1 }, slots }
+    pub fn is_counted(&self, part: Part) -> bool {
+        self.is_counted[self.index(part)]
     }
 
-    fn atom(&mut self, identity: Identity) -> Value {
-        Value::atom(*self.atoms.entry(identity).or_insert_with_key(|identity| {
-            let atom = self.free.pop().unwrap_or_else(|| {
-                self.identities.push(None);
-                self.numbers.0.fetch_add(1, Ordering::Relaxed)
-            });
-            self.identities[atom as usize] = Some(identity.clone());
-            atom
-        }))
+    pub fn is_summed(&self, part: Part) -> bool {
+        let Part::Field(field) = part else { return false };
+        self.rules.summed.contains_key(&field) && self.rules.targets[field.index()].len() == 1
     }
 
-    fn mark(&mut self, mark: Mark, by: i64) {
-        let before = self.marks.get(&mark).copied().unwrap_or(0);
-        self.news.has_other_marks |= coarse(&mark, before) != coarse(&mark, before + by);
-        let _ =
-            if before + by == 0 { self.marks.remove(&mark) } else { self.marks.insert(mark, before + by) };
-    }
-
-    fn is_summed(&self, part: Part) -> bool {
-        matches!(part, Part::Field(field) if self.rules.summed.contains_key(&field) && self.rules.targets[field.index()].len() == 1)
-    }
-
-    fn is_counted(&self, part: Part) -> bool {
-        match part {
-            Part::Sig(sig) => self.is_open[sig.index()],
-            Part::Field(field) => {
-                !matches!(&self.rules.targets[field.index()][..], [only] if !only.many)
-                    || !self.rules.is_read(field)
-            }
+    pub fn enter(&mut self, part: Part, tuple: &[Value], sign: i64) {
+        if self.first_cells.is_some() && !self.is_counted(part) {
+            debug_assert!(sign > 0);
+            self.add_first(part, tuple);
+        } else {
+            self.pending.push((part, Tuple::from_slice(tuple), sign));
         }
+    }
+
+    pub fn mark(&mut self, mark: Mark, by: i64) {
+        let before = self.marks.remove(&mark).unwrap_or(0);
+        self.news.has_other_marks |= before == 0 || before + by == 0;
+        self.marks.extend((before + by != 0).then_some((mark, before + by)));
     }
 
     /// Tells the tuples that the pages since the last call have added or removed.
     pub fn settle(&mut self, tell: &mut impl FnMut(bool, Part, &[Value])) -> Result<News, Lost> {
-        let mut pending = std::mem::take(&mut self.pending);
-        for chain in self.chains.iter_mut().flatten() {
-            chain.settle(|part, tuple, by| pending.push((part, tuple.into(), by)))?;
+        self.join_and_link()?;
+        self.count_pending(tell)?;
+        if !self.atoms.is_holding {
+            self.atoms.release();
         }
-        pending.sort_unstable();
-        for same in pending.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
-            let (part, tuple) = (same[0].0, &same[0].1);
-            let (was, is) = match same.iter().map(|&(.., by)| by).sum::<i64>() {
-                _ if !self.is_counted(part) => (same[0].2 < 0, same[same.len() - 1].2 > 0),
-                0 => continue,
-                by => {
-                    let key = (part, tuple.clone());
-                    let before = self.counts.remove(&key).unwrap_or(0);
-                    let after = u32::try_from(i64::from(before) + by).map_err(|_| Lost::UNREAD)?;
-                    if after > 1 && self.is_summed(part) && tuple[1].is_number() {
-                        return Err(Lost("a set that is added up has a number twice"));
-                    }
-                    self.counts.extend((after > 0).then_some((key, after)));
-                    (before > 0, after > 0)
-                }
-            };
-            if was != is {
-                self.account(is, part, tuple);
-                tell(is, part, tuple);
-            }
-        }
-        pending.clear();
-        self.pending = pending;
         Ok(std::mem::take(&mut self.news))
     }
 
+    /// Makes tuples of the rows with keys, and of the orderings.
+    fn join_and_link(&mut self) -> Result<(), Lost> {
+        self.keys.settle(|part, tuple, by| self.pending.push((part, tuple, by)))?;
+        for chain in self.chains.iter_mut().flatten() {
+            chain.settle(|part, tuple, by| self.pending.push((part, tuple.into(), by)))?;
+        }
+        Ok(())
+    }
+
+    fn count_pending(&mut self, tell: &mut impl FnMut(bool, Part, &[Value])) -> Result<(), Lost> {
+        let (mut pending, mut merged) = (std::mem::take(&mut self.pending), Vec::new());
+        pending.sort_unstable_by(|a, b| (a.0, &a.1[..]).cmp(&(b.0, &b.1[..])));
+        for same in pending.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
+            let (part, tuple, by) = (same[0].0, &same[0].1, same.iter().map(|&(.., by)| by).sum::<i64>());
+            if by == 0 {
+                continue;
+            }
+            if let (Part::Sig(_), Some(atom)) = (part, tuple[0].as_atom()) {
+                merged.extend(self.atoms.merged_in(atom).map(|top| (top, tuple[0])));
+            }
+            if self.count(part, tuple, by)? {
+                self.account(by > 0, part, tuple);
+                tell(by > 0, part, tuple);
+            }
+        }
+        pending.clear();
+        pending.shrink_to(4096);
+        self.pending = pending;
+        Lost("objects that are one atom are in different signatures")
+            .unless(merged.into_iter().all(|(top, atom)| self.is_uniform(top, atom)))
+    }
+
+    /// Says whether the tuple thereby comes or goes.
+    fn count(&mut self, part: Part, tuple: &Tuple, by: i64) -> Result<bool, Lost> {
+        if !self.is_counted(part) {
+            debug_assert!(by.abs() == 1, "a tuple that is not counted is given {by} times");
+            return Lost::UNREAD.unless(by.abs() == 1).map(|()| true);
+        }
+        let key = (part, tuple.clone());
+        let before = self.counts.remove(&key).unwrap_or(0);
+        let after = u32::try_from(i64::from(before) + by);
+        debug_assert!(after.is_ok(), "a tuple is taken back that was never given");
+        let after = after.map_err(|_| Lost::UNREAD)?;
+        Lost("a set that is added up has a number twice")
+            .unless(!(after > 1 && self.is_summed(part) && tuple[1].is_number()))?;
+        self.counts.extend((after > 0).then_some((key, after)));
+        Ok(before == 0 || after == 0)
+    }
+
+    /// Whether each signature has all the objects of a merged atom, or none. Otherwise a signature's fields
+    /// would be read from objects that are not in it by themselves.
+    fn is_uniform(&self, top: SigId, atom: Value) -> bool {
+        let count = |sig| self.counts.get(&(Part::Sig(sig), Tuple::from_slice(&[atom])));
+        let mut lower =
+            self.rules.spec.sig_ids().filter(|&it| it != top && self.rules.tops[it.index()].contains(&top));
+        lower.all(|sig| count(sig).is_none_or(|own| Some(own) == count(top)))
+    }
+
     fn account(&mut self, is_added: bool, part: Part, tuple: &[Value]) {
-        let len = self.lens.entry(part).or_default();
-        *len = if is_added { *len + 1 } else { *len - 1 };
-        let Part::Sig(sig) = part else { return };
-        self.mark(Mark::Atom(sig), if is_added { 1 } else { -1 });
-        let Some(atom) = tuple[0].as_atom().filter(|_| self.rules.tops[sig.index()] == [sig]) else { return };
-        match (&mut self.loose, is_added) {
-            (Some(loose), true) => drop(loose.remove(&atom)),
-            (Some(loose), false) => drop(loose.insert(atom)),
-            (None, true) => {}
-            (None, false) => self.release(atom),
+        let index = self.index(part);
+        self.lens[index] = if is_added { self.lens[index] + 1 } else { self.lens[index] - 1 };
+        if let (Part::Sig(sig), Some(atom)) = (part, tuple[0].as_atom())
+            && self.rules.spec[sig].kind == embee_spec::SigKind::TopLevel
+        {
+            self.atoms.set_present(atom, is_added);
         }
-    }
-
-    fn release(&mut self, atom: Atom) {
-        self.identities[atom as usize].take().map(|identity| self.atoms.remove(&identity));
-        self.free.push(atom);
-    }
-}
-
-/// Some arithmetic is refused only where a signature has several atoms. Of the rest, any is as good as many.
-fn coarse(mark: &Mark, count: i64) -> i64 {
-    count.min(if matches!(mark, Mark::Atom(_)) { 2 } else { 1 })
-}
-
-impl Sink for Page<'_> {
-    fn atom(&mut self, top: SigId, atomic: Atomic) -> Value {
-        self.ledger.atom(match atomic {
-            Atomic::Object(object) => Identity::Object(
-                top,
-                self.slots[object as usize].expect("nothing refers to the skeleton's objects"),
-            ),
-            Atomic::Value(datum) => Identity::Value(top, Box::new(datum)),
-        })
-    }
-
-    fn scalar(&mut self, from: &Universe, value: Value) -> Value {
-        if value.as_small().is_some() {
-            return value;
-        }
-        self.ledger.tabled += usize::from(self.sign > 0);
-        self.ledger.universe.adopt(from, value)
-    }
-
-    fn tuple(&mut self, part: Part, tuple: &[Value]) {
-        self.ledger.pending.push((part, SmallVec::from_slice(tuple), self.sign));
-    }
-
-    fn adopted(&mut self, top: SigId, atom: Value) -> Result<(), Lost> {
-        self.tuple(Part::Sig(top), &[atom]);
-        if self.ledger.adopts[top.index()] {
-            Ok(())
-        } else {
-            Err(Lost("an open signature has fields or subsets"))
-        }
-    }
-
-    fn ranked(&mut self, ordering: usize, atom: Value, key: Datum<'static>) {
-        match &mut self.ledger.chains[ordering] {
-            Some(chain) => *chain.pending.entry((key, atom)).or_default() += self.sign,
-            None => self.ledger.news.is_unsure = true,
-        }
-    }
-
-    fn mark(&mut self, mark: Mark, count: usize) {
-        if count > 0 {
-            self.ledger.mark(mark, self.sign * count as i64);
-        }
-    }
-
-    fn lookup(&mut self, lookup: &Lookup) {
-        let is_known = lookup.lack.is_none() && self.ledger.found.contains(&lookup.site);
-        self.ledger.news.is_unsure |= self.sign > 0 && !is_known;
-    }
-
-    fn near_tag(&mut self, sig: SigId) {
-        self.ledger.news.is_unsure |= self.ledger.len(Part::Sig(sig)) == 0;
     }
 }

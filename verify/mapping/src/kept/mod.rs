@@ -5,55 +5,78 @@
 //! is the change of the state. When `a.next` goes from `b` to `c`, the first gives `a -> b` and the second
 //! `a -> c`, and `b` and `c` need be there only as hollow objects of their types.
 //!
+//! Each change goes through these steps.
+//!
+//! 1. Find what no single owner shows: which types of records are recursive (`nesting`), which objects a name
+//!    or an expression gives to a signature (`placement`, `supplies`), and which equal records stay apart
+//!    (`repeats`). The results are the objects' `standings`.
+//! 2. Map the affected owners (`footprint`, `page`).
+//! 3. Map the objects that an open signature thereby gains or loses (`adoption`).
+//! 4. Add it all up, look up keys and relink orders (`ledger`, `keys`, `orders`).
+//!
+//! Invariant: the tuples that have been told are those that the whole mapping gives for the present heap.
+//! Whatever has no rule here is [`Lost`], and is left to the whole mapping.
+//!
 //! A check of a whole state also looks at things that no tuple shows, such as which signatures are empty.
 //! Those make up the state's *profile*, and a state is familiar only if one with its profile has passed.
-//! Whatever has no rule here is [`Lost`], and is left to the mapping of the whole heap.
 
+mod adoption;
+mod alarm;
+mod aside;
+mod atoms;
 mod calls;
+mod change;
+mod digest;
 mod footprint;
+mod keys;
 mod layouts;
 mod ledger;
+mod nesting;
 mod orders;
+mod owners;
+mod page;
+mod placement;
+mod readers;
+mod reads;
+mod repeats;
 mod roots;
+mod standings;
+mod supplies;
+mod support;
+mod trail;
+mod watch;
 
-use std::fmt;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_heap::kept::{Base, Shape, Slot, When};
+use embee_heap::kept::{Base, Excerpt, Shape, Slot, When};
 use embee_spec::SigId;
 use embee_state::{Deadline, Part, State, Value};
 use foldhash::{HashMap, HashSet};
 
+use self::alarm::Alarm;
 pub use self::calls::{CallEnd, CallProfile};
-use self::footprint::{Footprint, Readers};
+use self::change::Change;
+use self::footprint::{Contents, Setting};
 use self::layouts::Layouts;
 use self::ledger::Ledger;
-use crate::build::{Mark, Request, map_owners};
+use self::nesting::Nesting;
+use self::placement::Placements;
+use self::readers::Readers;
+use self::repeats::Repeats;
+use self::standings::Standings;
+use self::supplies::GivenNumbers;
+use crate::build::{Mark, Request, Surroundings};
+use crate::lost::Lost;
 use crate::{Mapped, Mapping};
 
-/// The first state is mapped in excerpts of so many owners.
-const OWNERS_AT_A_TIME: usize = 4096;
 /// A program that goes through more shapes or profiles than these starts again with none.
 const MOST_SHAPES: usize = 64;
 const MOST_PROFILES: usize = 4096;
-
-/// Why a state cannot be kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Lost(pub(crate) &'static str);
-
-impl Lost {
-    pub(crate) const BY_VALUE: Self = Self("a signature has objects that are equal by value");
-    pub(crate) const ORDER: Self = Self("an ordering has a sort key that cannot be followed");
-    const LARGE: Self = Self("the change affects much of the state");
-    const TYPES: Self = Self("the program's types have changed");
-    const UNREAD: Self = Self("the change does not tell the whole story");
-}
-
-impl fmt::Display for Lost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
-    }
-}
+/// Any change may take so many steps, and one for every two tuples. More would cost what a whole check does.
+const FREE_STEPS: usize = 1024;
+/// The first state may take so many steps for each object, item and tuple. What takes more is not linear.
+const FIRST_STEPS: usize = 64;
 
 /// What is known of the state after a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,14 +87,30 @@ pub enum Progress {
     Novel,
 }
 
-type Profile = (Shape, Vec<(Mark, i64)>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Profile {
+    shape: Shape,
+    marks: BTreeSet<Mark>,
+    occupancy: Vec<u64>,
+}
 
 pub struct KeptState {
     mapping: Arc<Mapping>,
     shapes: HashMap<Shape, Arc<Layouts>>,
     layouts: Arc<Layouts>,
+    nesting: Nesting,
+    placements: Placements,
+    supply_readers: Readers,
+    numbers: GivenNumbers,
+    repeats: Repeats,
+    standings: Standings,
+    /// The objects whose whole type some expression reads.
+    in_whole_types: HashSet<Slot>,
     readers: Readers,
     ledger: Ledger,
+    alarm: Alarm,
+    /// Which signatures are empty, and what else a whole check may make of that.
+    occupancy: Vec<u64>,
     approved: HashSet<Profile>,
     has_approved_profile: bool,
 }
@@ -82,30 +121,40 @@ impl KeptState {
     /// Also gives the state, in the atoms that [`Self::follow`] will use.
     pub fn new(mapping: &Arc<Mapping>, base: &Base, whole: &Mapped) -> Result<(Self, State), Lost> {
         let shape = &base.step().ok_or(Lost::UNREAD)?.shapes[When::After as usize];
-        let layouts = Arc::new(Layouts::new(mapping, base, shape)?);
+        let (mut layouts, mut nesting) = (Layouts::new(mapping, base, shape, &[])?, Nesting::default());
+        let objects = base.objects();
+        let size = objects.iter().map(|&object| 1 + base.item_count(object, When::After));
+        let size: usize = size.chain(whole.state.fields.iter().map(embee_state::Relation::len)).sum();
+        let budget = FREE_STEPS + FIRST_STEPS * size;
+        nesting.follow(&Change::first(base, &layouts, &objects, budget))?;
+        if !nesting.recursive.is_empty() {
+            layouts = Layouts::new(mapping, base, shape, &nesting.recursive)?;
+        }
+        Lost::UNLIKE.unless(layouts.agrees_with(whole))?;
+        let layouts = Arc::new(layouts);
         let mut kept = Self {
             mapping: Arc::clone(mapping),
             shapes: HashMap::from_iter([(shape.clone(), Arc::clone(&layouts))]),
-            ledger: Ledger::new(&mapping.rules, &layouts, whole)?,
             layouts: Arc::clone(&layouts),
+            nesting,
+            placements: Placements::default(),
+            supply_readers: Readers::default(),
+            numbers: GivenNumbers::default(),
+            repeats: Repeats::default(),
+            standings: Standings::default(),
+            in_whole_types: HashSet::default(),
             readers: Readers::default(),
+            ledger: Ledger::new(&layouts, whole)?,
+            alarm: Alarm::new(&mapping.rules),
+            occupancy: Vec::new(),
             approved: HashSet::default(),
             has_approved_profile: false,
         };
-        let mut cells = HashMap::<Part, Vec<Value>>::default();
-        let mut collect = |is_added: bool, part: Part, tuple: &[Value]| {
-            // Only an ordering takes a tuple back, and those are read off at the end.
-            if is_added {
-                cells.entry(part).or_default().extend_from_slice(tuple);
-            }
-        };
-        for owners in base.objects().chunks(OWNERS_AT_A_TIME) {
-            let footprint = Footprint::of(base, [&layouts; 2], [&[], owners], 0, Vec::new(), usize::MAX)?;
-            kept.map(base, &footprint, &layouts, When::After)?;
-            kept.readers.update(footprint);
-            kept.ledger.settle(&mut collect)?;
-        }
-        let state = kept.ledger.first_state(cells);
+        let change = Change::first(base, &layouts, &objects, budget);
+        kept.follow_standings(&change)?;
+        kept.map_first(&change, whole)?;
+        let state = kept.ledger.first_state()?;
+        kept.update_occupancy();
         kept.approve(whole).map(|()| (kept, state))
     }
 
@@ -132,49 +181,82 @@ impl KeptState {
         mut tell: impl FnMut(bool, Part, &[Value]),
     ) -> Result<Progress, Lost> {
         let step = base.step().ok_or(Lost::UNREAD)?;
-        if step.has_changed_type || !step.changed.iter().all(|&object| base.has_same_outline(object)) {
-            return Err(Lost::TYPES);
-        }
-        let before = Arc::clone(&self.layouts);
-        if step.shapes[0] != step.shapes[1] {
+        Lost::TYPES
+            .unless(!step.has_changed_type && step.changed.iter().all(|&it| base.has_same_outline(it)))?;
+        let (before, has_other_shape) = (Arc::clone(&self.layouts), step.shapes[0] != step.shapes[1]);
+        if has_other_shape {
             self.reshape(base, &step.shapes[1])?;
         }
         let after = Arc::clone(&self.layouts);
-
-        let (mut lasting, held) = self.readers.of(&step.changed);
-        let left: HashSet<Slot> = step.left.iter().copied().collect();
-        lasting.retain(|owner| !left.contains(owner));
-        let owners = [[&lasting[..], &step.left].concat(), [&lasting[..], &step.entered].concat()];
-        let budget = self.budget();
-        let footprint =
-            Footprint::of(base, [&before, &after], [&owners[0], &owners[1]], lasting.len(), held, budget)?;
-        self.map(base, &footprint, &after, When::After)?;
-        self.map(base, &footprint, &before, When::Before)?;
-        self.readers.update(footprint);
+        let change = Change::new(base, [&before, &after], step, self.budget());
+        self.nesting.follow(&change)?;
+        self.follow_standings(&change)?;
+        self.map_affected(&change)?;
+        self.follow_adoptions(&change)?;
+        self.standings.commit();
+        for object in &step.left {
+            self.in_whole_types.remove(object);
+        }
         let news = self.ledger.settle(&mut tell)?;
-        if news.has_other_marks || step.shapes[0] != step.shapes[1] {
+        if self.update_occupancy() || news.has_other_marks || has_other_shape {
             self.has_approved_profile = self.approved.contains(&self.profile());
         }
-        let is_sure = !news.is_unsure && !after.is_alarmed_by(base, step);
-        Ok(if self.has_approved_profile && is_sure { Progress::Familiar } else { Progress::Novel })
+        let is_alarmed = after.plan.program.is_some() && self.alarm.is_raised_by(base, step);
+        let is_familiar = self.has_approved_profile && !news.is_unsure && !is_alarmed;
+        Ok(if is_familiar { Progress::Familiar } else { Progress::Novel })
     }
 
     /// `whole` is the mapping of the base's present dump, which has passed its check.
     pub fn approve(&mut self, whole: &Mapped) -> Result<(), Lost> {
-        if !self.layouts.agrees_with(whole) {
-            return Err(Lost("the mapping reads the whole heap otherwise than a part of it"));
-        }
+        Lost::UNLIKE.unless(self.layouts.agrees_with(whole))?;
         self.ledger.approve(whole)?;
+        self.ledger.news = ledger::News::default();
+        self.alarm.approve(whole);
         if self.approved.len() == MOST_PROFILES {
             self.approved.clear();
         }
-        self.approved.insert(self.profile());
-        self.has_approved_profile = true;
+        let mut wanting = self.layouts.plan.wanted_records.iter();
+        self.has_approved_profile = !wanting.any(|&(sig, _)| whole.may_gain_lookalike(sig));
+        if self.has_approved_profile {
+            self.approved.insert(self.profile());
+        }
         Ok(())
     }
 
+    /// How many steps one change may take.
+    fn budget(&self) -> usize {
+        FREE_STEPS + self.ledger.size() / 2
+    }
+
+    fn follow_standings(&mut self, change: &Change<'_>) -> Result<(), Lost> {
+        let is_read = |object: &Slot| change.layout(*object, When::After).is_in_whole_type;
+        self.in_whole_types.extend(change.entered.iter().copied().filter(is_read));
+        self.placements.follow(change, &mut self.standings)?;
+        let likenesses = self.follow_supplies(change)?;
+        self.repeats.follow(change, likenesses, &mut self.standings)
+    }
+
+    fn setting<'a>(&'a self, change: &'a Change<'a>, held: &'a [Slot]) -> Setting<'a> {
+        Setting { change, standings: &self.standings, in_whole_types: &self.in_whole_types, held }
+    }
+
+    /// Says whether it has changed.
+    fn update_occupancy(&mut self) -> bool {
+        let epochs = self.placements.epochs(&self.layouts, |sig| self.ledger.len(Part::Sig(sig)) == 0);
+        let present = || self.ledger.occupancy().chain(epochs.iter().copied());
+        let has_changed = !present().eq(self.occupancy.iter().copied());
+        if has_changed {
+            self.occupancy = present().collect();
+        }
+        has_changed
+    }
+
     fn profile(&self) -> Profile {
-        (self.layouts.shape.clone(), self.ledger.marks())
+        Profile {
+            shape: self.layouts.shape.clone(),
+            marks: self.ledger.marks(),
+            occupancy: self.occupancy.clone(),
+        }
     }
 
     fn reshape(&mut self, base: &Base, shape: &Shape) -> Result<(), Lost> {
@@ -182,21 +264,39 @@ impl KeptState {
             if self.shapes.len() == MOST_SHAPES {
                 self.shapes.clear();
             }
-            self.shapes.insert(shape.clone(), Arc::new(Layouts::new(&self.mapping, base, shape)?));
+            let layouts = Layouts::new(&self.mapping, base, shape, &self.nesting.recursive)?;
+            self.shapes.insert(shape.clone(), Arc::new(layouts));
         }
         let before = std::mem::replace(&mut self.layouts, Arc::clone(&self.shapes[shape]));
-        if before.reads_alike(&self.layouts) { Ok(()) } else { Err(Lost::TYPES) }
+        Lost::TYPES.unless(before.reads_alike(&self.layouts))
     }
+}
 
-    fn map(&mut self, base: &Base, footprint: &Footprint, layouts: &Layouts, when: When) -> Result<(), Lost> {
-        let (wanted, skipped) = footprint.objects(when);
-        if skipped.is_empty() {
-            return Ok(());
-        }
-        let excerpt = base.excerpt(&layouts.skeleton, when, &wanted, &footprint.held).ok_or(Lost::UNREAD)?;
-        let (rules, plan) = (&self.mapping.rules, Arc::clone(&layouts.plan));
-        let request = Request { rules, plan, contract: None, deadline: Deadline::NONE };
-        let mut page = self.ledger.page(when, &excerpt.slots);
-        map_owners(&request, excerpt.heap, excerpt.objects.into_iter().zip(skipped), &mut page)
+fn request(layouts: &Layouts) -> Request<'_> {
+    Request {
+        rules: &layouts.rules,
+        plan: Arc::clone(&layouts.plan),
+        contract: None,
+        deadline: Deadline::NONE,
     }
+}
+
+/// The surroundings say nothing of standings yet.
+fn excerpt_of<'a>(
+    change: &Change<'a>,
+    contents: &Contents<'_>,
+    when: When,
+) -> Result<(Excerpt, Surroundings<'a>), Lost> {
+    let (base, layouts) = (change.base, change.layouts[when as usize]);
+    let excerpt =
+        base.excerpt(&layouts.skeleton, when, &contents.objects, contents.statics).ok_or(Lost::UNREAD)?;
+    let (mut surroundings, counted) =
+        (Surroundings::new(&layouts.facts), HashSet::from_iter(contents.counted));
+    for (wanted, &list) in
+        contents.objects.iter().zip(&excerpt.objects).filter(|(it, _)| counted.contains(&it.object))
+    {
+        let count = base.item_count(wanted.object, when).min(change.end_of(wanted.object, when)?);
+        surroundings.item_counts.insert(list, count);
+    }
+    Ok((excerpt, surroundings))
 }

@@ -1,4 +1,7 @@
 //! The chain of a `util/ordering`, kept sorted as atoms come and go.
+//!
+//! Invariant: no two atoms have equal keys, and `next` links each to the one with the next key. When an atom with
+//! the key 5 joins `a: 1` and `b: 9`, the tuple `a -> b` is taken back, and two through the new atom are told.
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
@@ -6,9 +9,9 @@ use std::ops::Bound::{Excluded, Unbounded};
 use embee_spec::Ordering;
 use embee_state::{Part, Value};
 
-use super::Lost;
 use crate::build::mixes_zones;
 use crate::datum::Datum;
+use crate::lost::Lost;
 
 type Ranked = (Datum<'static>, Value);
 
@@ -71,13 +74,5 @@ impl Chain {
             }
         }
         Ok(())
-    }
-
-    /// The cells of its two fields.
-    pub fn cells(&self) -> [(Part, Vec<Value>); 2] {
-        let atoms: Vec<_> = self.counts.keys().map(|&(_, atom)| atom).collect();
-        let first = atoms.first().into_iter().flat_map(|&first| [self.holder, first]);
-        let next = atoms.windows(2).flat_map(|pair| [self.holder, pair[0], pair[1]]);
-        [(self.first, first.collect()), (self.next, next.collect())]
     }
 }

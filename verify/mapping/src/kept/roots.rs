@@ -1,8 +1,10 @@
 //! Whether a state depends on its roots, beyond the objects that they reach.
+//!
+//! Invariant: the answer is "no" only if nothing in the mapping can see a root. Between the hits `get(1)` and
+//! `get(2)` only an argument differs, so the state is the same unless a line names `raw/root` or `Root`.
 
 use embee_heap::kept::{Base, When};
 
-use crate::rules::Rules;
 use crate::{Mapping, names};
 
 impl Mapping {
@@ -17,18 +19,20 @@ impl Mapping {
                 || rules
                     .lines()
                     .any(|line| line.text.contains("raw/root") || line.names().any(|name| name == "Root"))
+                || rules.named_types().any(is_root)
         };
         // An expression can find a container that is written in place, wherever it stands.
-        let is_seen =
-            |text: &[u8]| !rules.line_names.is_empty() && text.contains(&b'[') || has_line_name(rules, text);
+        let is_seen = |text: &[u8]| {
+            !rules.line_names.is_empty() && text.contains(&b'[') || has_name(&rules.line_names, text)
+        };
         base.has_same_roots()
             || !names_a_root() && ![When::Before, When::After].iter().any(|&when| is_seen(base.roots(when)))
     }
 }
 
-/// A name in an expression is read differently if some string spells it, since that may be a key.
-pub(super) fn has_line_name(rules: &Rules, text: &[u8]) -> bool {
-    let is_name =
-        |string: &[u8]| rules.line_names.binary_search_by(|name| name.as_bytes().cmp(string)).is_ok();
-    !rules.line_names.is_empty() && text.split(|&byte| byte == b'"').any(is_name)
+/// Whether a string in the text is one of the sorted names. A name in an expression is read differently if
+/// some string spells it, since that may be a key.
+pub(super) fn has_name(names: &[String], text: &[u8]) -> bool {
+    let is_name = |string: &[u8]| names.binary_search_by(|name| name.as_bytes().cmp(string)).is_ok();
+    !names.is_empty() && text.split(|&byte| byte == b'"').any(is_name)
 }

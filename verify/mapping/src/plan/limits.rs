@@ -22,15 +22,19 @@ use crate::rules::{LengthRule, Rules};
 
 pub(crate) struct LengthLimits(Vec<LengthLimit>);
 
-struct LengthLimit {
-    types: Vec<TypeIndex>,
-    array: Member,
-    length: Member,
+pub(crate) struct LengthLimit {
+    pub types: Vec<TypeIndex>,
+    pub array: Member,
+    pub length: Member,
 }
 
 impl LengthLimits {
     pub fn new(rules: &Rules, types: &Types<'_>) -> Result<Self, Diagnostic> {
         rules.lengths.iter().map(|rule| LengthLimit::new(rule, types)).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn lines(&self) -> &[LengthLimit] {
+        &self.0
     }
 
     /// For each array that is limited, the value of its length field.

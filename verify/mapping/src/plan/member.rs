@@ -146,13 +146,25 @@ impl Member {
         if let MemberStorage::Field(place) = self.slots[ty].0 { Some(place) } else { None }
     }
 
-    /// How the objects of the type have it, in words that mean the same in any heap. `None` if that
-    /// depends on more than the object itself, or on the type's other objects.
-    pub fn reading(&self, heap: &Heap, ty: TypeIndex) -> Option<String> {
+    /// The types whose objects may have it.
+    pub fn possible_holders(&self) -> Vec<TypeIndex> {
+        (0..self.slots.len())
+            .filter(|&ty| self.slots[ty] != (MemberStorage::Nowhere, Otherwise::Nothing))
+            .collect()
+    }
+
+    /// The place among the type's static fields of the one that the name means.
+    pub fn static_place(&self, ty: TypeIndex) -> Option<usize> {
+        if let MemberStorage::Static(place) = self.slots[ty].0 { Some(place) } else { None }
+    }
+
+    /// What an object of the type has for it without such a field of its own, in words that mean the same in
+    /// any heap. `None` if that depends on the type's other objects.
+    pub fn fallback(&self, heap: &Heap, ty: TypeIndex) -> Option<String> {
         let (stored, otherwise) = &self.slots[ty];
-        let is_own = matches!(stored, MemberStorage::Field(_) | MemberStorage::Nowhere)
-            && !matches!(otherwise, Otherwise::Spellings(_));
-        is_own.then(|| format!("{:?} {otherwise:?}", self.column(heap, ty).map(|(name, _)| name)))
+        let is_clear = *stored != MemberStorage::Ambiguous && !matches!(otherwise, Otherwise::Spellings(_));
+        let shared = self.static_place(ty).map(|place| &heap.types()[ty].statics()[place].0);
+        is_clear.then(|| format!("{shared:?} {otherwise:?}"))
     }
 
     pub fn is_static(&self, ty: TypeIndex) -> bool {

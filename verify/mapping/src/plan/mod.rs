@@ -27,7 +27,7 @@ pub(crate) use supplies::{ArgumentSource, call_root};
 pub(crate) use types::Types;
 
 use crate::names;
-use crate::raw::{QueryCompiler, RawProgram, RawQuery, Use};
+use crate::raw::{QueryCompiler, RawProgram, RawQuery, Supplier, Use};
 use crate::rules::{Attributes, Contract, Line, Rule, Rules};
 
 /// Where an owner's value for a field or a key comes from.
@@ -93,6 +93,7 @@ impl Plan {
         }
         let fields =
             spec.field_ids().map(|field| drafter.field_source(field)).collect::<Result<Vec<_>, _>>()?;
+        drafter.note_constant_owners(&sigs, &fields);
         let takes = drafter.memberships(&sigs);
         let value_types = drafter.value_types(&takes);
         let family = |top| {
@@ -116,6 +117,15 @@ impl Plan {
         };
         plan.uses.extend(plan.program.iter().flat_map(|program| program.uses.clone()));
         Ok(plan)
+    }
+
+    /// Each with the signature that it supplies.
+    pub fn suppliers(&self) -> impl Iterator<Item = (SigId, &Supplier)> {
+        (0..).map(SigId).zip(&self.sigs).flat_map(|(sig, source)| {
+            let suppliers =
+                if let SigSource::Expression(query) = source { query.suppliers.as_deref() } else { None };
+            suppliers.into_iter().flatten().map(move |supplier| (sig, supplier))
+        })
     }
 
     /// Everything of a heap that a plan depends on.
@@ -154,6 +164,21 @@ impl<'a> Drafter<'a> {
     fn program(&mut self) -> &mut QueryCompiler<'a> {
         self.compiler
             .get_or_insert_with(|| QueryCompiler::new(self.rules, self.types, self.rules.sources.clone()))
+    }
+
+    /// A constant is no value of the heap, so an expression can be asked about it only if it is given an atom.
+    fn note_constant_owners(&mut self, sigs: &[SigSource], fields: &[Option<Source>]) {
+        let (rules, spec) = (self.rules, &*self.rules.spec);
+        let is_asked = |constant: SigId| {
+            let mut read = spec.fields.iter().zip(fields);
+            read.any(|(field, source)| {
+                matches!(source, Some(Source::Expression(_))) && rules.may_hold(field.owner, constant)
+            })
+        };
+        let constants = spec.sig_ids().filter(|sig| matches!(sigs[sig.index()], SigSource::Constant(_)));
+        for constant in constants.filter(|&constant| is_asked(constant)) {
+            self.program().constant_owners.push(constant);
+        }
     }
 
     fn field_source(&mut self, field: FieldId) -> Result<Option<Source>, Diagnostic> {
@@ -216,6 +241,13 @@ impl<'a> Drafter<'a> {
     }
 
     fn attributes(&mut self, rules: &[Attributes]) -> Result<Vec<Vec<Source>>, Diagnostic> {
-        rules.iter().map(|rule| rule.lines.iter().map(|line| self.source(line, 1, None)).collect()).collect()
+        let mut source = |line: &Line| -> Result<Source, Diagnostic> {
+            Ok(match self.source(line, 1, None)? {
+                // A route repeats its rows, which would change a key that is made of several values.
+                Source::Expression(query) => Source::Expression(RawQuery { routes: Vec::new(), ..query }),
+                source => source,
+            })
+        };
+        rules.iter().map(|rule| rule.lines.iter().map(&mut source).collect()).collect()
     }
 }

@@ -16,7 +16,7 @@ use crate::{Parameter, names};
 #[derive(Debug)]
 pub(crate) enum ArgumentSource {
     Root(String),
-    Expression(RawQuery),
+    Expression(Box<RawQuery>),
     /// The call is not over, so it has no outcome yet.
     Later,
 }
@@ -31,7 +31,8 @@ impl Drafter<'_> {
             ParameterOrigin::Line(line) => match call_root(heap, line.text.trim_end_matches('\'')) {
                 Some(root) => Ok(ArgumentSource::Root(root.to_owned())),
                 None => {
-                    self.program().argument(line, parameter.targets.len()).map(ArgumentSource::Expression)
+                    let query = self.program().argument(line, parameter.targets.len())?;
+                    Ok(ArgumentSource::Expression(Box::new(query)))
                 }
             },
             ParameterOrigin::Position { place, names, taken } => match argument(heap, *place, names, taken) {

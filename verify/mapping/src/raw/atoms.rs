@@ -50,6 +50,7 @@ impl RawAtoms {
                 atoms.constants.push((*sig, name.clone()));
             }
         }
+        program.constant_owners.iter().for_each(|&sig| atoms.add(Item::Constant(sig)));
         let mut nested: Vec<Word> = heap.roots().iter().map(|&(_, word)| word).collect();
         for ty in heap.types() {
             nested.extend(ty.statics().iter().map(|&(_, word)| word));

@@ -28,6 +28,7 @@ pub(crate) struct QueryCompiler<'a> {
     owners: VarId,
     pub(super) meanings: Vec<(Part, Meaning)>,
     pub(super) uses: Vec<Use>,
+    pub constant_owners: Vec<embee_spec::SigId>,
 }
 
 /// An expression that was read, before it is made a query.
@@ -51,13 +52,14 @@ impl<'a> QueryCompiler<'a> {
             owners,
             meanings: vec![(everything, Meaning::Everything)],
             uses: Vec::new(),
+            constant_owners: Vec::new(),
         }
     }
 
     pub fn finish(self) -> RawProgram {
         let spec = Arc::new(self.spec);
-        let Self { owners, uses, meanings, .. } = self;
-        RawProgram { planner: Planner::new(spec.clone()), spec, owners, uses, meanings }
+        let Self { owners, uses, meanings, constant_owners, .. } = self;
+        RawProgram { planner: Planner::new(spec.clone()), spec, owners, uses, meanings, constant_owners }
     }
 
     /// Whether the name is a type or a constant.
@@ -76,13 +78,16 @@ impl<'a> QueryCompiler<'a> {
     /// A line of `[sig]`.
     pub fn set(&mut self, line: &Line) -> Result<RawQuery, Diagnostic> {
         let parsed = self.parse(line.span, NameContext::Plain, 1)?;
-        self.query(parsed, None, 0, line.span)
+        let set = parsed.expr;
+        let query = self.query(parsed, None, 0, line.span)?;
+        let suppliers = query.if_several.is_empty().then(|| self.suppliers(set, line.span)).flatten();
+        Ok(RawQuery { suppliers, ..query })
     }
 
     /// A line of `bind`. Its primes have already chosen the heap.
     pub fn argument(&mut self, line: &Line, columns: usize) -> Result<RawQuery, Diagnostic> {
         let parsed = self.parse(line.span, NameContext::Call, columns)?;
-        let locality = self.locality_of_argument(parsed.expr).map(Box::new);
+        let locality = self.locality(parsed.expr, None).map(Box::new);
         Ok(RawQuery { locality, ..self.query(parsed, None, columns, line.span)? })
     }
 
@@ -103,10 +108,10 @@ impl<'a> QueryCompiler<'a> {
         }
         let expr = parsed.expr;
         let query = self.query(parsed, Some(this), columns, line.span)?;
-        Ok(RawQuery {
-            set_arithmetic: number.and_then(|number| self.set_arithmetic(expr, this, number)),
-            ..query
-        })
+        let set_arithmetic = number.and_then(|number| self.set_arithmetic(expr, this, number));
+        // Only the planner looks for that mistake.
+        let routes = if set_arithmetic.is_some() { Vec::new() } else { query.routes };
+        Ok(RawQuery { set_arithmetic, routes, ..query })
     }
 
     /// `this.paid - this.refunded` is `this.paid` unless the two are equal. But `this.a + this.b` may mean
@@ -239,7 +244,7 @@ impl<'a> QueryCompiler<'a> {
     }
 
     /// In the last `columns` columns of its value, a value with two readings keeps both.
-    fn query(
+    pub(super) fn query(
         &mut self,
         parsed: ParsedExpression,
         this: Option<VarId>,
@@ -257,7 +262,7 @@ impl<'a> QueryCompiler<'a> {
             return Err(own(mistake));
         }
         let if_several = embee_spec::mistakes_if_several(&self.spec, &[parsed.expr]);
-        let if_several = if_several.into_iter().map(|(sig, mistake)| (sig, own(mistake))).collect();
+        let if_several: Vec<_> = if_several.into_iter().map(|(sig, mistake)| (sig, own(mistake))).collect();
         let owner = this.map(|var| {
             let domain = self.add(ExprKind::Var(self.owners), Sort::Relation(1), span);
             Decl { var, domain, higher_order: false }
@@ -284,7 +289,10 @@ impl<'a> QueryCompiler<'a> {
             matches!(self.spec[node].kind, ExprKind::Var(_) | ExprKind::Binary(BinaryOp::Join, ..))
                 || matches!(self.meaning(node), Some(Meaning::Member(_)))
         });
-        let locality = this.and_then(|_| self.locality(parsed.expr)).map(Box::new);
+        // An excerpt does not show how many objects there are of a type that is only tested for.
+        let locality = this.and_then(|this| self.locality(parsed.expr, Some(this)));
+        let locality = locality.filter(|it| if_several.is_empty() || it.tests.is_empty()).map(Box::new);
+        let routes = this.map(|this| self.routes(parsed.expr, this, columns > 0)).unwrap_or_default();
         let (as_times, known) = (self.has_times(parsed.expr), self.meanings.len());
         let value = self.read_operands(parsed.expr, as_times);
         reads_freely.extend(self.meanings[known..].iter().map(|&(part, _)| part));
@@ -303,6 +311,8 @@ impl<'a> QueryCompiler<'a> {
             asks_owner,
             is_path,
             locality,
+            routes,
+            suppliers: None,
             set_arithmetic: None,
             if_several,
         })

@@ -182,7 +182,7 @@ impl RawInstance {
             Meaning::Everything => return self.all_atoms(),
             Meaning::Objects(types) => {
                 return crate::build::set_of(
-                    &types.iter().map(|&ty| heap.types()[ty].objects()).collect::<Vec<_>>(),
+                    &types.iter().map(|&ty| reader.objects_of(ty)).collect::<Vec<_>>(),
                 );
             }
             Meaning::Member(member) => return self.member(member, status),

@@ -1,16 +1,25 @@
-//! Tells whether an expression reads only what lies a few steps from its owner.
+//! Tells from where, and how far, an expression reads the heap for one owner.
 //!
-//! `this.header.size` does, and `this.~next` and `#Node` do not. Only the value of the first kind can be
-//! found, and known to stay the same, without the whole heap.
+//! Invariant: on a heap that has those objects in full, and any others hollow or not at all, the expression has
+//! the value that it has on the whole heap.
+//!
+//! ```text
+//! this.header.size    two steps from the owner, through `header` and `size`
+//! this.*next          any number of steps from the owner, through `next`
+//! this.~next          the objects whose `next` is the owner
+//! Cache.head          one step from each object of the type Cache
+//! this.key.~key       none: any object may have that key
+//! ```
 
 use embee_heap::TypeIndex;
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Sort, UnaryOp};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Sort, UnaryOp, VarId};
 
 use super::Meaning;
 use super::compile::QueryCompiler;
 use crate::plan::Member;
 
-/// The expression reads no object but those that so many steps through these members lead to.
+/// The expression reads no object but those that so many steps through these members lead to, from its
+/// owner and from the further starts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Locality {
     pub members: Vec<Member>,
@@ -19,33 +28,36 @@ pub(crate) struct Locality {
     pub steps: usize,
     /// The types that each of its tests of a type admits.
     pub tests: Vec<Vec<TypeIndex>>,
-    /// For a `bind` line, the roots from which the steps start.
+    /// It also starts from all the objects of these types,
+    pub whole_types: Vec<TypeIndex>,
+    /// from the values of these static fields,
+    pub statics: Vec<(Member, TypeIndex)>,
+    /// and from the objects that have the owner in one of these members.
+    pub backward: Vec<Member>,
+    /// For a `bind` line, the roots that take the place of the owner.
     pub roots: Vec<String>,
+    /// The names of types that the heap lacks. All this holds only while no member has such a name.
+    pub absent: Vec<String>,
+    /// Its value is a set or a relation, and so may have objects in it.
+    pub gives_objects: bool,
 }
 
 struct LocalityFinder<'c, 'a> {
     compiler: &'c QueryCompiler<'a>,
+    /// `None` in a `bind` line.
+    this: Option<VarId>,
     found: Locality,
     /// The most steps that lead to the value of any variable so far.
     bound: usize,
-    starts_at_roots: bool,
 }
 
 impl QueryCompiler<'_> {
-    pub(super) fn locality(&self, expr: ExprId) -> Option<Locality> {
-        self.find_locality(expr, false)
-    }
-
-    /// As [`Self::locality`], where the roots of a call take the place of the owner.
-    pub(super) fn locality_of_argument(&self, expr: ExprId) -> Option<Locality> {
-        self.find_locality(expr, true)
-    }
-
-    fn find_locality(&self, expr: ExprId, starts_at_roots: bool) -> Option<Locality> {
-        let mut finder =
-            LocalityFinder { compiler: self, found: Locality::default(), bound: 0, starts_at_roots };
+    pub(super) fn locality(&self, expr: ExprId, this: Option<VarId>) -> Option<Locality> {
+        let mut finder = LocalityFinder { compiler: self, this, found: Locality::default(), bound: 0 };
         let steps = finder.steps(expr)?;
-        Some(Locality { steps, ..finder.found })
+        let gives_objects = matches!(self.spec[expr].sort, Sort::Relation(_))
+            && !matches!(self.spec[expr].kind, ExprKind::Singleton(_));
+        Some(Locality { steps, gives_objects, ..finder.found })
     }
 }
 
@@ -58,25 +70,16 @@ impl LocalityFinder<'_, '_> {
             ExprKind::Var(_) => Some(self.bound),
             ExprKind::Binary(BinaryOp::Join, left, right) if is_univ(left) => self.steps(right),
             ExprKind::Binary(BinaryOp::Join, left, right) if is_univ(right) => self.steps(left),
-            ExprKind::Binary(BinaryOp::Join, left, right) => {
-                let start = self.steps(left)?;
-                self.onward(right).map(|more| start + more).or_else(|| Some(start.max(self.steps(right)?)))
-            }
+            ExprKind::Binary(BinaryOp::Join, left, right) => self.join(left, right),
             ExprKind::In(value, set)
-            | ExprKind::Binary(BinaryOp::Intersection | BinaryOp::Difference, value, set)
-                if self.is_test(set) =>
-            {
-                self.steps(value)
-            }
-            ExprKind::Sig(_) => match self.compiler.meaning(expr)? {
-                Meaning::Bool(_) => Some(0),
-                Meaning::Root(name) if self.starts_at_roots => {
-                    self.found.roots.push(name.clone());
-                    Some(0)
+            | ExprKind::Binary(BinaryOp::Intersection | BinaryOp::Difference, value, set) => {
+                let start = self.steps(value)?;
+                match self.test(set) {
+                    Some(more) => Some(start.saturating_add(more)),
+                    None => Some(start.max(self.steps(set)?)),
                 }
-                Meaning::Constant(_, name) if name != "Root" => Some(0),
-                _ => None,
-            },
+            }
+            ExprKind::Sig(_) => self.start(self.compiler.meaning(expr)?).then_some(0),
             ExprKind::Constant(Constant::None) => Some(0),
             ExprKind::Field(_) | ExprKind::Constant(_) | ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => {
                 None
@@ -92,6 +95,52 @@ impl LocalityFinder<'_, '_> {
         }
     }
 
+    fn join(&mut self, left: ExprId, right: ExprId) -> Option<usize> {
+        let spec = &self.compiler.spec;
+        let is_this = |expr: ExprId| self.this.is_some_and(|this| spec[expr].kind == ExprKind::Var(this));
+        let backward = match spec[right].kind {
+            ExprKind::Unary(UnaryOp::Transpose, relation) if is_this(left) => Some(relation),
+            _ => is_this(right).then_some(left),
+        };
+        if let Some(members) = backward.and_then(|relation| self.members_in(relation)) {
+            self.found.backward.extend(members);
+            return Some(0);
+        }
+        let start = self.steps(left)?;
+        match self.onward(right) {
+            Some(more) => Some(start.saturating_add(more)),
+            None => Some(start.max(self.steps(right)?)),
+        }
+    }
+
+    /// `None` unless the relation is a member or a union of members.
+    fn members_in(&self, relation: ExprId) -> Option<Vec<Member>> {
+        match (&self.compiler.spec[relation].kind, self.compiler.meaning(relation)) {
+            (&ExprKind::Binary(BinaryOp::Union, a, b), _) => {
+                Some([self.members_in(a)?, self.members_in(b)?].concat())
+            }
+            (_, Some(Meaning::Member(member))) => Some(vec![member.clone()]),
+            _ => None,
+        }
+    }
+
+    /// Notes a set that does not depend on the owner, and says whether an excerpt can have it.
+    fn start(&mut self, set: &Meaning) -> bool {
+        match set {
+            Meaning::Bool(_) => {}
+            Meaning::Root(name) if self.this.is_none() => self.found.roots.push(name.clone()),
+            Meaning::Constant(_, name) if name != "Root" => {}
+            Meaning::Objects(types) => self.found.whole_types.extend(types),
+            Meaning::Records(name) => self.found.absent.push(name.clone()),
+            Meaning::Static(member, types) => {
+                let holders = types.iter().filter(|&&ty| member.is_static(ty));
+                self.found.statics.extend(holders.map(|&ty| (member.clone(), ty)));
+            }
+            _ => return false,
+        }
+        true
+    }
+
     fn binding(&mut self, values: impl IntoIterator<Item = ExprId>, body: ExprId) -> Option<usize> {
         for value in values {
             self.bound = self.steps(value)?.max(self.bound);
@@ -105,7 +154,10 @@ impl LocalityFinder<'_, '_> {
         match (&spec[relation].kind, self.compiler.meaning(relation)) {
             (&ExprKind::Binary(BinaryOp::Union, a, b), _) => Some(self.onward(a)?.max(self.onward(b)?)),
             (&ExprKind::Binary(BinaryOp::Join, a, b), _) if spec[a].sort == Sort::Relation(2) => {
-                Some(self.onward(a)? + self.onward(b)?)
+                Some(self.onward(a)?.saturating_add(self.onward(b)?))
+            }
+            (&ExprKind::Unary(UnaryOp::Closure | UnaryOp::ReflexiveClosure, step), _) => {
+                self.onward(step).map(|_| usize::MAX)
             }
             (_, Some(Meaning::Member(member))) => {
                 self.found.members.push(member.clone());
@@ -119,10 +171,23 @@ impl LocalityFinder<'_, '_> {
         }
     }
 
-    fn is_test(&mut self, set: ExprId) -> bool {
-        let Some(Meaning::Objects(types)) = self.compiler.meaning(set) else { return false };
-        self.found.tests.push(types.clone());
-        true
+    /// The steps from a value that tell whether it is in the set: none for `Node`, and one for `next.Node`.
+    fn test(&mut self, set: ExprId) -> Option<usize> {
+        let spec = &self.compiler.spec;
+        match (&spec[set].kind, self.compiler.meaning(set)) {
+            (_, Some(Meaning::Objects(types))) => self.found.tests.push(types.clone()),
+            (_, Some(Meaning::Records(name))) => self.found.absent.push(name.clone()),
+            (&ExprKind::Binary(BinaryOp::Union, a, b), _) => return Some(self.test(a)?.max(self.test(b)?)),
+            (&ExprKind::Binary(BinaryOp::Join, relation, range), _) => {
+                let members = self.members_in(relation)?;
+                let is_any = spec[range].kind == ExprKind::Constant(Constant::Univ);
+                let further = if is_any { 0 } else { self.test(range)? };
+                self.found.members.extend(members);
+                return Some(further + 1);
+            }
+            _ => return None,
+        }
+        Some(0)
     }
 
     /// Whether a library's function looks at more than its arguments.

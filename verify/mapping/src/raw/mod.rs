@@ -17,7 +17,9 @@ mod instance;
 mod locality;
 mod probe;
 mod readings;
+mod route;
 mod scope;
+mod suppliers;
 
 use std::sync::Arc;
 
@@ -30,6 +32,8 @@ pub(crate) use compile::QueryCompiler;
 pub(crate) use instance::RawInstance;
 pub(crate) use locality::Locality;
 pub(crate) use probe::{Step, StepProbe};
+pub(crate) use route::{Hop, HopKind, Route};
+pub(crate) use suppliers::Supplier;
 
 use self::readings::Reading;
 use crate::names;
@@ -70,6 +74,8 @@ pub(crate) struct RawProgram {
     /// Every type and field name that the expressions use.
     pub uses: Vec<Use>,
     meanings: Vec<(Part, Meaning)>,
+    /// The constants that a query may be asked about.
+    constant_owners: Vec<embee_spec::SigId>,
 }
 
 #[derive(Clone, Debug)]
@@ -112,8 +118,12 @@ pub(crate) struct RawQuery {
     pub is_path: bool,
     /// For `a + b` or `a - b` that is to give one number: the owners that have both operands, and the error if any has.
     pub set_arithmetic: Option<(ExprId, Diagnostic)>,
-    /// Present if it reads only what its owner leads to in a few steps.
+    /// Present if the objects that it reads for an owner can be found without the whole heap.
     pub locality: Option<Box<Locality>>,
+    /// Empty unless it is a union of routes, and its repeated rows do no harm.
+    pub routes: Vec<Route>,
+    /// Present if it gives the atoms of a signature, and single objects can be asked for those.
+    pub suppliers: Option<Vec<Supplier>>,
     /// Mistakes with numbers that it makes if the set has several atoms.
     pub if_several: Vec<(embee_spec::SigId, Diagnostic)>,
 }

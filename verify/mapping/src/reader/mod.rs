@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use embee_heap::{Equality, Format, Heap, Kind, ObjectIndex, Type, Value, Word};
+use embee_heap::{Equality, Format, Heap, Kind, ObjectIndex, Type, TypeIndex, Value, Word};
 use embee_spec::SigId;
 use foldhash::HashMap;
 
@@ -128,6 +128,8 @@ pub(crate) struct Reader {
     pub redaction: Option<Redaction>,
     /// By type, the sorted names of its fields if it is equal by value. Empty if no type is.
     value_fields: Vec<Option<Vec<String>>>,
+    /// In an excerpt, by type: how many of its first objects stand for none of the program.
+    pub placeholders: Vec<u32>,
 }
 
 /// Whether the type's objects are those of plain JSON or JavaScript.
@@ -143,8 +145,9 @@ pub(crate) fn is_copy(heap: &Heap, ty: &Type) -> bool {
 impl Reader {
     pub fn new(heap: Arc<Heap>, lengths: HashMap<Word, Word>) -> Self {
         let (redaction, maps) = (Redaction::of(&heap), OnceLock::new());
-        let (made, value_fields) = (Mutex::default(), Vec::new());
-        let mut reader = Self { heap, lengths, made, containers: 0..0, maps, redaction, value_fields };
+        let (made, value_fields, placeholders) = Default::default();
+        let mut reader =
+            Self { heap, lengths, made, containers: 0..0, maps, redaction, value_fields, placeholders };
         let ranges = reader.container_types().map(Type::objects);
         reader.containers = ranges.reduce(|first, last| first.start..last.end).unwrap_or_default();
         reader
@@ -172,6 +175,16 @@ impl Reader {
             made.data.push(datum.clone());
             made.data.len() as u32 - 1
         }))
+    }
+
+    pub fn is_excerpt(&self) -> bool {
+        !self.placeholders.is_empty()
+    }
+
+    /// The program's objects of exactly this type.
+    pub fn objects_of(&self, ty: TypeIndex) -> Range<ObjectIndex> {
+        let objects = self.heap.types()[ty].objects();
+        objects.start + self.placeholders.get(ty).unwrap_or(&0)..objects.end
     }
 
     pub fn container_types(&self) -> impl Iterator<Item = &Type> {

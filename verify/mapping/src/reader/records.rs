@@ -63,7 +63,17 @@ impl Reader {
         found
     }
 
-    fn has_records(&self) -> bool {
+    /// Whether a root, a field or an entry has a name that fits.
+    pub fn has_member(&self, fits: &dyn Fn(&str) -> bool) -> bool {
+        let mut is_found = false;
+        self.each_member(fits, &mut |_, _| {
+            is_found = true;
+            false
+        });
+        is_found
+    }
+
+    pub fn has_records(&self) -> bool {
         self.heap.types().iter().any(|ty| super::is_record(&self.heap, ty)) || !self.maps().is_empty()
     }
 

@@ -78,6 +78,13 @@ impl Reader {
         }
     }
 
+    /// The keys that a value may mean, the likeliest first. A dictionary's key "7" may also mean 7.
+    #[inline]
+    pub fn readings_as_key(&self, item: Item) -> impl Iterator<Item = Item> + use<> {
+        let spelled = if let Item::Key(number) = item { Some(Item::Word(number)) } else { None };
+        std::iter::once(self.as_key(item)).chain(spelled)
+    }
+
     pub fn is_value(&self, object: ObjectIndex) -> bool {
         !self.value_fields.is_empty() && self.value_fields[self.heap.type_index(object)].is_some()
     }

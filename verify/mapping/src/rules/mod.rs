@@ -207,6 +207,12 @@ impl Rules {
         spec.fields.iter().any(|field| spec.is_under(sig, field.owner) || spec.is_under(field.owner, sig))
     }
 
+    /// Whether the declarations allow the signature to have this constant.
+    pub fn may_hold(&self, sig: SigId, constant: SigId) -> bool {
+        let is_above = || self.tops[sig.index()].contains(&self.tops[constant.index()][0]);
+        self.spec.is_under(constant, sig) || self.spec[sig].is_subset() && is_above()
+    }
+
     pub fn is_order(&self, field: FieldId) -> bool {
         self.spec.orderings.iter().any(|order| order.first == field || order.next == field)
     }

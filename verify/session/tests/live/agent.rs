@@ -15,6 +15,8 @@ pub fn to(id: u64) -> Value {
 pub struct Program {
     objects: BTreeMap<u64, Value>,
     pub argument: Value,
+    /// The entries of the types that every dump lists.
+    pub types: BTreeMap<&'static str, Value>,
 }
 
 impl Program {
@@ -29,7 +31,7 @@ impl Program {
     /// Later objects stay, as garbage.
     pub fn restore(&mut self, earlier: &Self) {
         self.objects.extend(earlier.objects.clone());
-        self.argument = earlier.argument.clone();
+        (self.argument, self.types) = (earlier.argument.clone(), earlier.types.clone());
     }
 
     pub fn field(&mut self, id: u64, name: &str) -> &mut Value {
@@ -57,6 +59,7 @@ impl Program {
 
     fn reached(&self) -> BTreeSet<u64> {
         let (mut reached, mut pending) = (BTreeSet::from([1]), vec![&self.objects[&1], &self.argument]);
+        pending.extend(self.types.values());
         while let Some(value) = pending.pop() {
             match value {
                 Value::Array(items) => pending.extend(items),
@@ -115,6 +118,10 @@ impl Agent {
         }
         (line["embee"], line["objects"]) = (1.into(), records.into());
         line["roots"]["this"] = to(1);
+        for (name, entry) in &program.types {
+            line["types"][name] = entry.clone();
+            line["types"][name]["always"] = true.into();
+        }
         if self.is_redacted {
             line["redacted"] = true.into();
         }

@@ -3,6 +3,7 @@
 //! `EMBEE_LIVE_SEEDS=500` makes it a long test.
 
 mod agent;
+mod mappings;
 mod methods;
 mod related;
 mod worlds;

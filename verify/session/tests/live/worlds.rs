@@ -12,12 +12,12 @@ pub struct World {
     pub step: fn(&mut Program, &mut Rng),
 }
 
-fn pick(rng: &mut Rng, values: Value) -> Value {
+pub fn pick(rng: &mut Rng, values: Value) -> Value {
     rng.choice(values.as_array().unwrap()).unwrap().clone()
 }
 
 /// Inserts, removes or replaces an item.
-fn edit(items: &mut Vec<Value>, item: Value, rng: &mut Rng) {
+pub fn edit(items: &mut Vec<Value>, item: Value, rng: &mut Rng) {
     let at = rng.usize(..=items.len());
     match rng.u8(..5) {
         0 | 1 if at < items.len() => drop(items.remove(at)),
@@ -26,7 +26,7 @@ fn edit(items: &mut Vec<Value>, item: Value, rng: &mut Rng) {
     }
 }
 
-fn node(program: &mut Program, rng: &mut Rng) -> u64 {
+pub fn node(program: &mut Program, rng: &mut Rng) -> u64 {
     match program.any(rng, "Node").filter(|_| rng.u8(..3) > 0) {
         Some(id) => id,
         None => program
@@ -34,15 +34,15 @@ fn node(program: &mut Program, rng: &mut Rng) -> u64 {
     }
 }
 
-fn node_or_null(program: &mut Program, rng: &mut Rng) -> Value {
+pub fn node_or_null(program: &mut Program, rng: &mut Rng) -> Value {
     if rng.u8(..6) == 0 { Value::Null } else { to(node(program, rng)) }
 }
 
-fn start_graph(program: &mut Program) {
+pub fn start_graph(program: &mut Program) {
     program.add("Graph", json!({"fields": {"first": null, "last": null}}));
 }
 
-fn step_graph(program: &mut Program, rng: &mut Rng) {
+pub fn step_graph(program: &mut Program, rng: &mut Rng) {
     let (id, value) = (node(program, rng), node_or_null(program, rng));
     match rng.u8(..14) {
         0 => *program.field(1, "first") = value,
@@ -91,7 +91,7 @@ pub const EXPRESSIONS: World = World {
 
 pub const GLOBAL_EXPRESSION: World = World {
     spec: "sig Node { key: Int, holders: set Node } fact { all n: Node | lone n.holders }",
-    mapping: "[field]\nNode.holders = \"~next\"",
+    mapping: "[field]\nNode.holders = \"this.key.~key\"",
     start: start_graph,
     step: step_graph,
 };

@@ -1,44 +1,47 @@
 //! The values of a contract's parameters, found on an excerpt that has the roots of the call.
+//!
+//! Invariant: they are those that the whole mapping gives, in the atoms of the kept state. For `remove(node)`,
+//! the excerpt has the node hollow, and the parameter gets the atom that the node already has.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use embee_heap::Heap;
 use embee_state::{Relation, Universe, Value};
 
-use super::{Sink, Teller, UNFIT};
+use super::{Sink, Teller};
 use crate::build::convert::Converter;
 use crate::build::notes::Notes;
-use crate::build::{Census, HeapStrings, Request};
-use crate::kept::Lost;
+use crate::build::{Census, HeapStrings, Request, Surroundings};
+use crate::lost::Lost;
 
 /// The heap must have in full whatever the mapping reads for the parameters. The result is by
 /// [`crate::Parameter::slot`], in the sink's values.
 pub(crate) fn map_arguments(
     request: &Request<'_>,
     heap: Heap,
+    surroundings: &Surroundings<'_>,
     sink: &mut impl Sink,
 ) -> Result<Vec<Option<Relation>>, Lost> {
     let heap = Arc::new(heap);
-    let (reader, instance) = request.open(&heap);
-    let job = request.job(&reader, instance.as_ref());
-    let given = job.supplies(request.contract).map_err(|_| UNFIT)?;
+    let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
+    let job = request.job(&reader, instance.as_ref(), Some(surroundings));
+    let given = job.supplies(request.contract).map_err(|_| Lost::UNFIT)?;
     // The census goes on to ask hollow objects, whose answers say nothing.
-    job.lookups.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|lookup| sink.lookup(lookup));
+    job.take_lookups().iter().for_each(|lookup| sink.lookup(lookup));
     let mut census = Census::new(request.rules.clone(), request.plan.clone(), reader.clone());
-    job.discover(&mut census, &given, &mut Notes::default()).map_err(|_| UNFIT)?;
-    if !census.placed.is_empty() {
-        return Err(UNFIT);
-    }
+    job.discover(&mut census, &given, &mut Notes::default()).map_err(|_| Lost::UNFIT)?;
 
     let census = Arc::new(census);
     let universe = Universe::new(census.clone(), Some(Arc::new(HeapStrings(heap.clone()))));
     let converter = Converter { job: &job, census: &census, universe: &universe, keys: &[] };
     let lasting = vec![(Value::EMPTY, false); universe.atom_count() as usize];
-    let mut teller = Teller { converter, members: &[], lasting, sink };
+    let mut teller = Teller { converter, surroundings, members: &[], lasting, sink };
     let mut arguments = Vec::with_capacity(given.len());
     for given in &given {
-        arguments.push(match teller.converter.argument(given).map_err(|_| UNFIT)? {
-            Some(argument) if argument.defect.is_some() || argument.unknown.is_some() => return Err(UNFIT),
+        arguments.push(match teller.converter.argument(given).map_err(|_| Lost::UNFIT)? {
+            Some(argument) if argument.defect.is_some() || argument.unknown.is_some() => {
+                return Err(Lost::UNFIT);
+            }
             Some(argument) => Some(teller.relation(&argument.value)?),
             None => None,
         });
@@ -57,7 +60,7 @@ impl<S: Sink> Teller<'_, S> {
             };
             let (value, is_adopted) = self.lasting(atom)?;
             if is_adopted {
-                self.adopted(atom, value)?;
+                self.adopted(None, atom, value)?;
             }
             *cell = value;
         }

@@ -5,19 +5,23 @@
 
 use std::collections::BTreeSet;
 
-use embee_heap::kept::{Slot, When};
+use embee_heap::ObjectIndex;
+use embee_heap::kept::Slot;
 use embee_spec::SigId;
 use embee_state::{Part, Universe, Value};
 
-use super::Ledger;
-use crate::build::{Atomic, Mark, Sink, mixes_zones};
+use super::ledger::Ledger;
+use super::page::Page;
+use crate::build::{Atomic, KeyedCell, LineKey, Mark, Sink, mixes_zones};
 use crate::datum::Datum;
-use crate::kept::Lost;
 use crate::lookup::{Lookup, Site};
+use crate::lost::Lost;
+
+const HAS_KEYS: Lost = Lost("a call is mapped with keys");
 
 /// What some values would add to the state.
 #[derive(Default)]
-pub(in crate::kept) struct Extras {
+pub(super) struct Extras {
     pub tuples: Vec<(Part, Vec<Value>)>,
     /// The atoms that an open signature would have only because of them.
     pub adopted: Vec<(SigId, Value)>,
@@ -28,7 +32,7 @@ pub(in crate::kept) struct Extras {
     ranked: Vec<(usize, Value, Datum<'static>)>,
 }
 
-pub(in crate::kept) struct Aside<'a> {
+pub(super) struct Aside<'a> {
     ledger: &'a mut Ledger,
     slots: &'a [Option<Slot>],
     extras: &'a mut Extras,
@@ -37,17 +41,6 @@ pub(in crate::kept) struct Aside<'a> {
 impl Ledger {
     pub fn aside<'a>(&'a mut self, slots: &'a [Option<Slot>], extras: &'a mut Extras) -> Aside<'a> {
         Aside { ledger: self, slots, extras }
-    }
-
-    /// From now on an atom that leaves the state is loose, and not freed at once.
-    pub fn hold_atoms(&mut self) {
-        self.loose.get_or_insert_default();
-    }
-
-    pub fn release_atoms(&mut self) {
-        let mut loose: Vec<_> = self.loose.iter_mut().flat_map(|loose| loose.drain()).collect();
-        loose.sort_unstable();
-        loose.into_iter().for_each(|atom| self.release(atom));
     }
 
     /// Fails if the mapping of the whole heap might refuse these extras.
@@ -69,31 +62,39 @@ impl Ledger {
     }
 
     fn is_loose(&self, atom: Value) -> bool {
-        self.loose.as_ref().zip(atom.as_atom()).is_some_and(|(loose, atom)| loose.contains(&atom))
+        atom.as_atom().is_some_and(|atom| !self.atoms.is_present(atom))
     }
 }
 
 impl Sink for Aside<'_> {
     fn atom(&mut self, top: SigId, atomic: Atomic) -> Value {
-        let known = self.ledger.atoms.len();
-        let atom = self.ledger.page(When::After, self.slots).atom(top, atomic);
-        if self.ledger.atoms.len() > known {
-            self.ledger.loose.get_or_insert_default().extend(atom.as_atom());
-        }
-        atom
+        Page::new(self.ledger, 1, self.slots).atom(top, atomic)
     }
 
     fn scalar(&mut self, from: &Universe, value: Value) -> Value {
-        self.ledger.page(When::After, self.slots).scalar(from, value)
+        self.ledger.universe.adopt(from, value)
     }
 
-    fn tuple(&mut self, part: Part, tuple: &[Value]) {
+    fn tuple(&mut self, part: Part, tuple: &[Value]) -> Result<(), Lost> {
         self.extras.tuples.push((part, tuple.to_vec()));
+        Ok(())
+    }
+
+    fn keyed_row(&mut self, _: Option<Part>, _: &[Value], _: Vec<KeyedCell>) -> Result<(), Lost> {
+        Err(HAS_KEYS)
+    }
+
+    fn key(&mut self, _: LineKey, _: Value) -> Result<(), Lost> {
+        Err(HAS_KEYS)
     }
 
     fn adopted(&mut self, top: SigId, atom: Value) -> Result<(), Lost> {
         self.extras.adopted.extend(self.ledger.is_loose(atom).then_some((top, atom)));
-        self.ledger.adopts[top.index()].then_some(()).ok_or(Lost("an open signature has fields or subsets"))
+        Ok(())
+    }
+
+    fn adoption(&mut self, _: Option<(SigId, ObjectIndex)>, _: (SigId, ObjectIndex)) -> Result<(), Lost> {
+        Err(Lost("an open signature has fields or subsets"))
     }
 
     fn ranked(&mut self, ordering: usize, atom: Value, key: Datum<'static>) {

@@ -1,0 +1,46 @@
+//! Notices the values that an expression takes into account wherever in the heap they stand.
+//!
+//! Those are a value that was not captured, and a string that spells one of the expression's names. Invariant:
+//! a name is dropped from `names` only once a whole heap with that string was read as the excerpts are. So
+//! the first dictionary with the key "qty" makes `this.qty` be checked whole, and the later ones do not.
+
+use embee_heap::kept::{Base, Items, Step, When};
+use embee_spec::Multiplicity;
+
+use super::roots::has_name;
+use crate::Mapped;
+use crate::rules::Rules;
+
+pub(super) struct Alarm {
+    /// Sorted.
+    names: Vec<String>,
+}
+
+impl Alarm {
+    pub fn new(rules: &Rules) -> Self {
+        Self { names: rules.line_names.clone() }
+    }
+
+    /// The plan of `whole` must agree with that of the excerpts.
+    pub fn approve(&mut self, whole: &Mapped) {
+        // A constant stands for whichever value of its name the heap has.
+        let constants =
+            whole.census.rules.spec.sigs.iter().filter(|sig| sig.multiplicity == Some(Multiplicity::One));
+        let constants: Vec<_> = constants.map(|sig| &sig.name).collect();
+        self.names.retain(|name| whole.heap.strings().find(name).is_none() || constants.contains(&name));
+    }
+
+    pub fn is_raised_by(&self, base: &Base, step: &Step) -> bool {
+        let is_unknown =
+            |text: &[u8]| text.split(|&byte| byte == b'"').any(|tag| tag == b"unknown" || tag == b"cut");
+        let alarms = |text: &[u8]| is_unknown(text) || has_name(&self.names, text);
+        let changed = step.changed.iter().chain(&step.changed_statics).map(|&record| (record, Items::Edited));
+        let mut records = changed.chain(step.entered.iter().map(|&object| (object, Items::All)));
+        has_name(&self.names, base.roots(When::After))
+            || records.any(|(record, items)| {
+                let mut is_raised = alarms(base.fields(record, When::After));
+                base.each_item(record, When::After, &items.into(), |item| is_raised |= alarms(item.text));
+                is_raised
+            })
+    }
+}

@@ -1,0 +1,178 @@
+//! Walks all that is asked of one owner.
+//!
+//! Invariant: a field is skipped only if it gives the same rows in both states. When a node's `key` changes
+//! and its `next` does not, only `key` is mapped again.
+
+use embee_heap::kept::{Form, Items, ROOTS, Slot, When};
+use embee_spec::{FieldId, SigId};
+
+use super::expressions::End;
+use super::walk::{Found, Owner, Walk};
+use crate::build::Skipped;
+use crate::kept::readers::DIRECTLY;
+use crate::lost::Lost;
+use crate::plan::{ArgumentSource, Member, Merging, Source};
+use crate::target::Target;
+
+impl Walk<'_> {
+    fn start(&mut self, owner: Slot) {
+        // A length applies to an array in place only if the excerpt has both.
+        let may_blank = owner == ROOTS || self.layout(owner).limits.is_empty();
+        (self.owner, self.blanks, self.meets_open_equal) =
+            (owner, if may_blank { u64::MAX } else { 0 }, false);
+    }
+
+    pub fn supplier(&mut self, object: Slot, is_lasting: bool) -> Result<(), Lost> {
+        let (layouts, ty) = (self.layouts, self.layout(object).ty);
+        self.start(object);
+        let mut has_work = layouts.listed_types.contains(&ty);
+        if has_work {
+            self.contents(object, DIRECTLY, 0)?;
+        }
+        for (_, supplier) in layouts.plan.suppliers().filter(|(_, supplier)| supplier.types.contains(&ty)) {
+            has_work = true;
+            self.expression(object, &supplier.query, End::Nothing, is_lasting)?;
+        }
+        if has_work {
+            self.side.owners.push(Owner { object, skipped: Skipped::default(), blanks: self.blanks });
+        }
+        self.change.spend(usize::from(has_work))
+    }
+
+    pub fn owner(&mut self, object: Slot, is_lasting: bool) -> Result<(), Lost> {
+        self.start(object);
+        if object == ROOTS {
+            return self.constants(is_lasting);
+        }
+        let (layouts, layout, standings) = (self.layouts, self.layout(object), self.setting.standings);
+        let (adopted, mut tops) = (&standings.get(object, self.when).adopted, self.claimants(object));
+        adopted.iter().for_each(|top| tops.extend((!tops.contains(top)).then_some(*top)));
+        if tops.is_empty() {
+            return Ok(());
+        }
+        let merges = |top: &SigId| {
+            !layouts.duties[top.index()].likeness.is_empty()
+                || layout.is_value && layouts.plan.families[top.index()].merging != Merging::Never
+        };
+        // A merged object may be another atom than it was, and must then give all its tuples anew.
+        let is_merged = tops.iter().any(merges);
+        if is_merged {
+            self.meets_open_equal = !adopted.is_empty();
+            self.cell(object, true, DIRECTLY)?;
+        }
+        let is_alike =
+            is_lasting && !is_merged && self.change.has_same_layout(object) && standings.is_same(object);
+        let (mut skipped, mut has_work) = (Skipped::default(), !is_alike);
+        for &top in &tops {
+            let duties = &layouts.duties[top.index()];
+            self.change.spend(1 + duties.fields.len())?;
+            duties.attributes.iter().try_for_each(|attribute| self.attribute(object, attribute, DIRECTLY))?;
+            has_work |= !duties.attributes.is_empty();
+            // A container is adopted for its members only if it is a dictionary.
+            if adopted.contains(&top)
+                && layouts.plan.families[top.index()].needs_members
+                && self.form(object) != Form::Plain
+            {
+                has_work = true;
+                self.items(object, Items::All)?;
+            }
+            for &field in &duties.fields {
+                let sig = layouts.rules.spec[field].owner;
+                let is_sure = sig == top
+                    || layouts.plan.takes[sig.index()][layout.ty] && !layouts.rules.spec[sig].is_subset();
+                has_work |= self.field(field, is_alike && is_sure, &mut skipped)?;
+            }
+        }
+        if has_work {
+            self.side.owners.push(Owner { object, skipped, blanks: self.blanks });
+        }
+        Ok(())
+    }
+
+    fn aim(&mut self, field: FieldId) {
+        let layouts = self.layouts;
+        let mut tops = layouts.rules.targets[field.index()].iter().flat_map(|target| &target.tops);
+        self.meets_open_equal = !layouts.rules.equals.is_empty()
+            && tops.any(|top| layouts.plan.families[top.index()].is_open && layouts.rules.may_merge(*top));
+    }
+
+    /// With `is_steady`, the owner has this field in both states. Says whether it must be mapped.
+    fn field(&mut self, field: FieldId, is_steady: bool, skipped: &mut Skipped) -> Result<bool, Lost> {
+        let (layouts, owner) = (self.layouts, self.owner);
+        let targets = &layouts.rules.targets[field.index()][..];
+        self.aim(field);
+        match &layouts.plan.fields[field.index()] {
+            Some(Source::Member(member))
+                if is_steady && self.is_untouched(field, member) && skipped.add(field) =>
+            {
+                return Ok(false);
+            }
+            Some(Source::Member(member)) => {
+                for found in self.member(owner, member, is_steady, DIRECTLY)? {
+                    self.value(found, targets)?;
+                }
+            }
+            Some(Source::This) => self.container(owner, targets, is_steady, DIRECTLY)?,
+            Some(Source::Expression(query)) => {
+                self.expression(owner, query, End::Whole(targets), is_steady)?
+            }
+            None => {}
+        }
+        Ok(true)
+    }
+
+    /// Whether the owner's own field has the same value in both states, and opens nothing.
+    fn is_untouched(&self, field: FieldId, member: &Member) -> bool {
+        let Some(place) = self.layout(self.owner).place(member) else { return false };
+        let (text, targets) =
+            (self.base.field(self.owner, When::After, place), &self.layouts.rules.targets[field.index()]);
+        let is_inert = |&object: &Slot| {
+            matches!(&targets[..], [only] if self.is_one_atom(object, only))
+                && !self.is_compared(object)
+                && self.setting.standings.is_same(object)
+        };
+        text == self.base.field(self.owner, When::Before, place)
+            && !text.contains(&b'[')
+            && self.change.references(text).iter().all(is_inert)
+    }
+
+    /// A parameter of a contract, which has these columns.
+    pub fn argument(&mut self, source: &ArgumentSource, targets: &[Target]) -> Result<(), Lost> {
+        self.start(ROOTS);
+        match source {
+            ArgumentSource::Root(name) => {
+                let text = self.base.root(name, self.when).unwrap_or_default();
+                self.value(Found { text, is_steady: false, through: DIRECTLY }, targets)
+            }
+            ArgumentSource::Expression(query) => {
+                let locality =
+                    query.locality.as_deref().filter(|it| it.whole_types.is_empty() && it.absent.is_empty());
+                let locality = locality.ok_or(Lost("a `bind` line reads what its roots do not lead to"))?;
+                self.steps(None, locality, End::Whole(targets), DIRECTLY)
+            }
+            ArgumentSource::Later => Ok(()),
+        }
+    }
+
+    /// A constant has static fields, and expressions that do not start from it.
+    fn constants(&mut self, is_lasting: bool) -> Result<(), Lost> {
+        let layouts = self.layouts;
+        self.side.has_constants = !layouts.constants.is_empty();
+        for &field in layouts.constants.iter().flat_map(|(_, fields)| fields) {
+            let targets = &layouts.rules.targets[field.index()][..];
+            self.aim(field);
+            match &layouts.plan.fields[field.index()] {
+                Some(Source::Member(member @ Member { class: Some(ty), .. })) => {
+                    let found = self.static_value(member, *ty, is_lasting, DIRECTLY)?;
+                    self.value(found, targets)?;
+                }
+                Some(Source::Expression(query)) => {
+                    let locality = query.locality.as_deref().ok_or(Lost::TYPES)?;
+                    self.steps(None, locality, End::Whole(targets), DIRECTLY)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
