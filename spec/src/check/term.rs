@@ -145,12 +145,3 @@ impl Shape {
         }
     }
 }
-
-/// An atom of a meta signature, such as `Node$` or `Node$next`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MetaAtom {
-    Sig(crate::SigId),
-    Field(crate::FieldId),
-}
-
-pub type MetaSet = std::collections::BTreeSet<MetaAtom>;
