@@ -37,6 +37,10 @@ impl Account {
         self.skipped
     }
 
+    pub(crate) fn note_unwatchable(&mut self, name: String, reason: &str) {
+        self.unwatchable.insert(name, reason.to_owned());
+    }
+
     /// Adds the account of another process or breakpoint.
     pub(crate) fn merge(&mut self, other: &Self) {
         for (method, hits) in &other.hit {

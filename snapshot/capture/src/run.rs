@@ -240,6 +240,7 @@ impl Run {
     /// A line that is no dump.
     fn take_message(&mut self, process: u64, line: &[u8]) -> Result<(), CaptureError> {
         if line.is_empty() {
+            self.tally.note_end(process);
             if let Some(audited) = &mut self.audited {
                 audited.remove(&process);
             }

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 
 use serde::Deserialize;
 
-use crate::{Account, Breakpoint, CaptureError, Exit, Request, When};
+use crate::{Account, Breakpoint, CaptureError, Exit, Place, Request, When};
 
 const MOST_SUGGESTIONS: usize = 3;
 
@@ -16,6 +16,7 @@ pub(crate) enum Message {
     Started(u32),
     Found(usize),
     Missing(Missing),
+    Pending(usize),
     Hits(Vec<u64>),
     Account(BreakpointAccount),
     Skipped(usize),
@@ -76,6 +77,8 @@ pub(crate) struct Tally {
     max_hits: Option<NonZeroU64>,
     /// The processes that have left out a hit, or may do so from now on.
     with_gaps: BTreeSet<u64>,
+    /// For each process that has not yet said goodbye, the breakpoints about which it has more to say.
+    pending: BTreeMap<u64, BTreeSet<usize>>,
     escapes: BTreeSet<String>,
     started: bool,
     warnings: BTreeSet<String>,
@@ -91,6 +94,7 @@ impl Tally {
             every: request.every.get(),
             max_hits: request.max_hits,
             with_gaps: BTreeSet::new(),
+            pending: BTreeMap::new(),
             escapes: BTreeSet::new(),
             started: false,
             warnings: BTreeSet::new(),
@@ -113,7 +117,14 @@ impl Tally {
                     _ => *best = Some(missing),
                 }
             }
-            Message::Hits(hits) => self.counts.iter_mut().zip(hits).for_each(|(count, n)| count.hits += n),
+            Message::Pending(breakpoint) => {
+                self.count(breakpoint)?;
+                self.pending.entry(process).or_default().insert(breakpoint);
+            }
+            Message::Hits(hits) => {
+                self.pending.remove(&process);
+                self.counts.iter_mut().zip(hits).for_each(|(count, n)| count.hits += n);
+            }
             Message::Account(BreakpointAccount { breakpoint, account }) => {
                 self.count(breakpoint)?.account.merge(&account);
                 if account.skipped() > 0 {
@@ -136,13 +147,31 @@ impl Tally {
         Ok(())
     }
 
+    /// Notes what is lost if a process has ended without its last lines, as one does that is killed.
+    pub fn note_end(&mut self, process: u64) {
+        for index in self.pending.remove(&process).unwrap_or_default() {
+            let (breakpoint, count) = (&self.breakpoints[index], &mut self.counts[index]);
+            let dumps = count.dumps_by_process.get(&process).copied().unwrap_or_default();
+            let has_last_look =
+                matches!(breakpoint.place, Place::Class { .. }) && breakpoint.when != When::Entry;
+            if has_last_look && dumps < most_dumps(breakpoint, self.max_hits) {
+                self.escapes.insert(format!(
+                    "a process was killed before the last look at the instances of `{breakpoint}`; \
+                     let it exit, or name the methods to watch"
+                ));
+            } else {
+                let reason = "it could not say which methods it had watched, nor whether any code escaped it";
+                count.account.note_unwatchable(format!("{breakpoint} in a process that was killed"), reason);
+            }
+        }
+    }
+
     pub fn breakpoint(&self, index: usize) -> Result<&Breakpoint, CaptureError> {
         self.breakpoints.get(index).ok_or_else(|| unknown_breakpoint(index))
     }
 
     pub fn count_dump(&mut self, breakpoint: usize, process: u64) -> Result<(), CaptureError> {
-        let per_hit = dumps_per_hit(self.breakpoint(breakpoint)?);
-        let limit = self.max_hits.map_or(u64::MAX, |hits| hits.get().saturating_mul(per_hit));
+        let limit = most_dumps(self.breakpoint(breakpoint)?, self.max_hits);
         let count = self.count(breakpoint)?;
         count.dumps += 1;
         let of_process = count.dumps_by_process.entry(process).or_default();
@@ -227,6 +256,11 @@ fn unknown_breakpoint(index: usize) -> CaptureError {
 
 fn dumps_per_hit(breakpoint: &Breakpoint) -> u64 {
     if breakpoint.when == When::Call { 2 } else { 1 }
+}
+
+/// How many dumps one process may give at a breakpoint.
+fn most_dumps(breakpoint: &Breakpoint, max_hits: Option<NonZeroU64>) -> u64 {
+    max_hits.map_or(u64::MAX, |hits| hits.get().saturating_mul(dumps_per_hit(breakpoint)))
 }
 
 /// The known names that are most like `name`, as a whole or in their last part.
