@@ -66,6 +66,29 @@ fn other_instances_are_looked_at_after_the_outermost_call_and_at_the_end() {
 }
 
 #[test]
+fn an_instance_that_was_changed_and_then_collected_gets_its_last_look() {
+    for bench in Bench::all() {
+        let dumps = bench.captured("--break 'Bag.*'", "Families dropped");
+        let looks: Vec<_> = dumps.into_iter().filter(|dump| dump["event"] == "end").collect();
+        let mut sizes: Vec<_> = receivers(&looks).map(|bag| bag["fields"]["size"].as_i64()).collect();
+        sizes.sort_unstable();
+        assert_eq!(sizes, [Some(1), Some(2)]);
+    }
+}
+
+#[test]
+fn a_jvm_that_ends_before_its_last_look_keeps_the_run_from_passing() {
+    let Some(bench) = Bench::first() else { return };
+    bench.capture("--break 'Bag.*'", "Families halted").exits(2).says("killed before the last look");
+}
+
+#[test]
+fn a_method_that_the_jit_replaces_cannot_be_named() {
+    let Some(bench) = Bench::first() else { return };
+    bench.capture("--break java.lang.Math.max", "Families jdk").exits(2).says("the JIT compiler replaces it");
+}
+
+#[test]
 fn an_instance_main_is_no_operation() {
     for bench in Bench::all() {
         let class = "class Box { int size; void grow() { size++; } void main() { grow(); grow(); } }";

@@ -25,6 +25,14 @@ fn random_writes_by_every_route_are_seen() {
 }
 
 #[test]
+fn writes_into_strings_boxes_and_enum_constants_are_seen() {
+    let Some(bench) = Bench::first() else { return };
+    let opens = ["lang", "time", "util"].map(|name| format!("--add-opens java.base/java.{name}=ALL-UNNAMED"));
+    let program = format!("\"$JAVA\" {} Tampering", opens.join(" "));
+    bench.sh(&format!("EMBEE_CHANGES=audit embee capture -o dumps --break step -- {program}")).exits(0);
+}
+
+#[test]
 fn the_exit_of_a_call_has_what_its_entry_had() {
     let Some(bench) = Bench::first() else { return };
     audit(&bench, "--break World.step:call --break 'Item.*'", 100, 0);

@@ -64,7 +64,9 @@ fn constants_value_types_and_what_is_not_stored_are_marked() {
         assert_eq!(json!(arguments(&dumps, "constants")), constants);
 
         let types = &dump(&dumps, "objects")["types"];
-        assert_eq!(each([&types["Data$Id"], &types["Data$Name"]], "/equality"), json!(["value", null]));
+        let compared =
+            ["Id", "Name", "Sku", "Token", "Tally", "Order"].map(|name| &types[format!("Data${name}")]);
+        assert_eq!(each(compared, "/equality"), json!(["value", "value", "value", null, null, null]));
         assert_eq!(types["Data$Order"]["computed"], json!(["double", "large", "price"]));
         assert_eq!(
             objects(dump(&dumps, "objects"))[5]["fields"],

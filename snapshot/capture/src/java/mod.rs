@@ -19,6 +19,9 @@ use crate::launch::{Launch, Program, prepend_to_variable};
 const BUILD_TOOLS: [&str; 9] =
     ["mvn", "mvnw", "gradle", "gradlew", "ant", "sbt", "kotlin", "scala", "groovy"];
 
+/// Inlining the agent's methods into each other takes the JIT compiler seconds, and makes a hit no faster.
+const NO_INLINING: [&str; 2] = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,embee.*::*"];
+
 pub(crate) fn recognises(program: &Program) -> bool {
     program.name == "java" || BUILD_TOOLS.contains(&program.name.as_str())
 }
@@ -30,7 +33,7 @@ pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, Cap
     let mut command = program.bare_command();
     if java.is_some() {
         // The JVM announces options from the environment on standard error, so that is the second choice.
-        command.arg(option);
+        command.arg(option).args(NO_INLINING);
     } else {
         let variable = "JAVA_TOOL_OPTIONS";
         command.env(variable, prepend_to_variable(variable, format!("\"{option}\""), " "));

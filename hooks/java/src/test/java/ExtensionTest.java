@@ -5,6 +5,7 @@ import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass
 
 import embee.junit.Conforms;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -68,9 +69,6 @@ class ExtensionTest {
 
     @Conforms(spec = "hooks/java/src/test/resources/wallet.als", watch = "Wallet.*")
     static final class WholeClass {
-        /** JUnit keeps this until the last look is over. */
-        private Wallet wallet;
-
         @Test void correct() {
             new Wallet().spend(5);
         }
@@ -82,8 +80,25 @@ class ExtensionTest {
         }
 
         @Test void pastTheMethods() {
-            wallet = new Wallet();
-            wallet.coins = -1;
+            new Wallet().coins = -1;
+            System.gc();
+        }
+    }
+
+    @SuppressWarnings("serial")
+    static final class Debts extends HashMap<String, Integer> {}
+
+    @Conforms(spec = "hooks/java/src/test/resources/debts.als", watch = "Debts.*")
+    static final class Inherited {
+        @Test void correct() {
+            new Debts().put("rent", 1);
+            new HashMap<>().put("rent", -1);
+        }
+
+        @Test void mendedLater() {
+            Debts debts = new Debts();
+            debts.put("rent", -1);
+            debts.clear();
         }
     }
 
@@ -158,6 +173,12 @@ class ExtensionTest {
         Map<String, String> failures = run(WholeClass.class, 3);
         assertEquals(Set.of("override()", "pastTheMethods()"), failures.keySet(), failures::toString);
         assertTrue(failures.values().stream().allMatch(text -> text.contains("Solvent")), failures::toString);
+    }
+
+    @Test void whatAClassInheritsFromTheJdkIsWatched() {
+        Map<String, String> failures = run(Inherited.class, 2);
+        assertEquals(Set.of("mendedLater()"), failures.keySet(), failures::toString);
+        assertTrue(failures.get("mendedLater()").contains("exit of java.util.HashMap.put"), failures::toString);
     }
 
     @Test void aContractSeesTheObjectsThatItsCallRemoved() {

@@ -1,6 +1,7 @@
 package embee.agent;
 
 import embee.rewrite.Probe;
+import embee.rewrite.Route;
 import embee.walk.Json;
 import embee.walk.JsonWriter;
 import embee.walk.Jvm;
@@ -30,6 +31,7 @@ public final class Agent extends Jvm implements Listener, Runnable {
     private final Watcher watcher;
     private final boolean sendsChanges;
     private final boolean isAudited;
+    private final boolean[] hasDumped;
     private volatile boolean ending;
 
     /** Ids and call numbers start above {@code numberBase}. */
@@ -39,8 +41,9 @@ public final class Agent extends Jvm implements Listener, Runnable {
         sendsChanges = request.get("changes").isTrue();
         isAudited = request.get("audit").isTrue();
         breakpoints = Breakpoint.all(request);
+        hasDumped = new boolean[breakpoints.size()];
         walker = new Walker(this, new Wanted(request), numberBase);
-        watcher = new Watcher(instrumentation, breakpoints, walker, this, numberBase);
+        watcher = new Watcher(instrumentation, breakpoints, walker, this, Route.DIRECT, numberBase);
     }
 
     public static void premain(String options, Instrumentation instrumentation) throws IOException {
@@ -106,6 +109,10 @@ public final class Agent extends Jvm implements Listener, Runnable {
     public boolean dump(Breakpoint breakpoint, Moment moment) {
         if (ending) {
             return true;
+        }
+        if (!hasDumped[breakpoint.index]) {
+            hasDumped[breakpoint.index] = true;
+            launcher.pending(breakpoint);
         }
         JsonWriter change = sendsChanges ? change(moment) : null;
         if (change != null) {

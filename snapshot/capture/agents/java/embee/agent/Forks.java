@@ -3,6 +3,7 @@ package embee.agent;
 import embee.rewrite.ClassFile;
 import embee.rewrite.Method;
 import embee.rewrite.Probe;
+import embee.rewrite.Route;
 import java.lang.instrument.ClassFileTransformer;
 import java.security.ProtectionDomain;
 import java.util.Map;
@@ -28,7 +29,7 @@ final class Forks implements ClassFileTransformer, Probe.Site {
                 method.probeCalls(Probe.register(this));
             }
         }
-        return type.rewrite();
+        return type.rewrite(Route.DIRECT);
     }
 
     @Override

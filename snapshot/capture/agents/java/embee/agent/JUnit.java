@@ -3,6 +3,7 @@ package embee.agent;
 import embee.rewrite.ClassFile;
 import embee.rewrite.Method;
 import embee.rewrite.Probe;
+import embee.rewrite.Route;
 import embee.walk.Jvm;
 import embee.watch.Tests;
 import java.lang.instrument.ClassFileTransformer;
@@ -21,7 +22,7 @@ final class JUnit implements ClassFileTransformer {
 
     @Override
     public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
-        if (!JUPITER.equals(name) && !VINTAGE.equals(name) || !Probe.isVisibleTo(loader)) {
+        if (!JUPITER.equals(name) && !VINTAGE.equals(name) || !Route.DIRECT.isOpenTo(loader)) {
             return null;
         }
         ClassFile type = new ClassFile(bytes);
@@ -33,7 +34,7 @@ final class JUnit implements ClassFileTransformer {
                 method.probeCalls(Probe.register(new Notifier(method.name.equals("fireTestStarted"))));
             }
         }
-        return type.rewrite();
+        return type.rewrite(Route.DIRECT);
     }
 
     /** A method of JUnit 5 that runs within one test. */

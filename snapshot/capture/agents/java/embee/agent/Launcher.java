@@ -89,6 +89,10 @@ public final class Launcher {
         send(message.raw(",\"rank\":").number(rank).raw('}'));
     }
 
+    public void pending(Breakpoint breakpoint) {
+        send(message("pending").number(breakpoint.index));
+    }
+
     public void skipped(Breakpoint breakpoint) {
         send(message("skipped").number(breakpoint.index));
     }

@@ -14,6 +14,7 @@ import java.util.List;
  */
 public final class ClassFile {
     private static final int POOL_COUNT = 8;
+    private static final int UTF8 = 1;
 
     public final String name;
     /** Null if the compiler left it out. */
@@ -25,6 +26,8 @@ public final class ClassFile {
     final byte[] bytes;
     final int thisClass;
     final NewConstants constants;
+    /** The class that the probes call, as class files name it. */
+    String probeClass;
     private final int[] constantOffsets;
     private final int poolEnd;
 
@@ -62,7 +65,8 @@ public final class ClassFile {
     }
 
     /** The class with its methods' probes in place; null if there are none. */
-    public byte[] rewrite() {
+    public byte[] rewrite(Route route) {
+        probeClass = route.target().getName().replace('.', '/');
         Bytes body = new Bytes();
         int copied = poolEnd;
         for (Method method : methods) {
@@ -104,6 +108,17 @@ public final class ClassFile {
         return utf8(u2(constantOffsets[index])).replace('/', '.');
     }
 
+    /** Whether a {@code RuntimeVisibleAnnotations} attribute names a type. A false yes needs a value that spells its index. */
+    boolean mentions(Attribute annotations, String descriptor) {
+        for (int at = annotations.start + 2; at + 2 <= annotations.end; at++) {
+            int offset = u2(at) < constantOffsets.length ? constantOffsets[u2(at)] : 0;
+            if (offset > 0 && u1(offset - 1) == UTF8 && utf8(u2(at)).equals(descriptor)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     String methodName(int reference) {
         return utf8(u2(constantOffsets[u2(constantOffsets[reference] + 2)]));
     }
@@ -133,7 +148,7 @@ public final class ClassFile {
             int tag = u1(at++);
             constantOffsets[index] = at;
             at += switch (tag) {
-                case 1 -> 2 + u2(at);
+                case UTF8 -> 2 + u2(at);
                 case 7, 8, 16, 19, 20 -> 2;
                 case 15 -> 3;
                 case 3, 4, 9, 10, 11, 12, 17, 18 -> 4;

@@ -26,6 +26,7 @@ public final class Method {
 
     private final List<String> parameterTypes = new ArrayList<>();
     private final Attribute parameterNames;
+    private final Attribute annotations;
     private Code body;
 
     /** A parameter or local variable, with its type as a descriptor. */
@@ -39,6 +40,7 @@ public final class Method {
         this.name = name;
         code = ClassFile.find(attributes, "Code");
         parameterNames = ClassFile.find(attributes, "MethodParameters");
+        annotations = ClassFile.find(attributes, "RuntimeVisibleAnnotations");
         int at = 1;
         while (descriptor.charAt(at) != ')') {
             int start = at;
@@ -79,9 +81,21 @@ public final class Method {
         return (access & SYNTHETIC) != 0;
     }
 
-    /** Whether this is the {@code equals} that the compiler writes for a record: two loads and a dynamic call. */
-    public boolean isGeneratedEquals() {
-        return body().length > 2 && body().opcode(0) == Opcodes.ALOAD_0 && body().opcode(2) == Opcodes.INVOKEDYNAMIC;
+    /** Whether the JIT compiler may put code of its own in place of its calls, as it does for some methods of the JDK. */
+    public boolean isIntrinsic() {
+        return annotations != null && file.mentions(annotations, "Ljdk/internal/vm/annotation/IntrinsicCandidate;");
+    }
+
+    /** Whether it may depend on what an object holds: it reads a field, or calls a method other than by {@code super}. */
+    public boolean looksInside() {
+        for (int offset = 0; offset < body().length; offset = body().next(offset)) {
+            int opcode = body().opcode(offset);
+            if (opcode == Opcodes.GETFIELD || opcode >= Opcodes.INVOKEVIRTUAL && opcode <= Opcodes.INVOKEDYNAMIC
+                    && opcode != Opcodes.INVOKESPECIAL) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Whether it can change no object: it stores into no field or array, and calls nothing. */

@@ -7,7 +7,6 @@ final class Opcodes {
     static final int LDC_W = 19;
     static final int ILOAD = 21;
     static final int ALOAD = 25;
-    static final int ALOAD_0 = 42;
     static final int ISTORE = 54;
     static final int ASTORE = 58;
     static final int ISTORE_0 = 59;
@@ -19,6 +18,8 @@ final class Opcodes {
     static final int IINC = 132;
     static final int TABLESWITCH = 170;
     static final int LOOKUPSWITCH = 171;
+    static final int GETFIELD = 180;
+    static final int INVOKEVIRTUAL = 182;
     static final int INVOKESPECIAL = 183;
     static final int INVOKESTATIC = 184;
     static final int INVOKEDYNAMIC = 186;

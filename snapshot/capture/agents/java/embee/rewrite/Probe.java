@@ -31,15 +31,6 @@ public final class Probe {
         return grown.length - 1;
     }
 
-    /** Whether the classes of a loader can call their probes. */
-    public static boolean isVisibleTo(ClassLoader loader) {
-        try {
-            return Class.forName(Probe.class.getName(), false, loader) == Probe.class;
-        } catch (ClassNotFoundException absent) {
-            return false;
-        }
-    }
-
     public static void noteFailure(Throwable cause) {
         failure = cause;
     }

@@ -8,7 +8,6 @@ final class ProbeCode {
     /** The most that a sequence adds to the operand stack. */
     static final int STACK = 7;
 
-    private static final String PROBE = "embee/rewrite/Probe";
     private static final String OBJECT = "Ljava/lang/Object;";
 
     private final Method method;
@@ -66,12 +65,12 @@ final class ProbeCode {
             box(kind);
             out.u1(Opcodes.AASTORE);
         }
-        invoke(PROBE, "enter", "(I" + OBJECT + "[" + OBJECT + ")" + OBJECT);
+        invoke(method.file.probeClass, "enter", "(I" + OBJECT + "[" + OBJECT + ")" + OBJECT);
     }
 
     private void leave(String how) {
         variable(Opcodes.ALOAD, callSlot);
-        invoke(PROBE, how, "(" + OBJECT + OBJECT + ")V");
+        invoke(method.file.probeClass, how, "(" + OBJECT + OBJECT + ")V");
     }
 
     private void box(Primitive kind) {

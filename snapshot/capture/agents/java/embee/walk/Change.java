@@ -45,7 +45,9 @@ final class Change extends Records {
         boolean isWritten = false;
         moment.isWalking = true;
         try {
-            shadow.scan();
+            if (!shadow.scan()) {
+                return false;
+            }
             moment.writeHeader(out.raw(isBase ? "{\"embee\":1,\"base\":" : "{\"change\":").number(shadow.slot));
             isWritten = writeBody();
             return isWritten;
@@ -196,6 +198,12 @@ final class Change extends Records {
             return;
         }
         written++;
+        if (copy.items instanceof Object[] items) {
+            shadow.immutables.addAll(items, 0, items.length);
+        }
+        for (Cell cell : cells) {
+            shadow.immutables.add(cell.content());
+        }
         copy.text = text;
         copy.cells = cells.isEmpty() ? List.of() : List.copyOf(cells);
         copy.isEditable = copy.items != null && !hasUnsteady && !needsText;
@@ -223,6 +231,11 @@ final class Change extends Records {
             return false;
         }
         written++;
+        for (Edit edit : edits.all()) {
+            if (edits.items() instanceof Object[] items) {
+                shadow.immutables.addAll(items, edit.start(), edit.end());
+            }
+        }
         copy.items = edits.items();
         copy.edges = edges.subList(0, edgesBeforeItems).toArray(Copy.NONE);
         shadow.noteWritten(copy, newWeight);
@@ -277,9 +290,12 @@ final class Change extends Records {
     }
 
     @Override
-    Object readField(Object object, Shape.Fields fields, int index) throws IllegalAccessException {
+    Object readField(Object object, Shape.Fields fields, int index) throws ReflectiveOperationException {
         Object value = super.readField(object, fields, index);
         fields.columns().store(copy.rows, copy.row, index, value);
+        if (!fields.all()[index].getType().isPrimitive()) {
+            shadow.immutables.add(value);
+        }
         return value;
     }
 

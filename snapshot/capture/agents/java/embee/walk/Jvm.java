@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.lang.instrument.Instrumentation;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
+import java.security.ProtectionDomain;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
@@ -60,6 +61,14 @@ public abstract class Jvm {
         } catch (ReflectiveOperationException slotIsUnavailable) {
             return false;
         }
+    }
+
+    /** Defines a class where the JDK's own classes can see it. Adding a jar there would turn off class sharing. */
+    public final Class<?> defineInBootLoader(String name, byte[] file) throws ReflectiveOperationException {
+        Object unsafe = unsafe();
+        Method define = unsafe.getClass().getMethod(
+                "defineClass", String.class, byte[].class, int.class, int.class, ClassLoader.class, ProtectionDomain.class);
+        return (Class<?>) define.invoke(unsafe, name, file, 0, file.length, null, null);
     }
 
     final byte[] scanTemplate() throws IOException {

@@ -52,7 +52,7 @@ abstract class Records {
     /** Hears of a value that is about to be written in place, and whose text its identity does not settle. */
     void meetUnsteady(Object value) {}
 
-    Object readField(Object object, Shape.Fields fields, int index) throws IllegalAccessException {
+    Object readField(Object object, Shape.Fields fields, int index) throws ReflectiveOperationException {
         return fields.all()[index].get(object);
     }
 

@@ -33,6 +33,7 @@ final class Shadow {
     /** The names, among those of the wanted statics' classes, that some listed type has. */
     final Set<String> owners = new HashSet<>();
     final ArrayDeque<Copy> dirty = new ArrayDeque<>();
+    Immutables immutables;
     /** What the last hit started from. */
     Copy[] roots = Copy.NONE;
     /** The sum of the copies' weights. */
@@ -49,7 +50,7 @@ final class Shadow {
     private final Map<Columns, Rows> rowsByColumns = new IdentityHashMap<>();
     private final List<Rows> allRows = new ArrayList<>();
     private final List<Row> changed = new ArrayList<>();
-    private final Jvm jvm;
+    private final Walker walker;
     private final Poller poller;
     /** The instances that may get a last look. */
     private List<Copy> tracked = new ArrayList<>();
@@ -62,7 +63,8 @@ final class Shadow {
 
     Shadow(int slot, Walker walker) {
         this.slot = slot;
-        jvm = walker.jvm;
+        this.walker = walker;
+        immutables = new Immutables(walker);
         poller = new Poller(this, walker);
     }
 
@@ -114,17 +116,41 @@ final class Shadow {
         poller.wake(copy);
     }
 
-    /** Makes each copy dirty that differs from its object, or may. */
-    void scan() throws Throwable {
+    /** Makes each copy dirty that differs from its object, or may. False if a value that was to be immutable has changed. */
+    boolean scan() throws Throwable {
+        if (immutables.hasChanged()) {
+            return false;
+        } else if (immutables.isBloated()) {
+            copyImmutables();
+        }
         hitsSinceSweep++;
         for (int i = 0; i < allRows.size(); i++) {
-            allRows.get(i).scan(changed, jvm);
+            allRows.get(i).scan(changed, walker.jvm);
         }
         for (Row row : changed) {
             enqueue((Copy) row);
         }
         changed.clear();
         poller.scan();
+        return true;
+    }
+
+    /** Starts again with the values that the copies have now. None of them may have changed. */
+    private void copyImmutables() throws ReflectiveOperationException {
+        immutables = new Immutables(walker);
+        for (Rows rows : allRows) {
+            for (Object[] column : rows.references) {
+                immutables.addAll(column, 0, rows.size);
+            }
+        }
+        for (Copy copy : copies.values()) {
+            if (copy.items instanceof Object[] items) {
+                immutables.addAll(items, 0, items.length);
+            }
+            for (Cell cell : copy.cells) {
+                immutables.add(cell.content());
+            }
+        }
     }
 
     /** Whether this has a copy of a container that shows it as it is. */

@@ -24,7 +24,7 @@ final class Shadows {
     private static final int IDLE = 4096;
     private static final int LOSSES_BEFORE_SOFT = 2;
     /** What a value costs in a shadow and in the text of its base. */
-    private static final int BYTES_PER_VALUE = 100;
+    private static final int BYTES_PER_VALUE = 150;
 
     private static final class Slot {
         Reference<Shadow> shadow;

@@ -37,6 +37,8 @@ final class Shape {
     final Readings.Kind reading;
     /** Whether the instances are written in place, as text that may change or that may refer to other objects. */
     final boolean isUnsteady;
+    /** Whether the instances are written in place, and only reflection can change them. */
+    final boolean isImmutable;
     final boolean isContainer;
     /** Whether the content is read by nothing but iterating. */
     final boolean isIterated;
@@ -74,6 +76,7 @@ final class Shape {
         reading = scalar == null ? Readings.kind(type) : null;
         isUnsteady = scalar == Scalars.Kind.HOLDER || Scalars.isChangeable(enumValue == null ? type : enumValue.getType())
                 || reading != null && Readings.isChangeable(type);
+        isImmutable = scalar == Scalars.Kind.HOLDER ? Scalars.isFixedHolder(type) : !isUnsteady && (scalar != null || reading != null);
         isIterated = Differ.iterates(type);
         boolean isObject = scalar == null && !type.isArray() && !type.isInterface();
         boolean isBuffer = Buffer.class.isAssignableFrom(type);
@@ -117,7 +120,7 @@ final class Shape {
             }
             supers.remove(type.getName());
             JsonWriter out = new JsonWriter().raw("\"supers\":").strings(supers);
-            if (fields != null && ValueTypes.isValueType(type)) {
+            if (fields != null && ValueTypes.isValueType(type, isContainer)) {
                 out.raw(",\"equality\":\"value\"");
             }
             Set<String> computed = fields == null || isLibraryCollection ? Set.of() : Getters.computed(type, fieldNames);

@@ -6,9 +6,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.util.List;
 import java.util.Set;
 
-/** Recognises the classes whose instances cannot change, and are equal exactly when all their fields are. */
+/** Recognises the classes whose instances cannot change, and are equal when all their fields are. */
 final class ValueTypes {
     private static final Set<String> ENTRIES = Set.of(
             "java.util.KeyValueHolder", "java.util.AbstractMap$SimpleImmutableEntry",
@@ -16,26 +17,30 @@ final class ValueTypes {
 
     private ValueTypes() {}
 
-    static boolean isValueType(Class<?> type) {
+    static boolean isValueType(Class<?> type, boolean isContainer) {
         try {
-            if (type.isRecord()) {
-                return !Jvm.isJdk(type.getModule()) && hasGeneratedEquals(type);
+            if (Jvm.isJdk(type.getModule()) || ENTRIES.contains(Names.unshaded(type.getName()))) {
+                return ENTRIES.contains(Names.unshaded(type.getName()));
             }
-            return ENTRIES.contains(Names.unshaded(type.getName())) || isFromGenerator(type) && isFrozen(type);
+            return isFrozen(type) && (isFromGenerator(type) || !isContainer && hasOwnEquality(type));
         } catch (NoSuchMethodException | IOException | LinkageError unreadable) {
             return false;
         }
     }
 
-    /** The compiler's {@code equals} is final. A written one can be too, so the code has the last word if it is at hand. */
-    private static boolean hasGeneratedEquals(Class<?> record) throws NoSuchMethodException, IOException {
-        if (!Modifier.isFinal(record.getDeclaredMethod("equals", Object.class).getModifiers())) {
+    /**
+     * Whether the program declares both methods, as the compiler does for a record. An {@code equals} may compare fewer
+     * fields than there are, but objects that agree in all of them are equal unless it compares only identities.
+     */
+    private static boolean hasOwnEquality(Class<?> type) throws NoSuchMethodException, IOException {
+        Class<?> owner = type.getMethod("equals", Object.class).getDeclaringClass();
+        if (Jvm.isJdk(owner.getModule()) || Jvm.isJdk(type.getMethod("hashCode").getDeclaringClass().getModule())) {
             return false;
         }
-        try (InputStream file = record.getResourceAsStream("/" + record.getName().replace('.', '/') + ".class")) {
+        try (InputStream file = owner.getResourceAsStream("/" + owner.getName().replace('.', '/') + ".class")) {
             for (Method method : file == null ? Set.<Method>of() : new ClassFile(file.readAllBytes()).methods) {
-                if (method.name.equals("equals") && method.parameterTypeNames().toString().equals("[java.lang.Object]")) {
-                    return method.isGeneratedEquals();
+                if (method.name.equals("equals") && method.parameterTypeNames().equals(List.of("java.lang.Object"))) {
+                    return !method.hasCode() || method.looksInside();
                 }
             }
         }
@@ -48,7 +53,7 @@ final class ValueTypes {
             return true;
         }
         int marks = 0;
-        for (var method : Jvm.isJdk(type.getModule()) ? new java.lang.reflect.Method[0] : type.getDeclaredMethods()) {
+        for (var method : type.getDeclaredMethods()) {
             marks += method.getName().equals("component1") || method.getName().equals("copy$default") ? 1 : 0;
         }
         return marks == 2;

@@ -1,18 +1,18 @@
 package embee.walk;
 
-import java.lang.ref.WeakReference;
+import java.lang.ref.PhantomReference;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Keeps an entry for each of some objects, by identity. It keeps no object alive, and runs none of their code. */
 public final class WeakTable<E extends WeakTable.Entry> {
-    /** A subclass adds what is to be known of the object. */
-    public static class Entry extends WeakReference<Object> {
+    /** A subclass adds what is to be known of the object. It lasts while a finalizer can still get the object back. */
+    public static class Entry extends PhantomReference<Object> {
         private final int hash;
         private Entry next;
 
         protected Entry(Object object) {
-            super(object);
+            super(object, null);
             hash = System.identityHashCode(object);
         }
     }

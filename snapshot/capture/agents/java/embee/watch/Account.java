@@ -1,5 +1,6 @@
 package embee.watch;
 
+import embee.rewrite.Route;
 import embee.walk.JsonWriter;
 import embee.walk.Jvm;
 import java.lang.reflect.Method;
@@ -25,7 +26,12 @@ public final class Account {
         return skipped.get();
     }
 
-    /** Lists the public methods that a class inherits from classes of the JDK which have no probes. */
+    /** The reason for each method, or other thing, that could not be watched. */
+    public Map<String, String> unwatchable() {
+        return new TreeMap<>(unwatchable);
+    }
+
+    /** Lists the public methods that a class inherits from classes which have no probes. */
     void addInherited(Class<?> type, String label, Family family) {
         try {
             for (Method method : type.getMethods()) {
@@ -33,7 +39,8 @@ public final class Account {
                 boolean hasCode = (method.getModifiers() & (Modifier.STATIC | Modifier.ABSTRACT)) == 0;
                 // These have no state that a subclass could describe.
                 boolean isStateless = owner.isInterface() || List.of(Object.class, Enum.class).contains(owner);
-                if (hasCode && !isStateless && Jvm.isJdk(owner.getModule()) && !family.isPlanned(owner.getName())) {
+                boolean isOutOfReach = Jvm.isJdk(owner.getModule()) || !Route.DIRECT.isOpenTo(owner.getClassLoader());
+                if (hasCode && !isStateless && isOutOfReach && !family.isPlanned(owner.getName())) {
                     unwatchable.put(label + "." + method.getName(), "inherited from " + owner.getName());
                 }
             }
@@ -57,7 +64,7 @@ public final class Account {
         }
         out.raw("},\"unwatchable\":{");
         count = 0;
-        for (Map.Entry<String, String> method : new TreeMap<>(unwatchable).entrySet()) {
+        for (Map.Entry<String, String> method : unwatchable().entrySet()) {
             out.item(count++).string(method.getKey()).raw(':').string(method.getValue());
         }
         return out.raw("},\"skipped\":").number(skipped.get());

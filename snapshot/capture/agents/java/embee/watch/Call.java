@@ -106,7 +106,28 @@ final class Call {
         if (isOutermost && breakpoint.isWholeClass() && (isHit || !site.isConstructor)) {
             changed = nesting.takeChanged();
         }
+        if (isOutermost && breakpoint.isWholeClass() && isWhole && !breakpoint.isSpent()) {
+            guardInstances();
+        }
         return hit > 0 && breakpoint.dumpsExit;
+    }
+
+    /** The program gets these into its hands now. Others that the call made and dropped were scratch objects. */
+    private void guardInstances() {
+        Rescue rescue = breakpoint.instances.rescue;
+        if (instance != null) {
+            rescue.guard(instance, breakpoint.family.hasFinalizer);
+        }
+        for (Instance other : changed) {
+            rescue.guard(other, breakpoint.family.hasFinalizer);
+        }
+    }
+
+    /** For a call that has ended, and whose dumps have been taken. */
+    void lookAtDropped() {
+        if (isOutermost && breakpoint.instances.rescue.hasDropped()) {
+            site.watcher.lookAtDropped(breakpoint);
+        }
     }
 
     private boolean isExitAHit() {

@@ -24,7 +24,11 @@ final class Callers implements Function<Stream<StackFrame>, StackFrame> {
 
     static boolean isProgram(StackFrame caller) {
         Class<?> type = caller == null ? Object.class : caller.getDeclaringClass();
-        return type.getClassLoader() != null && !Jvm.isJdk(type.getModule());
+        return type.getClassLoader() != null && !Jvm.isJdk(type.getModule()) && !isOwn(type);
+    }
+
+    private static boolean isOwn(Class<?> type) {
+        return type.getName().startsWith("embee.");
     }
 
     static String place(StackFrame caller) {
@@ -40,7 +44,9 @@ final class Callers implements Function<Stream<StackFrame>, StackFrame> {
     public StackFrame apply(Stream<StackFrame> stack) {
         boolean passedProbe = false;
         for (Iterator<StackFrame> frames = stack.iterator(); frames.hasNext(); ) {
-            boolean isProbe = frames.next().getDeclaringClass() == Probe.class;
+            Class<?> type = frames.next().getDeclaringClass();
+            // In a test hook, the probes of the JDK come by way of other classes.
+            boolean isProbe = type == Probe.class || passedProbe && isOwn(type);
             if (passedProbe && !isProbe) {
                 return frames.hasNext() ? frames.next() : null;
             }

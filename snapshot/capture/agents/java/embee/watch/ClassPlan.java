@@ -3,7 +3,7 @@ package embee.watch;
 import embee.rewrite.ClassFile;
 import embee.rewrite.Method;
 import embee.rewrite.Method.Variable;
-import embee.rewrite.Probe;
+import embee.rewrite.Route;
 import embee.walk.Names;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -18,14 +18,16 @@ final class ClassPlan {
     private final Listener listener;
     private final ClassFile type;
     private final boolean isJdk;
+    private final Route route;
     private final Map<Method, WatchedSite> callSites = new HashMap<>();
     /** By a method's position, and an offset in it. */
     private final Map<List<Integer>, LineSite> lineSites = new HashMap<>();
 
-    ClassPlan(Watcher watcher, ClassFile type, boolean isJdk) {
+    ClassPlan(Watcher watcher, ClassFile type, boolean isJdk, Route route) {
         this.watcher = watcher;
         this.type = type;
         this.isJdk = isJdk;
+        this.route = route;
         listener = watcher.listener;
     }
 
@@ -44,7 +46,7 @@ final class ClassPlan {
                 planCatchingUp(breakpoint.family);
             }
         }
-        return type.rewrite();
+        return type.rewrite(route);
     }
 
     private void planCalls(Breakpoint breakpoint) {
@@ -56,6 +58,9 @@ final class ClassPlan {
                 callSite(method).roles.add(role);
                 breakpoint.account.roles.add(role);
                 isFound |= role.isWatched();
+                if (isJdk && role.isWatched() && method.isIntrinsic()) {
+                    noteIntrinsic(role);
+                }
             } else if (role != null && Modifier.isNative(method.access) && role.isWatched()) {
                 breakpoint.account.unwatchable.put(role.label, "it is native");
             }
@@ -67,13 +72,22 @@ final class ClassPlan {
         }
     }
 
+    private void noteIntrinsic(Role role) {
+        String reason = "the JIT compiler replaces it by its own code, whose calls are not seen";
+        if (role.kind == Role.Kind.NAMED) {
+            listener.fail("cannot watch " + role.label + ": " + reason);
+        } else {
+            role.breakpoint.account.unwatchable.put(role.label, reason);
+        }
+    }
+
     /** A supertype that is already loaded must have its probes before its constructor runs for an instance of this class. */
     private void planCatchingUp(Family family) {
         for (Method method : !isJdk && family.hasWaiting() ? type.methods : List.<Method>of()) {
             List<Integer> key = List.of(type.methods.indexOf(method), 0);
             if (method.isConstructor() && !lineSites.containsKey(key)) {
                 lineSites.put(key, new LineSite(watcher, null, false));
-                method.probeOffset(0, Probe.register(lineSites.get(key)), List.of());
+                method.probeOffset(0, route.register(lineSites.get(key)), List.of());
             }
         }
     }
@@ -134,7 +148,7 @@ final class ClassPlan {
         if (!callSites.containsKey(method)) {
             Place place = Place.method(type.name, method.name, names(method.parameters()));
             callSites.put(method, new WatchedSite(watcher, place, type.name, method, isJdk));
-            method.probeCalls(Probe.register(callSites.get(method)));
+            method.probeCalls(route.register(callSites.get(method)));
         }
         return callSites.get(method);
     }
@@ -148,7 +162,7 @@ final class ClassPlan {
             }
             Place place = Place.line(type.name, type.sourceFile + ":" + line, names(variables));
             lineSites.put(key, new LineSite(watcher, place, isJdk));
-            method.probeOffset(offset, Probe.register(lineSites.get(key)), variables);
+            method.probeOffset(offset, route.register(lineSites.get(key)), variables);
         }
         return lineSites.get(key);
     }

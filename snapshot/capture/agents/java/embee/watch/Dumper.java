@@ -42,10 +42,12 @@ final class Dumper {
      * @param like gives the dumps their place and event
      * @param since the first walk of this stop of the program; what was dumped from then on has not changed
      * @param isLast whether the thread's own calls in progress are to be kept clear of as well
+     * @return those that reach an object which is in use
      */
-    void lookAt(Breakpoint breakpoint, List<Instance> instances, Moment like, long since, boolean isLast) {
+    List<Instance> lookAt(Breakpoint breakpoint, List<Instance> instances, Moment like, long since, boolean isLast) {
+        List<Instance> inUse = new ArrayList<>();
         for (Instance instance : sorted(instances)) {
-            Object object = instance.get();
+            Object object = instance.object.get();
             if (object == null || !instance.isBuilt || walker.dumpedIn(object) >= since) {
                 continue;
             }
@@ -54,16 +56,17 @@ final class Dumper {
             moment.test = isLast ? instance.test : moment.test;
             Gate.announce(moment, walker.mayDiscard(moment));
             moment.avoided = isLast ? Activity.own().ofAll() : Activity.own().ofOthers(null);
-            if (!moment.avoided.contains(object) && walker.hasChanged(object, moment)) {
-                listener.dump(breakpoint, moment);
+            if (moment.avoided.contains(object) || walker.hasChanged(object, moment) && !listener.dump(breakpoint, moment)) {
+                inUse.add(instance);
             }
         }
+        return inUse;
     }
 
     private List<Instance> sorted(List<Instance> instances) {
         List<Instance> sorted = new ArrayList<>(instances);
         for (Instance instance : sorted) {
-            Object object = instance.get();
+            Object object = instance.object.get();
             instance.dumpedIn = object == null ? 0 : walker.dumpedIn(object);
         }
         Collections.sort(sorted);

@@ -23,6 +23,8 @@ final class Family implements Predicate<Class<?>> {
     volatile boolean hasPublicOperations;
     /** If it does not, the names of the methods that count as public. */
     final Set<String> otherOperations = ConcurrentHashMap.newKeySet();
+    /** Whether one of the program's classes here has a finalizer, which may take an instance apart. */
+    volatile boolean hasFinalizer;
 
     private final Breakpoint breakpoint;
     private final Set<String> members = ConcurrentHashMap.newKeySet();

@@ -1,6 +1,8 @@
 package embee.watch;
 
 import embee.walk.WeakTable;
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
 import java.util.List;
 
 /** The instances that a {@code Class.*} breakpoint has seen, held weakly. */
@@ -12,6 +14,10 @@ final class Instances {
         volatile Nesting listedBy;
         /** The test in which it was last seen, or null. */
         volatile String test;
+        /** Weak while the program holds the object, and soft once {@link Rescue} has got it back. */
+        volatile Reference<Object> object;
+        /** Whether {@link Rescue} has been asked to get it back. */
+        volatile boolean isGuarded;
         /** For sorting: the last walk that dumped it. */
         long dumpedIn;
 
@@ -19,6 +25,7 @@ final class Instances {
 
         private Instance(Object object, long order) {
             super(object);
+            this.object = new WeakReference<>(object);
             this.order = order;
         }
 
@@ -29,6 +36,8 @@ final class Instances {
         }
     }
 
+    final Rescue rescue = new Rescue();
+
     private WeakTable<Instance> table = new WeakTable<>();
     private long count;
 
@@ -37,7 +46,7 @@ final class Instances {
         return instance == null ? table.add(new Instance(object, count++)) : instance;
     }
 
-    /** Returns those that are still alive, and forgets all. */
+    /** Returns those that have not been collected, and forgets all. */
     synchronized List<Instance> takeAll() {
         List<Instance> alive = table.alive();
         table = new WeakTable<>();

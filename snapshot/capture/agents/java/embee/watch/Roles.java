@@ -32,6 +32,9 @@ final class Roles {
         for (Method method : type.methods) {
             hasPublicOperations |= Modifier.isPublic(method.access) && !method.isStatic() && !method.isSynthetic()
                     && !method.isConstructor() && !method.isMain() && !COMMON.contains(method.name);
+            if (!isJdk && breakpoint.family != null && method.name.equals("finalize")) {
+                breakpoint.family.hasFinalizer = true;
+            }
         }
         if (!breakpoint.isWholeClass()) {
             select(false);

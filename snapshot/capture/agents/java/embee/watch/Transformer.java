@@ -2,6 +2,7 @@ package embee.watch;
 
 import embee.rewrite.ClassFile;
 import embee.rewrite.Probe;
+import embee.rewrite.Route;
 import embee.walk.Jvm;
 import embee.walk.Names;
 import java.lang.instrument.ClassFileTransformer;
@@ -81,12 +82,14 @@ final class Transformer implements ClassFileTransformer {
         for (Breakpoint breakpoint : concerned) {
             isNeeded |= breakpoint.mayBeIn(type.name, isJdk) || !isJdk && breakpoint.family.isDescendant(type.name);
         }
-        // A test hook is on the class path, out of sight of the JDK. The last look stands in for what is inherited from there.
-        if (!isNeeded && !Probe.isVisibleTo(loader)) {
+        Route route = isJdk ? watcher.jdkRoute : Route.DIRECT;
+        boolean isOpen = route.isOpenTo(loader);
+        // A supertype from such a loader goes into the account.
+        if (!isNeeded && !isOpen) {
             return null;
         }
-        byte[] rewritten = new ClassPlan(watcher, type, isJdk).rewrite(concerned);
-        if (rewritten != null && !Probe.isVisibleTo(loader)) {
+        byte[] rewritten = new ClassPlan(watcher, type, isJdk, route).rewrite(concerned);
+        if (rewritten != null && !isOpen) {
             throw new IllegalArgumentException("its class loader cannot see embee's classes");
         }
         return rewritten;

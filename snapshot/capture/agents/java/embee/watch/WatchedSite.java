@@ -122,6 +122,9 @@ final class WatchedSite implements Probe.Site {
                     Gate.open();
                 }
             }
+            for (Call call = first; call != null; call = call.next) {
+                call.lookAtDropped();
+            }
         }
     }
 }

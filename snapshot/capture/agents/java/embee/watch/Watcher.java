@@ -1,12 +1,15 @@
 package embee.watch;
 
 import embee.rewrite.Probe;
+import embee.rewrite.Route;
 import embee.walk.Jvm;
 import embee.walk.Moment;
 import embee.walk.Names;
 import embee.walk.Walker;
+import embee.watch.Instances.Instance;
 import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -19,6 +22,7 @@ public final class Watcher {
     final Listener listener;
     final Dumper dumper;
     final boolean dumpsStatics;
+    final Route jdkRoute;
 
     private final Instrumentation instrumentation;
     private final List<Breakpoint> breakpoints;
@@ -30,7 +34,8 @@ public final class Watcher {
 
     /** The listener must take its dumps with {@code walker}. Calls are numbered from {@code callBase + 1}. */
     public Watcher(Instrumentation instrumentation, List<Breakpoint> breakpoints, Walker walker, Listener listener,
-            long callBase) {
+            Route jdkRoute, long callBase) {
+        this.jdkRoute = jdkRoute;
         this.instrumentation = instrumentation;
         this.breakpoints = breakpoints;
         this.listener = listener;
@@ -88,19 +93,48 @@ public final class Watcher {
         }
     }
 
-    /** Dumps the live instances of each {@code Class.*} that have changed since their last dump, and forgets them all. */
+    /** Dumps the instances of each {@code Class.*} that have changed since their last dump, and forgets them all. */
     public void lookLast() {
         for (Breakpoint breakpoint : breakpoints) {
-            if (breakpoint.isWholeClass() && !breakpoint.isSpent() && Gate.close()) {
-                try {
-                    Moment like = new Moment();
-                    like.className = breakpoint.className;
-                    like.event = "end";
-                    dumper.lookAt(breakpoint, breakpoint.instances.takeAll(), like, dumper.nextWalk(), true);
-                } finally {
-                    Gate.open();
+            if (breakpoint.isWholeClass() && !breakpoint.isSpent()) {
+                List<Object> held = new ArrayList<>();
+                breakpoint.instances.rescue.holdAll(held);
+                lookLast(breakpoint, breakpoint.instances.takeAll());
+                Reference.reachabilityFence(held);
+                long lost = breakpoint.instances.rescue.lost();
+                if (lost > 0) {
+                    breakpoint.account.unwatchable.put("the collected instances of " + breakpoint.className, lost + " got no "
+                            + "last look, because they have a finalizer, memory ran short, or finalizers do not run");
                 }
             }
+        }
+    }
+
+    /** Gives their last look to the instances that the program has dropped. An outermost call has just ended. */
+    void lookAtDropped(Breakpoint breakpoint) {
+        List<Object> held = new ArrayList<>();
+        List<Instance> dropped = breakpoint.instances.rescue.takeDropped(held);
+        List<Instance> inUse = breakpoint.isSpent() ? List.of() : lookLast(breakpoint, dropped);
+        breakpoint.instances.rescue.giveBack(inUse);
+        dropped.removeAll(new HashSet<>(inUse));
+        for (Instance instance : dropped) {
+            instance.object.clear();
+        }
+        Reference.reachabilityFence(held);
+    }
+
+    /** Returns those that could not be looked at. */
+    private List<Instance> lookLast(Breakpoint breakpoint, List<Instance> instances) {
+        if (!Gate.close()) {
+            return instances;
+        }
+        try {
+            Moment like = new Moment();
+            like.className = breakpoint.className;
+            like.event = "end";
+            return dumper.lookAt(breakpoint, instances, like, dumper.nextWalk(), true);
+        } finally {
+            Gate.open();
         }
     }
 

@@ -32,8 +32,8 @@ public final class Checker {
 
     final List<String> contracts;
     final Walker walker;
-    /** Those of all the watches that use this specification. */
-    final List<Breakpoint> breakpoints = new CopyOnWriteArrayList<>();
+    /** Those that use this specification. */
+    final List<Watch> watches = new CopyOnWriteArrayList<>();
 
     private final Key key;
     /** The dumps of the entries of open calls, which are sent with their exits. */
@@ -197,6 +197,7 @@ public final class Checker {
         } else if (text != null) {
             show(text);
         }
+        watches.forEach(Watch::settleAccounts);
         Set<String> unhit = unhitBreakpoints();
         String complaint = "no test called `" + String.join("`, `", unhit) + "`, which is watched for " + key.spec;
         if (!unhit.isEmpty() && key.isStrict) {
@@ -208,6 +209,7 @@ public final class Checker {
 
     /** A misspelt class looks just like one that is yet to be loaded, until the tests have ended. */
     private Set<String> unhitBreakpoints() {
+        List<Breakpoint> breakpoints = watches.stream().flatMap(watch -> watch.breakpoints.stream()).toList();
         Set<String> texts = new TreeSet<>();
         breakpoints.forEach(breakpoint -> texts.add(breakpoint.text));
         breakpoints.stream().filter(breakpoint -> breakpoint.hits() > 0).forEach(hit -> texts.remove(hit.text));

@@ -9,10 +9,12 @@ import embee.watch.Listener;
 import embee.watch.Tests;
 import embee.watch.Watcher;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -22,8 +24,8 @@ import java.util.concurrent.atomic.AtomicReference;
  */
 public final class Watch implements Listener {
     public final Checker checker;
+    final List<Breakpoint> breakpoints;
 
-    private final List<Breakpoint> breakpoints;
     private final Watcher watcher;
     /** The first failure of each running test, by its thread. */
     private final Map<Thread, AtomicReference<AssertionError>> tests = new ConcurrentHashMap<>();
@@ -46,10 +48,10 @@ public final class Watch implements Listener {
             throw new AssertionError("there is nothing to watch: give `watch`, or bind a contract in the mapping");
         }
         breakpoints = Breakpoint.all(Json.parse(new String(request.raw("]}").toBytes(), StandardCharsets.UTF_8)));
-        checker.breakpoints.addAll(breakpoints);
-        watcher = new Watcher(TestJvm.instrumentation(), breakpoints, checker.walker, this, 0);
+        watcher = new Watcher(TestJvm.instrumentation(), breakpoints, checker.walker, this, new RelayRoute(), 0);
         watcher.pause(true);
         watcher.install();
+        checker.watches.add(this);
     }
 
     public synchronized void startTest(String name) {
@@ -90,6 +92,21 @@ public final class Watch implements Listener {
             Probe.noteFailure(cause);
         } finally {
             Probe.ignoreThread(wasIgnored);
+        }
+    }
+
+    /** Warns of what could not be watched, and throws if watched code ran without its probes. */
+    void settleAccounts() {
+        String shown = broken;
+        watcher.settleAccounts();
+        if (broken != null && !broken.equals(shown)) {
+            throw new AssertionError(broken);
+        }
+        for (Breakpoint breakpoint : breakpoints) {
+            Map<String, List<String>> byReason = new TreeMap<>();
+            breakpoint.account.unwatchable().forEach(
+                    (name, reason) -> byReason.computeIfAbsent(reason, key -> new ArrayList<>()).add(name));
+            byReason.forEach((reason, names) -> warn("cannot watch " + String.join(", ", names) + ": " + reason));
         }
     }
 

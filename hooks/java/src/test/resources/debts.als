@@ -1,0 +1,3 @@
+sig Debts { amounts: String -> Int }
+
+fact Owed { all amount: Debts.amounts[String] | amount > 0 }
