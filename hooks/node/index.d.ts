@@ -48,7 +48,8 @@ export function adapt<T>(type: { prototype: T }, adapter: (instance: T) => unkno
 
 /**
  * Judges all the checks so far together, and throws a `ConformanceError` if they fail. It reports signatures that
- * never matched and facts that were never tested. This happens by itself when a test file or the process ends.
+ * never matched and facts that were never tested. This happens by itself when a test file or the process ends,
+ * or with `embee/session`, when the whole run does.
  */
 export function review(): void;
 

@@ -3,6 +3,7 @@
 'use strict';
 
 const { writeSync } = require('node:fs');
+const { sessionFolder } = require('./evidence.js');
 const { reviewAndStop } = require('./server.js');
 const { ConformanceError } = require('./spec.js');
 const { Watch } = require('./watch.js');
@@ -14,8 +15,8 @@ function show(text) {
   writeSync(STANDARD_ERROR, `${text.trimEnd()}\n`);
 }
 
-function review() {
-  const replies = reviewAndStop();
+/** @param {import('./server.js').Review[]} replies */
+function judge(replies) {
   const failed = replies.filter(({ verdict }) => verdict !== 'conforms');
   for (const { verdict, text } of replies) if (verdict === 'conforms' && text) show(text);
   if (failed[0]) {
@@ -24,6 +25,10 @@ function review() {
       text: failed.map(({ text }) => text).join('\n'),
     });
   }
+}
+
+function review() {
+  judge(reviewAndStop());
 }
 
 /**
@@ -49,7 +54,21 @@ function conclude() {
     reviewAndStop();
     throw failure;
   }
-  review();
+  // In a session, the runner's own process reviews all the files together.
+  if (sessionFolder()) reviewAndStop();
+  else review();
+}
+
+/** @param {() => void} action Fails the process if it throws. */
+function judgeAtExit(action) {
+  process.on('exit', () => {
+    try {
+      action();
+    } catch (error) {
+      show(/** @type {Error} */ (error).message);
+      process.exitCode ||= 1;
+    }
+  });
 }
 
 function reviewAtEnd() {
@@ -58,14 +77,7 @@ function reviewAtEnd() {
   } catch {
     // Vitest has no current file, as in a global setup, and so the process's end will do.
   }
-  process.on('exit', () => {
-    try {
-      conclude();
-    } catch (error) {
-      show(/** @type {Error} */ (error).message);
-      process.exitCode ||= 1;
-    }
-  });
+  judgeAtExit(conclude);
 }
 
-module.exports = { review, reviewAtEnd };
+module.exports = { judge, judgeAtExit, review, reviewAtEnd };

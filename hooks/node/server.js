@@ -119,20 +119,25 @@ function check(loadRequest, options, dumps, patience) {
   return ask(Buffer.concat([Buffer.from(`${request}\n`), ...dumps]), patience);
 }
 
+/** @typedef {{ verdict: import('./index.d.ts').Result['verdict'], text?: string }} Review */
+
 /**
- * The replies to a `review` of each specification that was used. The server is then ended, so that
- * no check is reviewed twice.
- * @returns {{ verdict: import('./index.d.ts').Result['verdict'], text?: string }[]}
+ * @param {number} handle
+ * @param {number} patience In milliseconds.
+ * @returns {Review}
  */
+function review(handle, patience) {
+  return ask(Buffer.from(`${JSON.stringify({ op: 'review', handle })}\n`), patience);
+}
+
+/** The review of each specification that was used. The server is then ended, so that no check is reviewed twice. */
 function reviewAndStop() {
   try {
-    return Array.from(server?.used ?? [], ([handle, patience]) =>
-      ask(Buffer.from(`${JSON.stringify({ op: 'review', handle })}\n`), patience),
-    );
+    return Array.from(server?.used ?? [], ([handle, patience]) => review(handle, patience));
   } finally {
     server?.stop();
     server = undefined;
   }
 }
 
-module.exports = { EmbeeError, check, load, reviewAndStop };
+module.exports = { EmbeeError, check, findBinary, load, review, reviewAndStop };

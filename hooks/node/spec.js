@@ -6,14 +6,17 @@ const { fileURLToPath } = require('node:url');
 const { Dumper } = require('./agent/dumper.js');
 const { Adapters } = require('./agent/opt-in.js');
 const { OWN_FOLDERS, OWN_FRAMES } = require('./agent/stack.js');
+const { keepCheck, sessionFolder } = require('./evidence.js');
 const server = require('./server.js');
 
 /** @typedef {import('./index.d.ts').Result} Result */
+/** @typedef {{ line: Buffer, whole: () => Buffer }} State A line to send, and what gives it as a whole dump. */
 
 const TIMEOUT = Number(process.env.EMBEE_TIMEOUT) || 60;
 // The server's own time limit does not cover starting, reading and explaining.
 const GRACE_FACTOR = 2;
 const GRACE_SECONDS = 2;
+const CHANGE = '{"change":';
 
 OWN_FOLDERS.add(__dirname);
 
@@ -90,6 +93,9 @@ class Checker {
   #loaded;
   /** The bases that the next request is to free. @type {Set<number>} */
   #forgotten = new Set();
+  #session = sessionFolder();
+  /** In a session, the review as it was after the last check. @type {string | undefined} */
+  #lastReview;
 
   /**
    * @param {string} load
@@ -117,24 +123,33 @@ class Checker {
     const loaded = server.load(this.#load, this.#patience);
     if (loaded !== this.#loaded) this.dumper.reset();
     this.#loaded = loaded;
-    /** @type {Buffer[]} */
-    const pieces = [];
-    const dumped = this.dumper.dump('', header, roots, (bytes) => pieces.push(Buffer.from(bytes)), options);
-    return { line: Buffer.concat(pieces), dumped };
+    /** @param {import('./agent/dumper.js').Options} given */
+    const take = (given) => {
+      /** @type {Buffer[]} */
+      const pieces = [];
+      const dumped = this.dumper.dump('', header, roots, (bytes) => pieces.push(Buffer.from(bytes)), given);
+      return { line: Buffer.concat(pieces), dumped };
+    };
+    // The session may want this state again, which for the entry of a call would be too late to take.
+    const { line, dumped } = take({ ...options, isWhole: !!this.#session && options?.opensCall });
+    const isChange = line.toString('latin1', 0, CHANGE.length) === CHANGE;
+    return { line, dumped, whole: () => (isChange ? take({ isWhole: true }).line : line) };
   }
 
   /**
    * @param {object} options
-   * @param {Buffer[]} dumps
+   * @param {State[]} states
    * @returns {Result}
    */
-  check(options, dumps) {
+  check(options, states) {
     const forget = this.#forgotten.size > 0 ? [...this.#forgotten] : undefined;
     if (forget) this.#forgotten.clear();
     try {
-      const reply = server.check(this.#load, { ...options, forget }, dumps, this.#patience);
+      const lines = states.map(({ line }) => line);
+      const reply = server.check(this.#load, { ...options, forget }, lines, this.#patience);
       const { verdict = 'error', text = '', report, saved, warnings } = reply;
       warn(warnings);
+      if (this.#session) this.#tellSession(this.#session, options, states);
       return { verdict, text, report, saved };
     } catch (error) {
       this.dumper.reset();
@@ -144,12 +159,27 @@ class Checker {
 
   /**
    * Throws unless a state, or a call's two, conforms.
-   * @param {Buffer[]} dumps
+   * @param {State[]} states
    */
-  require(dumps) {
-    const result = this.check({ dumps: dumps.length }, dumps);
+  require(states) {
+    const result = this.check({ dumps: states.length }, states);
     if (result.verdict === 'conforms') return;
     throw failureOf(result);
+  }
+
+  /**
+   * Keeps a check for the session's review, if it has changed this process's.
+   * @param {string} folder
+   * @param {object} options
+   * @param {State[]} states
+   */
+  #tellSession(folder, options, states) {
+    const { handle } = server.load(this.#load, this.#patience);
+    const review = JSON.stringify(server.review(handle, this.#patience));
+    if (review === this.#lastReview) return;
+    this.#lastReview = review;
+    const dumps = states.map(({ whole }) => whole());
+    keepCheck(folder, this.#load, options, dumps);
   }
 }
 
@@ -195,7 +225,7 @@ function checkerOf(spec) {
  */
 function assertConforms(spec, object) {
   const checker = checkerOf(spec);
-  checker.require([checker.dump({}, new Map([['this', object]])).line]);
+  checker.require([checker.dump({}, new Map([['this', object]]))]);
 }
 
 module.exports = { Checker, ConformanceError, Spec, adapt, assertConforms, checkerOf, warn };

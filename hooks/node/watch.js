@@ -9,11 +9,14 @@ const { constructorOf, declarationOf, ownName, prototypesOf } = require('./agent
 const { typedNames } = require('./agent/targets.js');
 const { isNative, ownValue } = require('./agent/values.js');
 const { Watcher } = require('./agent/watcher.js');
+const { removeBreakpoints } = require('./breakpoints.js');
 const { lateFields, listen, stopListening } = require('./constructors.js');
+const { Originals } = require('./originals.js');
 const { EmbeeError } = require('./server.js');
 const { ConformanceError, checkerOf, warn } = require('./spec.js');
 
 /** @typedef {import('./agent/channel.js').Breakpoint} Breakpoint */
+/** @typedef {import('./agent/class-point.js').ClassPoint} ClassPoint */
 /** @typedef {import('./agent/watcher.js').Recorder} Recorder */
 
 let lastCall = 0;
@@ -29,7 +32,7 @@ class Checks {
   /** The first failure, which the program may have caught. @type {unknown} */
   failure;
   #checker;
-  /** The entries of the calls in progress. @type {Map<number | undefined, Buffer>} */
+  /** The entries of the calls in progress. @type {Map<number | undefined, import('./spec.js').State>} */
   #entries = new Map();
   /** @type {WeakSet<object>} */
   #counted = new WeakSet();
@@ -62,15 +65,15 @@ class Checks {
       this.dumper.abandon(options?.held);
       return undefined;
     }
-    const { line, dumped } = this.#checker.dump({ ...header, break: place.text }, roots, options);
+    const { dumped, ...state } = this.#checker.dump({ ...header, break: place.text }, roots, options);
     if (header.event === 'entry') {
-      this.#entries.set(header.call, line);
+      this.#entries.set(header.call, state);
       return dumped;
     }
     if (invocation && !this.#counted.has(invocation)) this.made += 1;
     if (invocation) this.#counted.add(invocation);
     try {
-      this.#checker.require(entry ? [entry, line] : [line]);
+      this.#checker.require(entry ? [entry, state] : [state]);
     } catch (failure) {
       this.failure ??= failure;
       throw failure;
@@ -126,7 +129,9 @@ function mayHaveMethod({ prototype }, name) {
 
 class Watch {
   #checks;
+  /** @type {Watcher} */
   #watcher;
+  #originals;
   /** The breakpoint for all the classes. */
   #general;
   /** @type {WeakSet<object>} */
@@ -143,17 +148,25 @@ class Watch {
       throw new EmbeeError(`the contract at \`${place.text}\` names no method of that class`);
     }
     this.#checks = new Checks(checker);
-    this.#watcher = new Watcher(places, this.#checks, true);
-    this.#general = this.#watcher.points[places.length - 1];
+    this.#originals = new Originals({
+      isWatched: (object) => this.#general.includes(object),
+      begin: (invocation) => this.#watcher.begin(invocation),
+      hasContract: (site) => site.places.some(([number]) => places[number].when === 'call'),
+      refuse: ({ at }, reason) => {
+        const call = `\`${at}\` was called through a reference that was taken before this watch began`;
+        this.#checks.failure ??= new EmbeeError(`${call}, and ${reason}; start the watch earlier`);
+      },
+    });
+    this.#watcher = new Watcher(places, this.#checks, this.#originals);
+    this.#general = /** @type {ClassPoint} */ (this.#watcher.points[places.length - 1]);
     for (const owner of classes) {
       const numbers = places.filter((place) => place.classes.includes(owner)).map(({ number }) => number);
       this.#watcher.define(numbers, ownName(owner), () => owner, []);
     }
     // Only the heap knows a class's subclasses, and the instances whose arrow methods exist already.
-    for (const { prototype } of classes) {
-      for (const heir of [prototype, ...(hasInspector() ? liveHeirs(prototype) : [])])
-        this.#meet(heir);
-    }
+    const heirs = classes.flatMap(({ prototype }) => [prototype, ...(hasInspector() ? liveHeirs(prototype) : [])]);
+    for (const heir of heirs) this.#meet(heir);
+    this.#general.adopt(heirs.filter((heir) => unproxied(heir) === heir && !this.#isPrototype(heir)));
     const { unwatchable } = this.account;
     warn(Object.entries(unwatchable).map(([method, reason]) => `\`${method}\` cannot be watched: ${reason}`));
     running.add(this);
@@ -169,9 +182,14 @@ class Watch {
 
   stop() {
     if (!running.delete(this)) return;
-    this.#watcher.close();
-    stopListening(this.#constructing);
-    this.#conclude();
+    try {
+      this.#conclude();
+    } finally {
+      this.#watcher.close();
+      this.#originals.close();
+      stopListening(this.#constructing);
+      if (running.size === 0) removeBreakpoints();
+    }
     if (this.checks === 0) throw new EmbeeError('no watched method was called');
   }
 
@@ -183,6 +201,7 @@ class Watch {
   /** Takes the last look, and throws the first failure. */
   #conclude() {
     try {
+      this.#originals.conclude();
       this.#watcher.lastLook();
       if (this.#checks.failure) throw this.#checks.failure;
     } finally {
@@ -197,14 +216,18 @@ class Watch {
    */
   #meet(object) {
     if (unproxied(object) !== object) return;
-    const isPrototype =
-      this.#general.prototypes.has(object) || ownValue(constructorOf(object) ?? {}, 'prototype') === object;
+    const isPrototype = this.#isPrototype(object);
     this.#watcher.scan(object, !isPrototype);
     for (const prototype of isPrototype ? [object, ...prototypesOf(object)] : prototypesOf(object)) {
       const constructor = this.#knownPrototypes.has(prototype) ? undefined : constructorOf(prototype);
       this.#knownPrototypes.add(prototype);
       if (constructor) this.#watchConstructor(constructor);
     }
+  }
+
+  /** @param {object} object */
+  #isPrototype(object) {
+    return this.#general.prototypes.has(object) || ownValue(constructorOf(object) ?? {}, 'prototype') === object;
   }
 
   /** @param {Function} constructor */
@@ -223,7 +246,7 @@ class Watch {
   }
 
   /**
-   * Leaves an arrow method as it is if wrapping it would come too late, and so change what the program does.
+   * Leaves an arrow method to its breakpoints if wrapping it would come too late, and so change what the program does.
    * @param {object} instance
    * @param {Function} constructor
    */
@@ -233,6 +256,12 @@ class Watch {
     if (typeof method !== 'function' || !this.#general.wants(name)) return;
     for (const point of this.#watcher.points) point.heard.add(method);
     const [at, reason] = [`${ownName(constructor)}.${name}`, 'it is the last field; put another after it'];
+    /** @type {import('./agent/watcher.js').Site} */
+    const site = { at, role: 'method', params: [], places: [[this.#general.place.number, false]] };
+    if (this.#originals.watching(method, site)) {
+      this.#general.account.count(at, 0);
+      return;
+    }
     this.#general.account.cannotWatch(at, reason);
     warn([`\`${at}\` cannot be watched: ${reason}`]);
   }

@@ -74,9 +74,10 @@ test('the hook wraps an arrow method before its constructor hands it out', (cont
     const bag = new Bag(handed);
     assert.deepEqual(Object.keys(bag), ['items', 'size', 'first', 'second']);
     assert(handed.has(bag.first) && handed.has(bag.second));
-    // The last field is wrapped in time, or else it is left alone and the account says so.
-    if (!watching.account.unwatchable['Bag.first']) assert.throws(bag.first, /Counted/);
     assert.throws(bag.second, /Counted/);
+    // The last field is wrapped in time, or else it is left to its breakpoints, which cannot throw.
+    try { bag.first(); } catch {}
+    assert.equal(watching.account.hit['Bag.first'], 1);
     assert.throws(() => watching.stop(), /Counted/);`;
   new Project(context, { 'main.js': main }).run(0, ['node', 'main.js']);
 });
@@ -147,22 +148,6 @@ test("an instance whose last constructor is out of a dependency's sight gets the
     'main.js': "const Sack = require('bags'); new Sack(0).add(); globalThis.kept = new Sack(1);",
   };
   assert.match(new Project(context, files).check(1, 'bag.als --break Bag.*', 'node main.js'), /Counted/);
-});
-
-test('the last look does not race with the collector, and instances can still be collected', (context) => {
-  const main = `class Bag { items = []; size = 0; }
-    const reference = new WeakRef(Object.assign(new Bag(), { size: 1 }));
-    const check = () => {
-      require('v8').setFlagsFromString('--expose-gc');
-      require('vm').runInNewContext('gc')();
-      console.log(reference.deref() ? 'alive' : 'collected');
-    };
-    if (process.argv[2]) setImmediate(check);
-    else setTimeout(() => setTimeout(() => setTimeout(check, 600), 600), 600);`;
-  const project = new Project(context, { 'main.js': main });
-  assert.match(project.check(1, 'bag.als --break Bag.*', 'node main.js soon'), /alive/);
-  assert.match(project.check(0, 'bag.als --break Bag.*', 'node main.js'), /collected/);
-  assert.match(project.check(0, 'bag.als --break Bag.*', 'node --expose-gc main.js soon'), /collected/);
 });
 
 test('a qualifier picks one class, and a dependency needs one', (context) => {

@@ -96,7 +96,7 @@ test('an object that was swept out is sent again when it comes back', () => {
   const subject = { held: away };
   while (!('change' in send(subject)));
   subject.held = null;
-  for (let hit = 0; hit < 300; hit++) send(subject);
+  for (let hit = 0; hit < 1100; hit++) send(subject);
   away.inner.value = 7;
   assert.deepEqual(send(subject).objects, []);
   subject.held = away;

@@ -27,6 +27,18 @@ test('one check that tests a fact is enough', (context) => {
   assert.equal(run(context, 0, body), '');
 });
 
+test('under `node --test`, a session reviews all the files together', (context) => {
+  const file = (bag) => `${START} const bag = new Bag();
+    require('node:test').test('checks', () => {
+      for (let count = 0; count < 5; count++) assertConforms(new Spec('spec.als', { strict: true }), bag);
+      assertConforms(new Spec('spec.als', { strict: true }), ${bag});
+    });`;
+  const project = new Project(context, { 'spec.als': POSITIVE, 'a.js': file('bag'), 'b.js': file('bag.add(1)') });
+  const runner = ['node', '--require', 'embee/session', '--test'];
+  project.run(0, [...runner, 'a.js', 'b.js']);
+  assert.match(project.run(1, [...runner, 'a.js']), /Positive/);
+});
+
 test('a signature that never matched is named', (context) => {
   const body = "assertConforms('spec.als', new Bag().add(1));";
   assert.match(run(context, 0, body, `${POSITIVE}sig Label { text: String }`), /`Label`/);

@@ -55,7 +55,7 @@ for (const [name, command] of Object.entries(RUNNERS)) {
 
   test(`the hook under ${name}`, from(20, 19), (context) => {
     const output = new Project(context, {}, 'shop').run(0, [...command.split(' '), 'src/hook']);
-    assert.match(output, /7 passed/);
+    assert.match(output, /8 passed/);
   });
 
   test(`the review fails a file under ${name}`, from(20, 19), (context) => {
@@ -71,6 +71,24 @@ for (const [name, command] of Object.entries(RUNNERS)) {
       new Project(context, files, 'shop').run(1, [...command.split(' '), 'src/strict']),
       /Positive/,
     );
+  });
+
+  test(`a session reviews all the files together under ${name}`, from(20, 19), (context) => {
+    const file = (items) => `${name === 'Jest' ? 'declare const test: any;' : 'import { test } from "vitest";'}
+      import { Spec, assertConforms } from "embee";
+      class Bag { items = ${items}; }
+      test("checks", () => assertConforms(new Spec("positive.als", { strict: true }), new Bag()));`;
+    const ending = name === 'Jest' ? 'jest.ts' : 'spec.ts';
+    const files = {
+      'positive.als': POSITIVE,
+      'vitest.config.mjs': "export default { test: { globalSetup: 'embee/session' } };",
+      [`src/whole-empty.${ending}`]: file('[]'),
+      [`src/whole-filled.${ending}`]: file('[1]'),
+    };
+    const project = new Project(context, files, 'shop');
+    const runner = [...command.split(' '), ...(name === 'Jest' ? ['--globalSetup=embee/session'] : [])];
+    project.run(0, [...runner, 'src/whole']);
+    assert.match(project.run(1, [...runner, 'src/whole-empty']), /Positive/);
   });
 }
 

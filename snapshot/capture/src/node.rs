@@ -58,6 +58,7 @@ const SOURCES: &Sources = embed!["node":
     "vitest.js",
     "walker.js",
     "watcher.js",
+    "workers.js",
     "wrappers.js",
 ];
 

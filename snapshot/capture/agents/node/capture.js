@@ -39,19 +39,24 @@ function callerFrame(event, isWrapped) {
 class Capture {
   #channel;
   #nextCall;
+  #owe;
+  /** The breakpoints that have given a dump. @type {Set<Breakpoint>} */
+  #dumped = new Set();
   /** For each `--root`, whether any dump had it; empty before the first. @type {Map<string, boolean>} */
   #rootsFound = new Map();
 
   /**
    * @param {import('./channel.js').Channel} channel
    * @param {() => string | undefined} runningTest
+   * @param {() => void} owe Hears that the thread must not end without `finish`.
    */
-  constructor(channel, runningTest) {
+  constructor(channel, runningTest, owe) {
     const { firstId, request } = channel;
     const { statics, calls, redact, changes, audit } = request;
     this.#channel = channel;
     this.runningTest = runningTest;
     this.#nextCall = firstId;
+    this.#owe = owe;
     const maxObjects = request.max_objects ?? Infinity;
     this.dumper = new Dumper({ maxObjects, firstId, statics, calls, redact, changes, audit }, (forget) =>
       channel.send({ forget }),
@@ -80,6 +85,11 @@ class Capture {
 
   /** @type {Recorder['record']} */
   record(place, { header, roots, globals, options, invocation }) {
+    if (!this.#dumped.has(place)) {
+      this.#dumped.add(place);
+      this.#channel.send({ pending: place.number });
+      this.#owe();
+    }
     const named = this.#channel.request.roots.flatMap((name, index) => {
       const [start] = read(name, globals[index]);
       const root = read(name, start && (() => name.split('.').slice(1).reduce(member, start[1])));

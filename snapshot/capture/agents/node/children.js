@@ -23,9 +23,10 @@ const MAY_RUN_NODE =
 
 /**
  * @param {string} preload The agent's entry point.
+ * @param {import('./workers.js').Workers} workers
  * @param {(reason: string) => void} escaped
  */
-function followChildren(preload, escaped) {
+function followChildren(preload, workers, escaped) {
   const { EMBEE_CAPTURE } = process.env;
   const option = `--require "${preload.replace(/[\\"]/g, '\\$&')}"`;
 
@@ -98,7 +99,7 @@ function followChildren(preload, escaped) {
   const Worker = new Proxy(threads.Worker, {
     construct(target, [file, options = {}], derived) {
       const env = options.env === threads.SHARE_ENV ? undefined : repaired(options.env ?? process.env);
-      return Reflect.construct(target, [file, env ? { ...options, env } : options], derived);
+      return workers.start(() => Reflect.construct(target, [file, env ? { ...options, env } : options], derived));
     },
   });
   Object.assign(threads, { Worker });

@@ -3,12 +3,14 @@
 // of `merge`. Its dump has `a` and `b`; `log` is out of their reach, and then gets a dump of its own.
 'use strict';
 
+const { hasInspector } = require('./inspector.js');
 const { Instances, constructionOf } = require('./instances.js');
 const { CallPoint, receiverOf } = require('./points.js');
 const { unproxied } = require('./proxies.js');
 const { ownName, shapeOf } = require('./shapes.js');
 const { programFrames } = require('./stack.js');
 const { isPublic } = require('./targets.js');
+const { isObject } = require('./values.js');
 
 /** @typedef {import('./watcher.js').Invocation} Invocation */
 
@@ -19,6 +21,8 @@ const { isPublic } = require('./targets.js');
 
 /** How far up the stack a wrapped `async` method is looked for. */
 const RESUMPTION_DEPTH = 100;
+/** How many changed instances are kept alive until the last look. */
+const MOST_WAITING = 1 << 12;
 
 class ClassPoint extends CallPoint {
   /** Readers of the `--root` variables, for dumps that no rewritten code asks for. @type {(() => unknown)[]} */
@@ -86,7 +90,7 @@ class ClassPoint extends CallPoint {
         if (around && around !== scope)
           for (const [object, at] of scope.touched) around.touched.set(object, at);
         if (constructs) this.#leaveConstructor(invocation, scope, around, event, outcome);
-        else if (!around) this.#hit(self, scope, () => this.close(invocation, opened, event, outcome));
+        else if (!around) this.#hit(self, scope, outcome, () => this.close(invocation, opened, event, outcome));
         else if (self && note?.madeIn !== around) around.touched.set(self, site.at);
       },
     };
@@ -96,6 +100,59 @@ class ClassPoint extends CallPoint {
   lastLook() {
     const extent = this.recorder.lastLook(this.place);
     if (extent === 'none') return;
+    for (const [object, isInCall] of this.#unsettled(extent === 'all')) if (!isInCall) this.#lookLast(object);
+  }
+
+  /**
+   * Lets the garbage collector take the instances that need no last look, which are those that have not changed.
+   * @param {boolean} isUrgent Whether the changed ones are to get their look now, so that they can go too.
+   */
+  sift(isUrgent) {
+    if (hasInspector()) this.#instances.letGo(this.#stillNeeded(isUrgent));
+  }
+
+  /**
+   * Gives a last look to instances that are older than the breakpoint, if they change from now on.
+   * @param {object[]} objects
+   */
+  adopt(objects) {
+    const { walker } = this.recorder.dumper;
+    const before = walker.walks;
+    for (const object of objects) {
+      if (walker.lastWalkOf(object) > before) {
+        this.#instances.glimpse(object);
+      } else {
+        this.#remember(object, { fingerprint: { hash: this.#walk(object).hash } });
+        this.#instances.list(object);
+      }
+    }
+  }
+
+  forgetInstances() {
+    this.#instances.clear();
+  }
+
+  /** @param {boolean} isUrgent */
+  #stillNeeded(isUrgent) {
+    /** @type {Set<object>} */
+    const needed = new Set();
+    if (this.recorder.lastLook(this.place) === 'none') return needed;
+    // The program may be in the middle of changing one, so its look waits for the end if there is room.
+    for (const [object, isInCall] of this.#unsettled(false)) {
+      if (isInCall || (!isUrgent && needed.size < MOST_WAITING)) needed.add(object);
+      else this.#lookLast(object);
+    }
+    this.recorder.dumper.release();
+    return needed;
+  }
+
+  /**
+   * The instances that have changed since their last dump, and those of which a call in progress hides that. An
+   * instance that an earlier one reaches is left to the look at that one.
+   * @param {boolean} withGlimpsed
+   * @returns {Generator<[object, boolean]>} Each with whether it reaches a call in progress.
+   */
+  *#unsettled(withGlimpsed) {
     const { dumper } = this.recorder;
     const { walker } = dumper;
     dumper.release();
@@ -103,15 +160,25 @@ class ClassPoint extends CallPoint {
     const inCall = new Set(this.#running.flatMap(({ touched }) => [...touched.keys()]));
     /** The walks that met a call in progress, and so show nothing. */
     const spoilt = new Set();
-    for (const object of this.#instances.alive(extent === 'all')) {
+    for (const object of this.#instances.alive(withGlimpsed)) {
       const note = this.#instances.noteOf(object);
       const lastWalk = walker.lastWalkOf(object);
       if (note.hasFailed || note.openCalls > 0 || (lastWalk > before && !spoilt.has(lastWalk))) continue;
-      const now = walker.walk(new Map([['this', object]]), () => {}, { fingerprint: true });
-      if (now.objects.some((reached) => inCall.has(reached) || this.#instances.isInCall(reached)))
-        spoilt.add(walker.walks);
-      else if (now.hash !== note.fingerprint?.hash) this.#look(object, `${shapeOf(object).classes[0]}.*`);
+      const { objects, hash } = this.#walk(object);
+      const isInCall = objects.some((reached) => inCall.has(reached) || this.#instances.isInCall(reached));
+      if (isInCall) spoilt.add(walker.walks);
+      if (isInCall || hash !== note.fingerprint?.hash) yield [object, isInCall];
     }
+  }
+
+  /** @param {object} object */
+  #walk(object) {
+    return this.recorder.dumper.walker.walk(new Map([['this', object]]), () => {}, { fingerprint: true });
+  }
+
+  /** @param {object} object */
+  #lookLast(object) {
+    this.#look(object, `${shapeOf(object).classes[0]}.*`);
   }
 
   /** The scope of the watched call that is running now, if there is one. */
@@ -167,7 +234,7 @@ class ClassPoint extends CallPoint {
     }
     note.isBuilt = progress === 'done';
     if (note.isBuilt && this.place.when === 'exit')
-      this.#hit(self, scope, () => this.close(invocation, undefined, event, outcome));
+      this.#hit(self, scope, undefined, () => this.close(invocation, undefined, event, outcome));
     else if (this.recorder.lastLook(this.place) === 'all') this.#instances.list(self);
   }
 
@@ -175,9 +242,11 @@ class ClassPoint extends CallPoint {
    * Ends an outermost call.
    * @param {object | undefined} self
    * @param {Scope} scope
+   * @param {unknown} result
    * @param {() => import('./dumper.js').Dumped | undefined} dump
    */
-  #hit(self, { touched }, dump) {
+  #hit(self, scope, result, dump) {
+    const { touched } = scope;
     const others = new Map(touched);
     if (touched.size > 0) touched.clear();
     const dumped = dump();
@@ -187,6 +256,8 @@ class ClassPoint extends CallPoint {
       this.#instances.list(self);
       this.#scan(self);
     }
+    // An instance that the call made and returned is no scratch object.
+    if (isObject(result) && this.#instances.wasMadeIn(result, scope)) this.#instances.list(result);
     for (const object of others.keys()) {
       const note = this.#instances.noteOf(object);
       if (note.hasFailed || note.openCalls > 0) others.delete(object);
@@ -197,6 +268,7 @@ class ClassPoint extends CallPoint {
       others.delete(object);
       this.#look(object, at)?.strikeOff(others);
     }
+    if (this.#instances.isCrowded) this.sift(false);
   }
 
   /**
@@ -218,7 +290,7 @@ class ClassPoint extends CallPoint {
 
   /**
    * @param {object} object
-   * @param {import('./dumper.js').Dumped} dumped
+   * @param {{ fingerprint?: import('./dumper.js').Fingerprint }} dumped
    */
   #remember(object, { fingerprint }) {
     Object.assign(this.#instances.noteOf(object), { fingerprint, walk: this.recorder.dumper.walker.walks });

@@ -25,6 +25,7 @@ const { Walker } = require('./walker.js');
  * @property {boolean} [opensCall] If so, the result's `held` must be given to the exit's dump, or to `abandon`.
  * @property {Held} [held]
  * @property {boolean} [fingerprint]
+ * @property {boolean} [isWhole] Whether the line must stand alone.
  */
 
 /**
@@ -165,9 +166,9 @@ class Dumper {
   }
 
   /** @type {Dumper['dump']} */
-  #dump(prefix, header, roots, write, { opensCall = false, held, fingerprint = false } = {}) {
+  #dump(prefix, header, roots, write, { opensCall = false, held, fingerprint = false, isWhole = false } = {}) {
     const isExit = held instanceof Track;
-    const mayTrack = this.#maySendChanges && !held && this.walker.runsNoProgramCode;
+    const mayTrack = this.#maySendChanges && !held && !isWhole && this.walker.runsNoProgramCode;
     const track = isExit ? held : mayTrack ? this.#take(roots.get('this') ?? header.at, roots) : undefined;
     const before = track?.base?.shadow;
     const entryRoots = before?.roots ?? [];

@@ -1,7 +1,11 @@
-// The instances that a `Class.*` breakpoint has seen. None is kept alive for more than a moment.
+// The instances that a `Class.*` breakpoint has seen.
+//
+// An instance may be changed past its methods and then dropped, and JavaScript cannot look at an object that has
+// been collected. So those that the program has had in its hands are kept alive. When they become many, or memory
+// grows, the breakpoint lets go of the unchanged ones for one collection of the garbage, and takes back the survivors.
 'use strict';
 
-const { setTimeout } = require('node:timers');
+const { getHeapStatistics } = require('node:v8');
 const { survivors } = require('./hidden.js');
 const { createMarks } = require('./marks.js');
 const { declarationOf, ownName, shapeOf } = require('./shapes.js');
@@ -9,7 +13,8 @@ const { programFrames } = require('./stack.js');
 
 /** How far up the stack a constructor is looked for. */
 const CONSTRUCTION_DEPTH = 100;
-const GRACE_MS = 500;
+/** The instances are sifted when their number, or the memory in use, has doubled and grown by this much more. */
+const SLACK = { instances: 1 << 13, bytes: 1 << 26 };
 
 /**
  * @typedef {object} Instance
@@ -43,36 +48,25 @@ function constructionOf(object, skipped) {
   return open.some((declaration) => declaration?.fields.length) ? 'fields' : 'done';
 }
 
-/**
- * Holds objects until the event loop has run on for a moment. A script's variables die with its last line, and
- * the garbage is often collected between that line and the exit, so without this the last look would be a race.
- */
-class Grace {
-  /** @type {Set<object>[]} The present generation, and the one before. Empty while no timer is set. */
-  #generations = [];
+function memory() {
+  const { used_heap_size: inside, external_memory: outside, heap_size_limit: limit } = getHeapStatistics();
+  return { used: inside + outside, free: limit - inside };
+}
 
-  /** @param {object} object */
-  hold(object) {
-    // A program that collects the garbage itself is testing what stays alive.
-    if (globalThis.gc) return;
-    if (this.#generations.length === 0) this.#age();
-    this.#generations[0].add(object);
-  }
-
-  #age() {
-    this.#generations = [new Set(), ...this.#generations.slice(0, 1)];
-    if (this.#generations[1]?.size === 0) this.#generations = [];
-    else setTimeout(() => this.#age(), GRACE_MS).unref();
-  }
+/** The memory in use at which the next sifting is due. */
+function memoryLimit() {
+  const { used, free } = memory();
+  return used + Math.min(used + SLACK.bytes, free / 2);
 }
 
 class Instances {
   /** @type {ReturnType<typeof createMarks<Instance>>} */
   #notes = createMarks();
-  /** Those that the program has had in its hands. @type {WeakRef<object>[]} */
+  /** Whether it is time to sift them. */
+  isCrowded = false;
+  /** Those that the program has had in its hands. @type {object[]} */
   #listed = [];
-  #pruneAt = 1024;
-  #grace = new Grace();
+  #limits = { instances: SLACK.instances, bytes: memoryLimit() };
   /**
    * Those seen only inside other calls. Many are scratch objects, which a method may leave in any state,
    * so they count only if they outlive a collection of the garbage.
@@ -95,15 +89,40 @@ class Instances {
     return (this.#notes.get(object)?.openCalls ?? 0) > 0;
   }
 
+  /**
+   * @param {object} object Any object.
+   * @param {object} scope
+   */
+  wasMadeIn(object, scope) {
+    const note = this.#notes.get(object);
+    return note?.madeIn === scope && !note.hasFailed;
+  }
+
   /** @param {object} object */
   list(object) {
     const note = this.noteOf(object);
-    this.#grace.hold(object);
     if (note.isListed) return;
     note.isListed = true;
-    if (this.#listed.push(new WeakRef(object)) < this.#pruneAt) return;
-    this.#listed = this.#listed.filter((reference) => reference.deref());
-    this.#pruneAt += 2 * this.#listed.length;
+    this.isCrowded ||= this.#listed.push(object) > this.#limits.instances || memory().used > this.#limits.bytes;
+  }
+
+  /**
+   * Collects the garbage, and forgets the instances that only this list has kept alive.
+   * @param {Set<object>} needed Those that must stay in any case.
+   */
+  letGo(needed) {
+    if (this.#listed.length > needed.size) this.#listed = [...new Set([...survivors(this.#loosen()), ...needed])];
+    this.#limits = { instances: 2 * this.#listed.length + SLACK.instances, bytes: memoryLimit() };
+    this.isCrowded = false;
+  }
+
+  clear() {
+    this.#listed = [];
+  }
+
+  /** Empties the list into a weak set. This has a frame of its own, which holds nothing once it has returned. */
+  #loosen() {
+    return new WeakSet(this.#listed.splice(0));
   }
 
   /** @param {object} object */
@@ -116,8 +135,7 @@ class Instances {
    * @param {boolean} withGlimpsed
    */
   *alive(withGlimpsed) {
-    const listed = this.#listed.flatMap((reference) => reference.deref() ?? []);
-    yield* listed.sort((a, b) => this.noteOf(b).walk - this.noteOf(a).walk);
+    yield* this.#listed.toSorted((a, b) => this.noteOf(b).walk - this.noteOf(a).walk);
     if (withGlimpsed && this.#glimpsed)
       yield* survivors(this.#glimpsed).filter((object) => !this.noteOf(object).isListed);
   }

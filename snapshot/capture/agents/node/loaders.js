@@ -158,8 +158,9 @@ function protectHookThread() {
  * @param {Rewriter} rewriter
  * @param {(context: object) => void} prepare Makes the watcher visible in a context.
  * @param {(source: string, name: string) => string} compiling Sees each text first.
+ * @param {(gc: Function) => Function} collector Gives what is to stand for V8's `gc`.
  */
-function hookContexts(rewriter, prepare, compiling) {
+function hookContexts(rewriter, prepare, compiling, collector) {
   /** @type {(source: unknown, options: any) => unknown} */
   const rewrite = (source, options) => {
     const name = typeof options === 'string' ? options : (options?.filename ?? options?.identifier);
@@ -182,7 +183,9 @@ function hookContexts(rewriter, prepare, compiling) {
     runInThisContext: (source, options) => original.runInThisContext(rewrite(source, options), options),
     runInNewContext(source, context = {}, options = undefined) {
       if (context && typeof context === 'object') prepare(context);
-      return original.runInNewContext(rewrite(source, options), context, options);
+      const result = original.runInNewContext(rewrite(source, options), context, options);
+      // This is how a program gets `gc` when it has set V8's flag itself.
+      return source === 'gc' && typeof result === 'function' ? collector(result) : result;
     },
     createContext(...given) {
       const context = original.createContext(...given);

@@ -94,6 +94,7 @@ function restorer(reference, key, slot, wrappers) {
 /** The wrappers of one watcher. */
 class Methods {
   #enter;
+  #observer;
   /** @type {WeakMap<Function, Site>} */
   #sites = new WeakMap();
   /** What puts each method back; absent if that is never done. @type {(() => void)[] | undefined} */
@@ -101,11 +102,12 @@ class Methods {
 
   /**
    * @param {(site: Site, receiver: unknown, named: () => [string, unknown][], frame?: string) => import('./call.js').Call} enter
-   * @param {boolean} isTemporary
+   * @param {import('./watcher.js').Observer} [observer] With one, the wrappers can be taken away again.
    */
-  constructor(enter, isTemporary) {
+  constructor(enter, observer) {
     this.#enter = enter;
-    if (isTemporary) this.#restorers = [];
+    this.#observer = observer;
+    if (observer) this.#restorers = [];
   }
 
   /**
@@ -180,6 +182,8 @@ class Methods {
     this.#sites.set(wrapper, site);
     if (target === holder) replaced.set(wrapper, method);
     this.#restorers?.push(restorer(new WeakRef(target), key, slot, this.#sites));
+    // The whole runtime would pay for a breakpoint in one of its own methods.
+    if (!belongsToRuntime(holder)) this.#observer?.watching(real, site);
     return point.watching(wrapper, site.at);
   }
 }

@@ -38,34 +38,45 @@ function start(channel) {
   const { RunningTest } = require('./running-test.js');
   const { Vitest } = require('./vitest.js');
   const { Watcher } = require('./watcher.js');
+  const { Workers } = require('./workers.js');
 
   const runningTest = new RunningTest();
-  const capture = new Capture(channel, () => runningTest.title(vitest.worker));
-  const watcher = new Watcher(channel.breakpoints, capture, false);
+  const capture = new Capture(
+    channel,
+    () => runningTest.title(vitest.worker),
+    () => workers.owe(),
+  );
+  const watcher = new Watcher(channel.breakpoints, capture);
   const rewriter = new Rewriter(channel);
   let hasFinished = false;
   const finish = () => {
     if (hasFinished) return;
     hasFinished = true;
+    workers.finishChildren();
     watcher.lastLook();
     if (hasInspector()) audit(channel, rewriter.seen);
     capture.finish(watcher.points);
+    workers.noteFinished();
   };
+  const workers = new Workers(finish);
   const vitest = new Vitest(finish);
   /** @param {object} context */
   const prepare = (context) => {
     Reflect.defineProperty(context, WATCHER, { value: watcher });
+    if (globalThis.gc) Reflect.set(context, 'gc', globalThis.gc);
     vitest.enter(context);
     runningTest.enter(context);
   };
 
   prepare(globalThis);
   hookModules(rewriter);
-  hookContexts(rewriter, prepare, (source, name) => {
+  /** @type {(source: string, name: string) => string} */
+  const compiling = (source, name) => {
     runningTest.findRunner();
     return vitest.compiling(source, name);
-  });
-  followChildren(__filename, (escaped) => channel.send({ escaped }));
+  };
+  hookContexts(rewriter, prepare, compiling, (gc) => watcher.collector(gc));
+  followChildren(__filename, workers, (escaped) => channel.send({ escaped }));
   syncBuiltinESMExports();
   atExit(finish);
 }

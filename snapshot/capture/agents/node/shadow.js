@@ -40,7 +40,7 @@ const { isObject } = require('./values.js');
  */
 
 /** A sweep is due after so many changes, or as soon as the shadow has grown by a share of its weight. */
-const CHANGES_PER_SWEEP = 256;
+const CHANGES_PER_SWEEP = 1024;
 const GROWTH_PER_SWEEP = 0.25;
 /** This much garbage is always tolerated, so that a small shadow is not swept or replaced all the time. */
 const SLACK = 512;

@@ -5,7 +5,7 @@
 // `{ at: 3, count: 0, items: [d] }`.
 'use strict';
 
-const { mapEntries, setValues } = require('./containers.js');
+const { setValues } = require('./containers.js');
 
 /**
  * `at` and `count` are in entries. Like the copy, `items` has each key of a map followed by its value.
@@ -15,6 +15,8 @@ const { mapEntries, setValues } = require('./containers.js');
 /** More splices than this, or more items than that, are applied by making a new copy. */
 const MOST_SPLICES_IN_PLACE = 8;
 const MOST_ITEMS_IN_PLACE = 1024;
+
+const { keys: mapKeys, values: mapValues } = Map.prototype;
 
 /**
  * Whether two values are written alike, as 0 and -0 are, and as NaN and NaN are.
@@ -79,6 +81,10 @@ function setSplices(copy, set) {
   const splices = [];
   let next = 0;
   for (const item of setValues.call(set)) {
+    if (next < copy.length && item === copy[next]) {
+      next += 1;
+      continue;
+    }
     while (next < copy.length && !same(item, copy[next])) spliceAt(splices, next++).count += 1;
     if (next < copy.length) next += 1;
     else spliceAt(splices, next).items.push(item);
@@ -97,9 +103,15 @@ function mapSplices(copy, map) {
   const splices = [];
   const size = copy.length / 2;
   let next = 0;
-  for (const entry of mapEntries.call(map)) {
-    const key = entry[0];
-    const value = entry[1];
+  // Iterating the entries would allocate an array for each.
+  const values = mapValues.call(map);
+  for (const key of mapKeys.call(map)) {
+    const { value } = values.next();
+    // V8 tunes each comparison to what it has seen, so this common case does not share those of `same`.
+    if (next < size && key === copy[2 * next] && value === copy[2 * next + 1]) {
+      next += 1;
+      continue;
+    }
     while (next < size && !same(key, copy[2 * next])) spliceAt(splices, next++).count += 1;
     if (next === size) {
       spliceAt(splices, next).items.push(key, value);

@@ -8,7 +8,7 @@ const { exposePrivate } = require('./hidden.js');
 const { Methods } = require('./methods.js');
 const { isRunningProgram } = require('./opt-in.js');
 const { CallPoint, receiverOf } = require('./points.js');
-const { unproxied } = require('./proxies.js');
+const { intercept, unproxied } = require('./proxies.js');
 const { nameClass } = require('./shapes.js');
 const { isObject, ownValue } = require('./values.js');
 
@@ -59,6 +59,14 @@ const { isObject, ownValue } = require('./values.js');
  * @property {(place: Breakpoint) => 'all' | 'dumped' | 'none'} lastLook Which instances get one.
  */
 
+/**
+ * What the hook has to know in order to hear of the calls that go past the wrappers.
+ * @typedef {object} Observer
+ * @property {(method: Function, site: Site) => boolean} watching Hears of a method, and says if it can follow that.
+ * @property {() => void} beginning Hears that a call is about to begin.
+ * @property {(invocation: Invocation) => import('./call.js').Listener} listenerFor
+ */
+
 /** A factory may define a class without end, and only the latest are still being given methods. */
 const RECENT_CLASSES = 16;
 
@@ -82,6 +90,9 @@ class Watcher {
   points;
   #recorder;
   #methods;
+  #observer;
+  /** The global `gc`, and what has taken its place. */
+  #gc = { original: globalThis.gc, own: globalThis.gc && this.collector(globalThis.gc) };
   /** @type {{ point: CallPoint, prototype: object }[]} */
   #recent = [];
   /** The `--root` variables as the latest definition of a class sees them. @type {Reader[]} */
@@ -91,10 +102,11 @@ class Watcher {
   /**
    * @param {Breakpoint[]} places
    * @param {Recorder} recorder
-   * @param {boolean} isTemporary Whether `close` is to take the wrappers away.
+   * @param {Observer} [observer] Present in the hook, where `close` takes the wrappers away.
    */
-  constructor(places, recorder, isTemporary) {
+  constructor(places, recorder, observer) {
     this.#recorder = recorder;
+    this.#observer = observer;
     this.points = places.map((place) =>
       place.kind === 'class'
         ? new ClassPoint(place, recorder, (object) => this.scan(object, true))
@@ -102,9 +114,21 @@ class Watcher {
     );
     this.#methods = new Methods(
       (site, receiver, named, frame) =>
-        this.#enter({ site, self: () => receiver, named, globals: this.#globals, isWrapped: true, frame }),
-      isTemporary,
+        this.begin({ site, self: () => receiver, named, globals: this.#globals, isWrapped: true, frame }),
+      observer,
     );
+    if (this.#gc.own) Reflect.set(globalThis, 'gc', this.#gc.own);
+  }
+
+  /**
+   * V8's `gc`, made to let go of the watched instances first. A program that calls it is testing what stays alive.
+   * @param {Function} gc
+   */
+  collector(gc) {
+    return intercept(gc, (target, receiver, args) => {
+      for (const point of this.points) if (point instanceof ClassPoint) point.sift(true);
+      return Reflect.apply(target, receiver, args);
+    });
   }
 
   /**
@@ -158,7 +182,7 @@ class Watcher {
   enter(site, self, values, globals, newTarget) {
     /** @type {Invocation['named']} */
     const named = () => site.params.map((name, index) => [name, values[index]]);
-    return this.#enter({ site, self, named, globals, newTarget });
+    return this.begin({ site, self, named, globals, newTarget });
   }
 
   /**
@@ -184,16 +208,20 @@ class Watcher {
   close() {
     this.#isClosed = true;
     this.#methods.restore();
+    for (const point of this.points) if (point instanceof ClassPoint) point.forgetInstances();
+    if (this.#gc.own && globalThis.gc === this.#gc.own) Reflect.set(globalThis, 'gc', this.#gc.original);
   }
 
   /** @param {Invocation} invocation */
-  #enter(invocation) {
+  begin(invocation) {
     const call = new Call();
     if (this.#isClosed || isRunningProgram()) return call;
+    this.#observer?.beginning();
     for (const [number, isOwn] of invocation.site.places) {
       const listener = this.points[number].enter(invocation, isOwn);
       if (listener) call.listeners.push(listener);
     }
+    if (this.#observer && call.listeners.length > 0) call.listeners.push(this.#observer.listenerFor(invocation));
     call.resume();
     return call;
   }

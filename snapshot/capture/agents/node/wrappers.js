@@ -12,6 +12,11 @@ const { parametersOf, syntaxOf } = require('./syntax.js');
 const COMPILED_ASYNC = /^[^]{0,300}?\breturn [\w$.]*(?:__awaiter|__async|_asyncToGenerator)\(/;
 const sourceOf = Function.prototype.toString;
 
+/** @param {Function} method Not a proxy. */
+function isCompiledAsync(method) {
+  return COMPILED_ASYNC.test(sourceOf.call(method));
+}
+
 /**
  * Runs a step of a call, and ends the call if the step throws.
  * @template T
@@ -107,7 +112,7 @@ function argumentNamer(method) {
  */
 function wrap(method, enter, current = () => method) {
   const real = unproxied(method);
-  const awaits = isAsyncFunction(real) || COMPILED_ASYNC.test(sourceOf.call(real));
+  const awaits = isAsyncFunction(real) || isCompiledAsync(real);
   const yields = isGeneratorFunction(real);
   const name = argumentNamer(real);
   return intercept(method, (_method, receiver, args) => {
@@ -123,4 +128,4 @@ function wrap(method, enter, current = () => method) {
   });
 }
 
-module.exports = { wrap };
+module.exports = { isCompiledAsync, wrap };
