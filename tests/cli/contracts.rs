@@ -194,3 +194,14 @@ fn two_atoms_ask_for_var_when_a_shared_object_changes() {
     check(spec, mapping, &[entry.clone(), chain("exit", &[None, Some(1)])]).exits(0);
     check(spec, mapping, &[entry, chain("exit", &[Some(1), Some(1)])]).exits(2).says("declare it `var`");
 }
+
+#[test]
+fn a_string_that_only_an_argument_has_is_a_string() {
+    let spec = "sig Box { var names: set String } pred has[b: Box, name: String] { name !in b.names' }";
+    let call = |event: &str| {
+        let object = json!({"id": 1, "type": "Box", "fields": {"names": ["a"]}});
+        let roots = json!({"this": {"ref": 1}, "name": "b"});
+        json!({"embee": 1, "at": "Box.has", "event": event, "params": ["name"], "roots": roots, "objects": [object]})
+    };
+    check(spec, "[[contract]]\nat = 'Box.has'\npred = 'has'", &[call("entry"), call("exit")]).exits(0);
+}

@@ -57,3 +57,23 @@ fn a_violation_is_reported_as_it_is_from_whole_dumps() {
         assert!(!by_changes.stderr.contains("checked by their change: 0,"), "{}", by_changes.stderr);
     }
 }
+
+#[test]
+fn runs_and_contracts_are_checked_by_their_changes() {
+    if !has("python3") {
+        return;
+    }
+    let (scratch, folder) = (Scratch::with(&[]), root().join("perf/steps"));
+    let folder = folder.display();
+    for (spec, watched, name) in
+        [("lock-run", "--break Lock.operate", "Lock"), ("index-contract", "", "Index")]
+    {
+        let [by_changes, whole] = ["on", "off"].map(|mode| {
+            let run = format!("embee run -v '{folder}/{spec}.als' {watched}");
+            let program = format!("python3 -B '{folder}/programs.py' {name} 200 40");
+            scratch.sh(&format!("EMBEE_CHANGES={mode} {run} -- {program}")).exits(0)
+        });
+        assert_eq!(by_changes.stdout, whole.stdout, "{spec}");
+        assert!(!by_changes.stderr.contains("checked by their change: 0,"), "{}", by_changes.stderr);
+    }
+}

@@ -10,15 +10,22 @@ use embee_state::Value;
 pub(crate) struct CallKey {
     contract: usize,
     process: Option<Process>,
+    pairing: Pairing,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Pairing {
     /// A numbered call may end on another thread than it began on.
-    number_or_thread: Result<u64, Option<String>>,
+    ByNumber(u64),
+    ByThread(Option<String>),
 }
 
 impl CallKey {
     pub fn new(contract: usize, heap: &Heap) -> Self {
         let metadata = heap.metadata();
-        let number_or_thread = metadata.call.ok_or_else(|| metadata.thread.clone());
-        Self { contract, process: metadata.process.clone(), number_or_thread }
+        let pairing =
+            metadata.call.map_or_else(|| Pairing::ByThread(metadata.thread.clone()), Pairing::ByNumber);
+        Self { contract, process: metadata.process.clone(), pairing }
     }
 }
 

@@ -1,4 +1,13 @@
 //! The entry and the exit of a call, as the states in which its predicate is evaluated.
+//!
+//! The two dumps number their atoms apart, and need not have the same objects. Invariant: in the scene an object is
+//! one atom throughout, unless `bind` splits it, and what is not `var` is the same in each state. For `push(b)` with
+//! primes, where `next` is `var` and `Node` is not:
+//!
+//! ```text
+//! dumps    entry: Node = a         exit: Node = a + b, next = b -> a
+//! scene    entry: Node = a + b     exit: Node = a + b, next = b -> a
+//! ```
 
 use embee_mapping::{Aligned, Clause, Mapped, align, align_split};
 use embee_spec::{FieldId, Spec};

@@ -7,7 +7,7 @@ use embee_heap::{Heap, Source};
 use embee_spec::{Diagnostic, Diagnostics, ExprId, ExprKind, Kind, SigKind, Spec};
 use embee_state::{Answer, Binding, Observation, Trace, Universe, Value};
 
-use crate::states::{Content, message, read};
+use crate::input::{Content, message, read};
 use crate::{Loaded, Verifier};
 
 /// What messages call the text of an expression.

@@ -7,7 +7,7 @@ use embee_engine::Coverage;
 use embee_heap::Heap;
 use embee_spec::Diagnostics;
 
-use crate::states::Content;
+use crate::input::Content;
 use crate::{DumpOutcome, Loaded, Origin, Suite, Verifier, program};
 
 /// How much of a program's states a session sees.

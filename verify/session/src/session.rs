@@ -19,12 +19,12 @@ use embee_mapping::{Extent, Mapped};
 use embee_monitor::Ending;
 use embee_spec::{Diagnostic, Diagnostics};
 
+use crate::input::{self, Content, message};
 use crate::ordered::map_in_order;
 use crate::pairs::Pairs;
 use crate::prepare::{Prepared, Scope, prepare};
 use crate::program::{self, LastConforming};
 use crate::run::Runs;
-use crate::states::{self, Content, message};
 use crate::{BaselineUse, DumpOutcome, Loaded, States, Suite, Summary, Verdict, Verifier, properties};
 
 /// What reports call the one state that several inputs make.
@@ -135,7 +135,7 @@ impl<'a> Session<'a> {
         self.summary.dumps_listed += sources.len();
         let (verifier, scope) = (self.verifier, self.scope.clone());
         let prepare = |&(index, source): &(usize, &Source)| {
-            prepare(verifier, &scope, index, source.name(), || states::read(source))
+            prepare(verifier, &scope, index, source.name(), || input::read(source))
         };
         map_in_order(&ours, prepare, |prepared| self.accept(prepared, outcomes))
     }
@@ -154,7 +154,7 @@ impl<'a> Session<'a> {
     pub fn check_together(&mut self, inputs: impl Iterator<Item = Input>, outcomes: &mut Vec<DumpOutcome>) {
         let mut union = Union::new();
         let added = inputs.filter_map(|input| self.source_of(input)).try_for_each(|source| {
-            states::heaps_of(&source)?
+            input::heaps_of(&source)?
                 .iter()
                 .try_for_each(|(name, heap)| union.add(name, heap).map_err(message))
         });
@@ -235,7 +235,7 @@ impl<'a> Session<'a> {
         {
             runs.set_ending(Ending::Loop(start));
         }
-        for (name, heap) in states::steps(name, heaps) {
+        for (name, heap) in input::steps(name, heaps) {
             let prepared = prepare(self.verifier, &self.scope, index, &name, || Ok(Content::Heap(heap)));
             self.accept(prepared, outcomes)?;
         }

@@ -1,29 +1,14 @@
 //! Inputs of any format, as states of the specification.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
-use embee_heap::{Document, Heap, Limit, Source};
+use embee_heap::{Heap, Source};
 use embee_mapping::{Evidence, Extent, Mapped};
-use embee_spec::{Diagnostic, Diagnostics, Severity, Sources};
-use embee_state::{Deadline, Observation, xml};
+use embee_spec::{Diagnostic, Diagnostics, Severity};
+use embee_state::{Deadline, xml};
 
-use crate::Verifier;
-
-pub struct Loaded {
-    pub observation: Observation,
-    /// The program's objects behind the state. Alloy's XML has none.
-    pub mapped: Option<Mapped>,
-}
-
-impl From<Mapped> for Loaded {
-    fn from(mapped: Mapped) -> Self {
-        Self { observation: mapped.observation(), mapped: Some(mapped) }
-    }
-}
-
-/// A heap with what reports call it.
-pub type NamedHeap = (String, Arc<Heap>);
+use crate::input::{Content, message, not_one_state, read};
+use crate::{Loaded, Verifier};
 
 /// Makes states, and remembers what they have shown of the mapping.
 ///
@@ -94,52 +79,4 @@ impl<'a> States<'a> {
     pub(crate) fn findings(&self, extent: Extent) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
         self.evidence.review(extent).items.into_iter().partition(|item| item.severity == Severity::Error)
     }
-}
-
-/// The heap of a dump, or those of a trace.
-pub fn heaps_of(source: &Source) -> Result<Vec<NamedHeap>, Diagnostics> {
-    let name = source.name();
-    match read(source)? {
-        Content::Heap(heap) => Ok(vec![(name.to_owned(), heap)]),
-        Content::Trace(heaps) => Ok(steps(name, heaps).collect()),
-        Content::AlloyXml(_) => {
-            Err(message(format!("{name} holds a specification's states, not a program's")))
-        }
-    }
-}
-
-pub(crate) fn steps(name: &str, heaps: Vec<Heap>) -> impl Iterator<Item = NamedHeap> {
-    heaps.into_iter().enumerate().map(move |(step, heap)| (format!("{name} step {step}"), Arc::new(heap)))
-}
-
-/// An input that is read but not yet mapped.
-pub(crate) enum Content {
-    Heap(Arc<Heap>),
-    AlloyXml(String),
-    Trace(Vec<Heap>),
-}
-
-pub(crate) fn read(source: &Source) -> Result<Content, Diagnostics> {
-    let content = |document| match document {
-        Document::Heap(heap) => Content::Heap(Arc::new(heap)),
-        Document::AlloyXml(text) => Content::AlloyXml(text),
-        Document::Trace(heaps) => Content::Trace(heaps),
-    };
-    source.load().map(content).map_err(|error| {
-        let mut diagnostics = message(&error);
-        diagnostics.items[0].help.extend(error.limit.map(|limit| match limit {
-            Limit::Bytes => "--max-bytes raises the limit".to_owned(),
-            Limit::Digits => "--max-digits raises the limit".to_owned(),
-        }));
-        diagnostics
-    })
-}
-
-pub(crate) fn not_one_state(name: &str) -> Diagnostics {
-    message(format!("{name} is a whole run in ITF, not one state"))
-}
-
-/// An error with no place in a source file.
-pub(crate) fn message(text: impl Display) -> Diagnostics {
-    Diagnostics { sources: Sources::default(), items: vec![Diagnostic::error(text.to_string())] }
 }

@@ -1,44 +1,16 @@
 //! A specification made ready to check.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use embee_engine::{Checker, Findings};
 use embee_mapping::Mapping;
-use embee_monitor::Ending;
 use embee_spec::{Constraint, Diagnostic, Diagnostics, SigId, Spec};
 
+use crate::input::message;
 use crate::run::RunRules;
-use crate::states::message;
-use crate::{Baseline, Exemption, Loaded, Origin, Shard, properties};
-
-#[derive(Clone, Default)]
-pub struct Settings {
-    pub mapping: Option<PathBuf>,
-    pub preds: Vec<String>,
-    pub asserts: Vec<String>,
-    pub check: embee_engine::Options,
-    pub coverage: bool,
-    /// Implies `coverage`.
-    pub strict: bool,
-    pub fail_fast: bool,
-    pub baseline: Option<Baseline>,
-    /// Dumps whose test or method matches one of these are counted, and not checked.
-    pub exempt: Vec<Exemption>,
-    pub shard: Option<Shard>,
-    pub ending: Ending,
-    /// Each outcome comes with its state, for a report that draws it.
-    pub keep_states: bool,
-    /// The report is read as it is written. So a failing step never waits to see if it is the run's last,
-    /// and what the ending decides may come as a second outcome of that dump.
-    pub is_live: bool,
-}
-
-/// The mapping file beside a specification, if there is one.
-pub fn default_mapping(spec: &Path) -> Option<PathBuf> {
-    Some(spec.with_extension("toml")).filter(|path| path.is_file())
-}
+use crate::{Baseline, Loaded, Origin, Settings, default_mapping, properties};
 
 /// It never changes, so what it says of one input does not depend on the inputs before.
 pub struct Verifier {

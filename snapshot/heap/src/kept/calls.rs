@@ -10,8 +10,9 @@ use super::records::Undo;
 use super::{Base, ChangeError, Items, Slot, When};
 use crate::{Event, Metadata};
 
-/// The entries of calls that outlast so many changes are written out, and the journal starts again.
-const MOST_CHANGES: usize = 4096;
+/// Once the journal has this many records and items more than the base has records, the entries of the open calls
+/// are written out, and it starts again.
+const JOURNAL_SLACK: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -20,6 +21,8 @@ pub(super) struct Calls {
     ended: Option<(u64, Entry)>,
     /// What each change before the last has replaced, while some entry needs that.
     journal: Vec<Vec<Undo>>,
+    /// How many changes, records and items the journal has.
+    weight: usize,
 }
 
 enum Entry {
@@ -96,7 +99,7 @@ impl Base {
     /// To be called before the records forget the last change.
     pub(super) fn journal_last_change(&mut self) {
         self.calls.ended = None;
-        if self.calls.journal.len() >= MOST_CHANGES {
+        if self.calls.weight > JOURNAL_SLACK + self.records.slot_count() {
             let mut open = std::mem::take(&mut self.calls.open);
             for entry in open.values_mut() {
                 if let Entry::Journalled { head, since, .. } = entry {
@@ -108,9 +111,13 @@ impl Base {
             self.calls.open = open;
         }
         if self.calls.open.values().any(|entry| matches!(entry, Entry::Journalled { .. })) {
-            self.calls.journal.push(std::mem::take(&mut self.records.undos));
+            let undos = std::mem::take(&mut self.records.undos);
+            let items: usize = undos.iter().flat_map(|undo| &undo.splices).map(|it| it.removed.len()).sum();
+            self.calls.weight += 1 + undos.len() + items;
+            self.calls.journal.push(undos);
         } else {
             self.calls.journal.clear();
+            self.calls.weight = 0;
         }
     }
 

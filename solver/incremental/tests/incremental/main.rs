@@ -3,4 +3,5 @@ mod changes;
 mod oracle;
 mod phrasings;
 mod structures;
+mod transitions;
 mod workloads;

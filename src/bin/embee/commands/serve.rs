@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use embee::{__private, Report, Spec};
 use embee_heap::Limits;
-use embee_heap::kept::Forgotten;
+use embee_heap::kept::{ChangeError, Forgotten};
 use embee_session::Live;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -59,6 +59,25 @@ struct Frame {
     dumps: Option<usize>,
 }
 
+/// Why a request gets no answer. The hook shows the text to its user.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("not a request: {0}")]
+    NotARequest(serde_json::Error),
+    #[error("the input ended after {found} of {expected} dumps")]
+    MissingDumps { found: usize, expected: usize },
+    #[error("timeout: {0}")]
+    Timeout(#[from] std::time::TryFromFloatSecsError),
+    #[error(transparent)]
+    Load(#[from] embee::Error),
+    #[error("no specification has the handle {0}")]
+    UnknownHandle(usize),
+    #[error("a check needs either `dumps`, at least 1, or a `path`")]
+    NoInput,
+    #[error(transparent)]
+    Change(#[from] ChangeError),
+}
+
 /// What a handle stands for.
 struct Served {
     spec: Spec,
@@ -84,9 +103,7 @@ impl Args {
             let expected = serde_json::from_slice::<Frame>(&line).unwrap_or_default().dumps.unwrap_or(0);
             let dumps = lines.by_ref().take(expected).collect::<io::Result<Vec<_>>>()?;
             let reply = match serde_json::from_slice(&line) {
-                _ if dumps.len() < expected => {
-                    Err(format!("the input ended after {} of {expected} dumps", dumps.len()))
-                }
+                _ if dumps.len() < expected => Err(Refusal::MissingDumps { found: dumps.len(), expected }),
                 Ok(Request::Load(request)) => load(request, &mut specs, takes_changes),
                 Ok(Request::Check(request)) => find(&mut specs, request.handle)
                     .and_then(|served| check(&request, dumps, served).inspect_err(|_| served.forget([None]))),
@@ -95,9 +112,9 @@ impl Args {
                     json!({ "ok": true })
                 }),
                 Ok(Request::Review { handle }) => find(&mut specs, handle).map(|served| review(&served.spec)),
-                Err(error) => Err(format!("not a request: {error}")),
+                Err(error) => Err(Refusal::NotARequest(error)),
             };
-            let reply = reply.unwrap_or_else(|error| json!({ "ok": false, "error": error }));
+            let reply = reply.unwrap_or_else(|error| json!({ "ok": false, "error": error.to_string() }));
             if output.write_all(format!("{reply}\n").as_bytes()).and_then(|()| output.flush()).is_err() {
                 break;
             }
@@ -106,21 +123,13 @@ impl Args {
     }
 }
 
-fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<Value, String> {
-    let timeout = request
-        .timeout
-        .map(Duration::try_from_secs_f64)
-        .transpose()
-        .map_err(|error| format!("timeout: {error}"))?;
+fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<Value, Refusal> {
+    let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose()?;
     let builder = Spec::from_file(request.spec).strict(request.strict);
     let builder = request.mapping.into_iter().fold(builder, embee::SpecBuilder::mapping);
     let builder = request.preds.into_iter().flatten().fold(builder, embee::SpecBuilder::pred);
     let builder = request.asserts.into_iter().flatten().fold(builder, embee::SpecBuilder::assertion);
-    let spec = timeout
-        .into_iter()
-        .fold(builder, embee::SpecBuilder::timeout)
-        .load()
-        .map_err(|error| error.to_string())?;
+    let spec = timeout.into_iter().fold(builder, embee::SpecBuilder::timeout).load()?;
     let (mapping, hints) = (__private::mapping(&spec), __private::mapping(&spec).hints());
     let lengths =
         hints.lengths.iter().map(|line| (format!("{}.{}", line.owner, line.field), json!(line.length)));
@@ -140,8 +149,8 @@ fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<V
     Ok(reply)
 }
 
-fn find(specs: &mut [Served], handle: usize) -> Result<&mut Served, String> {
-    specs.get_mut(handle).ok_or_else(|| format!("no specification has the handle {handle}"))
+fn find(specs: &mut [Served], handle: usize) -> Result<&mut Served, Refusal> {
+    specs.get_mut(handle).ok_or(Refusal::UnknownHandle(handle))
 }
 
 fn review(spec: &Spec) -> Value {
@@ -153,15 +162,13 @@ fn review(spec: &Spec) -> Value {
     reply
 }
 
-fn check(request: &Check, dumps: Vec<Vec<u8>>, served: &mut Served) -> Result<Value, String> {
+fn check(request: &Check, dumps: Vec<Vec<u8>>, served: &mut Served) -> Result<Value, Refusal> {
     served.forget(request.forget.iter().copied().map(Some));
     let Served { spec, live } = served;
     let report = match (&request.path, dumps.is_empty()) {
         (Some(path), true) => spec.check_path(path),
-        (None, false) => {
-            __private::check_lines(spec, live, dumps, request.report).map_err(|error| error.to_string())?
-        }
-        _ => return Err("a check needs either `dumps`, at least 1, or a `path`".to_owned()),
+        (None, false) => __private::check_lines(spec, live, dumps, request.report)?,
+        _ => return Err(Refusal::NoInput),
     };
     let mut reply = json!({ "ok": true, "verdict": __private::verdict_word(&report) });
     if request.report || !report.conforms() {

@@ -150,9 +150,14 @@ impl KeptCalls {
     }
 
     fn check_entries(&mut self, entries: &[(usize, CallEnd)], hit: &mut KeptHit<'_>) -> Option<Passage> {
-        let mut passage = (hit.may_pass && self.is_approved()).then_some(Passage::ByChange)?;
+        if !hit.may_pass || !self.is_approved() {
+            return None;
+        }
+        let mut passage = Passage::ByChange;
         for (index, entry) in entries {
-            (hit.admits)(&entry.guests).then_some(())?;
+            if !(hit.admits)(&entry.guests) {
+                return None;
+            }
             if let Some(clause) = &self.mapping.contracts()[*index].requires {
                 passage = passage.max(self.clauses.check_entry(clause, entry)?);
             }
@@ -162,7 +167,9 @@ impl KeptCalls {
 
     fn leave(&mut self, number: u64, contracts: &[usize], hit: KeptHit<'_>) -> Option<Passage> {
         let OpenCall { since, entries, has_passed } = self.open.remove(&number)?;
-        entries.iter().map(|(index, _)| index).eq(contracts).then_some(())?;
+        if entries.iter().map(|(index, _)| index).ne(contracts) {
+            return None;
+        }
         let detached = hit.base.detached()?;
         let exit = |&index: &usize| hit.state.call_end(hit.base, index, &detached).ok();
         let exits = contracts.iter().map(exit).collect::<Option<Vec<_>>>()?;
@@ -170,12 +177,17 @@ impl KeptCalls {
         self.latest
             .extend(calls().map(|((_, entry), exit)| (entry.profile.clone(), Some(exit.profile.clone()))));
 
-        let mut passage = (hit.may_pass && has_passed && self.is_approved()).then_some(Passage::ByChange)?;
+        if !hit.may_pass || !has_passed || !self.is_approved() {
+            return None;
+        }
+        let mut passage = Passage::ByChange;
         let threw = hit.base.metadata().event == Some(Event::Throw);
         for ((index, entry), exit) in calls() {
             let contract = &self.mapping.contracts()[*index];
             if let Some(clause) = if threw { &contract.throws } else { &contract.pred } {
-                (hit.admits)(&exit.guests).then_some(())?;
+                if !(hit.admits)(&exit.guests) {
+                    return None;
+                }
                 passage = passage.max(self.clauses.check_call(clause, entry, exit, &self.log[since..])?);
             }
         }

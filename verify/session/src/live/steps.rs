@@ -93,11 +93,15 @@ impl KeptRun {
         let mut answers = Answers { step: self.transitions.step(), checker: &self.checker, whole: None };
         for &invariant in &self.checklist.invariants {
             let known = if had_invariants { answers.step.still_holds(invariant) } else { None };
-            known.or_else(|| answers.by_query(invariant))?.then_some(())?;
+            if !known.or_else(|| answers.by_query(invariant))? {
+                return None;
+            }
         }
         self.has_invariants = true;
         for &formula in &self.checklist.steps {
-            answers.holds(formula)?.then_some(())?;
+            if !answers.holds(formula)? {
+                return None;
+            }
         }
         for choice in &self.checklist.operations {
             let mut has_fit = false;
@@ -108,7 +112,9 @@ impl KeptRun {
                     passed.operations.push(name.clone());
                 }
             }
-            has_fit.then_some(())?;
+            if !has_fit {
+                return None;
+            }
         }
         Some((if answers.whole.is_some() { Passage::ByQuery } else { Passage::ByChange }, passed))
     }

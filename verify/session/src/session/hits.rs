@@ -18,7 +18,7 @@ use super::Session;
 use crate::live::{Advance, Approval, BaseKey, Hit, Live, Passed, Terms};
 use crate::ordered::map_in_order;
 use crate::prepare::{Prepared, Scope, prepare};
-use crate::{DumpOutcome, Loaded, states};
+use crate::{DumpOutcome, Loaded, input};
 
 /// Whole dumps wait to be checked side by side until they have so many bytes.
 const MOST_WAITING_BYTES: u64 = 8 << 20;
@@ -137,7 +137,7 @@ impl Session<'_> {
         self.summary.dumps_listed += dumps.len();
         let (verifier, scope) = (self.verifier, self.scope.clone());
         let prepare = |&(index, source): &(usize, &Source)| {
-            prepare(verifier, &scope, index, source.name(), || states::read(source))
+            prepare(verifier, &scope, index, source.name(), || input::read(source))
         };
         map_in_order(&dumps, prepare, |prepared| {
             let (loaded, conforms) = match &prepared {

@@ -12,7 +12,7 @@ use embee_heap::Source;
 
 use super::Session;
 use crate::prepare::{Prepared, Scope, prepare};
-use crate::{DumpOutcome, states};
+use crate::{DumpOutcome, input};
 
 /// After so many inputs in a row without a known form, the rest are better checked in parallel.
 const PATIENCE: usize = 600;
@@ -84,7 +84,7 @@ impl Session<'_> {
     }
 
     fn prepare_line(&self, index: usize, source: &Source) -> Prepared {
-        prepare(self.verifier, &self.scope, index, source.name(), || states::read(source))
+        prepare(self.verifier, &self.scope, index, source.name(), || input::read(source))
     }
 
     /// Gives the latest line its heap, in whose terms the end of the run is explained.

@@ -6,14 +6,14 @@ use embee_heap::{Heap, Source};
 use embee_spec::Diagnostics;
 
 use super::Session;
+use crate::input::{self, Content};
 use crate::prepare::Scope;
-use crate::states::{self, Content};
 use crate::{CheckedDump, Verifier};
 
 impl Verifier {
     /// The state of one dump, with what a check of it alone finds. Fails where that check would.
     pub fn check_dump(&self, source: &Source) -> Result<CheckedDump, Diagnostics> {
-        self.check_one(source.name(), states::read(source)?)
+        self.check_one(source.name(), input::read(source)?)
     }
 
     /// As [`Self::check_dump`], for a heap that is already in memory.
@@ -23,7 +23,7 @@ impl Verifier {
 
     fn check_one(&self, name: &str, content: Content) -> Result<CheckedDump, Diagnostics> {
         if let Content::Trace(_) = content {
-            return Err(states::not_one_state(name));
+            return Err(input::not_one_state(name));
         }
         let (mut session, mut outcomes) = (Session::new(self, Scope::OneDump), Vec::new());
         let _ = session.check_content(name, || Ok(content), &mut outcomes);

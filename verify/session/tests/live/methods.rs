@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use crate::agent::{Program, to};
 
-const ITEMS: u64 = 2;
+pub const ITEMS: u64 = 2;
 const INDEX: u64 = 3;
-const NAMES: u64 = 4;
+pub const NAMES: u64 = 4;
 
 /// Its name, what picks its argument, and its body, which gives its result.
 pub type Method = (&'static str, fn(&mut Program, &mut Rng) -> Value, fn(&mut Program, &Value) -> Value);

@@ -253,7 +253,7 @@ fn contracts(extra: &str) -> String {
 fn contracts_with_primes() {
     let preds = "
         fact Acyclic { no n: Node | n in n.^next }
-        pred small[g: Graph] { #g.items < 4 }
+        pred small[g: Graph] { #g.items != 5 }
         pred same[g: Graph] { g.items' = g.items }
         pred bump[g: Graph, x: Node, old, new: Int] { key' = key ++ x -> new and new = plus[old, 1] }
         pred prepend[g: Graph, x: Node] { g.first' = x and x.next' = g.first and (g.first.*next)' = x + g.first.*next }
@@ -271,6 +271,27 @@ fn contracts_with_primes() {
     for is_var in [true, false] {
         assert_at_least(shares(&with_sigs(is_var, preds), &mapping, 50), [0.2, 0.1]);
     }
+}
+
+#[test]
+fn a_call_that_outlasts_the_journal_is_judged_against_its_entry() {
+    let spec = with_sigs(true, "pred look[g: Graph] { key' = key }");
+    let verifier = verifier_of(&spec, "[[contract]]\nat = 'Graph.look'\npred = 'look'", false);
+    let mut recorder = Recorder::new(0, true);
+    for call in 0..6 {
+        recorder.send(json!({"at": "Graph.look", "event": "entry", "call": call}), call == 0);
+        if call == 5 {
+            *recorder.program.field(5, "key") = 1.into();
+            for round in 0..8 {
+                *recorder.program.items(methods::ITEMS) = vec![round.into(); 60];
+                recorder.program.items(methods::NAMES).splice(.., vec![json!(round.to_string()); 900]);
+                recorder.send(json!({"at": "Graph.other", "event": "exit"}), false);
+            }
+        }
+        recorder.send(json!({"at": "Graph.look", "event": "exit", "call": call}), false);
+    }
+    let (routes, failures) = compare_runs(&verifier, &recorder.sent, 0);
+    assert!(failures == 1 && routes.unchanged >= 3, "{failures} {routes:?}");
 }
 
 #[test]
