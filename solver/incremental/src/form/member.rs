@@ -44,6 +44,10 @@ impl Lowering<'_> {
                 self.member(pairs, &[tuple[1].clone(), tuple[0].clone()], env)?
             }
             ExprKind::Unary(UnaryOp::Closure, pairs) => self.closure(pairs, false, tuple, env)?,
+            // A value outside `univ` does not reach itself, but may still have edges.
+            ExprKind::Unary(UnaryOp::ReflexiveClosure, pairs) if self.allows_strays => {
+                or([self.closure(pairs, false, tuple, env)?, self.constant(Constant::Iden, tuple)?])
+            }
             ExprKind::Unary(UnaryOp::ReflexiveClosure, pairs) => {
                 and([self.closure(pairs, true, tuple, env)?, self.constant(Constant::Univ, &tuple[..1])?])
             }

@@ -120,7 +120,7 @@ const FRAMES: [(&str, bool); 12] = [
     ("all x: Cell | x.oldPhase = Idle implies x.phase in Idle + Busy", true),
     ("one x: Cell | x.count != x.oldCount", true),
     ("(sum x: Cell | x.count) = plus[1, sum x: Cell | x.oldCount]", true),
-    ("all r: Root | r.items = r.oldItems.add[7]", true),
+    ("all r: Root | r.items = r.oldItems + (#r.oldItems) -> 7", true),
     ("Root.head.*link = Root.oldHead.*oldLink + c", true),
 ];
 
@@ -143,7 +143,7 @@ fn steps_at(size: u32, text: &str, expected: bool) -> u64 {
         .map(|name| (field(&format!("old{name}")), Some(field(name))));
     let list =
         |entry: &dyn Fn(u32) -> String, count: u32| (0..count).map(entry).collect::<Vec<_>>().join(" ");
-    let text = format!(
+    let tuples = format!(
         "Cell = {}; phase = {}; count = {}; link = {}; head = Root->c0; items = {}",
         list(&|at| format!("c{at}"), size),
         list(&|at| format!("c{at}->{}", if at < size / 2 { "Busy" } else { "Idle" }), size),
@@ -151,7 +151,7 @@ fn steps_at(size: u32, text: &str, expected: bool) -> u64 {
         list(&|at| format!("c{at}->c{}", at + 1), size / 2),
         list(&|at| format!("Root->{at}->1"), size),
     );
-    let state = embee_testkit::state(&spec, &text);
+    let state = embee_testkit::state(&spec, &tuples);
     let atom = |name: &str| Value::atom(state.universe.find_atom(name).unwrap());
     let (mut transitions, mut before) =
         (Transitions::new(&spec, &copies, &state, &[], Options::default()), 0);
@@ -167,7 +167,7 @@ fn steps_at(size: u32, text: &str, expected: bool) -> u64 {
         before = transitions.steps();
         let answer =
             transitions.step().holds(formula, &[(var, Answer::Relation(Relation::singleton(chosen)))]);
-        assert_eq!(answer, (turn > 0).then_some(expected));
+        assert_eq!(answer, (turn > 0).then_some(expected), "{text}");
     }
     transitions.steps() - before
 }
