@@ -153,6 +153,15 @@ pub const RUNNERS: &[(&str, Runner)] = &[
             prints: "| dlist | `Node.value` |",
         },
     ),
+    (
+        "perf/steps/measure.py 10000 2000",
+        Here {
+            needs: &["python3"],
+            setup: "",
+            changes: &[("10000 2000", "50 5 stack-contract"), ("perf", "python3 perf")],
+            prints: "| stack-contract |",
+        },
+    ),
     ("cargo bench -p embee-perf", In("perf/Cargo.toml", "harness = false\ntest = true")),
     ("cargo bench -p embee-incremental", In("solver/incremental/Cargo.toml", "harness = false\ntest = true")),
     ("hooks/java/test speed", In("hooks/java/test", "\njava -cp \"$classpath:$classes\" Speed")),

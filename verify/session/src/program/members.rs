@@ -5,8 +5,6 @@ use embee_mapping::{Mapped, Mapping};
 use embee_spec::FieldId;
 use embee_state::{Atom, Value};
 
-use super::paths::for_each_target;
-
 #[derive(Clone, Copy)]
 pub struct ReadMembers<'a> {
     mapping: &'a Mapping,
@@ -81,3 +79,17 @@ impl<'a> ReadMembers<'a> {
 
 /// Missing a container only leaves a line out of an explanation.
 const SAMPLED: usize = 16;
+
+/// Visits each object that the value refers to. It recurses only over the nesting of one value, which readers limit.
+pub fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectIndex)) {
+    let word = heap.plain(word);
+    if let Some(object) = word.as_object() {
+        visit(object);
+    } else if word.kind() == embee_heap::Kind::Interior
+        && let embee_heap::Value::Interior { object, .. } = heap.value(word)
+    {
+        visit(object);
+    } else {
+        heap.items(word).iter().for_each(|&item| for_each_target(heap, item, visit));
+    }
+}

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use embee_heap::{Heap, ObjectIndex, Value, Word};
 
-use super::members::ReadMembers;
+use super::members::{ReadMembers, for_each_target};
 use super::spell::Speller;
 
 /// Runs of one step that are spelled out at each end of a long path.
@@ -116,20 +116,6 @@ impl<'a> Paths<'a> {
             }),
             _ => None,
         }
-    }
-}
-
-/// Recurses only over the nesting of one value, which readers limit.
-pub fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectIndex)) {
-    let word = heap.plain(word);
-    if let Some(object) = word.as_object() {
-        visit(object);
-    } else if word.kind() == embee_heap::Kind::Interior
-        && let Value::Interior { object, .. } = heap.value(word)
-    {
-        visit(object);
-    } else {
-        heap.items(word).iter().for_each(|&item| for_each_target(heap, item, visit));
     }
 }
 

@@ -25,7 +25,9 @@ pub fn start(program: &mut Program) {
 }
 
 fn new_node(program: &mut Program, rng: &mut Rng) -> Value {
-    to(program.add("Node", json!({"fields": {"key": rng.u8(..3), "next": null, "red": false, "born": 0}})))
+    let id = program.add("Node", json!({"fields": {"key": rng.u8(..3), "next": null, "red": false}}));
+    set(program, id, "born", id.into());
+    to(id)
 }
 
 fn node(program: &mut Program, rng: &mut Rng) -> Value {

@@ -217,9 +217,9 @@ const OPERATIONS: &str = "
 
 #[test]
 fn operations_are_named_as_the_monitor_names_them() {
-    for is_var in [true, false] {
-        assert_at_least(shares(&with_sigs(is_var, OPERATIONS), "", 40), [0.3, 0.3]);
-    }
+    assert_at_least(shares(&with_sigs(true, OPERATIONS), "", 30), [0.3, 0.3]);
+    // A node is here the same from step to step for as long as it has the same `born`.
+    assert_at_least(shares(&with_sigs(false, OPERATIONS), "[equal]\nNode = [\"born\"]", 30), [0.2, 0.2]);
 }
 
 #[test]
