@@ -11,6 +11,7 @@
 //! | `f' = f ++ c -> y` | `x = c ∧ …` | Those, and `c` |
 //! | `all n: S \| n.f = A implies n.f' in A + B` | Kept as a view, which is empty | The changed rows of `f` |
 
+use embee_spec::ArithmeticOp::{Add, Subtract};
 use foldhash::HashSet;
 
 use super::simplify::{simplified, total, without_costly_tests};
@@ -18,6 +19,7 @@ use super::times::{Times, at};
 use crate::Options;
 use crate::form::*;
 use crate::query::Planner;
+use crate::rewrite::with_views;
 use crate::store::{Delta, TableId, Time};
 use crate::views::Workshop;
 
@@ -37,26 +39,45 @@ impl Focus<'_, '_> {
             return node.clone();
         }
         let mut args: Vec<_> = node.args.iter().map(|arg| self.focused(arg)).collect();
+        if let Op::Aggregate(Fold::Sum, vars) = &node.op
+            && let Some(total) = self.corrected_total(node, vars, &args)
+        {
+            return total;
+        }
         if let Op::Exists(vars) | Op::Aggregate(_, vars) = &node.op {
             args[0] = and([self.candidates(vars, &node.args[0]), args[0].clone()]);
         }
         Node::new(node.op.clone(), args)
     }
 
+    /// A sum of integers as the total that it would have if nothing had changed, which is kept in a view, with the
+    /// summands replaced that the change concerns. `focused` are its operands.
+    fn corrected_total(&mut self, sum: &Node, vars: &[Var], focused: &[Node]) -> Option<Node> {
+        let (body, value) = (&sum.args[0], &sum.args[1]);
+        if sum.is_partial || !sum.is_integer() || if_unchanged(body).as_truth() == Some(false) {
+            return None;
+        }
+        let Workshop { store, scratch, views } = &mut *self.shop;
+        let (total, tables) =
+            with_views(&at(sum, Time::New), Workshop { store, scratch, views }, self.options).ok()?;
+        if total.has_loop {
+            return None;
+        }
+        self.tables.extend(tables);
+        let triggers = [self.flips(body, true), self.flips(body, false), self.changes(value)].concat();
+        let concerned = or(alternatives(triggers, &[vars, &sum.free].concat())?);
+        let part = |body: Node, value: Node| {
+            Node::new(Op::Aggregate(Fold::Sum, vars.into()), vec![and([concerned.clone(), body]), value])
+        };
+        let lost = part(at(body, Time::Old), at(value, Time::Old));
+        let gained = part(focused[0].clone(), focused[1].clone());
+        Some(arithmetic(Add, &arithmetic(Subtract, &total.at(Time::Old), &lost), &gained))
+    }
+
     /// A formula that is false only where `body` is, and that has few solutions after a small change.
     fn candidates(&mut self, vars: &[Var], body: &Node) -> Node {
         let body = total(body, true);
-        let (mut seen, mut ways) = (HashSet::default(), Vec::new());
-        for trigger in self.flips(&body, true) {
-            let trigger = and(trigger);
-            let own: Vars = trigger.free.iter().copied().filter(|&var| !body.reads(var)).collect();
-            if seen.insert(trigger.canonical(&body.free)) {
-                ways.push(if own.is_empty() { trigger } else { Node::new(Op::Exists(own), vec![trigger]) });
-            }
-        }
-        if ways.len() > MAX_TRIGGERS {
-            return truth(true);
-        }
+        let Some(mut ways) = alternatives(self.flips(&body, true), &body.free) else { return truth(true) };
         let unchanged = if_unchanged(&body);
         ways.push(self.view_of(vars, &unchanged).unwrap_or_else(|| without_costly_tests(&unchanged)));
         or(ways)
@@ -135,6 +156,16 @@ impl Focus<'_, '_> {
             _ => self.changes_of_args(node),
         }
     }
+}
+
+/// The distinct triggers as formulas whose free variables are among `outer`. `None` if they are too many.
+fn alternatives(triggers: Vec<Trigger>, outer: &[Var]) -> Option<Vec<Node>> {
+    let (mut seen, mut formulas) = (HashSet::default(), Vec::new());
+    for trigger in triggers.into_iter().map(and).filter(|trigger| seen.insert(trigger.canonical(outer))) {
+        let own: Vars = trigger.free.iter().copied().filter(|var| !outer.contains(var)).collect();
+        formulas.push(if own.is_empty() { trigger } else { Node::new(Op::Exists(own), vec![trigger]) });
+    }
+    (formulas.len() <= MAX_TRIGGERS).then_some(formulas)
 }
 
 /// What the formula would say if nothing had changed.

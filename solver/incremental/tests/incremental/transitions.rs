@@ -121,7 +121,7 @@ const FRAMES: [(&str, bool); 12] = [
     ("one x: Cell | x.count != x.oldCount", true),
     ("(sum x: Cell | x.count) = plus[1, sum x: Cell | x.oldCount]", true),
     ("all r: Root | r.items = r.oldItems + (#r.oldItems) -> 7", true),
-    ("Root.head.*link = Root.oldHead.*oldLink + c", true),
+    ("all r: Root | r.head.*link = r.oldHead.*oldLink + c", true),
 ];
 
 /// The work of one step, once the formula has a plan.

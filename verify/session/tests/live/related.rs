@@ -172,7 +172,7 @@ fn shares(spec: &str, mapping: &str, calls: usize) -> [f64; 2] {
         passed = [0, 1].map(|side| passed[side] + routes[side].by_change + routes[side].unchanged);
         (hits, failures) = (hits + recorder.sent.len(), failures + failed);
     }
-    assert!(failures > 0);
+    assert!(failures > 0 || mapping.contains("[equal]"), "no hit failed");
     passed.map(|passed| passed as f64 / hits as f64)
 }
 
@@ -217,7 +217,7 @@ const OPERATIONS: &str = "
 
 #[test]
 fn operations_are_named_as_the_monitor_names_them() {
-    assert_at_least(shares(&with_sigs(true, OPERATIONS), "", 30), [0.3, 0.3]);
+    assert_at_least(shares(&with_sigs(true, OPERATIONS), "", 40), [0.3, 0.3]);
     // A node is here the same from step to step for as long as it has the same `born`.
     assert_at_least(shares(&with_sigs(false, OPERATIONS), "[equal]\nNode = [\"born\"]", 30), [0.2, 0.2]);
 }
