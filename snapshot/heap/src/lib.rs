@@ -42,7 +42,7 @@ pub use limits::{Limit, Limits, MAX_NESTING};
 pub use metadata::{Event, Format, IdScope, Metadata, Process, Spared, TraceStep};
 pub use moves::Moves;
 pub use resolve::BuildError;
-pub use stencil::{Scalar, Stencil};
+pub use stencil::{Filling, Hole, HoleValue, Scalar, Stencil};
 pub use strings::Strings;
 pub use types::{Computed, Equality, Type, TypeIndex};
 pub use value::{Id, Reading, Value};

@@ -25,6 +25,23 @@ pub struct RunKey {
     step: Option<usize>,
 }
 
+impl RunKey {
+    pub(crate) fn lasting(identity: Identity) -> Self {
+        Self { identity, step: None }
+    }
+
+    /// Whether it can be an atom's key at more than one step.
+    pub fn is_lasting(&self) -> bool {
+        self.step.is_none()
+    }
+
+    /// The key that the same atom of the same dump would have at this step.
+    #[must_use]
+    pub fn at_step(&self, step: usize) -> Self {
+        Self { identity: self.identity.clone(), step: self.step.map(|_| step) }
+    }
+}
+
 impl Mapped {
     /// An object that is known only by its position is a new object at each step.
     pub fn run_key(&self, atom: Atom, step: usize) -> RunKey {

@@ -39,7 +39,21 @@ pub struct Label {
     datum: Datum<'static>,
 }
 
+/// What an object is known by: the kind of rule, that rule's signature, and the object's key if it has one.
+fn anchor(kind: &'static str, sig: SigId, key: Datum<'_>) -> Datum<'static> {
+    Datum::Tuple(vec![Datum::Text(kind.into()), Datum::Constant(sig), key.into_owned()])
+}
+
 impl Identity {
+    pub(crate) fn of_value(sig: SigId, datum: Datum<'static>) -> Self {
+        Self::Value(Label { sig, datum })
+    }
+
+    /// For an object of the top-level signature `sig` that has this key under the `[key]` line of `keyed`.
+    pub(crate) fn of_key(sig: SigId, keyed: SigId, key: Datum<'_>) -> Self {
+        Self::Object(Label { sig, datum: anchor("key", keyed, key) })
+    }
+
     /// The atom's top-level signature.
     pub fn sig(&self) -> SigId {
         let (Self::Value(label) | Self::Object(label) | Self::Position(label)) = self;
@@ -85,9 +99,6 @@ impl Mapped {
     fn find_known(&self) -> KnownObjects {
         let (reader, spec) = (&*self.census.reader, &*self.census.rules.spec);
         let mut anchors = Vec::new();
-        let anchor = |kind: &'static str, sig: SigId, key: Datum<'_>| {
-            Datum::Tuple(vec![Datum::Text(kind.into()), Datum::Constant(sig), key.into_owned()])
-        };
         for (rule, keys) in self.census.rules.keys.iter().zip(&self.keys) {
             let keys = keys.iter().map(|&(atom, key)| (atom, reader.contents_datum(key)));
             let keys = keys.filter(|(_, key)| reader.is_lasting(key) && !key.is_unknown());

@@ -47,6 +47,6 @@ pub use lost::Lost;
 pub use mapped::{Argument, Defect, Mapped, Unknown};
 pub use mapping::{Mapping, Raw};
 pub use names::{folded, is_alike, segments, simple_name};
-pub use record::{Column, Role};
+pub use record::{LineAtom, LineCell, LineRecipe, LineValues};
 pub use rules::{Clause, Contract, Parameter};
 pub use survey::{Class, ClassField, How, Match, Survey, TypeSample};

@@ -1,8 +1,8 @@
-//! Which objects of a run still need an atom. A number is used again once its object no longer matters.
+//! Gives the objects of a run their atoms, and uses a number again once its object no longer matters.
 //!
-//! An object that is in no frame and in no obligation that is awake gives up its atom. If a table or a sleeper
-//! knows it, its id passes to a ghost, and comes back to the object when it returns or is woken. So a run of a
-//! million jobs, five at a time, has about ten atoms.
+//! The invariant is that an object has an atom while it is in a frame or in an obligation that is awake. If a table
+//! or a sleeper knows it after that, its id passes to a tombstone, and comes back to the object when it returns or
+//! is woken. So a run of a million jobs, five at a time, has about ten atoms.
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -11,10 +11,10 @@ use std::sync::Arc;
 use embee_state::{Atom, AtomTable, State, Universe, Value};
 use foldhash::HashMap;
 
-use crate::diagram::{Id, Ids, is_ghost};
+use crate::diagram::{Id, Ids, is_tombstone};
 
 /// Stands for every object that the run has not yet shown.
-pub const STRANGER: Atom = 0;
+pub const FRESH: Atom = 0;
 
 /// What tells an object from all others throughout a run.
 pub trait Key: Clone + Ord + Hash {}
@@ -25,11 +25,13 @@ pub struct Atoms<K> {
     table: AtomTable<K>,
     /// By atom: the last step that had it, or `None` for an atom that no object has.
     last_seen: Vec<Option<usize>>,
-    /// Objects that have gone, with their names, under an atom that has gone too and stands for them.
-    doubles: BTreeMap<Atom, BTreeMap<K, String>>,
-    /// The objects whose ids have passed to ghosts, with their names.
-    ghosts: HashMap<Id, (K, String)>,
-    ghost_of: HashMap<K, Id>,
+    /// By atom: a number that is new each time that the atom is given to an object.
+    generations: Vec<u64>,
+    /// Objects that have gone, with their names, under an atom that has gone too and represents them.
+    represented: BTreeMap<Atom, BTreeMap<K, String>>,
+    /// The objects whose ids have passed to tombstones, with their names.
+    tombstones: HashMap<Id, (K, String)>,
+    tombstone_of: HashMap<K, Id>,
 }
 
 /// How the atoms of one dump were numbered.
@@ -49,9 +51,10 @@ impl<K: Key> Atoms<K> {
         Self {
             table,
             last_seen: vec![None],
-            doubles: BTreeMap::new(),
-            ghosts: HashMap::default(),
-            ghost_of: HashMap::default(),
+            generations: vec![0],
+            represented: BTreeMap::new(),
+            tombstones: HashMap::default(),
+            tombstone_of: HashMap::default(),
         }
     }
 
@@ -59,34 +62,45 @@ impl<K: Key> Atoms<K> {
         self.table.universe()
     }
 
+    /// Numbers the `count` atoms of a dump, which have these keys and names.
     pub fn admit(
         &mut self,
-        universe: &Universe,
+        count: Atom,
         key: impl Fn(Atom) -> K,
+        name: impl Fn(Atom) -> String,
         step: usize,
         ids: &mut Ids,
     ) -> Admission {
-        let mut admission =
-            Admission { atoms: Vec::with_capacity(universe.atom_count() as usize), ..Admission::default() };
-        for own in 0..universe.atom_count() {
-            let name = || universe.label(Value::atom(own));
-            let (atom, is_new) = self.atom_of(key(own), name, step, ids, &mut admission.splits);
+        let mut admission = Admission { atoms: Vec::with_capacity(count as usize), ..Admission::default() };
+        for own in 0..count {
+            let (atom, is_new) = self.atom_of(key(own), || name(own), step, ids, &mut admission.splits);
             admission.newcomers.extend(is_new.then_some(Value::atom(atom)));
             admission.atoms.push(atom);
         }
         admission
     }
 
-    /// For atoms that the step before had too.
-    pub fn see_again(&mut self, atoms: &[Atom], step: usize) {
-        atoms.iter().for_each(|&atom| self.last_seen[atom as usize] = Some(step));
+    pub fn generation(&self, atom: Atom) -> u64 {
+        self.generations[atom as usize]
+    }
+
+    /// Whether the atom is still of this generation, and was in the step before this one.
+    pub fn was_just_seen(&self, atom: Atom, generation: u64, step: usize) -> bool {
+        self.generation(atom) == generation
+            && self.last_seen[atom as usize].is_some_and(|seen| seen + 1 == step)
+    }
+
+    /// For an atom that the step before had too.
+    pub fn see_again(&mut self, atom: Atom, step: usize) {
+        debug_assert_eq!(self.represented_count(atom), 0, "only an absent object represents others");
+        self.last_seen[atom as usize] = Some(step);
     }
 
     /// The value of an id, for an obligation that wakes. An object gets an atom that stands for it alone.
-    pub fn summon(&mut self, id: Id, step: usize, ids: &mut Ids, splits: &mut Vec<(Atom, Atom)>) -> Value {
+    pub fn restore(&mut self, id: Id, step: usize, ids: &mut Ids, splits: &mut Vec<(Atom, Atom)>) -> Value {
         let value = ids.value(id);
-        if is_ghost(value) {
-            let (key, name) = self.ghosts[&id].clone();
+        if is_tombstone(value) {
+            let (key, name) = self.tombstones[&id].clone();
             return Value::atom(self.atom_of(key, || name, step, ids, splits).0);
         }
         if let Some(atom) = value.as_atom() {
@@ -95,7 +109,7 @@ impl<K: Key> Atoms<K> {
         value
     }
 
-    /// With whether the object had neither an atom nor a stand-in.
+    /// Also says whether the object is new: it had no atom, and no other represented it.
     fn atom_of(
         &mut self,
         key: K,
@@ -108,40 +122,44 @@ impl<K: Key> Atoms<K> {
             self.single_out(atom, step, ids, splits);
             return (atom, false);
         }
-        let stand_in =
-            self.doubles.iter_mut().find_map(|(&atom, doubles)| doubles.remove(&key).map(|_| atom));
+        let representative = self
+            .represented
+            .iter_mut()
+            .find_map(|(&atom, represented)| represented.remove(&key).map(|_| atom));
         let atom = self.allocate(key, name(), step, ids);
-        splits.extend(stand_in.map(|stand_in| (stand_in, atom)));
-        (atom, stand_in.is_none())
+        splits.extend(representative.map(|representative| (representative, atom)));
+        (atom, representative.is_none())
     }
 
     /// An object that is back cannot stand for those that are still gone, so one of them takes over.
     fn single_out(&mut self, atom: Atom, step: usize, ids: &mut Ids, splits: &mut Vec<(Atom, Atom)>) {
         let seen = self.last_seen[atom as usize].replace(step).unwrap_or(step);
-        let mut doubles = self.doubles.remove(&atom).unwrap_or_default();
-        if let Some((key, name)) = doubles.pop_first() {
+        let mut represented = self.represented.remove(&atom).unwrap_or_default();
+        if let Some((key, name)) = represented.pop_first() {
             let heir = self.allocate(key, name, seen, ids);
-            self.doubles.insert(heir, doubles);
+            self.represented.insert(heir, represented);
             splits.push((atom, heir));
         }
     }
 
     fn allocate(&mut self, key: K, name: String, last_seen: usize, ids: &mut Ids) -> Atom {
-        let id = self.ghost_of.remove(&key);
+        let id = self.tombstone_of.remove(&key);
         let atom = self.table.intern(key, || name);
         if let Some(id) = id {
-            self.ghosts.remove(&id);
+            self.tombstones.remove(&id);
             ids.assign(id, Value::atom(atom));
         }
         self.last_seen.resize(self.last_seen.len().max(atom as usize + 1), None);
         self.last_seen[atom as usize] = Some(last_seen);
+        self.generations.resize(self.last_seen.len(), 0);
+        self.generations[atom as usize] += 1;
         atom
     }
 
     /// Forgets the objects whose ids are not `kept`.
-    pub fn forget_ghosts(&mut self, kept: &[bool]) {
-        self.ghosts.retain(|&id, _| kept[id as usize]);
-        self.ghost_of.retain(|_, id| kept[*id as usize]);
+    pub fn forget_tombstones(&mut self, kept: &[bool]) {
+        self.tombstones.retain(|&id, _| kept[id as usize]);
+        self.tombstone_of.retain(|_, id| kept[*id as usize]);
     }
 
     /// Each atom in use, with the last step that had it.
@@ -150,26 +168,32 @@ impl<K: Key> Atoms<K> {
     }
 
     /// The names of the further objects that an atom stands for.
-    pub fn doubles(&self, atom: Atom) -> impl Iterator<Item = &str> {
-        self.doubles.get(&atom).into_iter().flat_map(|doubles| doubles.values().map(|name| &**name))
+    pub fn represented(&self, atom: Atom) -> impl Iterator<Item = &str> {
+        self.represented
+            .get(&atom)
+            .into_iter()
+            .flat_map(|represented| represented.values().map(|name| &**name))
     }
 
-    pub fn double_count(&self, atom: Atom) -> usize {
-        self.doubles.get(&atom).map_or(0, BTreeMap::len)
+    pub fn represented_count(&self, atom: Atom) -> usize {
+        self.represented.get(&atom).map_or(0, BTreeMap::len)
     }
 
-    /// Frees an atom. Its objects are left to `stand_in`, or else forgotten.
-    pub fn retire(&mut self, atom: Atom, stand_in: Option<Atom>, ids: &mut Ids) {
+    /// Frees an atom. Its objects are left to `representative`, or else forgotten.
+    pub fn retire(&mut self, atom: Atom, representative: Option<Atom>, ids: &mut Ids) {
         let Some(key) = self.table.remove(atom) else { return };
         self.last_seen[atom as usize] = None;
         let name = self.universe().name(Value::atom(atom));
         if let Some(id) = ids.vacate(atom) {
-            self.ghost_of.insert(key.clone(), id);
-            self.ghosts.insert(id, (key.clone(), name.clone()));
+            self.tombstone_of.insert(key.clone(), id);
+            self.tombstones.insert(id, (key.clone(), name.clone()));
         }
-        let doubles = self.doubles.remove(&atom).unwrap_or_default();
-        if let Some(stand_in) = stand_in {
-            self.doubles.entry(stand_in).or_default().extend(doubles.into_iter().chain([(key, name)]));
+        let represented = self.represented.remove(&atom).unwrap_or_default();
+        if let Some(representative) = representative {
+            self.represented
+                .entry(representative)
+                .or_default()
+                .extend(represented.into_iter().chain([(key, name)]));
         }
     }
 

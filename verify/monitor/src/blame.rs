@@ -1,22 +1,30 @@
-//! Why a formula that reads a table over data is false.
+//! Explains why a formula that reads a table over data is false.
 //!
-//! The engines cannot read such a table, so their explanation cannot start at the top. This one follows the
-//! causes down, naming a value for each variable on the way, until it reaches a past operator or a part that
-//! the engines can explain. In `all f: Root.file | once open[f]`, it names the file and stops at `once`.
+//! The engines cannot read such a table, so their explanation cannot start at the top. This one follows the causes
+//! down, and names a value for each variable on the way. The invariant is that the part which it has reached is at
+//! fault for those values. It stops at a past operator, or at a part that the engines can explain. In
+//! `all f: Root.file | once open[f]`, it names the file and stops at `once`.
 
 use std::cell::RefCell;
 
 use embee_engine::{Cause, Violation, show};
-use embee_spec::{Constraint, ExprId, VarId};
+use embee_spec::{Constraint, ExprId, Span, VarId};
 use embee_state::Value;
 
-use crate::oracle::{Oracle, bindings};
-use crate::violation::quoted;
+use crate::compile::Program;
+use crate::evaluator::{WindowEvaluator, bindings};
 
 const MAX_CIRCUMSTANCES: usize = 3;
+const MAX_QUOTED_CHARS: usize = 60;
+
+/// The text at a place, on one line and shortened.
+pub fn quoted(program: &Program, span: Span) -> String {
+    let words: Vec<_> = program.spec.sources.text(span).split_whitespace().collect();
+    show::shortened(&words.join(" "), MAX_QUOTED_CHARS).to_string()
+}
 
 struct Descent<'o, 'a> {
-    oracle: &'o mut Oracle<'a>,
+    evaluator: &'o mut WindowEvaluator<'a>,
     step: usize,
     scope: Vec<(VarId, Value)>,
     /// The premises that held on the way, and their like.
@@ -25,23 +33,23 @@ struct Descent<'o, 'a> {
 
 /// `formula` must be false at `step`.
 pub fn explain(
-    oracle: &mut Oracle,
+    evaluator: &mut WindowEvaluator,
     constraint: &Constraint,
     formula: ExprId,
     scope: &[(VarId, Value)],
     step: usize,
 ) -> Violation {
-    let (program, checker) = (oracle.program, oracle.checker);
-    let mut descent = Descent { oracle, step, scope: scope.to_vec(), circumstances: Vec::new() };
+    let (program, checker) = (evaluator.program, evaluator.checker);
+    let mut descent = Descent { evaluator, step, scope: scope.to_vec(), circumstances: Vec::new() };
     let mut fault = (formula, false);
     let is_lifted = |formula: ExprId| program.lifted_spans.contains(&program.spec[formula].span);
-    while (program.exprs[fault.0].needs_oracle || fault.1) && !is_lifted(fault.0) {
+    while (program.exprs[fault.0].reads_data_table || fault.1) && !is_lifted(fault.0) {
         let Some(cause) = descent.cause(fault) else { break };
         fault = cause;
     }
-    let Descent { oracle, scope, circumstances, .. } = descent;
-    let mut violation = if program.exprs[fault.0].needs_oracle || fault.1 {
-        let (span, universe) = (program.spec[fault.0].span, &oracle.frames.at(step).state.universe);
+    let Descent { evaluator, scope, circumstances, .. } = descent;
+    let mut violation = if program.exprs[fault.0].reads_data_table || fault.1 {
+        let (span, universe) = (program.spec[fault.0].span, &evaluator.frames.at(step).state.universe);
         let message = format!("`{}` is {}", quoted(program, span), fault.1);
         let mut violation = Violation::new(&constraint.name, constraint.kind, span, message.clone());
         let written = scope.iter().filter(|(var, _)| !program.spec[*var].synthetic);
@@ -55,7 +63,7 @@ pub fn explain(
         violation.explanation.marks.push((span, message));
         violation
     } else {
-        checker.explain(&oracle.window(step).trace, 0, constraint, fault.0, &bindings(&scope))
+        checker.explain(&evaluator.window(step).trace, 0, constraint, fault.0, &bindings(&scope))
     };
     let is_written = |&&(part, _): &&(ExprId, bool)| {
         !program.spec[part].synthetic && !program.spec.sources.file(program.spec[part].span.file).builtin
@@ -69,8 +77,8 @@ pub fn explain(
 impl Descent<'_, '_> {
     /// The operand that is to blame for a formula's having this truth, with its own.
     fn cause(&mut self, (formula, is): (ExprId, bool)) -> Option<(ExprId, bool)> {
-        let (spec, oracle) = (&*self.oracle.program.spec, RefCell::new(&mut *self.oracle));
-        let truth = |part: ExprId| oracle.borrow_mut().is_true(part, &self.scope, self.step);
+        let (spec, evaluator) = (&*self.evaluator.program.spec, RefCell::new(&mut *self.evaluator));
+        let truth = |part: ExprId| evaluator.borrow_mut().is_true(part, &self.scope, self.step);
         match Cause::of(spec, formula, is, truth).ok()?? {
             Cause::AnyOf(parts) => parts.into_iter().find(|&(part, value)| truth(part) == Ok(value)),
             Cause::Given { circumstances, main } => {
@@ -78,9 +86,9 @@ impl Descent<'_, '_> {
                 Some(main)
             }
             Cause::Binding { decls, body } => {
-                let row = self.oracle.find(decls, body, &self.scope, self.step, 1).ok()?;
+                let row = self.evaluator.find(decls, body, &self.scope, self.step, 1).ok()?;
                 // An object that has left the run has no atom by which to name it.
-                (!row.is_empty() && !row.iter().any(|&value| crate::diagram::is_ghost(value)))
+                (!row.is_empty() && !row.iter().any(|&value| crate::diagram::is_tombstone(value)))
                     .then_some(())?;
                 self.scope.extend(decls.iter().map(|decl| decl.var).zip(row));
                 Some(body)

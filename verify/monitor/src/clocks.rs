@@ -1,12 +1,12 @@
 //! The times of the steps, by which a deadline is seen to have passed.
 //!
 //! `eventually (reply and elapsed[t, Root.time] <= 5)` could be fulfilled by a later event with an earlier time.
-//! A clock is trusted not to do that for as long as it has never gone back. So with `t` at 10:00:00, the
-//! obligation fails at the first event after 10:00:05.
+//! The invariant is that a clock is trusted not to do that only while it has never gone back. So with `t` at
+//! 10:00:00, the obligation fails at the first event after 10:00:05.
 
 use embee_state::Value;
 
-use crate::oracle::Oracle;
+use crate::evaluator::WindowEvaluator;
 
 pub struct Clocks {
     /// By clock: its latest time, which is empty before the first. `None` once it has gone back.
@@ -22,13 +22,13 @@ impl Clocks {
     }
 
     /// Reads each clock at the newest step.
-    pub fn read(&mut self, oracle: &mut Oracle) {
-        let (program, step) = (oracle.program, oracle.frames.len() - 1);
-        let frame = oracle.frames.at(step);
+    pub fn read(&mut self, evaluator: &mut WindowEvaluator) {
+        let (program, step) = (evaluator.program, evaluator.frames.len() - 1);
+        let frame = evaluator.frames.at(step);
         for ((&clock, latest), is_running) in
             program.clocks.iter().zip(&mut self.latest).zip(&mut self.running)
         {
-            let times = oracle.cells(clock, &[], step);
+            let times = evaluator.cells(clock, &[], step);
             *is_running = false;
             let (Some(before), Ok(&[now])) = (*latest, times.as_deref()) else { continue };
             *is_running = before.is_empty() || frame.state.universe.order(before, now).is_le();

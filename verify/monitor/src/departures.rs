@@ -1,15 +1,17 @@
-//! Objects that have left the run cost no time.
+//! Sees to it that objects which have left the run cost no time.
 //!
-//! An absent object is in no relation, so two with the same obligations fare alike until one comes back,
-//! unless those obligations look back. One of them stands for the rest. One that has no obligation awake needs
-//! no atom. If a thousand finished jobs each owe `always j.cost' = j.cost`, that is checked once a step.
+//! An absent object is in no relation, so two with the same obligations fare alike until one comes back, unless
+//! those obligations look back. One of them then represents the rest. The invariant is that each represented object
+//! has the obligations of its representative, and gets its own copy of them when either comes back.
+//!
+//! If a thousand finished jobs each owe `always j.cost' = j.cost`, that is checked once a step.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use embee_state::{Atom, Value};
 
-use crate::atoms::{Atoms, Key, STRANGER};
+use crate::atoms::{Atoms, FRESH, Key};
 use crate::compile::Program;
 use crate::diagram::Ids;
 use crate::term::Term;
@@ -24,9 +26,9 @@ pub fn retire<K: Key>(
 ) {
     let mut absent: Vec<_> = atoms.last_seen().filter(|&(_, seen)| seen < step).collect();
     // Whichever stands for the most objects stays, so that few have to be moved.
-    absent.sort_by_key(|&(atom, seen)| (Reverse(atoms.double_count(atom)), seen));
+    absent.sort_by_key(|&(atom, seen)| (Reverse(atoms.represented_count(atom)), seen));
     let mut obligations = obligations_of(absent.iter().map(|&(atom, _)| atom).collect(), terms);
-    let mut stand_ins: BTreeMap<Vec<(usize, Term)>, Atom> = BTreeMap::new();
+    let mut representatives: BTreeMap<Vec<(usize, Term)>, Atom> = BTreeMap::new();
     let mut retired = BTreeSet::new();
     for (atom, _) in absent {
         let Some(mut own) = obligations.remove(&atom) else { continue };
@@ -38,9 +40,9 @@ pub fn retire<K: Key>(
             continue;
         }
         let is_remembered = !own.is_empty() || program.watches_arrivals();
-        let stand_in = is_remembered.then(|| *stand_ins.entry(own).or_insert(atom));
-        if stand_in != Some(atom) {
-            atoms.retire(atom, stand_in, ids);
+        let representative = is_remembered.then(|| *representatives.entry(own).or_insert(atom));
+        if representative != Some(atom) {
+            atoms.retire(atom, representative, ids);
             retired.insert(atom);
         }
     }
@@ -53,7 +55,7 @@ pub fn retire<K: Key>(
     }
 }
 
-/// For each absent atom that shares no conjunct with another: its conjuncts, about the stranger instead.
+/// For each absent atom that shares no conjunct with another: its conjuncts, about the fresh value instead.
 fn obligations_of(absent: BTreeSet<Atom>, terms: &[Term]) -> BTreeMap<Atom, Vec<(usize, Term)>> {
     let mut obligations: BTreeMap<_, _> = absent.iter().map(|&atom| (atom, Vec::new())).collect();
     for (property, term) in terms.iter().enumerate() {
@@ -62,9 +64,7 @@ fn obligations_of(absent: BTreeSet<Atom>, terms: &[Term]) -> BTreeMap<Atom, Vec<
             conjunct.for_each_atom(|atom| mentioned.extend(absent.get(&atom)));
             for &atom in &mentioned {
                 match obligations.get_mut(&atom) {
-                    Some(own) if mentioned.len() == 1 => {
-                        own.push((property, conjunct.renamed(atom, STRANGER)))
-                    }
+                    Some(own) if mentioned.len() == 1 => own.push((property, conjunct.renamed(atom, FRESH))),
                     _ => drop(obligations.remove(&atom)),
                 }
             }

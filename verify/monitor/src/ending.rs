@@ -1,26 +1,27 @@
-//! The end of a run, and how each property then stands.
+//! Ends a run, and says how each property then stands.
 //!
-//! By the time a run is closed every obligation is awake. What is still owed is settled by what follows the
-//! last step: `eventually p` stays pending if anything may, is false if nothing does, and is decided by the
-//! last lap if that repeats.
+//! The invariant is that every obligation is awake by then. What is still owed is settled by what follows the last
+//! step: `eventually p` stays pending if anything may, is false if nothing does, and is decided by the last lap if
+//! that repeats.
 
 use embee_engine::{Findings, Witness};
 use embee_spec::{Constraint, ConstraintKind};
-use embee_state::{Atom, Relation, Value};
+use embee_state::{Atom, Deadline, Relation, Value};
 
 use crate::atoms::Key;
 use crate::compile::NodeKind;
 use crate::frames::Frame;
+use crate::results::{Conclusion, Ending, LoopBeyondRun, Property, Status};
 use crate::run::Run;
 use crate::term::{Obligation, Remark, Term};
-use crate::{Conclusion, Ending, Property, Status, violation};
+use crate::violation;
 
 const OWED_SHOWN: usize = 5;
 
 impl<K: Key> Run<K> {
-    pub fn finish(mut self) -> Result<Conclusion, String> {
+    pub fn finish(mut self) -> Result<Conclusion, LoopBeyondRun> {
         let length = self.frames.len();
-        self.rouse();
+        self.wake_all();
         let mut findings = match self.ending {
             _ if length == 0 => return Ok(Conclusion::default()),
             Ending::Open => self.advance(true, self.checker.deadline()).findings,
@@ -31,12 +32,7 @@ impl<K: Key> Run<K> {
                 length - start,
                 format!("the run goes back to {} for ever", self.frames.at(start).name),
             ),
-            Ending::Loop(start) => {
-                return Err(format!(
-                    "the loop cannot start at step {start}: the steps of this run are 0 to {}",
-                    length - 1
-                ));
-            }
+            Ending::Loop(start) => return Err(LoopBeyondRun { start, last_step: length - 1 }),
         };
         self.renumber(&mut findings);
         let mut properties = Vec::new();
@@ -115,14 +111,16 @@ impl<K: Key> Run<K> {
     /// Goes round the last `lap` steps until the past operators repeat too, and then decides the rest.
     fn close_loop(&mut self, lap: usize, ending: String) -> Findings {
         let mut findings = Findings::default();
+        // Each state of the loop has its time limit once, however often the loop is gone through.
+        let deadline =
+            Deadline::after(self.checker.options().timeout.map(|limit| limit.saturating_mul(lap as u32)));
         for _ in 0..(self.program.past_depth + 1) * lap + self.program.width {
             let again = self.frames.at(self.frames.len() - lap);
-            let deadline = self.checker.deadline();
             self.record(Frame { arrived: Relation::empty(1), ..again.clone() }, deadline);
             findings.absorb(self.advance(false, deadline).findings);
         }
         self.frames.lap = Some(lap);
-        findings.absorb(self.advance(true, self.checker.deadline()).findings);
+        findings.absorb(self.advance(true, deadline).findings);
         for violation in &mut findings.violations {
             violation.explanation.notes.push(("given that".to_owned(), ending.clone()));
         }
@@ -143,26 +141,26 @@ impl<K: Key> Run<K> {
         let mut seen = foldhash::HashSet::default();
         let mut owed_count = 0;
         for debt in debts.into_iter().filter(|debt| seen.insert(&debt.values)) {
-            let doubled = debt
+            let representative = debt
                 .values
                 .iter()
                 .filter_map(|value| value.as_atom())
-                .max_by_key(|&atom| self.atoms.double_count(atom));
-            owed_count += 1 + doubled.map_or(0, |atom| self.atoms.double_count(atom));
-            owed.extend(self.debtors(debt, doubled).take(OWED_SHOWN - owed.len()));
+                .max_by_key(|&atom| self.atoms.represented_count(atom));
+            owed_count += 1 + representative.map_or(0, |atom| self.atoms.represented_count(atom));
+            owed.extend(self.debtors(debt, representative).take(OWED_SHOWN - owed.len()));
         }
         Property { constraint: constraint.name.clone(), span: constraint.span, status, owed, owed_count }
     }
 
-    /// An obligation's witness, and then the same for each object that `doubled` stands for.
-    fn debtors(&self, debt: &Obligation, doubled: Option<Atom>) -> impl Iterator<Item = Witness> {
+    /// An obligation's witness, and then the same for each object that `representative` stands for.
+    fn debtors(&self, debt: &Obligation, representative: Option<Atom>) -> impl Iterator<Item = Witness> {
         let witness = violation::witness(&self.program, self.atoms.universe(), debt);
         let stand_in =
-            doubled.map(|atom| embee_engine::show::value(self.atoms.universe(), Value::atom(atom)));
-        let doubles = doubled.into_iter().flat_map(|atom| self.atoms.doubles(atom));
-        [witness.clone()].into_iter().chain(doubles.map(move |double| {
+            representative.map(|atom| embee_engine::show::value(self.atoms.universe(), Value::atom(atom)));
+        let represented = representative.into_iter().flat_map(|atom| self.atoms.represented(atom));
+        [witness.clone()].into_iter().chain(represented.map(move |other| {
             let renamed = |value: &String| {
-                if Some(value) == stand_in.as_ref() { double.to_owned() } else { value.clone() }
+                if Some(value) == stand_in.as_ref() { other.to_owned() } else { value.clone() }
             };
             witness.iter().map(|(var, value)| (var.clone(), renamed(value))).collect()
         }))

@@ -1,7 +1,7 @@
-//! The steps of a run that may still be read, and the window onto them.
+//! Keeps the steps of a run that may still be read, and shows them as a window.
 //!
-//! Steps keep their numbers when older ones are forgotten. With a window of two steps, a run of a thousand
-//! holds the frames 998 and 999.
+//! The invariant is that steps keep their numbers when older ones are forgotten. With a window of two steps, a run
+//! of a thousand holds the frames 998 and 999.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use crate::compile::{Program, Source};
 use crate::diagram::Diagram;
-use crate::oracle::Store;
+use crate::store::Store;
 
 #[derive(Clone)]
 pub struct Frame {
@@ -67,6 +67,7 @@ impl Frames {
             Some(lap) if step >= self.len() => self.len() - lap + (step - self.len()) % lap,
             _ => step,
         };
+        debug_assert!(step >= self.forgotten, "no step is read after it is forgotten");
         &self.kept[step - self.forgotten]
     }
 
@@ -89,6 +90,11 @@ impl Frames {
         self.kept.push_back(frame);
     }
 
+    /// Takes back the newest step.
+    pub fn pop(&mut self) -> Option<Frame> {
+        self.kept.pop_back().inspect(|frame| self.doubtful -= usize::from(!frame.unknown.is_empty()))
+    }
+
     pub fn record_entry(&mut self, table: usize, entry: Result<Diagram, Stop>) {
         if let Some(newest) = self.kept.back_mut() {
             newest.entries[table] = entry;
@@ -99,8 +105,8 @@ impl Frames {
         self.at(step).entries[table].clone()
     }
 
-    pub fn diagrams(&self) -> impl Iterator<Item = Diagram> {
-        self.kept.iter().flat_map(|frame| frame.entries.iter().flatten().copied())
+    pub fn diagrams(&mut self) -> impl Iterator<Item = &mut Diagram> {
+        self.kept.iter_mut().flat_map(|frame| frame.entries.iter_mut().flatten())
     }
 
     pub fn strings_in_use(&self) -> impl Iterator<Item = Value> {
@@ -142,7 +148,7 @@ impl Frames {
     }
 
     /// The window in which `step` is the newest.
-    pub fn view(&self, program: &Program, store: &mut Store, step: usize) -> Observation {
+    pub fn view(&self, program: &Program, store: &Store, step: usize) -> Observation {
         let mut state = self.at(step).state.clone();
         let mut unknown = self.at(step).unknown.clone();
         if program.reads_strings {
@@ -171,7 +177,7 @@ impl Frames {
                     });
                     let rank = program.tables[table].vars.first().map_or(0, |&var| program.exprs.rank(var));
                     let holds = |&atom: &Value| {
-                        store.diagrams.given(entry, rank, store.ids.find(atom)) == Diagram::TRUE
+                        store.diagrams.given_first(entry, rank, store.ids.find(atom)) == Diagram::TRUE
                     };
                     Relation::from_cells(1, atoms.clone().map(Value::atom).filter(holds).collect())
                 }
@@ -183,7 +189,7 @@ impl Frames {
     }
 
     /// The whole run, if none of it is forgotten. Without a loop, its last state stays.
-    pub fn whole(&self, program: &Program, store: &mut Store) -> Observation {
+    pub fn whole(&self, program: &Program, store: &Store) -> Observation {
         let views: Vec<_> = (0..self.len()).map(|step| self.view(program, store, step)).collect();
         let mut unknown: Vec<_> = views.iter().flat_map(|view| view.unknown.iter().cloned()).collect();
         unknown.sort_by_key(|unknown| unknown.part);

@@ -1,20 +1,17 @@
-//! The monitor as its callers see it: dumps go in, and findings come out.
+//! The monitor as its callers see it: states go in, and findings come out.
+//!
+//! Whatever it is given counts as the next step, so the caller must see to it that none is missing. For a run of
+//! two dumps, call [`Monitor::step`] twice, and then [`Monitor::finish`].
 
 use embee_engine::Options;
-use embee_mapping::{Mapped, RunKey};
+use embee_mapping::{LineValues, Mapped, RunKey};
 use embee_spec::{FieldId, Spec};
-use embee_state::{Atom, Layout, Relation, State, Universe, Value};
+use embee_state::{State, Universe};
 
-use crate::frames::{Frame, strings_of};
+use crate::frames::Frame;
+use crate::results::{Conclusion, Ending, LoopBeyondRun, Step};
 use crate::run::Run;
-use crate::{Conclusion, Ending, Step};
-
-/// The state of a step, of which later steps may be copies with a few other values.
-pub struct Mould {
-    state: State,
-    /// The run's atom for each of that dump's own.
-    atoms: Vec<Atom>,
-}
+use crate::template::StepTemplate;
 
 /// Checks the constraints that [`crate::is_monitored`] picks, and that what is not `var` stays as it is.
 /// The atoms in an explanation are those of the latest dump.
@@ -48,7 +45,7 @@ impl Monitor {
         self.0.frame(name, &mapped.state, |atom| mapped.run_key(atom, step), &mapped.unknown)
     }
 
-    /// That of the values in [`Self::step_alike`].
+    /// The values for [`Self::step_alike`] must be of this universe.
     pub fn universe(&self) -> &Universe {
         self.0.atoms.universe()
     }
@@ -57,38 +54,22 @@ impl Monitor {
         self.0.frames.last().map(|frame| &frame.state)
     }
 
-    /// The latest step, if all of it is known.
-    pub fn mould(&mut self) -> Option<Mould> {
-        let latest = self.0.frames.last().filter(|frame| frame.unknown.is_empty())?;
-        self.0.pinned.extend(strings_of(&latest.state));
-        Some(Mould { state: latest.state.clone(), atoms: self.0.latest_atoms.clone() })
+    /// Whether [`Self::step_alike`] can check the constraints on one state for other values than a template's.
+    pub fn can_vary_values(&self) -> bool {
+        self.0.program.value_checks.is_some()
     }
 
-    /// Whether the latest step has the mould's objects.
-    pub fn has_objects_of(&self, mould: &Mould) -> bool {
-        self.0.latest_atoms == mould.atoms
+    /// The latest step, which must be that of `mapped`, as a template in which these fields will vary. `None`
+    /// unless all of it is known.
+    pub fn template(&mut self, mapped: &Mapped, varying: &[FieldId]) -> Option<StepTemplate> {
+        self.0.template(mapped, varying)
     }
 
-    /// A step like that of the mould, in which each of these fields has just the given value, for the owner that
-    /// has this number in the mould's dump. Every step since the mould's must have had its objects.
-    pub fn step_alike(
-        &mut self,
-        name: &str,
-        mould: &Mould,
-        owner: Atom,
-        values: &[(FieldId, Value)],
-    ) -> Step {
-        let mut state = mould.state.clone();
-        for &(field, value) in values {
-            let column = Layout::Column { first: mould.atoms[owner as usize], values: vec![value] };
-            state.fields[field.index()] = Relation::new(2, column);
-        }
-        if self.0.program.reads_strings {
-            let strings = values.iter().map(|&(_, value)| value).filter(|value| value.is_string());
-            state.strings = Relation::from_cells(1, strings.chain(state.strings.cells()).collect());
-        }
-        let frame = self.0.frame_alike(name, state);
-        self.0.push(frame)
+    /// Takes a step like that of the template, with the line's values. If such a state might not conform by
+    /// itself, it takes no step, and gives `None`.
+    pub fn step_alike(&mut self, name: &str, template: &StepTemplate, line: &LineValues) -> Option<Step> {
+        let frame = self.0.frame_from(name, template, line)?;
+        Some(self.0.push(frame))
     }
 
     /// A step of which nothing is known. Whatever depends on it is undecided.
@@ -96,8 +77,7 @@ impl Monitor {
         self.0.skip(name);
     }
 
-    /// Fails if the loop starts beyond the last dump.
-    pub fn finish(self) -> Result<Conclusion, String> {
+    pub fn finish(self) -> Result<Conclusion, LoopBeyondRun> {
         self.0.finish()
     }
 }

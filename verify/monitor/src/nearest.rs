@@ -1,4 +1,7 @@
-//! When no operation fits a step: the one that comes nearest.
+//! Finds the operation that comes nearest to a step which none fits.
+//!
+//! This only words a report, and never changes a verdict. Each operation is tried with each choice of arguments, and
+//! the one with the fewest faults wins. If `start[j]` has one false line and `finish[j]` has three, it is `start`.
 
 use std::cmp::Reverse;
 
@@ -6,7 +9,7 @@ use embee_spec::{ExprId, Sort, VarId};
 use embee_state::Value;
 
 use crate::compile::Operation;
-use crate::oracle::Oracle;
+use crate::evaluator::WindowEvaluator;
 
 /// For each operation, no more choices of arguments than this are weighed.
 const MAX_CHOICES: usize = 5000;
@@ -21,38 +24,42 @@ pub struct Nearest<'p> {
 }
 
 /// `step` is the later of the two.
-pub fn nearest<'p>(oracle: &mut Oracle, operations: &'p [Operation], step: usize) -> Option<Nearest<'p>> {
+pub fn nearest<'p>(
+    evaluator: &mut WindowEvaluator,
+    operations: &'p [Operation],
+    step: usize,
+) -> Option<Nearest<'p>> {
     let mut candidates = Vec::new();
     for operation in operations {
-        let rows = match operation.arguments.map(|arguments| oracle.cells(arguments, &[], step)) {
+        let rows = match operation.arguments.map(|arguments| evaluator.cells(arguments, &[], step)) {
             None => vec![Vec::new()],
             Some(Ok(cells)) => cells.chunks_exact(operation.vars.len()).map(<[Value]>::to_vec).collect(),
             Some(_) => continue,
         };
         for row in rows.into_iter().take(MAX_CHOICES) {
             let scope = operation.vars.iter().copied().zip(row).collect();
-            candidates.extend(weigh(oracle, operation, scope, step));
+            candidates.extend(weigh(evaluator, operation, scope, step));
         }
     }
     candidates.into_iter().min_by_key(|candidate| (candidate.distance, Reverse(candidate.lines_kept)))
 }
 
 fn weigh<'p>(
-    oracle: &mut Oracle,
+    evaluator: &mut WindowEvaluator,
     operation: &'p Operation,
     scope: Vec<(VarId, Value)>,
     step: usize,
 ) -> Option<Nearest<'p>> {
     let (mut failing_line, mut lines_kept, mut distance) = (None, 0, 0);
     for line in &operation.lines {
-        if oracle.is_true(line.formula, &scope, step) != Ok(false) {
+        if evaluator.is_true(line.formula, &scope, step) != Ok(false) {
             lines_kept += 1;
             continue;
         }
         failing_line = failing_line.or(Some(line.formula));
         distance += match line
             .wrong_tuples
-            .map(|wrong| (oracle.program.spec[wrong].sort, oracle.cells(wrong, &scope, step)))
+            .map(|wrong| (evaluator.program.spec[wrong].sort, evaluator.cells(wrong, &scope, step)))
         {
             Some((Sort::Relation(arity), Ok(cells))) => 1 + cells.len() / arity,
             _ => 1,

@@ -1,6 +1,6 @@
 //! Expands obligations as far as the steps so far allow. What lies beyond them stays owed.
 //!
-//! An expansion means the same as what it replaces. At a step where `p` holds and `q` does not,
+//! The invariant is that an expansion means the same as what it replaces. Where `p` holds and `q` does not,
 //! `always (p implies eventually q)` becomes `eventually q` and itself, both owed from the next step.
 
 use std::ops::RangeInclusive;
@@ -11,17 +11,17 @@ use embee_state::{Stop, Value};
 use foldhash::HashMap;
 
 use crate::compile::{Demand, Expiry, Leaf, NodeId, NodeKind, QueryId, Scan};
-use crate::oracle::{Oracle, bindings, lookup};
+use crate::evaluator::{WindowEvaluator, bindings, lookup};
 use crate::term::{Obligation, Remark, Term, Values};
 
 /// A term is given up as undecided beyond this.
 const MAX_DEPTH: usize = 100;
 
-/// For a scan and its variables' values: the steps at which it is known to have this truth.
+/// For a scan and its variables' values: a stretch of steps, and the truth that the scan has at each of them.
 pub type Settled = HashMap<(NodeId, Values), (RangeInclusive<usize>, bool)>;
 
 pub struct Progress<'a> {
-    pub oracle: Oracle<'a>,
+    pub evaluator: WindowEvaluator<'a>,
     pub settled: &'a mut Settled,
     /// By clock: whether deadlines are measured by it at the newest step.
     running: &'a [bool],
@@ -33,34 +33,42 @@ pub struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(oracle: Oracle<'a>, settled: &'a mut Settled, running: &'a [bool], is_over: bool) -> Self {
-        Self { oracle, settled, running, is_over, operations: Vec::new(), scope: Vec::new() }
+    pub fn new(
+        evaluator: WindowEvaluator<'a>,
+        settled: &'a mut Settled,
+        running: &'a [bool],
+        is_over: bool,
+    ) -> Self {
+        Self { evaluator, settled, running, is_over, operations: Vec::new(), scope: Vec::new() }
     }
 
     pub fn advance(&mut self, term: Term) -> Term {
         let term = term.map_obligations(&mut |obligation| self.resume(obligation));
         match term.depth() {
             ..=1 => term,
-            2..=MAX_DEPTH => term.simplified(),
+            2..=MAX_DEPTH => {
+                self.evaluator.count_work(term.size());
+                term.simplified()
+            }
             _ => undecided(Diagnostic::warning(format!("its obligations nest more than {MAX_DEPTH} deep"))),
         }
     }
 
     /// The clock by which it is too late, at the newest step, for the scan that is in scope.
     fn missed_deadline(&mut self, scan: NodeId) -> Option<ExprId> {
-        let (program, newest) = (self.oracle.program, self.oracle.frames.len() - 1);
+        let (program, newest) = (self.evaluator.program, self.evaluator.frames.len() - 1);
         let Expiry { comparison, truth, clock } = program[scan].expiry.filter(|it| self.running[it.clock])?;
-        (self.oracle.is_true(comparison, &self.scope, newest) == Ok(!truth)).then(|| program.clocks[clock])
+        (self.evaluator.is_true(comparison, &self.scope, newest) == Ok(!truth)).then(|| program.clocks[clock])
     }
 
     /// The clock by which it is too late for this obligation, if it is.
     pub fn overdue_by(&mut self, obligation: &Obligation) -> Option<ExprId> {
-        self.scope = obligation.scope(self.oracle.program);
+        self.scope = obligation.scope(self.evaluator.program);
         self.missed_deadline(obligation.node)
     }
 
     fn resume(&mut self, Obligation { node: id, step, values, since }: Obligation) -> Term {
-        let node = &self.oracle.program[id];
+        let node = &self.evaluator.program[id];
         self.scope.clear();
         self.scope.extend(node.free.iter().copied().zip(values));
         match node.kind {
@@ -71,7 +79,7 @@ impl<'a> Progress<'a> {
 
     fn obligation(&self, node: NodeId, step: usize, since: Option<Arc<str>>) -> Obligation {
         let mut values = Values::new();
-        self.oracle.program[node].free.iter().for_each(|&var| values.push(lookup(&self.scope, var)));
+        self.evaluator.program[node].free.iter().for_each(|&var| values.push(lookup(&self.scope, var)));
         Obligation { node, step, values, since: Remark(since) }
     }
 
@@ -88,7 +96,7 @@ impl<'a> Progress<'a> {
     }
 
     fn expand(&mut self, id: NodeId, step: usize) -> Term {
-        let node = &self.oracle.program[id];
+        let node = &self.evaluator.program[id];
         let term = match &node.kind {
             NodeKind::Constant => return Term::constant(node.truth),
             NodeKind::Leaf(leaf) => self.leaf(id, leaf, step),
@@ -101,7 +109,7 @@ impl<'a> Progress<'a> {
                 None => Term::constant(*at_start),
             },
             NodeKind::Scan(scan) => with_stack(|| self.scan(id, *scan, step, None)),
-            _ if !self.oracle.frames.has(step + node.delay) => self.owed(id, step),
+            _ if !self.evaluator.frames.has(step + node.delay) => self.owed(id, step),
             NodeKind::Quantifier { demand, vars, rows, body } => {
                 self.quantifier(*demand, vars, *rows, *body, step, node.delay)
             }
@@ -111,23 +119,23 @@ impl<'a> Progress<'a> {
     }
 
     fn leaf(&mut self, id: NodeId, leaf: &Leaf, step: usize) -> Term {
-        let (node, frames) = (&self.oracle.program[id], self.oracle.frames);
+        let (node, frames) = (&self.evaluator.program[id], self.evaluator.frames);
         let ready = step + node.delay;
         if !frames.has(ready) {
             let newest = frames.len() - 1;
             let needed = newest.checked_sub(step).and_then(|age| leaf.early[age]);
             let is_broken =
-                needed.is_some_and(|needed| self.oracle.holds(needed, &self.scope, newest) == Ok(false));
+                needed.is_some_and(|needed| self.evaluator.holds(needed, &self.scope, newest) == Ok(false));
             return if is_broken { Term::constant(false) } else { self.owed(id, step) };
         }
         if leaf.operations.is_empty() {
             return settled(
-                self.oracle.holds(leaf.query, &self.scope, ready).map(|holds| holds == node.truth),
+                self.evaluator.holds(leaf.query, &self.scope, ready).map(|holds| holds == node.truth),
             );
         }
         let mut any = Term::constant(false);
         for operation in &leaf.operations {
-            let fits = self.oracle.holds(operation.fits, &self.scope, ready);
+            let fits = self.evaluator.holds(operation.fits, &self.scope, ready);
             if fits == Ok(true) && !self.operations.contains(&operation.name) {
                 self.operations.push(operation.name.clone());
             }
@@ -145,13 +153,16 @@ impl<'a> Progress<'a> {
         step: usize,
         delay: usize,
     ) -> Term {
-        let cells = match self.oracle.cells(self.oracle.program[rows].expr, &self.scope, step + delay) {
+        let cells = match self.evaluator.cells(self.evaluator.program[rows].expr, &self.scope, step + delay) {
             Ok(cells) => cells,
             Err(stop) => return Term::Unknown(Remark(stop)),
         };
         let instances = cells.chunks_exact(vars.len()).map(|row| {
             self.scope.extend(vars.iter().copied().zip(row.iter().copied()));
-            let instance = with_stack(|| self.expand(body, step));
+            let instance = match self.evaluator.tick() {
+                Ok(()) => with_stack(|| self.expand(body, step)),
+                Err(stop) => Term::Unknown(Remark(stop)),
+            };
             self.scope.truncate(self.scope.len() - vars.len());
             instance
         });
@@ -164,7 +175,7 @@ impl<'a> Progress<'a> {
     }
 
     fn whole(&mut self, id: NodeId, formula: ExprId, ahead: Option<usize>, step: usize) -> Term {
-        let (node, frames) = (&self.oracle.program[id], self.oracle.frames);
+        let (node, frames) = (&self.evaluator.program[id], self.evaluator.frames);
         if !self.is_over || ahead.is_some_and(|ahead| !frames.has(step + ahead)) {
             return self.owed(id, step);
         }
@@ -173,13 +184,18 @@ impl<'a> Progress<'a> {
                 .at(node.span, "it looks ahead without bound");
             return undecided(reason.help("say how the run ends, with --complete or --loop"));
         }
-        let holds = self.oracle.holds_in_whole(formula, &bindings(&self.scope), step);
+        let holds = self.evaluator.holds_in_whole(formula, &bindings(&self.scope), step);
         settled(holds.map(|holds| holds == node.truth))
     }
 
-    /// `a until b` is `b or (a and after (a until b))`, and likewise its dual and their mirror images.
+    /// Expands `a until b` by the law that it is `b or (a and after (a until b))`. Its dual, and the two that
+    /// look back, have laws of the same form. There are three stages:
+    ///
+    /// 1. [`Self::walk`] goes from step to step, until one decides the scan or the known steps end.
+    /// 2. If every step on the way was plain, the scan has the same truth at all of them, which is remembered.
+    /// 3. The steps at which an operand is still owed are put back around the result, from the last to the first.
     fn scan(&mut self, id: NodeId, scan: Scan, start: usize, since: Option<Arc<str>>) -> Term {
-        let frames = self.oracle.frames;
+        let frames = self.evaluator.frames;
         if !frames.has(start) {
             let is_moot = self.is_over && scan.for_arrivals;
             let term = if is_moot {
@@ -194,47 +210,84 @@ impl<'a> Progress<'a> {
         let key =
             (!scan.forward || frames.lap.is_some()).then(|| (id, self.obligation(id, start, None).values));
         let known = key.as_ref().and_then(|key| self.settled.get(key)).cloned();
-        let repeats_at = frames.lap.map(|lap| start.max(frames.len() - lap) + lap);
-        let mut undecided_steps = Vec::new();
-        let mut step = start;
-        let mut rest = loop {
-            match &known {
-                Some((steps, truth)) if steps.contains(&step) => break Term::constant(*truth),
-                _ if scan.forward && Some(step) == repeats_at => break Term::constant(!scan.strong),
-                _ if !frames.has(step) => break self.scan(id, scan, step, since.clone()),
-                _ => {}
-            }
-            if step + 1 == frames.len() && self.missed_deadline(id).is_some() {
-                break Term::constant(false);
-            }
-            let goal = self.expand(scan.goal, step);
-            if goal.truth() == Some(scan.strong) {
-                break goal;
-            }
-            let meanwhile = self.expand(scan.meanwhile, step);
-            if meanwhile.truth() == Some(!scan.strong) {
-                break Term::join(!scan.strong, [goal, meanwhile]);
-            }
-            if goal.truth().is_none() || meanwhile.truth().is_none() {
-                undecided_steps.push((goal, meanwhile));
-            }
-            match if scan.forward { Some(step + 1) } else { step.checked_sub(1) } {
-                Some(further) => step = further,
-                None => break Term::constant(!scan.strong),
-            }
-        };
-        if let (Some(key), Some(truth), true) = (key, rest.truth(), undecided_steps.is_empty()) {
-            self.settled.insert(key, (start.min(step)..=start.max(step), truth));
+
+        // Stage 1.
+        let mut walk = Walk { step: start, known, open_steps: Vec::new() };
+        let mut rest = self.walk(id, scan, &since, &mut walk);
+
+        // Stage 2.
+        if let (Some(key), Some(truth), true) = (key, rest.truth(), walk.open_steps.is_empty()) {
+            self.settled.insert(key, (start.min(walk.step)..=start.max(walk.step), truth));
         }
+
+        // Stage 3.
         rest = self.blamed(rest, id, start, since);
-        for (goal, meanwhile) in undecided_steps.into_iter().rev() {
+        let is_long = walk.open_steps.len() > 1;
+        for (goal, meanwhile) in walk.open_steps.into_iter().rev() {
+            if is_long && let Err(stop) = self.evaluator.tick() {
+                return Term::Unknown(Remark(stop));
+            }
             rest = Term::join(!scan.strong, [goal, Term::join(scan.strong, [meanwhile, rest])]);
             if rest.depth() > 2 {
+                // This takes time for each part, and the parts may grow with every step.
+                self.evaluator.count_work(rest.size());
                 rest = rest.simplified();
             }
         }
         rest
     }
+
+    /// What the scan is at the step where the walk stops.
+    ///
+    /// The invariant is that each step that was passed is among the open steps, or is plain: its operands are known,
+    /// and leave the scan the same as at the next step. So a walk may stop at any step whose truth is remembered.
+    /// In a loop it may also stop after one whole lap, since a goal that no step of the lap meets is never met.
+    fn walk(&mut self, id: NodeId, scan: Scan, since: &Option<Arc<str>>, walk: &mut Walk) -> Term {
+        let (frames, start) = (self.evaluator.frames, walk.step);
+        let repeats_at = frames.lap.map(|lap| start.max(frames.len() - lap) + lap);
+        loop {
+            let step = walk.step;
+            match &walk.known {
+                Some((steps, truth)) if steps.contains(&step) => return Term::constant(*truth),
+                _ if scan.forward && Some(step) == repeats_at => return Term::constant(!scan.strong),
+                _ if !frames.has(step) => return self.scan(id, scan, step, since.clone()),
+                _ => {}
+            }
+            // The first step is always taken, so that an `always` outlives a step that runs out of time.
+            if step != start
+                && let Err(stop) = self.evaluator.tick()
+            {
+                return Term::Unknown(Remark(stop));
+            }
+            if step + 1 == frames.len() && self.missed_deadline(id).is_some() {
+                return Term::constant(false);
+            }
+            let goal = self.expand(scan.goal, step);
+            if goal.truth() == Some(scan.strong) {
+                return goal;
+            }
+            let meanwhile = self.expand(scan.meanwhile, step);
+            if meanwhile.truth() == Some(!scan.strong) {
+                return Term::join(!scan.strong, [goal, meanwhile]);
+            }
+            if goal.truth().is_none() || meanwhile.truth().is_none() {
+                walk.open_steps.push((goal, meanwhile));
+            }
+            match if scan.forward { Some(step + 1) } else { step.checked_sub(1) } {
+                Some(further) => walk.step = further,
+                None => return Term::constant(!scan.strong),
+            }
+        }
+    }
+}
+
+/// A scan's way through the steps.
+struct Walk {
+    step: usize,
+    /// What an earlier walk has found.
+    known: Option<(RangeInclusive<usize>, bool)>,
+    /// The goal and the other operand, at each step that was passed where one of them is not yet true or false.
+    open_steps: Vec<(Term, Term)>,
 }
 
 fn settled(truth: Result<bool, Stop>) -> Term {
@@ -245,7 +298,8 @@ fn undecided(reason: Diagnostic) -> Term {
     Term::Unknown(Remark(Stop::Undecided(Box::new(reason))))
 }
 
-/// With `all`, that one of every two holds; otherwise that some two both do. By halves, to stay small.
+/// With `all`, the term that one of every two holds. Otherwise, the term that some two both hold. Splitting the
+/// terms into halves gives a size of n log n, where listing the pairs would give n².
 fn pairs(all: bool, terms: &[Term]) -> Term {
     if terms.len() < 2 {
         return Term::constant(all);

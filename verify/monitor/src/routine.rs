@@ -15,10 +15,11 @@ use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, Spec};
 use embee_state::{Part, Relation, Value};
 
 use crate::compile::{Demand, NodeId, NodeKind, Program, Scan};
+use crate::monitor::Monitor;
+use crate::results::Ending;
 use crate::run::Run;
 use crate::statics::Statics;
 use crate::term::{Obligation, Term};
-use crate::{Ending, Monitor};
 
 /// What the monitor asks of a step, and all that it must remember to go on from another state.
 #[derive(Clone)]

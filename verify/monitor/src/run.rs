@@ -1,8 +1,12 @@
-//! A run, one step at a time.
+//! Takes a run from one step to the next.
 //!
-//! After each step, a property is equivalent to its term together with its sleepers, and each table holds the
-//! bindings for which its past operator is true. A step first brings the tables up to date, then wakes the
-//! obligations that it may change, then advances what is awake, and last forgets what no longer matters.
+//! The invariant is that after each step, a property is equivalent to its term together with its sleepers, and each
+//! table holds the bindings for which its past operator is true. [`Run::push`] restores that in four stages:
+//!
+//! 1. It brings the tables up to date.
+//! 2. It wakes the obligations that the step may change.
+//! 3. It advances the obligations that are awake.
+//! 4. It puts those that wait to sleep, and forgets what no longer matters.
 //!
 //! For `always all f: Root.file | close[f] implies once open[f]`, the term is the `always` alone, at every step.
 //! An `open` adds a row to the table of the `once`, and a `close` looks one up.
@@ -14,18 +18,21 @@ use embee_spec::Spec;
 use embee_state::{Atom, Deadline, Integers, Part, Relation, State, Unknown, Value};
 use foldhash::HashSet;
 
-use crate::atoms::{Atoms, Key};
+use crate::atoms::{Admission, Atoms, Key};
 use crate::clocks::Clocks;
 use crate::compile::{NodeId, Program};
+use crate::evaluator::WindowEvaluator;
 use crate::frames::{Frame, Frames};
-use crate::oracle::{Oracle, Store};
+use crate::pace::{Pace, warn_of_kept_states};
 use crate::progress::{Progress, Settled};
+use crate::results::{Ending, Step};
 use crate::sleepers::{Sleeper, Sleepers};
 use crate::statics::Statics;
+use crate::store::Store;
 use crate::term::{Obligation, Remark, Term, Values};
-use crate::{Ending, Step, departures, violation};
+use crate::{departures, violation};
 
-/// How much is let be before it is worth tidying up. No verdict depends on it.
+/// How much may pile up before it is tidied up or warned of. No verdict depends on it.
 #[derive(Clone, Copy)]
 pub struct Slack {
     /// So few conjuncts of a property cost less awake than asleep.
@@ -33,6 +40,16 @@ pub struct Slack {
     pub nodes: usize,
     pub ids: usize,
     pub strings: usize,
+    /// The operations that a slow part may take before it is named.
+    pub work: u64,
+    /// The states that may be kept before the cause is named.
+    pub states: usize,
+}
+
+impl Default for Slack {
+    fn default() -> Self {
+        Self { awake: 3, nodes: 1 << 12, ids: 1 << 12, strings: 1 << 12, work: 1 << 22, states: 10_000 }
+    }
 }
 
 pub struct Run<K> {
@@ -53,6 +70,7 @@ pub struct Run<K> {
     /// How many strings and other values were in use when strings were last freed.
     values_in_use: usize,
     settled: Settled,
+    pace: Pace,
     blank: State,
     /// The run's atom for each of the latest dump's.
     pub latest_atoms: Vec<Atom>,
@@ -66,16 +84,17 @@ impl<K: Key> Run<K> {
             Term::Owed(Obligation { node, step: 0, values: Values::new(), since: Remark(None) })
         };
         // The predicates that stand for past operators read tables, which would mean nothing to the user.
-        let opaque = program.exprs.recollections.keys().copied().collect();
+        let opaque = program.exprs.past_reads.keys().copied().collect();
         Self {
             checker: Checker::new(program.spec.clone(), options).with_opaque(opaque),
             terms: program.properties.iter().map(owed).collect(),
             blank: State::empty(spec, atoms.universe().clone(), Integers::Exact),
             pinned: program.spec.expr_ids().map(|expr| program.exprs[expr].value).collect(),
             values_in_use: 0,
-            store: Store::new(&program),
+            store: Store::new(program.spec.vars.len()),
             clocks: Clocks::new(program.clocks.len()),
-            slack: Slack { awake: 3, nodes: 1 << 12, ids: 1 << 12, strings: 1 << 12 },
+            slack: Slack::default(),
+            pace: Pace::default(),
             program,
             ending,
             atoms,
@@ -95,28 +114,39 @@ impl<K: Key> Run<K> {
         key: impl Fn(Atom) -> K,
         unknown: &[Unknown],
     ) -> Frame {
-        let mut admission = self.atoms.admit(&state.universe, key, self.frames.len(), &mut self.store.ids);
-        departures::split(&mut self.terms, &admission.splits);
+        let label = |atom| state.universe.label(Value::atom(atom));
+        let admission = self.admit(state.universe.atom_count(), key, label);
         let mut state = self.atoms.translate(state, &admission.atoms);
         let unknown = unknown.iter().cloned().chain(Unknown::of_open_parts(&self.program.spec, &state));
         let unknown = unknown
             .map(|Unknown { part, reason }| Unknown { part, reason: format!("at {name}, {reason}") })
             .collect();
         state.open.clear();
-        if self.program.reads_strings {
-            admission.newcomers.extend(self.frames.note_strings(&state.strings));
-        }
         self.latest_atoms = admission.atoms;
-        let arrived = Relation::from_cells(1, admission.newcomers);
-        Frame { name: name.into(), state, unknown, arrived, entries: Vec::new() }
+        Frame { unknown, ..self.known_frame(name, state, admission.newcomers) }
     }
 
-    /// As [`Self::frame`], for a state that is in the run's numbering and has the atoms of the latest dump.
-    pub fn frame_alike(&mut self, name: &str, state: State) -> Frame {
-        self.atoms.see_again(&self.latest_atoms, self.frames.len());
-        let arrived = match self.program.reads_strings {
-            true => Relation::from_cells(1, self.frames.note_strings(&state.strings)),
-            false => self.blank.strings.clone(),
+    /// Numbers the atoms of the step that comes next.
+    pub fn admit(
+        &mut self,
+        count: Atom,
+        key: impl Fn(Atom) -> K,
+        name: impl Fn(Atom) -> String,
+    ) -> Admission {
+        let admission = self.atoms.admit(count, key, name, self.frames.len(), &mut self.store.ids);
+        departures::split(&mut self.terms, &admission.splits);
+        admission
+    }
+
+    /// The frame of a state that is in the run's numbering, and of which everything is known.
+    pub fn known_frame(&mut self, name: &str, state: State, mut newcomers: Vec<Value>) -> Frame {
+        if self.program.reads_strings {
+            newcomers.extend(self.frames.note_strings(&state.strings));
+        }
+        let arrived = if newcomers.is_empty() {
+            self.blank.strings.clone()
+        } else {
+            Relation::from_cells(1, newcomers)
         };
         Frame { name: name.into(), state, unknown: Vec::new(), arrived, entries: Vec::new() }
     }
@@ -125,7 +155,7 @@ impl<K: Key> Run<K> {
         let changes = self.frames.last().map(|before| self.statics.check(&self.program.spec, before, &frame));
         let deadline = self.checker.deadline();
         self.record(frame, deadline);
-        self.stir(deadline);
+        self.wake_affected(deadline);
         let mut step = self.advance(false, deadline);
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             step.findings.violations.splice(..0, changes);
@@ -133,7 +163,19 @@ impl<K: Key> Run<K> {
         self.renumber(&mut step.findings);
         self.put_to_sleep();
         self.forget();
+        self.warn();
         step
+    }
+
+    fn warn(&mut self) {
+        let (program, options) = (&self.program, self.checker.options());
+        let name = &self.frames.at(self.frames.len() - 1).name;
+        self.pace.review(self.slack.work, name, options, &program.spec);
+        if self.frames.len() == self.slack.states
+            && let Some(node) = program.nodes.iter().find(|node| node.keeps_states())
+        {
+            warn_of_kept_states(self.slack.states, node.span, options, &program.spec);
+        }
     }
 
     /// What fails at such a step is reported with the next dump, or at the end.
@@ -143,7 +185,7 @@ impl<K: Key> Run<K> {
         let unknown = |part| Unknown { part, reason: format!("{name} could not be read") };
         let (state, arrived, unknown) =
             (self.blank.clone(), Relation::empty(1), sigs.chain(fields).map(unknown).collect());
-        self.rouse();
+        self.wake_all();
         self.record(
             Frame { name: name.into(), state, unknown, arrived, entries: Vec::new() },
             self.checker.deadline(),
@@ -152,36 +194,55 @@ impl<K: Key> Run<K> {
 
     /// Adds a step, with its entry in each table.
     pub fn record(&mut self, frame: Frame, deadline: Deadline) {
+        self.pace.begin_step(&frame.state);
         self.frames.push(frame, self.program.tables.len());
         for &table in &self.program.table_order {
-            let view = OnceCell::new();
-            let entry =
-                Oracle::new(&self.program, &self.checker, &self.frames, &mut self.store, &view, deadline)
-                    .next_entry(table);
+            let (view, work) = (OnceCell::new(), self.store.diagrams.meter.work());
+            let entry = WindowEvaluator::new(
+                &self.program,
+                &self.checker,
+                &self.frames,
+                &mut self.store,
+                &view,
+                deadline,
+            )
+            .next_entry(table);
             self.frames.record_entry(table, entry);
+            self.pace.charge(self.program.tables[table].span, self.store.diagrams.meter.work() - work);
         }
     }
 
     /// Reads the clocks, and wakes the obligations that the newest step may change.
-    fn stir(&mut self, deadline: Deadline) {
+    fn wake_affected(&mut self, deadline: Deadline) {
         if self.sleepers.count() == 0 && self.program.clocks.is_empty() {
             return;
         }
         let view = OnceCell::new();
-        let mut oracle =
-            Oracle::new(&self.program, &self.checker, &self.frames, &mut self.store, &view, deadline);
+        let mut evaluator = WindowEvaluator::new(
+            &self.program,
+            &self.checker,
+            &self.frames,
+            &mut self.store,
+            &view,
+            deadline,
+        );
         // In a loop, time does go back.
         if !matches!(self.ending, Ending::Loop(_)) {
-            self.clocks.read(&mut oracle);
+            self.clocks.read(&mut evaluator);
         }
-        let stirred = self.sleepers.stirred(&mut oracle, &self.clocks.running, self.atoms.universe());
-        drop(oracle);
-        self.wake(stirred, self.frames.len() - 1);
+        let affected = self.sleepers.take_affected(
+            &mut evaluator,
+            &self.clocks.running,
+            self.atoms.universe(),
+            &mut self.pace,
+        );
+        drop(evaluator);
+        self.wake(affected, self.frames.len() - 1);
     }
 
     /// Wakes every obligation, for the step that comes next.
-    pub fn rouse(&mut self) {
-        let sleepers = self.sleepers.rouse();
+    pub fn wake_all(&mut self) {
+        let sleepers = self.sleepers.take_all();
         self.wake(sleepers, self.frames.len());
     }
 
@@ -193,7 +254,7 @@ impl<K: Key> Run<K> {
         for sleeper in sleepers {
             let conjuncts = &mut woken[sleeper.property];
             conjuncts.push(
-                sleeper.awake(step, |id| self.atoms.summon(id, step, &mut self.store.ids, &mut splits)),
+                sleeper.awake(step, |id| self.atoms.restore(id, step, &mut self.store.ids, &mut splits)),
             );
         }
         departures::split(&mut self.terms, &splits);
@@ -212,9 +273,9 @@ impl<K: Key> Run<K> {
             }
             let mut awake = Vec::new();
             for conjunct in parts.drain(..) {
-                let mut has_doubles = false;
-                conjunct.for_each_atom(|atom| has_doubles |= self.atoms.double_count(atom) > 0);
-                if !has_doubles && self.sleepers.admits(&conjunct, program, next, universe) {
+                let mut represents_others = false;
+                conjunct.for_each_atom(|atom| represents_others |= self.atoms.represented_count(atom) > 0);
+                if !represents_others && self.sleepers.admits(&conjunct, program, next, universe) {
                     self.sleepers.add(property, conjunct, program, &mut self.store, universe);
                 } else {
                     awake.push(conjunct);
@@ -227,13 +288,21 @@ impl<K: Key> Run<K> {
     /// Takes every property as far as the frames allow.
     pub fn advance(&mut self, is_over: bool, deadline: Deadline) -> Step {
         let view = OnceCell::new();
-        let oracle =
-            Oracle::new(&self.program, &self.checker, &self.frames, &mut self.store, &view, deadline);
-        let mut progress = Progress::new(oracle, &mut self.settled, &self.clocks.running, is_over);
+        let evaluator = WindowEvaluator::new(
+            &self.program,
+            &self.checker,
+            &self.frames,
+            &mut self.store,
+            &view,
+            deadline,
+        );
+        let mut progress = Progress::new(evaluator, &mut self.settled, &self.clocks.running, is_over);
         let mut findings = Findings::default();
         for (term, (constraint, _)) in self.terms.iter_mut().zip(&self.program.properties) {
             if term.truth().is_none() {
+                let work = progress.evaluator.begin_part();
                 *term = progress.advance(std::mem::replace(term, Term::True));
+                self.pace.charge(constraint.span, progress.evaluator.work() - work);
                 if let Term::False(Remark(broken)) = term {
                     findings.violations.push(violation::describe(&mut progress, constraint, broken.as_ref()));
                 }
@@ -260,15 +329,18 @@ impl<K: Key> Run<K> {
                 );
             }
         }
-        let Store { diagrams, ids, .. } = &mut self.store;
-        let has_many_ids = ids.is_crowded(self.slack.ids + diagrams.node_count() / 4);
-        if has_many_ids || diagrams.is_crowded(self.slack.nodes + self.frames.kept()) {
-            diagrams.collect(self.frames.diagrams().chain(self.sleepers.diagrams()));
+        let store = &mut self.store;
+        let has_many_ids = store.ids.is_crowded(self.slack.ids + store.diagrams.node_count() / 4);
+        if has_many_ids {
+            store.indexes.forget_unused();
+        }
+        if has_many_ids || store.diagrams.is_crowded(self.slack.nodes + self.frames.kept()) {
+            store.collect(self.frames.diagrams().chain(self.sleepers.diagrams()));
         }
         if has_many_ids {
-            let kept = diagrams.ids_that_matter(ids.end());
-            ids.release(&kept);
-            self.atoms.forget_ghosts(&kept);
+            let kept = store.diagrams.ids_that_matter(&store.ids);
+            store.ids.release(&kept);
+            self.atoms.forget_tombstones(&kept);
         }
         if self.program.memory.is_some() && !self.program.reads_strings && !is_in_loop {
             self.forget_strings();

@@ -1,23 +1,30 @@
-//! Obligations that wait, indexed by their data, so that a step touches only those that it can change.
+//! Indexes the obligations that wait by their data, so that a step touches only those that it can change.
 //!
-//! A conjunct of a property may sleep if all its obligations are scans that have alarms. The invariant is that
-//! a sleeper stands for the same conjunct at the next step to be taken: no step so far has changed it, since
-//! its alarm would have rung.
+//! A conjunct of a property may sleep if all its obligations are scans that have wake conditions. The invariant is
+//! that a sleeper stands for the same conjunct at the next step to be taken: no step so far has changed it, since
+//! its condition would then have held.
 //!
 //! For `always (request[id] implies eventually reply[id])`, the pool of the `eventually` holds each `id` that is
-//! unanswered. At the event `reply 7` its alarm is the set {7}, so one obligation wakes, and is fulfilled.
+//! unanswered. At the event `reply 7` its condition holds for the set {7}, so one obligation wakes, and is fulfilled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use embee_spec::{Decimal, Instant, VarId};
+use embee_spec::VarId;
 use embee_state::{Universe, Value};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::compile::{Alarm, NodeId, NodeKind, Program, Threshold};
-use crate::diagram::{Diagram, Id, Rank, Row};
-use crate::oracle::{Oracle, Store};
+use crate::compile::{NodeId, NodeKind, Program, Threshold, WakeCondition};
+use crate::diagram::{Diagram, Equations, Id, Rank, Row};
+use crate::evaluator::WindowEvaluator;
+use crate::indexes::{NamedSet, SetName, SortKey};
+use crate::meter::OutOfTime;
+use crate::pace::Pace;
+use crate::store::Store;
 use crate::term::{Obligation, Term};
+
+/// An event names no more values of one variable than this. A larger set comes from a table.
+const MAX_NAMED: usize = 4;
 
 /// A conjunct with the ids of its values in their place, and with no step.
 #[derive(PartialEq)]
@@ -39,28 +46,16 @@ fn id_of(stored: Value) -> Id {
     stored.as_small().expect("a sleeper holds ids") as Id
 }
 
-/// A value's place in the order of `<`.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
-    Number(Decimal),
-    Time(Instant),
-}
-
-impl Place {
-    fn of(universe: &Universe, value: Value) -> Option<Self> {
-        universe.as_instant(value).map(Self::Time).or_else(|| universe.as_decimal(value).map(Self::Number))
-    }
-}
-
-/// The values that a pool has for one variable, each with its id and its number of rows.
+/// The rows of a pool, in the order of one variable's values.
 struct Order {
     var: VarId,
     column: usize,
-    values: BTreeMap<Place, (Id, usize)>,
+    rows: BTreeSet<(SortKey, Row)>,
 }
 
 /// The sleeping obligations of one scan.
 struct Pool {
+    name: SetName,
     /// A row has the scan's variables in the order of their ranks. These are their positions in an obligation.
     columns: Vec<usize>,
     ranks: Vec<Rank>,
@@ -76,12 +71,13 @@ impl Pool {
         let mut columns: Vec<_> = (0..free.len()).collect();
         columns.sort_by_key(|&position| program.exprs.rank(free[position]));
         let ordered: Vec<_> =
-            program[node].watch.iter().flat_map(|watch| watch.alarm.ordered_vars()).collect();
+            program[node].watch.iter().flat_map(|watch| watch.condition.ordered_vars()).collect();
         let vars = columns.iter().map(|&position| free[position]);
         let orders = vars.clone().enumerate().filter(|(_, var)| ordered.contains(var));
         Self {
+            name: SetName::Sleepers(node.0),
             ranks: vars.map(|var| program.exprs.rank(var)).collect(),
-            orders: orders.map(|(column, var)| Order { var, column, values: BTreeMap::new() }).collect(),
+            orders: orders.map(|(column, var)| Order { var, column, rows: BTreeSet::new() }).collect(),
             rows: Diagram::FALSE,
             sleepers: HashMap::default(),
             columns,
@@ -95,64 +91,99 @@ impl Pool {
     /// Whether the obligation's values can be ordered among those of the others.
     fn admits(&self, obligation: &Obligation, universe: &Universe) -> bool {
         self.orders.iter().all(|order| {
-            let kind = Place::of(universe, obligation.values[self.columns[order.column]])
+            let kind = SortKey::of(universe, obligation.values[self.columns[order.column]])
                 .map(|it| std::mem::discriminant(&it));
             kind.is_some()
-                && order.values.keys().next().is_none_or(|other| Some(std::mem::discriminant(other)) == kind)
+                && order.rows.first().is_none_or(|(other, _)| Some(std::mem::discriminant(other)) == kind)
         })
+    }
+
+    fn equations(&self, row: &Row) -> Equations {
+        self.ranks.iter().copied().zip(row.iter().copied()).collect()
     }
 
     /// Adds a row to the indexes, or takes it out of them.
     fn index(&mut self, row: &Row, is_member: bool, store: &mut Store, universe: &Universe) {
-        let binding: SmallVec<[_; 4]> = self.ranks.iter().copied().zip(row.iter().copied()).collect();
-        self.rows = store.diagrams.with(self.rows, &binding, is_member);
-        for Order { column, values, .. } in &mut self.orders {
-            let place =
-                || Place::of(universe, store.ids.value(row[*column])).expect("the pool has admitted it");
-            let (_, count) = values.entry(place()).or_insert((row[*column], 0));
-            *count = if is_member { *count + 1 } else { *count - 1 };
-            if *count == 0 {
-                values.remove(&place());
-            }
+        self.rows = store.diagrams.with(self.rows, &self.equations(row), is_member);
+        for Order { column, rows, .. } in &mut self.orders {
+            let key = SortKey::of(universe, store.ids.value(row[*column])).expect("the pool has admitted it");
+            let entry = (key, row.clone());
+            let has_changed = if is_member { rows.insert(entry) } else { rows.remove(&entry) };
+            debug_assert!(has_changed, "an order has each row of its pool once");
         }
     }
 
-    /// Those of the rows for which the alarm rings. One that cannot be worked out rings for them all.
-    fn ringing(&self, alarm: &Alarm, rows: Diagram, running: &[bool], oracle: &mut Oracle) -> Diagram {
-        match alarm {
-            _ if rows == Diagram::FALSE => rows,
-            &Alarm::Formula(formula, truth) => {
-                oracle.bindings(formula).map_or(rows, |set| oracle.store.diagrams.and(rows, set.is(truth)))
+    /// Those of the rows for which the condition holds. One that cannot be worked out holds for them all.
+    fn matching(
+        &self,
+        condition: &WakeCondition,
+        rows: Diagram,
+        running: &[bool],
+        evaluator: &mut WindowEvaluator,
+    ) -> Result<Diagram, OutOfTime> {
+        match condition {
+            _ if rows == Diagram::FALSE => Ok(rows),
+            &WakeCondition::Formula(formula, truth) => {
+                let Ok(set) = evaluator.bindings(formula) else { return Ok(rows) };
+                let set = self.narrowed(set.is(truth), evaluator)?;
+                evaluator.store.diagrams.and(rows, set)
             }
-            &Alarm::Overdue(clock, _) if !running[clock] => Diagram::FALSE,
-            &(Alarm::Threshold(threshold) | Alarm::Overdue(_, threshold)) => {
-                let passed = self.past_the(threshold, oracle);
-                oracle.store.diagrams.and(rows, passed)
+            &WakeCondition::Overdue(clock, _) if !running[clock] => Ok(Diagram::FALSE),
+            &(WakeCondition::Threshold(threshold) | WakeCondition::Overdue(_, threshold)) => {
+                let passed = self.passing(threshold, evaluator);
+                evaluator.store.diagrams.and(rows, passed)
             }
-            Alarm::All(parts) => {
-                parts.iter().fold(rows, |rows, part| self.ringing(part, rows, running, oracle))
+            WakeCondition::All(parts) => {
+                parts.iter().try_fold(rows, |rows, part| self.matching(part, rows, running, evaluator))
             }
-            Alarm::Any(parts) => parts.iter().fold(Diagram::FALSE, |any, part| {
-                let more = self.ringing(part, rows, running, oracle);
-                oracle.store.diagrams.or(any, more)
+            WakeCondition::Any(parts) => parts.iter().try_fold(Diagram::FALSE, |any, part| {
+                let more = self.matching(part, rows, running, evaluator)?;
+                evaluator.store.diagrams.or(any, more)
             }),
         }
     }
 
-    /// The values that pass a threshold are at one end of the order, so the search stops at the first that does not.
-    fn past_the(&self, Threshold { comparison, truth, var }: Threshold, oracle: &mut Oracle) -> Diagram {
+    /// A set that has the same rows of the pool. If this one names a later variable and not the first, those
+    /// rows are looked up in an index, since an intersection would go through the whole pool.
+    fn narrowed(&self, set: Diagram, evaluator: &mut WindowEvaluator) -> Result<Diagram, OutOfTime> {
+        let diagrams = &mut evaluator.store.diagrams;
+        let Some(rank) = diagrams.first_rank(set).filter(|&rank| rank != self.ranks[0]) else {
+            return Ok(set);
+        };
+        let mut later = self.ranks.iter().filter(|&&later| later > rank);
+        let values = later.try_fold(set, |set, &later| diagrams.exists(set, later))?;
+        let Some(ids) = diagrams.rows(values, &[rank], MAX_NAMED + 1).filter(|ids| ids.len() <= MAX_NAMED)
+        else {
+            return Ok(set);
+        };
+        let (pool, mut named) =
+            (NamedSet { name: self.name, rows: self.rows, ranks: &self.ranks }, Diagram::FALSE);
+        for id in ids {
+            for row in evaluator.rows_with(pool, &[(rank, id[0])])?.expect("a pool is finite") {
+                named = evaluator.store.diagrams.with(named, &row, true);
+            }
+        }
+        evaluator.store.diagrams.and(named, set)
+    }
+
+    /// The rows that pass a threshold are at one end of the order, so the search stops at the first that does not.
+    fn passing(
+        &self,
+        Threshold { comparison, truth, var }: Threshold,
+        evaluator: &mut WindowEvaluator,
+    ) -> Diagram {
         let Some(order) = self.orders.iter().find(|order| order.var == var) else { return Diagram::TRUE };
-        let (mut passed, step) = (Diagram::FALSE, oracle.frames.len() - 1);
-        let mut passes = |&(id, _): &(Id, usize)| {
-            let scope = [(var, oracle.store.ids.value(id))];
-            let passes = oracle.is_true(comparison, &scope, step) != Ok(!truth);
+        let (mut passed, step) = (Diagram::FALSE, evaluator.frames.len() - 1);
+        let mut passes = |(_, row): &(SortKey, Row)| {
+            let scope = [(var, evaluator.store.ids.value(row[order.column]))];
+            let passes = evaluator.is_true(comparison, &scope, step) != Ok(!truth);
             if passes {
-                passed = oracle.store.diagrams.with(passed, &[(self.ranks[order.column], id)], true);
+                passed = evaluator.store.diagrams.with(passed, &self.equations(row), true);
             }
             passes
         };
-        let mut values = order.values.values();
-        let _ = values.all(&mut passes) || values.rev().all(&mut passes);
+        let mut rows = order.rows.iter();
+        let _ = rows.all(&mut passes) || rows.rev().all(&mut passes);
         passed
     }
 }
@@ -169,8 +200,8 @@ impl Sleepers {
         self.places.len() - self.free.len()
     }
 
-    pub fn diagrams(&self) -> impl Iterator<Item = Diagram> {
-        self.pools.values().map(|pool| pool.rows)
+    pub fn diagrams(&mut self) -> impl Iterator<Item = &mut Diagram> {
+        self.pools.values_mut().map(|pool| &mut pool.rows)
     }
 
     /// Whether a conjunct could sleep through the step that comes next.
@@ -178,7 +209,7 @@ impl Sleepers {
         let mut obstacle = |part: &Term| {
             let Term::Owed(obligation) = part else { return Some(()) };
             let node = &program[obligation.node];
-            // A debt must first learn since when it is owed.
+            // An `eventually` stays awake for one step, at which it notes since when it is owed.
             let is_new =
                 obligation.since.0.is_none() && matches!(node.kind, NodeKind::Scan(scan) if scan.strong);
             let fits = node.watch.is_some() && obligation.step == step && !is_new && {
@@ -231,11 +262,11 @@ impl Sleepers {
     /// Of three obligations such as `always now >= t`, the one in the middle follows from the other two.
     fn drop_implied(&mut self, node: NodeId, store: &mut Store, universe: &Universe) {
         let pool = &self.pools[&node];
-        let alone = |&(id, _): &(Id, usize)| match pool.sleepers.get(&[id][..])?[..] {
+        let alone = |(_, row): &(SortKey, Row)| match pool.sleepers.get(row).filter(|_| row.len() == 1)?[..] {
             [place] if matches!(self.places[place], Some(Sleeper { term: Term::Owed(_), .. })) => Some(place),
             _ => None,
         };
-        let mut lowest = pool.orders[0].values.values().map(alone);
+        let mut lowest = pool.orders[0].rows.iter().map(alone);
         if let [Some(Some(_)), Some(Some(middle)), Some(Some(_))] =
             [lowest.next(), lowest.next(), lowest.next()]
         {
@@ -265,20 +296,30 @@ impl Sleepers {
     }
 
     /// Takes out those that the newest step may change. `running` says of each clock whether it runs.
-    pub fn stirred(&mut self, oracle: &mut Oracle, running: &[bool], universe: &Universe) -> Vec<Sleeper> {
-        let (program, mut places) = (oracle.program, Vec::new());
+    pub fn take_affected(
+        &mut self,
+        evaluator: &mut WindowEvaluator,
+        running: &[bool],
+        universe: &Universe,
+        pace: &mut Pace,
+    ) -> Vec<Sleeper> {
+        let (program, mut places) = (evaluator.program, Vec::new());
         for (&node, pool) in &self.pools {
             let Some(watch) = &program[node].watch else { continue };
-            let ringing = pool.ringing(&watch.alarm, pool.rows, running, oracle);
+            let work = evaluator.begin_part();
+            // It is always right to wake an obligation, which then finds for itself that the time is up.
+            let matching =
+                pool.matching(&watch.condition, pool.rows, running, evaluator).unwrap_or(pool.rows);
+            pace.charge(program[node].span, evaluator.work() - work);
             let rows =
-                oracle.store.diagrams.rows(ringing, &pool.ranks, usize::MAX).expect("a pool is finite");
+                evaluator.store.diagrams.rows(matching, &pool.ranks, usize::MAX).expect("a pool is finite");
             places.extend(rows.iter().flat_map(|row| &pool.sleepers[row]));
         }
-        places.into_iter().filter_map(|place| self.remove(place, oracle.store, universe)).collect()
+        places.into_iter().filter_map(|place| self.remove(place, evaluator.store, universe)).collect()
     }
 
     /// Takes them all out.
-    pub fn rouse(&mut self) -> Vec<Sleeper> {
+    pub fn take_all(&mut self) -> Vec<Sleeper> {
         std::mem::take(self).places.into_iter().flatten().collect()
     }
 }

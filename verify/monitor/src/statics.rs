@@ -1,4 +1,7 @@
-//! What is not declared `var` must stay as it is, for each object that is there at both of two steps.
+//! Checks that what is not declared `var` stays as it is.
+//!
+//! Only an object that is there at both of two steps is compared, and each declaration is reported once. With
+//! `sig Job { cost: Int }`, a job whose cost goes from 3 to 4 is a violation, and a new job is not.
 
 use embee_engine::{Violation, show};
 use embee_spec::{SigId, SigKind, Spec};

@@ -1,6 +1,7 @@
-//! What a property still asks of the rest of a run.
+//! What a property still asks of the rest of a run: obligations, joined by `and` and `or`.
 //!
-//! The parts of a junction are sorted and distinct. None is true, false or a junction of the same kind.
+//! The invariant is that the parts of a junction are sorted and distinct, and that none is true, false or a junction
+//! of the same kind. So joining `b`, `true` and `(a and b)` with `and` gives `a and b`.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -166,6 +167,14 @@ impl Term {
         });
     }
 
+    /// The number of its parts that are no junctions.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Junction { parts, .. } => parts.iter().map(Self::size).sum(),
+            _ => 1,
+        }
+    }
+
     pub fn depth(&self) -> usize {
         match self {
             Self::Junction { parts, .. } => 1 + parts.iter().map(Self::depth).max().unwrap_or(0),
@@ -181,6 +190,7 @@ impl Term {
 
     fn simplified_within<'t>(&'t self, enclosing: &mut Vec<(bool, &'t [Self])>) -> Self {
         let Self::Junction { all, parts } = self else { return self.clone() };
+        debug_assert!(parts.is_sorted_by(|a, b| a < b), "the search below needs sorted parts");
         let outer = enclosing.len();
         enclosing.push((*all, parts));
         let simplified = parts.iter().map(|part| {

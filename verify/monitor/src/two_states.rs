@@ -1,4 +1,7 @@
-//! Expressions with primes over one step, for engines that read a single state.
+//! Rewrites expressions with primes over one step, for engines that read a single state.
+//!
+//! The invariant is that a copy, on the state that [`TwoStates::state`] makes, has the value of the original on the
+//! two states. `n' > n` becomes `n > 1/n`, where `1/n` is a new field that holds the earlier `n`.
 
 use std::sync::Arc;
 

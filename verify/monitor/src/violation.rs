@@ -1,17 +1,18 @@
-//! A broken obligation, told to the user.
+//! Words the report of a broken obligation.
+//!
+//! The verdict already stands, and nothing here changes it. A leaf is explained down to the part at fault. An
+//! operator is quoted, with its variables: "`eventually reply[id]` is never fulfilled", for `id = 7`.
 
 use embee_engine::{Violation, Witness, show};
-use embee_spec::{Constraint, ExprId, Span};
+use embee_spec::{Constraint, ExprId};
 use embee_state::Universe;
 
-use crate::blame::explain;
+use crate::blame::{explain, quoted};
 use crate::compile::{Leaf, NodeKind, Program, Scan};
+use crate::evaluator::WindowEvaluator;
 use crate::nearest::{Nearest, nearest};
-use crate::oracle::Oracle;
 use crate::progress::Progress;
 use crate::term::Obligation;
-
-const MAX_QUOTED_CHARS: usize = 60;
 
 /// The variables that the user wrote, with their values.
 pub fn witness(program: &Program, universe: &Universe, obligation: &Obligation) -> Witness {
@@ -20,12 +21,6 @@ pub fn witness(program: &Program, universe: &Universe, obligation: &Obligation) 
         .filter(|(var, _)| !var.synthetic)
         .map(|(var, &value)| (var.name.clone(), show::value(universe, value)))
         .collect()
-}
-
-/// The text at a place, on one line and shortened.
-pub fn quoted(program: &Program, span: Span) -> String {
-    let words: Vec<_> = program.spec.sources.text(span).split_whitespace().collect();
-    show::shortened(&words.join(" "), MAX_QUOTED_CHARS).to_string()
 }
 
 pub fn describe(progress: &mut Progress, constraint: &Constraint, broken: Option<&Obligation>) -> Violation {
@@ -37,9 +32,9 @@ pub fn describe(progress: &mut Progress, constraint: &Constraint, broken: Option
             "no continuation of the run satisfies it",
         );
     };
-    let Oracle { program, frames, .. } = progress.oracle;
+    let WindowEvaluator { program, frames, .. } = progress.evaluator;
     match &program[broken.node].kind {
-        NodeKind::Leaf(leaf) => of_leaf(&mut progress.oracle, constraint, broken, leaf),
+        NodeKind::Leaf(leaf) => of_leaf(&mut progress.evaluator, constraint, broken, leaf),
         _ => {
             let universe = &frames.at(frames.len() - 1).state.universe;
             of_operator(program, universe, constraint, broken, progress.overdue_by(broken))
@@ -47,16 +42,22 @@ pub fn describe(progress: &mut Progress, constraint: &Constraint, broken: Option
     }
 }
 
-fn of_leaf(oracle: &mut Oracle, constraint: &Constraint, broken: &Obligation, leaf: &Leaf) -> Violation {
-    let (program, frames) = (oracle.program, oracle.frames);
+fn of_leaf(
+    evaluator: &mut WindowEvaluator,
+    constraint: &Constraint,
+    broken: &Obligation,
+    leaf: &Leaf,
+) -> Violation {
+    let (program, frames) = (evaluator.program, evaluator.frames);
     let node = &program[broken.node];
     let ready = broken.step + node.delay;
     let newest = if frames.has(ready) { ready } else { frames.len() - 1 };
     let early = leaf.early.get(newest - broken.step).copied().flatten();
-    let mut violation = match early.is_none().then(|| nearest(oracle, &leaf.operations, newest)).flatten() {
-        Some(nearest) => of_operation(oracle, constraint, &nearest, newest),
+    let mut violation = match early.is_none().then(|| nearest(evaluator, &leaf.operations, newest)).flatten()
+    {
+        Some(nearest) => of_operation(evaluator, constraint, &nearest, newest),
         None => explain(
-            oracle,
+            evaluator,
             constraint,
             early.map_or(leaf.claim, |early| program[early].expr),
             &broken.scope(program),
@@ -75,9 +76,14 @@ fn of_leaf(oracle: &mut Oracle, constraint: &Constraint, broken: &Obligation, le
     violation
 }
 
-fn of_operation(oracle: &mut Oracle, constraint: &Constraint, nearest: &Nearest, step: usize) -> Violation {
+fn of_operation(
+    evaluator: &mut WindowEvaluator,
+    constraint: &Constraint,
+    nearest: &Nearest,
+    step: usize,
+) -> Violation {
     let operation = nearest.operation;
-    let mut violation = explain(oracle, constraint, nearest.failing_line, &nearest.scope, step);
+    let mut violation = explain(evaluator, constraint, nearest.failing_line, &nearest.scope, step);
     violation.message = format!(
         "no operation fits this step; the nearest is `{}`, where {}",
         operation.name, violation.message

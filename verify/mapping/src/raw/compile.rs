@@ -59,7 +59,16 @@ impl<'a> QueryCompiler<'a> {
     pub fn finish(self) -> RawProgram {
         let spec = Arc::new(self.spec);
         let Self { owners, uses, meanings, constant_owners, .. } = self;
-        RawProgram { planner: Planner::new(spec.clone()), spec, owners, uses, meanings, constant_owners }
+        let literals = spec.string_literals(spec.expr_ids()).into_iter().map(str::to_owned).collect();
+        RawProgram {
+            planner: Planner::new(spec.clone()),
+            spec,
+            owners,
+            uses,
+            meanings,
+            constant_owners,
+            literals,
+        }
     }
 
     /// Whether the name is a type or a constant.

@@ -65,11 +65,8 @@ impl RawInstance {
             instance.incomplete.extend((!status.is_complete).then_some(*part));
             instance.present.extend(status.is_present.then_some(*part));
         }
-        instance.state.strings = crate::build::strings_of(
-            &instance.state,
-            |_| true,
-            program.spec.string_literals(program.spec.expr_ids()),
-        );
+        instance.state.strings =
+            crate::build::strings_of(&instance.state, |_| true, program.literals.iter().map(String::as_str));
         instance
     }
 

@@ -18,6 +18,7 @@ mod locality;
 mod probe;
 mod readings;
 mod route;
+mod scalars;
 mod scope;
 mod suppliers;
 
@@ -33,6 +34,7 @@ pub(crate) use instance::RawInstance;
 pub(crate) use locality::Locality;
 pub(crate) use probe::{Step, StepProbe};
 pub(crate) use route::{Hop, HopKind, Route};
+pub(crate) use scalars::{PathStart, ScalarExpr, ScalarLiteral};
 pub(crate) use suppliers::Supplier;
 
 use self::readings::Reading;
@@ -76,6 +78,8 @@ pub(crate) struct RawProgram {
     meanings: Vec<(Part, Meaning)>,
     /// The constants that a query may be asked about.
     constant_owners: Vec<embee_spec::SigId>,
+    /// The string literals of the expressions.
+    literals: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

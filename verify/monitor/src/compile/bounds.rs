@@ -1,4 +1,7 @@
-//! What the steps so far already say of a formula that also reads later ones.
+//! Works out what the steps so far already say of a formula that also reads later ones.
+//!
+//! The result is a necessary condition. The invariant is that where it is false, no later step can give the formula
+//! the wanted truth. For `p and after q` it is `p`, so a violation is reported without waiting for the next step.
 
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, TemporalPairOp, with_stack};
 

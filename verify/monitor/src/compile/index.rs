@@ -1,8 +1,9 @@
-//! What the oracle needs to know of each expression, worked out once.
+//! Works out once what the window evaluator needs to know of each expression.
 //!
-//! This includes the order in which diagrams test variables. An operation is cheap if the variables whose
-//! values it knows come first. So in `all l: Root.lock | no t: Int | holds[t, l]`, `l` comes before `t`, and the
-//! holders of one lock are found without a look at the others.
+//! This includes the order in which diagrams test variables. The invariant is that all diagrams use the same one.
+//! An operation is cheap if the variables whose values it knows come first. So in
+//! `all l: Root.lock | no t: Int | holds[t, l]`, `l` comes before `t`, and the holders of one lock are found without
+//! a look at the others.
 
 use std::sync::OnceLock;
 
@@ -10,20 +11,21 @@ use embee_spec::{Constant, Decl, ExprId, ExprKind, FuncId, Sort, Spec, VarId};
 use embee_state::{Part, Universe, Value};
 use foldhash::{HashMap, HashSet};
 
-use super::shapes::{Recollection, Shapes, Use, is_endless};
-use super::{Compiler, Source, Table, Window};
+use super::extremes::{MonotoneSearch, monotone_search, sought};
+use super::shapes::{Claim, PastRead, Shapes, Use, is_endless};
+use super::window::{Change, Source, Table, Window};
 use crate::diagram::Rank;
 
 pub struct ExprInfo {
     /// In the order of their ranks.
     pub free: Vec<VarId>,
     /// It reads a table, which may tell one absent object from another.
-    pub recalls: bool,
+    pub reads_table: bool,
     /// It reads a table that the engines cannot.
-    pub needs_oracle: bool,
+    pub reads_data_table: bool,
     /// For a literal; otherwise empty.
     pub value: Value,
-    pub recollection: Option<Recollection>,
+    pub past_read: Option<PastRead>,
     /// For a signature or a field: what it holds, and of the step of which age.
     pub stored: Option<(Source, usize)>,
     /// For each free variable, once it has been asked.
@@ -48,7 +50,10 @@ pub struct ExprIndex {
     ranks: Vec<Rank>,
     endless: Vec<Option<Constant>>,
     domains: HashMap<VarId, ExprId>,
-    pub recollections: HashMap<FuncId, Recollection>,
+    /// By table: the ranks of its variables, in ascending order.
+    table_ranks: Vec<Vec<Rank>>,
+    searches: HashMap<(VarId, Claim), MonotoneSearch>,
+    pub past_reads: HashMap<FuncId, PastRead>,
 }
 
 impl std::ops::Index<ExprId> for ExprIndex {
@@ -69,22 +74,36 @@ fn decls_of(kind: &ExprKind) -> &[Decl] {
 }
 
 impl ExprIndex {
-    pub(super) fn new(compiler: &mut Compiler, universe: &Universe) -> Self {
-        let ranges = ranges(&mut compiler.window);
-        let (window, spec) = (&compiler.window, &compiler.window.spec);
+    /// `wakers` has each formula that wakes obligations, with the variables of those obligations.
+    pub(super) fn new(window: &mut Window, wakers: &[(ExprId, &[VarId])], universe: &Universe) -> Self {
+        let ranges = ranges(window);
+        let (window, spec) = (&*window, &window.spec);
         let mut endless = vec![None; spec.vars.len()];
         for (var, &domain) in window.reaches.domains.iter().filter(|(_, it)| is_endless(&spec[**it].kind)) {
             if let ExprKind::Constant(constant) = spec[domain].kind {
                 endless[var.index()] = Some(constant);
             }
         }
+        let ranks = ranks(window, wakers, &endless);
+        let ranks_of = |table: &Table| {
+            let mut own: Vec<_> = table.vars.iter().map(|var| ranks[var.index()]).collect();
+            own.sort_unstable();
+            own
+        };
+        let searches = spec.exprs.iter().filter_map(|expr| {
+            let (decls, body) = sought(&expr.kind)?;
+            let last = decls.last().filter(|last| last.var >= window.first_var)?;
+            Some(((last.var, body), monotone_search(spec, last, body)?))
+        });
         let mut index = Self {
+            table_ranks: window.tables.iter().map(ranks_of).collect(),
+            searches: searches.collect(),
             infos: Vec::with_capacity(spec.exprs.len()),
             ranges,
-            ranks: ranks(compiler, &endless),
+            ranks,
             endless,
             domains: window.reaches.domains.clone(),
-            recollections: window.recollections.clone(),
+            past_reads: window.past_reads.clone(),
         };
         for expr in spec.expr_ids() {
             index.infos.push(index.info(window, expr, universe));
@@ -103,10 +122,10 @@ impl ExprIndex {
             kind.children(),
             ExprInfo {
                 free: Vec::new(),
-                recalls: false,
-                needs_oracle: false,
+                reads_table: false,
+                reads_data_table: false,
                 value: Value::EMPTY,
-                recollection: None,
+                past_read: None,
                 stored: None,
                 uses: OnceLock::new(),
             },
@@ -120,17 +139,17 @@ impl ExprIndex {
             ExprKind::Sig(sig) => info.stored = Some(stored(Part::Sig(sig))),
             ExprKind::Field(field) => info.stored = Some(stored(Part::Field(field))),
             ExprKind::Call { func, .. } => {
-                info.recollection = self.recollections.get(&func).copied();
-                info.recalls = matches!(info.recollection, Some(Recollection::Entry { .. }));
-                info.needs_oracle = window.unreadable.contains(&func);
-                parts.extend(info.recollection.map(|_| spec[func].body));
+                info.past_read = self.past_reads.get(&func).copied();
+                info.reads_table = matches!(info.past_read, Some(PastRead::Entry { .. }));
+                info.reads_data_table = window.unreadable.contains(&func);
+                parts.extend(info.past_read.map(|_| spec[func].body));
             }
             _ => {}
         }
         for part in parts {
             info.free.extend(&self[part].free);
-            info.recalls |= self[part].recalls;
-            info.needs_oracle |= self[part].needs_oracle;
+            info.reads_table |= self[part].reads_table;
+            info.reads_data_table |= self[part].reads_data_table;
         }
         let is_bound = |var: &VarId| {
             decls_of(kind).iter().any(|decl| decl.var == *var)
@@ -144,6 +163,20 @@ impl ExprIndex {
 
     pub fn rank(&self, var: VarId) -> Rank {
         self.ranks[var.index()]
+    }
+
+    /// The ranks below this are left free, so that an index can move any variable to the front.
+    pub fn first_rank(&self) -> Rank {
+        self.ranks.len() as Rank
+    }
+
+    pub fn table_ranks(&self, table: usize) -> &[Rank] {
+        &self.table_ranks[table]
+    }
+
+    /// For the last variable of a quantifier, and the claim that it is to make true.
+    pub fn monotone_search(&self, var: VarId, body: Claim) -> Option<&MonotoneSearch> {
+        self.searches.get(&(var, body))
     }
 
     pub fn range(&self, decl: &Decl) -> Option<Range> {
@@ -169,15 +202,15 @@ impl ExprIndex {
     /// How a test uses each of its free variables.
     pub fn uses(&self, spec: &Spec, test: ExprId) -> &[Use] {
         self[test].uses.get_or_init(|| {
-            let shapes = Shapes { spec, domains: &self.domains, recollections: &self.recollections };
+            let shapes = Shapes { spec, domains: &self.domains, past_reads: &self.past_reads };
             self[test].free.iter().map(|&var| shapes.use_of(test, var)).collect()
         })
     }
 
     pub(super) fn entry_ages(&self) -> impl Iterator<Item = usize> {
-        self.recollections.values().filter_map(|recollection| match *recollection {
-            Recollection::Entry { age, .. } => Some(age),
-            Recollection::Before => None,
+        self.past_reads.values().filter_map(|past_read| match *past_read {
+            PastRead::Entry { age, .. } => Some(age),
+            PastRead::Before => None,
         })
     }
 }
@@ -195,8 +228,9 @@ fn ranges(window: &mut Window) -> HashMap<Decl, Range> {
         let copy = window.added.iter().find(is_copy).map(|added| added.2);
         let range = if let Some(age) = copy.or((kind == ExprKind::Constant(Constant::String)).then_some(0)) {
             let table = *tables.entry(decl.var).or_insert_with(|| {
-                let goal = (window.is_in(decl.var, Source::OwnStrings, 0, span), true);
-                window.tables.push(Table { vars: vec![decl.var], meanwhile: None, goal, age: 0, best: None });
+                let is_new = window.is_in(decl.var, Source::OwnStrings, 0, span);
+                let (vars, additions) = (vec![decl.var], Change::new(&window.spec, (is_new, true)));
+                window.tables.push(Table { vars, removals: None, additions, age: 0, best: None, span });
                 window.tables.len() - 1
             });
             Range::Strings { table, age }
@@ -212,9 +246,10 @@ fn ranges(window: &mut Window) -> HashMap<Decl, Range> {
 }
 
 /// First come the variables that a table's operands bind, and then those by which alone an event picks rows
-/// out of a table or wakes obligations. Last come those whose values are never known.
-fn ranks(compiler: &Compiler, endless: &[Option<Constant>]) -> Vec<Rank> {
-    let spec = &compiler.window.spec;
+/// out of a table or wakes obligations. Then come those whose values are never known, and last those of
+/// which a table keeps only the best value.
+fn ranks(window: &Window, wakers: &[(ExprId, &[VarId])], endless: &[Option<Constant>]) -> Vec<Rank> {
+    let spec = &window.spec;
     let (mut inner, mut selectors) = (HashSet::default(), HashSet::default());
     let mut select = |by: ExprId, among: &[VarId]| {
         for part in spec.reachable([by]).into_iter().filter(|&part| spec[part].sort == Sort::Formula) {
@@ -226,18 +261,19 @@ fn ranks(compiler: &Compiler, endless: &[Option<Constant>]) -> Vec<Rank> {
             selectors.extend(vars.filter(|vars| vars.len() < among.len()).flatten());
         }
     };
-    for table in &compiler.window.tables {
-        let operands = table.meanwhile.into_iter().chain([table.goal]).map(|(operand, _)| operand);
+    for table in &window.tables {
+        let operands = table.removals.iter().chain([&table.additions]).map(|change| change.whole.0);
         let parts = spec.reachable(operands).into_iter();
         inner.extend(parts.flat_map(|part| decls_of(&spec[part].kind)).map(|decl| decl.var));
-        table.meanwhile.into_iter().for_each(|(operand, _)| select(operand, &table.vars));
+        table.removals.iter().for_each(|change| select(change.whole.0, &table.vars));
     }
-    for node in &compiler.nodes {
-        node.watch.iter().flat_map(|watch| watch.alarm.formulas()).for_each(|it| select(it, &node.free));
-    }
+    wakers.iter().for_each(|&(formula, vars)| select(formula, vars));
+    let best: HashSet<_> = window.tables.iter().filter_map(|table| Some(table.best?.0)).collect();
     let mut vars: Vec<_> = (0..spec.vars.len() as u32).map(VarId).collect();
-    vars.sort_by_key(|var| (endless[var.index()].is_some(), !inner.contains(var), !selectors.contains(var)));
+    vars.sort_by_key(|var| {
+        (best.contains(var), endless[var.index()].is_some(), !inner.contains(var), !selectors.contains(var))
+    });
     let mut ranks = vec![0; vars.len()];
-    (0..).zip(vars).for_each(|(rank, var)| ranks[var.index()] = rank);
+    (vars.len() as Rank..).zip(vars).for_each(|(rank, var)| ranks[var.index()] = rank);
     ranks
 }

@@ -1,10 +1,18 @@
-//! `all x: Static | always p` as `always all x: Static | p`, which is one query at each step and not
-//! one obligation for each binding. Only an object that leaves gets an obligation of its own.
+//! Moves `always` in front of a quantifier over a static signature.
+//!
+//! ```text
+//! before    all x: Node | always p
+//! after     always all x: Node | p
+//! ```
+//!
+//! The second is one query at each step, where the first is one obligation for each object. The invariant is that
+//! the two cover the same objects at the same steps. An object that leaves is no longer in the range, so it gets an
+//! obligation of its own for as long as it is away.
 
 use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Spec, TemporalOp, TemporalPairOp};
 
 use super::shapes::is_endless;
-use crate::is_static;
+use crate::constraints::is_static;
 
 /// `all decls | guards implies always body`, where the domains and guards are static.
 #[derive(Default)]

@@ -7,20 +7,54 @@
 //! (some v: Int | once (ask[id] and Root.time = v) and v >= t) or (once (ask[id] and no Root.time) and none >= t)
 //! ```
 //!
-//! The two mean the same wherever the field keeps its declaration, which allows one value at most. Here a greater
-//! `v` is always as good as a lesser one, so the table keeps just the greatest for each `id`.
+//! The invariant is that the two mean the same wherever the field keeps its declaration, which allows one value at
+//! most. A test that reads no state has the same truth at every step, so it can be taken out through any number of
+//! `once`, `since` and `before`, and through `and` and `or`.
 
-use std::cmp::Ordering;
-
-use embee_spec::{BinaryOp, Constant, Decl, ExprId, ExprKind, Kind, Multiplicity, Quantifier, Sort, Spec};
-use embee_spec::{TemporalOp, TemporalPairOp, with_stack};
+use embee_spec::{
+    BinaryOp, Constant, Decl, ExprId, ExprKind, Kind, Multiplicity, Quantifier, Sort, Span, Spec,
+};
+use embee_spec::{TemporalOp, TemporalPairOp, VarId, with_stack};
 use foldhash::HashMap;
 
 use super::Compiler;
-use super::alarms::slope;
-use super::shapes::{is_dual, needed_parts};
+use super::shapes::{Claim, conjunction, is_dual, is_past, is_same, needed_parts};
+use super::window::Window;
+use crate::constraints::reads_strings;
 
 const SET: Sort = Sort::Relation(1);
+/// Each case has tables of its own, which every step must update.
+const MAX_CASES: usize = 16;
+
+/// One way for a claim to be true: `some decls | kept and tests`.
+#[derive(Clone, Default)]
+struct Case {
+    /// The remembered values.
+    decls: Vec<Decl>,
+    /// Formulas that a table can hold.
+    kept: Vec<ExprId>,
+    /// Formulas that read no state.
+    tests: Vec<ExprId>,
+}
+
+/// The cases of a conjunction of two claims.
+fn both(left: &[Case], right: &[Case]) -> Option<Vec<Case>> {
+    let pair = |a: &Case, b: &Case| Case {
+        decls: [&a.decls[..], &b.decls].concat(),
+        kept: [&a.kept[..], &b.kept].concat(),
+        tests: [&a.tests[..], &b.tests].concat(),
+    };
+    let cases = left.iter().flat_map(|a| right.iter().map(move |b| pair(a, b)));
+    (left.len() * right.len() <= MAX_CASES).then(|| cases.collect())
+}
+
+/// The work on one outermost past operator.
+struct Lifter<'w> {
+    window: &'w mut Window,
+    /// The operator's free variables.
+    open: Vec<VarId>,
+    span: Span,
+}
 
 impl Compiler {
     /// The formula with each outermost past operator rewritten that needs it and allows it.
@@ -33,17 +67,12 @@ impl Compiler {
             _ if self.window.spec[formula].sort != Sort::Formula || self.window.reach(formula).forgets => {
                 formula
             }
-            ExprKind::Temporal(TemporalOp::Once | TemporalOp::Historically, _)
-            | ExprKind::TemporalPair(TemporalPairOp::Since | TemporalPairOp::Triggered, ..) => {
-                self.lift(formula).unwrap_or(formula)
-            }
+            _ if is_past(&kind) => self.lift(formula).unwrap_or(formula),
             ExprKind::Quantified { ref decls, .. } if decls.iter().any(|decl| decl.higher_order) => formula,
             ExprKind::Let { .. } => formula,
             _ => {
                 let kind = kind.map_children(|part| with_stack(|| self.lifted(part, done)));
-                let copy = self.window.in_place_of(formula, kind);
-                self.calls.extend(self.calls.get(&formula).cloned().map(|args| (copy, args)));
-                copy
+                self.copy_of(formula, kind)
             }
         };
         done.insert(formula, lifted);
@@ -51,70 +80,27 @@ impl Compiler {
     }
 
     fn lift(&mut self, formula: ExprId) -> Option<ExprId> {
-        let (spec, shapes) = (&self.window.spec, self.window.shapes());
-        let (kind, span, open) = (spec[formula].kind.clone(), spec[formula].span, spec.free_vars(formula));
-        let (truth, mut operands) = (!is_dual(&kind), kind.children());
-        let goal = operands.pop()?;
-        let limited = shapes.limits(goal, truth, &open);
-        let (kept, taken): (Vec<_>, Vec<_>) = needed_parts(spec, goal, truth)
-            .into_iter()
-            .partition(|&(part, _)| shapes.fits(part, &open, &limited));
-        let parts = spec.reachable(taken.iter().map(|&(part, _)| part));
-        let mut parts =
-            parts.into_iter().filter(|&part| spec.free_vars(part).iter().all(|var| open.contains(var)));
-        let (value, domain) = parts.find_map(|part| Some((part, lone_value(spec, part)?)))?;
-
-        let window = &mut self.window;
-        let var = window.spec.add_var("remembered", SET, span);
-        let [remembered, domain, none] =
-            [ExprKind::Var(var), domain.into(), ExprKind::Constant(Constant::None)]
-                .map(|kind| window.spec.add_expr(kind, SET, span));
-        window.reaches.domains.insert(var, domain);
-        let claim = |spec: &mut Spec, (part, truth): (ExprId, bool)| {
-            if truth { part } else { spec.add_expr(ExprKind::Not(part), Sort::Formula, span) }
-        };
-        let mut cases = Vec::new();
-        for (stand_in, test) in [
-            (remembered, ExprKind::Equal(value, remembered)),
-            (none, ExprKind::Test(Multiplicity::No, value)),
-        ] {
-            let mut goal: Vec<_> = kept.iter().map(|&part| claim(&mut window.spec, part)).collect();
-            goal.push(window.formula(test, span));
-            let goal = window.formula(ExprKind::And(goal), span);
-            let past = match operands.first() {
-                Some(&meanwhile) => ExprKind::TemporalPair(
-                    TemporalPairOp::Since,
-                    claim(&mut window.spec, (meanwhile, truth)),
-                    goal,
-                ),
-                None => ExprKind::Temporal(TemporalOp::Once, goal),
-            };
-            let past = window.formula(past, span);
-            let tests =
-                taken.iter().map(|&(part, truth)| (replaced(&mut window.spec, part, value, stand_in), truth));
-            let tests: Vec<_> = tests.collect();
-            let is_timeless = |&(test, _): &(ExprId, bool)| {
-                window.spec.reads(test) == Default::default()
-                    && !window.spec.is_temporal(test)
-                    && !crate::reads_strings(&window.spec, test)
-            };
-            (tests.iter().all(is_timeless) && window.reach(past).forgets).then_some(())?;
-            if let [(test, truth)] = tests[..]
-                && let Some(slope @ (1 | -1)) = slope(&window.spec, test, &|part| part == remembered)
-            {
-                let better = if (slope == 1) == truth { Ordering::Greater } else { Ordering::Less };
-                window.best_values.insert(past, (var, better));
-            }
-            let lines = [past]
-                .into_iter()
-                .chain(tests.into_iter().map(|test| claim(&mut window.spec, test)))
-                .collect();
-            cases.push(window.formula(ExprKind::And(lines), span));
+        let spec = &self.window.spec;
+        let (span, open, truth) =
+            (spec[formula].span, spec.free_vars(formula), !is_dual(&spec[formula].kind));
+        let has_key = !self.window.shapes().limits(formula, truth, &open).is_empty();
+        let cases = Lifter { window: &mut self.window, open, span }.past_cases(formula)?;
+        // With no key, each step would go through all the pairs so far. A search back may stop much sooner.
+        if !has_key && cases.iter().any(|case| case.decls.len() > 1) {
+            return None;
         }
-        let decls = vec![Decl { var, domain, higher_order: false }];
-        cases[0] = window
-            .formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body: cases[0] }, span);
-        let either = window.formula(ExprKind::Or(cases), span);
+        let window = &mut self.window;
+        let alternatives = cases.into_iter().map(|Case { decls, kept, tests }| {
+            let body = window.formula(ExprKind::And([kept, tests].concat()), span);
+            match decls.is_empty() {
+                true => body,
+                false => {
+                    window.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }, span)
+                }
+            }
+        });
+        let either = ExprKind::Or(alternatives.collect());
+        let either = window.formula(either, span);
         self.lifted_spans.push(span);
         Some(
             window.in_place_of(
@@ -122,6 +108,124 @@ impl Compiler {
                 if truth { ExprKind::And(vec![either]) } else { ExprKind::Not(either) },
             ),
         )
+    }
+}
+
+impl Lifter<'_> {
+    fn formula(&mut self, kind: ExprKind) -> ExprId {
+        self.window.formula(kind, self.span)
+    }
+
+    fn claimed(&mut self, (part, truth): Claim) -> ExprId {
+        if truth { part } else { self.formula(ExprKind::Not(part)) }
+    }
+
+    /// The cases in which `once` or `since` is true, or in which their dual is false.
+    fn past_cases(&mut self, formula: ExprId) -> Option<Vec<Case>> {
+        let kind = &self.window.spec[formula].kind;
+        let (truth, mut operands) = (!is_dual(kind), kind.children());
+        let mut cases = self.cases((operands.pop()?, truth))?;
+        let meanwhile = operands.pop().map(|meanwhile| self.claimed((meanwhile, truth)));
+        for case in &mut cases {
+            let goal = self.formula(ExprKind::And(std::mem::take(&mut case.kept)));
+            let past = self.formula(match meanwhile {
+                Some(meanwhile) => ExprKind::TemporalPair(TemporalPairOp::Since, meanwhile, goal),
+                None => ExprKind::Temporal(TemporalOp::Once, goal),
+            });
+            case.kept.push(self.window.reach(past).forgets.then_some(past)?);
+        }
+        Some(cases)
+    }
+
+    fn cases(&mut self, (formula, truth): Claim) -> Option<Vec<Case>> {
+        let limited = self.window.shapes().limits(formula, truth, &self.open);
+        let (mut whole, mut tests, mut nested) = (Case::default(), Vec::new(), Vec::new());
+        for claim @ (part, _) in needed_parts(&self.window.spec, formula, truth) {
+            if self.window.reach(part).forgets && self.window.shapes().fits(part, &self.open, &limited) {
+                whole.kept.push(self.claimed(claim));
+            } else if self.is_test(part) {
+                tests.push(self.claimed(claim));
+            } else {
+                nested.push(with_stack(|| self.nested_cases(claim))?);
+            }
+        }
+        let mut cases = vec![Case { tests, ..whole }];
+        for (value, kind) in self.lone_values(&cases[0].tests) {
+            cases = self.remembering(value, kind, &cases)?;
+        }
+        nested.iter().try_fold(cases, |cases, inner| both(&cases, inner))
+    }
+
+    fn nested_cases(&mut self, (part, truth): Claim) -> Option<Vec<Case>> {
+        let kind = self.window.spec[part].kind.clone();
+        if is_past(&kind) {
+            return (truth != is_dual(&kind)).then(|| self.past_cases(part))?;
+        }
+        if let (&ExprKind::Temporal(TemporalOp::Before, operand), true) = (&kind, truth) {
+            let mut cases = self.cases((operand, true))?;
+            for case in &mut cases {
+                let then = self.formula(ExprKind::And(std::mem::take(&mut case.kept)));
+                case.kept.push(self.formula(ExprKind::Temporal(TemporalOp::Before, then)));
+            }
+            return Some(cases);
+        }
+        // A needed part that is a connective is a disjunction.
+        let (alternatives, _) = conjunction(&kind)?;
+        let each = alternatives.into_iter().map(|(alternative, truth)| self.cases((alternative, !truth)));
+        Some(each.collect::<Option<Vec<_>>>()?.concat())
+    }
+
+    /// The distinct fields of one number or instant that these formulas read.
+    fn lone_values(&self, formulas: &[ExprId]) -> Vec<(ExprId, Kind)> {
+        let (spec, mut found) = (&self.window.spec, Vec::<(ExprId, Kind)>::new());
+        for part in spec.reachable(formulas.iter().copied()) {
+            if let Some(kind) = lone_value(spec, part)
+                && spec.free_vars(part).iter().all(|var| self.open.contains(var))
+                && !found.iter().any(|&(known, _)| is_same(spec, known, part))
+            {
+                found.push((part, kind));
+            }
+        }
+        found
+    }
+
+    /// Whether the formula reads the state only through fields that can be remembered.
+    fn is_test(&mut self, formula: ExprId) -> bool {
+        if self.window.spec.is_temporal(formula) {
+            return false;
+        }
+        let values = self.lone_values(&[formula]);
+        let spec = &mut self.window.spec;
+        let none = spec.add_expr(ExprKind::Constant(Constant::None), SET, self.span);
+        let rest = values.into_iter().fold(formula, |rest, (value, _)| replaced(spec, rest, value, none));
+        spec.reads(rest) == Default::default() && !reads_strings(spec, rest)
+    }
+
+    /// Splits each case in two: the field had a value, which a new variable remembers, or it had none.
+    fn remembering(&mut self, value: ExprId, kind: Kind, cases: &[Case]) -> Option<Vec<Case>> {
+        let (window, span) = (&mut *self.window, self.span);
+        let var = window.spec.add_var("remembered", SET, span);
+        let [remembered, domain, none] =
+            [ExprKind::Var(var), kind.into(), ExprKind::Constant(Constant::None)]
+                .map(|kind| window.spec.add_expr(kind, SET, span));
+        window.reaches.domains.insert(var, domain);
+        let ways = [
+            (remembered, ExprKind::Equal(value, remembered), Some(Decl { var, domain, higher_order: false })),
+            (none, ExprKind::Test(Multiplicity::No, value), None),
+        ];
+        let mut split = Vec::new();
+        for (substitute, condition, decl) in ways {
+            let condition = window.formula(condition, span);
+            for mut case in cases.iter().cloned() {
+                case.decls.extend(decl);
+                case.kept.push(condition);
+                case.tests
+                    .iter_mut()
+                    .for_each(|test| *test = replaced(&mut window.spec, *test, value, substitute));
+                split.push(case);
+            }
+        }
+        (split.len() <= MAX_CASES).then_some(split)
     }
 }
 
@@ -141,13 +245,9 @@ fn lone_value(spec: &Spec, expr: ExprId) -> Option<Kind> {
     }
 }
 
-/// The expression with `new` in the place of each join that is written like `old`.
+/// The expression with `new` in the place of each part that is written like `old`.
 fn replaced(spec: &mut Spec, expr: ExprId, old: ExprId, new: ExprId) -> ExprId {
-    let sides = |join: ExprId| match spec[join].kind {
-        ExprKind::Binary(BinaryOp::Join, owner, field) => Some((&spec[owner].kind, &spec[field].kind)),
-        _ => None,
-    };
-    if sides(expr) == sides(old) {
+    if is_same(spec, expr, old) {
         return new;
     }
     let (kind, sort, span) = (spec[expr].kind.clone(), spec[expr].sort, spec[expr].span);

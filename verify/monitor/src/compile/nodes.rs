@@ -1,11 +1,17 @@
-//! Formulas to nodes. The largest parts that one query can answer become the leaves.
+//! Turns formulas into nodes, and pushes each negation down to the leaves.
+//!
+//! The largest parts that one query can answer become the leaves. The invariant is that a node holds exactly if
+//! its formula has the node's `truth`. So `not always (p and after q)` becomes `eventually` of one leaf, which
+//! says that `p and after q` is false, and which is evaluated one step late.
 
 use embee_spec::{
     Decl, ExprId, ExprKind, Multiplicity, Quantifier, SigId, Sort, TemporalOp, TemporalPairOp, with_stack,
 };
 
-use super::{Compiler, Demand, Leaf, Node, NodeId, NodeKind, Scan, Source};
-use crate::{is_static, reads_strings};
+use super::Compiler;
+use super::program::{Demand, Leaf, Node, NodeId, NodeKind, Scan};
+use super::window::Source;
+use crate::constraints::{is_static, reads_strings};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -16,9 +22,9 @@ pub enum Place {
     Inner,
 }
 
-/// The claim that a formula has a truth value.
+/// A formula, with whether it is to be true or false.
 #[derive(Clone, Copy)]
-struct Claim {
+struct Signed {
     formula: ExprId,
     truth: bool,
 }
@@ -26,22 +32,23 @@ struct Claim {
 /// A claim about the bindings of some variables: that `demand` of them make `body` so.
 #[derive(Clone, Copy)]
 struct Quantification<'a> {
-    claim: Claim,
+    claim: Signed,
     demand: Demand,
     decls: &'a [Decl],
-    body: Claim,
+    body: Signed,
     place: Place,
 }
 
 impl Compiler {
     pub(super) fn root(&mut self, formula: ExprId, every_step: bool) -> NodeId {
-        let claim = Claim { formula, truth: true };
+        let claim = Signed { formula, truth: true };
         // What is static holds throughout if it holds at all, but a program can break it at any step.
         if every_step || is_static(&self.window.spec, formula) {
             let operand = self.node(formula, true, Place::EveryStep);
             return self.scan(claim, None, operand, false, true);
         }
         if let Some(commuted) = super::invariants::commuted(&mut self.window.spec, formula) {
+            self.window.note_best_values(commuted);
             return self.node(commuted, true, Place::Outermost);
         }
         match self.window.spec[formula].kind.clone() {
@@ -57,16 +64,16 @@ impl Compiler {
         if let Some(&known) = self.compiled.get(&(formula, truth, place)) {
             return known;
         }
-        let node = with_stack(|| self.compile(Claim { formula, truth }, place));
+        let node = with_stack(|| self.compile(Signed { formula, truth }, place));
         self.compiled.insert((formula, truth, place), node);
         node
     }
 
-    fn add(&mut self, claim: Claim, kind: NodeKind, delay: usize) -> NodeId {
+    fn add(&mut self, claim: Signed, kind: NodeKind, delay: usize) -> NodeId {
         let looks_back = self.window.reach(claim.formula).past_depth > 0;
         let spec = &self.window.spec;
         let free = spec.free_vars(claim.formula);
-        let Claim { formula, truth } = claim;
+        let Signed { formula, truth } = claim;
         self.nodes.push(Node {
             kind,
             free,
@@ -81,12 +88,12 @@ impl Compiler {
         NodeId(self.nodes.len() as u32 - 1)
     }
 
-    fn junction(&mut self, claim: Claim, all: bool, parts: Vec<NodeId>) -> NodeId {
+    fn junction(&mut self, claim: Signed, all: bool, parts: Vec<NodeId>) -> NodeId {
         self.add(claim, NodeKind::Junction { all, parts }, 0)
     }
 
-    fn compile(&mut self, claim: Claim, place: Place) -> NodeId {
-        let Claim { formula, truth } = claim;
+    fn compile(&mut self, claim: Signed, place: Place) -> NodeId {
+        let Signed { formula, truth } = claim;
         let kind = self.window.spec[formula].kind.clone();
         let delay = self.window.reach(formula).delay();
         let has_lines = place == Place::EveryStep && truth && matches!(kind, ExprKind::And(_));
@@ -131,8 +138,8 @@ impl Compiler {
         }
     }
 
-    fn leaf(&mut self, claim: Claim, delay: usize, place: Place) -> NodeId {
-        let Claim { formula, truth } = claim;
+    fn leaf(&mut self, claim: Signed, delay: usize, place: Place) -> NodeId {
+        let Signed { formula, truth } = claim;
         let aged = self.window.aged(formula, delay);
         let early = (0..delay)
             .map(|age| self.window.may_be(formula, truth, age).map(|bound| self.query(bound)))
@@ -147,7 +154,7 @@ impl Compiler {
         self.add(claim, NodeKind::Leaf(leaf), delay)
     }
 
-    fn whole(&mut self, claim: Claim) -> NodeId {
+    fn whole(&mut self, claim: Signed) -> NodeId {
         let ahead = self.window.reach(claim.formula).ahead;
         self.add(claim, NodeKind::Whole { formula: claim.formula, ahead }, 0)
     }
@@ -155,7 +162,7 @@ impl Compiler {
     /// The first claim if the condition holds, and otherwise the second.
     fn cases(
         &mut self,
-        claim: Claim,
+        claim: Signed,
         condition: ExprId,
         branches: [(ExprId, bool); 2],
         place: Place,
@@ -168,7 +175,7 @@ impl Compiler {
         self.junction(claim, true, parts)
     }
 
-    fn temporal(&mut self, claim: Claim, op: TemporalOp, operand: ExprId, place: Place) -> NodeId {
+    fn temporal(&mut self, claim: Signed, op: TemporalOp, operand: ExprId, place: Place) -> NodeId {
         let is_invariant = op == TemporalOp::Always
             && place != Place::Inner
             && self.window.spec.free_vars(operand).is_empty();
@@ -183,21 +190,21 @@ impl Compiler {
 
     fn scan(
         &mut self,
-        claim: Claim,
+        claim: Signed,
         meanwhile: Option<NodeId>,
         goal: NodeId,
         strong: bool,
         forward: bool,
     ) -> NodeId {
         let meanwhile =
-            meanwhile.unwrap_or_else(|| self.add(Claim { truth: strong, ..claim }, NodeKind::Constant, 0));
+            meanwhile.unwrap_or_else(|| self.add(Signed { truth: strong, ..claim }, NodeKind::Constant, 0));
         self.add(claim, NodeKind::Scan(Scan { meanwhile, goal, strong, forward, for_arrivals: false }), 0)
     }
 
     /// `None` unless one query can list the bindings.
     fn quantified(
         &mut self,
-        claim: Claim,
+        claim: Signed,
         quantifier: Quantifier,
         decls: &[Decl],
         body: ExprId,
@@ -211,7 +218,7 @@ impl Compiler {
                 claim,
                 demand,
                 decls,
-                body: Claim { formula: body, truth },
+                body: Signed { formula: body, truth },
                 place,
             })
         };

@@ -1,28 +1,15 @@
-//! A disjunction of operations, such as `stutter or some j: Job | start[j] or finish[j]`.
+//! Finds the operations in a disjunction, so that a report can name the one that a step took.
+//!
+//! The invariant is that the disjunction holds exactly if one of its operations fits. So
+//! `stutter or some j: Job | start[j] or finish[j]` gives three: `stutter`, `some j: Job | start[j]`, and
+//! `some j: Job | finish[j]`.
 
-use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Span, VarId, with_stack};
+use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Span, with_stack};
 
-use super::{Compiler, QueryId};
+use super::Compiler;
+use super::program::{Line, Operation};
 
 const MAX_NAME_CHARS: usize = 40;
-
-/// All its expressions are over the window, at the older of two steps.
-pub struct Operation {
-    /// The predicate's, or else the text.
-    pub name: String,
-    pub span: Span,
-    pub fits: QueryId,
-    /// The variables of the enclosing `some`s, and all their values if there are any.
-    pub vars: Vec<VarId>,
-    pub arguments: Option<ExprId>,
-    pub lines: Vec<Line>,
-}
-
-pub struct Line {
-    pub formula: ExprId,
-    /// For a line that compares relations across the step: the tuples by which it fails.
-    pub wrong_tuples: Option<ExprId>,
-}
 
 struct Alternative {
     decls: Vec<Decl>,

@@ -1,7 +1,8 @@
-//! How far in time an expression looks.
+//! Works out how far in time an expression looks.
 //!
-//! An expression reaches as far as its operands do, and each temporal operator adds to that. `once n' > n`
-//! looks one step ahead, and all that it needs of the past is one table.
+//! An expression reaches as far as its operands do, and each temporal operator adds to that. The invariant is that
+//! an expression with a [`Reach::delay`] can be evaluated that many steps later, from the window alone.
+//! `once n' > n` looks one step ahead, and all that it needs of the past is one table.
 
 use embee_spec::{ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, VarId, with_stack};
 use foldhash::HashMap;
@@ -14,7 +15,7 @@ pub struct Reach {
     pub ahead: Option<usize>,
     /// All that it needs of the past is a few states and the window's tables.
     pub forgets: bool,
-    /// It has a table that only the oracle can read, and the engines cannot.
+    /// It has a table that only the window evaluator can read, and the engines cannot.
     has_data: bool,
     pub past_depth: usize,
 }
@@ -67,7 +68,7 @@ impl Reaches {
                 reach.past_depth += 1;
             }
             ExprKind::Temporal(..) | ExprKind::TemporalPair(..) => {
-                let shapes = Shapes { spec, domains: &self.domains, recollections: &HashMap::default() };
+                let shapes = Shapes { spec, domains: &self.domains, past_reads: &HashMap::default() };
                 reach.forgets &= reach.ahead.is_some() && shapes.fits_a_table(expr);
                 reach.has_data = !shapes.is_for_engines(expr);
                 reach.past_depth += 1;

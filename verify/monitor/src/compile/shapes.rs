@@ -1,19 +1,25 @@
 //! Which formulas can be worked out for all values of their variables at once.
 //!
 //! In `Root.file = f`, only the members of `Root.file` can make a difference: for every other `f` the formula
-//! is as for a stranger. `Root.file` is then an anchor of `f`. A test whose variables all have anchors is known
+//! is as for a fresh value, one that the run has never had.
+//! `Root.file` is then an anchor of `f`. A test whose variables all have anchors is known
 //! for all values after finitely many tries. Any other test, such as `f > 3`, needs a guard beside it that
 //! leaves finitely many values to try, as in `Root.file = f and f > 3`.
 //!
-//! What [`Shapes::fits`] accepts, the oracle works out without meeting an infinite set.
+//! The invariant is that whatever [`Shapes::fits`] accepts can be worked out without listing an infinite set.
 
+use embee_spec::{
+    ArithmeticOp, Builtin, Comparison, Sort, Spec, TemporalOp, TemporalPairOp, UnaryOp, VarId, with_stack,
+};
 use embee_spec::{BinaryOp, Constant, Decl, ExprId, ExprKind, FuncId, Kind, Quantifier, SigId, SigKind};
-use embee_spec::{Sort, Spec, TemporalOp, TemporalPairOp, UnaryOp, VarId, with_stack};
 use foldhash::HashMap;
+
+/// A formula with the truth that it is wanted to have.
+pub type Claim = (ExprId, bool);
 
 /// What a call stands for that the window has put in the place of a past operator.
 #[derive(Clone, Copy)]
-pub enum Recollection {
+pub enum PastRead {
     /// `before`, which is the body of the predicate.
     Before,
     /// The entry of a table at the step of this age, or its complement.
@@ -41,11 +47,11 @@ pub struct Shapes<'a> {
     pub spec: &'a Spec,
     /// Of the variables that range over single values.
     pub domains: &'a HashMap<VarId, ExprId>,
-    pub recollections: &'a HashMap<FuncId, Recollection>,
+    pub past_reads: &'a HashMap<FuncId, PastRead>,
 }
 
 /// The operands of a connective, and `truth`: it is `truth` exactly if each operand is as listed.
-pub fn conjunction(kind: &ExprKind) -> Option<(Vec<(ExprId, bool)>, bool)> {
+pub fn conjunction(kind: &ExprKind) -> Option<(Vec<Claim>, bool)> {
     let each = |parts: &[ExprId], truth| Some((parts.iter().map(|&part| (part, truth)).collect(), truth));
     match *kind {
         ExprKind::Not(a) => Some((vec![(a, false)], true)),
@@ -57,7 +63,7 @@ pub fn conjunction(kind: &ExprKind) -> Option<(Vec<(ExprId, bool)>, bool)> {
 }
 
 /// The smallest parts that together are what it takes for a formula to have this truth, each with its own.
-pub fn needed_parts(spec: &Spec, formula: ExprId, truth: bool) -> Vec<(ExprId, bool)> {
+pub fn needed_parts(spec: &Spec, formula: ExprId, truth: bool) -> Vec<Claim> {
     match conjunction(&spec[formula].kind) {
         Some((parts, whole)) if truth == whole || parts.len() == 1 => {
             let within = |(part, wanted)| with_stack(|| needed_parts(spec, part, wanted == (truth == whole)));
@@ -65,6 +71,35 @@ pub fn needed_parts(spec: &Spec, formula: ExprId, truth: bool) -> Vec<(ExprId, b
         }
         _ => vec![(formula, truth)],
     }
+}
+
+/// A claim as a disjunction of conjunctions, as far as it is written so.
+pub fn alternatives(spec: &Spec, (formula, truth): Claim) -> Vec<Vec<Claim>> {
+    let parts = needed_parts(spec, formula, truth);
+    // A needed part that is a connective is a disjunction.
+    match parts[..] {
+        [(only, _)] => conjunction(&spec[only].kind).map_or(vec![parts], |(choices, _)| {
+            let within = |(choice, truth): Claim| with_stack(|| alternatives(spec, (choice, !truth)));
+            choices.into_iter().flat_map(within).collect()
+        }),
+        _ => vec![parts],
+    }
+}
+
+/// Whether two expressions are written alike, with the same variables.
+pub fn is_same(spec: &Spec, a: ExprId, b: ExprId) -> bool {
+    let operator = |expr: ExprId| (spec[expr].sort, spec[expr].kind.clone().map_children(|_| ExprId(0)));
+    let operands = || spec[a].kind.children().into_iter().zip(spec[b].kind.children());
+    a == b || operator(a) == operator(b) && operands().all(|(a, b)| with_stack(|| is_same(spec, a, b)))
+}
+
+/// Whether it is an operator that looks back without bound.
+pub fn is_past(kind: &ExprKind) -> bool {
+    matches!(
+        kind,
+        ExprKind::Temporal(TemporalOp::Once | TemporalOp::Historically, _)
+            | ExprKind::TemporalPair(TemporalPairOp::Since | TemporalPairOp::Triggered, ..)
+    )
 }
 
 /// Whether it is one of the sets that are too large to go through.
@@ -121,8 +156,8 @@ impl Shapes<'_> {
                 kind.children().iter().all(|&part| fits(part, limited))
             }
             ExprKind::Temporal(..) | ExprKind::TemporalPair(..) => true,
-            ExprKind::Call { func, .. } if self.recollections.contains_key(&func) => {
-                matches!(self.recollections[&func], Recollection::Entry { .. })
+            ExprKind::Call { func, .. } if self.past_reads.contains_key(&func) => {
+                matches!(self.past_reads[&func], PastRead::Entry { .. })
                     || fits(self.spec[func].body, limited)
             }
             ExprKind::Quantified {
@@ -242,17 +277,17 @@ impl Shapes<'_> {
             let outside = self.spec.free_vars(test);
             self.spec.free_vars(anchor.relation).iter().all(|other| *other != var && outside.contains(other))
         };
-        let recalls_it = |node: ExprId| {
+        let looks_it_up = |node: ExprId| {
             let is_table = match self.spec[node].kind {
                 ExprKind::Call { func, .. } => {
-                    matches!(self.recollections.get(&func), Some(Recollection::Entry { .. }))
+                    matches!(self.past_reads.get(&func), Some(PastRead::Entry { .. }))
                 }
                 ExprKind::Temporal(op, _) => op != TemporalOp::Before,
                 ref kind => matches!(kind, ExprKind::TemporalPair(..)),
             };
             is_table && self.spec.free_vars(node).contains(&var)
         };
-        if self.spec.reachable([test]).into_iter().any(recalls_it) {
+        if self.spec.reachable([test]).into_iter().any(looks_it_up) {
             Use::Opaque
         } else if self.shows(test, var, &mut anchors) == Some(false) && anchors.iter().all(is_free) {
             Use::Anchored(anchors)
@@ -269,8 +304,8 @@ impl Shapes<'_> {
         let kind = &self.spec[expr].kind;
         let parts = match *kind {
             ExprKind::Var(other) => return Some(other == var),
-            ExprKind::Call { func, .. } if self.recollections.contains_key(&func) => {
-                let is_before = matches!(self.recollections[&func], Recollection::Before);
+            ExprKind::Call { func, .. } if self.past_reads.contains_key(&func) => {
+                let is_before = matches!(self.past_reads[&func], PastRead::Before);
                 if is_before { vec![self.spec[func].body] } else { Vec::new() }
             }
             _ => kind.children(),
@@ -356,4 +391,36 @@ pub fn is_dual(kind: &ExprKind) -> bool {
         ExprKind::Temporal(TemporalOp::Historically, _)
             | ExprKind::TemporalPair(TemporalPairOp::Triggered, ..)
     )
+}
+
+/// 1 if the expression never falls as its operand `moving` grows, -1 if it never rises, and 0 if it does not
+/// depend on it. False counts as less than true.
+pub fn slope(spec: &Spec, expr: ExprId, moving: &dyn Fn(ExprId) -> bool) -> Option<i8> {
+    if moving(expr) {
+        return Some(1);
+    }
+    if !spec.reachable([expr]).into_iter().any(moving) {
+        return Some(0);
+    }
+    let of_comparison = |comparison| match comparison {
+        Comparison::Less | Comparison::LessOrEqual => Some([-1, 1]),
+        Comparison::Greater | Comparison::GreaterOrEqual => Some([1, -1]),
+        Comparison::Equal => None,
+    };
+    let signs = match spec[expr].kind {
+        ExprKind::Singleton(_)
+        | ExprKind::SumOfSet(_)
+        | ExprKind::Arithmetic(ArithmeticOp::Add, ..)
+        | ExprKind::Builtin(Builtin::Sum | Builtin::Whole | Builtin::Plus | Builtin::Shift, _) => [1, 1],
+        ExprKind::Arithmetic(ArithmeticOp::Subtract, ..) | ExprKind::Builtin(Builtin::Minus, _) => [1, -1],
+        ExprKind::Builtin(Builtin::Elapsed, _) => [-1, 1],
+        ExprKind::Compare(comparison, ..) => of_comparison(comparison)?,
+        ExprKind::Builtin(builtin, _) => of_comparison(builtin.comparison()?)?,
+        _ => return None,
+    };
+    let mut parts = spec[expr].kind.children().into_iter().zip(signs);
+    parts.try_fold(0, |whole, (part, sign)| {
+        let part = sign * with_stack(|| slope(spec, part, moving))?;
+        (whole * part >= 0).then_some((whole + part).signum())
+    })
 }

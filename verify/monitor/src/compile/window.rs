@@ -1,8 +1,11 @@
-//! Several steps of a run as one state, so that an engine that knows nothing of time can read them.
+//! Shows several steps of a run as one state, so that an engine that knows nothing of time can read them.
 //!
-//! A step's age is how long before the newest one it was. The specification's own signatures and
-//! fields stand for the newest step; each older one that is read gets copies of them. So `n' > n`, read one
-//! step late, is `n > 1/n`. An operator that looks back without bound becomes a call that reads its table.
+//! A step's age is how long before the newest one it was. The specification's own signatures and fields stand for
+//! the newest step, and each older one that is read gets copies of them. The invariant is that an aged expression
+//! has no temporal operator, and has the value that the original has at the step of that age.
+//!
+//! So `n' > n`, read one step late, is `n > 1/n`. An operator that looks back without bound becomes a call that
+//! reads its table.
 
 use std::cmp::Ordering;
 
@@ -15,7 +18,7 @@ use embee_state::Part;
 use foldhash::HashMap;
 
 use super::reach::{Reach, Reaches};
-use super::shapes::{Recollection, Shapes, is_dual};
+use super::shapes::{Claim, PastRead, Shapes, alternatives, is_dual, is_same};
 
 const SET: Sort = Sort::Relation(1);
 const PAIRS: Sort = Sort::Relation(2);
@@ -35,17 +38,32 @@ pub enum Source {
     Entry(usize),
 }
 
+/// The bindings that a step adds to a table, or removes from it: those that make a claim over the window true.
+pub struct Change {
+    pub whole: Claim,
+    /// The same claim as a disjunction of conjunctions.
+    pub alternatives: Vec<Vec<Claim>>,
+}
+
+impl Change {
+    pub fn new(spec: &Spec, whole: Claim) -> Self {
+        Self { whole, alternatives: alternatives(spec, whole) }
+    }
+}
+
 /// A past operator as `meanwhile since goal`: at each step, the bindings for which that holds.
 pub struct Table {
     /// In ascending order.
     pub vars: Vec<VarId>,
-    /// Formulas over the window, each with the truth that it must have.
-    pub meanwhile: Option<(ExprId, bool)>,
-    pub goal: (ExprId, bool),
+    /// Where `meanwhile` fails.
+    pub removals: Option<Change>,
+    /// Where `goal` holds.
+    pub additions: Change,
     /// An entry is of the step of this age, at which the operands have just become readable.
     pub age: usize,
     /// A variable of which only the greatest value, or the least, matters for each binding of the others.
     pub best: Option<(VarId, Ordering)>,
+    pub span: Span,
 }
 
 pub struct Window {
@@ -55,15 +73,16 @@ pub struct Window {
     /// One for each `once`, `historically`, `since` or `triggered`, the inner ones first.
     pub tables: Vec<Table>,
     /// The predicates that stand for past operators.
-    pub recollections: HashMap<FuncId, Recollection>,
-    /// Those whose bodies are placeholders, since only the oracle can read their tables.
+    pub past_reads: HashMap<FuncId, PastRead>,
+    /// Those whose bodies are placeholders, since only the window evaluator can read their tables.
     pub unreadable: Vec<FuncId>,
     /// The earlier variables are those of the formulas as written, which are never evaluated here.
     pub first_var: VarId,
     /// By past operator, what is to be its table's [`Table::best`].
     pub best_values: HashMap<ExprId, (VarId, Ordering)>,
     pub reaches: Reaches,
-    table_of: HashMap<ExprId, usize>,
+    /// The operator of each table, in their order.
+    operators: Vec<ExprId>,
     aged: HashMap<(ExprId, usize), ExprId>,
     aged_funcs: HashMap<(FuncId, usize), FuncId>,
 }
@@ -77,17 +96,17 @@ impl Window {
             spec,
             added: Vec::new(),
             tables: Vec::new(),
-            recollections: HashMap::default(),
+            past_reads: HashMap::default(),
             unreadable: Vec::new(),
             best_values: HashMap::default(),
-            table_of: HashMap::default(),
+            operators: Vec::new(),
             aged: HashMap::default(),
             aged_funcs: HashMap::default(),
         }
     }
 
     pub fn shapes(&self) -> Shapes<'_> {
-        Shapes { spec: &self.spec, domains: &self.reaches.domains, recollections: &self.recollections }
+        Shapes { spec: &self.spec, domains: &self.reaches.domains, past_reads: &self.past_reads }
     }
 
     pub fn reach(&mut self, expr: ExprId) -> Reach {
@@ -122,9 +141,9 @@ impl Window {
             ExprKind::Next(operand) => self.aged(operand, age - 1),
             ExprKind::Temporal(TemporalOp::Before, operand) => {
                 let parts = vec![self.flag(Source::Exists, age + 1, span), self.aged(operand, age + 1)];
-                return self.recollection(expr, Recollection::Before, ExprKind::And(parts));
+                return self.past_read(expr, PastRead::Before, ExprKind::And(parts));
             }
-            ExprKind::Temporal(..) | ExprKind::TemporalPair(..) => return self.recall(expr, age),
+            ExprKind::Temporal(..) | ExprKind::TemporalPair(..) => return self.read_table(expr, age),
             kind if age == 0 => return kind.map_children(|child| self.aged(child, 0)),
             ExprKind::Sig(sig) => self.source(Source::Part(Part::Sig(sig)), age, span),
             ExprKind::Field(field) => self.source(Source::Part(Part::Field(field)), age, span),
@@ -260,24 +279,11 @@ impl Window {
     }
 
     /// An operator that looks back without bound, read from its table.
-    fn recall(&mut self, formula: ExprId, age: usize) -> ExprKind {
+    fn read_table(&mut self, formula: ExprId, age: usize) -> ExprKind {
         let Expr { kind, span, .. } = self.spec[formula].clone();
         let (truth, ahead) = (!is_dual(&kind), self.reach(formula).ahead.unwrap_or(0));
         let vars = self.spec.free_vars(formula);
-        if !self.table_of.contains_key(&formula) {
-            let mut operands: Vec<_> =
-                kind.children().into_iter().map(|it| (self.aged(it, ahead), truth)).collect();
-            let goal = operands.pop().expect("an operator has an operand");
-            self.table_of.insert(formula, self.tables.len());
-            self.tables.push(Table {
-                vars: vars.clone(),
-                meanwhile: operands.pop(),
-                goal,
-                age: ahead,
-                best: self.best_values.get(&formula).copied(),
-            });
-        }
-        let (table, age) = (self.table_of[&formula], age - ahead);
+        let (table, age) = (self.table_of(formula, ahead), age - ahead);
         let entry = match vars.first() {
             _ if !self.shapes().is_for_engines(formula) => {
                 self.unreadable.push(FuncId(self.spec.funcs.len() as u32));
@@ -287,11 +293,31 @@ impl Window {
             None => self.flag(Source::Entry(table), age, span),
         };
         let body = if truth { ExprKind::And(vec![entry]) } else { ExprKind::Not(entry) };
-        self.recollection(formula, Recollection::Entry { table, age, truth }, body)
+        self.past_read(formula, PastRead::Entry { table, age, truth }, body)
+    }
+
+    /// Operators that are written alike share a table.
+    fn table_of(&mut self, formula: ExprId, age: usize) -> usize {
+        let best = self.best_values.get(&formula).copied();
+        let is_alike =
+            |(&other, table): (&ExprId, &Table)| table.best == best && is_same(&self.spec, other, formula);
+        if let Some(known) = self.operators.iter().zip(&self.tables).position(is_alike) {
+            return known;
+        }
+        let Expr { kind, span, .. } = self.spec[formula].clone();
+        let truth = !is_dual(&kind);
+        let mut operands: Vec<_> =
+            kind.children().into_iter().map(|operand| self.aged(operand, age)).collect();
+        let goal = operands.pop().expect("an operator has an operand");
+        let removals = operands.pop().map(|meanwhile| Change::new(&self.spec, (meanwhile, !truth)));
+        let (vars, additions) = (self.spec.free_vars(formula), Change::new(&self.spec, (goal, truth)));
+        self.operators.push(formula);
+        self.tables.push(Table { vars, removals, additions, age, best, span });
+        self.tables.len() - 1
     }
 
     /// A call of a new predicate with this body, so that an explanation can stop at the operator.
-    fn recollection(&mut self, formula: ExprId, meaning: Recollection, body: ExprKind) -> ExprKind {
+    fn past_read(&mut self, formula: ExprId, meaning: PastRead, body: ExprKind) -> ExprKind {
         let span = self.spec[formula].span;
         let vars = self.spec.free_vars(formula);
         let args: Vec<_> = vars
@@ -306,7 +332,7 @@ impl Window {
         let (name, body) = (format!("past${}", func.0), self.formula(body, span));
         let params = vars.into_iter().map(param).collect();
         self.spec.funcs.push(Func { label: name.clone(), name, params, body, is_recursive: false, span });
-        self.recollections.insert(func, meaning);
+        self.past_reads.insert(func, meaning);
         ExprKind::Call { func, args }
     }
 }

@@ -1,19 +1,19 @@
-//! The small numbers by which diagrams know values.
+//! Gives values the small numbers by which diagrams know them.
 //!
-//! A value keeps its id for as long as some diagram treats it differently from a value that was never seen.
-//! An object that has left the run gives up its atom, and its id passes to a ghost: a value that is in no
-//! relation and equals only itself. If `Job#7` has the id 3 and leaves, then 3 stands for a ghost until the
-//! job returns, perhaps as another atom.
+//! The invariant is that a value keeps its id for as long as some diagram treats it differently from a value that
+//! was never seen. An object that has left the run gives up its atom, and its id passes to a tombstone: a value
+//! that is in no relation and equals only itself. If `Job#7` has the id 3 and leaves, then 3 stands for a
+//! tombstone until the job returns, perhaps as another atom.
 
 use embee_state::{Atom, Value};
 use foldhash::HashMap;
 
 pub type Id = u32;
 
-const FIRST_GHOST: Atom = 1 << 31;
+const FIRST_TOMBSTONE: Atom = 1 << 31;
 
-pub fn is_ghost(value: Value) -> bool {
-    value.as_atom().is_some_and(|atom| atom >= FIRST_GHOST)
+pub fn is_tombstone(value: Value) -> bool {
+    value.as_atom().is_some_and(|atom| atom >= FIRST_TOMBSTONE)
 }
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub struct Ids {
 impl Ids {
     pub fn find(&self, value: Value) -> Option<Id> {
         match value.as_atom() {
-            Some(ghost @ FIRST_GHOST..) => Some(ghost - FIRST_GHOST),
+            Some(tombstone @ FIRST_TOMBSTONE..) => Some(tombstone - FIRST_TOMBSTONE),
             _ => self.ids.get(&value).copied(),
         }
     }
@@ -54,16 +54,17 @@ impl Ids {
         self.ids.keys().copied()
     }
 
-    /// Passes the atom's id, if it has one, to a ghost.
+    /// Passes the atom's id, if it has one, to a tombstone.
     pub fn vacate(&mut self, atom: Atom) -> Option<Id> {
         let id = self.ids.remove(&Value::atom(atom))?;
-        self.values[id as usize] = Value::atom(FIRST_GHOST + id);
+        self.values[id as usize] = Value::atom(FIRST_TOMBSTONE + id);
         Some(id)
     }
 
     pub fn assign(&mut self, id: Id, value: Value) {
         self.values[id as usize] = value;
-        self.ids.insert(value, id);
+        let old = self.ids.insert(value, id);
+        debug_assert_eq!(old, None, "a value has one id");
     }
 
     /// One more than the highest id that was ever given.

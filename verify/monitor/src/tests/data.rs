@@ -11,7 +11,7 @@ use super::{feed, monitored};
 use crate::run::Run;
 use crate::{Ending, Status};
 
-const EVENTS: &str = "one sig Root { var op: String, var a, b: lone Int }
+pub const EVENTS: &str = "one sig Root { var op: String, var a, b: lone Int }
     pred on[name: String, x: Int] { Root.op = name and Root.a = x }
     pred both[name: String, x, y: Int] { on[name, x] and Root.b = y }\n";
 
@@ -26,7 +26,7 @@ fn steps(events: &[String]) -> Vec<String> {
     events.iter().map(step).collect()
 }
 
-fn states(spec: &Spec, events: &[String]) -> Vec<State> {
+pub fn states(spec: &Spec, events: &[String]) -> Vec<State> {
     trace(spec, &steps(events).iter().map(String::as_str).collect::<Vec<_>>(), 0).states
 }
 
@@ -95,7 +95,26 @@ fn formula(rng: &mut Rng, variables: usize, depth: usize, may_look_ahead: bool) 
 }
 
 /// The reference evaluator cannot go through `Int`. It gets the numbers of the log and enough others instead,
-/// which is the same where variables are only tested for equality with events.
+/// which is the same where the events bound each variable.
+fn on_a_random_log(blank: &Spec, text: String, seed: u64, rng: &mut Rng) -> Trial {
+    let event = |_| match rng.u8(..8) {
+        0 => pick(rng, &["p", "r"]).to_owned(),
+        _ => format!("{} {} {}", pick(rng, &["p", "p", "q"]), rng.u8(..4), rng.u8(..3)),
+    };
+    let steps = steps(&(0..5 + seed % 8).map(event).collect::<Vec<_>>());
+    let steps: Vec<_> = steps.iter().map(String::as_str).collect();
+    let mut spec = blank.clone();
+    let [formula, finite] = ["Int", "((Int & 0) + (Int & 1) + (Int & 2) + (Int & 3) + (Int & 9))"]
+        .map(|range| spec.parse_expr("fact", &text.replace("INTS", range), &[]).unwrap());
+    let mut trace = trace(&spec, &steps, steps.len() - rng.usize(1..=4));
+    // To the reference evaluator, `String` is what each state says it is.
+    let strings = Relation::from_cells(1, trace.states.iter().flat_map(|it| it.strings.cells()).collect());
+    trace.states.iter_mut().for_each(|state| state.strings = strings.clone());
+    let mut trial = Trial::new(spec, vec![(text, formula)], trace, format!("EMBEE_TEST_SEED={seed}"));
+    trial.stand_in = Some(finite);
+    trial
+}
+
 #[test]
 fn random_properties_of_random_logs() {
     let blank = spec(EVENTS);
@@ -113,26 +132,81 @@ fn random_properties_of_random_logs() {
                 format!("always all v0: Root.a | on[\"q\", v0] implies {}", formula(&mut rng, 1, depth, true))
             }
         };
-        let event = |_| match rng.u8(..8) {
-            0 => pick(&mut rng, &["p", "r"]).to_owned(),
-            _ => format!("{} {} {}", pick(&mut rng, &["p", "p", "q"]), rng.u8(..4), rng.u8(..3)),
-        };
-        let steps = steps(&(0..5 + seed % 8).map(event).collect::<Vec<_>>());
-        let steps: Vec<_> = steps.iter().map(String::as_str).collect();
-        let mut spec = blank.clone();
-        let [formula, finite] = ["Int", "((Int & 0) + (Int & 1) + (Int & 2) + (Int & 3) + (Int & 9))"]
-            .map(|range| spec.parse_expr("fact", &text.replace("INTS", range), &[]).unwrap());
-        let mut trace = trace(&spec, &steps, steps.len() - rng.usize(1..=4));
-        // To the reference evaluator, `String` is what each state says it is.
-        let strings =
-            Relation::from_cells(1, trace.states.iter().flat_map(|it| it.strings.cells()).collect());
-        trace.states.iter_mut().for_each(|state| state.strings = strings.clone());
-        let mut trial = Trial::new(spec, vec![(text, formula)], trace, format!("EMBEE_TEST_SEED={seed}"));
-        trial.stand_in = Some(finite);
+        let trial = on_a_random_log(&blank, text, seed, &mut rng);
         (facts, forgetful) = (facts + 1, forgetful + trial.forgetful_facts());
         (seed, trial)
     }));
     assert!(forgetful * 100 >= facts * 95, "only {forgetful} of {facts} forget their states");
+}
+
+/// Each capital word stands for a random choice.
+fn filled(shape: &str, rng: &mut Rng) -> String {
+    let choices: [(&str, &[&str]); 8] = [
+        ("SET", &["{ z: INTS | PAST_Z }"]),
+        (
+            "PAST_Z",
+            &[
+                "(once on[EVENT, z])",
+                "(before once both[EVENT, z, v1])",
+                "(historically Root.op != \"r\") and (once on[EVENT, z])",
+                "((not on[EVENT, z]) since both[EVENT, z, v1])",
+                "((Root.b != v1) since on[EVENT, z])",
+                "(not historically not on[EVENT, z])",
+                "(once (Root.b = v1 and before once on[EVENT, z]))",
+            ],
+        ),
+        ("EVER", &["once", "before once", "(Root.op != \"r\") since", "(not on[EVENT, v0]) since"]),
+        ("EVENT", &["\"p\"", "\"p\"", "\"q\""]),
+        ("ORDER", &["<", "<=", ">", ">="]),
+        ("BOUND", &["v0", "v1", "plus[v1, 1]", "minus[3, v0]"]),
+        ("SOME", &["some", "no"]),
+        ("NOT", &["", "not"]),
+    ];
+    let mut text = shape.to_owned();
+    for (word, among) in choices {
+        while text.contains(word) {
+            text = text.replacen(word, pick(rng, among), 1);
+        }
+    }
+    text
+}
+
+/// One shape for each rewrite, index and shortcut that only a particular phrasing reaches.
+#[test]
+fn comparisons_counts_and_lookups_by_any_variable() {
+    let shapes = [
+        "all z: INTS | PAST_Z implies z ORDER BOUND",
+        "SOME z: INTS | PAST_Z and NOT minus[2, z] ORDER BOUND",
+        "SOME z: INTS | PAST_Z and PAST_Z and z ORDER BOUND",
+        "SOME z: INTS | PAST_Z and z ORDER BOUND and z ORDER BOUND",
+        "all z: INTS | PAST_Z and z ORDER BOUND implies eventually on[EVENT, v1]",
+        "all y: SET | y ORDER BOUND",
+        "NOT lone y: SET | y != v0",
+        "NOT v0 in SET",
+        "#SET ORDER BOUND",
+        "NOT lone SET",
+        "NOT (EVER (on[EVENT, v0] and (EVER (Root.op = EVENT and Root.b ORDER BOUND))))",
+        "NOT (EVER (on[EVENT, v0] and Root.b ORDER BOUND and Root.a ORDER BOUND))",
+        "NOT (EVER (on[EVENT, v0] and before (Root.b ORDER BOUND)))",
+        "NOT (EVER (on[EVENT, v0] and Root.b ORDER BOUND or Root.op = EVENT and Root.a ORDER BOUND))",
+        "historically (on[EVENT, v0] implies historically Root.b ORDER BOUND)",
+        "SOME z: INTS | before ((not on[EVENT, z] and not on[EVENT, v1]) since both[EVENT, z, v1])",
+        "SOME z: INTS | once (both[EVENT, v0, z] or both[EVENT, z, v1])",
+        "after ((not on[EVENT, v0]) until (on[EVENT, v1] or Root.op = \"r\"))",
+        "after ((not both[EVENT, v0, v0]) until Root.a ORDER v1)",
+    ];
+    let blank = spec(EVENTS);
+    check_all(seeds(190).map(|seed| {
+        let mut rng = Rng::with_seed(seed);
+        let shape = shapes[seed as usize % shapes.len()];
+        // `always` is seldom true of a random log, so some claims are about one step alone.
+        let start =
+            pick(&mut rng, &["always all", "always all", "eventually some", "after after after after all"]);
+        let text = filled(&format!("{start} v0: Root.a, v1: Root.b | {shape}"), &mut rng);
+        let trial = on_a_random_log(&blank, text.clone(), seed, &mut rng);
+        assert_eq!(trial.forgetful_facts(), 1, "{text}");
+        (seed, trial)
+    }));
 }
 
 fn first_violation(fact: &str, events: &str, ending: Ending) -> Option<String> {

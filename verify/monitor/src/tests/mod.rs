@@ -2,6 +2,9 @@
 
 mod agreement;
 mod data;
+mod diagrams;
+mod lines;
+mod pace;
 mod verdicts;
 
 use std::sync::Arc;
@@ -45,7 +48,7 @@ fn monitored<'a>(
 ) -> Outcome {
     let mut run = Run::new(spec, options, ending);
     // Short runs must put obligations to sleep and free what no longer matters, as long ones do.
-    run.slack = Slack { awake: 0, nodes: 0, ids: 0, strings: 0 };
+    run.slack = Slack { awake: 0, nodes: 0, ids: 0, strings: 0, ..Slack::default() };
     let steps = states.into_iter().enumerate().map(|(step, state)| feed(&mut run, step, state)).collect();
     Outcome { steps, conclusion: run.finish().unwrap() }
 }

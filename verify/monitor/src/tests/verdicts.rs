@@ -52,12 +52,20 @@ fn a_debt_is_traced_to_its_step() {
 }
 
 #[test]
+fn a_fact_on_a_much_later_step_names_where_it_started() {
+    let text = format!("{JOBS}fact Late {{ after after after some Done }}");
+    let outcome = run(&text, &["Job = a"; 5], Ending::Open);
+    assert_eq!(broken(&outcome), ["3 Late"]);
+    assert_eq!(outcome.violations()[0].1.explanation.notes.last().unwrap().1, "from dump 0 to dump 3");
+}
+
+#[test]
 fn a_loop_beyond_the_run_is_refused() {
     let spec = spec(JOBS);
     let mut run = Run::new(&spec, Options::default(), Ending::Loop(1));
     feed(&mut run, 0, &embee_testkit::state(&spec, ""));
     assert_eq!(
-        run.finish().unwrap_err(),
+        run.finish().unwrap_err().to_string(),
         "the loop cannot start at step 1: the steps of this run are 0 to 0"
     );
 }

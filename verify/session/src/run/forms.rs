@@ -1,148 +1,131 @@
-//! The lines of a log that have the form of an earlier line.
+//! Sends the lines of a log that have the form of an earlier line straight to the monitor.
 //!
 //! To read a line into a heap, map it and check its declarations takes far longer than the monitor's step. So a
-//! line that has been through all that, and has conformed, leaves its form behind. A later line of that form goes
-//! straight to the monitor.
+//! line that has been through all that, and has conformed, leaves its form behind: its layout, the text of the
+//! values that may not change, and a recipe for the others.
 //!
-//! The invariant is that nothing but the monitor could tell the two lines apart. A value may vary only if no
-//! field reads it, or if it is copied into a field of which only the type is checked. After
-//! `{"op": "open", "file": 7}`, the line `{"op": "close", "file": 9}` takes the short way, and
-//! `{"op": "close", "file": "x"}` takes the long one, on which it breaks the declaration of `file`.
+//! The invariant is that a line gets the same verdict on either way. After `{"op": "open", "file": 7}`, the line
+//! `{"op": "close", "file": 9}` takes the short way, and `{"op": "close", "file": "x"}` takes the long one, on
+//! which it breaks the declaration of `file`.
 
-use embee_heap::{Scalar, Source, Stencil};
-use embee_mapping::{Column, Mapped, Role};
-use embee_monitor::{Monitor, Mould, Step};
-use embee_spec::{BinaryOp, Constant, Constraint, ConstraintKind, ExprId, ExprKind, FieldId, Spec};
-use embee_state::{Atom, Value};
+use embee_heap::{Filling, Source, Stencil};
+use embee_mapping::{LineRecipe, LineValues, Mapped};
+use embee_monitor::{Monitor, Step, StepTemplate};
+use foldhash::HashMap;
 
-/// Each line is tried against all the forms, so they must stay few.
-const MAX_FORMS: usize = 256;
+/// A line is tried against one layout after another, so they must stay few.
+const MAX_LAYOUTS: usize = 256;
+const MAX_FORMS: usize = 4096;
+/// The same holds for the choices of fixed holes within a layout, and for the forms with the same text there.
+const MAX_ALTERNATIVES: usize = 64;
 
-/// What a line may have in place of a value.
-enum Hole {
-    Anything,
-    /// A value for this field. An instant must be like the first in having a zone or not.
-    Cell {
-        field: FieldId,
-        column: Column,
-        has_zone: Option<bool>,
-    },
+/// How large the state of a line is.
+#[derive(Clone, Copy)]
+pub struct LineSize {
+    pub scope: usize,
+    pub objects: usize,
 }
 
-struct Form {
-    stencil: Stencil<Hole>,
-    mould: Mould,
-    record: Atom,
-    scope: usize,
+struct LineForm {
+    recipe: LineRecipe,
+    template: StepTemplate,
+    size: LineSize,
     /// Some refusals wait for a second state of a kind, so the second line takes the long way too.
     is_confirmed: bool,
+}
+
+/// The forms of one layout that have the same fixed holes.
+struct FormGroup {
+    fixed: Vec<usize>,
+    /// By the text in those holes: the positions of the forms.
+    forms: HashMap<Vec<u8>, Vec<usize>>,
+}
+
+struct LineLayout {
+    stencil: Stencil,
+    groups: Vec<FormGroup>,
 }
 
 #[derive(Default)]
 pub struct Forms {
     /// The one that fitted last is first.
-    forms: Vec<Form>,
-    learnt: usize,
-    values: Vec<(FieldId, Value)>,
+    layouts: Vec<LineLayout>,
+    forms: Vec<LineForm>,
+    /// What the form that was found last has made of its line.
+    values: LineValues,
+    text: Vec<u8>,
+}
+
+fn fixed_text(fixed: &[usize], line: &[Filling<'_>], text: &mut Vec<u8>) {
+    text.clear();
+    for &hole in fixed {
+        text.extend_from_slice(line[hole].text);
+        text.push(b',');
+    }
 }
 
 impl Forms {
-    /// Takes the step, if the line has a known form. Gives the scope of its state too.
-    pub fn step(&mut self, source: &Source, monitor: &mut Monitor) -> Option<(Step, usize)> {
-        let fitting = self.find(source.bytes()?, monitor)?;
-        self.forms[..=fitting].rotate_right(1);
-        let form = Some(&self.forms[0]).filter(|form| form.is_confirmed)?;
-        Some((monitor.step_alike(source.name(), &form.mould, form.record, &self.values), form.scope))
+    /// Takes the step, if the line has a known form.
+    pub fn step(&mut self, source: &Source, monitor: &mut Monitor) -> Option<(Step, LineSize)> {
+        let line = self.read(source.bytes()?)?;
+        let found = self.find(&line, monitor)?;
+        let form = Some(&self.forms[found]).filter(|form| form.is_confirmed)?;
+        Some((monitor.step_alike(source.name(), &form.template, &self.values)?, form.size))
     }
 
-    fn find(&mut self, line: &[u8], monitor: &Monitor) -> Option<usize> {
-        self.forms.iter().position(|form| {
-            self.values.clear();
-            form.stencil.read(line, |hole, scalar| {
-                let &Hole::Cell { field, column, has_zone } = hole else { return true };
-                let value = column.cell(&scalar, monitor.universe()).filter(|it| it.has_zone() == has_zone);
-                value.map(|value| self.values.push((field, value))).is_some()
-            })
+    /// The line's values, if it has a known layout. That layout is then the first.
+    fn read<'a>(&mut self, bytes: &'a [u8]) -> Option<Vec<Filling<'a>>> {
+        let mut line = Vec::new();
+        let fitting = self.layouts.iter().position(|layout| layout.stencil.read(bytes, &mut line))?;
+        if fitting > 0 {
+            self.layouts[..=fitting].rotate_right(1);
+        }
+        Some(line)
+    }
+
+    /// The position of a form of the first layout that fits the line.
+    fn find(&mut self, line: &[Filling<'_>], monitor: &Monitor) -> Option<usize> {
+        self.layouts[0].groups.iter().find_map(|group| {
+            fixed_text(&group.fixed, line, &mut self.text);
+            let fits =
+                |&form: &usize| self.forms[form].recipe.apply(line, monitor.universe(), &mut self.values);
+            group.forms.get(&self.text)?.iter().copied().find(fits)
         })
     }
 
-    /// To be called after each step that took the long way. A form lasts only while its objects do.
-    pub fn review(&mut self, monitor: &Monitor) {
-        self.forms.retain(|form| monitor.has_objects_of(&form.mould));
-    }
-
-    /// The line must be that of the monitor's latest step, and must have conformed. `fixed` has the fields whose
-    /// values are checked outside the monitor.
+    /// The line must be that of the monitor's latest step, and must have conformed.
     pub fn learn(
         &mut self,
         source: &Source,
         mapped: &Mapped,
         scope: usize,
-        fixed: &[bool],
         monitor: &mut Monitor,
     ) -> Option<()> {
-        let line = source.bytes()?;
-        if let Some(known) = self.find(line, monitor) {
+        let bytes = source.bytes()?;
+        let line = self.read(bytes).or_else(|| {
+            let stencil =
+                (self.layouts.len() < MAX_LAYOUTS).then(|| Stencil::new(bytes, source.limits()))??;
+            self.layouts.insert(0, LineLayout { stencil, groups: Vec::new() });
+            self.read(bytes)
+        })?;
+        if let Some(known) = self.find(&line, monitor) {
             self.forms[known].is_confirmed = true;
             return Some(());
         }
-        let record = (self.learnt < MAX_FORMS).then(|| mapped.lone_record())??;
-        let hole = |name: &str, scalar: Scalar<'_>| match mapped.role_of(record, name) {
-            Role::Unread => Some(Hole::Anything),
-            Role::Copied(field, column) if !fixed[field.index()] => {
-                let value = column.cell(&scalar, &mapped.state.universe)?;
-                let is_copy = mapped.state[field].cells() == [Value::atom(record), value];
-                is_copy.then_some(Hole::Cell { field, column, has_zone: value.has_zone() })
-            }
-            _ => None,
-        };
-        let stencil = Stencil::new(line, source.limits(), hole)?;
-        self.forms.push(Form { stencil, mould: monitor.mould()?, record, scope, is_confirmed: false });
-        self.learnt += 1;
-        Some(())
-    }
-}
-
-/// By field: whether one of these constraints could tell one value of its type from another.
-pub fn fixed_fields<'a>(spec: &Spec, constraints: impl Iterator<Item = &'a Constraint>) -> Vec<bool> {
-    let mut fixed = vec![false; spec.fields.len()];
-    for constraint in constraints.filter(|constraint| !only_gives_a_type(spec, constraint)) {
-        let reads = spec.reads(constraint.formula);
-        let is_strings = |&part: &ExprId| spec[part].kind == ExprKind::Constant(Constant::String);
-        let is_declaration = matches!(constraint.kind, ConstraintKind::SigDeclaration(_));
-        if reads.universe && !is_declaration || spec.reachable([constraint.formula]).iter().any(is_strings) {
-            fixed.fill(true);
+        let LineLayout { stencil, groups } = &mut self.layouts[0];
+        (self.forms.len() < MAX_FORMS).then_some(())?;
+        let recipe = mapped.line_recipe(stencil.holes(), &line, monitor.can_vary_values())?;
+        if groups.len() < MAX_ALTERNATIVES && groups.iter().all(|group| group.fixed != recipe.fixed) {
+            groups.push(FormGroup { fixed: recipe.fixed.clone(), forms: HashMap::default() });
         }
-        reads.fields.iter().for_each(|field| fixed[field.index()] = true);
-    }
-    fixed
-}
-
-/// Whether it is a declaration such as `file: lone Int`, with nothing but a multiplicity and a type.
-fn only_gives_a_type(spec: &Spec, constraint: &Constraint) -> bool {
-    let ConstraintKind::FieldDeclaration(field) = constraint.kind else { return false };
-    spec.reachable([constraint.formula]).into_iter().all(|part| match spec[part].kind {
-        ExprKind::Field(other) => other == field,
-        ExprKind::Sig(sig) => sig == spec[field].owner,
-        ExprKind::Constant(
-            Constant::Int | Constant::String | Constant::Decimal | Constant::Instant | Constant::Univ,
-        )
-        | ExprKind::Binary(BinaryOp::Join | BinaryOp::Product | BinaryOp::DomainRestriction, ..)
-        | ExprKind::Var(_)
-        | ExprKind::And(_)
-        | ExprKind::In(..)
-        | ExprKind::Test(..)
-        | ExprKind::Quantified { .. } => true,
-        _ => false,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_a_field_that_is_checked_beyond_its_type_is_fixed() {
-        let text = "one sig Root { var op: String, var file: lone Int, var small, kind: Int, var level: 1 + 2 } { small < 5 }";
-        let spec = embee_spec::load_str("test.als", text).unwrap();
-        assert_eq!(super::fixed_fields(&spec, spec.constraints.iter()), [false, false, true, false, true]);
+        let group = groups.iter_mut().find(|group| group.fixed == recipe.fixed)?;
+        fixed_text(&group.fixed, &line, &mut self.text);
+        let alike = Some(group.forms.entry(self.text.clone()).or_default())
+            .filter(|it| it.len() < MAX_ALTERNATIVES)?;
+        let template = monitor.template(mapped, &recipe.varying_fields())?;
+        alike.push(self.forms.len());
+        let size = LineSize { scope, objects: mapped.heap.object_count() as usize };
+        self.forms.push(LineForm { recipe, template, size, is_confirmed: false });
+        Some(())
     }
 }

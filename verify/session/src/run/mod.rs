@@ -19,7 +19,7 @@ use embee_monitor::{Conclusion, Ending, Monitor, Property, Routine, Step};
 use embee_spec::{Diagnostic, Diagnostics};
 use embee_state::{Answer, Evaluator, State, Zones};
 
-use self::forms::Forms;
+use self::forms::{Forms, LineSize};
 use self::receivers::Receivers;
 pub use self::rules::RunRules;
 use self::sequence::{Break, Sequence};
@@ -136,7 +136,6 @@ impl<'a> Runs<'a> {
             earlier.and_then(|earlier| moves::refusal(verifier.spec(), self.rules, earlier, whole)),
         )?;
         let mut step = self.taken.take().unwrap_or_else(|| run.advance(verifier.spec(), name, whole));
-        run.forms.review(&run.monitor);
         program::describe_objects(verifier.mapping(), whole, &mut step.findings.violations);
         if !Arc::ptr_eq(own, &loaded) {
             program::carry_atoms(whole, mapped, &mut step.findings.violations);
@@ -153,11 +152,11 @@ impl<'a> Runs<'a> {
         is_plain.then_some(run)
     }
 
-    /// Takes the step of a line of a known form, and gives its operations and its scope. With `None` the line is
+    /// Takes the step of a line of a known form, and gives its operations and its size. With `None` the line is
     /// still to be passed to [`Self::step`], as is also the case if the monitor has found something there.
-    pub fn step_by_form(&mut self, source: &Source) -> Option<(Vec<String>, usize)> {
+    pub fn step_by_form(&mut self, source: &Source) -> Option<(Vec<String>, LineSize)> {
         let run = self.log()?;
-        let (step, scope) = run.forms.step(source, &mut run.monitor)?;
+        let (step, size) = run.forms.step(source, &mut run.monitor)?;
         run.routine = None;
         if !step.findings.is_empty() {
             self.taken = Some(step);
@@ -165,15 +164,14 @@ impl<'a> Runs<'a> {
         }
         run.steps += 1;
         self.sequence = Sequence::default();
-        Some((step.operations, scope))
+        Some((step.operations, size))
     }
 
     /// For a line that conformed by itself, and was the latest step.
     pub fn learn_form(&mut self, source: &Source, loaded: &Arc<Loaded>, scope: usize) {
-        let fixed = &self.rules.fixed_fields;
         let run = self.log().filter(|run| run.last.as_ref().is_some_and(|last| Arc::ptr_eq(last, loaded)));
         if let Some((run, mapped)) = run.zip(loaded.mapped.as_ref()) {
-            run.forms.learn(source, mapped, scope, fixed, &mut run.monitor);
+            run.forms.learn(source, mapped, scope, &mut run.monitor);
         }
     }
 
@@ -229,7 +227,7 @@ impl<'a> Runs<'a> {
         for Run { mut monitor, last, .. } in std::mem::take(&mut self.runs) {
             ending.into_iter().for_each(|ending| monitor.set_ending(ending));
             let Conclusion { mut findings, properties, notes } =
-                monitor.finish().map_err(Diagnostic::error)?;
+                monitor.finish().map_err(|error| Diagnostic::error(error.to_string()))?;
             if let Some(mapped) = last.as_ref().and_then(|last| last.mapped.as_ref()) {
                 program::describe_objects(self.verifier.mapping(), mapped, &mut findings.violations);
                 last_dump

@@ -7,8 +7,6 @@ use embee_spec::{TemporalOp, Types, with_stack};
 use foldhash::HashMap;
 
 pub struct RunRules {
-    /// By field: whether its value is checked in each dump alone, beyond its type.
-    pub fixed_fields: Vec<bool>,
     /// By constraint: whether it is for the monitor, and not for each dump alone.
     pub is_monitored: Vec<bool>,
     /// If no fact looks further than a few primes: the last step that any reads, and why a longer run is refused.
@@ -41,9 +39,7 @@ impl RunRules {
         };
         let horizon = primes_at_most(spec)
             .map(|primes| (primes, monitored().map(|(_, found)| first_states_only(found, primes)).collect()));
-        let alone = spec.constraints.iter().zip(&is_monitored).filter(|(_, is_monitored)| !**is_monitored);
         Some(Self {
-            fixed_fields: super::forms::fixed_fields(spec, alone.map(|(constraint, _)| constraint)),
             horizon,
             relating_steps: monitored()
                 .filter(|(_, constraint)| !is_invariant(spec, constraint.formula))

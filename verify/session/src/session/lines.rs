@@ -49,7 +49,7 @@ impl Session<'_> {
     ) -> ControlFlow<()> {
         let started = self.verifier.settings.check.costs.then(Instant::now);
         let Some(runs) = &mut self.runs else { return ControlFlow::Continue(()) };
-        if let Some((operations, scope)) = runs.step_by_form(&source) {
+        if let Some((operations, size)) = runs.step_by_form(&source) {
             let coverage = match &self.scope {
                 Scope::All(coverage) => Some(&**coverage),
                 Scope::Hook(suite) => Some(&suite.coverage),
@@ -60,7 +60,7 @@ impl Session<'_> {
                 coverage.observe(&self.verifier.checker, &state.clone().into());
             }
             let mut outcome = DumpOutcome::new(source.name(), index);
-            (outcome.operations, outcome.scope, outcome.objects) = (operations, scope, 1);
+            (outcome.operations, outcome.scope, outcome.objects) = (operations, size.scope, size.objects);
             outcome.timing.check = started.map(|started| started.elapsed()).unwrap_or_default();
             self.make_latest(outcome, None, outcomes);
             self.lines = Lines { misses: 0, unread: Some(source) };

@@ -1,12 +1,13 @@
-//! Answers queries over the window at any step that is still kept.
+//! Answers queries over the window, at any step that is still kept.
 //!
-//! The oracle evaluates a query itself, straight from the frames, for as long as that takes little work. If
-//! it takes more, or needs an operator that only the engines have, the query goes to them. They cannot read a
-//! table over data, so the oracle takes apart whatever has one, and hands them only the parts without.
+//! It evaluates a query itself, straight from the frames, for as long as that takes little work. If it takes more,
+//! or needs an operator that only the engines have, the query goes to them. They cannot read a table over data, so
+//! whatever has one is taken apart here, and they get only the parts without.
 //!
-//! The answer is the same whoever gives it. For `all f: Root.file | once open[f]`, the oracle lists `Root.file`
-//! and looks each member up in the table, and no engine is started.
+//! The invariant is that the answer is the same whoever gives it. For `all f: Root.file | once open[f]`, this module
+//! lists `Root.file` and looks each member up in the table, and no engine is started.
 
+mod extremes;
 mod formulas;
 mod rows;
 mod sets;
@@ -21,44 +22,38 @@ use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Stop, Value
 use foldhash::HashMap;
 
 use self::rows::Rows;
-use crate::atoms::STRANGER;
+use crate::atoms::FRESH;
 use crate::compile::{Program, QueryId};
-use crate::diagram::{Diagram, Diagrams, Ids, is_ghost};
+use crate::diagram::{Diagram, is_tombstone};
 use crate::frames::Frames;
+use crate::meter::OutOfTime;
+use crate::store::Store;
 
 /// After this much work on a query, an engine's plan is likely to be quicker.
 const FUEL: usize = 4000;
 /// A query that takes this much is not tried again at the same step, since the engines share work among bindings.
 const HEAVY: usize = 300;
-const WORK_BETWEEN_CLOCK_READS: usize = 1 << 14;
+/// What a question to the engines counts as.
+const ENGINE_WORK: usize = 20;
 
-/// What lasts from one step to the next, beside the frames.
-#[derive(Default)]
-pub struct Store {
-    pub diagrams: Diagrams,
-    pub ids: Ids,
-    /// By variable. It is empty for one that is open, and so stands for all values at once.
-    values: Vec<Value>,
-}
-
-impl Store {
-    pub fn new(program: &Program) -> Self {
-        Self { values: vec![Value::EMPTY; program.spec.vars.len()], ..Self::default() }
-    }
-}
-
-/// Why the oracle has no answer of its own.
+/// Why the window evaluator has no answer of its own.
 enum Halt {
     /// It would take too much work, an infinite set, or an operator that only the engines have.
     Beyond,
     Stop(Box<Stop>),
 }
 
-type Outcome<T> = Result<T, Halt>;
+type Attempt<T> = Result<T, Halt>;
 
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Self {
         Self::Stop(Box::new(stop))
+    }
+}
+
+impl From<OutOfTime> for Halt {
+    fn from(_: OutOfTime) -> Self {
+        Stop::Timeout.into()
     }
 }
 
@@ -76,7 +71,7 @@ struct Engines<'a> {
     answers: HashMap<ExprId, Answer>,
 }
 
-pub struct Oracle<'a> {
+pub struct WindowEvaluator<'a> {
     pub program: &'a Program,
     pub frames: &'a Frames,
     pub checker: &'a Checker,
@@ -86,9 +81,8 @@ pub struct Oracle<'a> {
     step: usize,
     /// The user has not chosen another engine, and nothing in the frames is unknown.
     is_direct: bool,
-    /// Present while the engines could take over.
+    /// How much more work is done here before the engines take over. `None` if they cannot.
     fuel: Option<usize>,
-    work: usize,
     /// The expressions that are left to the engines from now on.
     heavy: Vec<ExprId>,
     view: &'a OnceCell<Observation>,
@@ -97,7 +91,7 @@ pub struct Oracle<'a> {
     whole: Option<Box<Observation>>,
 }
 
-impl<'a> Oracle<'a> {
+impl<'a> WindowEvaluator<'a> {
     /// `view` is an empty place for the window at the newest step, in case the engines need it.
     pub fn new(
         program: &'a Program,
@@ -107,6 +101,7 @@ impl<'a> Oracle<'a> {
         view: &'a OnceCell<Observation>,
         deadline: Deadline,
     ) -> Self {
+        store.diagrams.meter.restart(deadline);
         Self {
             program,
             frames,
@@ -116,7 +111,7 @@ impl<'a> Oracle<'a> {
             step: frames.len() - 1,
             is_direct: checker.options().engine == Engine::Planned && frames.are_known(),
             fuel: None,
-            work: 0,
+
             heavy: Vec::new(),
             view,
             engines: None,
@@ -125,14 +120,36 @@ impl<'a> Oracle<'a> {
         }
     }
 
+    /// Starts on another table or property. Returns the work so far.
+    pub fn begin_part(&mut self) -> u64 {
+        self.store.diagrams.meter.restart(self.deadline);
+        self.work()
+    }
+
+    pub fn work(&self) -> u64 {
+        self.store.diagrams.meter.work()
+    }
+
+    /// Counts one operation, and fails once the time is up.
+    pub fn tick(&mut self) -> Result<(), Stop> {
+        Ok(self.store.diagrams.meter.spend(1)?)
+    }
+
+    /// Counts work that is done elsewhere. If the time is up, the next operation finds that out.
+    pub fn count_work(&mut self, work: usize) {
+        let _ = self.store.diagrams.meter.spend(work);
+    }
+
     /// Answers a question about `expr`, with these values for its variables.
     fn question<T>(
         &mut self,
         expr: ExprId,
         scope: &[(VarId, Value)],
         step: usize,
-        ask: impl FnOnce(&mut Self) -> Outcome<T>,
+        ask: impl FnOnce(&mut Self) -> Attempt<T>,
     ) -> Result<T, Stop> {
+        self.tick()?;
+        debug_assert!(self.fuel.is_none(), "questions do not nest");
         self.step = step;
         scope.iter().for_each(|&(var, value)| self.bind(var, value));
         let answer = ask(self);
@@ -213,27 +230,22 @@ impl<'a> Oracle<'a> {
         self.program.exprs[expr].free.iter().all(|&var| !self.value(var).is_empty())
     }
 
-    fn spend(&mut self, work: usize) -> Outcome<()> {
+    fn spend(&mut self, work: usize) -> Attempt<()> {
         if let Some(fuel) = &mut self.fuel {
             *fuel = fuel.saturating_sub(work);
             (*fuel > 0).then_some(()).ok_or(Halt::Beyond)?;
         }
-        self.work += work;
-        if self.work > WORK_BETWEEN_CLOCK_READS {
-            self.work = 0;
-            self.deadline.check()?;
-        }
-        Ok(())
+        Ok(self.store.diagrams.meter.spend(work)?)
     }
 
     /// Works out an expression that has no open variable, or leaves that to the engines if they can.
     fn delegating<T>(
         &mut self,
         expr: ExprId,
-        own: impl FnOnce(&mut Self) -> Outcome<T>,
+        own: impl FnOnce(&mut Self) -> Attempt<T>,
         of_answer: impl FnOnce(Answer) -> Option<T>,
-    ) -> Outcome<T> {
-        if self.fuel.is_some() || self.program.exprs[expr].needs_oracle {
+    ) -> Attempt<T> {
+        if self.fuel.is_some() || self.program.exprs[expr].reads_data_table {
             return own(self);
         }
         if self.is_direct && !self.heavy.contains(&expr) {
@@ -250,14 +262,15 @@ impl<'a> Oracle<'a> {
         of_answer(self.ask_engines(expr)?).ok_or(Halt::Beyond)
     }
 
-    fn ask_engines(&mut self, expr: ExprId) -> Outcome<Answer> {
+    fn ask_engines(&mut self, expr: ExprId) -> Attempt<Answer> {
+        self.store.diagrams.meter.spend(ENGINE_WORK)?;
         let info = &self.program.exprs[expr];
-        // One ghost is as good as a stranger, unless a table remembers it.
-        let ghosts = info.free.iter().filter(|&&var| is_ghost(self.value(var))).count();
-        if ghosts > usize::from(!info.recalls) {
+        // One tombstone is as good as a fresh value, unless a table remembers it.
+        let tombstones = info.free.iter().filter(|&&var| is_tombstone(self.value(var))).count();
+        if tombstones > usize::from(!info.reads_table) {
             return Err(Halt::Beyond);
         }
-        let visible = |value| if is_ghost(value) { Value::atom(STRANGER) } else { value };
+        let visible = |value| if is_tombstone(value) { Value::atom(FRESH) } else { value };
         let bindings: Vec<_> =
             info.free.iter().map(|&var| Answer::bind(var, visible(self.value(var)))).collect();
         let (step, deadline) = (self.step, self.deadline);

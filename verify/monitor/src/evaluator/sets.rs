@@ -1,15 +1,16 @@
-//! Relations, integers and the tests on them, where every variable has a value.
+//! Evaluates relations, integers and the tests on them, where every variable has a value.
 //!
-//! Each operator does what the reference evaluator does, or gives up. It gives up on an infinite set, on an
-//! integer beyond a word, and when the fuel is spent. So `x in Int` is answered, and `Int - x` is not.
+//! The invariant is that each operator does what the reference evaluator does, or gives up. It gives up on an
+//! infinite set, on an integer beyond a word, and when the fuel is spent. So `x in Int` is answered, and `Int - x`
+//! is not.
 
 use embee_spec::{ArithmeticOp, BinaryOp, Builtin, Constant, ExprId, ExprKind, Sort, UnaryOp, with_stack};
 use embee_state::{Answer, Integers, Layout, Relation, Stop, Value};
 
-use super::{Cells, Halt, Oracle, Outcome, Rows};
+use super::{Attempt, Cells, Halt, Rows, WindowEvaluator};
 use crate::compile::Source;
 
-impl<'a> Oracle<'a> {
+impl<'a> WindowEvaluator<'a> {
     /// A signature or a field as a frame has it. `None` for any other expression.
     #[inline]
     fn stored(&self, expr: ExprId) -> Option<&'a Relation> {
@@ -46,7 +47,7 @@ impl<'a> Oracle<'a> {
         self.frames.at(self.step).state.integers == Integers::Exact
     }
 
-    pub(super) fn set(&mut self, expr: ExprId) -> Outcome<Rows> {
+    pub(super) fn set(&mut self, expr: ExprId) -> Attempt<Rows> {
         if let Some(value) = self.single(expr) {
             return Ok(Rows::lone(value));
         }
@@ -58,7 +59,7 @@ impl<'a> Oracle<'a> {
         self.delegating(expr, own, of_answer)
     }
 
-    fn own_set(&mut self, expr: ExprId) -> Outcome<Rows> {
+    fn own_set(&mut self, expr: ExprId) -> Attempt<Rows> {
         if let Some(relation) = self.stored(expr) {
             return self.spend(relation.len()).map(|()| Rows::of(relation));
         }
@@ -97,7 +98,7 @@ impl<'a> Oracle<'a> {
         })
     }
 
-    fn binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId) -> Outcome<Rows> {
+    fn binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId) -> Attempt<Rows> {
         match op {
             BinaryOp::Intersection => return self.filter(a, b, true, |tuple| tuple),
             BinaryOp::Difference => return self.filter(a, b, false, |tuple| tuple),
@@ -117,7 +118,7 @@ impl<'a> Oracle<'a> {
         })
     }
 
-    fn join(&mut self, left: &Rows, right: ExprId) -> Outcome<Rows> {
+    fn join(&mut self, left: &Rows, right: ExprId) -> Attempt<Rows> {
         if let Some(relation) = self.stored(right) {
             return Ok(left.join_stored(relation));
         }
@@ -133,7 +134,7 @@ impl<'a> Oracle<'a> {
     }
 
     /// `start`, and all that it reaches by the pairs.
-    fn reached(&mut self, mut start: Rows, pairs: ExprId) -> Outcome<Rows> {
+    fn reached(&mut self, mut start: Rows, pairs: ExprId) -> Attempt<Rows> {
         loop {
             let more = self.join(&start, pairs)?.union(&start);
             self.spend(1 + more.len())?;
@@ -151,7 +152,7 @@ impl<'a> Oracle<'a> {
         test: ExprId,
         is_in: bool,
         part: fn(&[Value]) -> &[Value],
-    ) -> Outcome<Rows> {
+    ) -> Attempt<Rows> {
         let rows = self.set(relation)?;
         let (mut listed, mut kept) = (None, Cells::new());
         for tuple in rows.tuples() {
@@ -163,7 +164,7 @@ impl<'a> Oracle<'a> {
     }
 
     /// `listed` keeps the relation for the next call, if it had to be worked out.
-    fn has(&mut self, relation: ExprId, tuple: &[Value], listed: &mut Option<Rows>) -> Outcome<bool> {
+    fn has(&mut self, relation: ExprId, tuple: &[Value], listed: &mut Option<Rows>) -> Attempt<bool> {
         if let Some(relation) = self.stored(relation) {
             return Ok(relation.contains(tuple));
         }
@@ -174,12 +175,18 @@ impl<'a> Oracle<'a> {
             (ExprKind::Constant(Constant::String), _) if self.is_direct => {
                 self.frames.had_string(tuple[0], self.step)
             }
+            (&ExprKind::Comprehension { ref decls, body }, _)
+                if decls.len() == 1 && self.program.exprs[relation].reads_data_table =>
+            {
+                self.has(decls[0].domain, tuple, &mut None)?
+                    && self.with(decls[0].var, tuple[0], |this| this.truth(body))?
+            }
             (_, Some(rows)) => rows.contains(tuple),
             (_, unlisted) => unlisted.insert(self.set(relation)?).contains(tuple),
         })
     }
 
-    fn builtin(&mut self, site: ExprId, builtin: Builtin, args: &[ExprId]) -> Outcome<Value> {
+    fn builtin(&mut self, site: ExprId, builtin: Builtin, args: &[ExprId]) -> Attempt<Value> {
         let (universe, span) = (&self.frames.at(self.step).state.universe, self.program.spec[site].span);
         let stop = |cause: embee_state::Undefined| -> Stop { cause.into_stop(universe, Some(span)) };
         let mut values = [Value::EMPTY; 3];
@@ -189,20 +196,31 @@ impl<'a> Oracle<'a> {
         Ok(universe.apply(builtin, &values[..args.len()]).map_err(stop)?)
     }
 
-    fn number(&mut self, expr: ExprId) -> Outcome<i64> {
+    fn size(&mut self, relation: ExprId) -> Attempt<usize> {
+        if let Some(relation) = self.stored(relation) {
+            return Ok(relation.len());
+        }
+        if let ExprKind::Comprehension { ref decls, body } = self.program.spec[relation].kind
+            && let [decl] = &decls[..]
+            && self.program.exprs[relation].reads_data_table
+            && let Some(count) = self.count(decl, body)?
+        {
+            return Ok(count as usize);
+        }
+        Ok(self.set(relation)?.len())
+    }
+
+    fn number(&mut self, expr: ExprId) -> Attempt<i64> {
         let of_answer = |answer| if let Answer::Int(number) = answer { number.try_into().ok() } else { None };
         self.delegating(expr, |this| with_stack(|| this.own_number(expr))?.ok_or(Halt::Beyond), of_answer)
     }
 
-    fn own_number(&mut self, expr: ExprId) -> Outcome<Option<i64>> {
+    fn own_number(&mut self, expr: ExprId) -> Attempt<Option<i64>> {
         self.spend(1)?;
         Ok(match self.program.spec[expr].kind {
             _ if !self.is_exact() => None,
             ExprKind::Number(_) => self.program.exprs[expr].value.as_small(),
-            ExprKind::Count(relation) => match self.stored(relation) {
-                Some(relation) => Some(relation.len() as i64),
-                None => Some(self.set(relation)?.len() as i64),
-            },
+            ExprKind::Count(relation) => Some(self.size(relation)? as i64),
             ExprKind::SumOfSet(set) => {
                 let members = self.set(set)?.cells;
                 members
@@ -237,17 +255,14 @@ impl<'a> Oracle<'a> {
     }
 
     /// A formula that is no connective and no `all`, `some` or `no`.
-    pub(super) fn test(&mut self, formula: ExprId) -> Outcome<bool> {
+    pub(super) fn test(&mut self, formula: ExprId) -> Attempt<bool> {
         debug_assert_eq!(self.program.spec[formula].sort, Sort::Formula);
         Ok(match self.program.spec[formula].kind {
             ExprKind::Bool(truth) => truth,
-            ExprKind::Test(multiplicity, relation) => {
-                match (self.program.exprs[relation].stored, self.stored(relation)) {
-                    (Some((Source::Exists, age)), _) => age <= self.step,
-                    (_, Some(relation)) => multiplicity.allows(relation.len()),
-                    _ => multiplicity.allows(self.set(relation)?.len()),
-                }
-            }
+            ExprKind::Test(multiplicity, relation) => match self.program.exprs[relation].stored {
+                Some((Source::Exists, age)) => age <= self.step,
+                _ => multiplicity.allows(self.size(relation)?),
+            },
             ExprKind::Equal(a, b) => self.set(a)? == self.set(b)?,
             ExprKind::In(a, b) => self.filter(a, b, false, |tuple| tuple)?.cells.is_empty(),
             ExprKind::Compare(comparison, a, b) => comparison.accepts(self.number(a)?.cmp(&self.number(b)?)),

@@ -1,6 +1,7 @@
-//! The relations that the oracle works with. They are small, so most need no memory of their own.
+//! The relations that a query works with. They are small, so most need no memory of their own.
 //!
-//! The tuples are sorted and distinct, and laid end to end: `{1->2, 3->4}` is `[1, 2, 3, 4]`.
+//! The invariant is that the tuples are sorted and distinct. They are laid end to end: `{1->2, 3->4}` is
+//! `[1, 2, 3, 4]`.
 
 use embee_state::{Layout, Relation, Value};
 
@@ -41,6 +42,7 @@ impl Rows {
     }
 
     pub fn contains(&self, tuple: &[Value]) -> bool {
+        debug_assert_eq!(tuple.len(), self.arity);
         starting_with(&self.cells, self.arity, tuple[0]).any(|own| own == tuple)
     }
 

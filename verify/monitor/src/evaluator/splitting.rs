@@ -1,19 +1,20 @@
-//! A test with open variables, by cases.
+//! Works out a test with open variables, by cases.
 //!
-//! The values in a variable's anchors are tried one by one, and a stranger is tried for all the others. So
-//! `j.phase = Done` is tried for each job that has a phase, and once for an object that has none. A test with
-//! no anchors is tried for the values that its guards let through, if those are finitely many.
+//! The values in a variable's anchors are tried one by one, and a fresh value is tried for all the others. The
+//! invariant, which [`crate::compile::Use`] establishes, is that those others all fare alike. So `j.phase = Done` is
+//! tried for each job that has a phase, and once for an object that has none. A test with no anchors is tried for
+//! the values that its guards let through, if those are finitely many.
 
 use embee_spec::{ExprId, ExprKind, VarId};
 use embee_state::Value;
 
 use super::formulas::Guards;
-use super::{Cells, Halt, Oracle, Outcome};
-use crate::atoms::STRANGER;
+use super::{Attempt, Cells, Halt, WindowEvaluator};
+use crate::atoms::FRESH;
 use crate::compile::{Anchor, Use};
-use crate::diagram::Diagram;
+use crate::diagram::{Diagram, Infinite, RowCursor};
 
-impl Oracle<'_> {
+impl WindowEvaluator<'_> {
     /// For `x = e`, where `x` is open and `e` is simple: `x`, and the member of `e` if `x` can be that.
     pub(super) fn equation(&self, test: ExprId) -> Option<(VarId, Option<Value>)> {
         let ExprKind::Equal(a, b) = self.program.spec[test].kind else { return None };
@@ -21,8 +22,8 @@ impl Oracle<'_> {
             ExprKind::Var(var) if self.value(var).is_empty() => {
                 let value = Some(self.single(other)?)
                     .filter(|&it| !it.is_empty() && self.program.exprs.admits(var, it));
-                // A stranger here stands for many values, which only the general case can tell apart.
-                (value != Some(Value::atom(STRANGER))).then_some((var, value))
+                // A fresh value here stands for many values, which only the general case can tell apart.
+                (value != Some(Value::atom(FRESH))).then_some((var, value))
             }
             _ => None,
         })
@@ -33,7 +34,7 @@ impl Oracle<'_> {
         self.store.diagrams.point(self.program.exprs.rank(var), id)
     }
 
-    pub(super) fn split(&mut self, test: ExprId) -> Outcome<Diagram> {
+    pub(super) fn split(&mut self, test: ExprId) -> Attempt<Diagram> {
         if let Some((var, value)) = self.equation(test) {
             return Ok(value.map_or(Diagram::FALSE, |value| self.point(var, value)));
         }
@@ -43,7 +44,7 @@ impl Oracle<'_> {
                 if this.is_closed(test) { this.formula(test, None) } else { this.split(test) }
             })
         };
-        let usual = case(self, Value::atom(STRANGER))?;
+        let usual = case(self, Value::atom(FRESH))?;
         let mut whole = usual;
         for value in values.into_iter().filter(|&value| self.program.exprs.admits(var, value)) {
             self.spend(1)?;
@@ -51,19 +52,19 @@ impl Oracle<'_> {
                 own if own == usual => {}
                 own @ (Diagram::TRUE | Diagram::FALSE) => {
                     let row = [(self.program.exprs.rank(var), self.store.ids.intern(value))];
-                    whole = self.store.diagrams.with(whole, &row, own == Diagram::TRUE);
+                    whole = self.store.diagrams.merge(whole, &row, Diagram::TRUE, own == Diagram::TRUE)?;
                 }
                 own => {
                     let point = self.point(var, value);
-                    whole = self.store.diagrams.choice(point, own, whole);
+                    whole = self.store.diagrams.choice(point, own, whole)?;
                 }
             }
         }
         Ok(whole)
     }
 
-    /// An open variable, with the values for which the test may be otherwise than for a stranger.
-    fn cases(&mut self, test: ExprId) -> Outcome<(VarId, Cells)> {
+    /// An open variable, with the values for which the test may be otherwise than for a fresh value.
+    fn cases(&mut self, test: ExprId) -> Attempt<(VarId, Cells)> {
         let exprs = &self.program.exprs;
         let uses = exprs[test].free.iter().copied().zip(exprs.uses(&self.program.spec, test));
         let open: Vec<_> = uses.filter(|&(var, _)| self.value(var).is_empty()).collect();
@@ -84,7 +85,7 @@ impl Oracle<'_> {
                 }
                 Use::Object if open.len() == 1 => {
                     let atoms = (0..self.frames.at(self.step).state.universe.atom_count()).map(Value::atom);
-                    // Another variable may hold a ghost, which is no atom in use.
+                    // Another variable may hold a tombstone, which is no atom in use.
                     let others = exprs[test].free.iter().map(|&other| self.value(other));
                     return Ok((var, atoms.chain(others.filter(|it| it.as_atom().is_some())).collect()));
                 }
@@ -99,20 +100,24 @@ impl Oracle<'_> {
         &mut self,
         formula: ExprId,
         mut guards: Guards<'_>,
-    ) -> Outcome<Option<Diagram>> {
+    ) -> Attempt<Option<Diagram>> {
         let exprs = &self.program.exprs;
         let mut open = exprs[formula].free.clone();
         open.retain(|&var| self.value(var).is_empty());
         let ranks: Vec<_> = open.iter().map(|&var| exprs.rank(var)).collect();
         let mut wanted = Diagram::TRUE;
         while let Some(guard) = guards {
-            (wanted, guards) = (self.store.diagrams.and(wanted, guard.set), guard.outer);
+            (wanted, guards) = (self.store.diagrams.and(wanted, guard.set)?, guard.outer);
         }
-        let wanted = self.store.diagrams.projected(wanted, &ranks);
-        let Some(rows) = self.store.diagrams.rows(wanted, &ranks, usize::MAX) else { return Ok(None) };
+        let mut rows = RowCursor::new(self.store.diagrams.projected(wanted, &ranks)?, &ranks);
         // Nearly all will be alike, so only the exceptions are noted.
         let (mut usual, mut exceptions) = (None, Diagram::FALSE);
-        for row in rows {
+        loop {
+            let row = match self.store.diagrams.next_row(&mut rows) {
+                Ok(Some(row)) => row,
+                Ok(None) => return Ok(Some(exceptions.is(usual != Some(true)))),
+                Err(Infinite) => return Ok(None),
+            };
             self.spend(1)?;
             open.iter().zip(&row).for_each(|(&var, &id)| self.bind(var, self.store.ids.value(id)));
             let truth = self.truth(formula);
@@ -123,6 +128,5 @@ impl Oracle<'_> {
                 exceptions = self.store.diagrams.with(exceptions, &row, true);
             }
         }
-        Ok(Some(exceptions.is(usual != Some(true))))
     }
 }

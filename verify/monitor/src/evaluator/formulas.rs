@@ -1,7 +1,7 @@
 //! Connectives and quantifiers, for all values of the open variables at once.
 //!
 //! A formula gives the diagram of the bindings under which it holds, which is just true or false if no
-//! variable is open. The diagram needs to be right only where the formula's guards leave it to matter.
+//! variable is open. The invariant is that the diagram is right for the bindings that its guards let through.
 //!
 //! For example, `all x: Int | once enter[x] implies x < 9` leaves `x` open. The premise is a table. It is the
 //! guard of `x < 9`, which is therefore tried for the items that have entered, and for no other integer.
@@ -10,8 +10,8 @@ use embee_spec::{Decl, ExprId, ExprKind, Quantifier, with_stack};
 use embee_state::{Answer, Value};
 use smallvec::SmallVec;
 
-use super::{Cells, Halt, Oracle, Outcome};
-use crate::compile::{Range, Recollection};
+use super::{Attempt, Cells, Halt, WindowEvaluator};
+use crate::compile::{Claim, PastRead, Range};
 use crate::diagram::Diagram;
 
 /// A formula matters only for the bindings that are in all these sets.
@@ -22,16 +22,13 @@ pub(super) struct Guard<'g> {
 
 pub(super) type Guards<'g> = Option<&'g Guard<'g>>;
 
-/// A formula with the truth that it is wanted to have.
-type Claim = (ExprId, bool);
-
-impl Oracle<'_> {
+impl WindowEvaluator<'_> {
     /// For a formula that has no open variable.
-    pub(super) fn truth(&mut self, formula: ExprId) -> Outcome<bool> {
+    pub(super) fn truth(&mut self, formula: ExprId) -> Attempt<bool> {
         Ok(self.formula(formula, None)? == Diagram::TRUE)
     }
 
-    pub(super) fn formula(&mut self, formula: ExprId, guards: Guards<'_>) -> Outcome<Diagram> {
+    pub(super) fn formula(&mut self, formula: ExprId, guards: Guards<'_>) -> Attempt<Diagram> {
         if let Some(truth) = self.at_a_glance(formula) {
             return Ok(Diagram::constant(truth));
         }
@@ -52,7 +49,8 @@ impl Oracle<'_> {
         }
     }
 
-    /// Most of a property is about other events than this one, as a comparison or two will show.
+    /// The truth of a formula, if its first equation decides it. Most of a property is about other events than
+    /// the newest, so this settles most formulas. `Root.op = "pay" and ...` is false at a `ship`.
     pub(super) fn at_a_glance(&self, mut formula: ExprId) -> Option<bool> {
         let (mut truth, mut decisive) = (true, None);
         loop {
@@ -85,7 +83,7 @@ impl Oracle<'_> {
         }
     }
 
-    fn own_formula(&mut self, formula: ExprId, guards: Guards<'_>) -> Outcome<Diagram> {
+    fn own_formula(&mut self, formula: ExprId, guards: Guards<'_>) -> Attempt<Diagram> {
         self.spend(1)?;
         let spec = &*self.program.spec;
         match spec[formula].kind {
@@ -95,18 +93,18 @@ impl Oracle<'_> {
             ExprKind::Implies(a, b) => Ok(!self.all([(a, true), (b, false)].into_iter(), guards)?),
             ExprKind::Iff(a, b) => {
                 let (a, b) = (self.formula(a, guards)?, self.formula(b, guards)?);
-                Ok(self.store.diagrams.choice(a, b, !b))
+                Ok(self.store.diagrams.choice(a, b, !b)?)
             }
             ExprKind::If { condition, then, otherwise } => {
                 let condition = self.formula(condition, guards)?;
                 let then = self.among(condition, (then, true), guards)?;
                 let otherwise = self.among(!condition, (otherwise, true), guards)?;
-                Ok(self.store.diagrams.or(then, otherwise))
+                Ok(self.store.diagrams.or(then, otherwise)?)
             }
-            ExprKind::Call { func, .. } => match self.program.exprs[formula].recollection {
-                Some(Recollection::Before) => self.formula(spec[func].body, guards),
-                Some(Recollection::Entry { table, age, truth }) => {
-                    Ok(self.recall(table, age, &self.program.exprs[formula].free)?.is(truth))
+            ExprKind::Call { func, .. } => match self.program.exprs[formula].past_read {
+                Some(PastRead::Before) => self.formula(spec[func].body, guards),
+                Some(PastRead::Entry { table, age, truth }) => {
+                    Ok(self.read_table(table, age, &self.program.exprs[formula].free)?.is(truth))
                 }
                 None => self.split(formula),
             },
@@ -129,17 +127,21 @@ impl Oracle<'_> {
         set: Diagram,
         (formula, truth): Claim,
         outer: Guards<'_>,
-    ) -> Outcome<Diagram> {
+    ) -> Attempt<Diagram> {
         let holds = match set {
             Diagram::FALSE => return Ok(set),
             Diagram::TRUE => self.formula(formula, outer)?,
             _ => self.formula(formula, Some(&Guard { set, outer }))?,
         };
-        Ok(self.store.diagrams.and(set, holds.is(truth)))
+        Ok(self.store.diagrams.and(set, holds.is(truth))?)
     }
 
     /// A part that has no answer is tried again after the others, which may be its guards.
-    fn all(&mut self, claims: impl Iterator<Item = Claim>, guards: Guards<'_>) -> Outcome<Diagram> {
+    pub(super) fn all(
+        &mut self,
+        claims: impl Iterator<Item = Claim>,
+        guards: Guards<'_>,
+    ) -> Attempt<Diagram> {
         let mut set = Diagram::TRUE;
         let mut doubts = Vec::new();
         for claim in claims {
@@ -157,13 +159,13 @@ impl Oracle<'_> {
                 Err(halt) => doubts.insert(next, (claim, set, halt)),
             }
         }
-        // What is beyond the oracle may still be false, so it is the first to be passed on.
+        // What is beyond the window evaluator may still be false, so it is the first to be passed on.
         doubts.sort_by_key(|(.., halt)| !matches!(halt, Halt::Beyond));
         doubts.into_iter().next().map_or(Ok(set), |(.., halt)| Err(halt))
     }
 
     /// The values of a variable, if its domain is not to be listed.
-    fn open_range(&mut self, decl: &Decl, guards: Guards<'_>) -> Outcome<Option<Diagram>> {
+    fn open_range(&mut self, decl: &Decl, guards: Guards<'_>) -> Attempt<Option<Diagram>> {
         let exprs = &self.program.exprs;
         if decl.higher_order {
             return Err(Halt::Beyond);
@@ -173,7 +175,7 @@ impl Oracle<'_> {
         }
         self.with(decl.var, Value::EMPTY, |this| match exprs.range(decl).ok_or(Halt::Beyond)? {
             Range::Endless => Ok(Some(Diagram::TRUE)),
-            Range::Strings { table, age } => this.recall(table, age, &[]).map(Some),
+            Range::Strings { table, age } => this.read_table(table, age, &[]).map(Some),
             Range::Member(test) => this.formula(test, guards).map(Some),
         })
     }
@@ -185,27 +187,32 @@ impl Oracle<'_> {
         decls: &[Decl],
         body: Claim,
         outer: Guards<'_>,
-    ) -> Outcome<Diagram> {
+    ) -> Attempt<Diagram> {
         let guard = Guard { set: range, outer };
         let found =
             self.with(decls[0].var, Value::EMPTY, |this| this.some(&decls[1..], body, Some(&guard)))?;
-        Ok(self.store.diagrams.and(range, found))
+        Ok(self.store.diagrams.and(range, found)?)
     }
 
     /// Where some binding of the variables makes the claim true.
-    fn some(&mut self, decls: &[Decl], body: Claim, guards: Guards<'_>) -> Outcome<Diagram> {
+    fn some(&mut self, decls: &[Decl], body: Claim, guards: Guards<'_>) -> Attempt<Diagram> {
         let Some((decl, rest)) = decls.split_first() else {
             return Ok(self.formula(body.0, guards)?.is(body.1));
         };
         if let Some(range) = self.open_range(decl, guards)? {
+            if rest.is_empty()
+                && let Some(is_found) = self.by_extremes(decl.var, body)?
+            {
+                return Ok(Diagram::constant(is_found));
+            }
             let found = self.open_some(range, decls, body, guards)?;
-            return Ok(self.store.diagrams.exists(found, self.program.exprs.rank(decl.var)));
+            return Ok(self.store.diagrams.exists(found, self.program.exprs.rank(decl.var))?);
         }
         let (mut any, mut doubt) = (Diagram::FALSE, None);
         for value in self.set(decl.domain)?.cells {
             self.spend(1)?;
             match self.with(decl.var, value, |this| this.some(rest, body, guards)) {
-                Ok(found) => any = self.store.diagrams.or(any, found),
+                Ok(found) => any = self.store.diagrams.or(any, found)?,
                 Err(halt) if halt.is_fatal() || matches!(halt, Halt::Beyond) => return Err(halt),
                 Err(halt) => doubt = doubt.or(Some(halt)),
             }
@@ -216,8 +223,15 @@ impl Oracle<'_> {
         doubt.map_or(Ok(any), Err)
     }
 
+    /// The size of `{ x: Int | body }` or its like, without a list of it. `None` for a domain that is listed anyway.
+    pub(super) fn count(&mut self, decl: &Decl, body: ExprId) -> Attempt<Option<u32>> {
+        let Some(range) = self.open_range(decl, None)? else { return Ok(None) };
+        let members = self.open_some(range, std::slice::from_ref(decl), (body, true), None)?;
+        self.store.diagrams.count(members, self.program.exprs.rank(decl.var))?.ok_or(Halt::Beyond).map(Some)
+    }
+
     /// Up to `limit` bindings that make the claim true, laid end to end. No other variable may be open.
-    pub(super) fn list(&mut self, decls: &[Decl], body: Claim, limit: usize) -> Outcome<Cells> {
+    pub(super) fn list(&mut self, decls: &[Decl], body: Claim, limit: usize) -> Attempt<Cells> {
         let mut found = Cells::new();
         self.extend(decls, 0, body, limit, &mut found).map(|()| found)
     }
@@ -229,7 +243,7 @@ impl Oracle<'_> {
         body: Claim,
         limit: usize,
         found: &mut Cells,
-    ) -> Outcome<()> {
+    ) -> Attempt<()> {
         let Some(decl) = decls.get(bound) else {
             if self.truth(body.0)? == body.1 {
                 found.extend(decls.iter().map(|decl| self.value(decl.var)));
@@ -260,8 +274,8 @@ impl Oracle<'_> {
     pub(super) fn for_each(
         &mut self,
         decls: &[Decl],
-        visit: &mut dyn FnMut(&mut Self) -> Outcome<()>,
-    ) -> Outcome<()> {
+        visit: &mut dyn FnMut(&mut Self) -> Attempt<()>,
+    ) -> Attempt<()> {
         let Some((decl, rest)) = decls.split_first() else { return visit(self) };
         let values = self.set(decl.domain)?.cells;
         values.into_iter().try_for_each(|value| self.with(decl.var, value, |this| this.for_each(rest, visit)))

@@ -1,0 +1,30 @@
+//! What lasts from one step to the next, beside the frames and the obligations.
+//!
+//! A diagram means something only together with the store that made it. The invariant is that every diagram
+//! that outlives a step is passed to [`Store::collect`], which renumbers it. For example, after `open 7` and
+//! `close 7` no diagram treats 7 specially, so a collection frees both its nodes and its id.
+
+use embee_state::Value;
+
+use crate::diagram::{Diagram, Diagrams, Ids};
+use crate::indexes::Indexes;
+
+#[derive(Default)]
+pub struct Store {
+    pub diagrams: Diagrams,
+    pub ids: Ids,
+    pub indexes: Indexes,
+    /// By variable. It is empty for one that is open, and so stands for all values at once.
+    pub values: Vec<Value>,
+}
+
+impl Store {
+    pub fn new(variables: usize) -> Self {
+        Self { values: vec![Value::EMPTY; variables], ..Self::default() }
+    }
+
+    /// Frees the nodes that neither the roots nor the indexes use.
+    pub fn collect<'a>(&'a mut self, roots: impl Iterator<Item = &'a mut Diagram>) {
+        self.diagrams.collect(roots.chain(self.indexes.diagrams()).collect());
+    }
+}
