@@ -135,8 +135,37 @@ fn a_line_of_a_known_form_gets_the_verdict_of_any_other() {
 }
 
 #[test]
+fn nested_lines_with_keys_and_expressions_are_read_by_their_form() {
+    let spec = "var sig Order { var cents: Int } { cents > 0 }
+        fact Steady { always all o: Order, c: o.cents | historically (o in Order implies o.cents = c) }";
+    let mapping = "[sig]\nOrder = \"order\"\n[field]\nOrder.cents = \"mul[this.price.total, 100]\"\n[key]\nOrder = \"id\"";
+    let orders = [(1, "1.5"), (2, "2"), (3, "3"), (1, "1.50"), (4, "0"), (5, "5"), (2, "2.01"), (6, "6")];
+    let scratch = Scratch::with(&[("s.als", spec), ("s.toml", mapping)]);
+    let [long, short] = [1, 0].map(|padding| {
+        let line = |(step, (id, total))| {
+            format!(
+                "{{\"order\": {{\"id\": {id}, \"price\": {{\"total\": {total}}}}}{}}}\n",
+                " ".repeat(padding * step)
+            )
+        };
+        scratch.write("log.jsonl", orders.into_iter().enumerate().map(line).collect::<String>());
+        scratch
+            .embee(&CHECK)
+            .exits(1)
+            .says("false in log.jsonl:5")
+            .says("Steady is false in log.jsonl:7")
+            .stdout
+    });
+    assert_eq!(short, long);
+    let report = scratch.sh("embee check s.als log.jsonl --format json").json();
+    let is_unmapped = |dump: &serde_json::Value| dump["timing_ms"]["map"] == 0.0;
+    let unmapped: Vec<_> = report["dumps"].as_array().unwrap().iter().map(is_unmapped).collect();
+    assert_eq!(unmapped, [false, false, true, true, false, true, false, true]);
+}
+
+#[test]
 fn the_event_workloads_are_answered_at_their_last_line() {
     let report = Scratch::with(&[]).sh("embee perf --events --sizes 300 --format json").exits(0).json();
     let rows = report["events"].as_array().unwrap();
-    assert_eq!(rows.iter().filter(|row| row["embee"]["is_right"] == true).count(), 7, "{report}");
+    assert_eq!(rows.iter().filter(|row| row["embee"]["is_right"] == true).count(), 8, "{report}");
 }

@@ -1,6 +1,7 @@
 //! Event logs of any length. In each, the last event is the first to break the property.
 //!
-//! The first six have the shapes of the logs on which DejaVu and MonPoly were compared: what is open grows
+//! All but `deadline` and `jobs` have the shapes of the logs
+//! on which DejaVu and MonPoly were compared: what is open grows
 //! with the length, or else ever new threads use a few locks.
 
 /// Takes the members of one event, as JSON without the braces.
@@ -9,12 +10,16 @@ pub type Emit<'a> = &'a mut dyn FnMut(std::fmt::Arguments<'_>);
 /// Writes a log of about so many events.
 pub type Maker = fn(usize, Emit<'_>);
 
-pub const WORKLOADS: [(&str, Maker); 7] = [
+/// The workload whose lines are dumps. It has no script.
+pub const JOBS: &str = "jobs";
+
+pub const WORKLOADS: [(&str, Maker); 8] = [
     ("access", access),
     ("deadline", deadline),
     ("deadlock", deadlock),
     ("fifo", fifo),
     ("file", file),
+    (JOBS, jobs),
     ("locks", locks),
     ("race", race),
 ];
@@ -77,6 +82,23 @@ fn file(events: usize, emit: Emit<'_>) {
     let count = (events * 2 / 3).max(2);
     (0..count).for_each(|file| on(emit, "open", "file", file));
     (0..count / 2).chain([0]).for_each(|file| on(emit, "close", "file", file));
+}
+
+/// Each step is a dump, in which one job is new and one has gone. The last job is done without having run.
+fn jobs(steps: usize, emit: Emit<'_>) {
+    const PHASES: [&str; 5] = ["New", "Running", "Running", "Done", "Done"];
+    for now in 0..=steps {
+        let oldest = now.saturating_sub(PHASES.len() - 1);
+        let mut objects = format!(r#"{{"id": 0, "type": "Clock", "fields": {{"now": {now}}}}}"#);
+        for job in oldest..=now {
+            let phase = if job == steps { "Done" } else { PHASES[now - job] };
+            let needs = if job > oldest { format!(r#"{{"ref": {job}}}"#) } else { "null".to_owned() };
+            let fields =
+                format!(r#""phase": "{phase}", "ticket": {job}, "owner": "u{job}", "needs": {needs}"#);
+            objects += &format!(r#", {{"id": {}, "type": "Job", "fields": {{{fields}}}}}"#, job + 1);
+        }
+        emit(format_args!(r#""embee": 1, "objects": [{objects}]"#));
+    }
 }
 
 fn locks(events: usize, emit: Emit<'_>) {

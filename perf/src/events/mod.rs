@@ -17,25 +17,30 @@ macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../events/", $path)))),*] };
 }
 
-const FILES: [(&str, &str); 8] = embedded![
+const FILES: [(&str, &str); 9] = embedded![
     "by_hand.py",
     "access.als",
     "deadline.als",
     "deadlock.als",
     "fifo.als",
     "file.als",
+    "jobs.als",
     "locks.als",
     "race.als"
 ];
 const LOG: &str = "log.jsonl";
+/// The script for `race` takes quadratic time, so no script is run on a longer log.
+const MAX_SCRIPT_EVENTS: usize = 200_000;
 
 #[derive(Serialize)]
 struct Row {
     workload: &'static str,
     events: usize,
     embee: Option<Timing>,
-    /// Absent if it ran out of time or memory, or if there is no Python.
+    /// Absent if there is none for this log, if it ran out of time or memory, or if there is no Python.
     script: Option<Timing>,
+    /// Embee's time, divided by its time on this workload's log of the size before.
+    growth: Option<f64>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -70,7 +75,7 @@ pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Resu
     }
     let mut workloads = logs::WORKLOADS.to_vec();
     workloads.retain(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name));
-    let mut rows = Vec::new();
+    let mut rows: Vec<Row> = Vec::new();
     for &(workload, make) in &workloads {
         for &size in sizes {
             (setup.progress)(&format!("{workload} at {size}"), workloads.len() * sizes.len());
@@ -79,11 +84,13 @@ pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Resu
             let embee = time(setup, Command::new(&setup.embee).args(["check", &spec, LOG]), |out| {
                 out.contains(&blame)
             });
-            let script =
-                time(setup, Command::new("python3").args(["-B", "by_hand.py", workload, LOG]), |out| {
-                    out.trim() == events.to_string()
-                });
-            rows.push(Row { workload, events, embee, script });
+            let script = (workload != logs::JOBS && events <= MAX_SCRIPT_EVENTS).then(|| {
+                let is_right = |out: &str| out.trim() == events.to_string();
+                time(setup, Command::new("python3").args(["-B", "by_hand.py", workload, LOG]), is_right)
+            });
+            let before = rows.last().filter(|row| row.workload == workload).and_then(|row| row.embee);
+            let growth = embee.zip(before).map(|(now, before)| now.seconds / before.seconds);
+            rows.push(Row { workload, events, embee, script: script.flatten(), growth });
         }
     }
     let (report, json) = (report(&rows), format!("{}\n", serde_json::json!({ "embee": 1, "events": rows })));
@@ -118,9 +125,12 @@ fn report(rows: &[Row]) -> String {
             .into_iter()
             .flat_map(|it| [it.map(|it| it.seconds), it.map(|it| it.peak_mb)]);
         let name = format!("{}{}", row.workload, if row.is_wrong() { " (wrong answer)" } else { "" });
-        [name, row.events.to_string()].into_iter().chain(timings.chain([row.ratio()]).map(figure)).collect()
+        [name, row.events.to_string()]
+            .into_iter()
+            .chain(timings.chain([row.ratio(), row.growth]).map(figure))
+            .collect()
     };
-    let headings = ["Workload", "Events", "Embee s", "Embee MB", "Script s", "Script MB", "Ratio"];
+    let headings = ["Workload", "Events", "Embee s", "Embee MB", "Script s", "Script MB", "Ratio", "Growth"];
     let mean = geometric_mean(rows.iter().filter_map(Row::ratio))
         .map(|mean| format!("\nEmbee takes {mean:.2} times as long as the script (geometric mean).\n"));
     format!(
