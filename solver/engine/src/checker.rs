@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use crate::engines::{Dispatch, Engine, Engines};
 use crate::explain::{self, Outline};
+use crate::timing::{at_most, halfway_to, with_grace};
 use crate::{Cases, Cost, Findings, FormulaSize, Undecided, Violation, open};
 
 /// Below this many tuples, threads and cost estimates take longer than the check.
@@ -60,14 +61,18 @@ pub struct Checker {
     opaque: Vec<FuncId>,
     /// The cases that a baseline lists.
     known: Option<Arc<Cases>>,
+    only_lists_cases: bool,
     outlines: Mutex<HashMap<ExprId, Arc<Outline>>>,
     time_equalities: Mutex<HashMap<ExprId, Arc<[TimeEquality]>>>,
     warned: Mutex<HashSet<ExprId>>,
     plans_logged: Mutex<HashSet<ExprId>>,
 }
 
-/// One constraint's verdict: the first step at which it is false, if there is one.
+/// One constraint's verdict.
 struct Judgement {
+    /// The constraint's position in the specification.
+    index: usize,
+    /// The first step at which it is false, if there is one.
     false_at: Result<Option<usize>, Stop>,
     time: Duration,
     steps: Option<u64>,
@@ -81,6 +86,7 @@ impl Checker {
             options,
             opaque: Vec::new(),
             known: None,
+            only_lists_cases: false,
             outlines: Mutex::default(),
             time_equalities: Mutex::default(),
             warned: Mutex::default(),
@@ -98,6 +104,12 @@ impl Checker {
     #[must_use]
     pub fn with_baseline(self, known: Option<Arc<Cases>>) -> Self {
         Self { known, ..self }
+    }
+
+    /// If `only_lists`, a violation whose cases can be listed gets no explanation. Writing a baseline needs none.
+    #[must_use]
+    pub fn only_listing_cases(self, only_lists: bool) -> Self {
+        Self { only_lists_cases: only_lists, ..self }
     }
 
     pub fn baseline(&self) -> Option<&Arc<Cases>> {
@@ -123,10 +135,20 @@ impl Checker {
     /// Checks the constraints whose positions are `chosen`. An observation with an unknown part or a
     /// defect always has a finding, even if none of them reads that part.
     pub fn check_only(&self, observation: &Observation, chosen: impl Fn(usize) -> bool) -> Findings {
+        self.check_until(observation, self.deadline(), chosen)
+    }
+
+    /// As [`Self::check_only`], for a caller that has already used some of the time for this state.
+    pub fn check_until(
+        &self,
+        observation: &Observation,
+        deadline: Deadline,
+        chosen: impl Fn(usize) -> bool,
+    ) -> Findings {
         let spec = self.spec();
         let unknown_in = |index: usize| observation.unknown_in(spec, &[spec.constraints[index].formula]);
-        let mut findings =
-            self.check_known(&observation.trace, |index| chosen(index) && unknown_in(index).is_none());
+        let mut findings = self
+            .check_known(&observation.trace, deadline, |index| chosen(index) && unknown_in(index).is_none());
         for (index, constraint) in spec.constraints.iter().enumerate().filter(|&(index, _)| chosen(index)) {
             if let Some(unknown) = unknown_in(index) {
                 findings
@@ -142,8 +164,7 @@ impl Checker {
         findings
     }
 
-    fn check_known(&self, trace: &Trace, chosen: impl Fn(usize) -> bool) -> Findings {
-        let deadline = self.deadline();
+    fn check_known(&self, trace: &Trace, deadline: Deadline, chosen: impl Fn(usize) -> bool) -> Findings {
         let mut chosen: Vec<_> = (0..self.spec().constraints.len()).filter(|&index| chosen(index)).collect();
         let mut findings = Findings::default();
         chosen.retain(|&index| {
@@ -153,30 +174,49 @@ impl Checker {
         });
         let completed = open::settle(self, trace, &mut chosen, deadline, &mut findings);
         let trace = completed.as_ref().unwrap_or(trace);
-        let judgements = match self.options.engine {
-            Engine::Sat => self.judge_by_formula(trace, &chosen, deadline, &mut findings),
+        let (judgements, violations) = match self.options.engine {
+            Engine::Sat => {
+                let judgements = self.judge_by_formula(trace, &chosen, deadline, &mut findings);
+                let violations = self.explain_all(trace, &judgements, deadline);
+                (judgements, violations)
+            }
             _ => self.judge_by_evaluation(trace, &chosen, deadline),
         };
-        let mut failures = Vec::new();
-        for (&index, Judgement { false_at, time, steps }) in chosen.iter().zip(judgements) {
+        for Judgement { index, false_at, time, steps } in judgements {
             let constraint = &self.spec().constraints[index];
             if self.options.costs {
                 findings.costs.push(Cost { constraint: constraint.name.clone(), time, steps });
             }
-            match false_at {
-                Ok(step) => failures.extend(step.map(|step| (constraint, step))),
-                Err(stop) => findings.add_stop(constraint, stop),
+            if let Err(stop) = false_at {
+                findings.add_stop(constraint, stop);
             }
         }
-        let explain = |&(constraint, step): &(&Constraint, usize)| {
-            let mut violation = self.explain(trace, step, constraint, constraint.formula, &[]);
+        findings.violations.extend(violations.into_iter().map(|(_, violation)| violation));
+        findings
+    }
+
+    /// The violation of each constraint that is false, with the constraint's position.
+    fn explain_all(
+        &self,
+        trace: &Trace,
+        judgements: &[Judgement],
+        deadline: Deadline,
+    ) -> Vec<(usize, Violation)> {
+        let failure = |judgement: &Judgement| match judgement.false_at {
+            Ok(Some(step)) => Some((judgement.index, step)),
+            _ => None,
+        };
+        let (failures, deadline) =
+            (judgements.iter().filter_map(failure).collect::<Vec<_>>(), with_grace(deadline));
+        map_by_size(trace, &failures, |&(index, step)| {
+            let constraint = &self.spec().constraints[index];
+            let mut violation =
+                self.explain_until(trace, step, constraint, (constraint.formula, &[]), deadline);
             if constraint.every_step && trace.states.len() > 1 {
                 violation.explanation.notes.push(("step".to_owned(), step.to_string()));
             }
-            violation
-        };
-        findings.violations.extend(map_by_size(trace, &failures, explain));
-        findings
+            (index, violation)
+        })
     }
 
     /// Fails if the formula could test a time with a zone for equality with one that has none, in these states
@@ -237,6 +277,17 @@ impl Checker {
         formula: ExprId,
         bindings: &[Binding],
     ) -> Violation {
+        self.explain_until(trace, step, constraint, (formula, bindings), self.deadline())
+    }
+
+    fn explain_until(
+        &self,
+        trace: &Trace,
+        step: usize,
+        constraint: &Constraint,
+        (formula, bindings): (ExprId, &[Binding]),
+        deadline: Deadline,
+    ) -> Violation {
         let outline = {
             let mut outlines = self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(
@@ -245,13 +296,11 @@ impl Checker {
                     .or_insert_with(|| Arc::new(Outline::new(&self.engines, formula, &self.opaque))),
             )
         };
-        let deadline = Deadline::after(Some(
-            self.options.timeout.map_or(EXPLANATION_TIME, |limit| limit.min(EXPLANATION_TIME)),
-        ));
+        let (deadline, only_lists) = (at_most(deadline, EXPLANATION_TIME), self.only_lists_cases);
         let (witnesses, known) = (self.options.witnesses, self.known.as_deref());
         explain::explain(
             &outline,
-            &explain::Request { trace, step, constraint, bindings, witnesses, deadline, known },
+            &explain::Request { trace, step, constraint, bindings, witnesses, deadline, known, only_lists },
         )
     }
 
@@ -268,7 +317,7 @@ impl Checker {
             let false_at = checked.verdicts[index]
                 .clone()
                 .map(|holds| (!holds).then(|| self.failing_step(trace, index, deadline)));
-            Judgement { false_at, time: Duration::ZERO, steps: None }
+            Judgement { index, false_at, time: Duration::ZERO, steps: None }
         };
         chosen.iter().map(judge).collect()
     }
@@ -292,28 +341,42 @@ impl Checker {
         if stands_alone { 1 } else { trace.steps_to_check(self.spec(), constraint) }
     }
 
-    fn judge_by_evaluation(&self, trace: &Trace, chosen: &[usize], deadline: Deadline) -> Vec<Judgement> {
-        let large = size(trace) >= LARGE_STATE;
-        // Telling which constraints are slow takes trial runs, which leave at least half of the time.
-        let trial_time = deadline.remaining().filter(|_| large).map(|remaining| remaining / 2);
-        let trials_end = if trial_time.is_some() { Deadline::after(trial_time) } else { deadline };
-        let mut first_step = self.engines.at(self.options.engine, trace, 0, trials_end);
-        // Slow constraints go last, so that they cannot use up the others' time.
-        let mut order: Vec<_> = (0..chosen.len())
-            .map(|position| (large && self.is_slow(&first_step, chosen[position]), position))
-            .collect();
-        order.sort_unstable();
-        if trial_time.is_some() {
-            first_step = self.engines.at(self.options.engine, trace, 0, deadline);
-        }
-        let (quick, slow) = order.split_at(order.partition_point(|&(slow, _)| !slow));
-        let judge = |&(_, position): &(bool, usize)| {
-            (position, self.judge(trace, &first_step, chosen[position], deadline))
+    /// Gives the judgements and the violations, each in the order of the constraints.
+    ///
+    /// Slow constraints go last, so that they cannot use up the time for checking or explaining the others.
+    fn judge_by_evaluation(
+        &self,
+        trace: &Trace,
+        chosen: &[usize],
+        deadline: Deadline,
+    ) -> (Vec<Judgement>, Vec<(usize, Violation)>) {
+        let is_large = size(trace) >= LARGE_STATE;
+        let engine_until = |deadline| self.engines.at(self.options.engine, trace, 0, deadline);
+        let judge_all = |first_step: Dispatch<'_>, indexes: &[usize]| {
+            map_by_size(trace, indexes, |&index| self.judge(trace, &first_step, index, deadline))
         };
-        let mut judgements = map_by_size(trace, quick, judge);
-        judgements.extend(map_by_size(trace, slow, judge));
-        judgements.sort_unstable_by_key(|&(position, _)| position);
-        judgements.into_iter().map(|(_, judgement)| judgement).collect()
+        // Telling which constraints are slow takes trial runs, which leave at least half of the time.
+        let has_own_time = is_large && deadline.remaining().is_some();
+        let trials = engine_until(if has_own_time { halfway_to(deadline) } else { deadline });
+        let (slow, quick): (Vec<_>, Vec<_>) =
+            chosen.iter().copied().partition(|&index| is_large && self.is_slow(&trials, index));
+        let first_step = if has_own_time {
+            drop(trials);
+            engine_until(deadline)
+        } else {
+            trials
+        };
+        let mut judgements = judge_all(first_step, &quick);
+        let explanations_end = if slow.is_empty() { deadline } else { halfway_to(deadline) };
+        let mut violations = self.explain_all(trace, &judgements, explanations_end);
+        if !slow.is_empty() {
+            let late = judge_all(engine_until(deadline), &slow);
+            violations.extend(self.explain_all(trace, &late, deadline));
+            judgements.extend(late);
+            judgements.sort_unstable_by_key(|judgement| judgement.index);
+            violations.sort_unstable_by_key(|&(index, _)| index);
+        }
+        (judgements, violations)
     }
 
     fn is_slow(&self, engine: &Dispatch<'_>, index: usize) -> bool {
@@ -357,7 +420,12 @@ impl Checker {
                 }
             }
         }
-        Judgement { false_at, time: started.map_or(Duration::ZERO, |started| started.elapsed()), steps }
+        Judgement {
+            index,
+            false_at,
+            time: started.map_or(Duration::ZERO, |started| started.elapsed()),
+            steps,
+        }
     }
 
     fn holds(

@@ -10,11 +10,12 @@ use embee_spec::{
     Constraint, ConstraintKind, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, Spec,
     TemporalOp, with_stack,
 };
-use embee_state::{Evaluator, Observation};
+use embee_state::{Deadline, Evaluator, Observation};
 
 use crate::Checker;
 use crate::engines::Engines;
 use crate::inline::{Inliner, is_library};
+use crate::timing::with_grace;
 
 /// Inlined `let`s can share one formula exponentially often.
 const MAX_PARTS: usize = 10_000;
@@ -89,12 +90,17 @@ impl Coverage {
     }
 
     pub fn observe(&self, checker: &Checker, observation: &Observation) {
+        self.observe_until(observation, checker.deadline());
+    }
+
+    /// As [`Self::observe`], in what is left of the time for this state.
+    pub fn observe_until(&self, observation: &Observation, deadline: Deadline) {
         if self.is_complete() {
             return;
         }
-        let trace = &observation.trace;
+        let (trace, deadline) = (&observation.trace, with_grace(deadline));
         for (step, state) in trace.states.iter().enumerate() {
-            let evaluator = self.engines.planned(trace, step, checker.deadline()).guarded_by(observation);
+            let evaluator = self.engines.planned(trace, step, deadline).guarded_by(observation);
             for probe in self.probes.iter().filter(|probe| !probe.is_reached() && self.is_exposed(probe)) {
                 // What cannot be evaluated is not claimed as a gap.
                 let open = embee_sat::reads(&self.engines.spec, probe.formula, &state.open);

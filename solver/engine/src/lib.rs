@@ -13,6 +13,7 @@ mod inline;
 mod open;
 mod outcome;
 pub mod show;
+mod timing;
 
 pub use cause::Cause;
 pub use checker::{Checker, Options};

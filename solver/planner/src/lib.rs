@@ -15,6 +15,7 @@ mod reducer;
 mod run;
 mod session;
 mod shape;
+mod sorting;
 mod stored;
 
 pub use options::{Options, Rule};

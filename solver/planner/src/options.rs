@@ -32,6 +32,8 @@ pub enum Rule {
     Threads,
     /// Write calls and `let` out in full, so that the other rules see through them.
     Inline,
+    /// Test whether two subtrees overlap by whether one lies in the other.
+    Nesting,
 }
 
 impl Rule {
@@ -50,6 +52,7 @@ impl Rule {
         Self::Threads,
         Self::Inline,
         Self::Boxes,
+        Self::Nesting,
     ];
 }
 

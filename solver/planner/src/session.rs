@@ -103,6 +103,8 @@ impl<'a> Session<'a> {
         }
         let mut worker = Worker::new(&self.shared, &program.functions);
         worker.counters = Some(Vec::new());
+        // The budget leaves out the building of graphs, and a plan may build one for each object.
+        worker.max_steps = self.trial_steps() * TRIALS_BEFORE_ALARM;
         match worker.within_budget(self.trial_steps(), |worker| worker.term(&program.root, &[])) {
             Ok(Some(value)) => {
                 self.remember(formula, is_true(value), worker.steps);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use embee_spec::{ExprKind, FieldId, Kind, SigId, Spec};
 use embee_state::{Layout, Part, Value};
 
+use crate::numbering::Numbering;
 use crate::plan::ViewPlan;
 use crate::run::Shared;
 use crate::stored::{Source, Stored};
@@ -22,6 +23,8 @@ pub type Reading = u8;
 pub enum Fact {
     /// The other columns determine the last.
     Functional(Source),
+    /// No two tuples of the binary relation end in the same value.
+    Injective(Source),
     Inhabited(Source),
     /// The column lies within the set.
     Within(Source, u8, Source),
@@ -70,6 +73,7 @@ impl Fact {
         let stored = &shared.stored;
         match *self {
             Self::Functional(source) => is_functional(stored, source).into(),
+            Self::Injective(source) => is_injective(stored, source).into(),
             Self::Inhabited(source) => (!stored.relation(source).is_empty()).into(),
             Self::Within(source, column, set) => is_within(stored, source, column.into(), set).into(),
             Self::Integers(source, column) => {
@@ -108,6 +112,11 @@ fn is_functional(stored: &Stored, source: Source) -> bool {
             prefixes_differ(crate::stored::rows_at(cells, width, offsets, owner), width)
         }),
     }
+}
+
+fn is_injective(stored: &Stored, source: Source) -> bool {
+    let seen = RefCell::new(Numbering::new(1));
+    stored.all_in_column(source, 1, |value| seen.borrow_mut().intern(&[value]).1)
 }
 
 fn is_within(stored: &Stored, source: Source, column: usize, set: Source) -> bool {

@@ -79,12 +79,14 @@ impl Reference<'_> {
 
     pub(crate) fn estimate_subset(&self, a: &Term, b: &Term) -> Outcome<bool> {
         let (most_a, most_b) = (a.upper()?, b.upper()?);
-        let fits = most_a.is_subset(most_b, self.universe)?;
+        let fits = most_a.is_subset(most_b, self.universe, self.deadline)?;
         match (a, b) {
             (Term::Set(a), _) if a.is_empty() => Ok(true),
             (Term::Set(_), _) if !fits => Ok(false),
             (_, Term::Set(_)) if fits => Ok(true),
-            _ if a.is_single() && most_a.intersection(most_b, self.universe)?.is_empty() => Ok(false),
+            _ if a.is_single() && most_a.intersection(most_b, self.universe, self.deadline)?.is_empty() => {
+                Ok(false)
+            }
             _ => Err(Halt::Indefinite),
         }
     }
@@ -153,7 +155,10 @@ impl Reference<'_> {
             (Term::Bool(x), Term::Bool(y)) => (x == y).then_some(a),
             (Term::Int(x), Term::Int(y)) if x == y => Some(a),
             (Term::Set(x), Term::Set(y))
-                if all([x.is_subset(y, self.universe), y.is_subset(x, self.universe)])? =>
+                if all([
+                    x.is_subset(y, self.universe, self.deadline),
+                    y.is_subset(x, self.universe, self.deadline),
+                ])? =>
             {
                 Some(a)
             }

@@ -11,6 +11,8 @@ use crate::term::Term;
 use crate::{Reference, arithmetic};
 
 const NODES_BETWEEN_CLOCK_READS: u64 = 256;
+/// A relation of this many tuples took long enough to make that the clock is read at once.
+const MANY_TUPLES: usize = 1 << 10;
 
 impl Reference<'_> {
     pub(crate) fn integers(&self) -> Integers {
@@ -42,6 +44,9 @@ impl Reference<'_> {
         }
         let term = with_stack(|| self.by_definition(expr, scope))
             .map_err(|halt| halt.placed(self.spec[expr].span))?;
+        if matches!(&term, Term::Set(set) if set.table().len() >= MANY_TUPLES) {
+            self.deadline.check()?;
+        }
         if is_closed && term.is_definite() {
             self.constants.borrow_mut().insert((expr, scope.step), term.clone());
         }

@@ -43,7 +43,8 @@ impl Reference<'_> {
                     unreachable!("a product is of relations")
                 };
                 all([(front, 0..seam), (back, seam..a.arity())].into_iter().map(|(side, columns)| {
-                    let part = Term::Set(a.project(&columns.collect::<Vec<_>>(), self.universe)?);
+                    let part =
+                        Term::Set(a.project(&columns.collect::<Vec<_>>(), self.universe, self.deadline)?);
                     with_stack(|| self.is_within(&part, side, scope))
                 }))
             }
@@ -56,7 +57,7 @@ impl Reference<'_> {
 
     fn is_subset(&self, a: &Term, b: &Term) -> Outcome<bool> {
         match (a, b) {
-            (Term::Set(a), Term::Set(b)) => a.is_subset(b, self.universe),
+            (Term::Set(a), Term::Set(b)) => a.is_subset(b, self.universe, self.deadline),
             _ => self.estimate_subset(a, b),
         }
     }

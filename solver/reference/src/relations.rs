@@ -44,13 +44,14 @@ impl Reference<'_> {
             Constant::Int => all(),
             Constant::Decimal => Err(Halt::GaveUp("this holds infinitely many decimals")),
             Constant::Instant => Err(Halt::GaveUp("this holds infinitely many instants")),
-            Constant::SeqInt => self.sequence_indices()?.intersection(&all()?, self.universe),
+            Constant::SeqInt => self.sequence_indices()?.intersection(&all()?, self.universe, self.deadline),
             Constant::IntNext => steps(1),
             Constant::IntMin => end(range.clone().and_then(|range| range.low)),
             Constant::IntMax => end(range.clone().and_then(|range| range.high)),
             Constant::Univ => all()?.union(&self.listed_in_univ(user, scope)?.into(), self.universe),
             Constant::Iden => {
-                steps(0)?.union(&self.listed_in_univ(user, scope)?.project(&[0, 0]).into(), self.universe)
+                let listed = self.listed_in_univ(user, scope)?.project(&[0, 0], self.deadline)?;
+                steps(0)?.union(&listed.into(), self.universe)
             }
         }
     }
@@ -88,7 +89,7 @@ impl Reference<'_> {
 
     pub(crate) fn unary(&self, op: UnaryOp, operand: ExprId, user: ExprId, scope: &Scope) -> Outcome<Term> {
         let apply = |set: &Set| match op {
-            UnaryOp::Transpose => set.project(&[1, 0], self.universe),
+            UnaryOp::Transpose => set.project(&[1, 0], self.universe, self.deadline),
             UnaryOp::Closure => set.closure(self.universe, self.deadline),
             UnaryOp::ReflexiveClosure => {
                 let identity = self.constant(Constant::Iden, user, scope)?;
@@ -110,14 +111,14 @@ impl Reference<'_> {
 
     pub(crate) fn combine(&self, op: BinaryOp, a: &Set, b: &Set) -> Outcome<Set> {
         match op {
-            BinaryOp::Join => a.join(b, self.universe),
+            BinaryOp::Join => a.join(b, self.universe, self.deadline),
             BinaryOp::Product => a.product(b, self.universe),
             BinaryOp::Union => a.union(b, self.universe),
-            BinaryOp::Intersection => a.intersection(b, self.universe),
-            BinaryOp::Difference => a.difference(b, self.universe),
-            BinaryOp::Override => a.overridden(b, self.universe),
-            BinaryOp::DomainRestriction => b.restricted(0, a, self.universe),
-            BinaryOp::RangeRestriction => a.restricted(a.arity() - 1, b, self.universe),
+            BinaryOp::Intersection => a.intersection(b, self.universe, self.deadline),
+            BinaryOp::Difference => a.difference(b, self.universe, self.deadline),
+            BinaryOp::Override => a.overridden(b, self.universe, self.deadline),
+            BinaryOp::DomainRestriction => b.restricted(0, a, self.universe, self.deadline),
+            BinaryOp::RangeRestriction => a.restricted(a.arity() - 1, b, self.universe, self.deadline),
         }
     }
 }

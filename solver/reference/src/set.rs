@@ -130,9 +130,9 @@ impl Set {
         self.families().iter().any(|family| family.contains(tuple, universe))
     }
 
-    pub fn is_subset(&self, other: &Self, universe: &Universe) -> Outcome<bool> {
-        Ok(self.table.tuples().all(|tuple| other.contains(tuple, universe))
-            && self.families_outside(other, universe)?.is_empty())
+    pub fn is_subset(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<bool> {
+        let outside = self.table.filter_until(deadline, |tuple| !other.contains(tuple, universe))?;
+        Ok(outside.len() == 0 && self.families_outside(other, universe)?.is_empty())
     }
 
     pub fn union(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
@@ -140,8 +140,8 @@ impl Set {
         tables.with(other.families().iter().cloned(), universe)
     }
 
-    pub fn intersection(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
-        let mut table = self.table.filter(|tuple| other.contains(tuple, universe));
+    pub fn intersection(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+        let mut table = self.table.filter_until(deadline, |tuple| other.contains(tuple, universe))?;
         if self.families.is_some() {
             table = table.union(&other.table.filter(|tuple| self.in_families(tuple, universe)));
         }
@@ -150,8 +150,8 @@ impl Set {
         Self::from(table).with(families, universe)
     }
 
-    pub fn difference(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
-        let table = self.table.filter(|tuple| !other.contains(tuple, universe));
+    pub fn difference(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+        let table = self.table.filter_until(deadline, |tuple| !other.contains(tuple, universe))?;
         Self::from(table).with(self.families_outside(other, universe)?, universe)
     }
 
@@ -171,9 +171,9 @@ impl Set {
         Ok(rest)
     }
 
-    pub fn project(&self, columns: &[usize], universe: &Universe) -> Outcome<Self> {
+    pub fn project(&self, columns: &[usize], universe: &Universe, deadline: Deadline) -> Outcome<Self> {
         let families = self.families().iter().map(|family| family.project(columns));
-        Self::from(self.table.project(columns)).with(families, universe)
+        Self::from(self.table.project(columns, deadline)?).with(families, universe)
     }
 
     pub fn product(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
@@ -185,7 +185,7 @@ impl Set {
         Self::from(self.table.product(&other.table)?).with(families, universe)
     }
 
-    pub fn join(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
+    pub fn join(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
         let of_tuple = |tuple| Family::of_tuple(tuple, universe);
         let last = self.arity() - 1;
         let both = self.families().iter().flat_map(|a| other.families().iter().filter_map(|b| a.join(b)));
@@ -195,12 +195,19 @@ impl Set {
         let right = other.families().iter().flat_map(|b| {
             self.table.tuples().filter(|a| b.admits(0, a[last])).filter_map(|a| of_tuple(a).join(b))
         });
-        Self::from(self.table.join(&other.table)?).with(both.chain(left).chain(right), universe)
+        Self::from(self.table.join(&other.table, deadline)?).with(both.chain(left).chain(right), universe)
     }
 
     /// The tuples that have a member of `allowed` in this column.
-    pub fn restricted(&self, column: usize, allowed: &Self, universe: &Universe) -> Outcome<Self> {
-        let table = self.table.filter(|tuple| allowed.contains(&tuple[column..=column], universe));
+    pub fn restricted(
+        &self,
+        column: usize,
+        allowed: &Self,
+        universe: &Universe,
+        deadline: Deadline,
+    ) -> Outcome<Self> {
+        let table =
+            self.table.filter_until(deadline, |tuple| allowed.contains(&tuple[column..=column], universe))?;
         let families = self.families().iter().flat_map(|family| {
             let members = allowed.table.tuples().filter(|member| family.admits(column, member[0]));
             let members = members.map(|member| Family::of_tuple(member, universe));
@@ -211,9 +218,9 @@ impl Set {
         Self::from(table).with(families, universe)
     }
 
-    pub fn overridden(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
-        let replaced = self.restricted(0, &other.project(&[0], universe)?, universe)?;
-        self.difference(&replaced, universe)?.union(other, universe)
+    pub fn overridden(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+        let replaced = self.restricted(0, &other.project(&[0], universe, deadline)?, universe, deadline)?;
+        self.difference(&replaced, universe, deadline)?.union(other, universe)
     }
 
     pub fn closure(&self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
@@ -229,7 +236,7 @@ impl Set {
             if paths.families().len() > MAX_CLOSURE_FAMILIES {
                 break;
             }
-            let longer = paths.join(&paths, universe)?.difference(&paths, universe)?;
+            let longer = paths.join(&paths, universe, deadline)?.difference(&paths, universe, deadline)?;
             if longer.is_empty() {
                 return Ok(paths);
             }

@@ -9,6 +9,7 @@ use crate::halt::{Outcome, TOO_LARGE};
 
 /// No relation is built with more cells than this.
 pub const MAX_CELLS: usize = 1 << 25;
+const TUPLES_BETWEEN_CLOCK_READS: usize = 1 << 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Table {
@@ -32,6 +33,14 @@ impl Table {
         tuples.sort();
         tuples.dedup();
         Self { arity, cells: tuples.concat().into() }
+    }
+
+    /// As [`Self::new`], for so many tuples that sorting them may pass the deadline.
+    fn sorted(arity: usize, cells: Vec<Value>, deadline: Deadline) -> Outcome<Self> {
+        let mut tuples: Vec<_> = cells.chunks_exact(arity).collect();
+        deadline.sort_by(&mut tuples, &|a, b| a.cmp(b))?;
+        tuples.dedup();
+        Ok(Self { arity, cells: tuples.concat().into() })
     }
 
     pub fn singleton(value: Value) -> Self {
@@ -82,14 +91,26 @@ impl Table {
         }
     }
 
+    /// As [`Self::filter`], for a test that is slow enough to pass the deadline.
+    pub fn filter_until(&self, deadline: Deadline, keep: impl Fn(&[Value]) -> bool) -> Outcome<Self> {
+        let mut cells = Vec::new();
+        for (done, tuple) in self.tuples().enumerate() {
+            check_now_and_then(deadline, done)?;
+            if keep(tuple) {
+                cells.extend_from_slice(tuple);
+            }
+        }
+        Ok(Self { arity: self.arity, cells: cells.into() })
+    }
+
     pub fn union(&self, other: &Self) -> Self {
         Self::new(self.arity, [self.cells(), other.cells()].concat())
     }
 
     /// Each tuple replaced by these of its columns.
-    pub fn project(&self, columns: &[usize]) -> Self {
+    pub fn project(&self, columns: &[usize], deadline: Deadline) -> Outcome<Self> {
         let cells = self.tuples().flat_map(|tuple| columns.iter().map(|&column| tuple[column]));
-        Self::new(columns.len(), cells.collect())
+        Self::sorted(columns.len(), cells.collect(), deadline)
     }
 
     pub fn product(&self, other: &Self) -> Outcome<Self> {
@@ -101,9 +122,10 @@ impl Table {
         Ok(Self { arity, cells: pairs.copied().collect() })
     }
 
-    pub fn join(&self, other: &Self) -> Outcome<Self> {
+    pub fn join(&self, other: &Self, deadline: Deadline) -> Outcome<Self> {
         let mut cells = Vec::new();
-        for left in self.tuples() {
+        for (done, left) in self.tuples().enumerate() {
+            check_now_and_then(deadline, done)?;
             let (front, last) = left.split_at(self.arity - 1);
             for right in other.starting_with(last) {
                 cells.extend_from_slice(front);
@@ -113,13 +135,13 @@ impl Table {
                 return Err(TOO_LARGE);
             }
         }
-        Ok(Self::new(self.arity + other.arity - 2, cells))
+        Self::sorted(self.arity + other.arity - 2, cells, deadline)
     }
 
     /// The pairs that a path of one or more steps connects.
     pub fn closure(&self, deadline: Deadline) -> Outcome<Self> {
         let mut cells = Vec::new();
-        for &start in self.project(&[0]).cells() {
+        for &start in self.project(&[0], deadline)?.cells() {
             let mut reached = BTreeSet::new();
             let mut frontier = vec![start];
             while let Some(from) = frontier.pop() {
@@ -134,4 +156,11 @@ impl Table {
         }
         Ok(Self::new(2, cells))
     }
+}
+
+fn check_now_and_then(deadline: Deadline, tuples_done: usize) -> Outcome<()> {
+    if (tuples_done + 1).is_multiple_of(TUPLES_BETWEEN_CLOCK_READS) {
+        deadline.check()?;
+    }
+    Ok(())
 }

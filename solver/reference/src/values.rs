@@ -121,7 +121,7 @@ impl Reference<'_> {
             }
             ExprKind::Constant(Constant::Univ) => (self.set(expr, scope)?, in_univ()),
             ExprKind::Constant(Constant::Iden) | ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => {
-                (self.set(expr, scope)?, in_univ().project(&[0, 0]))
+                (self.set(expr, scope)?, in_univ().project(&[0, 0], self.deadline)?)
             }
             ExprKind::Binary(op, a, b) if is_pointwise(op) => {
                 let [a, b] = [a, b].map(|side| with_stack(|| self.cut_down_to(other, side, scope)));

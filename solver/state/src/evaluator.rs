@@ -1,7 +1,5 @@
 //! What every engine answers.
 
-use std::time::{Duration, Instant};
-
 use embee_spec::{Decl, Diagnostic, ExprId, VarId};
 use num_bigint::BigInt;
 
@@ -62,25 +60,5 @@ impl Stop {
     /// For a reason that has no place in the specification.
     pub fn undecided(reason: impl Into<String>) -> Self {
         Self::Undecided(Box::new(Diagnostic::error(reason)))
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Deadline(Option<Instant>);
-
-impl Deadline {
-    pub const NONE: Self = Self(None);
-
-    pub fn after(limit: Option<Duration>) -> Self {
-        Self(limit.and_then(|limit| Instant::now().checked_add(limit)))
-    }
-
-    pub fn remaining(self) -> Option<Duration> {
-        self.0.map(|end| end.saturating_duration_since(Instant::now()))
-    }
-
-    /// Reads the clock, so hot loops call it only now and then.
-    pub fn check(self) -> Result<(), Stop> {
-        if self.remaining() == Some(Duration::ZERO) { Err(Stop::Timeout) } else { Ok(()) }
     }
 }

@@ -3,6 +3,7 @@
 //! A state may break any declaration of its specification, so nothing here is taken from one.
 
 mod builtins;
+mod deadline;
 mod evaluator;
 mod numbers;
 mod observation;
@@ -16,7 +17,8 @@ pub mod xml;
 mod zones;
 
 pub use builtins::Undefined;
-pub use evaluator::{Answer, Binding, Deadline, Evaluator, Stop};
+pub use deadline::Deadline;
+pub use evaluator::{Answer, Binding, Evaluator, Stop};
 pub use observation::{Defect, Observation, Unknown};
 pub use part::Part;
 pub use relation::{Layout, Relation};

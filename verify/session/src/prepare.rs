@@ -6,6 +6,7 @@ use std::time::Instant;
 use embee_engine::Coverage;
 use embee_heap::Heap;
 use embee_spec::Diagnostics;
+use embee_state::Deadline;
 
 use crate::input::Content;
 use crate::{DumpOutcome, Loaded, Origin, Suite, Verifier, program};
@@ -52,14 +53,16 @@ pub fn prepare(
             return Prepared::Exempt(position);
         }
     }
+    // Mapping, checking, explaining and coverage share one time limit.
+    let deadline = verifier.checker.deadline();
     let loaded = match content {
         Ok(Content::Trace(heaps)) => return Prepared::Trace(name.to_owned(), index, heaps),
-        content => content.and_then(|content| verifier.interpret(name, content, verifier.checker.deadline())),
+        content => content.and_then(|content| verifier.interpret(name, content, deadline)),
     };
     outcome.timing.map = started.elapsed() - outcome.timing.read;
     match loaded {
         Ok(loaded) => {
-            check_alone(verifier, scope, &loaded, &mut outcome);
+            check_alone(verifier, scope, &loaded, deadline, &mut outcome);
             let timing = &mut outcome.timing;
             timing.encode = outcome.findings.formula.map(|formula| formula.encode).unwrap_or_default();
             timing.check = started.elapsed().saturating_sub(timing.read + timing.map + timing.encode);
@@ -72,15 +75,21 @@ pub fn prepare(
     }
 }
 
-fn check_alone(verifier: &Verifier, scope: &Scope<'_>, loaded: &Loaded, outcome: &mut DumpOutcome) {
+fn check_alone(
+    verifier: &Verifier,
+    scope: &Scope<'_>,
+    loaded: &Loaded,
+    deadline: Deadline,
+    outcome: &mut DumpOutcome,
+) {
     let states = &loaded.observation.trace.states;
     outcome.scope = states.iter().map(|state| state.scope(verifier.spec())).max().unwrap_or(0);
-    outcome.findings = verifier.check_alone(loaded);
+    outcome.findings = verifier.check_alone(loaded, deadline);
     match scope {
-        Scope::All(coverage) => coverage.observe(&verifier.checker, &loaded.observation),
+        Scope::All(coverage) => coverage.observe_until(&loaded.observation, deadline),
         Scope::Hook(suite) => {
             suite.note_state();
-            suite.coverage.observe(&verifier.checker, &loaded.observation);
+            suite.coverage.observe_until(&loaded.observation, deadline);
         }
         Scope::OneDump => {}
     }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use embee_engine::{Checker, Findings};
 use embee_mapping::Mapping;
 use embee_spec::{Constraint, Diagnostic, Diagnostics, SigId, Spec};
+use embee_state::Deadline;
 
 use crate::input::message;
 use crate::run::RunRules;
@@ -79,7 +80,8 @@ impl Verifier {
             warnings: properties::warnings(&spec).chain(embee_spec::number_lints(&spec, &formulas)).collect(),
             checker: Arc::new(
                 Checker::new(spec, settings.check.clone())
-                    .with_baseline(settings.baseline.as_ref().map(Baseline::known)),
+                    .with_baseline(settings.baseline.as_ref().map(Baseline::known))
+                    .only_listing_cases(matches!(settings.baseline, Some(Baseline::Record))),
             ),
             mapping,
             settings,
@@ -147,10 +149,10 @@ impl Verifier {
     }
 
     /// What one state decides without the others. The rest is left to the monitor.
-    pub(crate) fn check_alone(&self, loaded: &Loaded) -> Findings {
+    pub(crate) fn check_alone(&self, loaded: &Loaded, deadline: Deadline) -> Findings {
         let rules = self.run_rules.as_ref().filter(|_| loaded.mapped.is_some());
         let is_ours = |index: usize| rules.is_none_or(|rules| !rules.is_monitored[index]);
-        self.checker_of(loaded).check_only(&loaded.observation, is_ours)
+        self.checker_of(loaded).check_until(&loaded.observation, deadline, is_ours)
     }
 
     /// Everything but the dumps that a verdict depends on. A checkout may change line ends, so they are left out.

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, with_stack};
-use embee_state::{Answer, Deadline, Evaluator, Value};
+use embee_state::{Answer, Evaluator, Value};
 use foldhash::HashSet;
 
 use super::Explainer;
 use crate::inline::is_library;
+use crate::timing::at_most;
 use crate::{Cause, Witness};
 
 /// Past operators can tell laps of the loop apart, so a first failure may lie beyond the first lap.
@@ -150,7 +151,7 @@ impl Explainer<'_> {
 
     /// Says how many values of the first variable are at fault, if that is more than the witness.
     fn count_failing(&mut self, decls: &[Decl], body: ExprId, wanted: bool) -> Option<()> {
-        let deadline = Deadline::after(Some(COUNTING_TIME));
+        let deadline = at_most(self.request.deadline, COUNTING_TIME);
         let evaluator = self.outline.engines.planned(self.request.trace, self.step, deadline);
         let domain = decls[0].domain;
         let Answer::Relation(range) = evaluator.evaluate(domain, &self.bindings).ok()? else { return None };

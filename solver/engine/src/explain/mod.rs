@@ -32,6 +32,8 @@ pub struct Request<'a> {
     pub deadline: Deadline,
     /// With a baseline, every case is listed, and the explanation is of one that is not among these.
     pub known: Option<&'a Cases>,
+    /// A violation whose cases can be listed needs no explanation.
+    pub only_lists: bool,
 }
 
 struct Explainer<'a> {
@@ -64,9 +66,14 @@ pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
     for binding in request.bindings {
         explainer.bind(binding.clone());
     }
+    if request.only_lists
+        && let Some(listing) = explainer.list_cases(&Cases::new())
+    {
+        return Violation { cases: Some(listing.cases), ..explainer.violation };
+    }
     let part = explainer.failing_conjunct(outline.formula);
     explainer.violation.span = explainer.place(part);
-    match request.known.and_then(|known| explainer.list_cases(known)) {
+    match request.known.filter(|_| !request.only_lists).and_then(|known| explainer.list_cases(known)) {
         Some(listing) => explainer.explain_new_case(listing),
         None => explainer.descend(part, false),
     }

@@ -9,6 +9,7 @@ mod connectives;
 mod extremes;
 mod lower;
 mod member;
+mod nesting;
 mod node;
 mod quantify;
 mod refine;

@@ -91,7 +91,8 @@ impl Builder<'_> {
 
     fn simplified(&self, all: Conjunction) -> Conjunction {
         let mut all = self.prenex(all);
-        if self.name_extremes(&mut all) { self.prenex(all) } else { all }
+        let has_nested = self.nest_subtrees(&mut all);
+        if self.name_extremes(&mut all) || has_nested { self.prenex(all) } else { all }
     }
 
     /// A sum of `c => x else 0` is a sum of `x` where `c`, which can then be a source.

@@ -8,7 +8,7 @@ mod walk;
 
 use std::sync::OnceLock;
 
-use embee_state::Value;
+use embee_state::{Deadline, Stop, Value};
 
 pub use adjacency::Adjacency;
 pub use components::Components;
@@ -17,11 +17,13 @@ pub use intervals::Label;
 pub use walk::Walk;
 
 use crate::numbering::Numbering;
+use crate::sorting::sort_rows;
 
 /// No node.
 pub const NONE: u32 = u32::MAX;
 /// Nodes to read ahead for at a time, so that their cache misses overlap.
 pub const BATCH: usize = 32;
+const ENDS_BETWEEN_CLOCK_READS: usize = 1 << 16;
 
 enum Nodes {
     /// The values from these bits on. Some may have no edge.
@@ -43,7 +45,7 @@ pub struct Graph {
 
 impl Graph {
     /// From pairs laid end to end, in any order and with repeats.
-    pub fn new(mut pairs: Vec<Value>) -> Self {
+    pub fn new(mut pairs: Vec<Value>, deadline: Deadline) -> Result<Self, Stop> {
         let bounds = pairs
             .iter()
             .fold((Value::EMPTY, Value::atom(0)), |(low, high), &end| (low.min(end), high.max(end)));
@@ -57,21 +59,25 @@ impl Graph {
             (Nodes::Span { first, count }, Adjacency::new(count as usize, edges))
         } else {
             // Sorted first, so that the numbers do not depend on the plan that listed the edges.
-            crate::numbering::sort_rows(&mut pairs, 2);
+            sort_rows(&mut pairs, 2, deadline)?;
             let mut numbering = Numbering::new(1);
-            let ids: Vec<_> = pairs.iter().map(|&end| numbering.intern(&[end]).0).collect();
+            let mut ids = Vec::with_capacity(pairs.len());
+            for ends in pairs.chunks(ENDS_BETWEEN_CLOCK_READS) {
+                deadline.check()?;
+                ids.extend(ends.iter().map(|&end| numbering.intern(&[end]).0));
+            }
             let forward =
                 Adjacency::new(numbering.len(), || ids.chunks_exact(2).map(|pair| (pair[0], pair[1])));
             (Nodes::Listed(numbering), forward)
         };
-        Self {
+        Ok(Self {
             nodes,
             edge_count: pairs.len() / 2,
             forward,
             backward: OnceLock::new(),
             components: OnceLock::new(),
             intervals: OnceLock::new(),
-        }
+        })
     }
 
     pub fn len(&self) -> usize {

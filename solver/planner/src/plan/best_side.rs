@@ -72,14 +72,20 @@ impl Compiler<'_> {
         side: usize,
     ) -> Option<Partial> {
         let (comparison, is_positive) = partial.pending[position].signed();
-        if comparison.op != Op::Less || !comparison.args.iter().all(|arg| arg.reads_any(unbound)) {
+        if comparison.op != Op::Less || !comparison.args[side].reads_any(unbound) {
             return None;
         }
         let (own, other) = (&comparison.args[side], &comparison.args[1 - side]);
         let mut rest = partial.pending.clone();
         rest.remove(position);
-        let half: Vec<_> =
-            components(unbound, &rest).into_iter().filter(|group| own.reads_any(group)).flatten().collect();
+        let half = match other.reads_any(unbound) {
+            true => components(unbound, &rest)
+                .into_iter()
+                .filter(|group| own.reads_any(group))
+                .flatten()
+                .collect(),
+            false => end_of_closure(own, unbound, &rest)?,
+        };
         let (inside, mut outside): (Vec<_>, Vec<_>) =
             rest.into_iter().partition(|literal| literal.reads_any(&half));
         if own.holds() != Holds::One
@@ -91,9 +97,10 @@ impl Compiler<'_> {
         }
         let kind = Aggregate::Summary { greatest: Some((side == 1) == is_positive), two: false };
         let best = Node::aggregate(kind, &half, &inside, std::slice::from_ref(own));
+        let each_root = partial.scope.with(partial.scope.unbound_in(&best), 1.0);
         // Infinitely many integers have no best.
         if self.under_way.contains(&self.close(&best).0)
-            || self.speculate(|compiler| compiler.ask(&best, &partial.scope, &mut 0.0)).query.probe.guesses
+            || self.speculate(|compiler| compiler.ask(&best, &each_root, &mut 0.0)).query.probe.guesses
         {
             return None;
         }
@@ -103,4 +110,18 @@ impl Compiler<'_> {
         outside.extend([self.form.defined(&best), if is_positive { less } else { self.form.not(&less) }]);
         Some(Partial { pending: outside, ..partial.clone() })
     }
+}
+
+/// The unbound variables of `term`, if one path is all that ties them to any other variable, and another
+/// comparison reads the far end of that path. A summary can serve only one of the two comparisons.
+fn end_of_closure(term: &Node, unbound: &[Var], literals: &[Node]) -> Option<Vec<Var>> {
+    let (half, others): (Vec<_>, Vec<_>) = unbound.iter().copied().partition(|&var| term.reads(var));
+    let is_tie =
+        |literal: &&Node| literal.reads_any(&half) && literal.free.iter().any(|var| !half.contains(var));
+    let mut ties = literals.iter().filter(is_tie);
+    let (Some(path), None) = (ties.next(), ties.next()) else { return None };
+    let roots: Vec<_> = others.iter().copied().filter(|&var| path.reads(var)).collect();
+    let is_compared =
+        literals.iter().any(|literal| literal.signed().0.op == Op::Less && literal.reads_any(&roots));
+    (matches!(path.op, Op::Reach(..)) && is_compared).then_some(half)
 }

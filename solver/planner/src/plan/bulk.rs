@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::compile::{Demand, MAX_SPECULATION};
-use super::region::{Draft, Scale};
+use super::region::{Draft, DraftQuantifier, Scale};
+use super::scope::Scope;
 use super::search::with_keys;
-use super::{Axis, Bulk, BulkForm, Comparison, Compiler, Condition, Query, Region};
+use super::{
+    Axis, AxisBound, Bulk, BulkForm, Comparison, Compiler, Condition, Query, Region, RegionQuantifier,
+};
 use crate::Rule;
 use crate::form::{Aggregate, Conjunction, Node, Op};
 use crate::reducer::Reducer;
@@ -20,6 +23,10 @@ const SORTING_COST: f64 = 8.0;
 const FOLDING_COST: f64 = 3.0;
 const BOXING_COST: f64 = 24.0;
 const BOX_SEARCH_COST: f64 = 64.0;
+const MEMBER_SEARCH_COST: f64 = 16.0;
+/// A form that is built again for each value of a parameter must look this many times cheaper than one
+/// that is built once, because the number of those values is rounded and may be too low.
+const REBUILDING_RISK: f64 = 2.0;
 
 /// The one literal that reads a parameter, if a bulk form can stand for it.
 #[derive(Clone, Copy)]
@@ -103,7 +110,11 @@ impl Compiler<'_> {
             .into_iter()
             .filter_map(|(link, keys)| self.bulk(kind, node, demand, link, keys))
             .collect();
-        bulks.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+        let cautious = |(bulk, cost): &(Bulk, f64)| {
+            let is_rebuilt = demand.scope(node, &bulk.fixed).rows > 1.0;
+            if is_rebuilt { cost * REBUILDING_RISK } else { *cost }
+        };
+        bulks.sort_by(|a, b| cautious(a).total_cmp(&cautious(b)));
         if self.form.options.forces_bulk {
             bulks.sort_by_key(|(bulk, _)| matches!(bulk.form, BulkForm::Group));
         }
@@ -203,13 +214,44 @@ impl Compiler<'_> {
         );
         let id = self.identities.of(&Node::new(Op::And, stored), &roles);
         let (each_call, price) = (demand.scope(node, &every), cost / scope.rows);
-        let bounds = (draft.bounds.iter())
-            .map(|(comparison, axis, outer)| (*comparison, *axis, self.term(outer, &each_call, &mut cost)))
-            .collect();
-        let region =
-            Region { params, axes, bounds, condition: Condition::All(draft.conditions.clone()), is_partial };
+        let bounds = self.axis_bounds(&draft.bounds, &each_call, &mut cost);
+        let mut quantifiers = Vec::new();
+        for quantifier in &draft.quantifiers {
+            quantifiers.push(self.region_quantifier(quantifier, &each_call, &mut cost)?);
+        }
+        let condition = Condition::All(draft.conditions.clone());
+        let region = Region { params, axes, bounds, condition, quantifiers, is_partial };
         let form = BulkForm::Boxes(Box::new(region));
         Some((Bulk { id, fixed, keys, form, join, price }, cost + demand.calls() * BOX_SEARCH_COST))
+    }
+
+    fn axis_bounds(
+        &mut self,
+        bounds: &[(Comparison, usize, Node)],
+        scope: &Scope,
+        cost: &mut f64,
+    ) -> Vec<AxisBound> {
+        bounds
+            .iter()
+            .map(|(comparison, axis, outer)| (*comparison, *axis, self.term(outer, scope, cost)))
+            .collect()
+    }
+
+    /// `None` if the members cannot all be listed.
+    fn region_quantifier(
+        &mut self,
+        draft: &DraftQuantifier,
+        each_call: &Scope,
+        cost: &mut f64,
+    ) -> Option<RegionQuantifier> {
+        let members = self.ask(&draft.members, each_call, cost);
+        if members.query.probe.guesses {
+            return None;
+        }
+        let each_member = each_call.with(draft.vars.iter().copied(), members.query.probe.rows);
+        *cost += each_member.rows * MEMBER_SEARCH_COST;
+        let bounds = self.axis_bounds(&draft.bounds, &each_member, cost);
+        Some(RegionQuantifier { members, bounds, condition: draft.condition.clone() })
     }
 
     fn bulk(

@@ -169,11 +169,24 @@ pub enum BulkForm {
 pub struct Region {
     pub params: Vec<usize>,
     pub axes: Vec<Axis>,
-    /// Each compares an axis with a term, whose registers are all the query's parameters.
-    pub bounds: Vec<(Comparison, usize, Term)>,
+    /// The registers of their terms are all the query's parameters.
+    pub bounds: Vec<AxisBound>,
     pub condition: Condition,
+    pub quantifiers: Vec<RegionQuantifier>,
     /// The rows are only those at the nodes of the paths' graphs.
     pub is_partial: bool,
+}
+
+/// How the axis with this number must compare with the term.
+pub type AxisBound = (Comparison, usize, Term);
+
+/// A condition that must hold for some member of a set, which depends only on the parameters.
+pub struct RegionQuantifier {
+    pub members: Ask,
+    /// The registers of their terms are the query's parameters, and then the cells of one member.
+    pub bounds: Vec<AxisBound>,
+    /// It refers to these bounds, and has no quantifier of its own.
+    pub condition: Condition,
 }
 
 pub enum Axis {
@@ -205,6 +218,8 @@ pub enum Condition {
     Any(Vec<Condition>),
     /// If the first, then the second, else the third.
     Choice(Box<[Condition; 3]>),
+    /// The region's quantifier with this number holds.
+    ForSome(usize),
     /// Only a probe can tell.
     Opaque,
 }

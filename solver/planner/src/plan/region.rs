@@ -33,7 +33,18 @@ pub(super) struct Draft<'a> {
     /// Each compares an axis with a term of the parameters.
     pub bounds: Vec<(Comparison, usize, Node)>,
     pub conditions: Vec<Condition>,
+    pub quantifiers: Vec<DraftQuantifier>,
+    is_in_quantifier: bool,
     comparisons: usize,
+}
+
+/// A `RegionQuantifier` whose terms are not compiled yet.
+pub(super) struct DraftQuantifier {
+    pub vars: Vec<Var>,
+    /// The set of the values that `vars` take together.
+    pub members: Node,
+    pub bounds: Vec<(Comparison, usize, Node)>,
+    pub condition: Condition,
 }
 
 impl<'a> Draft<'a> {
@@ -53,6 +64,8 @@ impl<'a> Draft<'a> {
                 axes: Vec::new(),
                 bounds: Vec::new(),
                 conditions: Vec::new(),
+                quantifiers: Vec::new(),
+                is_in_quantifier: false,
                 comparisons: 0,
             };
             let mut links = all.literals.iter().filter(|literal| literal.reads_any(&linked));
@@ -93,8 +106,42 @@ impl<'a> Draft<'a> {
                 .or_else(|| self.separated(formula))
                 .or_else(|| self.by_cases(formula)),
             Op::Reach(..) => self.between_sides(formula),
+            Op::Aggregate(Aggregate::Exists, _) if !self.is_in_quantifier => self.for_some(formula),
             _ => None,
         }
+    }
+
+    /// Reads `some{p | b->p in preds and c in p.*idom}`, where `b` is a parameter and `c` is the row.
+    ///
+    /// The literals that do not read the row say which values `p` takes. In the others, `p` is treated as
+    /// one more parameter. This is how the common ancestors of a set become a region.
+    fn for_some(&mut self, search: &Node) -> Option<Condition> {
+        let all = Conjunction::of(search);
+        let (on_row, on_members): (Vec<_>, Vec<_>) =
+            all.literals.into_iter().partition(|literal| literal.reads_any(&self.bound));
+        let is_read_by = |literals: &[Node], var: Var| literals.iter().any(|literal| literal.reads(var));
+        let vars: Vec<_> = all.vars.iter().copied().filter(|&var| is_read_by(&on_row, var)).collect();
+        if vars.is_empty() || !vars.iter().all(|&var| var.holds == Holds::One && is_read_by(&on_members, var))
+        {
+            return None;
+        }
+        let (outer_bounds, outer_linked) = (std::mem::take(&mut self.bounds), self.linked.len());
+        self.linked.extend(&vars);
+        self.is_in_quantifier = true;
+        let conditions = self.each(&on_row);
+        self.is_in_quantifier = false;
+        self.linked.truncate(outer_linked);
+        let bounds = std::mem::replace(&mut self.bounds, outer_bounds);
+
+        let terms: Vec<_> = vars.iter().map(|&var| Node::var(var)).collect();
+        let members = Node::aggregate(Aggregate::Tuples, &all.vars, &on_members, &terms);
+        self.quantifiers.push(DraftQuantifier {
+            vars,
+            members,
+            bounds,
+            condition: Condition::All(conditions?),
+        });
+        Some(Condition::ForSome(self.quantifiers.len() - 1))
     }
 
     fn each(&mut self, formulas: &[Node]) -> Option<Vec<Condition>> {

@@ -27,6 +27,13 @@ impl Scope {
         Self { bound: params.into_iter().map(bound).collect(), rows: calls }
     }
 
+    /// The same with further variables bound, which together take so many values.
+    pub fn with(&self, vars: impl IntoIterator<Item = Var>, rows: f64) -> Self {
+        let rows = rows.max(self.rows);
+        let more = vars.into_iter().map(|var| Bound { var, distinct: rows, rows, step: 0 });
+        Self { bound: self.bound.iter().copied().chain(more).collect(), rows }
+    }
+
     pub fn register(&self, var: Var) -> Option<Register> {
         self.bound.iter().position(|bound| bound.var == var)
     }

@@ -12,18 +12,18 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use embee_state::Value;
+use embee_state::{Deadline, Value};
 
 use super::Worker;
 use super::bulk::Column;
 use super::sets::is_one;
 use super::shared::Args;
-use super::worker::Outcome;
+use super::worker::{Outcome, timed_out};
 use crate::form::{Origin, Span};
 use crate::graph::{Graph, Label};
 use crate::integers::Numbers;
 use crate::numbering::Numbering;
-use crate::plan::{Axis, Bulk, Comparison, Condition, Region};
+use crate::plan::{Axis, AxisBound, Bulk, Comparison, Condition, Region};
 use crate::reducer::{Reducer, Total};
 
 /// What turns the values on one axis into coordinates.
@@ -84,17 +84,45 @@ fn connect(decisive: bool, parts: impl IntoIterator<Item = Option<bool>>) -> Opt
     is_sure.then_some(!decisive)
 }
 
-fn judge(condition: &Condition, bound: &impl Fn(usize) -> Option<bool>) -> Option<bool> {
-    match condition {
-        Condition::Bound(at) => bound(*at),
-        Condition::Not(inner) => judge(inner, bound).map(|truth| !truth),
-        Condition::All(parts) => connect(false, parts.iter().map(|part| judge(part, bound))),
-        Condition::Any(parts) => connect(true, parts.iter().map(|part| judge(part, bound))),
-        Condition::Choice(parts) => match judge(&parts[0], bound) {
-            Some(truth) => judge(&parts[if truth { 1 } else { 2 }], bound),
-            None => judge(&parts[1], bound).filter(|&then| judge(&parts[2], bound) == Some(then)),
-        },
-        Condition::Opaque => None,
+/// The region for one value of the parameters.
+struct Limits<'r> {
+    region: &'r Region,
+    /// One for each of the region's bounds. Then, for each member of each quantifier, one for each of its bounds.
+    all: Vec<Limit>,
+    /// For each quantifier, its part of `all`.
+    quantified: Vec<Range<usize>>,
+}
+
+impl Limits<'_> {
+    /// The region's condition in three-valued logic, given the truth of the limit at each position.
+    fn verdict(&self, truth: &impl Fn(usize) -> Option<bool>) -> Option<bool> {
+        self.judge(&self.region.condition, 0, truth)
+    }
+
+    /// `first` is the position of the limit for the condition's bound number 0.
+    fn judge(
+        &self,
+        condition: &Condition,
+        first: usize,
+        truth: &impl Fn(usize) -> Option<bool>,
+    ) -> Option<bool> {
+        let judge = |part: &Condition| self.judge(part, first, truth);
+        match condition {
+            Condition::Bound(at) => truth(first + at),
+            Condition::Not(inner) => judge(inner).map(|holds| !holds),
+            Condition::All(parts) => connect(false, parts.iter().map(judge)),
+            Condition::Any(parts) => connect(true, parts.iter().map(judge)),
+            Condition::Choice(parts) => match judge(&parts[0]) {
+                Some(holds) => judge(&parts[if holds { 1 } else { 2 }]),
+                None => judge(&parts[1]).filter(|&then| judge(&parts[2]) == Some(then)),
+            },
+            Condition::ForSome(at) => {
+                let quantifier = &self.region.quantifiers[*at];
+                let members = self.quantified[*at].clone().step_by(quantifier.bounds.len());
+                connect(true, members.map(|first| self.judge(&quantifier.condition, first, truth)))
+            }
+            Condition::Opaque => None,
+        }
     }
 }
 
@@ -212,7 +240,7 @@ impl Worker<'_> {
                 }
                 _ => {
                     splits.extend((!matches!(axis, Axis::Named { splits: false })).then_some(at));
-                    ranks(axis, &values, numbers, &mut coordinates)
+                    ranks(axis, &values, numbers, self.shared.deadline, &mut coordinates)?
                 }
             };
             rulers.push((at, ruler));
@@ -264,23 +292,19 @@ impl Worker<'_> {
         (bulk, region): (&Bulk, &Region),
         args: &[Value],
     ) -> Outcome<Option<Total>> {
-        let mut limits = Vec::with_capacity(region.bounds.len());
-        for (comparison, axis, term) in &region.bounds {
-            let value = self.term(term, args)?;
-            let Some(limit) = self.limit(boxes, region, (*comparison, *axis), value) else { return Ok(None) };
-            limits.push(limit);
-        }
+        let Some(limits) = self.limits(boxes, region, args)? else { return Ok(None) };
+        let steps_per_box = 1 + (limits.all.len() - region.bounds.len()) / 4;
         let select = |params: &[usize]| params.iter().map(|&param| args[param]).collect::<Args>();
         let (mut total, fixed) = (reducer.nothing(), select(&bulk.fixed));
         let group = boxes.keys.find(&select(&bulk.keys)).map(|group| group as usize);
         let mut waiting = smallvec::SmallVec::<[_; 32]>::new();
         waiting.extend(group.map(|group| boxes.starts[group]..boxes.starts[group + 1]));
         while let Some(range) = waiting.pop().filter(|_| !reducer.is_full(&total)) {
-            self.tick(1)?;
+            self.tick(steps_per_box)?;
             let middle = range.start + range.len() / 2;
             let row = boxes.order[middle];
             let corners = (&boxes.lows[boxes.cells(row)], &boxes.highs[boxes.cells(row)]);
-            let verdict = judge(&region.condition, &|at| boxes.meets(region, &limits[at], corners));
+            let verdict = limits.verdict(&|at| boxes.meets(region, &limits.all[at], corners));
             if verdict == Some(false) {
                 continue;
             }
@@ -291,7 +315,7 @@ impl Worker<'_> {
                 total = with_all;
                 continue;
             }
-            match self.row_is_in(boxes, region, &limits, row, &fixed)? {
+            match self.row_is_in(boxes, &limits, row, &fixed)? {
                 Some(true) => reducer.merge(&mut total, boxes.singles.get(row), self.numbers),
                 Some(false) => {}
                 None => return Ok(None),
@@ -301,6 +325,50 @@ impl Worker<'_> {
             );
         }
         Ok(Some(total))
+    }
+
+    /// `None` where only a probe can tell.
+    fn limits<'r>(
+        &mut self,
+        boxes: &Boxes,
+        region: &'r Region,
+        args: &[Value],
+    ) -> Outcome<Option<Limits<'r>>> {
+        let mut limits =
+            Limits { region, all: Vec::with_capacity(region.bounds.len()), quantified: Vec::new() };
+        if !self.add_limits(&mut limits, boxes, &region.bounds, args)? {
+            return Ok(None);
+        }
+        for quantifier in &region.quantifiers {
+            let (first, width) = (limits.all.len(), quantifier.members.query.node.args.len() - 1);
+            for member in self.tuples_of(&quantifier.members, args)?.chunks_exact(width) {
+                self.tick(1)?;
+                let registers: Args = args.iter().chain(member).copied().collect();
+                if !self.add_limits(&mut limits, boxes, &quantifier.bounds, &registers)? {
+                    return Ok(None);
+                }
+            }
+            limits.quantified.push(first..limits.all.len());
+        }
+        Ok(Some(limits))
+    }
+
+    /// Gives whether each of the bounds had a limit.
+    fn add_limits(
+        &mut self,
+        limits: &mut Limits,
+        boxes: &Boxes,
+        bounds: &[AxisBound],
+        registers: &[Value],
+    ) -> Outcome<bool> {
+        for (comparison, axis, term) in bounds {
+            let value = self.term(term, registers)?;
+            match self.limit(boxes, limits.region, (*comparison, *axis), value) {
+                Some(limit) => limits.all.push(limit),
+                None => return Ok(false),
+            }
+        }
+        Ok(true)
     }
 
     fn limit(
@@ -345,18 +413,17 @@ impl Worker<'_> {
     fn row_is_in(
         &mut self,
         boxes: &Boxes,
-        region: &Region,
-        limits: &[Limit],
+        limits: &Limits,
         row: u32,
         fixed: &[Value],
     ) -> Outcome<Option<bool>> {
-        let point = &boxes.points[boxes.cells(row)];
-        let by_labels = |at: usize| boxes.meets(region, &limits[at], (point, point));
-        if let Some(verdict) = judge(&region.condition, &by_labels) {
+        let (region, point) = (limits.region, &boxes.points[boxes.cells(row)]);
+        let by_labels = |at: usize| boxes.meets(region, &limits.all[at], (point, point));
+        if let Some(verdict) = limits.verdict(&by_labels) {
             return Ok(Some(verdict));
         }
-        let mut truths: Vec<_> = (0..limits.len()).map(by_labels).collect();
-        for (truth, limit) in truths.iter_mut().zip(limits).filter(|(truth, _)| truth.is_none()) {
+        let mut truths: Vec<_> = (0..limits.all.len()).map(by_labels).collect();
+        for (truth, limit) in truths.iter_mut().zip(&limits.all).filter(|(truth, _)| truth.is_none()) {
             if let &Limit::Joined { axis, value, .. } = limit
                 && let Axis::Path { view, span, is_source } = &region.axes[axis]
                 && let (_, Ruler::Labels { values, .. }) = &boxes.rulers[axis]
@@ -367,19 +434,25 @@ impl Worker<'_> {
                     Some((from == to && self.stays(*span, from)) || self.reaches(view, from, to, fixed)?);
             }
         }
-        Ok(judge(&region.condition, &|at| truths[at]))
+        Ok(limits.verdict(&|at| truths[at]))
     }
 }
 
 /// Adds the coordinate of an axis that is not a path.
-fn ranks(axis: &Axis, values: &[Value], numbers: Numbers, coordinates: &mut Vec<Vec<u32>>) -> Ruler {
+fn ranks(
+    axis: &Axis,
+    values: &[Value],
+    numbers: Numbers,
+    deadline: Deadline,
+    coordinates: &mut Vec<Vec<u32>>,
+) -> Outcome<Ruler> {
     let mut sorted: Vec<_> = values.iter().copied().zip(0..values.len()).collect();
-    sorted.sort_unstable_by(|a, b| order_on(axis, a.0, b.0, numbers));
+    deadline.sort_by(&mut sorted, &|a, b| order_on(axis, a.0, b.0, numbers)).map_err(timed_out)?;
     let (mut ranks, mut rank) = (vec![0; values.len()], 0);
     for ties in sorted.chunk_by(|a, b| order_on(axis, a.0, b.0, numbers).is_eq()) {
         ties.iter().for_each(|&(_, row)| ranks[row] = rank);
         rank += ties.len() as u32;
     }
     coordinates.push(ranks);
-    Ruler::Ranks(sorted.into_iter().map(|(value, _)| value).collect())
+    Ok(Ruler::Ranks(sorted.into_iter().map(|(value, _)| value).collect()))
 }

@@ -9,7 +9,7 @@ use super::Worker;
 use super::boxes::Boxes;
 use super::sets::is_one;
 use super::shared::{Args, Footprint};
-use super::worker::Outcome;
+use super::worker::{Outcome, timed_out};
 use crate::form::{Origin, Span};
 use crate::graph::{Adjacency, BATCH, Graph};
 use crate::integers::Numbers;
@@ -259,10 +259,12 @@ impl Worker<'_> {
             return Err(self.too_large(Origin::Planner));
         }
         self.tick(order.len() * 2)?;
-        order.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0)
-                .then_with(|| if below { numbers.compare(a.1, b.1) } else { numbers.compare(b.1, a.1) })
-        });
+        let by_position = |a, b| if below { numbers.compare(a, b) } else { numbers.compare(b, a) };
+        let sorted = self
+            .shared
+            .deadline
+            .sort_by(&mut order, &|a, b| a.0.cmp(&b.0).then_with(|| by_position(a.1, b.1)));
+        sorted.map_err(timed_out)?;
         if let Some(tuples) = tuples {
             let mut is_counted = vec![false; tuples.len()];
             order.retain(|&(.., row)| {

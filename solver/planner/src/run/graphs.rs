@@ -9,7 +9,7 @@ use super::Worker;
 use super::loops::{Flow, Run, Seen};
 use super::sets::is_one;
 use super::shared::{Args, Footprint};
-use super::worker::{Outcome, slot};
+use super::worker::{Outcome, slot, timed_out};
 use crate::Rule;
 use crate::form::Span;
 use crate::graph::{Graph, NONE, Walk};
@@ -53,7 +53,8 @@ impl Worker<'_> {
     pub(super) fn build_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<Arc<Graph>> {
         let build = |worker: &mut Self| {
             worker.for_all(worker.shared.max_words() as u64, |worker| {
-                let graph = Graph::new(worker.cells(&view.join, args, 2)?);
+                let pairs = worker.cells(&view.join, args, 2)?;
+                let graph = Graph::new(pairs, worker.shared.deadline).map_err(timed_out)?;
                 worker.tick(graph.size()).map(|()| graph)
             })
         };

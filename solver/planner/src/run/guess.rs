@@ -5,7 +5,7 @@ use embee_state::{Integers, Stop, Value};
 use num_bigint::BigInt;
 
 use super::loops::{Flow, Run};
-use super::worker::Outcome;
+use super::worker::{Outcome, timed_out};
 use super::{Fault, Worker};
 use crate::form::Origin;
 use crate::plan::{Guess, Term};
@@ -95,7 +95,7 @@ impl Worker<'_> {
             .iter()
             .flat_map(|&point| offsets().map(move |offset| numbers.add(point, offset)))
             .collect();
-        candidates.sort_by(|&a, &b| numbers.compare(a, b));
+        self.shared.deadline.sort_by(&mut candidates, &|&a, &b| numbers.compare(a, b)).map_err(timed_out)?;
         candidates.dedup();
         Ok(candidates)
     }

@@ -128,7 +128,52 @@ impl Worker<'_> {
                 }
             }
         }
-        self.probe_and_count(query, reducer, &args)
+        match self.unbuilt_boxes(query, &args) {
+            Some(position) => self.probe_or_build_boxes(query, reducer, position, &args),
+            None => self.probe_and_count(query, reducer, &args),
+        }
+    }
+
+    /// The position of the query's boxes among its bulk forms, unless they are at hand for these arguments.
+    fn unbuilt_boxes(&mut self, query: &Query, args: &[Value]) -> Option<usize> {
+        let position = query.bulks.iter().position(|bulk| matches!(bulk.form, BulkForm::Boxes(_)))?;
+        let latest = &self.state(query).bulks[position].latest;
+        let is_built =
+            latest.as_ref().is_some_and(|(fixed, _)| *fixed == fixed_args(&query.bulks[position], args));
+        (!is_built).then_some(position)
+    }
+
+    /// Stops a probe once it alone has cost enough to pay for the boxes. It could otherwise go on to build a
+    /// quadratic bulk form of an inner aggregate, which the boxes would never need.
+    fn probe_or_build_boxes(
+        &mut self,
+        query: &Query,
+        reducer: Reducer,
+        position: usize,
+        args: &[Value],
+    ) -> Outcome<Total> {
+        let budget = self.patience(query, position).max(FIRST_TURN);
+        if let Some(total) =
+            self.within_budget(budget, |worker| worker.probe_and_count(query, reducer, args))?
+        {
+            return Ok(total);
+        }
+        self.state(query).bulks[position].account(&fixed_args(&query.bulks[position], args)).spent += budget;
+        self.totals(query, reducer, position, args)?;
+        self.probe_and_count(query, reducer, args)
+    }
+
+    /// The steps that probes must have taken before the bulk form at this position is first tried.
+    fn patience(&mut self, query: &Query, position: usize) -> u64 {
+        let (price, is_forced) = (query.bulks[position].price as u64, self.shared.options.forces_bulk);
+        match position {
+            // Where there are many instances, each must first show that its probes are slow.
+            0 if self.state(query).bulks[0].instances.len() >= EAGER_INSTANCES && !is_forced => {
+                query.patience.max(price / 4 + 1)
+            }
+            0 => query.patience,
+            _ => query.patience.max(price),
+        }
     }
 
     /// Some regions cut most boxes, where a probe may be short. So the two take ever longer turns.
@@ -226,7 +271,7 @@ impl Worker<'_> {
         args: &[Value],
     ) -> Outcome<Option<Local<Totals>>> {
         let bulk = &query.bulks[position];
-        let (fixed, is_forced) = (fixed_args(bulk, args), self.shared.options.forces_bulk);
+        let fixed = fixed_args(bulk, args);
         let state = &mut self.state(query).bulks[position];
         let account = state.instances.find(&fixed).map(|instance| state.accounts[instance as usize].clone());
         let is_first_use = state.instances.is_empty() && fixed.is_empty();
@@ -234,15 +279,7 @@ impl Worker<'_> {
             return Ok(None);
         }
         let account = account.unwrap_or_default();
-        let patience = match position {
-            // Where there are many instances, each must first show that its probes are slow.
-            0 if state.instances.len() >= EAGER_INSTANCES && !is_forced => {
-                query.patience.max(bulk.price as u64 / 4 + 1)
-            }
-            0 => query.patience,
-            _ => query.patience.max(bulk.price as u64),
-        };
-        let is_due = account.spent >= account.next_attempt.max(patience);
+        let is_due = account.spent >= account.next_attempt.max(self.patience(query, position));
         let cache = &self.shared.totals;
         let mut totals = if account.is_built || is_first_use { cache.peek(bulk.id, &fixed) } else { None };
         if totals.is_none() && is_due {

@@ -3,19 +3,21 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use embee_state::Value;
+use embee_state::{Deadline, Value};
 
 use super::Worker;
 use super::graphs::Local;
 use super::shared::{Args, Footprint};
-use super::worker::{Outcome, slot};
+use super::worker::{Outcome, slot, timed_out};
 use crate::form::Origin;
-use crate::numbering::{Numbering, sort_rows, tidy};
+use crate::numbering::Numbering;
 use crate::plan::{Join, Table};
+use crate::sorting::{sort_rows, sort_rows_in_place};
 use crate::stored::rows_at;
 
 /// A table that took fewer steps is built again rather than cached.
 const WORTH_CACHING: u64 = 64;
+const CELLS_BETWEEN_CLOCK_READS: usize = 1 << 16;
 
 pub struct Index {
     keys: Numbering,
@@ -45,9 +47,15 @@ impl Index {
     }
 
     /// `groups` has the group of each row of `cells`.
-    fn grouped(keys: Numbering, width: usize, groups: &[u32], cells: Vec<Value>) -> Self {
+    fn grouped(
+        keys: Numbering,
+        width: usize,
+        groups: &[u32],
+        cells: Vec<Value>,
+        deadline: Deadline,
+    ) -> Outcome<Self> {
         if keys.len() == groups.len() {
-            return Self { keys, width, starts: None, cells };
+            return Ok(Self { keys, width, starts: None, cells });
         }
         let mut starts = vec![0; keys.len() + 2];
         groups.iter().for_each(|&group| starts[group as usize + 2] += 1);
@@ -62,7 +70,11 @@ impl Index {
         let (mut read, mut kept) = (0, 0);
         for end in &mut starts[1..] {
             let group = read..*end as usize * width;
-            let length = tidy(&mut sorted[group.clone()], width);
+            if group.start / CELLS_BETWEEN_CLOCK_READS != group.end / CELLS_BETWEEN_CLOCK_READS {
+                deadline.check().map_err(timed_out)?;
+            }
+            let length =
+                sort_rows_in_place(&mut sorted[group.clone()], width, deadline).map_err(timed_out)?;
             if read != kept {
                 sorted.copy_within(read..read + length, kept);
             }
@@ -70,7 +82,7 @@ impl Index {
             *end = (kept / width) as u32;
         }
         sorted.truncate(kept);
-        Self { keys, width, starts: Some(starts), cells: sorted }
+        Ok(Self { keys, width, starts: Some(starts), cells: sorted })
     }
 }
 
@@ -84,22 +96,23 @@ impl Worker<'_> {
     /// The cells of a join's rows, in no order and perhaps with repeats.
     pub(super) fn cells(&mut self, join: &Join, args: &[Value], width: usize) -> Outcome<Vec<Value>> {
         let (mut cells, limit) = (Vec::new(), self.shared.max_words());
-        let mut tidy_at = limit / 4;
+        let (mut sort_at, mut sorted, deadline) = (limit / 4, Ok(()), self.shared.deadline);
         self.rows(join, args, &mut |row| {
             cells.extend(row.iter().copied());
-            if cells.len() > tidy_at {
-                sort_rows(&mut cells, width);
-                tidy_at = tidy_at.max(cells.len() * 2).min(limit + limit / 2);
+            if cells.len() > sort_at {
+                sorted = sort_rows(&mut cells, width, deadline);
+                sort_at = sort_at.max(cells.len() * 2).min(limit + limit / 2);
             }
-            cells.len() <= limit
+            sorted.is_ok() && cells.len() <= limit
         })?;
+        sorted.map_err(timed_out)?;
         if cells.len() > limit { Err(self.too_large(Origin::Planner)) } else { Ok(cells) }
     }
 
     /// As [`Self::cells`], sorted and distinct.
     pub(super) fn sorted_cells(&mut self, join: &Join, args: &[Value], width: usize) -> Outcome<Vec<Value>> {
         let mut cells = self.cells(join, args, width)?;
-        sort_rows(&mut cells, width);
+        sort_rows(&mut cells, width, self.shared.deadline).map_err(timed_out)?;
         Ok(cells)
     }
 
@@ -157,6 +170,6 @@ impl Worker<'_> {
             return Err(self.too_large(Origin::Planner));
         }
         self.tick(groups.len())?;
-        Ok(Index::grouped(keys, width, &groups, cells))
+        Index::grouped(keys, width, &groups, cells, self.shared.deadline)
     }
 }

@@ -43,6 +43,8 @@ pub struct Worker<'a> {
     pub steps: u64,
     /// Those that went into graphs and indexes, which serve every way of going on.
     pub(super) shared_steps: u64,
+    /// Past this many steps of any kind, the worker stops as it does at the deadline.
+    pub max_steps: u64,
     next_poll: u64,
     pub alarm: Option<&'a Alarm<'a>>,
     /// The steps that the alarm has been told of.
@@ -65,6 +67,12 @@ pub struct Worker<'a> {
     pub(super) calls: Calls,
 }
 
+/// The fault for a `Stop` that only a deadline can have given.
+pub fn timed_out(stop: Stop) -> Fault {
+    debug_assert_eq!(stop, Stop::Timeout);
+    Fault::Timeout
+}
+
 /// The place for a slot, made on first use.
 #[inline]
 pub fn slot<T>(slots: &mut Vec<Option<T>>, at: usize) -> &mut Option<T> {
@@ -83,6 +91,7 @@ impl<'a> Worker<'a> {
             functions,
             steps: 0,
             shared_steps: 0,
+            max_steps: u64::MAX,
             next_poll: STEPS_BETWEEN_POLLS,
             alarm: None,
             told_steps: 0,
@@ -115,7 +124,10 @@ impl<'a> Worker<'a> {
         if let Some(alarm) = self.alarm {
             alarm.add(self.steps - std::mem::replace(&mut self.told_steps, self.steps));
         }
-        self.shared.deadline.check().map_err(|_| Fault::Timeout)?;
+        self.shared.deadline.check().map_err(timed_out)?;
+        if self.steps > self.max_steps {
+            return Err(Fault::Timeout);
+        }
         if self.own_steps() > self.budget_end { Err(Fault::OverBudget) } else { Ok(()) }
     }
 

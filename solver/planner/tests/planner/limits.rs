@@ -186,6 +186,13 @@ fn a_fact_that_the_estimate_misses_is_announced_once_while_it_runs() {
 }
 
 #[test]
+fn a_trial_that_builds_a_graph_for_each_object_is_cut_short() {
+    let spec = load("", "all a, b: N | rem[a.key, b.key] >= 0 and key.1 !in b.^(succ :> (N - a - b))");
+    let (planner, state) = (Planner::new(spec.clone()), chain(&spec, 3000));
+    assert!(planner.session(&state, Deadline::NONE).slow_warning(last_fact(&spec)).is_some());
+}
+
+#[test]
 fn a_fast_fact_is_not_announced_and_shows_its_plan() {
     let spec = load("", "all a: N, b: a.^succ | a.key < b.key");
     let (planner, state) = (Planner::new(spec.clone()), chain(&spec, 40_000));

@@ -1,6 +1,7 @@
 //! Values, relations, traces and instance XML.
 
 mod builtins;
+mod deadline;
 mod storage;
 mod xml;
 mod zones;

@@ -59,3 +59,8 @@ fact TopByBounds { all n: Node | (all d: below[n] | d.key <= n.top) and n.top in
 fact Siblings { all n: Node | all disj a, b: n.children | a.name != b.name }
 fact SiblingsByParent { all disj a, b: Node | a.parent = b.parent implies a.name != b.name }
 fact LaterSubtreesInOrder { all n: Node, m: n.^right, a: n.left.*children, b: m.*children | a.key < b.key }
+fact SubtreesApart { all n: Node, disj a, b: n.children | no a.*children & b.*children }
+fact SubtreesApartUpward { all disj a, b: Node | a.parent = b.parent implies no *parent.a & *parent.b }
+fact SubtreesByKey { all disj a, b: Node | a.parent = b.parent and a.key < b.key implies all x: *parent.a, y: *parent.b | x.key < y.key }
+fact NearestCommonAncestor { all n, c: Node | (some n.left and some n.right and all k: n.children | c in k.*parent) implies c in n.*parent }
+fact NoDeeperCommonAncestor { all n: Node | #n.children = 2 implies no c: n.^children | n.children in c.*children }
