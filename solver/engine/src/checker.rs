@@ -1,4 +1,7 @@
-//! Whether each constraint of a specification holds.
+//! Checks the constraints of a specification on one state or trace, and explains those that are false.
+//!
+//! The invariant is that each constraint which is asked for either holds, or has a violation, an error or an
+//! undecided entry in the findings. Running out of time never makes a constraint hold.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -7,7 +10,7 @@ use embee_sat::{SatEngine, Statistics};
 use embee_spec::{
     Constraint, Diagnostic, ExprId, FuncId, Kind, Sources, Spec, TimeEquality, time_equalities,
 };
-use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Part, State, Stop, Trace, Zones};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, State, Stop, Trace, Zones};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -164,15 +167,19 @@ impl Checker {
         findings
     }
 
-    fn check_known(&self, trace: &Trace, deadline: Deadline, chosen: impl Fn(usize) -> bool) -> Findings {
-        let mut chosen: Vec<_> = (0..self.spec().constraints.len()).filter(|&index| chosen(index)).collect();
+    /// Checks constraints that read no unknown part.
+    fn check_known(&self, trace: &Trace, deadline: Deadline, is_chosen: impl Fn(usize) -> bool) -> Findings {
         let mut findings = Findings::default();
-        chosen.retain(|&index| {
-            let constraint = &self.spec().constraints[index];
-            let admitted = self.admit_times(&mut Zones::default(), constraint.formula, &trace.states, &[]);
-            admitted.map_err(|error| findings.add_stop(constraint, Stop::Error(error))).is_ok()
-        });
-        let completed = open::settle(self, trace, &mut chosen, deadline, &mut findings);
+        let mut chosen = Vec::new();
+        for (index, constraint) in
+            self.spec().constraints.iter().enumerate().filter(|&(index, _)| is_chosen(index))
+        {
+            match self.admit_times(&mut Zones::default(), constraint.formula, &trace.states, &[]) {
+                Ok(()) => chosen.push(index),
+                Err(error) => findings.add_stop(constraint, Stop::Error(error)),
+            }
+        }
+        let completed = open::complete(&self.engines, trace, &mut chosen, deadline, &mut findings);
         let trace = completed.as_ref().unwrap_or(trace);
         let (judgements, violations) = match self.options.engine {
             Engine::Sat => {
@@ -249,7 +256,7 @@ impl Checker {
         self.admit_times(&mut Zones::default(), expr, &observation.trace.states, bindings)
             .map_err(Stop::Error)?;
         let deadline = self.deadline();
-        let completed = open::complete_for(self, &observation.trace, expr, deadline)?;
+        let completed = open::complete_for(&self.engines, &observation.trace, expr, deadline)?;
         let trace = completed.as_ref().unwrap_or(&observation.trace);
         self.engines
             .at(self.options.engine, trace, 0, deadline)
@@ -322,7 +329,7 @@ impl Checker {
         chosen.iter().map(judge).collect()
     }
 
-    /// The formula says that a constraint fails, but not when.
+    /// The first step at which a constraint is false. The SAT engine says only that there is one.
     fn failing_step(&self, trace: &Trace, index: usize, deadline: Deadline) -> usize {
         let constraint = &self.spec().constraints[index];
         let fails = |&step: &usize| {
@@ -336,7 +343,7 @@ impl Checker {
     }
 
     fn steps_to_check(&self, trace: &Trace, constraint: &Constraint) -> usize {
-        // Most states stand alone, and are not worth a walk over the formula.
+        // Most traces are one state, and for those the walk over the formula can be saved.
         let stands_alone = trace.states.len() == 1 && !self.engines.is_temporal(constraint.formula);
         if stands_alone { 1 } else { trace.steps_to_check(self.spec(), constraint) }
     }
@@ -449,15 +456,6 @@ impl Checker {
         *steps = Some(steps.unwrap_or(0) + outcome.steps);
         engine.or_solver(outcome.holds, |solver| solver.holds(formula, &[]))
     }
-
-    /// The constraints, by position, that read any of these parts.
-    pub(crate) fn readers(&self, parts: &[Part]) -> Vec<usize> {
-        let constraints = self.spec().constraints.iter().enumerate();
-        constraints
-            .filter(|(_, constraint)| embee_sat::reads(self.spec(), constraint.formula, parts))
-            .map(|(index, _)| index)
-            .collect()
-    }
 }
 
 fn is_first_time(seen: &Mutex<HashSet<ExprId>>, formula: ExprId) -> bool {
@@ -469,6 +467,7 @@ fn size(trace: &Trace) -> usize {
     state.sigs.iter().chain(&state.fields).map(embee_state::Relation::len).sum()
 }
 
+/// Maps the items, in parallel if the state is large enough to repay that.
 fn map_by_size<T: Sync, U: Send>(trace: &Trace, items: &[T], work: impl Fn(&T) -> U + Sync + Send) -> Vec<U> {
     if items.len() > 1 && size(trace) >= PARALLEL_STATE {
         items.par_iter().with_max_len(1).map(work).collect()

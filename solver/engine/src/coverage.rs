@@ -1,7 +1,8 @@
-//! Passes that prove nothing: the parts of constraints that no state of a run ever put to the test.
+//! Finds the parts of constraints that no state ever put to the test, so that their passing shows nothing.
 //!
-//! Each such part gets a closed probe formula, true when the part is reached. A probe is evaluated
-//! until it has been true once, so coverage costs little after the first few states.
+//! Each such part gets a probe, which is a closed formula that is true when the part is reached. For the
+//! premise of `all n: Node | n.red implies n.parent.black`, that is `some n: Node | n.red`. A probe is
+//! evaluated until it has been true once, so coverage costs little after the first few states.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -40,7 +41,7 @@ pub enum Depth {
 pub struct Coverage {
     engines: Engines,
     probes: Vec<Probe>,
-    /// For each fact that says nothing outside its outermost ranges: what to report, and their probes.
+    /// The facts in which each line is an `all` or a `no`. Each has its report, and a probe for each line's range.
     ranged_facts: Vec<(Gap, Vec<usize>)>,
 }
 
@@ -159,6 +160,7 @@ impl Coverage {
         gaps
     }
 
+    /// Whether the part around the probe has been reached, so that the probe is worth asking.
     fn is_exposed(&self, probe: &Probe) -> bool {
         probe.within.is_none_or(|outer| self.probes[outer].is_reached())
     }
@@ -183,7 +185,7 @@ impl Probe {
     }
 }
 
-/// What must be so for a part to matter.
+/// One of the conditions under which a part is evaluated at all.
 #[derive(Clone)]
 enum Condition {
     Exists(Vec<Decl>),

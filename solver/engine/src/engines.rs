@@ -20,7 +20,7 @@ pub struct Engines {
     pub spec: Arc<Spec>,
     pub planner: Planner,
     max_circuit: usize,
-    /// By expression, once it has been asked.
+    /// For each expression, whether it has a temporal operator. It is worked out when first needed.
     temporal: Vec<OnceLock<bool>>,
 }
 
@@ -86,7 +86,7 @@ enum Route {
     Solver,
     /// Those that only the solver can answer: quantifiers over sets.
     Evaluators,
-    /// Those too that the evaluators leave undecided.
+    /// Those, and also the ones that the evaluators leave undecided.
     EvaluatorsIfDecided,
 }
 

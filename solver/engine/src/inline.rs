@@ -11,7 +11,7 @@ const MAX_NODES: usize = 20_000;
 pub struct Inliner {
     /// The original, with the new nodes appended.
     pub spec: Spec,
-    /// The nodes that stand for a predicate's call, each a conjunction of just its body, with the arguments.
+    /// The arguments of each inlined call of a predicate. The call's node is a conjunction of just its body.
     pub calls: HashMap<ExprId, Vec<ExprId>>,
     budget_end: usize,
     kept: Vec<FuncId>,
@@ -20,7 +20,7 @@ pub struct Inliner {
 #[derive(Default)]
 struct Scope {
     values: HashMap<VarId, ExprId>,
-    /// Keeps shared nodes shared.
+    /// The copy of each node so far, so that a shared node is copied once.
     done: HashMap<ExprId, ExprId>,
 }
 
@@ -98,7 +98,8 @@ impl Inliner {
         scope.values.insert(std::mem::replace(&mut decl.var, fresh), mention);
     }
 
-    /// The value, under the text by which the user refers to it. Formulas keep their own place.
+    /// A copy of `value` with the span of `mention`, so that reports quote the name that the user wrote.
+    /// A formula keeps its own span, since an explanation looks into it.
     fn spelled_as(&mut self, value: ExprId, mention: ExprId) -> ExprId {
         let Expr { span, synthetic, sort, .. } = self.spec[mention];
         if sort == Sort::Formula || is_library(&self.spec, span) {

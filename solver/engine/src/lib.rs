@@ -19,6 +19,6 @@ pub use cause::Cause;
 pub use checker::{Checker, Options};
 pub use coverage::{Coverage, Depth, Gap};
 pub use engines::{Dispatch, Engine, confirming_evaluator};
-pub use explain::{Case, Cases};
 pub use inline::Inliner;
 pub use outcome::*;
+pub use show::Witness;

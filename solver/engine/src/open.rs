@@ -1,10 +1,14 @@
-//! What a state leaves open: it conforms if some choice of those parts makes it so.
+//! Completes a state that leaves some fields open. It conforms if some choice of those fields makes it so.
+//!
+//! For example, the mapping says that `Node.rank` is free, and a fact says that ranks rise along `next`. The SAT
+//! solver chooses ranks, and the completed state is then checked like any other.
 
 use embee_spec::{Constraint, ConstraintKind, Diagnostic, ExprId, Spec};
 use embee_state::{Deadline, Part, Stop, Trace};
 
+use crate::engines::Engines;
 use crate::inline::is_library;
-use crate::{Checker, Findings, Violation};
+use crate::{Findings, Violation};
 
 fn open_parts(trace: &Trace) -> Vec<Part> {
     let mut parts: Vec<_> = trace.states.iter().flat_map(|state| state.open.iter().copied()).collect();
@@ -13,10 +17,16 @@ fn open_parts(trace: &Trace) -> Vec<Part> {
     parts
 }
 
+/// The positions of the constraints that read any of these parts.
+fn readers_of(spec: &Spec, parts: &[Part]) -> Vec<usize> {
+    let reads = |&index: &usize| embee_sat::reads(spec, spec.constraints[index].formula, parts);
+    (0..spec.constraints.len()).filter(reads).collect()
+}
+
 /// Chooses the open parts, and gives the completed trace. The constraints that this decides or leaves
 /// undecided move from `chosen` to `findings`; the others are then checked, which confirms the choice.
-pub fn settle(
-    checker: &Checker,
+pub fn complete(
+    engines: &Engines,
     trace: &Trace,
     chosen: &mut Vec<usize>,
     deadline: Deadline,
@@ -26,15 +36,15 @@ pub fn settle(
     if parts.is_empty() {
         return None;
     }
-    let spec = checker.spec();
-    let mut readers = checker.readers(&parts);
+    let spec = &*engines.spec;
+    let mut readers = readers_of(spec, &parts);
     readers.retain(|index| chosen.contains(index));
     let constraints: Vec<_> = readers.iter().map(|&index| &spec.constraints[index]).collect();
     if only_orders_matter(spec, &parts, &constraints) {
         chosen.retain(|index| !readers.contains(index));
         return Some(with_nothing_open(trace));
     }
-    match embee_sat::complete(spec, trace, &constraints, &[], checker.engines.sat_options(deadline)) {
+    match embee_sat::complete(spec, trace, &constraints, &[], engines.sat_options(deadline)) {
         Ok(completion) => {
             for conflict in &completion.conflicts {
                 let members: Vec<_> = conflict.iter().map(|&position| constraints[position]).collect();
@@ -61,19 +71,18 @@ pub fn settle(
 
 /// A completed trace, if `expr` reads an open part: the choice is one under which the state conforms.
 pub fn complete_for(
-    checker: &Checker,
+    engines: &Engines,
     trace: &Trace,
     expr: ExprId,
     deadline: Deadline,
 ) -> Result<Option<Trace>, Stop> {
-    let (spec, parts) = (checker.spec(), open_parts(trace));
+    let (spec, parts) = (&*engines.spec, open_parts(trace));
     if !embee_sat::reads(spec, expr, &parts) {
         return Ok(None);
     }
     let constraints: Vec<_> =
-        checker.readers(&parts).into_iter().map(|index| &spec.constraints[index]).collect();
-    let completion =
-        embee_sat::complete(spec, trace, &constraints, &[], checker.engines.sat_options(deadline));
+        readers_of(spec, &parts).into_iter().map(|index| &spec.constraints[index]).collect();
+    let completion = embee_sat::complete(spec, trace, &constraints, &[], engines.sat_options(deadline));
     completion.map(|completion| Some(completion.trace)).map_err(|stop| with_advice(spec, stop, &parts))
 }
 
@@ -85,7 +94,7 @@ fn only_orders_matter(spec: &Spec, parts: &[Part], readers: &[&Constraint]) -> b
     parts.iter().all(|&part| order_of(spec, part).is_some()) && readers.iter().all(in_ordering)
 }
 
-/// For constraints that read no open part.
+/// The trace with its open parts taken as they stand. Only constraints that read none may be checked on it.
 fn with_nothing_open(trace: &Trace) -> Trace {
     let mut trace = trace.clone();
     trace.states.iter_mut().for_each(|state| state.open.clear());

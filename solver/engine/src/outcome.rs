@@ -1,11 +1,12 @@
 //! What a check finds, as plain data. Spans point into the specification's sources.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use embee_spec::{Constraint, ConstraintKind, Diagnostic, Span, Spec};
 use embee_state::{Defect, Observation, Stop, Value};
 
-use crate::{Cases, show};
+use crate::show::{self, Witness};
 
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -29,8 +30,10 @@ impl Findings {
         if let Some(error) = self.errors.into_iter().next() {
             return Err(Stop::Error(Box::new(error)));
         }
+        if !self.violations.is_empty() {
+            return Ok(false);
+        }
         match self.undecided.into_iter().next() {
-            _ if !self.violations.is_empty() => Ok(false),
             Some(undecided) => Err(Stop::Undecided(Box::new(undecided.reason))),
             None => Ok(true),
         }
@@ -48,7 +51,8 @@ impl Findings {
         }
     }
 
-    /// A value that does not fit its field breaks that declaration, and says more than the formula can.
+    /// Adds a violation for each value that does not fit its field. It replaces the violation of that field's
+    /// declaration, which could not say what the value was.
     pub(crate) fn add_defects(&mut self, spec: &Spec, observation: &Observation) {
         let universe = &observation.trace.states[0].universe;
         for Defect { part, owner, message } in observation.defects.iter().rev() {
@@ -81,8 +85,18 @@ pub fn reason_or_error(stop: Stop) -> Result<Diagnostic, Diagnostic> {
     }
 }
 
-/// Variables as the user named them, each with its value as reports print it.
-pub type Witness = Vec<(String, String)>;
+/// One way in which a constraint fails. It has no id and no line number, so it is the same in another run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Case {
+    pub constraint: String,
+    /// The text of the part that is false.
+    pub part: String,
+    /// Each object by its key, or else by the values of its fields.
+    pub witness: Vec<String>,
+}
+
+/// How often each case occurs in one state. Objects that have no key can look alike.
+pub type Cases = BTreeMap<Case, usize>;
 
 #[derive(Clone, Debug)]
 pub struct Violation {
@@ -96,7 +110,7 @@ pub struct Violation {
     /// Further witnesses, where more than one was asked for.
     pub other_witnesses: Vec<Witness>,
     pub explanation: Explanation,
-    /// Every way in which the constraint fails. Only a checker with a baseline lists them, and not always can.
+    /// Every way in which the constraint fails. Only a checker with a baseline lists them, where it can.
     pub cases: Option<Cases>,
     /// The baseline has all of `cases`. There is then no explanation.
     pub is_known: bool,

@@ -1,11 +1,12 @@
-//! Values as reports print them: always short.
+//! Formats values for reports. Long strings and large sets are cut short.
 
 use embee_state::{Answer, Relation, Universe, Value};
 
-use crate::Witness;
-
 const MAX_VALUE_CHARS: usize = 60;
 const MAX_TUPLES: usize = 4;
+
+/// Variables as the user named them, each with its value as reports print it.
+pub type Witness = Vec<(String, String)>;
 
 pub fn shortened(text: &str, max_chars: usize) -> String {
     match text.char_indices().nth(max_chars) {
@@ -57,6 +58,10 @@ pub fn witness(witness: &Witness) -> String {
 
 pub(crate) fn first_tuples(relation: &Relation, limit: usize) -> Vec<Vec<Value>> {
     let mut tuples = Vec::new();
-    relation.for_each(|tuple| tuples.extend((tuples.len() < limit).then(|| tuple.to_vec())));
+    relation.for_each(|tuple| {
+        if tuples.len() < limit {
+            tuples.push(tuple.to_vec());
+        }
+    });
     tuples
 }

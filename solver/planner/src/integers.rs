@@ -1,4 +1,9 @@
-//! Alloy's arithmetic on values: machine words while they fit, and exact integers beyond.
+//! Arithmetic and comparison of values. It uses machine words while they fit, and big integers beyond.
+//!
+//! The invariant is that a result is wrapped to the state's bit width if it has one, and is otherwise
+//! exact. Only [`Numbers::add`] never wraps, because a sum is wrapped once, at its end.
+//!
+//! Before: `plus[7, 1]`. After: `8` in a program's state, and `-8` in an Alloy instance of 4 bits.
 
 use std::cmp::Ordering;
 use std::sync::atomic::{self, AtomicBool};
@@ -10,7 +15,24 @@ use num_traits::{Signed, ToPrimitive, Zero};
 
 const MAX_LEFT_SHIFT: u64 = 1 << 16;
 const MAX_PRODUCT_BITS: u64 = 1 << 22;
-const TOO_LONG: &str = "this integer has too many digits to work out";
+
+/// Why an arithmetic operation has no value.
+#[derive(Clone, Copy, Debug)]
+pub enum ArithmeticError {
+    TooLong,
+    NegativeShift,
+    LogicalShiftOfNegative,
+}
+
+impl ArithmeticError {
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::TooLong => "this integer has too many digits to work out",
+            Self::NegativeShift => "a shift by a negative amount has a value only at a bit width",
+            Self::LogicalShiftOfNegative => "`>>>` of a negative number has a value only at a bit width",
+        }
+    }
+}
 
 #[inline]
 fn wrap_small(integers: Integers, number: i64) -> i64 {
@@ -32,7 +54,7 @@ pub fn wrap_big(integers: Integers, number: BigInt) -> BigInt {
     }
 }
 
-/// `None` where it takes the general way.
+/// Arithmetic in machine words. Gives `None` where big integers are needed.
 #[inline]
 pub fn small_arithmetic(integers: Integers, op: ArithmeticOp, a: i64, b: i64) -> Option<Value> {
     let exact = match op {
@@ -49,7 +71,7 @@ pub fn small_arithmetic(integers: Integers, op: ArithmeticOp, a: i64, b: i64) ->
     Value::small(wrap_small(integers, exact))
 }
 
-/// The numbers of one state.
+/// Arithmetic and comparison as one state defines them.
 #[derive(Clone, Copy)]
 pub struct Numbers<'a> {
     pub integers: Integers,
@@ -59,12 +81,12 @@ pub struct Numbers<'a> {
 }
 
 impl Numbers<'_> {
-    /// A fraction gets here only as a bound on an integer, which holds just as well of its floor.
+    /// The value as a big integer. A fraction is rounded down: it comes here only as a bound on an integer.
     pub fn big(self, value: Value) -> BigInt {
         self.universe.as_integer(self.universe.floor(value)).unwrap_or_default()
     }
 
-    /// Whether the value is in `Decimal`, or else in `Instant`.
+    /// Whether the value is in `kind`, which is `Decimal` or `Instant`.
     #[inline]
     pub fn is_in(self, kind: Kind, value: Value) -> bool {
         if kind == Kind::Decimal { value.is_fraction() || self.contains(value) } else { value.is_instant() }
@@ -95,7 +117,8 @@ impl Numbers<'_> {
         if a.is_ordered_by_bits_with(b) { a.cmp(&b) } else { self.compare_others(a, b) }
     }
 
-    /// A sort cannot stop halfway, so it goes on by the total order, and the session asks again.
+    /// A comparison cannot fail inside a sort. So two values that have no order are compared by the total
+    /// order of all values, and a flag tells the session to discard the answer.
     #[inline(never)]
     fn compare_others(self, a: Value, b: Value) -> Ordering {
         if !a.is_comparable_with(b)
@@ -120,9 +143,8 @@ impl Numbers<'_> {
         self.universe.add(a, b)
     }
 
-    /// The error says why there is no value.
     #[inline]
-    pub fn apply(self, op: ArithmeticOp, a: Value, b: Value) -> Result<Value, &'static str> {
+    pub fn apply(self, op: ArithmeticOp, a: Value, b: Value) -> Result<Value, ArithmeticError> {
         match a.as_small().zip(b.as_small()).and_then(|(a, b)| small_arithmetic(self.integers, op, a, b)) {
             Some(small) => Ok(small),
             None => self.apply_big(op, a, b),
@@ -130,12 +152,14 @@ impl Numbers<'_> {
     }
 
     #[cold]
-    fn apply_big(self, op: ArithmeticOp, a: Value, b: Value) -> Result<Value, &'static str> {
+    fn apply_big(self, op: ArithmeticOp, a: Value, b: Value) -> Result<Value, ArithmeticError> {
         let (a, b) = (self.big(a), self.big(b));
         let exact = match op {
             ArithmeticOp::Add => a + b,
             ArithmeticOp::Subtract => a - b,
-            ArithmeticOp::Multiply if a.bits() + b.bits() > MAX_PRODUCT_BITS => return Err(TOO_LONG),
+            ArithmeticOp::Multiply if a.bits() + b.bits() > MAX_PRODUCT_BITS => {
+                return Err(ArithmeticError::TooLong);
+            }
             ArithmeticOp::Multiply => a * b,
             ArithmeticOp::Divide if b.is_zero() => -a.signum(),
             ArithmeticOp::Divide => a / b,
@@ -146,7 +170,12 @@ impl Numbers<'_> {
         Ok(self.universe.integer(&wrap_big(self.integers, exact)))
     }
 
-    fn shift(self, op: ArithmeticOp, mut number: BigInt, mut amount: BigInt) -> Result<BigInt, &'static str> {
+    fn shift(
+        self,
+        op: ArithmeticOp,
+        mut number: BigInt,
+        mut amount: BigInt,
+    ) -> Result<BigInt, ArithmeticError> {
         if let Integers::Wrapping { bit_width, .. } = self.integers {
             amount &= BigInt::from(bit_width.next_power_of_two() - 1);
             if op == ArithmeticOp::ShiftRightLogical {
@@ -154,13 +183,13 @@ impl Numbers<'_> {
             }
         }
         if amount.is_negative() {
-            return Err("a shift by a negative amount has a value only at a bit width");
+            return Err(ArithmeticError::NegativeShift);
         }
         match (op, amount.to_u64().unwrap_or(u64::MAX)) {
             (ArithmeticOp::ShiftLeft, amount @ ..=MAX_LEFT_SHIFT) => Ok(number << amount),
-            (ArithmeticOp::ShiftLeft, _) => Err(TOO_LONG),
+            (ArithmeticOp::ShiftLeft, _) => Err(ArithmeticError::TooLong),
             (ArithmeticOp::ShiftRightLogical, 1..) if number.is_negative() => {
-                Err("`>>>` of a negative number has a value only at a bit width")
+                Err(ArithmeticError::LogicalShiftOfNegative)
             }
             (_, amount) => Ok(&number >> amount.min(number.bits())),
         }

@@ -1,8 +1,16 @@
-//! The planned evaluator: constraints as near-linear queries.
+//! The planned evaluator, which runs a constraint as a database runs a query.
 //!
-//! An expression is lowered to one pointwise normal form (`form`), planned as nested loops by the
-//! measured shape of the state (`shape`, `plan`), and run (`run`, `graph`). No rule looks at a name or
-//! at a whole fact, nothing is taken from a declaration, and nothing recurses over the state.
+//! An expression goes through three stages:
+//!
+//! 1. `form` rewrites it into one normal form: nested aggregates over conjunctions of literals.
+//! 2. `plan` chooses loops and indexes for that, by the measurements of the state in `shape`.
+//! 3. `run` executes the loops, with the help of `graph` for closures.
+//!
+//! The invariant is that every answer is the one that the reference evaluator gives. No rule looks at a
+//! name or trusts a declaration, and nothing recurses over the state, so a long list needs no deep stack.
+//!
+//! Before: `all disj a, b: Node | a.key != b.key` is about every pair. After: one pass groups the nodes by
+//! key, and each node looks at its own group. `docs/planner.md` lists the rules.
 
 mod form;
 mod graph;

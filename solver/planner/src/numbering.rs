@@ -1,4 +1,9 @@
-//! Dense numbers for tuples of values, in the order that they are first seen.
+//! Gives each distinct key, a tuple of values, a number. Every index, group and graph is built on this.
+//!
+//! The invariant is that the numbers run from 0 without gaps, in the order in which the keys were first
+//! seen. So whatever belongs to a key can be kept in a plain array.
+//!
+//! Before: the keys `b, a, b, c`. After: the numbers `0, 1, 0, 2`.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -12,7 +17,8 @@ const FEW: usize = 8;
 const MAX_SPARSENESS: u64 = 32;
 const ABSENT: u32 = u32::MAX;
 
-/// Single keys that lie close together are found in an array, and all others by hashing.
+/// Keys of one value that lie close together are found by their offset in an array, the window. All others
+/// are found by hashing.
 pub struct Numbering {
     width: usize,
     len: usize,
@@ -69,6 +75,7 @@ impl Numbering {
     /// The key's number, and whether it is new.
     #[inline]
     pub fn intern(&mut self, key: &[Value]) -> (u32, bool) {
+        debug_assert_eq!(key.len(), self.width);
         if let Some(id) = self.find(key) {
             return (id, false);
         }
@@ -87,11 +94,14 @@ impl Numbering {
         let key = |id: u32| &keys[id as usize * width..][..width];
         match self.in_window(key(id)) {
             Some(offset) => self.window[offset] = id,
-            None => drop(self.table.insert_unique(hash(key(id)), id, |&other| hash(key(other)))),
+            None => {
+                self.table.insert_unique(hash(key(id)), id, |&other| hash(key(other)));
+            }
         }
     }
 
-    /// At each doubling, chooses the window anew, with room for the keys to go on as they began.
+    /// Runs each time that the number of keys doubles. It moves the window to cover the keys so far, with room
+    /// for more above them.
     #[cold]
     fn rebuild(&mut self) {
         if self.table.is_empty()

@@ -1,4 +1,10 @@
-//! Switches for the planner's rules.
+//! Switches for the planner's rules, which let the tests compare the planner with and without each one.
+//!
+//! The invariant is that no option changes an answer. It can only change the work, and so whether a limit
+//! is reached.
+//!
+//! For example, `n.size = #n.*kids` takes one pass over a tree by default. After `without(Rule::Fold)`,
+//! another plan must serve, such as a walk from each node.
 
 /// A rule that only makes evaluation faster. `docs/planner.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

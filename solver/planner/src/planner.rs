@@ -1,17 +1,24 @@
-//! Plans, kept by question and by the measurements that they rest on.
+//! Compiles questions into programs, and caches them from one state to the next.
+//!
+//! The invariant is that a cached program is used only on a state that repeats every measurement which was
+//! taken while it was compiled.
+//!
+//! For example, a program that was compiled when each node had at most one `next` reads that field as a
+//! column. It serves every later list of about that size. A state in which some node has two fails the
+//! measurement, and gets a program of its own, which is kept beside the first.
 
 use std::sync::{Arc, PoisonError, RwLock};
 
 use embee_spec::{Decl, ExprId, Spec, VarId};
-use embee_state::{Deadline, Integers, Part, State};
+use embee_state::{Integers, Part};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::form::{Aggregate, Builder, Env, Holds, Lowering, Node, Origin, Unknowable};
+use crate::Options;
+use crate::form::{Aggregate, Builder, Cardinality, Env, Lowering, Node, Origin, Unknowable};
 use crate::plan::{Compiler, Identities, Program};
 use crate::run::Shared;
-use crate::shape::{Reading, Survey, is_tiny, unrounded};
-use crate::{Options, Session};
+use crate::shape::{Reading, ShapeRecord, is_tiny, unrounded};
 
 /// A question keeps its latest plans, one for each shape of state.
 const MAX_VARIANTS: usize = 32;
@@ -19,7 +26,7 @@ const MAX_VARIANTS: usize = 32;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Question {
     Value(ExprId),
-    /// Values of the first variable for which the others can make the body `wanted`.
+    /// The values of the first variable for which some values of the others give the body the value `wanted`.
     First {
         decls: SmallVec<[Decl; 2]>,
         body: ExprId,
@@ -27,7 +34,7 @@ pub(crate) enum Question {
     },
 }
 
-/// A bound variable, with its rounded size if it is not one value.
+/// A variable that the caller binds. If it holds a set and not one value, this has its rounded size too.
 pub(crate) type Parameter = (VarId, Option<Reading>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -35,7 +42,7 @@ struct Key {
     question: Question,
     parameters: SmallVec<[Parameter; 4]>,
     integers: Integers,
-    binds_strays: bool,
+    binds_outside_univ: bool,
     meets_incomparables: bool,
     is_tiny: bool,
     open: Vec<Part>,
@@ -63,15 +70,15 @@ impl Planner {
         &self.spec
     }
 
-    pub fn session<'a>(&'a self, state: &'a State, deadline: Deadline) -> Session<'a> {
-        Session::new(self, Shared::new(&self.spec, self.options, state, deadline))
+    pub(crate) fn options(&self) -> Options {
+        self.options
     }
 
     pub(crate) fn program(
         &self,
         question: Question,
         parameters: SmallVec<[Parameter; 4]>,
-        binds_strays: bool,
+        binds_outside_univ: bool,
         shared: &Shared,
     ) -> Arc<Program> {
         let state = shared.stored.state;
@@ -79,7 +86,7 @@ impl Planner {
             question,
             parameters,
             integers: state.integers,
-            binds_strays,
+            binds_outside_univ,
             meets_incomparables: shared.has_met_incomparables(),
             is_tiny: is_tiny(&shared.stored),
             open: state.open.clone(),
@@ -87,7 +94,7 @@ impl Planner {
         // Measuring can take long, so no lock is held meanwhile.
         let variants = self.programs.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
         let fits = |program: &&Arc<Program>| {
-            program.facts.iter().all(|(fact, reading)| shared.reading(fact) == *reading)
+            program.measurements.iter().all(|(measurement, reading)| shared.reading(measurement) == *reading)
         };
         if let Some(program) = variants.iter().flat_map(|variants| variants.iter()).find(fits) {
             return program.clone();
@@ -100,14 +107,15 @@ impl Planner {
     }
 
     fn compile(&self, key: &Key, shared: &Shared) -> Program {
-        let mut form =
-            Builder::new(&self.spec, self.options, key.integers, Survey::new(shared), key.binds_strays);
+        let shape = ShapeRecord::new(&shared.stored, self.options, |measurement| shared.reading(measurement));
+        let mut form = Builder::new(&self.spec, self.options, key.integers, shape, key.binds_outside_univ);
         form.meets_incomparables = key.meets_incomparables;
-        let holds = |size: Option<Reading>| if size.is_some() { Holds::Set } else { Holds::One };
+        let cardinality =
+            |size: Option<Reading>| if size.is_some() { Cardinality::Set } else { Cardinality::One };
         let params: Vec<_> = key
             .parameters
             .iter()
-            .map(|&(var, size)| form.fresh(holds(size), Origin::Declared(var)))
+            .map(|&(var, size)| form.fresh(cardinality(size), Origin::Declared(var)))
             .collect();
         let env = (key.parameters.iter().zip(&params))
             .fold(Env::default(), |env, (&(name, _), &var)| env.with(name, Node::var(var)));
@@ -122,7 +130,7 @@ impl Planner {
 }
 
 fn first_values(form: &Builder, decls: &[Decl], body: ExprId, wanted: bool, env: &Env) -> Node {
-    let var = form.fresh(Holds::One, Origin::Declared(decls[0].var));
+    let var = form.fresh(Cardinality::One, Origin::Declared(decls[0].var));
     let first = [Node::var(var)];
     let formula = Lowering::attempt(form, |lowering| {
         let domain = lowering.member(decls[0].domain, env, &first);

@@ -1,4 +1,9 @@
-//! Running results of aggregates, a few words each, which can be merged.
+//! The running result of an aggregate, in at most four words: a count, a sum, or the best rows so far.
+//!
+//! The invariant is that merging the totals of two sets of rows gives the same result as adding all their
+//! rows to one total. The bulk forms rely on that to combine groups, prefixes, subtrees and boxes.
+//!
+//! For `max`, the rows `3, 9` give the total `9`, the rows `4` give `4`, and merging the two gives `9`.
 
 use std::cmp::Ordering;
 
@@ -7,7 +12,7 @@ use embee_state::Value;
 use crate::form::Aggregate;
 use crate::integers::Numbers;
 
-/// Marks a word that no row has filled. A row's own cell may be empty.
+/// Marks a word that no row has filled. `Value::EMPTY` cannot do that, because a row's own cell may be empty.
 pub const VACANT: Value = Value::text(u32::MAX);
 
 /// A reducer uses the first [`Reducer::width`] words.
@@ -54,10 +59,11 @@ impl Reducer {
     }
 
     /// Whether a row that is added twice changes nothing.
-    pub fn ignores_repeats(self) -> bool {
+    pub fn is_idempotent(self) -> bool {
         !matches!(self, Self::Count { cap: None | Some(2..) } | Self::Sum)
     }
 
+    /// The total of no rows.
     #[inline]
     pub fn nothing(self) -> Total {
         [if matches!(self, Self::Count { .. } | Self::Sum) { Value::index(0) } else { VACANT }; 4]
@@ -109,14 +115,20 @@ impl Reducer {
 
     #[inline]
     pub fn merge(self, total: &mut [Value], other: &[Value], numbers: Numbers) {
-        let row_width = match self {
+        debug_assert!(total.len() >= self.width() && other.len() >= self.width());
+        match self {
             Self::Count { cap: Some(cap) } => {
-                return total[0] = numbers.add(total[0], other[0]).min(Value::index(cap));
+                total[0] = numbers.add(total[0], other[0]).min(Value::index(cap))
             }
-            Self::Count { cap: None } | Self::Sum => return total[0] = numbers.add(total[0], other[0]),
-            Self::Two | Self::Best { .. } => 1,
-            Self::BestTwo { .. } => 2,
-        };
+            Self::Count { cap: None } | Self::Sum => total[0] = numbers.add(total[0], other[0]),
+            Self::Two | Self::Best { .. } => self.add_kept_rows(total, other, 1, numbers),
+            Self::BestTwo { .. } => self.add_kept_rows(total, other, 2, numbers),
+        }
+    }
+
+    /// Adds the rows that another total has kept.
+    #[inline]
+    fn add_kept_rows(self, total: &mut [Value], other: &[Value], row_width: usize, numbers: Numbers) {
         for row in other[..self.width()].chunks_exact(row_width).filter(|row| row[0] != VACANT) {
             self.add(total, row, numbers);
         }
@@ -143,7 +155,7 @@ impl Reducer {
         (best != VACANT).then_some(best)
     }
 
-    /// Whether the best value passes a bound.
+    /// Whether the best value beats a bound, or ties with it where that is enough.
     #[inline]
     pub fn passes(self, best: Value, bound: Value, strict: bool, numbers: Numbers) -> bool {
         let greatest = matches!(self, Self::Best { greatest: true } | Self::BestTwo { greatest: true });
@@ -155,4 +167,42 @@ impl Reducer {
 fn beats(value: Value, other: Value, greatest: bool, numbers: Numbers) -> bool {
     other == VACANT
         || numbers.compare(value, other) == if greatest { Ordering::Greater } else { Ordering::Less }
+}
+
+/// Many totals of one reducer, laid end to end.
+pub struct Column {
+    pub reducer: Reducer,
+    pub width: usize,
+    pub words: Vec<Value>,
+}
+
+impl Column {
+    pub fn new(reducer: Reducer, len: usize) -> Self {
+        Self { reducer, width: reducer.width(), words: vec![reducer.nothing()[0]; len * reducer.width()] }
+    }
+
+    #[inline]
+    pub fn get(&self, at: u32) -> &[Value] {
+        &self.words[at as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, at: u32) -> &mut [Value] {
+        &mut self.words[at as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub fn total(&self, at: Option<u32>) -> Total {
+        at.map_or(self.reducer.nothing(), |at| self.reducer.load(self.get(at)))
+    }
+
+    #[inline]
+    pub fn prefetch(&self, rows: impl Iterator<Item = u32>) {
+        std::hint::black_box(rows.fold(0, |sum, at| sum ^ self.words[at as usize * self.width].bits()));
+    }
+
+    #[inline]
+    pub fn push(&mut self, total: &Total) {
+        self.words.extend(total[..self.width].iter().copied());
+    }
 }

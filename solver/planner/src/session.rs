@@ -1,30 +1,36 @@
-//! A planner at work on one state.
+//! Answers questions about one state, and warns of those that are slow.
+//!
+//! The invariant is that everything which a session caches is true of its one state, so all the questions
+//! can share it. An answer that rests on comparing two values which have no order is never given out.
+//!
+//! For example, checking `no iden & ^next` builds the graph of `next`. Checking `Node in head.*next`
+//! afterwards finds that graph ready.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use embee_spec::{Decl, Diagnostic, ExprId, ExprKind, Sort};
-use embee_state::{Answer, Binding, Evaluator, Layout, Part, Relation, Stop, Value};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Layout, Part, Relation, State, Stop, Value};
 use smallvec::SmallVec;
 
 use crate::Planner;
 use crate::plan::{Explainer, Program, Term};
 use crate::planner::Question;
-use crate::run::{Alarm, Fault, Shared, Worker};
+use crate::run::{Fault, Shared, StepAlarm, Worker};
 use crate::shape::{is_tiny, rounded};
 
-/// An estimate past this many steps is put to a trial, and earns a warning if it fails that.
+/// A check that is estimated to take more steps gets a short trial run, and a warning if that does not finish it.
 const SLOW_ESTIMATE: f64 = 1e9;
 /// A trial may take this many steps for each tuple of the state, and a million more.
 const TRIAL_STEPS_PER_TUPLE: u64 = 16;
 const TRIAL_STEPS: u64 = 1 << 20;
-/// A check that has taken this many times the steps of a trial earns a warning, whatever the estimate.
+/// A check that has taken this many times the steps of a trial gets a warning, whatever the estimate.
 const TRIALS_BEFORE_ALARM: u64 = 4;
 
 /// A planner at work on one state. It owns the indexes and graphs that all constraints share.
 pub struct Session<'a> {
     planner: &'a Planner,
     shared: Shared<'a>,
-    /// The closed formulas of a large state that have been decided, with their steps.
+    /// The closed formulas that took long to decide, with their values and steps, so that none runs twice.
     decided: Mutex<Vec<(ExprId, bool, u64)>>,
 }
 
@@ -41,11 +47,14 @@ fn is_true(value: Value) -> bool {
     value == Value::index(1)
 }
 
-impl<'a> Session<'a> {
-    pub(crate) fn new(planner: &'a Planner, shared: Shared<'a>) -> Self {
-        Self { planner, shared, decided: Mutex::default() }
+impl Planner {
+    pub fn session<'a>(&'a self, state: &'a State, deadline: Deadline) -> Session<'a> {
+        let shared = Shared::new(self.spec(), self.options(), state, deadline);
+        Session { planner: self, shared, decided: Mutex::default() }
     }
+}
 
+impl Session<'_> {
     /// As [`Evaluator::holds`], with the steps taken.
     pub fn check(&self, formula: ExprId) -> Outcome {
         self.check_and_warn(formula, false, &|_| {})
@@ -68,7 +77,7 @@ impl<'a> Session<'a> {
             return Outcome { holds: Ok(holds), steps, plan: None };
         }
         let limit = self.trial_steps() * TRIALS_BEFORE_ALARM;
-        let ring = || {
+        let on_slow = || {
             let tuples = self.shared.stored.total;
             warn(
                 Diagnostic::warning(format!("this is slow: it is not done after {limit} steps"))
@@ -77,8 +86,8 @@ impl<'a> Session<'a> {
                     .help("`--timeout` limits the wait; a constraint that runs out of time is undecided"),
             );
         };
-        let alarm = Alarm::new(limit, &ring);
-        self.soundly(|| self.check_and_count(formula, with_plan, &alarm))
+        let alarm = StepAlarm::new(limit, &on_slow);
+        self.retrying_if_incomparable(|| self.check_and_count(formula, with_plan, &alarm))
     }
 
     fn trial_steps(&self) -> u64 {
@@ -87,7 +96,7 @@ impl<'a> Session<'a> {
 
     /// A plan sorts and compares by a total order of all values. If that meets two which `<` cannot
     /// compare, its answer means nothing, and the question is asked again of a plan that tests each pair.
-    fn soundly<T>(&self, ask: impl Fn() -> T) -> T {
+    fn retrying_if_incomparable<T>(&self, ask: impl Fn() -> T) -> T {
         let tests_each_pair = self.shared.has_met_incomparables();
         let answer = ask();
         if tests_each_pair || !self.shared.has_met_incomparables() { answer } else { ask() }
@@ -110,7 +119,7 @@ impl<'a> Session<'a> {
                 self.remember(formula, is_true(value), worker.steps);
                 return None;
             }
-            Err(Fault::Doubt(_)) => return None,
+            Err(Fault::Unknown(_)) => return None,
             Ok(None) | Err(_) => {}
         }
         Some(
@@ -119,7 +128,7 @@ impl<'a> Session<'a> {
         )
     }
 
-    fn check_and_count(&self, formula: ExprId, with_plan: bool, alarm: &Alarm) -> Outcome {
+    fn check_and_count(&self, formula: ExprId, with_plan: bool, alarm: &StepAlarm) -> Outcome {
         if let Err(stop) = self.shared.deadline.check() {
             return Outcome { holds: Err(stop), steps: 0, plan: None };
         }
@@ -154,15 +163,15 @@ impl<'a> Session<'a> {
             }
             _ => (*var, None),
         });
-        let mut binds_strays = false;
+        let mut binds_outside_univ = false;
         for (_, answer) in bindings {
             if let Answer::Relation(set) = answer {
                 set.for_each(|tuple| {
-                    binds_strays |= !tuple.iter().all(|&value| self.shared.stored.in_univ(value))
+                    binds_outside_univ |= !tuple.iter().all(|&value| self.shared.stored.in_univ(value))
                 });
             }
         }
-        self.planner.program(question, parameters.collect(), binds_strays, &self.shared)
+        self.planner.program(question, parameters.collect(), binds_outside_univ, &self.shared)
     }
 
     /// Runs `work` on the question's program, with the bindings in its registers.
@@ -172,7 +181,7 @@ impl<'a> Session<'a> {
         bindings: &[Binding],
         work: impl Fn(&mut Worker, &Term, &[Value]) -> Result<T, Fault>,
     ) -> Result<T, Stop> {
-        self.soundly(|| self.answer_once(question.clone(), bindings, &work))
+        self.retrying_if_incomparable(|| self.answer_once(question.clone(), bindings, &work))
     }
 
     fn answer_once<T>(
@@ -219,7 +228,7 @@ impl Evaluator for Session<'_> {
             return self.check(expr).holds.map(Answer::Bool);
         }
         self.answer(Question::Value(expr), bindings, |worker, root, registers| match (sort, root) {
-            (Sort::Relation(arity), Term::Ask(ask)) if ask.query.reducer.is_none() => {
+            (Sort::Relation(arity), Term::Subquery(ask)) if ask.query.reducer.is_none() => {
                 Ok(Answer::Relation(Relation::new(arity, Layout::Tuples(worker.tuples_of(ask, registers)?))))
             }
             _ => worker.term(root, registers).map(|value| match sort {
@@ -230,7 +239,7 @@ impl Evaluator for Session<'_> {
         })
     }
 
-    /// One variable at a time, so that each search may summarise the variables after it.
+    /// Finds one variable at a time. The later ones are then only tested for existence, which has faster plans.
     fn find(
         &self,
         decls: &[Decl],
@@ -248,7 +257,7 @@ impl Evaluator for Session<'_> {
         };
         let question = Question::First { decls: decls.into(), body, wanted };
         let values = self.answer(question, bindings, |worker, root, registers| match root {
-            Term::Ask(ask) => worker.first_of(ask, registers, limit),
+            Term::Subquery(ask) => worker.first_of(ask, registers, limit),
             _ => unreachable!("a search compiles to a query"),
         })?;
         if others.is_empty() {

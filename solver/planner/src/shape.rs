@@ -1,4 +1,10 @@
-//! Measurements of a state. A plan records those that it rests on, and serves any state that repeats them.
+//! Measurements of a state: sizes for the estimates, and properties that let a formula be simplified.
+//!
+//! The invariant is that the planner learns about a state only through a [`ShapeRecord`], which notes each
+//! measurement. So a plan is right for every state that gives the same readings.
+//!
+//! Before: `n->m in next` is a search of a relation. After `Functional(next)` has been measured to hold, it
+//! is the look-up `n.next = m`, and the plan records that it depends on that.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -6,9 +12,10 @@ use std::sync::Arc;
 use embee_spec::{ExprKind, FieldId, Kind, SigId, Spec};
 use embee_state::{Layout, Part, Value};
 
+use crate::Options;
+use crate::graph::Graph;
 use crate::numbering::Numbering;
 use crate::plan::ViewPlan;
-use crate::run::Shared;
 use crate::stored::{Source, Stored};
 
 /// Where no relation is larger, sizes are not measured, so that small states share their plans.
@@ -19,9 +26,10 @@ const TINY_SIZE: f64 = 16.0;
 /// Sizes are rounded to powers of 4, and stand here as the exponent.
 pub type Reading = u8;
 
+/// Something to measure in a state. A property reads as 1 or 0, and a size as its rounded exponent.
 #[derive(Clone, PartialEq)]
-pub enum Fact {
-    /// The other columns determine the last.
+pub enum Measurement {
+    /// No two tuples agree on all columns but the last.
     Functional(Source),
     /// No two tuples of the binary relation end in the same value.
     Injective(Source),
@@ -38,17 +46,17 @@ pub enum Fact {
     /// The binary relation has a tuple for each member of the set.
     Total(Source, Source),
     Size(Source),
-    /// How many tuples agree with a random one on the columns from the first to before the second.
+    /// How many tuples agree with a random one on a range of columns, given by its start and its end.
     Fan(Source, u8, u8),
     /// The size of the largest relation.
     Largest,
-    Graph(Arc<ViewPlan>, GraphFact),
+    Graph(Arc<ViewPlan>, GraphMeasurement),
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum GraphFact {
+pub enum GraphMeasurement {
     Nodes,
-    /// Nodes for each place that a walk in this direction can start from.
+    /// The estimated length of a walk in this direction.
     Spread {
         forward: bool,
     },
@@ -68,9 +76,14 @@ pub fn unrounded(reading: Reading) -> f64 {
     4f64.powi(reading.into())
 }
 
-impl Fact {
-    pub fn measure(&self, shared: &Shared) -> Reading {
-        let stored = &shared.stored;
+impl Measurement {
+    /// `graph_of` builds the graph of a view. Where it cannot, the reading is 0, which claims nothing.
+    pub fn measure(
+        &self,
+        spec: &Spec,
+        stored: &Stored,
+        graph_of: impl FnOnce(&ViewPlan) -> Option<Arc<Graph>>,
+    ) -> Reading {
         match *self {
             Self::Functional(source) => is_functional(stored, source).into(),
             Self::Injective(source) => is_injective(stored, source).into(),
@@ -83,16 +96,16 @@ impl Fact {
                 stored.all_in_column(source, column.into(), |value| stored.numbers.is_in(kind, value)).into()
             }
             Self::InUniv(source, column) => is_in_univ(stored, source, column.into()).into(),
-            Self::AllInUniv => (is_all_in_univ(stored) && has_every_literal(shared.spec, stored)).into(),
+            Self::AllInUniv => (is_all_in_univ(stored) && has_every_literal(spec, stored)).into(),
             Self::Total(field, set) => is_total(stored, field, set).into(),
             Self::Size(source) => rounded(stored.relation(source).len() as f64),
             Self::Fan(source, from, to) => rounded(fan(stored, source, from.into()..to.into())),
             Self::Largest => rounded(stored.largest as f64),
-            Self::Graph(ref view, fact) => shared.graph_of(view).map_or(0, |graph| match fact {
-                GraphFact::Nodes => rounded(graph.len() as f64),
-                GraphFact::Spread { forward } => rounded(graph.spread(forward)),
-                GraphFact::IsPath => graph.is_path().into(),
-                GraphFact::HasUniquePaths => graph.is_forest().into(),
+            Self::Graph(ref view, measurement) => graph_of(view).map_or(0, |graph| match measurement {
+                GraphMeasurement::Nodes => rounded(graph.len() as f64),
+                GraphMeasurement::Spread { forward } => rounded(graph.spread(forward)),
+                GraphMeasurement::IsPath => graph.is_path().into(),
+                GraphMeasurement::HasUniquePaths => graph.is_forest().into(),
             }),
         }
     }
@@ -156,7 +169,8 @@ fn is_total(stored: &Stored, field: Source, set: Source) -> bool {
     stored.all_in_column(set, 0, |owner| !stored.follow(field, owner).is_empty())
 }
 
-/// Counts collisions in a fixed pseudo-random sample. A few times the square root of the size tells 1 from 4.
+/// Estimates how many tuples share their values in these columns, from the collisions in a fixed pseudo-random
+/// sample. By the birthday bound, a few times the square root of the size is enough to tell 1 from 4.
 fn fan(stored: &Stored, source: Source, columns: std::ops::Range<usize>) -> f64 {
     const SPREADER: u64 = 0x9E37_79B9_7F4A_7C15;
     let positions = stored.positions(source);
@@ -181,31 +195,29 @@ fn fan(stored: &Stored, source: Source, columns: std::ops::Range<usize>) -> f64 
 }
 
 /// Measures one state for one plan, and keeps the record.
-pub struct Survey<'a> {
-    measure: Box<dyn Fn(&Fact) -> Reading + 'a>,
+pub struct ShapeRecord<'a> {
+    measure: Box<dyn Fn(&Measurement) -> Reading + 'a>,
     open: &'a [Part],
     is_tiny: bool,
     /// The size of every relation of a tiny state.
     flat_size: f64,
-    record: RefCell<Vec<(Fact, Reading)>>,
+    record: RefCell<Vec<(Measurement, Reading)>>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(shared: &'a Shared<'a>) -> Self {
-        let is_tiny = is_tiny(&shared.stored);
-        let flat_size = if shared.options.forces_bulk { 4096.0 } else { TINY_SIZE };
-        let open = &shared.stored.state.open;
-        Self {
-            measure: Box::new(|fact| shared.reading(fact)),
-            open,
-            is_tiny,
-            flat_size,
-            record: RefCell::default(),
-        }
+impl<'a> ShapeRecord<'a> {
+    pub fn new(
+        stored: &Stored<'a>,
+        options: Options,
+        measure: impl Fn(&Measurement) -> Reading + 'a,
+    ) -> Self {
+        let is_tiny = is_tiny(stored);
+        let flat_size = if options.forces_bulk { 4096.0 } else { TINY_SIZE };
+        let open = &stored.state.open;
+        Self { measure: Box::new(measure), open, is_tiny, flat_size, record: RefCell::default() }
     }
 
-    /// In the order asked, since a later fact may make sense only if the earlier ones hold.
-    pub fn record(&self) -> Vec<(Fact, Reading)> {
+    /// The measurements in the order taken, since a later one may make sense only if the earlier ones hold.
+    pub fn record(&self) -> Vec<(Measurement, Reading)> {
         self.record.borrow().clone()
     }
 
@@ -218,31 +230,31 @@ impl<'a> Survey<'a> {
         self.is_tiny && self.flat_size == TINY_SIZE
     }
 
-    fn reading(&self, fact: Fact) -> Reading {
+    fn reading(&self, measurement: Measurement) -> Reading {
         let known =
-            self.record.borrow().iter().find(|(other, _)| *other == fact).map(|&(_, reading)| reading);
+            self.record.borrow().iter().find(|(other, _)| *other == measurement).map(|&(_, reading)| reading);
         known.unwrap_or_else(|| {
-            let reading = (self.measure)(&fact);
-            self.record.borrow_mut().push((fact, reading));
+            let reading = (self.measure)(&measurement);
+            self.record.borrow_mut().push((measurement, reading));
             reading
         })
     }
 
-    pub fn holds(&self, fact: Fact) -> bool {
-        self.reading(fact) != 0
+    pub fn holds(&self, measurement: Measurement) -> bool {
+        self.reading(measurement) != 0
     }
 
-    /// Whether the fact has been asked for already, and holds.
-    pub fn knows(&self, fact: &Fact) -> bool {
-        self.record.borrow().iter().any(|(other, reading)| other == fact && *reading != 0)
+    /// Whether the measurement has been taken already, and holds. Asking this adds nothing to the record.
+    pub fn knows(&self, measurement: &Measurement) -> bool {
+        self.record.borrow().iter().any(|(other, reading)| other == measurement && *reading != 0)
     }
 
     /// An estimate, which no answer depends on.
-    pub fn size(&self, fact: Fact) -> f64 {
-        match fact {
-            Fact::Fan(..) if self.is_tiny => 2.0,
+    pub fn size(&self, measurement: Measurement) -> f64 {
+        match measurement {
+            Measurement::Fan(..) if self.is_tiny => 2.0,
             _ if self.is_tiny => self.flat_size,
-            _ => unrounded(self.reading(fact)),
+            _ => unrounded(self.reading(measurement)),
         }
     }
 }

@@ -1,4 +1,10 @@
-//! Reads a state's relations in whatever layout they have.
+//! Reads a state's relations, whichever of the four layouts each one has.
+//!
+//! The invariant is that the layout never shows in a result, and that tuples come in ascending order. So
+//! the tuples with a given prefix are one slice, which is found without copying.
+//!
+//! Before: `kids` holds `a->b, a->c, b->d`, as whole tuples or as rows by owner. After `rest(kids, [a])`:
+//! the slice that has `b` and `c`.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -9,6 +15,8 @@ use embee_state::{Atom, Layout, Part, Relation, State, Value};
 
 use crate::integers::Numbers;
 
+/// The handles of interned sets look like the atoms from this one on, which no state has.
+pub const FIRST_HANDLE: u32 = 1 << 31;
 /// Below this many tuples, a binary search is as quick as an index.
 const INDEXED_FROM: usize = 256;
 /// An index by first value may be this many times longer than the relation.
@@ -20,10 +28,14 @@ pub enum Source {
     Strings,
 }
 
-/// Speeds up a relation that is stored as whole tuples. Both kinds count from the first value's bits.
-enum Shortcut {
+/// An index on the first column of a relation that is stored as whole tuples. A value is found by its offset
+/// from the least one, whose bits are the first field.
+enum OwnerIndex {
+    /// For a set, a bit for each value.
     Members(u64, BitVec),
+    /// For any other relation, the first row of each value.
     Starts(u64, Vec<u32>),
+    /// The relation is too small or too sparse, and a binary search is used.
     Neither,
 }
 
@@ -38,6 +50,7 @@ pub struct Rest<'a> {
 impl<'a> Rest<'a> {
     /// All the sorted rows of `cells`.
     pub fn all(cells: &'a [Value], width: usize) -> Self {
+        debug_assert!(cells.len().is_multiple_of(width), "the cells are whole rows");
         Self { cells, width, skip: 0 }
     }
 
@@ -92,16 +105,16 @@ pub struct Stored<'a> {
     /// The number of tuples in all.
     pub total: usize,
     every_atom_has_a_sig: bool,
-    shortcuts: Vec<OnceLock<Shortcut>>,
-    met: OnceLock<Vec<Value>>,
+    owner_indexes: Vec<OnceLock<OwnerIndex>>,
+    non_atoms: OnceLock<Vec<Value>>,
 }
 
 impl<'a> Stored<'a> {
     pub fn new(spec: &'a Spec, state: &'a State) -> Self {
         let sizes = || state.sigs.iter().chain(&state.fields).map(Relation::len);
         let largest = sizes().max().unwrap_or(0);
-        let has_shortcuts = largest.max(state.strings.len()) >= INDEXED_FROM;
-        let shortcuts = if has_shortcuts { state.sigs.len() + state.fields.len() + 1 } else { 0 };
+        let has_indexes = largest.max(state.strings.len()) >= INDEXED_FROM;
+        let owner_indexes = if has_indexes { state.sigs.len() + state.fields.len() + 1 } else { 0 };
         let mut stored = Self {
             spec,
             state,
@@ -109,8 +122,8 @@ impl<'a> Stored<'a> {
             largest,
             total: sizes().sum(),
             every_atom_has_a_sig: false,
-            shortcuts: (0..shortcuts).map(|_| OnceLock::new()).collect(),
-            met: OnceLock::new(),
+            owner_indexes: (0..owner_indexes).map(|_| OnceLock::new()).collect(),
+            non_atoms: OnceLock::new(),
         };
         let atoms: usize = stored.top_level().map(|sig| stored.atoms_in(sig)).sum();
         stored.every_atom_has_a_sig = atoms == state.universe.atom_count() as usize;
@@ -138,8 +151,7 @@ impl<'a> Stored<'a> {
 
     #[inline]
     pub fn in_univ(&self, value: Value) -> bool {
-        (self.every_atom_has_a_sig && value.bits() < u64::from(crate::run::FIRST_HANDLE))
-            || self.search_univ(value)
+        (self.every_atom_has_a_sig && value.bits() < u64::from(FIRST_HANDLE)) || self.search_univ(value)
     }
 
     fn search_univ(&self, value: Value) -> bool {
@@ -156,8 +168,8 @@ impl<'a> Stored<'a> {
     pub fn has(&self, set: Source, value: Value) -> bool {
         match self.relation(set).layout() {
             Layout::Range(atoms) => (u64::from(atoms.start)..u64::from(atoms.end)).contains(&value.bits()),
-            Layout::Tuples(members) => match self.shortcut(set, members, 1) {
-                Shortcut::Members(first, bits) => {
+            Layout::Tuples(members) => match self.owner_index(set, members, 1) {
+                OwnerIndex::Members(first, bits) => {
                     bits.get(value.bits().wrapping_sub(*first) as usize).is_some_and(|bit| *bit)
                 }
                 _ => members.binary_search(&value).is_ok(),
@@ -166,7 +178,7 @@ impl<'a> Stored<'a> {
         }
     }
 
-    /// Of a relation with at least two columns.
+    /// Whether a relation of at least two columns has the tuple.
     pub fn contains(&self, source: Source, tuple: &[Value]) -> bool {
         !self.rest(source, tuple).cells.is_empty()
     }
@@ -209,8 +221,8 @@ impl<'a> Stored<'a> {
             Layout::Rows { first, offsets, cells } => {
                 Rest::all(rows_at(cells, arity - 1, offsets, position(owner, *first)), arity - 1)
             }
-            Layout::Tuples(cells) => match self.shortcut(source, cells, arity) {
-                Shortcut::Starts(first, starts) => {
+            Layout::Tuples(cells) => match self.owner_index(source, cells, arity) {
+                OwnerIndex::Starts(first, starts) => {
                     let at = owner.bits().wrapping_sub(*first) as usize;
                     Rest { cells: rows_at(cells, arity, starts, at), width: arity, skip: 1 }
                 }
@@ -221,18 +233,18 @@ impl<'a> Stored<'a> {
         rows.narrow(&prefix[1..])
     }
 
-    fn shortcut(&self, source: Source, cells: &[Value], arity: usize) -> &Shortcut {
+    fn owner_index(&self, source: Source, cells: &[Value], arity: usize) -> &OwnerIndex {
         if cells.len() / arity < INDEXED_FROM {
-            return &Shortcut::Neither;
+            return &OwnerIndex::Neither;
         }
         let slot = match source {
             Source::Strings => 0,
             Source::Part(part) => 1 + part.index(self.spec),
         };
-        self.shortcuts[slot].get_or_init(|| build_shortcut(cells, arity))
+        self.owner_indexes[slot].get_or_init(|| build_owner_index(cells, arity))
     }
 
-    /// The number of positions that [`Self::cell`] takes. A column has one for each owner.
+    /// The number of positions that [`Self::cell`] accepts: one for each owner of a column, or else each tuple.
     pub fn positions(&self, source: Source) -> usize {
         match self.relation(source).layout() {
             Layout::Column { values, .. } => values.len(),
@@ -285,15 +297,17 @@ impl<'a> Stored<'a> {
     }
 
     /// The values other than atoms that occur anywhere in the state, in storage order.
-    pub fn met(&self) -> &[Value] {
-        self.met.get_or_init(|| {
-            let mut met = Vec::new();
+    pub fn non_atoms(&self) -> &[Value] {
+        self.non_atoms.get_or_init(|| {
+            let mut non_atoms = Vec::new();
             for relation in self.state.sigs.iter().chain(&self.state.fields).chain([&self.state.strings]) {
-                relation.for_each(|tuple| met.extend(tuple.iter().filter(|value| value.as_atom().is_none())));
+                relation.for_each(|tuple| {
+                    non_atoms.extend(tuple.iter().filter(|value| value.as_atom().is_none()))
+                });
             }
-            met.sort_unstable();
-            met.dedup();
-            met
+            non_atoms.sort_unstable();
+            non_atoms.dedup();
+            non_atoms
         })
     }
 }
@@ -317,20 +331,20 @@ pub fn rows_at<'a>(cells: &'a [Value], width: usize, starts: &[u32], at: usize) 
     }
 }
 
-fn build_shortcut(cells: &[Value], arity: usize) -> Shortcut {
+fn build_owner_index(cells: &[Value], arity: usize) -> OwnerIndex {
     let first = cells[0].bits();
     let span = cells[cells.len() - arity].bits() - first;
     let heads = cells.iter().step_by(arity).map(|head| (head.bits() - first) as usize);
     if arity == 1 && span / 32 <= cells.len() as u64 * MAX_SPARSENESS {
         let mut bits = BitVec::repeat(false, span as usize + 1);
         heads.for_each(|head| bits.set(head, true));
-        Shortcut::Members(first, bits)
+        OwnerIndex::Members(first, bits)
     } else if arity > 1 && span <= cells.len() as u64 * MAX_SPARSENESS {
         let mut starts = vec![0; span as usize + 2];
         heads.for_each(|head| starts[head + 1] += 1);
         (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        Shortcut::Starts(first, starts)
+        OwnerIndex::Starts(first, starts)
     } else {
-        Shortcut::Neither
+        OwnerIndex::Neither
     }
 }

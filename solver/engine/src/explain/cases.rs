@@ -12,33 +12,18 @@
 //!
 //! Invariant: either the list is whole, or there is none. A list that left a case out could hide a new one.
 
-use std::collections::BTreeMap;
-
 use embee_spec::{ExprId, ExprKind, Multiplicity, Quantifier, Span, with_stack};
 use embee_state::{Answer, Binding, Evaluator, Relation, Value};
 use foldhash::HashMap;
 
 use super::Explainer;
-use crate::Cause;
 use crate::inline::is_library;
+use crate::{Case, Cases, Cause};
 
 /// A state with more is too far from its specification for a baseline.
 const MAX_CASES: usize = 100_000;
 
-/// One way in which a constraint fails. It has no id and no line number, so it is the same in another run.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Case {
-    pub constraint: String,
-    /// The text of the part that is false.
-    pub part: String,
-    /// Each object by its key, or else by the values of its fields.
-    pub witness: Vec<String>,
-}
-
-/// How often each case occurs in one state. Objects that have no key can look alike.
-pub type Cases = BTreeMap<Case, usize>;
-
-/// Where an explanation can take up a case.
+/// A case that the baseline lacks, with what an explanation needs to start from it.
 pub(super) struct NewCase {
     pub bindings: Vec<Binding>,
     pub formula: ExprId,
@@ -159,7 +144,8 @@ impl Lister<'_> {
         }
     }
 
-    /// The set in `#set = 0` or `2 >= #set`. One member could take another's place and leave the count as it was.
+    /// The set in `#set = 0` or `2 >= #set`. Its members are the cases, because a new one could take an old
+    /// one's place without changing the count.
     fn counted_against_a_number(&self, a: ExprId, b: ExprId) -> Option<ExprId> {
         let spec = self.explainer.spec;
         let number = |side: ExprId| match spec[side].kind {

@@ -1,4 +1,6 @@
-//! Where a closure is at fault: the cycle, the path, or the place where the path breaks off.
+//! Explains a closure by its evidence: the cycle, the path, or the place where the path breaks off.
+//!
+//! For a true `n in n.^next`, the note is the cycle through `n`.
 
 use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, UnaryOp};
 use embee_state::Value;
@@ -65,7 +67,7 @@ impl Explainer<'_> {
         Some(())
     }
 
-    /// For `some owner | x in owner.start.*step` with no owner: where the part that holds `x` begins.
+    /// For a false `some owner | x in owner.start.*step`, shows where the chain that leads to `x` begins.
     pub(super) fn explain_orphan(&mut self, decls: &[Decl], body: ExprId) -> Option<()> {
         let ExprKind::In(member, set) = self.spec[body].kind else { return None };
         let reach = self.positive_parts(set).into_iter().find_map(|part| self.as_reach(part))?;

@@ -1,4 +1,7 @@
-//! Through connectives, quantifiers, calls and temporal operators.
+//! Follows the cause of a failure down through connectives, quantifiers, calls and temporal operators.
+//!
+//! For a false `all n: Node | n.red implies n.parent.black`, it finds an `n`, and goes on to the conclusion
+//! as the fault. It then marks the premise as a circumstance.
 
 use std::time::Duration;
 
@@ -54,7 +57,7 @@ impl Explainer<'_> {
             }
             Some(Cause::Given { circumstances, main: (part, value) }) => {
                 self.descend(part, value);
-                circumstances.into_iter().for_each(|(part, value)| self.aside(part, value));
+                circumstances.into_iter().for_each(|(part, value)| self.explain_circumstance(part, value));
             }
             Some(Cause::Binding { decls, body: (body, wanted) }) => {
                 return self.explain_binding(formula, decls, body, wanted);
@@ -84,7 +87,8 @@ impl Explainer<'_> {
         }
     }
 
-    /// The last part needs no evaluation: if no other decides the whole, it does.
+    /// The first part that has the value beside it. One of them has, so the last is not evaluated if all the
+    /// others are known not to.
     fn deciding_part(&self, parts: &[(ExprId, bool)]) -> Option<(ExprId, bool)> {
         let (&(last, last_value), earlier) = parts.split_last()?;
         let mut all_known = true;
@@ -97,13 +101,13 @@ impl Explainer<'_> {
         (all_known || self.truth(last)? == last_value).then_some((last, last_value))
     }
 
-    /// A circumstance of the fault, such as the premise that held.
-    fn aside(&mut self, formula: ExprId, is: bool) {
+    /// Explains a circumstance of the fault, such as the premise that held, if the report has room for it.
+    fn explain_circumstance(&mut self, formula: ExprId, is: bool) {
         if self.has_room() && !self.spec[formula].synthetic && !is_library(self.spec, self.spec[formula].span)
         {
-            let was_main = std::mem::replace(&mut self.on_main_line, false);
+            let was_at_fault = std::mem::replace(&mut self.is_at_fault, false);
             self.descend(formula, is);
-            self.on_main_line = was_main;
+            self.is_at_fault = was_at_fault;
         }
     }
 
@@ -112,12 +116,12 @@ impl Explainer<'_> {
         let in_library = is_library(self.spec, self.spec[body].span);
         let values = self.single_values(args);
         match values {
-            // `lt[a, b]` is told best by `a` and `b`, not by how the library defines it.
+            // `lt[a, b]` is best explained by `a` and `b`, not by how the library defines it.
             Some(values) if in_library => {
                 self.conclude(call, format!("{} is {is}: {values}", self.quote(call)))
             }
             _ if in_library => self.descend(body, is),
-            values if !self.on_main_line => {
+            values if !self.is_at_fault => {
                 self.mark(call, values.map_or(is.to_string(), |values| format!("{is}: {values}")))
             }
             _ => {
@@ -132,17 +136,17 @@ impl Explainer<'_> {
 
     /// Follows the first binding that makes the body `wanted`.
     fn explain_binding(&mut self, formula: ExprId, decls: &[Decl], body: ExprId, wanted: bool) -> Option<()> {
-        let is_first_choice = self.on_main_line && self.violation.other_witnesses.is_empty();
+        let is_first_choice = self.is_at_fault && self.violation.other_witnesses.is_empty();
         let limit = if is_first_choice { self.request.witnesses.max(1) } else { 1 };
         let rows = self.evaluator.find(decls, body, wanted, &self.bindings, limit).ok()?;
         let (first, others) = rows.split_first()?;
         let others: Vec<Witness> = others.iter().map(|row| self.named_row(decls, row)).collect();
         self.violation.other_witnesses.extend(others);
-        if self.on_main_line && self.bindings.len() == self.request.bindings.len() {
+        if self.is_at_fault && self.bindings.len() == self.request.bindings.len() {
             self.count_failing(decls, body, wanted);
         }
         self.bind_row(decls, first);
-        if !self.on_main_line {
+        if !self.is_at_fault {
             self.mark(formula, format!("with {}", self.describe_row(decls, first)));
         }
         self.descend(body, wanted);
@@ -203,10 +207,10 @@ impl Explainer<'_> {
                     formula,
                     format!("{summary}; the only one is {}", self.describe_row(decls, only)),
                 );
-                let was_main = std::mem::replace(&mut self.on_main_line, false);
+                let was_at_fault = std::mem::replace(&mut self.is_at_fault, false);
                 self.bind_row(decls, only);
                 self.descend(body, !wanted);
-                self.on_main_line = was_main;
+                self.is_at_fault = was_at_fault;
             }
             _ => {
                 self.conclude(formula, summary);
@@ -254,7 +258,7 @@ impl Explainer<'_> {
         let evaluator = self.outline.engines.planned(self.request.trace, step, self.request.deadline);
         let outer =
             (std::mem::replace(&mut self.step, step), std::mem::replace(&mut self.evaluator, evaluator));
-        if self.on_main_line && self.request.trace.states.len() > 1 {
+        if self.is_at_fault && self.request.trace.states.len() > 1 {
             self.evidence().notes.retain(|(heading, _)| heading != "step");
             self.note("step", step.to_string());
         }

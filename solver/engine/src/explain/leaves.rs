@@ -1,4 +1,6 @@
-//! Comparisons and multiplicities: the values that make them true or false.
+//! Explains a comparison or a multiplicity by the values that make it true or false.
+//!
+//! For a false `n.size = #n.kids`, the remark gives the value of each side.
 
 use embee_spec::{BinaryOp, ExprId, ExprKind, Multiplicity, Sort, UnaryOp};
 use embee_state::{Answer, Relation};
@@ -33,7 +35,7 @@ impl Explainer<'_> {
         if exprs.iter().all(single) { self.describe_values(exprs, " and ") } else { None }
     }
 
-    /// Leaves out what is spelled as its own value, such as a literal.
+    /// Says what value each expression has. One whose text is its value, such as a literal, is left out.
     fn describe_values(&mut self, exprs: &[ExprId], separator: &str) -> Option<String> {
         let mut parts = Vec::new();
         for &expr in exprs {
@@ -70,7 +72,7 @@ impl Explainer<'_> {
         }
     }
 
-    /// The links that `x.f.g` follows.
+    /// Adds the links that `x.f.g` follows to the evidence.
     fn blame_links(&mut self, mut expr: ExprId) {
         let only = |this: &Self, set| {
             this.relation_if_small(set).filter(|set| set.len() == 1).map(|set| set.cells()[0])
@@ -166,7 +168,7 @@ impl Explainer<'_> {
         Some(extra)
     }
 
-    /// Sets only, and no closures: a relation such as `Node -> Node` or `^next` may be quadratic.
+    /// The value, if the expression is a set. A relation such as `Node -> Node` or `^next` may be quadratic.
     fn relation_if_small(&self, expr: ExprId) -> Option<Relation> {
         let node = &self.spec[expr];
         let is_closure =
@@ -174,7 +176,7 @@ impl Explainer<'_> {
         (node.sort == Sort::Relation(1) && !is_closure).then(|| self.relation(expr)).flatten()
     }
 
-    /// A variable is told by its value, and anything longer by its text too.
+    /// Names a variable by its value alone, and any other expression by its text and its value.
     fn subject(&self, expr: ExprId, value: &Relation) -> String {
         let (text, value) = (self.quote(expr), self.show_set(value));
         let plain = matches!(self.spec[expr].kind, ExprKind::Var(_)) || text.trim_matches('`') == value;

@@ -14,10 +14,9 @@ use embee_spec::{Constraint, ExprId, ExprKind, Span, Spec};
 use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, State, Trace, Value};
 
 use self::cases::Listing;
-pub use self::cases::{Case, Cases};
 pub use self::outline::Outline;
 use crate::inline::is_library;
-use crate::{Dispatch, Explanation, Violation, Witness, show};
+use crate::{Cases, Dispatch, Explanation, Violation, Witness, show};
 
 const MAX_MARKS: usize = 5;
 const MAX_ATOMS: usize = 12;
@@ -46,7 +45,7 @@ struct Explainer<'a> {
     /// The innermost place in the user's own files, which stands in for places in `util/`.
     user_span: Span,
     /// Whether the part in hand is the fault itself, and not a circumstance such as a premise.
-    on_main_line: bool,
+    is_at_fault: bool,
     violation: Violation,
 }
 
@@ -60,7 +59,7 @@ pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
         evaluator: outline.engines.planned(request.trace, step, request.deadline),
         bindings: Vec::new(),
         user_span: constraint.span,
-        on_main_line: true,
+        is_at_fault: true,
         violation: Violation::new(&constraint.name, constraint.kind, constraint.span, ""),
     };
     for binding in request.bindings {
@@ -121,7 +120,7 @@ impl Explainer<'_> {
         if let Answer::Relation(relation) = answer {
             self.blame_tuples(relation);
         }
-        if self.on_main_line && !var.synthetic && !is_library(self.spec, var.span) {
+        if self.is_at_fault && !var.synthetic && !is_library(self.spec, var.span) {
             let value = self.show(answer);
             let name = unused_name(&self.violation.witness, &var.name);
             self.violation.witness.push((name, value));
@@ -129,6 +128,7 @@ impl Explainer<'_> {
         self.bindings.push(binding);
     }
 
+    /// Adds an atom to those that the report shows.
     fn blame(&mut self, value: Value) {
         let atoms = &mut self.evidence().atoms;
         if value.as_atom().is_some() && atoms.len() < MAX_ATOMS && !atoms.contains(&value) {
@@ -150,9 +150,9 @@ impl Explainer<'_> {
         if is_library(self.spec, span) { self.user_span } else { span }
     }
 
-    /// Underlines `expr`. On the main line the first remark of this kind becomes the message.
+    /// Underlines `expr` with a remark. The first such remark about the fault itself becomes the violation's message.
     fn conclude(&mut self, expr: ExprId, remark: String) {
-        if self.on_main_line && self.violation.message.is_empty() {
+        if self.is_at_fault && self.violation.message.is_empty() {
             self.violation.message.clone_from(&remark);
         }
         self.mark(expr, remark);
@@ -205,7 +205,7 @@ impl Explainer<'_> {
     }
 }
 
-/// A called predicate may reuse a name of its caller's.
+/// The name, or else `name~2` and so on, since a called predicate may reuse a name of its caller's.
 fn unused_name(witness: &Witness, name: &str) -> String {
     let numbered = (2..).map(|number| format!("{name}~{number}"));
     let mut candidates = std::iter::once(name.to_owned()).chain(numbered);

@@ -1,4 +1,5 @@
-//! What an explanation may need to evaluate, added to the specification beforehand.
+//! Prepares a formula for explanation. Its calls are inlined, and the expressions that an explanation may
+//! evaluate are added to a copy of the specification, because a planner's specification cannot grow later.
 
 use std::sync::Arc;
 

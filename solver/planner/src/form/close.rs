@@ -1,4 +1,9 @@
-//! Cuts an aggregate loose from its surroundings, so that equal ones share plans and results.
+//! Closes an aggregate: the terms that it takes from its surroundings become numbered parameters.
+//!
+//! The invariant is that two aggregates which differ only in those terms, and in the names of their
+//! variables, give equal closed nodes. They then share one plan, and one cache of results.
+//!
+//! Before: `count{n | n in t.root.*kids}`. After: `count{n | n in _0.*kids}` with the argument `t.root`.
 
 use embee_spec::with_stack;
 
@@ -11,6 +16,7 @@ use super::{Node, Op, Origin, Var, Vars};
 pub fn close(node: &Node, moves_calls: bool) -> (Node, Vec<Node>) {
     let mut closer = Closer { moves_calls, args: Vec::new(), bound: Vec::new(), next_bound: FIRST_BOUND };
     let closed = closer.visit(node, 0);
+    debug_assert!(closed.free.iter().map(|var| var.id as usize).eq(0..closer.args.len()));
     (closed, closer.args)
 }
 
@@ -30,7 +36,8 @@ impl Closer {
     fn visit(&mut self, node: &Node, depth: u32) -> Node {
         let is_outer = !node.free.is_empty()
             && !node.free.iter().any(|var| self.bound.iter().any(|(bound, _)| bound == var));
-        // A term that can stop is moved ahead of its guards only when it is a key.
+        // An argument is evaluated before the aggregate's guards, and a call or an aggregate may have no value.
+        // So those are taken out only as direct operands of a literal, where they can serve as keys.
         let is_movable =
             if node.has_call { self.moves_calls && depth == 2 } else { !node.has_aggregate || depth == 2 };
         if depth > 0 && is_outer && node.is_term() && is_movable && !node.has_unknown {
@@ -63,7 +70,7 @@ impl Closer {
             self.args.len() - 1
         });
         let origin = term.as_var().map_or(Origin::Planner, |var| var.origin);
-        Node::var(Var { id: position as u32, holds: term.holds(), origin })
+        Node::var(Var { id: position as u32, cardinality: term.cardinality(), origin })
     }
 
     fn renamed(&mut self, var: Var) -> Var {

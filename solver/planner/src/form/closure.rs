@@ -1,9 +1,14 @@
-//! Closures. The operand becomes a view, with one orientation for all the ways to write it.
+//! Lowers closures. The operand becomes a view, which is a closed query for the edges of a graph, and the
+//! closure becomes one `Reach` literal over that view.
+//!
+//! The invariant is that a relation and its transpose give the same view, so that their graph is built once.
+//!
+//! Before: `b in a.^next`, `a in b.^~next` and `b in a.next.*next`. After: the same literal for all three.
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Multiplicity, UnaryOp};
 
 use super::lower::is_surely_finite;
-use super::{Aggregate, Conjunction, Env, Holds, Lowering, Node, Op, Origin, Span, Var, close};
+use super::{Aggregate, Cardinality, Conjunction, Env, Lowering, Node, Op, Origin, Span, Var, close};
 
 /// A relation as the edges of a graph.
 #[derive(PartialEq)]
@@ -15,6 +20,7 @@ struct View {
 }
 
 impl Lowering<'_> {
+    /// The view of the pairs `vars` that satisfy `edge`. The end that the formula reads first is the source.
     fn view(&self, vars: Vec<Var>, edge: Node) -> View {
         let terms = vars.iter().map(|&var| Node::var(var)).collect();
         let mut all = self.prenex(Conjunction { vars, literals: vec![edge], terms });
@@ -59,8 +65,9 @@ impl Lowering<'_> {
             ExprKind::Constant(Constant::IntNext) => {
                 let is_before = self.less(&self.as_int(from), &self.as_int(to));
                 let ascends = self.and([self.is_int(from), self.is_int(to), is_before]);
-                let stays = self.and([Node::truth(is_reflexive), self.in_univ(from), self.is(from, to)]);
-                self.or([stays, ascends])
+                let has_empty_path =
+                    self.and([Node::truth(is_reflexive), self.in_univ(from), self.is(from, to)]);
+                self.or([has_empty_path, ascends])
             }
             _ => {
                 let span = if is_reflexive { Span::AnyInUniv } else { Span::OneOrMore };
@@ -69,7 +76,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// `r.*r` and `*r.r` are `^r`, also after a set: one literal, where a join would hide the source.
+    /// Lowers `r.*r` and `*r.r` as `^r`, and `s.r.*r` as `s.^r`. As a join, the path would start at an inner
+    /// variable, and no fold could serve it.
     pub(super) fn step_beside_closure(
         &self,
         a: ExprId,
@@ -112,7 +120,7 @@ impl Lowering<'_> {
         Some(self.exists(vars, self.and([self.member(start, &home, &from), path])))
     }
 
-    /// A closure lies within another exactly when its single steps do.
+    /// For `^r in ^s`, replaces `inner` by one step of `r`. That is enough, because `^s` is transitive.
     pub(super) fn generating_steps(&self, vars: &[Var], inner: &Node, outer: &Node) -> Node {
         let joins_columns = |path: &Node| {
             vars.len() == 2
@@ -134,8 +142,9 @@ impl Lowering<'_> {
             .fold(step, |step, (&param, arg)| step.with(&Node::var(param), arg))
     }
 
+    /// The fact of `util/ordering`: `next` is one path from `first` through all the elements.
     pub(super) fn total_order(&self, elements: ExprId, first: ExprId, next: ExprId, env: &Env) -> Node {
-        let [x, y] = [(); 2].map(|()| self.fresh(Holds::One, Origin::Expr(elements)));
+        let [x, y] = [(); 2].map(|()| self.fresh(Cardinality::One, Origin::Expr(elements)));
         let [from, to] = [x, y].map(Node::var);
         let within = |set, term: &Node| self.member(set, env, std::slice::from_ref(term));
         let edge = self.member(next, env, &[from.clone(), to.clone()]);

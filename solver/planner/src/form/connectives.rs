@@ -1,4 +1,9 @@
-//! Connectives, kept in negation normal form and in the order written.
+//! Builds and simplifies `and`, `or`, `not` and `iff`.
+//!
+//! The invariant is negation normal form: no `not` stands over an `and`, an `or` or another `not`. Operands
+//! keep the order in which they were written, because an earlier one may guard a recursive call.
+//!
+//! Before: `not (p or (q and true) or p)`. After: `not p and not q`.
 
 use embee_spec::with_stack;
 use foldhash::HashSet;
@@ -15,12 +20,15 @@ impl Builder<'_> {
         let Some(mut literals) = flatten(&Op::And, operands) else { return Node::truth(false) };
         if literals.len() <= MAX_COMPARED {
             let all = literals.clone();
-            let is_implied =
-                |term: &Node, by: &Node| all.iter().any(|other| other != by && needs(other, term));
-            if all.iter().any(|literal| matches!(literal.signed(), (a, false) if a.op == Op::Defined && is_implied(&a.args[0], literal))) {
+            // Beside `a.next = b`, the test `one a.next` says nothing, and its negation is a contradiction.
+            let is_settled = |test: &Node| {
+                let atom = test.signed().0;
+                atom.op == Op::Defined && all.iter().any(|other| other != test && needs(other, &atom.args[0]))
+            };
+            if all.iter().any(|literal| literal.op == Op::Not && is_settled(literal)) {
                 return Node::truth(false);
             }
-            literals.retain(|literal| literal.op != Op::Defined || !is_implied(&literal.args[0], literal));
+            literals.retain(|literal| !is_settled(literal));
         }
         connect(Op::And, literals)
     }
@@ -43,7 +51,7 @@ impl Builder<'_> {
         }
     }
 
-    /// What `b` repeats of `a`, up to the names of its variables, is left out of it.
+    /// `a and not b`. A conjunct of `b` that `a` has too is left out, even if its variables have other names.
     pub fn and_not(&self, a: &Node, b: &Node) -> Node {
         let canonical = |formula: &Node| {
             if formula.has_aggregate { close(formula, false) } else { (formula.clone(), Vec::new()) }

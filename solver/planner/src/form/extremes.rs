@@ -1,5 +1,11 @@
-//! Rows that no row beats. If such a row is itself among the rivals, its value is their best, and that
-//! is one aggregate, which can be remembered or folded.
+//! Recognises "no row beats this one" as a maximum or a minimum. The library defines `max` in that way.
+//!
+//! The rows that might beat it are its rivals. The invariant is that a row which is itself among its rivals
+//! is unbeaten exactly when its value is their best. The best is one aggregate, which does not read the
+//! row, and so can be remembered or folded.
+//!
+//! Before: `x in S and not some{y | y in S and x.key < y.key}`.
+//! After: `x in S and x.key = max{y.key | y in S}`.
 
 use super::connectives::needs;
 use super::{Aggregate, Builder, Conjunction, Node, Op, Var};
@@ -12,7 +18,7 @@ const MAX_RIVAL_LITERALS: usize = 8;
 type Matching = Vec<(Var, Node)>;
 
 impl Builder<'_> {
-    /// Whether it changed anything.
+    /// Rewrites each literal that says "no row beats this one". Gives whether there was one.
     pub(super) fn name_extremes(&self, all: &mut Conjunction) -> bool {
         let mut is_changed = false;
         while self.uses(Rule::Summarise)
@@ -23,6 +29,7 @@ impl Builder<'_> {
         is_changed
     }
 
+    /// The conjunction after the rewrite, if the literal at this position allows it.
     fn with_extreme(&self, all: &Conjunction, position: usize) -> Option<Conjunction> {
         let (search, false) = all.literals[position].signed() else { return None };
         if !search.is_exists() || search.has_call || search.has_unknown {
@@ -72,7 +79,8 @@ impl Builder<'_> {
         Some(without_rows.unwrap_or_else(|| all.with(position, self.is(own, &best))))
     }
 
-    /// If nothing reads the rows but through their value, the best value stands for them.
+    /// Drops the unbeaten row's variables too, if only its value is read: `some x: S | x.key = max and x.key < 5`
+    /// becomes `max < 5`.
     fn without_rows(
         &self,
         all: &Conjunction,
@@ -103,7 +111,7 @@ fn matches(pattern: &Node, node: &Node, vars: &[Var], matching: &mut Matching) -
             Some((_, term)) => term == node,
             None => {
                 matching.push((var, node.clone()));
-                node.as_var().is_some_and(|other| other.holds == var.holds)
+                node.as_var().is_some_and(|other| other.cardinality == var.cardinality)
             }
         },
         None => {
@@ -126,16 +134,19 @@ fn embed(
     matching: Matching,
 ) -> Option<(Matching, Vec<Node>)> {
     let Some((pattern, others)) = patterns.split_first() else { return Some((matching, Vec::new())) };
-    literals.iter().find_map(|literal| {
-        let mut matching = matching.clone();
-        let (matching, mut used) = matches(pattern, literal, vars, &mut matching)
-            .then(|| embed(others, literals, vars, matching))??;
-        used.push(literal.clone());
-        Some((matching, used))
-    })
+    for literal in literals {
+        let mut extended = matching.clone();
+        if matches(pattern, literal, vars, &mut extended)
+            && let Some((whole, mut used)) = embed(others, literals, vars, extended)
+        {
+            used.push(literal.clone());
+            return Some((whole, used));
+        }
+    }
+    None
 }
 
-/// The literals, and the tests for one value that they make needless.
+/// The literals, with `one t` for each operand `t` that they need to be one value. `and` has dropped those.
 fn with_definedness(literals: &[Node]) -> Vec<Node> {
     let operands =
         literals.iter().flat_map(|literal| literal.args.iter().filter(|operand| needs(literal, operand)));

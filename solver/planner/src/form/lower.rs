@@ -1,4 +1,9 @@
-//! From the core IR to the normal form: formulas, integers and the values of relations.
+//! Lowers the formulas and integers of a specification to the normal form. `member.rs` lowers relations.
+//!
+//! Calls and `let` are inlined, so that the rules see through them. The invariant is that the work is
+//! bounded: an attempt that grows too large is dropped whole, and is made again without inlining.
+//!
+//! Before: `all n: Node | lone n.kids`. After: `not some{n | n in Node and 1 < count{k | n->k in kids}}`.
 
 use std::cell::Cell;
 use std::ops::Deref;
@@ -10,7 +15,7 @@ use embee_spec::{
 use embee_state::Integers;
 use foldhash::HashSet;
 
-use super::{Aggregate, Builder, Holds, Literal, Node, Op, Origin, Unknowable, Var};
+use super::{Aggregate, Builder, Cardinality, Literal, Node, Op, Origin, Unknowable, Var};
 
 /// Inlining can grow a specification exponentially. It is given up when the sizes of all the nodes made
 /// add up to this much, and some more for each expression of the specification.
@@ -62,7 +67,7 @@ impl Env {
 /// One attempt at lowering.
 pub struct Lowering<'a> {
     builder: &'a Builder<'a>,
-    /// Nothing is written twice: calls stay calls, and a `let` is worked out before its body.
+    /// This attempt inlines nothing. Calls stay calls, and a `let` is evaluated before its body.
     pub(super) is_compact: bool,
     work_left: Cell<usize>,
 }
@@ -78,14 +83,19 @@ impl<'a> Deref for Lowering<'a> {
 impl<'a> Lowering<'a> {
     /// What `lower` makes with inlining, or else without; `None` if even that is too large.
     pub fn attempt(builder: &'a Builder<'a>, lower: impl Fn(&Self) -> Node) -> Option<Node> {
-        [false, true].into_iter().skip(usize::from(!builder.inlines.get())).find_map(|is_compact| {
-            builder.inlines.set(!is_compact);
-            let work = (MAX_WORK + MAX_WORK_PER_EXPR * builder.spec.exprs.len())
-                * if is_compact { COMPACT_FACTOR } else { 1 };
+        let within = |work: usize, is_compact: bool| {
             let lowering = Self { builder, is_compact, work_left: Cell::new(work) };
             let node = lower(&lowering);
             (lowering.work_left.get() > 0).then(|| builder.refine(&node))
-        })
+        };
+        let work = MAX_WORK + MAX_WORK_PER_EXPR * builder.spec.exprs.len();
+        if builder.inlines.get()
+            && let Some(inlined) = within(work, false)
+        {
+            return Some(inlined);
+        }
+        builder.inlines.set(false);
+        within(work * COMPACT_FACTOR, true)
     }
 
     /// Counts the work of one node, and gives `nothing` at once when the attempt has failed.
@@ -163,7 +173,7 @@ impl<'a> Lowering<'a> {
     /// For a `let` that is not inlined: a variable, the literal that sets it, and the body's scope.
     pub(super) fn strict_let(&self, var: VarId, value: ExprId, env: &Env) -> (Var, Node, Env) {
         let value = self.term(value, env);
-        let holder = self.fresh(Holds::Set, Origin::Declared(var));
+        let holder = self.fresh(Cardinality::Set, Origin::Declared(var));
         (holder, Node::new(Op::Equal, vec![value, Node::var(holder)]), env.with(var, Node::var(holder)))
     }
 
@@ -225,7 +235,7 @@ impl<'a> Lowering<'a> {
     /// A fresh variable for each column of the relation.
     pub fn columns(&self, relation: ExprId) -> (Vec<Var>, Vec<Node>) {
         let vars: Vec<_> =
-            (0..self.arity(relation)).map(|_| self.fresh(Holds::One, Origin::Expr(relation))).collect();
+            (0..self.arity(relation)).map(|_| self.fresh(Cardinality::One, Origin::Expr(relation))).collect();
         let tuple = vars.iter().map(|&var| Node::var(var)).collect();
         (vars, tuple)
     }
@@ -243,7 +253,7 @@ impl<'a> Lowering<'a> {
     pub fn declare(&self, decls: &[Decl], env: &Env) -> (Vec<Var>, Vec<Node>, Env) {
         let (mut vars, mut domains, mut env) = (Vec::new(), Vec::new(), env.clone());
         for decl in decls {
-            let var = self.fresh(Holds::One, Origin::Declared(decl.var));
+            let var = self.fresh(Cardinality::One, Origin::Declared(decl.var));
             domains.push(self.member(decl.domain, &env, &[Node::var(var)]));
             env = env.with(decl.var, Node::var(var));
             vars.push(var);
@@ -345,7 +355,7 @@ impl<'a> Lowering<'a> {
         let multiplicity = match quantifier {
             Quantifier::All | Quantifier::No => Multiplicity::No,
             Quantifier::Some => Multiplicity::Some,
-            // The rows that are not listed here count too, so only an empty range settles these.
+            // The values of a variable over sets cannot be counted here. So the count is known only if it is 0.
             Quantifier::Lone | Quantifier::One if first_order < decls.len() => {
                 let is_settled = self.not(&self.exists(vars, self.and(literals)));
                 return if quantifier == Quantifier::Lone { is_settled } else { self.not(&is_settled) };
@@ -385,11 +395,11 @@ impl<'a> Lowering<'a> {
             }
         });
         let has_own_variable = |a: &Node, b: &Node| a.free.iter().any(|&var| !b.reads(var));
-        // Whole sets are keys when each side varies by itself, so that an index can pair them.
+        // In `a.tags = b.tags` the sets are compared whole, so that an index can find each `b` by its set.
         let are_keys = has_own_variable(&left, &right)
             && has_own_variable(&right, &left)
             && sides.iter().all(is_surely_finite);
-        let is_at_hand = |term: &Node| term.holds() != Holds::Set || !term.has_aggregate;
+        let is_at_hand = |term: &Node| term.cardinality() != Cardinality::Set || !term.has_aggregate;
         if are_keys || (is_at_hand(&left) && is_at_hand(&right)) {
             return self.equal(&left, &right);
         }
@@ -397,6 +407,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
+/// Whether the formula plainly has finitely many solutions: it ranges over none of `Int`, `univ` and their like.
 pub(super) fn is_surely_finite(formula: &Node) -> bool {
     !matches!(formula.op, Op::IsInt | Op::InKind(_) | Op::InUniv)
         && !matches!(formula.op, Op::Reach(_, super::Span::AnyInUniv) if formula.free.len() > 2)

@@ -1,15 +1,20 @@
-//! Relations, pointwise: the formula that says a tuple is a member.
+//! Lowers a relation to the formula which says that a given tuple is in it.
+//!
+//! The invariant is that no relational operator is left, so no intermediate relation has to be built. A
+//! join becomes an existential, and `+`, `&` and `-` become or, and, and and-not.
+//!
+//! Before: `x->y` is in `r.s - t`. After: `some{m | x->m in r and m->y in s} and not x->y in t`.
 
 use embee_spec::{ArithmeticOp, BinaryOp, Constant, Decl, ExprId, ExprKind, Kind, Multiplicity, UnaryOp};
 use embee_state::{Integers, Part};
 use num_bigint::BigInt;
 
-use super::{Env, Holds, Literal, Lowering, Node, Op, Origin, Unknowable};
-use crate::shape::Fact;
+use super::{Cardinality, Env, Literal, Lowering, Node, Op, Origin, Unknowable};
+use crate::shape::Measurement;
 use crate::stored::Source;
 
 impl Lowering<'_> {
-    /// The terms of `tuple` are each one value.
+    /// The formula that says `tuple` is in the relation. Each of its terms must be one value.
     pub fn member(&self, relation: ExprId, env: &Env, tuple: &[Node]) -> Node {
         self.visit(
             || Node::truth(false),
@@ -55,21 +60,21 @@ impl Lowering<'_> {
     }
 
     fn in_part(&self, part: Part, site: ExprId, tuple: &[Node]) -> Node {
-        if self.survey.is_open(part) {
+        if self.shape.is_open(part) {
             return self.unknown(Unknowable::OpenPart, site, tuple.to_vec());
         }
-        // Declarations only say what is worth measuring.
+        // A declaration is never trusted. It only says whether the measurement is worth taking.
         let is_single = |multiplicity| matches!(multiplicity, Some(Multiplicity::One | Multiplicity::Lone));
         let may_be_functional = match part {
             Part::Sig(sig) => is_single(self.spec[sig].multiplicity),
             Part::Field(field) => {
-                !self.survey.is_tiny()
+                !self.shape.is_tiny()
                     || self.spec[field].columns.last().is_some_and(|last| is_single(last.multiplicity))
             }
         };
         let source = Source::Part(part);
         match tuple.split_last() {
-            Some((last, prefix)) if may_be_functional && self.measures(Fact::Functional(source)) => {
+            Some((last, prefix)) if may_be_functional && self.measures(Measurement::Functional(source)) => {
                 self.is(&Node::new(Op::Lookup(source), prefix.to_vec()), last)
             }
             _ => self.stored(source, tuple.to_vec()),
@@ -146,19 +151,19 @@ impl Lowering<'_> {
         let [set, relation] = [set, relation].map(|expr| &self.spec[self.resolve(expr, env).0].kind);
         let (&ExprKind::Sig(sig), &ExprKind::Field(field)) = (set, relation) else { return false };
         let (sig, field) = (Part::Sig(sig), Part::Field(field));
-        !self.survey.is_open(sig)
-            && self.measures(Fact::Within(Source::Part(field), column as u8, Source::Part(sig)))
+        !self.shape.is_open(sig)
+            && self.measures(Measurement::Within(Source::Part(field), column as u8, Source::Part(sig)))
     }
 
     fn in_join(&self, a: ExprId, b: ExprId, env: &Env, tuple: &[Node]) -> Node {
         if let Some(path) = self.step_beside_closure(a, b, env, tuple) {
             return path;
         }
-        let var = self.fresh(Holds::One, Origin::Expr(a));
-        let seam = [Node::var(var)];
+        let var = self.fresh(Cardinality::One, Origin::Expr(a));
+        let joined = [Node::var(var)];
         let (front, back) = tuple.split_at(self.arity(a) - 1);
         let sides =
-            [self.member(a, env, &[front, &seam].concat()), self.member(b, env, &[&seam, back].concat())];
+            [self.member(a, env, &[front, &joined].concat()), self.member(b, env, &[&joined, back].concat())];
         self.exists(vec![var], self.and(sides))
     }
 

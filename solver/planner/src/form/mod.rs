@@ -1,7 +1,11 @@
-//! The normal form: every expression as nested aggregates over conjunctions of pointwise literals.
+//! The normal form, in which every expression is made of nested aggregates over conjunctions of literals.
 //!
-//! A normal form is right for any state that gives the same measurements as those asked for while
-//! it was built.
+//! Nodes are made through a [`Builder`], whose constructors simplify. A substitution calls the same
+//! constructors again, so each rewrite is written once. The invariant is that a node means what its
+//! expression does, in every state that repeats the measurements which were taken while it was built.
+//!
+//! Before: `all n: Node | n.kids in Node`.
+//! After: `not some{n, k | n in Node and n->k in kids and not k in Node}`.
 
 mod close;
 mod closure;
@@ -23,10 +27,10 @@ use embee_state::Integers;
 
 pub use close::close;
 pub use lower::{Env, Lowering};
-pub use node::{Aggregate, Holds, Literal, Node, Op, Origin, Span, Unknowable, Var, Vars};
+pub use node::{Aggregate, Cardinality, Literal, Node, Op, Origin, Span, Unknowable, Var, Vars};
 pub use quantify::{Conjunction, components};
 
-use crate::shape::Survey;
+use crate::shape::ShapeRecord;
 use crate::{Options, Rule};
 
 /// Variables below this are the canonical ones of closed nodes.
@@ -37,9 +41,9 @@ pub struct Builder<'a> {
     pub spec: &'a Spec,
     pub options: Options,
     pub integers: Integers,
-    pub survey: Survey<'a>,
+    pub shape: ShapeRecord<'a>,
     /// A bound variable holds a value outside `univ`, such as an atom of another step.
-    binds_strays: bool,
+    binds_outside_univ: bool,
     /// Two values without an order have met under `<`, so each such comparison must test its own operands.
     pub meets_incomparables: bool,
     next_var: Cell<u32>,
@@ -52,23 +56,23 @@ impl<'a> Builder<'a> {
         spec: &'a Spec,
         options: Options,
         integers: Integers,
-        survey: Survey<'a>,
-        binds_strays: bool,
+        shape: ShapeRecord<'a>,
+        binds_outside_univ: bool,
     ) -> Self {
         Self {
             spec,
             options,
             integers,
-            survey,
-            binds_strays,
+            shape,
+            binds_outside_univ,
             meets_incomparables: false,
             next_var: Cell::new(FIRST_FRESH_VAR),
             inlines: Cell::new(options.uses(Rule::Inline)),
         }
     }
 
-    pub fn fresh(&self, holds: Holds, origin: Origin) -> Var {
-        Var { id: self.next_var.replace(self.next_var.get() + 1), holds, origin }
+    pub fn fresh(&self, cardinality: Cardinality, origin: Origin) -> Var {
+        Var { id: self.next_var.replace(self.next_var.get() + 1), cardinality, origin }
     }
 
     pub fn uses(&self, rule: Rule) -> bool {
@@ -81,13 +85,13 @@ impl<'a> Builder<'a> {
 
     /// A formula without a value, which may differ for each value of `operands`.
     pub fn unknown(&self, reason: Unknowable, site: ExprId, operands: Vec<Node>) -> Node {
-        let number = self.fresh(Holds::One, Origin::Planner).id;
+        let number = self.fresh(Cardinality::One, Origin::Planner).id;
         Node::new(Op::Unknown(reason, Origin::Expr(site), number), operands)
     }
 
     /// As [`Self::unknown`], for a term.
     pub fn unknown_term(&self, reason: Unknowable, site: ExprId, operands: Vec<Node>) -> Node {
-        // No rule looks into a sum, as it would into a choice between constants.
+        // A choice between constants could be simplified away. Adding 0 hides it from those rules.
         let stops =
             Node::new(Op::If, vec![self.unknown(reason, site, operands), Node::number(1), Node::number(0)]);
         Node::new(Op::Arithmetic(ArithmeticOp::Add, Origin::Planner), vec![stops, Node::number(0)])

@@ -6,9 +6,9 @@
 //! Before: `some{z | z in a.*kids and z in b.*kids}` walks a subtree for each pair.
 //! After: `b in a.*kids or a in b.*kids` has no variable of its own.
 
-use super::{Builder, Conjunction, Holds, Node, Op, Span, Var};
+use super::{Builder, Cardinality, Conjunction, Node, Op, Span, Var};
 use crate::Rule;
-use crate::shape::Fact;
+use crate::shape::Measurement;
 
 impl Builder<'_> {
     /// Removes each variable that only stands for a node of two subtrees. Gives whether there was one.
@@ -39,7 +39,7 @@ impl Builder<'_> {
         let (a, b, params) = (&first.args[1 - end], &second.args[1 - end], &first.args[2..]);
         let is_same_graph = edges == other_edges && *params == second.args[2..];
         let is_only_an_end = second.args[end] == first.args[end]
-            && shared.holds == Holds::One
+            && shared.cardinality == Cardinality::One
             && ![a, b].into_iter().chain(params).chain(&all.terms).any(|node| node.reads(shared));
         let may_fail = [first, second].iter().any(|path| path.has_call || path.has_unknown);
         let includes_root =
@@ -64,15 +64,17 @@ impl Builder<'_> {
         let is_function_of =
             |var: Var| other.free.iter().all(|&read| read == var || !all.vars.contains(&read));
         let is_inverse = |term: &Node| match term.op {
-            Op::Lookup(source) => term.args[..] == [other.clone()] && self.measures(Fact::Injective(source)),
+            Op::Lookup(source) => {
+                term.args[..] == [other.clone()] && self.measures(Measurement::Injective(source))
+            }
             _ => false,
         };
         let is_stored_with_one = |literal: &Node| match (&literal.op, &literal.args[..]) {
             (&Op::Stored(source), [from, to]) if (from, to) == (other, given) => {
-                self.measures(Fact::Injective(source))
+                self.measures(Measurement::Injective(source))
             }
             (&Op::Stored(source), [from, to]) if (from, to) == (given, other) => {
-                self.measures(Fact::Functional(source))
+                self.measures(Measurement::Functional(source))
             }
             _ => false,
         };

@@ -1,7 +1,10 @@
-//! Terms and formulas of the normal form, as immutable trees that compare by structure.
+//! The terms and formulas of the normal form, as immutable trees that compare by structure.
 //!
-//! A term's value is one word: a value, empty, or the handle of an interned set. A variable that
-//! holds [`Holds::One`] ranges over every possible value, and only literals restrict it.
+//! A term's value is one word: a value, empty, or the handle of an interned set. A variable has no domain
+//! of its own, and only the literals that read it restrict it. The invariant is that a node's free
+//! variables, size, flags and hash are worked out from its operands when it is made, and never change.
+//!
+//! Before: `n.next = m`. After: `Is(Lookup(next)(Var(n)), Var(m))`, whose free variables are `n` and `m`.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
@@ -15,9 +18,9 @@ use smallvec::SmallVec;
 
 use crate::stored::Source;
 
-/// What a term can stand for. Each includes those before it.
+/// How many values a term can have. Each variant includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Holds {
+pub enum Cardinality {
     One,
     Lone,
     Set,
@@ -46,7 +49,7 @@ impl Hash for Origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Var {
     pub id: u32,
-    pub holds: Holds,
+    pub cardinality: Cardinality,
     pub origin: Origin,
 }
 
@@ -64,7 +67,7 @@ pub enum Literal {
 /// What to make of the distinct tuples of an aggregate's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Aggregate {
-    /// A formula, without terms.
+    /// Whether there is a row. This one is a formula, and has no terms.
     Exists,
     /// Their number, or the cap if that is less.
     Count { cap: Option<u32> },
@@ -74,8 +77,8 @@ pub enum Aggregate {
     Tuples,
     /// The first few that are found.
     First,
-    /// The best of the first term if `greatest` is given, then a term to tell rows apart if `two`.
-    /// As a term it is that best value, or empty.
+    /// If `greatest` is given, the maximum or the minimum of the first term, or empty if there is no row.
+    /// If `two`, it also keeps a second row, which differs from the first in the last term.
     Summary { greatest: Option<bool>, two: bool },
 }
 
@@ -89,7 +92,7 @@ impl Aggregate {
     }
 
     /// Whether meeting a tuple twice would change the result.
-    pub fn minds_repeats(self) -> bool {
+    pub fn counts_duplicates(self) -> bool {
         matches!(self, Self::Count { .. } | Self::Sum { .. } | Self::First)
     }
 }
@@ -103,6 +106,7 @@ pub enum Span {
     AnyInUniv,
 }
 
+/// Why the planner cannot give a formula a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unknowable {
     HigherOrder,
@@ -138,7 +142,7 @@ pub enum Op {
     And,
     /// With no operands, false.
     Or,
-    /// Never of a connective.
+    /// Its operand is never an `And`, an `Or` or a `Not`.
     Not,
     Iff,
     /// The term is exactly one value.
@@ -160,7 +164,8 @@ pub enum Op {
     Member,
     /// Operands: both ends, then the parameters of the view, which is a closed aggregate of pairs.
     Reach(Node, Span),
-    /// Operands: a value, then the parameters of the view. It holds at least where the value has an edge.
+    /// Operands: a value, then the parameters of the view. It holds for every value that has an edge, and
+    /// may hold for others.
     OnGraph(Node),
     /// A formula that has no value here. Its operands are what it depends on, and its number sets it
     /// apart from every other.
@@ -175,7 +180,7 @@ pub struct Parts {
     pub op: Op,
     pub args: Vec<Node>,
     pub free: Vars,
-    /// As a tree, however much is shared.
+    /// The number of nodes, where a shared one counts each time that it occurs.
     pub size: u32,
     pub has_call: bool,
     pub has_unknown: bool,
@@ -210,6 +215,10 @@ impl Hash for Node {
 impl Node {
     /// The node as given, not simplified.
     pub fn new(op: Op, args: Vec<Self>) -> Self {
+        debug_assert!(
+            op != Op::Not || !matches!(args[0].op, Op::And | Op::Or | Op::Not),
+            "negation normal form"
+        );
         let mut free: Vars = args.iter().flat_map(|arg| arg.free.iter().copied()).collect();
         match &op {
             Op::Var(var) => free.push(*var),
@@ -311,17 +320,17 @@ impl Node {
         }
     }
 
-    pub fn holds(&self) -> Holds {
+    pub fn cardinality(&self) -> Cardinality {
         match self.op {
-            Op::Var(var) => var.holds,
+            Op::Var(var) => var.cardinality,
             Op::Value(Value::EMPTY) | Op::Lookup(_) | Op::Aggregate(Aggregate::Summary { .. }, _) => {
-                Holds::Lone
+                Cardinality::Lone
             }
-            // Also where it can only fail and never be empty, so that a test for a value works it out.
-            Op::Operand(Operand::Single, _) | Op::Builtin(..) => Holds::Lone,
-            Op::If => self.args[1].holds().max(self.args[2].holds()),
-            Op::Aggregate(Aggregate::Tuples, _) | Op::Call(..) => Holds::Set,
-            _ => Holds::One,
+            // Some of these are never empty, but can fail. As `Lone` they are still evaluated by a `Defined` test.
+            Op::Operand(Operand::Single, _) | Op::Builtin(..) => Cardinality::Lone,
+            Op::If => self.args[1].cardinality().max(self.args[2].cardinality()),
+            Op::Aggregate(Aggregate::Tuples, _) | Op::Call(..) => Cardinality::Set,
+            _ => Cardinality::One,
         }
     }
 

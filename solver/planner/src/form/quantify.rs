@@ -1,6 +1,13 @@
-//! Aggregates: nested existentials are merged, equalities substituted, and what can move out does.
+//! Builds and simplifies aggregates, of which `some` is the commonest.
+//!
+//! Nested existentials are first merged into one conjunction, and variables that an equality fixes are
+//! substituted away. Then whatever does not depend on the variables moves out. The invariant is that each
+//! step keeps the set of distinct rows, and that no call moves out from behind its guards.
+//!
+//! Before: `some{a | a in A and p and some{b | b = a.next and b in B}}`.
+//! After: `p and some{a | a in A and one a.next and a.next in B}`.
 
-use super::{Aggregate, Builder, Holds, Node, Op, Var};
+use super::{Aggregate, Builder, Cardinality, Node, Op, Var};
 use crate::Rule;
 
 const MAX_BRANCHES: usize = 32;
@@ -28,12 +35,13 @@ impl Conjunction {
         self.literals.iter().any(|literal| literal.as_truth() == Some(false))
     }
 
-    /// A disjunction between a variable and another, which each branch may link in its own way.
+    /// Whether the literal is a disjunction that reads one of the variables and some other variable. Its
+    /// branches may then need different loops.
     pub fn links(&self, literal: &Node) -> bool {
         literal.op == Op::Or && literal.free.len() > 1 && literal.reads_any(&self.vars) && !literal.has_call
     }
 
-    /// The position of the first `chosen` disjunction, unless splitting them all makes too much.
+    /// The position of the first `chosen` disjunction, unless splitting all of them would give too many branches.
     pub fn to_split(&self, chosen: impl Fn(&Node) -> bool) -> Option<usize> {
         let widths = self.literals.iter().filter(|literal| chosen(literal)).map(branch_count);
         let branches = widths.fold(1, usize::saturating_mul);
@@ -95,7 +103,7 @@ impl Builder<'_> {
         if self.name_extremes(&mut all) || has_nested { self.prenex(all) } else { all }
     }
 
-    /// A sum of `c => x else 0` is a sum of `x` where `c`, which can then be a source.
+    /// Turns `sum{c => x else 0 | p}` into `sum{x | p and c}`, so that a loop or an index can use `c`.
     fn skip_zeros(&self, all: &mut Conjunction) {
         while let Some(addend) = all.terms.last_mut()
             && let (Op::If, [condition, then, otherwise]) = (&addend.op, &addend.args[..])
@@ -137,7 +145,7 @@ impl Builder<'_> {
                 Op::Aggregate(Aggregate::Exists, vars) if literal.reads_any(&all.vars) => {
                     let mut body = literal.args[0].clone();
                     for &var in vars {
-                        let fresh = self.fresh(var.holds, var.origin);
+                        let fresh = self.fresh(var.cardinality, var.origin);
                         body = body.with(&Node::var(var), &Node::var(fresh));
                         all.vars.push(fresh);
                     }
@@ -149,7 +157,7 @@ impl Builder<'_> {
         all.literals = self.and(literals).conjuncts().to_vec();
     }
 
-    /// `a != b` says nothing beside `a.key < b.key`.
+    /// Drops `a != b` where another literal implies it, as `a.key < b.key` does.
     fn drop_implied_disequalities(&self, all: &mut Conjunction) {
         let literals = all.literals.clone();
         all.literals.retain(|literal| {
@@ -168,6 +176,11 @@ impl Builder<'_> {
         });
     }
 
+    /// Gives each existential the smallest scope that it can have.
+    ///
+    /// A literal that reads none of the variables moves out, and variables that no literal connects get
+    /// separate searches. So `some{a, b | p and a in A and b in B}`, which tries every pair, becomes
+    /// `p and some{a | a in A} and some{b | b in B}`.
     fn miniscope(&self, all: Conjunction) -> Node {
         if all.is_false() || all.vars.is_empty() {
             return self.and(all.literals);
@@ -186,6 +199,7 @@ impl Builder<'_> {
         self.and(outside.chain(searches))
     }
 
+    /// Turns `some{a | p and (q or r)}` into `some{a | p and q} or some{a | p and r}`, where that helps.
     fn split(&self, all: &Conjunction) -> Node {
         let position = match &all.literals[..] {
             [only] if only.op == Op::Or => Some(0),
@@ -198,6 +212,10 @@ impl Builder<'_> {
         self.or(branches.map(|branch| self.miniscope(self.simplified(branch))))
     }
 
+    /// Moves the literals that read no variable out of an aggregate that is a term.
+    ///
+    /// So `count{a | p and a in A}` becomes `p => count{a | a in A} else 0`. With no variable left there is
+    /// at most one row, and no aggregate is needed.
     fn hoist_guards(&self, kind: Aggregate, all: Conjunction) -> Node {
         let nothing = kind.of_no_rows();
         if all.is_false() {
@@ -228,9 +246,11 @@ fn definition(all: &Conjunction) -> Option<(usize, Var, Node)> {
     let definitions = sides.filter_map(|(position, side, term)| {
         let var = side.as_var().filter(|var| all.vars.contains(var) && !term.reads(*var))?;
         let is_cheap = !term.has_call && !term.has_unknown && term.size <= MAX_SUBSTITUTED_SIZE;
-        (is_cheap && (var.holds != Holds::Set || !term.has_aggregate)).then_some((position, var, term))
+        (is_cheap && (var.cardinality != Cardinality::Set || !term.has_aggregate))
+            .then_some((position, var, term))
     });
-    // Renamings and outer terms go first, and the variables that the user named go last.
+    // A variable that equals another, or an outer term, goes first. The user's own variables are kept
+    // longest, so that plans and warnings can name them.
     let best = definitions.min_by_key(|&(_, var, term)| {
         (
             term.reads_any(&all.vars) && term.as_var().is_none(),

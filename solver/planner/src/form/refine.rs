@@ -1,10 +1,16 @@
-//! Simplifies each literal by those around it. With measured shapes this settles most declarations.
+//! Simplifies each literal by the literals around it, and by the measured shape of the state. That settles
+//! most declarations without running anything.
+//!
+//! The invariant is that every literal in `known` is true wherever the node in hand matters.
+//!
+//! Before: `some{a, b | a->b in kids and not b in Node}`. After: `false`, if the second column of `kids` is
+//! measured to lie within `Node`.
 
 use embee_spec::with_stack;
 
 use super::connectives::needs;
 use super::{Builder, Node, Op};
-use crate::shape::Fact;
+use crate::shape::Measurement;
 use crate::stored::Source;
 
 /// The context is searched for every literal, so it stays short.
@@ -38,7 +44,8 @@ impl Builder<'_> {
     fn refined_conjunction(&self, node: &Node, known: &mut Vec<Node>) -> Node {
         let outer = known.len();
         let mut literals = node.args.clone();
-        // Positive literals are sources for loops, so only what lies outside may remove one.
+        // Each round is simplified by the earlier rounds. Positive literals come first, and so never remove
+        // one another: any of them may be the best start for a loop.
         let rounds: [fn(&Node) -> bool; 3] = [
             |literal| is_atomic(literal) && literal.op != Op::Not,
             |literal| is_atomic(literal) && literal.op == Op::Not,
@@ -56,7 +63,8 @@ impl Builder<'_> {
         node.remade(literals, &|op, args| self.make(op, args))
     }
 
-    /// Shapes are measured only for a negated atom, where they can end a whole search.
+    /// Whether the atom follows from the known literals. Measuring costs a pass over a column, so it is
+    /// allowed only for a negated atom, where it can make a whole search false.
     fn follows(&self, atom: &Node, known: &[Node], may_measure: bool) -> bool {
         if known.contains(atom) {
             return true;
@@ -65,28 +73,41 @@ impl Builder<'_> {
         if atom.op == Op::Defined && known.iter().any(|literal| needs(literal, term)) {
             return true;
         }
-        let by_column = |fact: &dyn Fn(Source, u8) -> Fact| {
+        let by_column = |measurement: &dyn Fn(Source, u8) -> Measurement| {
             columns_holding(term, known)
                 .into_iter()
-                .any(|(source, column)| self.measures(fact(source, column)))
+                .any(|(source, column)| self.measures(measurement(source, column)))
         };
         may_measure
             && match atom.op {
-                Op::Stored(set) => by_column(&|source, column| Fact::Within(source, column, set)),
-                Op::IsInt => by_column(&Fact::Integers),
-                Op::InKind(kind) => by_column(&|source, column| Fact::InKind(source, column, kind)),
-                Op::InUniv => by_column(&Fact::InUniv),
+                Op::Stored(set) => by_column(&|source, column| Measurement::Within(source, column, set)),
+                Op::IsInt => by_column(&Measurement::Integers),
+                Op::InKind(kind) => by_column(&|source, column| Measurement::InKind(source, column, kind)),
+                Op::InUniv => by_column(&Measurement::InUniv),
                 Op::Defined => self.is_total(term, known),
                 _ => false,
             }
     }
 
+    /// Whether the look-up surely has a value, because its owner lies in a set on which the field is total.
     fn is_total(&self, lookup: &Node, known: &[Node]) -> bool {
-        match (&lookup.op, &lookup.args[..]) {
-            (&Op::Lookup(set), []) => self.measures(Fact::Inhabited(set)),
-            (&Op::Lookup(field), [owner]) => known.iter().any(|literal| {
-                matches!(literal.op, Op::Stored(set) if literal.args == lookup.args && self.measures(Fact::Total(field, set)))
-            }) || matches!(owner.op, Op::Lookup(set) if owner.args.is_empty() && self.measures(Fact::Inhabited(set)) && self.measures(Fact::Total(field, set))),
+        let (field, owner) = match (&lookup.op, &lookup.args[..]) {
+            (&Op::Lookup(set), []) => return self.measures(Measurement::Inhabited(set)),
+            (&Op::Lookup(field), [owner]) => (field, owner),
+            _ => return false,
+        };
+        for literal in known {
+            if let Op::Stored(set) = literal.op
+                && literal.args == lookup.args
+                && self.measures(Measurement::Total(field, set))
+            {
+                return true;
+            }
+        }
+        match (&owner.op, &owner.args[..]) {
+            (&Op::Lookup(set), []) => {
+                self.measures(Measurement::Inhabited(set)) && self.measures(Measurement::Total(field, set))
+            }
             _ => false,
         }
     }

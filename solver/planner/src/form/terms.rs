@@ -1,4 +1,9 @@
-//! Terms and atomic formulas, simplified by what is known of their operands.
+//! Builds and simplifies terms, and the atomic formulas over them.
+//!
+//! The invariant is that each constructor gives a node with the same value as the plain operator would
+//! have. It folds constants, gives both spellings of an equality one order, and stops a count early.
+//!
+//! Before: `count{k | n->k in kids} < 1`. After: `not some{k | n->k in kids}`.
 
 use embee_spec::{ArithmeticOp, Operand};
 use embee_state::{Integers, Value};
@@ -6,10 +11,10 @@ use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 use super::connectives::is_strict_in;
-use super::{Aggregate, Builder, Holds, Literal, Node, Op, Origin, Span};
+use super::{Aggregate, Builder, Cardinality, Literal, Node, Op, Origin, Span};
 use crate::Rule;
 use crate::integers::{small_arithmetic, wrap_big};
-use crate::shape::Fact;
+use crate::shape::Measurement;
 use crate::stored::Source;
 
 impl Builder<'_> {
@@ -38,7 +43,7 @@ impl Builder<'_> {
     }
 
     pub fn choice(&self, condition: &Node, then: &Node, otherwise: &Node) -> Node {
-        // A look-up of nothing is empty and counts as 0, so it needs no guard.
+        // `one a => a.key else 0` is just `a.key`, because a look-up in nothing is empty, which counts as 0.
         let guarded = match (otherwise.as_value(), &then.op) {
             (Some(Value::EMPTY), _) => Some(then),
             (Some(zero), Op::AsInt | Op::Operand(Operand::Number, _)) if zero == Value::index(0) => {
@@ -48,8 +53,9 @@ impl Builder<'_> {
         };
         let is_needless = |guard: &&Node| {
             guard.op == Op::Defined
-                && guarded
-                    .is_some_and(|term| term.holds() != Holds::Set && is_strict_in(term, &guard.args[0]))
+                && guarded.is_some_and(|term| {
+                    term.cardinality() != Cardinality::Set && is_strict_in(term, &guard.args[0])
+                })
         };
         let condition = self.and(condition.conjuncts().iter().filter(|guard| !is_needless(guard)).cloned());
         match condition.as_truth() {
@@ -69,8 +75,8 @@ impl Builder<'_> {
     }
 
     pub fn defined(&self, term: &Node) -> Node {
-        match term.holds() {
-            Holds::One => Node::truth(true),
+        match term.cardinality() {
+            Cardinality::One => Node::truth(true),
             _ if term.as_value().is_some() => Node::truth(false),
             _ => (self.through_choice(term, |term| self.defined(term)))
                 .unwrap_or_else(|| Node::new(Op::Defined, vec![term.clone()])),
@@ -94,8 +100,9 @@ impl Builder<'_> {
     }
 
     pub fn equal(&self, a: &Node, b: &Node) -> Node {
-        let is_empty = |a: &Node, b: &Node| a.holds() == Holds::Lone && b.as_value() == Some(Value::EMPTY);
-        if a.holds() == Holds::One || b.holds() == Holds::One {
+        let is_empty =
+            |a: &Node, b: &Node| a.cardinality() == Cardinality::Lone && b.as_value() == Some(Value::EMPTY);
+        if a.cardinality() == Cardinality::One || b.cardinality() == Cardinality::One {
             self.is(a, b)
         } else if a == b && !a.has_call && !a.has_aggregate {
             Node::truth(true)
@@ -125,7 +132,7 @@ impl Builder<'_> {
         self.not(&self.less(b, a))
     }
 
-    /// A count that is compared with a constant stops just past it.
+    /// The count, made to stop one past `bound`. For a bound of 0 or less, it is the formula that there is a row.
     fn capped(&self, count: &Node, bound: i64) -> Option<Node> {
         let (Aggregate::Count { cap: None }, vars) = count.as_aggregate()? else { return None };
         let kind = match bound {
@@ -154,14 +161,15 @@ impl Builder<'_> {
     }
 
     pub fn is_int(&self, term: &Node) -> Node {
-        self.within(Op::IsInt, term, Fact::Integers)
+        self.within(Op::IsInt, term, Measurement::Integers)
     }
 
     pub fn in_univ(&self, term: &Node) -> Node {
-        self.within(Op::InUniv, term, Fact::InUniv)
+        self.within(Op::InUniv, term, Measurement::InUniv)
     }
 
-    fn within(&self, op: Op, term: &Node, measured: fn(Source, u8) -> Fact) -> Node {
+    /// The test that the term is in `Int` or `univ`, unless its operator or its column settles that.
+    fn within(&self, op: Op, term: &Node, measured: fn(Source, u8) -> Measurement) -> Node {
         let is_wrapped = matches!(term.op, Op::AsInt | Op::Arithmetic(..))
             && !matches!(self.integers, Integers::Wrapping { bit_width: 0, .. });
         match term.op {
@@ -174,19 +182,19 @@ impl Builder<'_> {
     }
 
     /// Whether the state has this shape, if shapes may be used.
-    pub fn measures(&self, fact: Fact) -> bool {
-        self.uses(Rule::Shape) && self.survey.holds(fact)
+    pub fn measures(&self, measurement: Measurement) -> bool {
+        self.uses(Rule::Shape) && self.shape.holds(measurement)
     }
 
     /// Whether every value that a term can have lies in `univ`, so that `*r` joins each to itself.
     pub fn meets_only_univ(&self) -> bool {
-        !self.binds_strays && self.measures(Fact::AllInUniv)
+        !self.binds_outside_univ && self.measures(Measurement::AllInUniv)
     }
 
     pub fn stored(&self, source: Source, tuple: Vec<Node>) -> Node {
         if let [term] = &tuple[..]
             && let Op::Lookup(field) = term.op
-            && self.measures(Fact::Within(field, term.args.len() as u8, source))
+            && self.measures(Measurement::Within(field, term.args.len() as u8, source))
         {
             return self.defined(term);
         }
@@ -196,7 +204,7 @@ impl Builder<'_> {
     pub fn member_of_value(&self, set: &Node, tuple: &[Node]) -> Node {
         match tuple {
             _ if set.as_value() == Some(Value::EMPTY) => Node::truth(false),
-            [only] if set.holds() != Holds::Set => self.is(set, only),
+            [only] if set.cardinality() != Cardinality::Set => self.is(set, only),
             _ => Node::new(Op::Member, [std::slice::from_ref(set), tuple].concat()),
         }
     }
@@ -204,12 +212,12 @@ impl Builder<'_> {
     pub fn reach(&self, view: &Node, span: Span, args: Vec<Node>) -> Node {
         let from = &args[0];
         let is_loop = *from == args[1];
-        let stays = match span {
+        let has_empty_path = match span {
             Span::Any if is_loop => return self.defined(from),
             Span::AnyInUniv if is_loop => self.in_univ(from),
             _ => return Node::new(Op::Reach(view.clone(), span), args),
         };
-        self.or([stays, Node::new(Op::Reach(view.clone(), Span::OneOrMore), args)])
+        self.or([has_empty_path, Node::new(Op::Reach(view.clone(), Span::OneOrMore), args)])
     }
 }
 

@@ -1,22 +1,24 @@
-//! Decimals, instants and the functions of strings, in the normal form.
+//! Lowers decimals, instants and the functions of strings.
 //!
-//! Their `<` and their sums become the same `Less` and `Sum` as those of integers, so every rule that
-//! groups, sorts or keeps the best row serves them too. Any other function is one opaque term, which can
-//! still be the key of an index.
+//! The invariant is that their `<` and their sums become the same `Less` and `Sum` as those of integers, so
+//! every rule that groups, sorts or keeps the best row serves them too. Any other function is one opaque
+//! term, which can still be the key of an index.
+//!
+//! Before: `a.sent < b.sent`, of two instants. After: `one a.sent and one b.sent and a.sent < b.sent`.
 
 use embee_spec::{ArithmeticOp, Builtin, Comparison, Decl, ExprId, ExprKind, Kind, Operand};
 use embee_state::Value;
 
-use super::{Aggregate, Builder, Env, Holds, Lowering, Node, Op, Origin};
-use crate::shape::Fact;
+use super::{Aggregate, Builder, Cardinality, Env, Lowering, Node, Op, Origin};
+use crate::shape::Measurement;
 
 impl Builder<'_> {
     /// The term as a function reads it, with no conversion where none is needed.
     pub fn operand(&self, operand: Operand, site: Origin, term: &Node) -> Node {
         match (operand, &term.op, &term.args[..]) {
             _ if term.is_number() => term.clone(),
-            (Operand::Single, ..) if term.holds() != Holds::Set => term.clone(),
-            (Operand::Either, ..) if term.holds() == Holds::One => term.clone(),
+            (Operand::Single, ..) if term.cardinality() != Cardinality::Set => term.clone(),
+            (Operand::Either, ..) if term.cardinality() == Cardinality::One => term.clone(),
             (Operand::Number, &Op::Value(Value::EMPTY), _) => Node::number(0),
             (Operand::Number, Op::If, [condition, a, b]) if b.as_value().is_some() => {
                 self.choice(condition, &self.operand(operand, site, a), &self.operand(operand, site, b))
@@ -28,7 +30,7 @@ impl Builder<'_> {
     /// Whether the term is in `Decimal`, or in `Instant`.
     pub fn in_kind(&self, kind: Kind, term: &Node) -> Node {
         match term.op {
-            Op::Lookup(source) if self.measures(Fact::InKind(source, term.args.len() as u8, kind)) => {
+            Op::Lookup(source) if self.measures(Measurement::InKind(source, term.args.len() as u8, kind)) => {
                 self.defined(term)
             }
             _ => Node::new(Op::InKind(kind), vec![term.clone()]),
@@ -37,7 +39,7 @@ impl Builder<'_> {
 }
 
 impl Lowering<'_> {
-    /// A predicate gives 1 or 0.
+    /// The value of a built-in function. That of a predicate is 1 or 0.
     pub(super) fn builtin(&self, site: ExprId, builtin: Builtin, args: &[ExprId], env: &Env) -> Node {
         let mut operands = self.operands(site, builtin, args, env);
         match (builtin, &operands[..]) {

@@ -1,4 +1,8 @@
-//! Edges by source. Each row is sorted and has no repeats.
+//! The edges of a graph by their source: one array of targets, or compressed sparse rows.
+//!
+//! The invariant is that the targets of each node are in ascending order and have no duplicates.
+//!
+//! Before: the edges `0->2, 1->2, 0->1, 0->2`. After: `starts = [0, 2, 3, 3]` and `targets = [1, 2, 2]`.
 
 use std::hint::black_box;
 
@@ -35,8 +39,10 @@ impl Adjacency {
             *next += 1;
         });
         starts.pop();
-        tidy_rows(&mut starts, &mut targets);
-        Self::Rows { starts, targets }
+        sort_each_row(&mut starts, &mut targets);
+        let rows = Self::Rows { starts, targets };
+        debug_assert!((0..count as u32).all(|node| rows.row(node).is_sorted_by(|a, b| a < b)));
+        rows
     }
 
     pub fn len(&self) -> usize {
@@ -59,9 +65,9 @@ impl Adjacency {
         }
     }
 
-    /// Reads the nodes' rows, and then something for their first targets, to bring them into the cache.
+    /// Brings the nodes' rows into the cache, and whatever `read` reads for the first and last target of each.
     #[inline]
-    pub fn touch(&self, nodes: impl Iterator<Item = u32> + Clone, read: impl Fn(u32) -> u64) {
+    pub fn prefetch(&self, nodes: impl Iterator<Item = u32> + Clone, read: impl Fn(u32) -> u64) {
         let (Self::Single(firsts) | Self::Rows { starts: firsts, .. }) = self;
         black_box(nodes.clone().fold(0, |sum, node| sum ^ firsts[node as usize]));
         let ends = nodes.map(|node| self.row(node)).filter_map(|row| row.first().zip(row.last()));
@@ -92,7 +98,7 @@ impl Adjacency {
 }
 
 /// Sorts each row, and closes up the gaps that its repeats leave.
-fn tidy_rows(starts: &mut [u32], targets: &mut Vec<u32>) {
+fn sort_each_row(starts: &mut [u32], targets: &mut Vec<u32>) {
     let (mut read, mut kept) = (0, 0);
     for end in &mut starts[1..] {
         let row = read..*end as usize;

@@ -1,4 +1,9 @@
-//! Strongly connected components, each named by one of its nodes, its leader.
+//! Finds the strongly connected components of a graph. One node of each, its leader, stands for it.
+//!
+//! The invariant is that each leader comes in `order` before all the leaders that it reaches. Most graphs
+//! have no cycle, and Kahn's topological sort settles those. Only the others need Tarjan's algorithm.
+//!
+//! Before: `a->b, b->c, c->b, c->d`. After: the order `a, b, d`, where `b` leads the cycle of `b` and `c`.
 
 use super::{Adjacency, BATCH, NONE};
 
@@ -16,8 +21,9 @@ struct Cycles {
 
 impl Components {
     pub fn new(edges: &Adjacency) -> Self {
-        let order = peel(edges);
+        let order = topological_order(edges);
         if order.len() == edges.len() {
+            debug_assert!(is_topological(edges, &order));
             return Self { order, cycles: None };
         }
         let (leaders, mut order) = tarjan(edges);
@@ -26,6 +32,7 @@ impl Components {
         let mut is_cyclic = vec![false; edges.len()];
         between().filter(|(from, to)| from == to).for_each(|(leader, _)| is_cyclic[leader as usize] = true);
         let condensed = Adjacency::new(edges.len(), || between().filter(|(from, to)| from != to));
+        debug_assert!(is_topological(&condensed, &order));
         Self { order, cycles: Some(Cycles { leaders, is_cyclic, condensed }) }
     }
 
@@ -48,21 +55,28 @@ impl Components {
         self.cycles.as_ref().is_some_and(|cycles| cycles.is_cyclic[self.leader(node) as usize])
     }
 
-    /// The edges between leaders, unless those are the graph's own.
+    /// The edges between leaders. `None` if the graph has no cycle, since they are then its own edges.
     pub fn edges(&self) -> Option<&Adjacency> {
         self.cycles.as_ref().map(|cycles| &cycles.condensed)
     }
 }
 
-/// Takes away nodes that nothing enters, for as long as there are any. Only cycles stop it early.
-fn peel(edges: &Adjacency) -> Vec<u32> {
+/// Whether every edge leads to a later node of the order.
+fn is_topological(edges: &Adjacency, order: &[u32]) -> bool {
+    let mut positions = vec![NONE; edges.len()];
+    (0..).zip(order).for_each(|(position, &node)| positions[node as usize] = position);
+    edges.edges().all(|(from, to)| positions[from as usize] < positions[to as usize])
+}
+
+/// Kahn's algorithm. It leaves out the nodes that lie on a cycle or are reached from one.
+fn topological_order(edges: &Adjacency) -> Vec<u32> {
     let mut degrees = edges.in_degrees();
     let mut order = Vec::with_capacity(edges.len());
     order.extend((0..edges.len() as u32).filter(|&node| degrees[node as usize] == 0));
     let mut next = 0;
     while let Some(&node) = order.get(next) {
         if let Some(batch) = order.get(next..next + BATCH).filter(|_| next % BATCH == 0) {
-            edges.touch(batch.iter().copied(), |to| degrees[to as usize].into());
+            edges.prefetch(batch.iter().copied(), |to| degrees[to as usize].into());
         }
         next += 1;
         for &to in edges.row(node) {
@@ -75,7 +89,7 @@ fn peel(edges: &Adjacency) -> Vec<u32> {
     order
 }
 
-/// Each node's leader, and the leaders with those that they reach first.
+/// Tarjan's algorithm, without recursion. Gives each node's leader, and the leaders in reverse topological order.
 fn tarjan(edges: &Adjacency) -> (Vec<u32>, Vec<u32>) {
     struct Visit {
         node: u32,

@@ -1,30 +1,35 @@
-//! Preorder numbers of a spanning forest, which turn reachability into comparisons.
+//! Numbers a spanning forest in preorder, which turns a test for a path into a comparison.
 //!
-//! They settle every question if the graph is a forest in either direction. Otherwise they prove the
-//! paths within the spanning forest, a backbone proves those that pass through it, and a topological order
-//! refutes those that would go backward.
+//! The invariant is that the numbers of a subtree form one interval, which starts at its root. That settles
+//! every test if the graph is a forest in either direction. In any other graph, the intervals and the
+//! backbone prove some paths, a topological order refutes those that would go backward, and the rest are
+//! left to a search.
+//!
+//! Before: `a->b, b->c, a->d`. After: `a` has `0..4`, `b` has `1..3`, `c` has `2..3` and `d` has `3..4`. So
+//! `b` reaches `c`, whose number is 2, and not `d`, whose number is 3.
 
 use super::backbone::entries_and_exits;
 use super::{Adjacency, NONE};
 
-/// A value's place in a graph. In the forest, it lies above those whose `point` is in `start..end`.
+/// A value's place in a graph. `point` is its preorder number. In the spanning forest, it is an ancestor of
+/// the values whose `point` is in `start..end`.
 #[derive(Clone, Copy)]
 pub struct Label {
     pub point: u32,
     pub start: u32,
     pub end: u32,
-    /// In topological order. It and the backbone's `entry` and `exit` mean nothing in a forest.
+    /// Its position in topological order. This, `entry` and `exit` are set only if the graph is no forest.
     pub position: u32,
     pub entry: u32,
     pub exit: u32,
 }
 
 impl Label {
-    /// Of a value without edges, whose number is past those of the nodes.
-    pub fn apart(point: u32, meets_itself: bool) -> Self {
+    /// The label of a value that has no edges. Its interval holds only itself, or nothing.
+    pub fn isolated(point: u32, reaches_itself: bool) -> Self {
         Self {
             point,
-            start: point + u32::from(!meets_itself),
+            start: point + u32::from(!reaches_itself),
             end: point + 1,
             position: point,
             entry: NONE,
@@ -73,11 +78,11 @@ impl Intervals {
         self.is_upward
     }
 
-    pub fn label(&self, node: u32, meets_itself: bool) -> Label {
+    pub fn label(&self, node: u32, reaches_itself: bool) -> Label {
         let (point, size) = self.spans[node as usize];
         let (entry, exit) = self.links.get(node as usize).copied().unwrap_or((NONE, 0));
         let position = self.positions.as_ref().map_or(0, |positions| positions[node as usize]);
-        Label { end: point + size, position, entry, exit, ..Label::apart(point, meets_itself) }
+        Label { end: point + size, position, entry, exit, ..Label::isolated(point, reaches_itself) }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -88,9 +93,10 @@ impl Intervals {
         self.spans[node as usize].0
     }
 
-    /// Of two different nodes.
+    /// Whether one node reaches a different one, or `None` if only a search can tell.
     #[inline]
     pub fn reaches(&self, from: u32, to: u32) -> Option<bool> {
+        debug_assert_ne!(from, to);
         let (above, below) = if self.is_upward { (to, from) } else { (from, to) };
         let (start, size) = self.spans[above as usize];
         let is_inside = self.preorder(below).wrapping_sub(start) < size;
@@ -103,6 +109,7 @@ impl Intervals {
     }
 }
 
+/// The preorder number and the subtree size of each node. `top_down` has parents before their children.
 fn number<'a>(
     parents: &[u32],
     top_down: impl DoubleEndedIterator<Item = &'a u32> + Clone,

@@ -1,4 +1,10 @@
-//! The graph of a view. A closure is never stored: its parts here are linear, and built on first use.
+//! The graph of a view, which is the operand of a closure. It answers questions about paths.
+//!
+//! The invariant is that the closure itself is never stored. The reversed edges, the components and the
+//! intervals each take memory linear in the edges, and are built when they are first needed.
+//!
+//! Before: `^next` on a list of 1,000 nodes is 499,500 pairs. After: 999 edges, and a preorder number for
+//! each node, with which `b in a.^next` is a comparison.
 
 mod adjacency;
 mod backbone;
@@ -21,12 +27,12 @@ use crate::sorting::sort_rows;
 
 /// No node.
 pub const NONE: u32 = u32::MAX;
-/// Nodes to read ahead for at a time, so that their cache misses overlap.
+/// This many nodes are prefetched at a time, so that their cache misses overlap.
 pub const BATCH: usize = 32;
 const ENDS_BETWEEN_CLOCK_READS: usize = 1 << 16;
 
 enum Nodes {
-    /// The values from these bits on. Some may have no edge.
+    /// Consecutive atoms or integers, numbered by their offset from the first. Some may have no edge.
     Span {
         first: Value,
         count: u32,
@@ -44,7 +50,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// From pairs laid end to end, in any order and with repeats.
+    /// The edges are pairs laid end to end, in any order and perhaps with duplicates.
     pub fn new(mut pairs: Vec<Value>, deadline: Deadline) -> Result<Self, Stop> {
         let bounds = pairs
             .iter()
@@ -146,7 +152,7 @@ impl Graph {
     }
 
     /// Whether a path joins two different nodes, if a short search tells. It goes on only from the nodes
-    /// that the intervals leave in doubt. Gives its steps too.
+    /// for which the intervals cannot tell. Gives its steps too.
     pub fn reaches_nearby(&self, from: u32, to: u32) -> (Option<bool>, usize) {
         const MAX_STEPS: usize = 64;
         let (mut found, mut done, mut steps) = (smallvec::SmallVec::<[u32; 32]>::from_slice(&[from]), 0, 0);
@@ -170,14 +176,14 @@ impl Graph {
         self.intervals().is_upward()
     }
 
-    /// The label of a node, or else of the value with this number among those that are no nodes.
-    pub fn label(&self, place: Result<u32, u32>, stays: bool) -> Label {
+    /// `place` is a node, or else a number that the caller has given to a value which is not in the graph.
+    pub fn label(&self, place: Result<u32, u32>, has_empty_path: bool) -> Label {
         match place {
             Ok(node) => {
                 let components = self.components();
-                self.intervals().label(components.leader(node), stays || components.is_cyclic(node))
+                self.intervals().label(components.leader(node), has_empty_path || components.is_cyclic(node))
             }
-            Err(stray) => Label::apart(self.len() as u32 + stray, stays),
+            Err(number) => Label::isolated(self.len() as u32 + number, has_empty_path),
         }
     }
 
@@ -203,7 +209,7 @@ impl Graph {
         is_on_path.then(|| self.intervals().preorder(node))
     }
 
-    /// The nodes with edges that only leave them, or going backward only enter them.
+    /// The number of nodes that have edges in this direction, and none that arrive.
     fn sources(&self, forward: bool) -> usize {
         let (leaving, entering) = (self.edges(forward), self.edges(!forward));
         (0..self.len() as u32)
@@ -211,7 +217,7 @@ impl Graph {
             .count()
     }
 
-    /// A guess at the length of a walk: from one of the places where walks begin, or from any node.
+    /// Estimates the length of a walk. It is the larger of a sample's average and the nodes for each source.
     pub fn spread(&self, forward: bool) -> f64 {
         const SAMPLES: usize = 16;
         const LONG_WALK: usize = 1024;

@@ -1,4 +1,9 @@
-//! A breadth-first walk that can pause. Starting again costs only as much as the last walk did.
+//! A breadth-first search that hands out one node at a time, and so can pause and go on later.
+//!
+//! The invariant is that a node is marked exactly when it is in `found`. So a restart clears only those
+//! marks, and a short walk in a large graph stays cheap.
+//!
+//! With `a->b, a->c, b->d`, before a step `found` is `[a]`. After `next` has given `a`, it is `[a, b, c]`.
 
 use super::{Adjacency, BATCH};
 
@@ -38,7 +43,7 @@ impl Walk {
         nodes.iter().for_each(|&node| self.add(node));
     }
 
-    /// Now and then, the nodes that come next, if enough are known to read ahead for them.
+    /// The nodes to prefetch for. They are given once for each batch, if a whole batch has been found.
     #[inline]
     pub fn next_batch(&self) -> Option<&[u32]> {
         self.found.get(self.done..self.done + BATCH).filter(|_| self.done.is_multiple_of(BATCH))
@@ -50,7 +55,7 @@ impl Walk {
         let node = *self.found.get(self.done)?;
         self.done += 1;
         if let Some(batch) = self.next_batch() {
-            edges.touch(batch.iter().copied(), |_| 0);
+            edges.prefetch(batch.iter().copied(), |_| 0);
         }
         self.add_all(edges.row(node));
         Some(node)

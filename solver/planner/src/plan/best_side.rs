@@ -4,17 +4,19 @@
 //! So that half becomes one term, which a fold can work out for every outer row at once.
 //!
 //! Before: `some x: a.*kids, y: b.*kids | y.key < x.key` tries every pair.
-//! After: `some y: b.*kids | y.key < max{x.key | x in a.*kids}` has one variable, and is summarised in turn.
+//! After: `some y: b.*kids | y.key < max{x.key | x in a.*kids}` has one variable, and `summary.rs` removes that.
 
 use super::Compiler;
-use super::partial::Partial;
+use super::partial::PartialPlan;
 use super::scope::Scope;
 use crate::Rule;
-use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Var, components};
+use crate::form::{Aggregate, Cardinality, Conjunction, Node, Op, Var, components};
 
 impl Compiler<'_> {
-    /// For a fold of extremes, one row for each position, which holds the best of a closure from there.
-    /// The terms are the position and the value.
+    /// Rewrites the rows of a fold for `max` or `min`, whose terms are a position and a value.
+    ///
+    /// If the values come from a second closure that starts at the position, the rows `(p, x.key)` for each
+    /// `x in p.*kids` become one row `(p, max{x.key | x in p.*kids})`, which another fold works out.
     pub(super) fn best_by_position(
         &mut self,
         kind: Aggregate,
@@ -32,7 +34,7 @@ impl Compiler<'_> {
             all.literals.iter().cloned().partition(|literal| literal.reads_any(&half));
         let best = Node::aggregate(kind, &half, &inside, std::slice::from_ref(value));
         if !self.form.uses(Rule::Summarise)
-            || value.holds() != Holds::One
+            || value.cardinality() != Cardinality::One
             || best.has_call
             || !inside.iter().any(|literal| matches!(literal.op, Op::Reach(..)) && literal.reads(place))
         {
@@ -51,7 +53,7 @@ impl Compiler<'_> {
     }
 
     /// The search without the half that walks a closure, for the first comparison that allows it.
-    pub(super) fn best_side(&mut self, partial: &Partial, unbound: &[Var]) -> Option<Partial> {
+    pub(super) fn best_side(&mut self, partial: &PartialPlan, unbound: &[Var]) -> Option<PartialPlan> {
         let is_repeated = partial.scope.rows >= 2.0 || self.form.options.forces_bulk;
         if !is_repeated
             || !self.may_speculate()
@@ -64,13 +66,14 @@ impl Compiler<'_> {
         sides.find_map(|(position, side)| self.with_best(partial, unbound, position, side))
     }
 
+    /// Replaces one side of the comparison at this position by its best value.
     fn with_best(
         &mut self,
-        partial: &Partial,
+        partial: &PartialPlan,
         unbound: &[Var],
         position: usize,
         side: usize,
-    ) -> Option<Partial> {
+    ) -> Option<PartialPlan> {
         let (comparison, is_positive) = partial.pending[position].signed();
         if comparison.op != Op::Less || !comparison.args[side].reads_any(unbound) {
             return None;
@@ -88,7 +91,7 @@ impl Compiler<'_> {
         };
         let (inside, mut outside): (Vec<_>, Vec<_>) =
             rest.into_iter().partition(|literal| literal.reads_any(&half));
-        if own.holds() != Holds::One
+        if own.cardinality() != Cardinality::One
             || other.reads_any(&half)
             || partial.terms.iter().any(|term| term.reads_any(&half))
             || !inside.iter().any(|literal| matches!(literal.op, Op::Reach(..)))
@@ -100,7 +103,7 @@ impl Compiler<'_> {
         let each_root = partial.scope.with(partial.scope.unbound_in(&best), 1.0);
         // Infinitely many integers have no best.
         if self.under_way.contains(&self.close(&best).0)
-            || self.speculate(|compiler| compiler.ask(&best, &each_root, &mut 0.0)).query.probe.guesses
+            || self.speculate(|compiler| compiler.subquery(&best, &each_root, &mut 0.0)).query.probe.guesses
         {
             return None;
         }
@@ -108,7 +111,7 @@ impl Compiler<'_> {
         args[side] = best.clone();
         let less = Node::new(Op::Less, args);
         outside.extend([self.form.defined(&best), if is_positive { less } else { self.form.not(&less) }]);
-        Some(Partial { pending: outside, ..partial.clone() })
+        Some(PartialPlan { pending: outside, ..partial.clone() })
     }
 }
 

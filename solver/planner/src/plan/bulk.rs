@@ -1,4 +1,11 @@
-//! Plans a closed aggregate: one probe at a time, and the bulk forms that serve many probes at once.
+//! Plans a closed aggregate. It always gets a probe, which works it out for one value of its parameters.
+//! If it is needed often, it also gets bulk forms, which work it out for all their values at once.
+//!
+//! The invariant is that a bulk form gives the probe's result or none. Each parameter is fixed for one
+//! build, or is a key that the rows are grouped by, or is served by a sweep, a fold or a tree of boxes.
+//!
+//! Before: `count{q | q.account = a and q.serial < s}` scans an account's postings for each `a` and `s`.
+//! After: a sweep by `s` with the key `a` sorts the postings once, and each count is a binary search.
 
 use std::sync::Arc;
 
@@ -12,7 +19,7 @@ use super::{
 use crate::Rule;
 use crate::form::{Aggregate, Conjunction, Node, Op};
 use crate::reducer::Reducer;
-use crate::shape::GraphFact;
+use crate::shape::GraphMeasurement;
 
 const MAX_BULKS: usize = 2;
 /// Every subset of this many parameters is tried as the keys of a group.
@@ -28,7 +35,8 @@ const MEMBER_SEARCH_COST: f64 = 16.0;
 /// that is built once, because the number of those values is rounded and may be too low.
 const REBUILDING_RISK: f64 = 2.0;
 
-/// The one literal that reads a parameter, if a bulk form can stand for it.
+/// The only literal that reads a parameter. A sweep can serve it if it is a comparison, and a fold if it is a
+/// path. Its other operand is called the row's position.
 #[derive(Clone, Copy)]
 struct Link {
     param: usize,
@@ -40,7 +48,7 @@ struct Link {
 
 impl Compiler<'_> {
     pub(super) fn query(&mut self, node: &Node, demand: &Demand) -> Arc<Query> {
-        // A plan that was made deep inside an alternative has no bulk forms, and must not serve elsewhere.
+        // A plan that is made at the limit of speculation has no bulk forms, so it is cached apart from the others.
         let is_deep = self.speculation >= MAX_SPECULATION;
         let memo = (node.clone(), self.memo_key(demand), is_deep);
         let shallow = || self.queries.get(&(node.clone(), memo.1.clone(), false));
@@ -65,12 +73,12 @@ impl Compiler<'_> {
         }
         self.under_way.pop();
         let bulk_cost = bulks.first().map_or(f64::MAX, |(_, cost)| *cost);
-        // Waiting until the probes have cost the bulk form's price at most doubles the better choice.
-        let patience = match bulks.first() {
+        // Probing until that has cost about as much as the bulk form would is never much worse than the best choice.
+        let probe_allowance = match bulks.first() {
             _ if self.form.options.forces_bulk => 0.0,
-            // Boxes are dear to build and to search, so the probes must first prove slow.
+            // Boxes are costly to build and to search, so the probes must first prove slow.
             Some((bulk, _)) if bulk_cost > probe.cost || matches!(bulk.form, BulkForm::Boxes(_)) => {
-                bulk.price / 2.0
+                bulk.build_cost / 2.0
             }
             _ => 0.0,
         };
@@ -81,7 +89,7 @@ impl Compiler<'_> {
             cost: probe.cost.min(bulk_cost),
             probe,
             bulks: bulks.into_iter().map(|(bulk, _)| bulk).collect(),
-            patience: patience as u64,
+            probe_allowance: probe_allowance as u64,
         });
         self.queries.insert(memo, query.clone());
         query
@@ -130,9 +138,12 @@ impl Compiler<'_> {
         bulks
     }
 
-    /// A tree of boxes, for the ties to the parameters that no sweep or fold can take over whole.
+    /// Plans a tree of boxes, where more literals read the parameters than one sweep or fold can serve.
     fn boxes(&mut self, kind: Aggregate, node: &Node, demand: &Demand) -> Option<(Bulk, f64)> {
-        let (draft, rest) = self.form.uses(Rule::Boxes).then(|| Draft::of(self.form, node))??;
+        if !self.form.uses(Rule::Boxes) {
+            return None;
+        }
+        let (draft, rest) = Draft::of(self.form, node)?;
         let (linked, others): (Vec<_>, Vec<_>) =
             (0..node.free.len()).partition(|&param| draft.linked.contains(&node.free[param]));
         if matches!(linked[..], [param] if link(kind, node, param).is_some())
@@ -167,7 +178,7 @@ impl Compiler<'_> {
         let mut all = rest.clone();
         all.terms.splice(..0, draft.axes.iter().map(|(_, position)| position.clone()));
         let mut join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
-        // Where a path was a position's only source, the graph's nodes take its place.
+        // If only a path could list a position, the graph's nodes are listed in its place.
         let on_graph = |condition: &Condition| {
             let &Condition::Bound(at) = condition else { return None };
             let (Comparison::Joined, axis, _) = draft.bounds[at] else { return None };
@@ -190,7 +201,7 @@ impl Compiler<'_> {
             })
         };
         let (mut axes, mut roles) = (Vec::new(), vec![u8::MAX - 1, u8::from(is_partial)]);
-        // What is stored depends on the axes too, and they on what the plan has measured.
+        // The cached tree is named by its axes too, since another plan of the same node may have other axes.
         let mut stored = vec![node.clone()];
         for (at, (scale, position)) in draft.axes.iter().enumerate() {
             stored.push(position.clone());
@@ -213,7 +224,7 @@ impl Compiler<'_> {
             every.iter().map(|param| u8::from(keys.contains(param)) + 2 * u8::from(params.contains(param))),
         );
         let id = self.identities.of(&Node::new(Op::And, stored), &roles);
-        let (each_call, price) = (demand.scope(node, &every), cost / scope.rows);
+        let (each_call, build_cost) = (demand.scope(node, &every), cost / scope.rows);
         let bounds = self.axis_bounds(&draft.bounds, &each_call, &mut cost);
         let mut quantifiers = Vec::new();
         for quantifier in &draft.quantifiers {
@@ -222,7 +233,7 @@ impl Compiler<'_> {
         let condition = Condition::All(draft.conditions.clone());
         let region = Region { params, axes, bounds, condition, quantifiers, is_partial };
         let form = BulkForm::Boxes(Box::new(region));
-        Some((Bulk { id, fixed, keys, form, join, price }, cost + demand.calls() * BOX_SEARCH_COST))
+        Some((Bulk { id, fixed, keys, form, join, build_cost }, cost + demand.calls() * BOX_SEARCH_COST))
     }
 
     fn axis_bounds(
@@ -244,7 +255,7 @@ impl Compiler<'_> {
         each_call: &Scope,
         cost: &mut f64,
     ) -> Option<RegionQuantifier> {
-        let members = self.ask(&draft.members, each_call, cost);
+        let members = self.subquery(&draft.members, each_call, cost);
         if members.query.probe.guesses {
             return None;
         }
@@ -254,6 +265,7 @@ impl Compiler<'_> {
         Some(RegionQuantifier { members, bounds, condition: draft.condition.clone() })
     }
 
+    /// Plans a group by `keys`. With a link, it plans a sweep or a fold.
     fn bulk(
         &mut self,
         kind: Aggregate,
@@ -282,7 +294,7 @@ impl Compiler<'_> {
             }
         }
         let mut join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
-        // Where the path was the position's only source, the graph's nodes take its place.
+        // If only the path could list the position, the graph's nodes are listed in its place.
         let on_graph = linking.as_ref().filter(|_| join.guesses).and_then(|(_, path)| match &path.op {
             Op::Reach(edges, _) => {
                 Some(Node::new(Op::OnGraph(edges.clone()), [&all.terms[..1], &path.args[2..]].concat()))
@@ -304,7 +316,8 @@ impl Compiler<'_> {
             Some((Link { param, side, .. }, (path, _))) if path.op != Op::Less => {
                 let Op::Reach(edges, span) = &path.op else { return None };
                 let view = self.view(edges, &path.args[2..], &scope, &mut cost);
-                let nodes = self.graph_size(&view, GraphFact::Nodes, scope.combinations_in(&path.args[2..]));
+                let nodes =
+                    self.graph_size(&view, GraphMeasurement::Nodes, scope.combinations_in(&path.args[2..]));
                 cost += scope.rows * nodes * FOLDING_COST;
                 BulkForm::Fold { param, view, span: *span, forward: side == 0, is_partial }
             }
@@ -313,13 +326,13 @@ impl Compiler<'_> {
                 BulkForm::Sweep { param, below: (side == 1) == is_positive, strict: is_positive, has_repeats }
             }
         };
-        // Another plan of the node may list all its rows, and must not be given only some.
+        // A fold over only the graph's nodes gets its own id, so that a plan which needs all rows never reads it.
         let id = self.identities.of(node, &[&roles[..], &[u8::from(is_partial)]].concat());
-        Some((Bulk { id, fixed, keys, form, join, price: cost / scope.rows }, cost))
+        Some((Bulk { id, fixed, keys, form, join, build_cost: cost / scope.rows }, cost))
     }
 }
 
-/// The subsets worth trying.
+/// The sets of parameters to try as keys: all subsets of a few, or else all, none, and all but one.
 fn subsets(params: &[usize]) -> Vec<Vec<usize>> {
     let without = |left_out: usize| params.iter().copied().filter(|&param| param != left_out).collect();
     if params.len() > MAX_FREELY_GROUPED {
@@ -359,7 +372,7 @@ fn link(kind: Aggregate, node: &Node, param: usize) -> Option<Link> {
 fn has_one_position(kind: Aggregate, node: &Node, position: &Node) -> bool {
     let terms = &node.args[1..];
     let is_counted = |var| node.reads(var) || terms.iter().any(|term| term.as_var() == Some(var));
-    !kind.minds_repeats()
+    !kind.counts_duplicates()
         || position.free.iter().all(|&var| is_counted(var))
         || terms[..terms.len() - usize::from(kind.is_sum())].contains(position.uncast())
 }

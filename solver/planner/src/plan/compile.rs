@@ -1,4 +1,10 @@
-//! Compiles terms and tests, and adds up what they will cost.
+//! Compiles terms and tests, and adds up what they are estimated to cost.
+//!
+//! The invariant is that a node is compiled only in a scope that binds all its free variables. The effort
+//! of planning is bounded: past a limit, the first plan that is found is taken.
+//!
+//! Before: `n.next.key`, where `n` is the first variable in scope.
+//! After: `Follow(key, Follow(next, Register(0)))`.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -6,22 +12,20 @@ use embee_spec::{FuncId, with_stack};
 use foldhash::HashMap;
 
 use super::scope::Scope;
-use super::{Ask, Function, Program, Query, Table, Term, Test, View, ViewPlan};
+use super::{Function, Program, Query, Subquery, Table, Term, Test, View, ViewPlan};
 use crate::Rule;
-use crate::form::{Builder, Env, Holds, Lowering, Node, Op, Origin, Unknowable, Var, close};
-use crate::shape::{Fact, Reading, rounded, unrounded};
+use crate::form::{Builder, Cardinality, Env, Lowering, Node, Op, Origin, Unknowable, Var, close};
+use crate::shape::{Measurement, Reading, rounded, unrounded};
 use crate::stored::Source;
 
 /// After trying this many loops, planning turns greedy; after four times as many, it tries no bulk forms.
 const THOROUGH_EFFORT: usize = 6_000;
-/// Alternatives nest at most this deep.
+/// A speculative plan is one that may not be chosen. They nest at most this deep.
 pub(super) const MAX_SPECULATION: usize = 4;
 const REACH_TEST_COST: f64 = 4.0;
 const CALL_COST: f64 = 50.0;
-/// Comparisons of costs must stay finite.
-pub(super) const MAX_ESTIMATE: f64 = 1e100;
 
-/// Numbers what sessions cache: a closed node, and how its parameters are used.
+/// Gives an id to each result that sessions cache. It is named by a closed node and the roles of its parameters.
 #[derive(Default)]
 pub struct Identities(Mutex<HashMap<(Node, Vec<u8>), u32>>);
 
@@ -62,7 +66,7 @@ pub struct Compiler<'a> {
     pub(super) effort: usize,
     /// The closed nodes being planned, which must not be offered as parts of themselves.
     pub(super) under_way: Vec<Node>,
-    /// How many of them are only alternatives.
+    /// How many of them are speculative.
     pub(super) speculation: usize,
     /// Inside a function, a call may rely on the guards before it to end the recursion.
     pub(super) is_in_function: bool,
@@ -70,7 +74,7 @@ pub struct Compiler<'a> {
     pub(super) tables: HashMap<TableKey, Option<Arc<Table>>>,
     views: HashMap<(Node, Option<Demand>), Arc<ViewPlan>>,
     view_slots: HashMap<Node, usize>,
-    functions: Vec<(FuncId, Vec<Holds>)>,
+    functions: Vec<(FuncId, Vec<Cardinality>)>,
     literals: usize,
     pub(super) slots: usize,
     pub(super) counters: usize,
@@ -106,18 +110,18 @@ impl<'a> Compiler<'a> {
         self.queries.clear();
         self.tables.clear();
         let mut functions = Vec::new();
-        while let Some((func, holds)) = self.functions.get(functions.len()).cloned() {
-            functions.push(self.function(func, &holds));
+        while let Some((func, cardinality)) = self.functions.get(functions.len()).cloned() {
+            functions.push(self.function(func, &cardinality));
         }
-        Program { root: term, normal_form: root, functions, facts: self.form.survey.record(), cost }
+        Program { root: term, normal_form: root, functions, measurements: self.form.shape.record(), cost }
     }
 
-    fn function(&mut self, func: FuncId, holds: &[Holds]) -> Function {
+    fn function(&mut self, func: FuncId, cardinality: &[Cardinality]) -> Function {
         let callee = &self.form.spec[func];
         let declared = callee.params.iter().map(|param| param.decl.var);
         let params: Vec<_> = declared
-            .zip(holds)
-            .map(|(var, &holds)| (var, self.form.fresh(holds, Origin::Declared(var))))
+            .zip(cardinality)
+            .map(|(var, &cardinality)| (var, self.form.fresh(cardinality, Origin::Declared(var))))
             .collect();
         let env = params.iter().fold(Env::default(), |env, &(name, var)| env.with(name, Node::var(var)));
         let body = Lowering::attempt(self.form, |lowering| lowering.term(callee.body, &env))
@@ -128,12 +132,12 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn is_thorough(&self) -> bool {
-        self.effort < THOROUGH_EFFORT && self.form.uses(Rule::Order) && !self.form.survey.is_tiny()
+        self.effort < THOROUGH_EFFORT && self.form.uses(Rule::Order) && !self.form.shape.is_tiny()
     }
 
     /// Whether to plan an alternative that the answer does not need.
     pub(super) fn may_speculate(&self) -> bool {
-        self.effort < THOROUGH_EFFORT * 4 && self.speculation < MAX_SPECULATION && !self.form.survey.is_tiny()
+        self.effort < THOROUGH_EFFORT * 4 && self.speculation < MAX_SPECULATION && !self.form.shape.is_tiny()
     }
 
     /// Whether the node may be evaluated for rows that its guards would have kept from it.
@@ -150,7 +154,7 @@ impl<'a> Compiler<'a> {
 
     /// Once planning is greedy, any plan of a node serves for every demand.
     pub(super) fn memo_key(&self, demand: &Demand) -> Option<Demand> {
-        (self.effort < THOROUGH_EFFORT && !self.form.survey.is_tiny()).then(|| demand.clone())
+        (self.effort < THOROUGH_EFFORT && !self.form.shape.is_tiny()).then(|| demand.clone())
     }
 
     pub(super) fn next_slot(&mut self) -> usize {
@@ -159,16 +163,16 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn size(&self, source: Source) -> f64 {
-        self.form.survey.size(Fact::Size(source))
+        self.form.shape.size(Measurement::Size(source))
     }
 
     pub(super) fn largest(&self) -> f64 {
-        self.form.survey.size(Fact::Largest)
+        self.form.shape.size(Measurement::Largest)
     }
 
     /// How many tuples share their values in these columns.
     pub(super) fn fan(&self, source: Source, columns: std::ops::Range<usize>) -> f64 {
-        self.form.survey.size(Fact::Fan(source, columns.start as u8, columns.end as u8))
+        self.form.shape.size(Measurement::Fan(source, columns.start as u8, columns.end as u8))
     }
 
     /// How many values the term takes.
@@ -233,7 +237,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn call(&mut self, func: FuncId, site: Origin, args: &[Node], scope: &Scope, cost: &mut f64) -> Term {
-        let callee = (func, args.iter().map(|arg| arg.holds().max(Holds::Lone)).collect());
+        let callee = (func, args.iter().map(|arg| arg.cardinality().max(Cardinality::Lone)).collect());
         let index = self.functions.iter().position(|known| *known == callee).unwrap_or_else(|| {
             self.functions.push(callee);
             self.functions.len() - 1
@@ -287,14 +291,14 @@ impl<'a> Compiler<'a> {
         close(node, !self.is_in_function)
     }
 
-    pub(super) fn ask(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Ask {
+    pub(super) fn subquery(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Subquery {
         let (closed, args) = self.close(node);
         let query = self.query(&closed, &self.demand(&args, scope));
         *cost += query.cost + scope.rows * 2.0;
-        Ask { query, args: self.terms(&args, scope, cost) }
+        Subquery { query, args: self.terms(&args, scope, cost) }
     }
 
-    /// The cost of a graph without parameters is left out, since every plan needs it once.
+    /// Plans the graph of a view. A cheap one without parameters adds no cost, since every plan builds it once.
     pub(super) fn view(&mut self, edges: &Node, args: &[Node], scope: &Scope, cost: &mut f64) -> View {
         let demand = self.demand(args, scope);
         let key = (edges.clone(), self.memo_key(&demand));
@@ -324,10 +328,13 @@ impl<'a> Compiler<'a> {
 
 /// Orders tests by their likely cost. Calls come last and keep their order, behind their guards.
 pub(super) fn weight(literal: &Node) -> u8 {
-    match () {
-        () if literal.has_call => 4,
-        () if literal.has_unknown => 3,
-        () if literal.has_aggregate => 2,
-        () => literal.has_reach.into(),
+    if literal.has_call {
+        4
+    } else if literal.has_unknown {
+        3
+    } else if literal.has_aggregate {
+        2
+    } else {
+        literal.has_reach.into()
     }
 }

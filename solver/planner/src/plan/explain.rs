@@ -1,9 +1,14 @@
-//! A program as text, with estimated and actual rows, and the warning for one that is slow.
+//! Shows a program as text, with its estimated and actual rows, and words the warning for a slow one.
+//!
+//! The invariant is that only the loops which ran are shown, each of them once. A warning is about the loop
+//! that had the most rows, and those around it.
+//!
+//! Before: a step that scans `Node`, whose counter is 250. After: `scan n: n in Node  [250 rows, estimated 300]`.
 
 use embee_spec::{Diagnostic, ExprId, Spec, with_stack};
 
 use super::print::Printer;
-use super::{Action, Ask, Branch, BulkForm, Join, Nodes, Program, Step, Term, Test, View};
+use super::{Action, Branch, BulkForm, Join, Nodes, Program, Step, Subquery, Term, Test, View};
 use crate::form::{Op, Origin, Var};
 
 /// Plans of larger formulas are cut short.
@@ -183,9 +188,9 @@ impl<'a> Explainer<'a> {
         self.join(|printer| format!("graph of {}", printer.view(&view.plan.edges)), &view.plan.join, depth);
     }
 
-    fn ask(&mut self, ask: &'a Ask, depth: usize) {
-        let query = &*ask.query;
-        self.terms(&ask.args, depth);
+    fn subquery(&mut self, subquery: &'a Subquery, depth: usize) {
+        let query = &*subquery.query;
+        self.terms(&subquery.args, depth);
         self.join(|printer| format!("probe {}", printer.node(&query.node)), &query.probe, depth);
         for bulk in &query.bulks {
             let (form, mut params) = match &bulk.form {
@@ -225,8 +230,8 @@ impl<'a> Explainer<'a> {
                 self.term(&parts.1, depth);
                 self.term(&parts.2, depth);
             }
-            Term::Ask(ask) => self.ask(ask, depth),
-            Term::Lone(asks) => asks.iter().for_each(|ask| self.ask(ask, depth)),
+            Term::Subquery(subquery) => self.subquery(subquery, depth),
+            Term::Lone(subqueries) => subqueries.iter().for_each(|subquery| self.subquery(subquery, depth)),
         }
     }
 
@@ -248,7 +253,7 @@ impl<'a> Explainer<'a> {
             Test::Reach(path) => self.view(&path.0, depth),
             Test::OnGraph(view, _) => self.view(view, depth),
             Test::Summary(summary) => {
-                self.ask(&summary.ask, depth);
+                self.subquery(&summary.subquery, depth);
                 let excluded = summary.excluded.iter().map(|excluded| &excluded.term);
                 excluded
                     .chain(summary.bounds.iter().map(|(bound, _)| bound))

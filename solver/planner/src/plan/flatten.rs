@@ -1,11 +1,17 @@
-//! Prepares an aggregate for planning: branches of literals whose operands are variables.
+//! Prepares an aggregate for planning. Disjunctions become branches, and look-ups become stored tuples.
+//!
+//! The invariant is that the rows of the branches together are those of the aggregate. Where a duplicate
+//! would be counted, no row is in two branches.
+//!
+//! Before: `a.next.owner = l` can only be tested, once `a` and `l` are known.
+//! After: `a->m in next and m->l in owner` can also list `a` from `l`.
 
 use super::Compiler;
 use crate::Rule;
-use crate::form::{Aggregate, Builder, Conjunction, Holds, Node, Op, Origin};
+use crate::form::{Aggregate, Builder, Cardinality, Conjunction, Node, Op, Origin};
 
 impl Compiler<'_> {
-    /// Conjunctions whose rows together are those of `all`, and disjoint if the aggregate minds repeats.
+    /// Conjunctions whose rows together are those of `all`. They are disjoint if the aggregate counts duplicates.
     pub(super) fn branches(&self, kind: Aggregate, all: Conjunction) -> Vec<Conjunction> {
         let all = self.form.prenex(all);
         if all.is_false() {
@@ -14,7 +20,7 @@ impl Compiler<'_> {
         let Some(position) = self.position_to_split(kind, &all) else { return vec![flatten(self.form, all)] };
         let choices = &all.literals[position].args;
         let branch = |at: usize| {
-            let earlier = choices[..if kind.minds_repeats() { at } else { 0 }]
+            let earlier = choices[..if kind.counts_duplicates() { at } else { 0 }]
                 .iter()
                 .map(|choice| self.form.not(choice));
             all.with(position, self.form.and(earlier.chain([choices[at].clone()])))
@@ -38,13 +44,13 @@ impl Compiler<'_> {
         all.to_split(|literal| match kind {
             _ if !self.form.uses(Rule::Split) => false,
             Aggregate::Tuples => is_open(literal) && !literal.has_call,
-            _ if kind.minds_repeats() => all.links(literal) && keeps_apart(literal) && is_plain(literal),
+            _ if kind.counts_duplicates() => all.links(literal) && keeps_apart(literal) && is_plain(literal),
             _ => all.links(literal),
         })
     }
 }
 
-/// Names each look-up that a literal needs, so that its relation can bind either side.
+/// Gives a variable to each look-up that must have a value, so that a loop over its relation can bind either end.
 fn flatten(form: &Builder, all: Conjunction) -> Conjunction {
     let mut waiting = all.literals.clone();
     waiting.reverse();
@@ -72,10 +78,15 @@ impl Flattener<'_> {
 
     fn literal(&mut self, literal: &Node) {
         let named = match (&literal.op, &literal.args[..]) {
-            (Op::Defined, [term]) if term.as_var().is_some_and(|var| var.holds == Holds::One) => return,
-            (Op::Defined, [term]) if self.is_open_lookup(term) => return drop(self.name(term)),
+            (Op::Defined, [term]) if term.as_var().is_some_and(|var| var.cardinality == Cardinality::One) => {
+                return;
+            }
+            (Op::Defined, [term]) if self.is_open_lookup(term) => {
+                self.name(term);
+                return;
+            }
             (Op::Is, [lookup, value]) | (Op::Is, [value, lookup])
-                if self.is_open_lookup(lookup) && value.holds() != Holds::Set =>
+                if self.is_open_lookup(lookup) && value.cardinality() != Cardinality::Set =>
             {
                 let value = self.name(value);
                 return self.relate(lookup, value);
@@ -101,7 +112,7 @@ impl Flattener<'_> {
         if let Some((_, name)) = self.names.iter().find(|(named, _)| named == term) {
             return name.clone();
         }
-        let var = self.form.fresh(Holds::One, Origin::Planner);
+        let var = self.form.fresh(Cardinality::One, Origin::Planner);
         self.done.vars.push(var);
         if self.is_open_lookup(term) {
             self.relate(term, Node::var(var));
@@ -119,7 +130,7 @@ impl Flattener<'_> {
         self.names.push((lookup.clone(), value));
     }
 
-    /// Outer terms go first, since they no longer match once their parts are replaced.
+    /// Puts the new variables in place of their terms. `a.f.g` goes before `a.f`, or it would no longer match.
     fn use_names(&mut self) {
         for (term, name) in self.names.drain(..).rev() {
             for node in self.waiting.iter_mut().chain(&mut self.done.literals).chain(&mut self.done.terms) {

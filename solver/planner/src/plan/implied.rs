@@ -1,12 +1,17 @@
-//! Literals that follow from others by transitivity. They change no answer, and give more sources.
+//! Adds literals that follow from the others by transitivity, because a loop can start from them.
+//!
+//! The invariant is that every row which passes the written literals passes the added ones too.
+//!
+//! Before: `b in a.^r and a in b.^r` needs a walk from every node.
+//! After: `a in a.^r` is added, so only the nodes on a cycle are tried.
 
 use super::Compiler;
 use super::integer_sources::integer_variables;
-use super::partial::Partial;
+use super::partial::PartialPlan;
 use crate::form::{Node, Op, Span};
 
 impl Compiler<'_> {
-    pub(super) fn add_implied(&self, partial: &mut Partial) {
+    pub(super) fn add_implied(&self, partial: &mut PartialPlan) {
         let implied: Vec<_> = self.outer_bounds(partial).into_iter().chain(cycles(partial)).collect();
         for literal in implied {
             if literal.as_truth().is_none() && !partial.pending.contains(&literal) {
@@ -15,8 +20,8 @@ impl Compiler<'_> {
         }
     }
 
-    /// From `i < j` and `j < n`, a bound on `i` that stays when `j` is taken away.
-    fn outer_bounds(&self, partial: &Partial) -> Vec<Node> {
+    /// From `i < j` and `j < n`, derives `i <= n`. That still bounds `i` if `j` moves into a nested search.
+    fn outer_bounds(&self, partial: &PartialPlan) -> Vec<Node> {
         let mut literals = Vec::new();
         let vars: Vec<_> = integer_variables(partial).collect();
         for (&var, upper) in vars.iter().flat_map(|var| [(var, false), (var, true)]) {
@@ -32,7 +37,7 @@ impl Compiler<'_> {
 }
 
 /// Two values that reach each other lie on a cycle, if they differ or one path has a step.
-fn cycles(partial: &Partial) -> Vec<Node> {
+fn cycles(partial: &PartialPlan) -> Vec<Node> {
     let differ = |a: &Node, b: &Node| {
         partial.pending.iter().map(Node::signed).any(|(atom, is_positive)| {
             !is_positive && atom.op == Op::Is && a != b && atom.args.contains(a) && atom.args.contains(b)

@@ -1,11 +1,15 @@
-//! Loops over tables. A table holds the rows of some of the literals, stored by the outer terms that
-//! they are matched with. It is a hash index, a reverse index, a union, or a loop's invariant.
+//! Offers loops over tables. A table holds the rows of some of the literals, stored by the outer terms that
+//! they are matched with. It serves as a hash index, a reverse index, a union, or a filter that is run once.
+//!
+//! The invariant is that a table lists exactly the rows that pass its literals, so those need no later test.
+//!
+//! Before: `b in Node and b.key = a.key` scans `Node` for each `a`.
+//! After: a table of the nodes by `key` is built once, and each `a` looks up its own rows.
 
 use std::sync::Arc;
 
 use super::compile::Demand;
-use super::partial::Partial;
-use super::search::may_generate;
+use super::partial::PartialPlan;
 use super::{Action, Compiler, Table};
 use crate::Rule;
 use crate::form::{Aggregate, Node, Op, Var};
@@ -24,11 +28,11 @@ struct Part {
 }
 
 impl Compiler<'_> {
-    pub(super) fn index_moves(&mut self, partial: &Partial, groups: &[Vec<Var>]) -> Vec<Partial> {
+    pub(super) fn index_moves(&mut self, partial: &PartialPlan, groups: &[Vec<Var>]) -> Vec<PartialPlan> {
         let mut parts = Vec::new();
         for (position, literal) in partial.pending.iter().enumerate() {
             let vars: Vec<_> = partial.scope.unbound_in(literal).collect();
-            if vars.is_empty() || !may_generate(partial, position) {
+            if vars.is_empty() || !partial.may_generate(position) {
                 continue;
             }
             let listed =
@@ -52,8 +56,9 @@ impl Compiler<'_> {
         distinct.flat_map(|at| self.probes(partial, &parts[at])).collect()
     }
 
-    /// What a comparison with an aggregate implies when an empty aggregate would fail it.
-    fn support(&self, literal: &Node, partial: &Partial) -> Option<Node> {
+    /// The formula that an aggregate in the literal has a row, if the literal fails without one. From
+    /// `count{b | a->b in r} > 2` it gives `some{b | a->b in r}`, which can list `a`.
+    fn support(&self, literal: &Node, partial: &PartialPlan) -> Option<Node> {
         let (comparison, _) = literal.signed();
         if !matches!(comparison.op, Op::Is | Op::Equal | Op::Less | Op::Defined) || literal.has_call {
             return None;
@@ -67,8 +72,9 @@ impl Compiler<'_> {
         })
     }
 
-    /// The literals on `vars` with their keys, without and with the sources that outer terms narrow.
-    fn indexes(&self, partial: &Partial, vars: &[Var]) -> [Part; 2] {
+    /// Two candidate tables for `vars`. The first has their own literals and their keys. The second adds the
+    /// relations and paths that also read outer variables.
+    fn indexes(&self, partial: &PartialPlan, vars: &[Var]) -> [Part; 2] {
         [false, true].map(|is_narrowed| {
             let belongs = |literal: &&Node| {
                 let is_source = matches!(literal.op, Op::Stored(_) | Op::Member | Op::Reach(..) | Op::Or);
@@ -82,8 +88,8 @@ impl Compiler<'_> {
         })
     }
 
-    /// The literals of a group that read nothing outside it, if they filter.
-    fn invariant(&self, partial: &Partial, group: &[Var]) -> Option<Part> {
+    /// A table of the literals that read only this group, so that they are tested once and not for each outer row.
+    fn invariant(&self, partial: &PartialPlan, group: &[Var]) -> Option<Part> {
         let is_own =
             |literal: &&Node| !literal.free.is_empty() && literal.free.iter().all(|var| group.contains(var));
         let literals: Vec<_> = partial
@@ -97,7 +103,7 @@ impl Compiler<'_> {
     }
 
     /// One move for each choice of keys: none, the outer terms that are matched, or all of them.
-    fn probes(&mut self, partial: &Partial, part: &Part) -> Vec<Partial> {
+    fn probes(&mut self, partial: &PartialPlan, part: &Part) -> Vec<PartialPlan> {
         let mut rest = partial.clone();
         rest.pending.retain(|literal| !part.literals.contains(literal));
         let reads = |var: &Var| part.literals.iter().any(|literal| literal.reads(*var));
@@ -166,13 +172,13 @@ impl Compiler<'_> {
 
     fn probe(
         &mut self,
-        mut next: Partial,
+        mut next: PartialPlan,
         table: Arc<Table>,
         args: &[Node],
         keys: &[usize],
         outputs: &[Node],
         source: &Node,
-    ) -> Partial {
+    ) -> PartialPlan {
         let select = |is_key: bool| -> Vec<_> {
             (0..args.len())
                 .filter(|param| keys.contains(param) == is_key)
@@ -207,12 +213,12 @@ impl Compiler<'_> {
 }
 
 /// Whether the literal reads some of `vars`, and no other unbound variable.
-fn is_on(literal: &Node, vars: &[Var], partial: &Partial) -> bool {
+fn is_on(literal: &Node, vars: &[Var], partial: &PartialPlan) -> bool {
     literal.reads_any(vars) && partial.scope.unbound_in(literal).all(|var| vars.contains(&var))
 }
 
-/// A disjunction by itself, and with the bounds that its branches may need for their integers.
-fn unions(partial: &Partial, listed: &Node) -> Vec<Part> {
+/// The tables that list a disjunction: one of it alone, and one with the bounds that its integers may need.
+fn unions(partial: &PartialPlan, listed: &Node) -> Vec<Part> {
     let vars: Vec<_> = partial.scope.unbound_in(listed).collect();
     let is_bound = |literal: &&Node| {
         is_on(literal, &vars, partial)
@@ -229,7 +235,7 @@ fn unions(partial: &Partial, listed: &Node) -> Vec<Part> {
 }
 
 /// Whether the literal matches an outer term with unbound variables in a way that no scan can use.
-fn is_key(literal: &Node, partial: &Partial) -> bool {
+fn is_key(literal: &Node, partial: &PartialPlan) -> bool {
     let is_outer = |term: &Node| partial.scope.can_evaluate(term) && !term.free.is_empty();
     let after_prefix =
         |tuple: &[Node]| tuple.iter().skip_while(|term| partial.scope.can_evaluate(term)).any(is_outer);

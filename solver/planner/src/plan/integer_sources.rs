@@ -1,22 +1,29 @@
-//! Sources for a variable over `Int` or `univ`: an equation, bounds on both sides, or a guess.
+//! Offers loops for a variable over `Int` or `univ`, which no stored relation lists.
+//!
+//! An equation gives it one value, and bounds on both sides give it a range. Failing those it is guessed,
+//! from the integers near the ones that it is compared with. The invariant is that no solution is missed
+//! silently: a guess that may miss one is marked as incomplete, and can then only find a witness.
+//!
+//! Before: `some{i | i in Int and plus[i, 3] = n.key}`. After: `i` is bound to `minus[n.key, 3]`, and tested.
 
 use embee_spec::{ArithmeticOp, Builtin};
 use embee_state::Integers;
 
-use super::partial::Partial;
+use super::partial::PartialPlan;
 use super::{Action, Compiler, Guess};
-use crate::form::{Aggregate, Holds, Node, Op, Origin, Span, Var};
+use crate::form::{Aggregate, Cardinality, Node, Op, Origin, Span, Var};
 
 /// The rows that a guess among exact integers is taken to yield, so that it comes last.
 const GUESSED_ROWS: f64 = 1e9;
 /// Each further variable that is compared with a guessed one doubles the neighbourhood to try.
 const MAX_LINKED_GUESSES: usize = 5;
 
-pub(super) fn integer_variables(partial: &Partial) -> impl Iterator<Item = Var> {
+pub(super) fn integer_variables(partial: &PartialPlan) -> impl Iterator<Item = Var> {
     let integers = partial.pending.iter().filter(|literal| literal.op == Op::IsInt);
     integers.filter_map(|literal| literal.args[0].as_var()).filter(|&var| !partial.scope.binds(var))
 }
 
+/// Whether the term is the variable itself, perhaps read as an integer.
 fn is_bare(term: &Node, var: Var) -> bool {
     (if term.op == Op::AsInt { &term.args[0] } else { term }).as_var() == Some(var)
 }
@@ -35,7 +42,7 @@ fn without_decimal_addend(var: Var, side: &Node, other: &Node) -> (Node, Node) {
 
 impl Compiler<'_> {
     /// An integer variable that an equation fixes, and its only candidate.
-    pub(super) fn solved_integer(&self, partial: &Partial) -> Option<(Var, Node)> {
+    pub(super) fn solved_integer(&self, partial: &PartialPlan) -> Option<(Var, Node)> {
         integer_variables(partial).find_map(|var| {
             let equations =
                 partial.pending.iter().filter(|literal| literal.op == Op::Is && !literal.has_call);
@@ -51,7 +58,8 @@ impl Compiler<'_> {
         })
     }
 
-    /// What the variable is when `side` is `value`, and whether it falls as `side` rises.
+    /// Solves `side = value` for the variable. Also gives whether the variable falls as `side` rises, which
+    /// turns a bound around.
     fn isolate(&self, var: Var, side: &Node, value: &Node) -> Option<(Node, bool)> {
         if is_bare(side, var) {
             return Some((value.clone(), false));
@@ -76,7 +84,7 @@ impl Compiler<'_> {
     /// Inclusive bounds on one side of the variable, also through other unbound variables.
     pub(super) fn bounds(
         &self,
-        partial: &Partial,
+        partial: &PartialPlan,
         var: Var,
         upper: bool,
         visited: &mut Vec<Var>,
@@ -107,7 +115,7 @@ impl Compiler<'_> {
         bounds
     }
 
-    pub(super) fn over_integers(&mut self, partial: &Partial, position: usize) -> Option<Partial> {
+    pub(super) fn over_integers(&mut self, partial: &PartialPlan, position: usize) -> Option<PartialPlan> {
         let literal = &partial.pending[position];
         let var = literal.args[0].as_var()?;
         let [lows, highs] = [false, true].map(|upper| self.bounds(partial, var, upper, &mut Vec::new()));
@@ -136,25 +144,31 @@ impl Compiler<'_> {
     }
 
     /// The last resort, when no literal can list any variable.
-    pub(super) fn guesses(&mut self, partial: &Partial, unbound: &[Var], kind: Aggregate) -> Vec<Partial> {
+    pub(super) fn guesses(
+        &mut self,
+        partial: &PartialPlan,
+        unbound: &[Var],
+        kind: Aggregate,
+    ) -> Vec<PartialPlan> {
         let is_ranged = |var: Var| {
             partial.pending.iter().any(|literal| {
                 matches!(literal.op, Op::IsInt | Op::InKind(_) | Op::InUniv) && is_bare(&literal.args[0], var)
             })
         };
-        let var = unbound.iter().copied().min_by_key(|&var| (var.holds != Holds::One, !is_ranged(var)));
+        let var =
+            unbound.iter().copied().min_by_key(|&var| (var.cardinality != Cardinality::One, !is_ranged(var)));
         let guess = var.map(|var| self.guess(partial, var, kind));
-        guess.map(|guess| Partial { guesses: guess.guesses + 1, ..guess }).into_iter().collect()
+        guess.map(|guess| PartialPlan { guesses: guess.guesses + 1, ..guess }).into_iter().collect()
     }
 
-    fn guess(&mut self, partial: &Partial, var: Var, kind: Aggregate) -> Partial {
+    fn guess(&mut self, partial: &PartialPlan, var: Var, kind: Aggregate) -> PartialPlan {
         let only_integers = integer_variables(partial).any(|integer| integer == var);
-        let mut survey = Comparisons { partial, linked: vec![var], grounded: Vec::new(), near: Vec::new() };
+        let mut compared = Comparisons { partial, linked: vec![var], grounded: Vec::new(), near: Vec::new() };
         let unlisted = partial.pending.iter().find_map(|literal| match literal.op {
             Op::InKind(kind) if !only_integers && is_bare(&literal.args[0], var) => Some(kind),
             _ => None,
         });
-        let is_complete = !self.form.is_exact() || survey.are_all_bare();
+        let is_complete = !self.form.is_exact() || compared.are_all_bare();
         let others = if only_integers { 0.0 } else { self.largest() * 4.0 };
         let rows = self.integer_count().min(GUESSED_ROWS) + others;
         let mut next = partial.clone();
@@ -163,11 +177,11 @@ impl Compiler<'_> {
             var,
             only_integers,
             kind: unlisted,
-            near: self.terms(&survey.near, &next.scope, &mut next.cost),
-            radius: 1 << survey.linked.len(),
+            near: self.terms(&compared.near, &next.scope, &mut next.cost),
+            radius: 1 << compared.linked.len(),
             is_complete,
             is_listed: kind != Aggregate::First
-                && survey.linked.iter().any(|&var| partial.terms.iter().any(|term| term.reads(var))),
+                && compared.linked.iter().any(|&var| partial.terms.iter().any(|term| term.reads(var))),
         };
         next.push(Action::Guess(guess), None, next.scope.rows * rows);
         next.choose(var, rows);
@@ -178,7 +192,7 @@ impl Compiler<'_> {
 /// Finds what a guessed variable is compared with. If it is only ever looked up and compared, then
 /// two integers behave alike unless one of those terms, or a stored integer, lies near or between them.
 struct Comparisons<'a> {
-    partial: &'a Partial,
+    partial: &'a PartialPlan,
     /// The guessed variable, and those over `Int` that it is compared with.
     linked: Vec<Var>,
     /// Variables that take only stored values.
@@ -252,7 +266,7 @@ impl Comparisons<'_> {
             return true;
         }
         // The sum of a set is none of its members.
-        let is_plain = term.op == Op::AsInt && term.args[0].holds() != Holds::Set;
+        let is_plain = term.op == Op::AsInt && term.args[0].cardinality() != Cardinality::Set;
         let term = if is_plain { &term.args[0] } else { term };
         if let Some(other) =
             term.as_var().filter(|var| !self.grounded.contains(var) && !self.linked.contains(var))
@@ -263,6 +277,7 @@ impl Comparisons<'_> {
     }
 }
 
+/// Whether the view computes no values, so that its nodes all occur in the state or among its arguments.
 fn joins_stored_values(edges: &Node) -> bool {
     fn is_stored(node: &Node) -> bool {
         !node.is_number()

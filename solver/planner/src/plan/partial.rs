@@ -1,14 +1,21 @@
-//! A branch's plan so far.
+//! A plan for one branch that is still being built. The search copies it at each choice.
+//!
+//! The invariant is that each literal is either still pending, or is enforced by a step or one of its tests.
+//!
+//! Before: no loop, and `a in A` and `a.key < 3` are pending. After a scan of `A` is pushed, `a` has a
+//! register, and only `a.key < 3` is pending.
 
 use std::rc::Rc;
 
-use super::compile::MAX_ESTIMATE;
 use super::scope::{Bound, Scope};
 use super::{Action, Step, Test};
 use crate::form::{Node, Var};
 
+/// Estimates are capped, so that comparisons of costs stay finite.
+const MAX_ESTIMATE: f64 = 1e100;
+
 #[derive(Clone)]
-pub struct Partial {
+pub struct PartialPlan {
     pub scope: Scope,
     pub steps: Vec<Rc<Step>>,
     /// The literals that nothing has enforced yet, in the order written.
@@ -18,12 +25,13 @@ pub struct Partial {
     pub cost: f64,
     /// Variables that tell the rows apart, each with the step that loops over it.
     pub choices: Vec<(Var, usize)>,
+    /// The number of sets in which its steps note the rows or nodes that they have seen.
     pub seen_sets: usize,
     /// How many of its loops guess.
     pub guesses: u32,
 }
 
-impl Partial {
+impl PartialPlan {
     pub fn new(scope: Scope, pending: Vec<Node>, terms: Vec<Node>) -> Self {
         let mut partial = Self {
             scope,
@@ -44,6 +52,17 @@ impl Partial {
         self.pending.iter().chain(&*self.terms).any(|node| node.reads(var))
     }
 
+    /// Whether the pending literal at this position may bind variables. One with a call must wait for the
+    /// guards before it, other than those that read its results.
+    pub fn may_generate(&self, position: usize) -> bool {
+        let literal = &self.pending[position];
+        if !literal.has_call {
+            return true;
+        }
+        let generated: Vec<_> = self.scope.unbound_in(literal).collect();
+        self.pending[..position].iter().all(|earlier| earlier.reads_any(&generated))
+    }
+
     pub fn unbound(&self) -> Vec<Var> {
         let nodes = self.pending.iter().chain(&*self.terms);
         let mut vars: Vec<_> = nodes.flat_map(|node| self.scope.unbound_in(node)).collect();
@@ -62,7 +81,7 @@ impl Partial {
             register: self.scope.bound.len(),
             tests: Vec::new(),
             resets: Vec::new(),
-            ahead: Vec::new(),
+            prefetch: Vec::new(),
             source: source.cloned(),
             tested: Vec::new(),
             rows,

@@ -1,4 +1,9 @@
-//! The normal form as text, close to Alloy's notation.
+//! Prints the normal form in a notation close to Alloy's, for `-v`.
+//!
+//! The invariant is that one printer gives a variable the same name throughout. The user's variables keep
+//! their names, and the planner's own are numbered in the order in which they appear.
+//!
+//! Before: `Not(Stored(kids)(Var(n), Var(16777217)))`. After: `not n->_1 in kids`.
 
 use embee_spec::{ArithmeticOp, Spec, with_stack};
 use embee_state::Part;

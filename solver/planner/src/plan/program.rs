@@ -1,5 +1,11 @@
-//! What the executor runs. A `slot` numbers a place for a worker's own state within one program, and
-//! an `id` names a result for all the programs of a planner.
+//! The data types of a compiled program, which `plan` writes and `run` executes.
+//!
+//! The invariant is that a program is immutable and holds nothing of any one state, so threads and states
+//! can share it. A `slot` numbers a place for a worker's own data within one program. An `id` names a cached
+//! result across all the programs of a planner.
+//!
+//! Before: `some{n | n in Node and n.key < 0}`. After: a [`Query`] whose probe is a [`Join`] of one
+//! [`Branch`]. That has a start, and one [`Step`] with a `Scan` action and a `Less` test.
 
 use std::sync::Arc;
 
@@ -8,7 +14,7 @@ use embee_state::Value;
 
 use crate::form::{Literal, Node, Origin, Span, Unknowable, Var};
 use crate::reducer::Reducer;
-use crate::shape::{Fact, Reading};
+use crate::shape::{Measurement, Reading};
 use crate::stored::Source;
 
 /// The plan for one question. Its registers start as the values of the bound variables.
@@ -16,7 +22,7 @@ pub struct Program {
     pub root: Term,
     pub normal_form: Node,
     pub functions: Vec<Function>,
-    pub facts: Vec<(Fact, Reading)>,
+    pub measurements: Vec<(Measurement, Reading)>,
     pub cost: f64,
 }
 
@@ -42,9 +48,10 @@ pub enum Term {
     Operand(Operand, Origin, Box<Term>),
     Builtin(Builtin, Origin, Vec<Term>),
     If(Box<(Test, Term, Term)>),
-    Ask(Ask),
-    /// A set, by its first two members unless it has two, and else by its tuples.
-    Lone(Box<[Ask; 2]>),
+    Subquery(Subquery),
+    /// A set that usually has at most one member. The first query looks for two, and only if it finds them
+    /// does the second list the whole set.
+    Lone(Box<[Subquery; 2]>),
     Call(usize, Origin, Vec<Term>),
     Rank(Arc<ViewPlan>, Box<Term>, Value),
 }
@@ -72,9 +79,9 @@ pub enum Test {
     Unknown(Unknowable, Origin),
 }
 
-/// A use of a query.
+/// A query with the terms that give its parameters their values.
 #[derive(Clone)]
-pub struct Ask {
+pub struct Subquery {
     pub query: Arc<Query>,
     pub args: Vec<Term>,
 }
@@ -82,10 +89,10 @@ pub struct Ask {
 /// Whether the best row of a summary passes all its comparisons with the outer row.
 #[derive(Clone)]
 pub struct SummaryTest {
-    pub ask: Ask,
+    pub subquery: Subquery,
     /// Rows with this value do not count.
     pub excluded: Option<Excluded>,
-    /// What the best value must beat, and whether a tie is too little.
+    /// What the best value must beat, each with whether the comparison is strict.
     pub bounds: Vec<(Term, bool)>,
 }
 
@@ -121,12 +128,12 @@ pub struct Query {
     pub node: Node,
     /// `None` for a set of tuples.
     pub reducer: Option<Reducer>,
-    /// For one value of the parameters.
+    /// Lists the rows for one value of the parameters.
     pub probe: Join,
-    /// For many values at once, the cheapest first.
+    /// The ways to serve many values at once, the cheapest first.
     pub bulks: Vec<Bulk>,
     /// The steps to spend on probes before a bulk form is tried.
-    pub patience: u64,
+    pub probe_allowance: u64,
     pub cost: f64,
 }
 
@@ -138,8 +145,8 @@ pub struct Bulk {
     pub keys: Vec<usize>,
     pub form: BulkForm,
     pub join: Join,
-    /// For one value of the fixed parameters.
-    pub price: f64,
+    /// The estimated steps to build it for one value of the fixed parameters.
+    pub build_cost: f64,
 }
 
 pub enum BulkForm {
@@ -182,7 +189,7 @@ pub type AxisBound = (Comparison, usize, Term);
 
 /// A condition that must hold for some member of a set, which depends only on the parameters.
 pub struct RegionQuantifier {
-    pub members: Ask,
+    pub members: Subquery,
     /// The registers of their terms are the query's parameters, and then the cells of one member.
     pub bounds: Vec<AxisBound>,
     /// It refers to these bounds, and has no quantifier of its own.
@@ -192,7 +199,7 @@ pub struct RegionQuantifier {
 pub enum Axis {
     /// Its values are compared by `<`.
     Ordered,
-    /// Its values are only told apart. Splitting by them is of no use if the region just leaves one out.
+    /// Its values are only tested for equality. The tree does not split on it if the region just excludes a value.
     Named { splits: bool },
     /// Its values are one end of a path.
     Path { view: View, span: Span, is_source: bool },
@@ -271,7 +278,7 @@ pub struct Step {
     /// The seen sets that start afresh with this loop.
     pub resets: Vec<usize>,
     /// For each register that it binds, the memory that the later steps will read by its value.
-    pub ahead: Vec<Vec<Ahead>>,
+    pub prefetch: Vec<Vec<Prefetch>>,
     /// For printing: the literal behind the action, those behind the tests, and the estimated rows.
     pub source: Option<Node>,
     pub tested: Vec<Node>,
@@ -313,7 +320,7 @@ pub struct Guess {
     pub radius: u32,
     /// Every other integer behaves as one of those tried.
     pub is_complete: bool,
-    /// The result lists the variable's values, so one that stands for many leaves it undecided.
+    /// The result lists the variable's values. It is then unknown if a value that stands for many is a solution.
     pub is_listed: bool,
 }
 
@@ -325,11 +332,11 @@ pub enum Nodes {
     Sources,
 }
 
-/// A read by some value, and the reads by what that gives.
+/// A read to prefetch for a value, and the further reads for the value that it gives.
 #[derive(Clone)]
-pub struct Ahead {
+pub struct Prefetch {
     pub hop: Hop,
-    pub then: Vec<Ahead>,
+    pub then: Vec<Prefetch>,
 }
 
 #[derive(Clone)]

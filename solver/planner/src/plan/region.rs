@@ -11,7 +11,7 @@
 use embee_spec::ArithmeticOp;
 
 use super::{Comparison, Condition};
-use crate::form::{Aggregate, Builder, Conjunction, Holds, Node, Op, Origin, Span, Var};
+use crate::form::{Aggregate, Builder, Cardinality, Conjunction, Node, Op, Origin, Span, Var};
 
 /// Each choice between terms doubles the comparisons, so reading stops after this many.
 const MAX_COMPARISONS: usize = 400;
@@ -68,15 +68,22 @@ impl<'a> Draft<'a> {
                 is_in_quantifier: false,
                 comparisons: 0,
             };
-            let mut links = all.literals.iter().filter(|literal| literal.reads_any(&linked));
-            let unread = links.find(|literal| {
-                draft.condition(literal).map(|condition| draft.conditions.push(condition)).is_none()
-            });
-            let Some(unread) = unread else {
+            let Some(unread) = draft.read_all(&all.literals) else {
                 all.literals.retain(|literal| !literal.reads_any(&linked));
                 return Some((draft, all));
             };
             linked.retain(|&param| !unread.reads(param));
+        }
+        None
+    }
+
+    /// Adds a condition for each literal that reads a linked parameter. Gives the first one that has none.
+    fn read_all<'n>(&mut self, literals: &'n [Node]) -> Option<&'n Node> {
+        for literal in literals {
+            if literal.reads_any(&self.linked) {
+                let Some(condition) = self.condition(literal) else { return Some(literal) };
+                self.conditions.push(condition);
+            }
         }
         None
     }
@@ -121,7 +128,8 @@ impl<'a> Draft<'a> {
             all.literals.into_iter().partition(|literal| literal.reads_any(&self.bound));
         let is_read_by = |literals: &[Node], var: Var| literals.iter().any(|literal| literal.reads(var));
         let vars: Vec<_> = all.vars.iter().copied().filter(|&var| is_read_by(&on_row, var)).collect();
-        if vars.is_empty() || !vars.iter().all(|&var| var.holds == Holds::One && is_read_by(&on_members, var))
+        if vars.is_empty()
+            || !vars.iter().all(|&var| var.cardinality == Cardinality::One && is_read_by(&on_members, var))
         {
             return None;
         }
@@ -163,7 +171,7 @@ impl<'a> Draft<'a> {
             (0..2).find(|&side| self.is_inner(&atom.args[side]) && self.is_outer(&atom.args[1 - side]))?;
         let (inner, outer) = (atom.args[side].clone(), atom.args[1 - side].clone());
         let (comparison, scale) = match &atom.op {
-            Op::Less if inner.holds().max(outer.holds()) == Holds::Set => return None,
+            Op::Less if inner.cardinality().max(outer.cardinality()) == Cardinality::Set => return None,
             Op::Less => (if side == 0 { Comparison::Below } else { Comparison::Above }, Scale::Ordered),
             Op::Is => (Comparison::Is, Scale::Named),
             Op::Equal => (Comparison::Equal, Scale::Named),
@@ -224,6 +232,7 @@ impl<'a> Draft<'a> {
         Some(choice([self.condition(&has_first)?, choice(with_first), choice(without)]))
     }
 
+    /// The first choice or sum among the operands that reads both the row and the parameters.
     fn chooser<'n>(&self, node: &'n Node) -> Option<&'n Node> {
         node.args.iter().filter(|arg| !self.is_inner(arg) && !self.is_outer(arg)).find_map(|arg| {
             match arg.op {
@@ -234,14 +243,15 @@ impl<'a> Draft<'a> {
         })
     }
 
-    /// Of a sum over some of two given values: when each of them counts, and what it adds.
+    /// `max[a + b]`, read as a number, is a sum over those of `a` and `b` that pass a test. For each of the two,
+    /// this gives the condition under which it counts, and what it adds.
     fn two_addends(&self, sum: &Node) -> Option<[(Node, Node); 2]> {
         let mut all = Conjunction::of(sum);
         let (&[var], [counted, addend]) = (&all.vars[..], &all.terms[..]) else { return None };
         let given = |choice: &Node| {
             let side = choice.args.iter().position(|arg| arg == counted).filter(|_| choice.op == Op::Is)?;
             Some(choice.args[1 - side].clone())
-                .filter(|value| !value.reads(var) && value.holds() != Holds::Set)
+                .filter(|value| !value.reads(var) && value.cardinality() != Cardinality::Set)
         };
         let (position, first, second) =
             all.literals.iter().enumerate().find_map(|(position, literal)| match &literal.args[..] {

@@ -1,4 +1,9 @@
-//! The registers at one place in a plan, with estimates of how often it runs and on what.
+//! The variables that are bound at one place in a plan, with estimates of how often that place is reached.
+//!
+//! The invariant is that a variable's position in the scope is its register.
+//!
+//! Before a scan of 1,000 nodes, the scope is empty and has 1 row. After it, `n` is in register 0 and takes
+//! 1,000 values, and the scope has 1,000 rows.
 
 use super::Register;
 use crate::form::{Node, Var};

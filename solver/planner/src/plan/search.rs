@@ -1,4 +1,10 @@
-//! Orders the loops of a conjunction: depth first by cost, for as long as the effort allows.
+//! Chooses the order of a conjunction's loops, by branch and bound on their estimated cost.
+//!
+//! A move adds one loop, or tests a group of variables as a nested search. The invariant is that after each
+//! move, every test that can run has been placed, and every variable with just one possible value is bound.
+//!
+//! Before: `b in Node and a->b in kids and a = Tree.root`.
+//! After: bind `a`, scan its `kids` for `b`, and test `b in Node`.
 
 use std::rc::Rc;
 
@@ -6,11 +12,11 @@ use embee_spec::with_stack;
 use foldhash::HashMap;
 
 use super::compile::weight;
-use super::partial::Partial;
+use super::partial::PartialPlan;
 use super::scope::Scope;
 use super::{Action, Branch, Compiler, Join, Term};
-use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Var, components};
-use crate::shape::Fact;
+use crate::form::{Aggregate, Cardinality, Conjunction, Node, Op, Var, components};
+use crate::shape::Measurement;
 
 /// Tests are taken to let most rows through, so that no plan counts on luck.
 const PASSING: f64 = 0.9;
@@ -19,7 +25,7 @@ const PASSING_EQUALITY: f64 = 0.5;
 /// The cheapest finished plan, and the best cost and rows with which each state was reached.
 struct Search {
     kind: Aggregate,
-    best: Option<(Partial, Vec<Term>)>,
+    best: Option<(PartialPlan, Vec<Term>)>,
     reached: HashMap<(Vec<Node>, Vec<Var>), (f64, f64)>,
 }
 
@@ -34,9 +40,9 @@ impl Compiler<'_> {
         let distinct = vec![0.0; all.terms.len()];
         let mut join = Join { branches: Vec::new(), cost: 0.0, rows: 0.0, distinct, guesses: false };
         for branch in self.branches(kind, all) {
-            let mut start = Partial::new(scope.clone(), branch.literals, branch.terms);
+            let mut start = PartialPlan::new(scope.clone(), branch.literals, branch.terms);
             self.add_implied(&mut start);
-            self.settle(&mut start);
+            self.place_tests(&mut start);
             let mut search = Search { kind, best: None, reached: HashMap::default() };
             self.explore(start, &mut search);
             let (best, terms) = search.best.expect("every variable can at least be guessed");
@@ -54,16 +60,16 @@ impl Compiler<'_> {
                 terms,
                 seen_sets: best.seen_sets,
             };
-            if !self.form.survey.is_tiny() {
-                branch.plan_lookahead();
+            if !self.form.shape.is_tiny() {
+                branch.plan_prefetch();
             }
             join.branches.push(branch);
         }
         join
     }
 
-    fn explore(&mut self, partial: Partial, search: &mut Search) {
-        let is_beaten = |partial: &Partial, search: &Search| {
+    fn explore(&mut self, partial: PartialPlan, search: &mut Search) {
+        let is_beaten = |partial: &PartialPlan, search: &Search| {
             search.best.as_ref().is_some_and(|(best, _)| best.cost <= partial.cost)
         };
         if is_beaten(&partial, search) {
@@ -87,7 +93,7 @@ impl Compiler<'_> {
         }
         search.reached.insert(state, (partial.cost, partial.scope.rows));
         let mut moves = self.moves(&partial, &unbound, search.kind);
-        let score = |next: &Partial| next.cost + next.scope.rows * 4.0;
+        let score = |next: &PartialPlan| next.cost + next.scope.rows * 4.0;
         moves.sort_by(|a, b| score(a).total_cmp(&score(b)));
         for next in moves {
             with_stack(|| self.explore(next, search));
@@ -98,13 +104,13 @@ impl Compiler<'_> {
     }
 
     /// Every way to take one more step, each with the tests that it makes possible.
-    fn moves(&mut self, partial: &Partial, unbound: &[Var], kind: Aggregate) -> Vec<Partial> {
+    fn moves(&mut self, partial: &PartialPlan, unbound: &[Var], kind: Aggregate) -> Vec<PartialPlan> {
         let groups = components(unbound, &partial.pending);
         let mut moves: Vec<_> =
             groups.iter().filter_map(|group| self.nest(partial, group, groups.len())).collect();
         let is_greedy = !self.is_thorough();
         moves.extend(self.best_side(partial, unbound));
-        if moves.is_empty() || !self.form.survey.is_tiny() || groups.len() == 1 {
+        if moves.is_empty() || !self.form.shape.is_tiny() || groups.len() == 1 {
             for position in 0..partial.pending.len() {
                 moves.extend(self.loops_over(partial, position));
             }
@@ -118,16 +124,17 @@ impl Compiler<'_> {
         moves.retain(|next| Some(next.guesses) == fewest_guesses);
         self.effort += moves.len();
         if is_greedy {
-            // Tests can hold whole plans, so only the likeliest moves get theirs.
+            // Compiling a test can mean planning a whole nested search, so only the cheapest moves get that far.
             moves.sort_by(|a, b| a.cost.total_cmp(&b.cost));
-            moves.truncate(if self.form.survey.is_tiny() { 1 } else { 3 });
+            moves.truncate(if self.form.shape.is_tiny() { 1 } else { 3 });
         }
-        moves.iter_mut().for_each(|next| self.settle(next));
+        moves.iter_mut().for_each(|next| self.place_tests(next));
         moves
     }
 
-    /// Asks of a group of variables that no row shows only whether it has a solution.
-    fn nest(&mut self, partial: &Partial, group: &[Var], groups: usize) -> Option<Partial> {
+    /// The move that turns a group of variables into a nested test, if the terms read none of them. It then only
+    /// matters whether the group has a solution, and not how many.
+    fn nest(&mut self, partial: &PartialPlan, group: &[Var], groups: usize) -> Option<PartialPlan> {
         let (inside, outside): (Vec<_>, Vec<_>) =
             partial.pending.iter().cloned().partition(|literal| literal.reads_any(group));
         let is_whole = groups == 1 && partial.terms.is_empty();
@@ -143,14 +150,14 @@ impl Compiler<'_> {
         if self.under_way.contains(&self.close(&nested).0) || self.speculation > 8 {
             return None;
         }
-        let mut next = Partial { pending: outside, ..partial.clone() };
+        let mut next = PartialPlan { pending: outside, ..partial.clone() };
         let test = self.speculate(|compiler| compiler.exists(&nested, &next.scope, &mut next.cost));
         next.add_test(test, nested, PASSING);
         Some(next)
     }
 
     /// Places every test that can run, and binds every variable that has just one possible value.
-    fn settle(&mut self, partial: &mut Partial) {
+    fn place_tests(&mut self, partial: &mut PartialPlan) {
         loop {
             let is_ready = |position: &usize| {
                 let literal = &partial.pending[*position];
@@ -172,16 +179,16 @@ impl Compiler<'_> {
         }
     }
 
-    fn bind_determined(&mut self, partial: &mut Partial) -> bool {
+    fn bind_determined(&mut self, partial: &mut PartialPlan) -> bool {
         let determined = (0..partial.pending.len()).find_map(|position| {
             let (var, term) = self.determined_by(&partial.pending[position], &partial.scope)?;
-            may_generate(partial, position).then_some((Some(position), var, term))
+            partial.may_generate(position).then_some((Some(position), var, term))
         });
         let solved = || self.solved_integer(partial).map(|(var, term)| (None, var, term));
         let Some((position, var, node)) = determined.or_else(solved) else { return false };
         let literal = position.map(|position| partial.pending.remove(position));
-        let must_be_one =
-            var.holds == Holds::One || literal.as_ref().is_some_and(|literal| literal.op != Op::Equal);
+        let must_be_one = var.cardinality == Cardinality::One
+            || literal.as_ref().is_some_and(|literal| literal.op != Op::Equal);
         let distinct = self.distinct(&node, &partial.scope);
         let term = self.term(&node, &partial.scope, &mut partial.cost);
         let rows = partial.scope.rows;
@@ -194,22 +201,25 @@ impl Compiler<'_> {
     fn determined_by(&self, literal: &Node, scope: &Scope) -> Option<(Var, Node)> {
         let unbound = |term: &Node| term.as_var().filter(|&var| !scope.binds(var));
         match (&literal.op, &literal.args[..]) {
-            (Op::Is | Op::Equal, [a, b]) => [(a, b), (b, a)].into_iter().find_map(|(var, term)| {
-                Some((unbound(var)?, scope.can_evaluate(term).then(|| term.clone())?))
-            }),
+            (Op::Is | Op::Equal, [a, b]) => match (unbound(a), unbound(b)) {
+                (Some(var), _) if scope.can_evaluate(b) => Some((var, b.clone())),
+                (_, Some(var)) if scope.can_evaluate(a) => Some((var, a.clone())),
+                _ => None,
+            },
             (&Op::Stored(source), [prefix @ .., last]) if !prefix.is_empty() => {
                 let var = unbound(last).filter(|_| prefix.iter().all(|term| scope.can_evaluate(term)))?;
                 self.form
-                    .survey
-                    .knows(&Fact::Functional(source))
+                    .shape
+                    .knows(&Measurement::Functional(source))
                     .then(|| (var, Node::new(Op::Lookup(source), prefix.to_vec())))
             }
             _ => None,
         }
     }
 
-    /// Before a loop that yields `fan` rows for each, drops the rows that only dead variables tell apart.
-    pub(super) fn drop_repeats(&mut self, partial: &mut Partial, fan: f64) {
+    /// Before a loop that multiplies the rows by `fan`, drops those that differ only in variables which nothing
+    /// reads any more.
+    pub(super) fn drop_repeats(&mut self, partial: &mut PartialPlan, fan: f64) {
         let Some(step) = partial.first_repeat(|var| partial.is_live(var)) else { return };
         let rows = partial.scope.combinations(|var| partial.is_live(var));
         if rows * 2.0 > partial.scope.rows && fan <= 16.0 {
@@ -221,18 +231,20 @@ impl Compiler<'_> {
         partial.told_apart_by(step, &vars);
     }
 
-    fn add_distinct(&mut self, partial: &mut Partial, since: usize, key: &[Node], rows: f64) {
+    fn add_distinct(&mut self, partial: &mut PartialPlan, since: usize, key: &[Node], rows: f64) {
         let key = self.terms(key, &partial.scope, &mut partial.cost);
         partial.cost += partial.scope.rows * (1 + key.len()) as f64;
         let slot = partial.seen_set(Some(since));
         partial.push(Action::Distinct { slot, key }, None, rows);
     }
 
-    fn finish(&mut self, mut partial: Partial, kind: Aggregate) -> (Partial, Vec<Term>) {
+    /// Compiles the terms of a row, after a step that drops duplicates if the aggregate would count them.
+    fn finish(&mut self, mut partial: PartialPlan, kind: Aggregate) -> (PartialPlan, Vec<Term>) {
+        debug_assert!(partial.pending.is_empty(), "every literal is enforced");
         let terms = partial.terms.clone();
         let counted = &terms[..terms.len() - usize::from(kind.is_sum())];
         let is_counted = |var| counted.iter().any(|term| term.as_var() == Some(var));
-        if let Some(step) = partial.first_repeat(is_counted).filter(|_| kind.minds_repeats()) {
+        if let Some(step) = partial.first_repeat(is_counted).filter(|_| kind.counts_duplicates()) {
             let varying = partial.live_since(step);
             let key: Vec<_> = counted.iter().filter(|term| term.reads_any(&varying)).cloned().collect();
             let rows = partial.scope.rows;
@@ -248,13 +260,4 @@ pub(super) fn with_keys(mut all: Conjunction, node: &Node, keys: &[usize]) -> Co
     all.vars.extend(keys.iter().map(|&param| node.free[param]));
     all.terms.splice(..0, keys.iter().map(|&param| Node::var(node.free[param])));
     all
-}
-
-/// A call binds variables only after the guards before it, other than those that wait for its results.
-pub(super) fn may_generate(partial: &Partial, position: usize) -> bool {
-    let literal = &partial.pending[position];
-    !literal.has_call || {
-        let generated: Vec<_> = partial.scope.unbound_in(literal).collect();
-        partial.pending[..position].iter().all(|earlier| earlier.reads_any(&generated))
-    }
 }

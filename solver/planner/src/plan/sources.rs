@@ -1,21 +1,26 @@
-//! Loops that list a literal's solutions: scans of stored relations and sets, and walks.
+//! Offers the loops that list the solutions of one literal: scans of relations and sets, and walks of graphs.
+//!
+//! The invariant is that a literal leaves the pending list only when its loop, with any tests that the loop
+//! adds, lets exactly its solutions through.
+//!
+//! Before: `a->b in kids`, where only `b` is bound. After: a scan of all of `kids` into `a` and a new
+//! variable, with a test that this equals `b`. `index.rs` offers a cheaper move for the same literal.
 
-use super::partial::Partial;
-use super::search::may_generate;
+use super::partial::PartialPlan;
 use super::{Action, Compiler, Nodes, View, WalkAction};
 use crate::Rule;
-use crate::form::{Holds, Node, Op, Origin, Span, Var};
-use crate::shape::{Fact, GraphFact};
+use crate::form::{Cardinality, Node, Op, Origin, Span, Var};
+use crate::shape::{GraphMeasurement, Measurement};
 use crate::stored::Source;
 
 /// A step of a walk misses the cache, and its length is the least certain of all estimates.
 const WALK_STEP_COST: f64 = 2.0;
 
 impl Compiler<'_> {
-    pub(super) fn loops_over(&mut self, partial: &Partial, position: usize) -> Option<Partial> {
+    pub(super) fn loops_over(&mut self, partial: &PartialPlan, position: usize) -> Option<PartialPlan> {
         let literal = &partial.pending[position];
         let can_evaluate = |terms: &[Node]| terms.iter().all(|term| partial.scope.can_evaluate(term));
-        if partial.scope.can_evaluate(literal) || !may_generate(partial, position) {
+        if partial.scope.can_evaluate(literal) || !partial.may_generate(position) {
             return None;
         }
         match &literal.op {
@@ -32,7 +37,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn scan(&mut self, partial: &Partial, position: usize, source: Source) -> Partial {
+    fn scan(&mut self, partial: &PartialPlan, position: usize, source: Source) -> PartialPlan {
         let literal = &partial.pending[position];
         let (tuple, size) = (&literal.args, self.size(source));
         let known = tuple.iter().take_while(|term| partial.scope.can_evaluate(term)).count();
@@ -50,7 +55,7 @@ impl Compiler<'_> {
         next.pending.remove(position);
         next.push(Action::Scan { source, prefix }, Some(literal), rows);
         next.scope.rows = kept.max(1.0);
-        let is_functional = tuple.len() > 1 && self.form.survey.knows(&Fact::Functional(source));
+        let is_functional = tuple.len() > 1 && self.form.shape.knows(&Measurement::Functional(source));
         for column in known..tuple.len() {
             let is_key = tuple.len() == 1 || (column == 0 && tuple.len() == 2 && is_functional);
             let is_read_later = tuple[column].as_var().is_some_and(|var| next.is_live(var));
@@ -61,20 +66,20 @@ impl Compiler<'_> {
         next
     }
 
-    /// Takes a cell into the next register. Where the term has a value already, the two must agree.
-    fn receive(&self, next: &mut Partial, term: &Node, distinct: f64, is_determined: bool) {
+    /// Gives the next register to a scanned cell. If the term is not an unbound variable, a test compares the two.
+    fn receive(&self, next: &mut PartialPlan, term: &Node, distinct: f64, is_determined: bool) {
         match term.as_var().filter(|&var| !next.scope.binds(var)) {
             Some(var) if is_determined => next.bind(var, distinct),
             Some(var) => next.choose(var, distinct),
             None => {
-                let cell = self.form.fresh(Holds::One, Origin::Planner);
+                let cell = self.form.fresh(Cardinality::One, Origin::Planner);
                 next.bind(cell, distinct);
                 next.pending.insert(0, Node::new(Op::Is, vec![term.clone(), Node::var(cell)]));
             }
         }
     }
 
-    fn members(&mut self, partial: &Partial, position: usize) -> Partial {
+    fn members(&mut self, partial: &PartialPlan, position: usize) -> PartialPlan {
         let literal = &partial.pending[position];
         let tuple = &literal.args[1..];
         let known = tuple.iter().take_while(|term| partial.scope.can_evaluate(term)).count();
@@ -92,19 +97,19 @@ impl Compiler<'_> {
     }
 
     /// A measurement of the view's graph, or the worst case where the graph depends on parameters.
-    pub(super) fn graph_size(&self, view: &View, fact: GraphFact, instances: f64) -> f64 {
+    pub(super) fn graph_size(&self, view: &View, measurement: GraphMeasurement, instances: f64) -> f64 {
         match self.is_cheap(&view.plan) {
-            true => self.form.survey.size(Fact::Graph(view.plan.clone(), fact)),
+            true => self.form.shape.size(Measurement::Graph(view.plan.clone(), measurement)),
             false => (view.plan.join.rows / instances).max(2.0),
         }
     }
 
-    fn all_nodes(&mut self, partial: &Partial, position: usize, edges: &Node) -> Option<Partial> {
+    fn all_nodes(&mut self, partial: &PartialPlan, position: usize, edges: &Node) -> Option<PartialPlan> {
         let mut next = partial.clone();
         let literal = next.pending.remove(position);
         let view = self.view(edges, &literal.args[1..], &next.scope, &mut next.cost);
         let instances = next.scope.combinations_in(&literal.args[1..]);
-        let nodes = self.graph_size(&view, GraphFact::Nodes, instances);
+        let nodes = self.graph_size(&view, GraphMeasurement::Nodes, instances);
         next.push(Action::Nodes { view, which: Nodes::All }, Some(&literal), next.scope.rows * nodes);
         next.choose(literal.args[0].as_var()?, nodes * instances);
         Some(next)
@@ -112,11 +117,11 @@ impl Compiler<'_> {
 
     fn over_graph(
         &mut self,
-        partial: &Partial,
+        partial: &PartialPlan,
         position: usize,
         edges: &Node,
         span: Span,
-    ) -> Option<Partial> {
+    ) -> Option<PartialPlan> {
         let literal = &partial.pending[position];
         let unbound = |end: usize| literal.args[end].as_var().filter(|&var| !partial.scope.binds(var));
         let mut next = partial.clone();
@@ -127,7 +132,8 @@ impl Compiler<'_> {
             (Some(from), Some(to)) if span == Span::OneOrMore => {
                 let instances = next.scope.combinations_in(&literal.args[2..]);
                 let on_cycle = from == to;
-                let nodes = if on_cycle { 0.5 } else { self.graph_size(&view, GraphFact::Nodes, instances) };
+                let nodes =
+                    if on_cycle { 0.5 } else { self.graph_size(&view, GraphMeasurement::Nodes, instances) };
                 self.drop_repeats(&mut next, nodes);
                 if on_cycle {
                     next.pending.remove(position);
@@ -141,12 +147,20 @@ impl Compiler<'_> {
         Some(next)
     }
 
-    fn walk(&mut self, next: &mut Partial, position: usize, view: View, span: Span, forward: bool, end: Var) {
+    fn walk(
+        &mut self,
+        next: &mut PartialPlan,
+        position: usize,
+        view: View,
+        span: Span,
+        forward: bool,
+        end: Var,
+    ) {
         let literal = next.pending[position].clone();
         let params = &literal.args[2..];
         let instances = next.scope.combinations_in(params);
-        let nodes = self.graph_size(&view, GraphFact::Nodes, instances);
-        let fan = self.graph_size(&view, GraphFact::Spread { forward }, instances);
+        let nodes = self.graph_size(&view, GraphMeasurement::Nodes, instances);
+        let fan = self.graph_size(&view, GraphMeasurement::Spread { forward }, instances);
         let mut after = next.clone();
         after.pending.remove(position);
         let matters = |var| after.is_live(var) || params.iter().any(|param| param.reads(var));

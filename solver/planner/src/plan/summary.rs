@@ -1,5 +1,10 @@
-//! Existentials that meet the outer row only in comparisons. Whether some row beats a bound depends
-//! only on the best row, and with a disequality too, on the best two that differ.
+//! Replaces a nested search by a small summary of its rows, which many outer rows can share.
+//!
+//! The invariant is that some row beats a bound exactly when the best row does. If one value is excluded,
+//! the best two rows that differ are enough. Two further rewrites here turn "all but one" into a subtraction,
+//! and "some row is out of reach" into a comparison of two counts.
+//!
+//! Before: `some{b | b in a.^next and b.key < a.key}`. After: `min{b.key | b in a.^next} < a.key`.
 
 use embee_spec::{ArithmeticOp, Builtin};
 use embee_state::Value;
@@ -7,8 +12,8 @@ use embee_state::Value;
 use super::scope::Scope;
 use super::{Bulk, BulkForm, Compiler, Excluded, Query, SummaryTest, Term, Test};
 use crate::Rule;
-use crate::form::{Aggregate, Conjunction, Holds, Node, Op, Origin, Span};
-use crate::shape::{Fact, GraphFact};
+use crate::form::{Aggregate, Cardinality, Conjunction, Node, Op, Origin, Span};
+use crate::shape::{GraphMeasurement, Measurement};
 
 /// A summary is chosen unless it is estimated to cost this many times more, since it cannot go quadratic
 /// where the estimates are wrong.
@@ -51,8 +56,10 @@ fn disequality<'a>(literal: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'
 }
 
 impl Compiler<'_> {
-    /// A count or a sum of all rows but one is that of all rows less that of the one, which frees
-    /// the larger part of its last link to the outer row.
+    /// Compiles an aggregate that is a term.
+    ///
+    /// `count{y | p and y != x}` becomes `count{y | p}` minus `count{y | p and y = x}`. The first does not
+    /// read `x`, and the second has at most one row.
     pub(super) fn aggregate(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Term {
         let mut all = Conjunction::of(node);
         if matches!(node.op, Op::Aggregate(Aggregate::Tuples, _))
@@ -64,7 +71,10 @@ impl Compiler<'_> {
             // Unlike a set, its first two members can be folded or grouped.
             let two =
                 Node::aggregate(Aggregate::Count { cap: Some(2) }, &all.vars, &all.literals, &all.terms);
-            return Term::Lone(Box::new([self.ask(&two, scope, cost), self.ask(node, scope, &mut 0.0)]));
+            return Term::Lone(Box::new([
+                self.subquery(&two, scope, cost),
+                self.subquery(node, scope, &mut 0.0),
+            ]));
         }
         let kind = node
             .as_aggregate()
@@ -81,7 +91,7 @@ impl Compiler<'_> {
         let Some((kind, position)) =
             kind.zip(all.literals.iter().position(excludes)).filter(|_| may_subtract)
         else {
-            return Term::Ask(self.ask(node, scope, cost));
+            return Term::Subquery(self.subquery(node, scope, cost));
         };
         let excluded = all.with(position, self.form.not(&all.literals[position]));
         all.literals.remove(position);
@@ -99,8 +109,8 @@ impl Compiler<'_> {
     /// The cheapest test of an existential: a search, a summary, or a difference of two counts.
     pub(super) fn exists(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Test {
         let mut plain_cost = 0.0;
-        let plain = self.ask(node, scope, &mut plain_cost);
-        let mut best = (Test::Truth(Term::Ask(plain.clone())), plain_cost * PREFERENCE, plain_cost);
+        let plain = self.subquery(node, scope, &mut plain_cost);
+        let mut best = (Test::Truth(Term::Subquery(plain.clone())), plain_cost * PREFERENCE, plain_cost);
         let is_forced = self.form.options.forces_bulk;
         let is_repeated = !node.free.is_empty() && (scope.rows >= 2.0 || is_forced);
         let may_move = self.may_run_unguarded(node);
@@ -116,7 +126,7 @@ impl Compiler<'_> {
                         matches!(query.bulks.first(), Some(Bulk { form: BulkForm::Boxes(_), .. }))
                     };
                     plain.query.has_boxes()
-                        && matches!(other, Test::Summary(summary) if is_boxed(&summary.ask.query))
+                        && matches!(other, Test::Summary(summary) if is_boxed(&summary.subquery.query))
                 };
                 if let Some(other) =
                     other.filter(|other| (other_cost < best.1 && !is_needless(other)) || is_forced)
@@ -136,14 +146,17 @@ impl Compiler<'_> {
         // The last comparison is taken, which leaves an earlier one for a sweep.
         let chosen = written.literals.iter().rev().find_map(|literal| comparison(literal, &written));
         let mut bounds = Vec::new();
-        all.literals.retain(|literal| {
-            let like_chosen = |other: &Comparison| {
-                chosen
-                    .as_ref()
-                    .is_some_and(|chosen| (&chosen.inner, chosen.greatest) == (&other.inner, other.greatest))
-            };
-            comparison(literal, &written).filter(like_chosen).map(|bound| bounds.push(bound)).is_none()
-        });
+        all.literals.clear();
+        for literal in &written.literals {
+            match (comparison(literal, &written), &chosen) {
+                (Some(bound), Some(chosen))
+                    if (&bound.inner, bound.greatest) == (&chosen.inner, chosen.greatest) =>
+                {
+                    bounds.push(bound);
+                }
+                _ => all.literals.push(literal.clone()),
+            }
+        }
         let position = all.literals.iter().position(|literal| disequality(literal, &written).is_some());
         let unequal = position.map(|position| all.literals.remove(position));
         let unequal = unequal.as_ref().and_then(|literal| disequality(literal, &written));
@@ -155,26 +168,27 @@ impl Compiler<'_> {
         }
         let kind =
             Aggregate::Summary { greatest: chosen.map(|chosen| chosen.greatest), two: unequal.is_some() };
-        let ask = self.ask(&Node::aggregate(kind, &all.vars, &all.literals, &all.terms), scope, cost);
-        if ask.query.probe.guesses {
+        let subquery =
+            self.subquery(&Node::aggregate(kind, &all.vars, &all.literals, &all.terms), scope, cost);
+        if subquery.query.probe.guesses {
             return None;
         }
         let excluded = unequal
             .map(|(_, outer, must_be_one)| Excluded { term: self.term(outer, scope, cost), must_be_one });
         let bounds =
             bounds.iter().map(|bound| (self.term(&bound.outer, scope, cost), bound.strict)).collect();
-        Some(Test::Summary(Box::new(SummaryTest { ask, excluded, bounds })))
+        Some(Test::Summary(Box::new(SummaryTest { subquery, excluded, bounds })))
     }
 
-    fn graph_is(&mut self, edges: &Node, fact: GraphFact, scope: &Scope) -> bool {
+    fn graph_is(&mut self, edges: &Node, measurement: GraphMeasurement, scope: &Scope) -> bool {
         edges.free.is_empty() && {
             let view = self.view(edges, &[], scope, &mut 0.0).plan;
-            self.is_cheap(&view) && self.form.survey.holds(Fact::Graph(view, fact))
+            self.is_cheap(&view) && self.form.shape.holds(Measurement::Graph(view, measurement))
         }
     }
 
-    /// Along a view that is one path, reaching is a comparison of ranks. One positive literal stays
-    /// as it is, for a fold.
+    /// Where a graph is one path, as an ordering is, turns `b in a.^next` into `rank[a] < rank[b]`. If every
+    /// path could be turned, the first positive one is left, because a fold can serve it.
     fn compare_ranks(&mut self, all: &mut Conjunction, scope: &Scope) {
         let mut across = Vec::new();
         for (position, literal) in all.literals.iter().enumerate() {
@@ -183,7 +197,8 @@ impl Compiler<'_> {
                 && sides(atom, all).is_some()
                 && self.form.uses(Rule::Intervals)
             {
-                let ranks = self.as_ranks(literal).filter(|_| self.graph_is(edges, GraphFact::IsPath, scope));
+                let ranks =
+                    self.as_ranks(literal).filter(|_| self.graph_is(edges, GraphMeasurement::IsPath, scope));
                 across.push((position, is_positive, ranks));
             }
         }
@@ -222,10 +237,10 @@ impl Compiler<'_> {
             .position(|literal| is_missed(literal) && sides(literal.signed().0, &all).is_some())?;
         let path = all.literals.remove(position).args[0].clone();
         let (Op::Reach(edges, _), Some((inner, ..))) = (&path.op, sides(&path, &all)) else { return None };
-        let is_one_value = inner.holds() == Holds::One;
+        let is_one_value = inner.cardinality() == Cardinality::One;
         if !is_one_value
             || !self.form.uses(Rule::Fold)
-            || !self.graph_is(edges, GraphFact::HasUniquePaths, scope)
+            || !self.graph_is(edges, GraphMeasurement::HasUniquePaths, scope)
         {
             return None;
         }
@@ -233,7 +248,7 @@ impl Compiler<'_> {
             Node::aggregate(Aggregate::Count { cap: None }, &all.vars, literals, std::slice::from_ref(inner))
         };
         let reached = count(&[&all.literals[..], std::slice::from_ref(&path)].concat());
-        let [reached, rows] = [reached, count(&all.literals)].map(|count| self.ask(&count, scope, cost));
-        (!rows.query.probe.guesses).then_some(Test::Less(Term::Ask(reached), Term::Ask(rows)))
+        let [reached, rows] = [reached, count(&all.literals)].map(|count| self.subquery(&count, scope, cost));
+        (!rows.query.probe.guesses).then_some(Test::Less(Term::Subquery(reached), Term::Subquery(rows)))
     }
 }

@@ -15,7 +15,6 @@ use std::sync::Arc;
 use embee_state::{Deadline, Value};
 
 use super::Worker;
-use super::bulk::Column;
 use super::sets::is_one;
 use super::shared::Args;
 use super::worker::{Outcome, timed_out};
@@ -24,15 +23,15 @@ use crate::graph::{Graph, Label};
 use crate::integers::Numbers;
 use crate::numbering::Numbering;
 use crate::plan::{Axis, AxisBound, Bulk, Comparison, Condition, Region};
-use crate::reducer::{Reducer, Total};
+use crate::reducer::{Column, Reducer, Total};
 
 /// What turns the values on one axis into coordinates.
-enum Ruler {
+enum AxisEncoding {
     /// The rows' values in ascending order. A value's rank is its first position.
     Ranks(Vec<Value>),
     Labels {
         graph: Arc<Graph>,
-        strays: Numbering,
+        isolated: Numbering,
         values: Vec<Value>,
     },
 }
@@ -42,12 +41,13 @@ pub struct Boxes {
     starts: Vec<usize>,
     /// The rows by group, and within a group as a tree.
     order: Vec<u32>,
-    /// For each axis, its first coordinate too.
-    rulers: Vec<(usize, Ruler)>,
+    /// For each axis, the position of its first coordinate in a point, and how its values are encoded.
+    encodings: Vec<(usize, AxisEncoding)>,
     width: usize,
     points: Vec<u32>,
     lows: Vec<u32>,
     highs: Vec<u32>,
+    /// By row: its own total, and that of the subtree whose middle it is.
     singles: Column,
     totals: Column,
 }
@@ -128,7 +128,7 @@ impl Limits<'_> {
 
 impl Boxes {
     pub(super) fn words(&self) -> usize {
-        self.points.len() * 2 + self.order.len() * (self.rulers.len() + 4)
+        self.points.len() * 2 + self.order.len() * (self.encodings.len() + 4)
     }
 
     fn cells(&self, row: u32) -> Range<usize> {
@@ -142,8 +142,8 @@ impl Boxes {
             Limit::Within(at, range) => return within(corners, *at, range.clone()),
             Limit::Joined { axis, label, .. } => (*axis, label),
         };
-        let (&Axis::Path { is_source, .. }, (at, Ruler::Labels { graph, .. })) =
-            (&region.axes[axis], &self.rulers[axis])
+        let (&Axis::Path { is_source, .. }, (at, AxisEncoding::Labels { graph, .. })) =
+            (&region.axes[axis], &self.encodings[axis])
         else {
             return None;
         };
@@ -228,11 +228,11 @@ impl Worker<'_> {
         if groups.len() > limit {
             return Err(self.too_large(Origin::Planner));
         }
-        let (mut coordinates, mut splits, mut rulers) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut coordinates, mut splits, mut encodings) = (Vec::new(), Vec::new(), Vec::new());
         for (axis, values) in region.axes.iter().zip(columns) {
             self.tick(values.len())?;
             let at = coordinates.len();
-            let ruler = match axis {
+            let encoding = match axis {
                 Axis::Path { view, span, is_source } => {
                     let graph = Arc::clone(&*self.graph_for(view, fixed)?);
                     splits.extend(if graph.is_forest() { at..at + 2 } else { at + 2..at + 3 });
@@ -243,7 +243,7 @@ impl Worker<'_> {
                     ranks(axis, &values, numbers, self.shared.deadline, &mut coordinates)?
                 }
             };
-            rulers.push((at, ruler));
+            encodings.push((at, encoding));
         }
         let rows = 0..groups.len();
         let points: Vec<_> =
@@ -256,7 +256,7 @@ impl Worker<'_> {
         }
         let (lows, highs, totals) = (points.clone(), points.clone(), Column::new(reducer, order.len()));
         let width = coordinates.len();
-        let mut boxes = Boxes { keys, starts, order, rulers, width, points, lows, highs, singles, totals };
+        let mut boxes = Boxes { keys, starts, order, encodings, width, points, lows, highs, singles, totals };
         for group in 1..boxes.starts.len() {
             boxes.arrange(boxes.starts[group - 1]..boxes.starts[group], &splits, reducer, self)?;
         }
@@ -270,18 +270,18 @@ impl Worker<'_> {
         (span, is_source): (Span, bool),
         values: Vec<Value>,
         coordinates: &mut Vec<Vec<u32>>,
-    ) -> Ruler {
-        let (mut strays, mut columns) = (Numbering::new(1), [const { Vec::new() }; 4]);
+    ) -> AxisEncoding {
+        let (mut isolated, mut columns) = (Numbering::new(1), [const { Vec::new() }; 4]);
         for &value in &values {
-            let place = graph.node(value).ok_or_else(|| strays.intern(&[value]).0);
-            let label = graph.label(place, self.stays(span, value));
+            let place = graph.node(value).ok_or_else(|| isolated.intern(&[value]).0);
+            let label = graph.label(place, self.has_empty_path(span, value));
             let is_below = graph.is_upward() == is_source;
             let [low, high] = if is_below { [label.point; 2] } else { [label.start, label.end] };
             let point = [low, high, label.position, if is_source { label.entry } else { label.exit }];
             columns.iter_mut().zip(point).for_each(|(column, coordinate)| column.push(coordinate));
         }
         coordinates.extend(columns.into_iter().take(if graph.is_forest() { 2 } else { 4 }));
-        Ruler::Labels { graph, strays, values }
+        AxisEncoding::Labels { graph, isolated, values }
     }
 
     /// The total of the rows in the region, or `None` where only a probe can tell.
@@ -311,7 +311,7 @@ impl Worker<'_> {
             let mut with_all = total;
             reducer.merge(&mut with_all, boxes.totals.get(row), self.numbers);
             // A box whose rows together would change no extreme need not be opened.
-            if verdict == Some(true) || (reducer.ignores_repeats() && with_all == total) {
+            if verdict == Some(true) || (reducer.is_idempotent() && with_all == total) {
                 total = with_all;
                 continue;
             }
@@ -348,6 +348,7 @@ impl Worker<'_> {
                     return Ok(None);
                 }
             }
+            debug_assert!(!quantifier.bounds.is_empty(), "members are told apart by their limits");
             limits.quantified.push(first..limits.all.len());
         }
         Ok(Some(limits))
@@ -383,8 +384,8 @@ impl Worker<'_> {
             Comparison::Is | Comparison::Joined if !is_one(value) => return Some(Limit::Known(false)),
             _ => {}
         }
-        Some(match (&boxes.rulers[axis], &region.axes[axis]) {
-            ((at, Ruler::Ranks(sorted)), axis) => {
+        Some(match (&boxes.encodings[axis], &region.axes[axis]) {
+            ((at, AxisEncoding::Ranks(sorted)), axis) => {
                 let count = |passes: fn(Ordering) -> bool| {
                     sorted.partition_point(|&row| passes(order_on(axis, row, value, self.numbers))) as u32
                 };
@@ -395,21 +396,21 @@ impl Worker<'_> {
                 };
                 Limit::Within(*at, range)
             }
-            ((_, Ruler::Labels { graph, strays, .. }), &Axis::Path { span, .. }) => {
-                let stays = self.stays(span, value);
-                let place = match (graph.node(value), strays.find(&[value])) {
+            ((_, AxisEncoding::Labels { graph, isolated, .. }), &Axis::Path { span, .. }) => {
+                let has_empty_path = self.has_empty_path(span, value);
+                let place = match (graph.node(value), isolated.find(&[value])) {
                     (Some(node), _) => Ok(node),
-                    _ if region.is_partial && stays => return None,
-                    (None, Some(stray)) => Err(stray),
+                    _ if region.is_partial && has_empty_path => return None,
+                    (None, Some(number)) => Err(number),
                     (None, None) => return Some(Limit::Known(false)),
                 };
-                Limit::Joined { axis, value, label: graph.label(place, stays) }
+                Limit::Joined { axis, value, label: graph.label(place, has_empty_path) }
             }
             _ => return None,
         })
     }
 
-    /// Where labels leave a path open, it is searched for.
+    /// Whether one row is in the region. Where the labels cannot tell if a path exists, it is searched for.
     fn row_is_in(
         &mut self,
         boxes: &Boxes,
@@ -426,12 +427,14 @@ impl Worker<'_> {
         for (truth, limit) in truths.iter_mut().zip(&limits.all).filter(|(truth, _)| truth.is_none()) {
             if let &Limit::Joined { axis, value, .. } = limit
                 && let Axis::Path { view, span, is_source } = &region.axes[axis]
-                && let (_, Ruler::Labels { values, .. }) = &boxes.rulers[axis]
+                && let (_, AxisEncoding::Labels { values, .. }) = &boxes.encodings[axis]
             {
                 let own = values[row as usize];
                 let (from, to) = if *is_source { (own, value) } else { (value, own) };
-                *truth =
-                    Some((from == to && self.stays(*span, from)) || self.reaches(view, from, to, fixed)?);
+                *truth = Some(
+                    (from == to && self.has_empty_path(*span, from))
+                        || self.reaches(view, from, to, fixed)?,
+                );
             }
         }
         Ok(limits.verdict(&|at| truths[at]))
@@ -445,7 +448,7 @@ fn ranks(
     numbers: Numbers,
     deadline: Deadline,
     coordinates: &mut Vec<Vec<u32>>,
-) -> Outcome<Ruler> {
+) -> Outcome<AxisEncoding> {
     let mut sorted: Vec<_> = values.iter().copied().zip(0..values.len()).collect();
     deadline.sort_by(&mut sorted, &|a, b| order_on(axis, a.0, b.0, numbers)).map_err(timed_out)?;
     let (mut ranks, mut rank) = (vec![0; values.len()], 0);
@@ -454,5 +457,5 @@ fn ranks(
         rank += ties.len() as u32;
     }
     coordinates.push(ranks);
-    Ok(Ruler::Ranks(sorted.into_iter().map(|(value, _)| value).collect()))
+    Ok(AxisEncoding::Ranks(sorted.into_iter().map(|(value, _)| value).collect()))
 }

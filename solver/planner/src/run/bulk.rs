@@ -1,5 +1,12 @@
-//! The results of a query for many values of its parameters: by group, by sweep and by fold.
-//! `boxes.rs` has the fourth form.
+//! Builds and reads three of the bulk forms: groups, sweeps and folds. `boxes.rs` has the fourth.
+//!
+//! A group keeps a total for each key. A sweep sorts the rows and keeps the total of each prefix. A fold
+//! visits a graph's components from the far end, and merges into each the totals of its successors. The
+//! invariant is that a total which is given out equals the probe's. Where a fold may have counted a row
+//! twice, it gives none.
+//!
+//! Before: the rows at positions `5, 1, 3`. After a sweep for a count: the positions `1, 3, 5` with the totals
+//! `1, 2, 3`, so the count below 4 is 2.
 
 use std::sync::Arc;
 
@@ -15,45 +22,7 @@ use crate::graph::{Adjacency, BATCH, Graph};
 use crate::integers::Numbers;
 use crate::numbering::Numbering;
 use crate::plan::{Bulk, BulkForm, Query};
-use crate::reducer::{Reducer, Total};
-
-/// Running results, laid end to end.
-pub(super) struct Column {
-    reducer: Reducer,
-    width: usize,
-    words: Vec<Value>,
-}
-
-impl Column {
-    pub fn new(reducer: Reducer, len: usize) -> Self {
-        Self { reducer, width: reducer.width(), words: vec![reducer.nothing()[0]; len * reducer.width()] }
-    }
-
-    #[inline]
-    pub fn get(&self, at: u32) -> &[Value] {
-        &self.words[at as usize * self.width..][..self.width]
-    }
-
-    #[inline]
-    pub fn get_mut(&mut self, at: u32) -> &mut [Value] {
-        &mut self.words[at as usize * self.width..][..self.width]
-    }
-
-    #[inline]
-    fn total(&self, at: Option<u32>) -> Total {
-        at.map_or(self.reducer.nothing(), |at| self.reducer.load(self.get(at)))
-    }
-
-    #[inline]
-    fn touch(&self, rows: impl Iterator<Item = u32>) {
-        std::hint::black_box(rows.fold(0, |sum, at| sum ^ self.words[at as usize * self.width].bits()));
-    }
-
-    #[inline]
-    pub fn push(&mut self, total: &Total) {
-        self.words.extend(total[..self.width].iter().copied());
-    }
-}
+use crate::reducer::{Column, Reducer, Total};
 
 struct Groups {
     keys: Numbering,
@@ -92,10 +61,10 @@ struct Fold {
     graph: Arc<Graph>,
     /// By the leader of each component.
     totals: Column,
-    /// Whether a component's total counts no row twice, unless all do.
+    /// For each component, whether its total surely counts no row twice. `None` if that is so for all of them.
     is_exact: Option<Vec<bool>>,
     /// The rows at positions that have no edges.
-    strays: Groups,
+    isolated: Groups,
 }
 
 pub struct Totals(Form);
@@ -120,13 +89,13 @@ impl Footprint for Totals {
 
 impl Totals {
     /// Brings the results for these values of the only parameter into the cache.
-    pub fn touch(&self, values: &[Value]) {
+    pub fn prefetch(&self, values: &[Value]) {
         match &self.0 {
             Form::Groups(Groups { keys, totals }) => {
-                totals.touch(values.iter().filter_map(|&value| keys.find(&[value])))
+                totals.prefetch(values.iter().filter_map(|&value| keys.find(&[value])))
             }
             Form::Fold(Fold { graph, totals, .. }) => {
-                totals.touch(values.iter().filter_map(|&value| graph.node(value)))
+                totals.prefetch(values.iter().filter_map(|&value| graph.node(value)))
             }
             Form::Sweep(_) | Form::Boxes(_) => {}
         }
@@ -147,7 +116,7 @@ impl Totals {
                 Some(sweep.total(&key(), args[param], (below, strict), worker.numbers))
             }
             (Form::Fold(fold), &BulkForm::Fold { param, span, is_partial, .. }) => {
-                fold.total(args[param], span, worker.stays(span, args[param]), is_partial)
+                fold.total(args[param], span, worker.has_empty_path(span, args[param]), is_partial)
             }
             _ => None,
         }
@@ -156,35 +125,31 @@ impl Totals {
 
 impl Sweep {
     fn total(&self, key: &[Value], bound: Value, (below, strict): (bool, bool), numbers: Numbers) -> Total {
-        let last = self.keys.find(key).and_then(|group| {
-            let (start, end) = (self.starts[group as usize], self.starts[group as usize + 1]);
-            let counts = |&position: &Value| match numbers.compare(position, bound) {
-                std::cmp::Ordering::Equal => !strict,
-                order => order.is_lt() == below,
-            };
-            Some(
-                start
-                    + self.positions[start as usize..end as usize].partition_point(counts).checked_sub(1)?
-                        as u32,
-            )
-        });
-        self.totals.total(last)
+        let Some(group) = self.keys.find(key) else { return self.totals.total(None) };
+        let (start, end) = (self.starts[group as usize], self.starts[group as usize + 1]);
+        let counts = |&position: &Value| match numbers.compare(position, bound) {
+            std::cmp::Ordering::Equal => !strict,
+            order => order.is_lt() == below,
+        };
+        let counted = self.positions[start as usize..end as usize].partition_point(counts) as u32;
+        self.totals.total((counted > 0).then(|| start + counted - 1))
     }
 }
 
 impl Fold {
     #[inline]
-    fn total(&self, source: Value, span: Span, stays: bool, is_partial: bool) -> Option<Total> {
+    fn total(&self, source: Value, span: Span, has_empty_path: bool, is_partial: bool) -> Option<Total> {
         let Some(node) = self.graph.node(source) else {
-            return if stays {
-                (!is_partial).then(|| self.strays.total(&[source]))
-            } else {
-                Some(self.totals.total(None))
+            return match (has_empty_path, is_partial) {
+                (false, _) => Some(self.totals.total(None)),
+                (true, false) => Some(self.isolated.total(&[source])),
+                // The rows at values without edges were never listed.
+                (true, true) => None,
             };
         };
         let leader = self.graph.components().leader(node);
         let is_exact = self.is_exact.as_ref().is_none_or(|is_exact| is_exact[leader as usize]);
-        (is_exact && (stays || span == Span::OneOrMore)).then(|| self.totals.total(Some(leader)))
+        (is_exact && (has_empty_path || span == Span::OneOrMore)).then(|| self.totals.total(Some(leader)))
     }
 }
 
@@ -295,11 +260,11 @@ impl Worker<'_> {
     ) -> Outcome<Fold> {
         self.tick(graph.size())?;
         let (components, numbers) = (graph.components(), self.numbers);
-        let (mut own, mut strays) = (Column::new(reducer, graph.len()), Groups::new(reducer, 1));
+        let (mut own, mut isolated) = (Column::new(reducer, graph.len()), Groups::new(reducer, 1));
         self.rows(&bulk.join, fixed, &mut |row| {
             match graph.node(row[0]) {
                 Some(node) => reducer.add(own.get_mut(components.leader(node)), &row[1..], numbers),
-                None if is_one(row[0]) => strays.add(&row[..1], &row[1..], numbers),
+                None if is_one(row[0]) => isolated.add(&row[..1], &row[1..], numbers),
                 None => {}
             }
             true
@@ -310,14 +275,15 @@ impl Worker<'_> {
         // Each component comes after all that it reaches.
         let order =
             (0..components.order().len()).map(|at| components.order()[if forward { last - at } else { at }]);
+        // `own` ends as the totals for `*r`. For `^r`, `beyond` leaves out a node's own rows unless it is on a cycle.
         let mut beyond = (span == Span::OneOrMore).then(|| Column::new(reducer, graph.len()));
         let mut coming = order.clone();
         for (done, leader) in order.clone().enumerate() {
             if done % BATCH == 0 {
                 let batch = coming.clone().take(BATCH);
-                own.touch(batch.clone());
-                beyond.iter().for_each(|beyond| beyond.touch(batch.clone()));
-                edges.touch(batch, |next| own.get(next)[0].bits());
+                own.prefetch(batch.clone());
+                beyond.iter().for_each(|beyond| beyond.prefetch(batch.clone()));
+                edges.prefetch(batch, |next| own.get(next)[0].bits());
                 coming.nth(BATCH - 1);
             }
             let mut total = reducer.nothing();
@@ -330,8 +296,8 @@ impl Worker<'_> {
             }
         }
         let is_exact =
-            (!reducer.ignores_repeats() && !edges.is_functional()).then(|| unique_paths(edges, order));
-        Ok(Fold { totals: beyond.unwrap_or(own), is_exact, strays, graph: graph.clone() })
+            (!reducer.is_idempotent() && !edges.is_functional()).then(|| unique_paths(edges, order));
+        Ok(Fold { totals: beyond.unwrap_or(own), is_exact, isolated, graph: graph.clone() })
     }
 }
 

@@ -1,7 +1,10 @@
-//! Calls of recursive functions, each worked out once.
+//! Evaluates the calls that were not inlined, such as recursive ones, and remembers each result.
 //!
-//! Only a few calls nest on the machine's stack. Past that the evaluation unwinds, leaving its calls
-//! on a list; they are then finished from the innermost, and each finds its callees remembered.
+//! The invariant is that only a few calls nest on the machine's stack. Past that depth the evaluation
+//! unwinds, and leaves its calls on a list. They are then run again from the innermost, and each finds the
+//! results of its callees remembered.
+//!
+//! Before: `length[n]` on a list of 50,000 nodes needs as many frames. After: it needs 64 at a time.
 
 use embee_spec::{Sort, with_stack};
 use embee_state::{Stop, Value};
@@ -25,7 +28,7 @@ enum Status {
     Finished(Outcome<Value>),
 }
 
-/// A function's place in the program, and the number of its arguments.
+/// A function's position in the program, and the number that its tuple of arguments was given.
 type Call = (u32, u32);
 
 #[derive(Default)]
@@ -34,7 +37,7 @@ pub struct Calls {
     known: Vec<(Numbering, Vec<Status>)>,
     under_way: Vec<Call>,
     nesting: u32,
-    /// Once the recursion has run away, no new call starts until it has unwound.
+    /// The error of a recursion that went too deep. No new call starts until that recursion has unwound.
     runaway: Option<Fault>,
     words: usize,
 }
@@ -103,7 +106,7 @@ impl Worker<'_> {
         self.calls.nesting += 1;
         let outcome = with_stack(|| self.term(&functions[call.0 as usize].body, &args));
         self.calls.nesting -= 1;
-        if matches!(outcome, Ok(_) | Err(Fault::Doubt(_))) {
+        if matches!(outcome, Ok(_) | Err(Fault::Unknown(_))) {
             self.calls.under_way.pop();
             *self.calls.status(call) = Status::Finished(outcome);
         }
@@ -148,7 +151,7 @@ impl Worker<'_> {
         let error = self
             .diagnostic(message, site, "in this call")
             .help(format!("the chain of calls: {}", shown.join(" -> ")));
-        self.doubt(Stop::Error(Box::new(error)))
+        self.record_unknown(Stop::Error(Box::new(error)))
     }
 
     fn show_call(&mut self, call: Call) -> String {

@@ -1,7 +1,10 @@
-//! Shares the outermost scan of a search between threads.
+//! Shares the outermost scan of a large search between threads.
 //!
-//! Only a worker that is in no loop and holds no lock forks: while it waits, its thread may take up
-//! other work, which must not need anything that it holds.
+//! The invariant is that a worker forks only while it is in no loop and holds no lock. While it waits, its
+//! thread may take up other work, which must not need anything that the worker holds.
+//!
+//! Before: one thread scans 640,000 nodes for a violation. After: each thread takes the next chunk of
+//! 10,000, until one of them finds a row or no chunk is left.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -16,7 +19,7 @@ use crate::plan::{Action, Branch, Query};
 const SMALLEST_FORKED: usize = 1 << 16;
 const CHUNKS: usize = 64;
 
-/// What one thread found: its steps, and the first chunk that left a doubt.
+/// What one thread found: its steps, and the first chunk whose result was unknown.
 type Report = (u64, Option<(usize, Stop)>);
 
 impl Worker<'_> {
@@ -62,12 +65,14 @@ impl Worker<'_> {
         let reports: Vec<_> = (0..rayon::current_num_threads()).into_par_iter().map(search).collect();
         let steps = reports.iter().map(|(steps, _)| steps).sum::<u64>();
         self.steps += steps;
-        self.told_steps += steps;
+        self.reported_steps += steps;
+        if is_found.into_inner() {
+            return Ok(true);
+        }
         match reports.into_iter().filter_map(|(_, stop)| stop).min_by_key(|(chunk, _)| *chunk) {
-            _ if is_found.into_inner() => Ok(true),
             None => Ok(false),
             Some((_, Stop::Timeout)) => Err(Fault::Timeout),
-            Some((_, stop)) => Err(self.doubt(stop)),
+            Some((_, stop)) => Err(self.record_unknown(stop)),
         }
     }
 }

@@ -1,4 +1,10 @@
-//! Loops and tests over the graphs of views.
+//! Runs the loops and tests that follow paths in the graph of a view.
+//!
+//! A test for a path first uses a walk, which is kept for the next test from the same end. Once many walks
+//! have been abandoned, it uses the graph's intervals. The invariant is that walks share their marks only
+//! while the rest of the row stays the same, so a node that is skipped would only have repeated a row.
+//!
+//! Before: `x in Roots.*kids` walks a subtree once for each root above it. After: it visits each node once.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -6,18 +12,15 @@ use std::sync::Arc;
 use embee_state::Value;
 
 use super::Worker;
-use super::loops::{Flow, Run, Seen};
+use super::loops::{Flow, Run, Seen, SharedWalk};
 use super::sets::is_one;
-use super::shared::{Args, Footprint};
+use super::shared::{Args, Footprint, Local};
 use super::worker::{Outcome, slot, timed_out};
 use crate::Rule;
 use crate::form::Span;
 use crate::graph::{Graph, NONE, Walk};
 use crate::numbering::Numbering;
 use crate::plan::{Nodes, View, ViewPlan, WalkAction};
-
-/// The inner count is touched by one thread only, so cloning it costs no atomic operation.
-pub type Local<T> = Rc<Arc<T>>;
 
 impl Footprint for Graph {
     fn words(&self) -> usize {
@@ -37,22 +40,14 @@ pub struct ViewState {
     last_target: u32,
     /// Steps of walks that were given up for another source.
     wasted: usize,
+    /// Steps since a walk was last given up.
     current: usize,
-}
-
-/// Marks that several walks share.
-pub struct SharedWalk {
-    pub walk: Walk,
-    context: Args,
-    graph: Local<Graph>,
-    /// Sources that have no edges.
-    strays: Numbering,
 }
 
 impl Worker<'_> {
     pub(super) fn build_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<Arc<Graph>> {
         let build = |worker: &mut Self| {
-            worker.for_all(worker.shared.max_words() as u64, |worker| {
+            worker.as_shared_work(worker.shared.max_words() as u64, |worker| {
                 let pairs = worker.cells(&view.join, args, 2)?;
                 let graph = Graph::new(pairs, worker.shared.deadline).map_err(timed_out)?;
                 worker.tick(graph.size()).map(|()| graph)
@@ -63,11 +58,12 @@ impl Worker<'_> {
             return cache.get_or_build(self, (view.id, args), true, build);
         }
         // A call may need this very graph, so no lock is held.
-        cache.peek(view.id, args).map(Ok).unwrap_or_else(|| {
-            let graph = Arc::new(build(self)?);
-            cache.keep(view.id, args, &graph, self.stored);
-            Ok(graph)
-        })
+        if let Some(graph) = cache.peek(view.id, args) {
+            return Ok(graph);
+        }
+        let graph = Arc::new(build(self)?);
+        cache.keep(view.id, args, &graph, self.stored);
+        Ok(graph)
     }
 
     #[inline]
@@ -108,7 +104,7 @@ impl Worker<'_> {
 
     /// Whether a path of no steps joins the value to itself.
     #[inline]
-    pub(super) fn stays(&self, span: Span, value: Value) -> bool {
+    pub(super) fn has_empty_path(&self, span: Span, value: Value) -> bool {
         match span {
             Span::OneOrMore => false,
             Span::Any => is_one(value),
@@ -174,8 +170,8 @@ impl Worker<'_> {
             return Ok(true);
         }
         let graph = self.graph_for(&action.view, run.registers)?;
-        // A row in doubt must not mark the nodes that a sure one will reach.
-        let Some((slot, context)) = action.shared.as_ref().filter(|_| run.row_doubt.is_none()) else {
+        // An unknown row must not share marks, or it would hide nodes from a later row that is certain.
+        let Some((slot, context)) = action.shared.as_ref().filter(|_| run.row_unknown.is_none()) else {
             let mut walk = self.spare_walks.pop().unwrap_or_default();
             walk.restart(graph.len());
             let flow = self.walk_from(run, at, action, (&graph, &mut walk), from);
@@ -192,10 +188,10 @@ impl Worker<'_> {
                     self.spare_walks.pop().unwrap_or_default()
                 };
                 walk.restart(graph.len());
-                Box::new(SharedWalk { walk, context, graph: graph.clone(), strays: Numbering::new(1) })
+                Box::new(SharedWalk { walk, context, graph: graph.clone(), isolated: Numbering::new(1) })
             }
         };
-        let is_repeat = graph.node(from).is_none() && !shared.strays.intern(&[from]).1;
+        let is_repeat = graph.node(from).is_none() && !shared.isolated.intern(&[from]).1;
         let flow = if is_repeat {
             Ok(true)
         } else {
@@ -213,17 +209,17 @@ impl Worker<'_> {
         (graph, walk): (&Graph, &mut Walk),
         from: Value,
     ) -> Flow {
-        let (stays, edges) = (self.stays(action.span, from), graph.edges(action.forward));
+        let (has_empty_path, edges) = (self.has_empty_path(action.span, from), graph.edges(action.forward));
         match graph.node(from) {
-            None if stays => return self.row_of(run, at, from),
+            None if has_empty_path => return self.row_of(run, at, from),
             None => return Ok(true),
-            Some(node) if stays => walk.add(node),
+            Some(node) if has_empty_path => walk.add(node),
             Some(node) => walk.add_all(edges.row(node)),
         }
-        let looks_ahead = self.looks_ahead();
+        let prefetches = self.prefetches();
         while let Some(node) = walk.next(edges) {
-            if looks_ahead && let Some(batch) = walk.next_batch() {
-                self.look_ahead(run.step(at), 0, batch.iter().map(|&node| graph.value(node)));
+            if prefetches && let Some(batch) = walk.next_batch() {
+                self.prefetch(run.step(at), 0, batch.iter().map(|&node| graph.value(node)));
             }
             self.steps += edges.row(node).len() as u64 / 4;
             if !self.row_of(run, at, graph.value(node))? {
@@ -235,7 +231,8 @@ impl Worker<'_> {
 }
 
 impl ViewState {
-    /// Walks on from whichever end the last question shared. Gives the answer and the steps taken.
+    /// Searches for a path. If an earlier test had the same source or target, its walk goes on from where it
+    /// stopped. Gives the answer and the steps taken.
     fn search(&mut self, from: u32, to: u32) -> (bool, usize) {
         let keeps_target = self.walks[0].0 == to || self.last_target == to;
         let forward = self.walks[1].0 == from || !keeps_target;

@@ -1,4 +1,10 @@
-//! Loops over integers, and over everything.
+//! Runs the loops over a range of integers, and the guesses for a variable that nothing lists.
+//!
+//! The invariant is that a guess which cannot stand for all the integers ends as unknown, unless a witness
+//! stops the search first.
+//!
+//! Before: `some i: Int | all n: Node | i < n.key`, where the keys are 10 and 50.
+//! After: only the integers within 2 of 0, 10 and 50 are tried, since any other behaves as one of those.
 
 use embee_spec::Diagnostic;
 use embee_state::{Integers, Stop, Value};
@@ -39,8 +45,8 @@ impl Worker<'_> {
         if !guess.only_integers {
             let atoms = (0..self.numbers.universe.atom_count()).map(Value::atom);
             let numbers = self.numbers;
-            let is_apart = |value: &Value| !numbers.contains(*value);
-            for value in atoms.chain(self.stored.met().iter().copied().filter(is_apart)) {
+            let is_outside_int = |value: &Value| !numbers.contains(*value);
+            for value in atoms.chain(self.stored.non_atoms().iter().copied().filter(is_outside_int)) {
                 if !self.row_of(run, at, value)? {
                     return Ok(false);
                 }
@@ -68,9 +74,9 @@ impl Worker<'_> {
                 follows(position.checked_sub(1).map(|before| &candidates[before]), Some(value), self.numbers)
                     && follows(Some(value), candidates.get(position + 1), self.numbers);
             let goes_on = if guess.is_listed && !is_inner {
-                let doubt = *infinite.get_or_insert_with(|| self.unbounded(guess));
+                let unknown = *infinite.get_or_insert_with(|| self.unbounded(guess));
                 run.registers[run.register(at)] = *value;
-                self.doubtful_row(run, at, 0, doubt)?
+                self.unknown_row(run, at, 0, unknown)?
             } else {
                 self.row_of(run, at, *value)?
             };
@@ -86,7 +92,7 @@ impl Worker<'_> {
         let numbers = self.numbers;
         let mut points = self.terms(&guess.near, run.registers)?.into_vec();
         points.push(Value::index(0));
-        points.extend(self.stored.met());
+        points.extend(self.stored.non_atoms());
         points.retain(|point| point.is_number());
         points.iter_mut().for_each(|point| *point = numbers.universe.floor(*point));
         let offsets = || (-i64::from(guess.radius)..=i64::from(guess.radius)).filter_map(Value::small);
@@ -124,6 +130,6 @@ impl Worker<'_> {
             origin => (self.diagnostic("this set holds infinitely many integers", origin, ""))
                 .help("`Int`, `univ` and `iden` hold every integer: restrict them to a signature or a field"),
         };
-        self.doubt(Stop::Undecided(Box::new(diagnostic)))
+        self.record_unknown(Stop::Undecided(Box::new(diagnostic)))
     }
 }

@@ -1,4 +1,11 @@
-//! The nested loops of a join. Rows live in registers, and nothing is allocated for each.
+//! Runs the nested loops of a join. A row lives in registers, so nothing is allocated for each.
+//!
+//! Each step binds its registers, runs its tests, and calls the next step. The invariant is that the sink
+//! gets only rows that surely pass every test. A row with an unknown test goes on, since a later test may
+//! rule it out, and makes the join unknown if it reaches the end.
+//!
+//! Before: the steps "scan `a` in `A`" and "scan `b` in `a.kids`, if `b.key < 0`". After: the sink is called
+//! for each such `a` and `b`, until it asks to stop.
 
 use std::ops::Range;
 
@@ -6,12 +13,13 @@ use embee_spec::with_stack;
 use embee_state::{Atom, Layout, Relation, Value};
 use smallvec::SmallVec;
 
-use super::graphs::SharedWalk;
-use super::lookahead::BATCH;
+use super::prefetch::BATCH;
+use super::prefilter::Prefilter;
 use super::sets::is_one;
-use super::sieve::Sieve;
+use super::shared::{Args, Local};
 use super::worker::Outcome;
 use super::{Fault, Worker};
+use crate::graph::{Graph, Walk};
 use crate::numbering::Numbering;
 use crate::plan::{Action, Branch, Join, Step, Term};
 use crate::stored::{Rest, Source};
@@ -22,6 +30,17 @@ pub type Sink<'s> = dyn FnMut(&[Value]) -> bool + 's;
 /// Whether to go on.
 pub type Flow = Outcome<bool>;
 
+/// Marks that several walks share.
+pub struct SharedWalk {
+    pub walk: Walk,
+    /// The values of the rest of the row. The marks are valid only while these stay the same.
+    pub context: Args,
+    pub graph: Local<Graph>,
+    /// The sources so far that have no edges.
+    pub isolated: Numbering,
+}
+
+/// What a step has already passed on, so that it can skip duplicates.
 pub enum Seen {
     Nothing,
     Keys(Numbering),
@@ -36,10 +55,10 @@ pub struct Run<'r> {
     sink: &'r mut Sink<'r>,
     /// The positions that the outermost scan covers.
     window: Range<usize>,
-    /// Why the row in hand may not be a row.
-    pub row_doubt: Option<Fault>,
-    /// Why rows may be missing.
-    pub doubt: Option<Fault>,
+    /// Set while a test of the current row is unknown.
+    pub row_unknown: Option<Fault>,
+    /// Set once a row that might belong to the result could not be given to the sink.
+    pub unknown: Option<Fault>,
 }
 
 impl<'r> Run<'r> {
@@ -54,17 +73,17 @@ impl<'r> Run<'r> {
 }
 
 impl Worker<'_> {
-    /// Gives the sink every row. A doubt is the result only if the sink still wanted more.
+    /// Gives the sink every row. An unknown is the result only if the sink still wanted more.
     pub(super) fn rows(&mut self, join: &Join, args: &[Value], sink: &mut Sink) -> Outcome<()> {
-        let mut doubt = None;
+        let mut unknown = None;
         for branch in &join.branches {
             match self.run(branch, args, 0..usize::MAX, sink) {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),
-                Err(fault) => self.defer(&mut doubt, fault)?,
+                Err(fault) => self.defer(&mut unknown, fault)?,
             }
         }
-        doubt.map_or(Ok(()), Err)
+        unknown.map_or(Ok(()), Err)
     }
 
     pub(super) fn run(
@@ -74,6 +93,7 @@ impl Worker<'_> {
         window: Range<usize>,
         sink: &mut Sink,
     ) -> Flow {
+        debug_assert_eq!(args.len(), branch.steps[0].register, "each parameter has a register");
         let count = branch.registers.len() + branch.terms.len();
         let (mut few, mut many) = ([Value::EMPTY; 12], Vec::new());
         let registers = if count <= few.len() {
@@ -84,7 +104,7 @@ impl Worker<'_> {
         };
         registers.iter_mut().zip(args).for_each(|(register, &arg)| *register = arg);
         let seen = (0..branch.seen_sets).map(|_| Seen::Nothing).collect();
-        let mut run = Run { branch, registers, seen, sink, window, row_doubt: None, doubt: None };
+        let mut run = Run { branch, registers, seen, sink, window, row_unknown: None, unknown: None };
         self.loops_open += 1;
         let is_deep = self.loops_open.is_multiple_of(4) || branch.steps.len() > 16;
         let flow = if is_deep { with_stack(|| self.row(&mut run, 0)) } else { self.row(&mut run, 0) };
@@ -94,8 +114,8 @@ impl Worker<'_> {
                 self.spare_walks.push(shared.walk);
             }
         }
-        match (flow, run.doubt) {
-            (Ok(true), Some(doubt)) => Err(doubt),
+        match (flow, run.unknown) {
+            (Ok(true), Some(unknown)) => Err(unknown),
             (flow, _) => flow,
         }
     }
@@ -123,7 +143,7 @@ impl Worker<'_> {
             match self.test(test, run.registers) {
                 Ok(true) => {}
                 Ok(false) => return Ok(true),
-                Err(fault) => return self.doubtful_row(run, at, done + 1, fault),
+                Err(fault) => return self.unknown_row(run, at, done + 1, fault),
             }
         }
         self.pass_on(run, at + 1)
@@ -136,24 +156,25 @@ impl Worker<'_> {
         counters[counter] += 1;
     }
 
-    /// Goes on with a row that is in doubt, since a later test may still rule it out.
+    /// Goes on with a row that has an unknown test, since a later test may still rule it out.
     #[cold]
-    pub(super) fn doubtful_row(&mut self, run: &mut Run, at: usize, tests_done: usize, fault: Fault) -> Flow {
-        let mut doubt = run.row_doubt;
-        self.defer(&mut doubt, fault)?;
+    pub(super) fn unknown_row(&mut self, run: &mut Run, at: usize, tests_done: usize, fault: Fault) -> Flow {
+        let mut unknown = run.row_unknown;
+        self.defer(&mut unknown, fault)?;
         for test in &run.branch.steps[at].tests[tests_done..] {
             match self.test(test, run.registers) {
                 Ok(true) => {}
                 Ok(false) => return Ok(true),
-                Err(fault) => self.defer(&mut doubt, fault)?,
+                Err(fault) => self.defer(&mut unknown, fault)?,
             }
         }
-        let outer = std::mem::replace(&mut run.row_doubt, doubt);
+        let outer = std::mem::replace(&mut run.row_unknown, unknown);
         let flow = self.pass_on(run, at + 1);
-        run.row_doubt = outer;
+        run.row_unknown = outer;
         flow
     }
 
+    /// Runs step `at` for the current row, or gives the row to the sink if no step is left.
     fn pass_on(&mut self, run: &mut Run, at: usize) -> Flow {
         let flow = match run.branch.steps.get(at) {
             Some(Step { action: Action::Bind { term, must_be_one }, register, .. }) => {
@@ -170,13 +191,13 @@ impl Worker<'_> {
             Some(step) => self.run_loop(run, step, at),
             None => self.emit(run),
         };
-        flow.or_else(|fault| self.defer(&mut run.doubt, fault).map(|()| true))
+        flow.or_else(|fault| self.defer(&mut run.unknown, fault).map(|()| true))
     }
 
     #[inline]
     fn emit(&mut self, run: &mut Run) -> Flow {
-        if let Some(doubt) = run.row_doubt {
-            return Err(doubt);
+        if let Some(unknown) = run.row_unknown {
+            return Err(unknown);
         }
         let (registers, row) = run.registers.split_at_mut(run.branch.registers.len());
         for (cell, term) in row.iter_mut().zip(&run.branch.terms) {
@@ -228,7 +249,7 @@ impl Worker<'_> {
             return self.each_from(run, at, step.register, rest);
         }
         for cells in rest.cells.chunks(BATCH * rest.width) {
-            self.look_ahead_rows(step, 0, Rest { cells, ..rest });
+            self.prefetch_rows(step, 0, Rest { cells, ..rest });
             if !self.each_from(run, at, step.register, Rest { cells, ..rest })? {
                 return Ok(false);
             }
@@ -278,10 +299,10 @@ impl Worker<'_> {
         relation: &Relation,
         rows: impl Iterator<Item = (Value, Option<Value>)>,
     ) -> Flow {
-        let (sieve, register) =
-            (Sieve::new(self.stored, run.step(at), relation, run.registers), run.register(at));
+        let (prefilter, register) =
+            (Prefilter::new(self.stored, run.step(at), relation, run.registers), run.register(at));
         for (owner, value) in rows {
-            if !sieve.passes(owner) {
+            if !prefilter.passes(owner) {
                 self.count(run, at)?;
                 continue;
             }
@@ -289,7 +310,7 @@ impl Worker<'_> {
             if let Some(value) = value {
                 run.registers[register + 1] = value;
             }
-            if !self.row_after(run, at, sieve.tests())? {
+            if !self.row_after(run, at, prefilter.tests())? {
                 return Ok(false);
             }
         }
@@ -301,13 +322,13 @@ impl Worker<'_> {
         let owners = |first: Atom| batch.clone().map(move |position| Value::atom(first + position as Atom));
         match relation.layout() {
             Layout::Range(atoms) => {
-                self.look_ahead(step, 0, owners(atoms.start));
+                self.prefetch(step, 0, owners(atoms.start));
                 self.each_owner(run, at, relation, owners(atoms.start).map(|member| (member, None)))
             }
             Layout::Column { first, values } => {
                 let values = values[batch.clone()].iter().copied();
-                self.look_ahead(step, 0, owners(*first));
-                self.look_ahead(step, 1, values.clone());
+                self.prefetch(step, 0, owners(*first));
+                self.prefetch(step, 1, values.clone());
                 let rows = owners(*first).zip(values).filter(|(_, value)| !value.is_empty());
                 self.each_owner(run, at, relation, rows.map(|(owner, value)| (owner, Some(value))))
             }
@@ -315,8 +336,8 @@ impl Worker<'_> {
                 let width = arity - 1;
                 let rows =
                     |from: u32, to: u32| Rest::all(&cells[from as usize * width..to as usize * width], width);
-                self.look_ahead(step, 0, owners(*first));
-                self.look_ahead_rows(step, 1, rows(offsets[batch.start], offsets[batch.end]));
+                self.prefetch(step, 0, owners(*first));
+                self.prefetch_rows(step, 1, rows(offsets[batch.start], offsets[batch.end]));
                 for (owner, ends) in owners(*first).zip(offsets[batch.start..].windows(2)) {
                     run.registers[register] = owner;
                     if !self.each_from(run, at, register + 1, rows(ends[0], ends[1]))? {
@@ -327,7 +348,7 @@ impl Worker<'_> {
             }
             Layout::Tuples(cells) => {
                 let rows = Rest::all(&cells[batch.start * arity..batch.end * arity], arity);
-                self.look_ahead_rows(step, 0, rows);
+                self.prefetch_rows(step, 0, rows);
                 match arity {
                     1 => self.each_owner(run, at, relation, rows.cells.iter().map(|&member| (member, None))),
                     _ => self.each_from(run, at, register, rows),
@@ -354,8 +375,8 @@ impl Worker<'_> {
         if keys.len() * key.len() > self.shared.max_words() {
             return Err(self.too_large(crate::form::Origin::Planner));
         }
-        // A row in doubt must not hide a sure one.
-        let is_new = if run.row_doubt.is_some() { keys.find(&key).is_none() } else { keys.intern(&key).1 };
+        // An unknown row is not noted, or it would hide an equal row that is certain.
+        let is_new = if run.row_unknown.is_some() { keys.find(&key).is_none() } else { keys.intern(&key).1 };
         if is_new { self.row(run, at) } else { Ok(true) }
     }
 }

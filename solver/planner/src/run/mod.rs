@@ -1,7 +1,10 @@
-//! Runs programs. A [`Worker`] holds one thread's state, and a session's workers have one [`Shared`].
+//! Executes programs. A [`Worker`] holds one thread's data, and the workers of a session have one [`Shared`].
 //!
-//! Connectives and loops are three-valued: a doubt is kept aside while the search goes on, and is
+//! Logic here has three values, because a part of a formula may have no answer, as when it ranges over all
+//! the integers. The invariant is that such an unknown is set aside while the search goes on, and becomes
 //! the result only if nothing else settles it.
+//!
+//! So `unknown or true` is true, `unknown and false` is false, and `unknown or false` is unknown.
 
 mod alarm;
 mod boxes;
@@ -10,17 +13,16 @@ mod calls;
 mod fork;
 mod graphs;
 mod guess;
-mod lookahead;
 mod loops;
+mod prefetch;
+mod prefilter;
 mod queries;
 mod sets;
 mod shared;
-mod sieve;
 mod tables;
 mod terms;
 mod worker;
 
-pub use alarm::Alarm;
-pub use sets::FIRST_HANDLE;
+pub use alarm::StepAlarm;
 pub use shared::Shared;
 pub use worker::{Fault, Worker};

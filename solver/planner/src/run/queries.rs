@@ -1,35 +1,40 @@
-//! Answers a query by a probe, from memory, or from a bulk form.
+//! Answers a nested aggregate: from a bulk form, from a remembered result, or by a probe.
 //!
-//! Probes are counted. When they have cost as much as a bulk form should, that is tried with a few
-//! times the steps spent so far. So a wrong estimate costs a small factor, in either direction.
+//! A bulk form that is estimated to pay is tried at once. Any other waits until the probes have cost about as
+//! much. The invariant is that each attempt has a budget, and one that overruns it is not repeated until the
+//! probes have cost that budget too. So a bulk form that was underestimated costs only a small factor.
+//!
+//! For example, a group is estimated at 1,000 steps, and a probe proves to take 100. The first few calls are
+//! probes. Then the group is built, and every later call is a look-up.
 
 use std::rc::Rc;
 
 use embee_state::Value;
 
 use super::bulk::Totals;
-use super::graphs::Local;
-use super::shared::Args;
+use super::shared::{Args, Local};
 use super::worker::{Outcome, slot};
 use super::{Fault, Worker};
 use crate::Rule;
 use crate::numbering::Numbering;
-use crate::plan::{Ask, Bulk, BulkForm, Query};
+use crate::plan::{Bulk, BulkForm, Query, Subquery};
 use crate::reducer::{Reducer, Total};
 
 /// A probe of fewer steps is as quick as a look-up, so it is neither remembered nor counted.
 const CHEAP_PROBE: u64 = 6;
+/// A probe of this many steps has its result remembered.
 const WORTH_REMEMBERING: u64 = 32;
 const MAX_REMEMBERED: usize = 1 << 21;
+/// A bulk form is built without waiting for this many values of its fixed parameters, and no more.
 const EAGER_INSTANCES: usize = 4;
-/// An attempt at a bulk form may take this many times its price, or the steps spent on probes.
+/// An attempt at a bulk form may take this many times its estimate, or the steps spent on probes.
 const BUDGET_FACTOR: u64 = 4;
 /// The steps of the first turn that a search of boxes gets.
 const FIRST_TURN: u64 = 256;
 
-/// One bulk form's account, for one value of its fixed parameters.
+/// What the probes have cost that one bulk form would have saved, for one value of its fixed parameters.
 #[derive(Clone, Default)]
-struct Account {
+struct ProbeTally {
     spent: u64,
     /// What `spent` must reach before the next attempt, if one has failed.
     next_attempt: u64,
@@ -38,7 +43,7 @@ struct Account {
 
 struct BulkState {
     instances: Numbering,
-    accounts: Vec<Account>,
+    tallies: Vec<ProbeTally>,
     latest: Option<(Args, Local<Totals>)>,
 }
 
@@ -52,7 +57,7 @@ impl QueryState {
     fn new(query: &Query) -> Box<Self> {
         let bulk = |bulk: &Bulk| BulkState {
             instances: Numbering::new(bulk.fixed.len()),
-            accounts: Vec::new(),
+            tallies: Vec::new(),
             latest: None,
         };
         Box::new(Self {
@@ -64,14 +69,16 @@ impl QueryState {
 }
 
 impl BulkState {
-    fn account(&mut self, fixed: &[Value]) -> &mut Account {
+    fn tally(&mut self, fixed: &[Value]) -> &mut ProbeTally {
         if self.instances.len() > MAX_REMEMBERED {
             self.instances.clear();
-            self.accounts.clear();
+            self.tallies.clear();
         }
         let (instance, is_new) = self.instances.intern(fixed);
-        self.accounts.extend(is_new.then(Account::default));
-        &mut self.accounts[instance as usize]
+        if is_new {
+            self.tallies.push(ProbeTally::default());
+        }
+        &mut self.tallies[instance as usize]
     }
 }
 
@@ -81,32 +88,42 @@ fn fixed_args(bulk: &Bulk, args: &[Value]) -> Args {
 
 impl Worker<'_> {
     #[inline]
-    pub(super) fn value_of(&mut self, ask: &Ask, registers: &[Value]) -> Outcome<Value> {
-        let reducer = ask.query.reducer.unwrap_or(Reducer::Sum);
-        Ok(reducer.value(&self.total_of(ask, reducer, registers)?))
+    pub(super) fn value_of(&mut self, subquery: &Subquery, registers: &[Value]) -> Outcome<Value> {
+        let reducer = subquery.query.reducer.unwrap_or(Reducer::Sum);
+        Ok(reducer.value(&self.total_of(subquery, reducer, registers)?))
     }
 
     /// The tuples of a query that keeps them, sorted.
-    pub fn tuples_of(&mut self, ask: &Ask, registers: &[Value]) -> Outcome<Vec<Value>> {
-        let args = self.terms(&ask.args, registers)?;
-        self.sorted_cells(&ask.query.probe, &args, ask.query.node.args.len() - 1)
+    pub fn tuples_of(&mut self, subquery: &Subquery, registers: &[Value]) -> Outcome<Vec<Value>> {
+        let args = self.terms(&subquery.args, registers)?;
+        self.sorted_cells(&subquery.query.probe, &args, subquery.query.node.args.len() - 1)
     }
 
-    /// The first values that a query of one term finds. A doubt counts only if there are none.
-    pub fn first_of(&mut self, ask: &Ask, registers: &[Value], limit: usize) -> Outcome<Vec<Value>> {
-        let (args, mut found) = (self.terms(&ask.args, registers)?, Vec::new());
-        let outcome = self.rows(&ask.query.probe, &args, &mut |row| {
+    /// The first values that a query of one term finds. An unknown is the result only if it finds none.
+    pub fn first_of(
+        &mut self,
+        subquery: &Subquery,
+        registers: &[Value],
+        limit: usize,
+    ) -> Outcome<Vec<Value>> {
+        let (args, mut found) = (self.terms(&subquery.args, registers)?, Vec::new());
+        let outcome = self.rows(&subquery.query.probe, &args, &mut |row| {
             found.push(row[0]);
             found.len() < limit
         });
         match outcome {
-            Err(Fault::Doubt(_)) if !found.is_empty() => Ok(found),
+            Err(Fault::Unknown(_)) if !found.is_empty() => Ok(found),
             outcome => outcome.map(|()| found),
         }
     }
 
-    pub(super) fn total_of(&mut self, ask: &Ask, reducer: Reducer, registers: &[Value]) -> Outcome<Total> {
-        let (query, args) = (&*ask.query, self.terms(&ask.args, registers)?);
+    pub(super) fn total_of(
+        &mut self,
+        subquery: &Subquery,
+        reducer: Reducer,
+        registers: &[Value],
+    ) -> Outcome<Total> {
+        let (query, args) = (&*subquery.query, self.terms(&subquery.args, registers)?);
         if let Some(Some(state)) = self.queries.get(query.slot) {
             for (bulk, state) in query.bulks.iter().zip(&state.bulks) {
                 if let Some((fixed, totals)) = &state.latest
@@ -121,11 +138,10 @@ impl Worker<'_> {
             }
         }
         for (position, bulk) in query.bulks.iter().enumerate() {
-            if let Some(totals) = self.totals(query, reducer, position, &args)? {
-                match totals.get(bulk, &args, self) {
-                    Some(total) => return Ok(total),
-                    None => continue,
-                }
+            if let Some(totals) = self.totals(query, reducer, position, &args)?
+                && let Some(total) = totals.get(bulk, &args, self)
+            {
+                return Ok(total);
             }
         }
         match self.unbuilt_boxes(query, &args) {
@@ -152,31 +168,33 @@ impl Worker<'_> {
         position: usize,
         args: &[Value],
     ) -> Outcome<Total> {
-        let budget = self.patience(query, position).max(FIRST_TURN);
+        let budget = self.probe_allowance(query, position).max(FIRST_TURN);
         if let Some(total) =
             self.within_budget(budget, |worker| worker.probe_and_count(query, reducer, args))?
         {
             return Ok(total);
         }
-        self.state(query).bulks[position].account(&fixed_args(&query.bulks[position], args)).spent += budget;
+        self.state(query).bulks[position].tally(&fixed_args(&query.bulks[position], args)).spent += budget;
         self.totals(query, reducer, position, args)?;
         self.probe_and_count(query, reducer, args)
     }
 
     /// The steps that probes must have taken before the bulk form at this position is first tried.
-    fn patience(&mut self, query: &Query, position: usize) -> u64 {
-        let (price, is_forced) = (query.bulks[position].price as u64, self.shared.options.forces_bulk);
+    fn probe_allowance(&mut self, query: &Query, position: usize) -> u64 {
+        let (build_cost, is_forced) =
+            (query.bulks[position].build_cost as u64, self.shared.options.forces_bulk);
         match position {
             // Where there are many instances, each must first show that its probes are slow.
             0 if self.state(query).bulks[0].instances.len() >= EAGER_INSTANCES && !is_forced => {
-                query.patience.max(price / 4 + 1)
+                query.probe_allowance.max(build_cost / 4 + 1)
             }
-            0 => query.patience,
-            _ => query.patience.max(price),
+            0 => query.probe_allowance,
+            _ => query.probe_allowance.max(build_cost),
         }
     }
 
-    /// Some regions cut most boxes, where a probe may be short. So the two take ever longer turns.
+    /// A search of boxes is slow if the region's border cuts most of them, and a probe may then be quicker. So
+    /// the two take turns with growing budgets, until one of them finishes.
     fn search_or_probe(&mut self, query: &Query, reducer: Reducer, args: &[Value]) -> Outcome<Total> {
         let states = self.queries.get(query.slot).into_iter().flatten().flat_map(|state| &state.bulks);
         let built = query.bulks.iter().zip(states).find_map(|(bulk, state)| {
@@ -191,7 +209,7 @@ impl Worker<'_> {
         {
             match self.within_budget(turn, |worker| worker.total_in(boxes, reducer, *plan, args)) {
                 Ok(Some(Some(total))) => return Ok(total),
-                Ok(Some(None)) | Err(Fault::Doubt(_)) => break,
+                Ok(Some(None)) | Err(Fault::Unknown(_)) => break,
                 Ok(None) => {}
                 Err(fault) => return Err(fault),
             }
@@ -238,7 +256,7 @@ impl Worker<'_> {
         if steps > CHEAP_PROBE && !query.bulks.is_empty() {
             for (bulk, state) in query.bulks.iter().zip(&mut self.state(query).bulks) {
                 if bulk.fixed.is_empty() || steps >= WORTH_REMEMBERING {
-                    state.account(&fixed_args(bulk, args)).spent += steps - CHEAP_PROBE;
+                    state.tally(&fixed_args(bulk, args)).spent += steps - CHEAP_PROBE;
                 }
             }
         }
@@ -273,32 +291,32 @@ impl Worker<'_> {
         let bulk = &query.bulks[position];
         let fixed = fixed_args(bulk, args);
         let state = &mut self.state(query).bulks[position];
-        let account = state.instances.find(&fixed).map(|instance| state.accounts[instance as usize].clone());
+        let tally = state.instances.find(&fixed).map(|instance| state.tallies[instance as usize].clone());
         let is_first_use = state.instances.is_empty() && fixed.is_empty();
         if state.latest.as_ref().is_some_and(|(latest, _)| *latest == fixed) {
             return Ok(None);
         }
-        let account = account.unwrap_or_default();
-        let is_due = account.spent >= account.next_attempt.max(self.patience(query, position));
+        let tally = tally.unwrap_or_default();
+        let is_due = tally.spent >= tally.next_attempt.max(self.probe_allowance(query, position));
         let cache = &self.shared.totals;
-        let mut totals = if account.is_built || is_first_use { cache.peek(bulk.id, &fixed) } else { None };
+        let mut totals = if tally.is_built || is_first_use { cache.peek(bulk.id, &fixed) } else { None };
         if totals.is_none() && is_due {
-            let budget = account.spent.max(bulk.price as u64).saturating_mul(BUDGET_FACTOR);
+            let budget = tally.spent.max(bulk.build_cost as u64).saturating_mul(BUDGET_FACTOR);
             let attempt =
                 self.within_budget(budget, |worker| worker.cached_totals(query, reducer, bulk, &fixed));
             let next_attempt = match &attempt {
-                // Results that the cache drops are earned again.
-                Ok(Some(_)) => account.spent.saturating_add(bulk.price as u64),
+                // If the cache drops the result, the probes must cost that much again before it is rebuilt.
+                Ok(Some(_)) => tally.spent.saturating_add(bulk.build_cost as u64),
                 Ok(None) => budget,
-                Err(Fault::Doubt(_)) => u64::MAX,
+                Err(Fault::Unknown(_)) => u64::MAX,
                 Err(fault) => return Err(*fault),
             };
             totals = attempt.unwrap_or_default();
-            self.state(query).bulks[position].account(&fixed).next_attempt = next_attempt;
+            self.state(query).bulks[position].tally(&fixed).next_attempt = next_attempt;
         }
         let state = &mut self.state(query).bulks[position];
-        if totals.is_some() || is_first_use || account.is_built {
-            state.account(&fixed).is_built = totals.is_some();
+        if totals.is_some() || is_first_use || tally.is_built {
+            state.tally(&fixed).is_built = totals.is_some();
         }
         Ok(totals.map(|totals| state.latest.insert((fixed, Rc::new(totals))).1.clone()))
     }

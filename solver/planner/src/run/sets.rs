@@ -1,5 +1,9 @@
-//! Sets as single words. The empty set and a set of one value stand for themselves; any other is
-//! interned, so that equal sets have equal handles.
+//! Represents a set as one word, so that it fits in a register and can be the key of an index.
+//!
+//! The empty set and a set of one value stand for themselves. Any other set is interned, and stands as its
+//! handle. The invariant is that two sets of one arity are equal exactly when their words are.
+//!
+//! Before: `{}`, `{a}`, `{a, b}` and `{a, b}` again. After: empty, `a`, handle 0 and handle 0.
 
 use std::sync::Arc;
 
@@ -10,9 +14,7 @@ use super::Worker;
 use super::shared::lock;
 use super::worker::Outcome;
 use crate::form::Origin;
-
-/// Handles look like the atoms from here on, which no state reaches.
-pub const FIRST_HANDLE: u32 = 1 << 31;
+use crate::stored::FIRST_HANDLE;
 
 /// Sorted tuples, laid end to end.
 pub type Set = Arc<[Value]>;
@@ -35,6 +37,7 @@ pub fn is_one(value: Value) -> bool {
 }
 
 impl Worker<'_> {
+    /// The word for a set, whose tuples must be sorted and distinct.
     pub fn pack(&mut self, cells: &[Value]) -> Outcome<Value> {
         match cells {
             [] => return Ok(Value::EMPTY),
@@ -55,7 +58,7 @@ impl Worker<'_> {
         Ok(Value::atom(FIRST_HANDLE + index))
     }
 
-    /// The cells of a set, unless it stands for itself.
+    /// The cells of an interned set. `None` if the word is empty or one value.
     pub(super) fn interned(&mut self, set: Value) -> Option<Set> {
         if !is_handle(set) {
             return None;

@@ -1,5 +1,12 @@
-//! What the workers of one session share: graphs, tables, bulk results and interned sets.
+//! What the workers of one session share: measurements, graphs, tables, bulk results and interned sets.
+//!
+//! The invariant is that a cached result depends only on its id and its arguments. So any worker may build
+//! it, and it may be dropped and built again. Results with arguments are dropped when they take too much room.
+//!
+//! For example, two constraints on different threads both need the graph of `next`. The first builds it while
+//! the second waits, and both then read the same copy.
 
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
@@ -16,7 +23,7 @@ use super::worker::Outcome;
 use crate::Options;
 use crate::graph::Graph;
 use crate::plan::ViewPlan;
-use crate::shape::{Fact, Reading, is_tiny};
+use crate::shape::{Measurement, Reading, is_tiny};
 use crate::stored::Stored;
 
 /// Results for particular parameters are dropped when they pass this many words and twice the state.
@@ -27,6 +34,9 @@ const ENTRY_WORDS: usize = 32;
 const RESULT_WORDS: usize = 1 << 26;
 
 pub type Args = SmallVec<[Value; 4]>;
+
+/// A shared result in one worker's hands. Cloning the outer `Rc` costs no atomic operation.
+pub type Local<T> = Rc<Arc<T>>;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -73,8 +83,8 @@ impl<T: Footprint> Cache<T> {
 
     /// Builds the result once for all workers.
     ///
-    /// A worker that holds a lock waits only if `may_wait`, and otherwise builds its own copy. That is
-    /// safe for graphs, whose builders need only the graphs of smaller expressions.
+    /// Two workers that each hold a lock could wait for each other. So such a worker builds its own copy,
+    /// unless `may_wait`. Graphs may wait, because building one needs only the graphs of smaller expressions.
     pub fn get_or_build<'a>(
         &self,
         worker: &mut Worker<'a>,
@@ -114,7 +124,7 @@ pub struct Shared<'a> {
     pub(super) sets: Mutex<Sets>,
     /// It stays set, since a cached result may rest on such a comparison.
     pub(super) met_incomparables: AtomicBool,
-    readings: Mutex<Vec<(Fact, Reading)>>,
+    readings: Mutex<Vec<(Measurement, Reading)>>,
 }
 
 impl<'a> Shared<'a> {
@@ -142,21 +152,23 @@ impl<'a> Shared<'a> {
         self.options.max_words.unwrap_or(RESULT_WORDS + self.stored.total * 8)
     }
 
-    /// Measures a fact, on a large state only once.
-    pub fn reading(&self, fact: &Fact) -> Reading {
+    /// Takes a measurement. On a large state the reading is kept for later plans.
+    pub fn reading(&self, measurement: &Measurement) -> Reading {
+        let measure = || measurement.measure(self.spec, &self.stored, |view| self.graph_of(view));
         if is_tiny(&self.stored) {
-            return fact.measure(self);
+            return measure();
         }
-        let known = lock(&self.readings).iter().find(|(other, _)| other == fact).map(|&(_, reading)| reading);
+        let known =
+            lock(&self.readings).iter().find(|(other, _)| other == measurement).map(|&(_, reading)| reading);
         known.unwrap_or_else(|| {
-            let reading = fact.measure(self);
-            lock(&self.readings).push((fact.clone(), reading));
+            let reading = measure();
+            lock(&self.readings).push((measurement.clone(), reading));
             reading
         })
     }
 
     /// The graph of a view that has no parameters and makes no calls.
-    pub fn graph_of(&self, view: &ViewPlan) -> Option<Arc<Graph>> {
+    fn graph_of(&self, view: &ViewPlan) -> Option<Arc<Graph>> {
         Worker::new(self, &[]).build_graph(view, &[]).ok()
     }
 }

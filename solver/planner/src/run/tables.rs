@@ -1,4 +1,8 @@
-//! Builds tables: rows grouped by key, each group sorted and without repeats.
+//! Builds the tables that `plan/index.rs` plans, and collects the rows of a join into an array.
+//!
+//! The invariant is that the rows of each key are together, in ascending order and without duplicates.
+//!
+//! Before: the rows `k->2, j->5, k->1, k->2`. After: the key `k` has `[1, 2]`, and `j` has `[5]`.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -6,8 +10,7 @@ use std::sync::Arc;
 use embee_state::{Deadline, Value};
 
 use super::Worker;
-use super::graphs::Local;
-use super::shared::{Args, Footprint};
+use super::shared::{Args, Footprint, Local};
 use super::worker::{Outcome, slot, timed_out};
 use crate::form::Origin;
 use crate::numbering::Numbering;
@@ -129,8 +132,9 @@ impl Worker<'_> {
         let mut has_cached = slot(&mut self.tables, table.slot).as_ref().is_none_or(|state| state.has_cached);
         let index = if args.is_empty() && !table.has_call {
             let allowance = self.stored.total as u64 * 4;
-            let build =
-                |worker: &mut Self| worker.for_all(allowance, |worker| worker.build_index(table, args));
+            let build = |worker: &mut Self| {
+                worker.as_shared_work(allowance, |worker| worker.build_index(table, args))
+            };
             cache.get_or_build(self, (table.id, args), false, build)?
         } else if let Some(cached) = has_cached.then(|| cache.peek(table.id, args)).flatten() {
             cached

@@ -1,4 +1,10 @@
-//! Evaluates terms and tests over the registers.
+//! Evaluates terms and tests over the registers of one row.
+//!
+//! The invariant is that a term's value is one word: a value, empty, or the handle of a set. A look-up in
+//! something empty is empty, and an empty term counts as 0.
+//!
+//! Before: `Follow(key, Follow(next, Register(0)))` with `a` in register 0. After: `7` if `a.next` is `b` and
+//! `b.key` is 7, and empty if `a` has no `next`.
 
 use embee_spec::{Operand, with_stack};
 use embee_state::Value;
@@ -13,7 +19,7 @@ use crate::reducer::{Reducer, VACANT};
 use crate::stored::Rest;
 
 impl Worker<'_> {
-    /// The commonest terms are worked out in line.
+    /// The commonest terms are handled here, so that they cost no function call.
     #[inline(always)]
     pub fn term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
         match term {
@@ -44,7 +50,7 @@ impl Worker<'_> {
                 set => self.operand(*operand, *site, set),
             },
             Term::Only(set) => Ok(self.stored.only(*set)),
-            Term::Ask(ask) => self.value_of(ask, registers),
+            Term::Subquery(subquery) => self.value_of(subquery, registers),
             _ => self.rare_term(term, registers),
         }
     }
@@ -56,7 +62,7 @@ impl Worker<'_> {
             Term::Lookup(source, prefix) => Ok(self.stored.lookup(*source, &self.terms(prefix, registers)?)),
             Term::Arithmetic(op, site, operands) => {
                 let (a, b) = (self.term(&operands[0], registers)?, self.term(&operands[1], registers)?);
-                self.numbers.apply(*op, a, b).map_err(|reason| self.undecided(reason, *site))
+                self.numbers.apply(*op, a, b).map_err(|error| self.undecided(error.message(), *site))
             }
             Term::Builtin(builtin, site, args) => {
                 let args = self.terms(args, registers)?;
@@ -71,10 +77,10 @@ impl Worker<'_> {
                 let args = self.terms(args, registers)?;
                 self.call(*function, *site, &args)
             }
-            Term::Lone(asks) => match self.total_of(&asks[0], Reducer::Two, registers)? {
+            Term::Lone(subqueries) => match self.total_of(&subqueries[0], Reducer::Two, registers)? {
                 [VACANT, ..] => Ok(Value::EMPTY),
                 [only, VACANT, ..] => Ok(only),
-                _ => self.value_of(&asks[1], registers),
+                _ => self.value_of(&subqueries[1], registers),
             },
             Term::Rank(view, of, absent) => {
                 let value = self.term(of, registers)?;
@@ -143,33 +149,34 @@ impl Worker<'_> {
             Test::Reach(path) => {
                 let (view, span, [from, to]) = &**path;
                 let (from, to) = (self.term(from, registers)?, self.term(to, registers)?);
-                (from == to && self.stays(*span, from)) || self.reaches(view, from, to, registers)?
+                (from == to && self.has_empty_path(*span, from)) || self.reaches(view, from, to, registers)?
             }
             Test::OnGraph(view, term) => {
                 self.graph_for(view, registers)?.node(self.term(term, registers)?).is_some()
             }
             Test::Summary(summary) => self.summary_passes(summary, registers)?,
-            Test::Unknown(reason, site) => return Err(self.unknown(*reason, *site)),
+            Test::Unknown(reason, site) => return Err(self.unknowable(*reason, *site)),
             _ => self.test(test, registers)?,
         })
     }
 
+    /// Whether some test has the `wanted` value. An unknown test matters only if none has.
     #[inline]
     fn any_is(&mut self, wanted: bool, tests: &[Test], registers: &[Value]) -> Outcome<bool> {
-        let mut doubt = None;
+        let mut unknown = None;
         for test in tests {
             match self.test(test, registers) {
                 Ok(truth) if truth == wanted => return Ok(true),
                 Ok(_) => {}
-                Err(fault) => self.defer(&mut doubt, fault)?,
+                Err(fault) => self.defer(&mut unknown, fault)?,
             }
         }
-        doubt.map_or(Ok(false), Err)
+        unknown.map_or(Ok(false), Err)
     }
 
     fn summary_passes(&mut self, summary: &SummaryTest, registers: &[Value]) -> Outcome<bool> {
-        let Some(reducer) = summary.ask.query.reducer else { return Ok(false) };
-        let total = self.total_of(&summary.ask, reducer, registers)?;
+        let Some(reducer) = summary.subquery.query.reducer else { return Ok(false) };
+        let total = self.total_of(&summary.subquery, reducer, registers)?;
         if total[0] == VACANT {
             return Ok(false);
         }

@@ -1,4 +1,10 @@
-//! One thread's state: its step count, its doubts, and what it remembers between rows.
+//! One thread's data: its count of steps, its reasons for unknown results, and its caches between rows.
+//!
+//! The invariant is that every loop counts its steps with `tick`, which reads the clock every few thousand
+//! steps. That is how deadlines, budgets and the warning of a slow check take effect.
+//!
+//! For example, `within_budget(1000, work)` gives `Some` result if the work takes 400 steps. If it would take
+//! a million, it is stopped soon after 1,000, and the caller gets `None` and can try another way.
 
 use std::mem::Discriminant;
 
@@ -10,7 +16,7 @@ use super::graphs::ViewState;
 use super::queries::QueryState;
 use super::sets::Set;
 use super::tables::TableState;
-use super::{Alarm, Shared};
+use super::{Shared, StepAlarm};
 use crate::form::{Origin, Unknowable};
 use crate::graph::Walk;
 use crate::integers::Numbers;
@@ -22,8 +28,8 @@ const STEPS_BETWEEN_POLLS: u64 = 1 << 12;
 /// Why an evaluation has no value. It is small, so that results stay in machine registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    /// No answer here, for the reason at this place in the worker's list. The search goes on.
-    Doubt(u32),
+    /// The third truth value. It holds the position of its reason in the worker's list.
+    Unknown(u32),
     Timeout,
     /// The steps allowed for an attempt have run out.
     OverBudget,
@@ -41,21 +47,21 @@ pub struct Worker<'a> {
     pub(super) numbers: Numbers<'a>,
     pub(super) functions: &'a [Function],
     pub steps: u64,
-    /// Those that went into graphs and indexes, which serve every way of going on.
+    /// The steps that built graphs and indexes. Every plan can use those, so they count against no budget.
     pub(super) shared_steps: u64,
     /// Past this many steps of any kind, the worker stops as it does at the deadline.
     pub max_steps: u64,
     next_poll: u64,
-    pub alarm: Option<&'a Alarm<'a>>,
+    pub alarm: Option<&'a StepAlarm<'a>>,
     /// The steps that the alarm has been told of.
-    pub(super) told_steps: u64,
+    pub(super) reported_steps: u64,
     pub(super) budget_end: u64,
     reasons: Vec<Stop>,
-    /// The first doubt of each cause at each built-in function.
+    /// The first fault of each cause at each built-in function.
     undefined: Vec<(Cause, Fault)>,
     /// The rows of each step, if they are being counted.
     pub counters: Option<Vec<u64>>,
-    /// Whether it holds a lock, or is inside a loop. Only a worker at rest may fork.
+    /// A worker may fork only while this and `loops_open` are both 0.
     pub(super) locks_held: u32,
     pub(super) loops_open: u32,
     pub(super) literals: Vec<Option<Value>>,
@@ -94,7 +100,7 @@ impl<'a> Worker<'a> {
             max_steps: u64::MAX,
             next_poll: STEPS_BETWEEN_POLLS,
             alarm: None,
-            told_steps: 0,
+            reported_steps: 0,
             budget_end: u64::MAX,
             reasons: Vec::new(),
             undefined: Vec::new(),
@@ -122,7 +128,7 @@ impl<'a> Worker<'a> {
         self.next_poll =
             self.steps + STEPS_BETWEEN_POLLS.min(self.budget_end.saturating_sub(self.own_steps()));
         if let Some(alarm) = self.alarm {
-            alarm.add(self.steps - std::mem::replace(&mut self.told_steps, self.steps));
+            alarm.add(self.steps - std::mem::replace(&mut self.reported_steps, self.steps));
         }
         self.shared.deadline.check().map_err(timed_out)?;
         if self.steps > self.max_steps {
@@ -154,8 +160,8 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Counts the work as shared. It has `allowance` steps beside the budget.
-    pub(super) fn for_all<T>(
+    /// Runs work that builds a graph or an index. It may take `allowance` steps more than the budget has left.
+    pub(super) fn as_shared_work<T>(
         &mut self,
         allowance: u64,
         work: impl FnOnce(&mut Self) -> Outcome<T>,
@@ -170,10 +176,10 @@ impl<'a> Worker<'a> {
         outcome
     }
 
-    pub(super) fn doubt(&mut self, reason: Stop) -> Fault {
+    pub(super) fn record_unknown(&mut self, reason: Stop) -> Fault {
         // One reason may come up in every row.
         let known = self.reasons.iter().take(16).position(|known| *known == reason);
-        Fault::Doubt(known.unwrap_or_else(|| {
+        Fault::Unknown(known.unwrap_or_else(|| {
             self.reasons.push(reason);
             self.reasons.len() - 1
         }) as u32)
@@ -190,7 +196,7 @@ impl<'a> Worker<'a> {
 
     #[cold]
     pub(super) fn undecided(&mut self, message: &str, origin: Origin) -> Fault {
-        self.doubt(Stop::Undecided(Box::new(self.diagnostic(message, origin, ""))))
+        self.record_unknown(Stop::Undecided(Box::new(self.diagnostic(message, origin, ""))))
     }
 
     #[cold]
@@ -203,7 +209,7 @@ impl<'a> Worker<'a> {
             Some(&(_, fault)) if self.reasons.len() >= MOST_DETAILED => fault,
             known => {
                 let is_new = known.is_none();
-                let fault = self.doubt(cause.into_stop(self.numbers.universe, place));
+                let fault = self.record_unknown(cause.into_stop(self.numbers.universe, place));
                 self.undefined.extend(is_new.then_some((key, fault)));
                 fault
             }
@@ -211,7 +217,7 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
-    pub(super) fn unknown(&mut self, reason: Unknowable, origin: Origin) -> Fault {
+    pub(super) fn unknowable(&mut self, reason: Unknowable, origin: Origin) -> Fault {
         let (stop, message): (fn(_) -> _, _) = match reason {
             Unknowable::HigherOrder => {
                 (Stop::NeedsSolver, "a quantifier over sets or relations needs the SAT solver")
@@ -225,32 +231,28 @@ impl<'a> Worker<'a> {
             Unknowable::Unbound => (Stop::Error, "this variable has no value"),
             Unknowable::TooLarge => (Stop::Undecided, "this expression is too large to plan"),
         };
-        self.doubt(stop(Box::new(self.diagnostic(message, origin, ""))))
+        self.record_unknown(stop(Box::new(self.diagnostic(message, origin, ""))))
     }
 
-    /// Keeps the graver of two doubts, and passes any other fault on.
+    /// Sets an unknown aside, and keeps the more severe if there is one already. Any other fault is returned.
     #[inline]
-    pub(super) fn defer(&self, doubt: &mut Option<Fault>, fault: Fault) -> Outcome<()> {
-        let gravity = |fault| match fault {
-            Fault::Doubt(at) => match self.reasons[at as usize] {
-                Stop::Error(_) => 2,
-                Stop::NeedsSolver(_) => 1,
-                _ => 0,
-            },
-            _ => 3,
+    pub(super) fn defer(&self, unknown: &mut Option<Fault>, fault: Fault) -> Outcome<()> {
+        let Fault::Unknown(new) = fault else { return Err(fault) };
+        let severity = |at: u32| match self.reasons[at as usize] {
+            Stop::Error(_) => 2,
+            Stop::NeedsSolver(_) => 1,
+            _ => 0,
         };
-        if gravity(fault) == 3 {
-            return Err(fault);
-        }
-        if doubt.is_none_or(|known| gravity(known) < gravity(fault)) {
-            *doubt = Some(fault);
+        match *unknown {
+            Some(Fault::Unknown(known)) if severity(known) >= severity(new) => {}
+            _ => *unknown = Some(fault),
         }
         Ok(())
     }
 
     pub fn stop(&self, fault: Fault) -> Stop {
         match fault {
-            Fault::Doubt(at) => self.reasons[at as usize].clone(),
+            Fault::Unknown(at) => self.reasons[at as usize].clone(),
             _ => Stop::Timeout,
         }
     }

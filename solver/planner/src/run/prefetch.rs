@@ -1,13 +1,18 @@
-//! Reads ahead for a batch of rows, so that their cache misses overlap. Nothing read here is used.
+//! Makes the reads that `plan/prefetch.rs` has listed, for a batch of rows, so that their cache misses overlap.
+//!
+//! The invariant is that nothing which is read here is used, and that no step is counted for it.
+//!
+//! Before: each of 64 rows waits for its own `n.next.key`. After: one tight loop reads all 64 of `n.next`,
+//! another reads their keys, and the rows then find both in the cache.
 
 use std::hint::black_box;
 
 use embee_state::{Layout, Value};
 
 use super::Worker;
-use crate::plan::{Ahead, Hop, Step};
+use crate::plan::{Hop, Prefetch, Step};
 
-/// Rows to read ahead for at a time.
+/// This many rows are prefetched at a time.
 pub const BATCH: usize = 64;
 /// A state with fewer tuples stays in the cache by itself.
 const SMALLEST_UNCACHED: usize = 1 << 16;
@@ -15,22 +20,22 @@ const MAX_VALUES: usize = BATCH * 4;
 
 impl Worker<'_> {
     #[inline]
-    pub(super) fn looks_ahead(&self) -> bool {
+    pub(super) fn prefetches(&self) -> bool {
         self.stored.total >= SMALLEST_UNCACHED || self.shared.options.forces_bulk
     }
 
     /// `values` are those that the step is about to bind in one of its registers.
     #[inline]
-    pub(super) fn look_ahead(&self, step: &Step, cell: usize, values: impl Iterator<Item = Value>) {
-        if let Some(reads) = step.ahead.get(cell).filter(|reads| !reads.is_empty() && self.looks_ahead()) {
+    pub(super) fn prefetch(&self, step: &Step, cell: usize, values: impl Iterator<Item = Value>) {
+        if let Some(reads) = step.prefetch.get(cell).filter(|reads| !reads.is_empty() && self.prefetches()) {
             self.read_all(reads, values);
         }
     }
 
-    /// As [`Self::look_ahead`], for rows laid end to end whose first cell goes to the register `cell`.
-    pub(super) fn look_ahead_rows(&self, step: &Step, cell: usize, rows: crate::stored::Rest) {
+    /// As [`Self::prefetch`], for rows laid end to end whose first cell goes to the register `cell`.
+    pub(super) fn prefetch_rows(&self, step: &Step, cell: usize, rows: crate::stored::Rest) {
         for column in rows.skip..rows.width {
-            self.look_ahead(
+            self.prefetch(
                 step,
                 cell + column - rows.skip,
                 rows.cells.iter().skip(column).step_by(rows.width).copied(),
@@ -39,15 +44,19 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn read_all(&self, reads: &[Ahead], values: impl Iterator<Item = Value>) {
+    fn read_all(&self, reads: &[Prefetch], values: impl Iterator<Item = Value>) {
         let mut batch = [Value::EMPTY; MAX_VALUES];
-        let count = batch.iter_mut().zip(values).map(|(place, value)| *place = value).count();
+        let mut count = 0;
+        for (place, value) in batch.iter_mut().zip(values) {
+            *place = value;
+            count += 1;
+        }
         black_box(&batch);
         reads.iter().for_each(|read| self.read(read, &batch[..count]));
     }
 
     #[inline(never)]
-    fn read(&self, Ahead { hop, then }: &Ahead, values: &[Value]) {
+    fn read(&self, Prefetch { hop, then }: &Prefetch, values: &[Value]) {
         match hop {
             Hop::Relation(source) => match self.stored.relation(*source).layout() {
                 Layout::Column { first, values: column } => {
@@ -67,7 +76,7 @@ impl Worker<'_> {
                     );
                 }
             },
-            Hop::Totals(query) => self.latest_totals(query).for_each(|totals| totals.touch(values)),
+            Hop::Totals(query) => self.latest_totals(query).for_each(|totals| totals.prefetch(values)),
             Hop::Edges(view, forward) => {
                 let Some(graph) = self.graph_at_hand(view) else { return };
                 let (edges, nodes) =

@@ -1,6 +1,10 @@
-//! The first tests of a scan, where they only compare fields of the scanned object.
+//! Runs the first tests of a scan in a loop of their own, where they are equalities on the scanned object.
 //!
-//! Most rows fail these, and looking their operands up once for a batch saves interpreting them for each.
+//! Most rows fail these tests, and finding their columns once for a batch saves interpreting them for each
+//! row. The invariant is that the prefilter passes exactly the rows that those tests would.
+//!
+//! Before: `n.colour = Red` is evaluated as a tree of terms for each `n`. After: it compares one cell of
+//! the `colour` column with a fixed value.
 
 use embee_state::{Atom, Layout, Relation, Value};
 use smallvec::SmallVec;
@@ -22,7 +26,7 @@ struct Comparison<'a> {
     is_negated: bool,
 }
 
-pub(super) struct Sieve<'a>(SmallVec<[Comparison<'a>; 3]>);
+pub(super) struct Prefilter<'a>(SmallVec<[Comparison<'a>; 3]>);
 
 impl<'a> Operand<'a> {
     fn column(relation: &'a Relation) -> Option<Self> {
@@ -40,7 +44,7 @@ impl<'a> Operand<'a> {
     }
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> Prefilter<'a> {
     /// For a step that scans a set or a column.
     pub fn new(stored: &Stored<'a>, step: &Step, scanned: &'a Relation, registers: &[Value]) -> Self {
         let operand = |term: &Term| match term {

@@ -1,14 +1,17 @@
-//! Finds what a loop's later steps will read from memory by the values that it binds.
+//! Finds what the later steps of a loop will read from memory, so that it can be prefetched.
 //!
-//! Objects lie in no useful order, so on a large state a row waits for one cache miss after another.
-//! The executor makes these reads for a batch of rows first, in loops tight enough for the misses to
-//! overlap. They change no result.
+//! Objects lie in no useful order, so on a large state a row waits for one cache miss after another. The
+//! executor makes these reads for a batch of rows first, in loops tight enough for the misses to overlap.
+//! The invariant is that a prefetch changes no result, so it may be missing or needless.
+//!
+//! Before: a scan of `n` that tests `n.next.key < n.key`. After: the scan reads `next` and then `key`, and
+//! also `key` alone, for each batch of `n`.
 
 use std::sync::Arc;
 
 use embee_spec::with_stack;
 
-use super::{Action, Ahead, Ask, Branch, Hop, Register, Step, Term, Test};
+use super::{Action, Branch, Hop, Prefetch, Register, Step, Subquery, Term, Test};
 
 /// Some of the reads are behind guards and never made, so there are only a few.
 const MAX_PATHS: usize = 12;
@@ -26,7 +29,7 @@ impl PartialEq for Hop {
 }
 
 impl Branch {
-    pub(super) fn plan_lookahead(&mut self) {
+    pub(super) fn plan_prefetch(&mut self) {
         for at in 1..self.steps.len() {
             let end = self.steps.get(at + 1).map_or(self.registers.len(), |next| next.register);
             let reads = |register| {
@@ -38,16 +41,16 @@ impl Branch {
                 })
             };
             if !matches!(self.steps[at].action, Action::Bind { .. } | Action::Distinct { .. }) {
-                self.steps[at].ahead = (self.steps[at].register..end).map(reads).collect();
+                self.steps[at].prefetch = (self.steps[at].register..end).map(reads).collect();
             }
         }
     }
 }
 
-fn insert(tree: &mut Vec<Ahead>, path: &[Hop]) {
+fn insert(tree: &mut Vec<Prefetch>, path: &[Hop]) {
     let Some((hop, rest)) = path.split_first() else { return };
-    let position = tree.iter().position(|ahead| ahead.hop == *hop).unwrap_or_else(|| {
-        tree.push(Ahead { hop: hop.clone(), then: Vec::new() });
+    let position = tree.iter().position(|prefetch| prefetch.hop == *hop).unwrap_or_else(|| {
+        tree.push(Prefetch { hop: hop.clone(), then: Vec::new() });
         tree.len() - 1
     });
     insert(&mut tree[position].then, rest);
@@ -88,58 +91,68 @@ impl Finder {
             Action::Walk(walk) if walk.view.args.is_empty() => {
                 (self.term(&walk.from), Hop::Edges(walk.view.plan.clone(), walk.forward))
             }
-            Action::Probe { key, .. } | Action::Distinct { key, .. } => return self.terms(key).and(None),
+            Action::Probe { key, .. } | Action::Distinct { key, .. } => {
+                self.terms(key);
+                return None;
+            }
             _ => return None,
         };
         self.extend(from, hop)
     }
 
-    /// The path to the first term.
+    /// Notes the reads of all the terms, and gives the path to the first.
     fn terms(&mut self, terms: &[Term]) -> Option<Path> {
-        terms.iter().rev().fold(None, |_, term| self.term(term))
+        let mut first = None;
+        for term in terms.iter().rev() {
+            first = self.term(term);
+        }
+        first
     }
 
+    /// Notes the term's reads. Gives the path to its value, if that is only a chain of look-ups.
     fn term(&mut self, term: &Term) -> Option<Path> {
         match term {
             Term::Register(register) => {
-                self.known.iter().find(|(known, _)| known == register).map(|(_, path)| path.clone())
+                return self.known.iter().find(|(known, _)| known == register).map(|(_, path)| path.clone());
             }
             Term::Follow(source, owner) => {
                 let owner = self.term(owner);
-                self.extend(owner, Hop::Relation(*source))
+                return self.extend(owner, Hop::Relation(*source));
             }
             Term::AsInt(operand) | Term::Operand(_, _, operand) | Term::Rank(_, operand, _) => {
-                self.term(operand).and(None)
+                self.term(operand);
             }
             Term::Lookup(_, operands) | Term::Builtin(_, _, operands) | Term::Call(_, _, operands) => {
-                self.terms(operands).and(None)
+                self.terms(operands);
             }
-            Term::Arithmetic(_, _, operands) => self.terms(&**operands).and(None),
+            Term::Arithmetic(_, _, operands) => {
+                self.terms(&**operands);
+            }
             Term::If(parts) => {
                 self.test(&parts.0);
-                self.term(&parts.1).and(None)
+                self.term(&parts.1);
             }
-            Term::Ask(ask) => self.ask(ask),
-            Term::Lone(asks) => self.ask(&asks[0]),
-            Term::Value(_) | Term::Literal(..) | Term::Only(_) => None,
+            Term::Subquery(subquery) => self.subquery(subquery),
+            Term::Lone(subqueries) => self.subquery(&subqueries[0]),
+            Term::Value(_) | Term::Literal(..) | Term::Only(_) => {}
         }
+        None
     }
 
-    fn ask(&mut self, ask: &Ask) -> Option<Path> {
-        let args = ask.args.iter().enumerate();
+    fn subquery(&mut self, subquery: &Subquery) {
+        let args = subquery.args.iter().enumerate();
         let known: Vec<_> = args.filter_map(|(register, arg)| Some((register, self.term(arg)?))).collect();
-        if ask.args.len() == 1 && !ask.query.bulks.is_empty() {
-            self.extend(known.first().map(|(_, path)| path.clone()), Hop::Totals(ask.query.clone()));
+        if subquery.args.len() == 1 && !subquery.query.bulks.is_empty() {
+            self.extend(known.first().map(|(_, path)| path.clone()), Hop::Totals(subquery.query.clone()));
         }
-        if !known.is_empty() && (ask.query.bulks.is_empty() || ask.query.patience > 0) {
+        if !known.is_empty() && (subquery.query.bulks.is_empty() || subquery.query.probe_allowance > 0) {
             let outer = std::mem::take(&mut self.known);
-            for branch in &ask.query.probe.branches {
+            for branch in &subquery.query.probe.branches {
                 self.known.clone_from(&known);
                 with_stack(|| self.branch(branch, 0));
             }
             self.known = outer;
         }
-        None
     }
 
     fn test(&mut self, test: &Test) {
@@ -147,16 +160,25 @@ impl Finder {
             Test::All(tests) | Test::Any(tests) => tests.iter().for_each(|test| self.test(test)),
             Test::Iff(tests) => tests.iter().for_each(|test| self.test(test)),
             Test::Not(test) => self.test(test),
-            Test::Defined(term) | Test::Truth(term) | Test::In(_, term) => drop(self.term(term)),
-            Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => drop((self.term(a), self.term(b))),
+            Test::Defined(term) | Test::Truth(term) | Test::In(_, term) => {
+                self.term(term);
+            }
+            Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => {
+                self.term(a);
+                self.term(b);
+            }
             Test::Stored(source, tuple) => {
                 let owner = self.terms(tuple);
                 self.extend(owner, Hop::Relation(*source));
             }
-            Test::Reach(path) => drop(self.terms(&path.2)),
+            Test::Reach(path) => {
+                self.terms(&path.2);
+            }
             Test::Summary(summary) => {
-                self.ask(&summary.ask);
-                summary.bounds.iter().for_each(|(bound, _)| drop(self.term(bound)));
+                self.subquery(&summary.subquery);
+                for (bound, _) in &summary.bounds {
+                    self.term(bound);
+                }
             }
             _ => {}
         }
