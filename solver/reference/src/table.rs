@@ -37,9 +37,13 @@ impl Table {
 
     /// As [`Self::new`], for so many tuples that sorting them may pass the deadline.
     fn sorted(arity: usize, cells: Vec<Value>, deadline: Deadline) -> Outcome<Self> {
+        let is_long = cells.len() > TUPLES_BETWEEN_CLOCK_READS;
+        let between_passes = || if is_long { deadline.check() } else { Ok(()) };
+        between_passes()?;
         let mut tuples: Vec<_> = cells.chunks_exact(arity).collect();
         deadline.sort_by(&mut tuples, &|a, b| a.cmp(b))?;
         tuples.dedup();
+        between_passes()?;
         Ok(Self { arity, cells: tuples.concat().into() })
     }
 
