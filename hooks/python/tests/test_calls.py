@@ -80,6 +80,9 @@ FAULTS = {
         class Savings(Account):
             def tidy(self): gc.collect()
         a = Account(); a.me = a; a.balance = -1; del a; Savings().tidy()""",
+    "freed in a cycle at any moment": """
+        a = Account(); a.me = a; a.balance = -1; del a
+        Account().add(len([[] for _ in range(100_000)]))""",
     "freed with a finaliser that mends it": """
         class Savings(Account):
             def __del__(self): self.balance = 0

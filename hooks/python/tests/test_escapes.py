@@ -74,6 +74,25 @@ def test_an_isolated_child_sees_what_it_would_without_the_agent(run, tmp_path):
     assert run(source).stdout in run(source, "run", ACCOUNT, "--break", "Account.*").stdout
 
 
+@pytest.mark.parametrize(
+    ("work", "end", "status"),
+    [("Account", "terminate", 0), ("assign", "terminate", 1), ("Account", "kill", 2)],
+)
+def test_a_child_that_is_ended_gets_its_last_look_or_fails_the_run(watched, work, end, status):
+    steps = [
+        "forks = multiprocessing.get_context('fork'); ready = forks.Event()",
+        f"p = forks.Process(target=lambda: ({work}(), ready.set(), time.sleep(60))); p.start()",
+        f"ready.wait(); p.{end}(); p.join(); assert p.exitcode < 0",
+    ]
+    done = watched("; ".join(steps))
+    assert (done.returncode, "last look" in done.stdout) == (status, status == 2), done.stdout
+
+
+def test_a_process_that_is_replaced_has_had_its_last_look(watched):
+    done = watched("os.execv(python, [python, '-c', 'pass'])")
+    assert done.returncode == 0, done.stdout
+
+
 @pytest.mark.parametrize("path", ["src", "src:$PYTHONPATH"])
 @pytest.mark.parametrize("way", ["child", "command"])
 def test_a_script_that_hides_python_fails_the_run(run, tmp_path, way, path):

@@ -2,6 +2,8 @@
 
 import atexit
 import os
+import signal
+import threading
 from typing import NoReturn
 
 from . import account, channel, interpreter, missing
@@ -18,10 +20,11 @@ def start() -> None:
 
 class _Agent:
     def __init__(self, connection: channel.Channel) -> None:
-        self._reporter = Reporter(connection)
+        self._reporter = Reporter(connection, self._catch_termination)
         self._folder = os.environ["EMBEE_CAPTURE"]
         self._process = os.getpid()
         self._exit = os._exit
+        self._is_finishing = self._is_terminated = False
         os.register_at_fork(after_in_child=self._reconnect)
         atexit.register(self._finish)
         # A forked worker of `multiprocessing` ends this way, and runs no `atexit` function.
@@ -39,7 +42,7 @@ class _Agent:
         inherited.walker.after_fork()
         self._reporter.channel.close()
         try:
-            self._reporter = Reporter(channel.Channel(self._folder))
+            self._reporter = Reporter(channel.Channel(self._folder), self._catch_termination)
         except OSError:
             # The launcher has gone, and the closed channel takes nothing more.
             pass
@@ -56,6 +59,19 @@ class _Agent:
         if self._can_report():
             looks = self._reporter.watcher.recorder.looks
             looks.at_live_instances("before the process was replaced")
+            self._reporter.note_last_look()
+
+    def _catch_termination(self) -> None:
+        """A pool ends its workers with `SIGTERM`, which would leave no time for the last look."""
+        is_child = self._reporter.channel.first_id > 1
+        is_possible = threading.current_thread() is threading.main_thread()
+        if is_child and is_possible and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, self._on_termination)
+
+    def _on_termination(self, _number: int, _frame: object) -> None:
+        self._is_terminated = True
+        if not self._is_finishing:
+            self._finish()
 
     def _finish_and_exit(self, status: int) -> NoReturn:
         try:
@@ -64,8 +80,17 @@ class _Agent:
             self._exit(status)
 
     def _finish(self) -> None:
-        if not self._can_report():
-            return
+        self._is_finishing = True
+        try:
+            if self._can_report():
+                self._report()
+        finally:
+            self._is_finishing = False
+            if self._is_terminated:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGTERM)
+
+    def _report(self) -> None:
         self._process = 0
         reporter = self._reporter
         watcher, connection = reporter.watcher, reporter.channel

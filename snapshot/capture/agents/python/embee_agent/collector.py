@@ -3,6 +3,7 @@
 import atexit
 import functools
 import gc
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -28,6 +29,8 @@ def _on_collection(phase: str, info: Mapping[str, Any]) -> None:
         scratch.clear()
         return
     _running.append(threading.get_ident())
+    caller = sys._getframe().f_back
+    scratch[is_asked_for] = caller is not None and "collect" in caller.f_code.co_names
     for prepare in before_full if info["generation"] == _OLDEST_GENERATION else ():
         untraced.run(prepare)
     for prepare in before_each:
@@ -50,6 +53,11 @@ def _unfollow() -> None:
 def is_running() -> bool:
     """Whether a collection is in progress, in any thread."""
     return bool(_running)
+
+
+def is_asked_for() -> bool:
+    """Whether the program seems to have called `gc.collect`, and may count what is left."""
+    return bool(scratch.get(is_asked_for))
 
 
 def is_running_here() -> bool:

@@ -22,6 +22,8 @@ _LEAST_BETWEEN_SEARCHES = 100_000
 _WALKS_PER_SURVIVOR = 16
 _WALKS_PER_SURVIVOR_IN_COLLECTION = 4
 _FEW_SURVIVORS = 2000
+# `gc.collect` searches in any case, unless so many have with no walk between.
+_MOST_IDLE_SEARCHES = 2
 
 Listener = Callable[[Mapping[int, object]], bool]
 """It gets garbage by `id` before that is let go, and gives False if it needs it a while longer."""
@@ -44,7 +46,7 @@ class _Schedule:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.since_sweep = self.since_search = self.survivors = 0
+        self.since_sweep = self.since_search = self.survivors = self.idle_searches = 0
 
 
 _schedule = _Schedule()
@@ -54,6 +56,7 @@ def note_walk(objects: int) -> None:
     """Earns the right to some work in the next `release`."""
     _schedule.since_sweep += objects + 1
     _schedule.since_search += objects
+    _schedule.idle_searches = 0
 
 
 def release() -> None:
@@ -70,7 +73,13 @@ def release() -> None:
 
 def _before_collection() -> None:
     price = _WALKS_PER_SURVIVOR_IN_COLLECTION * (_schedule.survivors - _FEW_SURVIVORS)
-    _release(with_cycles=_schedule.since_search > price)
+    is_due = _schedule.since_search > price
+    if collector.is_asked_for():
+        # The listeners give up what they have put off.
+        _may_go({})
+        is_due = is_due or _schedule.idle_searches < _MOST_IDLE_SEARCHES
+        _schedule.idle_searches += 1
+    _release(with_cycles=is_due)
 
 
 def _release(with_cycles: bool) -> None:

@@ -142,6 +142,10 @@ class Looks:
         """Called with the garbage that the keeper has found. False if some of it is postponed."""
         if self._walker.is_busy_here:
             return False
+        if self._postponed and collector.is_asked_for():
+            with self._walker.exclusive():
+                freed = self.at_postponed()
+            freed.clear()
         postponed = len(self._postponed)
         for point in list(self._points):
             if not (found := point.instances.within(dead)):
@@ -204,9 +208,10 @@ class Looks:
             )
         ):
             return
-        # The collector interrupts any code, which may be changing something that garbage shares
-        # with it. But a finaliser will not wait.
-        if collector.is_running_here() and not (is_collected and finalized):
+        # Unless it was asked for, the collector interrupts any code, which may be changing
+        # something that garbage shares with it. But a finaliser will not wait.
+        is_interrupting = collector.is_running_here() and not collector.is_asked_for()
+        if is_interrupting and not (is_collected and finalized):
             self._postponed.append((point, instance, value))
         else:
             self._send(point, instance, walk, _when_freed(point))

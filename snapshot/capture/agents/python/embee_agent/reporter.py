@@ -17,8 +17,8 @@ from .watcher import Watcher
 class Reporter:
     """One process's watcher under capture, and that watcher's output."""
 
-    def __init__(self, channel: Channel) -> None:
-        self.channel = channel
+    def __init__(self, channel: Channel, on_look_due: Callable[[], None]) -> None:
+        self.channel, self._on_look_due = channel, on_look_due
         request = channel.request
         walker = Walker(Hints(request), request["max_objects"], channel.first_id)
         if request.get("changes"):
@@ -32,6 +32,11 @@ class Reporter:
         # Someone who asks for some of the hits gets those, and no other dumps.
         is_sampled = request["every"] > 1 or request["max_hits"] is not None
         self.watcher = Watcher(points, walker, self, tests, takes_last_looks=not is_sampled)
+        # The breakpoints that will need a last look, once they have had a dump.
+        self._looked_at = {
+            point for point in points if point.is_class and point.when != "entry" and not is_sampled
+        }
+        self._pending: set[Point] = set()
         self._escapes: set[str] = set()
         self.dumped = False
         self.roots_found: set[str] = set()
@@ -63,6 +68,10 @@ class Reporter:
     def send(self, point: Point, header: Header, walk: Callable[[], Walk]) -> None:
         """Sends a dump to the launcher."""
         self.dumped = True
+        if point in self._looked_at and point not in self._pending:
+            self._pending.add(point)
+            self.channel.send(pending=point.number)
+            self._on_look_due()
         bases, is_sent = self.watcher.walker.bases, False
 
         def line() -> str:
@@ -78,6 +87,12 @@ class Reporter:
                 bases.lose()
         for number in bases.forgotten():
             self.channel.send(forget=number)
+
+    def note_last_look(self) -> None:
+        """Tells the launcher that nothing is lost if the process ends now."""
+        if self._pending:
+            self._pending = set()
+            self.channel.send(hits=[])
 
     def skip(self, point: Point) -> None:
         """Tells the launcher that this process's later dumps are not consecutive steps."""
