@@ -53,7 +53,7 @@ impl Pace {
         slow.sort_unstable();
         for part in slow {
             let warning = Diagnostic::warning(format!("the run has become slow by {step}"))
-                .at(part, "at each step, this goes through much of what it remembers or waits for")
+                .at(part, "in a single step, this goes through much of what it remembers or waits for")
                 .help("tie it to a value of the event with `=`, so that a step need look only at that value");
             warn(options, spec, &warning);
         }
