@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use crate::engines::{Dispatch, Engine, Engines};
 use crate::explain::{self, Outline};
-use crate::timing::{at_most, halfway_to, with_grace};
+use crate::timing::{at_most, halfway_to, time_left, with_grace};
 use crate::{Cases, Cost, Findings, FormulaSize, Undecided, Violation, open};
 
 /// Below this many tuples, threads and cost estimates take longer than the check.
@@ -129,6 +129,11 @@ impl Checker {
 
     pub fn deadline(&self) -> Deadline {
         Deadline::after(self.options.timeout)
+    }
+
+    /// The deadline for further work on a state that has already taken `spent`.
+    pub fn deadline_after(&self, spent: Duration) -> Deadline {
+        Deadline::after(self.options.timeout.map(|limit| time_left(limit, spent)))
     }
 
     pub fn check(&self, observation: &Observation) -> Findings {
@@ -283,8 +288,9 @@ impl Checker {
         constraint: &Constraint,
         formula: ExprId,
         bindings: &[Binding],
+        deadline: Deadline,
     ) -> Violation {
-        self.explain_until(trace, step, constraint, (formula, bindings), self.deadline())
+        self.explain_until(trace, step, constraint, (formula, bindings), with_grace(deadline))
     }
 
     fn explain_until(

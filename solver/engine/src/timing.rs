@@ -9,6 +9,12 @@ use embee_state::Deadline;
 
 const GRACE: Duration = Duration::from_millis(150);
 
+/// What contracts and temporal properties get of the limit. They come after the state's own constraints, and get a
+/// moment even if one of those has used up the time.
+pub fn time_left(limit: Duration, spent: Duration) -> Duration {
+    limit.saturating_sub(spent).max(GRACE.min(limit))
+}
+
 /// A moment after the deadline, or from now if that has passed.
 pub fn with_grace(deadline: Deadline) -> Deadline {
     Deadline::after(deadline.remaining().map(|remaining| remaining.saturating_add(GRACE)))

@@ -8,6 +8,7 @@ use embee_engine::{Checker, Findings};
 use embee_heap::{Event, Heap, Metadata};
 use embee_mapping::{Evidence, Mapped, Mapping};
 use embee_spec::{Diagnostic, Diagnostics};
+use embee_state::Deadline;
 use foldhash::HashMap;
 
 use crate::call::{self, CallKey};
@@ -55,7 +56,13 @@ impl Contracts {
 
     /// Passes over a dump that no contract is about. The atoms in the findings are those of `dump`.
     /// `evidence` is told what the parameters have shown.
-    pub fn accept(&mut self, dump: &Mapped, evidence: &Evidence) -> Result<Findings, Diagnostics> {
+    pub fn accept(
+        &mut self,
+        dump: &Mapped,
+        evidence: &Evidence,
+        deadline: Deadline,
+    ) -> Result<Findings, Diagnostics> {
+        self.evaluation.deadline = deadline;
         let mut findings = Findings::default();
         for contract in call::contracts_of(self.mapping.contracts(), dump.heap.metadata()) {
             findings.absorb(match dump.heap.metadata().event {
@@ -104,7 +111,7 @@ impl Contracts {
     fn enter(&mut self, index: usize, dump: &Mapped, evidence: &Evidence) -> Result<Findings, Diagnostics> {
         let contract = &self.mapping.contracts()[index];
         let calls = self.in_progress.entry(CallKey::new(index, &dump.heap)).or_default();
-        let entry = self.mapping.map_call(dump.heap.clone(), index, self.evaluation.checker.deadline());
+        let entry = self.mapping.map_call(dump.heap.clone(), index, self.evaluation.deadline);
         self.counts[index].entered += 1;
         self.counts[index].judged += u64::from(contract.requires.is_some() || entry.is_err());
         let entry = entry.inspect_err(|_| calls.push(None))?;
@@ -138,7 +145,7 @@ impl Contracts {
             Some(None) => Ok(Findings::default()),
             Some(Some(entry)) => {
                 counts.judged += u64::from(contract.requires.is_none());
-                let map = |heap| self.mapping.map_call(heap, index, self.evaluation.checker.deadline());
+                let map = |heap| self.mapping.map_call(heap, index, self.evaluation.deadline);
                 let exit = map(dump.heap.clone())?;
                 evidence.note(&exit);
                 let moved = entry.heap.moves_until(&exit.heap);

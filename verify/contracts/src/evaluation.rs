@@ -9,12 +9,14 @@ use embee_engine::{Checker, Violation};
 use embee_mapping::Contract;
 use embee_monitor::TwoStates;
 use embee_spec::{Constraint, ExprId};
-use embee_state::{Binding, Evaluator, Observation, Relation, Stop, Trace, Zones};
+use embee_state::{Binding, Deadline, Evaluator, Observation, Relation, Stop, Trace, Zones};
 
 const LARGE_CALL_TUPLES: usize = 100;
 
 pub struct Evaluation {
     pub checker: Arc<Checker>,
+    /// All the work on the present dump shares this.
+    pub deadline: Deadline,
     bodies: Vec<ExprId>,
     merged: OnceLock<(TwoStates, Checker)>,
 }
@@ -23,7 +25,7 @@ impl Evaluation {
     pub fn new(checker: Arc<Checker>, contracts: &[Contract]) -> Self {
         let clauses = contracts.iter().flat_map(|contract| [&contract.pred, &contract.throws]).flatten();
         let bodies = clauses.map(|clause| checker.spec()[clause.func].body).collect();
-        Self { checker, bodies, merged: OnceLock::new() }
+        Self { checker, deadline: Deadline::NONE, bodies, merged: OnceLock::new() }
     }
 
     /// `None` if the constraint holds at the first step.
@@ -33,7 +35,7 @@ impl Evaluation {
         constraint: &Constraint,
         bindings: &[Binding],
     ) -> Result<Option<Violation>, Stop> {
-        self.checker.evaluator(states, 0, self.checker.deadline()).require_known(&[constraint.formula])?;
+        self.checker.evaluator(states, 0, self.deadline).require_known(&[constraint.formula])?;
         self.checker
             .admit_times(&mut Zones::default(), constraint.formula, &states.trace.states, bindings)
             .map_err(Stop::Error)?;
@@ -42,8 +44,8 @@ impl Evaluation {
             Some((checker, merged, formula)) => (*checker, merged, *formula),
             None => (&*self.checker, states, constraint.formula),
         };
-        let holds = checker.evaluator(states, 0, checker.deadline()).holds(formula, bindings)?;
-        Ok((!holds).then(|| checker.explain(&states.trace, 0, constraint, formula, bindings)))
+        let holds = checker.evaluator(states, 0, self.deadline).holds(formula, bindings)?;
+        Ok((!holds).then(|| checker.explain(&states.trace, 0, constraint, formula, bindings, self.deadline)))
     }
 
     fn merge(&self, trace: &Trace, formula: ExprId) -> Option<(&Checker, Observation, ExprId)> {

@@ -56,7 +56,8 @@ impl Judge<'_> {
         let constraints = &self.spec().constraints;
         let is_declaration =
             |index: usize| matches!(constraints[index].kind, ConstraintKind::FieldDeclaration(_));
-        let mut findings = self.evaluation.checker.check_only(&end.observation(), is_declaration);
+        let mut findings =
+            self.evaluation.checker.check_until(&end.observation(), self.evaluation.deadline, is_declaration);
         for violation in &mut findings.violations {
             violation
                 .explanation
@@ -154,7 +155,7 @@ impl Judge<'_> {
     fn unfit_argument(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
         let (checker, func) = (&self.evaluation.checker, &self.spec()[case.clause.func]);
         let evaluators = [0, case.states.trace.states.len() - 1]
-            .map(|step| checker.evaluator(case.states, step, checker.deadline()));
+            .map(|step| checker.evaluator(case.states, step, self.evaluation.deadline));
         for (place, param) in func.params.iter().enumerate() {
             let evaluator = &evaluators[usize::from(case.clause.parameters[place].at_exit)];
             let message = match &case.arguments[place].defect {

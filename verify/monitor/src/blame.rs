@@ -63,7 +63,14 @@ pub fn explain(
         violation.explanation.marks.push((span, message));
         violation
     } else {
-        checker.explain(&evaluator.window(step).trace, 0, constraint, fault.0, &bindings(&scope))
+        checker.explain(
+            &evaluator.window(step).trace,
+            0,
+            constraint,
+            fault.0,
+            &bindings(&scope),
+            evaluator.deadline,
+        )
     };
     let is_written = |&&(part, _): &&(ExprId, bool)| {
         !program.spec[part].synthetic && !program.spec.sources.file(program.spec[part].span.file).builtin

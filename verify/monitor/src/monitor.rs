@@ -3,6 +3,8 @@
 //! Whatever it is given counts as the next step, so the caller must see to it that none is missing. For a run of
 //! two dumps, call [`Monitor::step`] twice, and then [`Monitor::finish`].
 
+use std::time::Duration;
+
 use embee_engine::Options;
 use embee_mapping::{LineValues, Mapped, RunKey};
 use embee_spec::{FieldId, Spec};
@@ -25,6 +27,11 @@ impl Monitor {
     /// A loop must not start before the next dump.
     pub fn set_ending(&mut self, ending: Ending) {
         self.0.ending = ending;
+    }
+
+    /// Takes the time that the next step's dump has already cost off that step's time limit.
+    pub fn deduct(&mut self, spent: Duration) {
+        self.0.time_spent = spent;
     }
 
     pub fn step(&mut self, name: &str, mapped: &Mapped) -> Step {

@@ -11,6 +11,8 @@
 //! For `always all f: Root.file | close[f] implies once open[f]`, the term is the `always` alone, at every step.
 //! An `open` adds a row to the table of the `once`, and a `close` looks one up.
 
+use std::time::Duration;
+
 use std::cell::OnceCell;
 
 use embee_engine::{Checker, Findings, Options};
@@ -74,6 +76,8 @@ pub struct Run<K> {
     blank: State,
     /// The run's atom for each of the latest dump's.
     pub latest_atoms: Vec<Atom>,
+    /// How much of its time limit the next step has already used.
+    pub time_spent: Duration,
 }
 
 impl<K: Key> Run<K> {
@@ -103,6 +107,7 @@ impl<K: Key> Run<K> {
             settled: Settled::default(),
             statics: Statics::new(spec),
             latest_atoms: Vec::new(),
+            time_spent: Duration::ZERO,
         }
     }
 
@@ -153,7 +158,7 @@ impl<K: Key> Run<K> {
 
     pub fn push(&mut self, frame: Frame) -> Step {
         let changes = self.frames.last().map(|before| self.statics.check(&self.program.spec, before, &frame));
-        let deadline = self.checker.deadline();
+        let deadline = self.checker.deadline_after(std::mem::take(&mut self.time_spent));
         self.record(frame, deadline);
         self.wake_affected(deadline);
         let mut step = self.advance(false, deadline);

@@ -252,7 +252,14 @@ impl<'a> Session<'a> {
         self.has_program_state = true;
         self.states.evidence.note(mapped);
         self.pairs.note(mapped);
-        match self.contracts.as_mut().map(|contracts| contracts.accept(mapped, &self.states.evidence)) {
+        let (started, spent) =
+            (Instant::now(), outcome.timing.map + outcome.timing.encode + outcome.timing.check);
+        let deadline = self.verifier.checker.deadline_after(spent);
+        match self
+            .contracts
+            .as_mut()
+            .map(|contracts| contracts.accept(mapped, &self.states.evidence, deadline))
+        {
             Some(Ok(mut findings)) => {
                 self.apply_baseline(&mut findings);
                 program::describe_objects(self.verifier.mapping(), mapped, &mut findings.violations);
@@ -261,7 +268,11 @@ impl<'a> Session<'a> {
             Some(Err(error)) => outcome.error = Some(error),
             None => {}
         }
-        match self.runs.as_mut().map(|runs| runs.step(&outcome.file, loaded, mapped)) {
+        match self
+            .runs
+            .as_mut()
+            .map(|runs| runs.step(&outcome.file, loaded, mapped, spent + started.elapsed()))
+        {
             Some(Ok(mut step)) => {
                 self.apply_baseline(&mut step.findings);
                 outcome.findings.absorb(step.findings);

@@ -76,7 +76,7 @@ pub struct WindowEvaluator<'a> {
     pub frames: &'a Frames,
     pub checker: &'a Checker,
     pub store: &'a mut Store,
-    deadline: Deadline,
+    pub deadline: Deadline,
     /// The newest step of the window that is being read.
     step: usize,
     /// The user has not chosen another engine, and nothing in the frames is unknown.

@@ -11,6 +11,7 @@ mod rules;
 mod sequence;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use embee_engine::Findings;
 use embee_heap::{Process, Source};
@@ -110,8 +111,15 @@ impl<'a> Runs<'a> {
         }
     }
 
-    /// What becomes certain with this dump. After an error the runs cannot go on.
-    pub fn step(&mut self, name: &str, own: &Arc<Loaded>, mapped: &Mapped) -> Result<Step, Diagnostics> {
+    /// What becomes certain with this dump. After an error the runs cannot go on. `spent` is the time that the
+    /// dump has already taken.
+    pub fn step(
+        &mut self,
+        name: &str,
+        own: &Arc<Loaded>,
+        mapped: &Mapped,
+        spent: Duration,
+    ) -> Result<Step, Diagnostics> {
         let (verifier, metadata) = (self.verifier, mapped.heap.metadata());
         let followed = self.sequence.check(metadata);
         self.sequence.record(metadata);
@@ -125,7 +133,7 @@ impl<'a> Runs<'a> {
         self.latest = position;
         let run = &mut self.runs[position];
         let loaded = match run.receivers.carry_into(verifier.spec(), mapped) {
-            Some(heap) => Arc::new(verifier.map(heap, verifier.checker.deadline())?.into()),
+            Some(heap) => Arc::new(verifier.map(heap, verifier.checker.deadline_after(spent))?.into()),
             None => Arc::clone(own),
         };
         verifier.refuse(run.filled_range(verifier, self.rules, &loaded))?;
@@ -135,6 +143,7 @@ impl<'a> Runs<'a> {
         verifier.refuse(
             earlier.and_then(|earlier| moves::refusal(verifier.spec(), self.rules, earlier, whole)),
         )?;
+        run.monitor.deduct(spent);
         let mut step = self.taken.take().unwrap_or_else(|| run.advance(verifier.spec(), name, whole));
         program::describe_objects(verifier.mapping(), whole, &mut step.findings.violations);
         if !Arc::ptr_eq(own, &loaded) {

@@ -4,6 +4,7 @@
 //! its routine, and it catches up before it is given another.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use embee_heap::kept::{Base, When};
 use embee_heap::{Event, Format, IdScope, Metadata};
@@ -62,7 +63,7 @@ impl Runs<'_> {
     pub fn catch_up(&mut self, name: &str, loaded: Arc<Loaded>) {
         let Some(mapped) = &loaded.mapped else { return self.skip(name) };
         let Some(run) = self.runs.get_mut(self.latest) else {
-            let step = self.step(name, &loaded, mapped);
+            let step = self.step(name, &loaded, mapped, Duration::ZERO);
             debug_assert!(
                 step.is_ok_and(|step| step.findings.is_empty()),
                 "a step that passed has no finding"
