@@ -1,4 +1,8 @@
 //! A state that changes, and the constraints that each change puts in doubt.
+//!
+//! Invariant: each constraint that is not in doubt holds in the state of the last recheck. For example, with
+//! `all n: Node | n.key > 0`, setting a key to 5 puts nothing in doubt. Setting it to 0 puts that fact in
+//! doubt, until the caller confirms it in some later state.
 
 use std::sync::Arc;
 

@@ -7,6 +7,10 @@
 //!
 //! It never says that a constraint fails. Whatever it cannot show to hold is in doubt, for another engine to
 //! run whole. No rule looks at a name or at a whole fact, and nothing recurses over the state.
+//!
+//! Invariant: a constraint that held, and that a recheck does not report, still holds. For example, if `prev
+//! = ~next` held and the tuple `a->b` is added to `next`, the recheck looks up `b->a` in `prev`, and nothing
+//! else.
 
 mod evaluator;
 mod form;

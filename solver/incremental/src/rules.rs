@@ -3,6 +3,10 @@
 //! A constraint that held can fail only if a trigger of its violation holds. Its triggers and views are made
 //! on the old state, when a change first touches a table that it reads. They rest on measurements of that
 //! state, so when those no longer hold, the whole set is dropped and made again.
+//!
+//! Invariant: a constraint is left out of doubt only if it reads no table that changed, or if all its
+//! triggers ran to the end and found nothing. For example, a change to `key` runs the triggers of `Sorted`,
+//! and those of `Acyclic` are not even made.
 
 use embee_spec::Spec;
 
@@ -11,7 +15,7 @@ use crate::form::{Node, Unsupported, rises, violation};
 use crate::query::{Halt, Run, Scratch, Triggers};
 use crate::rewrite::with_views;
 use crate::store::{Store, TableId, Time};
-use crate::views::{Views, Workshop};
+use crate::views::{ViewFactory, Views};
 
 /// A constraint or a view may take this many steps, and two for each tuple of the state. That is about what
 /// running it whole costs.
@@ -91,7 +95,7 @@ impl Rules {
             if is_in_doubt || !check.reads.iter().any(|table| written[table.0]) {
                 continue;
             }
-            let ready = with_views(formula, Workshop { store, scratch, views }, options).and_then(
+            let ready = with_views(formula, ViewFactory { store, scratch, views }, options).and_then(
                 |(formula, tables)| {
                     let triggers = Triggers::new(rises(&formula, Time::New, &[], &scratch.fresh)?, &[]);
                     tracing::debug!("{} fails if {formula}", constraint.name);

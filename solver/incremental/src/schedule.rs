@@ -3,6 +3,9 @@
 //! Making them costs several whole checks, so each cause waits until it has cost more than that. A table must
 //! have grown fourfold, or slow rechecks must have added up. After a failure, the rules are not made again
 //! until they are `patience` rechecks old, and twice that each time they fail so young.
+//!
+//! Invariant: the schedule affects only the cost, since without rules every constraint that a change touches
+//! is in doubt. For example, rules that were made for 100 nodes are made again once there are over 432.
 
 use crate::store::Store;
 

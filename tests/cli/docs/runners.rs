@@ -162,6 +162,15 @@ pub const RUNNERS: &[(&str, Runner)] = &[
             prints: "| stack-contract |",
         },
     ),
+    (
+        "perf/churn.py 1000000",
+        Here {
+            needs: &["python3"],
+            setup: "",
+            changes: &[("1000000", "300"), ("perf", "python3 -B perf")],
+            prints: "| 300 |",
+        },
+    ),
     ("cargo bench -p embee-perf", In("perf/Cargo.toml", "harness = false\ntest = true")),
     ("cargo bench -p embee-incremental", In("solver/incremental/Cargo.toml", "harness = false\ntest = true")),
     ("hooks/java/test speed", In("hooks/java/test", "\njava -cp \"$classpath:$classes\" Speed")),

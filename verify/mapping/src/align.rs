@@ -137,7 +137,7 @@ impl Aligned {
                 steps[step].sort_keys.get(&steps[step].census, index, own)
             };
             if let Err(reason) = set_order(spec, ordering, &mut whole, key) {
-                self.unknown.extend(parts.map(|part| Unknown { part, reason: reason.clone() }));
+                self.unknown.extend(parts.map(|part| Unknown { part, reason: reason.to_string() }));
             }
             for state in &mut self.states {
                 fields.iter().for_each(|field| state.fields[field.index()] = whole[*field].clone());

@@ -19,9 +19,10 @@ use embee_state::Part;
 use crate::build::{Spelled, exact_spelling};
 use crate::lookalike::Lookalike;
 use crate::lookup::Site;
-use crate::plan::{SigSource, Types};
+use crate::plan::SigSource;
 use crate::raw::Use;
 use crate::rules::{Rule, Rules, Tag};
+use crate::types::Types;
 use crate::{Mapped, Mapping, names};
 
 /// What the states of one mapping have shown so far. It can be shared by threads.

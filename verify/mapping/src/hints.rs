@@ -3,6 +3,8 @@
 //! A capture runs before any heap exists, so the hints come from the specification and the mapping alone. For
 //! example, `Order.total = { call = "total" }` asks the capture to call `total`, and the literal `"open"` in
 //! a fact asks redaction to spare that string.
+//!
+//! Invariant: a hint may ask for more than the mapping will read, but never for less.
 
 use embee_spec::{Multiplicity, SigId};
 

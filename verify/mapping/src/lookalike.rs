@@ -2,12 +2,16 @@
 //!
 //! `sig Entry { amount: Int }` has two kinds of lookalike: a type whose name is a form of its own, such
 //! as `entries` or `LedgerEntry`, and one whose objects have an `amount`.
+//!
+//! Invariant: a lookalike never adds an atom. It only turns the warning about an empty signature into a
+//! refusal.
 
 use embee_heap::{Format, Word};
 use embee_spec::{Multiplicity, SigId};
 
 use crate::build::Census;
-use crate::plan::{Member, Plan, SigSource, Source};
+use crate::member::Member;
+use crate::plan::{Plan, SigSource, Source};
 use crate::reader::Item;
 use crate::rules::{Rule, Rules};
 use crate::{Mapped, names};

@@ -3,6 +3,9 @@
 //! A member that only some dumps have is empty in the others, so one dump cannot tell a misspelling from
 //! an optional member. Each state therefore lists what it found and what it lacked, and
 //! [`crate::Evidence`] refuses what every state lacked.
+//!
+//! Invariant: a name is listed as lacking only if something was there to be asked for it. For example, a tree
+//! with a node that has no `left` lacks it, and an empty tree says nothing.
 
 use embee_spec::{Diagnostic, Span};
 use embee_state::Part;

@@ -14,7 +14,8 @@ pub use embee_state::{Defect, Unknown};
 use crate::build::{Census, SortKeys, Spelled};
 use crate::identity::KnownObjects;
 use crate::lookup::Lookup;
-use crate::plan::{Member, SigSource, Source};
+use crate::member::Member;
+use crate::plan::{SigSource, Source};
 use crate::reader::Item;
 
 pub struct Mapped {

@@ -4,6 +4,7 @@
 //! their names once. Invariant: the cache never changes a result, because its key holds all that a plan
 //! depends on.
 
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -13,14 +14,15 @@ use embee_state::{Deadline, State};
 use foldhash::HashMap;
 
 use crate::build::{self, Request};
-use crate::plan::{LengthLimits, Plan, Types};
-use crate::raw::{QueryCompiler, RawInstance};
+use crate::plan::{LengthLimits, Plan};
+use crate::raw::{QueryCompiler, RawInstance, prelude};
 use crate::reader::Reader;
 use crate::rules::Rules;
+use crate::types::Types;
 use crate::{Contract, Hints, Mapped, names};
 
 /// Records used as dictionaries give every dump a shape of its own, so the cache must be bounded.
-const MOST_PLANS: usize = 64;
+const MOST_PLANS: usize = 256;
 
 /// Far above any real mapping file.
 const MOST_BYTES: u64 = 16 << 20;
@@ -149,7 +151,8 @@ impl Mapping {
             Arc::new(Plan::new(&self.rules, heap, contract.map(|index| &self.rules.contracts[index]))?);
         let mut plans = self.plans.write().unwrap_or_else(PoisonError::into_inner);
         if plans.len() == MOST_PLANS {
-            plans.clear();
+            // A test suite returns to its shapes, so only one is dropped, and any will do.
+            plans.extract_if(|_, _| true).next();
         }
         Ok(plans.entry(shape).or_insert(plan).clone())
     }
@@ -160,7 +163,7 @@ impl Mapping {
         let file = sources.add(SourceFile { name: name.to_owned(), text: text.to_owned(), builtin: false });
         let fail = |error| Diagnostics { sources: sources.clone(), items: vec![error] };
         let types = Types::new(&heap);
-        let mut compiler = QueryCompiler::new(&self.rules, &types, sources.clone());
+        let mut compiler = QueryCompiler::new(&self.rules, &types, prelude(sources.clone()));
         let span = Span { file, start: 0, end: text.len() as u32 };
         let expr = compiler.any(span).map_err(fail)?;
         let program = compiler.finish();
@@ -176,12 +179,12 @@ impl Mapping {
     }
 }
 
-fn read_text(path: &Path) -> Result<String, Box<dyn std::error::Error>> {
-    use std::io::Read;
+fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MOST_BYTES {
-        return Err(format!("a mapping file may have at most {} MiB", MOST_BYTES >> 20).into());
+        let limit = format!("a mapping file may have at most {} MiB", MOST_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, limit));
     }
-    Ok(embee_spec::decode_text(&bytes)?)
+    embee_spec::decode_text(&bytes).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
 }

@@ -3,6 +3,8 @@
 //! A string may write the constant's words in a usual style: `InProgress` is also "in_progress",
 //! "IN-PROGRESS" and "inProgress". Anything else is other data, so "A-" is not `A`, and "i_nprogress" is
 //! nothing at all.
+//!
+//! Invariant: the answer depends only on the string and on the constant's name.
 
 use crate::names;
 

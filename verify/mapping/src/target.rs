@@ -6,6 +6,9 @@
 //! column 1    accepts strings
 //! column 2    accepts at most one atom of File, or a key of one if File has a [key] line
 //! ```
+//!
+//! Invariant: the top-level signatures of a column ascend, so a value that several have is the atom of the
+//! first.
 
 use embee_spec::{Column, Kind, Multiplicity, SigId, SigKind, Spec};
 

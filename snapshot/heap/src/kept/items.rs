@@ -10,18 +10,7 @@
 //! ```
 
 use super::records::Records;
-use super::{Base, Slot, When};
-
-/// Which items of a container are wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Items {
-    None,
-    /// Those that the last change removed, or else inserted.
-    Edited,
-    /// Those, and the items that it moved to another index.
-    Moved,
-    All,
-}
+use super::{Base, Items, Slot, When};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ItemChoice {

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::HashMap;
 
-use super::Items;
 use super::slots::SlotsById;
 use super::text::{self, Key};
 
@@ -21,6 +20,17 @@ const VACANT: LayoutIndex = 0;
 pub enum When {
     Before,
     After,
+}
+
+/// Which items of a container are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Items {
+    None,
+    /// Those that the last change removed, or else inserted.
+    Edited,
+    /// Those, and the items that it moved to another index.
+    Moved,
+    All,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

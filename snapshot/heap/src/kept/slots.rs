@@ -5,8 +5,10 @@
 
 use foldhash::HashMap;
 
-use super::Slot;
 use super::text::Key;
+
+/// The place of a record.
+type Slot = u32;
 
 const PAGE: usize = 16;
 const NONE: Slot = Slot::MAX;

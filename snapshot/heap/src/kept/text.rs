@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::Form;
 use crate::error::Scanned;
 use crate::json::Scanner;
 
@@ -140,18 +139,6 @@ pub fn items<'a>(
         more = scanner.more(b']')?;
     }
     Ok(())
-}
-
-impl Form {
-    /// What stands around the items of a container.
-    pub(super) fn brackets(self) -> [&'static [u8]; 2] {
-        match self {
-            Self::List => [b"[", b"]"],
-            Self::Set => [b"{\"set\":[", b"]}"],
-            Self::Map => [b"{\"map\":[", b"]}"],
-            _ => [b"", b""],
-        }
-    }
 }
 
 /// Adds a comma, unless this is the first item or member.

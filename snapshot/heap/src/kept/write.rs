@@ -133,6 +133,18 @@ impl Base {
     }
 }
 
+impl Form {
+    /// What stands around the items of a container.
+    pub(super) fn brackets(self) -> [&'static [u8]; 2] {
+        match self {
+            Self::List => [b"[", b"]"],
+            Self::Set => [b"{\"set\":[", b"]}"],
+            Self::Map => [b"{\"map\":[", b"]}"],
+            _ => [b"", b""],
+        }
+    }
+}
+
 /// An object up to its `value`.
 pub(super) fn write_start<'a>(
     key: &Key,

@@ -3,6 +3,9 @@
 //! In what these functions give, a negation stands only before an atom or a quantifier, and a quantifier
 //! covers only the conjuncts that its variables link. For example, `∃x y. p(x) ∧ q(y, z) ∧ r(z)` becomes
 //! `r(z) ∧ (∃x. p(x)) ∧ (∃y. q(y, z))`.
+//!
+//! Invariant: each function gives a node that is equivalent to the one that its name describes, in every
+//! state.
 
 use embee_spec::{ArithmeticOp, Operand};
 use embee_state::Value;

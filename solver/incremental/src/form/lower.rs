@@ -1,7 +1,10 @@
 //! Turns the formulas and integers of the IR into nodes. Calls and `let` are written out in place.
 //!
-//! The result means what the constraint does in every state that has no strays, and in which the tables that
-//! are functions, and the columns that hold only integers, still are and do. Nothing else is taken from a declaration.
+//! Invariant: the result means what the constraint does in any state that meets three conditions. No tuple holds
+//! a value outside `univ`. The tables that were functions still are. The columns that held only integers still
+//! do. Nothing else is taken from a declaration, since a state may break any.
+//!
+//! For example, `all n: Node | n.key > 0` is violated if `∃n. Node(n) ∧ ¬(0 < key[n])`.
 
 use std::rc::Rc;
 

@@ -1,6 +1,6 @@
 //! Lowers a relation to the formula that some terms are one of its tuples.
 //!
-//! The formula is false if a term is empty. For example, `y in x.f.g` is `∃m. f(x, m) ∧ g(m, y)`, or
+//! Invariant: the formula is false if a term is empty. For example, `y in x.f.g` is `∃m. f(x, m) ∧ g(m, y)`, or
 //! `g(f[x], y)` if `f` is a function.
 
 use embee_spec::{ArithmeticOp, BinaryOp, Constant, ExprId, ExprKind, UnaryOp};

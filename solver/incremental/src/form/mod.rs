@@ -2,6 +2,9 @@
 //!
 //! A variable ranges over every value, and only literals restrict it. A term is one value or empty. For
 //! example, `all n: Node | n.next.prev = n` is violated if `∃n. Node(n) ∧ ¬prev(next[n], n)`.
+//!
+//! Invariant: a formula has no name of the specification in it, only tables. So two facts that differ only in
+//! their names get the same rules.
 
 mod build;
 mod lower;

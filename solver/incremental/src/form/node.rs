@@ -1,4 +1,8 @@
 //! Terms and formulas, as immutable trees that compare by structure.
+//!
+//! Invariant: a node never changes, so formulas can share their parts, and equal nodes can share a view. For
+//! example, `n.next.key > 0` is a comparison of `0` with the term `key[next[n]]`, whose one free variable is
+//! `n`.
 
 use std::cell::Cell;
 use std::ops::Deref;

@@ -2,6 +2,8 @@
 //!
 //! For example, `n.left.key` is `key[left[n]]` if both fields are functions, and a set of the members that no
 //! other exceeds is an aggregate.
+//!
+//! Invariant: the term is empty exactly if the set is, and is otherwise its member.
 
 use embee_spec::{
     BinaryOp, Builtin, Comparison, Constant, ExprId, ExprKind, Operand, Quantifier, Spec, VarId,

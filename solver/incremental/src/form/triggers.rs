@@ -1,8 +1,10 @@
 //! The delta rules: queries that start from a changed row and find where a formula has changed.
 //!
 //! A formula that holds at one time and not at the other has a literal that did so too. Each trigger is a
-//! conjunction with one `Changed` literal. It holds only where the formula does, and wherever the formula has
-//! risen some trigger holds. For example, `p(x) ∧ ¬q(x)` has the triggers `added p(x) ∧ ¬q(x)` and
+//! conjunction with one `Changed` literal. Invariant: a trigger holds only where the formula does, and
+//! wherever the formula has become true some trigger holds.
+//!
+//! For example, `p(x) ∧ ¬q(x)` has the triggers `added p(x) ∧ ¬q(x)` and
 //! `removed q(x) ∧ p(x)`. A variable that a trigger has and its formula lacks is existential.
 
 use foldhash::HashSet;

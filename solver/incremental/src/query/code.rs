@@ -1,4 +1,7 @@
 //! A node whose variables are all bound, ready to be evaluated.
+//!
+//! Invariant: it has the value of the node that it was made from. For example, `∃c. left(n, c)` with `n`
+//! bound becomes a plan that looks for one row of `left`.
 
 use embee_spec::{ArithmeticOp, Builtin, Operand};
 use embee_state::Value;

@@ -1,4 +1,7 @@
 //! The values of terms and the truth of formulas, once their variables are bound.
+//!
+//! Invariant: a term is one value or empty, and one that has no value halts the query. For example,
+//! `key[left[n]]` is empty if `n` has no left child, and a division of decimals by zero halts.
 
 use embee_state::Value;
 use smallvec::SmallVec;

@@ -3,6 +3,9 @@
 //! A query runs as nested loops, in an order chosen greedily by the measured fanout of the tables. Each step
 //! is planned when it is first reached, so a trigger that never fires costs nothing, and a branch that could
 //! not be enumerated does no harm until it is taken.
+//!
+//! Invariant: a query finds every binding or gives up with a [`Halt`]. For example, `added next(a, b) ∧
+//! ¬prev(b, a)` is one loop over the added rows, with one look-up in each round.
 
 mod code;
 mod evaluate;

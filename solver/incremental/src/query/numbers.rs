@@ -1,4 +1,7 @@
 //! Exact arithmetic, comparisons and folds on values. An operand of the wrong kind has no answer.
+//!
+//! Invariant: a result is exact. For example, the sum of two integers that overflows a word becomes a long
+//! integer, and the sum of a number and a string halts the query.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,8 @@
 //! A query as a tree of steps, each made when it is first reached.
+//!
+//! Invariant: a step reads only the variables that the steps above it have bound. For example, `added key(c,
+//! k) ∧ left(n, c)` is a scan that binds `c` and `k`, and under it a scan of the rows of `left` that end in
+//! `c`.
 
 use std::cell::OnceCell;
 

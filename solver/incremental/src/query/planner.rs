@@ -2,8 +2,9 @@
 //!
 //! The changed rows come first, then every cheap test whose variables are bound, and then the literal that
 //! binds more variables with the fewest rows. For example, `Node(n) ∧ left(n, c) ∧ added key(c, k)` starts
-//! from the added keys, finds `n` through an index on the second column of `left`, and tests `Node(n)`. The
-//! choice affects only the cost, never the answer.
+//! from the added keys, finds `n` through an index on the second column of `left`, and tests `Node(n)`.
+//!
+//! Invariant: the choice affects only the cost, never the answer.
 
 use std::cell::Cell;
 

@@ -2,6 +2,8 @@
 //!
 //! For example, with `k` bound, `k = i + 1` becomes `i = k - 1`, and `1 < #{x | p(x, y)}` gains the conjunct
 //! `∃x. p(x, y)`, which lists the values of `y` that are worth trying.
+//!
+//! Invariant: the formula holds under exactly the bindings under which the literal does.
 
 use embee_spec::ArithmeticOp::{Add, Divide, Multiply, Remainder, Subtract};
 

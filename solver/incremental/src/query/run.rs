@@ -2,6 +2,10 @@
 //!
 //! A test without an answer halts the query only if the rest of its conjunction can hold, since `false and X`
 //! is false whatever X is.
+//!
+//! Invariant: each row that is visited is counted against the budget of steps, so a query never costs much
+//! more than a whole check. For example, a trigger that starts from one changed key and tests its two
+//! neighbours takes a handful of steps.
 
 use embee_state::Value;
 

@@ -2,6 +2,9 @@
 //!
 //! The last two columns are the ends of an edge. Any before them are parameters, and each value of those has
 //! a graph of its own: the rows `g->a->b` and `h->b->a` make no cycle.
+//!
+//! Invariant: a walk visits each node at most once, and keeps its own stack, so neither a cycle nor a list of
+//! a million harms it.
 
 use embee_state::Value;
 use foldhash::{HashMap, HashSet};

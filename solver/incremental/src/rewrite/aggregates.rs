@@ -4,6 +4,8 @@
 //! that is costly to evaluate becomes a total for each group: `#{ b: Booking | b.day = d.day }` is
 //! `perDay[d.day]`. A costly quantifier under a negation becomes a count, since the loss of one witness would
 //! otherwise start a search for another.
+//!
+//! Invariant: the look-up has the value of the aggregate wherever the formula around it depends on that.
 
 use super::Rewriter;
 use crate::form::*;
@@ -67,7 +69,7 @@ impl Rewriter<'_> {
     /// Opens the quantifiers among `literals` that hide a path, and adds their variables to `vars`.
     pub(super) fn flatten(&self, vars: &mut Vars, literals: &mut Vec<Node>) {
         while let Some(at) = literals.iter().position(|it| it.is_exists() && it.has_path) {
-            let (inner, args) = literals.remove(at).opened(&self.shop.scratch.fresh);
+            let (inner, args) = literals.remove(at).opened(&self.factory.scratch.fresh);
             vars.extend(inner);
             literals.extend_from_slice(args[0].conjuncts());
         }
@@ -92,7 +94,7 @@ impl Rewriter<'_> {
         others.remove(at);
         let far =
             Some(&ends[side]).filter(|end| end.reads_any(&summary.vars))?.as_var().unwrap_or_else(|| {
-                let far = self.shop.scratch.fresh.var();
+                let far = self.factory.scratch.fresh.var();
                 others.push(is(&ends[side], &far.into()));
                 far
             });
@@ -108,7 +110,7 @@ impl Rewriter<'_> {
                 self.by_totals(&own).unwrap_or_else(|| own.to_node())
             }
         };
-        let folds = self.shop.folds(Graph { edges, is_forward: side == 1 }, fold, far, &own).ok()?;
+        let folds = self.factory.folds(Graph { edges, is_forward: side == 1 }, fold, far, &own).ok()?;
         let mut total = lookup(folds, vec![near.clone()]);
         if is_reflexive {
             let first = choice(&defined(near), &substitute(&own, far, near), &empty());
@@ -125,7 +127,7 @@ impl Rewriter<'_> {
 
     pub(super) fn by_totals(&mut self, summary: &Summary) -> Option<Node> {
         let node = summary.to_node();
-        let cost = Planner::new(self.shop.store, &self.shop.scratch.fresh).cost_of(&node);
+        let cost = Planner::new(self.factory.store, &self.factory.scratch.fresh).cost_of(&node);
         if node.has_path || cost <= self.options.cheap_steps.into() { None } else { self.grouped(summary) }
     }
 
@@ -152,7 +154,7 @@ impl Rewriter<'_> {
             if !is_key(term) {
                 return term.clone();
             }
-            keys.push((self.shop.scratch.fresh.var(), term.clone()));
+            keys.push((self.factory.scratch.fresh.var(), term.clone()));
             keys[keys.len() - 1].0.into()
         };
         let body = and(inner.into_iter().map(|literal| match literal.op {
@@ -161,7 +163,7 @@ impl Rewriter<'_> {
         }));
         let group =
             Node::new(Op::Aggregate(*fold, vars.clone()), vec![body.clone(), value.clone()]).free.clone();
-        let totals = self.shop.totals(*fold, &group, vars, &body, value).ok()?;
+        let totals = self.factory.totals(*fold, &group, vars, &body, value).ok()?;
         let key = |&var: &Var| keys.iter().find(|key| key.0 == var).map_or(var.into(), |key| key.1.clone());
         let total = summary.completed(&lookup(totals, group.iter().map(key).collect()));
         Some(choice(&and(outer), &total, &neutral(*fold).into()))

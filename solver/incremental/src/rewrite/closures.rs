@@ -10,6 +10,9 @@
 //!
 //! A view must bound its own variables, and `n.^next` does not bound `n`. So each function is given the
 //! literals that hold wherever the subformula matters, and may copy some into a view as guards.
+//!
+//! Invariant: a replacement is equivalent to the path for as long as its view is unbroken, and a broken view
+//! puts its constraint in doubt.
 
 use super::Rewriter;
 use crate::form::*;
@@ -89,8 +92,8 @@ impl Rewriter<'_> {
     }
 
     fn guarded_rows(&mut self, head: &[Var], body: &Node, known: &[Node]) -> Outcome<TableId> {
-        match self.shop.rows(head, body) {
-            Err(Halt::Unbounded) => self.shop.rows(head, &and([body.clone(), self.guards(head, known)])),
+        match self.factory.rows(head, body) {
+            Err(Halt::Unbounded) => self.factory.rows(head, &and([body.clone(), self.guards(head, known)])),
             outcome => outcome,
         }
     }
@@ -106,7 +109,7 @@ impl Rewriter<'_> {
         and(known.iter().filter(is_guard).map(|literal| {
             let others: Vars = literal.free.iter().copied().filter(|var| !head.contains(var)).collect();
             let (others, args) =
-                Node::new(Op::Exists(others), vec![literal.clone()]).opened(&self.shop.scratch.fresh);
+                Node::new(Op::Exists(others), vec![literal.clone()]).opened(&self.factory.scratch.fresh);
             exists(&others, args[0].clone())
         }))
     }
@@ -148,18 +151,19 @@ impl Rewriter<'_> {
         }
         let sides = sides.into_iter().filter(|&side| path.ends[side].as_var().is_some());
         let members: Vec<_> = sides.filter_map(|side| self.seeded_by_term(path, side, known)).collect();
-        let size =
-            |member: &Node| if let Op::Row(table, _) = member.op { self.shop.store[table].len() } else { 0 };
+        let size = |member: &Node| {
+            if let Op::Row(table, _) = member.op { self.factory.store[table].len() } else { 0 }
+        };
         members.into_iter().min_by_key(size)
     }
 
     fn on_cycle(&mut self, path: &Path) -> Option<Node> {
-        if let Ok(ranks) = self.shop.ranks(path.edges, false) {
+        if let Ok(ranks) = self.factory.ranks(path.edges, false) {
             self.assumed.push(ranks);
             return Some(truth(false));
         }
-        self.assumed.push(self.shop.circuits(path.edges).ok()?);
-        let next = self.shop.scratch.fresh.var();
+        self.assumed.push(self.factory.circuits(path.edges).ok()?);
+        let next = self.factory.scratch.fresh.var();
         Some(exists(
             &[next],
             row(path.edges, [nodes(&path.params), vec![path.ends[0].clone(), next.into()]].concat()),
@@ -167,7 +171,7 @@ impl Rewriter<'_> {
     }
 
     fn seeded_by_term(&mut self, path: &Path, side: usize, known: &[Node]) -> Option<Node> {
-        let seed = self.shop.scratch.fresh.var();
+        let seed = self.factory.scratch.fresh.var();
         self.seeded(path, side, seed, &is(&path.ends[side], &seed.into()), known)
     }
 
@@ -180,22 +184,22 @@ impl Rewriter<'_> {
             (seed, seeds.clone())
         } else {
             // What lies one or more steps away is what the successors reach in any number.
-            let next = self.shop.scratch.fresh.var();
+            let next = self.factory.scratch.fresh.var();
             let step = if graph.is_forward { [seed, next] } else { [next, seed] };
             let step = row(path.edges, nodes(&[&path.params[..], &step].concat()));
             (next, exists(&[seed], and([seeds.clone(), step])))
         };
         let seeds = self.aggregates(&seeds);
         let seeds = self.guarded_rows(&[&group[..], &[first]].concat(), &seeds, known).ok()?;
-        let reached = self.shop.rooted(graph, seeds).ok()?;
+        let reached = self.factory.rooted(graph, seeds).ok()?;
         Some(row(reached, [nodes(&group), vec![path.ends[1 - side].clone()]].concat()))
     }
 
     fn by_rank(&mut self, path: &Path) -> Option<Node> {
-        if !path.params.is_empty() || self.shop.store[path.edges].len() < 2 {
+        if !path.params.is_empty() || self.factory.store[path.edges].len() < 2 {
             return None;
         }
-        let ranks = self.shop.ranks(path.edges, true).ok()?;
+        let ranks = self.factory.ranks(path.edges, true).ok()?;
         let [from, to] = path.ends.clone().map(|end| lookup(ranks, vec![end]));
         let are_same = and([truth(path.is_reflexive), is(&path.ends[0], &path.ends[1])]);
         Some(or([are_same, less(&from, &to, false)]))

@@ -3,6 +3,8 @@
 //! Some value of a set is above a limit exactly if the greatest is, and some value differs from another
 //! exactly if the least or the greatest does. For example, `some s: n.left.*kids | s.key >= n.key` becomes
 //! `greatestKey[n.left] >= n.key`. The rule applies only if the extreme can be kept in a view.
+//!
+//! Invariant: both forms are false of an empty set, whose extreme is empty.
 
 use super::Rewriter;
 use super::aggregates::{Summary, linked};

@@ -4,6 +4,8 @@
 //! with `lower[a.email] = lower[b.email]` none to find `b` from `a`. A view of each such term, for all values of
 //! its variables that the guards allow, can be indexed by its result. A sum or a difference needs none, since
 //! a query solves for its operand.
+//!
+//! Invariant: wherever the guards hold, the view has exactly the value of the term.
 
 use embee_spec::ArithmeticOp;
 
@@ -63,9 +65,9 @@ impl Rewriter<'_> {
     }
 
     fn stored_key(&mut self, term: &Node, known: &[Node]) -> Option<Node> {
-        let (result, value) = (self.shop.scratch.fresh.var(), self.aggregates(term));
+        let (result, value) = (self.factory.scratch.fresh.var(), self.aggregates(term));
         let body = and([self.guards(&term.free, known), is(&result.into(), &value)]);
-        let table = self.shop.function(&[&term.free[..], &[result]].concat(), &body).ok()?;
+        let table = self.factory.function(&[&term.free[..], &[result]].concat(), &body).ok()?;
         Some(lookup(table, nodes(&term.free)))
     }
 }

@@ -3,7 +3,10 @@
 //! The delta rules are right for any formula, but on a closure or an aggregate they may visit all of it for
 //! each change. A view turns such a part into a table, whose rows change only where its value does. The rules
 //! go by the structure of a subformula, and by trying a view on the state: one that is too large, or whose
-//! graph has the wrong shape, is not used. The result is equivalent for as long as its views are unbroken.
+//! graph has the wrong shape, is not used.
+//!
+//! Invariant: the result is equivalent for as long as its views are unbroken. For example, `#Node = size`
+//! becomes a comparison with a table of one row, which an insertion raises by one.
 
 mod aggregates;
 mod closures;
@@ -13,10 +16,10 @@ mod keys;
 use crate::Options;
 use crate::form::{Node, Unsupported};
 use crate::store::TableId;
-use crate::views::Workshop;
+use crate::views::ViewFactory;
 
 struct Rewriter<'a> {
-    shop: Workshop<'a>,
+    factory: ViewFactory<'a>,
     options: Options,
     /// Views that the result does not read, but is right only with.
     assumed: Vec<TableId>,
@@ -25,10 +28,10 @@ struct Rewriter<'a> {
 /// The formula without `Closure` nodes, and the tables that it depends on.
 pub fn with_views(
     formula: &Node,
-    shop: Workshop,
+    factory: ViewFactory,
     options: Options,
 ) -> Result<(Node, Vec<TableId>), Unsupported> {
-    let mut rewriter = Rewriter { shop, options, assumed: Vec::new() };
+    let mut rewriter = Rewriter { factory, options, assumed: Vec::new() };
     let formula = rewriter.keys(formula, &[]);
     let formula = rewriter.closures(&formula, &[])?;
     // A closure that has become a table can now guard the variables of a key.

@@ -1,7 +1,9 @@
 //! Counts the mentions of each atom and string.
 //!
-//! The counts give the set `String`, and say whether some tuple holds a stray: a value outside `univ`. For
-//! example, with `Node = a` and `next = a->b`, the atom `b` has one mention and no home, so it is a stray.
+//! The counts give the set `String`, and say whether some tuple holds a *stray*, which is a value outside `univ`.
+//! For example, with `Node = a` and `next = a->b`, a field mentions `b` but no top-level signature has it.
+//!
+//! Invariant: each count is the number of cells of new rows that hold the value.
 
 use embee_state::Value;
 use foldhash::HashMap;
@@ -44,6 +46,7 @@ impl Census {
             let counts = &mut self.atoms[atom as usize];
             self.strays -= u32::from(counts.is_stray());
             let count = if is_home { &mut counts.homes } else { &mut counts.mentions };
+            debug_assert!(*count > 0 || by > 0, "a mention is taken back that was never counted");
             *count = count.wrapping_add_signed(by);
             self.strays += u32::from(counts.is_stray());
         } else if value.is_string() {

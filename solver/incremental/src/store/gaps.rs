@@ -2,6 +2,9 @@
 //!
 //! A formula must allow for them: `p.account in a` holds of a `p` without an account. They are almost always
 //! absent, and this table lets a query see that without visiting every atom.
+//!
+//! Invariant: the table has exactly the atoms of the signature that the field gives no value. For example, a
+//! new `p` enters it, and leaves it within the same change once `p.account` is inserted.
 
 use embee_state::Value;
 

@@ -3,6 +3,8 @@
 //! The rows of one key form a doubly linked list, so a row joins or leaves in constant time however many
 //! share its key. For example, an index of `a->x b->y c->x` on the second column has the lists
 //! `x: 2, 0` and `y: 1`. The head of a list is found in an array if the key is one atom, and else by hash.
+//!
+//! Invariant: each row that was added and not removed is in exactly one list, that of its key.
 
 use std::hash::{BuildHasher, Hasher};
 

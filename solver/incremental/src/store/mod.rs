@@ -2,6 +2,9 @@
 //!
 //! The signatures and fields come first, in the order of [`Part::all`], then the set `String`, the gaps, and
 //! the tables of the views. Between two rechecks every table is committed, so its old and new rows are the same.
+//!
+//! Invariant: `String` and the gaps agree with the stored tables at both times. For example, when the last
+//! tuple with "a" is removed from a field, the row "a" leaves `String` in the same change.
 
 mod census;
 mod gaps;

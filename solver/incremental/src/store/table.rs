@@ -3,6 +3,9 @@
 //! Each row is marked as old, new or both, and a removed row stays in the indexes until the change is
 //! committed. For example, after `a->b` is replaced with `a->c`, the row `a->b` is old, `a->c` is new, and
 //! an untouched `d->e` is both. A row of a set keeps its number until its removal is committed.
+//!
+//! Invariant: no two rows in the indexes have the same tuple, and after a commit each of them is both old and
+//! new.
 
 use std::cell::{OnceCell, RefCell};
 
@@ -85,6 +88,7 @@ impl Table {
 
     /// Fills an empty table, outside any change.
     pub fn load(&mut self, relation: &Relation) {
+        debug_assert!(self.marks.is_empty() && relation.arity() == self.arity);
         self.values.reserve(relation.len() * self.arity);
         relation.for_each(|tuple| {
             self.surplus += usize::from(self.by_key.first(self.cells(), &tuple[..self.key_len]) != NO_ROW);
@@ -186,6 +190,7 @@ impl Table {
 
     #[inline]
     fn locate(&self, tuple: &[Value]) -> Option<Row> {
+        debug_assert_eq!(tuple.len(), self.arity);
         let (key, rest) = tuple.split_at(self.key_len);
         self.chain(&self.by_key, key).find(|&row| rest.is_empty() || self.tuple(row)[self.key_len] == rest[0])
     }
@@ -212,6 +217,7 @@ impl Table {
     }
 
     pub fn remove_row(&mut self, row: Row) {
+        debug_assert!(self.has(row, Time::New));
         self.toggle(row);
         self.len -= 1;
         self.surplus -= usize::from(self.has_rival(row));
@@ -275,6 +281,7 @@ impl Table {
 
     /// Ends the writing of a change, so that [`Self::delta`] can be read.
     pub fn seal(&mut self) {
+        debug_assert!(!self.is_changed(), "a change is sealed once");
         for &row in &self.touched {
             match self.marks[row as usize] & (OLD | NEW) {
                 NEW => self.added.push(row),

@@ -21,13 +21,13 @@ use crate::form::*;
 use crate::query::Planner;
 use crate::rewrite::with_views;
 use crate::store::{Delta, TableId, Time};
-use crate::views::Workshop;
+use crate::views::ViewFactory;
 
 /// A search with more triggers than this is left as it is.
 const MAX_TRIGGERS: usize = 200;
 
 pub(super) struct Focus<'f, 'a> {
-    pub shop: &'f mut Workshop<'a>,
+    pub factory: &'f mut ViewFactory<'a>,
     pub options: Options,
     /// The views that the result reads are added here.
     pub tables: &'f mut Vec<TableId>,
@@ -57,9 +57,9 @@ impl Focus<'_, '_> {
         if sum.is_partial || !sum.is_integer() || if_unchanged(body).as_truth() == Some(false) {
             return None;
         }
-        let Workshop { store, scratch, views } = &mut *self.shop;
+        let ViewFactory { store, scratch, views } = &mut *self.factory;
         let (total, tables) =
-            with_views(&at(sum, Time::New), Workshop { store, scratch, views }, self.options).ok()?;
+            with_views(&at(sum, Time::New), ViewFactory { store, scratch, views }, self.options).ok()?;
         if total.has_loop {
             return None;
         }
@@ -87,7 +87,7 @@ impl Focus<'_, '_> {
     fn view_of(&mut self, vars: &[Var], unchanged: &Node) -> Option<Node> {
         let formula = at(unchanged, Time::New);
         let search = Node::new(Op::Exists(vars.into()), vec![formula.clone()]);
-        let cost = Planner::new(self.shop.store, &self.shop.scratch.fresh).cost_of(&search);
+        let cost = Planner::new(self.factory.store, &self.factory.scratch.fresh).cost_of(&search);
         if !formula.reads_any(vars) || cost <= self.options.cheap_steps.into() {
             return None;
         }
@@ -99,7 +99,7 @@ impl Focus<'_, '_> {
         if body.conjuncts().len() < 2 {
             return None;
         }
-        let table = self.shop.rows(&body.free, &body).ok()?;
+        let table = self.factory.rows(&body.free, &body).ok()?;
         self.tables.push(table);
         Some(and([row(table, nodes(&body.free)).at(Time::Old), without_costly_tests(unchanged)]))
     }
@@ -110,14 +110,14 @@ impl Focus<'_, '_> {
             _ if !Times::of(formula).reads_new => Vec::new(),
             Op::And | Op::Or => formula.args.iter().flat_map(|arg| self.flips(arg, wanted)).collect(),
             Op::Not => self.flips(&formula.args[0], !wanted),
-            Op::Exists(_) => self.witnesses(&formula.opened(&self.shop.scratch.fresh).1[0], wanted),
+            Op::Exists(_) => self.witnesses(&formula.opened(&self.factory.scratch.fresh).1[0], wanted),
             Op::Row(table, Time::New) => {
                 let own = changed(table, Delta::Only(time_of(wanted)), formula.args.clone());
                 [vec![own], self.changes_of_args(formula)].concat()
             }
             // Any edge may lie on the path.
             Op::Reach { edges, time: Time::New, .. } => {
-                let edge = nodes(&self.shop.scratch.fresh.vars(formula.args.len()));
+                let edge = nodes(&self.factory.scratch.fresh.vars(formula.args.len()));
                 [vec![changed(edges, Delta::Only(time_of(wanted)), edge)], self.changes_of_args(formula)]
                     .concat()
             }
@@ -138,7 +138,7 @@ impl Focus<'_, '_> {
 
     /// Triggers, of which one holds wherever the change makes a difference to the term or the formula.
     fn changes(&self, node: &Node) -> Vec<Trigger> {
-        let fresh = &self.shop.scratch.fresh;
+        let fresh = &self.factory.scratch.fresh;
         match node.op {
             _ if !Times::of(node).reads_new => Vec::new(),
             Op::Exists(_) | Op::Row(..) | Op::Reach { .. } => {

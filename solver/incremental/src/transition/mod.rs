@@ -24,7 +24,7 @@ use crate::Options;
 use crate::query::{Run, Scratch};
 use crate::schedule::Schedule;
 use crate::store::{Changes, Store, TableId, Time};
-use crate::views::{Views, Workshop};
+use crate::views::{ViewFactory, Views};
 
 /// A change of more tuples than this and a quarter of the state is quicker to check whole.
 const SMALL_CHANGE: usize = 256;
@@ -214,8 +214,8 @@ impl Transitions {
         }
         for question in wanted.drain(..) {
             planned.entry(question).or_insert_with_key(|question| {
-                let shop = Workshop { store: &mut self.store, scratch, views };
-                let planned = Planned::new(&self.spec, &self.copies, question, shop, self.options);
+                let factory = ViewFactory { store: &mut self.store, scratch, views };
+                let planned = Planned::new(&self.spec, &self.copies, question, factory, self.options);
                 planned.inspect_err(|cause| tracing::info!("a step's formula runs whole: {}", cause.0)).ok()
             });
         }

@@ -14,7 +14,7 @@ use crate::form::*;
 use crate::query::{Code, Outcome, Run, Triggers};
 use crate::rewrite::with_views;
 use crate::store::{TableId, Time};
-use crate::views::Workshop;
+use crate::views::ViewFactory;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Question {
@@ -46,7 +46,7 @@ enum Test {
 }
 
 struct Builder<'a> {
-    shop: Workshop<'a>,
+    factory: ViewFactory<'a>,
     options: Options,
     tables: Vec<TableId>,
 }
@@ -56,20 +56,20 @@ impl Planned {
         spec: &Spec,
         copies: &[(TableId, TableId)],
         question: &Question,
-        shop: Workshop,
+        factory: ViewFactory,
         options: Options,
     ) -> Result<Self, Unsupported> {
-        let mut builder = Builder { shop, options, tables: Vec::new() };
+        let mut builder = Builder { factory, options, tables: Vec::new() };
         let test = match *question {
             Question::Truth { formula, ref arguments } => builder.truth(spec, copies, formula, arguments)?,
             Question::StillHolds(formula) => {
-                let fails = violation(spec, builder.shop.store, &builder.shop.scratch.fresh, formula)?;
+                let fails = violation(spec, builder.factory.store, &builder.factory.scratch.fresh, formula)?;
                 let fails = builder.with_views(&fails)?;
-                let triggers = rises(&fails, Time::New, &[], &builder.shop.scratch.fresh)?;
+                let triggers = rises(&fails, Time::New, &[], &builder.factory.scratch.fresh)?;
                 Test::StillHolds(Triggers::new(triggers, &[]))
             }
         };
-        builder.shop.views.keep(&builder.tables);
+        builder.factory.views.keep(&builder.tables);
         Ok(Self { test, tables: builder.tables })
     }
 
@@ -92,7 +92,7 @@ impl Builder<'_> {
         formula: ExprId,
         arguments: &[(VarId, ArgumentKind)],
     ) -> Result<Test, Unsupported> {
-        let vars = self.shop.scratch.fresh.vars(arguments.len());
+        let vars = self.factory.scratch.fresh.vars(arguments.len());
         let (mut terms, mut guards) = (Vec::new(), Vec::new());
         for (&(name, kind), &var) in arguments.iter().zip(&vars) {
             terms.push((name, if kind == ArgumentKind::Empty { empty() } else { var.into() }));
@@ -100,20 +100,20 @@ impl Builder<'_> {
                 guards.extend([Time::Old, Time::New].map(|time| row(sig, vec![var.into()]).at(time)));
             }
         }
-        let lowered = open_formula(spec, self.shop.store, &self.shop.scratch.fresh, formula, &terms)?;
+        let lowered = open_formula(spec, self.factory.store, &self.factory.scratch.fresh, formula, &terms)?;
         let lowered = with_tables(&lowered, &|table, time| {
             let original = copies.iter().find(|(copy, _)| *copy == table);
             original.map_or((table, time), |&(_, original)| (original, Time::Old))
         });
         let kept = self.with_views_at_each_time(&lowered, &guards)?;
-        let mut focus = Focus { shop: &mut self.shop, options: self.options, tables: &mut self.tables };
+        let mut focus = Focus { factory: &mut self.factory, options: self.options, tables: &mut self.tables };
         let focused = focus.focused(&kept);
-        Ok(Test::Truth(Code::new(&focused, &self.shop.scratch.fresh), vars))
+        Ok(Test::Truth(Code::new(&focused, &self.factory.scratch.fresh), vars))
     }
 
     fn with_views(&mut self, node: &Node) -> Result<Node, Unsupported> {
-        let Workshop { store, scratch, views } = &mut self.shop;
-        let (node, tables) = with_views(node, Workshop { store, scratch, views }, self.options)?;
+        let ViewFactory { store, scratch, views } = &mut self.factory;
+        let (node, tables) = with_views(node, ViewFactory { store, scratch, views }, self.options)?;
         self.tables.extend(tables);
         Ok(node)
     }
@@ -131,7 +131,7 @@ impl Builder<'_> {
         if let (Op::Closure { .. }, [edge, ends @ ..]) = (&node.op, &node.args[..]) {
             Times::of(edge).single().ok_or(Unsupported("the edges of a closure are of two states"))?;
             // The ends are read at another time than the edges, so variables stand for them in the path.
-            let vars = self.shop.scratch.fresh.vars(2);
+            let vars = self.factory.scratch.fresh.vars(2);
             let path = Node::new(node.op.clone(), [vec![edge.clone()], nodes(&vars)].concat());
             let body = and([is(&vars[0].into(), &ends[0]), is(&vars[1].into(), &ends[1]), path]);
             return Ok(Node::new(Op::Exists(vars), vec![self.with_views_at_each_time(&body, guards)?]));

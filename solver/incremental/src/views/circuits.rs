@@ -3,6 +3,8 @@
 //! That is so if each node has as many edges in as out, since a walk that never repeats an edge can then stop
 //! only where it began. For example, moving a node within a ring leaves each node one edge of each kind. The
 //! view has no rows, and breaks when some node is out of balance.
+//!
+//! Invariant: while the view is unbroken, every node has as many edges in as out.
 
 use embee_state::Value;
 

@@ -6,6 +6,8 @@
 //!
 //! A sum would count a node once for each path to it, so it needs a graph in which paths never fork, or in
 //! which they never meet.
+//!
+//! Invariant: a node is refreshed only after all its stale successors, so each is refreshed once in a change.
 
 use std::collections::BinaryHeap;
 

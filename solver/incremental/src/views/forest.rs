@@ -1,7 +1,7 @@
 //! A forest that finds the root of a node's tree in amortised logarithmic time, however deep the node lies.
 //!
-//! It is a link-cut tree. Each tree is split into paths, and each path is a splay tree ordered from the top
-//! of the path to its bottom. The root of a splay tree points up to the parent of its path's top. For example,
+//! It is a link-cut tree. Invariant: each tree is split into paths, and each path is a splay tree ordered from
+//! the top of the path to its bottom. The root of a splay tree points up to the parent of its path's top. For example,
 //! after `expose(c)` on the chain `a <- b <- c <- d`, the nodes `a b c` are one splay tree with `c` at its root
 //! and `a` leftmost, and `d` is another that points up to `c`.
 

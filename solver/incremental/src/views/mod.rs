@@ -3,6 +3,9 @@
 //! A view is built on a committed state, and reads only tables made before it. So one pass in order of
 //! creation updates them all, after which each has exact old and new rows, as a stored table does. A view
 //! whose update gives up is broken for good, and so is every view that reads it.
+//!
+//! Invariant: a view that is not broken has, at each time, the rows that building it anew would justify. For
+//! example, a view of `left + right` gains `a->b` when `left` does, unless `right` had it already.
 
 mod circuits;
 mod folds;
@@ -106,13 +109,13 @@ impl Views {
 }
 
 /// Makes views, or finds those that exist.
-pub struct Workshop<'a> {
+pub struct ViewFactory<'a> {
     pub store: &'a mut Store,
     pub scratch: &'a mut Scratch,
     pub views: &'a mut Views,
 }
 
-impl Workshop<'_> {
+impl ViewFactory<'_> {
     /// The values of `head` for which `body` holds.
     pub fn rows(&mut self, head: &[Var], body: &Node) -> Outcome<TableId> {
         if let Op::Row(table, _) = body.op

@@ -7,6 +7,9 @@
 //!
 //! For example, a list has the ranks `a: 0, b: 8, c: 16`, and `c` moves between `a` and `b`. The edge `c->b`
 //! falls. The backward search gathers `c` and finds room between 0 and 8, so `c` gets 4.
+//!
+//! Invariant: after an update, each edge leads from a lower rank to a higher one, and only the ends of edges
+//! have ranks.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -168,6 +171,12 @@ impl Rule for Ranks {
                 }
             }
         }
+        debug_assert!(store[self.edges].only(Time::New).map(|edge| graph.split(edge)).all(
+            |(params, tail, head)| {
+                let ranking = Ranking { table, params };
+                ranking.get(tail) < ranking.get(head)
+            }
+        ));
         self.check_path(store[self.edges].only(Time::New), table, run)
     }
 }

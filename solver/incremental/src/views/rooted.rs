@@ -1,7 +1,7 @@
 //! The nodes that can be reached from some seeds, for each group of seeds, in a graph that may have cycles.
 //!
-//! Every member is a seed, or hangs by an edge from another member, and these edges form a forest. A member
-//! that loses its edge is an orphan. It is adopted by any predecessor outside its own subtree, and keeps that
+//! Invariant: every member is a seed, or has an edge from a parent member, and these edges form a forest. A
+//! member that loses its edge is an orphan. It is adopted by any predecessor outside its own subtree, and keeps that
 //! subtree. Only if there is none does it leave, and then its children are orphans.
 //!
 //! For example, when `c` moves to the front of the list `a b c d e`, it becomes the seed, adopts `a`, and `b`

@@ -3,6 +3,9 @@
 //! A trigger finds rows for which the formula holds at one time, and a test keeps those for which it fails at
 //! the other, so nothing need count derivations. For example, when a child moves from `left` to `right`, both
 //! triggers of `left + right` fire, and both tests reject the pair.
+//!
+//! Invariant: a row is told as gained or lost only if the formula holds of it at exactly one of the two
+//! times.
 
 use embee_state::Value;
 

@@ -3,6 +3,8 @@
 //! Each row of the input starts with its group and ends with its value. A sum takes the difference. An
 //! extreme keeps each group's values in order, with their multiplicities: when one of the two 7s in
 //! `{3, 7, 7}` leaves, the greatest stays 7, so the table does not change and nothing is rechecked.
+//!
+//! Invariant: a group has a row exactly if its total differs from that of no values.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;

@@ -197,6 +197,7 @@ impl Census {
     pub(super) fn number(&mut self) {
         let mut next = 0;
         for population in &mut self.populations {
+            debug_assert!(population.aliases.is_sorted_by_key(|&(place, _)| place));
             population.first = next;
             next += population.len();
         }
@@ -341,7 +342,7 @@ impl Census {
         let is_selected = match &self.plan.sigs[sig.index()] {
             SigSource::Flag(_) if self.placed.contains(&sig) => self.is_given(sig, item),
             SigSource::Flag(member) => {
-                super::members::truth(self.reader.heap.plain(member.cursor(&self.reader).get(item)))
+                crate::member::truth(self.reader.heap.plain(member.cursor(&self.reader).get(item)))
                     == Some(true)
             }
             SigSource::Parents | SigSource::Free => true,

@@ -19,10 +19,12 @@ use super::fetch::Job;
 use super::notes::Notes;
 use crate::datum::Datum;
 use crate::lookup::Lookup;
-use crate::plan::{Member, SigSource, Types};
+use crate::member::Member;
+use crate::plan::SigSource;
 use crate::reader::Item;
 use crate::rules::Rule;
 use crate::table::ItemTable;
+use crate::types::Types;
 use crate::{lookalike, names, redaction};
 
 impl Job<'_> {

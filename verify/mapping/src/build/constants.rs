@@ -2,31 +2,17 @@
 //!
 //! A program writes its strings in one style. So beside "Always", neither "always" nor "never" is a
 //! constant of `enum Pull { Always, Never }`: they are the misspellings that such an enum is there to find.
+//!
+//! Invariant: each string that a column takes for a constant is either noted as a spelling in the column's
+//! style, or reported.
 
-use embee_spec::{Diagnostic, FieldId, SigId};
-use embee_state::{Atom, AtomNames, Part, Value};
+use embee_spec::Diagnostic;
+use embee_state::{AtomNames, Part, Value};
 
 use super::Census;
-use super::notes::Notes;
+use super::notes::{Notes, Spelled};
 use crate::rules::Rule;
 use crate::spelling::{self, Styles};
-
-/// A string that a column of a field took for a constant.
-#[derive(Clone, Debug)]
-pub(crate) struct Spelled {
-    pub field: FieldId,
-    pub column: usize,
-    pub constant: SigId,
-    pub text: String,
-    /// The first owner that has it.
-    pub owner: Atom,
-}
-
-impl Spelled {
-    pub fn has_same_place(&self, other: &Self) -> bool {
-        (self.field, self.column, self.constant) == (other.field, other.column, other.constant)
-    }
-}
 
 impl Census {
     /// Notes the spellings of one column: those that are in its style, and a defect for each other.

@@ -24,10 +24,12 @@ use super::misfit::Misfit;
 use super::notes::Notes;
 use super::shortcut::FastPath;
 use super::unfold::{Arrival, Row, Unfolder};
-use super::{Census, RelationBuilder, Spelled, scalar, set_of};
+use super::{Census, Spelled};
 use crate::datum::Datum;
-use crate::plan::{Member, SigSource, Source};
+use crate::member::Member;
+use crate::plan::{SigSource, Source};
 use crate::reader::Item;
+use crate::relations::{RelationBuilder, scalar, set_of};
 use crate::target::Target;
 use crate::{Argument, names};
 

@@ -29,12 +29,13 @@ use super::order::natural_key;
 use super::sink::{Atomic, KeyedCell, LineKey, Mark, Sink};
 use super::surroundings::Surroundings;
 use super::unfold::{Arrival, Row, Unfolder};
-use super::{Census, HeapStrings, Request};
+use super::{Census, Request};
 use crate::datum::Datum;
 use crate::lost::Lost;
 use crate::plan::{Merging, SigSource, Source};
 use crate::reader::Item;
 use crate::redaction;
+use crate::relations::HeapStrings;
 use crate::target::Target;
 
 /// Some of the specification's first 64 fields, which an owner need not be asked for.

@@ -167,7 +167,7 @@ impl QueryEvaluation<'_, '_> {
                 (message, self.job.advice(&member.name, subjects), &member.name)
             }
             Step::Anywhere(member) => {
-                let known = crate::plan::Types::new(&self.job.reader.heap).member_names();
+                let known = crate::types::Types::new(&self.job.reader.heap).member_names();
                 let message = format!("the program has no field `{}`", member.name);
                 (message, names::suggestion(&member.name, &known, "fields"), &member.name)
             }

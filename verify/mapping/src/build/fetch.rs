@@ -14,13 +14,15 @@ use std::sync::{Mutex, PoisonError};
 use embee_heap::Word;
 use embee_spec::{Diagnostic, SigId};
 use embee_state::{Part, Relation, Value};
+use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::expressions::{Expressions, Purpose};
-use super::routes::RouteRows;
 use super::surroundings::Surroundings;
 use crate::lookup::Lookup;
+use crate::member::{Member, MemberCursor};
 use crate::names;
-use crate::plan::{ArgumentSource, Member, MemberCursor, Plan, Source};
+use crate::plan::{ArgumentSource, Plan, Source};
 use crate::raw::{RawInstance, RawQuery};
 use crate::reader::{Item, Reader};
 use crate::rules::{Contract, Parameter, Rules};
@@ -43,6 +45,16 @@ pub(super) struct QueryRows {
     pub arity: usize,
     /// Why they may be wrong.
     pub doubt: Option<String>,
+}
+
+pub(super) type RouteRow = SmallVec<[Item; 2]>;
+
+/// The rows of a union of routes, each as often as some way leads to it.
+#[derive(Default)]
+pub(super) struct RouteRows {
+    pub by_owner: HashMap<Item, Vec<RouteRow>>,
+    /// Some step read a value that was not captured.
+    pub is_cut: bool,
 }
 
 /// The program values of a contract's parameter, before they are converted to atoms.

@@ -14,22 +14,15 @@ use super::Census;
 use super::fetch::Job;
 use super::notes::Notes;
 use crate::lookup::Lookup;
+use crate::member::{Member, truth};
 use crate::names;
-use crate::plan::{Member, SigSource};
+use crate::plan::SigSource;
 use crate::reader::Item;
 
 pub(super) type Members = Vec<Range<Atom>>;
 
-/// C spells a Boolean as 0 or 1.
-pub(super) fn truth(word: Word) -> Option<bool> {
-    match (word, word.as_int()) {
-        (Word::TRUE, _) | (_, Some(1)) => Some(true),
-        (Word::FALSE, _) | (_, Some(0)) => Some(false),
-        _ => None,
-    }
-}
-
 fn include(members: &mut Members, atoms: Range<Atom>) {
+    debug_assert!(atoms.is_empty() || members.last().is_none_or(|last| last.end <= atoms.start));
     match members.last_mut() {
         _ if atoms.is_empty() => {}
         Some(last) if last.end == atoms.start => last.end = atoms.end,

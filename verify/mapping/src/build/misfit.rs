@@ -8,6 +8,8 @@
 //! size: Int          holds "large"       an error
 //! tags: set Tag      holds a map         an error if Tag is open: it may mean the keys or the values
 //! ```
+//!
+//! Invariant: every misfit becomes one of the two, or else makes its part unknown.
 
 use embee_heap::Kind;
 use embee_spec::{Diagnostic, Instant, Span};

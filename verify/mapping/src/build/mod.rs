@@ -27,7 +27,6 @@ mod notes;
 mod order;
 mod reading;
 mod routes;
-mod rows;
 mod shortcut;
 mod sink;
 mod supply;
@@ -42,10 +41,10 @@ use embee_state::{Deadline, Integers, Part, Relation, State, Universe};
 use rayon::prelude::*;
 
 pub(crate) use census::Census;
-pub(crate) use constants::{Spelled, exact_spelling};
+pub(crate) use constants::exact_spelling;
 pub(crate) use excerpt::{Skipped, map_arguments, map_owners};
+pub(crate) use notes::Spelled;
 pub(crate) use order::{SortKeys, mixes_zones, set_order};
-pub(crate) use rows::{HeapStrings, RelationBuilder, scalar, set_of, strings_of};
 pub(crate) use sink::{Atomic, KeyedCell, LineKey, Mark, Sink};
 pub(crate) use supply::ask_suppliers;
 pub(crate) use surroundings::{ShapeFacts, Surroundings};
@@ -58,11 +57,9 @@ use crate::lookup::Lookup;
 use crate::plan::Plan;
 use crate::raw::RawInstance;
 use crate::reader::Reader;
+use crate::relations::{HeapStrings, PARALLEL_FROM, strings_of};
 use crate::rules::{Contract, Rule, Rules};
 use crate::{Argument, Mapped};
-
-/// Below so many objects, threads cost more than they save.
-const PARALLEL_FROM: u32 = 20_000;
 
 pub(crate) struct Request<'a> {
     pub rules: &'a Arc<Rules>,

@@ -6,10 +6,9 @@
 
 use std::collections::BTreeSet;
 
-use embee_spec::{Constant, ExprKind, SigId, SigKind};
-use embee_state::{Part, State, Value};
+use embee_spec::{Constant, ExprKind, FieldId, SigId, SigKind};
+use embee_state::{Atom, Part, State, Value};
 
-use super::Spelled;
 use crate::plan::{Plan, SigSource};
 use crate::reader::Reader;
 use crate::redaction::{self, Redaction};
@@ -18,6 +17,23 @@ use crate::{Defect, Unknown};
 
 /// More defects of one part say nothing new, and a heap may have a million.
 const MOST_DEFECTS: usize = 20;
+
+/// A string that a column of a field took for a constant.
+#[derive(Clone, Debug)]
+pub(crate) struct Spelled {
+    pub field: FieldId,
+    pub column: usize,
+    pub constant: SigId,
+    pub text: String,
+    /// The first owner that has it.
+    pub owner: Atom,
+}
+
+impl Spelled {
+    pub fn has_same_place(&self, other: &Self) -> bool {
+        (self.field, self.column, self.constant) == (other.field, other.column, other.constant)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Notes {

@@ -10,6 +10,8 @@
 //! state      first = Task#2, next = {Task#2->Task#1}
 //! ```
 
+use std::fmt;
+
 use embee_heap::Kind as WordKind;
 use embee_spec::{Diagnostic, Instant, Kind, Ordering, Spec};
 use embee_state::{Atom, Layout, Part, Relation, State, Value};
@@ -23,8 +25,32 @@ use super::reading::has_time_of_day;
 use crate::datum::Datum;
 use crate::number::Number;
 use crate::reader::Item;
+use crate::relations::PARALLEL_FROM;
 
-const MIXED_ZONES: &str = "cannot be ordered, since only one of the times has a zone";
+/// Why the keys of an ordering do not decide it, with the names of the elements concerned.
+#[derive(Debug)]
+pub(crate) enum OrderFault {
+    MixedZones([String; 2]),
+    Nan(String),
+    Tie([String; 2]),
+}
+
+impl fmt::Display for OrderFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MixedZones([a, b]) => {
+                write!(f, "{a} and {b} cannot be ordered, since only one of the times has a zone")
+            }
+            Self::Nan(element) => write!(f, "{element} has no place in the order, since NaN has none"),
+            Self::Tie([a, b]) => {
+                write!(
+                    f,
+                    "{a} and {b} have the same sort key; add a field under [order], or merge them under [equal]"
+                )
+            }
+        }
+    }
+}
 
 /// For each ordering of the specification that has an `[order]` line, its atoms' keys in ascending
 /// order of the atoms.
@@ -98,10 +124,8 @@ impl<'a> Job<'a> {
             }
             keys.0.push(if is_free { Some(Vec::new()) } else { given });
             let tie = set_order(spec, ordering, state, |atom| keys.get(census, index, atom)).err();
-            if let (Some(reason), Kind::Sig(sig)) =
-                (tie.as_ref().filter(|reason| reason.ends_with(MIXED_ZONES)), ordering.elements)
-            {
-                return Err(Diagnostic::error(reason).at(spec[sig].span, ""));
+            if let (Some(fault @ OrderFault::MixedZones(_)), Kind::Sig(sig)) = (&tie, ordering.elements) {
+                return Err(Diagnostic::error(fault.to_string()).at(spec[sig].span, ""));
             }
             let is_text = |atom: &Value| {
                 atom.as_atom()
@@ -111,7 +135,7 @@ impl<'a> Job<'a> {
                 self.reader.redaction.is_some() && state[ordering.next].cells().iter().skip(1).any(is_text);
             let scrambled =
                 is_scrambled.then(|| "the strings were redacted, so their order is lost".to_owned());
-            if let Some(reason) = doubt.flatten().or(scrambled).or(tie) {
+            if let Some(reason) = doubt.flatten().or(scrambled).or(tie.map(|fault| fault.to_string())) {
                 for field in [ordering.first, ordering.next] {
                     notes.doubt(Part::Field(field), || reason.clone());
                 }
@@ -183,7 +207,7 @@ pub(crate) fn set_order<'a>(
     ordering: &Ordering,
     state: &mut State,
     key: impl Fn(Atom) -> Option<Datum<'a>>,
-) -> Result<(), String> {
+) -> Result<(), OrderFault> {
     let universe = state.universe.clone();
     let (elements, constants) = match ordering.elements {
         Kind::Sig(sig) if spec[sig].is_enum => (Some(state[sig].cells()), spec.extensions(sig).collect()),
@@ -206,7 +230,7 @@ pub(crate) fn set_order<'a>(
         state.open.extend([ordering.first, ordering.next].map(Part::Field));
         return Ok(());
     };
-    if keyed.len() < super::PARALLEL_FROM as usize {
+    if keyed.len() < PARALLEL_FROM as usize {
         keyed.sort_unstable()
     } else {
         keyed.par_sort_unstable()
@@ -220,20 +244,15 @@ pub(crate) fn set_order<'a>(
         Layout::Rows { first: holder, offsets: vec![0, pairs.len() as u32], cells: pairs.into_flattened() };
     state.fields[ordering.first.index()] = Relation::from_tuples(2, first);
     state.fields[ordering.next.index()] = Relation::new(3, next);
+    let name = |entry: &(Datum<'_>, u32)| universe.name(element(entry));
     if let Some(pair) = keyed.windows(2).find(|pair| mixes_zones(&pair[0].0, &pair[1].0)) {
-        let [a, b] = [&pair[0], &pair[1]].map(|entry| universe.name(element(entry)));
-        return Err(format!("{a} and {b} {MIXED_ZONES}"));
+        return Err(OrderFault::MixedZones([name(&pair[0]), name(&pair[1])]));
     }
     if let Some(entry) = keyed.iter().find(|(key, _)| key.any(&|part| *part == Datum::Number(Number::Nan))) {
-        return Err(format!(
-            "{} has no place in the order, since NaN has none",
-            universe.name(element(entry))
-        ));
+        return Err(OrderFault::Nan(name(entry)));
     }
-    keyed.windows(2).find(|pair| pair[0].0 == pair[1].0).map_or(Ok(()), |pair| {
-        let [a, b] = [&pair[0], &pair[1]].map(|entry| universe.name(element(entry)));
-        Err(format!(
-            "{a} and {b} have the same sort key; add a field under [order], or merge them under [equal]"
-        ))
-    })
+    match keyed.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        Some(pair) => Err(OrderFault::Tie([name(&pair[0]), name(&pair[1])])),
+        None => Ok(()),
+    }
 }

@@ -2,6 +2,9 @@
 //!
 //! A Java `Date` is an instant in an `Instant` column, and its milliseconds in an `Int` column. An enum
 //! with the value "void" is a constant in a column of constants, and that string in a `String` column.
+//!
+//! Invariant: the choice depends only on the value and the column, so the census and the conversion choose
+//! alike.
 
 use embee_heap::{Kind, Reading, Word};
 

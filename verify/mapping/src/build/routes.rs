@@ -10,23 +10,13 @@
 use embee_heap::{Kind, Word};
 use embee_spec::Diagnostic;
 use embee_state::{Part, Value};
-use foldhash::HashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
-use super::fetch::Job;
+use super::fetch::{Job, RouteRow, RouteRows};
 use crate::lookup::Lookup;
 use crate::raw::{Hop, HopKind, Route};
 use crate::reader::{Container, Item};
 use crate::table::ItemTable;
-
-type RouteRow = SmallVec<[Item; 2]>;
-
-#[derive(Default)]
-pub(super) struct RouteRows {
-    pub by_owner: HashMap<Item, Vec<RouteRow>>,
-    /// Some step read a value that was not captured.
-    pub is_cut: bool,
-}
 
 /// What one hop made of all its subjects, each of which comes with the owner that led to it.
 #[derive(Default)]

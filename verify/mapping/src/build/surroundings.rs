@@ -2,6 +2,8 @@
 //!
 //! With `Link = "Cache.index.raw/elems"`, a list is a `Link` because some cache holds it. An excerpt may have
 //! the list without the cache, so the kept state says that the list is `given` to `Link`.
+//!
+//! Invariant: it says of each object in the excerpt what the whole mapping would find for that object.
 
 use embee_heap::{ObjectIndex, TypeIndex};
 use embee_spec::SigId;

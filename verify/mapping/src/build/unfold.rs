@@ -99,6 +99,7 @@ impl<'a> Unfolder<'a> {
 
     #[inline]
     fn end_with(&mut self, item: Item, column: usize, emit: &mut impl FnMut(Row<'_>)) {
+        debug_assert_eq!(self.row.len(), self.targets.len());
         self.row[column] = item;
         self.row[column + 1..].fill(Item::NULL);
         emit(Ok(&self.row));

@@ -12,7 +12,8 @@ use foldhash::HashMap;
 
 use super::reads;
 use crate::lost::Lost;
-use crate::plan::{Family, Member, Merging, Plan, SigSource};
+use crate::member::Member;
+use crate::plan::{Family, Merging, Plan, SigSource};
 use crate::raw::Locality;
 use crate::rules::Rules;
 

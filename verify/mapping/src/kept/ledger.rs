@@ -21,12 +21,13 @@ use super::keys::{KeyJoin, Tuple};
 use super::layouts::Layouts;
 use super::orders::Chain;
 use crate::Mapped;
-use crate::build::{Mark, strings_of};
+use crate::build::Mark;
 use crate::datum::Datum;
 use crate::lookup::Site;
 use crate::lost::Lost;
 use crate::plan::SigSource;
 use crate::reader::Item;
+use crate::relations::strings_of;
 use crate::rules::Rules;
 
 /// The universe may store so many strings and long numbers that the state does not need.
@@ -211,7 +212,8 @@ impl Ledger {
 
     pub fn is_summed(&self, part: Part) -> bool {
         let Part::Field(field) = part else { return false };
-        self.rules.summed.contains_key(&field) && self.rules.targets[field.index()].len() == 1
+        self.rules.summed.contains_key(&field)
+            && matches!(&self.rules.targets[field.index()][..], [only] if only.many)
     }
 
     pub fn enter(&mut self, part: Part, tuple: &[Value], sign: i64) {

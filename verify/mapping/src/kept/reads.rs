@@ -5,7 +5,8 @@
 
 use embee_spec::SigId;
 
-use crate::plan::{Member, Plan, SigSource, Source};
+use crate::member::Member;
+use crate::plan::{Plan, SigSource, Source};
 use crate::raw::{Locality, RawQuery};
 use crate::rules::Rules;
 

@@ -3,24 +3,15 @@
 //! Two `OrderId(7)` in a column `id: OrderId` are the same id. But programs also use value types for
 //! things that they count, and one atom for two equal lines of an order would halve its total. So the
 //! answer depends on how the specification uses the signature.
+//!
+//! Invariant: the answer depends on the specification and on the heap's types, and never on its values.
 
 use embee_heap::{Format, TypeIndex};
 use embee_spec::{Multiplicity, SigId};
 
-use super::{Drafter, Family};
+use super::{Drafter, Family, Merging};
 use crate::reader::is_copy;
 use crate::target::Target;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Merging {
-    #[default]
-    Never,
-    /// The signature is only ever held in sets, so equal items of one list stay apart.
-    AcrossLists,
-    Always,
-    /// Equal copies are one atom too: the objects of JSON and serde, which have no identity to keep.
-    WithCopies,
-}
 
 impl Drafter<'_> {
     /// In ascending order. A line of `[equal]` overrules what the program says of a type.

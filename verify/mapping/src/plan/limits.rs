@@ -15,10 +15,11 @@ use embee_heap::{Heap, TypeIndex, Word};
 use embee_spec::Diagnostic;
 use foldhash::HashMap;
 
-use super::{Member, Types};
+use crate::member::Member;
 use crate::names;
 use crate::reader::{Item, Reader};
 use crate::rules::{LengthRule, Rules};
+use crate::types::Types;
 
 pub(crate) struct LengthLimits(Vec<LengthLimit>);
 

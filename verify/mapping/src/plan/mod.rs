@@ -11,24 +11,21 @@
 
 mod equality;
 mod limits;
-mod member;
 mod sigs;
 mod supplies;
-mod types;
 
 use embee_heap::{Computed, Heap, TypeIndex};
 use embee_spec::{Diagnostic, FieldId, SigId};
 
-pub(crate) use equality::Merging;
 pub(crate) use limits::LengthLimits;
-pub(crate) use member::{Member, MemberCursor};
-pub(crate) use sigs::{Family, SigSource};
-pub(crate) use supplies::{ArgumentSource, call_root};
-pub(crate) use types::Types;
+pub(crate) use sigs::{Family, Merging, SigSource};
+pub(crate) use supplies::ArgumentSource;
 
+pub(crate) use crate::member::Member;
 use crate::names;
-use crate::raw::{QueryCompiler, RawProgram, RawQuery, Supplier, Use};
+use crate::raw::{QueryCompiler, RawProgram, RawQuery, Supplier, Use, prelude};
 use crate::rules::{Attributes, Contract, Line, Rule, Rules};
+use crate::types::Types;
 
 /// Where an owner's value for a field or a key comes from.
 #[derive(Debug)]
@@ -162,8 +159,9 @@ impl Plan {
 
 impl<'a> Drafter<'a> {
     fn program(&mut self) -> &mut QueryCompiler<'a> {
-        self.compiler
-            .get_or_insert_with(|| QueryCompiler::new(self.rules, self.types, self.rules.sources.clone()))
+        let Self { rules, types, .. } = *self;
+        let prelude = || rules.prelude.get_or_init(|| prelude(rules.sources.clone())).clone();
+        self.compiler.get_or_insert_with(|| QueryCompiler::new(rules, types, prelude()))
     }
 
     /// A constant is no value of the heap, so an expression can be asked about it only if it is given an atom.

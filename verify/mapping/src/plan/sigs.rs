@@ -11,8 +11,9 @@
 use embee_heap::TypeIndex;
 use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
 
-use super::{Drafter, Member, Merging, Source};
+use super::{Drafter, Source};
 use crate::datum::Datum;
+use crate::member::Member;
 use crate::names;
 use crate::raw::{RawQuery, Use};
 use crate::rules::{Line, Rule, Tag};
@@ -53,6 +54,18 @@ pub(crate) struct Family {
     /// It reads a field of its own objects, which a bare container or a tuple cannot have.
     pub needs_members: bool,
     pub merging: Merging,
+}
+
+/// Which equal objects of a value type are one atom.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Merging {
+    #[default]
+    Never,
+    /// The signature is only ever held in sets, so equal items of one list stay apart.
+    AcrossLists,
+    Always,
+    /// Equal copies are one atom too: the objects of JSON and serde, which have no identity to keep.
+    WithCopies,
 }
 
 impl Drafter<'_> {

@@ -5,10 +5,10 @@
 //! different roots in a way that leaves its meaning unclear, that is an error and not a guess.
 
 use embee_heap::Heap;
-use embee_spec::Diagnostic;
+use embee_spec::{Diagnostic, Span};
 
 use super::Drafter;
-use crate::raw::RawQuery;
+use crate::raw::{RawQuery, call_root};
 use crate::rules::{Contract, Line, ParameterOrigin};
 use crate::{Parameter, names};
 
@@ -37,17 +37,38 @@ impl Drafter<'_> {
             },
             ParameterOrigin::Position { place, names, taken } => match argument(heap, *place, names, taken) {
                 Ok(root) => Ok(ArgumentSource::Root(root.to_owned())),
-                Err((message, help)) => Err(Diagnostic::error(format!("`{}` {message}", contract.at))
-                    .at(parameter.span, "")
-                    .at(contract.span, "the contract")
-                    .help(help)),
+                Err(fault) => Err(fault.diagnostic(contract, parameter.span, &names[*place])),
             },
         };
         contract.parameters().map(supply).collect()
     }
 }
 
-/// The root for the parameter at `place` among `parameters`, or else an error's message and help.
+/// Why a parameter has no root.
+enum ArgumentFault<'h> {
+    /// Its name and its position disagree, because of this argument. The second root is the likelier meaning.
+    Unclear(&'h str, &'h str),
+    NoneLeft,
+}
+
+impl ArgumentFault<'_> {
+    fn diagnostic(&self, contract: &Contract, parameter: Span, name: &str) -> Diagnostic {
+        let (message, help) = match self {
+            Self::Unclear(other, root) => (
+                format!("has an argument `{other}`, so it is unclear what `{name}` stands for"),
+                format!("say it in the contract, as in bind = {{ {name} = \"{root}\" }}"),
+            ),
+            Self::NoneLeft => (
+                format!("has no argument left for `{name}`"),
+                "parameters take the receiver and then the arguments; `bind` can say otherwise".to_owned(),
+            ),
+        };
+        let error = Diagnostic::error(format!("`{}` {message}", contract.at));
+        error.at(parameter, "").at(contract.span, "the contract").help(help)
+    }
+}
+
+/// The root for the parameter at `place` among `parameters`.
 ///
 /// A parameter takes the argument of its own name, and otherwise the root at its position. For
 /// `withdraw(day, amount)`, the parameters `[a, amount]` take `this` and `amount`. With `[a, amount, n]`,
@@ -57,7 +78,7 @@ fn argument<'h>(
     place: usize,
     parameters: &[String],
     taken: &[Line],
-) -> Result<&'h str, (String, String)> {
+) -> Result<&'h str, ArgumentFault<'h>> {
     let arguments = heap.metadata().params.iter().map(String::as_str).filter(|&name| name != "this");
     let arguments: Vec<_> = arguments.collect();
     let namesake = |parameter: &String| match names::best_members(parameter, &arguments)[..] {
@@ -67,11 +88,7 @@ fn argument<'h>(
     let roots = heap.root("this").map(|_| "this").into_iter().chain(arguments.iter().copied());
     let by_position = roots.filter(|root| !taken.iter().any(|line| names_root(heap, line, root))).nth(place);
     let name = &parameters[place];
-    let unclear = |other: &str| {
-        let message = format!("has an argument `{other}`, so it is unclear what `{name}` stands for");
-        let root = by_position.unwrap_or(other);
-        (message, format!("say it in the contract, as in bind = {{ {name} = \"{root}\" }}"))
-    };
+    let unclear = |other: &'h str| ArgumentFault::Unclear(other, by_position.unwrap_or(other));
     match (namesake(name), by_position) {
         (Some(root), Some("this")) => Err(unclear(root)),
         (Some(root), _) => Ok(root),
@@ -79,19 +96,8 @@ fn argument<'h>(
             Err(unclear(root))
         }
         (None, Some(root)) => Ok(root),
-        (None, None) => Err((
-            format!("has no argument left for `{name}`"),
-            "parameters take the receiver and then the arguments; `bind` can say otherwise".to_owned(),
-        )),
+        (None, None) => Err(ArgumentFault::NoneLeft),
     }
-}
-
-/// The root that a name means in a `bind` line.
-pub(crate) fn call_root<'a>(heap: &'a Heap, name: &'a str) -> Option<&'a str> {
-    let params = &heap.metadata().params;
-    let position = name.strip_prefix("arg").and_then(|digits| digits.parse::<usize>().ok());
-    let is_root = matches!(name, "result" | "exception") || heap.root(name).is_some();
-    is_root.then_some(name).or_else(|| params.get(position?).map(String::as_str))
 }
 
 fn names_root(heap: &Heap, line: &Line, root: &str) -> bool {

@@ -15,8 +15,8 @@ use embee_state::Part;
 use super::readings::Reading;
 use super::scope::{self, NameContext, NameGuess, NameScope, Unsure};
 use super::{Meaning, RawProgram, RawQuery, Step, StepProbe, Use};
-use crate::plan::Types;
 use crate::rules::{Line, Rules};
+use crate::types::Types;
 
 /// How many readings of the names that a heap lacks are tried for one expression.
 const MOST_ATTEMPTS: usize = 400;
@@ -38,11 +38,17 @@ pub(super) struct ParsedExpression {
     pub known: Vec<String>,
 }
 
+/// A specification that has only the functions which expressions may call.
+pub(crate) fn prelude(sources: Sources) -> Spec {
+    let mut spec = Spec::default();
+    spec.sources = sources;
+    spec.open_value_modules();
+    spec
+}
+
 impl<'a> QueryCompiler<'a> {
-    pub fn new(rules: &'a Rules, types: &'a Types<'a>, sources: Sources) -> Self {
-        let mut spec = Spec::default();
-        spec.sources = sources;
-        spec.open_value_modules();
+    /// `spec` is the [`prelude`] of the sources that the expressions are in.
+    pub fn new(rules: &'a Rules, types: &'a Types<'a>, mut spec: Spec) -> Self {
         let (everything, _) = scope::declare(&mut spec, "raw/Object", 1, Span::default());
         let owners = spec.add_var("owners", Sort::Relation(1), Span::default());
         Self {

@@ -17,12 +17,12 @@ use embee_state::{Atom, AtomNames, Integers, Layout, Part, Relation, State, Univ
 use super::atoms::RawAtoms;
 use super::readings::Reading;
 use super::{Meaning, RawProgram, Use};
-use crate::build::{HeapStrings, RelationBuilder};
 use crate::datum::Datum;
+use crate::member::Member;
 use crate::number::Number;
-use crate::plan::Member;
 use crate::reader::{Item, Reader, Shape};
 use crate::redaction;
+use crate::relations::{HeapStrings, RelationBuilder};
 
 pub(crate) struct RawInstance {
     pub state: State,
@@ -65,8 +65,11 @@ impl RawInstance {
             instance.incomplete.extend((!status.is_complete).then_some(*part));
             instance.present.extend(status.is_present.then_some(*part));
         }
-        instance.state.strings =
-            crate::build::strings_of(&instance.state, |_| true, program.literals.iter().map(String::as_str));
+        instance.state.strings = crate::relations::strings_of(
+            &instance.state,
+            |_| true,
+            program.literals.iter().map(String::as_str),
+        );
         instance
     }
 
@@ -88,7 +91,7 @@ impl RawInstance {
                 Some(Value::atom(self.atoms.plain_count() + place as u32))
             }
             (_, Some(Kind::BigInt | Kind::Fraction) | None) => {
-                crate::build::scalar(&self.state.universe, &reader.datum(item))
+                crate::relations::scalar(&self.state.universe, &reader.datum(item))
                     .or_else(|| self.atoms.table.get(reader, item).map(Value::atom))
             }
             _ => self.atoms.table.get(reader, item).map(Value::atom),
@@ -178,7 +181,7 @@ impl RawInstance {
         let items = match meaning {
             Meaning::Everything => return self.all_atoms(),
             Meaning::Objects(types) => {
-                return crate::build::set_of(
+                return crate::relations::set_of(
                     &types.iter().map(|&ty| reader.objects_of(ty)).collect::<Vec<_>>(),
                 );
             }

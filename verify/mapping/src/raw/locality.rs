@@ -16,7 +16,7 @@ use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Sort, UnaryOp, VarId};
 
 use super::Meaning;
 use super::compile::QueryCompiler;
-use crate::plan::Member;
+use crate::member::Member;
 
 /// The expression reads no object but those that so many steps through these members lead to, from its
 /// owner and from the further starts.

@@ -29,17 +29,18 @@ use embee_planner::Planner;
 use embee_spec::{Diagnostic, ExprId, Span, Spec, VarId};
 use embee_state::Part;
 
-pub(crate) use compile::QueryCompiler;
+pub(crate) use compile::{QueryCompiler, prelude};
 pub(crate) use instance::RawInstance;
 pub(crate) use locality::Locality;
 pub(crate) use probe::{Step, StepProbe};
 pub(crate) use route::{Hop, HopKind, Route};
 pub(crate) use scalars::{PathStart, ScalarExpr, ScalarLiteral};
+pub(crate) use scope::call_root;
 pub(crate) use suppliers::Supplier;
 
 use self::readings::Reading;
+use crate::member::Member;
 use crate::names;
-use crate::plan::Member;
 
 /// What a signature or field of the raw specification holds.
 #[derive(Clone, Debug)]

@@ -4,6 +4,8 @@
 //! A probe is the query for such *subjects*. If there are some and none has the member, the step is a
 //! mistake, unless another dump shows otherwise. With no subjects nothing is known: an empty tree has no
 //! node to ask for its `left`.
+//!
+//! Invariant: a probe never changes the value of its expression. It can only refuse it, or put it in doubt.
 
 use embee_spec::{
     BinaryOp, Builtin, Constant, Decl, ExprId, ExprKind, Multiplicity, Sort, Span, UnaryOp, VarId,
@@ -12,7 +14,7 @@ use embee_state::Part;
 
 use super::Meaning;
 use super::compile::QueryCompiler;
-use crate::plan::Member;
+use crate::member::Member;
 
 #[derive(Debug)]
 pub(crate) struct StepProbe {

@@ -3,6 +3,9 @@
 //! An expression sees the plain reading, so `this.status = Void` compares an enum by its name. There are
 //! two exceptions. An operand of a function or a comparison is read by value, so `this.status < 3` works.
 //! And the expression's own result keeps both readings, so that its column can choose.
+//!
+//! Invariant: on a heap that has no value with two readings, the rewritten expression has the value of the
+//! original.
 
 use embee_spec::{BinaryOp, ExprId, ExprKind, Sort};
 

@@ -13,7 +13,7 @@ use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Span, VarId};
 
 use super::Meaning;
 use super::compile::QueryCompiler;
-use crate::plan::Member;
+use crate::member::Member;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Route {

@@ -14,7 +14,7 @@ use embee_state::{Part, Universe, Value};
 use num_bigint::BigInt;
 
 use super::{Meaning, RawProgram, RawQuery};
-use crate::plan::Member;
+use crate::member::Member;
 
 #[derive(Clone)]
 pub(crate) enum ScalarExpr {

@@ -1,5 +1,10 @@
 //! What the names in an expression mean: a program's field, else its type, else a constant.
+//!
+//! Invariant: a name has one meaning in all the expressions of a plan. For example, `next` is the relation of
+//! all fields of that name, `Node` the objects of that type, and `Red`, if the program has neither, the
+//! constant of the specification.
 
+use embee_heap::Heap;
 use embee_spec::{
     Column, Diagnostic, ExprId, ExprKind, Field, FieldId, ForeignName, ForeignNames, Kind, Multiplicity, Sig,
     SigId, SigKind, Sort, Span, Spec, VarId,
@@ -7,9 +12,10 @@ use embee_spec::{
 use embee_state::Part;
 
 use super::{Meaning, Use};
+use crate::member::Member;
 use crate::names;
-use crate::plan::{Member, Types, call_root};
 use crate::rules::{Rule, Rules};
+use crate::types::Types;
 
 /// What to take a name for when the heap has nothing of that name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -269,4 +275,12 @@ impl ForeignNames for NameScope<'_> {
         let all = program.into_iter().chain(constants.map(|sig| sig.name.as_str())).chain(built_in);
         all.filter(|name| names::is_identifier(&name.replace(['/', '#'], ""))).map(str::to_owned).collect()
     }
+}
+
+/// The root that a name means in a `bind` line.
+pub(crate) fn call_root<'a>(heap: &'a Heap, name: &'a str) -> Option<&'a str> {
+    let params = &heap.metadata().params;
+    let position = name.strip_prefix("arg").and_then(|digits| digits.parse::<usize>().ok());
+    let is_root = matches!(name, "result" | "exception") || heap.root(name).is_some();
+    is_root.then_some(name).or_else(|| params.get(position?).map(String::as_str))
 }

@@ -4,6 +4,8 @@
 //! data in a program is a Python `dict`, a JavaScript `Object` or a Java `HashMap`, whose own type says
 //! nothing. Such a *record* goes by the name of the member that it, or its array, stands under, and its
 //! entries are its fields.
+//!
+//! Invariant: an exact name wins. Only if no member is spelled `orders` do those under `Orders` count.
 
 use embee_heap::{Format, Kind, Word};
 use foldhash::HashSet;

@@ -3,6 +3,9 @@
 //! Numbers, times, strings, tuples and arrays written in place are equal by value. So are the objects of
 //! a *value type*, such as a Java record, unless that type is recursive: two nodes `Cons(1, null)` are
 //! different places in a structure. Every other object is equal only to itself.
+//!
+//! Invariant: two values are equal exactly if their data are. For example, two records `Money(5)` have the
+//! same datum, and two objects `Account(5)` have their ids.
 
 use std::borrow::Cow;
 
@@ -230,6 +233,7 @@ impl Reader {
 
     /// Compares the objects of these types by value, but for the types that turn out to be recursive.
     pub fn set_value_types(&mut self, candidates: &[TypeIndex]) {
+        debug_assert!(candidates.is_sorted());
         let held: Vec<_> = candidates.iter().map(|&ty| self.held_by(ty, candidates)).collect();
         let is_recursive = |start: usize| {
             let (mut pending, mut seen) = (held[start].clone(), HashSet::default());

@@ -10,7 +10,8 @@ use embee_state::{Atom, Value};
 use foldhash::HashMap;
 
 use super::{AtomRecipe, Calculation, LineRecipe, LineValues, Output, ScalarColumn};
-use crate::plan::{Member, Merging, SigSource, Source};
+use crate::member::Member;
+use crate::plan::{Merging, SigSource, Source};
 use crate::raw::{PathStart, ScalarExpr};
 use crate::reader::Item;
 use crate::{Identity, Mapped, names};

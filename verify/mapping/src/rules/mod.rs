@@ -9,7 +9,7 @@ mod entry;
 mod read;
 mod summed;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use embee_spec::{Diagnostic, Diagnostics, ExprKind, FieldId, Kind, SigId, Sources, Span, Spec};
 
@@ -123,6 +123,8 @@ pub(crate) struct Rules {
     pub summed: foldhash::HashMap<embee_spec::FieldId, Span>,
     /// The names in the lines that are expressions, sorted.
     pub line_names: Vec<String>,
+    /// The modules that expressions may use. Reading them costs more than the rest of a plan, so it is done once.
+    pub prelude: OnceLock<Spec>,
 }
 
 impl Rules {
@@ -151,6 +153,7 @@ impl Rules {
             literals,
             summed: summed::summed_fields(&spec),
             line_names: Vec::new(),
+            prelude: OnceLock::new(),
             spec,
         };
         rules.aim_fields();

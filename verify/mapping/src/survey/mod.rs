@@ -1,6 +1,9 @@
 //! How a specification's names meet a program's, over any number of heaps.
 //!
 //! A survey goes on where a check would stop, so that one look shows everything there is to mend.
+//!
+//! Invariant: it matches names by the same plan as a check does. For example, if `Node.next` fits no field,
+//! the survey marks that field as failed and still counts the atoms of `Node`.
 
 mod classes;
 mod skeleton;

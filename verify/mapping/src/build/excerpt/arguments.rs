@@ -11,8 +11,9 @@ use embee_state::{Relation, Universe, Value};
 use super::{Sink, Teller};
 use crate::build::convert::Converter;
 use crate::build::notes::Notes;
-use crate::build::{Census, HeapStrings, Request, Surroundings};
+use crate::build::{Census, Request, Surroundings};
 use crate::lost::Lost;
+use crate::relations::HeapStrings;
 
 /// The heap must have in full whatever the mapping reads for the parameters. The result is by
 /// [`crate::Parameter::slot`], in the sink's values.

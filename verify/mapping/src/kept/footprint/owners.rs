@@ -11,7 +11,8 @@ use super::walk::{Found, Owner, Walk};
 use crate::build::Skipped;
 use crate::kept::readers::DIRECTLY;
 use crate::lost::Lost;
-use crate::plan::{ArgumentSource, Member, Merging, Source};
+use crate::member::Member;
+use crate::plan::{ArgumentSource, Merging, Source};
 use crate::target::Target;
 
 impl Walk<'_> {
@@ -77,9 +78,7 @@ impl Walk<'_> {
                 self.items(object, Items::All)?;
             }
             for &field in &duties.fields {
-                let sig = layouts.rules.spec[field].owner;
-                let is_sure = sig == top
-                    || layouts.plan.takes[sig.index()][layout.ty] && !layouts.rules.spec[sig].is_subset();
+                let is_sure = self.is_surely_in(layouts.rules.spec[field].owner, top);
                 has_work |= self.field(field, is_alike && is_sure, &mut skipped)?;
             }
         }
@@ -87,6 +86,15 @@ impl Walk<'_> {
             self.side.owners.push(Owner { object, skipped, blanks: self.blanks });
         }
         Ok(())
+    }
+
+    /// Whether the owner is in the signature by its type or its standing, whatever its fields hold.
+    fn is_surely_in(&self, sig: SigId, top: SigId) -> bool {
+        let (spec, ty) = (&self.layouts.rules.spec, self.layout(self.owner).ty);
+        let mut given = self.setting.standings.get(self.owner, self.when).given.iter();
+        let is_taken =
+            self.layouts.plan.takes[sig.index()][ty] || given.any(|&lower| spec.is_under(lower, sig));
+        sig == top || is_taken && !spec[sig].is_subset()
     }
 
     fn aim(&mut self, field: FieldId) {

@@ -16,8 +16,8 @@ use crate::kept::layouts::{Layout, Layouts};
 use crate::kept::readers::{DIRECTLY, Read};
 use crate::kept::standings::Standings;
 use crate::lost::Lost;
+use crate::member::Member;
 use crate::names;
-use crate::plan::Member;
 
 /// What a walk needs to know beside the heap.
 #[derive(Clone, Copy)]

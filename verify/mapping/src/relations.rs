@@ -19,6 +19,9 @@ use rayon::slice::ParallelSliceMut;
 
 use crate::datum::Datum;
 
+/// Below so many objects, threads cost more than they save.
+pub(crate) const PARALLEL_FROM: u32 = 20_000;
+
 /// Collects the rows of owners, which must come in ascending order.
 ///
 /// It is a column for as long as no owner has two values.
@@ -90,6 +93,7 @@ impl RelationBuilder {
             }
         }
         let owners = (owner - self.first) as usize;
+        debug_assert!(owners >= self.owners(), "owners arrive in ascending order");
         match self.offsets.last() {
             None => self.cells.resize(owners, Value::EMPTY),
             Some(&end) => self.offsets.resize(owners + 1, end),
@@ -149,12 +153,12 @@ fn sort_rows(cells: &mut Vec<Value>, width: usize) {
 }
 
 fn sort_chunks<const WIDTH: usize>(cells: &mut Vec<Value>) {
-    const PARALLEL_FROM: usize = 50_000;
+    const PARALLEL_ROWS: usize = 50_000;
     let rows = cells.as_chunks_mut::<WIDTH>().0;
     if rows.is_sorted_by(|a, b| a < b) {
         return;
     }
-    if rows.len() < PARALLEL_FROM {
+    if rows.len() < PARALLEL_ROWS {
         rows.sort_unstable()
     } else {
         rows.par_sort_unstable()
@@ -171,6 +175,7 @@ fn sort_chunks<const WIDTH: usize>(cells: &mut Vec<Value>) {
 
 /// The atoms in ranges that ascend and do not overlap.
 pub(crate) fn set_of(ranges: &[Range<Atom>]) -> Relation {
+    debug_assert!(ranges.windows(2).all(|pair| pair[0].end <= pair[1].start));
     match (ranges.first(), ranges.last()) {
         (Some(first), Some(last)) if ranges.windows(2).all(|pair| pair[0].end == pair[1].start) => {
             Relation::range(first.start..last.end)

@@ -282,3 +282,12 @@ impl MemberCursor<'_> {
         }
     }
 }
+
+/// C spells a Boolean as 0 or 1.
+pub(crate) fn truth(word: Word) -> Option<bool> {
+    match (word, word.as_int()) {
+        (Word::TRUE, _) | (_, Some(1)) => Some(true),
+        (Word::FALSE, _) | (_, Some(0)) => Some(false),
+        _ => None,
+    }
+}
