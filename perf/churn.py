@@ -21,6 +21,7 @@ SIZE = 100
 # An agent sends a whole dump now and then, which drops its garbage.
 WHOLE_EVERY = 2000
 AT_A_TIME = 100
+CHECK = '{"op":"check","handle":0,"dumps":1}'
 ROOTS = '"roots":{"this":{"ref":1}}'
 
 
@@ -54,7 +55,7 @@ def main(operations: int) -> None:
     print("| Operations | MB | Processor seconds |\n|--:|--:|--:|")
     for done in range(AT_A_TIME, operations + 1, AT_A_TIME):
         lines = [change(n) if n % WHOLE_EVERY else whole(n) for n in range(done - AT_A_TIME, done)]
-        server.ask("\n".join([f'{{"op":"check","handle":0,"dumps":{AT_A_TIME}}}', *lines]))
+        server.ask("\n".join(f"{CHECK}\n{line}" for line in lines), AT_A_TIME)
         if done % max(operations // 10, AT_A_TIME) == 0:
             print(f"| {done:,} | {server.megabytes()} | {server.processor_seconds():.1f} |", flush=True)
     server.process.communicate()

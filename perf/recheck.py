@@ -30,12 +30,13 @@ class Server:
         self.process = subprocess.Popen(["embee", "serve"], stdin=pipe, stdout=pipe, text=True)
         self.ask(json.dumps({"op": "load", "spec": str(spec)}))
 
-    def ask(self, lines: str) -> None:
+    def ask(self, lines: str, requests: int = 1) -> None:
         assert self.process.stdin and self.process.stdout
         print(lines, file=self.process.stdin, flush=True)
-        reply = json.loads(self.process.stdout.readline())
-        if not reply["ok"] or reply.get("verdict", "conforms") != "conforms":
-            sys.exit(reply.get("error") or reply["text"])
+        for _ in range(requests):
+            reply = json.loads(self.process.stdout.readline())
+            if not reply["ok"] or reply.get("verdict", "conforms") != "conforms":
+                sys.exit(reply.get("error") or reply["text"])
 
     def check(self, dump: dict[str, Any]) -> None:
         self.ask('{"op":"check","handle":0,"dumps":1}\n' + json.dumps(dump, separators=(",", ":")))
