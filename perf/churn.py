@@ -57,7 +57,10 @@ def main(operations: int) -> None:
         lines = [change(n) if n % WHOLE_EVERY else whole(n) for n in range(done - AT_A_TIME, done)]
         server.ask("\n".join(f"{CHECK}\n{line}" for line in lines), AT_A_TIME)
         if done % max(operations // 10, AT_A_TIME) == 0:
-            print(f"| {done:,} | {server.megabytes()} | {server.processor_seconds():.1f} |", flush=True)
+            print(
+                f"| {done:,} | {server.megabytes()} | {server.processor_seconds():.1f} |",
+                flush=True,
+            )
     server.process.communicate()
 
 

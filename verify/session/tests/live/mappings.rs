@@ -116,7 +116,7 @@ fn records() {
     follows(&World {
         spec: "one sig Shop { orders: set Order, tags: Key -> lone Int }
             sig Key {}
-            sig Money { amount: Int }
+            sig Money { amount: Int } { amount >= 0 }
             sig Line { quantity: Int, price: Money }
             sig Order { lines: set Line, fee: lone Money }
             fact { rem[#Line, 5] != 4 and #Money != 4 and rem[#Key, 5] != 4 and rem[#lines, 7] != 6 }
@@ -260,13 +260,14 @@ fn open_signatures_with_fields() {
 fn signatures_from_expressions() {
     follows(&World {
         spec: "one sig Cache { index: Int -> lone Link, slots: Slot -> lone Item }
-            sig Link { key: Int, node: lone Item }
+            abstract sig Row {}
+            sig Link extends Row { key: Int, node: lone Item, parts: set (Int + Item) }
             sig Slot {}
             sig Item { next: lone Item }
             sig Big in Item {}
             sig Linked in Item {}
             fact { rem[#Link, 5] != 4 and #Big != 3 and #Linked != 3 and rem[#Item, 8] != 7 and #Slot != 4 }
-            fact { #Cache.slots != 3 and #Link.node != 3 }",
+            fact { #Cache.slots != 3 and #Link.node != 3 and rem[#parts, 9] != 8 }",
         mapping: r#"[sig]
             Link = "Cache.other + Cache.index.raw/elems"
             Slot = "Cache.slots.raw/keys"
@@ -275,7 +276,8 @@ fn signatures_from_expressions() {
             Linked = "next.Node - other.univ"
             [field]
             Link.key = "this.raw/at[0]"
-            Link.node = "this.raw/at[1]""#,
+            Link.node = "this.raw/at[1]"
+            Link.parts = "this.raw/elems""#,
         start: |program| {
             start(program, "Cache", &[("index", map()), ("slots", json!({"value": [null]}))]);
             program.items(3)[0] =
